@@ -1,0 +1,36 @@
+//! Who takes part.
+
+use bench_harness::{Case, Workload};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Plain,
+    ArchetypePeer,
+    #[cfg_attr(not(feature = "peers"), expect(dead_code))]
+    SparseSetPeer,
+    Ours,
+}
+
+pub struct Library {
+    pub name: &'static str,
+    pub role: Role,
+    pub cases: fn(Workload) -> Vec<Case>,
+}
+
+const fn library(name: &'static str, role: Role, cases: fn(Workload) -> Vec<Case>) -> Library {
+    Library { name, role, cases }
+}
+
+pub const LIBRARIES: &[Library] = &[
+    library("plain", Role::Plain, bench_plain::cases),
+    #[cfg(feature = "peers")]
+    library("bevy", Role::ArchetypePeer, bench_bevy::cases),
+    #[cfg(feature = "peers")]
+    library("hecs", Role::ArchetypePeer, bench_hecs::cases),
+    #[cfg(feature = "peers")]
+    library("legion", Role::ArchetypePeer, bench_legion::cases),
+    #[cfg(feature = "peers")]
+    library("shipyard", Role::SparseSetPeer, bench_shipyard::cases),
+    #[cfg(feature = "peers")]
+    library("flecs", Role::ArchetypePeer, bench_flecs::cases),
+];
