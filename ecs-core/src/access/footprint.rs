@@ -1,0 +1,93 @@
+//! What one job touches in one world. A job's footprint is a list of [`Touch`]es.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use super::{ResourceType, TableSet};
+use crate::component::ComponentInfo;
+use crate::index::UniqueId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Mode {
+    Read,
+    Write,
+}
+
+impl Mode {
+    /// Only two readers are independent.
+    pub(crate) fn conflicts_with(self, other: Self) -> bool {
+        self == Self::Write || other == Self::Write
+    }
+
+    pub(crate) fn verb(self) -> &'static str {
+        match self {
+            Self::Read => "reads",
+            Self::Write => "writes",
+        }
+    }
+}
+
+/// Something that jobs can conflict over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Data {
+    Component(&'static ComponentInfo),
+    Resource(ResourceType),
+    /// With the name of the type inside.
+    JobData(UniqueId, &'static str),
+}
+
+impl Hash for Data {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self {
+            Self::Component(info) => info.id.hash(state),
+            Self::Resource(resource) => resource.id.hash(state),
+            Self::JobData(id, _) => id.hash(state),
+        }
+    }
+}
+
+impl fmt::Display for Data {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Component(info) => write!(f, "component `{info}`"),
+            Self::Resource(resource) => write!(f, "resource `{}`", resource.name),
+            Self::JobData(_, name) => write!(f, "`JobData<{name}>`"),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Touch {
+    pub(crate) data: Data,
+    pub(crate) mode: Mode,
+    /// The tables in which a component is touched. `None` is all of them, or data that is in no table.
+    pub(crate) tables: Option<Arc<TableSet>>,
+}
+
+impl Touch {
+    pub(crate) fn everywhere(data: Data, mode: Mode) -> Self {
+        Self { data, mode, tables: None }
+    }
+
+    pub(crate) fn conflicts_with(&self, other: &Self) -> bool {
+        self.data == other.data && self.mode.conflicts_with(other.mode) && self.meets(&other.tables)
+    }
+
+    pub(super) fn meets(&self, tables: &Option<Arc<TableSet>>) -> bool {
+        match (&self.tables, tables) {
+            (Some(ours), Some(theirs)) => ours.intersects(theirs),
+            (Some(only), None) | (None, Some(only)) => !only.is_empty(),
+            (None, None) => true,
+        }
+    }
+
+    pub(super) fn covers(&self, tables: &Option<Arc<TableSet>>) -> bool {
+        match (&self.tables, tables) {
+            (None, _) => true,
+            (Some(ours), Some(theirs)) => ours.contains_all(theirs),
+            (Some(_), None) => false,
+        }
+    }
+}

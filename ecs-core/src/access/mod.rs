@@ -1,0 +1,119 @@
+//! Read and write sets, and the rule for when two of them conflict.
+
+mod fences;
+mod footprint;
+mod table_set;
+
+use std::any::{TypeId, type_name};
+
+use crate::component::{Component, ComponentInfo, Resource};
+
+pub(crate) use fences::Fences;
+pub(crate) use footprint::{Data, Mode, Touch};
+pub(crate) use table_set::TableSet;
+
+/// What a system reads and writes, by type, as its parameters declare it.
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[derive(Component)] struct Position(f32);
+/// #[derive(Component)] struct Velocity(f32);
+///
+/// #[system(for_each)]
+/// fn integrate(position: &mut Position, velocity: &Velocity) {
+///     position.0 += velocity.0;
+/// }
+///
+/// let system = integrate();
+/// assert!(system.access().writes::<Position>());
+/// assert!(system.access().reads::<Velocity>() && !system.access().writes::<Velocity>());
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Access {
+    components: Vec<(&'static ComponentInfo, Mode)>,
+    resources: Vec<(ResourceType, Mode)>,
+    whole_world: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct ResourceType {
+    pub(crate) id: TypeId,
+    pub(crate) name: &'static str,
+}
+
+impl ResourceType {
+    pub(crate) fn of<R: 'static>() -> Self {
+        Self { id: TypeId::of::<R>(), name: type_name::<R>() }
+    }
+}
+
+impl Access {
+    /// Whether it reads or writes the component `T`.
+    pub fn reads<T: Component>(&self) -> bool {
+        self.whole_world || self.components_read().any(|info| info == ComponentInfo::of::<T>())
+    }
+
+    /// Whether it writes the component `T`.
+    pub fn writes<T: Component>(&self) -> bool {
+        self.whole_world || self.components_written().any(|info| info == ComponentInfo::of::<T>())
+    }
+
+    /// Whether it reads or writes the resource `R`.
+    pub fn reads_resource<R: Resource>(&self) -> bool {
+        self.whole_world || self.resources.iter().any(|(resource, _)| resource.id == TypeId::of::<R>())
+    }
+
+    /// Whether it writes the resource `R`.
+    pub fn writes_resource<R: Resource>(&self) -> bool {
+        self.whole_world || self.resources.contains(&(ResourceType::of::<R>(), Mode::Write))
+    }
+
+    /// The components that it reads or writes.
+    pub fn components_read(&self) -> impl Iterator<Item = &'static ComponentInfo> {
+        at_least(&self.components, Mode::Read)
+    }
+
+    /// The components that it writes.
+    pub fn components_written(&self) -> impl Iterator<Item = &'static ComponentInfo> {
+        at_least(&self.components, Mode::Write)
+    }
+
+    /// The paths of the resources that it reads or writes.
+    pub fn resources_read(&self) -> impl Iterator<Item = &'static str> {
+        at_least(&self.resources, Mode::Read).map(|resource| resource.name)
+    }
+
+    /// The paths of the resources that it writes.
+    pub fn resources_written(&self) -> impl Iterator<Item = &'static str> {
+        at_least(&self.resources, Mode::Write).map(|resource| resource.name)
+    }
+
+    /// Whether it takes `&mut World`, and so reads and writes everything, whatever the lists hold.
+    pub fn is_whole_world(&self) -> bool {
+        self.whole_world
+    }
+
+    pub(crate) fn add(&mut self, data: Data, mode: Mode) {
+        match data {
+            Data::Component(info) => raise(&mut self.components, info, mode),
+            Data::Resource(resource) => raise(&mut self.resources, resource, mode),
+            Data::JobData(..) => {}
+        }
+    }
+
+    pub(crate) fn add_whole_world(&mut self) {
+        self.whole_world = true;
+    }
+}
+
+fn at_least<T: Copy>(list: &[(T, Mode)], least: Mode) -> impl Iterator<Item = T> {
+    list.iter().filter(move |(_, mode)| *mode >= least).map(|(item, _)| *item)
+}
+
+fn raise<T: PartialEq>(list: &mut Vec<(T, Mode)>, item: T, mode: Mode) {
+    match list.iter_mut().find(|(listed, _)| *listed == item) {
+        Some((_, listed)) => *listed = mode.max(*listed),
+        None => list.push((item, mode)),
+    }
+}

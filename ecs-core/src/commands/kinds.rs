@@ -1,0 +1,131 @@
+//! What each command does.
+
+use std::any::type_name;
+use std::marker::PhantomData;
+
+use super::{Command, Playback};
+use crate::component::{Bundle, Component};
+use crate::entity::Entity;
+use crate::error::{Error, ErrorKind};
+use crate::world::World;
+
+pub(super) struct Spawn<B>(pub(super) B);
+
+impl<B: Bundle> Command for Spawn<B> {
+    #[inline]
+    fn play(mut self, playback: &mut Playback<'_>) {
+        self.0.map_part_entities(&mut |entity| playback.ids.resolve(entity));
+        playback.ids.spawned.push(playback.world.spawn(self.0));
+    }
+
+    #[inline]
+    fn play_batch(mut commands: impl ExactSizeIterator<Item = Self>, playback: &mut Playback<'_>) {
+        /// Below this, setting up a batch costs more than it saves.
+        const SHORTEST_BATCH: usize = 8;
+        if commands.len() >= SHORTEST_BATCH {
+            // A bundle that holds a placeholder may need the ids of the batch so far, so it ends the batch.
+            let mut dependent = None;
+            let count = commands.len();
+            let independent = commands.by_ref().map_while(|mut command| {
+                let mut has_placeholder = false;
+                command.0.map_part_entities(&mut |entity| {
+                    has_placeholder |= entity.is_placeholder();
+                    entity
+                });
+                if has_placeholder {
+                    dependent = Some(command);
+                    return None;
+                }
+                Some(command.0)
+            });
+            playback.ids.spawned.reserve(count);
+            playback.world.spawn_into(independent.fuse(), count, playback.ids.spawned);
+            dependent.into_iter().for_each(|command| command.play(playback));
+        }
+        commands.for_each(|command| command.play(playback));
+    }
+}
+
+pub(super) struct Despawn(pub(super) Entity);
+
+impl Command for Despawn {
+    #[inline]
+    fn play(self, playback: &mut Playback<'_>) {
+        playback.on_target(self.0, |playback, entity, at| playback.world.despawn_at(entity, at));
+    }
+}
+
+pub(super) struct Insert<B>(pub(super) Entity, pub(super) B);
+
+impl<B: Bundle> Command for Insert<B> {
+    #[inline]
+    fn play(self, playback: &mut Playback<'_>) {
+        let Self(target, mut bundle) = self;
+        playback.on_target(target, |playback, entity, at| {
+            bundle.map_part_entities(&mut |entity| playback.ids.resolve(entity));
+            playback.world.insert_at(entity, at, bundle)
+        });
+    }
+}
+
+pub(super) struct InsertMatching<B>(pub(super) B, pub(super) fn(&mut World, B));
+
+impl<B: Bundle> Command for InsertMatching<B> {
+    fn play(mut self, playback: &mut Playback<'_>) {
+        self.0.map_part_entities(&mut |entity| playback.ids.resolve(entity));
+        self.1(playback.world, self.0);
+    }
+}
+
+pub(super) struct Remove<B>(pub(super) Entity, pub(super) PhantomData<B>);
+
+impl<B: Bundle> Command for Remove<B> {
+    #[inline]
+    fn play(self, playback: &mut Playback<'_>) {
+        playback.on_target(self.0, |playback, entity, at| playback.world.discard_at::<B>(entity, at));
+    }
+}
+
+pub(super) struct SetEnabled<T>(pub(super) Entity, pub(super) bool, pub(super) PhantomData<T>);
+
+impl<T: Component> Command for SetEnabled<T> {
+    fn play(self, playback: &mut Playback<'_>) {
+        playback.on_target(self.0, |playback, entity, _| playback.world.set_enabled::<T>(entity, self.1));
+    }
+}
+
+pub(super) struct Edit<T, F>(pub(super) Entity, pub(super) F, pub(super) PhantomData<T>);
+
+impl<T: Component, F: FnOnce(&mut T) + Send + 'static> Command for Edit<T, F> {
+    fn play(self, playback: &mut Playback<'_>) {
+        playback.on_target(self.0, |Playback { world, ids, .. }, entity, _| {
+            let component = world.get_mut::<T>(entity).ok_or_else(|| {
+                let message =
+                    format!("cannot edit `{}`, which entity {entity} does not have; insert it first", type_name::<T>());
+                Error::new(ErrorKind::MissingComponent, message)
+            })?;
+            self.1(component);
+            if !ids.spawned.is_empty() {
+                component.map_entity_fields(&mut |entity| ids.resolve(entity));
+            }
+            Ok(())
+        });
+    }
+}
+
+/// A change that needs no data.
+pub(super) struct Call(pub(super) fn(&mut World));
+
+impl Command for Call {
+    fn play(self, playback: &mut Playback<'_>) {
+        self.0(playback.world);
+    }
+}
+
+pub(super) struct Queue<F>(pub(super) F);
+
+impl<F: FnOnce(&mut World) + Send + 'static> Command for Queue<F> {
+    fn play(self, playback: &mut Playback<'_>) {
+        self.0(playback.world);
+    }
+}

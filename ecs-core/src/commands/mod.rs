@@ -1,0 +1,200 @@
+//! Records structural changes while systems run, and plays them back later.
+
+mod buffer;
+mod kinds;
+mod placeholders;
+mod points;
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use crate::component::{Bundle, Component, EnableableComponent};
+use crate::entity::Entity;
+use crate::error::Result;
+use crate::query::QueryFilter;
+use crate::world::World;
+
+pub(crate) use buffer::Command;
+pub use buffer::CommandBuffer;
+pub(crate) use placeholders::Tag;
+pub use points::*;
+
+/// Records changes that are made later, in the order of the in-order run, whatever threads recorded them.
+///
+/// Plain `Commands` play at the end of the system's group, and `Commands<P>` at the playback point `P`. A command
+/// whose entity is dead by then does nothing, and is counted in [`World::skipped_commands`].
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[derive(Component)] struct Ship;
+/// #[derive(Component)] struct Escorts(Entity);
+///
+/// #[system]
+/// fn launch(mut commands: Commands) {
+///     let ship = commands.spawn(Ship);
+///     commands.spawn(Escorts(ship.placeholder()));
+/// }
+///
+/// let mut world = World::new();
+/// world.run_system(launch)?;
+/// assert!(world.has::<Ship>(world.query::<&Escorts>().single()?.0));
+/// # Ok::<(), ecs_core::Error>(())
+/// ```
+pub struct Commands<'w, P = EndOfGroup> {
+    buffer: &'w mut CommandBuffer,
+    tag: Tag,
+    point: PhantomData<fn() -> P>,
+}
+
+/// An entity that commands will spawn. Later commands of the same [`Commands`] accept it as their target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct PendingEntity(Entity);
+
+impl PendingEntity {
+    /// An id to store in components that the same `Commands` record. Playback replaces it with the real id. Anywhere
+    /// else it is dead for good.
+    #[inline]
+    pub fn placeholder(self) -> Entity {
+        self.0
+    }
+}
+
+impl From<PendingEntity> for Entity {
+    #[inline]
+    fn from(pending: PendingEntity) -> Self {
+        pending.0
+    }
+}
+
+impl<'w, P> Commands<'w, P> {
+    #[inline(always)]
+    pub(crate) fn new(buffer: &'w mut CommandBuffer, tag: Tag) -> Self {
+        Self { buffer, tag, point: PhantomData }
+    }
+
+    /// The same commands for a shorter time, to pass by value and go on using afterwards.
+    #[inline]
+    pub fn reborrow(&mut self) -> Commands<'_, P> {
+        Commands::new(self.buffer, self.tag)
+    }
+
+    /// Spawns an entity. It gets its real id at playback.
+    #[inline]
+    pub fn spawn<B: Bundle>(&mut self, bundle: B) -> PendingEntity {
+        self.push_spawning(kinds::Spawn(bundle))
+    }
+
+    /// Spawns an entity for each bundle.
+    pub fn spawn_batch<B: Bundle>(&mut self, bundles: impl IntoIterator<Item = B>) {
+        bundles.into_iter().for_each(|bundle| _ = self.spawn(bundle));
+    }
+
+    /// Despawns an entity.
+    #[inline]
+    pub fn despawn(&mut self, entity: impl Into<Entity>) {
+        self.push(kinds::Despawn(entity.into()));
+    }
+
+    /// Despawns each entity.
+    pub fn despawn_batch(&mut self, entities: impl IntoIterator<Item: Into<Entity>>) {
+        entities.into_iter().for_each(|entity| self.despawn(entity));
+    }
+
+    /// Despawns the entities that pass the filter at playback.
+    pub fn despawn_matching<F: QueryFilter + 'static>(&mut self) {
+        self.push(kinds::Call(|world| _ = world.despawn_matching::<F>()));
+    }
+
+    /// Adds the bundle's components to an entity, or replaces those that it has.
+    #[inline]
+    pub fn insert<B: Bundle>(&mut self, entity: impl Into<Entity>, bundle: B) {
+        self.push(kinds::Insert(entity.into(), bundle));
+    }
+
+    /// Inserts each bundle on its entity.
+    pub fn insert_batch<B: Bundle>(&mut self, batch: impl IntoIterator<Item = (impl Into<Entity>, B)>) {
+        batch.into_iter().for_each(|(entity, bundle)| self.insert(entity, bundle));
+    }
+
+    /// Inserts a clone of the bundle on the entities that pass the filter at playback.
+    pub fn insert_matching<F: QueryFilter + 'static>(&mut self, bundle: impl Bundle + Clone) {
+        self.push(kinds::InsertMatching(bundle, |world, bundle| _ = world.insert_matching::<F>(bundle)));
+    }
+
+    /// Drops those of the bundle's components that the entity has.
+    #[inline]
+    pub fn remove<B: Bundle>(&mut self, entity: impl Into<Entity>) {
+        self.push(kinds::Remove::<B>(entity.into(), PhantomData));
+    }
+
+    /// Drops those of the bundle's components that each entity has.
+    pub fn remove_batch<B: Bundle>(&mut self, entities: impl IntoIterator<Item: Into<Entity>>) {
+        entities.into_iter().for_each(|entity| self.remove::<B>(entity));
+    }
+
+    /// Drops the components of `B` from the entities that pass the filter at playback.
+    pub fn remove_matching<F: QueryFilter + 'static, B: Bundle>(&mut self) {
+        self.push(kinds::Call(|world| _ = world.remove_matching::<F, B>()));
+    }
+
+    /// Switches a component on or off. If the entity lacks it at playback, the frame returns an error.
+    #[inline]
+    pub fn set_enabled<T: EnableableComponent>(&mut self, entity: impl Into<Entity>, on: bool) {
+        self.push(kinds::SetEnabled::<T>(entity.into(), on, PhantomData));
+    }
+
+    /// Changes a component in place, say to push to a `Vec` in it. Placeholders that `edit` stores in it become real
+    /// ids. If the entity lacks the component at playback, the frame returns an error.
+    #[inline]
+    pub fn edit<T: Component>(&mut self, entity: impl Into<Entity>, edit: impl FnOnce(&mut T) + Send + 'static) {
+        self.push(kinds::Edit(entity.into(), edit, PhantomData));
+    }
+
+    /// Runs a closure on the world. Placeholders that it has captured stay dead.
+    #[inline]
+    pub fn queue(&mut self, change: impl FnOnce(&mut World) + Send + 'static) {
+        self.push(kinds::Queue(change));
+    }
+
+    #[inline]
+    pub(crate) fn push(&mut self, command: impl Command) {
+        self.buffer.push(command);
+    }
+
+    /// Records a command that notes exactly one id with its playback.
+    #[inline]
+    pub(crate) fn push_spawning(&mut self, command: impl Command) -> PendingEntity {
+        self.push(command);
+        PendingEntity(self.buffer.placeholders.next(self.tag))
+    }
+}
+
+impl<P> fmt::Debug for Commands<'_, P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Commands").field("recorded", &self.buffer.len()).finish()
+    }
+}
+
+/// One buffer on its way into a world.
+pub(crate) struct Playback<'a> {
+    pub(crate) world: &'a mut World,
+    pub(crate) ids: placeholders::Resolver<'a>,
+    skipped: &'a mut u64,
+}
+
+impl Playback<'_> {
+    /// Changes the command's entity, or counts the command as skipped. An error is left for the frame to collect.
+    #[inline(always)]
+    pub(crate) fn on_target(
+        &mut self,
+        target: Entity,
+        change: impl FnOnce(&mut Self, Entity, crate::entity::Location) -> Result,
+    ) {
+        let entity = self.ids.resolve(target);
+        match self.world.storage().locate(entity) {
+            Some(at) => change(self, entity, at).unwrap_or_else(|error| self.world.keep_failure(error)),
+            None => *self.skipped += 1,
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Sets of components that are spawned, inserted and removed together.
+#![allow(unsafe_code)]
+
+use std::mem::offset_of;
+
+use super::{Component, ComponentInfo, Traits};
+use crate::entity::Entity;
+use crate::tuples::for_each_tuple;
+
+/// Components that travel together: `()`, one component, a tuple of bundles, or a struct that derives `Bundle`.
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[derive(Component)] struct Position(f32);
+/// #[derive(Component)] struct Velocity(f32);
+/// #[derive(Component)] struct Player;
+///
+/// #[derive(Bundle)]
+/// struct Body { position: Position, velocity: Velocity }
+///
+/// World::new().spawn((Player, Body { position: Position(0.0), velocity: Velocity(1.0) }));
+/// ```
+///
+/// # Safety
+/// Derive it. The value must consist of exactly the parts that it reports, each aligned, in the same order every
+/// time, and must have no `Drop` of its own: the world takes it apart and puts it together byte by byte.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is neither a component nor a bundle",
+    label = "not a bundle",
+    note = "add `#[derive(Component)]` to it, or `#[derive(Bundle)]` if it is a struct of components"
+)]
+pub unsafe trait Bundle: Sized + Send + Sync + 'static {
+    /// The traits of all its components together.
+    #[doc(hidden)]
+    const PART_TRAITS: Traits;
+
+    /// Reports each component and its offset, counted on from `base`.
+    #[doc(hidden)]
+    fn visit_parts(base: usize, visit: &mut impl FnMut(&'static ComponentInfo, usize));
+
+    #[doc(hidden)]
+    fn map_part_entities(&mut self, map: &mut dyn FnMut(Entity) -> Entity);
+}
+
+/// Reports each component of `B`, and its offset.
+#[inline(always)]
+pub(crate) fn for_each_part<B: Bundle>(mut visit: impl FnMut(&'static ComponentInfo, usize)) {
+    B::visit_parts(0, &mut visit);
+}
+
+/// The components of `B`, in its own order. Panics if it repeats one.
+pub(crate) fn parts_of<B: Bundle>() -> Vec<&'static ComponentInfo> {
+    let mut parts = Vec::new();
+    for_each_part::<B>(|info, _| push_part(&mut parts, info, std::any::type_name::<B>()));
+    parts
+}
+
+fn push_part(parts: &mut Vec<&'static ComponentInfo>, part: &'static ComponentInfo, bundle: &str) {
+    assert!(
+        !parts.contains(&part),
+        "the bundle `{bundle}` holds `{part}` twice; an entity has at most one of each, so leave one out"
+    );
+    parts.push(part);
+}
+
+// SAFETY: a component is its own only part, and its `Drop` travels with it.
+unsafe impl<T: Component> Bundle for T {
+    const PART_TRAITS: Traits = T::TRAITS;
+
+    #[inline(always)]
+    fn visit_parts(base: usize, visit: &mut impl FnMut(&'static ComponentInfo, usize)) {
+        visit(ComponentInfo::of::<T>(), base);
+    }
+
+    #[inline(always)]
+    fn map_part_entities(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
+        self.map_entity_fields(map);
+    }
+}
+
+macro_rules! bundle_tuple {
+    ($($T:ident $t:ident $i:tt),*) => {
+        // SAFETY: a tuple is nothing but its fields, and each is reported at its own offset.
+        #[allow(unused_variables, reason = "the empty tuple")]
+        unsafe impl<$($T: Bundle),*> Bundle for ($($T,)*) {
+            const PART_TRAITS: Traits = Traits::NONE$(.with($T::PART_TRAITS))*;
+
+            #[inline(always)]
+            fn visit_parts(base: usize, visit: &mut impl FnMut(&'static ComponentInfo, usize)) {
+                $($T::visit_parts(base + offset_of!(Self, $i), visit);)*
+            }
+
+            #[inline(always)]
+            fn map_part_entities(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
+                $(self.$i.map_part_entities(map);)*
+            }
+        }
+    };
+}
+bundle_tuple!();
+for_each_tuple!(bundle_tuple);

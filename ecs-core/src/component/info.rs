@@ -1,0 +1,127 @@
+//! A component type, described for code that does not know the type.
+#![allow(unsafe_code)]
+
+use std::alloc::Layout;
+use std::any::{Any, TypeId, type_name};
+use std::fmt;
+
+use super::{Component, Traits};
+use crate::error::FirstPanic;
+
+/// What `#[derive(Component)]` knows about a type.
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[derive(Component)] struct Position(f32);
+/// #[derive(Component)] #[write_group(Position)] struct OnRails(f64);
+///
+/// let info = ComponentInfo::of::<OnRails>();
+/// assert!(info.name().ends_with("OnRails"));
+/// assert_eq!(info.layout().size(), 8);
+/// assert!(info.write_group_targets().eq([ComponentInfo::of::<Position>()]));
+/// ```
+pub struct ComponentInfo {
+    pub(crate) id: TypeId,
+    pub(crate) layout: Layout,
+    pub(crate) traits: Traits,
+    name: fn() -> &'static str,
+    targets: &'static [fn() -> &'static ComponentInfo],
+    pub(crate) hooks: fn() -> Option<&'static dyn Any>,
+    /// Drops a number of neighbouring values, all of them even if some panic.
+    pub(crate) drop: Option<unsafe fn(*mut u8, usize, &mut FirstPanic)>,
+    pub(crate) same_shared_value: Option<unsafe fn(*const u8, *const u8) -> bool>,
+}
+
+impl ComponentInfo {
+    /// The metadata of `T`.
+    #[inline(always)]
+    pub const fn of<T: Component>() -> &'static Self {
+        &const {
+            let needs_drop = std::mem::needs_drop::<T>();
+            Self {
+                id: TypeId::of::<T>(),
+                layout: Layout::new::<T>(),
+                traits: if needs_drop { T::TRAITS.with(Traits::NEEDS_DROP) } else { T::TRAITS },
+                name: type_name::<T>,
+                targets: T::WRITE_GROUP_TARGETS,
+                hooks: T::hooks,
+                drop: if needs_drop { Some(drop_values::<T>) } else { None },
+                same_shared_value: if T::TRAITS.has(Traits::SHARED) { Some(same_shared_value::<T>) } else { None },
+            }
+        }
+    }
+
+    /// The type's path, such as `game::Position`.
+    pub fn name(&self) -> &'static str {
+        (self.name)()
+    }
+
+    /// The size and alignment of one value.
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    /// The components whose write groups this one joins.
+    pub fn write_group_targets(&self) -> impl ExactSizeIterator<Item = &'static Self> + use<> {
+        self.targets.iter().map(|target| target())
+    }
+
+    /// Whether it can be switched on and off.
+    pub fn is_enableable(&self) -> bool {
+        self.traits.has(Traits::ENABLEABLE)
+    }
+
+    /// Whether its value sorts entities into tables.
+    pub fn is_shared(&self) -> bool {
+        self.traits.has(Traits::SHARED)
+    }
+
+    /// Whether it outlasts the despawning of its entity.
+    pub fn is_cleanup(&self) -> bool {
+        self.traits.has(Traits::CLEANUP)
+    }
+}
+
+/// # Safety
+/// `first` points to `count` values of `T`, which are not used again.
+unsafe fn drop_values<T>(first: *mut u8, count: usize, panic: &mut FirstPanic) {
+    for index in 0..count {
+        // SAFETY: the caller gives us this value, and we drop it once.
+        panic.run(|| unsafe { first.cast::<T>().add(index).drop_in_place() });
+    }
+}
+
+/// # Safety
+/// Both point to a `T` that nobody is writing.
+unsafe fn same_shared_value<T: Component>(left: *const u8, right: *const u8) -> bool {
+    // SAFETY: as the caller promises.
+    unsafe { (*left.cast::<T>()).same_shared_value(&*right.cast::<T>()) }
+}
+
+impl PartialEq for ComponentInfo {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Eq for ComponentInfo {}
+
+impl std::hash::Hash for ComponentInfo {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.id.hash(state);
+    }
+}
+
+impl fmt::Display for ComponentInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl fmt::Debug for ComponentInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

@@ -1,0 +1,29 @@
+//! The tags that the world itself understands.
+
+use super::{Component, Traits};
+
+/// Takes an entity out of every query that does not require this tag or say [`Allow<Disabled>`](crate::Allow).
+/// Direct access still works.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Disabled;
+
+/// Marks an entity as a template to copy. Queries skip it, as they do a [`Disabled`] one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Prefab;
+
+/// Marks what is left of a despawned entity that has cleanup components. It is freed once only this tag remains.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Despawned(());
+
+macro_rules! marker {
+    ($($name:ident: $traits:expr),*) => {$(
+        impl Component for $name {
+            const TRAITS: Traits = $traits;
+
+            fn cloner() -> Option<fn(&Self) -> Self> {
+                Some(Self::clone)
+            }
+        }
+    )*};
+}
+marker!(Disabled: Traits::HIDES, Prefab: Traits::HIDES, Despawned: Traits::CLEANUP);

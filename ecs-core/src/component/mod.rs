@@ -1,0 +1,119 @@
+//! What the derives generate: the metadata of components and resources, and bundles.
+
+mod bundle;
+mod info;
+mod markers;
+pub(crate) mod probe;
+mod resource;
+
+use std::any::Any;
+
+use crate::entity::Entity;
+
+pub use bundle::Bundle;
+pub(crate) use bundle::{for_each_part, parts_of};
+pub use info::ComponentInfo;
+pub use markers::{Despawned, Disabled, Prefab};
+pub use resource::Resource;
+
+/// How a component departs from the ordinary, as `#[component(..)]` sets it.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Traits(u8);
+
+impl Traits {
+    pub const NONE: Self = Self(0);
+    pub const ENABLEABLE: Self = Self(1);
+    pub const SHARED: Self = Self(1 << 1);
+    pub const CLEANUP: Self = Self(1 << 2);
+    pub const IMMUTABLE: Self = Self(1 << 3);
+    pub const HOOKED: Self = Self(1 << 4);
+    /// Queries skip the entity unless they ask for this component.
+    pub(crate) const HIDES: Self = Self(1 << 5);
+    pub(crate) const NEEDS_DROP: Self = Self(1 << 6);
+
+    #[inline(always)]
+    pub const fn with(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    /// Whether any of `other` is set.
+    #[inline(always)]
+    pub(crate) const fn has(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+}
+
+/// Data that an entity can have. Derive it; the hidden items of this trait are not for use by hand.
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[derive(Component)]
+/// struct Position(f32);
+///
+/// #[derive(Component)]
+/// #[component(enableable)]
+/// #[write_group(Position)]
+/// struct OnRails(f32);
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a component",
+    label = "not a component",
+    note = "add `#[derive(Component)]` to `{Self}`"
+)]
+pub trait Component: Sized + Send + Sync + 'static {
+    #[doc(hidden)]
+    const TRAITS: Traits = Traits::NONE;
+
+    /// Functions, because a member and its target may name each other.
+    #[doc(hidden)]
+    const WRITE_GROUP_TARGETS: &'static [fn() -> &'static ComponentInfo] = &[];
+
+    /// The world knows the type behind this; components lie below the world.
+    #[doc(hidden)]
+    fn hooks() -> Option<&'static dyn Any> {
+        None
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    fn map_entity_fields(&mut self, _map: &mut dyn FnMut(Entity) -> Entity) {}
+
+    #[doc(hidden)]
+    #[inline]
+    fn cloner() -> Option<fn(&Self) -> Self> {
+        None
+    }
+
+    /// Whether two values of a shared component belong in one table.
+    #[doc(hidden)]
+    fn same_shared_value(&self, _other: &Self) -> bool {
+        true
+    }
+}
+
+/// A component with an enabled bit, from `#[component(enableable)]`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be switched on and off",
+    note = "add `#[component(enableable)]` to `{Self}`"
+)]
+pub trait EnableableComponent: Component {}
+
+/// A component whose value sorts entities into tables, from `#[component(shared)]`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a shared component",
+    note = "add `#[component(shared)]` to `{Self}`"
+)]
+pub trait SharedComponent: Component {}
+
+/// Fails the build where `T` would be written in place although its value decides where its entity is kept.
+#[inline(always)]
+pub(crate) const fn assert_mutable<T: Component>() {
+    const {
+        assert!(
+            !T::TRAITS.has(Traits::IMMUTABLE.with(Traits::SHARED)),
+            "a shared or immutable component cannot be written in place: insert a new value instead"
+        );
+    }
+}

@@ -1,0 +1,30 @@
+//! Data of which a world has at most one.
+
+use crate::entity::Entity;
+
+/// Data that belongs to the world and to no entity. Derive it; the hidden items are not for use by hand.
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[derive(Resource)]
+/// struct Score(u32);
+///
+/// let mut world = World::new();
+/// world.insert_resource(Score(3));
+/// assert_eq!(world.resource::<Score>().unwrap().0, 3);
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a resource",
+    label = "not a resource",
+    note = "add `#[derive(Resource)]` to `{Self}`"
+)]
+pub trait Resource: Sized + Send + Sync + 'static {
+    #[doc(hidden)]
+    fn map_entity_fields(&mut self, _map: &mut dyn FnMut(Entity) -> Entity) {}
+
+    #[doc(hidden)]
+    fn cloner() -> Option<fn(&Self) -> Self> {
+        None
+    }
+}

@@ -1,0 +1,151 @@
+//! Hands out entity ids, and knows where each living entity is.
+
+use super::{Entity, PLACEHOLDER_BIT};
+use crate::index::index_type;
+
+index_type! {
+    /// A table's place in the order of creation.
+    pub TableId
+}
+index_type! {
+    /// An entity's place in its table.
+    pub Row
+}
+
+const LAST_GENERATION: u32 = PLACEHOLDER_BIT - 1;
+/// Placeholders use the top bit of the index too.
+const MAX_SLOTS: usize = 1 << 31;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Location {
+    pub(crate) table: TableId,
+    pub(crate) row: Row,
+}
+
+/// A vacant slot has no table, and its row is the index of the next vacant slot.
+#[derive(Clone, Copy)]
+struct Slot {
+    generation: u32,
+    location: Location,
+}
+
+#[derive(Clone)]
+pub(crate) struct Allocator {
+    slots: Vec<Slot>,
+    /// The slot freed last, which is reused first.
+    vacant: Row,
+    alive: usize,
+}
+
+impl Allocator {
+    pub(crate) const fn new() -> Self {
+        Self { slots: Vec::new(), vacant: Row::NONE, alive: 0 }
+    }
+
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.alive
+    }
+
+    #[inline(always)]
+    pub(crate) fn locate(&self, entity: Entity) -> Option<Location> {
+        let slot = self.slots.get(entity.index() as usize)?;
+        (slot.generation == entity.generation() && slot.location.table != TableId::NONE).then_some(slot.location)
+    }
+
+    #[inline]
+    pub(crate) fn relocate(&mut self, entity: Entity, location: Location) {
+        self.slots[entity.index() as usize].location = location;
+    }
+
+    #[inline]
+    pub(crate) fn allocate(&mut self, location: Location) -> Entity {
+        let index = self.vacant.get();
+        let entity = if let Some(slot) = self.slots.get_mut(index) {
+            self.vacant = slot.location.row;
+            slot.location = location;
+            Entity::new(index as u32, slot.generation)
+        } else {
+            self.assert_room(1);
+            self.slots.push(Slot { generation: 1, location });
+            Entity::new(self.slots.len() as u32 - 1, 1)
+        };
+        self.alive += 1;
+        entity
+    }
+
+    /// Allocates ids for `count` more rows of `table`, exactly as `allocate` would one by one.
+    pub(crate) fn allocate_rows(&mut self, table: TableId, rows: &mut Vec<Entity>, count: usize) {
+        let end = rows.len() + count;
+        while self.vacant != Row::NONE && rows.len() < end {
+            rows.push(self.allocate(Location { table, row: Row::new(rows.len()) }));
+        }
+        let (first_slot, fresh) = (self.slots.len(), end - rows.len());
+        self.assert_room(fresh);
+        self.slots.extend(
+            (rows.len()..end).map(|row| Slot { generation: 1, location: Location { table, row: Row::new(row) } }),
+        );
+        rows.extend((first_slot..first_slot + fresh).map(|index| Entity::new(index as u32, 1)));
+        self.alive += fresh;
+    }
+
+    /// Frees the id of a living entity. A slot whose generations have run out is never used again.
+    #[inline]
+    pub(crate) fn free(&mut self, entity: Entity) {
+        let slot = &mut self.slots[entity.index() as usize];
+        slot.location = Location { table: TableId::NONE, row: self.vacant };
+        if slot.generation < LAST_GENERATION {
+            slot.generation += 1;
+            self.vacant = Row::new(entity.index() as usize);
+        }
+        self.alive -= 1;
+    }
+
+    pub(crate) fn reserve(&mut self, additional: usize) {
+        self.slots.reserve(additional.saturating_sub(self.slots.len() - self.alive));
+    }
+
+    /// Vacant slots stay: their generations keep old ids dead.
+    pub(crate) fn shrink_to_fit(&mut self) {
+        self.slots.shrink_to_fit();
+    }
+
+    #[inline]
+    fn assert_room(&self, additional: usize) {
+        assert!(additional <= MAX_SLOTS - self.slots.len(), "a world has at most {MAX_SLOTS} entity slots");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SOMEWHERE: Location = Location { table: TableId::new(0), row: Row::new(0) };
+
+    #[test]
+    fn slot_is_retired_after_its_last_generation() {
+        let mut allocator = Allocator::new();
+        let first = allocator.allocate(SOMEWHERE);
+        allocator.free(first);
+        allocator.slots[0].generation = LAST_GENERATION;
+        let last = allocator.allocate(SOMEWHERE);
+        assert_eq!((last.index(), last.is_placeholder()), (0, false));
+        allocator.free(last);
+        assert_eq!(allocator.allocate(SOMEWHERE).index(), 1);
+        assert_eq!((allocator.locate(first), allocator.locate(last)), (None, None));
+    }
+
+    #[test]
+    fn id_that_a_vacant_slot_will_give_is_dead_until_then() {
+        let mut allocator = Allocator::new();
+        let first = allocator.allocate(SOMEWHERE);
+        allocator.free(first);
+        assert_eq!(allocator.locate(Entity::new(0, 2)), None);
+    }
+
+    #[test]
+    #[should_panic(expected = "entity slots")]
+    fn running_out_of_slots_panics_before_an_index_repeats() {
+        Allocator::new().allocate_rows(TableId::new(0), &mut Vec::new(), MAX_SLOTS + 1);
+    }
+}

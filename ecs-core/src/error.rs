@@ -1,0 +1,177 @@
+//! The one error type.
+
+use std::any::Any;
+use std::fmt;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+
+type BoxedError = Box<dyn std::error::Error + Send + Sync>;
+
+/// A result whose defaults suit a system or `main`.
+pub type Result<T = (), E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, for code that reacts to an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The entity was despawned, or never lived in this world.
+    DeadEntity,
+    /// The entity lacks the component.
+    MissingComponent,
+    /// The world lacks the resource.
+    MissingResource,
+    /// The component has no enabled bit.
+    NotEnableable,
+    /// A query matched no entity or several, where exactly one was wanted.
+    NotSingle,
+    /// Two parameters, terms or handles can reach the same data, and one of them writes it.
+    Conflict,
+    /// A query's description contradicts itself, or a handle does not fit its query.
+    InvalidQuery,
+    /// The order asked of a schedule cannot hold.
+    Order,
+    /// A system, job, command or hook panicked.
+    Panic,
+    /// A job did not run, because one that it depends on failed.
+    Skipped,
+    /// A query, handle or `JobData` belongs to another world.
+    WrongWorld,
+    /// A job tried to wait for another job.
+    InsideJob,
+    /// Hooks keep triggering one another.
+    HookLoop,
+    /// An error of the user's own.
+    Other,
+}
+
+/// An error whose text names the systems, components and entities involved, and what to do.
+///
+/// ```
+/// use ecs_core::{ErrorKind, prelude::*};
+///
+/// let mut world = World::new();
+/// let entity = world.spawn(());
+/// world.despawn(entity)?;
+/// assert_eq!(world.despawn(entity).unwrap_err().kind(), ErrorKind::DeadEntity);
+/// # Ok::<(), ecs_core::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Error(Arc<Details>);
+
+#[derive(Clone)]
+struct Details {
+    kind: ErrorKind,
+    system: Option<Arc<str>>,
+    message: String,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
+}
+
+impl Error {
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Arc::new(Details { kind, system: None, message: message.into(), source: None }))
+    }
+
+    /// Wraps an error of your own, or a message. An [`Error`] passes through as it is.
+    #[cold]
+    pub fn other(error: impl Into<BoxedError>) -> Self {
+        match error.into().downcast::<Self>() {
+            Ok(ours) => *ours,
+            Err(theirs) => Self(Arc::new(Details {
+                kind: ErrorKind::Other,
+                system: None,
+                message: theirs.to_string(),
+                source: Some(theirs.into()),
+            })),
+        }
+    }
+
+    /// The kind of failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The path of the system that failed, if one did.
+    pub fn system(&self) -> Option<&str> {
+        self.0.system.as_deref()
+    }
+
+    /// Names the system at fault. One that is named already, by a nested frame, moves into the message.
+    #[cold]
+    pub(crate) fn in_system(mut self, system: &Arc<str>) -> Self {
+        if self.0.system.as_ref() != Some(system) {
+            let message = self.to_string();
+            let details = Arc::make_mut(&mut self.0);
+            details.message = message;
+            details.system = Some(system.clone());
+        }
+        self
+    }
+
+    #[cold]
+    fn from_panic(who: &str, payload: Box<dyn Any + Send>) -> Self {
+        let text = match payload.downcast_ref::<String>() {
+            Some(text) => text.as_str(),
+            None => payload.downcast_ref::<&str>().copied().unwrap_or("(no message)"),
+        };
+        let error = Self::new(ErrorKind::Panic, format!("{who} panicked: {text}"));
+        // The payload is the user's, so even dropping it may panic.
+        if let Err(second) = panic::catch_unwind(AssertUnwindSafe(|| drop(payload))) {
+            std::mem::forget(second);
+        }
+        error
+    }
+}
+
+/// Runs user code, and turns its panic into an error that begins with `who`.
+#[inline]
+pub(crate) fn catch<T>(who: &str, user_code: impl FnOnce() -> Result<T>) -> Result<T> {
+    panic::catch_unwind(AssertUnwindSafe(user_code)).unwrap_or_else(|payload| Err(Error::from_panic(who, payload)))
+}
+
+/// Lets a series of destructors run to its end, and then resumes the first panic among them.
+#[derive(Default)]
+pub(crate) struct FirstPanic(Option<Box<dyn Any + Send>>);
+
+impl FirstPanic {
+    #[inline]
+    pub(crate) fn run(&mut self, user_code: impl FnOnce()) {
+        if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(user_code)) {
+            self.0.get_or_insert(payload);
+        }
+    }
+
+    pub(crate) fn happened(&self) -> bool {
+        self.0.is_some()
+    }
+
+    /// Does nothing during another panic, where a second one would abort the process.
+    #[inline]
+    pub(crate) fn resume(self) {
+        if let Some(payload) = self.0.filter(|_| !std::thread::panicking()) {
+            panic::resume_unwind(payload);
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(system) = &self.0.system {
+            write!(f, "system `{system}`: ")?;
+        }
+        f.write_str(&self.0.message)
+    }
+}
+
+// `main` and `unwrap` print this form, so it reads as a sentence too.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self} ({:?})", self.0.kind)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.source.as_deref().map(|source| source as _)
+    }
+}

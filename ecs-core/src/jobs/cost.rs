@@ -1,0 +1,95 @@
+//! Measures work, to decide whether another thread is worth waking for it.
+
+use std::time::Instant;
+
+/// Work shorter than this is done before a sleeping thread would be of any help.
+pub(super) const HAND_OVER_NANOS: f32 = 15_000.0;
+
+/// Below this, reading the clock on every run would show in the time.
+const SAMPLED_BELOW_NANOS: f32 = 5_000.0;
+const RUNS_BETWEEN_SAMPLES: u8 = 31;
+
+/// A timer that reads no clock on wasm32, where everything takes no time.
+#[derive(Clone, Copy)]
+pub(crate) struct Stopwatch(Option<Instant>);
+
+impl Stopwatch {
+    #[inline]
+    pub(crate) fn start() -> Self {
+        Self((!cfg!(target_arch = "wasm32")).then(Instant::now))
+    }
+
+    #[inline]
+    pub(crate) fn nanos(self) -> u64 {
+        self.0.map_or(0, |start| start.elapsed().as_nanos() as u64)
+    }
+}
+
+/// The lower of the last two samples, so that one interruption does not make cheap work look dear.
+#[derive(Clone, Copy, Debug, Default)]
+struct Estimate {
+    value: Option<f32>,
+    latest: Option<f32>,
+    runs_until_sample: u8,
+}
+
+impl Estimate {
+    #[inline]
+    fn wants_sample(&mut self) -> bool {
+        let due = self.runs_until_sample == 0;
+        self.runs_until_sample = self.runs_until_sample.saturating_sub(1);
+        due
+    }
+
+    fn record(&mut self, sample: f32, total_nanos: f32) {
+        self.value = Some(self.latest.map_or(sample, |latest| latest.min(sample)));
+        self.latest = Some(sample);
+        self.runs_until_sample = if total_nanos < SAMPLED_BELOW_NANOS { RUNS_BETWEEN_SAMPLES } else { 0 };
+    }
+}
+
+/// What one run of a job costs.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct JobCost(Estimate);
+
+impl JobCost {
+    /// A job that was never measured is not cheap.
+    #[inline]
+    pub(crate) fn is_cheap(&self) -> bool {
+        self.0.value.is_some_and(|nanos| nanos < HAND_OVER_NANOS)
+    }
+
+    /// Without a pool there is nothing to decide, so nothing is measured.
+    #[inline]
+    pub(crate) fn measure<T>(&mut self, has_pool: bool, work: impl FnOnce() -> T) -> T {
+        let stopwatch = (has_pool && self.0.wants_sample()).then(Stopwatch::start);
+        let result = work();
+        if let Some(stopwatch) = stopwatch {
+            let nanos = stopwatch.nanos() as f32;
+            self.0.record(nanos, nanos);
+        }
+        result
+    }
+}
+
+/// What one row of a loop costs.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct RowCost(Estimate);
+
+impl RowCost {
+    #[inline]
+    pub(crate) fn nanos_for(&self, rows: usize) -> Option<f32> {
+        self.0.value.map(|per_row| per_row * rows as f32)
+    }
+
+    /// Whether to time the run that is starting.
+    #[inline]
+    pub(crate) fn wants_sample(&mut self) -> bool {
+        self.0.wants_sample()
+    }
+
+    /// `nanos` is the sum over all threads.
+    pub(crate) fn record(&mut self, rows: usize, nanos: u64) {
+        self.0.record(nanos as f32 / rows.max(1) as f32, nanos as f32);
+    }
+}

@@ -1,0 +1,67 @@
+//! The user's token for jobs.
+
+use std::fmt;
+
+use super::Job;
+use crate::error::Result;
+
+/// Stands for some jobs, to order later jobs after them or to wait for them. The default stands for none.
+///
+/// Handles only add order: the runtime finds the dependencies on data by itself.
+#[derive(Clone, Default)]
+pub struct JobHandle {
+    /// The usual single job needs no allocation.
+    first: Option<Job>,
+    others: Vec<Job>,
+    /// Jobs that `complete` waits for too, but that a job scheduled after this handle does not.
+    awaited_only: Vec<Job>,
+}
+
+impl JobHandle {
+    pub(crate) fn new(jobs: impl IntoIterator<Item = Job>, awaited_only: Vec<Job>) -> Self {
+        let mut jobs = jobs.into_iter();
+        Self { first: jobs.next(), others: jobs.collect(), awaited_only }
+    }
+
+    /// A handle that is complete when all of `handles` are. It does not wait.
+    pub fn combine(handles: impl IntoIterator<Item = Self>) -> Self {
+        let (mut jobs, mut awaited_only) = (Vec::new(), Vec::new());
+        for handle in handles {
+            jobs.extend(handle.first.into_iter().chain(handle.others));
+            awaited_only.extend(handle.awaited_only);
+        }
+        // Without this, a handle that is combined with itself again and again would double each time.
+        Self::new(Job::distinct(jobs), Job::distinct(awaited_only))
+    }
+
+    /// Whether its jobs have finished. The answer depends on timing, so game logic should not depend on it.
+    pub fn is_complete(&self) -> bool {
+        self.awaited().all(Job::is_finished)
+    }
+
+    /// Waits for its jobs, and helps to run them and those that they wait for.
+    ///
+    /// # Errors
+    /// If one of the jobs failed or was skipped, or if this is called inside a job of the same world.
+    pub fn complete(&self) -> Result {
+        self.awaited().try_for_each(|job| job.executor().may_wait("`JobHandle::complete`"))?;
+        self.awaited().for_each(|job| job.executor().wait(job));
+        let failed = self.awaited().filter(|job| job.outcome().is_err());
+        failed.min_by_key(|job| job.origin().rank).map_or(Ok(()), Job::outcome)
+    }
+
+    /// The jobs that a job scheduled after this handle waits for.
+    pub(crate) fn jobs(&self) -> impl Iterator<Item = &Job> {
+        self.first.iter().chain(&self.others)
+    }
+
+    fn awaited(&self) -> impl Iterator<Item = &Job> {
+        self.jobs().chain(&self.awaited_only)
+    }
+}
+
+impl fmt::Debug for JobHandle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("JobHandle").field("is_complete", &self.is_complete()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,24 @@
+//! Jobs, their executor on rayon, parallel loops, and the tuned loop. Nothing here knows about entities.
+
+mod board;
+mod cost;
+mod executor;
+mod handle;
+mod job;
+mod options;
+mod pieces;
+mod split;
+mod sync;
+mod tuned;
+mod tuner;
+
+pub(crate) use board::Lane;
+pub(crate) use cost::{JobCost, RowCost, Stopwatch};
+pub(crate) use executor::{Executor, Pool};
+pub use handle::JobHandle;
+pub(crate) use job::{FrameId, Job, Origin, Rank};
+pub use options::RunOptions;
+pub(crate) use pieces::Pieces;
+pub(crate) use split::Workers;
+pub use tuned::{LoopShape, Repeat, Rows};
+pub(crate) use tuner::Tuner;

@@ -1,0 +1,35 @@
+//! Switches for how work is run.
+
+/// How a world runs its work. No setting changes a result, which tests and benchmarks use them to show.
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// let mut world = World::with_threads(4);
+/// world.options_mut().force_parallel = true;
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RunOptions {
+    /// Lets release builds use the AVX2 and block versions of a loop. Off forces the baseline. On by default.
+    pub tuned_loop: bool,
+    /// Lets neighbouring `for_each` systems run tile by tile, while their rows are in cache. On by default.
+    pub fusion: bool,
+    /// Sends every job to the pool and splits every loop, however cheap they are. Off by default.
+    pub force_parallel: bool,
+    /// Like `force_parallel`, and takes ready jobs and the pieces of a loop in an order drawn from this seed.
+    pub shuffle: Option<u64>,
+}
+
+impl Default for RunOptions {
+    fn default() -> Self {
+        Self { tuned_loop: true, fusion: true, force_parallel: false, shuffle: None }
+    }
+}
+
+impl RunOptions {
+    #[inline]
+    pub(crate) fn is_forced(&self) -> bool {
+        self.force_parallel || self.shuffle.is_some()
+    }
+}

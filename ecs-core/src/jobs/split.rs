@@ -1,0 +1,182 @@
+//! Shares one loop between threads.
+#![allow(unsafe_code)]
+
+use std::any::Any;
+use std::ops::Range;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+
+use super::board::Wanted;
+use super::cost::HAND_OVER_NANOS;
+use super::executor::Locked;
+use super::job::{JobId, Running};
+use super::sync::{AtomicU64, Mutex, Ordering::Relaxed, lock};
+use super::{Executor, LoopShape, RowCost, RunOptions};
+use crate::index::scramble;
+
+/// More pieces even out the threads' loads; each costs a little.
+const PIECES_PER_THREAD: usize = 24;
+/// A piece should outlast the cost of claiming it many times over.
+const MIN_PIECE_NANOS: f32 = 3_000.0;
+
+/// The threads that a loop may use, and the options that say how.
+#[derive(Clone, Copy)]
+pub(crate) struct Workers<'a> {
+    pub(crate) executor: &'a Arc<Executor>,
+    pub(crate) options: &'a RunOptions,
+}
+
+impl Workers<'_> {
+    /// The version of a loop to use when there is no measurement to go by.
+    #[inline]
+    pub(crate) fn default_shape(self) -> LoopShape {
+        if self.options.tuned_loop && LoopShape::is_tuning_available() { LoopShape::Plain } else { LoopShape::Baseline }
+    }
+
+    /// Into how many pieces to cut `rows`. One means that sharing them would not pay.
+    #[inline]
+    pub(crate) fn pieces_for(self, rows: usize, cost: RowCost) -> usize {
+        if !self.executor.has_pool() {
+            return 1;
+        }
+        let worthwhile = match cost.nanos_for(rows).filter(|_| !self.options.is_forced()) {
+            Some(nanos) if nanos < HAND_OVER_NANOS => return 1,
+            Some(nanos) => (nanos / MIN_PIECE_NANOS) as usize,
+            None => usize::MAX,
+        };
+        match self.executor.width() {
+            1 => 1,
+            width => worthwhile.min(width * PIECES_PER_THREAD).min(rows).max(1),
+        }
+    }
+
+    /// The part of `0..count` that one of `pieces` takes.
+    pub(crate) fn share(count: usize, piece: usize, pieces: usize) -> Range<usize> {
+        let border = |piece: usize| (count as u128 * piece as u128 / pieces as u128) as usize;
+        border(piece)..border(piece + 1)
+    }
+
+    /// Calls `body` once for each of `0..pieces`, here and on idle threads. When all have ended, it resumes the
+    /// panic of the lowest piece that had one.
+    pub(crate) fn split(self, pieces: usize, body: &(dyn Fn(usize) + Sync)) {
+        if pieces <= 1 || !self.executor.has_pool() {
+            return (0..pieces).for_each(body);
+        }
+        let shared = SharedLoop {
+            body,
+            unclaimed: AtomicU64::new(u64::from(u32::try_from(pieces).expect("fewer than 2^32 pieces"))),
+            rotation: self.options.shuffle.map(|seed| (scramble(seed) as usize % pieces, pieces)),
+            owner: Running::current(),
+            panic: Mutex::new(None),
+        };
+        self.executor.share_loop(&shared, pieces);
+        if let Some((_, payload)) = lock(&shared.panic).take() {
+            panic::resume_unwind(payload);
+        }
+    }
+}
+
+struct SharedLoop<'a> {
+    body: &'a (dyn Fn(usize) + Sync),
+    /// The start of a range of pieces in the high half, its end in the low half.
+    unclaimed: AtomicU64,
+    rotation: Option<(usize, usize)>,
+    owner: Running,
+    panic: Mutex<Option<(usize, Box<dyn Any + Send>)>>,
+}
+
+impl SharedLoop<'_> {
+    /// The owner works from the front and helpers from the back, so that each tends to keep its rows, and its cache,
+    /// from frame to frame. Never unwinds.
+    fn work(&self, from_front: bool) {
+        let shrink = |range: u64| {
+            (range >> 32 < range & 0xffff_ffff).then(|| if from_front { range + (1 << 32) } else { range - 1 })
+        };
+        while let Ok(range) = self.unclaimed.fetch_update(Relaxed, Relaxed, shrink) {
+            let claimed = if from_front { range >> 32 } else { (range & 0xffff_ffff) - 1 } as usize;
+            let piece = self.rotation.map_or(claimed, |(by, pieces)| (claimed + by) % pieces);
+            if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(|| (self.body)(piece))) {
+                let mut kept = lock(&self.panic);
+                let is_lowest = kept.as_ref().is_none_or(|(lowest, _)| piece < *lowest);
+                let displaced = if is_lowest { kept.replace((piece, payload)) } else { Some((piece, payload)) };
+                drop(kept);
+                // A payload is the user's, and its `Drop` may panic too.
+                std::mem::forget(panic::catch_unwind(AssertUnwindSafe(|| drop(displaced))));
+            }
+        }
+    }
+}
+
+/// A loop on the board. It lives on its owner's stack, and the owner stays until the last helper has left.
+pub(super) struct OpenLoop {
+    shared: *const SharedLoop<'static>,
+    job: JobId,
+    has_pieces: bool,
+    helpers: usize,
+}
+
+// SAFETY: the pointer is used as a shared reference, and `SharedLoop` is `Sync`.
+unsafe impl Send for OpenLoop {}
+
+impl Executor {
+    fn share_loop(self: &Arc<Self>, shared: &SharedLoop<'_>, pieces: usize) {
+        let address = std::ptr::from_ref(shared).cast::<SharedLoop<'static>>();
+        let job = if shared.owner.executor == self.id() { shared.owner.job } else { JobId::IN_PLACE };
+        let wanted_helpers = self.width().min(pieces) - 1;
+
+        let mut board = lock(&self.board);
+        // Workers are started first: nothing may unwind once the loop is on the board.
+        while board.workers < wanted_helpers && self.start_worker(&mut board) {}
+        board.loops.push(OpenLoop { shared: address, job, has_pieces: true, helpers: 0 });
+        self.announce(&mut board, 0);
+        drop(board);
+
+        shared.work(true);
+
+        let mut board = lock(&self.board);
+        loop {
+            let index = position(&board, address);
+            board.loops[index].has_pieces = false;
+            if board.loops[index].helpers == 0 {
+                board.loops.remove(index);
+                return;
+            }
+            board = self.await_signal(board);
+        }
+    }
+
+    /// Works on the oldest wanted loop until its pieces run out. `Err` says that there is none.
+    pub(super) fn help_with_loop<'a>(
+        self: &'a Arc<Self>,
+        mut board: Locked<'a>,
+        wanted: Wanted<'_>,
+    ) -> Result<Locked<'a>, Locked<'a>> {
+        let Some(open) = board.loops.iter_mut().find(|open| open.has_pieces && wanted.includes(open.job)) else {
+            return Err(board);
+        };
+        open.helpers += 1;
+        let address = open.shared;
+        drop(board);
+
+        {
+            // SAFETY: the owner does not return while we are counted among the helpers.
+            let shared = unsafe { &*address };
+            shared.owner.during(|| shared.work(false));
+        }
+
+        let mut board = lock(&self.board);
+        let index = position(&board, address);
+        board.loops[index].has_pieces = false;
+        board.loops[index].helpers -= 1;
+        self.announce(&mut board, usize::from(!matches!(wanted, Wanted::Only(_))));
+        Ok(board)
+    }
+}
+
+fn position(board: &Locked<'_>, address: *const SharedLoop<'static>) -> usize {
+    board
+        .loops
+        .iter()
+        .position(|open| open.shared == address)
+        .expect("a loop stays on the board until its owner leaves")
+}

@@ -1,0 +1,30 @@
+//! The one place from which the executor takes its locks and atomics.
+
+use std::sync::PoisonError;
+pub(super) use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering};
+pub(super) use std::sync::{Condvar, Mutex, MutexGuard};
+pub(super) use std::thread::{self, ThreadId};
+
+/// No user code runs under our locks, so poison carries no news.
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(super) fn sleep<'a, T>(condvar: &Condvar, guard: MutexGuard<'a, T>) -> MutexGuard<'a, T> {
+    condvar.wait(guard).unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Polls for about as long as it takes to wake a sleeping thread, and says whether `happened` came true.
+pub(super) fn spin_until(happened: impl Fn() -> bool) -> bool {
+    for _ in 0..48 {
+        for _ in 0..8 {
+            // Pausing first keeps us off the lock's cache line while another thread queues a run of jobs.
+            (0..4).for_each(|_| std::hint::spin_loop());
+            if happened() {
+                return true;
+            }
+        }
+        thread::yield_now();
+    }
+    false
+}

@@ -1,0 +1,192 @@
+//! The tuned loop: one body, compiled in several versions that all give the same bits.
+//!
+//! Each column reaches the loop as an argument of its own, so the compiler knows that the columns do not alias.
+#![allow(unsafe_code)]
+
+use crate::tuples::for_each_tuple;
+
+/// Debug builds get the baseline alone, which keeps them quick to compile.
+const TUNED: bool =
+    cfg!(all(feature = "tuned-loop", not(debug_assertions), any(target_arch = "x86_64", target_arch = "aarch64")));
+
+const BLOCK_ROWS: usize = 8;
+
+/// A version of a loop. Any but `Baseline` may be used only if `is_tuning_available`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LoopShape {
+    /// Row after row, for the target's oldest processor.
+    Baseline,
+    /// Row after row, with AVX2 on x86-64.
+    Plain,
+    /// In blocks of eight rows, with AVX2 on x86-64. Rows of three floats vectorise as 24 flat ones.
+    Blocks,
+}
+
+impl LoopShape {
+    #[inline]
+    pub(crate) fn is_tuning_available() -> bool {
+        #[cfg(target_arch = "x86_64")]
+        return TUNED
+            && is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("fma")
+            && is_x86_feature_detected!("bmi1")
+            && is_x86_feature_detected!("bmi2");
+        #[cfg(not(target_arch = "x86_64"))]
+        TUNED
+    }
+}
+
+/// Neighbouring rows that a loop can index: a slice, a value repeated for each row, or a tuple of such.
+pub trait Rows: Sized {
+    type Item;
+
+    /// # Safety
+    /// `index` is one of the rows, and is not asked for twice.
+    unsafe fn row(&mut self, index: usize) -> Self::Item;
+
+    /// Calls `body` for each row, in order.
+    ///
+    /// # Safety
+    /// There are `len` rows, and the processor can run `shape`.
+    #[inline(always)]
+    unsafe fn drive(self, len: usize, shape: LoopShape, mut body: impl FnMut(Self::Item)) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            (self,).drive(
+                len,
+                shape,
+                #[inline(always)]
+                |(item,)| body(item),
+            );
+        }
+    }
+}
+
+impl<'a, T> Rows for &'a [T] {
+    type Item = &'a T;
+
+    #[inline(always)]
+    unsafe fn row(&mut self, index: usize) -> &'a T {
+        // SAFETY: the row exists.
+        unsafe { &*self.as_ptr().add(index) }
+    }
+}
+
+impl<'a, T> Rows for &'a mut [T] {
+    type Item = &'a mut T;
+
+    #[inline(always)]
+    unsafe fn row(&mut self, index: usize) -> &'a mut T {
+        // SAFETY: the row exists, and is handed out once.
+        unsafe { &mut *self.as_mut_ptr().add(index) }
+    }
+}
+
+impl<R: Rows> Rows for Option<R> {
+    type Item = Option<R::Item>;
+
+    #[inline(always)]
+    unsafe fn row(&mut self, index: usize) -> Self::Item {
+        match self {
+            // SAFETY: as the caller promises.
+            Some(rows) => Some(unsafe { rows.row(index) }),
+            None => None,
+        }
+    }
+}
+
+/// The same value for each row.
+#[derive(Clone, Copy, Debug)]
+pub struct Repeat<T>(pub T);
+
+impl<T: Clone> Rows for Repeat<T> {
+    type Item = T;
+
+    #[inline(always)]
+    unsafe fn row(&mut self, _: usize) -> T {
+        self.0.clone()
+    }
+}
+
+impl Rows for () {
+    type Item = ();
+
+    #[inline(always)]
+    unsafe fn row(&mut self, _: usize) {}
+}
+
+/// Keeps LLVM's loop vectoriser, which shuffles rows of three floats badly, off the loop around it. The block inside
+/// is then vectorised as straight-line code.
+#[inline(always)]
+fn end_block() {
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    // SAFETY: there is no instruction.
+    unsafe {
+        std::arch::asm!("", options(nomem, nostack, preserves_flags));
+    }
+}
+
+macro_rules! rows_tuple {
+    ($($T:ident $t:ident $i:tt),*) => {
+        #[allow(clippy::too_many_arguments, reason = "only arguments are known not to alias")]
+        impl<$($T: Rows),*> Rows for ($($T,)*) {
+            type Item = ($($T::Item,)*);
+
+            #[inline(always)]
+            unsafe fn row(&mut self, index: usize) -> Self::Item {
+                // SAFETY: as the caller promises.
+                unsafe { ($(self.$i.row(index),)*) }
+            }
+
+            #[inline(always)]
+            unsafe fn drive(self, len: usize, shape: LoopShape, body: impl FnMut(Self::Item)) {
+                // Inlining these would lose what their arguments say about aliasing.
+                #[inline(never)]
+                unsafe fn baseline<$($T: Rows),*>($(mut $t: $T,)* len: usize, mut body: impl FnMut(($($T::Item,)*))) {
+                    for index in 0..len {
+                        // SAFETY: each row below `len`, once.
+                        body(unsafe { ($($t.row(index),)*) });
+                    }
+                }
+
+                #[inline(never)]
+                #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2"))]
+                unsafe fn plain<$($T: Rows),*>($(mut $t: $T,)* start: usize, len: usize, mut body: impl FnMut(($($T::Item,)*))) {
+                    for index in start..len {
+                        // SAFETY: each row from `start` to `len`, once.
+                        body(unsafe { ($($t.row(index),)*) });
+                    }
+                }
+
+                #[inline(never)]
+                #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2"))]
+                unsafe fn blocks<$($T: Rows),*>($(mut $t: $T,)* len: usize, mut body: impl FnMut(($($T::Item,)*))) {
+                    for block in 0..len / BLOCK_ROWS {
+                        for offset in 0..BLOCK_ROWS {
+                            // SAFETY: each row of the whole blocks, once.
+                            body(unsafe { ($($t.row(block * BLOCK_ROWS + offset),)*) });
+                        }
+                        end_block();
+                    }
+                    if !len.is_multiple_of(BLOCK_ROWS) {
+                        // SAFETY: the rows that are left.
+                        unsafe { plain($($t,)* len - len % BLOCK_ROWS, len, body) };
+                    }
+                }
+
+                let ($($t,)*) = self;
+                // SAFETY: the caller vouches for the rows and for the processor.
+                unsafe {
+                    if !TUNED || matches!(shape, LoopShape::Baseline) {
+                        baseline($($t,)* len, body);
+                    } else if matches!(shape, LoopShape::Plain) {
+                        plain($($t,)* 0, len, body);
+                    } else {
+                        blocks($($t,)* len, body);
+                    }
+                }
+            }
+        }
+    };
+}
+for_each_tuple!(rows_tuple);

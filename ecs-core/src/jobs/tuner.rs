@@ -1,0 +1,86 @@
+//! Times a loop: what a row costs, and which shape is faster.
+
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+
+use super::{LoopShape, RowCost, Stopwatch, Workers};
+
+const CANDIDATES: [LoopShape; 2] = [LoopShape::Plain, LoopShape::Blocks];
+/// The shapes take turns for this many runs. The first, on cold caches, then hardly counts.
+const TRIAL_RUNS: u32 = 8;
+/// The trial is repeated now and then, for the data may have changed its nature.
+const RUNS_BETWEEN_TRIALS: u32 = 4096;
+
+/// A run is `begin`, any number of `batch`es on any threads, and `end`.
+pub(crate) struct Tuner {
+    cost: RowCost,
+    runs: u32,
+    rows_at_trial: usize,
+    /// What `batch` uses outside a trial.
+    shape: LoopShape,
+    fastest: LoopShape,
+    in_trial: bool,
+    timed: bool,
+    nanos: AtomicU64,
+    /// For each candidate, the bits of its lowest time for a row. Positive floats sort as their bits do.
+    best: [AtomicU32; 2],
+}
+
+impl Tuner {
+    pub(crate) fn new() -> Self {
+        Self {
+            cost: RowCost::default(),
+            runs: 0,
+            rows_at_trial: 0,
+            shape: LoopShape::Baseline,
+            fastest: if LoopShape::is_tuning_available() { LoopShape::Plain } else { LoopShape::Baseline },
+            in_trial: false,
+            timed: false,
+            nanos: AtomicU64::new(0),
+            best: [const { AtomicU32::new(u32::MAX) }; 2],
+        }
+    }
+
+    #[inline]
+    pub(crate) fn cost(&self) -> RowCost {
+        self.cost
+    }
+
+    #[inline]
+    pub(crate) fn begin(&mut self, workers: Workers<'_>, rows: usize) {
+        if self.runs == RUNS_BETWEEN_TRIALS || rows / 4 > self.rows_at_trial {
+            self.runs = 0;
+            self.rows_at_trial = rows;
+            self.best = [const { AtomicU32::new(u32::MAX) }; 2];
+        }
+        self.shape = if workers.options.tuned_loop { self.fastest } else { LoopShape::Baseline };
+        self.in_trial = self.runs < TRIAL_RUNS && self.shape != LoopShape::Baseline;
+        self.timed = self.cost.wants_sample() || self.in_trial;
+    }
+
+    /// Runs some `rows` of the loop. `turn` tells the batches of one run apart.
+    #[inline]
+    pub(crate) fn batch<T>(&self, rows: usize, turn: usize, run: impl FnOnce(LoopShape) -> T) -> T {
+        let candidate = (self.runs as usize + turn) % CANDIDATES.len();
+        let stopwatch = self.timed.then(Stopwatch::start);
+        let result = run(if self.in_trial { CANDIDATES[candidate] } else { self.shape });
+        if let Some(stopwatch) = stopwatch {
+            let nanos = stopwatch.nanos();
+            self.nanos.fetch_add(nanos, Relaxed);
+            if self.in_trial {
+                self.best[candidate].fetch_min((nanos as f32 / rows.max(1) as f32).to_bits(), Relaxed);
+            }
+        }
+        result
+    }
+
+    #[inline]
+    pub(crate) fn end(&mut self, rows: usize) {
+        self.runs += 1;
+        if self.timed {
+            self.cost.record(rows, std::mem::take(self.nanos.get_mut()));
+            if self.in_trial {
+                self.fastest = CANDIDATES[usize::from(self.best[1].load(Relaxed) < self.best[0].load(Relaxed))];
+            }
+        }
+    }
+}

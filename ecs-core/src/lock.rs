@@ -1,0 +1,13 @@
+//! Locks that ignore poison. No user code runs under ours, so poison carries no news.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Reaches into a mutex that nobody shares, at no cost.
+#[inline(always)]
+pub(crate) fn unshared<T>(mutex: &mut Mutex<T>) -> &mut T {
+    mutex.get_mut().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,21 @@
+//! The names that most programs need: `use ecs_core::prelude::*;`
+
+pub use ecs_macros::{Bundle, Component, PlaybackPoint, Resource, SystemGroup, system};
+
+pub use crate::commands::{
+    BeginFixedStep, BeginInitialization, BeginPresentation, BeginSimulation, Commands, EndFixedStep, EndInitialization,
+    EndSimulation, PlaybackPoint,
+};
+pub use crate::component::{Bundle, Component, ComponentInfo, Despawned, Disabled, Prefab, Resource};
+pub use crate::entity::{Entity, MapEntities};
+pub use crate::jobs::JobHandle;
+pub use crate::query::{
+    Absent, Allow, ChunkChanged, Enabled, EnabledMut, FilterWriteGroup, Has, Off, Or, Present, Query, QueryDesc, With,
+    Without,
+};
+pub use crate::schedule::{Graph, Schedule};
+pub use crate::system::{
+    FixedStep, Initialization, IntoSystem, Local, Presentation, Res, ResMut, Simulation, Startup, System, SystemGroup,
+    flush, playback,
+};
+pub use crate::world::{Hook, Time, World};

@@ -1,0 +1,68 @@
+//! What a query asks of an entity.
+
+use crate::component::ComponentInfo;
+
+/// A formula over an entity's components.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Condition {
+    /// Present, and on if it is enableable.
+    On(&'static ComponentInfo),
+    /// Missing, or off.
+    NotOn(&'static ComponentInfo),
+    /// Present and off.
+    Off(&'static ComponentInfo),
+    Present(&'static ComponentInfo),
+    Absent(&'static ComponentInfo),
+    /// Present, in a chunk where it changed.
+    Changed(&'static ComponentInfo),
+    /// `NotOn` for each write-group member that the query excludes.
+    NoOverride,
+    All(Vec<Condition>),
+    Any(Vec<Condition>),
+}
+
+impl Condition {
+    pub(crate) const TRUE: Self = Self::All(Vec::new());
+
+    /// Visits each part that is not a list.
+    pub(crate) fn for_each_leaf(&self, visit: &mut impl FnMut(&Self)) {
+        match self {
+            Self::All(parts) | Self::Any(parts) => parts.iter().for_each(|part| part.for_each_leaf(visit)),
+            leaf => visit(leaf),
+        }
+    }
+
+    pub(crate) fn has_leaf(&self, accept: impl Fn(&Self) -> bool) -> bool {
+        let mut found = false;
+        self.for_each_leaf(&mut |leaf| found |= accept(leaf));
+        found
+    }
+
+    /// The component that a leaf is about.
+    pub(crate) fn component(&self) -> Option<&'static ComponentInfo> {
+        match self {
+            Self::On(info) | Self::NotOn(info) | Self::Off(info) => Some(info),
+            Self::Present(info) | Self::Absent(info) | Self::Changed(info) => Some(info),
+            Self::NoOverride | Self::All(_) | Self::Any(_) => None,
+        }
+    }
+
+    /// Whether only entities that have `component` can satisfy it.
+    pub(crate) fn requires(&self, component: &ComponentInfo) -> bool {
+        match self {
+            Self::On(info) | Self::Off(info) | Self::Present(info) | Self::Changed(info) => *info == component,
+            Self::NotOn(_) | Self::Absent(_) | Self::NoOverride => false,
+            Self::All(parts) => parts.iter().any(|part| part.requires(component)),
+            Self::Any(parts) => parts.iter().all(|part| part.requires(component)),
+        }
+    }
+
+    /// Turns each `On(component)` into `Present(component)`.
+    pub(crate) fn accept_off(&mut self, component: &ComponentInfo) {
+        match self {
+            Self::On(info) if *info == component => *self = Self::Present(info),
+            Self::All(parts) | Self::Any(parts) => parts.iter_mut().for_each(|part| part.accept_off(component)),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,372 @@
+//! What a query fetches for each entity.
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+use std::slice;
+
+use super::description::Use;
+use super::state::MatchIndex;
+use super::{Builder, Condition, QueryState};
+use crate::component::{Component, ComponentInfo, assert_mutable};
+use crate::entity::Entity;
+use crate::jobs::{Repeat, Rows};
+use crate::storage::{Column, ColumnIndex, Table, Version};
+use crate::tuples::for_each_tuple;
+
+/// What a [`Query`](super::Query) yields: `&T`, `&mut T`, an `Option` of either, [`Entity`], [`Has<T>`],
+/// [`Enabled<T>`](super::Enabled), [`EnabledMut<T>`](super::EnabledMut), or a tuple of these.
+///
+/// # Safety
+/// Not for implementing by hand. `describe` must declare `WIDTH` terms, `locate` must take that many columns in the
+/// same order, and items must use each column only as declared.
+#[diagnostic::on_unimplemented(
+    message = "a query cannot fetch `{Self}`",
+    label = "not query data",
+    note = "write `&T` or `&mut T` for a type that has `#[derive(Component)]`; filters such as `With<T>` go in the query's second argument"
+)]
+pub unsafe trait QueryData {
+    /// One entity's data, from a query borrowed mutably for `'w`.
+    type Item<'w>;
+
+    /// One entity's data, from a query borrowed for `'s`. What the query never writes lasts for all of `'w`.
+    type Ref<'w: 's, 's>;
+
+    /// The data of neighbouring entities, as slices.
+    type Slices<'w>: Rows<Item = Self::Item<'w>>;
+
+    /// Where the data lies in one table.
+    #[doc(hidden)]
+    type Pointers: Copy;
+
+    #[doc(hidden)]
+    const WIDTH: usize;
+
+    #[doc(hidden)]
+    fn describe(builder: &mut Builder);
+
+    /// # Safety
+    /// The next columns are those of this data's terms, in a table that matches.
+    #[doc(hidden)]
+    unsafe fn locate(columns: &mut TableColumns<'_>) -> Self::Pointers;
+
+    /// # Safety
+    /// The rows exist, and for `'w` the caller has the declared access to them.
+    #[doc(hidden)]
+    unsafe fn slices<'w>(pointers: Self::Pointers, start: usize, len: usize) -> Self::Slices<'w>;
+
+    /// # Safety
+    /// The row exists. Nobody writes what this data reads for `'w`, or what it writes for `'s`.
+    #[doc(hidden)]
+    unsafe fn read<'w: 's, 's>(pointers: Self::Pointers, row: usize) -> Self::Ref<'w, 's>;
+}
+
+/// Query data that writes nothing.
+///
+/// # Safety
+/// Not for implementing by hand. No term may write.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` writes, and only a read-only query will do here",
+    note = "on a world, use `query_mut`; in a `for_each` system or a run condition, fetch `&T` instead of `&mut T`"
+)]
+pub unsafe trait ReadOnlyQueryData: QueryData {}
+
+/// Hands out the columns of a query's terms in one table, one after another.
+pub struct TableColumns<'a> {
+    table: &'a Table,
+    next: *const ColumnIndex,
+    pub(super) now: Version,
+    /// A row to mark as changed in each column that is written.
+    stamped_row: Option<usize>,
+}
+
+impl<'a> TableColumns<'a> {
+    /// `width` is the number of the query's terms, which callers know at compile time.
+    #[inline(always)]
+    pub(crate) fn new(
+        state: &'a QueryState,
+        matched: MatchIndex,
+        width: usize,
+        table: &'a Table,
+        now: Version,
+    ) -> Self {
+        debug_assert_eq!(width, state.description().terms.len());
+        Self { table, next: state.columns().as_ptr().wrapping_add(matched.get() * width), now, stamped_row: None }
+    }
+
+    #[inline(always)]
+    pub(super) fn stamping(self, row: usize) -> Self {
+        Self { stamped_row: Some(row), ..self }
+    }
+
+    #[inline(always)]
+    pub(crate) fn entities(&self) -> &'a [Entity] {
+        self.table.entities()
+    }
+
+    /// # Safety
+    /// The query has another term.
+    #[inline(always)]
+    unsafe fn optional(&mut self) -> Option<&'a Column> {
+        // SAFETY: as the caller promises. `NONE` is out of range.
+        unsafe {
+            let index = self.next.read();
+            self.next = self.next.add(1);
+            self.table.columns().get(index.get())
+        }
+    }
+
+    /// # Safety
+    /// The query has another term, and requires its component.
+    #[inline(always)]
+    pub(super) unsafe fn required(&mut self) -> &'a Column {
+        // SAFETY: as the caller promises.
+        unsafe { self.optional().unwrap_unchecked() }
+    }
+
+    #[inline(always)]
+    fn for_writing<T>(&self, column: &Column) -> NonNull<T> {
+        if let Some(row) = self.stamped_row {
+            column.stamp_row(row, self.now);
+        }
+        column.data().cast()
+    }
+}
+
+/// Implements the items that `&T` and `&mut T` spell the same way.
+macro_rules! component_reference {
+    ($usage:expr, $from_raw_parts:path) => {
+        type Pointers = NonNull<T>;
+        const WIDTH: usize = 1;
+
+        fn describe(builder: &mut Builder) {
+            builder.fetch(ComponentInfo::of::<T>(), $usage);
+            builder.required.push(Condition::On(ComponentInfo::of::<T>()));
+        }
+
+        #[inline(always)]
+        unsafe fn slices<'w>(first: NonNull<T>, start: usize, len: usize) -> Self::Slices<'w> {
+            // SAFETY: as the caller promises.
+            unsafe { $from_raw_parts(first.as_ptr().add(start), len) }
+        }
+
+        #[inline(always)]
+        unsafe fn read<'w: 's, 's>(first: NonNull<T>, row: usize) -> Self::Ref<'w, 's> {
+            // SAFETY: as the caller promises.
+            unsafe { first.add(row).as_ref() }
+        }
+    };
+}
+
+// SAFETY: one term, which is read.
+unsafe impl<T: Component> QueryData for &T {
+    type Item<'w> = &'w T;
+    type Ref<'w: 's, 's> = &'w T;
+    type Slices<'w> = &'w [T];
+    component_reference!(Use::Read, slice::from_raw_parts);
+
+    #[inline(always)]
+    unsafe fn locate(columns: &mut TableColumns<'_>) -> NonNull<T> {
+        // SAFETY: our term is next, and is required.
+        unsafe { columns.required() }.data().cast()
+    }
+}
+// SAFETY: it only reads.
+unsafe impl<T: Component> ReadOnlyQueryData for &T {}
+
+// SAFETY: one term, which is written.
+unsafe impl<T: Component> QueryData for &mut T {
+    type Item<'w> = &'w mut T;
+    type Ref<'w: 's, 's> = &'s T;
+    type Slices<'w> = &'w mut [T];
+    component_reference!(written::<T>(), slice::from_raw_parts_mut);
+
+    #[inline(always)]
+    unsafe fn locate(columns: &mut TableColumns<'_>) -> NonNull<T> {
+        // SAFETY: our term is next, and is required.
+        let column = unsafe { columns.required() };
+        columns.for_writing(column)
+    }
+}
+
+pub(super) const fn written<T: Component>() -> Use {
+    assert_mutable::<T>();
+    Use::Write
+}
+
+/// Implements the items that the options of `&T` and `&mut T` spell the same way.
+macro_rules! optional_reference {
+    ($reference:ty, $usage:expr) => {
+        type Item<'w> = Option<<$reference as QueryData>::Item<'w>>;
+        type Ref<'w: 's, 's> = Option<<$reference as QueryData>::Ref<'w, 's>>;
+        type Slices<'w> = Option<<$reference as QueryData>::Slices<'w>>;
+        type Pointers = Option<NonNull<T>>;
+        const WIDTH: usize = 1;
+
+        fn describe(builder: &mut Builder) {
+            builder.fetch(ComponentInfo::of::<T>(), $usage);
+        }
+
+        #[inline(always)]
+        unsafe fn slices<'w>(first: Self::Pointers, start: usize, len: usize) -> Self::Slices<'w> {
+            // SAFETY: as the caller promises.
+            first.map(|first| unsafe { <$reference>::slices(first, start, len) })
+        }
+
+        #[inline(always)]
+        unsafe fn read<'w: 's, 's>(first: Self::Pointers, row: usize) -> Self::Ref<'w, 's> {
+            // SAFETY: as the caller promises.
+            first.map(|first| unsafe { <$reference>::read(first, row) })
+        }
+    };
+}
+
+// SAFETY: one term, which is read where the table has it.
+unsafe impl<T: Component> QueryData for Option<&T> {
+    optional_reference!(&'static T, Use::Read);
+
+    #[inline(always)]
+    unsafe fn locate(columns: &mut TableColumns<'_>) -> Self::Pointers {
+        // SAFETY: our term is next.
+        unsafe { columns.optional() }.map(|column| column.data().cast())
+    }
+}
+// SAFETY: it only reads.
+unsafe impl<T: Component> ReadOnlyQueryData for Option<&T> {}
+
+// SAFETY: one term, which is written where the table has it.
+unsafe impl<T: Component> QueryData for Option<&mut T> {
+    optional_reference!(&'static mut T, written::<T>());
+
+    #[inline(always)]
+    unsafe fn locate(columns: &mut TableColumns<'_>) -> Self::Pointers {
+        // SAFETY: our term is next.
+        unsafe { columns.optional() }.map(|column| columns.for_writing(column))
+    }
+}
+
+/// The ids of neighbouring entities. It derefs to a slice of them.
+#[derive(Clone, Copy, Debug)]
+pub struct EntitySlice<'w>(&'w [Entity]);
+
+impl std::ops::Deref for EntitySlice<'_> {
+    type Target = [Entity];
+
+    fn deref(&self) -> &[Entity] {
+        self.0
+    }
+}
+
+impl Rows for EntitySlice<'_> {
+    type Item = Entity;
+
+    #[inline(always)]
+    unsafe fn row(&mut self, index: usize) -> Entity {
+        // SAFETY: as the caller promises.
+        *unsafe { self.0.row(index) }
+    }
+}
+
+// SAFETY: no term. Ids change only with the structure, which is fixed while a query exists.
+unsafe impl QueryData for Entity {
+    type Item<'w> = Self;
+    type Ref<'w: 's, 's> = Self;
+    type Slices<'w> = EntitySlice<'w>;
+    type Pointers = NonNull<Self>;
+    const WIDTH: usize = 0;
+
+    fn describe(_: &mut Builder) {}
+
+    #[inline(always)]
+    unsafe fn locate(columns: &mut TableColumns<'_>) -> NonNull<Self> {
+        NonNull::from(columns.entities()).cast()
+    }
+
+    #[inline(always)]
+    unsafe fn slices<'w>(first: NonNull<Self>, start: usize, len: usize) -> Self::Slices<'w> {
+        // SAFETY: the rows exist.
+        EntitySlice(unsafe { slice::from_raw_parts(first.as_ptr().add(start), len) })
+    }
+
+    #[inline(always)]
+    unsafe fn read<'w: 's, 's>(first: NonNull<Self>, row: usize) -> Self::Ref<'w, 's> {
+        // SAFETY: the row exists.
+        unsafe { first.add(row).read() }
+    }
+}
+// SAFETY: it only reads.
+unsafe impl ReadOnlyQueryData for Entity {}
+
+/// Query data that yields whether the entity has a `T`, be it on or off. It waits for no writer of `T`.
+pub struct Has<T>(PhantomData<T>);
+
+// SAFETY: one term, whose column is not touched.
+unsafe impl<T: Component> QueryData for Has<T> {
+    type Item<'w> = bool;
+    type Ref<'w: 's, 's> = bool;
+    type Slices<'w> = Repeat<bool>;
+    type Pointers = bool;
+    const WIDTH: usize = 1;
+
+    fn describe(builder: &mut Builder) {
+        builder.fetch(ComponentInfo::of::<T>(), Use::Presence);
+    }
+
+    #[inline(always)]
+    unsafe fn locate(columns: &mut TableColumns<'_>) -> bool {
+        // SAFETY: our term is next.
+        unsafe { columns.optional() }.is_some()
+    }
+
+    #[inline(always)]
+    unsafe fn slices<'w>(has: bool, _: usize, _: usize) -> Self::Slices<'w> {
+        Repeat(has)
+    }
+
+    #[inline(always)]
+    unsafe fn read<'w: 's, 's>(has: bool, _: usize) -> Self::Ref<'w, 's> {
+        has
+    }
+}
+// SAFETY: it touches nothing.
+unsafe impl<T: Component> ReadOnlyQueryData for Has<T> {}
+
+macro_rules! data_tuple {
+    ($($T:ident $t:ident $i:tt),*) => {
+        // SAFETY: the terms of the members, in order.
+        #[allow(unused_variables, unused_unsafe, clippy::unused_unit, reason = "the empty tuple")]
+        unsafe impl<$($T: QueryData),*> QueryData for ($($T,)*) {
+            type Item<'w> = ($($T::Item<'w>,)*);
+            type Ref<'w: 's, 's> = ($($T::Ref<'w, 's>,)*);
+            type Slices<'w> = ($($T::Slices<'w>,)*);
+            type Pointers = ($($T::Pointers,)*);
+            const WIDTH: usize = 0 $(+ $T::WIDTH)*;
+
+            fn describe(builder: &mut Builder) {
+                $($T::describe(builder);)*
+            }
+
+            #[inline(always)]
+            unsafe fn locate(columns: &mut TableColumns<'_>) -> Self::Pointers {
+                // SAFETY: each member takes its own columns, in order.
+                unsafe { ($($T::locate(columns),)*) }
+            }
+
+            #[inline(always)]
+            unsafe fn slices<'w>(pointers: Self::Pointers, start: usize, len: usize) -> Self::Slices<'w> {
+                // SAFETY: as the caller promises. A query whose members alias is refused before it runs.
+                unsafe { ($($T::slices(pointers.$i, start, len),)*) }
+            }
+
+            #[inline(always)]
+            unsafe fn read<'w: 's, 's>(pointers: Self::Pointers, row: usize) -> Self::Ref<'w, 's> {
+                // SAFETY: as the caller promises.
+                unsafe { ($($T::read(pointers.$i, row),)*) }
+            }
+        }
+        // SAFETY: no member writes.
+        unsafe impl<$($T: ReadOnlyQueryData),*> ReadOnlyQueryData for ($($T,)*) {}
+    };
+}
+data_tuple!();
+for_each_tuple!(data_tuple);

@@ -1,0 +1,195 @@
+//! The one form that typed queries and `QueryDesc` both take, and the rules of write groups.
+
+use super::{Condition, QueryData, QueryFilter};
+use crate::access::Mode;
+use crate::component::{ComponentInfo, Traits};
+use crate::error::{Error, ErrorKind, Result};
+
+/// What a query does with a column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Use {
+    /// Only asks whether the table has it.
+    Presence,
+    Read,
+    Write,
+    ReadBit,
+    WriteBit,
+    ReadVersion,
+}
+
+impl Use {
+    /// Between jobs, values, bits and versions are all one column.
+    pub(crate) fn mode(self) -> Option<Mode> {
+        match self {
+            Self::Presence => None,
+            Self::Read | Self::ReadBit | Self::ReadVersion => Some(Mode::Read),
+            Self::Write | Self::WriteBit => Some(Mode::Write),
+        }
+    }
+
+    /// Whether this use changes something that `other` looks at.
+    pub(crate) fn disturbs(self, other: Self) -> bool {
+        match self {
+            Self::Write => matches!(other, Self::Read | Self::Write | Self::ReadVersion),
+            Self::WriteBit => matches!(other, Self::ReadBit | Self::WriteBit | Self::ReadVersion),
+            Self::Presence | Self::Read | Self::ReadBit | Self::ReadVersion => false,
+        }
+    }
+}
+
+/// A column that the query's data fetches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Term {
+    pub(crate) component: &'static ComponentInfo,
+    pub(crate) usage: Use,
+}
+
+/// Collects what a query's data and filters ask for.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Builder {
+    pub(super) terms: Vec<Term>,
+    /// What the data requires. A filter that accepts an off component relaxes it.
+    pub(super) required: Vec<Condition>,
+    pub(super) allowed: Vec<&'static ComponentInfo>,
+}
+
+impl Builder {
+    pub(super) fn fetch(&mut self, component: &'static ComponentInfo, usage: Use) {
+        self.terms.push(Term { component, usage });
+    }
+
+    pub(super) fn finish(mut self, filter: Condition) -> Branch {
+        let mut data = Condition::All(std::mem::take(&mut self.required));
+        let whole = Condition::All(vec![data.clone(), filter.clone()]);
+        let mut named: Vec<_> =
+            self.terms.iter().map(|term| term.component).chain(self.allowed.iter().copied()).collect();
+        let mut read = named.clone();
+        whole.for_each_leaf(&mut |leaf| {
+            named.extend(leaf.component());
+            match leaf {
+                Condition::Off(info) | Condition::Present(info) => {
+                    data.accept_off(info);
+                    read.push(info);
+                }
+                Condition::On(info) | Condition::Changed(info) => read.push(info),
+                _ => {}
+            }
+        });
+        let writes = |term: &&Term| term.usage.mode() == Some(Mode::Write);
+        let written: Vec<_> = self.terms.iter().filter(writes).map(|term| term.component).collect();
+        read.retain(|info| !written.contains(info));
+        Branch { condition: Condition::All(vec![data, filter]), named, read, written, allowed: self.allowed }
+    }
+}
+
+/// One alternative of a query. Only a union of `QueryDesc`s has several.
+#[derive(Clone, Debug)]
+pub(crate) struct Branch {
+    pub(super) condition: Condition,
+    pub(super) named: Vec<&'static ComponentInfo>,
+    /// Named as something that an entity has, and not written.
+    read: Vec<&'static ComponentInfo>,
+    written: Vec<&'static ComponentInfo>,
+    allowed: Vec<&'static ComponentInfo>,
+}
+
+impl Branch {
+    /// Whether `FilterWriteGroup` turns away entities on which `member` is on: the query writes one of its targets,
+    /// and does not tolerate it.
+    pub(crate) fn is_overridden_by(&self, member: &'static ComponentInfo) -> bool {
+        member.write_group_targets().any(|target| self.written.contains(&target)) && !self.tolerates(member)
+    }
+
+    /// A member is tolerated if it is named, or if a chain of targets leads from it, through types that are not
+    /// named, to one that is only read.
+    fn tolerates(&self, member: &'static ComponentInfo) -> bool {
+        if self.named.contains(&member) {
+            return true;
+        }
+        let mut chain = vec![member];
+        let mut next = 0;
+        while let Some(link) = chain.get(next) {
+            for target in link.write_group_targets() {
+                if self.read.contains(&target) {
+                    return true;
+                }
+                if !self.named.contains(&target) && !chain.contains(&target) {
+                    chain.push(target);
+                }
+            }
+            next += 1;
+        }
+        false
+    }
+
+    /// Whether `component` is a tag, like `Disabled`, that hides its entity from this query.
+    pub(crate) fn is_hidden_by(&self, component: &'static ComponentInfo) -> bool {
+        component.traits.has(Traits::HIDES) && !self.allowed.contains(&component) && !self.condition.requires(component)
+    }
+}
+
+/// A query, apart from any world.
+#[derive(Clone, Debug)]
+pub(crate) struct Description {
+    /// For messages.
+    pub(crate) name: &'static str,
+    pub(crate) terms: Vec<Term>,
+    pub(crate) branches: Vec<Branch>,
+}
+
+impl Description {
+    pub(crate) fn of<D: QueryData, F: QueryFilter>() -> Self {
+        Self::typed(std::any::type_name::<super::Query<'static, D, F>>(), D::describe, F::condition)
+    }
+
+    pub(crate) fn typed(name: &'static str, data: fn(&mut Builder), filter: fn(&mut Builder) -> Condition) -> Self {
+        let mut builder = Builder::default();
+        data(&mut builder);
+        let filter = filter(&mut builder);
+        Self { name, terms: builder.terms.clone(), branches: vec![builder.finish(filter)] }
+    }
+
+    /// Fails if one item would hold two references to a value, one of them mutable.
+    pub(crate) fn check_aliasing(&self) -> Result {
+        for (index, term) in self.terms.iter().enumerate() {
+            let clashes = |other: &Term| {
+                other.component == term.component
+                    && (other.usage.disturbs(term.usage) || term.usage.disturbs(other.usage))
+            };
+            if self.terms[..index].iter().any(clashes) {
+                let component = term.component;
+                let message = format!("a query asks for `{component}` twice, and writes it; keep only the mutable one");
+                return Err(Error::new(ErrorKind::Conflict, message));
+            }
+        }
+        Ok(())
+    }
+
+    /// Its terms, and the bits and versions that its filters read. Write-group members depend on the world, so they
+    /// are left out.
+    pub(crate) fn uses(&self) -> Vec<Term> {
+        let mut uses = self.terms.clone();
+        for branch in &self.branches {
+            branch.condition.for_each_leaf(&mut |leaf| match *leaf {
+                Condition::On(component) | Condition::NotOn(component) | Condition::Off(component)
+                    if component.is_enableable() =>
+                {
+                    uses.push(Term { component, usage: Use::ReadBit });
+                }
+                Condition::Changed(component) => uses.push(Term { component, usage: Use::ReadVersion }),
+                _ => {}
+            });
+        }
+        uses
+    }
+
+    /// The components that every matching entity has.
+    pub(crate) fn required(&self) -> impl Iterator<Item = &'static ComponentInfo> {
+        self.branches.iter().flat_map(|branch| &branch.named).copied().filter(|info| self.requires(info))
+    }
+
+    /// Whether every entity that matches has `component`.
+    pub(crate) fn requires(&self, component: &ComponentInfo) -> bool {
+        self.branches.iter().all(|branch| branch.condition.requires(component))
+    }
+}

@@ -1,0 +1,116 @@
+//! Filters, which narrow a query and fetch nothing.
+
+use std::marker::PhantomData;
+
+use super::{Builder, Condition};
+use crate::component::{Component, ComponentInfo, EnableableComponent};
+use crate::tuples::for_each_tuple;
+
+/// The second argument of a [`Query`](super::Query). A tuple of filters must all hold.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a query filter",
+    label = "not a filter",
+    note = "use `With<T>`, `Without<T>`, `ChunkChanged<T>`, `FilterWriteGroup`, `Or<(..)>` or a tuple of them, where `T` has `#[derive(Component)]`"
+)]
+pub trait QueryFilter {
+    #[doc(hidden)]
+    fn condition(builder: &mut Builder) -> Condition;
+}
+
+macro_rules! component_filter {
+    ($($(#[$doc:meta])* $name:ident<T: $bound:ident> = $condition:ident;)*) => {$(
+        $(#[$doc])*
+        pub struct $name<T>(PhantomData<T>);
+
+        impl<T: $bound> QueryFilter for $name<T> {
+            fn condition(_: &mut Builder) -> Condition {
+                Condition::$condition(ComponentInfo::of::<T>())
+            }
+        }
+    )*};
+}
+
+component_filter! {
+    /// The entity has a `T`, which is on.
+    With<T: Component> = On;
+    /// The entity has no `T`, or one that is off.
+    Without<T: Component> = NotOn;
+    /// The entity has a `T`, which is off. The query's `&T` or `&mut T` then accepts that.
+    Off<T: EnableableComponent> = Off;
+    /// The entity has a `T`, on or off. The query's `&T` or `&mut T` then accepts both.
+    Present<T: Component> = Present;
+    /// The entity has no `T`, not even one that is off.
+    Absent<T: Component> = Absent;
+}
+
+/// The entity has a `T`, which is on, in a chunk of 128 rows where `T` may have changed since the system last ran.
+///
+/// It can report too much, but never misses: any write access counts, and so does arriving in a table. A system does
+/// not see its own writes.
+pub struct ChunkChanged<T>(PhantomData<T>);
+
+impl<T: Component> QueryFilter for ChunkChanged<T> {
+    fn condition(_: &mut Builder) -> Condition {
+        let component = ComponentInfo::of::<T>();
+        Condition::All(vec![Condition::On(component), Condition::Changed(component)])
+    }
+}
+
+/// Lets in the entities that the tag `T` hides, which is [`Disabled`](crate::Disabled) or [`Prefab`](crate::Prefab).
+pub struct Allow<T>(PhantomData<T>);
+
+impl<T: Component> QueryFilter for Allow<T> {
+    fn condition(builder: &mut Builder) -> Condition {
+        builder.allowed.push(ComponentInfo::of::<T>());
+        Condition::TRUE
+    }
+}
+
+/// Skips entities on which a member of a write group has taken over a component that the query writes.
+///
+/// A member that the query names is tolerated, and so is one whose targets lead to a component that it only reads.
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[derive(Component)] struct Position(f32);
+/// #[derive(Component)] #[write_group(Position)] struct OnRails;
+///
+/// let mut world = World::new();
+/// world.spawn(Position(0.0));
+/// world.spawn((Position(0.0), OnRails));
+/// assert_eq!(world.query_filtered_mut::<&mut Position, FilterWriteGroup>().count(), 1);
+/// ```
+pub struct FilterWriteGroup;
+
+impl QueryFilter for FilterWriteGroup {
+    fn condition(_: &mut Builder) -> Condition {
+        Condition::NoOverride
+    }
+}
+
+/// At least one of a tuple of filters holds.
+pub struct Or<T>(PhantomData<T>);
+
+impl QueryFilter for () {
+    fn condition(_: &mut Builder) -> Condition {
+        Condition::TRUE
+    }
+}
+
+macro_rules! filter_tuple {
+    ($($T:ident $t:ident $i:tt),*) => {
+        impl<$($T: QueryFilter),*> QueryFilter for ($($T,)*) {
+            fn condition(builder: &mut Builder) -> Condition {
+                Condition::All(vec![$($T::condition(builder)),*])
+            }
+        }
+
+        impl<$($T: QueryFilter),*> QueryFilter for Or<($($T,)*)> {
+            fn condition(builder: &mut Builder) -> Condition {
+                Condition::Any(vec![$($T::condition(builder)),*])
+            }
+        }
+    };
+}
+for_each_tuple!(filter_tuple);

@@ -1,0 +1,30 @@
+//! Queries: their descriptions, matching with write groups, typed fetching and iteration.
+
+mod condition;
+mod data;
+mod desc;
+mod description;
+mod disjoint;
+mod enabled;
+mod filter;
+mod iter;
+mod parallel;
+mod row_test;
+mod runs;
+mod state;
+mod view;
+
+pub use condition::Condition;
+pub use data::{Has, QueryData, ReadOnlyQueryData, TableColumns};
+pub use desc::QueryDesc;
+pub use description::Builder;
+pub(crate) use description::Description;
+pub(crate) use disjoint::find_conflict;
+pub use enabled::{Enabled, EnabledMut};
+pub use filter::{Absent, Allow, ChunkChanged, FilterWriteGroup, Off, Or, Present, QueryFilter, With, Without};
+pub use iter::{QueryIter, QueryIterMut};
+pub use runs::Run;
+pub(crate) use runs::{RunCursor, RunList};
+pub(crate) use state::QueryState;
+pub use view::Query;
+pub(crate) use view::Scope;

@@ -1,0 +1,222 @@
+//! Finds the runs of neighbouring rows that match a query. Every kind of loop is a loop over runs.
+
+use std::ops::Range;
+
+use super::state::{Active, MatchIndex};
+use super::{QueryState, Scope};
+use crate::entity::{Row, TableId};
+use crate::storage::{CHUNK_ROWS, ChunkIndex, RowMask, Table, Tables, Version};
+
+/// Neighbouring rows of one table, all of which match. Never empty.
+#[derive(Clone, Copy, Debug)]
+pub struct Run {
+    pub(crate) table: TableId,
+    pub(crate) matched: MatchIndex,
+    start: Row,
+    len: u32,
+}
+
+impl Run {
+    #[inline(always)]
+    pub(crate) fn new(active: Active, rows: Range<usize>) -> Self {
+        Self {
+            table: active.table,
+            matched: active.matched,
+            start: Row::new(rows.start),
+            len: (rows.end - rows.start) as u32,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn start(self) -> usize {
+        self.start.get()
+    }
+
+    #[inline(always)]
+    pub(crate) fn len(self) -> usize {
+        self.len as usize
+    }
+
+    #[inline(always)]
+    pub(crate) fn rows(self) -> Range<usize> {
+        self.start()..self.start() + self.len()
+    }
+
+    /// The same table, other rows.
+    #[inline(always)]
+    pub(crate) fn with_rows(self, rows: Range<usize>) -> Self {
+        Self::new(Active { table: self.table, matched: self.matched }, rows)
+    }
+
+    /// Cuts it wherever a row's number is a multiple of `rows`.
+    pub(crate) fn cut_every(self, rows: usize) -> impl Iterator<Item = Self> {
+        let Range { start, end } = self.rows();
+        (start / rows..end.div_ceil(rows))
+            .map(move |part| self.with_rows(start.max(part * rows)..end.min((part + 1) * rows)))
+    }
+
+    /// Marks the columns that the query writes as changed in these rows.
+    #[inline(always)]
+    pub(crate) fn stamp(self, state: &QueryState, table: &Table, now: Version) {
+        for column in state.written_columns(self.matched).filter_map(|column| table.columns().get(column.get())) {
+            if self.len() == table.len() { column.stamp_whole(now) } else { column.stamp_rows(self.rows(), now) }
+        }
+    }
+}
+
+/// Where the search stands in a table whose rows are tested.
+#[derive(Clone, Copy)]
+struct Partial {
+    active: Active,
+    /// The first chunk that has not been tested.
+    next_chunk: usize,
+    /// The rows of the chunk before it that match, and are not handed out yet.
+    pending: RowMask,
+}
+
+/// Yields a query's runs in order.
+#[derive(Clone)]
+pub(crate) struct RunCursor<'a> {
+    state: &'a QueryState,
+    tables: &'a Tables,
+    since: Version,
+    remaining: std::slice::Iter<'a, Active>,
+    partial: Option<Partial>,
+}
+
+impl<'a> RunCursor<'a> {
+    /// `active` is some or all of the state's active tables.
+    #[inline(always)]
+    pub(crate) fn new(state: &'a QueryState, active: &'a [Active], scope: Scope<'a>) -> Self {
+        Self { state, tables: scope.storage.tables(), since: scope.since, remaining: active.iter(), partial: None }
+    }
+
+    /// Bounds on the rows that are still to come.
+    pub(super) fn rows_left(&self) -> (usize, usize) {
+        let rows = |active: &Active| self.tables[active.table].len();
+        let most =
+            self.remaining.clone().map(rows).sum::<usize>() + self.partial.map_or(0, |partial| rows(&partial.active));
+        (if self.state.is_dense() { most } else { 0 }, most)
+    }
+
+    #[inline(never)]
+    fn next_tested(&mut self) -> Option<Run> {
+        loop {
+            if let Some(run) = self.next_in_partial() {
+                return Some(run);
+            }
+            self.partial = None;
+            let active = *self.remaining.next()?;
+            if self.state.test(active.matched).is_none() {
+                return Some(Run::new(active, 0..self.tables[active.table].len()));
+            }
+            self.partial = Some(Partial { active, next_chunk: 0, pending: 0 });
+        }
+    }
+
+    fn next_in_partial(&mut self) -> Option<Run> {
+        let partial = self.partial.as_mut()?;
+        let (table, test) = (&self.tables[partial.active.table], self.state.test(partial.active.matched)?);
+        let chunk_count = table.len().div_ceil(CHUNK_ROWS);
+        let load = |partial: &mut Partial, chunk: ChunkIndex| {
+            let missing_rows = CHUNK_ROWS.saturating_sub(table.len() - chunk.first_row());
+            partial.pending = test.mask(table, chunk, self.since) & RowMask::MAX >> missing_rows;
+            partial.next_chunk = chunk.get() + 1;
+        };
+        while partial.pending == 0 {
+            load(partial, test.first_candidate(table, partial.next_chunk..chunk_count, self.since)?);
+        }
+        let mut offset = partial.pending.trailing_zeros();
+        let start = (partial.next_chunk - 1) * CHUNK_ROWS + offset as usize;
+        let mut end = start;
+        loop {
+            let ones = (partial.pending >> offset).trailing_ones();
+            end += ones as usize;
+            partial.pending &= RowMask::MAX.checked_shl(offset + ones).unwrap_or(0);
+            if end != partial.next_chunk * CHUNK_ROWS || partial.next_chunk == chunk_count {
+                return Some(Run::new(partial.active, start..end));
+            }
+            load(partial, ChunkIndex::new(partial.next_chunk));
+            offset = 0;
+        }
+    }
+}
+
+impl Iterator for RunCursor<'_> {
+    type Item = Run;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Run> {
+        if self.state.is_dense() {
+            self.remaining.next().map(|&active| Run::new(active, 0..self.tables[active.table].len()))
+        } else {
+            // A copy, so that the cursor's address does not escape and it can stay in registers.
+            let mut cursor = self.clone();
+            let run = cursor.next_tested();
+            *self = cursor;
+            run
+        }
+    }
+}
+
+/// All runs of a query, found before a loop starts, so that the loop can be cut anywhere.
+#[derive(Default)]
+pub(crate) struct RunList {
+    runs: Vec<Run>,
+    /// For each run, the rows in the runs before it.
+    rows_before: Vec<usize>,
+    rows: usize,
+}
+
+impl RunList {
+    pub(crate) fn refill(&mut self, runs: impl Iterator<Item = Run>) {
+        self.runs.clear();
+        self.rows_before.clear();
+        self.rows = 0;
+        for run in runs {
+            self.runs.push(run);
+            self.rows_before.push(self.rows);
+            self.rows += run.len();
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn as_slice(&self) -> &[Run] {
+        &self.runs
+    }
+
+    #[inline(always)]
+    pub(crate) fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The index in the query of a run's first row.
+    pub(crate) fn rows_before(&self, run: usize) -> usize {
+        self.rows_before[run]
+    }
+
+    #[inline]
+    pub(crate) fn stamp(&self, state: &QueryState, scope: Scope<'_>) {
+        if !state.is_read_only() {
+            self.runs.iter().for_each(|run| run.stamp(state, &scope.storage.tables()[run.table], scope.now));
+        }
+    }
+
+    /// The runs that make up some rows of the query.
+    pub(crate) fn part(&self, rows: Range<usize>) -> impl Iterator<Item = Run> {
+        let first = self.rows_before.partition_point(|&before| before <= rows.start).saturating_sub(1);
+        let runs = self.runs[first..].iter().zip(&self.rows_before[first..]);
+        runs.take_while(move |(_, before)| **before < rows.end && rows.start < rows.end).map(move |(run, &before)| {
+            let (skipped, taken) = (rows.start.saturating_sub(before), run.len().min(rows.end - before));
+            run.with_rows(run.start() + skipped..run.start() + taken)
+        })
+    }
+}
+
+impl FromIterator<Run> for RunList {
+    fn from_iter<I: IntoIterator<Item = Run>>(runs: I) -> Self {
+        let mut list = Self::default();
+        list.refill(runs.into_iter());
+        list
+    }
+}

@@ -1,0 +1,317 @@
+//! [`Query`], the typed view of a world's entities.
+#![allow(unsafe_code)]
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use super::iter::Walk;
+use super::state::{Active, MatchIndex};
+use super::{
+    QueryData, QueryFilter, QueryIter, QueryIterMut, QueryState, ReadOnlyQueryData, Run, RunCursor, TableColumns,
+};
+use crate::component::{ComponentInfo, SharedComponent, probe};
+use crate::entity::Entity;
+use crate::error::{Error, ErrorKind, Result};
+use crate::jobs::{Rows, Workers};
+use crate::storage::{CHUNK_ROWS, ChunkIndex, Storage, Table, Version};
+
+/// The world as one piece of work sees it.
+#[derive(Clone, Copy)]
+pub(crate) struct Scope<'w> {
+    pub(crate) storage: &'w Storage,
+    pub(crate) workers: Workers<'w>,
+    /// What writes are stamped with.
+    pub(crate) now: Version,
+    /// What `ChunkChanged` compares with.
+    pub(crate) since: Version,
+}
+
+/// The entities that have the data `D` and pass the filter `F`.
+///
+/// Entities come table by table, in the order in which the tables were made. The order is the same on every run.
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[derive(Component)] struct Health(u32);
+/// #[derive(Component)] struct Shielded;
+///
+/// #[system]
+/// fn burn(mut victims: Query<&mut Health, Without<Shielded>>) {
+///     for health in &mut victims {
+///         health.0 -= 1;
+///     }
+/// }
+///
+/// let mut world = World::new();
+/// world.spawn(Health(10));
+/// world.run_system(burn)?;
+/// assert_eq!(world.query::<&Health>().single()?.0, 9);
+/// # Ok::<(), ecs_core::Error>(())
+/// ```
+pub struct Query<'w, D: QueryData, F: QueryFilter = ()> {
+    pub(super) state: &'w QueryState,
+    pub(super) scope: Scope<'w>,
+    /// The tables that `with_shared` has left, in order.
+    pub(super) narrowed: Option<Arc<[Active]>>,
+    types: PhantomData<fn() -> (D, F)>,
+}
+
+impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
+    /// # Safety
+    /// `state` describes `D`, does not alias itself, and is current for the scope's storage. For `'w` the caller has
+    /// the access that it declares.
+    #[inline(always)]
+    pub(crate) unsafe fn new(state: &'w QueryState, scope: Scope<'w>) -> Self {
+        debug_assert!(state.is_current(scope.storage.tables()));
+        Self { state, scope, narrowed: None, types: PhantomData }
+    }
+
+    /// Iterates for reading.
+    #[inline]
+    pub fn iter(&self) -> QueryIter<'w, '_, D> {
+        QueryIter::new(Walk::new(self.state, self.scope, self.narrowed.clone()))
+    }
+
+    /// Iterates for writing.
+    #[inline]
+    pub fn iter_mut(&mut self) -> QueryIterMut<'_, D> {
+        self.reborrow().into_iter()
+    }
+
+    /// Reads one entity, if it is alive and matches.
+    #[inline]
+    pub fn get(&self, entity: Entity) -> Option<D::Ref<'w, '_>> {
+        let (mut columns, row) = self.find(entity)?;
+        // SAFETY: the row matches, and writing takes `&mut self`.
+        Some(unsafe { D::read(D::locate(&mut columns), row) })
+    }
+
+    /// Writes one entity, if it is alive and matches.
+    #[inline]
+    pub fn get_mut(&mut self, entity: Entity) -> Option<D::Item<'_>> {
+        // SAFETY: the item borrows the whole query.
+        unsafe { self.get_unchecked(entity) }
+    }
+
+    /// # Safety
+    /// For `'a`, which is within `'w`, the query gives nothing else for this entity.
+    #[inline(always)]
+    pub(super) unsafe fn get_unchecked<'a>(&self, entity: Entity) -> Option<D::Item<'a>> {
+        let (columns, row) = self.find(entity)?;
+        // SAFETY: the row matches, and the caller has it alone.
+        Some(unsafe { D::slices(D::locate(&mut columns.stamping(row)), row, 1).row(0) })
+    }
+
+    /// Whether the entity is alive and matches.
+    #[inline]
+    pub fn contains(&self, entity: Entity) -> bool {
+        self.find(entity).is_some()
+    }
+
+    /// Reads the only entity that matches.
+    ///
+    /// # Errors
+    /// If none does, or several.
+    pub fn single(&self) -> Result<D::Ref<'w, '_>> {
+        self.check_single()?;
+        Ok(self.iter().next().expect("one entity matches"))
+    }
+
+    /// Writes the only entity that matches.
+    ///
+    /// # Errors
+    /// If none does, or several.
+    pub fn single_mut(&mut self) -> Result<D::Item<'_>> {
+        self.check_single()?;
+        Ok(self.iter_mut().next().expect("one entity matches"))
+    }
+
+    /// How many entities match.
+    pub fn count(&self) -> usize {
+        self.runs().map(Run::len).sum()
+    }
+
+    /// Whether no entity matches.
+    pub fn is_empty(&self) -> bool {
+        self.runs().next().is_none()
+    }
+
+    /// Calls `body` for each entity, in order, on this thread and in the tuned loop.
+    #[inline]
+    pub fn for_each<'s>(&'s mut self, mut body: impl FnMut(D::Item<'s>)) {
+        let shape = self.scope.workers.default_shape();
+        for run in self.runs() {
+            run.stamp(self.state, self.table(run), self.scope.now);
+            // SAFETY: runs do not overlap, and the items borrow the whole query.
+            unsafe {
+                self.slices(run).drive(
+                    run.len(),
+                    shape,
+                    #[inline(always)]
+                    |item| body(item),
+                )
+            };
+        }
+    }
+
+    /// The same query for a shorter time, to pass by value and go on using afterwards.
+    #[inline]
+    pub fn reborrow(&mut self) -> Query<'_, D, F> {
+        Query { state: self.state, scope: self.scope, narrowed: self.narrowed.clone(), types: PhantomData }
+    }
+
+    /// Makes [`ChunkChanged`](super::ChunkChanged) look for changes since `version`.
+    #[must_use]
+    pub fn changed_since(mut self, version: Version) -> Self {
+        self.scope.since = version;
+        self
+    }
+
+    /// Keeps only the entities whose shared component `T` equals `value`. It compares once for each table.
+    ///
+    /// ```
+    /// use ecs_core::prelude::*;
+    ///
+    /// #[derive(Component, PartialEq, Debug)] #[component(shared)] struct Team(u8);
+    ///
+    /// let mut world = World::new();
+    /// world.spawn_batch([Team(1), Team(2), Team(1)]);
+    /// assert_eq!(world.query::<Entity>().with_shared(&Team(1)).count(), 2);
+    /// assert_eq!(world.query::<Entity>().shared_values::<Team>(), [&Team(1), &Team(2)]);
+    /// ```
+    #[must_use]
+    pub fn with_shared<T: SharedComponent>(mut self, value: &T) -> Self {
+        let has_value =
+            |active: &Active| self.shared_value::<T>(*active).is_some_and(|own| own.same_shared_value(value));
+        self.narrowed = Some(self.active().iter().copied().filter(has_value).collect());
+        self
+    }
+
+    /// The distinct values of the shared component `T` in the query's tables, in the order of iteration.
+    pub fn shared_values<T: SharedComponent + PartialEq>(&self) -> Vec<&'w T> {
+        let mut values: Vec<&'w T> = Vec::new();
+        for value in self.active().iter().filter_map(|&active| self.shared_value::<T>(active)) {
+            if !values.iter().any(|known| probe::same_shared_value(*known, value)) {
+                values.push(value);
+            }
+        }
+        values
+    }
+
+    fn shared_value<T: SharedComponent>(&self, active: Active) -> Option<&'w T> {
+        let (table, info) = (&self.scope.storage.tables()[active.table], ComponentInfo::of::<T>());
+        let column = table.column(table.find(info).filter(|_| info.is_shared())?);
+        // SAFETY: an active table has a first row, and shared values are never written in place.
+        Some(unsafe { column.data().cast::<T>().as_ref() })
+    }
+
+    #[inline(always)]
+    fn active(&self) -> &[Active] {
+        self.narrowed.as_deref().unwrap_or(self.state.active())
+    }
+
+    #[inline(always)]
+    pub(crate) fn runs(&self) -> RunCursor<'_> {
+        RunCursor::new(self.state, self.active(), self.scope)
+    }
+
+    #[inline(always)]
+    fn table(&self, run: Run) -> &'w Table {
+        &self.scope.storage.tables()[run.table]
+    }
+
+    /// # Safety
+    /// The run is one of this query's, and for `'a` the query gives nothing else for its rows.
+    #[inline(always)]
+    pub(super) unsafe fn slices<'a>(&self, run: Run) -> D::Slices<'a> {
+        let mut columns = TableColumns::new(self.state, run.matched, D::WIDTH, self.table(run), self.scope.now);
+        // SAFETY: as the caller promises.
+        unsafe { D::slices(D::locate(&mut columns), run.start(), run.len()) }
+    }
+
+    #[inline(always)]
+    fn find(&self, entity: Entity) -> Option<(TableColumns<'w>, usize)> {
+        let at = self.scope.storage.locate(entity)?;
+        let matched = self.state.find(at.table)?;
+        // SAFETY: a living entity's table exists.
+        let table = unsafe { self.scope.storage.tables().as_slice().get_unchecked(at.table.get()) };
+        let is_plain = self.state.is_dense() & self.narrowed.is_none();
+        (is_plain || passes(self.state, self.narrowed.as_deref(), self.scope.since, matched, table, at.row.get()))
+            .then(|| (TableColumns::new(self.state, matched, D::WIDTH, table, self.scope.now), at.row.get()))
+    }
+
+    fn check_single(&self) -> Result {
+        match self.count() {
+            1 => Ok(()),
+            count => Err(not_single(self.state, count)),
+        }
+    }
+}
+
+fn passes(
+    state: &QueryState,
+    narrowed: Option<&[Active]>,
+    since: Version,
+    matched: MatchIndex,
+    table: &Table,
+    row: usize,
+) -> bool {
+    narrowed.is_none_or(|tables| tables.binary_search_by_key(&matched, |active| active.matched).is_ok())
+        && state
+            .test(matched)
+            .is_none_or(|test| test.mask(table, ChunkIndex::of(row), since) >> (row % CHUNK_ROWS) & 1 != 0)
+}
+
+#[cold]
+fn not_single(state: &QueryState, count: usize) -> Error {
+    let name = state.description().name;
+    Error::new(
+        ErrorKind::NotSingle,
+        format!("`{name}` matches {count} entities, not exactly one; iterate over it, or change its filter"),
+    )
+}
+
+impl<D: ReadOnlyQueryData, F: QueryFilter> Clone for Query<'_, D, F> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        Self { state: self.state, scope: self.scope, narrowed: self.narrowed.clone(), types: PhantomData }
+    }
+}
+
+impl<D: QueryData, F: QueryFilter> fmt::Debug for Query<'_, D, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct(self.state.description().name).field("count", &self.count()).finish()
+    }
+}
+
+impl<'w, D: QueryData, F: QueryFilter> IntoIterator for Query<'w, D, F> {
+    type Item = D::Item<'w>;
+    type IntoIter = QueryIterMut<'w, D>;
+
+    #[inline]
+    fn into_iter(self) -> Self::IntoIter {
+        QueryIterMut::new(Walk::new(self.state, self.scope, self.narrowed))
+    }
+}
+
+impl<'w: 's, 's, D: QueryData, F: QueryFilter> IntoIterator for &'s Query<'w, D, F> {
+    type Item = D::Ref<'w, 's>;
+    type IntoIter = QueryIter<'w, 's, D>;
+
+    #[inline]
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
+impl<'s, D: QueryData, F: QueryFilter> IntoIterator for &'s mut Query<'_, D, F> {
+    type Item = D::Item<'s>;
+    type IntoIter = QueryIterMut<'s, D>;
+
+    #[inline]
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter_mut()
+    }
+}

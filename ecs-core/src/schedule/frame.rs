@@ -1,0 +1,260 @@
+//! Walks a plan on the caller's thread: each system runs in place, or is queued behind those that it conflicts with.
+#![allow(unsafe_code)]
+
+use std::any::TypeId;
+
+use super::plan::{Plan, Step};
+use super::slot::{Gate, GateIndex, Slot, SlotIndex};
+use crate::error::{Error, Result};
+use crate::jobs::{Job, Lane};
+use crate::system::{Runner, Seat, Update};
+use crate::world::{Point, Ticket, World};
+
+/// The step of a system's own body, which comes after those of the jobs that it scheduled.
+const BODY: u32 = u32::MAX - 1;
+
+pub(super) struct Frame<'a> {
+    world: &'a mut World,
+    slots: &'a mut [Slot],
+    gates: &'a mut [Gate],
+    /// Whether jobs may outlive the call.
+    detached: bool,
+    /// An error taken from the world before somebody got the chance to replace that world.
+    failure: Option<Error>,
+    /// Set when a system that takes the whole world failed or was skipped. Every later one depends on it.
+    halted: bool,
+}
+
+impl<'a> Frame<'a> {
+    /// Every runner among `slots` and `gates` has passed its check.
+    #[inline]
+    pub(super) fn new(world: &'a mut World, slots: &'a mut [Slot], gates: &'a mut [Gate], detached: bool) -> Self {
+        Self { world, slots, gates, detached, failure: None, halted: false }
+    }
+
+    #[inline]
+    pub(super) fn run_plan(&mut self, plan: &mut Plan) {
+        self.world.time_mut().begin_frame();
+        if !plan.startup_systems.is_empty() {
+            self.run_startup(plan);
+        }
+        self.run_steps::<false>(&plan.steps);
+        if self.world.may_have_commands() {
+            self.world.play_back(&|point| plan.is_unplaced(point));
+        }
+    }
+
+    /// Runs the only slot, and plays its plain commands.
+    pub(super) fn run_alone(&mut self) {
+        self.run_system(SlotIndex::new(0));
+        let own = Point::Group(self.slots[0].group);
+        self.world.play_back(&|point| point == own);
+    }
+
+    #[inline]
+    pub(super) fn end(self) -> Result {
+        if !self.detached {
+            self.world.flight.wait_for_all();
+        }
+        self.world.flight.end_frame();
+        self.failure.or(self.world.flight.take_failure()).map_or(Ok(()), Err)
+    }
+
+    /// A system that a failure kept from its turn gets it in the next frame.
+    #[cold]
+    fn run_startup(&mut self, plan: &mut Plan) {
+        plan.startup_systems.retain(|index| !self.slots[index.get()].runner().has_updated);
+        if !plan.startup_systems.is_empty() {
+            self.run_steps::<true>(&plan.startup);
+        }
+    }
+
+    fn run_steps<const ONCE: bool>(&mut self, steps: &[Step]) {
+        for step in steps {
+            match step {
+                Step::Systems(systems) => {
+                    for &index in systems {
+                        if !(self.halted || ONCE && self.slots[index.get()].runner().has_updated) {
+                            self.run_system(index);
+                        }
+                    }
+                }
+                Step::Playback(points) if self.world.may_have_commands() => {
+                    points.iter().for_each(|points| self.world.play_back(&|point| points.contains(&point)));
+                }
+                Step::Playback(_) => {}
+                Step::Gated(gate, steps) => {
+                    if self.is_open(*gate) {
+                        self.run_steps::<ONCE>(steps);
+                    }
+                }
+                Step::Fixed(steps) => {
+                    let mut covered = 0;
+                    while self.world.time_mut().next_step(&mut covered) {
+                        self.run_steps::<ONCE>(steps);
+                    }
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn run_system(&mut self, index: SlotIndex) {
+        let slot = &mut self.slots[index.get()];
+        let is_free = slot.after.is_empty() && self.world.flight.is_clear();
+        let (group, runner) = (slot.group, slot.runner());
+        runner.prepare(self.world);
+        if runner.seat != Seat::Job {
+            self.run_on_this_thread(index);
+        } else if is_free && prefers_in_place(self.world, runner, self.detached) {
+            // SAFETY: the runner is prepared, and no job is in flight that touches anything.
+            if let Err(error) = unsafe { update_in_place(self.world, runner, group) } {
+                self.fail(index, Some(error));
+            }
+        } else {
+            self.run_as_job(index);
+        }
+        self.world.mark_version();
+    }
+
+    #[inline(never)]
+    fn run_as_job(&mut self, index: SlotIndex) {
+        let blockers = self.blockers(index);
+        let slot = &mut self.slots[index.get()];
+        let (group, runner) = (slot.group, slot.runner());
+        if blockers.is_empty() && prefers_in_place(self.world, runner, self.detached) {
+            // SAFETY: the runner is prepared, and every job that conflicts with it has finished.
+            if let Err(error) = unsafe { update_in_place(self.world, runner, group) } {
+                self.fail(index, Some(error));
+            }
+            return;
+        }
+        let lane = match runner.params.main_thread {
+            true => Lane::this_thread(),
+            false if runner.cost.is_cheap() && !self.world.options().is_forced() => Lane::Cheap,
+            false => Lane::Pool,
+        };
+        let (origin, points, footprint) =
+            (self.world.origin(&runner.name, BODY), runner.points(group), runner.footprint().to_vec());
+        let ticket = Ticket { origin, lane, footprint: &footprint, blockers: &blockers, records_for: &points };
+        let mut loan = slot.lend();
+        // SAFETY: the runner is prepared, a structural change waits for the job, and the job has this footprint.
+        let job =
+            self.world.launch(ticket, move |remote| unsafe { loan.runner().update(Update::queued(remote, group)) });
+        slot.jobs.push(job);
+    }
+
+    /// For systems that need the world itself, and for playback steps.
+    #[inline(never)]
+    fn run_on_this_thread(&mut self, index: SlotIndex) {
+        let seat = self.slots[index.get()].runner().seat;
+        let outcome = match self.conditions_hold(index) {
+            Ok(true) => self.run_body(index, seat),
+            other => other.map(drop),
+        };
+        if let Err(error) = outcome {
+            self.halted |= seat == Seat::World;
+            self.fail(index, error);
+        }
+    }
+
+    /// `Err(None)`, here and below, says that something it depends on failed.
+    fn conditions_hold(&mut self, index: SlotIndex) -> Result<bool, Option<Error>> {
+        let blockers =
+            if self.slots[index.get()].runner().has_conditions() { self.blockers(index) } else { Vec::new() };
+        let slot = &mut self.slots[index.get()];
+        let (group, runner) = (slot.group, slot.runner());
+        if !runner.has_conditions() {
+            return Ok(true);
+        }
+        // SAFETY: the runner is prepared, and `test_in_place` waits for the jobs that conflict with it.
+        test_in_place(self.world, &blockers, group, |update| unsafe { runner.conditions_hold(update) })
+    }
+
+    fn run_body(&mut self, index: SlotIndex, seat: Seat) -> Result<(), Option<Error>> {
+        let after = self.world.flight.blockers(&[], explicit_order(self.slots, index));
+        let runner = self.slots[index.get()].runner();
+        match seat {
+            Seat::Playback(plays) => {
+                runner.has_updated = true;
+                self.world.flight.wait_for_blockers(&after);
+                self.world.play_back(&|point| plays.includes(point));
+                Ok(())
+            }
+            _ => {
+                self.world.flight.wait_for_all();
+                if self.world.flight.is_frame_spoiled() {
+                    return Err(None);
+                }
+                self.failure = self.failure.take().or(self.world.flight.take_failure());
+                runner.has_updated = true;
+                runner.run_on_world(self.world).map_err(Some)
+            }
+        }
+    }
+
+    fn is_open(&mut self, gate: GateIndex) -> bool {
+        if self.halted {
+            return false;
+        }
+        let gate = &mut self.gates[gate.get()];
+        let (group, condition) = (gate.group.id, gate.condition());
+        condition.prepare(self.world);
+        let blockers = self.world.flight.blockers(condition.footprint(), [].into_iter());
+        // SAFETY: the condition is prepared, and `test_in_place` waits for the jobs that conflict with it.
+        let tested = test_in_place(self.world, &blockers, group, |update| unsafe { condition.test(update) });
+        let is_open = tested.unwrap_or_else(|error| {
+            let origin = self.world.origin(&condition.name, BODY);
+            self.world.flight.note_failure(origin, &[], error);
+            false
+        });
+        self.world.mark_version();
+        is_open
+    }
+
+    fn blockers(&mut self, index: SlotIndex) -> Vec<Job> {
+        let after: Vec<Job> = explicit_order(self.slots, index).cloned().collect();
+        self.world.flight.blockers(self.slots[index.get()].runner().footprint(), after.iter())
+    }
+
+    /// With no error, the system was skipped.
+    #[cold]
+    fn fail(&mut self, index: SlotIndex, error: Option<Error>) {
+        let slot = &mut self.slots[index.get()];
+        let origin = self.world.origin(&slot.id.name, BODY);
+        let job = self.world.flight.note_failure(origin, slot.runner().footprint(), error);
+        slot.jobs.push(job);
+    }
+}
+
+/// The jobs of the systems that this one is ordered after.
+fn explicit_order(slots: &[Slot], index: SlotIndex) -> impl Iterator<Item = &Job> {
+    slots[index.get()].after.iter().flat_map(|earlier| &slots[earlier.get()].jobs)
+}
+
+#[inline(always)]
+fn prefers_in_place(world: &World, runner: &Runner, detached: bool) -> bool {
+    let workers = world.workers();
+    !workers.executor.has_pool()
+        || (runner.cost.is_cheap() && !workers.options.is_forced() && (!detached || runner.params.main_thread))
+}
+
+/// # Safety
+/// The runner is prepared for this world, and no job that conflicts with it is unfinished.
+#[inline(always)]
+unsafe fn update_in_place(world: &World, runner: &mut Runner, group: TypeId) -> Result {
+    // SAFETY: as the caller promises; no job is launched meanwhile.
+    world.flight.executor().run_in_place(|| unsafe { runner.update(Update::in_place(world, group)) })
+}
+
+fn test_in_place(
+    world: &World,
+    blockers: &[Job],
+    group: TypeId,
+    test: impl FnOnce(Update<'_>) -> Result<bool>,
+) -> Result<bool, Option<Error>> {
+    if !world.flight.wait_for_blockers(blockers) {
+        return Err(None);
+    }
+    world.flight.executor().run_in_place(|| test(Update::in_place(world, group))).map_err(Some)
+}

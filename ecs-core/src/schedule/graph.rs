@@ -1,0 +1,253 @@
+//! Who waits for whom in a frame, and why.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+
+use super::plan::{Plan, Step};
+use super::slot::{Gate, Slot, SlotIndex};
+use crate::access::{Access, Data, Fences, Mode, Touch};
+use crate::index::index_type;
+use crate::system::{IntoSystem, Seat, SystemId};
+use crate::world::{Point, World};
+
+index_type! {
+    /// A node's place in the update order.
+    NodeIndex
+}
+
+/// Something about a schedule that is probably a mistake, but does not stop it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Warning(String);
+
+impl Warning {
+    pub(super) fn new(message: String) -> Self {
+        Self(message)
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// Why one node waits for another.
+#[derive(Clone, Copy, Debug)]
+enum Reason {
+    /// With how the earlier and the later one touch it.
+    Conflict(Data, Mode, Mode),
+    ExplicitOrder,
+    WholeWorld,
+    /// The earlier one records commands that the later one plays.
+    Records,
+    /// The frame's thread stops at the earlier one, before it comes to the later one.
+    SyncPoint,
+}
+
+/// A job, or a stop of the frame's thread.
+#[derive(Clone, Debug)]
+struct Node {
+    name: Arc<str>,
+    waits: Vec<(NodeIndex, Reason)>,
+}
+
+/// The dependencies of one frame, for the tables that the world had when it was made.
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[derive(Component)] struct Heat(f32);
+///
+/// #[system(for_each)] fn warm(heat: &mut Heat) { heat.0 += 1.0; }
+/// #[system(for_each)] fn show(heat: &Heat) { println!("{}", heat.0); }
+///
+/// let mut world = World::new();
+/// world.spawn(Heat(0.0));
+/// let graph = Schedule::new().add((warm, show)).graph(&mut world)?;
+/// assert!(graph.waits_for(show, warm));
+/// assert!(graph.explain(show, warm).unwrap().to_string().contains("Heat"));
+/// # Ok::<(), ecs_core::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Graph {
+    nodes: Vec<Node>,
+    order: Vec<Arc<str>>,
+    systems: HashMap<SystemId, (Vec<NodeIndex>, Access)>,
+    warnings: Vec<Warning>,
+}
+
+impl Graph {
+    pub(super) fn new(plan: &Plan, slots: &mut [Slot], gates: &mut [Gate], world: &World, repeats: &[Warning]) -> Self {
+        let mut builder = Builder {
+            graph: Self { warnings: [&plan.warnings, repeats].concat(), ..Self::default() },
+            nodes_of: vec![Vec::new(); slots.len()],
+            slots,
+            gates,
+            world,
+            fences: Fences::default(),
+            recorders: Vec::new(),
+            stop: None,
+            barrier: 0,
+        };
+        builder.add_steps(&plan.startup);
+        builder.add_steps(&plan.steps);
+        builder.graph
+    }
+
+    /// Whether `later` waits for `earlier`, directly or through others. False if either is not in the schedule.
+    pub fn waits_for(&self, later: impl IntoSystem, earlier: impl IntoSystem) -> bool {
+        self.chain(&later.into_system().id, &earlier.into_system().id).is_some()
+    }
+
+    /// Why `later` waits for `earlier`, link by link, or `None` if it does not.
+    pub fn explain<L: IntoSystem, E: IntoSystem>(
+        &self,
+        later: L,
+        earlier: E,
+    ) -> Option<impl fmt::Display + fmt::Debug + use<L, E>> {
+        let chain = self.chain(&later.into_system().id, &earlier.into_system().id)?;
+        Some(
+            chain
+                .into_iter()
+                .map(|(later, earlier, reason)| self.describe(later, earlier, reason))
+                .collect::<Vec<_>>()
+                .join("\n"),
+        )
+    }
+
+    /// The systems' paths in update order. Playback points are left out.
+    pub fn order(&self) -> Vec<&str> {
+        self.order.iter().map(|name| &**name).collect()
+    }
+
+    /// What a system of the schedule reads and writes, with the jobs that it has scheduled so far.
+    pub fn access(&self, system: impl IntoSystem) -> Option<&Access> {
+        self.systems.get(&system.into_system().id).map(|(_, access)| access)
+    }
+
+    /// What looks like a mistake.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    /// A shortest chain of waits, as links from `later` back to `earlier`.
+    fn chain(&self, later: &SystemId, earlier: &SystemId) -> Option<Vec<(NodeIndex, NodeIndex, Reason)>> {
+        let (starts, goals) = (&self.systems.get(later)?.0, &self.systems.get(earlier).filter(|_| later != earlier)?.0);
+        let mut reached_from: HashMap<NodeIndex, (NodeIndex, Reason)> = HashMap::new();
+        let mut queue: VecDeque<NodeIndex> = starts.iter().copied().collect();
+        while let Some(node) = queue.pop_front() {
+            if goals.contains(&node) {
+                let link = |to: NodeIndex| reached_from.get(&to).map(|&(from, reason)| (from, to, reason));
+                let mut chain: Vec<_> = std::iter::successors(link(node), |&(from, ..)| link(from)).collect();
+                chain.reverse();
+                return Some(chain);
+            }
+            for &(next, reason) in &self.nodes[node.get()].waits {
+                if !starts.contains(&next) && !reached_from.contains_key(&next) {
+                    reached_from.insert(next, (node, reason));
+                    queue.push_back(next);
+                }
+            }
+        }
+        None
+    }
+
+    fn describe(&self, later: NodeIndex, earlier: NodeIndex, reason: Reason) -> String {
+        let why = match reason {
+            Reason::Conflict(data, theirs, ours) => format!("it {} {data}, which that {}", ours.verb(), theirs.verb()),
+            Reason::ExplicitOrder => "it is explicitly ordered after that".to_owned(),
+            Reason::WholeWorld => "one of the two takes `&mut World`".to_owned(),
+            Reason::Records => "it plays the commands that that records".to_owned(),
+            Reason::SyncPoint => "that is a sync point".to_owned(),
+        };
+        format!("`{}` waits for `{}`: {why}", self.nodes[later.get()].name, self.nodes[earlier.get()].name)
+    }
+}
+
+/// Goes through a plan as a frame would, with the same fences, but runs nothing.
+struct Builder<'a> {
+    graph: Graph,
+    slots: &'a mut [Slot],
+    gates: &'a mut [Gate],
+    world: &'a World,
+    nodes_of: Vec<Vec<NodeIndex>>,
+    fences: Fences<NodeIndex>,
+    recorders: Vec<(Point, NodeIndex)>,
+    /// The latest node at which the frame's thread stops.
+    stop: Option<(NodeIndex, Reason)>,
+    /// Where the latest system that takes the whole world is among the nodes.
+    barrier: usize,
+}
+
+impl Builder<'_> {
+    fn add_steps(&mut self, steps: &[Step]) {
+        for step in steps {
+            match step {
+                Step::Systems(systems) => systems.iter().for_each(|&index| self.add_system(index)),
+                Step::Playback(points) => {
+                    let waits = self.take_recorders(|point| points.iter().any(|played| played.contains(&point)));
+                    if !waits.is_empty() {
+                        self.stop = Some((self.add_node("command playback".into(), &[], waits), Reason::SyncPoint));
+                    }
+                }
+                Step::Gated(gate, steps) => {
+                    let condition = self.gates[gate.get()].condition();
+                    condition.prepare(self.world);
+                    let (name, footprint) =
+                        (format!("the condition of {}", condition.name), condition.footprint().to_vec());
+                    self.stop = Some((self.add_node(name.into(), &footprint, Vec::new()), Reason::SyncPoint));
+                    self.add_steps(steps);
+                }
+                Step::Fixed(steps) => self.add_steps(steps),
+            }
+        }
+    }
+
+    fn add_system(&mut self, index: SlotIndex) {
+        let slot = &mut self.slots[index.get()];
+        let ordered = slot.after.iter().flat_map(|earlier| &self.nodes_of[earlier.get()]);
+        let mut waits: Vec<_> = ordered.map(|&node| (node, Reason::ExplicitOrder)).collect();
+        let (id, access, group) = (slot.id.clone(), slot.access.clone(), slot.group);
+        let runner = slot.runner();
+        runner.prepare(self.world);
+        let (seat, points, footprint) = (runner.seat, runner.points(group), runner.footprint().to_vec());
+        match seat {
+            Seat::World => waits
+                .extend((self.barrier..self.graph.nodes.len()).map(|node| (NodeIndex::new(node), Reason::WholeWorld))),
+            Seat::Playback(plays) => waits.extend(self.take_recorders(|point| plays.includes(point))),
+            Seat::Job | Seat::SystemState => {}
+        }
+        let node = self.add_node(id.name.clone(), &footprint, waits);
+        self.recorders.extend(points.into_iter().map(|point| (point, node)));
+        match seat {
+            Seat::World => (self.stop, self.barrier) = (Some((node, Reason::WholeWorld)), node.get()),
+            Seat::Playback(_) => self.stop = Some((node, Reason::SyncPoint)),
+            Seat::Job | Seat::SystemState => {}
+        }
+        if !matches!(seat, Seat::Playback(_)) {
+            self.graph.order.push(id.name.clone());
+        }
+        self.nodes_of[index.get()] = vec![node];
+        self.graph.systems.entry(id).or_insert((vec![node], access));
+    }
+
+    fn add_node(&mut self, name: Arc<str>, footprint: &[Touch], others: Vec<(NodeIndex, Reason)>) -> NodeIndex {
+        let node = NodeIndex::new(self.graph.nodes.len());
+        let conflicts = footprint.iter().flat_map(|touch| {
+            self.fences
+                .conflicts(touch)
+                .map(|(&earlier, theirs)| (earlier, Reason::Conflict(touch.data, theirs, touch.mode)))
+        });
+        let waits = conflicts.chain(others).chain(self.stop).collect();
+        self.fences.add(&node, footprint);
+        self.graph.nodes.push(Node { name, waits });
+        node
+    }
+
+    fn take_recorders(&mut self, plays: impl Fn(Point) -> bool) -> Vec<(NodeIndex, Reason)> {
+        self.recorders.extract_if(.., |(point, _)| plays(*point)).map(|(_, node)| (node, Reason::Records)).collect()
+    }
+}

@@ -1,0 +1,160 @@
+//! Schedules: the update order of systems, and running their frames.
+
+mod frame;
+mod graph;
+mod order;
+mod plan;
+mod slot;
+
+use std::any::TypeId;
+use std::fmt;
+
+use hashbrown::HashSet;
+
+use crate::error::Result;
+use crate::system::{
+    GroupInfo, IntoSystem, IntoSystems, Plays, RunCondition, Seat, SystemGroup, SystemId, condition_runner,
+};
+use crate::world::World;
+
+use frame::Frame;
+pub use graph::{Graph, Warning};
+use plan::Plan;
+use slot::{Gate, Slot};
+
+/// Systems in their update order. A frame gives the result of running them one after another in that order, while
+/// those that do not conflict run at the same time.
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[derive(Component)] struct Age(u32);
+///
+/// #[system(for_each)]
+/// fn grow(age: &mut Age) {
+///     age.0 += 1;
+/// }
+///
+/// let mut world = World::new();
+/// let tree = world.spawn(Age(0));
+/// let mut schedule = Schedule::new();
+/// schedule.add(grow);
+/// schedule.run(&mut world)?;
+/// assert_eq!(world.get::<Age>(tree).unwrap().0, 1);
+/// # Ok::<(), ecs_core::Error>(())
+/// ```
+#[derive(Default)]
+pub struct Schedule {
+    /// In the order in which they were added.
+    slots: Vec<Slot>,
+    added: HashSet<SystemId>,
+    repeats: Vec<Warning>,
+    gates: Vec<Gate>,
+    /// `None` after a change.
+    plan: Option<Plan>,
+}
+
+impl Schedule {
+    /// An empty schedule.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a system, or a tuple of them. Where nothing else decides, systems run in the order of adding.
+    ///
+    /// Adding one again does nothing, but leaves a warning in the [`Graph`].
+    pub fn add(&mut self, systems: impl IntoSystems) -> &mut Self {
+        let mut list = Vec::new();
+        systems.push_systems(&mut list);
+        for mut slot in list.into_iter().map(Slot::new) {
+            if slot.runner().seat == Seat::Playback(Plays::Plain) || self.added.insert(slot.id.clone()) {
+                self.slots.push(slot);
+            } else {
+                self.repeats
+                    .push(Warning::new(format!("`{}` was added twice, and runs once; remove one `add`", slot.id.name)));
+            }
+        }
+        self.plan = None;
+        self
+    }
+
+    /// Runs the group `G` only when `condition` is true. It is tested once, on the frame's thread, each time that
+    /// the group's turn comes.
+    pub fn run_group_if<G: SystemGroup, Marker>(
+        &mut self,
+        _group: G,
+        condition: impl RunCondition<Marker>,
+    ) -> &mut Self {
+        let group = GroupInfo::of::<G>();
+        self.gates.push(Gate::new(group, condition_runner(condition, group.name.into())));
+        self.plan = None;
+        self
+    }
+
+    /// Runs one frame, and returns when all its jobs have finished.
+    ///
+    /// # Errors
+    /// If the order cannot hold or a system's parameters conflict; then nothing runs. Otherwise the earliest failure
+    /// of a system: the systems that depend on it were skipped, and the world is still usable.
+    #[inline]
+    pub fn run(&mut self, world: &mut World) -> Result {
+        self.frame(world, false)
+    }
+
+    /// Starts one frame, and returns once its last job is scheduled. The jobs go on beside the caller, and beside the
+    /// next frame. Direct use of the world waits for those that it conflicts with.
+    ///
+    /// # Errors
+    /// As for [`run`](Self::run). A failure that comes later is returned by the next `run`, `dispatch` or
+    /// [`World::complete_all`].
+    pub fn dispatch(&mut self, world: &mut World) -> Result {
+        self.frame(world, true)
+    }
+
+    /// Who waits for whom, given the tables that the world has now.
+    ///
+    /// # Errors
+    /// If the order cannot hold, or a system's parameters conflict.
+    pub fn graph(&mut self, world: &mut World) -> Result<Graph> {
+        world.flight.executor().may_wait("`Schedule::graph`")?;
+        let plan = Plan::get(&mut self.plan, &mut self.slots, &mut self.gates)?;
+        Ok(Graph::new(plan, &mut self.slots, &mut self.gates, world, &self.repeats))
+    }
+
+    fn frame(&mut self, world: &mut World, detached: bool) -> Result {
+        world.flight.executor().may_wait("a `Schedule`")?;
+        let plan = Plan::get(&mut self.plan, &mut self.slots, &mut self.gates)?;
+        let mut frame = Frame::new(world, &mut self.slots, &mut self.gates, detached);
+        frame.run_plan(plan);
+        frame.end()
+    }
+}
+
+impl fmt::Debug for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let systems: Vec<&str> = self.slots.iter().map(|slot| &*slot.id.name).collect();
+        f.debug_struct("Schedule").field("systems", &systems).finish_non_exhaustive()
+    }
+}
+
+impl World {
+    /// Runs a system once, with fresh state, and plays its plain commands. Time does not advance.
+    ///
+    /// # Errors
+    /// If its parameters conflict, or it fails.
+    pub fn run_system(&mut self, system: impl IntoSystem) -> Result {
+        struct RunSystem;
+        self.flight.executor().may_wait("`World::run_system`")?;
+        let mut slots = [Slot::new(system.into_system())];
+        slots[0].runner().check()?;
+        slots[0].group = TypeId::of::<RunSystem>();
+
+        // A dispatched frame's failure is not this system's, and stays for the call that will ask for it.
+        let earlier = self.complete_all();
+        let mut frame = Frame::new(self, &mut slots, &mut [], false);
+        frame.run_alone();
+        let outcome = frame.end();
+        earlier.unwrap_or_else(|error| self.keep_failure(error));
+        outcome
+    }
+}

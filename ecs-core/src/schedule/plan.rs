@@ -1,0 +1,116 @@
+//! The steps of a frame. They depend on the systems alone, so they are made once.
+
+use std::any::TypeId;
+
+use super::Warning;
+use super::order::{Member, NodeIndex, Order};
+use super::slot::{Gate, GateIndex, Slot, SlotIndex};
+use crate::commands::{
+    BeginFixedStep, BeginInitialization, BeginPresentation, BeginSimulation, EndFixedStep, EndInitialization,
+    EndSimulation,
+};
+use crate::error::Result;
+use crate::system::{FixedStep, Initialization, Plays, Presentation, Seat, Simulation};
+use crate::world::Point;
+
+pub(super) enum Step {
+    /// Neighbours in the update order.
+    Systems(Vec<SlotIndex>),
+    /// Playback points in a row. Each list is played as one.
+    Playback(Vec<Vec<Point>>),
+    /// Steps that run only if a group's condition holds.
+    Gated(GateIndex, Vec<Step>),
+    /// Steps that run once for each fixed step.
+    Fixed(Vec<Step>),
+}
+
+pub(super) struct Plan {
+    pub(super) startup: Vec<Step>,
+    /// The systems of `startup`, until all of them have had their turn.
+    pub(super) startup_systems: Vec<SlotIndex>,
+    pub(super) steps: Vec<Step>,
+    /// The named points that have a step. The others are played at the end of the frame.
+    pub(super) placed: Vec<Point>,
+    pub(super) warnings: Vec<Warning>,
+}
+
+/// A built-in group, and the points at its beginning and end.
+const BUILT_IN_POINTS: [(TypeId, TypeId, Option<TypeId>); 4] = [
+    (TypeId::of::<Initialization>(), TypeId::of::<BeginInitialization>(), Some(TypeId::of::<EndInitialization>())),
+    (TypeId::of::<Simulation>(), TypeId::of::<BeginSimulation>(), Some(TypeId::of::<EndSimulation>())),
+    (TypeId::of::<FixedStep>(), TypeId::of::<BeginFixedStep>(), Some(TypeId::of::<EndFixedStep>())),
+    (TypeId::of::<Presentation>(), TypeId::of::<BeginPresentation>(), None),
+];
+
+impl Plan {
+    #[inline]
+    pub(super) fn get<'a>(cache: &'a mut Option<Self>, slots: &mut [Slot], gates: &mut [Gate]) -> Result<&'a mut Self> {
+        match cache {
+            Some(plan) => Ok(plan),
+            None => Ok(cache.insert(Self::new(slots, gates)?)),
+        }
+    }
+
+    #[cold]
+    fn new(slots: &mut [Slot], gates: &mut [Gate]) -> Result<Self> {
+        slots.iter_mut().try_for_each(|slot| slot.runner().check())?;
+        gates.iter_mut().try_for_each(|gate| gate.condition().check())?;
+        let mut order = Order::new(slots)?;
+        slots.iter_mut().for_each(|slot| slot.after.clear());
+        order.waits.iter().for_each(|&(later, earlier)| slots[later.get()].after.push(earlier));
+
+        let [startup_group, frame_groups @ ..] = Order::ROOTS;
+        let (mut startup, mut steps) = (Vec::new(), Vec::new());
+        add_steps(&mut startup, &order, gates, startup_group);
+        frame_groups.into_iter().for_each(|group| add_steps(&mut steps, &order, gates, group));
+
+        let built_in = BUILT_IN_POINTS.iter().flat_map(|&(_, begin, end)| [Some(begin), end]).flatten();
+        let added = slots.iter_mut().filter_map(|slot| match slot.runner().seat {
+            Seat::Playback(Plays::Named(point)) => Some(point),
+            _ => None,
+        });
+        let placed: Vec<Point> = built_in.chain(added).map(Point::Named).collect();
+        for runner in slots.iter_mut().map(Slot::runner) {
+            let named = runner.params.recorders.iter().filter_map(|recorder| recorder.point);
+            order.warnings.extend(named.filter(|(point, _)| !placed.contains(&Point::Named(*point))).map(|(_, point)| {
+                let system = &runner.name;
+                Warning::new(format!("the commands of `{system}` are played at the end of the frame; add `playback::<{point}>` to choose the place"))
+            }));
+        }
+        Ok(Self { startup, startup_systems: order.systems_in(startup_group), steps, placed, warnings: order.warnings })
+    }
+
+    pub(super) fn is_unplaced(&self, point: Point) -> bool {
+        matches!(point, Point::Named(_)) && !self.placed.contains(&point)
+    }
+}
+
+fn add_steps(steps: &mut Vec<Step>, order: &Order, gates: &[Gate], node: NodeIndex) {
+    let group = match order.node(node).member {
+        Member::System(slot) => return push(steps, Step::Systems(vec![slot])),
+        Member::Group(group) => group,
+    };
+    let built_in = BUILT_IN_POINTS.iter().find(|(id, ..)| *id == group);
+    let mut inner: Vec<Step> =
+        built_in.map(|&(_, begin, _)| Step::Playback(vec![vec![Point::Named(begin)]])).into_iter().collect();
+    order.node(node).children.iter().for_each(|&child| add_steps(&mut inner, order, gates, child));
+    let end = built_in.and_then(|&(.., end)| end).map(Point::Named);
+    push(&mut inner, Step::Playback(vec![[Point::Group(group)].into_iter().chain(end).collect()]));
+
+    for (index, _) in gates.iter().enumerate().rev().filter(|(_, gate)| gate.group.id == group) {
+        inner = vec![Step::Gated(GateIndex::new(index), inner)];
+    }
+    if group == TypeId::of::<FixedStep>() {
+        inner = vec![Step::Fixed(inner)];
+    }
+    inner.into_iter().for_each(|step| push(steps, step));
+}
+
+/// Joins neighbouring steps of one kind, so that an idle frame has few to walk.
+fn push(steps: &mut Vec<Step>, step: Step) {
+    match (steps.last_mut(), step) {
+        (Some(Step::Systems(earlier)), Step::Systems(later)) => earlier.extend(later),
+        (Some(Step::Playback(earlier)), Step::Playback(later)) => earlier.extend(later),
+        (_, step) => steps.push(step),
+    }
+}

@@ -1,0 +1,179 @@
+//! Structural changes to many rows at once. Each ends as doing the rows one by one, in order, would.
+
+use std::mem::{self, ManuallyDrop};
+use std::ptr;
+
+use super::edges::Change;
+use super::rows::{drop_replaced, write_bundle};
+use super::{ColumnIndex, Storage, Tables, Version};
+use crate::component::{Bundle, Traits, for_each_part};
+use crate::entity::{Allocator, Entity, Location, Row, TableId};
+use crate::error::FirstPanic;
+
+/// Rows written past a table's end. They become entities when this is dropped, also if the iterator panics.
+struct NewRows<'a> {
+    tables: &'a mut Tables,
+    entities: &'a mut Allocator,
+    table: TableId,
+    count: usize,
+    now: Version,
+}
+
+impl Drop for NewRows<'_> {
+    fn drop(&mut self) {
+        let table = &mut self.tables[self.table];
+        let first = table.len();
+        self.entities.allocate_rows(self.table, &mut table.entities, self.count);
+        table.stamp_arrivals(first..first + self.count, self.now);
+        self.tables.note_occupancy(self.table);
+    }
+}
+
+impl Storage {
+    /// Spawns bundles that have no shared component, and returns their ids.
+    #[inline]
+    pub(crate) fn spawn_batch<B: Bundle>(
+        &mut self,
+        bundles: impl Iterator<Item = B>,
+        expected: usize,
+        now: Version,
+    ) -> &[Entity] {
+        assert!(!B::PART_TRAITS.has(Traits::SHARED));
+        let mut bundles = bundles.peekable();
+        if bundles.peek().is_none() {
+            return &[];
+        }
+        let edge = self.edges.get::<B>(&mut self.tables, TableId::NONE, Change::Insert);
+        let first = self.tables[edge.target].len();
+        self.tables[edge.target].reserve(expected);
+        while bundles.peek().is_some() {
+            let table = &mut self.tables[edge.target];
+            table.reserve(1);
+            let (room, row) = (table.spare_rows(), table.len());
+            let starts: Vec<*mut u8> = edge.parts.iter().map(|part| table.column(part.column).value(row)).collect();
+            let mut new =
+                NewRows { tables: &mut self.tables, entities: &mut self.entities, table: edge.target, count: 0, now };
+            bundles.by_ref().take(room).for_each(|bundle| {
+                let (bundle, mut starts) = (ManuallyDrop::new(bundle), starts.iter());
+                for_each_part::<B>(
+                    #[inline(always)]
+                    |info, offset| {
+                        let (size, base) = (info.layout.size(), ptr::from_ref(&bundle).cast::<u8>());
+                        // SAFETY: there is a start for each part, in a column of its type, with `room` spare rows.
+                        unsafe {
+                            let place = starts.next().unwrap_unchecked().add(new.count * size);
+                            ptr::copy_nonoverlapping(base.add(offset), place, size);
+                        }
+                    },
+                );
+                new.count += 1;
+            });
+        }
+        &self.tables[edge.target].entities[first..]
+    }
+
+    pub(crate) fn reserve<B: Bundle>(&mut self, additional: usize) {
+        let target = self.edges.get::<B>(&mut self.tables, TableId::NONE, Change::Insert).target;
+        if !B::PART_TRAITS.has(Traits::SHARED) {
+            self.tables[target].reserve(additional);
+        }
+        self.entities.reserve(additional);
+    }
+
+    /// Inserts one of `bundles` on each entity of a table. Neither may have a shared component.
+    pub(crate) fn insert_table<B: Bundle>(
+        &mut self,
+        source: TableId,
+        bundles: Vec<B>,
+        now: Version,
+        panic: &mut FirstPanic,
+    ) {
+        assert_eq!(bundles.len(), self.tables[source].len());
+        let edge = self.edges.get::<B>(&mut self.tables, source, Change::Insert);
+        let mut first = 0;
+        if edge.target != source {
+            // SAFETY: the edge leaves `source`, and the columns that it adds are written just below.
+            first = unsafe { move_table(&mut self.tables, &mut self.entities, source, edge.target, &edge.moves, now) };
+        }
+        let table = &self.tables[edge.target];
+        for (row, bundle) in (first..).zip(bundles) {
+            let mut bundle = ManuallyDrop::new(bundle);
+            // SAFETY: the edge is `B`'s, and the row holds exactly the parts that existed. A `Drop` cannot unwind out
+            // of here or reach the storage, so nobody sees the rows that are not written yet.
+            unsafe {
+                write_bundle::<B, true>(table, &edge.parts, row, &mut bundle, now);
+                drop_replaced(&edge.parts, &mut bundle, panic);
+            }
+        }
+    }
+
+    /// Drops those parts of `B` that a table without shared components has, from all its entities.
+    pub(crate) fn discard_table<B: Bundle>(&mut self, source: TableId, now: Version, panic: &mut FirstPanic) {
+        let edge = self.edges.get::<B>(&mut self.tables, source, Change::Remove);
+        let (target, rows) = (edge.target, 0..self.tables[source].len());
+        if target != source {
+            // SAFETY: the edge leaves `source` and adds no column. The values left behind stay where they were.
+            unsafe {
+                move_table(&mut self.tables, &mut self.entities, source, target, &edge.moves, now);
+                self.tables[source].drop_leftovers(rows, |column| edge.moves[column] == ColumnIndex::NONE, panic);
+            }
+            self.after_removal(target, now);
+        }
+    }
+
+    /// Frees every entity of a table, cleanup components or not.
+    pub(crate) fn free_table(&mut self, table: TableId, panic: &mut FirstPanic) {
+        self.tables[table].entities.iter().for_each(|&entity| self.entities.free(entity));
+        self.tables[table].clear(panic);
+        self.tables.note_occupancy(table);
+    }
+}
+
+/// Moves all rows to the end of `target`, and returns the first of them there. Values that have no column there stay
+/// where they were. An empty target takes over the allocations, so that nothing is copied.
+///
+/// # Safety
+/// `moves` maps the source's columns to those of the same type in `target`. The caller fills the target's other
+/// columns before anyone looks at them.
+unsafe fn move_table(
+    tables: &mut Tables,
+    entities: &mut Allocator,
+    source: TableId,
+    target: TableId,
+    moves: &[ColumnIndex],
+    now: Version,
+) -> usize {
+    let [from, to] = tables.pair_mut(source, target);
+    let (first, count) = (to.len(), from.len());
+    to.reserve(count);
+    for (column, place) in from.columns.iter_mut().zip(moves) {
+        match to.columns.get_mut(place.get()) {
+            Some(place) if first == 0 => mem::swap(column, place),
+            Some(place) => {
+                // SAFETY: the two columns hold one type, and the target has room.
+                unsafe {
+                    ptr::copy_nonoverlapping(column.value(0), place.value(first), count * column.info().layout.size())
+                };
+                if column.info().is_enableable() {
+                    (0..count).for_each(|row| place.carry_bit(first + row, column.is_on(row)));
+                }
+            }
+            None => {}
+        }
+        column.switch_all_on();
+    }
+    if first == 0 {
+        mem::swap(&mut from.entities, &mut to.entities);
+        from.recount_capacity();
+        to.recount_capacity();
+    } else {
+        to.entities.append(&mut from.entities);
+    }
+    for (row, &entity) in to.entities.iter().enumerate().skip(first) {
+        entities.relocate(entity, Location { table: target, row: Row::new(row) });
+    }
+    to.stamp_arrivals(first..first + count, now);
+    tables.note_occupancy(source);
+    tables.note_occupancy(target);
+    first
+}

@@ -1,0 +1,264 @@
+//! The values of one component in one table, with their change versions and enabled bits.
+
+use std::alloc::{self, Layout};
+use std::ops::Range;
+use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::{CHUNK_ROWS, ChunkIndex, RowMask, Version};
+use crate::component::ComponentInfo;
+
+/// The enabled bits of one chunk. A set bit is off, so rows are born on, and bits past the last row are clear.
+#[derive(Default)]
+struct Switches {
+    off: [AtomicU64; 2],
+    toggled: AtomicU64,
+}
+
+/// An allocation for values of one type. Its table knows how many of them exist, and drops them.
+///
+/// The atomics let threads that share a chunk stamp and toggle it. They order nothing: the executor does that.
+pub struct Column {
+    data: NonNull<u8>,
+    /// The version at which all rows were last stamped at once.
+    whole: AtomicU64,
+    info: &'static ComponentInfo,
+    capacity: usize,
+    /// Empty while one chunk is enough, for which `whole` stands in.
+    chunks: Box<[AtomicU64]>,
+    /// Empty unless the component is enableable.
+    switches: Box<[Switches]>,
+}
+
+// SAFETY: the values are components, which are `Send + Sync`, and a shared `Column` only hands out raw pointers.
+unsafe impl Send for Column {}
+// SAFETY: as above.
+unsafe impl Sync for Column {}
+
+impl Column {
+    pub(super) fn new(info: &'static ComponentInfo) -> Self {
+        Self {
+            data: dangling(info),
+            whole: AtomicU64::new(0),
+            info,
+            capacity: 0,
+            chunks: Box::default(),
+            switches: Box::default(),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn info(&self) -> &'static ComponentInfo {
+        self.info
+    }
+
+    #[inline(always)]
+    pub(crate) fn data(&self) -> NonNull<u8> {
+        self.data
+    }
+
+    /// Where the value of `row` lies. It may be read only if the row exists.
+    #[inline(always)]
+    pub(crate) fn value(&self, row: usize) -> *mut u8 {
+        self.data.as_ptr().wrapping_add(row * self.info.layout.size())
+    }
+
+    #[inline]
+    pub(super) fn capacity(&self) -> usize {
+        self.capacity
+    }
+
+    /// Grows or shrinks the allocation. Values in the rows below `capacity` survive.
+    pub(super) fn set_capacity(&mut self, capacity: usize) {
+        let (old, new) = (self.layout_for(self.capacity), self.layout_for(capacity));
+        // SAFETY: `data` was allocated with `old` unless that is empty, and nothing empty is allocated.
+        let data = unsafe {
+            match (old.size(), new.size()) {
+                (0, 0) => self.data.as_ptr(),
+                (0, _) => alloc::alloc(new),
+                (_, 0) => {
+                    alloc::dealloc(self.data.as_ptr(), old);
+                    dangling(self.info).as_ptr()
+                }
+                (_, size) => alloc::realloc(self.data.as_ptr(), old, size),
+            }
+        };
+        self.data = NonNull::new(data).unwrap_or_else(|| alloc::handle_alloc_error(new));
+        self.capacity = capacity;
+
+        let chunk_count = capacity.div_ceil(CHUNK_ROWS);
+        if chunk_count <= 1 {
+            self.stamp_whole(self.version(ChunkIndex::new(0)));
+        }
+        resize(&mut self.chunks, if chunk_count > 1 { chunk_count } else { 0 });
+        if self.info.is_enableable() {
+            resize(&mut self.switches, chunk_count);
+        }
+    }
+
+    fn layout_for(&self, capacity: usize) -> Layout {
+        let size = self.info.layout.size().checked_mul(capacity);
+        size.and_then(|size| Layout::from_size_align(size, self.info.layout.align()).ok())
+            .unwrap_or_else(|| panic!("{capacity} values of `{}` do not fit in memory", self.info))
+    }
+
+    #[inline]
+    pub(crate) fn version(&self, chunk: ChunkIndex) -> Version {
+        let own = self.chunks.get(chunk.get()).map_or(0, |version| version.load(Relaxed));
+        Version(own.max(self.whole.load(Relaxed)))
+    }
+
+    /// The first of `chunks` that was stamped after `since`.
+    pub(crate) fn first_changed(&self, chunks: Range<usize>, since: Version) -> Option<ChunkIndex> {
+        if self.whole.load(Relaxed) > since.0 {
+            return chunks.into_iter().next().map(ChunkIndex::new);
+        }
+        let versions = self.chunks.get(chunks.clone())?;
+        // Eight at a time, with one branch: the top bit of a difference says that it was negative.
+        let unchanged = |eight: &&[AtomicU64; 8]| {
+            eight.iter().fold(0, |bits, version| bits | since.0.wrapping_sub(version.load(Relaxed))) >> 63 == 0
+        };
+        let skipped = versions.as_chunks::<8>().0.iter().take_while(unchanged).count() * 8;
+        let offset = versions[skipped..].iter().position(|version| version.load(Relaxed) > since.0)?;
+        Some(ChunkIndex::new(chunks.start + skipped + offset))
+    }
+
+    #[inline(always)]
+    pub(crate) fn stamp_whole(&self, now: Version) {
+        self.whole.store(now.0, Relaxed);
+    }
+
+    #[inline(always)]
+    pub(crate) fn stamp_row(&self, row: usize, now: Version) {
+        self.chunks.get(row / CHUNK_ROWS).unwrap_or(&self.whole).store(now.0, Relaxed);
+    }
+
+    pub(crate) fn stamp_rows(&self, rows: Range<usize>, now: Version) {
+        if !rows.is_empty() {
+            (rows.start / CHUNK_ROWS..rows.end.div_ceil(CHUNK_ROWS))
+                .for_each(|chunk| self.stamp_row(chunk * CHUNK_ROWS, now));
+        }
+    }
+
+    /// A component without an enabled bit is always on.
+    #[inline]
+    pub(crate) fn is_on(&self, row: usize) -> bool {
+        self.switch(row).is_none_or(|(word, bit)| word.load(Relaxed) & bit == 0)
+    }
+
+    #[inline]
+    pub(crate) fn off_rows(&self, chunk: ChunkIndex) -> RowMask {
+        let word = |half: usize| self.switches.get(chunk.get()).map_or(0, |switches| switches.off[half].load(Relaxed));
+        RowMask::from(word(0)) | RowMask::from(word(1)) << 64
+    }
+
+    #[inline]
+    pub(crate) fn toggled(&self, chunk: ChunkIndex) -> Version {
+        Version(self.switches.get(chunk.get()).map_or(0, |switches| switches.toggled.load(Relaxed)))
+    }
+
+    /// Sets the enabled bit, and stamps the chunk if that changed it.
+    #[inline]
+    pub(crate) fn toggle(&self, row: usize, on: bool, now: Version) {
+        if let Some((word, bit)) = self.switch(row)
+            && self.is_on(row) != on
+        {
+            word.fetch_xor(bit, Relaxed);
+            self.switches[row / CHUNK_ROWS].toggled.store(now.0, Relaxed);
+            self.stamp_row(row, now);
+        }
+    }
+
+    /// Sets the enabled bit of a row that is moving, which is no change to it.
+    #[inline]
+    pub(super) fn carry_bit(&mut self, row: usize, on: bool) {
+        if let Some((word, bit)) = self.switch(row) {
+            let others = word.load(Relaxed) & !bit;
+            word.store(if on { others } else { others | bit }, Relaxed);
+        }
+    }
+
+    pub(super) fn switch_all_on(&mut self) {
+        self.switches.iter_mut().for_each(|switches| switches.off = Default::default());
+    }
+
+    #[inline(always)]
+    fn switch(&self, row: usize) -> Option<(&AtomicU64, u64)> {
+        Some((&self.switches.get(row / CHUNK_ROWS)?.off[row / 64 % 2], 1 << (row % 64)))
+    }
+
+    /// Moves the last row into `hole`, with its bit and versions. With `keep`, the hole's value goes where the last
+    /// row was; without, it is overwritten.
+    ///
+    /// # Safety
+    /// `hole <= last < capacity`.
+    #[inline(always)]
+    pub(super) unsafe fn fill_hole(&mut self, hole: usize, last: usize, keep: bool) {
+        if hole != last {
+            let size = self.info.layout.size();
+            // SAFETY: two different rows of the allocation.
+            unsafe {
+                if keep {
+                    ptr::swap_nonoverlapping(self.value(last), self.value(hole), size);
+                } else {
+                    copy_value(self.value(last), self.value(hole), size);
+                }
+            }
+            if let (Some(from), Some(to)) = (self.chunks.get(last / CHUNK_ROWS), self.chunks.get(hole / CHUNK_ROWS)) {
+                to.store(to.load(Relaxed).max(from.load(Relaxed)), Relaxed);
+            }
+        }
+        if !self.switches.is_empty() {
+            self.fill_switch_hole(hole, last);
+        }
+    }
+
+    fn fill_switch_hole(&mut self, hole: usize, last: usize) {
+        self.carry_bit(hole, self.is_on(last));
+        self.carry_bit(last, true);
+        let moved = self.toggled(ChunkIndex::of(last));
+        let toggled = self.switches[hole / CHUNK_ROWS].toggled.get_mut();
+        *toggled = moved.0.max(*toggled);
+    }
+}
+
+impl Drop for Column {
+    fn drop(&mut self) {
+        self.set_capacity(0);
+    }
+}
+
+fn dangling(info: &ComponentInfo) -> NonNull<u8> {
+    NonNull::new(ptr::without_provenance_mut(info.layout.align())).expect("an alignment is not zero")
+}
+
+fn resize<T: Default>(items: &mut Box<[T]>, len: usize) {
+    let mut resized = std::mem::take(items).into_vec();
+    resized.reserve_exact(len.saturating_sub(resized.len()));
+    resized.resize_with(len, T::default);
+    *items = resized.into_boxed_slice();
+}
+
+/// Copies one value. Most components are small, and two overlapping moves beat a call to `memcpy`.
+///
+/// # Safety
+/// As for `ptr::copy_nonoverlapping` of `size` bytes.
+#[inline(always)]
+pub(super) unsafe fn copy_value(from: *const u8, to: *mut u8, size: usize) {
+    let both_ends = |width: usize| {
+        // SAFETY: `width <= size` in each arm below, so both moves lie within the value.
+        unsafe {
+            ptr::copy_nonoverlapping(from, to, width);
+            ptr::copy_nonoverlapping(from.add(size - width), to.add(size - width), width);
+        }
+    };
+    match size {
+        8..=16 => both_ends(8),
+        4..8 => both_ends(4),
+        0 => {}
+        17..=32 => both_ends(16),
+        33..=64 => both_ends(32),
+        // SAFETY: as the caller promises.
+        _ => unsafe { ptr::copy_nonoverlapping(from, to, size) },
+    }
+}

@@ -1,0 +1,125 @@
+//! Tables, columns, chunks and resources.
+//!
+//! A shared `&Storage` has a fixed structure. It gives raw pointers to values, and whoever follows one must have the
+//! right to that column, which the world and the executor hand out. Structural changes need `&mut Storage`. Each
+//! finishes its bookkeeping before it runs a user's `Drop`.
+#![allow(unsafe_code)]
+
+mod batch;
+mod column;
+mod edges;
+mod resources;
+mod rows;
+mod shared;
+mod table;
+mod tables;
+
+use crate::entity::{Allocator, Entity, Location};
+use crate::index::{UniqueId, index_type};
+
+pub use column::Column;
+use edges::Edges;
+pub(crate) use resources::{Resources, missing_resource};
+pub use table::Table;
+pub(crate) use tables::Tables;
+
+/// The rows that share one change version and one mask of enabled bits.
+pub(crate) const CHUNK_ROWS: usize = 128;
+
+/// One bit for each row of a chunk.
+pub(crate) type RowMask = u128;
+
+index_type! {
+    /// A column's place in its table.
+    pub ColumnIndex
+}
+index_type! {
+    /// A chunk's place in its table.
+    pub(crate) ChunkIndex
+}
+
+impl ChunkIndex {
+    #[inline(always)]
+    pub(crate) const fn of(row: usize) -> Self {
+        Self::new(row / CHUNK_ROWS)
+    }
+
+    #[inline(always)]
+    pub(crate) const fn first_row(self) -> usize {
+        self.get() * CHUNK_ROWS
+    }
+}
+
+/// A moment in a world's history, from [`World::mark_version`](crate::World::mark_version), to look for changes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Version(pub(crate) u64);
+
+impl Version {
+    /// Before every change.
+    pub(crate) const NEVER: Self = Self(0);
+    pub(crate) const FIRST: Self = Self(1);
+}
+
+/// Equal revisions mean the same entities in the same rows of the same tables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Revision {
+    lineage: UniqueId,
+    changes: u64,
+}
+
+impl Revision {
+    pub(crate) const NONE: Self = Self { lineage: UniqueId::NONE, changes: 0 };
+}
+
+pub(crate) struct Storage {
+    entities: Allocator,
+    tables: Tables,
+    edges: Edges,
+    pub(crate) resources: Resources,
+    changes: u64,
+}
+
+impl Storage {
+    pub(crate) fn new() -> Self {
+        Self {
+            entities: Allocator::new(),
+            tables: Tables::new(),
+            edges: Edges::default(),
+            resources: Resources::default(),
+            changes: 0,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn len(&self) -> usize {
+        self.entities.len()
+    }
+
+    #[inline(always)]
+    pub(crate) fn locate(&self, entity: Entity) -> Option<Location> {
+        self.entities.locate(entity)
+    }
+
+    #[inline(always)]
+    pub(crate) fn tables(&self) -> &Tables {
+        &self.tables
+    }
+
+    #[inline(always)]
+    pub(crate) fn revision(&self) -> Revision {
+        Revision { lineage: self.tables.lineage(), changes: self.changes }
+    }
+
+    /// Outdates whatever caches rows. The world calls it each time it lends out `&mut Storage`.
+    #[inline(always)]
+    pub(crate) fn revise(&mut self) {
+        self.changes += 1;
+    }
+
+    /// Gives back spare rows. Tables stay, so that the order of iteration does not depend on this call.
+    pub(crate) fn shrink_to_fit(&mut self) {
+        self.entities.shrink_to_fit();
+        self.tables.iter_mut().for_each(Table::shrink_to_fit);
+        self.edges = Edges::default();
+    }
+}

@@ -1,0 +1,150 @@
+//! The entities of one archetype, with a column for each component.
+
+use std::any::TypeId;
+use std::ops::Range;
+
+use super::{Column, ColumnIndex, Version};
+use crate::component::{ComponentInfo, Traits};
+use crate::entity::{Entity, TableId};
+use crate::error::FirstPanic;
+
+/// Between operations, each column holds one value for each of `entities`.
+pub struct Table {
+    pub(super) entities: Vec<Entity>,
+    /// Sorted by name, so that the order of drops and hooks is the same in every build.
+    pub(super) columns: Box<[Column]>,
+    /// The columns' types, side by side for a quick search.
+    pub(super) types: Box<[TypeId]>,
+    /// No column has less.
+    capacity: usize,
+    /// The first table of this archetype, which edges lead to. Shared values give an archetype more tables.
+    pub(super) primary: TableId,
+    traits: Traits,
+}
+
+impl Table {
+    pub(super) fn new(components: &[&'static ComponentInfo], primary: TableId) -> Self {
+        Self {
+            entities: Vec::new(),
+            columns: components.iter().map(|info| Column::new(info)).collect(),
+            types: components.iter().map(|info| info.id).collect(),
+            capacity: 0,
+            primary,
+            traits: components.iter().fold(Traits::NONE, |all, info| all.with(info.traits)),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn len(&self) -> usize {
+        self.entities.len()
+    }
+
+    #[inline(always)]
+    pub(crate) fn entities(&self) -> &[Entity] {
+        &self.entities
+    }
+
+    #[inline(always)]
+    pub(crate) fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    #[inline(always)]
+    pub(crate) fn column(&self, index: ColumnIndex) -> &Column {
+        &self.columns[index.get()]
+    }
+
+    /// Whether any of its components has any of `traits`.
+    #[inline(always)]
+    pub(crate) fn has(&self, traits: Traits) -> bool {
+        self.traits.has(traits)
+    }
+
+    #[inline(always)]
+    pub(crate) fn find(&self, component: &ComponentInfo) -> Option<ColumnIndex> {
+        self.types.iter().position(|id| *id == component.id).map(ColumnIndex::new)
+    }
+
+    pub(crate) fn components(&self) -> impl Iterator<Item = &'static ComponentInfo> {
+        self.columns.iter().map(Column::info)
+    }
+
+    #[inline(always)]
+    pub(super) fn spare_rows(&self) -> usize {
+        self.capacity - self.len()
+    }
+
+    #[inline(always)]
+    pub(super) fn reserve(&mut self, additional: usize) {
+        if additional > self.spare_rows() {
+            self.grow(additional);
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self, additional: usize) {
+        let needed = self.len().saturating_add(additional);
+        assert!(u32::try_from(needed).is_ok(), "a table cannot hold {needed} entities");
+        let capacity = needed.max(self.capacity * 2);
+        self.entities.reserve_exact(capacity - self.len());
+        for column in self.columns.iter_mut().filter(|column| column.capacity() < capacity) {
+            column.set_capacity(capacity);
+        }
+        self.capacity = capacity;
+    }
+
+    pub(super) fn shrink_to_fit(&mut self) {
+        self.capacity = self.len();
+        self.entities.shrink_to_fit();
+        self.columns.iter_mut().for_each(|column| column.set_capacity(self.capacity));
+    }
+
+    /// For use after columns were traded with another table.
+    pub(super) fn recount_capacity(&mut self) {
+        self.capacity = self.columns.iter().map(Column::capacity).fold(self.entities.capacity(), usize::min);
+    }
+
+    /// Rows that arrive count as changed in every column, for a query may not have seen them before.
+    pub(super) fn stamp_arrivals(&self, rows: Range<usize>, now: Version) {
+        for column in &self.columns {
+            if rows.start == 0 { column.stamp_whole(now) } else { column.stamp_rows(rows.clone(), now) }
+        }
+    }
+
+    /// Drops the values that lie in `rows`, past the table's end, in the columns that `chosen` picks.
+    ///
+    /// # Safety
+    /// Those values exist, and nothing else owns them.
+    pub(super) unsafe fn drop_leftovers(
+        &self,
+        rows: Range<usize>,
+        chosen: impl Fn(usize) -> bool,
+        panic: &mut FirstPanic,
+    ) {
+        for (index, column) in self.columns.iter().enumerate() {
+            if let Some(drop) = column.info().drop
+                && chosen(index)
+            {
+                // SAFETY: `drop` is for this column's type, and the caller gives us the values.
+                unsafe { drop(column.value(rows.start), rows.len(), panic) };
+            }
+        }
+    }
+
+    /// Drops every row. The ids are the caller's business.
+    pub(super) fn clear(&mut self, panic: &mut FirstPanic) {
+        let rows = 0..self.len();
+        self.entities.clear();
+        self.columns.iter_mut().for_each(Column::switch_all_on);
+        // SAFETY: the rows existed, and the table no longer counts them.
+        unsafe { self.drop_leftovers(rows, |_| true, panic) };
+    }
+}
+
+impl Drop for Table {
+    fn drop(&mut self) {
+        let mut panic = FirstPanic::default();
+        self.clear(&mut panic);
+        panic.resume();
+    }
+}

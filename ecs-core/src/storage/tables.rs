@@ -1,0 +1,137 @@
+//! All tables of a world, in the order of their creation.
+
+use std::any::TypeId;
+use std::hash::BuildHasher;
+use std::ops::{Index, IndexMut};
+
+use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
+
+use super::Table;
+use crate::component::ComponentInfo;
+use crate::entity::TableId;
+use crate::error::FirstPanic;
+use crate::index::UniqueId;
+
+pub(crate) struct Tables {
+    list: Vec<Table>,
+    /// Within one lineage tables are only added, so a table id and its columns never change their meaning.
+    lineage: UniqueId,
+    primaries: HashTable<TableId>,
+    hasher: DefaultHashBuilder,
+    /// The further tables of each archetype that has shared components.
+    siblings: HashMap<TableId, Vec<TableId>>,
+    /// A bit for each table that has rows.
+    occupied: Vec<u64>,
+    /// Counts the times that a table was made, emptied or got its first row.
+    turnover: u64,
+}
+
+impl Tables {
+    pub(super) fn new() -> Self {
+        Self {
+            list: Vec::new(),
+            lineage: UniqueId::new(),
+            primaries: HashTable::new(),
+            hasher: DefaultHashBuilder::default(),
+            siblings: HashMap::new(),
+            occupied: Vec::new(),
+            turnover: 0,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn lineage(&self) -> UniqueId {
+        self.lineage
+    }
+
+    #[inline(always)]
+    pub(crate) fn turnover(&self) -> u64 {
+        self.turnover
+    }
+
+    #[inline(always)]
+    pub(crate) fn as_slice(&self) -> &[Table] {
+        &self.list
+    }
+
+    pub(crate) fn occupied(&self) -> &[u64] {
+        &self.occupied
+    }
+
+    pub(crate) fn ids(&self) -> impl Iterator<Item = TableId> + use<> {
+        (0..self.list.len()).map(TableId::new)
+    }
+
+    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Table> {
+        self.list.iter_mut()
+    }
+
+    #[inline(always)]
+    pub(super) fn pair_mut(&mut self, first: TableId, second: TableId) -> [&mut Table; 2] {
+        self.list.get_disjoint_mut([first.get(), second.get()]).expect("two different tables")
+    }
+
+    /// The primary table of the archetype with these components, each named once.
+    pub(super) fn primary_for(&mut self, mut components: Vec<&'static ComponentInfo>) -> TableId {
+        components.sort_unstable_by_key(|info| (info.name(), info.id));
+        let types: Box<[TypeId]> = components.iter().map(|info| info.id).collect();
+        let hash = self.hasher.hash_one(&types);
+        if let Some(&found) = self.primaries.find(hash, |table| self.list[table.get()].types == types) {
+            return found;
+        }
+        let id = self.push(Table::new(&components, TableId::new(self.list.len())));
+        self.primaries.insert_unique(hash, id, |table| self.hasher.hash_one(&self.list[table.get()].types));
+        id
+    }
+
+    pub(super) fn siblings(&self, primary: TableId) -> &[TableId] {
+        self.siblings.get(&primary).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn add_sibling(&mut self, primary: TableId) -> TableId {
+        let id = self.push(Table::new(&self[primary].components().collect::<Vec<_>>(), primary));
+        self.siblings.entry(primary).or_default().push(id);
+        id
+    }
+
+    fn push(&mut self, table: Table) -> TableId {
+        self.list.push(table);
+        self.occupied.resize(self.list.len().div_ceil(64), 0);
+        self.turnover += 1;
+        TableId::new(self.list.len() - 1)
+    }
+
+    /// Must follow each change that may have emptied `table` or given it its first row.
+    #[cold]
+    pub(super) fn note_occupancy(&mut self, table: TableId) {
+        let (word, bit) = (&mut self.occupied[table.get() / 64], 1 << (table.get() % 64));
+        if (*word & bit == 0) != (self.list[table.get()].len() == 0) {
+            *word ^= bit;
+            self.turnover += 1;
+        }
+    }
+}
+
+impl Index<TableId> for Tables {
+    type Output = Table;
+
+    #[inline(always)]
+    fn index(&self, table: TableId) -> &Table {
+        &self.list[table.get()]
+    }
+}
+
+impl IndexMut<TableId> for Tables {
+    #[inline(always)]
+    fn index_mut(&mut self, table: TableId) -> &mut Table {
+        &mut self.list[table.get()]
+    }
+}
+
+impl Drop for Tables {
+    fn drop(&mut self) {
+        let mut panic = FirstPanic::default();
+        self.list.iter_mut().for_each(|table| table.clear(&mut panic));
+        panic.resume();
+    }
+}

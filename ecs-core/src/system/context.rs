@@ -1,0 +1,81 @@
+//! What parameters are fetched from.
+#![allow(unsafe_code)]
+
+use std::any::TypeId;
+use std::ptr::NonNull;
+
+use super::Params;
+use crate::error::Error;
+use crate::query::Scope;
+use crate::world::{Outbox, Remote, Time, World};
+
+/// Why a system's body did not run to a good end.
+pub enum Halt {
+    /// It is not to run this time, which is no error.
+    Skip,
+    Fail(Error),
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Fail(error)
+    }
+}
+
+/// One update of a system that shares the world with others.
+#[derive(Clone, Copy)]
+pub(crate) struct Update<'w> {
+    pub(crate) scope: Scope<'w>,
+    pub(crate) time: &'w Time,
+    pub(crate) outbox: &'w Outbox,
+    /// The group at whose end its plain commands are played.
+    pub(crate) group: TypeId,
+}
+
+impl<'w> Update<'w> {
+    #[inline(always)]
+    pub(crate) fn in_place(world: &'w World, group: TypeId) -> Self {
+        Self { scope: world.scope(), time: world.time_ref(), outbox: world.outbox(), group }
+    }
+
+    pub(crate) fn queued(remote: &'w Remote, group: TypeId) -> Self {
+        Self { scope: remote.scope(), time: &remote.time, outbox: remote.outbox(), group }
+    }
+}
+
+/// How much of the world a system gets.
+#[derive(Clone, Copy)]
+pub(super) enum Reach<'w> {
+    /// What its parameters declare.
+    Declared(Scope<'w>),
+    /// All of it: a `World` or a `SystemState`, as its one exclusive parameter says.
+    Exclusive(NonNull<()>),
+}
+
+/// One run of one system. Only a runner makes it, and only while the system has the access that it declared.
+pub struct Context<'w> {
+    pub(crate) params: &'w Params,
+    pub(crate) time: &'w Time,
+    pub(super) reach: Reach<'w>,
+}
+
+// SAFETY: only the pieces of a `for_each` system share a context. Its parameters are `RowParam`s, which use neither
+// the `UnsafeCell`s in `Params` nor an exclusive reach.
+unsafe impl Sync for Context<'_> {}
+
+impl<'w> Context<'w> {
+    #[inline(always)]
+    pub(crate) fn scope(&self) -> Scope<'w> {
+        match self.reach {
+            Reach::Declared(scope) => scope,
+            Reach::Exclusive(_) => unreachable!("`Params::check` keeps other parameters from an exclusive one"),
+        }
+    }
+
+    pub(super) fn exclusive<T>(&self) -> NonNull<T> {
+        match self.reach {
+            Reach::Exclusive(pointer) => pointer.cast(),
+            Reach::Declared(_) => unreachable!("a system with an exclusive parameter gets an exclusive reach"),
+        }
+    }
+}

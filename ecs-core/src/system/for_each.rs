@@ -1,0 +1,138 @@
+//! Systems whose loop the runtime owns, so that it can split, tune and fuse it.
+#![allow(unsafe_code)]
+
+use std::any::{TypeId, type_name};
+use std::marker::PhantomData;
+
+use super::{Body, Context, Halt, Params, RowParam, System, SystemOutput};
+use crate::jobs::{LoopShape, Pieces, Rows, Tuner, Workers};
+use crate::query::{Description, QueryFilter, QueryState, Run, RunCursor, RunList, Scope, TableColumns};
+use crate::storage::Revision;
+
+/// The only part that is compiled for each system: its body, inlined into the loop.
+trait Kernel: Send + Sync {
+    /// # Safety
+    /// The context is this system's. The runs are from its own query, and no other piece has their rows. The
+    /// processor can run `shape`.
+    unsafe fn run(&self, context: &Context<'_>, runs: &[Run], shape: LoopShape, piece: usize) -> Result<(), Halt>;
+}
+
+struct Inlined<P: RowParam, R, F> {
+    state: P::State,
+    body: F,
+    output: PhantomData<fn() -> R>,
+}
+
+impl<P: RowParam, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R + Send + Sync> Kernel for Inlined<P, R, F> {
+    unsafe fn run(&self, context: &Context<'_>, runs: &[Run], shape: LoopShape, number: usize) -> Result<(), Halt> {
+        let (query, scope) = (own_query(context.params), context.scope());
+        // SAFETY: the state is from this system's `Params`.
+        let mut piece = unsafe { P::begin_piece(&self.state, context) }?;
+        let mut outcome = Ok(());
+        for &run in runs {
+            // SAFETY: the run is in a table that the query matches, and is ours alone. The body works for every
+            // lifetime, so it cannot keep an item.
+            unsafe {
+                let table = scope.storage.tables().as_slice().get_unchecked(run.table.get());
+                let mut columns = TableColumns::new(query, run.matched, P::TERMS, table, scope.now);
+                P::rows(&mut piece, &mut columns, run).drive(
+                    run.len(),
+                    shape,
+                    #[inline(always)]
+                    |item| {
+                        if !R::FALLIBLE {
+                            (self.body)(item);
+                        } else if outcome.is_ok() {
+                            outcome = (self.body)(item).into_result();
+                        }
+                    },
+                );
+            }
+        }
+        P::end_piece(piece, &self.state, context, number);
+        Ok(outcome?)
+    }
+}
+
+/// What `#[system(for_each)]` expands to.
+pub fn for_each_system<P: RowParam + 'static, Filter: QueryFilter, R: SystemOutput, F>(body: F) -> System
+where
+    F: for<'w> Fn(P::Item<'w>) -> R + Send + Sync + 'static,
+{
+    let mut params = Params::default();
+    params.add_query(Description::typed("its own row", P::declare_terms, Filter::condition), false);
+    let kernel = Inlined::<P, R, F> { state: P::declare_state(&mut params), body, output: PhantomData };
+    System::new(TypeId::of::<F>(), type_name::<F>(), params, Body::ForEach(ForEach::new(Box::new(kernel), R::FALLIBLE)))
+}
+
+#[inline(always)]
+pub(super) fn own_query(params: &Params) -> &QueryState {
+    &params.queries[0]
+}
+
+pub(crate) struct ForEach {
+    kernel: Box<dyn Kernel>,
+    pub(super) fallible: bool,
+    pub(super) runs: RunList,
+    /// The structure for which `runs` holds, if nothing else can change them.
+    runs_revision: Revision,
+    pub(super) tuner: Tuner,
+}
+
+impl ForEach {
+    fn new(kernel: Box<dyn Kernel>, fallible: bool) -> Self {
+        Self { kernel, fallible, runs: RunList::default(), runs_revision: Revision::NONE, tuner: Tuner::new() }
+    }
+
+    /// The context is this system's.
+    #[inline]
+    pub(super) fn run(&mut self, context: &Context<'_>) -> Result<(), Halt> {
+        let (scope, query) = (context.scope(), own_query(context.params));
+        self.find_runs(query, scope);
+        self.runs.stamp(query, scope);
+        let rows = self.runs.rows();
+        self.tuner.begin(scope.workers, rows);
+        let outcome = match scope.workers.pieces_for(rows, self.tuner.cost()) {
+            // SAFETY: one piece has all rows.
+            1 => unsafe { self.run_piece(context, self.runs.as_slice(), rows, 0) },
+            pieces => self.run_split(context, pieces),
+        };
+        self.tuner.end(rows);
+        outcome
+    }
+
+    #[inline]
+    pub(super) fn find_runs(&mut self, query: &QueryState, scope: Scope<'_>) {
+        if self.runs_revision != scope.storage.revision() {
+            self.runs.refill(RunCursor::new(query, query.active(), scope));
+            self.runs_revision = if query.is_dense() { scope.storage.revision() } else { Revision::NONE };
+        }
+    }
+
+    fn run_split(&self, context: &Context<'_>, pieces: usize) -> Result<(), Halt> {
+        let mut halts = Pieces::default();
+        context.scope().workers.split(pieces, &|piece| {
+            let rows = Workers::share(self.runs.rows(), piece, pieces);
+            let runs: Vec<Run> = self.runs.part(rows.clone()).collect();
+            // SAFETY: the pieces' shares do not overlap.
+            if let Err(halt) = unsafe { self.run_piece(context, &runs, rows.len(), piece) } {
+                halts.push(piece, halt);
+            }
+        });
+        halts.drain().next().map_or(Ok(()), Err)
+    }
+
+    /// # Safety
+    /// The context is this system's. The runs are parts of its current ones, and no other piece has their rows.
+    #[inline(always)]
+    pub(super) unsafe fn run_piece(
+        &self,
+        context: &Context<'_>,
+        runs: &[Run],
+        rows: usize,
+        piece: usize,
+    ) -> Result<(), Halt> {
+        // SAFETY: as the caller promises; the tuner picks only shapes that the processor can run.
+        self.tuner.batch(rows, piece, |shape| unsafe { self.kernel.run(context, runs, shape, piece) })
+    }
+}

@@ -1,0 +1,163 @@
+//! What a system's parameters have declared, and the state behind them.
+//!
+//! It is not generic, so checking, scheduling and bookkeeping are compiled once, not once for each system.
+
+use std::any::{Any, TypeId, type_name};
+use std::cell::UnsafeCell;
+
+use crate::access::{Access, Data, Mode, ResourceType, Touch};
+use crate::commands::{CommandBuffer, EndOfGroup, PlaybackPoint};
+use crate::error::{Error, ErrorKind, Result};
+use crate::index::index_type;
+use crate::jobs::Pieces;
+use crate::query::{Description, QueryState, find_conflict};
+use crate::world::Point;
+
+index_type! {
+    /// A query's place among those of one system.
+    pub QueryIndex
+}
+index_type! {
+    /// A `Local`'s place among those of one system.
+    pub LocalIndex
+}
+index_type! {
+    /// A command buffer's place among those of one system.
+    pub RecorderIndex
+}
+
+/// The buffer behind one `Commands` parameter.
+pub(crate) struct Recorder {
+    /// `None` is the end of the system's group.
+    pub(crate) point: Option<(TypeId, &'static str)>,
+    pub(super) buffer: UnsafeCell<CommandBuffer>,
+    /// What the pieces of a `for_each` system have recorded.
+    pub(super) pieces: Pieces<CommandBuffer>,
+}
+
+impl Recorder {
+    pub(crate) fn point_in(&self, group: TypeId) -> Point {
+        self.point.map_or(Point::Group(group), |(point, _)| Point::Named(point))
+    }
+}
+
+/// A parameter that takes the whole world.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Exclusive {
+    World,
+    SystemState,
+}
+
+#[derive(Default)]
+pub struct Params {
+    pub(crate) queries: Vec<QueryState>,
+    pub(crate) resources: Vec<(ResourceType, Mode)>,
+    pub(crate) recorders: Vec<Recorder>,
+    /// Each is an `Option<T>`, which is filled on the first run.
+    pub(crate) locals: Vec<UnsafeCell<Box<dyn Any + Send>>>,
+    pub(crate) exclusives: Vec<Exclusive>,
+    pub(crate) main_thread: bool,
+}
+
+impl Params {
+    pub(crate) fn add_query(&mut self, description: Description, random_access: bool) -> QueryIndex {
+        self.queries.push(QueryState::new(description, random_access));
+        QueryIndex::new(self.queries.len() - 1)
+    }
+
+    pub(crate) fn add_resource<R: 'static>(&mut self, mode: Mode) {
+        self.resources.push((ResourceType::of::<R>(), mode));
+    }
+
+    pub(crate) fn add_local<T: Send + 'static>(&mut self) -> LocalIndex {
+        self.locals.push(UnsafeCell::new(Box::new(None::<T>)));
+        LocalIndex::new(self.locals.len() - 1)
+    }
+
+    pub(crate) fn add_recorder<P: PlaybackPoint>(&mut self) -> RecorderIndex {
+        let point = Some((TypeId::of::<P>(), type_name::<P>())).filter(|(id, _)| *id != TypeId::of::<EndOfGroup>());
+        self.recorders.push(Recorder { point, buffer: UnsafeCell::default(), pieces: Pieces::default() });
+        RecorderIndex::new(self.recorders.len() - 1)
+    }
+
+    pub(crate) fn pin_to_main_thread(&mut self) {
+        self.main_thread = true;
+    }
+
+    pub(super) fn access(&self) -> Access {
+        let mut access = Access::default();
+        self.declare(&mut access);
+        access
+    }
+
+    pub(super) fn declare(&self, access: &mut Access) {
+        for term in self.queries.iter().flat_map(|query| query.description().uses()) {
+            term.usage.mode().into_iter().for_each(|mode| access.add(Data::Component(term.component), mode));
+        }
+        self.resources.iter().for_each(|&(resource, mode)| access.add(Data::Resource(resource), mode));
+        if self.exclusives.contains(&Exclusive::World) {
+            access.add_whole_world();
+        }
+    }
+
+    /// What they touch in the world that the queries last saw.
+    pub(super) fn footprint(&self) -> impl Iterator<Item = Touch> {
+        let resources =
+            self.resources.iter().map(|&(resource, mode)| Touch::everywhere(Data::Resource(resource), mode));
+        self.queries.iter().flat_map(QueryState::footprint).cloned().chain(resources)
+    }
+
+    /// Fails if two of them could alias. It goes by types and filters, so it fails on the first frame or never.
+    pub(super) fn check(&self) -> Result {
+        let conflict = |message: String| Err(Error::new(ErrorKind::Conflict, message));
+        let others =
+            self.queries.len() + self.resources.len() + self.recorders.len() + self.exclusives.len().saturating_sub(1);
+        if let Some(exclusive) = self.exclusives.first().filter(|_| others > 0) {
+            return conflict(format!(
+                "only `Local` and `Time` may stand beside `&mut {exclusive:?}`; get the rest through it"
+            ));
+        }
+        for (index, &(resource, mode)) in self.resources.iter().enumerate() {
+            if self.resources[..index]
+                .iter()
+                .any(|&(other, other_mode)| other == resource && mode.conflicts_with(other_mode))
+            {
+                return conflict(format!(
+                    "it takes the resource `{}` twice, and writes it; keep only one `ResMut`",
+                    resource.name
+                ));
+            }
+        }
+        for (index, query) in self.queries.iter().map(QueryState::description).enumerate() {
+            query.check_aliasing()?;
+            for earlier in self.queries[..index].iter().map(QueryState::description) {
+                if let Some(component) = find_conflict(earlier, query) {
+                    let (first, second, cure) = (earlier.name, query.name, separation(earlier, query));
+                    return conflict(format!(
+                        "`{first}` and `{second}` can both reach `{component}` on one entity, and one of them writes it; {cure}"
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Advice on how to keep two queries apart.
+fn separation(first: &Description, second: &Description) -> String {
+    let only_in = |ours: &Description, theirs: &Description| {
+        ours.required().filter(|info| !theirs.requires(info)).min_by_key(|info| info.is_enableable())
+    };
+    let candidates = [(only_in(second, first), "first"), (only_in(first, second), "second")];
+    match candidates
+        .into_iter()
+        .filter_map(|(info, which)| Some((info?, which)))
+        .min_by_key(|(info, _)| info.is_enableable())
+    {
+        Some((info, which)) if info.is_enableable() => {
+            format!("add `Absent<{info}>` to the {which} (`Without` proves nothing about an enableable component)")
+        }
+        Some((info, which)) => format!("add `Without<{info}>` to the {which}"),
+        None => "give one `With<Tag>` and the other `Without<Tag>`, or merge them".to_owned(),
+    }
+}

@@ -1,0 +1,75 @@
+//! Where a system or a group asks to be in the update order.
+
+use super::{GroupInfo, Simulation, System, SystemGroup, SystemId};
+
+/// The three parts of a group, in their order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Band {
+    First,
+    Ordinary,
+    Last,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Side {
+    Before,
+    After,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Target {
+    System(SystemId),
+    /// Not made yet, because two systems may name each other.
+    Function(fn() -> System),
+    Group(GroupInfo),
+}
+
+/// The macros build it, from `#[system(..)]` and `#[system_group(..)]`.
+#[derive(Clone, Debug)]
+pub struct Placement {
+    pub(crate) group: GroupInfo,
+    pub(crate) band: Band,
+    pub(crate) constraints: Vec<(Side, Target)>,
+}
+
+impl Default for Placement {
+    fn default() -> Self {
+        Self { group: GroupInfo::of::<Simulation>(), band: Band::Ordinary, constraints: Vec::new() }
+    }
+}
+
+#[doc(hidden)]
+impl Placement {
+    pub fn in_group<G: SystemGroup>(self) -> Self {
+        Self { group: GroupInfo::of::<G>(), ..self }
+    }
+
+    pub fn first(self) -> Self {
+        Self { band: Band::First, ..self }
+    }
+
+    pub fn last(self) -> Self {
+        Self { band: Band::Last, ..self }
+    }
+
+    pub fn before(self, later: fn() -> System) -> Self {
+        self.beside(Side::Before, Target::Function(later))
+    }
+
+    pub fn after(self, earlier: fn() -> System) -> Self {
+        self.beside(Side::After, Target::Function(earlier))
+    }
+
+    pub fn before_group<G: SystemGroup>(self) -> Self {
+        self.beside(Side::Before, Target::Group(GroupInfo::of::<G>()))
+    }
+
+    pub fn after_group<G: SystemGroup>(self) -> Self {
+        self.beside(Side::After, Target::Group(GroupInfo::of::<G>()))
+    }
+
+    pub(super) fn beside(mut self, side: Side, target: Target) -> Self {
+        self.constraints.push((side, target));
+        self
+    }
+}

@@ -1,0 +1,267 @@
+//! Owns a system's code and state, and runs it.
+#![allow(unsafe_code)]
+
+use std::any::TypeId;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use super::context::Reach;
+use super::for_each::ForEach;
+use super::params::Exclusive;
+use super::{Context, Halt, Params, SystemParam, Update};
+use crate::access::Touch;
+use crate::error::{Result, catch};
+use crate::index::UniqueId;
+use crate::jobs::{JobCost, Rank};
+use crate::query::Scope;
+use crate::storage::{Revision, Version};
+use crate::world::{Point, World};
+
+/// A body together with the fetching of its parameters. It must be given a context for the `Params` made with it.
+pub struct Call(Box<dyn FnMut(&Context<'_>) -> Result<(), Halt> + Send>);
+
+pub(super) fn bind<P: SystemParam>(
+    mut body: impl for<'w> FnMut(P::Item<'w>) -> Result<(), Halt> + Send + 'static,
+) -> (Params, Call) {
+    let mut params = Params::default();
+    let state = P::declare(&mut params);
+    // SAFETY: a runner keeps the two together, and calls this once for each context.
+    (params, Call(Box::new(move |context| body(unsafe { P::fetch(&state, context) }?))))
+}
+
+/// The commands that a playback step plays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Plays {
+    Plain,
+    Named(TypeId),
+}
+
+impl Plays {
+    pub(crate) fn includes(self, point: Point) -> bool {
+        match self {
+            Self::Plain => matches!(point, Point::Group(_)),
+            Self::Named(id) => point == Point::Named(id),
+        }
+    }
+}
+
+pub(crate) enum Body {
+    Whole(Call),
+    ForEach(ForEach),
+    Playback(Plays),
+}
+
+/// Where a system's update takes place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Seat {
+    /// In a job, beside other jobs.
+    Job,
+    /// On the frame's thread, once every job has finished.
+    World,
+    /// On the frame's thread, from where it schedules jobs.
+    SystemState,
+    Playback(Plays),
+}
+
+pub(crate) struct Runner {
+    pub(crate) name: Arc<str>,
+    pub(crate) params: Params,
+    pub(super) body: Body,
+    pub(super) conditions: Vec<Runner>,
+    pub(crate) seat: Seat,
+    /// The version of its last run.
+    pub(super) since: Version,
+    /// Whether it has had its turn, be it only to find a condition false.
+    pub(crate) has_updated: bool,
+    pub(crate) cost: JobCost,
+    /// The world that `since` is from. `NONE` until the parameters have passed their check.
+    world: UniqueId,
+    revision: Revision,
+    /// Made when somebody asks, which a frame of cheap systems never does.
+    footprint: Option<Vec<Touch>>,
+}
+
+impl Runner {
+    pub(super) fn new(name: Arc<str>, params: Params, body: Body) -> Self {
+        let seat = match (&body, params.exclusives.first()) {
+            (Body::Playback(plays), _) => Seat::Playback(*plays),
+            (_, Some(Exclusive::World)) => Seat::World,
+            (_, Some(Exclusive::SystemState)) => Seat::SystemState,
+            (_, None) => Seat::Job,
+        };
+        Self {
+            name,
+            params,
+            body,
+            conditions: Vec::new(),
+            seat,
+            since: Version::NEVER,
+            has_updated: false,
+            cost: JobCost::default(),
+            world: UniqueId::NONE,
+            revision: Revision::NONE,
+            footprint: None,
+        }
+    }
+
+    pub(super) fn add_condition(&mut self, condition: Self) {
+        self.params.main_thread |= condition.params.main_thread;
+        self.conditions.push(condition);
+    }
+
+    pub(crate) fn has_conditions(&self) -> bool {
+        !self.conditions.is_empty()
+    }
+
+    /// Fails if its parameters conflict. A runner must have passed this before `prepare`.
+    pub(crate) fn check(&self) -> Result {
+        self.conditions.iter().try_for_each(Self::check)?;
+        self.params.check().map_err(|error| error.in_system(&self.name))
+    }
+
+    /// Catches up with the world's tables. It must precede each update, with no structural change in between.
+    #[inline(always)]
+    pub(crate) fn prepare(&mut self, world: &World) {
+        if self.revision != world.storage().revision() {
+            self.catch_up(world);
+        }
+    }
+
+    /// Says whether its footprint may have changed.
+    fn catch_up(&mut self, world: &World) -> bool {
+        if self.world != world.id() {
+            (self.world, self.since) = (world.id(), Version::NEVER);
+        }
+        self.revision = world.storage().revision();
+        let mut changed = false;
+        self.params.queries.iter_mut().for_each(|query| changed |= query.refresh(world.storage().tables()));
+        self.conditions.iter_mut().for_each(|condition| changed |= condition.catch_up(world));
+        if changed {
+            self.footprint = None;
+        }
+        changed
+    }
+
+    /// What it and its conditions touch, as of `prepare`.
+    pub(crate) fn footprint(&mut self) -> &[Touch] {
+        let Self { footprint, params, conditions, .. } = self;
+        footprint.get_or_insert_with(|| {
+            conditions.iter().map(|condition| &condition.params).chain([&*params]).flat_map(Params::footprint).collect()
+        })
+    }
+
+    /// The points that will play what it records.
+    pub(crate) fn points(&self, group: TypeId) -> Vec<Point> {
+        self.params.recorders.iter().map(|recorder| recorder.point_in(group)).collect()
+    }
+
+    /// Runs the conditions and the body of a system whose seat is a job. Commands are sent only if all went well.
+    ///
+    /// # Safety
+    /// It is prepared for the update's world, and has the access of its footprint until this returns.
+    #[inline]
+    pub(crate) unsafe fn update(&mut self, update: Update<'_>) -> Result {
+        let mut cost = self.cost;
+        let outcome = cost.measure(update.scope.workers.executor.has_pool(), || {
+            // SAFETY: as the caller promises.
+            catch("it", || unsafe { if self.conditions_hold(update)? { self.call(update).map(drop) } else { Ok(()) } })
+        });
+        self.cost = cost;
+        if !self.params.recorders.is_empty() {
+            self.hand_in_commands(update, outcome.is_ok());
+        }
+        outcome
+    }
+
+    /// # Safety
+    /// As for `update`.
+    #[inline]
+    pub(crate) unsafe fn conditions_hold(&mut self, update: Update<'_>) -> Result<bool> {
+        self.has_updated = true;
+        for condition in &mut self.conditions {
+            // SAFETY: a condition is prepared with its system, whose footprint covers it.
+            if !unsafe { condition.test(update) }? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Evaluates a condition. Whatever it says, it has now seen the changes so far.
+    ///
+    /// # Safety
+    /// As for `update`.
+    pub(crate) unsafe fn test(&mut self, update: Update<'_>) -> Result<bool> {
+        // SAFETY: as the caller promises.
+        let holds = unsafe { self.call(update) }?;
+        self.since = update.scope.now;
+        Ok(holds)
+    }
+
+    /// # Safety
+    /// As for `update`.
+    #[inline]
+    unsafe fn call(&mut self, update: Update<'_>) -> Result<bool> {
+        let reach = Reach::Declared(Scope { since: self.since, ..update.scope });
+        let context = Context { params: &self.params, time: update.time, reach };
+        let ran = finished(match &mut self.body {
+            Body::Whole(call) => call.0(&context),
+            Body::ForEach(for_each) => for_each.run(&context),
+            Body::Playback(_) => Ok(()),
+        })?;
+        if ran {
+            self.since = update.scope.now;
+        }
+        Ok(ran)
+    }
+
+    /// Runs the body of a system that takes `&mut World`.
+    pub(crate) fn run_on_world(&mut self, world: &mut World) -> Result {
+        assert_eq!(self.seat, Seat::World);
+        // SAFETY: the pointer is to a `World` that we have borrowed mutably.
+        self.holding(world, |runner, world| unsafe { runner.call_exclusive(world.time(), NonNull::from(world).cast()) })
+    }
+
+    /// Lets the world's own queries see changes as this system does, while `run` has the world.
+    pub(super) fn holding(&mut self, world: &mut World, run: impl FnOnce(&mut Self, &mut World) -> Result) -> Result {
+        let outer = std::mem::replace(&mut world.since, self.since);
+        let outcome = run(self, world);
+        let is_same_world = world.id() == self.world;
+        world.since = if is_same_world { outer } else { Version::NEVER };
+        if outcome.is_ok() && is_same_world {
+            self.since = world.version;
+        }
+        outcome
+    }
+
+    /// # Safety
+    /// `target` is a unique pointer to what its exclusive parameter takes.
+    pub(super) unsafe fn call_exclusive(&mut self, time: crate::world::Time, target: NonNull<()>) -> Result {
+        let context = Context { params: &self.params, time: &time, reach: Reach::Exclusive(target) };
+        let Body::Whole(call) = &mut self.body else { return Ok(()) };
+        catch("it", || finished(call.0(&context)).map(drop))
+    }
+
+    fn hand_in_commands(&mut self, update: Update<'_>, succeeded: bool) {
+        for (step, recorder) in (0..).zip(&mut self.params.recorders) {
+            let point = recorder.point_in(update.group);
+            let buffer = recorder.buffer.get_mut();
+            recorder.pieces.drain().for_each(|piece| buffer.append(piece));
+            if !succeeded {
+                buffer.clear();
+            } else if !buffer.is_empty() {
+                buffer.send(update.outbox, point, Rank { update: update.scope.now.0, step }, &self.name);
+            }
+        }
+    }
+}
+
+/// Says whether the body ran.
+#[inline]
+fn finished(outcome: Result<(), Halt>) -> Result<bool> {
+    match outcome {
+        Ok(()) => Ok(true),
+        Err(Halt::Skip) => Ok(false),
+        Err(Halt::Fail(error)) => Err(error),
+    }
+}

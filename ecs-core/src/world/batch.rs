@@ -1,0 +1,191 @@
+//! Structural changes to many entities. Each ends as the same changes, made one by one, would.
+
+use std::any::type_name;
+
+use super::World;
+use super::entities::dead;
+use crate::component::{Bundle, Traits};
+use crate::entity::{Entity, Location, TableId};
+use crate::error::{Error, FirstPanic, Result};
+use crate::query::{Allow, QueryFilter};
+
+/// Components whose changes take more than moving their bytes.
+const ONE_BY_ONE: Traits = Traits::HOOKED.with(Traits::SHARED);
+
+impl World {
+    /// Spawns an entity for each bundle.
+    #[inline]
+    pub fn spawn_batch<B: Bundle>(&mut self, bundles: impl IntoIterator<Item = B>) -> Vec<Entity> {
+        let (mut spawned, bundles) = (Vec::new(), bundles.into_iter());
+        let expected = bundles.size_hint().0;
+        self.spawn_into(bundles, expected, &mut spawned);
+        spawned
+    }
+
+    #[inline]
+    pub(crate) fn spawn_into<B: Bundle>(
+        &mut self,
+        bundles: impl Iterator<Item = B>,
+        expected: usize,
+        spawned: &mut Vec<Entity>,
+    ) {
+        if B::PART_TRAITS.has(ONE_BY_ONE) {
+            spawned.extend(bundles.map(|bundle| self.spawn(bundle)));
+        } else {
+            let now = self.version;
+            spawned.extend_from_slice(self.storage_mut().spawn_batch(bundles, expected, now));
+        }
+    }
+
+    /// Inserts each bundle on its entity.
+    ///
+    /// # Errors
+    /// If an entity is dead, and then nothing changes; or if a hook failed.
+    pub fn insert_batch<B: Bundle>(&mut self, batch: impl IntoIterator<Item = (Entity, B)>) -> Result {
+        let batch = self.all_alive(batch, |entity| dead(entity, "insert", type_name::<B>(), "on"))?;
+        self.one_by_one(batch, Self::insert_at)
+    }
+
+    /// Drops those of the bundle's components that each entity has.
+    ///
+    /// # Errors
+    /// If an entity is dead, and then nothing changes; or if a hook failed.
+    pub fn remove_batch<B: Bundle>(&mut self, entities: impl IntoIterator<Item = Entity>) -> Result {
+        let batch = self.all_alive(bare(entities), |entity| dead(entity, "remove", type_name::<B>(), "from"))?;
+        self.one_by_one(batch, |world, entity, at, ()| world.discard_at::<B>(entity, at))
+    }
+
+    /// Despawns each entity. One may be named twice.
+    ///
+    /// # Errors
+    /// If an entity is dead, and then nothing changes; or if a hook failed.
+    pub fn despawn_batch(&mut self, entities: impl IntoIterator<Item = Entity>) -> Result {
+        let batch = self.all_alive(bare(entities), |entity| entity.dead("despawn"))?;
+        self.one_by_one(batch, |world, entity, at, ()| world.despawn_at(entity, at))
+    }
+
+    /// Inserts a clone of the bundle on each entity that passes the filter, and returns how many did.
+    ///
+    /// ```
+    /// use ecs_core::prelude::*;
+    ///
+    /// #[derive(Component)] struct Enemy;
+    /// #[derive(Component, Clone)] struct Frozen;
+    ///
+    /// let mut world = World::new();
+    /// world.spawn_batch([Enemy, Enemy]);
+    /// assert_eq!(world.insert_matching::<With<Enemy>>(Frozen), 2);
+    /// assert_eq!(world.remove_matching::<With<Enemy>, Frozen>(), 2);
+    /// assert_eq!(world.despawn_matching::<Without<Frozen>>(), 2);
+    /// ```
+    pub fn insert_matching<F: QueryFilter + 'static>(&mut self, bundle: impl Bundle + Clone) -> usize {
+        self.insert_clones::<F, _>(bundle)
+    }
+
+    fn insert_clones<F: QueryFilter + 'static, B: Bundle + Clone>(&mut self, bundle: B) -> usize {
+        self.change_matching::<F>(
+            B::PART_TRAITS.has(ONE_BY_ONE),
+            Traits::SHARED,
+            |world, table, rows, panic| {
+                let now = world.version;
+                world.storage_mut().insert_table(table, vec![bundle.clone(); rows], now, panic);
+            },
+            |world, entity, at| world.insert_at(entity, at, bundle.clone()),
+        )
+    }
+
+    /// Drops the components of `B` from each entity that passes the filter, and returns how many passed.
+    pub fn remove_matching<F: QueryFilter + 'static, B: Bundle>(&mut self) -> usize {
+        self.change_matching::<F>(
+            B::PART_TRAITS.has(ONE_BY_ONE),
+            Traits::SHARED.with(Traits::CLEANUP),
+            |world, table, _, panic| {
+                let now = world.version;
+                world.storage_mut().discard_table::<B>(table, now, panic);
+            },
+            Self::discard_at::<B>,
+        )
+    }
+
+    /// Despawns each entity that passes the filter, and returns how many did.
+    pub fn despawn_matching<F: QueryFilter + 'static>(&mut self) -> usize {
+        let whole_table =
+            |world: &mut Self, table, _, panic: &mut FirstPanic| world.storage_mut().free_table(table, panic);
+        self.change_matching::<F>(false, Traits::HOOKED.with(Traits::CLEANUP), whole_table, Self::despawn_at)
+    }
+
+    /// Despawns every entity, hidden ones and those with cleanup components too. Old ids stay dead. Resources stay.
+    pub fn clear(&mut self) {
+        use crate::component::{Disabled, Prefab};
+        let mut panic = FirstPanic::default();
+        panic.run(|| _ = self.despawn_matching::<(Allow<Disabled>, Allow<Prefab>)>());
+        let storage = self.storage_mut();
+        storage.tables().ids().for_each(|table| storage.free_table(table, &mut panic));
+        panic.resume();
+    }
+
+    /// Makes room to spawn `additional` more entities with the components of `B`.
+    pub fn reserve<B: Bundle>(&mut self, additional: usize) {
+        self.storage_mut().reserve::<B>(additional);
+    }
+
+    /// Gives back the memory that no entity uses. What stays is each table's header, and 12 bytes for each id that
+    /// was ever alive at once. No result of the game depends on this call.
+    pub fn shrink_to_fit(&mut self) {
+        self.storage_mut().shrink_to_fit();
+        self.outbox().drop_spares();
+    }
+
+    /// Changes whole tables where all their rows match and none has any of `awkward`; else entity by entity.
+    fn change_matching<F: QueryFilter + 'static>(
+        &mut self,
+        always_one_by_one: bool,
+        awkward: Traits,
+        mut whole_table: impl FnMut(&mut Self, TableId, usize, &mut FirstPanic),
+        mut one_entity: impl FnMut(&mut Self, Entity, Location) -> Result,
+    ) -> usize {
+        self.flight.wait_for_all();
+        let (query, tables) = (self.query_filtered::<Entity, F>(), self.storage().tables());
+        let count = query.count();
+        if always_one_by_one
+            || query.runs().any(|run| run.len() < tables[run.table].len() || tables[run.table].has(awkward))
+        {
+            let batch = bare(query).collect();
+            if let Err(error) = self.one_by_one(batch, |world, entity, at, ()| one_entity(world, entity, at)) {
+                self.keep_failure(error);
+            }
+        } else {
+            let mut panic = FirstPanic::default();
+            // A table that takes in the rows of an earlier one is changed with them, which does them no harm.
+            for table in query.runs().map(|run| run.table).collect::<Vec<_>>() {
+                whole_table(self, table, self.storage().tables()[table].len(), &mut panic);
+            }
+            panic.resume();
+        }
+        count
+    }
+
+    fn all_alive<T>(
+        &self,
+        batch: impl IntoIterator<Item = (Entity, T)>,
+        error: impl Fn(Entity) -> Error,
+    ) -> Result<Vec<(Entity, T)>> {
+        batch.into_iter().map(|item| if self.contains(item.0) { Ok(item) } else { Err(error(item.0)) }).collect()
+    }
+
+    /// Skips entities that die on the way, and goes on after a hook's error.
+    fn one_by_one<T>(
+        &mut self,
+        batch: Vec<(Entity, T)>,
+        mut change: impl FnMut(&mut Self, Entity, Location, T) -> Result,
+    ) -> Result {
+        batch.into_iter().fold(Ok(()), |outcome, (entity, item)| match self.storage().locate(entity) {
+            Some(at) => outcome.and(change(self, entity, at, item)),
+            None => outcome,
+        })
+    }
+}
+
+fn bare(entities: impl IntoIterator<Item = Entity>) -> impl Iterator<Item = (Entity, ())> {
+    entities.into_iter().map(|entity| (entity, ()))
+}

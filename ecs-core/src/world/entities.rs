@@ -1,0 +1,190 @@
+//! Direct access to one entity.
+#![allow(unsafe_code)]
+
+use std::any::type_name;
+
+use super::World;
+use crate::access::{Data, Mode};
+use crate::component::{Bundle, Component, ComponentInfo, Traits, assert_mutable, parts_of};
+use crate::entity::{Entity, Location};
+use crate::error::{Error, ErrorKind, Result};
+use crate::storage::Column;
+
+impl World {
+    /// Makes an entity with the bundle's components.
+    ///
+    /// # Panics
+    /// If the bundle repeats a type.
+    #[inline]
+    pub fn spawn<B: Bundle>(&mut self, bundle: B) -> Entity {
+        if B::PART_TRAITS.has(Traits::HOOKED) {
+            return self.spawn_with_hooks(bundle);
+        }
+        let now = self.version;
+        self.storage_mut().spawn(bundle, now)
+    }
+
+    /// Destroys an entity. If it has cleanup components, those stay, and it lives until they are removed.
+    ///
+    /// # Errors
+    /// If the entity is dead, or a hook failed.
+    #[inline]
+    pub fn despawn(&mut self, entity: Entity) -> Result {
+        self.despawn_at(entity, self.storage().locate(entity).ok_or_else(|| entity.dead("despawn"))?)
+    }
+
+    #[inline]
+    pub(crate) fn despawn_at(&mut self, entity: Entity, at: Location) -> Result {
+        if self.storage().tables()[at.table].has(Traits::HOOKED) {
+            return self.despawn_with_hooks(entity, at);
+        }
+        let now = self.version;
+        self.storage_mut().despawn(at, now);
+        Ok(())
+    }
+
+    /// Adds the bundle's components to an entity. One that it has already is replaced, and keeps its enabled bit.
+    ///
+    /// # Errors
+    /// If the entity is dead, or a hook failed.
+    ///
+    /// # Panics
+    /// If the bundle repeats a type.
+    #[inline]
+    pub fn insert<B: Bundle>(&mut self, entity: Entity, bundle: B) -> Result {
+        let at = self.storage().locate(entity).ok_or_else(|| dead(entity, "insert", type_name::<B>(), "on"))?;
+        self.insert_at(entity, at, bundle)
+    }
+
+    #[inline]
+    pub(crate) fn insert_at<B: Bundle>(&mut self, entity: Entity, at: Location, bundle: B) -> Result {
+        if B::PART_TRAITS.has(Traits::HOOKED) {
+            return self.insert_with_hooks(entity, at, bundle);
+        }
+        let now = self.version;
+        self.storage_mut().insert(at, bundle, now);
+        Ok(())
+    }
+
+    /// Takes the bundle's components off an entity, and returns them.
+    ///
+    /// # Errors
+    /// If the entity is dead or lacks one of them. Then nothing changes.
+    #[inline]
+    pub fn remove<B: Bundle>(&mut self, entity: Entity) -> Result<B> {
+        let at = self.storage().locate(entity).ok_or_else(|| dead(entity, "remove", type_name::<B>(), "from"))?;
+        let now = self.version;
+        let taken = if B::PART_TRAITS.has(Traits::HOOKED) {
+            self.take_with_hooks(entity, at)
+        } else {
+            self.storage_mut().take(at, now)
+        };
+        taken.ok_or_else(|| missing(entity, "remove", self.first_missing(at, &parts_of::<B>())))
+    }
+
+    /// Drops those of the bundle's components that the entity has.
+    #[inline]
+    pub(crate) fn discard_at<B: Bundle>(&mut self, entity: Entity, at: Location) -> Result {
+        if B::PART_TRAITS.has(Traits::HOOKED) {
+            return self.discard_with_hooks::<B>(entity, at);
+        }
+        let now = self.version;
+        self.storage_mut().discard::<B>(at, now);
+        Ok(())
+    }
+
+    /// Reads a component, on or off, once the jobs that write it in the entity's table have finished.
+    #[inline]
+    pub fn get<T: Component>(&self, entity: Entity) -> Option<&T> {
+        let (column, row) = self.wait_for_cell(entity, ComponentInfo::of::<T>(), Mode::Read)?;
+        // SAFETY: the row holds a `T`, its writers have finished, and nothing can write while the world is borrowed.
+        Some(unsafe { column.data().cast::<T>().add(row).as_ref() })
+    }
+
+    /// Writes a component, on or off, once the jobs that use it in the entity's table have finished.
+    #[inline]
+    pub fn get_mut<T: Component>(&mut self, entity: Entity) -> Option<&mut T> {
+        assert_mutable::<T>();
+        let (column, row) = self.wait_for_cell(entity, ComponentInfo::of::<T>(), Mode::Write)?;
+        column.stamp_row(row, self.version);
+        // SAFETY: the row holds a `T`, its users have finished, and the world is borrowed mutably.
+        Some(unsafe { column.data().cast::<T>().add(row).as_mut() })
+    }
+
+    /// Whether the entity is alive and has a `T`, on or off. It waits for nothing.
+    #[inline]
+    pub fn has<T: Component>(&self, entity: Entity) -> bool {
+        self.storage()
+            .locate(entity)
+            .is_some_and(|at| self.storage().tables()[at.table].find(ComponentInfo::of::<T>()).is_some())
+    }
+
+    /// Whether a component is on, or `None` if the entity is dead or lacks it. One without a bit is always on.
+    pub fn is_enabled<T: Component>(&self, entity: Entity) -> Option<bool> {
+        self.wait_for_cell(entity, ComponentInfo::of::<T>(), Mode::Read).map(|(column, row)| column.is_on(row))
+    }
+
+    /// Switches a component on or off. Its value stays, and the entity does not move.
+    ///
+    /// # Errors
+    /// If the entity is dead or lacks the component, or if that is not enableable.
+    pub fn set_enabled<T: Component>(&mut self, entity: Entity, on: bool) -> Result {
+        let component = ComponentInfo::of::<T>();
+        if !component.is_enableable() {
+            let message =
+                format!("cannot switch `{component}` on entity {entity}; add `#[component(enableable)]` to the type");
+            return Err(Error::new(ErrorKind::NotEnableable, message));
+        }
+        match self.wait_for_cell(entity, component, Mode::Write) {
+            Some((column, row)) => column.toggle(row, on, self.version),
+            None if self.contains(entity) => return Err(missing(entity, "switch", component.name())),
+            None => return Err(dead(entity, "switch", component.name(), "on")),
+        }
+        Ok(())
+    }
+
+    /// Whether the entity is alive.
+    #[inline]
+    pub fn contains(&self, entity: Entity) -> bool {
+        self.storage().locate(entity).is_some()
+    }
+
+    /// How many entities are alive, hidden ones included.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.storage().len()
+    }
+
+    /// Whether no entity is alive.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    #[inline(always)]
+    fn wait_for_cell(&self, entity: Entity, component: &'static ComponentInfo, mode: Mode) -> Option<(&Column, usize)> {
+        let at = self.storage().locate(entity)?;
+        let table = &self.storage().tables()[at.table];
+        let column = table.column(table.find(component)?);
+        self.flight.wait_for_column(Data::Component(component), mode, at.table);
+        Some((column, at.row.get()))
+    }
+
+    #[cold]
+    fn first_missing(&self, at: Location, parts: &[&'static ComponentInfo]) -> &'static str {
+        let table = &self.storage().tables()[at.table];
+        parts.iter().find(|part| table.find(part).is_none()).map_or("", |part| part.name())
+    }
+}
+
+#[cold]
+pub(super) fn dead(entity: Entity, verb: &str, what: &str, preposition: &str) -> Error {
+    entity.dead(format_args!("{verb} `{what}` {preposition}"))
+}
+
+#[cold]
+fn missing(entity: Entity, verb: &str, component: &str) -> Error {
+    let message =
+        format!("cannot {verb} `{component}`, which entity {entity} does not have; test with `World::has` first");
+    Error::new(ErrorKind::MissingComponent, message)
+}

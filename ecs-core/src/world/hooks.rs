@@ -1,0 +1,212 @@
+//! Runs a component's hooks around the changes that add, replace and remove it.
+
+use std::fmt;
+
+use super::World;
+use crate::component::{Bundle, ComponentInfo, Despawned, Traits, parts_of};
+use crate::entity::{Entity, Location};
+use crate::error::{Error, ErrorKind, FirstPanic, Result, catch};
+
+/// How deeply the changes that hooks queue may trigger further hooks.
+const MAX_DEPTH: u32 = 64;
+
+type FollowUp = Box<dyn FnOnce(&mut World)>;
+
+/// What a component's hook is given. It can read the world, and queue changes that are made before the call that
+/// triggered it returns.
+///
+/// `on_add` runs after the component has arrived. `on_replace` and `on_remove` run while the old value is still there.
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[derive(Resource)]
+/// struct Alive(u32);
+///
+/// #[derive(Component)]
+/// #[component(on_add = count)]
+/// struct Enemy;
+///
+/// fn count(mut hook: Hook) {
+///     hook.queue(|world| world.resource_mut::<Alive>().unwrap().0 += 1);
+/// }
+///
+/// let mut world = World::new();
+/// world.insert_resource(Alive(0));
+/// world.spawn(Enemy);
+/// assert_eq!(world.resource::<Alive>().unwrap().0, 1);
+/// ```
+pub struct Hook<'w> {
+    world: &'w World,
+    entity: Entity,
+    component: &'static ComponentInfo,
+    follow_ups: &'w mut Vec<(&'static ComponentInfo, FollowUp)>,
+}
+
+impl<'w> Hook<'w> {
+    /// The entity whose component it is.
+    pub fn entity(&self) -> Entity {
+        self.entity
+    }
+
+    /// The world, to read.
+    pub fn world(&self) -> &'w World {
+        self.world
+    }
+
+    /// Changes the world, as soon as the change that triggered the hook is complete.
+    pub fn queue(&mut self, change: impl FnOnce(&mut World) + 'static) {
+        self.follow_ups.push((self.component, Box::new(change)));
+    }
+}
+
+impl fmt::Debug for Hook<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Hook").field("entity", &self.entity).field("component", &self.component).finish_non_exhaustive()
+    }
+}
+
+type HookFn = Option<fn(Hook<'_>)>;
+
+/// What `Component::hooks` points to.
+#[doc(hidden)]
+pub struct Hooks {
+    pub on_add: HookFn,
+    pub on_replace: HookFn,
+    pub on_remove: HookFn,
+}
+
+#[derive(Default)]
+pub(super) struct HookState {
+    depth: u32,
+    /// Set from the moment that the depth ran out until the outermost change returns.
+    runaway: bool,
+    /// The first error of the outermost change.
+    error: Option<Error>,
+}
+
+type Picker = fn(&Hooks) -> HookFn;
+
+/// The hooks of one change, in the making.
+struct Change {
+    follow_ups: Vec<(&'static ComponentInfo, FollowUp)>,
+    /// A `Drop` that panics during the change must not cost the follow-ups.
+    panic: FirstPanic,
+}
+
+impl Change {
+    fn begin(world: &mut World) -> Self {
+        world.flight.wait_for_all();
+        Self { follow_ups: Vec::new(), panic: FirstPanic::default() }
+    }
+
+    fn call(&mut self, world: &mut World, entity: Entity, components: &[&'static ComponentInfo], pick: Picker) {
+        for &component in components {
+            if let Some(hook) = (component.hooks)().and_then(|hooks| hooks.downcast_ref()).and_then(pick) {
+                let called = catch("a hook", || {
+                    hook(Hook { world, entity, component, follow_ups: &mut self.follow_ups });
+                    Ok(())
+                });
+                world.note_hook_outcome(component, called);
+            }
+        }
+    }
+
+    fn end(self, world: &mut World) -> Result {
+        let depth = world.hooks.depth;
+        for (component, follow_up) in self.follow_ups {
+            if depth == MAX_DEPTH {
+                world.hooks.runaway = true;
+                let message = format!(
+                    "hooks triggered one another {MAX_DEPTH} levels deep and were stopped; let one of them check whether its change is still needed"
+                );
+                world.note_hook_outcome(component, Err(Error::new(ErrorKind::HookLoop, message)));
+            }
+            if !world.hooks.runaway {
+                world.hooks.depth = depth + 1;
+                let followed = catch("a change that a hook queued", || {
+                    follow_up(world);
+                    Ok(())
+                });
+                world.hooks.depth = depth;
+                world.note_hook_outcome(component, followed);
+            }
+        }
+        let error = if depth == 0 { std::mem::take(&mut world.hooks).error } else { None };
+        self.panic.resume();
+        error.map_or(Ok(()), Err)
+    }
+}
+
+impl World {
+    pub(super) fn spawn_with_hooks<B: Bundle>(&mut self, bundle: B) -> Entity {
+        let now = self.version;
+        let entity = self.storage_mut().spawn(bundle, now);
+        self.run_add_hooks(entity, &parts_of::<B>());
+        entity
+    }
+
+    /// For components that have arrived by some way that has no `Result` to put an error in.
+    pub(crate) fn run_add_hooks(&mut self, entity: Entity, components: &[&'static ComponentInfo]) {
+        let mut change = Change::begin(self);
+        change.call(self, entity, components, |hooks| hooks.on_add);
+        change.end(self).unwrap_or_else(|error| self.keep_failure(error));
+    }
+
+    pub(super) fn insert_with_hooks<B: Bundle>(&mut self, entity: Entity, at: Location, bundle: B) -> Result {
+        let (mut change, now) = (Change::begin(self), self.version);
+        let (replaced, added) = self.present_and_missing::<B>(at);
+        change.call(self, entity, &replaced, |hooks| hooks.on_replace);
+        change.panic.run(|| self.storage_mut().insert(at, bundle, now));
+        change.call(self, entity, &added, |hooks| hooks.on_add);
+        change.end(self)
+    }
+
+    pub(super) fn take_with_hooks<B: Bundle>(&mut self, entity: Entity, at: Location) -> Option<B> {
+        let (mut change, now) = (Change::begin(self), self.version);
+        let (removed, missing) = self.present_and_missing::<B>(at);
+        if missing.is_empty() {
+            change.call(self, entity, &removed, |hooks| hooks.on_remove);
+        }
+        let taken = self.storage_mut().take(at, now);
+        change.end(self).unwrap_or_else(|error| self.keep_failure(error));
+        taken
+    }
+
+    pub(super) fn discard_with_hooks<B: Bundle>(&mut self, entity: Entity, at: Location) -> Result {
+        let (mut change, now) = (Change::begin(self), self.version);
+        let (removed, _) = self.present_and_missing::<B>(at);
+        change.call(self, entity, &removed, |hooks| hooks.on_remove);
+        change.panic.run(|| self.storage_mut().discard::<B>(at, now));
+        change.end(self)
+    }
+
+    #[cold]
+    pub(super) fn despawn_with_hooks(&mut self, entity: Entity, at: Location) -> Result {
+        if self.has::<Despawned>(entity) {
+            return Ok(());
+        }
+        let (mut change, now) = (Change::begin(self), self.version);
+        let goes = |info: &&ComponentInfo| info.traits.has(Traits::HOOKED) && !info.is_cleanup();
+        let removed: Vec<_> = self.storage().tables()[at.table].components().filter(goes).collect();
+        change.call(self, entity, &removed, |hooks| hooks.on_remove);
+        change.panic.run(|| self.storage_mut().despawn(at, now));
+        change.end(self)
+    }
+
+    /// Panics if `B` repeats a type, before any hook has run.
+    fn present_and_missing<B: Bundle>(
+        &self,
+        at: Location,
+    ) -> (Vec<&'static ComponentInfo>, Vec<&'static ComponentInfo>) {
+        parts_of::<B>().into_iter().partition(|part| self.storage().tables()[at.table].find(part).is_some())
+    }
+
+    fn note_hook_outcome(&mut self, component: &ComponentInfo, outcome: Result) {
+        if let Err(error) = outcome {
+            self.hooks
+                .error
+                .get_or_insert_with(|| Error::new(error.kind(), format!("component `{component}`: {error}")));
+        }
+    }
+}

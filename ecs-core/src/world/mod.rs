@@ -1,0 +1,203 @@
+//! The world: it owns the storage and the jobs in flight. Direct access waits for the jobs that it conflicts with.
+
+mod batch;
+mod entities;
+mod flight;
+mod hooks;
+mod outbox;
+mod queries;
+mod resources;
+mod shared;
+mod time;
+
+use std::fmt;
+use std::sync::Arc;
+
+use rayon::ThreadPool;
+
+use crate::error::Result;
+use crate::index::UniqueId;
+use crate::jobs::{Executor, Pool, RunOptions, Workers};
+use crate::query::Scope;
+use crate::storage::{Storage, Version};
+
+pub(crate) use flight::{Flight, Ticket};
+use hooks::HookState;
+pub use hooks::{Hook, Hooks};
+pub(crate) use outbox::{Deferred, Outbox, Point, Recorded};
+use queries::QueryCache;
+pub(crate) use shared::Remote;
+use shared::Shared;
+pub use time::Time;
+
+/// Entities, their components, resources, and the threads that work on them.
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[derive(Component)] struct Health(u32);
+/// #[derive(Component)] struct Poisoned;
+///
+/// let mut world = World::new();
+/// let knight = world.spawn(Health(10));
+/// world.insert(knight, Poisoned)?;
+///
+/// for health in world.query_filtered_mut::<&mut Health, With<Poisoned>>() {
+///     health.0 -= 3;
+/// }
+/// assert_eq!(world.get::<Health>(knight).unwrap().0, 7);
+/// # Ok::<(), ecs_core::Error>(())
+/// ```
+pub struct World {
+    shared: Arc<Shared>,
+    pub(crate) flight: Flight,
+    options: RunOptions,
+    time: Time,
+    /// What a write is stamped with. It is newer than anything that a system has seen.
+    pub(crate) version: Version,
+    /// What the world's own queries look for changes since: the last run of the system that holds the world.
+    pub(crate) since: Version,
+    queries: QueryCache,
+    hooks: HookState,
+    skipped_commands: Vec<(Arc<str>, u64)>,
+}
+
+impl World {
+    /// An empty world that runs its jobs on rayon's global pool.
+    pub fn new() -> Self {
+        Self::on(if cfg!(target_arch = "wasm32") { Pool::None } else { Pool::Global })
+    }
+
+    /// An empty world with `threads` threads of its own, of which the caller is one.
+    ///
+    /// With 1 or 0, or where threads cannot be started, the caller works alone. The results are the same.
+    pub fn with_threads(threads: usize) -> Self {
+        let builder = rayon::ThreadPoolBuilder::new().thread_name(|index| format!("ecs-worker-{index}"));
+        let pool = (threads > 1).then(|| builder.num_threads(threads - 1).build().ok()).flatten();
+        Self::on(pool.map_or(Pool::None, |pool| Pool::Given(Arc::new(pool), threads)))
+    }
+
+    /// An empty world that runs its jobs on `pool`, and on the thread that waits for them.
+    pub fn with_pool(pool: Arc<ThreadPool>) -> Self {
+        let (threads, cores) =
+            (pool.current_num_threads(), std::thread::available_parallelism().map_or(1, usize::from));
+        // The caller takes a pool thread's place in a loop, unless there is a core for both.
+        Self::on(Pool::Given(pool, threads + usize::from(threads < cores)))
+    }
+
+    fn on(pool: Pool) -> Self {
+        Self {
+            shared: Arc::new(Shared::new()),
+            flight: Flight::new(Executor::new(pool)),
+            options: RunOptions::default(),
+            time: Time::default(),
+            version: Version::FIRST,
+            since: Version::NEVER,
+            queries: QueryCache::default(),
+            hooks: HookState::default(),
+            skipped_commands: Vec::new(),
+        }
+    }
+
+    /// The time of the current or latest frame.
+    #[inline]
+    pub fn time(&self) -> Time {
+        self.time
+    }
+
+    /// The clock, to set how long frames and fixed steps are.
+    #[inline]
+    pub fn time_mut(&mut self) -> &mut Time {
+        &mut self.time
+    }
+
+    /// How the world runs its work.
+    pub fn options(&self) -> RunOptions {
+        self.options
+    }
+
+    /// Changes how the world runs its work, from the next job on.
+    pub fn options_mut(&mut self) -> &mut RunOptions {
+        &mut self.options
+    }
+
+    /// A moment that [`Query::changed_since`](crate::Query::changed_since) can look for later changes from.
+    #[inline]
+    pub fn mark_version(&mut self) -> Version {
+        let marked = self.version;
+        self.version.0 += 1;
+        marked
+    }
+
+    /// Waits for every job in flight, and helps to run them.
+    ///
+    /// # Errors
+    /// The earliest failure that no call has returned yet.
+    pub fn complete_all(&mut self) -> Result {
+        self.flight.executor().may_wait("`World::complete_all`")?;
+        self.flight.wait_for_all();
+        self.flight.take_failure().map_or(Ok(()), Err)
+    }
+
+    /// How many commands of each system did nothing, because their entity was dead by the time they were played.
+    pub fn skipped_commands(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.skipped_commands.iter().map(|(system, count)| (&**system, *count))
+    }
+
+    #[inline]
+    pub(crate) fn id(&self) -> UniqueId {
+        self.flight.executor().id()
+    }
+
+    #[inline(always)]
+    pub(crate) fn time_ref(&self) -> &Time {
+        &self.time
+    }
+
+    #[inline(always)]
+    pub(crate) fn workers(&self) -> Workers<'_> {
+        Workers { executor: self.flight.executor(), options: &self.options }
+    }
+
+    #[inline(always)]
+    pub(crate) fn scope(&self) -> Scope<'_> {
+        Scope { storage: self.storage(), workers: self.workers(), now: self.version, since: self.since }
+    }
+
+    /// The structure. To touch a value, wait for the jobs that conflict with that first.
+    #[inline(always)]
+    pub(crate) fn storage(&self) -> &Storage {
+        self.shared.storage()
+    }
+
+    #[inline(always)]
+    pub(crate) fn outbox(&self) -> &Outbox {
+        &self.shared.outbox
+    }
+}
+
+impl Default for World {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for World {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let tables = self.storage().tables().as_slice().len();
+        f.debug_struct("World")
+            .field("entities", &self.len())
+            .field("tables", &tables)
+            .field("tick", &self.time.tick())
+            .finish()
+    }
+}
+
+impl Drop for World {
+    fn drop(&mut self) {
+        // Inside one of its own jobs the world cannot wait. The jobs then keep the storage alive.
+        if self.flight.executor().may_wait("").is_ok() {
+            self.flight.wait_for_all();
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! Holds recorded commands until their playback point comes.
+
+use std::any::{Any, TypeId};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use super::World;
+use crate::error::catch;
+use crate::jobs::Rank;
+use crate::lock::lock;
+
+/// Played buffers that are kept for their allocations.
+const MAX_SPARES: usize = 16;
+
+/// Where commands are played.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Point {
+    /// At the end of this group.
+    Group(TypeId),
+    /// At this playback point.
+    Named(TypeId),
+}
+
+/// A command buffer, as far as the world needs to know.
+pub(crate) trait Deferred: Any + Send {
+    /// Plays the commands and leaves the buffer empty, also by a panic. Counts those whose entity is dead.
+    fn play(&mut self, world: &mut World, skipped: &mut u64);
+}
+
+pub(crate) struct Recorded {
+    pub(crate) point: Point,
+    pub(crate) rank: Rank,
+    pub(crate) system: Arc<str>,
+    pub(crate) buffer: Box<dyn Deferred>,
+}
+
+#[derive(Default)]
+pub(crate) struct Outbox {
+    pending: Mutex<Vec<Recorded>>,
+    /// Read after waiting for the recorders, which is what orders it.
+    has_pending: AtomicBool,
+    spares: Mutex<Vec<Box<dyn Deferred>>>,
+}
+
+impl Outbox {
+    pub(crate) fn push(&self, recorded: Recorded) {
+        let mut pending = lock(&self.pending);
+        pending.push(recorded);
+        self.has_pending.store(true, Relaxed);
+    }
+
+    pub(crate) fn take_spare(&self) -> Option<Box<dyn Deferred>> {
+        lock(&self.spares).pop()
+    }
+
+    pub(super) fn drop_spares(&self) {
+        *lock(&self.spares) = Vec::new();
+    }
+
+    /// What is due, in the order of the in-order run.
+    fn take(&self, plays: &dyn Fn(Point) -> bool) -> Vec<Recorded> {
+        let mut pending = lock(&self.pending);
+        let mut due: Vec<_> = pending.extract_if(.., |recorded| plays(recorded.point)).collect();
+        self.has_pending.store(!pending.is_empty(), Relaxed);
+        due.sort_by_key(|recorded| recorded.rank);
+        due
+    }
+}
+
+impl World {
+    /// Whether any playback point could have something to do.
+    #[inline(always)]
+    pub(crate) fn may_have_commands(&self) -> bool {
+        self.flight.has_recorders() || self.outbox().has_pending.load(Relaxed)
+    }
+
+    /// Waits for the recorders of the points that `plays` picks and, if they recorded anything, for every job. Then
+    /// plays their commands. Errors are left for the frame to collect.
+    pub(crate) fn play_back(&mut self, plays: &dyn Fn(Point) -> bool) {
+        self.flight.wait_for_recorders(plays);
+        for Recorded { system, mut buffer, .. } in self.outbox().take(plays) {
+            self.flight.wait_for_all();
+            // A command may replace the world, or collect its errors.
+            let earlier = self.flight.executor().take_failure();
+            let mut skipped = 0;
+            let played = catch("one of its commands", || {
+                buffer.play(self, &mut skipped);
+                Ok(())
+            });
+            if let Some(error) = self.flight.take_failure().or(played.err()) {
+                self.keep_failure(error.in_system(&system));
+            }
+            if let Some((_, error)) = earlier {
+                self.flight.executor().keep_failure(Rank::EARLIEST, error);
+            }
+            self.count_skipped(system, skipped);
+            let mut spares = lock(&self.outbox().spares);
+            if spares.len() < MAX_SPARES {
+                spares.push(buffer);
+            }
+        }
+    }
+
+    fn count_skipped(&mut self, system: Arc<str>, skipped: u64) {
+        if skipped > 0 {
+            match self.skipped_commands.iter_mut().find(|(known, _)| *known == system) {
+                Some((_, count)) => *count += skipped,
+                None => self.skipped_commands.push((system, skipped)),
+            }
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Queries made directly on the world.
+#![allow(unsafe_code)]
+
+use std::any::TypeId;
+use std::sync::{Arc, Mutex};
+
+use hashbrown::HashMap;
+
+use super::World;
+use crate::entity::Entity;
+use crate::error::Result;
+use crate::lock::{lock, unshared};
+use crate::query::{Description, Query, QueryData, QueryDesc, QueryFilter, QueryState, ReadOnlyQueryData, RunCursor};
+use crate::storage::Tables;
+
+/// Lets each query look only at the tables that are new since it was last made.
+#[derive(Default)]
+pub(super) struct QueryCache {
+    /// An entry changes only while it is out of date, which takes a `&mut World` since it was last handed out.
+    typed: Mutex<TypedStates>,
+    described: Mutex<HashMap<QueryDesc, Arc<QueryState>>>,
+}
+
+type TypedStates = HashMap<TypeId, Arc<QueryState>>;
+
+impl World {
+    /// A query that reads. It first waits for the jobs that write what it reads.
+    #[inline]
+    pub fn query<D: ReadOnlyQueryData + 'static>(&self) -> Query<'_, D> {
+        self.query_filtered()
+    }
+
+    /// Like [`query`](Self::query), with a filter.
+    #[inline]
+    pub fn query_filtered<D: ReadOnlyQueryData + 'static, F: QueryFilter + 'static>(&self) -> Query<'_, D, F> {
+        let key = TypeId::of::<(D, F)>();
+        let state = current(&mut lock(&self.queries.typed), key, Description::of::<D, F>, self.storage().tables());
+        // SAFETY: the state is `D`'s and current, and a shared world is enough for reading.
+        unsafe { self.open_query(state) }
+    }
+
+    /// A query that may write. It first waits for the jobs that it conflicts with.
+    ///
+    /// # Panics
+    /// If `D` asks twice for a component that it writes.
+    #[inline]
+    pub fn query_mut<D: QueryData + 'static>(&mut self) -> Query<'_, D> {
+        self.query_filtered_mut()
+    }
+
+    /// Like [`query_mut`](Self::query_mut), with a filter.
+    #[inline]
+    pub fn query_filtered_mut<D: QueryData + 'static, F: QueryFilter + 'static>(&mut self) -> Query<'_, D, F> {
+        let (key, tables) = (TypeId::of::<(D, F)>(), self.shared.storage().tables());
+        let state = current(unshared(&mut self.queries.typed), key, Description::of::<D, F>, tables);
+        // SAFETY: the state is `D`'s and current, and the query borrows the world mutably.
+        unsafe { self.open_query(state) }
+    }
+
+    /// The entities that a description matches, in the order of iteration.
+    ///
+    /// # Errors
+    /// If the description contradicts itself.
+    pub fn matching(&self, desc: &QueryDesc) -> Result<Vec<Entity>> {
+        let state = self.described_query(desc)?;
+        self.flight.wait_for(state.filter_footprint());
+        let runs = RunCursor::new(&state, state.active(), self.scope());
+        Ok(runs.flat_map(|run| &self.storage().tables()[run.table].entities()[run.rows()]).copied().collect())
+    }
+
+    /// The current state of a described query. A job that holds an older one keeps that.
+    pub(crate) fn described_query(&self, desc: &QueryDesc) -> Result<Arc<QueryState>> {
+        let mut states = lock(&self.queries.described);
+        if let Some(state) = states.get_mut(desc) {
+            return Ok(refreshed(state, self.storage().tables()).clone());
+        }
+        let mut state = Arc::new(QueryState::new(desc.describe()?, false));
+        refreshed(&mut state, self.storage().tables());
+        states.insert(desc.clone(), state.clone());
+        Ok(state)
+    }
+
+    /// # Safety
+    /// `state` is from `current`, for `D`. If `D` writes, the caller has the world borrowed mutably.
+    #[inline(always)]
+    unsafe fn open_query<D: QueryData, F: QueryFilter>(&self, state: *const QueryState) -> Query<'_, D, F> {
+        // SAFETY: the cache keeps a current state as it is while the world is borrowed.
+        let state = unsafe { &*state };
+        self.flight.wait_for(state.footprint());
+        // SAFETY: the jobs that conflict have finished, and no new one starts while the world is borrowed.
+        unsafe { Query::new(state, self.scope()) }
+    }
+}
+
+#[inline]
+fn current(states: &mut TypedStates, key: TypeId, describe: fn() -> Description, tables: &Tables) -> *const QueryState {
+    Arc::as_ptr(refreshed(states.entry(key).or_insert_with(|| new_state(describe())), tables))
+}
+
+#[cold]
+fn new_state(description: Description) -> Arc<QueryState> {
+    if let Err(error) = description.check_aliasing() {
+        panic!("{error}");
+    }
+    Arc::new(QueryState::new(description, true))
+}
+
+#[inline]
+fn refreshed<'a>(state: &'a mut Arc<QueryState>, tables: &Tables) -> &'a Arc<QueryState> {
+    if !state.is_current(tables) {
+        Arc::make_mut(state).refresh(tables);
+    }
+    state
+}

@@ -1,0 +1,72 @@
+//! The part of a world that its jobs keep alive, and the one place that lends the storage out.
+#![allow(unsafe_code)]
+
+use std::cell::UnsafeCell;
+use std::sync::Arc;
+
+use super::{Outbox, Time, World};
+use crate::jobs::{Executor, RunOptions, Workers};
+use crate::query::Scope;
+use crate::storage::{Storage, Version};
+
+pub(super) struct Shared {
+    storage: UnsafeCell<Storage>,
+    pub(super) outbox: Outbox,
+}
+
+// SAFETY: `Storage` is `Sync`, and `World::storage_mut` lends it mutably only while nobody else can reach it.
+unsafe impl Sync for Shared where Storage: Sync {}
+
+impl Shared {
+    pub(super) fn new() -> Self {
+        Self { storage: UnsafeCell::new(Storage::new()), outbox: Outbox::default() }
+    }
+
+    #[inline(always)]
+    pub(super) fn storage(&self) -> &Storage {
+        // SAFETY: the caller borrows the world or is one of its jobs, and either rules out `storage_mut`.
+        unsafe { &*self.storage.get() }
+    }
+}
+
+impl World {
+    /// Waits for every job, and lends the storage for a structural change.
+    #[inline(always)]
+    pub(crate) fn storage_mut(&mut self) -> &mut Storage {
+        self.flight.wait_for_all();
+        // SAFETY: the world is borrowed mutably, and a `Remote` is used only by a job, of which none is left.
+        let storage = unsafe { &mut *self.shared.storage.get() };
+        storage.revise();
+        storage
+    }
+
+    pub(super) fn remote(&self) -> Remote {
+        Remote {
+            shared: self.shared.clone(),
+            executor: self.flight.executor().clone(),
+            options: self.options,
+            time: self.time,
+            now: self.version,
+        }
+    }
+}
+
+/// What a queued job has instead of the world. It is only ever lent to a running job.
+pub(crate) struct Remote {
+    shared: Arc<Shared>,
+    executor: Arc<Executor>,
+    options: RunOptions,
+    pub(crate) time: Time,
+    now: Version,
+}
+
+impl Remote {
+    pub(crate) fn scope(&self) -> Scope<'_> {
+        let workers = Workers { executor: &self.executor, options: &self.options };
+        Scope { storage: self.shared.storage(), workers, now: self.now, since: Version::NEVER }
+    }
+
+    pub(crate) fn outbox(&self) -> &Outbox {
+        &self.shared.outbox
+    }
+}

@@ -1,0 +1,119 @@
+//! `#[derive(Component)]`
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::punctuated::Punctuated;
+use syn::spanned::Spanned;
+use syn::{DeriveInput, Expr, Token, Type, parse_quote};
+
+use crate::fields;
+use crate::options::{self, Core, Mistakes};
+
+const KNOWN: &str =
+    "`enableable`, `shared`, `cleanup`, `immutable`, `clone`, `on_add = f`, `on_replace = f`, `on_remove = f` and ";
+
+#[derive(Default)]
+struct Model {
+    core: Core,
+    enableable: Option<Span>,
+    shared: Option<Span>,
+    cleanup: Option<Span>,
+    immutable: Option<Span>,
+    clone: Option<Span>,
+    /// On add, on replace, on remove.
+    hooks: [Option<Expr>; 3],
+    targets: Vec<Type>,
+}
+
+pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
+    let mut mistakes = Mistakes::default();
+    let model = parse(input, &mut mistakes);
+    validate(&model, &mut mistakes);
+    let expansion = expand(input, &model, &mut mistakes);
+    quote!(#mistakes #expansion)
+}
+
+fn parse(input: &DeriveInput, mistakes: &mut Mistakes) -> Model {
+    let mut model = Model::default();
+    options::read(&input.attrs, "component", mistakes, |setting| match setting.name.as_str() {
+        "enableable" => setting.flag(&mut model.enableable),
+        "shared" => setting.flag(&mut model.shared),
+        "cleanup" => setting.flag(&mut model.cleanup),
+        "immutable" => setting.flag(&mut model.immutable),
+        "clone" => setting.flag(&mut model.clone),
+        "on_add" => setting.once(&mut model.hooks[0]),
+        "on_replace" => setting.once(&mut model.hooks[1]),
+        "on_remove" => setting.once(&mut model.hooks[2]),
+        _ => setting.core_or_unknown(&mut model.core, KNOWN),
+    });
+    for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("write_group")) {
+        match attribute.parse_args_with(Punctuated::<Type, Token![,]>::parse_terminated) {
+            Ok(targets) if !targets.is_empty() => model.targets.extend(targets),
+            _ => mistakes.on(attribute, "name the components that this one takes over: `#[write_group(Position)]`"),
+        }
+    }
+    model
+}
+
+fn validate(model: &Model, mistakes: &mut Mistakes) {
+    if let (Some(enableable), Some(_)) = (model.enableable, model.shared) {
+        mistakes.add(enableable, "a shared component cannot be enableable; put the bit on a tag beside it");
+    }
+}
+
+fn expand(input: &DeriveInput, model: &Model, mistakes: &mut Mistakes) -> TokenStream {
+    let (name, core) = (&input.ident, &model.core);
+    let mut generics = fields::generics(input, model.clone);
+    if model.shared.is_some() && !generics.params.is_empty() {
+        generics.make_where_clause().predicates.push(parse_quote!(Self: ::core::cmp::PartialEq));
+    }
+    let (parameters, arguments, bounds) = generics.split_for_impl();
+
+    let is_hooked = model.hooks.iter().any(Option::is_some);
+    let hooked = is_hooked.then(Span::call_site);
+    let traits = [
+        (model.enableable, "ENABLEABLE"),
+        (model.shared, "SHARED"),
+        (model.cleanup, "CLEANUP"),
+        (model.immutable, "IMMUTABLE"),
+        (hooked, "HOOKED"),
+    ];
+    let traits = traits.into_iter().filter_map(|(set, name)| Some(Ident::new(name, set?)));
+    let markers = [(model.enableable, quote!(EnableableComponent)), (model.shared, quote!(SharedComponent))];
+    let markers = markers.into_iter().filter_map(|(set, marker)| {
+        set.map(|_| quote!(impl #parameters #core::#marker for #name #arguments #bounds {}))
+    });
+    let targets =
+        model.targets.iter().map(|target| quote_spanned!(target.span()=> #core::ComponentInfo::of::<#target>));
+    let methods = fields::methods(input, core, model.clone, mistakes);
+    let hooks = is_hooked.then(|| expand_hooks(model));
+    let same_value = model.shared.map(|span| {
+        let compare = quote_spanned!(span=> #core::__private::same_shared_value::<Self>);
+        quote!(fn same_shared_value(&self, other: &Self) -> bool { #compare(self, other) })
+    });
+
+    quote! {
+        #[automatically_derived]
+        impl #parameters #core::Component for #name #arguments #bounds {
+            const TRAITS: #core::__private::Traits = #core::__private::Traits::NONE #(.with(#core::__private::Traits::#traits))*;
+            const WRITE_GROUP_TARGETS: &'static [fn() -> &'static #core::ComponentInfo] = &[#(#targets),*];
+            #methods
+            #hooks
+            #same_value
+        }
+        #(#markers)*
+    }
+}
+
+fn expand_hooks(model: &Model) -> TokenStream {
+    let core = &model.core;
+    let [on_add, on_replace, on_remove] = model.hooks.each_ref().map(|hook| match hook {
+        Some(hook) => quote!(::core::option::Option::Some(#hook)),
+        None => quote!(::core::option::Option::None),
+    });
+    quote! {
+        fn hooks() -> ::core::option::Option<&'static dyn ::core::any::Any> {
+            ::core::option::Option::Some(&const { #core::__private::Hooks { on_add: #on_add, on_replace: #on_replace, on_remove: #on_remove } })
+        }
+    }
+}

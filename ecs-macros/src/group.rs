@@ -1,0 +1,78 @@
+//! `#[derive(SystemGroup)]`, and the options of placement that systems have too.
+
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use syn::parse::Parse;
+use syn::{DeriveInput, Result, Type};
+
+use crate::options::{self, Core, Mistakes, Setting};
+
+/// Where something asks to be in the update order. `T` is how it names its neighbours.
+pub(crate) struct Placement<T> {
+    group: Option<Type>,
+    first: Option<Span>,
+    last: Option<Span>,
+    before: Vec<T>,
+    after: Vec<T>,
+}
+
+impl<T> Default for Placement<T> {
+    fn default() -> Self {
+        Self { group: None, first: None, last: None, before: Vec::new(), after: Vec::new() }
+    }
+}
+
+impl<T: Parse> Placement<T> {
+    /// `None` if the setting is not about placement.
+    pub(crate) fn parse(&mut self, setting: &Setting<'_>) -> Option<Result<()>> {
+        Some(match setting.name.as_str() {
+            "group" => setting.once(&mut self.group),
+            "first" => setting.flag(&mut self.first),
+            "last" => setting.flag(&mut self.last),
+            "before" => setting.repeated(&mut self.before),
+            "after" => setting.repeated(&mut self.after),
+            _ => return None,
+        })
+    }
+
+    pub(crate) fn validate(&self, name: &syn::Ident, mistakes: &mut Mistakes) {
+        if let (Some(_), Some(last)) = (self.first, self.last) {
+            mistakes.add(last, format!("`{name}` cannot be both `first` and `last` in its group; keep one"));
+        }
+    }
+
+    pub(crate) fn expand(
+        &self,
+        core: &Core,
+        before: impl Fn(&T) -> TokenStream,
+        after: impl Fn(&T) -> TokenStream,
+    ) -> TokenStream {
+        let group = self.group.as_ref().map(|group| quote!(.in_group::<#group>()));
+        let (first, last) = (self.first.map(|_| quote!(.first())), self.last.map(|_| quote!(.last())));
+        let (before, after) = (self.before.iter().map(before), self.after.iter().map(after));
+        quote!(<#core::__private::Placement as ::core::default::Default>::default() #group #first #last #(#before)* #(#after)*)
+    }
+}
+
+pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
+    let (mut mistakes, mut core, mut placement) = (Mistakes::default(), Core::default(), Placement::<Type>::default());
+    options::read(&input.attrs, "system_group", &mut mistakes, |setting| {
+        let known = "`group = G`, `before = G`, `after = G`, `first`, `last` and ";
+        placement.parse(&setting).unwrap_or_else(|| setting.core_or_unknown(&mut core, known))
+    });
+    placement.validate(&input.ident, &mut mistakes);
+
+    let placement =
+        placement.expand(&core, |group| quote!(.before_group::<#group>()), |group| quote!(.after_group::<#group>()));
+    let (name, generics) = (&input.ident, options::bounded(input, quote!('static)));
+    let (parameters, arguments, bounds) = generics.split_for_impl();
+    quote! {
+        #mistakes
+        #[automatically_derived]
+        impl #parameters #core::SystemGroup for #name #arguments #bounds {
+            fn placement() -> #core::__private::Placement {
+                #placement
+            }
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! What all macros share: reading options, and collecting mistakes.
+
+use proc_macro2::{Span, TokenStream};
+use quote::ToTokens;
+use syn::meta::ParseNestedMeta;
+use syn::parse::Parse;
+use syn::spanned::Spanned;
+use syn::{Attribute, DeriveInput, Error, Generics, Path, Result, parse_quote};
+
+/// The mistakes found so far. A macro emits them beside its best guess at an expansion, so that one mistake does not
+/// cause more errors elsewhere.
+#[derive(Default)]
+pub(crate) struct Mistakes(Vec<Error>);
+
+impl Mistakes {
+    pub(crate) fn add(&mut self, span: Span, message: impl std::fmt::Display) {
+        self.0.push(Error::new(span, message));
+    }
+
+    pub(crate) fn on(&mut self, tokens: impl ToTokens, message: impl std::fmt::Display) {
+        self.0.push(Error::new_spanned(tokens, message));
+    }
+
+    pub(crate) fn check(&mut self, result: Result<()>) {
+        self.0.extend(result.err());
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl ToTokens for Mistakes {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        tokens.extend(self.0.iter().map(Error::to_compile_error));
+    }
+}
+
+/// The path to `ecs_core`.
+#[derive(Default)]
+pub(crate) struct Core(Option<Path>);
+
+impl ToTokens for Core {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        self.0.clone().unwrap_or_else(|| parse_quote!(::ecs_core)).to_tokens(tokens);
+    }
+}
+
+/// One option in a list such as `#[component(..)]`.
+pub(crate) struct Setting<'a> {
+    pub(crate) name: String,
+    meta: ParseNestedMeta<'a>,
+}
+
+impl<'a> Setting<'a> {
+    pub(crate) fn new(meta: ParseNestedMeta<'a>) -> Self {
+        Self { name: meta.path.to_token_stream().to_string(), meta }
+    }
+
+    /// An option without a value. Where it was written is kept, for later errors.
+    pub(crate) fn flag(&self, slot: &mut Option<Span>) -> Result<()> {
+        if !self.meta.input.is_empty() && !self.meta.input.peek(syn::Token![,]) {
+            return Err(self.error(format!("`{}` takes no value", self.name)));
+        }
+        self.set(slot, self.meta.path.span())
+    }
+
+    pub(crate) fn once<T: Parse>(&self, slot: &mut Option<T>) -> Result<()> {
+        self.set(slot, self.value()?)
+    }
+
+    pub(crate) fn repeated<T: Parse>(&self, list: &mut Vec<T>) -> Result<()> {
+        list.push(self.value()?);
+        Ok(())
+    }
+
+    /// Handles `crate = path`, and refuses everything else. `known` lists the caller's own options.
+    pub(crate) fn core_or_unknown(&self, core: &mut Core, known: &str) -> Result<()> {
+        if self.name == "crate" {
+            return self.once(&mut core.0);
+        }
+        Err(self.error(format!("unknown option `{}`; the options are {known}`crate = path`", self.name)))
+    }
+
+    fn value<T: Parse>(&self) -> Result<T> {
+        self.meta.value().map_err(|_| self.error(format!("`{0}` needs a value: write `{0} = ..`", self.name)))?.parse()
+    }
+
+    fn set<T>(&self, slot: &mut Option<T>, value: T) -> Result<()> {
+        match slot.replace(value) {
+            Some(_) => Err(self.error(format!("`{}` is given twice; remove one", self.name))),
+            None => Ok(()),
+        }
+    }
+
+    fn error(&self, message: String) -> Error {
+        Error::new_spanned(&self.meta.path, message)
+    }
+}
+
+/// Reads the settings of each `#[name(..)]` among `attributes`.
+pub(crate) fn read(
+    attributes: &[Attribute],
+    name: &str,
+    mistakes: &mut Mistakes,
+    mut accept: impl FnMut(Setting<'_>) -> Result<()>,
+) {
+    for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident(name)) {
+        mistakes.check(attribute.parse_nested_meta(|meta| accept(Setting::new(meta))));
+    }
+}
+
+/// The type's generics, with a further bound on the type itself if it has any.
+pub(crate) fn bounded(input: &DeriveInput, bound: TokenStream) -> Generics {
+    let mut generics = input.generics.clone();
+    if !generics.params.is_empty() {
+        let (name, (_, arguments, _)) = (&input.ident, input.generics.split_for_impl());
+        generics.make_where_clause().predicates.push(parse_quote!(#name #arguments: #bound));
+    }
+    generics
+}
+
+/// The bound on everything that a world stores.
+pub(crate) fn storable() -> TokenStream {
+    quote::quote!(::core::marker::Send + ::core::marker::Sync + 'static)
+}

@@ -1,0 +1,27 @@
+//! `#[derive(Resource)]`
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::DeriveInput;
+
+use crate::fields;
+use crate::options::{self, Core, Mistakes};
+
+pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
+    let (mut mistakes, mut core, mut clone) = (Mistakes::default(), Core::default(), None);
+    options::read(&input.attrs, "resource", &mut mistakes, |setting| match setting.name.as_str() {
+        "clone" => setting.flag(&mut clone),
+        _ => setting.core_or_unknown(&mut core, "`clone` and "),
+    });
+
+    let (name, generics) = (&input.ident, fields::generics(input, clone));
+    let (parameters, arguments, bounds) = generics.split_for_impl();
+    let methods = fields::methods(input, &core, clone, &mut mistakes);
+    quote! {
+        #mistakes
+        #[automatically_derived]
+        impl #parameters #core::Resource for #name #arguments #bounds {
+            #methods
+        }
+    }
+}

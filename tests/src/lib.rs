@@ -1,0 +1,1 @@
+//! What the tests share. The manual's snippets are compiled here too.
