@@ -1,0 +1,10 @@
+//! Compiles and runs the Rust snippets of the manual as doctests.
+
+macro_rules! page {
+    ($name:ident, $path:literal) => {
+        #[doc = include_str!(concat!("../../", $path))]
+        mod $name {}
+    };
+}
+
+// One line a page, in the form `page!(queries, "docs/queries.md");`.
