@@ -131,6 +131,34 @@ pub trait IntoSystem: Sized + sealed::Sealed {
     /// The system itself.
     fn into_system(self) -> System;
 
+    /// Gives it another name, and so makes it another system: one function can then be added several times.
+    ///
+    /// To order against it, give the same name again, as in `draw.after(relax.named("second pass"))`.
+    ///
+    /// ```
+    /// use ecs_core::prelude::*;
+    ///
+    /// #[derive(Resource)]
+    /// struct Passes(u32);
+    ///
+    /// #[system]
+    /// fn relax(mut passes: ResMut<Passes>) {
+    ///     passes.0 += 1;
+    /// }
+    ///
+    /// let mut world = World::new();
+    /// world.insert_resource(Passes(0));
+    /// Schedule::new().add((relax, relax.named("second pass"))).run(&mut world)?;
+    /// assert_eq!(world.resource::<Passes>().unwrap().0, 2);
+    /// # Ok::<(), ecs_core::Error>(())
+    /// ```
+    fn named(self, name: impl AsRef<str>) -> System {
+        let mut system = self.into_system();
+        system.id.name = name.as_ref().into();
+        unshared(&mut system.runner).name = system.id.name.clone();
+        system
+    }
+
     /// Runs it before `later`, which waits for it.
     fn before(self, later: impl IntoSystem) -> System {
         self.into_system().placed(|placement| placement.beside(Side::Before, Target::System(later.into_system().id)))
