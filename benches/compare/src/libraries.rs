@@ -33,4 +33,5 @@ pub const LIBRARIES: &[Library] = &[
     library("shipyard", Role::SparseSetPeer, bench_shipyard::cases),
     #[cfg(feature = "peers")]
     library("flecs", Role::ArchetypePeer, bench_flecs::cases),
+    library("ours", Role::Ours, bench_ours::cases),
 ];

@@ -1,0 +1,84 @@
+//! Studies of ecs-core alone. Each is a function that takes the number of rounds and gives Markdown.
+
+mod growth;
+mod idle;
+mod switches;
+mod tables;
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use bench_harness::{Case, Digest, select};
+use clap::Parser;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+struct Study {
+    id: &'static str,
+    title: &'static str,
+    run: fn(rounds: usize) -> Result<String>,
+}
+
+const STUDIES: &[Study] = &[
+    Study { id: "growth-entities", title: "Ten times the entities", run: growth::entities },
+    Study { id: "growth-tables", title: "Ten times the tables", run: growth::tables },
+    Study { id: "growth-systems", title: "Ten times the systems", run: growth::systems },
+    Study { id: "tables", title: "A frame of 100 systems beside tables that give it no work", run: tables::run },
+    Study { id: "idle", title: "A nearly empty world at 60 frames a second", run: idle::run },
+    Study { id: "switches", title: "The frame of 8 light systems, by fusion and tuned loop", run: switches::run },
+];
+
+/// Measures ecs-core alone. Fails if a result is wrong, but not if a target is missed.
+#[derive(Parser)]
+struct Arguments {
+    /// The studies to run, by id (`growth-tables`) or by its first part (`growth`) [default: all]
+    studies: Vec<String>,
+    /// A figure is the lowest of this many rounds' medians
+    #[arg(short, long, default_value = "8")]
+    rounds: NonZeroUsize,
+    /// Also write the tables to this file
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// List the studies and run nothing
+    #[arg(long)]
+    list: bool,
+}
+
+fn main() -> ExitCode {
+    run(&Arguments::parse()).map_or_else(
+        |error| {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn run(arguments: &Arguments) -> Result {
+    let studies = select(STUDIES, &arguments.studies, |study| study.id)?;
+    if arguments.list {
+        studies.iter().for_each(|study| println!("{:16} {}", study.id, study.title));
+        return Ok(());
+    }
+    if cfg!(debug_assertions) {
+        return Err("a debug build says nothing about speed; add --release".into());
+    }
+    bench_harness::process::prepare_for_timing();
+    let mut markdown = String::new();
+    for study in studies {
+        let body = (study.run)(arguments.rounds.get()).map_err(|error| format!("{}: {error}", study.id))?;
+        let section = format!("## {}\n\n{body}\n", study.title);
+        print!("{section}");
+        markdown += &section;
+    }
+    if let Some(path) = &arguments.output {
+        std::fs::write(path, markdown).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+    }
+    Ok(())
+}
+
+/// The case, if it gives the expected result.
+fn checked(mut case: Case, expected: Digest) -> Result<Case> {
+    if case.result() == expected { Ok(case) } else { Err("a result differs from that of plain vectors".into()) }
+}
