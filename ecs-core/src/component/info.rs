@@ -5,6 +5,7 @@ use std::alloc::Layout;
 use std::any::{Any, TypeId, type_name};
 use std::fmt;
 
+use super::copier::Copier;
 use super::{Component, Traits};
 use crate::error::FirstPanic;
 
@@ -31,6 +32,8 @@ pub struct ComponentInfo {
     /// Drops a number of neighbouring values, all of them even if some panic.
     pub(crate) drop: Option<unsafe fn(*mut u8, usize, &mut FirstPanic)>,
     pub(crate) same_shared_value: Option<unsafe fn(*const u8, *const u8) -> bool>,
+    #[allow(dead_code, reason = "prefabs and snapshots are about to use it")]
+    pub(crate) copier: Copier,
 }
 
 impl ComponentInfo {
@@ -48,6 +51,7 @@ impl ComponentInfo {
                 hooks: T::hooks,
                 drop: if needs_drop { Some(drop_values::<T>) } else { None },
                 same_shared_value: if T::TRAITS.has(Traits::SHARED) { Some(same_shared_value::<T>) } else { None },
+                copier: Copier::of::<T>(),
             }
         }
     }

@@ -1,6 +1,7 @@
 //! What the derives generate: the metadata of components and resources, and bundles.
 
 mod bundle;
+mod copier;
 mod info;
 mod markers;
 pub(crate) mod probe;
