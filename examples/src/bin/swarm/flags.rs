@@ -1,0 +1,45 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Parser, value_parser};
+use ecs_core::World;
+use ecs_examples::output::writable_path;
+
+/// Boids flock while predators hunt them. The checksum at the end is the same on any number of threads.
+#[derive(Debug, Parser)]
+#[command(name = "swarm")]
+pub struct Flags {
+    /// How many boids there are
+    #[arg(long, default_value_t = 50_000, value_parser = value_parser!(u32).range(..=10_000_000))]
+    pub entities: u32,
+
+    /// How many frames to run, each a sixtieth of a second of the game's time
+    #[arg(long, default_value_t = 600)]
+    pub frames: u32,
+
+    /// How many threads to use [default: one for each core]
+    #[arg(long, value_parser = value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+
+    /// Decides where everyone starts
+    #[arg(long, default_value_t = 1)]
+    pub seed: u64,
+
+    /// Saves a picture of the last frame
+    #[arg(long, value_name = "FILE.png", value_parser = writable_path)]
+    pub image: Option<PathBuf>,
+
+    /// Uses the baseline version of every loop, in place of the fastest one for this processor
+    #[arg(long)]
+    pub no_tuned_loop: bool,
+}
+
+impl Flags {
+    /// An empty world that runs as the flags say.
+    pub fn world(&self) -> World {
+        let mut world = self.threads.map_or_else(World::new, |threads| World::with_threads(threads.into()));
+        world.options_mut().tuned_loop = !self.no_tuned_loop;
+        world
+    }
+}

@@ -1,0 +1,56 @@
+//! Runs the swarm from the command line.
+
+mod flags;
+mod frame_times;
+
+use std::error::Error;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+use ecs_examples::swarm::{self, Boid, Census, Panicked, Predator};
+use indicatif::ProgressIterator;
+
+use flags::Flags;
+use frame_times::FrameTimes;
+
+const IMAGE_WIDTH: u32 = 1280;
+
+fn main() -> ExitCode {
+    match run(&Flags::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(flags: &Flags) -> Result<(), Box<dyn Error>> {
+    let mut world = flags.world();
+    swarm::populate(&mut world, flags.entities as usize, flags.seed);
+    let mut schedule = swarm::schedule();
+
+    let mut times = FrameTimes::default();
+    for _ in (0..flags.frames).progress() {
+        times.measure(|| schedule.run(&mut world))?;
+    }
+
+    let mut out = io::stdout();
+    let (boids, panicked) = (world.query::<&Boid>().count(), world.query::<&Panicked>().count());
+    let predators = world.query::<&Predator>().count();
+    let hatched = world.resource::<Census>().map_or(0, |census| census.hatched);
+    writeln!(
+        out,
+        "after {} frames: {boids} boids ({panicked} in panic), {predators} predators, {hatched} hatched",
+        flags.frames
+    )?;
+    writeln!(out, "frame time: {times}")?;
+    if let Some(path) = &flags.image {
+        let picture = swarm::picture(&world, IMAGE_WIDTH);
+        picture.save(path).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+        writeln!(out, "picture: {}", path.display())?;
+    }
+    writeln!(out, "checksum: {:016x}", swarm::checksum(&world))?;
+    Ok(())
+}

@@ -1,0 +1,111 @@
+//! The swarm, as a library and as a program.
+
+use std::path::Path;
+use std::process::{Command, Output};
+
+use ecs_core::prelude::*;
+use ecs_examples::swarm::{self, Boid, Census, Colour, Input, Panicked, Position, Predator};
+use glam::Vec2;
+
+fn play(mut world: World, frames: u32) -> World {
+    swarm::populate(&mut world, 600, 7);
+    advance(&mut world, frames);
+    world
+}
+
+fn advance(world: &mut World, frames: u32) {
+    let mut schedule = swarm::schedule();
+    (0..frames).for_each(|_| schedule.run(world).unwrap());
+}
+
+fn program(flags: &[&str]) -> Output {
+    Command::new(env!("CARGO_BIN_EXE_swarm")).args(flags).output().unwrap()
+}
+
+fn last_line(flags: &[&str]) -> String {
+    let output = program(&[&["--entities", "600", "--frames", "40"], flags].concat());
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap().lines().last().unwrap().to_owned()
+}
+
+#[test]
+fn the_checksum_is_the_same_on_any_threads_and_without_the_tuned_loop() {
+    let expected = last_line(&["--threads", "1"]);
+    assert!(expected.starts_with("checksum: "), "{expected}");
+    for flags in [&["--threads", "2"][..], &["--threads", "8"], &["--no-tuned-loop"]] {
+        assert_eq!(last_line(flags), expected, "{flags:?}");
+    }
+    assert_ne!(last_line(&["--seed", "2"]), expected);
+}
+
+#[test]
+fn the_order_of_jobs_does_not_change_the_checksum() {
+    let mut shuffled = World::with_threads(8);
+    shuffled.options_mut().shuffle = Some(3);
+    assert_eq!(swarm::checksum(&play(shuffled, 40)), swarm::checksum(&play(World::with_threads(1), 40)));
+}
+
+#[test]
+fn a_new_schedule_carries_on_where_the_old_one_stopped() {
+    let mut resumed = play(World::with_threads(1), 15);
+    advance(&mut resumed, 15);
+    assert_eq!(swarm::checksum(&resumed), swarm::checksum(&play(World::with_threads(1), 30)));
+}
+
+#[test]
+fn eaten_boids_are_replaced() {
+    let world = play(World::with_threads(1), 40);
+    assert!(world.resource::<Census>().unwrap().hatched > 0);
+    assert!((598..=600).contains(&world.query::<&Boid>().count()));
+}
+
+#[test]
+fn panic_takes_over_the_colour() {
+    // Only the first frame's victims have been in panic for a whole frame.
+    let mut world = play(World::with_threads(1), 1);
+    let scared: Vec<Entity> = world.query_filtered::<Entity, With<Panicked>>().iter().collect();
+    advance(&mut world, 1);
+    let is_pale = |colour: &Colour| colour.0[0] == 255;
+    assert!(!scared.is_empty());
+    for (entity, colour) in world.query_filtered::<(Entity, &Colour), With<Boid>>() {
+        assert_eq!(is_pale(colour), scared.contains(&entity));
+    }
+}
+
+#[test]
+fn input_leads_a_predator_to_its_target() {
+    let mut world = play(World::with_threads(1), 0);
+    let target = Vec2::new(90.0, 50.0);
+    world.resource_mut::<Input>().unwrap().targets[0] = Some(target);
+    let mut distances = (0..180).map(|_| {
+        advance(&mut world, 1);
+        let predators = world.query::<(&Predator, &Position)>();
+        predators.iter().find(|(predator, _)| predator.player == Some(0)).unwrap().1.0.distance(target)
+    });
+    assert!(distances.any(|distance| distance < 10.0));
+}
+
+#[test]
+fn the_image_is_a_png() {
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("swarm.png");
+    last_line(&["--image", path.to_str().unwrap()]);
+    let reader = png::Decoder::new(std::io::Cursor::new(std::fs::read(&path).unwrap())).read_info().unwrap();
+    assert_eq!(reader.info().size(), (1280, 720));
+}
+
+#[test]
+fn a_bad_flag_is_named_before_the_run() {
+    for flags in [["--threads", "0"], ["--entities", "many"], ["--image", "no/such/folder.png"], ["--image", "."]] {
+        let output = program(&flags);
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert!(!output.status.success() && output.stdout.is_empty(), "{flags:?}");
+        assert!(flags.iter().all(|word| message.contains(word)), "{message}");
+    }
+}
+
+#[test]
+fn a_swarm_may_be_empty_and_a_run_may_have_no_frames() {
+    for flags in [["--entities", "0"], ["--entities", "1"], ["--frames", "0"]] {
+        assert!(program(&flags).status.success(), "{flags:?}");
+    }
+}
