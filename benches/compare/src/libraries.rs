@@ -3,10 +3,10 @@
 use bench_harness::{Case, Workload};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(not(feature = "peers"), expect(dead_code))]
 pub enum Role {
     Plain,
     ArchetypePeer,
-    #[cfg_attr(not(feature = "peers"), expect(dead_code))]
     SparseSetPeer,
     Ours,
 }

@@ -21,14 +21,15 @@ pub fn entities(rounds: usize) -> Result<String> {
 
 pub fn tables(rounds: usize) -> Result<String> {
     let mut table = Table::new("Tables of one entity", &[10, 100, 1_000, 10_000], rounds);
-    // An entity reaches its table tag by tag, so this also grows with the logarithm of the count.
-    table.time("Making them", |count| {
+    table.time("A frame of one system", |archetypes| ours(Workload::Fragmented { archetypes, each: 1 }))?;
+    // It takes more tags to tell more tables apart, and each tag is a column to make and to hold.
+    table.divisor = |count| (0..count).map(|tags| f64::from(1 + tags.count_ones())).sum::<f64>() / f64::from(count);
+    table.time("Making them ÷ a table's mean columns", |count| {
         let make = move |world: &mut Option<_>| *world = Some(fragments(count, 1));
         let case = Case::fresh(|| None, make, |world| digest::<Health>(world.as_mut().unwrap()));
         checked(case, bench_plain::expected(Workload::HoldArchetypes(count)))
     })?;
-    table.time("A frame of one system", |archetypes| ours(Workload::Fragmented { archetypes, each: 1 }))?;
-    table.weigh("Memory", |count| Ok(fragments(count, 1)))?;
+    table.weigh("Memory ÷ a table's mean columns", |count| Ok(fragments(count, 1)))?;
     Ok(table.markdown)
 }
 
@@ -54,6 +55,8 @@ fn ours(workload: Workload) -> Result<Case> {
 struct Table {
     sizes: &'static [u32],
     rounds: usize,
+    /// What the costs at a size are divided by.
+    divisor: fn(u32) -> f64,
     markdown: String,
 }
 
@@ -62,7 +65,7 @@ impl Table {
         let mut titles = vec![noun.to_owned()];
         titles.extend(sizes.iter().map(u32::to_string));
         titles.push(format!("{STEEPEST}× a step at most"));
-        Self { sizes, rounds, markdown: report::header(&titles) }
+        Self { sizes, rounds, divisor: |_| 1.0, markdown: report::header(&titles) }
     }
 
     fn time(&mut self, title: &str, case: impl Fn(u32) -> Result<Case>) -> Result {
@@ -85,6 +88,7 @@ impl Table {
     }
 
     fn push(&mut self, title: &str, costs: &[f64], show: fn(f64) -> String) {
+        let costs = Vec::from_iter(costs.iter().zip(self.sizes).map(|(cost, &size)| cost / (self.divisor)(size)));
         let steps = || costs.windows(2).map(|pair| (pair[1], pair[1] / pair[0]));
         let mut cells = vec![title.to_owned(), show(costs[0])];
         cells.extend(steps().map(|(cost, step)| format!("{} ({})", show(cost), report::ratio(step))));
