@@ -8,10 +8,10 @@ use super::{Boid, Colour, Grid, Position, Steering, Velocity};
 
 pub(super) const SPEED: f32 = 45.0;
 const SIGHT: f32 = 12.0;
-const ELBOW_ROOM: f32 = 3.0;
-const ALIGNMENT: f32 = 3.0;
-const COHESION: f32 = 12.0;
-const SEPARATION: f32 = 6.0;
+const ELBOW_ROOM: f32 = 3.5;
+const ALIGNMENT: f32 = 5.0;
+const COHESION: f32 = 5.0;
+const SEPARATION: f32 = 16.0;
 
 /// Reynolds' three rules: fly as the neighbours do, keep with them, and do not crowd them.
 #[system(for_each, filter = (With<Boid>, FilterWriteGroup))]
