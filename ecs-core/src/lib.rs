@@ -55,6 +55,7 @@ mod schedule;
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
+pub mod handles;
 pub mod prelude;
 
 pub use rayon;

@@ -14,6 +14,7 @@ pub use crate::query::{
     Without,
 };
 pub use crate::schedule::{Graph, Schedule};
+pub use crate::system::explicit::{Chunk, JobData, JobQuery, SystemState};
 pub use crate::system::{
     FixedStep, Initialization, IntoSystem, Local, Presentation, Res, ResMut, Simulation, Startup, System, SystemGroup,
     flush, playback,

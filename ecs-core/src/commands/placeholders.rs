@@ -27,7 +27,13 @@ impl Tag {
     /// The tag of the row, or the run of rows, that begins with `entity`.
     #[inline(always)]
     pub(crate) fn for_row(self, entity: Entity) -> Self {
-        Self { bits: self.bits.wrapping_add(entity.index()), is_row: true }
+        self.for_key(entity.index())
+    }
+
+    /// The tag of one call of a parallel loop's body. No other call of the loop has its `key`.
+    #[inline(always)]
+    pub(crate) fn for_key(self, key: u32) -> Self {
+        Self { bits: self.bits.wrapping_add(key), is_row: true }
     }
 }
 

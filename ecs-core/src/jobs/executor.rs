@@ -125,12 +125,15 @@ impl Executor {
     }
 
     /// Fails inside one of this executor's jobs, where a wait could be for that very job.
+    #[inline]
     pub(crate) fn may_wait(&self, what: &str) -> Result {
-        if Running::current().executor != self.id {
-            return Ok(());
-        }
-        let cure = "name what the job needs among its handles, or pass the handle as `after`";
-        Err(Error::new(ErrorKind::InsideJob, format!("{what} cannot be used inside a job of the same world; {cure}")))
+        if Self::running() == Some(self.id) { Err(inside_job(what)) } else { Ok(()) }
+    }
+
+    /// The executor whose job this thread is working for.
+    #[inline]
+    pub(crate) fn running() -> Option<UniqueId> {
+        Some(Running::current().executor).filter(|id| *id != UniqueId::NONE)
     }
 
     /// Returns when `job` has finished. The caller has checked `may_wait`.
@@ -289,4 +292,10 @@ impl Executor {
     pub(crate) fn is_spoiled(&self, frame: FrameId) -> bool {
         self.spoiled_frame.load(Relaxed) > frame.0
     }
+}
+
+#[cold]
+pub(crate) fn inside_job(what: &str) -> Error {
+    let cure = "name what the job needs among its handles, or pass the handle as `after`";
+    Error::new(ErrorKind::InsideJob, format!("{what} cannot be used inside a job of the same world; {cure}"))
 }

@@ -14,7 +14,7 @@ mod tuner;
 
 pub(crate) use board::Lane;
 pub(crate) use cost::{JobCost, RowCost, Stopwatch};
-pub(crate) use executor::{Executor, Pool};
+pub(crate) use executor::{Executor, Pool, inside_job};
 pub use handle::JobHandle;
 pub(crate) use job::{FrameId, Job, Origin, Rank};
 pub use options::RunOptions;

@@ -3,6 +3,7 @@
 //! Each column reaches the loop as an argument of its own, so the compiler knows that the columns do not alias.
 #![allow(unsafe_code)]
 
+use super::Workers;
 use crate::tuples::for_each_tuple;
 
 /// Debug builds get the baseline alone, which keeps them quick to compile.
@@ -33,6 +34,23 @@ impl LoopShape {
             && is_x86_feature_detected!("bmi2");
         #[cfg(not(target_arch = "x86_64"))]
         TUNED
+    }
+}
+
+impl Workers<'_> {
+    /// Runs `work`, which must be `#[inline(always)]`, compiled for AVX2 where the tuned loop would use that.
+    #[inline(always)]
+    pub(crate) fn widened<T>(self, work: impl FnOnce() -> T) -> T {
+        #[cfg(target_arch = "x86_64")]
+        if TUNED && self.default_shape() != LoopShape::Baseline {
+            #[target_feature(enable = "avx2,fma,bmi1,bmi2")]
+            fn wide<T>(work: impl FnOnce() -> T) -> T {
+                work()
+            }
+            // SAFETY: the processor has these features, or the shape would be the baseline.
+            return unsafe { wide(work) };
+        }
+        work()
     }
 }
 

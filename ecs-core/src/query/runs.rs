@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::state::{Active, MatchIndex};
 use super::{QueryState, Scope};
 use crate::entity::{Row, TableId};
-use crate::storage::{CHUNK_ROWS, ChunkIndex, RowMask, Table, Tables, Version};
+use crate::storage::{CHUNK_ROWS, ChunkIndex, ColumnIndex, RowMask, Table, Tables, Version};
 
 /// Neighbouring rows of one table, all of which match. Never empty.
 #[derive(Clone, Copy, Debug)]
@@ -58,7 +58,13 @@ impl Run {
     /// Marks the columns that the query writes as changed in these rows.
     #[inline(always)]
     pub(crate) fn stamp(self, state: &QueryState, table: &Table, now: Version) {
-        for column in state.written_columns(self.matched).filter_map(|column| table.columns().get(column.get())) {
+        state.written_columns(self.matched).for_each(|column| self.stamp_column(table, column, now));
+    }
+
+    /// Marks one column as changed in these rows, unless it is `NONE`.
+    #[inline(always)]
+    pub(crate) fn stamp_column(self, table: &Table, column: ColumnIndex, now: Version) {
+        if let Some(column) = table.columns().get(column.get()) {
             if self.len() == table.len() { column.stamp_whole(now) } else { column.stamp_rows(self.rows(), now) }
         }
     }

@@ -7,6 +7,7 @@ use super::plan::{Plan, Step};
 use super::slot::{Gate, GateIndex, Slot, SlotIndex};
 use crate::error::{Error, Result};
 use crate::jobs::{Job, Lane};
+use crate::system::explicit::Turn;
 use crate::system::{Runner, Seat, Update};
 use crate::world::{Point, Ticket, World};
 
@@ -173,8 +174,16 @@ impl<'a> Frame<'a> {
 
     fn run_body(&mut self, index: SlotIndex, seat: Seat) -> Result<(), Option<Error>> {
         let after = self.world.flight.blockers(&[], explicit_order(self.slots, index));
-        let runner = self.slots[index.get()].runner();
+        let slot = &mut self.slots[index.get()];
+        let (group, runner) = (slot.group, slot.runner());
         match seat {
+            Seat::SystemState => {
+                runner.has_updated = true;
+                let turn = Turn { group, detached: self.detached, after, failure: &mut self.failure };
+                let (outcome, jobs) = runner.run_on_state(self.world, turn);
+                slot.jobs = jobs;
+                outcome.map_err(Some)
+            }
             Seat::Playback(plays) => {
                 runner.has_updated = true;
                 self.world.flight.wait_for_blockers(&after);
@@ -222,8 +231,10 @@ impl<'a> Frame<'a> {
     fn fail(&mut self, index: SlotIndex, error: Option<Error>) {
         let slot = &mut self.slots[index.get()];
         let origin = self.world.origin(&slot.id.name, BODY);
-        let job = self.world.flight.note_failure(origin, slot.runner().footprint(), error);
-        slot.jobs.push(job);
+        // The jobs that it scheduled before it failed go on, and are not waited for here.
+        let mut jobs = std::mem::take(&mut slot.jobs);
+        jobs.push(self.world.flight.note_failure(origin, slot.runner().footprint(), error));
+        slot.jobs = jobs;
     }
 }
 

@@ -10,6 +10,7 @@ use super::plan::{Plan, Step};
 use super::slot::{Gate, Slot, SlotIndex};
 use crate::access::{Access, Data, Fences, Mode, Touch};
 use crate::index::index_type;
+use crate::system::explicit::History;
 use crate::system::{IntoSystem, Seat, SystemId};
 use crate::world::{Point, World};
 
@@ -87,6 +88,7 @@ impl Graph {
             slots,
             gates,
             world,
+            explicit_jobs: HashMap::new(),
             fences: Fences::default(),
             recorders: Vec::new(),
             stop: None,
@@ -174,6 +176,8 @@ struct Builder<'a> {
     gates: &'a mut [Gate],
     world: &'a World,
     nodes_of: Vec<Vec<NodeIndex>>,
+    /// By system and step, as a handle knows them.
+    explicit_jobs: HashMap<(Arc<str>, u32), NodeIndex>,
     fences: Fences<NodeIndex>,
     recorders: Vec<(Point, NodeIndex)>,
     /// The latest node at which the frame's thread stops.
@@ -209,11 +213,13 @@ impl Builder<'_> {
     fn add_system(&mut self, index: SlotIndex) {
         let slot = &mut self.slots[index.get()];
         let ordered = slot.after.iter().flat_map(|earlier| &self.nodes_of[earlier.get()]);
-        let mut waits: Vec<_> = ordered.map(|&node| (node, Reason::ExplicitOrder)).collect();
-        let (id, access, group) = (slot.id.clone(), slot.access.clone(), slot.group);
+        let ordered: Vec<_> = ordered.map(|&node| (node, Reason::ExplicitOrder)).collect();
+        let mut waits = ordered.clone();
+        let (id, mut access, group) = (slot.id.clone(), slot.access.clone(), slot.group);
         let runner = slot.runner();
         runner.prepare(self.world);
         let (seat, points, footprint) = (runner.seat, runner.points(group), runner.footprint().to_vec());
+        let (history, has_conditions) = (std::mem::take(&mut runner.history), runner.has_conditions());
         match seat {
             Seat::World => waits
                 .extend((self.barrier..self.graph.nodes.len()).map(|node| (NodeIndex::new(node), Reason::WholeWorld))),
@@ -225,13 +231,37 @@ impl Builder<'_> {
         match seat {
             Seat::World => (self.stop, self.barrier) = (Some((node, Reason::WholeWorld)), node.get()),
             Seat::Playback(_) => self.stop = Some((node, Reason::SyncPoint)),
+            Seat::SystemState if has_conditions => self.stop = Some((node, Reason::SyncPoint)),
             Seat::Job | Seat::SystemState => {}
         }
         if !matches!(seat, Seat::Playback(_)) {
             self.graph.order.push(id.name.clone());
         }
-        self.nodes_of[index.get()] = vec![node];
-        self.graph.systems.entry(id).or_insert((vec![node], access));
+        let mut nodes = vec![node];
+        nodes.extend(self.add_explicit_jobs(&id.name, &history, &ordered));
+        history.jobs.iter().flat_map(|job| &job.footprint).for_each(|touch| access.add(touch.data, touch.mode));
+        self.slots[index.get()].runner().history = history;
+        self.nodes_of[index.get()] = nodes.clone();
+        self.graph.systems.entry(id).or_insert((nodes, access));
+    }
+
+    fn add_explicit_jobs(
+        &mut self,
+        system: &Arc<str>,
+        history: &History,
+        ordered: &[(NodeIndex, Reason)],
+    ) -> Vec<NodeIndex> {
+        let mut nodes = Vec::new();
+        for (step, job) in (0..).zip(&history.jobs) {
+            let origins = job.after.jobs().map(|earlier| (earlier.origin().system.clone(), earlier.origin().rank.step));
+            let handles =
+                origins.filter_map(|origin| self.explicit_jobs.get(&origin)).map(|&node| (node, Reason::ExplicitOrder));
+            let node = self.add_node(system.clone(), &job.footprint, handles.chain(ordered.iter().copied()).collect());
+            self.recorders.extend(job.points.iter().map(|&point| (point, node)));
+            self.explicit_jobs.insert((system.clone(), step), node);
+            nodes.push(node);
+        }
+        nodes
     }
 
     fn add_node(&mut self, name: Arc<str>, footprint: &[Touch], others: Vec<(NodeIndex, Reason)>) -> NodeIndex {

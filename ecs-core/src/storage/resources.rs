@@ -31,6 +31,10 @@ impl Resources {
         NonNull::new(UnsafeCell::raw_get(cell.as_ptr()))
     }
 
+    pub(crate) fn contains(&self, resource: TypeId) -> bool {
+        self.slots.contains_key(&resource)
+    }
+
     pub(crate) fn insert<R: Resource>(&mut self, resource: R) {
         self.slots
             .insert(TypeId::of::<R>(), Slot { value: Box::new(UnsafeCell::new(resource)), name: type_name::<R>() });

@@ -2,6 +2,7 @@
 
 mod condition;
 mod context;
+pub(crate) mod explicit;
 mod for_each;
 mod group;
 mod param;

@@ -6,6 +6,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::context::Reach;
+use super::explicit::History;
 use super::for_each::ForEach;
 use super::params::Exclusive;
 use super::{Context, Halt, Params, SystemParam, Update};
@@ -74,6 +75,8 @@ pub(crate) struct Runner {
     /// Whether it has had its turn, be it only to find a condition false.
     pub(crate) has_updated: bool,
     pub(crate) cost: JobCost,
+    /// Empty unless it takes `&mut SystemState`.
+    pub(crate) history: History,
     /// The world that `since` is from. `NONE` until the parameters have passed their check.
     world: UniqueId,
     revision: Revision,
@@ -98,6 +101,7 @@ impl Runner {
             since: Version::NEVER,
             has_updated: false,
             cost: JobCost::default(),
+            history: History::default(),
             world: UniqueId::NONE,
             revision: Revision::NONE,
             footprint: None,

@@ -1,0 +1,90 @@
+//! What the handles of one job ask for, and whether they may have it.
+
+use std::any::TypeId;
+use std::sync::Arc;
+
+use super::data::Tracker;
+use crate::access::{Data, Mode, Touch};
+use crate::component::ComponentInfo;
+use crate::error::{Error, ErrorKind, Result};
+use crate::index::UniqueId;
+use crate::query::QueryState;
+use crate::storage::missing_resource;
+use crate::world::World;
+
+/// A column of the job's own query.
+#[derive(Clone, Copy)]
+pub(super) struct ColumnClaim {
+    pub(super) component: &'static ComponentInfo,
+    pub(super) mode: Mode,
+    pub(super) optional: bool,
+}
+
+#[derive(Default)]
+pub struct Claims {
+    pub(super) columns: Vec<ColumnClaim>,
+    /// Look-ups, resources and `JobData`.
+    pub(super) others: Vec<Touch>,
+    pub(super) job_data: Vec<(Arc<Tracker>, Mode)>,
+    /// The point of each command writer. `None` is the end of the system's group.
+    pub(super) points: Vec<Option<TypeId>>,
+    /// The worlds that the handles were taken from, each with the name of the handle's type.
+    pub(super) worlds: Vec<(UniqueId, &'static str)>,
+}
+
+impl Claims {
+    /// Checks the handles against each other, the query and the world, and gives the job's footprint.
+    pub(super) fn footprint(&self, world: &World, query: Option<&QueryState>) -> Result<Vec<Touch>> {
+        if let Some((_, handle)) = self.worlds.iter().find(|(id, _)| *id != world.id()) {
+            return Err(from_another_world(&format!("the handle for `{handle}`")));
+        }
+        let mut footprint = self.others.clone();
+        if let Some(query) = query {
+            for column in &self.columns {
+                column.check(query)?;
+                footprint.push(query.touch_for(column.component, column.mode));
+            }
+        }
+        for (index, touch) in footprint.iter().enumerate() {
+            if footprint[..index].iter().any(|other| other.data == touch.data && other.mode.conflicts_with(touch.mode))
+            {
+                let cure = "keep one handle that writes, or split the work into two jobs";
+                let message = format!("two handles of one job reach {}, and one of them writes it; {cure}", touch.data);
+                return Err(Error::new(ErrorKind::Conflict, message));
+            }
+            if let Data::Resource(resource) = touch.data
+                && !world.storage().resources.contains(resource.id)
+            {
+                return Err(missing_resource(resource.name));
+            }
+        }
+        footprint.extend(query.into_iter().flat_map(QueryState::filter_footprint).cloned());
+        Ok(footprint)
+    }
+}
+
+impl ColumnClaim {
+    fn check(self, query: &QueryState) -> Result {
+        let (component, description) = (self.component, query.description());
+        let modes =
+            || description.terms.iter().filter(|term| term.component == component).map(|term| term.usage.mode());
+        let is_named = description.requires(component) || modes().next().is_some();
+        let message = if !self.optional && !description.requires(component) {
+            format!(
+                "a job has a handle for `{component}`, which its query does not require; add it to the query, or call `.optional()` on the handle"
+            )
+        } else if self.mode == Mode::Write && is_named && !modes().any(|mode| mode == Some(Mode::Write)) {
+            format!(
+                "a job has a write handle for `{component}`, which its query only reads; use `write` in the query, or `read_handle`"
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(ErrorKind::InvalidQuery, message))
+    }
+}
+
+#[cold]
+pub(super) fn from_another_world(what: &str) -> Error {
+    Error::new(ErrorKind::WrongWorld, format!("{what} belongs to another world; get a new one from this `SystemState`"))
+}

@@ -1,0 +1,303 @@
+//! Data that jobs share, and that is no component.
+#![allow(unsafe_code)]
+
+use std::any::type_name;
+use std::cell::UnsafeCell;
+use std::fmt;
+use std::ops::Deref;
+use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use super::claims::Claims;
+use super::handles::Call;
+use super::launch::JobContext;
+use super::{Handles, ParallelHandles, TablelessHandles, WriteTarget};
+use crate::access::{Data, Mode, Touch};
+use crate::error::{Error, ErrorKind, Result};
+use crate::index::UniqueId;
+use crate::jobs::{Executor, Job, inside_job};
+use crate::lock::lock;
+
+/// A value that jobs share. Jobs that use it are ordered as they would be by a component, with no handle passed.
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[system]
+/// fn add_up(state: &mut SystemState) -> ecs_core::Result {
+///     let (numbers, sum) = (JobData::new(Vec::new()), JobData::new(0));
+///     state.schedule(numbers.write(), state.dependency(), |numbers| numbers.extend(1..=4))?;
+///     state.schedule((numbers.read(), sum.write()), state.dependency(), |(numbers, sum)| *sum = numbers.iter().sum())?;
+///     assert_eq!(*sum.get()?, 10);
+///     Ok(())
+/// }
+///
+/// World::new().run_system(add_up)?;
+/// # Ok::<(), ecs_core::Error>(())
+/// ```
+pub struct JobData<T> {
+    value: Arc<SharedValue<T>>,
+    tracker: Arc<Tracker>,
+}
+
+struct SharedValue<T>(UnsafeCell<T>);
+
+// SAFETY: the tracker and the world's fences admit one writer or many readers, as a `RwLock` does.
+unsafe impl<T: Send + Sync> Sync for SharedValue<T> {}
+
+/// Knows who uses one `JobData`. Within a world the fences order the jobs; this keeps guards and other worlds out.
+pub(super) struct Tracker {
+    id: UniqueId,
+    name: &'static str,
+    usage: Mutex<Usage>,
+}
+
+#[derive(Default)]
+struct Usage {
+    guards: usize,
+    /// Jobs that were scheduled and have not ended, and how many of them write.
+    leases: usize,
+    write_leases: usize,
+    /// The world of the latest job.
+    world: Option<UniqueId>,
+    /// It waits for the earlier writers.
+    latest_writer: Option<Job>,
+}
+
+/// A job's hold on a `JobData`, from its scheduling to its end.
+pub(super) struct Lease(Arc<Tracker>, Mode);
+
+impl Tracker {
+    pub(super) fn lease(self: &Arc<Self>, world: UniqueId, mode: Mode) -> Result<Lease> {
+        let (mut usage, name) = (lock(&self.usage), self.name);
+        if usage.leases > 0 && usage.world != Some(world) {
+            let message = format!("jobs of another world still use this `JobData<{name}>`; complete them first");
+            return Err(Error::new(ErrorKind::WrongWorld, message));
+        }
+        if mode == Mode::Write && usage.guards > 0 {
+            let message = format!(
+                "a job would write a `JobData<{name}>` while a guard from `get` is alive; drop the guard first"
+            );
+            return Err(Error::new(ErrorKind::Conflict, message));
+        }
+        usage.world = Some(world);
+        usage.leases += 1;
+        usage.write_leases += usize::from(mode == Mode::Write);
+        Ok(Lease(self.clone(), mode))
+    }
+
+    pub(super) fn note_writer(&self, job: &Job) {
+        let earlier = lock(&self.usage).latest_writer.replace(job.clone());
+        drop(earlier);
+    }
+
+    fn add_guard(&self) -> Result {
+        loop {
+            let mut usage = lock(&self.usage);
+            if Executor::running().is_some_and(|running| usage.world.is_none_or(|world| world == running)) {
+                return Err(inside_job(&format!("`get` on a `JobData<{}>`", self.name)));
+            }
+            if usage.write_leases == 0 {
+                usage.guards += 1;
+                return Ok(());
+            }
+            let writer = usage.latest_writer.clone().filter(|job| !job.is_finished());
+            drop(usage);
+            match writer {
+                Some(job) => job.executor().wait(&job),
+                // Another thread is scheduling a writer right now, or running it in place.
+                None => std::thread::yield_now(),
+            }
+        }
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let mut usage = lock(&self.0.usage);
+        usage.leases -= 1;
+        usage.write_leases -= usize::from(self.1 == Mode::Write);
+    }
+}
+
+impl<T: Send + Sync + 'static> JobData<T> {
+    /// Wraps a value.
+    pub fn new(value: T) -> Self {
+        let tracker = Tracker { id: UniqueId::new(), name: type_name::<T>(), usage: Mutex::default() };
+        Self { value: Arc::new(SharedValue(UnsafeCell::new(value))), tracker: Arc::new(tracker) }
+    }
+
+    /// A handle that gives a job `&T`.
+    pub fn read(&self) -> ReadData<T> {
+        ReadData(self.clone())
+    }
+
+    /// A handle that gives a job `&mut T`.
+    pub fn write(&self) -> WriteData<T> {
+        WriteData(self.clone())
+    }
+
+    /// Waits for the jobs that write the value, and reads it. No writer can be scheduled while the guard lives.
+    ///
+    /// # Errors
+    /// Inside a job of the same world.
+    pub fn get(&self) -> Result<JobDataRef<'_, T>> {
+        self.tracker.add_guard().map(|()| JobDataRef(self))
+    }
+
+    fn declare(&self, claims: &mut Claims, mode: Mode) {
+        claims.others.push(Touch::everywhere(Data::JobData(self.tracker.id, self.tracker.name), mode));
+        claims.job_data.push((self.tracker.clone(), mode));
+    }
+
+    fn pointer(&self) -> NonNull<T> {
+        NonNull::new(self.value.0.get()).expect("a cell has an address")
+    }
+}
+
+impl<E: Default + Send + Sync + 'static> JobData<Vec<E>> {
+    /// A handle that gives a chunk job, also a parallel one, one element for each of its rows, as `&mut [E]`.
+    ///
+    /// When the job starts, the vector is filled anew with a default for each entity of the query, in its order.
+    pub fn write_rows(&self) -> RowOutput<E> {
+        RowOutput { data: self.clone(), first: AtomicPtr::default() }
+    }
+}
+
+/// Shares the value.
+impl<T> Clone for JobData<T> {
+    fn clone(&self) -> Self {
+        Self { value: self.value.clone(), tracker: self.tracker.clone() }
+    }
+}
+
+impl<T: Default + Send + Sync + 'static> Default for JobData<T> {
+    fn default() -> Self {
+        Self::new(T::default())
+    }
+}
+
+impl<T> fmt::Debug for JobData<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "JobData<{}>", self.tracker.name)
+    }
+}
+
+/// Reads a [`JobData`] outside the jobs.
+pub struct JobDataRef<'a, T>(&'a JobData<T>);
+
+impl<T> Deref for JobDataRef<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        // SAFETY: there was no writer when the guard was counted, and none is admitted until it is dropped.
+        unsafe { &*self.0.value.0.get() }
+    }
+}
+
+impl<T> Drop for JobDataRef<'_, T> {
+    fn drop(&mut self) {
+        lock(&self.0.tracker.usage).guards -= 1;
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for JobDataRef<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (**self).fmt(f)
+    }
+}
+
+macro_rules! data_handle {
+    ($(#[$doc:meta])* $name:ident, $mode:expr, $reference:ty, $borrow:ident) => {
+        $(#[$doc])*
+        #[derive(Debug)]
+        pub struct $name<T>(JobData<T>);
+
+        impl<T> Clone for $name<T> {
+            fn clone(&self) -> Self {
+                Self(self.0.clone())
+            }
+        }
+
+        // SAFETY: it claims the data, in the mode in which it borrows it, and keeps it alive.
+        unsafe impl<T: Send + Sync + 'static> Handles for $name<T> {
+            type Item<'a> = $reference;
+            type Piece<'j> = NonNull<T>;
+
+            fn declare(&mut self, claims: &mut Claims) {
+                self.0.declare(claims, $mode);
+            }
+
+            fn open(&self, _: &JobContext<'_>) -> NonNull<T> {
+                self.0.pointer()
+            }
+
+            #[inline(always)]
+            unsafe fn item<'a>(value: &'a mut NonNull<T>, _: Call<'a>) -> Self::Item<'a> {
+                // SAFETY: the job has the data, and the item borrows the piece.
+                unsafe { value.$borrow() }
+            }
+        }
+
+        impl<T: Send + Sync + 'static> TablelessHandles for $name<T> {}
+    };
+}
+data_handle!(
+    /// Gives a job `&T` of a [`JobData`].
+    ReadData, Mode::Read, &'a T, as_ref
+);
+data_handle!(
+    /// Gives a job `&mut T` of a [`JobData`].
+    WriteData, Mode::Write, &'a mut T, as_mut
+);
+
+// SAFETY: it only reads.
+unsafe impl<T: Send + Sync + 'static> ParallelHandles for ReadData<T> {}
+
+impl<T: Send + Sync + 'static> WriteTarget for WriteData<T> {
+    type Target = T;
+
+    fn target<'a>(item: Self::Item<'a>) -> &'a mut T {
+        item
+    }
+}
+
+/// Gives a chunk job one output element for each row. See [`JobData::write_rows`].
+#[derive(Debug)]
+pub struct RowOutput<E> {
+    data: JobData<Vec<E>>,
+    /// The vector's elements, once the job has begun.
+    first: AtomicPtr<E>,
+}
+
+// SAFETY: it claims the data for writing, and gives each call the elements of its own rows.
+unsafe impl<E: Default + Send + Sync + 'static> Handles for RowOutput<E> {
+    type Item<'a> = &'a mut [E];
+    type Piece<'j> = *mut E;
+
+    fn declare(&mut self, claims: &mut Claims) {
+        self.data.declare(claims, Mode::Write);
+    }
+
+    unsafe fn begin(&mut self, rows: usize) {
+        // SAFETY: the job has the data to itself, and no piece has started.
+        let elements = unsafe { self.data.pointer().as_mut() };
+        elements.clear();
+        elements.resize_with(rows, E::default);
+        self.first = AtomicPtr::new(elements.as_mut_ptr());
+    }
+
+    fn open(&self, _: &JobContext<'_>) -> *mut E {
+        self.first.load(Relaxed)
+    }
+
+    #[inline(always)]
+    unsafe fn item<'a>(first: &'a mut *mut E, call: Call<'a>) -> &'a mut [E] {
+        let chunk = call.chunk();
+        // SAFETY: `begin` made an element for each row of the query, and no other call has these rows.
+        unsafe { &mut *ptr::slice_from_raw_parts_mut(first.add(chunk.first_index()), chunk.entities().len()) }
+    }
+}
+// SAFETY: calls have different rows.
+unsafe impl<E: Default + Send + Sync + 'static> ParallelHandles for RowOutput<E> {}

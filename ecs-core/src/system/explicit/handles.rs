@@ -1,0 +1,346 @@
+//! Tokens that name what a job may reach. They hold no pointers, and turn into references only inside the job.
+#![allow(unsafe_code)]
+
+use std::any::{TypeId, type_name};
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+use std::slice;
+
+use super::Chunk;
+use super::claims::{Claims, ColumnClaim};
+use super::launch::JobContext;
+use crate::access::{Data, Mode, ResourceType, Touch};
+use crate::commands::{CommandBuffer, Commands, EndOfGroup, PlaybackPoint, Tag};
+use crate::component::{Component, ComponentInfo, Resource};
+use crate::index::UniqueId;
+use crate::tuples::for_each_tuple;
+
+/// One call of a job's closure.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub(super) chunk: Option<Chunk<'a>>,
+    /// In a parallel job, a number that no other call has, and that does not depend on the split.
+    pub(super) key: Option<u32>,
+}
+
+impl<'a> Call<'a> {
+    #[inline(always)]
+    pub(super) fn chunk(self) -> Chunk<'a> {
+        self.chunk.expect("only chunk jobs take handles that need a chunk")
+    }
+}
+
+/// A handle, or a tuple of handles: all that a job can reach.
+///
+/// # Safety
+/// Not for implementing by hand. An item may touch only what `declare` has claimed.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a handle",
+    note = "pass `()`, or what `SystemState` and `JobData` give, such as `state.read_handle::<T>()` and `data.write()`; a closure captures other values itself"
+)]
+pub unsafe trait Handles: Send + Sync + 'static {
+    /// What the job's closure gets for it.
+    type Item<'a>;
+
+    /// What one thread keeps between calls.
+    #[doc(hidden)]
+    type Piece<'j>;
+
+    #[doc(hidden)]
+    fn declare(&mut self, claims: &mut Claims);
+
+    /// Called once by a chunk job, before its pieces.
+    ///
+    /// # Safety
+    /// The job has what was claimed.
+    #[doc(hidden)]
+    unsafe fn begin(&mut self, _rows: usize) {}
+
+    #[doc(hidden)]
+    fn open<'j>(&'j self, job: &'j JobContext<'j>) -> Self::Piece<'j>;
+
+    /// # Safety
+    /// The job has what was claimed, and no other call has these rows. Only `ParallelHandles` have several pieces.
+    #[doc(hidden)]
+    unsafe fn item<'a>(piece: &'a mut Self::Piece<'_>, call: Call<'a>) -> Self::Item<'a>;
+
+    #[doc(hidden)]
+    #[inline]
+    fn close(&self, _piece: Self::Piece<'_>, _job: &JobContext<'_>, _number: usize) {}
+}
+
+/// Handles that several threads can use at once.
+///
+/// # Safety
+/// Not for implementing by hand. Items of different calls must not conflict.
+#[diagnostic::on_unimplemented(
+    message = "a parallel job cannot take `{Self}`, which every thread would write",
+    note = "use `schedule_chunks` or `schedule`; or give each row its own output with `JobData::write_rows`"
+)]
+pub unsafe trait ParallelHandles: Handles {}
+
+/// Handles that need no query.
+#[diagnostic::on_unimplemented(
+    message = "a job without a query cannot take `{Self}`",
+    note = "use `schedule_chunks` or `schedule_parallel`; or reach entities with `read_lookup` or `write_lookup`"
+)]
+pub trait TablelessHandles: Handles {}
+
+/// A handle that gives `&mut Self::Target`: a resource's or a `JobData`'s.
+pub trait WriteTarget: TablelessHandles {
+    /// The resource, or what the `JobData` holds.
+    type Target: 'static;
+
+    #[doc(hidden)]
+    fn target<'a>(item: Self::Item<'a>) -> &'a mut Self::Target;
+}
+
+/// Declares a `Copy` token for a type in one world.
+macro_rules! token {
+    ($($(#[$doc:meta])* $name:ident;)*) => {$(
+        $(#[$doc])*
+        pub struct $name<T>(UniqueId, PhantomData<fn() -> T>);
+
+        impl<T> $name<T> {
+            pub(super) fn new(world: UniqueId) -> Self {
+                Self(world, PhantomData)
+            }
+
+            fn declare_world(&self, claims: &mut Claims) {
+                claims.worlds.push((self.0, type_name::<T>()));
+            }
+        }
+
+        impl<T> Clone for $name<T> {
+            fn clone(&self) -> Self {
+                *self
+            }
+        }
+
+        impl<T> Copy for $name<T> {}
+
+        impl<T> std::fmt::Debug for $name<T> {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                write!(f, "{}<{}>", stringify!($name), type_name::<T>())
+            }
+        }
+    )*};
+}
+pub(super) use token;
+
+token! {
+    /// Gives a chunk job `&[T]`.
+    ReadHandle;
+    /// Gives a chunk job `&mut [T]`.
+    WriteHandle;
+    /// Gives a job `&T` of a resource.
+    ReadResource;
+    /// Gives a job `&mut T` of a resource.
+    WriteResource;
+}
+
+/// Gives a chunk job a slice where the table has the component, and `None` elsewhere.
+#[derive(Clone, Copy, Debug)]
+pub struct Optional<H>(H);
+
+macro_rules! component_handle {
+    ($name:ident, $mode:expr, $slice:ty, $from_raw_parts:path) => {
+        impl<T: Component> $name<T> {
+            /// A handle for a component that the query does not require.
+            pub fn optional(self) -> Optional<Self> {
+                Optional(self)
+            }
+
+            fn claim(&self, claims: &mut Claims, optional: bool) {
+                self.declare_world(claims);
+                claims.columns.push(ColumnClaim { component: ComponentInfo::of::<T>(), mode: $mode, optional });
+            }
+        }
+
+        // SAFETY: it claims the column, and gives only the call's rows of it.
+        unsafe impl<T: Component> Handles for Optional<$name<T>> {
+            type Item<'a> = Option<$slice>;
+            type Piece<'j> = ();
+
+            fn declare(&mut self, claims: &mut Claims) {
+                self.0.claim(claims, true);
+            }
+
+            fn open(&self, _: &JobContext<'_>) {}
+
+            #[inline(always)]
+            unsafe fn item<'a>((): &'a mut (), call: Call<'a>) -> Self::Item<'a> {
+                let Chunk { table, part, .. } = call.chunk();
+                let first = table.column(table.find(ComponentInfo::of::<T>())?).data().cast::<T>();
+                // SAFETY: the rows exist, the job has the column, and no other call has these rows.
+                Some(unsafe { $from_raw_parts(first.as_ptr().add(part.run.start()), part.run.len()) })
+            }
+        }
+
+        // SAFETY: as for the optional one.
+        unsafe impl<T: Component> Handles for $name<T> {
+            type Item<'a> = $slice;
+            type Piece<'j> = ();
+
+            fn declare(&mut self, claims: &mut Claims) {
+                self.claim(claims, false);
+            }
+
+            fn open(&self, _: &JobContext<'_>) {}
+
+            #[inline(always)]
+            unsafe fn item<'a>(piece: &'a mut (), call: Call<'a>) -> Self::Item<'a> {
+                // SAFETY: as the caller promises.
+                unsafe { Optional::<Self>::item(piece, call) }.expect("the query requires the column")
+            }
+        }
+
+        // SAFETY: calls have different rows.
+        unsafe impl<T: Component> ParallelHandles for $name<T> {}
+        // SAFETY: calls have different rows.
+        unsafe impl<T: Component> ParallelHandles for Optional<$name<T>> {}
+    };
+}
+component_handle!(ReadHandle, Mode::Read, &'a [T], slice::from_raw_parts);
+component_handle!(WriteHandle, Mode::Write, &'a mut [T], slice::from_raw_parts_mut);
+
+macro_rules! resource_handle {
+    ($name:ident, $mode:expr, $reference:ty, $borrow:ident) => {
+        // SAFETY: it claims the resource, in the mode in which it borrows it.
+        unsafe impl<R: Resource> Handles for $name<R> {
+            type Item<'a> = $reference;
+            type Piece<'j> = NonNull<R>;
+
+            fn declare(&mut self, claims: &mut Claims) {
+                self.declare_world(claims);
+                claims.others.push(Touch::everywhere(Data::Resource(ResourceType::of::<R>()), $mode));
+            }
+
+            fn open(&self, job: &JobContext<'_>) -> NonNull<R> {
+                job.scope.storage.resources.get().expect("scheduling found the resource, and removing it waits for us")
+            }
+
+            #[inline(always)]
+            unsafe fn item<'a>(resource: &'a mut NonNull<R>, _: Call<'a>) -> Self::Item<'a> {
+                // SAFETY: the job has the resource, and the item borrows the piece.
+                unsafe { resource.$borrow() }
+            }
+        }
+
+        impl<R: Resource> TablelessHandles for $name<R> {}
+    };
+}
+resource_handle!(ReadResource, Mode::Read, &'a R, as_ref);
+resource_handle!(WriteResource, Mode::Write, &'a mut R, as_mut);
+
+// SAFETY: it only reads.
+unsafe impl<R: Resource> ParallelHandles for ReadResource<R> {}
+
+impl<R: Resource> WriteTarget for WriteResource<R> {
+    type Target = R;
+
+    fn target<'a>(item: Self::Item<'a>) -> &'a mut R {
+        item
+    }
+}
+
+/// Gives a job [`Commands`] that are played at `P`.
+pub struct CommandWriter<P> {
+    world: UniqueId,
+    /// Its place among the job's writers, once it is declared.
+    position: usize,
+    point: PhantomData<fn() -> P>,
+}
+
+impl<P> CommandWriter<P> {
+    pub(super) fn new(world: UniqueId) -> Self {
+        Self { world, position: 0, point: PhantomData }
+    }
+}
+
+impl<P> Clone for CommandWriter<P> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<P> Copy for CommandWriter<P> {}
+
+impl<P> std::fmt::Debug for CommandWriter<P> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "CommandWriter<{}>", type_name::<P>())
+    }
+}
+
+pub struct WriterPiece(CommandBuffer, Tag);
+
+// SAFETY: each piece records into a buffer of its own.
+unsafe impl<P: PlaybackPoint> Handles for CommandWriter<P> {
+    type Item<'a> = Commands<'a, P>;
+    type Piece<'j> = WriterPiece;
+
+    fn declare(&mut self, claims: &mut Claims) {
+        self.position = claims.points.len();
+        claims.worlds.push((self.world, type_name::<P>()));
+        claims.points.push(Some(TypeId::of::<P>()).filter(|point| *point != TypeId::of::<EndOfGroup>()));
+    }
+
+    fn open(&self, job: &JobContext<'_>) -> WriterPiece {
+        WriterPiece(CommandBuffer::default(), Tag::new(job.scope.now, u64::from(job.step) << 32 | self.position as u64))
+    }
+
+    #[inline(always)]
+    unsafe fn item<'a>(WriterPiece(buffer, tag): &'a mut WriterPiece, call: Call<'a>) -> Self::Item<'a> {
+        Commands::new(buffer, call.key.map_or(*tag, |key| tag.for_key(key)))
+    }
+
+    fn close(&self, WriterPiece(buffer, _): WriterPiece, job: &JobContext<'_>, number: usize) {
+        if !buffer.is_empty() {
+            job.recorded.push(number, (self.position, buffer));
+        }
+    }
+}
+// SAFETY: as above.
+unsafe impl<P: PlaybackPoint> ParallelHandles for CommandWriter<P> {}
+impl<P: PlaybackPoint> TablelessHandles for CommandWriter<P> {}
+
+macro_rules! handles_tuple {
+    ($($T:ident $t:ident $i:tt),*) => {
+        // SAFETY: each member claims what it touches, and scheduling refuses members that conflict.
+        #[allow(unused_variables, unused_unsafe, clippy::unused_unit, reason = "the empty tuple")]
+        unsafe impl<$($T: Handles),*> Handles for ($($T,)*) {
+            type Item<'a> = ($($T::Item<'a>,)*);
+            type Piece<'j> = ($($T::Piece<'j>,)*);
+
+            fn declare(&mut self, claims: &mut Claims) {
+                $(self.$i.declare(claims);)*
+            }
+
+            unsafe fn begin(&mut self, rows: usize) {
+                // SAFETY: as the caller promises.
+                unsafe { $(self.$i.begin(rows);)* }
+            }
+
+            #[inline]
+            fn open<'j>(&'j self, job: &'j JobContext<'j>) -> Self::Piece<'j> {
+                ($(self.$i.open(job),)*)
+            }
+
+            #[inline(always)]
+            unsafe fn item<'a>(piece: &'a mut Self::Piece<'_>, call: Call<'a>) -> Self::Item<'a> {
+                // SAFETY: as the caller promises.
+                unsafe { ($($T::item(&mut piece.$i, call),)*) }
+            }
+
+            #[inline]
+            fn close(&self, piece: Self::Piece<'_>, job: &JobContext<'_>, number: usize) {
+                $(self.$i.close(piece.$i, job, number);)*
+            }
+        }
+        // SAFETY: every member is.
+        unsafe impl<$($T: ParallelHandles),*> ParallelHandles for ($($T,)*) {}
+        impl<$($T: TablelessHandles),*> TablelessHandles for ($($T,)*) {}
+    };
+}
+handles_tuple!();
+for_each_tuple!(handles_tuple);

@@ -1,0 +1,156 @@
+//! Turns an explicit job into work for the executor, or runs it in place. Nothing here is generic.
+
+use std::any::TypeId;
+use std::sync::{Arc, Mutex};
+
+use super::SystemState;
+use super::claims::{Claims, ColumnClaim, from_another_world};
+use super::data::Lease;
+use crate::access::{Mode, Touch};
+use crate::commands::CommandBuffer;
+use crate::error::Result;
+use crate::jobs::{Job, JobCost, JobHandle, Lane, Pieces, Rank, RowCost};
+use crate::lock::lock;
+use crate::query::{QueryState, Scope};
+use crate::storage::Version;
+use crate::world::{Outbox, Point, Ticket};
+
+/// What a running job has to work with. It exists only while the job has the access that its handles claimed.
+pub struct JobContext<'a> {
+    pub(super) scope: Scope<'a>,
+    /// The job's place among those of its system's update.
+    pub(super) step: u32,
+    pub(super) query: Option<&'a QueryState>,
+    pub(super) columns: &'a [ColumnClaim],
+    pub(super) costs: &'a Mutex<Costs>,
+    /// The pieces' commands, each with the position of its writer.
+    pub(super) recorded: Pieces<(usize, CommandBuffer)>,
+}
+
+pub(super) type JobBody = Box<dyn FnOnce(&JobContext<'_>) -> Result + Send>;
+
+#[derive(Default)]
+pub(super) struct Costs {
+    job: JobCost,
+    pub(super) row: RowCost,
+}
+
+/// A job of a system's latest update.
+pub(crate) struct Scheduled {
+    pub(crate) footprint: Vec<Touch>,
+    pub(crate) points: Vec<Point>,
+    pub(crate) after: JobHandle,
+    /// The job in this place of the next update inherits the costs, if it has the same closure.
+    code: TypeId,
+    costs: Arc<Mutex<Costs>>,
+}
+
+/// The jobs that a system scheduled in its latest update that had any.
+#[derive(Default)]
+pub(crate) struct History {
+    pub(crate) jobs: Vec<Scheduled>,
+}
+
+/// Everything that a job owns.
+struct Payload {
+    body: JobBody,
+    query: Option<Arc<QueryState>>,
+    columns: Vec<ColumnClaim>,
+    points: Vec<Point>,
+    costs: Arc<Mutex<Costs>>,
+    /// Only a job with command writers needs the name.
+    system: Option<Arc<str>>,
+    step: u32,
+    since: Version,
+    _leases: Vec<Lease>,
+}
+
+impl Payload {
+    fn run(self, scope: Scope<'_>, outbox: &Outbox) -> Result {
+        let mut job = JobContext {
+            scope: Scope { since: self.since, ..scope },
+            step: self.step,
+            query: self.query.as_deref(),
+            columns: &self.columns,
+            costs: &self.costs,
+            recorded: Pieces::default(),
+        };
+        let mut cost = lock(&self.costs).job;
+        cost.measure(scope.workers.executor.has_pool(), || (self.body)(&job))?;
+        lock(&self.costs).job = cost;
+
+        if let Some(system) = &self.system {
+            let mut buffers: Vec<CommandBuffer> = self.points.iter().map(|_| CommandBuffer::default()).collect();
+            job.recorded.drain().for_each(|(writer, piece)| buffers[writer].append(piece));
+            for (buffer, &point) in buffers.iter_mut().zip(&self.points).filter(|(buffer, _)| !buffer.is_empty()) {
+                buffer.send(outbox, point, Rank { update: scope.now.0, step: self.step }, system);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl SystemState<'_> {
+    /// `body` gets the access of `claims`, which is found to be sound first.
+    pub(super) fn launch(
+        &mut self,
+        query: Option<Arc<QueryState>>,
+        claims: Claims,
+        after: JobHandle,
+        code: TypeId,
+        body: JobBody,
+    ) -> Result<JobHandle> {
+        let world = &mut *self.world;
+        if after.jobs().any(|job| job.executor().id() != world.id()) {
+            return Err(from_another_world("the `JobHandle` passed as `after`"));
+        }
+        let footprint = claims.footprint(world, query.as_deref())?;
+        let leases =
+            claims.job_data.iter().map(|(tracker, mode)| tracker.lease(world.id(), *mode)).collect::<Result<_>>()?;
+        let points: Vec<Point> =
+            claims.points.iter().map(|point| point.map_or(Point::Group(self.turn.group), Point::Named)).collect();
+
+        let step = self.jobs.len();
+        let inherited = self.history.jobs.get(step).filter(|earlier| earlier.code == code);
+        let costs = inherited.map(|earlier| earlier.costs.clone()).unwrap_or_default();
+        let is_cheap = lock(&costs).job.is_cheap() && !world.options().is_forced();
+        let origin = world.origin(self.name, step as u32);
+        let payload = Payload {
+            body,
+            query,
+            columns: claims.columns,
+            points: points.clone(),
+            costs: costs.clone(),
+            system: (!points.is_empty()).then(|| self.name.clone()),
+            step: origin.rank.step,
+            since: world.since,
+            _leases: leases,
+        };
+
+        let blockers = world.flight.blockers(&footprint, after.jobs());
+        let executor = world.flight.executor();
+        let job: Job = if blockers.is_empty() && (!executor.has_pool() || is_cheap && !self.turn.detached) {
+            match executor.run_in_place(|| payload.run(world.scope(), world.outbox())) {
+                Ok(()) => executor.finished_job(origin, Ok(())),
+                Err(error) => world.flight.note_failure(origin, &footprint, Some(error)),
+            }
+        } else {
+            let lane = if is_cheap { Lane::Cheap } else { Lane::Pool };
+            let ticket = Ticket { origin, lane, footprint: &footprint, blockers: &blockers, records_for: &points };
+            world.launch(ticket, move |remote| payload.run(remote.scope(), remote.outbox()))
+        };
+        claims
+            .job_data
+            .iter()
+            .filter(|(_, mode)| *mode == Mode::Write)
+            .for_each(|(tracker, _)| tracker.note_writer(&job));
+
+        let scheduled = Scheduled { footprint, points, after, code, costs };
+        match self.history.jobs.get_mut(step) {
+            Some(earlier) => *earlier = scheduled,
+            None => self.history.jobs.push(scheduled),
+        }
+        self.jobs.push(job.clone());
+        Ok(JobHandle::new([job], Vec::new()))
+    }
+}

@@ -1,0 +1,131 @@
+//! Handles that reach a component on any entity.
+#![allow(unsafe_code)]
+
+use std::any::type_name;
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+use super::claims::Claims;
+use super::handles::{Call, token};
+use super::launch::JobContext;
+use super::{Handles, ParallelHandles, TablelessHandles};
+use crate::access::{Data, Mode, Touch};
+use crate::component::{Component, ComponentInfo, EnableableComponent};
+use crate::entity::Entity;
+use crate::index::UniqueId;
+use crate::storage::{Column, Storage, Version};
+
+token! {
+    /// Gives a job a [`Lookup`].
+    ReadLookup;
+    /// Gives a job a [`LookupMut`].
+    WriteLookup;
+}
+
+/// Reads `T` on any entity, whatever its enabled bit, tags or write groups.
+pub struct Lookup<'a, T> {
+    storage: &'a Storage,
+    component: PhantomData<&'a T>,
+}
+
+impl<T: Component> Lookup<'_, T> {
+    /// The component, if the entity is alive and has it.
+    #[inline]
+    pub fn get(&self, entity: Entity) -> Option<&T> {
+        // SAFETY: the row holds a `T`. The job may read it, and could write it only through `&mut` of this look-up.
+        self.cell(entity).map(|(column, row)| unsafe { column.data().cast::<T>().add(row).as_ref() })
+    }
+
+    /// Whether the component is on, if the entity is alive and has it.
+    #[inline]
+    pub fn is_enabled(&self, entity: Entity) -> Option<bool> {
+        self.cell(entity).map(|(column, row)| column.is_on(row))
+    }
+
+    #[inline]
+    fn cell(&self, entity: Entity) -> Option<(&Column, usize)> {
+        let at = self.storage.locate(entity)?;
+        let table = &self.storage.tables()[at.table];
+        Some((table.column(table.find(ComponentInfo::of::<T>())?), at.row.get()))
+    }
+}
+
+/// Reads and writes `T` on any entity. It derefs to a [`Lookup`].
+pub struct LookupMut<'a, T> {
+    lookup: Lookup<'a, T>,
+    now: Version,
+    invariant: PhantomData<&'a mut T>,
+}
+
+impl<T: Component> LookupMut<'_, T> {
+    /// The component, if the entity is alive and has it.
+    #[inline]
+    pub fn get_mut(&mut self, entity: Entity) -> Option<&mut T> {
+        let (column, row) = self.lookup.cell(entity)?;
+        column.stamp_row(row, self.now);
+        // SAFETY: the row holds a `T`, the job has every `T` to itself, and the reference borrows the look-up.
+        Some(unsafe { column.data().cast::<T>().add(row).as_mut() })
+    }
+
+    /// Switches the component on or off, and says whether the entity is alive and has it.
+    #[must_use]
+    pub fn set_enabled(&mut self, entity: Entity, on: bool) -> bool
+    where
+        T: EnableableComponent,
+    {
+        self.lookup.cell(entity).map(|(column, row)| column.toggle(row, on, self.now)).is_some()
+    }
+}
+
+impl<'a, T> Deref for LookupMut<'a, T> {
+    type Target = Lookup<'a, T>;
+
+    fn deref(&self) -> &Lookup<'a, T> {
+        &self.lookup
+    }
+}
+
+impl<T> fmt::Debug for Lookup<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Lookup<{}>", type_name::<T>())
+    }
+}
+
+impl<T> fmt::Debug for LookupMut<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "LookupMut<{}>", type_name::<T>())
+    }
+}
+
+macro_rules! lookup_handle {
+    ($name:ident, $mode:expr, $item:ident, |$lookup:ident, $now:pat_param| $make:expr) => {
+        // SAFETY: it claims the component in every table, and an item borrows the piece.
+        unsafe impl<T: Component> Handles for $name<T> {
+            type Item<'a> = $item<'a, T>;
+            type Piece<'j> = &'j JobContext<'j>;
+
+            fn declare(&mut self, claims: &mut Claims) {
+                self.declare_world(claims);
+                claims.others.push(Touch::everywhere(Data::Component(ComponentInfo::of::<T>()), $mode));
+            }
+
+            fn open<'j>(&'j self, job: &'j JobContext<'j>) -> Self::Piece<'j> {
+                job
+            }
+
+            #[inline(always)]
+            unsafe fn item<'a>(job: &'a mut Self::Piece<'_>, _: Call<'a>) -> Self::Item<'a> {
+                let ($lookup, $now) = (Lookup { storage: job.scope.storage, component: PhantomData }, job.scope.now);
+                $make
+            }
+        }
+
+        impl<T: Component> TablelessHandles for $name<T> {}
+    };
+}
+lookup_handle!(ReadLookup, Mode::Read, Lookup, |lookup, _| lookup);
+lookup_handle!(WriteLookup, Mode::Write, LookupMut, |lookup, now| LookupMut { lookup, now, invariant: PhantomData });
+
+// SAFETY: it only reads.
+unsafe impl<T: Component> ParallelHandles for ReadLookup<T> {}

@@ -1,0 +1,21 @@
+//! Systems that schedule their own jobs.
+
+mod chunk;
+mod claims;
+mod data;
+mod handles;
+mod launch;
+mod lookup;
+mod loops;
+mod state;
+
+pub use chunk::Chunk;
+pub use data::{JobData, JobDataRef, ReadData, RowOutput, WriteData};
+pub use handles::{
+    CommandWriter, Handles, Optional, ParallelHandles, ReadHandle, ReadResource, TablelessHandles, WriteHandle,
+    WriteResource, WriteTarget,
+};
+pub(crate) use launch::History;
+pub use lookup::{Lookup, LookupMut, ReadLookup, WriteLookup};
+pub(crate) use state::Turn;
+pub use state::{JobOutput, JobQuery, SystemState};

@@ -1,0 +1,345 @@
+//! [`SystemState`], through which a system takes handles and schedules jobs.
+#![allow(unsafe_code)]
+
+use std::any::TypeId;
+use std::cell::RefCell;
+use std::fmt;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use super::claims::{Claims, from_another_world};
+use super::launch::JobContext;
+use super::{
+    Chunk, CommandWriter, Handles, History, ParallelHandles, ReadHandle, ReadLookup, ReadResource, TablelessHandles,
+    WriteHandle, WriteLookup, WriteResource, WriteTarget, loops,
+};
+use crate::access::{Data, Mode, ResourceType, Touch};
+use crate::commands::PlaybackPoint;
+use crate::component::{Component, ComponentInfo, Resource, assert_mutable};
+use crate::error::{Error, Result};
+use crate::index::UniqueId;
+use crate::jobs::{Job, JobHandle};
+use crate::query::QueryDesc;
+use crate::system::params::Exclusive;
+use crate::system::{Context, Halt, Params, Runner, Seat, SystemParam};
+use crate::world::World;
+
+/// The parameter of a system that splits its work into jobs. Its body runs on the frame's thread, and only schedules.
+///
+/// A job reaches just what its handles name. The runtime orders it after the earlier jobs that it conflicts with, so
+/// a [`JobHandle`] is needed only for an order that the data does not show.
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[derive(Component)] struct Heat(f32);
+/// #[derive(Component)] struct Burner(f32);
+///
+/// #[system]
+/// fn warm(state: &mut SystemState) -> ecs_core::Result {
+///     let query = state.query(QueryDesc::new().write::<Heat>().read::<Burner>())?;
+///     let handles = (state.write_handle::<Heat>(), state.read_handle::<Burner>());
+///     state.schedule_parallel(&query, handles, state.dependency(), |_chunk, (heat, burners)| {
+///         heat.iter_mut().zip(burners).for_each(|(heat, burner)| heat.0 += burner.0);
+///     })?;
+///     Ok(())
+/// }
+///
+/// let mut world = World::new();
+/// let stove = world.spawn((Heat(20.0), Burner(5.0)));
+/// world.run_system(warm)?;
+/// assert_eq!(world.get::<Heat>(stove).unwrap().0, 25.0);
+/// # Ok::<(), ecs_core::Error>(())
+/// ```
+pub struct SystemState<'w> {
+    pub(super) world: &'w mut World,
+    pub(super) name: &'w Arc<str>,
+    pub(super) history: &'w mut History,
+    pub(super) turn: Turn<'w>,
+    /// Those scheduled in this update.
+    pub(super) jobs: Vec<Job>,
+    dependency: JobHandle,
+    /// What the handles taken so far reach.
+    taken: RefCell<Vec<Touch>>,
+}
+
+/// What the frame gives a system for one update.
+pub(crate) struct Turn<'a> {
+    pub(crate) group: TypeId,
+    pub(crate) detached: bool,
+    /// The jobs that its explicit order puts before it.
+    pub(crate) after: Vec<Job>,
+    /// Where errors are kept safe before the system gets the chance to replace the world.
+    pub(crate) failure: &'a mut Option<Error>,
+}
+
+/// A query for explicit jobs, from [`SystemState::query`]. It stays valid in its world, and may be kept.
+#[derive(Clone, Debug)]
+pub struct JobQuery {
+    world: UniqueId,
+    desc: Arc<QueryDesc>,
+}
+
+/// What a job's closure may return: `()` or [`Result`].
+#[diagnostic::on_unimplemented(
+    message = "a job cannot return `{Self}`",
+    note = "return `()` or `ecs_core::Result`; pass results on in a `JobData`"
+)]
+pub trait JobOutput: sealed::Sealed {
+    #[doc(hidden)]
+    fn into_result(self) -> Result;
+}
+
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for () {}
+    impl Sealed for crate::Result {}
+}
+
+impl JobOutput for () {
+    #[inline(always)]
+    fn into_result(self) -> Result {
+        Ok(())
+    }
+}
+
+impl JobOutput for Result {
+    #[inline(always)]
+    fn into_result(self) -> Result {
+        self
+    }
+}
+
+impl SystemState<'_> {
+    /// As the `after` of a job, it carries the system's explicit order and the last [`set_dependency`] value. Its
+    /// `complete` also waits for the jobs that conflict with the handles taken so far.
+    ///
+    /// [`set_dependency`]: Self::set_dependency
+    pub fn dependency(&self) -> JobHandle {
+        let conflicting = self.world.flight.blockers(&self.taken.borrow(), [].into_iter());
+        JobHandle::new(self.turn.after.iter().chain(self.dependency.jobs()).cloned(), conflicting)
+    }
+
+    /// Sets what [`dependency`](Self::dependency) carries for the rest of this update. Later systems wait for the
+    /// right jobs with or without it.
+    pub fn set_dependency(&mut self, handle: JobHandle) {
+        self.dependency = handle;
+    }
+
+    /// A handle that gives a chunk job `&[T]`.
+    pub fn read_handle<T: Component>(&self) -> ReadHandle<T> {
+        ReadHandle::new(self.take_component::<T>(Mode::Read))
+    }
+
+    /// A handle that gives a chunk job `&mut [T]`.
+    pub fn write_handle<T: Component>(&self) -> WriteHandle<T> {
+        assert_mutable::<T>();
+        WriteHandle::new(self.take_component::<T>(Mode::Write))
+    }
+
+    /// A handle with which a job reads `T` on any entity.
+    pub fn read_lookup<T: Component>(&self) -> ReadLookup<T> {
+        ReadLookup::new(self.take_component::<T>(Mode::Read))
+    }
+
+    /// A handle with which a job that is not parallel writes `T` on any entity.
+    pub fn write_lookup<T: Component>(&self) -> WriteLookup<T> {
+        assert_mutable::<T>();
+        WriteLookup::new(self.take_component::<T>(Mode::Write))
+    }
+
+    /// A handle that gives a job `&R`.
+    pub fn read_resource<R: Resource>(&self) -> ReadResource<R> {
+        ReadResource::new(self.take(Data::Resource(ResourceType::of::<R>()), Mode::Read))
+    }
+
+    /// A handle that gives a job that is not parallel `&mut R`.
+    pub fn write_resource<R: Resource>(&self) -> WriteResource<R> {
+        WriteResource::new(self.take(Data::Resource(ResourceType::of::<R>()), Mode::Write))
+    }
+
+    /// A handle that gives a job `Commands` for the playback point `P`.
+    pub fn commands<P: PlaybackPoint>(&self) -> CommandWriter<P> {
+        CommandWriter::new(self.world.id())
+    }
+
+    /// The world, to read. Each read waits for the jobs that write what it reads.
+    pub fn world(&self) -> &World {
+        // The reference may go to threads that could not run these for themselves.
+        self.world.flight.wait_for_pinned();
+        self.world
+    }
+
+    /// The world, once every job has finished.
+    pub fn world_mut(&mut self) -> &mut World {
+        self.world.flight.wait_for_all();
+        *self.turn.failure = self.turn.failure.take().or(self.world.flight.take_failure());
+        // They have finished, and the world that they belong to may be replaced.
+        self.turn.after.clear();
+        self.dependency = JobHandle::default();
+        self.world
+    }
+
+    /// Prepares a query for chunk jobs. Asking for the same one on each update is cheap.
+    ///
+    /// # Errors
+    /// If the description contradicts itself.
+    pub fn query(&mut self, desc: QueryDesc) -> Result<JobQuery> {
+        self.world.described_query(&desc)?;
+        Ok(JobQuery { world: self.world.id(), desc: Arc::new(desc) })
+    }
+
+    /// Schedules one job, which calls `job` with what the handles give.
+    ///
+    /// # Errors
+    /// If two handles conflict, a resource is missing, a `JobData` is guarded or in another world's use, or a handle
+    /// is from another world. Nothing is scheduled then.
+    pub fn schedule<H: TablelessHandles, R: JobOutput, F>(
+        &mut self,
+        handles: H,
+        after: JobHandle,
+        job: F,
+    ) -> Result<JobHandle>
+    where
+        F: for<'a> FnOnce(H::Item<'a>) -> R + Send + 'static,
+    {
+        self.schedule_with::<F, H>(None, handles, after, move |context, handles| loops::once(context, &handles, job))
+    }
+
+    /// Schedules one job, which calls `job` for each chunk of the query in order.
+    ///
+    /// # Errors
+    /// As for [`schedule`](Self::schedule); or if a handle that is not optional names a component that the query does
+    /// not require, or a write handle one that it only reads.
+    pub fn schedule_chunks<H: Handles, R: JobOutput, F>(
+        &mut self,
+        query: &JobQuery,
+        handles: H,
+        after: JobHandle,
+        job: F,
+    ) -> Result<JobHandle>
+    where
+        F: for<'a> FnMut(Chunk<'a>, H::Item<'a>) -> R + Send + 'static,
+    {
+        self.schedule_with::<F, H>(Some(query), handles, after, move |context, handles| {
+            loops::chunks_in_order(context, handles, job)
+        })
+    }
+
+    /// Like [`schedule_chunks`](Self::schedule_chunks), with the chunks shared between threads.
+    pub fn schedule_parallel<H: ParallelHandles, R: JobOutput, F>(
+        &mut self,
+        query: &JobQuery,
+        handles: H,
+        after: JobHandle,
+        job: F,
+    ) -> Result<JobHandle>
+    where
+        F: for<'a> Fn(Chunk<'a>, H::Item<'a>) -> R + Send + Sync + 'static,
+    {
+        self.schedule_with::<F, H>(Some(query), handles, after, move |context, handles| {
+            loops::chunks_in_parallel(context, handles, job)
+        })
+    }
+
+    /// Schedules a job that calls `job` with the index and the element, for each element of a `JobData` or a resource
+    /// that is `AsMut<[E]>`. The elements are shared between threads.
+    ///
+    /// # Errors
+    /// As for [`schedule`](Self::schedule).
+    pub fn schedule_parallel_for<W, E, H, R, F>(
+        &mut self,
+        elements: W,
+        handles: H,
+        after: JobHandle,
+        job: F,
+    ) -> Result<JobHandle>
+    where
+        W: WriteTarget<Target: AsMut<[E]>>,
+        E: Send,
+        H: ParallelHandles + TablelessHandles,
+        R: JobOutput,
+        F: for<'a> Fn(usize, &'a mut E, H::Item<'a>) -> R + Send + Sync + 'static,
+    {
+        self.schedule_with::<F, (W, H)>(None, (elements, handles), after, move |context, (elements, handles)| {
+            loops::once::<W, Result>(context, &elements, |elements| {
+                loops::elements_in_parallel(context, W::target(elements).as_mut(), &handles, job)
+            })
+        })
+    }
+
+    fn schedule_with<Code: 'static, H: Handles>(
+        &mut self,
+        query: Option<&JobQuery>,
+        mut handles: H,
+        after: JobHandle,
+        body: impl FnOnce(&JobContext<'_>, H) -> Result + Send + 'static,
+    ) -> Result<JobHandle> {
+        let mut claims = Claims::default();
+        handles.declare(&mut claims);
+        let query = match query {
+            Some(query) if query.world != self.world.id() => return Err(from_another_world("the job's query")),
+            Some(query) => Some(self.world.described_query(&query.desc)?),
+            None => None,
+        };
+        self.launch(query, claims, after, TypeId::of::<Code>(), Box::new(move |context| body(context, handles)))
+    }
+
+    fn take_component<T: Component>(&self, mode: Mode) -> UniqueId {
+        self.take(Data::Component(ComponentInfo::of::<T>()), mode)
+    }
+
+    fn take(&self, data: Data, mode: Mode) -> UniqueId {
+        let mut taken = self.taken.borrow_mut();
+        if !taken.iter().any(|touch| touch.data == data && touch.mode >= mode) {
+            taken.push(Touch::everywhere(data, mode));
+        }
+        self.world.id()
+    }
+}
+
+impl fmt::Debug for SystemState<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SystemState").field("system", self.name).field("jobs", &self.jobs.len()).finish_non_exhaustive()
+    }
+}
+
+// SAFETY: it declares the whole state.
+unsafe impl SystemParam for &mut SystemState<'_> {
+    type Item<'w> = &'w mut SystemState<'w>;
+    type State = ();
+
+    fn declare(params: &mut Params) {
+        params.exclusives.push(Exclusive::SystemState);
+    }
+
+    unsafe fn fetch<'w>((): &'w (), context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+        // SAFETY: the runner lends the state to the one parameter that declared it. The body works for every `'w`,
+        // so it cannot put a shorter-lived state in its place.
+        Ok(unsafe { context.exclusive().as_mut() })
+    }
+}
+
+impl Runner {
+    /// Runs the body of a system that takes `&mut SystemState`. Also gives the jobs that those ordered after it wait for.
+    pub(crate) fn run_on_state(&mut self, world: &mut World, turn: Turn<'_>) -> (Result, Vec<Job>) {
+        assert_eq!(self.seat, Seat::SystemState);
+        let (name, mut history, mut jobs) = (self.name.clone(), std::mem::take(&mut self.history), Vec::new());
+        let outcome = self.holding(world, |runner, world| {
+            let time = world.time();
+            let (dependency, taken) = Default::default();
+            let mut state =
+                SystemState { world, name: &name, history: &mut history, turn, jobs: Vec::new(), dependency, taken };
+            // SAFETY: the pointer is to a `SystemState` that nothing else uses meanwhile.
+            let outcome = unsafe { runner.call_exclusive(time, NonNull::from(&mut state).cast()) };
+            if !state.jobs.is_empty() {
+                state.history.jobs.truncate(state.jobs.len());
+            }
+            jobs = state.jobs;
+            jobs.append(&mut state.turn.after);
+            outcome
+        });
+        self.history = history;
+        (outcome, jobs)
+    }
+}
