@@ -1,6 +1,6 @@
 //! The names that most programs need: `use ecs_core::prelude::*;`
 
-pub use ecs_macros::{Bundle, Component, PlaybackPoint, Resource, SystemGroup, system};
+pub use ecs_macros::{Bundle, Component, PlaybackPoint, QueryData, Resource, SystemGroup, SystemParam, system};
 
 pub use crate::commands::{
     BeginFixedStep, BeginInitialization, BeginPresentation, BeginSimulation, Commands, EndFixedStep, EndInitialization,

@@ -2,5 +2,9 @@
 
 pub use crate::component::Traits;
 pub use crate::component::probe::{Probe, ProbeClone, ProbeEntities, same_shared_value};
-pub use crate::system::{ParamList, Placement, RowParam, SystemOutput, for_each_system, whole_system};
+pub use crate::jobs::{LoopShape, Rows};
+pub use crate::query::{Builder, TableColumns};
+pub use crate::system::argument::{ClonedArgument, argument};
+pub use crate::system::misuse::{Frozen, Innocent, Suspect, param, read_only_field, row_param};
+pub use crate::system::{Context, Halt, Params, Placement, for_each_system, whole_system};
 pub use crate::world::Hooks;

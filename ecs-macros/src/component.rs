@@ -79,7 +79,11 @@ fn expand(input: &DeriveInput, model: &Model, mistakes: &mut Mistakes) -> TokenS
         (hooked, "HOOKED"),
     ];
     let traits = traits.into_iter().filter_map(|(set, name)| Some(Ident::new(name, set?)));
-    let markers = [(model.enableable, quote!(EnableableComponent)), (model.shared, quote!(SharedComponent))];
+    let markers = [
+        (model.enableable, quote!(EnableableComponent)),
+        (model.shared, quote!(SharedComponent)),
+        (model.shared.or(model.immutable), quote!(__private::Frozen)),
+    ];
     let markers = markers.into_iter().filter_map(|(set, marker)| {
         set.map(|_| quote!(impl #parameters #core::#marker for #name #arguments #bounds {}))
     });

@@ -1,16 +1,24 @@
 //! The macros of `ecs-core`, which re-exports them. Each goes through the steps parse, validate and expand.
 
+mod borrowing;
 mod bundle;
 mod component;
 mod fields;
 mod group;
+mod lifetimes;
 mod options;
 mod playback_point;
+mod query_data;
 mod resource;
+mod spelling;
 mod system;
+mod system_param;
 
 use proc_macro::TokenStream;
 use syn::{DeriveInput, parse_macro_input};
+
+/// The longest tuple for which `ecs-core` implements its traits.
+const MAX_TUPLE: usize = 16;
 
 /// Makes a type a component.
 ///
@@ -56,6 +64,28 @@ pub fn derive_playback_point(input: TokenStream) -> TokenStream {
     playback_point::derive(&parse_macro_input!(input as DeriveInput)).into()
 }
 
+/// Makes a struct of system parameters a system parameter, with all their access.
+///
+/// The struct has at most one lifetime. If every field only reads, a run condition may take it too.
+/// `#[system_param(crate = path)]` says where `ecs_core` is.
+#[proc_macro_derive(SystemParam, attributes(system_param))]
+pub fn derive_system_param(input: TokenStream) -> TokenStream {
+    system_param::derive(&parse_macro_input!(input as DeriveInput)).into()
+}
+
+/// Makes a struct of query data itself query data, for a `Query` or as a parameter of a `for_each` system.
+///
+/// The struct has at most one lifetime. `Has<T>` cannot be a field; use `Option<&T>`.
+///
+/// | Attribute | Meaning |
+/// | --- | --- |
+/// | `#[query_data(mutable)]` | Fields may write. `iter` and `get` then yield a view with the same fields, read-only |
+/// | `#[query_data(crate = path)]` | Where `ecs_core` is, if it is renamed or re-exported |
+#[proc_macro_derive(QueryData, attributes(query_data))]
+pub fn derive_query_data(input: TokenStream) -> TokenStream {
+    query_data::derive(&parse_macro_input!(input as DeriveInput)).into()
+}
+
 /// Turns `fn name(parameters)` into `fn name() -> System`.
 ///
 /// | Option | Meaning |
@@ -68,6 +98,9 @@ pub fn derive_playback_point(input: TokenStream) -> TokenStream {
 /// | `run_if = f` | Runs only when `f`, a function of read-only parameters, is true. It may repeat |
 /// | `main_thread` | Runs on the thread that runs the schedule |
 /// | `crate = path` | Where `ecs_core` is, if it is renamed or re-exported |
+///
+/// A parameter marked `#[arg]` is given when the system is made: `fn spawn(#[arg] count: u32, ..)` becomes
+/// `fn spawn(count: u32) -> System`. Each call of the body gets a clone, or with `#[arg] ref name: T` a reference.
 #[proc_macro_attribute]
 pub fn system(options: TokenStream, function: TokenStream) -> TokenStream {
     system::attribute(options.into(), function.into()).into()

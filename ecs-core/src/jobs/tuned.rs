@@ -56,6 +56,7 @@ impl Workers<'_> {
 
 /// Neighbouring rows that a loop can index: a slice, a value repeated for each row, or a tuple of such.
 pub trait Rows: Sized {
+    /// What one row yields.
     type Item;
 
     /// # Safety

@@ -50,7 +50,7 @@ pub(crate) struct Scope<'w> {
 /// assert_eq!(world.query::<&Health>().single()?.0, 9);
 /// # Ok::<(), ecs_core::Error>(())
 /// ```
-pub struct Query<'w, D: QueryData, F: QueryFilter = ()> {
+pub struct Query<'w, D, F = ()> {
     pub(super) state: &'w QueryState,
     pub(super) scope: Scope<'w>,
     /// The tables that `with_shared` has left, in order.

@@ -13,6 +13,7 @@ use crate::world::{Outbox, Remote, Time, World};
 pub enum Halt {
     /// It is not to run this time, which is no error.
     Skip,
+    /// The frame is to return this.
     Fail(Error),
 }
 

@@ -4,7 +4,8 @@
 use std::any::{TypeId, type_name};
 use std::marker::PhantomData;
 
-use super::{Body, Context, Halt, Params, RowParam, System, SystemOutput};
+use super::misuse::CheckedList;
+use super::{Body, Context, Halt, ParamList, Params, RowParam, System, SystemOutput};
 use crate::jobs::{LoopShape, Pieces, Rows, Tuner, Workers};
 use crate::query::{Description, QueryFilter, QueryState, Run, RunCursor, RunList, Scope, TableColumns};
 use crate::storage::Revision;
@@ -55,7 +56,17 @@ impl<P: RowParam, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R + Send + Sync
 }
 
 /// What `#[system(for_each)]` expands to.
-pub fn for_each_system<P: RowParam + 'static, Filter: QueryFilter, R: SystemOutput, F>(body: F) -> System
+pub fn for_each_system<List, Filter, R, F>(_: impl CheckedList<Types = List>, body: F) -> System
+where
+    ParamList<List>: RowParam + 'static,
+    Filter: QueryFilter,
+    R: SystemOutput,
+    F: for<'w> Fn(<ParamList<List> as RowParam>::Item<'w>) -> R + Send + Sync + 'static,
+{
+    from_row_param::<ParamList<List>, Filter, R, F>(body)
+}
+
+fn from_row_param<P: RowParam + 'static, Filter: QueryFilter, R: SystemOutput, F>(body: F) -> System
 where
     F: for<'w> Fn(P::Item<'w>) -> R + Send + Sync + 'static,
 {

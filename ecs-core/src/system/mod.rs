@@ -1,10 +1,12 @@
 //! Systems, their parameters, and where they ask to be placed.
 
+pub(crate) mod argument;
 mod condition;
 mod context;
 pub(crate) mod explicit;
 mod for_each;
 mod group;
+pub(crate) mod misuse;
 mod param;
 mod params;
 mod placement;
@@ -265,6 +267,7 @@ impl SystemOutput for () {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<E: Into<Box<dyn std::error::Error + Send + Sync>> + 'static> SystemOutput for Result<(), E> {
     const FALLIBLE: bool = true;
 
@@ -275,7 +278,7 @@ impl<E: Into<Box<dyn std::error::Error + Send + Sync>> + 'static> SystemOutput f
 }
 
 /// What `#[system]` expands to.
-pub fn whole_system<P: SystemParam, R: SystemOutput, F>(mut body: F) -> System
+pub fn whole_system<P: SystemParam, R: SystemOutput, F>(_: impl misuse::CheckedList<Types = P>, mut body: F) -> System
 where
     F: for<'w> FnMut(P::Item<'w>) -> R + Send + 'static,
 {

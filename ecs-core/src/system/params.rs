@@ -48,6 +48,7 @@ pub(crate) enum Exclusive {
     SystemState,
 }
 
+/// The declarations of one system.
 #[derive(Default)]
 pub struct Params {
     pub(crate) queries: Vec<QueryState>,

@@ -1,0 +1,73 @@
+//! What the spelling of a type gives away. It serves early errors only: meaning comes from traits, and what an alias
+//! hides is still refused later.
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::{GenericArgument, PathArguments, Type, TypeReference};
+
+use crate::options::Mistakes;
+
+/// The type without the parentheses, visible or not, that a `macro_rules` may have put around it.
+pub(crate) fn bare(ty: &Type) -> &Type {
+    match ty {
+        Type::Group(group) => bare(&group.elem),
+        Type::Paren(parenthesised) => bare(&parenthesised.elem),
+        _ => ty,
+    }
+}
+
+pub(crate) fn as_reference(ty: &Type) -> Option<&TypeReference> {
+    if let Type::Reference(reference) = bare(ty) { Some(reference) } else { None }
+}
+
+/// `T`, if the type is spelled `name<T, ..>`.
+fn first_argument<'a>(ty: &'a Type, name: &str) -> Option<&'a Type> {
+    let Type::Path(path) = bare(ty) else { return None };
+    let segment = path.path.segments.last().filter(|segment| segment.ident == name)?;
+    let PathArguments::AngleBracketed(arguments) = &segment.arguments else { return None };
+    arguments.args.iter().find_map(|argument| if let GenericArgument::Type(ty) = argument { Some(ty) } else { None })
+}
+
+/// The references to components in some query data.
+pub(crate) fn terms(data: &Type) -> Vec<&TypeReference> {
+    match bare(data) {
+        Type::Reference(reference) => vec![reference],
+        Type::Tuple(tuple) => tuple.elems.iter().flat_map(terms).collect(),
+        other => first_argument(other, "Option").and_then(as_reference).into_iter().collect(),
+    }
+}
+
+/// The references to components in a parameter that is a query.
+pub(crate) fn query_terms(parameter: &Type) -> Vec<&TypeReference> {
+    ["Query", "Single"].iter().find_map(|name| first_argument(parameter, name)).map(terms).unwrap_or_default()
+}
+
+/// Refuses the terms of one query if they name a component twice and write it.
+pub(crate) fn check_aliasing(terms: &[&TypeReference], mistakes: &mut Mistakes) {
+    let component = |term: &TypeReference| term.elem.to_token_stream().to_string();
+    for (index, term) in terms.iter().enumerate() {
+        let name = component(term);
+        let conflicts =
+            |other: &&TypeReference| term.mutability.or(other.mutability).is_some() && component(other) == name;
+        if terms[..index].iter().any(conflicts) {
+            let name = name.replace(' ', "");
+            mistakes.on(term, format!("`{name}` is taken twice, and written; keep one `&mut {name}`, which reads too"));
+        }
+    }
+}
+
+/// Refuses a reference into the world that claims to last for ever.
+pub(crate) fn check_not_static(ty: &Type, cure: &str, mistakes: &mut Mistakes) {
+    for lifetime in terms(ty).iter().filter_map(|term| term.lifetime.as_ref()).filter(|name| name.ident == "static") {
+        mistakes.on(lifetime, format!("the world's data is only lent, so it cannot be `'static`; {cure}"));
+    }
+}
+
+/// The `impl` of an `impl Trait` anywhere in the type.
+pub(crate) fn find_impl(tokens: TokenStream) -> Option<TokenTree> {
+    tokens.into_iter().find_map(|token| match &token {
+        TokenTree::Ident(word) if word == "impl" => Some(token),
+        TokenTree::Group(group) => find_impl(group.stream()),
+        _ => None,
+    })
+}

@@ -1,0 +1,68 @@
+//! `#[derive(SystemParam)]`
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{DeriveInput, Index};
+
+use crate::borrowing::Borrowing;
+use crate::lifetimes::StaticGenerics;
+use crate::options::{self, Core, Mistakes};
+use crate::spelling;
+
+pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
+    let (mut mistakes, mut core) = (Mistakes::default(), Core::default());
+    options::read(&input.attrs, "system_param", &mut mistakes, |setting| setting.core_or_unknown(&mut core, ""));
+    let mut model = Borrowing::parse(input, "SystemParam", &mut mistakes);
+    for field in &model.fields {
+        spelling::check_aliasing(&spelling::query_terms(&field.ty), &mut mistakes);
+    }
+    if !mistakes.is_empty() {
+        model.forget_fields();
+    }
+    let expansion = expand(&model, &core, mistakes.is_empty());
+    quote!(#mistakes #expansion)
+}
+
+fn expand(model: &Borrowing<'_>, core: &Core, is_valid: bool) -> TokenStream {
+    let StaticGenerics { parameters, arguments, predicates } = &model.generics;
+    let (types, private) = (&model.types, quote!(#core::__private));
+    let (any, item, fixed) = (model.at(quote!('_)), model.at(quote!('__w)), model.at(quote!('static)));
+    let fetches = types.iter().enumerate().map(|(index, ty)| {
+        let index = Index::from(index);
+        quote!(unsafe { <#ty as #core::SystemParam>::fetch(&__state.#index, __context) }?)
+    });
+    let value = model.construct(fetches, is_valid);
+    quote! {
+        const _: () = {
+            // A struct of its own keeps the types of private fields out of the impl's interface.
+            pub struct __State<#parameters>(
+                #(<#types as #core::SystemParam>::State,)*
+                ::core::marker::PhantomData<fn() -> #fixed>,
+            ) where #predicates;
+
+            // Each field declares what it fetches, and gets its own state once.
+            #[automatically_derived]
+            unsafe impl<#parameters> #core::SystemParam for #any where #predicates {
+                type Item<'__w> = #item;
+                type State = __State<#arguments>;
+
+                fn declare(__params: &mut #private::Params) -> Self::State {
+                    __State(#(<#types as #core::SystemParam>::declare(__params),)* ::core::marker::PhantomData)
+                }
+
+                #[inline]
+                unsafe fn fetch<'__w>(
+                    __state: &'__w Self::State,
+                    __context: &'__w #private::Context<'__w>,
+                ) -> ::core::result::Result<Self::Item<'__w>, #private::Halt> {
+                    ::core::result::Result::Ok(#value)
+                }
+            }
+
+            // Without the `for`, a bound that does not hold would be an error here, and not where it is needed.
+            #[automatically_derived]
+            unsafe impl<#parameters> #core::ReadOnlySystemParam for #any
+            where #predicates #(for<'__w> #types: #core::ReadOnlySystemParam,)* {}
+        };
+    }
+}

@@ -1,0 +1,111 @@
+//! `#[derive(SystemParam)]`
+
+use ecs_core::ErrorKind;
+use ecs_core::prelude::*;
+
+use crate::{Position, Score, Velocity, positions, score, two_movers};
+
+// Public, although the types of its fields are not.
+#[derive(SystemParam)]
+pub struct Referee<'w> {
+    racers: Query<'w, (Entity, &'w Position)>,
+    score: ResMut<'w, Score>,
+    commands: Commands<'w>,
+    calls: Local<'w, i32>,
+}
+
+#[derive(SystemParam)]
+struct Census<'a, T: Component = Position, const LEAST: usize = 1>(Query<'a, &'static T>, Time)
+where
+    T: Copy;
+
+#[derive(SystemParam)]
+struct Everything<'w> {
+    world: &'w mut World,
+}
+
+#[system]
+fn judge(mut referee: Referee) {
+    *referee.calls += 1;
+    referee.score.0 += *referee.calls;
+    if let Some((entity, _)) = referee.racers.iter().next() {
+        referee.commands.despawn(entity);
+    }
+}
+
+#[test]
+fn each_field_works_as_it_would_alone() {
+    let (mut world, mut schedule) = (two_movers(), Schedule::new());
+    schedule.add(judge);
+    schedule.run(&mut world).unwrap();
+    assert_eq!(positions(&world), [2]);
+    schedule.run(&mut world).unwrap();
+    assert_eq!(score(&world), 1 + 2);
+}
+
+#[test]
+fn it_passes_on_the_access_of_nested_and_generic_fields() {
+    #[derive(SystemParam)]
+    struct Outer<'w, D: ecs_core::QueryData> {
+        _census: Census<'w, Velocity>,
+        _query: Query<'w, D>,
+    }
+
+    #[system]
+    fn nested(_: Outer<&mut Position>) {}
+
+    let system = nested();
+    assert!(system.access().writes::<Position>());
+    assert!(system.access().reads::<Velocity>() && !system.access().writes::<Velocity>());
+}
+
+#[test]
+fn one_that_only_reads_serves_a_run_condition() {
+    fn crowded<const LEAST: usize>(Census(all, _time): Census<Position, LEAST>) -> bool {
+        all.count() >= LEAST
+    }
+    let mut world = two_movers();
+    world.run_system(judge.run_if(crowded::<3>)).unwrap();
+    assert_eq!(score(&world), 0);
+    world.run_system(judge.run_if(crowded::<2>)).unwrap();
+    assert_eq!(score(&world), 1);
+}
+
+#[test]
+fn it_may_hold_the_whole_world() {
+    #[system]
+    fn populate(everything: Everything) {
+        everything.world.spawn(Position(9));
+    }
+    let mut world = World::new();
+    world.run_system(populate).unwrap();
+    assert_eq!(positions(&world), [9]);
+}
+
+#[test]
+fn a_conflict_hidden_in_it_is_refused_in_either_order() {
+    macro_rules! both_orders {
+        ($($first:ty, $second:ty;)*) => {[$(
+            { #[system] fn pair(_: $first, _: $second) {} pair() },
+            { #[system] fn pair(_: $second, _: $first) {} pair() },
+        )*]};
+    }
+    let systems = both_orders! {
+        Referee, Res<Score>;
+        Referee, Referee;
+        Census, Query<&mut Position>;
+        Everything, Res<Score>;
+        Everything, Commands;
+        Everything, &mut World;
+        Census, &mut World;
+    };
+    for system in systems {
+        assert_eq!(two_movers().run_system(system).unwrap_err().kind(), ErrorKind::Conflict);
+    }
+}
+
+#[test]
+fn a_missing_resource_in_it_is_named() {
+    let error = World::new().run_system(judge).unwrap_err().to_string();
+    assert!(error.contains("judge") && error.contains("Score"), "{error}");
+}
