@@ -70,4 +70,4 @@ pub use prelude::*;
 pub use query::{QueryData, QueryFilter, QueryIter, QueryIterMut, ReadOnlyQueryData};
 pub use schedule::Warning;
 pub use storage::Version;
-pub use system::{IntoSystems, ReadOnlySystemParam, RunCondition, SystemParam};
+pub use system::{IntoSystems, ReadOnlySystemParam, RunCondition, SystemName, SystemParam};

@@ -122,8 +122,12 @@ impl Order {
     fn constrain(&mut self, node: NodeIndex, side: Side, target: Target) -> Result {
         let other = match target {
             Target::Group(group) => Some(self.group(group, &mut Vec::new())?),
-            Target::System(id) => self.system(node, &id),
-            Target::Function(make) => self.system(node, &make().id),
+            Target::System(id) => self.system(node, self.systems.get(&id).copied(), &id.name),
+            Target::Path(path) => {
+                let named = self.systems.iter().filter(|(id, _)| *id.name == *path).map(|(_, &node)| node).min();
+                self.system(node, named, path)
+            }
+            Target::Function(make) => return self.constrain(node, side, make().0),
         };
         let Some(other) = other else { return Ok(()) };
         let demand = if side == Side::Before {
@@ -139,12 +143,12 @@ impl Order {
         Ok(())
     }
 
-    fn system(&mut self, asker: NodeIndex, id: &SystemId) -> Option<NodeIndex> {
-        let found = self.systems.get(id).copied();
+    /// Warns if the system was not found.
+    fn system(&mut self, asker: NodeIndex, found: Option<NodeIndex>, name: &str) -> Option<NodeIndex> {
         if found.is_none() {
-            let (asker, absent) = (&self.node(asker).name, &id.name);
+            let asker = &self.node(asker).name;
             let message = format!(
-                "`{asker}` is ordered against `{absent}`, which is not in the schedule; add it, or drop the constraint"
+                "`{asker}` is ordered against `{name}`, which is not in the schedule; add it, or drop the constraint"
             );
             self.warnings.push(Warning::new(message));
         }

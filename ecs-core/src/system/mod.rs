@@ -7,6 +7,7 @@ pub(crate) mod explicit;
 mod for_each;
 mod group;
 pub(crate) mod misuse;
+mod name;
 mod param;
 mod params;
 mod placement;
@@ -31,6 +32,8 @@ pub use context::{Context, Halt};
 pub use for_each::for_each_system;
 pub(crate) use group::GroupInfo;
 pub use group::{FixedStep, Initialization, Presentation, Simulation, Startup, SystemGroup};
+pub(crate) use name::Neighbour;
+pub use name::SystemName;
 pub use param::{Local, ReadOnlySystemParam, SystemParam};
 pub use params::Params;
 pub use placement::Placement;
@@ -128,7 +131,7 @@ impl fmt::Debug for System {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a system",
     label = "not a system",
-    note = "put `#[system]` on the function"
+    note = "put `#[system]` on the function; if it has `#[arg]`s, call it with them"
 )]
 pub trait IntoSystem: Sized + sealed::Sealed {
     /// The system itself.
@@ -163,13 +166,13 @@ pub trait IntoSystem: Sized + sealed::Sealed {
     }
 
     /// Runs it before `later`, which waits for it.
-    fn before(self, later: impl IntoSystem) -> System {
-        self.into_system().placed(|placement| placement.beside(Side::Before, Target::System(later.into_system().id)))
+    fn before<Marker>(self, later: impl SystemName<Marker>) -> System {
+        self.into_system().placed(|placement| placement.beside(Side::Before, later.neighbour().0))
     }
 
     /// Runs it after `earlier`, and waits for that.
-    fn after(self, earlier: impl IntoSystem) -> System {
-        self.into_system().placed(|placement| placement.beside(Side::After, Target::System(earlier.into_system().id)))
+    fn after<Marker>(self, earlier: impl SystemName<Marker>) -> System {
+        self.into_system().placed(|placement| placement.beside(Side::After, earlier.neighbour().0))
     }
 
     /// Puts it in the group `G`, whatever its attribute says.
@@ -198,7 +201,10 @@ pub trait IntoSystem: Sized + sealed::Sealed {
 }
 
 mod sealed {
-    #[diagnostic::on_unimplemented(message = "`{Self}` is not a system", note = "put `#[system]` on the function")]
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` is not a system",
+        note = "put `#[system]` on the function; if it has `#[arg]`s, call it with them"
+    )]
     pub trait Sealed {}
     impl Sealed for super::System {}
     impl<F: FnOnce() -> super::System> Sealed for F {}
@@ -221,7 +227,7 @@ impl<F: FnOnce() -> System> IntoSystem for F {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a system",
     label = "not a system",
-    note = "put `#[system]` on the function"
+    note = "put `#[system]` on the function; if it has `#[arg]`s, call it with them"
 )]
 pub trait IntoSystems {
     #[doc(hidden)]

@@ -1,6 +1,6 @@
 //! Where a system or a group asks to be in the update order.
 
-use super::{GroupInfo, Simulation, System, SystemGroup, SystemId};
+use super::{GroupInfo, Neighbour, Simulation, SystemGroup, SystemId};
 
 /// The three parts of a group, in their order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,7 +20,9 @@ pub(crate) enum Side {
 pub(crate) enum Target {
     System(SystemId),
     /// Not made yet, because two systems may name each other.
-    Function(fn() -> System),
+    Function(fn() -> Neighbour),
+    /// A system that cannot be made without its arguments.
+    Path(&'static str),
     Group(GroupInfo),
 }
 
@@ -52,11 +54,11 @@ impl Placement {
         Self { band: Band::Last, ..self }
     }
 
-    pub fn before(self, later: fn() -> System) -> Self {
+    pub fn before(self, later: fn() -> Neighbour) -> Self {
         self.beside(Side::Before, Target::Function(later))
     }
 
-    pub fn after(self, earlier: fn() -> System) -> Self {
+    pub fn after(self, earlier: fn() -> Neighbour) -> Self {
         self.beside(Side::After, Target::Function(earlier))
     }
 

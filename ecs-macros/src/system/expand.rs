@@ -110,7 +110,7 @@ fn system(model: &Model, generic_arguments: &TokenStream) -> TokenStream {
     });
 
     let neighbour =
-        |method: TokenStream| move |system: &Expr| quote!(.#method(|| #core::IntoSystem::into_system(#system)));
+        |method: TokenStream| move |system: &Expr| quote!(.#method(|| #core::SystemName::neighbour(#system)));
     let placement = options.placement.expand(core, neighbour(quote!(before)), neighbour(quote!(after)));
     let main_thread = options.main_thread.map(|_| quote!(.__main_thread()));
     let unplaced = unplaced_system(model, generic_arguments);

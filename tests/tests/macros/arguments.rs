@@ -78,6 +78,43 @@ fn a_run_condition_can_use_an_argument() {
 }
 
 #[test]
+fn named_instances_have_their_own_arguments() {
+    let mut world = two_movers();
+    Schedule::new().add((award(1), award(20).named("bonus"))).run(&mut world).unwrap();
+    assert_eq!(score(&world), 21);
+}
+
+#[test]
+fn a_system_with_arguments_is_named_without_them_in_before_and_after() {
+    #[system]
+    fn insert<T: Component + Clone>(#[arg] _value: T, #[arg] _label: &str) {}
+
+    #[system(after = award, before = insert::<Position>)]
+    fn between() {}
+
+    #[system]
+    fn opening() {}
+
+    let mut schedule = Schedule::new();
+    schedule.add((insert(Position(0), ""), between, award(1), opening.before(award)));
+    let graph = schedule.graph(&mut two_movers()).unwrap();
+    let names: Vec<_> = graph.order().iter().map(|name| name.split('<').next().unwrap().rsplit("::").next()).collect();
+    assert_eq!(names, ["opening", "award", "between", "insert"].map(Some));
+    assert!(graph.waits_for(between, award(1)) && graph.warnings().is_empty());
+}
+
+#[test]
+fn a_named_instance_is_ordered_against_by_its_name() {
+    #[system(after = award(0).named("bonus"))]
+    fn double(mut score: ResMut<Score>) {
+        score.0 *= 2;
+    }
+    let mut world = two_movers();
+    Schedule::new().add((double, award(20).named("bonus"), award(1))).run(&mut world).unwrap();
+    assert_eq!(score(&world), 41);
+}
+
+#[test]
 fn an_argument_may_stand_beside_the_whole_world() {
     #[system]
     fn populate(world: &mut World, #[arg] at: Position) {
