@@ -35,6 +35,7 @@ mod lock;
 mod tuples;
 
 mod entity;
+mod random;
 
 mod access;
 mod component;
@@ -47,6 +48,7 @@ mod query;
 mod world;
 
 mod commands;
+mod event;
 
 mod system;
 
@@ -64,10 +66,12 @@ pub use access::Access;
 pub use commands::{EndOfGroup, PendingEntity};
 pub use component::{EnableableComponent, SharedComponent};
 pub use error::{Error, ErrorKind, Result};
+pub use event::EventIter;
 pub use jobs::RunOptions;
 #[doc(inline)]
 pub use prelude::*;
 pub use query::{QueryData, QueryFilter, QueryIter, QueryIterMut, ReadOnlyQueryData};
+pub use random::RandomRange;
 pub use schedule::Warning;
 pub use storage::Version;
 pub use system::{IntoSystems, ReadOnlySystemParam, RunCondition, SystemName, SystemParam};

@@ -1,6 +1,6 @@
 //! The names that most programs need: `use ecs_core::prelude::*;`
 
-pub use ecs_macros::{Bundle, Component, PlaybackPoint, QueryData, Resource, SystemGroup, SystemParam, system};
+pub use ecs_macros::{Bundle, Component, Event, PlaybackPoint, QueryData, Resource, SystemGroup, SystemParam, system};
 
 pub use crate::commands::{
     BeginFixedStep, BeginInitialization, BeginPresentation, BeginSimulation, Commands, EndFixedStep, EndInitialization,
@@ -8,15 +8,17 @@ pub use crate::commands::{
 };
 pub use crate::component::{Bundle, Component, ComponentInfo, Despawned, Disabled, Prefab, Resource};
 pub use crate::entity::{Entity, MapEntities};
+pub use crate::event::{Event, EventCursor, EventReader, EventWriter};
 pub use crate::jobs::JobHandle;
 pub use crate::query::{
     Absent, Allow, ChunkChanged, Enabled, EnabledMut, FilterWriteGroup, Has, Off, Or, Present, Query, QueryDesc, With,
     Without,
 };
+pub use crate::random::Rng;
 pub use crate::schedule::{Graph, Schedule};
 pub use crate::system::explicit::{Chunk, JobData, JobQuery, SystemState};
 pub use crate::system::{
-    FixedStep, Initialization, IntoSystem, Local, Presentation, Res, ResMut, Simulation, Startup, System, SystemGroup,
-    flush, playback,
+    FixedStep, Initialization, IntoSystem, Local, Presentation, Res, ResMut, Simulation, Single, Startup, System,
+    SystemGroup, flush, playback,
 };
 pub use crate::world::{Hook, Time, World};

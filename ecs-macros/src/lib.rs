@@ -42,7 +42,14 @@ pub fn derive_component(input: TokenStream) -> TokenStream {
 /// for a component.
 #[proc_macro_derive(Resource, attributes(resource, entities))]
 pub fn derive_resource(input: TokenStream) -> TokenStream {
-    resource::derive(&parse_macro_input!(input as DeriveInput)).into()
+    resource::derive_as("Resource", &parse_macro_input!(input as DeriveInput)).into()
+}
+
+/// Makes a type an event. `#[event(..)]` takes `clone` and `crate = path`, and fields take `#[entities]`, as for a
+/// component.
+#[proc_macro_derive(Event, attributes(event, entities))]
+pub fn derive_event(input: TokenStream) -> TokenStream {
+    resource::derive_as("Event", &parse_macro_input!(input as DeriveInput)).into()
 }
 
 /// Makes a struct of components and bundles a bundle. `#[bundle(crate = path)]` says where `ecs_core` is.

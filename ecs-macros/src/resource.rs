@@ -1,15 +1,16 @@
-//! `#[derive(Resource)]`
+//! `#[derive(Resource)]` and `#[derive(Event)]`, whose traits have the same items.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{format_ident, quote};
 use syn::DeriveInput;
 
 use crate::fields;
 use crate::options::{self, Core, Mistakes};
 
-pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
+pub(crate) fn derive_as(kind: &str, input: &DeriveInput) -> TokenStream {
+    let (attribute, kind) = (kind.to_lowercase(), format_ident!("{kind}"));
     let (mut mistakes, mut core, mut clone) = (Mistakes::default(), Core::default(), None);
-    options::read(&input.attrs, "resource", &mut mistakes, |setting| match setting.name.as_str() {
+    options::read(&input.attrs, &attribute, &mut mistakes, |setting| match setting.name.as_str() {
         "clone" => setting.flag(&mut clone),
         _ => setting.core_or_unknown(&mut core, "`clone` and "),
     });
@@ -20,7 +21,7 @@ pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     quote! {
         #mistakes
         #[automatically_derived]
-        impl #parameters #core::Resource for #name #arguments #bounds {
+        impl #parameters #core::#kind for #name #arguments #bounds {
             #methods
         }
     }

@@ -8,3 +8,5 @@ macro_rules! page {
 }
 
 // One line a page, in the form `page!(queries, "docs/queries.md");`.
+page!(events, "docs/events.md");
+page!(random, "docs/random.md");

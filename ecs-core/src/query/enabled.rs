@@ -17,6 +17,15 @@ pub struct Enabled<T> {
     component: PhantomData<T>,
 }
 
+impl<T> Clone for Enabled<T> {
+    #[inline]
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Enabled<T> {}
+
 impl<T> Enabled<T> {
     /// Whether the component is on.
     #[inline]

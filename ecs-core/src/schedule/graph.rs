@@ -81,7 +81,13 @@ pub struct Graph {
 }
 
 impl Graph {
-    pub(super) fn new(plan: &Plan, slots: &mut [Slot], gates: &mut [Gate], world: &World, repeats: &[Warning]) -> Self {
+    pub(super) fn new(
+        plan: &Plan,
+        slots: &mut [Slot],
+        gates: &mut [Gate],
+        world: &mut World,
+        repeats: &[Warning],
+    ) -> Self {
         let mut builder = Builder {
             graph: Self { warnings: [&plan.warnings, repeats].concat(), ..Self::default() },
             nodes_of: vec![Vec::new(); slots.len()],
@@ -174,7 +180,7 @@ struct Builder<'a> {
     graph: Graph,
     slots: &'a mut [Slot],
     gates: &'a mut [Gate],
-    world: &'a World,
+    world: &'a mut World,
     nodes_of: Vec<Vec<NodeIndex>>,
     /// By system and step, as a handle knows them.
     explicit_jobs: HashMap<(Arc<str>, u32), NodeIndex>,

@@ -147,6 +147,7 @@ impl World {
         self.flight.executor().may_wait("`World::run_system`")?;
         let mut slots = [Slot::new(system.into_system())];
         slots[0].runner().check()?;
+        slots[0].runner().params.random.runs = self.seed.next_lone_run();
         slots[0].group = TypeId::of::<RunSystem>();
 
         // A dispatched frame's failure is not this system's, and stays for the call that will ask for it.

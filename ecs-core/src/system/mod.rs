@@ -3,6 +3,7 @@
 pub(crate) mod argument;
 mod condition;
 mod context;
+mod events;
 pub(crate) mod explicit;
 mod for_each;
 mod group;
@@ -12,8 +13,10 @@ mod param;
 mod params;
 mod placement;
 mod resource;
+mod rng;
 mod row_param;
 mod runner;
+mod single;
 
 use std::any::{TypeId, type_name};
 use std::fmt;
@@ -41,6 +44,7 @@ pub(crate) use placement::{Band, Side, Target};
 pub use resource::{Res, ResMut};
 pub use row_param::{ParamList, RowParam};
 pub(crate) use runner::{Body, Plays, Runner, Seat};
+pub use single::Single;
 
 /// What tells one system from another.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

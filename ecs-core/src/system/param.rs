@@ -79,7 +79,7 @@ unsafe impl<D: ReadOnlyQueryData + 'static, F: QueryFilter + 'static> ReadOnlySy
 /// }
 /// ```
 #[derive(Debug)]
-pub struct Local<'w, T>(&'w mut T);
+pub struct Local<'w, T>(pub(super) &'w mut T);
 
 impl<T> Deref for Local<'_, T> {
     type Target = T;

@@ -5,6 +5,8 @@
 use std::any::{Any, TypeId, type_name};
 use std::cell::UnsafeCell;
 
+use super::events::EventPorts;
+use super::rng::RandomKey;
 use crate::access::{Access, Data, Mode, ResourceType, Touch};
 use crate::commands::{CommandBuffer, EndOfGroup, PlaybackPoint};
 use crate::error::{Error, ErrorKind, Result};
@@ -56,6 +58,8 @@ pub struct Params {
     pub(crate) recorders: Vec<Recorder>,
     /// Each is an `Option<T>`, which is filled on the first run.
     pub(crate) locals: Vec<UnsafeCell<Box<dyn Any + Send>>>,
+    pub(crate) events: EventPorts,
+    pub(crate) random: RandomKey,
     pub(crate) exclusives: Vec<Exclusive>,
     pub(crate) main_thread: bool,
 }
@@ -95,7 +99,7 @@ impl Params {
         for term in self.queries.iter().flat_map(|query| query.description().uses()) {
             term.usage.mode().into_iter().for_each(|mode| access.add(Data::Component(term.component), mode));
         }
-        self.resources.iter().for_each(|&(resource, mode)| access.add(Data::Resource(resource), mode));
+        self.resources_and_queues().for_each(|(resource, mode)| access.add(Data::Resource(resource), mode));
         if self.exclusives.contains(&Exclusive::World) {
             access.add_whole_world();
         }
@@ -104,18 +108,24 @@ impl Params {
     /// What they touch in the world that the queries last saw.
     pub(super) fn footprint(&self) -> impl Iterator<Item = Touch> {
         let resources =
-            self.resources.iter().map(|&(resource, mode)| Touch::everywhere(Data::Resource(resource), mode));
+            self.resources_and_queues().map(|(resource, mode)| Touch::everywhere(Data::Resource(resource), mode));
         self.queries.iter().flat_map(QueryState::footprint).cloned().chain(resources)
+    }
+
+    fn resources_and_queues(&self) -> impl Iterator<Item = (ResourceType, Mode)> {
+        self.resources.iter().copied().chain(self.events.written_queues())
     }
 
     /// Fails if two of them could alias. It goes by types and filters, so it fails on the first frame or never.
     pub(super) fn check(&self) -> Result {
         let conflict = |message: String| Err(Error::new(ErrorKind::Conflict, message));
-        let others =
-            self.queries.len() + self.resources.len() + self.recorders.len() + self.exclusives.len().saturating_sub(1);
+        let others = self.queries.len()
+            + self.resources_and_queues().count()
+            + self.recorders.len()
+            + self.exclusives.len().saturating_sub(1);
         if let Some(exclusive) = self.exclusives.first().filter(|_| others > 0) {
             return conflict(format!(
-                "only `Local` and `Time` may stand beside `&mut {exclusive:?}`; get the rest through it"
+                "only `Local`, `Time` and `Rng` may stand beside `&mut {exclusive:?}`; get the rest through it"
             ));
         }
         for (index, &(resource, mode)) in self.resources.iter().enumerate() {

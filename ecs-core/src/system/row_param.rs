@@ -4,7 +4,7 @@
 use std::marker::PhantomData;
 
 use super::params::RecorderIndex;
-use super::{Context, Halt, Params, ReadOnlySystemParam, Res, SystemParam};
+use super::{Context, Halt, Params, ReadOnlySystemParam, Res, Single, SystemParam};
 use crate::commands::{CommandBuffer, Commands, PlaybackPoint, Tag};
 use crate::component::Resource;
 use crate::entity::Entity;
@@ -23,7 +23,7 @@ use crate::world::Time;
 #[diagnostic::on_unimplemented(
     message = "a `for_each` system cannot take `{Self}`",
     label = "not a `for_each` parameter",
-    note = "it takes `&T` or `&mut T` of a type with `#[derive(Component)]`, an `Option` of those, `Entity`, `Res`, `Time`, `Commands` and read-only `Query`s",
+    note = "it takes `&T` or `&mut T` of a type with `#[derive(Component)]`, an `Option` of those, `Entity`, `Res`, `Time`, `Rng`, `Commands`, `EventWriter`, and a read-only `Query` or `Single`",
     note = "its rows run in parallel, so for `ResMut`, `Local` or a `Query` that writes, drop `for_each` and loop over a `Query`"
 )]
 #[doc(hidden)]
@@ -115,7 +115,9 @@ repeated_param!(
     [] Time,
     [R: Resource] Res<'_, R>,
     [R: Resource] Option<Res<'_, R>>,
-    [D: ReadOnlyQueryData + 'static, F: QueryFilter + 'static] Query<'_, D, F>
+    [D: ReadOnlyQueryData + 'static, F: QueryFilter + 'static] Query<'_, D, F>,
+    [D: for<'a> ReadOnlyQueryData<Item<'a>: Clone> + 'static, F: QueryFilter + 'static] Single<'_, D, F>,
+    [D: for<'a> ReadOnlyQueryData<Item<'a>: Clone> + 'static, F: QueryFilter + 'static] Option<Single<'_, D, F>>
 );
 
 /// A piece's command buffer, and the tag that its rows' tags derive from.

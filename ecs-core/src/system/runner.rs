@@ -125,8 +125,9 @@ impl Runner {
 
     /// Catches up with the world's tables. It must precede each update, with no structural change in between.
     #[inline(always)]
-    pub(crate) fn prepare(&mut self, world: &World) {
+    pub(crate) fn prepare(&mut self, world: &mut World) {
         if self.revision != world.storage().revision() {
+            self.params.events.open_queues(world);
             self.catch_up(world);
         }
     }
@@ -134,8 +135,12 @@ impl Runner {
     /// Says whether its footprint may have changed.
     fn catch_up(&mut self, world: &World) -> bool {
         if self.world != world.id() {
+            if self.world != UniqueId::NONE {
+                self.params.rewind_readers();
+            }
             (self.world, self.since) = (world.id(), Version::NEVER);
         }
+        self.params.random.refresh(world.seed(), &self.name);
         self.revision = world.storage().revision();
         let mut changed = false;
         self.params.queries.iter_mut().for_each(|query| changed |= query.refresh(world.storage().tables()));
@@ -166,11 +171,15 @@ impl Runner {
     #[inline]
     pub(crate) unsafe fn update(&mut self, update: Update<'_>) -> Result {
         let mut cost = self.cost;
-        let outcome = cost.measure(update.scope.workers.executor.has_pool(), || {
+        let mut outcome = cost.measure(update.scope.workers.executor.has_pool(), || {
             // SAFETY: as the caller promises.
             catch("it", || unsafe { if self.conditions_hold(update)? { self.call(update).map(drop) } else { Ok(()) } })
         });
         self.cost = cost;
+        if self.params.events.has_writers() {
+            // SAFETY: as the caller promises.
+            outcome = unsafe { self.params.events.hand_in(update, outcome) };
+        }
         if !self.params.recorders.is_empty() {
             self.hand_in_commands(update, outcome.is_ok());
         }
@@ -206,6 +215,7 @@ impl Runner {
     /// As for `update`.
     #[inline]
     unsafe fn call(&mut self, update: Update<'_>) -> Result<bool> {
+        self.params.random.runs += 1;
         let reach = Reach::Declared(Scope { since: self.since, ..update.scope });
         let context = Context { params: &self.params, time: update.time, reach };
         let ran = finished(match &mut self.body {
@@ -241,6 +251,7 @@ impl Runner {
     /// # Safety
     /// `target` is a unique pointer to what its exclusive parameter takes.
     pub(super) unsafe fn call_exclusive(&mut self, time: crate::world::Time, target: NonNull<()>) -> Result {
+        self.params.random.runs += 1;
         let context = Context { params: &self.params, time: &time, reach: Reach::Exclusive(target) };
         let Body::Whole(call) = &mut self.body else { return Ok(()) };
         catch("it", || finished(call.0(&context)).map(drop))

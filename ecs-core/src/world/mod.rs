@@ -7,6 +7,7 @@ mod hooks;
 mod outbox;
 mod queries;
 mod resources;
+mod seed;
 mod shared;
 mod time;
 
@@ -26,6 +27,7 @@ use hooks::HookState;
 pub use hooks::{Hook, Hooks};
 pub(crate) use outbox::{Deferred, Outbox, Point, Recorded};
 use queries::QueryCache;
+pub(crate) use seed::Seed;
 pub(crate) use shared::Remote;
 use shared::Shared;
 pub use time::Time;
@@ -53,6 +55,7 @@ pub struct World {
     pub(crate) flight: Flight,
     options: RunOptions,
     time: Time,
+    pub(crate) seed: Seed,
     /// What a write is stamped with. It is newer than anything that a system has seen.
     pub(crate) version: Version,
     /// What the world's own queries look for changes since: the last run of the system that holds the world.
@@ -91,6 +94,7 @@ impl World {
             flight: Flight::new(Executor::new(pool)),
             options: RunOptions::default(),
             time: Time::default(),
+            seed: Seed::default(),
             version: Version::FIRST,
             since: Version::NEVER,
             queries: QueryCache::default(),

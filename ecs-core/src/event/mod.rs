@@ -1,0 +1,125 @@
+//! Events: messages that any number of readers each get once, in the order of the in-order run.
+
+mod queue;
+mod reader;
+
+use std::fmt;
+
+use crate::entity::Entity;
+use crate::world::World;
+
+pub(crate) use queue::{EventNumber, EventQueue, Retention};
+pub use reader::{EventCursor, EventIter, EventReader};
+
+/// A message from some systems to others. Derive it; the hidden items are not for use by hand.
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[derive(Event)] struct Scored(u32);
+/// #[derive(Resource)] struct Score(u32);
+///
+/// #[system]
+/// fn shoot(mut goals: EventWriter<Scored>) {
+///     goals.send(Scored(3));
+/// }
+///
+/// #[system]
+/// fn tally(mut goals: EventReader<Scored>, mut score: ResMut<Score>) {
+///     score.0 += goals.read().map(|goal| goal.0).sum::<u32>();
+/// }
+///
+/// let mut world = World::new();
+/// world.insert_resource(Score(0));
+/// Schedule::new().add((shoot, tally)).run(&mut world)?;
+/// assert_eq!(world.resource::<Score>().unwrap().0, 3);
+/// # Ok::<(), ecs_core::Error>(())
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an event",
+    label = "not an event",
+    note = "add `#[derive(Event)]` to `{Self}`"
+)]
+pub trait Event: Sized + Send + Sync + 'static {
+    #[doc(hidden)]
+    fn map_entity_fields(&mut self, _map: &mut dyn FnMut(Entity) -> Entity) {}
+
+    #[doc(hidden)]
+    fn cloner() -> Option<fn(&Self) -> Self> {
+        None
+    }
+}
+
+/// Sends events. Readers see them once the system has ended, and never if it fails.
+///
+/// The rows of a `for_each` system send in row order, on whatever threads they run. See [`Event`] for an example.
+pub struct EventWriter<'w, E> {
+    pub(crate) sent: &'w mut Vec<E>,
+}
+
+impl<E> EventWriter<'_, E> {
+    /// Sends one event.
+    #[inline]
+    pub fn send(&mut self, event: E) {
+        self.sent.push(event);
+    }
+
+    /// Sends each event, in order.
+    #[inline]
+    pub fn send_batch(&mut self, events: impl IntoIterator<Item = E>) {
+        self.sent.extend(events);
+    }
+
+    /// The same writer for a shorter time, to pass by value and go on using afterwards.
+    #[inline]
+    pub fn reborrow(&mut self) -> EventWriter<'_, E> {
+        EventWriter { sent: self.sent }
+    }
+}
+
+// What the buffer holds depends on how a loop was split, so it is not shown.
+impl<E> fmt::Debug for EventWriter<'_, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("EventWriter").finish_non_exhaustive()
+    }
+}
+
+impl World {
+    /// Sends an event, once the jobs that use its type have finished.
+    #[inline]
+    pub fn send_event<E: Event>(&mut self, event: E) {
+        let frame = self.time().tick();
+        self.event_queue_mut().append(frame, [event]);
+    }
+
+    /// Sends each event, in order.
+    pub fn send_events<E: Event>(&mut self, events: impl IntoIterator<Item = E>) {
+        let frame = self.time().tick();
+        self.event_queue_mut().append(frame, events);
+    }
+
+    /// A reader of the events that `cursor` has not seen, once the jobs that send them have finished.
+    pub fn events<'w, E: Event>(&'w self, cursor: &'w mut EventCursor<E>) -> EventReader<'w, E> {
+        EventReader::new(self.resource(), cursor.next_in(self.id()))
+    }
+
+    /// Sets how long events of one type wait for a slow reader: for at least `frames` frames after the one in which
+    /// they were sent, and after that for as long as they are among the `latest`. The defaults are 16 and 1,024.
+    pub fn keep_events<E: Event>(&mut self, frames: u32, latest: u32) {
+        self.event_queue_mut::<E>().retention = Retention { frames, latest };
+    }
+
+    /// The first call for a type waits for every job.
+    #[inline]
+    pub(crate) fn open_event_queue<E: Event>(&mut self) {
+        if self.storage().resources.get::<EventQueue<E>>().is_none() {
+            self.insert_resource(EventQueue::<E>::default());
+        }
+    }
+
+    #[inline]
+    fn event_queue_mut<E: Event>(&mut self) -> &mut EventQueue<E> {
+        self.open_event_queue::<E>();
+        self.resource_mut().expect("the queue was just opened")
+    }
+}

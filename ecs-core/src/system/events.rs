@@ -1,0 +1,211 @@
+//! Event writers and readers as system parameters.
+#![allow(unsafe_code)]
+
+use std::any::Any;
+use std::cell::UnsafeCell;
+
+use super::params::LocalIndex;
+use super::{Context, Halt, Local, Params, ReadOnlySystemParam, RowParam, SystemParam, Update};
+use crate::access::{Mode, ResourceType};
+use crate::error::{Result, catch};
+use crate::event::{Event, EventNumber, EventQueue, EventReader, EventWriter};
+use crate::index::index_type;
+use crate::jobs::{Pieces, Rows};
+use crate::query::{Run, TableColumns};
+use crate::world::World;
+
+index_type! {
+    /// An event writer's place among those of one system.
+    pub SenderIndex
+}
+
+/// The event writers and readers of one system.
+#[derive(Default)]
+pub(crate) struct EventPorts {
+    senders: Vec<Box<dyn Sender>>,
+    /// The locals that hold a reader's `EventNumber`.
+    cursors: Vec<LocalIndex>,
+}
+
+/// What is behind one `EventWriter` parameter.
+trait Sender: Any + Send {
+    fn queue(&self) -> ResourceType;
+
+    fn open_queue(&self, world: &mut World);
+
+    /// # Safety
+    /// The caller has the queue to itself.
+    unsafe fn deliver(&mut self, update: Update<'_>);
+
+    fn discard(&mut self);
+}
+
+struct Outgoing<E> {
+    whole: UnsafeCell<Vec<E>>,
+    /// What the pieces of a `for_each` system have sent.
+    pieces: Pieces<Vec<E>>,
+}
+
+impl<E: Event> Sender for Outgoing<E> {
+    fn queue(&self) -> ResourceType {
+        ResourceType::of::<EventQueue<E>>()
+    }
+
+    fn open_queue(&self, world: &mut World) {
+        world.open_event_queue::<E>();
+    }
+
+    unsafe fn deliver(&mut self, update: Update<'_>) {
+        // Old events are dropped by how many are new, so all pieces arrive as one.
+        let sent = self.whole.get_mut();
+        self.pieces.drain().for_each(|piece| sent.extend(piece));
+        if !sent.is_empty() {
+            let mut queue = update.scope.storage.resources.get::<EventQueue<E>>().expect("`prepare` opens the queue");
+            // SAFETY: as the caller promises.
+            unsafe { queue.as_mut() }.append(update.time.tick(), sent.drain(..));
+        }
+    }
+
+    fn discard(&mut self) {
+        drop((self.pieces.drain(), self.whole.get_mut().drain(..)));
+    }
+}
+
+impl EventPorts {
+    #[inline(always)]
+    pub(crate) fn has_writers(&self) -> bool {
+        !self.senders.is_empty()
+    }
+
+    /// They are written only after the body, so a system may read them too.
+    pub(super) fn written_queues(&self) -> impl Iterator<Item = (ResourceType, Mode)> {
+        self.senders.iter().map(|sender| (sender.queue(), Mode::Write))
+    }
+
+    #[inline]
+    pub(super) fn open_queues(&self, world: &mut World) {
+        self.senders.iter().for_each(|sender| sender.open_queue(world));
+    }
+
+    /// Moves what was sent into the queues, or drops it if the system failed.
+    ///
+    /// # Safety
+    /// The body has ended, and the system still has the access of its footprint.
+    pub(super) unsafe fn hand_in(&mut self, update: Update<'_>, mut outcome: Result) -> Result {
+        let succeeded = outcome.is_ok();
+        for sender in &mut self.senders {
+            outcome = outcome.and(catch("the `Drop` of an event", || {
+                if succeeded {
+                    // SAFETY: the footprint writes the queue.
+                    unsafe { sender.deliver(update) }
+                } else {
+                    sender.discard()
+                }
+                Ok(())
+            }));
+        }
+        outcome
+    }
+
+    fn add_writer<E: Event>(&mut self) -> SenderIndex {
+        self.senders.push(Box::new(Outgoing::<E> { whole: UnsafeCell::default(), pieces: Pieces::default() }));
+        SenderIndex::new(self.senders.len() - 1)
+    }
+
+    #[inline]
+    fn outgoing<E: Event>(&self, index: SenderIndex) -> &Outgoing<E> {
+        (&*self.senders[index.get()] as &dyn Any).downcast_ref().expect("a sender keeps its type")
+    }
+}
+
+impl Params {
+    /// For a move to another world, whose events are all unread.
+    pub(super) fn rewind_readers(&mut self) {
+        for index in &self.events.cursors {
+            let slot = self.locals[index.get()].get_mut().downcast_mut::<Option<EventNumber>>();
+            *slot.expect("a slot keeps its type") = None;
+        }
+    }
+}
+
+// SAFETY: it declares that it reads the queue, and its cursor is a `Local`.
+unsafe impl<E: Event> SystemParam for EventReader<'_, E> {
+    type Item<'w> = EventReader<'w, E>;
+    type State = LocalIndex;
+
+    fn declare(params: &mut Params) -> LocalIndex {
+        params.add_resource::<EventQueue<E>>(Mode::Read);
+        let cursor = Local::<EventNumber>::declare(params);
+        params.events.cursors.push(cursor);
+        cursor
+    }
+
+    #[inline]
+    unsafe fn fetch<'w>(cursor: &'w LocalIndex, context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+        // SAFETY: the slot is ours, and the system has the access that it declared.
+        unsafe {
+            let queue = context.scope().storage.resources.get::<EventQueue<E>>().map(|queue| queue.as_ref());
+            Ok(EventReader::new(queue, Local::<EventNumber>::fetch(cursor, context)?.0))
+        }
+    }
+}
+// SAFETY: it declares a read and a `Local`.
+unsafe impl<E: Event> ReadOnlySystemParam for EventReader<'_, E> {}
+
+// SAFETY: it touches only its own buffer.
+unsafe impl<E: Event> SystemParam for EventWriter<'_, E> {
+    type Item<'w> = EventWriter<'w, E>;
+    type State = SenderIndex;
+
+    fn declare(params: &mut Params) -> SenderIndex {
+        params.events.add_writer::<E>()
+    }
+
+    #[inline]
+    unsafe fn fetch<'w>(index: &'w SenderIndex, context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+        // SAFETY: the buffer is this parameter's alone, and is fetched once.
+        Ok(EventWriter { sent: unsafe { &mut *context.params.events.outgoing(*index).whole.get() } })
+    }
+}
+
+pub struct WriterRows<'w, E>(&'w mut Vec<E>);
+
+impl<'w, E> Rows for WriterRows<'w, E> {
+    type Item = EventWriter<'w, E>;
+
+    #[inline(always)]
+    unsafe fn row(&mut self, _: usize) -> Self::Item {
+        // SAFETY: `RowParam::rows` was promised that one item is alive at a time.
+        EventWriter { sent: unsafe { &mut *std::ptr::from_mut(self.0) } }
+    }
+}
+
+// SAFETY: each piece sends into a buffer of its own, and hands that in under a lock.
+unsafe impl<E: Event> RowParam for EventWriter<'_, E> {
+    type Item<'w> = EventWriter<'w, E>;
+    type State = SenderIndex;
+    type Piece<'w> = Vec<E>;
+    type Rows<'w> = WriterRows<'w, E>;
+
+    fn declare_state(params: &mut Params) -> SenderIndex {
+        params.events.add_writer::<E>()
+    }
+
+    #[inline(always)]
+    unsafe fn begin_piece<'w>(_: &'w SenderIndex, _: &'w Context<'w>) -> Result<Self::Piece<'w>, Halt> {
+        Ok(Vec::new())
+    }
+
+    #[inline(always)]
+    unsafe fn rows<'w>(piece: &mut Self::Piece<'w>, _: &mut TableColumns<'w>, _: Run) -> Self::Rows<'w> {
+        // SAFETY: the rows are dead before the piece is used again.
+        WriterRows(unsafe { &mut *std::ptr::from_mut(piece) })
+    }
+
+    #[inline]
+    fn end_piece(sent: Self::Piece<'_>, index: &SenderIndex, context: &Context<'_>, number: usize) {
+        if !sent.is_empty() {
+            context.params.events.outgoing(*index).pieces.push(number, sent);
+        }
+    }
+}

@@ -1,0 +1,98 @@
+use ecs_core::ErrorKind;
+
+use super::*;
+
+#[system]
+fn bump(mut number: Single<&mut Number>) {
+    number.0 += 1;
+}
+
+#[test]
+fn a_system_runs_only_while_exactly_one_entity_matches() {
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    run(schedule.add(bump), &mut world, 1);
+    let first = world.spawn(Number(0));
+    run(&mut schedule, &mut world, 1);
+    let same_table = world.spawn(Number(0));
+    run(&mut schedule, &mut world, 1);
+    world.insert(same_table, Marked).unwrap();
+    run(&mut schedule, &mut world, 1);
+    assert_eq!(world.get::<Number>(first), Some(&Number(1)));
+}
+
+#[test]
+fn an_optional_single_lets_the_system_run() {
+    #[system]
+    fn look(number: Option<Single<&Number>>, mut log: ResMut<Log>) {
+        log.0.push(number.map_or(0, |number| number.0.into()));
+    }
+    let mut world = logging(World::new());
+    for _ in 0..3 {
+        world.run_system(look).unwrap();
+        world.spawn(Number(5));
+    }
+    assert_eq!(log(&world), [0, 5, 0]);
+}
+
+#[test]
+fn a_skipped_system_keeps_its_events_and_holds_nobody_up() {
+    #[derive(Event)]
+    struct Knock;
+    #[system]
+    fn answer(mut knocks: EventReader<Knock>, _host: Single<&Marked>, mut log: ResMut<Log>) {
+        log.0.push(knocks.read().count() as u64);
+    }
+    #[system(after = answer)]
+    fn later(mut log: ResMut<Log>) {
+        log.0.push(9);
+    }
+    let (mut world, mut schedule) = (logging(World::new()), Schedule::new());
+    world.send_event(Knock);
+    run(schedule.add((answer, later)), &mut world, 1);
+    world.spawn(Marked);
+    run(&mut schedule, &mut world, 1);
+    assert_eq!(log(&world), [9, 1, 9]);
+}
+
+#[test]
+fn a_for_each_system_reads_a_single_or_is_skipped() {
+    #[system(for_each, filter = Without<Marked>)]
+    fn follow(number: &mut Number, leader: Single<&Number, With<Marked>>) {
+        number.0 += leader.0;
+    }
+    #[system(for_each, filter = Without<Marked>)]
+    fn double(number: &mut Number) {
+        number.0 *= 2;
+    }
+    let numbers = same_at_any_split(|mut world| {
+        let mut schedule = Schedule::new();
+        world.spawn_batch([Number(1); 20_000]);
+        run(schedule.add((follow, double)), &mut world, 2);
+        world.spawn((Number(3), Marked));
+        run(&mut schedule, &mut world, 1);
+        world.query_filtered::<&Number, Without<Marked>>().iter().copied().collect::<Vec<_>>()
+    });
+    assert!(numbers == [Number(14); 20_000]);
+}
+
+#[test]
+fn a_single_in_a_run_condition_is_false_without_its_entity() {
+    #[system(run_if = |number: Single<&Number>| number.0 > 0)]
+    fn note(mut log: ResMut<Log>) {
+        log.0.push(1);
+    }
+    let mut world = logging(World::new());
+    world.run_system(note).unwrap();
+    world.spawn(Number(1));
+    world.run_system(note).unwrap();
+    assert_eq!(log(&world), [1]);
+}
+
+#[test]
+fn a_single_conflicts_as_its_query_would() {
+    type All<'w> = Query<'w, &'static Number>;
+    #[system]
+    fn clash(_one: Single<&mut Number>, _all: All) {}
+
+    assert_eq!(World::new().run_system(clash).unwrap_err().kind(), ErrorKind::Conflict);
+}
