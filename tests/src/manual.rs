@@ -10,3 +10,4 @@ macro_rules! page {
 // One line a page, in the form `page!(queries, "docs/queries.md");`.
 page!(events, "docs/events.md");
 page!(random, "docs/random.md");
+page!(dependencies, "docs/dependencies.md");
