@@ -28,6 +28,8 @@ pub enum ErrorKind {
     Conflict,
     /// A query's description contradicts itself, or a handle does not fit its query.
     InvalidQuery,
+    /// An entity would become its own ancestor.
+    ParentCycle,
     /// The order asked of a schedule cannot hold.
     Order,
     /// A system, job, command or hook panicked.
@@ -40,6 +42,8 @@ pub enum ErrorKind {
     InsideJob,
     /// Hooks keep triggering one another.
     HookLoop,
+    /// A snapshot cannot copy a type, or a checksum cannot read one.
+    NotCopyable,
     /// An error of the user's own.
     Other,
 }

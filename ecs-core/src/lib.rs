@@ -54,6 +54,12 @@ mod system;
 
 mod schedule;
 
+pub mod hierarchy;
+pub mod prefab;
+
+#[cfg(feature = "transform")]
+pub mod transform;
+
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;

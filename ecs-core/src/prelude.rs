@@ -9,6 +9,7 @@ pub use crate::commands::{
 pub use crate::component::{Bundle, Component, ComponentInfo, Despawned, Disabled, Prefab, Resource};
 pub use crate::entity::{Entity, MapEntities};
 pub use crate::event::{Event, EventCursor, EventReader, EventWriter};
+pub use crate::hierarchy::{Hierarchy, LinkedGroup, Parent};
 pub use crate::jobs::JobHandle;
 pub use crate::query::{
     Absent, Allow, ChunkChanged, Enabled, EnabledMut, FilterWriteGroup, Has, Off, Or, Present, Query, QueryDesc, With,

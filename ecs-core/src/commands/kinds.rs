@@ -5,8 +5,8 @@ use std::marker::PhantomData;
 
 use super::{Command, Playback};
 use crate::component::{Bundle, Component};
-use crate::entity::Entity;
-use crate::error::{Error, ErrorKind};
+use crate::entity::{Entity, MapEntities};
+use crate::error::{Error, ErrorKind, Result};
 use crate::world::World;
 
 pub(super) struct Spawn<B>(pub(super) B);
@@ -127,5 +127,19 @@ pub(super) struct Queue<F>(pub(super) F);
 impl<F: FnOnce(&mut World) + Send + 'static> Command for Queue<F> {
     fn play(self, playback: &mut Playback<'_>) {
         self.0(playback.world);
+    }
+}
+
+pub(super) struct QueueOn<T, F>(pub(super) Entity, pub(super) T, pub(super) F);
+
+impl<T: MapEntities + Send + 'static, F: FnOnce(&mut World, Entity, T) -> Result + Send + 'static> Command
+    for QueueOn<T, F>
+{
+    fn play(self, playback: &mut Playback<'_>) {
+        let Self(target, mut data, change) = self;
+        playback.on_target(target, |Playback { world, ids, .. }, entity, _| {
+            data.map_entities(&mut |entity| ids.resolve(entity));
+            change(world, entity, data)
+        });
     }
 }

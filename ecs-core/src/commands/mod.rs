@@ -9,7 +9,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use crate::component::{Bundle, Component, EnableableComponent};
-use crate::entity::Entity;
+use crate::entity::{Entity, MapEntities};
 use crate::error::Result;
 use crate::query::QueryFilter;
 use crate::world::World;
@@ -155,6 +155,35 @@ impl<'w, P> Commands<'w, P> {
     #[inline]
     pub fn queue(&mut self, change: impl FnOnce(&mut World) + Send + 'static) {
         self.push(kinds::Queue(change));
+    }
+
+    /// Runs a closure on the world and an entity, as a command of your own. Placeholders become real ids, in `data`
+    /// too. If the entity is dead the command is skipped, and an error is returned by the frame.
+    ///
+    /// ```
+    /// use ecs_core::prelude::*;
+    ///
+    /// #[derive(Component)] struct Follows(Entity);
+    ///
+    /// #[system]
+    /// fn pair(mut commands: Commands) {
+    ///     let (dog, owner) = (commands.spawn(()), commands.spawn(()));
+    ///     commands.queue_on(dog, owner.placeholder(), |world, dog, owner| world.insert(dog, Follows(owner)));
+    /// }
+    ///
+    /// let mut world = World::new();
+    /// world.run_system(pair)?;
+    /// assert!(world.contains(world.query::<&Follows>().single()?.0));
+    /// # Ok::<(), ecs_core::Error>(())
+    /// ```
+    #[inline]
+    pub fn queue_on<T: MapEntities + Send + 'static>(
+        &mut self,
+        entity: impl Into<Entity>,
+        data: T,
+        change: impl FnOnce(&mut World, Entity, T) -> Result + Send + 'static,
+    ) {
+        self.push(kinds::QueueOn(entity.into(), data, change));
     }
 
     #[inline]

@@ -1,6 +1,5 @@
 //! Clones and remaps runs of values, for code that does not know their type.
 #![allow(unsafe_code)]
-#![allow(dead_code, reason = "prefabs and snapshots are about to use it")]
 
 use std::{ptr, slice};
 
@@ -9,25 +8,18 @@ use crate::entity::Entity;
 
 /// The functions that copy one component type.
 pub(crate) struct Copier {
-    /// Whether the type is `Clone`. If not, `clone` and `repeat` panic.
+    /// Whether the type is `Clone`. If not, `clone` panics.
     pub(crate) can_clone: fn() -> bool,
     /// `(from, to, count)`: clones `count` neighbouring values into uninitialised memory that does not overlap them.
     /// After a panic, `to` holds no value.
     pub(crate) clone: unsafe fn(*const u8, *mut u8, usize),
-    /// Like `clone`, but `from` is one value, which is cloned `count` times.
-    pub(crate) repeat: unsafe fn(*const u8, *mut u8, usize),
     /// `(first, count, map)`: replaces the ids in `count` neighbouring values, which nobody else is using.
     pub(crate) map_entities: unsafe fn(*mut u8, usize, &mut dyn FnMut(Entity) -> Entity),
 }
 
 impl Copier {
     pub(super) const fn of<T: Component>() -> Self {
-        Self {
-            can_clone: || T::cloner().is_some(),
-            clone: clone_values::<T, 1>,
-            repeat: clone_values::<T, 0>,
-            map_entities: map_values::<T>,
-        }
+        Self { can_clone: || T::cloner().is_some(), clone: clone_values::<T>, map_entities: map_values::<T> }
     }
 }
 
@@ -45,13 +37,13 @@ impl<T> Drop for Written<T> {
 }
 
 /// # Safety
-/// `from` points to `count` values of `T`, `STEP` apart, that nobody writes. `to` has room for them elsewhere.
-unsafe fn clone_values<T: Component, const STEP: usize>(from: *const u8, to: *mut u8, count: usize) {
+/// `from` points to `count` values of `T` that nobody writes. `to` has room for them elsewhere.
+unsafe fn clone_values<T: Component>(from: *const u8, to: *mut u8, count: usize) {
     let clone = T::cloner().expect("the caller has asked `can_clone`");
     let mut written = Written { first: to.cast::<T>(), count: 0 };
     while written.count < count {
         // SAFETY: as the caller promises.
-        unsafe { written.first.add(written.count).write(clone(&*from.cast::<T>().add(written.count * STEP))) };
+        unsafe { written.first.add(written.count).write(clone(&*from.cast::<T>().add(written.count))) };
         written.count += 1;
     }
     std::mem::forget(written);

@@ -32,7 +32,6 @@ pub struct ComponentInfo {
     /// Drops a number of neighbouring values, all of them even if some panic.
     pub(crate) drop: Option<unsafe fn(*mut u8, usize, &mut FirstPanic)>,
     pub(crate) same_shared_value: Option<unsafe fn(*const u8, *const u8) -> bool>,
-    #[allow(dead_code, reason = "prefabs and snapshots are about to use it")]
     pub(crate) copier: Copier,
 }
 

@@ -40,6 +40,11 @@ impl MapEntities for Entity {
     }
 }
 
+impl MapEntities for () {
+    #[inline]
+    fn map_entities(&mut self, _: &mut dyn FnMut(Entity) -> Entity) {}
+}
+
 impl<T: MapEntities + ?Sized> MapEntities for Box<T> {
     fn map_entities(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
         (**self).map_entities(map);

@@ -149,6 +149,19 @@ impl Description {
         Self { name, terms: builder.terms.clone(), branches: vec![builder.finish(filter)] }
     }
 
+    /// The entities whose `target` no member of its write group has taken over, but for those that `reader` fetches.
+    /// It fetches nothing.
+    pub(crate) fn not_overridden(target: &'static ComponentInfo, reader: &Self) -> Self {
+        let branch = Branch {
+            condition: Condition::All(vec![Condition::On(target), Condition::NoOverride]),
+            named: reader.terms.iter().map(|term| term.component).chain([target]).collect(),
+            read: Vec::new(),
+            written: vec![target],
+            allowed: Vec::new(),
+        };
+        Self { name: "FilterWriteGroup", terms: Vec::new(), branches: vec![branch] }
+    }
+
     /// Fails if one item would hold two references to a value, one of them mutable.
     pub(crate) fn check_aliasing(&self) -> Result {
         for (index, term) in self.terms.iter().enumerate() {

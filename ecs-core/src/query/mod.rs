@@ -12,6 +12,7 @@ mod parallel;
 mod row_test;
 mod runs;
 mod state;
+mod table_match;
 mod view;
 
 pub use condition::Condition;
@@ -26,5 +27,6 @@ pub use iter::{QueryIter, QueryIterMut};
 pub use runs::Run;
 pub(crate) use runs::{RunCursor, RunList};
 pub(crate) use state::QueryState;
+pub(crate) use table_match::TableMatch;
 pub use view::Query;
 pub(crate) use view::Scope;

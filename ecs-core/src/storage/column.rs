@@ -133,6 +133,15 @@ impl Column {
         self.chunks.get(row / CHUNK_ROWS).unwrap_or(&self.whole).store(now.0, Relaxed);
     }
 
+    /// Like `stamp_row`, but leaves a stamped chunk's cache line alone, for threads that share it.
+    #[inline(always)]
+    pub(crate) fn stamp_row_once(&self, row: usize, now: Version) {
+        let version = self.chunks.get(row / CHUNK_ROWS).unwrap_or(&self.whole);
+        if version.load(Relaxed) != now.0 {
+            version.store(now.0, Relaxed);
+        }
+    }
+
     pub(crate) fn stamp_rows(&self, rows: Range<usize>, now: Version) {
         if !rows.is_empty() {
             (rows.start / CHUNK_ROWS..rows.end.div_ceil(CHUNK_ROWS))

@@ -7,6 +7,7 @@
 
 mod batch;
 mod column;
+mod copy;
 mod edges;
 mod resources;
 mod rows;
@@ -18,6 +19,7 @@ use crate::entity::{Allocator, Entity, Location};
 use crate::index::{UniqueId, index_type};
 
 pub use column::Column;
+pub(crate) use copy::Mould;
 use edges::Edges;
 pub(crate) use resources::{Resources, missing_resource};
 pub use table::Table;
@@ -71,6 +73,12 @@ impl Revision {
     pub(crate) const NONE: Self = Self { lineage: UniqueId::NONE, changes: 0 };
 }
 
+/// Within one history tables keep their meaning and versions only rise, so a cache can trust them to show each change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct History {
+    lineage: UniqueId,
+}
+
 pub(crate) struct Storage {
     entities: Allocator,
     tables: Tables,
@@ -108,6 +116,11 @@ impl Storage {
     #[inline(always)]
     pub(crate) fn revision(&self) -> Revision {
         Revision { lineage: self.tables.lineage(), changes: self.changes }
+    }
+
+    #[inline]
+    pub(crate) fn history(&self) -> History {
+        History { lineage: self.tables.lineage() }
     }
 
     /// Outdates whatever caches rows. The world calls it each time it lends out `&mut Storage`.

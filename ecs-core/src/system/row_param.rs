@@ -111,6 +111,7 @@ macro_rules! repeated_param {
         }
     )*};
 }
+pub(crate) use repeated_param;
 repeated_param!(
     [] Time,
     [R: Resource] Res<'_, R>,

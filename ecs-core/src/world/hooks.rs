@@ -11,6 +11,7 @@ use crate::error::{Error, ErrorKind, FirstPanic, Result, catch};
 const MAX_DEPTH: u32 = 64;
 
 type FollowUp = Box<dyn FnOnce(&mut World)>;
+type Repair = Box<dyn FnOnce(&mut World) -> Result>;
 
 /// What a component's hook is given. It can read the world, and queue changes that are made before the call that
 /// triggered it returns.
@@ -40,7 +41,7 @@ pub struct Hook<'w> {
     world: &'w World,
     entity: Entity,
     component: &'static ComponentInfo,
-    follow_ups: &'w mut Vec<(&'static ComponentInfo, FollowUp)>,
+    change: &'w mut Change,
 }
 
 impl<'w> Hook<'w> {
@@ -56,7 +57,12 @@ impl<'w> Hook<'w> {
 
     /// Changes the world, as soon as the change that triggered the hook is complete.
     pub fn queue(&mut self, change: impl FnOnce(&mut World) + 'static) {
-        self.follow_ups.push((self.component, Box::new(change)));
+        self.change.follow_ups.push((self.component, Box::new(change)));
+    }
+
+    /// Like `queue`, to restore an invariant of the core: it comes before all that was queued, at any depth.
+    pub(crate) fn repair(&mut self, repair: impl FnOnce(&mut World) -> Result + 'static) {
+        self.change.repairs.push((self.component, Box::new(repair)));
     }
 }
 
@@ -89,6 +95,7 @@ type Picker = fn(&Hooks) -> HookFn;
 
 /// The hooks of one change, in the making.
 struct Change {
+    repairs: Vec<(&'static ComponentInfo, Repair)>,
     follow_ups: Vec<(&'static ComponentInfo, FollowUp)>,
     /// A `Drop` that panics during the change must not cost the follow-ups.
     panic: FirstPanic,
@@ -97,14 +104,14 @@ struct Change {
 impl Change {
     fn begin(world: &mut World) -> Self {
         world.flight.wait_for_all();
-        Self { follow_ups: Vec::new(), panic: FirstPanic::default() }
+        Self { repairs: Vec::new(), follow_ups: Vec::new(), panic: FirstPanic::default() }
     }
 
     fn call(&mut self, world: &mut World, entity: Entity, components: &[&'static ComponentInfo], pick: Picker) {
         for &component in components {
             if let Some(hook) = (component.hooks)().and_then(|hooks| hooks.downcast_ref()).and_then(pick) {
                 let called = catch("a hook", || {
-                    hook(Hook { world, entity, component, follow_ups: &mut self.follow_ups });
+                    hook(Hook { world, entity, component, change: self });
                     Ok(())
                 });
                 world.note_hook_outcome(component, called);
@@ -112,10 +119,17 @@ impl Change {
         }
     }
 
-    fn end(self, world: &mut World) -> Result {
+    fn end(mut self, world: &mut World) -> Result {
         let depth = world.hooks.depth;
+        for (component, repair) in self.repairs {
+            let mut repaired = Ok(());
+            world.hooks.depth = depth + 1;
+            self.panic.run(|| repaired = repair(world));
+            world.hooks.depth = depth;
+            world.note_hook_outcome(component, repaired);
+        }
         for (component, follow_up) in self.follow_ups {
-            if depth == MAX_DEPTH {
+            if depth >= MAX_DEPTH {
                 world.hooks.runaway = true;
                 let message = format!(
                     "hooks triggered one another {MAX_DEPTH} levels deep and were stopped; let one of them check whether its change is still needed"
@@ -151,6 +165,22 @@ impl World {
         let mut change = Change::begin(self);
         change.call(self, entity, components, |hooks| hooks.on_add);
         change.end(self).unwrap_or_else(|error| self.keep_failure(error));
+    }
+
+    /// For entities that have arrived together with all their components. Says whether the hooks changed anything.
+    pub(crate) fn run_arrival_hooks(&mut self, entities: &[Entity]) -> bool {
+        let (mut change, mut hooked) = (Change::begin(self), Vec::new());
+        for &entity in entities {
+            let table = self.storage().locate(entity).map(|at| &self.storage().tables()[at.table]);
+            if let Some(table) = table.filter(|table| table.has(Traits::HOOKED)) {
+                hooked.clear();
+                hooked.extend(table.components().filter(|info| info.traits.has(Traits::HOOKED)));
+                change.call(self, entity, &hooked, |hooks| hooks.on_add);
+            }
+        }
+        let changes = !(change.repairs.is_empty() && change.follow_ups.is_empty());
+        change.end(self).unwrap_or_else(|error| self.keep_failure(error));
+        changes
     }
 
     pub(super) fn insert_with_hooks<B: Bundle>(&mut self, entity: Entity, at: Location, bundle: B) -> Result {

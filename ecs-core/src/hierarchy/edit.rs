@@ -1,0 +1,120 @@
+//! Changes to the hierarchy, made directly or by command.
+
+use super::links::{Links, Parent, check_parent, link, unlink};
+use crate::commands::Commands;
+use crate::entity::Entity;
+use crate::error::{Error, ErrorKind, Result};
+use crate::world::World;
+
+impl World {
+    /// Makes `child` the last child of `parent`. If it is its child already, it keeps its place.
+    ///
+    /// # Errors
+    /// If either is dead, or `parent` is `child` or one of its descendants. Then nothing changes.
+    pub fn set_parent(&mut self, child: Entity, parent: Entity) -> Result {
+        if self.get(child) == Some(&Parent(parent)) {
+            return Ok(());
+        }
+        check_parent(self, child, parent)?;
+        self.insert(child, Parent(parent))
+    }
+
+    /// Makes the entity a root, if it is not one.
+    ///
+    /// # Errors
+    /// If it is dead.
+    pub fn remove_parent(&mut self, child: Entity) -> Result {
+        self.remove_batch::<Parent>([child])
+    }
+
+    /// Puts `child` just before `sibling`, under that one's parent.
+    ///
+    /// # Errors
+    /// If `sibling` has no parent, and as for [`set_parent`](Self::set_parent).
+    pub fn place_before(&mut self, child: Entity, sibling: Entity) -> Result {
+        self.place(child, sibling, |_| Some(sibling))
+    }
+
+    /// Puts `child` just after `sibling`, under that one's parent.
+    ///
+    /// # Errors
+    /// If `sibling` has no parent, and as for [`set_parent`](Self::set_parent).
+    pub fn place_after(&mut self, child: Entity, sibling: Entity) -> Result {
+        self.place(child, sibling, |links| links.next)
+    }
+
+    /// `next` picks, from the sibling's links, the entity that is to follow the child.
+    fn place(&mut self, child: Entity, sibling: Entity, next: impl FnOnce(Links) -> Option<Entity>) -> Result {
+        if !self.contains(sibling) {
+            return Err(sibling.dead(format_args!("place entity {child} beside")));
+        }
+        let parent = Links::of(self, sibling).parent.ok_or_else(|| {
+            let message = format!(
+                "cannot place entity {child} beside entity {sibling}, which has no `Parent`; roots have no order, so give them a common parent"
+            );
+            Error::new(ErrorKind::MissingComponent, message)
+        })?;
+        if child != sibling {
+            self.set_parent(child, parent)?;
+            unlink(self, child);
+            link(self, child, parent, next(Links::of(self, sibling)));
+        }
+        Ok(())
+    }
+
+    /// Sorts the children of `parent`. Those with equal keys keep their order.
+    ///
+    /// # Errors
+    /// If `parent` is dead.
+    pub fn sort_children_by_key<K: Ord>(&mut self, parent: Entity, mut key: impl FnMut(&Self, Entity) -> K) -> Result {
+        if !self.contains(parent) {
+            return Err(parent.dead("sort the children of"));
+        }
+        let mut children: Vec<_> = self.hierarchy().children(parent).collect();
+        children.sort_by_cached_key(|&child| key(self, child));
+        for child in children {
+            unlink(self, child);
+            link(self, child, parent, None);
+        }
+        Ok(())
+    }
+
+    /// Despawns an entity and makes its children roots, where [`despawn`](Self::despawn) would take them along.
+    ///
+    /// # Errors
+    /// If the entity is dead, or a hook failed.
+    pub fn despawn_keeping_children(&mut self, entity: Entity) -> Result {
+        let children: Vec<_> = self.hierarchy().children(entity).collect();
+        self.remove_batch::<Parent>(children)?;
+        self.despawn(entity)
+    }
+}
+
+/// A command whose `child` is dead by playback does nothing. One that the world refuses makes the frame return an
+/// error.
+impl<P> Commands<'_, P> {
+    /// Records [`World::set_parent`].
+    pub fn set_parent(&mut self, child: impl Into<Entity>, parent: impl Into<Entity>) {
+        self.queue_on(child, parent.into(), World::set_parent);
+    }
+
+    /// Records [`World::remove_parent`].
+    pub fn remove_parent(&mut self, child: impl Into<Entity>) {
+        self.remove::<Parent>(child);
+    }
+
+    /// Records [`World::place_before`].
+    pub fn place_before(&mut self, child: impl Into<Entity>, sibling: impl Into<Entity>) {
+        self.queue_on(child, sibling.into(), World::place_before);
+    }
+
+    /// Records [`World::place_after`].
+    pub fn place_after(&mut self, child: impl Into<Entity>, sibling: impl Into<Entity>) {
+        self.queue_on(child, sibling.into(), World::place_after);
+    }
+
+    /// Records [`World::despawn_keeping_children`].
+    pub fn despawn_keeping_children(&mut self, entity: impl Into<Entity>) {
+        self.queue_on(entity, (), |world, entity, ()| world.despawn_keeping_children(entity));
+    }
+}

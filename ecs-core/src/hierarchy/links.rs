@@ -1,0 +1,200 @@
+//! The links between parents and children, and the hooks that keep them whole.
+//!
+//! [`Links`] is the truth, and nobody outside can name it. [`Parent`] is its public face: whenever that comes, goes or
+//! changes, a repair brings the two into line before any other code can change the world.
+
+use super::group::despawn_dependants;
+use crate::Component;
+use crate::component::Despawned;
+use crate::entity::Entity;
+use crate::error::{Error, ErrorKind, Result};
+use crate::world::{Hook, World};
+
+/// The parent of an entity. Spawn, insert and remove it like any component; the parent's children follow at once.
+///
+/// A new child comes last among its siblings. A parent that is dead, the entity itself or one of its descendants is
+/// refused: the entity keeps the parent that it had, and the change fails as it does when a hook fails.
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// let mut world = World::new();
+/// let hull = world.spawn(());
+/// let turret = world.spawn(Parent(hull));
+///
+/// assert!(world.insert(hull, Parent(turret)).is_err());
+/// assert_eq!(world.query_filtered::<Entity, Without<Parent>>().single()?, hull);
+/// # Ok::<(), ecs_core::Error>(())
+/// ```
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[component(immutable, on_add = parent_added, on_replace = parent_changes, on_remove = parent_changes)]
+pub struct Parent(pub Entity);
+
+/// An entity's neighbours. It comes with the first parent or child, and stays.
+///
+/// Siblings form a doubly linked list, so that one leaves or moves without a look at the others.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[component(on_remove = despawning)]
+pub struct Links {
+    pub(crate) parent: Option<Entity>,
+    pub(super) previous: Option<Entity>,
+    pub(super) next: Option<Entity>,
+    pub(super) first_child: Option<Entity>,
+    pub(super) last_child: Option<Entity>,
+    pub(super) child_count: u32,
+}
+
+impl Links {
+    pub(super) fn of(world: &World, entity: Entity) -> Self {
+        world.get(entity).copied().unwrap_or_default()
+    }
+
+    /// Forgets the parent and the siblings, without telling them.
+    pub(crate) fn uproot(&mut self) {
+        (self.parent, self.previous, self.next) = (None, None, None);
+    }
+}
+
+/// Whether the entity is alive, and more than the remains of a despawned one.
+pub(crate) fn is_living(world: &World, entity: Entity) -> bool {
+    world.contains(entity) && !world.has::<Despawned>(entity)
+}
+
+fn wanted_parent(world: &World, child: Entity) -> Option<Entity> {
+    world.get::<Parent>(child).map(|parent| parent.0)
+}
+
+/// A copy or a loaded entity arrives with its links made.
+fn parent_added(hook: Hook<'_>) {
+    if wanted_parent(hook.world(), hook.entity()) != Links::of(hook.world(), hook.entity()).parent {
+        parent_changes(hook);
+    }
+}
+
+fn parent_changes(mut hook: Hook<'_>) {
+    let child = hook.entity();
+    hook.repair(move |world| follow_parent(world, child));
+}
+
+fn follow_parent(world: &mut World, child: Entity) -> Result {
+    let (wanted, linked) = (wanted_parent(world, child), Links::of(world, child).parent);
+    if wanted == linked {
+        return Ok(());
+    }
+    let Some(parent) = wanted else {
+        unlink(world, child);
+        return Ok(());
+    };
+    if let Err(refusal) = check_parent(world, child, parent) {
+        match linked {
+            Some(old) => world.insert(child, Parent(old))?,
+            None => drop(world.remove::<Parent>(child)?),
+        }
+        return Err(refusal);
+    }
+    for entity in [parent, child] {
+        if !world.has::<Links>(entity) {
+            world.insert(entity, Links::default())?;
+        }
+    }
+    unlink(world, child);
+    link(world, child, parent, None);
+    Ok(())
+}
+
+fn despawning(mut hook: Hook<'_>) {
+    let links = Links::of(hook.world(), hook.entity());
+    let members = super::LinkedGroup::of(hook.world(), hook.entity()).to_vec();
+    if links != Links::default() || !members.is_empty() {
+        hook.repair(move |world| {
+            close_gap(world, links);
+            let mut dependants = release_children(world, links);
+            dependants.extend(members);
+            despawn_dependants(world, dependants)
+        });
+    }
+}
+
+pub(super) fn check_parent(world: &World, child: Entity, parent: Entity) -> Result {
+    if !is_living(world, child) {
+        return Err(child.dead(format_args!("give the parent {parent} to")));
+    }
+    if !is_living(world, parent) {
+        return Err(parent.dead(format_args!("make entity {child} a child of")));
+    }
+    let fault = if child == parent {
+        "itself; choose another parent".to_owned()
+    } else if is_below(world, parent, child) {
+        format!("entity {parent}, which is its descendant; move {parent} out from under it first")
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(ErrorKind::ParentCycle, format!("cannot make entity {child} a child of {fault}")))
+}
+
+/// An ancestor `n` steps up has more than `n` entities in its subtree, so the shorter of the two walks settles it.
+fn is_below(world: &World, entity: Entity, top: Entity) -> bool {
+    Links::of(world, top).child_count > 0 && {
+        let hierarchy = world.hierarchy();
+        hierarchy.ancestors(entity).zip(hierarchy.depth_first(top)).any(|(ancestor, _)| ancestor == top)
+    }
+}
+
+fn edit(world: &mut World, entity: Option<Entity>, change: impl FnOnce(&mut Links)) {
+    entity.and_then(|entity| world.get_mut(entity)).map(change);
+}
+
+/// Makes two children of `parent` neighbours. `None` stands for an end of the list.
+fn join(world: &mut World, parent: Option<Entity>, left: Option<Entity>, right: Option<Entity>) {
+    match left {
+        Some(_) => edit(world, left, |links| links.next = right),
+        None => edit(world, parent, |links| links.first_child = right),
+    }
+    match right {
+        Some(_) => edit(world, right, |links| links.previous = left),
+        None => edit(world, parent, |links| links.last_child = left),
+    }
+}
+
+/// Puts an unlinked child before `next`, or last.
+pub(super) fn link(world: &mut World, child: Entity, parent: Entity, next: Option<Entity>) {
+    let previous = next.map_or_else(|| Links::of(world, parent).last_child, |next| Links::of(world, next).previous);
+    let (child, parent) = (Some(child), Some(parent));
+    edit(world, child, |links| links.parent = parent);
+    join(world, parent, previous, child);
+    join(world, parent, child, next);
+    edit(world, parent, |links| links.child_count += 1);
+}
+
+pub(super) fn unlink(world: &mut World, child: Entity) {
+    let links = Links::of(world, child);
+    if links.parent.is_some() {
+        close_gap(world, links);
+        edit(world, Some(child), Links::uproot);
+    }
+}
+
+/// Mends the list that the owner of `gone` was in.
+fn close_gap(world: &mut World, gone: Links) {
+    if gone.parent.is_some() {
+        join(world, gone.parent, gone.previous, gone.next);
+        edit(world, gone.parent, |links| links.child_count = links.child_count.saturating_sub(1));
+    }
+}
+
+/// Cuts all links of an entity, and returns its children.
+pub(super) fn isolate(world: &mut World, entity: Entity) -> Vec<Entity> {
+    let links = world.get_mut::<Links>(entity).map(std::mem::take).unwrap_or_default();
+    close_gap(world, links);
+    release_children(world, links)
+}
+
+fn release_children(world: &mut World, parent: Links) -> Vec<Entity> {
+    let (mut children, mut next) = (Vec::new(), parent.first_child);
+    while let Some(child) = next {
+        children.push(child);
+        next = Links::of(world, child).next;
+        edit(world, Some(child), Links::uproot);
+    }
+    children
+}

@@ -1,0 +1,340 @@
+//! Runs a plan: finds the chunks that have changed, and computes their rows and all that lies below them.
+//!
+//! Trunk nodes are computed first, on the calling thread. What remains are whole subtrees and entities outside any
+//! hierarchy, so a thread reads only values that it wrote itself, or that nobody is writing any more.
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::plan::{Cell, Node, Part, Plan, Shape, TableSlot};
+use super::{Links, Parent};
+use crate::component::{Component, ComponentInfo};
+use crate::entity::TableId;
+use crate::jobs::{RowCost, Rows, Stopwatch, Workers};
+use crate::query::{QueryState, ReadOnlyQueryData, Scope, TableMatch};
+use crate::storage::{CHUNK_ROWS, ChunkIndex, Column, History, RowMask, Table, Version};
+
+#[derive(Clone, Copy)]
+pub(super) struct Queries<'w> {
+    /// The data to compute from.
+    pub(super) inputs: &'w QueryState,
+    /// Writes the output wherever there is one.
+    pub(super) outputs: &'w QueryState,
+    /// The outputs that no write group has taken over.
+    pub(super) owned: &'w QueryState,
+    /// Reads `Links` and `Parent` wherever there are links.
+    pub(super) links: &'w QueryState,
+}
+
+/// What one walk leaves for the next.
+#[derive(Default)]
+pub(super) struct Memory {
+    plan: Plan,
+    planned_for: Option<Basis>,
+    cost: RowCost,
+    /// By `ChunkNumber`: whether its rows must be computed, and which of them may be written.
+    changed: Vec<bool>,
+    writable: Vec<RowMask>,
+    tasks: Vec<Task>,
+}
+
+/// What a plan was made from. While it holds, and no links are newer, every row is where the plan says.
+struct Basis {
+    history: History,
+    tables: Vec<(TableId, usize)>,
+    version: Version,
+}
+
+/// One table of a walk. Those with links come first.
+struct Place<'w> {
+    id: TableId,
+    table: &'w Table,
+    first_chunk: usize,
+    output: Option<&'w Column>,
+    links: Option<&'w Column>,
+    /// How the inputs match, and how the write group does, if the walk may write any row.
+    written: Option<[TableMatch<'w>; 2]>,
+}
+
+/// Work that is independent of all other tasks.
+enum Task {
+    /// Whole subtrees. Unless `all` must be computed, only those below a changed chunk are.
+    Subtrees { nodes: Range<usize>, all: bool },
+    /// Entities without links.
+    Lone { table: TableSlot, rows: Range<usize> },
+}
+
+impl Task {
+    fn len(&self) -> usize {
+        let (Self::Subtrees { nodes: range, .. } | Self::Lone { rows: range, .. }) = self;
+        range.len()
+    }
+}
+
+/// # Safety
+/// The queries are current, are as their docs say for `D` and `W`, and do not conflict. The caller has their access
+/// for `'w`.
+pub(super) unsafe fn walk<'w, D: ReadOnlyQueryData, W: Component>(
+    queries: Queries<'w>,
+    scope: Scope<'w>,
+    memory: &mut Memory,
+    compute: &(impl Fn(Option<&W>, D::Item<'w>) -> W + Sync),
+) {
+    let places = find_places(queries, scope, ComponentInfo::of::<W>());
+    if !memory.find_changes(&places, scope.since) {
+        return;
+    }
+    memory.find_writable(&places);
+    // SAFETY: the caller may read the links.
+    unsafe { memory.update_plan(&places[..queries.links.active().len()], queries.links, scope) };
+
+    let Memory { plan, cost, changed, writable, tasks, .. } = memory;
+    let tables = places.iter().map(|place| Pointers::new(place, writable, scope.now)).collect();
+    let kernel = Kernel::<D, W, _> { tables, compute, now: scope.now, items: PhantomData };
+    // SAFETY: the plan fits the tables, and trunk nodes come after their ancestors, with no other thread at work.
+    find_tasks(plan, &places, changed, tasks, &mut |node| unsafe { kernel.nodes(&[node]) });
+    // SAFETY: each task is run once, and no two share a row. Above their subtrees lies only the finished trunk.
+    share_out(tasks, scope.workers, cost, &|task| unsafe { kernel.task(task, plan, changed) });
+}
+
+fn find_places<'w>(queries: Queries<'w>, scope: Scope<'w>, output: &ComponentInfo) -> Vec<Place<'w>> {
+    let tables = scope.storage.tables();
+    let lone = queries.outputs.active().iter().filter(|active| queries.links.in_table(active.table, tables).is_none());
+    let mut chunks = 0;
+    let place = |id: TableId| {
+        let (table, first_chunk) = (&tables[id], chunks);
+        chunks += table.len().div_ceil(CHUNK_ROWS);
+        let column = |info| table.find(info).map(|index| table.column(index));
+        let written = queries.inputs.in_table(id, tables).zip(queries.owned.in_table(id, tables)).map(Into::into);
+        Place { id, table, first_chunk, output: column(output), links: column(ComponentInfo::of::<Links>()), written }
+    };
+    queries.links.active().iter().chain(lone).map(|active| active.table).map(place).collect()
+}
+
+impl Place<'_> {
+    fn chunks(&self) -> Range<usize> {
+        self.first_chunk..self.first_chunk + self.table.len().div_ceil(CHUNK_ROWS)
+    }
+
+    /// The columns whose change makes a row, or those below it, out of date. Arriving in a table changes them all.
+    fn watched(&self) -> impl Iterator<Item = &Column> {
+        let parent = self.links.and(self.table.find(ComponentInfo::of::<Parent>())).map(|at| self.table.column(at));
+        let inputs = self.written.iter().flat_map(|[inputs, _]| inputs.read_columns());
+        let matters = self.links.is_some() || self.written.is_some();
+        self.output.or(self.links).into_iter().chain(parent).chain(inputs).filter(move |_| matters)
+    }
+}
+
+impl Memory {
+    /// Says whether there are any.
+    fn find_changes(&mut self, places: &[Place<'_>], since: Version) -> bool {
+        self.changed.clear();
+        self.changed.resize(places.last().map_or(0, |place| place.chunks().end), false);
+        let mut any = false;
+        for place in places {
+            let changed = &mut self.changed[place.chunks()];
+            let mut mark = |first: usize, is_newer: &dyn Fn(ChunkIndex) -> bool| {
+                for (chunk, changed) in changed.iter_mut().enumerate().skip(first) {
+                    *changed = *changed || is_newer(ChunkIndex::new(chunk));
+                    any |= *changed;
+                }
+            };
+            for column in place.watched() {
+                if let Some(first) = column.first_changed(0..place.chunks().len(), since) {
+                    mark(first.get(), &|chunk| column.version(chunk) > since);
+                }
+            }
+            // Switching an override off gives a row back to the walk. Its value is no concern of ours.
+            for column in place.written.iter().flatten().flat_map(TableMatch::tested_columns) {
+                if let Some(first) = column.first_changed(0..place.chunks().len(), since) {
+                    mark(first.get(), &|chunk| column.toggled(chunk) > since);
+                }
+            }
+        }
+        any
+    }
+
+    /// Fills in the masks of the tables in which some rows are written and others not.
+    fn find_writable(&mut self, places: &[Place<'_>]) {
+        self.writable.resize(self.changed.len(), 0);
+        for place in places {
+            if let Some([inputs, owned]) = place.written.filter(|matches| !matches.iter().all(TableMatch::is_whole)) {
+                for (chunk, mask) in self.writable[place.chunks()].iter_mut().enumerate() {
+                    *mask = inputs.rows(ChunkIndex::new(chunk)) & owned.rows(ChunkIndex::new(chunk));
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    /// `linked` are the active tables of `links`, and nobody is writing their `Links`.
+    unsafe fn update_plan(&mut self, linked: &[Place<'_>], links: &QueryState, scope: Scope<'_>) {
+        let tables = || linked.iter().map(|place| (place.id, place.table.len()));
+        let columns: Vec<&Column> = linked.iter().map(|place| place.links.expect("the table has links")).collect();
+        let history = scope.storage.history();
+        let holds = |basis: &Basis| {
+            let is_older = |(place, links): (&Place<'_>, &&Column)| {
+                links.first_changed(0..place.chunks().len(), basis.version).is_none()
+            };
+            basis.history == history
+                && tables().eq(basis.tables.iter().copied())
+                && linked.iter().zip(&columns).all(is_older)
+        };
+        if self.planned_for.as_ref().is_some_and(holds) {
+            return;
+        }
+        let shape = |place: &Place<'_>| Shape {
+            rows: place.table.len(),
+            first_chunk: place.first_chunk,
+            has_output: place.output.is_some(),
+        };
+        let mut slots = vec![None; links.active().last().map_or(0, |last| last.table.get() + 1)];
+        linked.iter().enumerate().for_each(|(slot, place)| slots[place.id.get()] = Some(TableSlot::new(slot)));
+        self.plan.rebuild(&linked.iter().map(shape).collect::<Vec<_>>(), |Cell { table, row }| {
+            // SAFETY: the plan asks only for rows of the shapes that it was given, and the caller lets us read them.
+            let links = unsafe { columns[table.get()].data().cast::<Links>().add(row.get()).as_ref() };
+            let parent = scope.storage.locate(links.parent?)?;
+            Some(Cell { table: (*slots.get(parent.table.get())?)?, row: parent.row })
+        });
+        self.planned_for = Some(Basis { history, tables: tables().collect(), version: scope.now });
+    }
+}
+
+/// Lists the tasks that may have work, and calls `trunk` for each trunk node that is out of date, in order.
+fn find_tasks(plan: &Plan, places: &[Place<'_>], changed: &[bool], tasks: &mut Vec<Task>, trunk: &mut dyn FnMut(Node)) {
+    tasks.clear();
+    let mut outdated_until = 0;
+    for part in &plan.parts {
+        match part {
+            Part::Trunk(index) => {
+                let extent = plan.extents[index.get()];
+                if index.get() < outdated_until || changed[extent.chunk.get()] {
+                    outdated_until = outdated_until.max(extent.end.get());
+                    trunk(plan.nodes[index.get()]);
+                }
+            }
+            Part::Branches { nodes, chunks } => {
+                let all = nodes.start < outdated_until;
+                if all || plan.chunks[chunks.clone()].iter().any(|chunk| changed[chunk.get()]) {
+                    tasks.push(Task::Subtrees { nodes: nodes.clone(), all });
+                }
+            }
+        }
+    }
+    for (slot, place) in places.iter().enumerate().filter(|(_, place)| place.links.is_none()) {
+        for (chunk, _) in changed[place.chunks()].iter().enumerate().filter(|(_, changed)| **changed) {
+            let rows = chunk * CHUNK_ROWS..place.table.len().min((chunk + 1) * CHUNK_ROWS);
+            tasks.push(Task::Lone { table: TableSlot::new(slot), rows });
+        }
+    }
+}
+
+fn share_out(tasks: &[Task], workers: Workers<'_>, cost: &mut RowCost, run: &(dyn Fn(&Task) + Sync)) {
+    let rows = tasks.iter().map(Task::len).sum();
+    let pieces = workers.pieces_for(rows, *cost).min(tasks.len());
+    let nanos = AtomicU64::new(0);
+    workers.split(pieces, &|piece| {
+        let stopwatch = Stopwatch::start();
+        tasks[Workers::share(tasks.len(), piece, pieces)].iter().for_each(run);
+        nanos.fetch_add(stopwatch.nanos(), Relaxed);
+    });
+    if rows > 0 {
+        cost.record(rows, nanos.into_inner());
+    }
+}
+
+/// One table, ready for the loop.
+struct Pointers<'a, D: ReadOnlyQueryData, W> {
+    /// Dangling if the table has no output. Then it is neither written nor a source.
+    outputs: NonNull<W>,
+    written: Option<Written<'a, D>>,
+}
+
+struct Written<'a, D: ReadOnlyQueryData> {
+    inputs: D::Pointers,
+    column: &'a Column,
+    /// The rows to write in each chunk. Empty if that is all of them.
+    masks: &'a [RowMask],
+}
+
+impl<'a, D: ReadOnlyQueryData, W> Pointers<'a, D, W> {
+    fn new(place: &Place<'a>, writable: &'a [RowMask], now: Version) -> Self {
+        let written = place.written.zip(place.output).map(|([inputs, owned], column)| Written {
+            // SAFETY: `walk` was promised that the inputs describe `D`.
+            inputs: unsafe { D::locate(&mut inputs.columns(now)) },
+            column,
+            masks: if inputs.is_whole() && owned.is_whole() { &[] } else { &writable[place.chunks()] },
+        });
+        Self { outputs: place.output.map_or(NonNull::dangling(), |column| column.data().cast()), written }
+    }
+}
+
+struct Kernel<'a, 'w, D: ReadOnlyQueryData, W, F> {
+    tables: Vec<Pointers<'a, D, W>>,
+    compute: &'a F,
+    now: Version,
+    items: PhantomData<&'w ()>,
+}
+
+// SAFETY: the pointers lead to components, which are `Send + Sync`, and only unsafe methods follow them.
+unsafe impl<D: ReadOnlyQueryData, W: Component, F: Sync> Sync for Kernel<'_, '_, D, W, F> {}
+
+impl<'w, D: ReadOnlyQueryData, W: Component, F: Fn(Option<&W>, D::Item<'w>) -> W> Kernel<'_, 'w, D, W, F> {
+    /// # Safety
+    /// The task's rows exist and are this thread's alone. Nobody is writing their ancestors.
+    unsafe fn task(&self, task: &Task, plan: &Plan, changed: &[bool]) {
+        // SAFETY: as the caller promises. A subtree is a range of nodes, in which ancestors come first.
+        unsafe {
+            match *task {
+                Task::Lone { table, ref rows } => {
+                    let table = &self.tables[table.get()];
+                    rows.clone().for_each(|row| self.row(table, row, None));
+                }
+                Task::Subtrees { ref nodes, all: true } => self.nodes(&plan.nodes[nodes.clone()]),
+                Task::Subtrees { ref nodes, all: false } => {
+                    let (extents, mut start) = (&plan.extents[..nodes.end], nodes.start);
+                    while start < nodes.end {
+                        let mut end = start;
+                        while let Some(extent) = extents.get(end).filter(|extent| changed[extent.chunk.get()]) {
+                            end = extent.end.get();
+                        }
+                        if end > start {
+                            self.nodes(&plan.nodes[start..end]);
+                        }
+                        start = end + 1;
+                    }
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    /// The nodes are from a plan that fits the tables, and are this thread's alone. Nobody else writes their sources.
+    #[inline(never)]
+    unsafe fn nodes(&self, nodes: &[Node]) {
+        let tables = self.tables.as_slice();
+        for &Node { own, source } in nodes {
+            // SAFETY: as the caller promises. A source has an output, and is another row than the node's own.
+            unsafe {
+                let parent = tables.get(source.table.get()).map(|table| table.outputs.add(source.row.get()).as_ref());
+                self.row(tables.get_unchecked(own.table.get()), own.row.get(), parent);
+            }
+        }
+    }
+
+    /// # Safety
+    /// The row exists, and nothing else refers to its output.
+    #[inline(always)]
+    unsafe fn row(&self, table: &Pointers<'_, D, W>, row: usize, parent: Option<&W>) {
+        if let Some(Written { inputs, column, masks }) = &table.written
+            && masks.get(row / CHUNK_ROWS).is_none_or(|mask| mask >> (row % CHUNK_ROWS) & 1 != 0)
+        {
+            column.stamp_row_once(row, self.now);
+            // SAFETY: as the caller promises. The row matches the inputs, which nobody writes.
+            unsafe { *table.outputs.add(row).as_ptr() = (self.compute)(parent, D::slices(*inputs, row, 1).row(0)) };
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Makes entities that are clones of others.
+
+use super::{ColumnIndex, Storage, Version};
+use crate::component::{ComponentInfo, Traits};
+use crate::entity::{Entity, Location, Row, TableId};
+use crate::error::FirstPanic;
+
+/// How to clone the rows of one table, with some of their components left out.
+pub(crate) struct Mould {
+    source: TableId,
+    target: TableId,
+    /// For each column of the target, its place in the source.
+    columns: Box<[ColumnIndex]>,
+}
+
+impl Storage {
+    /// The components that `keep` picks must be `Clone`.
+    pub(crate) fn mould(&mut self, source: TableId, keep: impl Fn(&ComponentInfo) -> bool) -> Mould {
+        let kept = self.tables[source].components().filter(|info| keep(info)).collect();
+        let target = self.tables.primary_for(kept);
+        let place = |info| self.tables[source].find(info).expect("the target has only the source's components");
+        Mould { source, target, columns: self.tables[target].components().map(place).collect() }
+    }
+
+    /// Clones an entity of the mould's table, with its enabled bits. If a `Clone` panics, there is no new entity.
+    ///
+    /// `settle_copy` must follow, once the copy's shared values are final.
+    pub(crate) fn copy(&mut self, original: Entity, mould: &Mould, now: Version) -> Entity {
+        let from = self.locate(original).filter(|at| at.table == mould.source).expect("the mould is the entity's");
+        self.tables[mould.target].reserve(1);
+        let (source, target) = (&self.tables[from.table], &self.tables[mould.target]);
+        let (row, mut cloned, mut panic) = (target.len(), 0, FirstPanic::default());
+        panic.run(|| {
+            for (to, &column) in target.columns.iter().zip(&mould.columns) {
+                // SAFETY: the two columns hold one type. One row exists, and the other is spare.
+                unsafe { (to.info().copier.clone)(source.column(column).value(from.row.get()), to.value(row), 1) };
+                to.stamp_row(row, now);
+                cloned += 1;
+            }
+        });
+        if cloned < mould.columns.len() {
+            // SAFETY: those columns have a value past the table's end.
+            unsafe { target.drop_leftovers(row..row + 1, |column| column < cloned, &mut panic) };
+            panic.resume();
+            panic!("a component's `Clone` panicked");
+        }
+        if target.has(Traits::ENABLEABLE) {
+            for (to, &column) in mould.columns.iter().enumerate() {
+                let on = self.tables[from.table].column(column).is_on(from.row.get());
+                self.tables[mould.target].columns[to].carry_bit(row, on);
+            }
+        }
+        let copy = self.entities.allocate(Location { table: mould.target, row: Row::new(row) });
+        self.tables[mould.target].entities.push(copy);
+        if row == 0 {
+            self.tables.note_occupancy(mould.target);
+        }
+        copy
+    }
+
+    /// Replaces the ids in the components of a copy that is not settled yet.
+    pub(crate) fn remap_copy(&mut self, copy: Entity, map: &mut dyn FnMut(Entity) -> Entity) {
+        let at = self.locate(copy).expect("the copy is alive");
+        for column in &self.tables[at.table].columns {
+            // SAFETY: the row exists, and the storage is borrowed mutably.
+            unsafe { (column.info().copier.map_entities)(column.value(at.row.get()), 1, map) };
+        }
+    }
+
+    /// Sorts a copy into the table of its shared values, if it has any.
+    pub(crate) fn settle_copy(&mut self, copy: Entity, now: Version) {
+        if let Some(at) = self.locate(copy).filter(|at| self.tables[at.table].has(Traits::SHARED)) {
+            self.settle(at.table, now);
+        }
+    }
+}
