@@ -2,6 +2,9 @@
 
 #[cfg(doctest)]
 mod manual;
+mod probes;
 mod rendezvous;
+pub mod upstream;
 
+pub use probes::{Log, assert_error, each_world, forced_world, panic_message};
 pub use rendezvous::{Rendezvous, watchdog};

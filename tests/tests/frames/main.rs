@@ -1,0 +1,12 @@
+//! Frames from end to end: matching, order, dependencies, threads, commands and failure.
+
+mod changes;
+mod commands;
+mod dependencies;
+mod failures;
+mod groups;
+mod ordering;
+mod queries;
+mod threads;
+mod write_group_cases;
+mod write_groups;

@@ -1,0 +1,118 @@
+//! The update order within one group, and the constraints that cannot hold.
+
+use ecs_core::prelude::*;
+use ecs_core::{ErrorKind, IntoSystems};
+use ecs_tests::Log;
+
+#[system(first)]
+fn early<const NAME: char>(log: Res<Log>) {
+    log.push(NAME);
+}
+
+#[system]
+fn mid<const NAME: char>(log: Res<Log>) {
+    log.push(NAME);
+}
+
+#[system(last)]
+fn late<const NAME: char>(log: Res<Log>) {
+    log.push(NAME);
+}
+
+/// The letters of the systems that a text names.
+fn letters(text: &str) -> Vec<&str> {
+    text.split("<'").skip(1).map(|rest| &rest[..1]).collect()
+}
+
+/// The order in which they run and, after a `?` each, the systems that a warning names. Or `!`, and those that the
+/// error names.
+fn outcome(systems: impl IntoSystems) -> String {
+    let (mut world, mut schedule) = (World::with_threads(1), Schedule::new());
+    let log = Log::of(&mut world);
+    let ran = schedule.add(systems).run(&mut world);
+    match schedule.graph(&mut world) {
+        Ok(graph) => {
+            ran.unwrap();
+            let order = graph.order().concat();
+            assert_eq!(log.take(), letters(&order).join(" "));
+            let warnings =
+                graph.warnings().iter().map(|warning| format!("?{}", letters(&warning.to_string()).concat()));
+            letters(&order).concat() + &warnings.collect::<String>()
+        }
+        Err(error) => {
+            assert_eq!((error.kind(), ran.unwrap_err().kind()), (ErrorKind::Order, ErrorKind::Order));
+            assert_eq!((log.take().as_str(), world.time().tick()), ("", 0), "nothing may run");
+            let text = error.to_string();
+            let named: std::collections::BTreeSet<_> = letters(&text).into_iter().collect();
+            ["!"].into_iter().chain(named).collect()
+        }
+    }
+}
+
+macro_rules! cases {
+    ($($name:ident: $($band:ident $letter:literal $($side:ident $other_band:ident $other:literal)*),+ => $expected:literal;)+) => {$(
+        #[test]
+        fn $name() {
+            assert_eq!(outcome(($($band::<$letter>$(.$side($other_band::<$other>))*,)+)), $expected);
+        }
+    )+};
+}
+
+cases! {
+    ties_follow_the_order_of_adding: mid 'C', mid 'A', mid 'B' => "CAB";
+    after_beats_the_order_of_adding: mid 'A' after mid 'B', mid 'B' => "BA";
+    before_beats_the_order_of_adding: mid 'A', mid 'B' before mid 'A' => "BA";
+    both_ends_may_state_one_constraint: mid 'B' after mid 'A', mid 'A' before mid 'B' => "AB";
+    first_and_last_need_no_constraint: late 'C', mid 'B', early 'A' => "ABC";
+    constraints_sort_within_first_and_last:
+        late 'E' after late 'D', late 'D', mid 'C', early 'B' after early 'A', early 'A' => "ABCDE";
+    constraint_may_agree_with_first_and_last: late 'B' after early 'A', early 'A' => "AB";
+
+    absent_target_is_a_warning: mid 'A' after mid 'X' => "A?AX";
+    absent_target_orders_nothing: mid 'B' after mid 'X', mid 'A' before mid 'X' => "BA?BX?AX";
+    absent_target_leaves_other_constraints: mid 'B' after mid 'X' after mid 'A', mid 'A' => "AB?BX";
+    repeated_system_runs_once_with_a_warning: mid 'A', mid 'B', mid 'A' => "AB?A";
+
+    cycle_names_only_its_own_systems:
+        mid 'C' after mid 'E', mid 'F' after mid 'E', mid 'B' before mid 'C',
+        mid 'D' after mid 'C', mid 'A' before mid 'B', mid 'E' after mid 'D' => "!CDE";
+    mutual_before_is_a_cycle: mid 'A' before mid 'B', mid 'B' before mid 'A' => "!AB";
+    before_and_after_one_system_is_a_cycle: mid 'A' before mid 'B' after mid 'B', mid 'B' => "!AB";
+    first_systems_can_form_a_cycle: early 'A' before early 'B', early 'B' before early 'A', mid 'C' => "!AB";
+    after_itself_is_an_error: mid 'A' after mid 'A' => "!A";
+    before_itself_is_an_error: mid 'A' before mid 'A' => "!A";
+    first_after_last_is_an_error: late 'B', early 'A' after late 'B' => "!AB";
+    ordinary_before_first_is_an_error: mid 'B' before early 'A', early 'A' => "!AB";
+    ordinary_after_last_is_an_error: late 'B', mid 'A' after late 'B' => "!AB";
+}
+
+#[test]
+fn attributes_may_repeat_and_name_each_other() {
+    #[system(after = one::<'A'>, after = mid::<'B'>, before = mid::<'D'>)]
+    fn two<const NAME: char>(log: Res<Log>) {
+        log.push(NAME);
+    }
+    #[system(before = two::<'C'>)]
+    fn one<const NAME: char>(log: Res<Log>) {
+        log.push(NAME);
+    }
+
+    assert_eq!(outcome((mid::<'D'>, two::<'C'>, one::<'A'>, mid::<'B'>)), "ABCD");
+}
+
+#[test]
+fn constraint_across_groups_holds_only_if_it_agrees_with_them() {
+    let draw = || mid::<'B'>.in_group::<Presentation>();
+    assert_eq!(outcome((draw().after(mid::<'A'>), mid::<'A'>)), "AB");
+    assert_eq!(outcome((draw().before(mid::<'A'>), mid::<'A'>)), "!AB");
+}
+
+#[test]
+fn system_can_be_ordered_against_a_group() {
+    #[derive(SystemGroup)]
+    struct Physics;
+
+    let inside = || mid::<'B'>.in_group::<Physics>();
+    assert_eq!(outcome((mid::<'C'>.after_group::<Physics>(), inside(), mid::<'A'>.before_group::<Physics>())), "ABC");
+    assert_eq!(outcome(inside().before_group::<Physics>()), "!B");
+}
