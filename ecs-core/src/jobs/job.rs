@@ -140,6 +140,6 @@ impl Running {
     }
 }
 
-pub(super) fn skipped() -> Error {
+pub(crate) fn skipped() -> Error {
     Error::new(ErrorKind::Skipped, "skipped for this frame, because a job that it depends on failed")
 }

@@ -16,7 +16,7 @@ pub(crate) use board::Lane;
 pub(crate) use cost::{JobCost, RowCost, Stopwatch};
 pub(crate) use executor::{Executor, Pool, inside_job};
 pub use handle::JobHandle;
-pub(crate) use job::{FrameId, Job, Origin, Rank};
+pub(crate) use job::{FrameId, Job, Origin, Rank, skipped};
 pub use options::RunOptions;
 pub(crate) use pieces::Pieces;
 pub(crate) use split::Workers;

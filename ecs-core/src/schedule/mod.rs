@@ -12,6 +12,7 @@ use std::fmt;
 use hashbrown::HashSet;
 
 use crate::error::Result;
+use crate::jobs::skipped;
 use crate::system::{
     GroupInfo, IntoSystem, IntoSystems, Plays, RunCondition, Seat, SystemGroup, SystemId, condition_runner,
 };
@@ -141,7 +142,7 @@ impl World {
     /// Runs a system once, with fresh state, and plays its plain commands. Time does not advance.
     ///
     /// # Errors
-    /// If its parameters conflict, or it fails.
+    /// If its parameters conflict, or it fails. Called by a command in a frame that has failed, it is skipped.
     pub fn run_system(&mut self, system: impl IntoSystem) -> Result {
         struct RunSystem;
         self.flight.executor().may_wait("`World::run_system`")?;
@@ -152,9 +153,14 @@ impl World {
 
         // A dispatched frame's failure is not this system's, and stays for the call that will ask for it.
         let earlier = self.complete_all();
-        let mut frame = Frame::new(self, &mut slots, &mut [], false);
-        frame.run_alone();
-        let outcome = frame.end();
+        // Ending a frame of our own would make the one around us forget its failure.
+        let outcome = if self.flight.is_frame_spoiled() {
+            Err(skipped().in_system(&slots[0].id.name))
+        } else {
+            let mut frame = Frame::new(self, &mut slots, &mut [], false);
+            frame.run_alone();
+            frame.end()
+        };
         earlier.unwrap_or_else(|error| self.keep_failure(error));
         outcome
     }

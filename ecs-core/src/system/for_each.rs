@@ -103,7 +103,8 @@ impl ForEach {
         self.runs.stamp(query, scope);
         let rows = self.runs.rows();
         self.tuner.begin(scope.workers, rows);
-        let outcome = match scope.workers.pieces_for(rows, self.tuner.cost()) {
+        let pieces = if context.params.main_thread { 1 } else { scope.workers.pieces_for(rows, self.tuner.cost()) };
+        let outcome = match pieces {
             // SAFETY: one piece has all rows.
             1 => unsafe { self.run_piece(context, self.runs.as_slice(), rows, 0) },
             pieces => self.run_split(context, pieces),

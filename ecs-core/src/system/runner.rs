@@ -11,7 +11,7 @@ use super::for_each::ForEach;
 use super::params::Exclusive;
 use super::{Context, Halt, Params, SystemParam, Update};
 use crate::access::Touch;
-use crate::error::{Result, catch};
+use crate::error::{FirstPanic, Result, catch};
 use crate::index::UniqueId;
 use crate::jobs::{JobCost, Rank};
 use crate::query::Scope;
@@ -263,7 +263,8 @@ impl Runner {
             let buffer = recorder.buffer.get_mut();
             recorder.pieces.drain().for_each(|piece| buffer.append(piece));
             if !succeeded {
-                buffer.clear();
+                // The system's own error comes first, and a `Drop` must not leave the next buffer full.
+                FirstPanic::default().run(|| buffer.clear());
             } else if !buffer.is_empty() {
                 buffer.send(update.outbox, point, Rank { update: update.scope.now.0, step }, &self.name);
             }

@@ -122,6 +122,7 @@ impl Time {
     #[inline]
     pub(crate) fn begin_frame(&mut self) {
         self.tick += 1;
+        self.in_step = false;
         self.elapsed = self.elapsed.saturating_add(self.frame.nanos);
     }
 

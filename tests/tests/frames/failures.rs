@@ -82,7 +82,10 @@ fn failure_outlasts_a_sync_point_and_other_commands_are_played() {
 fn failure_outlasts_a_command_that_runs_a_system() {
     #[system]
     fn nest(mut commands: Commands) {
-        commands.queue(|world| world.run_system(independent).unwrap());
+        commands.queue(|world| {
+            let skipped = world.run_system(independent).unwrap_err();
+            world.resource::<Log>().unwrap().push(format!("{:?}", skipped.kind()));
+        });
     }
 
     for mut world in worlds() {
@@ -90,7 +93,7 @@ fn failure_outlasts_a_command_that_runs_a_system() {
         world.spawn(Fuel(0));
         let ran = Schedule::new().add((explode, nest, flush, dependent)).run(&mut world);
         assert_error(ran, ErrorKind::Panic, &["explode"]);
-        assert_eq!(log.take(), "independent");
+        assert_eq!(log.take(), "Skipped");
     }
 }
 
