@@ -71,10 +71,6 @@ impl Touch {
         Self { data, mode, tables: None }
     }
 
-    pub(crate) fn conflicts_with(&self, other: &Self) -> bool {
-        self.data == other.data && self.mode.conflicts_with(other.mode) && self.meets(&other.tables)
-    }
-
     pub(super) fn meets(&self, tables: &Option<Arc<TableSet>>) -> bool {
         match (&self.tables, tables) {
             (Some(ours), Some(theirs)) => ours.intersects(theirs),

@@ -5,9 +5,10 @@ use std::time::Instant;
 /// Work shorter than this is done before a sleeping thread would be of any help.
 pub(super) const HAND_OVER_NANOS: f32 = 15_000.0;
 
-/// Below this, reading the clock on every run would show in the time.
-const SAMPLED_BELOW_NANOS: f32 = 5_000.0;
-const RUNS_BETWEEN_SAMPLES: u8 = 31;
+/// Reading the clock on every run would show in the time, and the more so the shorter the work is.
+const RUNS_BETWEEN_SAMPLES: u8 = 7;
+const RUNS_BETWEEN_TINY_SAMPLES: u8 = 63;
+const TINY_NANOS: f32 = 5_000.0;
 
 /// A timer that reads no clock on wasm32, where everything takes no time.
 #[derive(Clone, Copy)]
@@ -42,9 +43,14 @@ impl Estimate {
     }
 
     fn record(&mut self, sample: f32, total_nanos: f32) {
+        let is_steady = self.latest.is_some_and(|latest| sample < 2.0 * latest && latest < 2.0 * sample);
         self.value = Some(self.latest.map_or(sample, |latest| latest.min(sample)));
         self.latest = Some(sample);
-        self.runs_until_sample = if total_nanos < SAMPLED_BELOW_NANOS { RUNS_BETWEEN_SAMPLES } else { 0 };
+        self.runs_until_sample = match total_nanos < TINY_NANOS {
+            true => RUNS_BETWEEN_TINY_SAMPLES,
+            false if is_steady => RUNS_BETWEEN_SAMPLES,
+            false => 0,
+        };
     }
 }
 
@@ -77,6 +83,11 @@ impl JobCost {
 pub(crate) struct RowCost(Estimate);
 
 impl RowCost {
+    /// The cost of a row, if `rows` of them take `nanos`.
+    pub(crate) fn spread(nanos: Option<f32>, rows: usize) -> Self {
+        Self(Estimate { value: nanos.map(|nanos| nanos / rows.max(1) as f32), ..Estimate::default() })
+    }
+
     #[inline]
     pub(crate) fn nanos_for(&self, rows: usize) -> Option<f32> {
         self.0.value.map(|per_row| per_row * rows as f32)

@@ -20,5 +20,6 @@ pub(crate) use job::{FrameId, Job, Origin, Rank, skipped};
 pub use options::RunOptions;
 pub(crate) use pieces::Pieces;
 pub(crate) use split::Workers;
+pub(crate) use tuned::Loop;
 pub use tuned::{LoopShape, Repeat, Rows};
 pub(crate) use tuner::Tuner;

@@ -23,7 +23,45 @@ pub enum LoopShape {
     Blocks,
 }
 
+/// A loop that can be compiled in each shape. Its `run` must be `#[inline(always)]`.
+pub(crate) trait Loop {
+    type Output;
+
+    /// # Safety
+    /// As each implementation says.
+    unsafe fn run<const BLOCKS: bool>(self) -> Self::Output;
+}
+
 impl LoopShape {
+    /// # Safety
+    /// The processor can run this shape, and `work` may be run.
+    #[inline(always)]
+    pub(crate) unsafe fn run<L: Loop>(self, work: L) -> L::Output {
+        #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2"))]
+        unsafe fn tuned<const BLOCKS: bool, L: Loop>(work: L) -> L::Output {
+            // SAFETY: as the caller promises.
+            unsafe { work.run::<BLOCKS>() }
+        }
+
+        #[inline(never)]
+        unsafe fn baseline<L: Loop>(work: L) -> L::Output {
+            // SAFETY: as the caller promises.
+            unsafe { work.run::<false>() }
+        }
+
+        // SAFETY: as the caller promises.
+        unsafe {
+            if TUNED {
+                match self {
+                    Self::Plain => return tuned::<false, L>(work),
+                    Self::Blocks => return tuned::<true, L>(work),
+                    Self::Baseline => {}
+                }
+            }
+            baseline(work)
+        }
+    }
+
     #[inline]
     pub(crate) fn is_tuning_available() -> bool {
         #[cfg(target_arch = "x86_64")]
@@ -63,21 +101,42 @@ pub trait Rows: Sized {
     /// `index` is one of the rows, and is not asked for twice.
     unsafe fn row(&mut self, index: usize) -> Self::Item;
 
-    /// Calls `body` for each row, in order.
+    /// Calls `body` for each row, in order, compiled as part of the caller.
+    ///
+    /// # Safety
+    /// There are `len` rows.
+    #[inline(always)]
+    unsafe fn sweep<const BLOCKS: bool>(self, len: usize, mut body: impl FnMut(Self::Item)) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            (self,).sweep::<BLOCKS>(
+                len,
+                #[inline(always)]
+                |(item,)| body(item),
+            )
+        };
+    }
+
+    /// Calls `body` for each row, in order, in one version of the loop.
     ///
     /// # Safety
     /// There are `len` rows, and the processor can run `shape`.
     #[inline(always)]
-    unsafe fn drive(self, len: usize, shape: LoopShape, mut body: impl FnMut(Self::Item)) {
+    unsafe fn drive(self, len: usize, shape: LoopShape, body: impl FnMut(Self::Item)) {
         // SAFETY: as the caller promises.
-        unsafe {
-            (self,).drive(
-                len,
-                shape,
-                #[inline(always)]
-                |(item,)| body(item),
-            );
-        }
+        unsafe { shape.run(OneSweep(self, len, body)) };
+    }
+}
+
+struct OneSweep<R, F>(R, usize, F);
+
+impl<R: Rows, F: FnMut(R::Item)> Loop for OneSweep<R, F> {
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run<const BLOCKS: bool>(self) {
+        // SAFETY: `drive` was promised the rows.
+        unsafe { self.0.sweep::<BLOCKS>(self.1, self.2) };
     }
 }
 
@@ -158,52 +217,33 @@ macro_rules! rows_tuple {
             }
 
             #[inline(always)]
-            unsafe fn drive(self, len: usize, shape: LoopShape, body: impl FnMut(Self::Item)) {
-                // Inlining these would lose what their arguments say about aliasing.
-                #[inline(never)]
-                unsafe fn baseline<$($T: Rows),*>($(mut $t: $T,)* len: usize, mut body: impl FnMut(($($T::Item,)*))) {
-                    for index in 0..len {
-                        // SAFETY: each row below `len`, once.
-                        body(unsafe { ($($t.row(index),)*) });
-                    }
-                }
-
-                #[inline(never)]
-                #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2"))]
-                unsafe fn plain<$($T: Rows),*>($(mut $t: $T,)* start: usize, len: usize, mut body: impl FnMut(($($T::Item,)*))) {
-                    for index in start..len {
-                        // SAFETY: each row from `start` to `len`, once.
-                        body(unsafe { ($($t.row(index),)*) });
-                    }
-                }
-
-                #[inline(never)]
-                #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2"))]
-                unsafe fn blocks<$($T: Rows),*>($(mut $t: $T,)* len: usize, mut body: impl FnMut(($($T::Item,)*))) {
-                    for block in 0..len / BLOCK_ROWS {
-                        for offset in 0..BLOCK_ROWS {
+            unsafe fn sweep<const BLOCKS: bool>(self, len: usize, body: impl FnMut(Self::Item)) {
+                #[inline(always)]
+                unsafe fn columns<const BLOCKS: bool, $($T: Rows,)* F: FnMut(($($T::Item,)*))>($(mut $t: $T,)* len: usize, mut body: F) {
+                    let mut index = 0;
+                    while BLOCKS && index + BLOCK_ROWS <= len {
+                        let mut offset = 0;
+                        while offset < BLOCK_ROWS {
                             // SAFETY: each row of the whole blocks, once.
-                            body(unsafe { ($($t.row(block * BLOCK_ROWS + offset),)*) });
+                            body(unsafe { ($($t.row(index + offset),)*) });
+                            offset += 1;
                         }
                         end_block();
+                        index += BLOCK_ROWS;
                     }
-                    if !len.is_multiple_of(BLOCK_ROWS) {
-                        // SAFETY: the rows that are left.
-                        unsafe { plain($($t,)* len - len % BLOCK_ROWS, len, body) };
+                    let (mut offset, rest) = (0, if BLOCKS { len % BLOCK_ROWS } else { len });
+                    while offset < rest {
+                        // SAFETY: each of the other rows, once.
+                        body(unsafe { ($($t.row(index + offset),)*) });
+                        offset += 1;
                     }
                 }
 
-                let ($($t,)*) = self;
-                // SAFETY: the caller vouches for the rows and for the processor.
-                unsafe {
-                    if !TUNED || matches!(shape, LoopShape::Baseline) {
-                        baseline($($t,)* len, body);
-                    } else if matches!(shape, LoopShape::Plain) {
-                        plain($($t,)* 0, len, body);
-                    } else {
-                        blocks($($t,)* len, body);
-                    }
-                }
+                // rustc would inline a direct call, and forget that the arguments do not alias. LLVM, which sees
+                // through the pointer, remembers.
+                let columns: unsafe fn($($T,)* usize, _) = columns::<BLOCKS, $($T,)* _>;
+                // SAFETY: the caller vouches for the rows.
+                unsafe { columns($(self.$i,)* len, body) };
             }
         }
     };

@@ -4,9 +4,9 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use super::{LoopShape, RowCost, Stopwatch, Workers};
 
-const CANDIDATES: [LoopShape; 2] = [LoopShape::Plain, LoopShape::Blocks];
+const CANDIDATES: [LoopShape; 3] = [LoopShape::Plain, LoopShape::Blocks, LoopShape::Baseline];
 /// The shapes take turns for this many runs. The first, on cold caches, then hardly counts.
-const TRIAL_RUNS: u32 = 8;
+const TRIAL_RUNS: u32 = 12;
 /// The trial is repeated now and then, for the data may have changed its nature.
 const RUNS_BETWEEN_TRIALS: u32 = 4096;
 
@@ -22,7 +22,7 @@ pub(crate) struct Tuner {
     timed: bool,
     nanos: AtomicU64,
     /// For each candidate, the bits of its lowest time for a row. Positive floats sort as their bits do.
-    best: [AtomicU32; 2],
+    best: [AtomicU32; CANDIDATES.len()],
 }
 
 impl Tuner {
@@ -32,11 +32,11 @@ impl Tuner {
             runs: 0,
             rows_at_trial: 0,
             shape: LoopShape::Baseline,
-            fastest: if LoopShape::is_tuning_available() { LoopShape::Plain } else { LoopShape::Baseline },
+            fastest: LoopShape::Baseline,
             in_trial: false,
             timed: false,
             nanos: AtomicU64::new(0),
-            best: [const { AtomicU32::new(u32::MAX) }; 2],
+            best: [const { AtomicU32::new(u32::MAX) }; _],
         }
     }
 
@@ -50,10 +50,10 @@ impl Tuner {
         if self.runs == RUNS_BETWEEN_TRIALS || rows / 4 > self.rows_at_trial {
             self.runs = 0;
             self.rows_at_trial = rows;
-            self.best = [const { AtomicU32::new(u32::MAX) }; 2];
+            self.best = [const { AtomicU32::new(u32::MAX) }; _];
         }
         self.shape = if workers.options.tuned_loop { self.fastest } else { LoopShape::Baseline };
-        self.in_trial = self.runs < TRIAL_RUNS && self.shape != LoopShape::Baseline;
+        self.in_trial = self.runs < TRIAL_RUNS && workers.default_shape() != LoopShape::Baseline;
         self.timed = self.cost.wants_sample() || self.in_trial;
     }
 
@@ -79,7 +79,9 @@ impl Tuner {
         if self.timed {
             self.cost.record(rows, std::mem::take(self.nanos.get_mut()));
             if self.in_trial {
-                self.fastest = CANDIDATES[usize::from(self.best[1].load(Relaxed) < self.best[0].load(Relaxed))];
+                let times = self.best.iter().map(|best| best.load(Relaxed));
+                self.fastest =
+                    times.zip(CANDIDATES).min_by_key(|(time, _)| *time).map_or(self.fastest, |(_, shape)| shape);
             }
         }
     }

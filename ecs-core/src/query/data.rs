@@ -76,8 +76,15 @@ pub struct TableColumns<'a> {
     table: &'a Table,
     next: *const ColumnIndex,
     pub(super) now: Version,
-    /// A row to mark as changed in each column that is written.
-    stamped_row: Option<usize>,
+    stamp: Stamp,
+}
+
+/// What to mark as changed in each column that is located for writing.
+#[derive(Clone, Copy)]
+pub(crate) enum Stamp {
+    Nothing,
+    Row(usize),
+    Whole,
 }
 
 impl<'a> TableColumns<'a> {
@@ -91,12 +98,24 @@ impl<'a> TableColumns<'a> {
         now: Version,
     ) -> Self {
         debug_assert_eq!(width, state.description().terms.len());
-        Self { table, next: state.columns().as_ptr().wrapping_add(matched.get() * width), now, stamped_row: None }
+        Self::among(state.columns(), matched, width, table, now)
+    }
+
+    /// Like `new`, for a loop that has fetched the state's `columns` once.
+    #[inline(always)]
+    pub(crate) fn among(
+        columns: &'a [ColumnIndex],
+        matched: MatchIndex,
+        width: usize,
+        table: &'a Table,
+        now: Version,
+    ) -> Self {
+        Self { table, next: columns.as_ptr().wrapping_add(matched.get() * width), now, stamp: Stamp::Nothing }
     }
 
     #[inline(always)]
-    pub(super) fn stamping(self, row: usize) -> Self {
-        Self { stamped_row: Some(row), ..self }
+    pub(crate) fn stamping(self, stamp: Stamp) -> Self {
+        Self { stamp, ..self }
     }
 
     #[inline(always)]
@@ -126,8 +145,10 @@ impl<'a> TableColumns<'a> {
 
     #[inline(always)]
     fn for_writing<T>(&self, column: &Column) -> NonNull<T> {
-        if let Some(row) = self.stamped_row {
-            column.stamp_row(row, self.now);
+        match self.stamp {
+            Stamp::Nothing => {}
+            Stamp::Row(row) => column.stamp_row(row, self.now),
+            Stamp::Whole => column.stamp_whole(self.now),
         }
         column.data().cast()
     }

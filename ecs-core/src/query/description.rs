@@ -201,6 +201,12 @@ impl Description {
         self.branches.iter().flat_map(|branch| &branch.named).copied().filter(|info| self.requires(info))
     }
 
+    /// Whether which rows it matches, or what others see of its rows, can change while systems run: it tests
+    /// versions, or switches bits.
+    pub(crate) fn has_moving_rows(&self) -> bool {
+        self.uses().iter().any(|term| matches!(term.usage, Use::ReadVersion | Use::WriteBit))
+    }
+
     /// Whether every entity that matches has `component`.
     pub(crate) fn requires(&self, component: &ComponentInfo) -> bool {
         self.branches.iter().all(|branch| branch.condition.requires(component))

@@ -16,6 +16,7 @@ mod table_match;
 mod view;
 
 pub use condition::Condition;
+pub(crate) use data::Stamp;
 pub use data::{Has, QueryData, ReadOnlyQueryData, TableColumns};
 pub use desc::QueryDesc;
 pub use description::Builder;

@@ -208,6 +208,15 @@ impl RunList {
         }
     }
 
+    /// The parts of its runs that lie within `bounds`, whose own query does not matter.
+    pub(crate) fn within(&self, bounds: Run) -> impl Iterator<Item = Run> {
+        let Range { start, end } = bounds.rows();
+        let first = self.runs.partition_point(|run| (run.table, run.rows().end) <= (bounds.table, start));
+        let overlapping =
+            self.runs[first..].iter().take_while(move |run| run.table == bounds.table && run.start() < end);
+        overlapping.map(move |run| run.with_rows(run.start().max(start)..run.rows().end.min(end)))
+    }
+
     /// The runs that make up some rows of the query.
     pub(crate) fn part(&self, rows: Range<usize>) -> impl Iterator<Item = Run> {
         let first = self.rows_before.partition_point(|&before| before <= rows.start).saturating_sub(1);

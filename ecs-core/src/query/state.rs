@@ -158,7 +158,7 @@ impl QueryState {
 
     /// The columns of all terms for each matched table in turn.
     #[inline(always)]
-    pub(super) fn columns(&self) -> &[ColumnIndex] {
+    pub(crate) fn columns(&self) -> &[ColumnIndex] {
         &self.found.columns
     }
 
@@ -172,6 +172,10 @@ impl QueryState {
     #[inline(always)]
     pub(super) fn is_read_only(&self) -> bool {
         self.written.is_empty()
+    }
+
+    pub(crate) fn shares_table_with(&self, other: &Self) -> bool {
+        self.found.matched.intersects(&other.found.matched)
     }
 
     pub(crate) fn footprint(&self) -> impl Iterator<Item = &Touch> {

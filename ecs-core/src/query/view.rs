@@ -8,12 +8,12 @@ use std::sync::Arc;
 use super::iter::Walk;
 use super::state::{Active, MatchIndex};
 use super::{
-    QueryData, QueryFilter, QueryIter, QueryIterMut, QueryState, ReadOnlyQueryData, Run, RunCursor, TableColumns,
+    QueryData, QueryFilter, QueryIter, QueryIterMut, QueryState, ReadOnlyQueryData, Run, RunCursor, Stamp, TableColumns,
 };
 use crate::component::{ComponentInfo, SharedComponent, probe};
 use crate::entity::Entity;
 use crate::error::{Error, ErrorKind, Result};
-use crate::jobs::{Rows, Workers};
+use crate::jobs::{Loop, Rows, Workers};
 use crate::storage::{CHUNK_ROWS, ChunkIndex, Storage, Table, Version};
 
 /// The world as one piece of work sees it.
@@ -101,7 +101,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     pub(super) unsafe fn get_unchecked<'a>(&self, entity: Entity) -> Option<D::Item<'a>> {
         let (columns, row) = self.find(entity)?;
         // SAFETY: the row matches, and the caller has it alone.
-        Some(unsafe { D::slices(D::locate(&mut columns.stamping(row)), row, 1).row(0) })
+        Some(unsafe { D::slices(D::locate(&mut columns.stamping(Stamp::Row(row))), row, 1).row(0) })
     }
 
     /// Whether the entity is alive and matches.
@@ -140,20 +140,9 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
 
     /// Calls `body` for each entity, in order, on this thread and in the tuned loop.
     #[inline]
-    pub fn for_each<'s>(&'s mut self, mut body: impl FnMut(D::Item<'s>)) {
-        let shape = self.scope.workers.default_shape();
-        for run in self.runs() {
-            run.stamp(self.state, self.table(run), self.scope.now);
-            // SAFETY: runs do not overlap, and the items borrow the whole query.
-            unsafe {
-                self.slices(run).drive(
-                    run.len(),
-                    shape,
-                    #[inline(always)]
-                    |item| body(item),
-                )
-            };
-        }
+    pub fn for_each<'s>(&'s mut self, body: impl FnMut(D::Item<'s>)) {
+        // SAFETY: the shape is one that the processor can run, and the query is borrowed mutably for `'s`.
+        unsafe { self.scope.workers.default_shape().run(EachRun(self, body)) };
     }
 
     /// The same query for a shorter time, to pass by value and go on using afterwards.
@@ -246,6 +235,35 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         match self.count() {
             1 => Ok(()),
             count => Err(not_single(self.state, count)),
+        }
+    }
+}
+
+/// The loop of `for_each`. It may be run if the query is borrowed mutably for `'s`.
+struct EachRun<'s, 'w, D: QueryData, F: QueryFilter, B>(&'s Query<'w, D, F>, B);
+
+impl<'s, D: QueryData, F: QueryFilter, B: FnMut(D::Item<'s>)> Loop for EachRun<'s, '_, D, F, B> {
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run<const BLOCKS: bool>(self) {
+        let Self(query, mut body) = self;
+        let (state, now, is_dense) = (query.state, query.scope.now, query.state.is_dense());
+        for run in query.runs() {
+            let table = query.table(run);
+            if !is_dense {
+                run.stamp(state, table, now);
+            }
+            let stamp = if is_dense { Stamp::Whole } else { Stamp::Nothing };
+            let mut columns = TableColumns::new(state, run.matched, D::WIDTH, table, now).stamping(stamp);
+            // SAFETY: runs do not overlap, and the items borrow the whole query.
+            unsafe {
+                D::slices(D::locate(&mut columns), run.start(), run.len()).sweep::<BLOCKS>(
+                    run.len(),
+                    #[inline(always)]
+                    |item| body(item),
+                )
+            };
         }
     }
 }

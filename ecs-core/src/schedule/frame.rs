@@ -1,6 +1,8 @@
 //! Walks a plan on the caller's thread: each system runs in place, or is queued behind those that it conflicts with.
 #![allow(unsafe_code)]
 
+mod fused;
+
 use std::any::TypeId;
 
 use super::plan::{Plan, Step};
@@ -24,13 +26,15 @@ pub(super) struct Frame<'a> {
     failure: Option<Error>,
     /// Set when a system that takes the whole world failed or was skipped. Every later one depends on it.
     halted: bool,
+    /// Whether to follow the slots' decisions about fusion.
+    fuses: bool,
 }
 
 impl<'a> Frame<'a> {
     /// Every runner among `slots` and `gates` has passed its check.
     #[inline]
     pub(super) fn new(world: &'a mut World, slots: &'a mut [Slot], gates: &'a mut [Gate], detached: bool) -> Self {
-        Self { world, slots, gates, detached, failure: None, halted: false }
+        Self { world, slots, gates, detached, failure: None, halted: false, fuses: false }
     }
 
     #[inline]
@@ -38,6 +42,9 @@ impl<'a> Frame<'a> {
         self.world.time_mut().begin_frame();
         if !plan.startup_systems.is_empty() {
             self.run_startup(plan);
+        }
+        if Runner::is_enough_to_fuse(self.world.len()) {
+            self.plan_fusion(plan);
         }
         self.run_steps::<false>(&plan.steps);
         if self.world.may_have_commands() {
@@ -73,6 +80,7 @@ impl<'a> Frame<'a> {
     fn run_steps<const ONCE: bool>(&mut self, steps: &[Step]) {
         for step in steps {
             match step {
+                Step::Systems(systems) if self.fuses => self.run_neighbours(systems),
                 Step::Systems(systems) => {
                     for &index in systems {
                         if !(self.halted || ONCE && self.slots[index.get()].runner().has_updated) {

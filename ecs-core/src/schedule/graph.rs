@@ -6,17 +6,18 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
+use super::fusion::{self, Fusion};
 use super::plan::{Plan, Step};
 use super::slot::{Gate, Slot, SlotIndex};
 use crate::access::{Access, Data, Fences, Mode, Touch};
 use crate::index::index_type;
 use crate::system::explicit::History;
-use crate::system::{IntoSystem, Seat, SystemId};
+use crate::system::{IntoSystem, Seat, System, SystemId};
 use crate::world::{Point, World};
 
 index_type! {
     /// A node's place in the update order.
-    NodeIndex
+    pub(super) NodeIndex
 }
 
 /// Something about a schedule that is probably a mistake, but does not stop it.
@@ -78,6 +79,11 @@ pub struct Graph {
     order: Vec<Arc<str>>,
     systems: HashMap<SystemId, (Vec<NodeIndex>, Access)>,
     warnings: Vec<Warning>,
+    /// The nodes of each slot. The first is the system's own update.
+    pub(super) nodes_of: Vec<Vec<NodeIndex>>,
+    /// How many nodes belong to `Startup`.
+    pub(super) startup_nodes: usize,
+    pub(super) fusion: Vec<Fusion>,
 }
 
 impl Graph {
@@ -89,8 +95,11 @@ impl Graph {
         repeats: &[Warning],
     ) -> Self {
         let mut builder = Builder {
-            graph: Self { warnings: [&plan.warnings, repeats].concat(), ..Self::default() },
-            nodes_of: vec![Vec::new(); slots.len()],
+            graph: Self {
+                warnings: [&plan.warnings, repeats].concat(),
+                nodes_of: vec![Vec::new(); slots.len()],
+                ..Self::default()
+            },
             slots,
             gates,
             world,
@@ -101,8 +110,30 @@ impl Graph {
             barrier: 0,
         };
         builder.add_steps(&plan.startup);
+        builder.graph.startup_nodes = builder.graph.nodes.len();
         builder.add_steps(&plan.steps);
-        builder.graph
+        let mut graph = builder.graph;
+        graph.fusion = fusion::decide(&plan.steps, slots, &graph, world);
+        graph
+    }
+
+    /// For each node in turn, the nodes that it waits for directly.
+    pub(super) fn direct_waits(&self) -> impl ExactSizeIterator<Item = impl Iterator<Item = NodeIndex>> {
+        self.nodes.iter().map(|node| node.waits.iter().map(|(earlier, _)| *earlier))
+    }
+
+    /// Why `later` does not run fused with `earlier`, the system just before it, or `None` if it does.
+    ///
+    /// It goes by what the frames so far have measured. `dispatch` fuses only on a world with one thread.
+    pub fn fusion_obstacle(&self, earlier: impl IntoSystem, later: impl IntoSystem) -> Option<&str> {
+        let node = |system: System| self.systems.get(&system.id).map(|(nodes, _)| nodes[0]);
+        match (node(earlier.into_system()), node(later.into_system())) {
+            (Some(earlier), Some(later)) if earlier.get() + 1 == later.get() => {
+                let slot = self.nodes_of.iter().position(|nodes| nodes.first() == Some(&later))?;
+                self.fusion[slot].obstacle.as_deref()
+            }
+            _ => Some(fusion::NOT_NEIGHBOURS),
+        }
     }
 
     /// Whether `later` waits for `earlier`, directly or through others. False if either is not in the schedule.
@@ -181,7 +212,6 @@ struct Builder<'a> {
     slots: &'a mut [Slot],
     gates: &'a mut [Gate],
     world: &'a mut World,
-    nodes_of: Vec<Vec<NodeIndex>>,
     /// By system and step, as a handle knows them.
     explicit_jobs: HashMap<(Arc<str>, u32), NodeIndex>,
     fences: Fences<NodeIndex>,
@@ -218,7 +248,7 @@ impl Builder<'_> {
 
     fn add_system(&mut self, index: SlotIndex) {
         let slot = &mut self.slots[index.get()];
-        let ordered = slot.after.iter().flat_map(|earlier| &self.nodes_of[earlier.get()]);
+        let ordered = slot.after.iter().flat_map(|earlier| &self.graph.nodes_of[earlier.get()]);
         let ordered: Vec<_> = ordered.map(|&node| (node, Reason::ExplicitOrder)).collect();
         let mut waits = ordered.clone();
         let (id, mut access, group) = (slot.id.clone(), slot.access.clone(), slot.group);
@@ -247,7 +277,7 @@ impl Builder<'_> {
         nodes.extend(self.add_explicit_jobs(&id.name, &history, &ordered));
         history.jobs.iter().flat_map(|job| &job.footprint).for_each(|touch| access.add(touch.data, touch.mode));
         self.slots[index.get()].runner().history = history;
-        self.nodes_of[index.get()] = nodes.clone();
+        self.graph.nodes_of[index.get()] = nodes.clone();
         self.graph.systems.entry(id).or_insert((nodes, access));
     }
 

@@ -1,9 +1,11 @@
 //! Schedules: the update order of systems, and running their frames.
 
 mod frame;
+mod fusion;
 mod graph;
 mod order;
 mod plan;
+mod reach;
 mod slot;
 
 use std::any::TypeId;

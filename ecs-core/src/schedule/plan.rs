@@ -3,6 +3,7 @@
 use std::any::TypeId;
 
 use super::Warning;
+use super::fusion::Grounds;
 use super::order::{Member, NodeIndex, Order};
 use super::slot::{Gate, GateIndex, Slot, SlotIndex};
 use crate::commands::{
@@ -32,6 +33,7 @@ pub(super) struct Plan {
     /// The named points that have a step. The others are played at the end of the frame.
     pub(super) placed: Vec<Point>,
     pub(super) warnings: Vec<Warning>,
+    pub(super) fusion: Grounds,
 }
 
 /// A built-in group, and the points at its beginning and end.
@@ -56,7 +58,7 @@ impl Plan {
         slots.iter_mut().try_for_each(|slot| slot.runner().check())?;
         gates.iter_mut().try_for_each(|gate| gate.condition().check())?;
         let mut order = Order::new(slots)?;
-        slots.iter_mut().for_each(|slot| slot.after.clear());
+        slots.iter_mut().for_each(|slot| (slot.after, slot.fused) = Default::default());
         order.waits.iter().for_each(|&(later, earlier)| slots[later.get()].after.push(earlier));
 
         let [startup_group, frame_groups @ ..] = Order::ROOTS;
@@ -77,7 +79,14 @@ impl Plan {
                 Warning::new(format!("the commands of `{system}` are played at the end of the frame; add `playback::<{point}>` to choose the place"))
             }));
         }
-        Ok(Self { startup, startup_systems: order.systems_in(startup_group), steps, placed, warnings: order.warnings })
+        Ok(Self {
+            startup,
+            startup_systems: order.systems_in(startup_group),
+            steps,
+            placed,
+            warnings: order.warnings,
+            fusion: Grounds::default(),
+        })
     }
 
     pub(super) fn is_unplaced(&self, point: Point) -> bool {

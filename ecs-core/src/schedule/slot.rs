@@ -7,6 +7,7 @@ use crate::access::Access;
 use crate::index::index_type;
 use crate::jobs::Job;
 use crate::lock::{lock, unshared};
+use crate::system::fused::Members;
 use crate::system::{GroupInfo, Placement, Runner, System, SystemId};
 
 index_type! {
@@ -27,6 +28,8 @@ pub(super) struct Slot {
     pub(super) jobs: Vec<Job>,
     /// The systems that an explicit order makes it wait for.
     pub(super) after: Vec<SlotIndex>,
+    /// If it begins a fused job: for each member, itself first, the earlier members that it depends on.
+    pub(super) fused: Vec<Members>,
     /// The group at whose end its plain commands are played.
     pub(super) group: TypeId,
     /// Where a job leaves the runner.
@@ -43,6 +46,7 @@ impl Slot {
             runner,
             jobs: Vec::new(),
             after: Vec::new(),
+            fused: Vec::new(),
             group: placement.group.id,
             mailbox: Mailbox::default(),
             id,
@@ -70,6 +74,11 @@ impl Slot {
         self.jobs.clear();
         let home = unshared(&mut self.runner);
         *home = home.take().or_else(|| lock(&self.mailbox).take());
+    }
+
+    /// Ends a loan that needed no job after all.
+    pub(super) fn take_back(&mut self, mut loan: Loan) {
+        *unshared(&mut self.runner) = loan.runner.take();
     }
 
     /// Takes the runner for a job, which the caller must then put into `jobs`.

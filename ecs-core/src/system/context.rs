@@ -7,6 +7,7 @@ use std::ptr::NonNull;
 use super::Params;
 use crate::error::Error;
 use crate::query::Scope;
+use crate::storage::Version;
 use crate::world::{Outbox, Remote, Time, World};
 
 /// Why a system's body did not run to a good end.
@@ -65,6 +66,12 @@ pub struct Context<'w> {
 unsafe impl Sync for Context<'_> {}
 
 impl<'w> Context<'w> {
+    /// The context of a system that last ran at `since`.
+    #[inline(always)]
+    pub(super) fn declared(params: &'w Params, update: Update<'w>, since: Version) -> Self {
+        Self { params, time: update.time, reach: Reach::Declared(Scope { since, ..update.scope }) }
+    }
+
     #[inline(always)]
     pub(crate) fn scope(&self) -> Scope<'w> {
         match self.reach {

@@ -6,8 +6,8 @@ use std::marker::PhantomData;
 
 use super::misuse::CheckedList;
 use super::{Body, Context, Halt, ParamList, Params, RowParam, System, SystemOutput};
-use crate::jobs::{LoopShape, Pieces, Rows, Tuner, Workers};
-use crate::query::{Description, QueryFilter, QueryState, Run, RunCursor, RunList, Scope, TableColumns};
+use crate::jobs::{Loop, LoopShape, Pieces, Rows, Tuner, Workers};
+use crate::query::{Description, QueryFilter, QueryState, Run, RunCursor, RunList, Scope, Stamp, TableColumns};
 use crate::storage::Revision;
 
 /// The only part that is compiled for each system: its body, inlined into the loop.
@@ -15,7 +15,17 @@ trait Kernel: Send + Sync {
     /// # Safety
     /// The context is this system's. The runs are from its own query, and no other piece has their rows. The
     /// processor can run `shape`.
-    unsafe fn run(&self, context: &Context<'_>, runs: &[Run], shape: LoopShape, piece: usize) -> Result<(), Halt>;
+    unsafe fn run(&self, context: &Context<'_>, batch: &Batch<'_>, shape: LoopShape) -> Result<(), Halt>;
+}
+
+/// The rows of one call of a kernel.
+pub(super) struct Batch<'a> {
+    pub(super) runs: &'a [Run],
+    pub(super) rows: usize,
+    /// It rises with the rows.
+    pub(super) number: usize,
+    /// Whether the runs are whole tables that nobody has stamped yet. Doing it on the way saves a pass over them.
+    pub(super) stamps: bool,
 }
 
 struct Inlined<P: RowParam, R, F> {
@@ -25,32 +35,47 @@ struct Inlined<P: RowParam, R, F> {
 }
 
 impl<P: RowParam, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R + Send + Sync> Kernel for Inlined<P, R, F> {
-    unsafe fn run(&self, context: &Context<'_>, runs: &[Run], shape: LoopShape, number: usize) -> Result<(), Halt> {
+    unsafe fn run(&self, context: &Context<'_>, batch: &Batch<'_>, shape: LoopShape) -> Result<(), Halt> {
+        // SAFETY: as the caller promises.
+        unsafe { shape.run((self, context, batch)) }
+    }
+}
+
+/// It may be run under the conditions of `Kernel::run`.
+impl<P: RowParam, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
+    for (&Inlined<P, R, F>, &Context<'_>, &Batch<'_>)
+{
+    type Output = Result<(), Halt>;
+
+    #[inline(always)]
+    unsafe fn run<const BLOCKS: bool>(self) -> Result<(), Halt> {
+        let (Inlined { state, body, .. }, context, batch) = self;
         let (query, scope) = (own_query(context.params), context.scope());
+        let (tables, columns) = (scope.storage.tables().as_slice(), query.columns());
+        let stamp = if batch.stamps { Stamp::Whole } else { Stamp::Nothing };
         // SAFETY: the state is from this system's `Params`.
-        let mut piece = unsafe { P::begin_piece(&self.state, context) }?;
+        let mut piece = unsafe { P::begin_piece(state, context) }?;
         let mut outcome = Ok(());
-        for &run in runs {
+        for &run in batch.runs {
             // SAFETY: the run is in a table that the query matches, and is ours alone. The body works for every
             // lifetime, so it cannot keep an item.
             unsafe {
-                let table = scope.storage.tables().as_slice().get_unchecked(run.table.get());
-                let mut columns = TableColumns::new(query, run.matched, P::TERMS, table, scope.now);
-                P::rows(&mut piece, &mut columns, run).drive(
+                let table = tables.get_unchecked(run.table.get());
+                let mut columns = TableColumns::among(columns, run.matched, P::TERMS, table, scope.now).stamping(stamp);
+                P::rows(&mut piece, &mut columns, run).sweep::<BLOCKS>(
                     run.len(),
-                    shape,
                     #[inline(always)]
                     |item| {
                         if !R::FALLIBLE {
-                            (self.body)(item);
+                            body(item);
                         } else if outcome.is_ok() {
-                            outcome = (self.body)(item).into_result();
+                            outcome = body(item).into_result();
                         }
                     },
                 );
             }
         }
-        P::end_piece(piece, &self.state, context, number);
+        P::end_piece(piece, state, context, batch.number);
         Ok(outcome?)
     }
 }
@@ -100,13 +125,14 @@ impl ForEach {
     pub(super) fn run(&mut self, context: &Context<'_>) -> Result<(), Halt> {
         let (scope, query) = (context.scope(), own_query(context.params));
         self.find_runs(query, scope);
-        self.runs.stamp(query, scope);
         let rows = self.runs.rows();
         self.tuner.begin(scope.workers, rows);
         let pieces = if context.params.main_thread { 1 } else { scope.workers.pieces_for(rows, self.tuner.cost()) };
         let outcome = match pieces {
             // SAFETY: one piece has all rows.
-            1 => unsafe { self.run_piece(context, self.runs.as_slice(), rows, 0) },
+            1 if query.is_dense() => unsafe {
+                self.run_batch(context, &Batch { runs: self.runs.as_slice(), rows, number: 0, stamps: true })
+            },
             pieces => self.run_split(context, pieces),
         };
         self.tuner.end(rows);
@@ -122,12 +148,20 @@ impl ForEach {
     }
 
     fn run_split(&self, context: &Context<'_>, pieces: usize) -> Result<(), Halt> {
+        self.runs.stamp(own_query(context.params), context.scope());
+        if pieces == 1 {
+            let batch = Batch { runs: self.runs.as_slice(), rows: self.runs.rows(), number: 0, stamps: false };
+            // SAFETY: one piece has all rows.
+            return unsafe { self.run_batch(context, &batch) };
+        }
         let mut halts = Pieces::default();
         context.scope().workers.split(pieces, &|piece| {
             let rows = Workers::share(self.runs.rows(), piece, pieces);
             let runs: Vec<Run> = self.runs.part(rows.clone()).collect();
             // SAFETY: the pieces' shares do not overlap.
-            if let Err(halt) = unsafe { self.run_piece(context, &runs, rows.len(), piece) } {
+            if let Err(halt) = unsafe {
+                self.run_batch(context, &Batch { runs: &runs, rows: rows.len(), number: piece, stamps: false })
+            } {
                 halts.push(piece, halt);
             }
         });
@@ -137,14 +171,8 @@ impl ForEach {
     /// # Safety
     /// The context is this system's. The runs are parts of its current ones, and no other piece has their rows.
     #[inline(always)]
-    pub(super) unsafe fn run_piece(
-        &self,
-        context: &Context<'_>,
-        runs: &[Run],
-        rows: usize,
-        piece: usize,
-    ) -> Result<(), Halt> {
+    pub(super) unsafe fn run_batch(&self, context: &Context<'_>, batch: &Batch<'_>) -> Result<(), Halt> {
         // SAFETY: as the caller promises; the tuner picks only shapes that the processor can run.
-        self.tuner.batch(rows, piece, |shape| unsafe { self.kernel.run(context, runs, shape, piece) })
+        self.tuner.batch(batch.rows, batch.number, |shape| unsafe { self.kernel.run(context, batch, shape) })
     }
 }

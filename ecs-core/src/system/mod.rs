@@ -6,6 +6,7 @@ mod context;
 mod events;
 pub(crate) mod explicit;
 mod for_each;
+pub(crate) mod fused;
 mod group;
 pub(crate) mod misuse;
 mod name;

@@ -14,7 +14,6 @@ use crate::access::Touch;
 use crate::error::{FirstPanic, Result, catch};
 use crate::index::UniqueId;
 use crate::jobs::{JobCost, Rank};
-use crate::query::Scope;
 use crate::storage::{Revision, Version};
 use crate::world::{Point, World};
 
@@ -215,9 +214,8 @@ impl Runner {
     /// As for `update`.
     #[inline]
     unsafe fn call(&mut self, update: Update<'_>) -> Result<bool> {
-        self.params.random.runs += 1;
-        let reach = Reach::Declared(Scope { since: self.since, ..update.scope });
-        let context = Context { params: &self.params, time: update.time, reach };
+        self.begin_run();
+        let context = Context::declared(&self.params, update, self.since);
         let ran = finished(match &mut self.body {
             Body::Whole(call) => call.0(&context),
             Body::ForEach(for_each) => for_each.run(&context),
@@ -251,10 +249,17 @@ impl Runner {
     /// # Safety
     /// `target` is a unique pointer to what its exclusive parameter takes.
     pub(super) unsafe fn call_exclusive(&mut self, time: crate::world::Time, target: NonNull<()>) -> Result {
-        self.params.random.runs += 1;
+        self.begin_run();
         let context = Context { params: &self.params, time: &time, reach: Reach::Exclusive(target) };
         let Body::Whole(call) = &mut self.body else { return Ok(()) };
         catch("it", || finished(call.0(&context)).map(drop))
+    }
+
+    /// Precedes each run of the body.
+    #[inline(always)]
+    pub(super) fn begin_run(&mut self) {
+        self.has_updated = true;
+        self.params.random.runs += 1;
     }
 
     fn hand_in_commands(&mut self, update: Update<'_>, succeeded: bool) {

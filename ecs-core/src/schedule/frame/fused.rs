@@ -1,0 +1,92 @@
+//! The frame's part in fusion: keeping the decisions current, and launching fused jobs.
+
+use super::{BODY, Frame, prefers_in_place};
+use crate::access::Touch;
+use crate::error::Result;
+use crate::jobs::{self, Lane, Origin};
+use crate::schedule::Graph;
+use crate::schedule::plan::Plan;
+use crate::schedule::slot::{Loan, SlotIndex};
+use crate::system::fused::{self, Members};
+use crate::system::{Runner, Update};
+use crate::world::Ticket;
+
+impl Frame<'_> {
+    pub(super) fn plan_fusion(&mut self, plan: &mut Plan) {
+        // After `dispatch`, a direct read would wait for members that it has nothing to do with.
+        let overlaps = self.world.flight.executor().has_pool() && (self.detached || !self.world.flight.is_clear());
+        self.fuses = self.world.options().fusion && !overlaps;
+        if self.fuses && plan.fusion.refresh(self.slots, self.world) {
+            let graph = Graph::new(plan, self.slots, self.gates, self.world, &[]);
+            self.slots.iter_mut().zip(graph.fusion).for_each(|(slot, fusion)| slot.fused = fusion.needs);
+        }
+    }
+
+    pub(super) fn run_neighbours(&mut self, mut rest: &[SlotIndex]) {
+        while let Some(&first) = rest.first().filter(|_| !self.halted) {
+            let count = self.slots[first.get()].fused.len().max(1);
+            if count == 1 {
+                self.run_system(first)
+            } else {
+                self.run_fused(&rest[..count])
+            }
+            rest = &rest[count..];
+        }
+    }
+
+    fn run_fused(&mut self, members: &[SlotIndex]) {
+        let (mut footprint, mut blockers, mut in_place) = (Vec::<Touch>::new(), Vec::new(), true);
+        for &member in members {
+            self.slots[member.get()].runner().prepare(self.world);
+            blockers.extend(self.blockers(member));
+            let runner = self.slots[member.get()].runner();
+            footprint.extend_from_slice(runner.footprint());
+            in_place &= prefers_in_place(self.world, runner, self.detached);
+        }
+        // After a failure, only some of them may have to be skipped.
+        if self.world.flight.is_frame_spoiled() {
+            return members.iter().for_each(|&member| self.run_system(member));
+        }
+
+        let first = &self.slots[members[0].get()];
+        let (group, needs, origin) = (first.group, first.fused.clone(), self.world.origin(&first.id.name, BODY));
+        let mut loans: Vec<Loan> = members.iter().map(|member| self.slots[member.get()].lend()).collect();
+        let job = if in_place && blockers.is_empty() {
+            let executor = self.world.flight.executor();
+            // SAFETY: the members are prepared and were found fit to fuse, and no job that conflicts is unfinished.
+            let outcome = executor
+                .run_in_place(|| unsafe { update(&mut loans, &needs, &origin, Update::in_place(self.world, group)) });
+            members.iter().zip(loans).for_each(|(member, loan)| self.slots[member.get()].take_back(loan));
+            outcome.err().map(|error| self.world.flight.note_failure(origin, &footprint, Some(error)))
+        } else {
+            let ticket = Ticket {
+                origin: origin.clone(),
+                lane: Lane::Pool,
+                footprint: &footprint,
+                blockers: &blockers,
+                records_for: &[],
+            };
+            // SAFETY: as above, but the job has the footprints, and a structural change waits for it.
+            Some(self.world.launch(ticket, move |remote| unsafe {
+                update(&mut loans, &needs, &origin, Update::queued(remote, group))
+            }))
+        };
+        for member in members {
+            self.slots[member.get()].jobs.extend(job.clone());
+            self.world.mark_version();
+        }
+    }
+}
+
+/// A member's failure is reported under that member's name. The job itself then counts as skipped.
+///
+/// # Safety
+/// As for [`fused::update`].
+unsafe fn update(loans: &mut [Loan], needs: &[Members], origin: &Origin, update: Update<'_>) -> Result {
+    let mut runners: Vec<&mut Runner> = loans.iter_mut().map(Loan::runner).collect();
+    // SAFETY: as the caller promises.
+    let Some((position, error)) = (unsafe { fused::update(&mut runners, needs, update) }) else { return Ok(()) };
+    let name = &runners[position].name;
+    update.scope.workers.executor.report(origin, error.in_system(name));
+    Err(jobs::skipped())
+}

@@ -1,0 +1,169 @@
+//! Runs several `for_each` systems as one: all of them over a tile of rows that fits in the cache, then the next tile.
+//!
+//! Each touches only its own row, so every row still meets the systems in update order.
+#![allow(unsafe_code)]
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use super::for_each::{Batch, ForEach, own_query};
+use super::{Body, Context, Halt, Runner, Update};
+use crate::access::Mode;
+use crate::component::ComponentInfo;
+use crate::error::{Error, catch};
+use crate::jobs::{Pieces, RowCost, Workers};
+use crate::query::{Run, RunList, Scope};
+use crate::storage::{CHUNK_ROWS, Version};
+
+/// A bit for each member of a fused job.
+pub(crate) type Members = u32;
+
+/// Half of a small second-level cache.
+const TILE_BYTES: usize = 128 << 10;
+/// Below this the rows stay in the cache anyway.
+const FEWEST_ROWS: usize = 4096;
+/// A body that takes longer for a row hardly waits for memory.
+const HEAVIEST_ROW_NANOS: f32 = 1000.0;
+
+impl Runner {
+    /// Why it can never be fused, if it cannot.
+    pub(crate) fn bar_to_fusion(&self) -> Option<&'static str> {
+        let Body::ForEach(for_each) = &self.body else { return Some("is not a `for_each` system") };
+        let bars = [
+            (for_each.fallible, "returns a `Result`"),
+            (self.has_conditions(), "has a run condition"),
+            (self.params.main_thread, "runs on the main thread"),
+            (!self.params.recorders.is_empty(), "records commands"),
+            (self.params.events.has_writers(), "sends events"),
+            (own_query(&self.params).description().has_moving_rows(), "filters by changes, or switches enabled bits"),
+        ];
+        bars.into_iter().find_map(|(applies, bar)| applies.then_some(bar))
+    }
+
+    /// Whether its latest runs had many light rows, for which fusion pays.
+    #[inline]
+    pub(crate) fn gains_from_fusion(&self) -> bool {
+        let Body::ForEach(for_each) = &self.body else { return false };
+        for_each.runs.rows() >= FEWEST_ROWS
+            && for_each.tuner.cost().nanos_for(1).is_some_and(|nanos| nanos < HEAVIEST_ROW_NANOS)
+    }
+
+    /// Whether a world of this size can have a system that gains from fusion.
+    #[inline(always)]
+    pub(crate) fn is_enough_to_fuse(entities: usize) -> bool {
+        entities >= FEWEST_ROWS
+    }
+
+    /// A component that this `for_each` system reads on other entities, and that `other` writes.
+    pub(crate) fn reads_rows_written_by(&self, other: &Self) -> Option<&'static ComponentInfo> {
+        let terms = &own_query(&other.params).description().terms;
+        let is_written =
+            |component| terms.iter().any(|term| term.component == component && term.usage.mode() == Some(Mode::Write));
+        let foreign = self.params.queries[1..].iter().flat_map(|query| query.description().uses());
+        foreign
+            .filter(|term| term.usage.mode().is_some())
+            .map(|term| term.component)
+            .find(|&component| is_written(component))
+    }
+
+    /// Whether the own rows of two prepared `for_each` systems have a table in common.
+    pub(crate) fn shares_table_with(&self, other: &Self) -> bool {
+        own_query(&self.params).shares_table_with(own_query(&other.params))
+    }
+
+    fn for_each(&mut self) -> (&mut ForEach, &super::Params) {
+        match &mut self.body {
+            Body::ForEach(for_each) => (for_each, &self.params),
+            _ => unreachable!("only `for_each` systems are fused"),
+        }
+    }
+}
+
+/// Updates `members` as if one after another, the first at the update's version. `needs` has, for each, the earlier
+/// members that it depends on. Gives the failure of the earliest member that had one, with its position.
+///
+/// # Safety
+/// Each is prepared for the update's world, and together they have the access of their footprints. None has a bar to
+/// fusion, or reads rows that another writes.
+pub(crate) unsafe fn update(
+    members: &mut [&mut Runner],
+    needs: &[Members],
+    update: Update<'_>,
+) -> Option<(usize, Error)> {
+    let workers = update.scope.workers;
+    let at = |position: usize| Update {
+        scope: Scope { now: Version(update.scope.now.0 + position as u64), ..update.scope },
+        ..update
+    };
+    let mut loops = Vec::new();
+    for (position, member) in members.iter_mut().enumerate() {
+        member.begin_run();
+        let since = member.since;
+        let (for_each, params) = member.for_each();
+        for_each.find_runs(own_query(params), at(position).scope);
+        for_each.runs.stamp(own_query(params), at(position).scope);
+        for_each.tuner.begin(workers, for_each.runs.rows());
+        loops.push((&*for_each, Context::declared(params, at(position), since)));
+    }
+
+    let (all_rows, cached_rows) = tiling(&loops, update.scope);
+    let nanos =
+        loops.iter().map(|(for_each, _)| for_each.tuner.cost().nanos_for(for_each.runs.rows())).sum::<Option<f32>>();
+    let pieces = workers.pieces_for(all_rows.rows(), RowCost::spread(nanos, all_rows.rows()));
+    let tile_rows = cached_rows.min(all_rows.rows().div_ceil(pieces).max(1).next_multiple_of(CHUNK_ROWS));
+    let tiles = all_rows.rows().div_ceil(tile_rows).max(1);
+    let pieces = pieces.min(tiles);
+    let (failed, mut failures) = (AtomicU32::new(0), Pieces::default());
+    workers.split(pieces, &|piece| {
+        let (mut bounds, mut runs): (Vec<Run>, Vec<Run>) = Default::default();
+        for tile in Workers::share(tiles, piece, pieces) {
+            bounds.clear();
+            bounds.extend(all_rows.part(tile * tile_rows..all_rows.rows().min((tile + 1) * tile_rows)));
+            for (position, (for_each, context)) in loops.iter().enumerate() {
+                if failed.load(Relaxed) & (needs[position] | 1 << position) != 0 {
+                    continue;
+                }
+                runs.clear();
+                bounds.iter().for_each(|&bounds| runs.extend(for_each.runs.within(bounds)));
+                let batch =
+                    Batch { runs: &runs, rows: runs.iter().map(|run| run.len()).sum(), number: tile, stamps: false };
+                // SAFETY: the runs are the member's own, no other tile has their rows, and no member looks at a row
+                // of another tile that a member writes.
+                let ran = catch("it", || match unsafe { for_each.run_batch(context, &batch) } {
+                    Err(Halt::Fail(error)) => Err(error),
+                    Ok(()) | Err(Halt::Skip) => Ok(()),
+                });
+                if let Err(error) = ran {
+                    failed.fetch_or(1 << position, Relaxed);
+                    failures.push(position * tiles + tile, (position, error));
+                }
+            }
+        }
+    });
+
+    let failed = failed.into_inner();
+    for (position, member) in members.iter_mut().enumerate() {
+        let (for_each, _) = member.for_each();
+        for_each.tuner.end(for_each.runs.rows());
+        if failed & (needs[position] | 1 << position) == 0 {
+            member.since = at(position).scope.now;
+        }
+    }
+    failures.drain().next()
+}
+
+/// Every row of the tables that a member works in, and how many of them fit in the cache.
+fn tiling(loops: &[(&ForEach, Context<'_>)], scope: Scope<'_>) -> (RunList, usize) {
+    let mut tables: Vec<Run> = loops.iter().flat_map(|(for_each, _)| for_each.runs.as_slice()).copied().collect();
+    tables.sort_by_key(|run| run.table);
+    tables.dedup_by_key(|run| run.table);
+    let all_rows = tables.into_iter().map(|run| run.with_rows(0..scope.storage.tables()[run.table].len())).collect();
+
+    let mut components: Vec<&ComponentInfo> = Vec::new();
+    for term in loops.iter().flat_map(|(_, context)| &own_query(context.params).description().terms) {
+        if !components.contains(&term.component) {
+            components.push(term.component);
+        }
+    }
+    let row_bytes: usize = components.iter().map(|component| component.layout().size()).sum();
+    (all_rows, (TILE_BYTES / row_bytes.max(1)).clamp(CHUNK_ROWS, FEWEST_ROWS) / CHUNK_ROWS * CHUNK_ROWS)
+}
