@@ -42,8 +42,10 @@ pub enum ErrorKind {
     InsideJob,
     /// Hooks keep triggering one another.
     HookLoop,
-    /// A snapshot cannot copy a type, or a checksum cannot read one.
+    /// A prefab or a snapshot cannot copy a type, or a checksum cannot read one.
     NotCopyable,
+    /// A snapshot holds nothing, or does not fit the schedules.
+    InvalidSnapshot,
     /// An error of the user's own.
     Other,
 }

@@ -60,6 +60,8 @@ pub mod prefab;
 #[cfg(feature = "transform")]
 pub mod transform;
 
+pub mod snapshot;
+
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
@@ -81,3 +83,4 @@ pub use random::RandomRange;
 pub use schedule::Warning;
 pub use storage::Version;
 pub use system::{IntoSystems, ReadOnlySystemParam, RunCondition, SystemName, SystemParam};
+pub use world::{CommandKind, CommandRecord};

@@ -20,15 +20,17 @@
 //! # Ok::<(), ecs_core::Error>(())
 //! ```
 
+use std::mem::offset_of;
+
 use hashbrown::HashMap;
 
-use crate::commands::{Command, Commands, PendingEntity, Playback};
+use crate::commands::{Command, Commands, PendingEntity, Playback, Shape};
 use crate::component::{Bundle, ComponentInfo};
 use crate::entity::{Entity, TableId};
 use crate::error::{Error, ErrorKind, FirstPanic, Result};
 use crate::hierarchy::{Links, Parent, is_living};
 use crate::storage::Mould;
-use crate::world::World;
+use crate::world::{CommandKind, World};
 
 pub use crate::component::Prefab;
 pub use crate::hierarchy::LinkedGroup;
@@ -91,6 +93,8 @@ impl<P> Commands<'_, P> {
 struct Instantiate<B>(Entity, B);
 
 impl<B: Bundle> Command for Instantiate<B> {
+    const SHAPE: Shape = Shape::targeted::<B>(CommandKind::Instantiate, offset_of!(Self, 0), offset_of!(Self, 1));
+
     fn play(self, playback: &mut Playback<'_>) {
         Self::play_batch([self].into_iter(), playback);
     }

@@ -1,6 +1,6 @@
-//! The methods that components and resources derive alike: finding their entities, and cloning.
+//! The methods that components and resources derive alike: finding their entities, hashing and cloning.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Field, Fields, Generics};
@@ -28,7 +28,10 @@ pub(crate) fn methods(input: &DeriveInput, core: &Core, clone: Option<Span>, mis
         Some(span) => quote_spanned!(span=> ::core::option::Option::Some(<Self as ::core::clone::Clone>::clone)),
         None => quote!(use #core::__private::ProbeClone as _; (&#core::__private::Probe::<Self>::NEW).cloner()),
     };
+    let hash = hash(input, core);
     quote! {
+        #hash
+
         #[inline]
         #[allow(unused_imports, unused_variables, unreachable_patterns)]
         fn map_entity_fields(&mut self, __map: &mut dyn ::core::ops::FnMut(#core::Entity) -> #core::Entity) {
@@ -46,6 +49,46 @@ pub(crate) fn methods(input: &DeriveInput, core: &Core, clone: Option<Span>, mis
     }
 }
 
+/// The fields of a union or a packed struct cannot be borrowed, so those go in as a whole.
+fn hash(input: &DeriveInput, core: &Core) -> TokenStream {
+    let probe = |ty: &dyn quote::ToTokens, value: &dyn quote::ToTokens| quote!((&&&&#core::__private::Probe::<#ty>::NEW).hash_field(#value, __hasher););
+    let arm = |path: TokenStream, fields: &Fields, variant: Option<u64>| {
+        let (members, names) = (fields.members(), field_names(fields));
+        let variant = variant.map(|variant| quote!(__hasher.__word(#variant);));
+        let visits = fields.iter().zip(&names).map(|(field, name)| probe(&field.ty, name));
+        quote!(#path { #(#members: #names),* } => { #variant #(#visits)* })
+    };
+    let arms: Vec<TokenStream> = match &input.data {
+        // A tag keeps the trait's empty method.
+        Data::Struct(data) if data.fields.is_empty() => return TokenStream::new(),
+        Data::Struct(data) if !is_packed(input) => vec![arm(quote!(Self), &data.fields, None)],
+        Data::Enum(data) => (data.variants.iter().zip(0..))
+            .map(|(syn::Variant { ident, fields, .. }, index)| arm(quote!(Self::#ident), fields, Some(index)))
+            .collect(),
+        Data::Struct(_) | Data::Union(_) => {
+            let whole = probe(&quote!(Self), &quote!(self));
+            vec![quote!(_ => { #whole })]
+        }
+    };
+    quote! {
+        #[inline]
+        #[allow(unused_imports, unreachable_patterns)]
+        fn hash_fields(&self, __hasher: &mut #core::__private::StateHasher) {
+            use #core::__private::{ProbeHash as _, ProbeOwnHash as _};
+            if !(&#core::__private::Probe::<Self>::NEW).hash_whole(self, __hasher) {
+                match self {
+                    #(#arms)*
+                    _ => {}
+                }
+            }
+        }
+    }
+}
+
+fn field_names(fields: &Fields) -> Vec<Ident> {
+    (0..fields.len()).map(|index| format_ident!("__field{index}")).collect()
+}
+
 pub(crate) fn is_packed(input: &DeriveInput) -> bool {
     let lists = input
         .attrs
@@ -57,7 +100,7 @@ pub(crate) fn is_packed(input: &DeriveInput) -> bool {
 
 fn arm(path: TokenStream, fields: &Fields, core: &Core) -> TokenStream {
     let members = fields.members();
-    let names: Vec<_> = (0..fields.len()).map(|index| format_ident!("__field{index}")).collect();
+    let names = field_names(fields);
     let visits = fields.iter().zip(&names).map(|(field, name)| {
         let ty = &field.ty;
         if is_marked(field) {

@@ -2,10 +2,10 @@
 //! hides is still refused later.
 
 use proc_macro2::{TokenStream, TokenTree};
-use quote::ToTokens;
+use quote::{ToTokens, quote};
 use syn::{GenericArgument, PathArguments, Type, TypeReference};
 
-use crate::options::Mistakes;
+use crate::options::{Core, Mistakes};
 
 /// The type without the parentheses, visible or not, that a `macro_rules` may have put around it.
 pub(crate) fn bare(ty: &Type) -> &Type {
@@ -40,6 +40,15 @@ pub(crate) fn terms(data: &Type) -> Vec<&TypeReference> {
 /// The references to components in a parameter that is a query.
 pub(crate) fn query_terms(parameter: &Type) -> Vec<&TypeReference> {
     ["Query", "Single"].iter().find_map(|name| first_argument(parameter, name)).map(terms).unwrap_or_default()
+}
+
+/// An expression that gives snapshots the way to clone a parameter, unless its spelling rules out a `Local`.
+pub(crate) fn local_cloner(spelled: &Type, ty: &TokenStream, core: &Core) -> Option<TokenStream> {
+    const OTHERS: [&str; 10] =
+        ["Query", "Single", "Res", "ResMut", "Option", "Commands", "Time", "Rng", "EventReader", "EventWriter"];
+    let Type::Path(path) = bare(spelled) else { return None };
+    path.path.segments.last().filter(|segment| !OTHERS.iter().any(|other| segment.ident == other))?;
+    Some(quote!({ use #core::__private::ProbeLocal as _; (&#core::__private::Probe::<#ty>::NEW).local_cloner() }))
 }
 
 /// Refuses the terms of one query if they name a component twice and write it.

@@ -31,6 +31,7 @@ fn expand(model: &Borrowing<'_>, core: &Core, is_valid: bool) -> TokenStream {
         let index = Index::from(index);
         quote!(unsafe { <#ty as #core::SystemParam>::fetch(&__state.#index, __context) }?)
     });
+    let locals = model.fields.iter().zip(types).filter_map(|(field, ty)| spelling::local_cloner(&field.ty, ty, core));
     let value = model.construct(fetches, is_valid);
     quote! {
         const _: () = {
@@ -47,7 +48,9 @@ fn expand(model: &Borrowing<'_>, core: &Core, is_valid: bool) -> TokenStream {
                 type State = __State<#arguments>;
 
                 fn declare(__params: &mut #private::Params) -> Self::State {
-                    __State(#(<#types as #core::SystemParam>::declare(__params),)* ::core::marker::PhantomData)
+                    let __state = __State(#(<#types as #core::SystemParam>::declare(__params),)* ::core::marker::PhantomData);
+                    #(__params.__note_local(#locals);)*
+                    __state
                 }
 
                 #[inline]

@@ -7,14 +7,19 @@ use std::mem::{self, MaybeUninit};
 use std::ptr;
 use std::sync::Arc;
 
-use super::Playback;
 use super::placeholders::{Placeholders, Resolver};
+use super::{Playback, Shape};
+use crate::component::ComponentInfo;
 use crate::entity::Entity;
-use crate::error::FirstPanic;
+use crate::error::{Error, ErrorKind, FirstPanic, Result};
 use crate::jobs::Rank;
-use crate::world::{Deferred, Outbox, Point, Recorded, World};
+use crate::storage::ValuesRef;
+use crate::world::{CommandKind, CopyValue, Deferred, Outbox, Outline, Point, Recorded, World};
 
 pub(crate) trait Command: Sized + Send + 'static {
+    /// Listing and copying a buffer trust this to describe the type.
+    const SHAPE: Shape = Shape::OPAQUE;
+
     fn play(self, playback: &mut Playback<'_>);
 
     /// Must end as playing them one by one would.
@@ -29,6 +34,8 @@ struct Kind {
     /// Takes commands off the front of a batch. A panic leaves the rest in it.
     play: unsafe fn(&mut Batch, &mut Playback<'_>),
     drop: unsafe fn(&mut Batch, &mut FirstPanic),
+    size: usize,
+    shape: Shape,
 }
 
 impl Kind {
@@ -37,6 +44,8 @@ impl Kind {
             Self {
                 play: |batch, playback| C::play_batch(Drain(batch, PhantomData), playback),
                 drop: |batch, panic| Drain::<C>(batch, PhantomData).for_each(|command| panic.run(|| drop(command))),
+                size: size_of::<C>(),
+                shape: C::SHAPE,
             }
         }
     }
@@ -164,6 +173,69 @@ impl CommandBuffer {
 impl Deferred for CommandBuffer {
     fn play(&mut self, world: &mut World, skipped: &mut u64) {
         self.consume(Some((world, skipped)));
+    }
+
+    fn outline(&mut self, visit: &mut dyn FnMut(Outline<'_>)) {
+        for (Kind { shape, .. }, parts, commands) in self.by_stretch() {
+            let components: Vec<_> = parts.iter().map(|(info, _)| *info).collect();
+            for command in commands {
+                // SAFETY: the command's shape says that it has these fields there.
+                let (target, on) = unsafe {
+                    let target = shape.target.map(|offset| command.add(offset).cast::<Entity>().read_unaligned());
+                    (target, shape.switch.map(|offset| command.add(offset).cast::<bool>().read()))
+                };
+                let kind = if on == Some(false) { CommandKind::Disable } else { shape.kind };
+                visit(Outline { kind, target, components: &components });
+            }
+        }
+    }
+
+    fn duplicate(&mut self, copy: &CopyValue<'_>) -> Result<Box<dyn Deferred>> {
+        let mut twin = Self::default();
+        twin.placeholders = self.placeholders.clone();
+        twin.bytes.reserve(self.bytes.len());
+        for (kind, parts, commands) in self.by_stretch() {
+            if !kind.shape.is_copy {
+                let message = "a closure that it has recorded is still to be played, and cannot be copied; record it with `Commands` that play within the frame";
+                return Err(Error::new(ErrorKind::NotCopyable, message));
+            }
+            let values: Vec<_> =
+                parts.iter().filter_map(|&(info, offset)| Some((info, kind.shape.bundle? + offset))).collect();
+            for command in commands {
+                let copies: Result<Vec<_>> = (values.iter())
+                    // SAFETY: the command has that value there, and we have the buffer to ourselves.
+                    .map(|&(info, offset)| unsafe { ValuesRef::lend_unaligned(info, command.add(offset), copy) })
+                    .collect();
+                let (copies, end) = (copies?, twin.bytes.len());
+                // SAFETY: the twin has room for all commands. Each value is replaced by its copy, and the rest is `Copy`.
+                unsafe {
+                    let place = twin.bytes.as_mut_ptr().add(end).cast::<u8>();
+                    ptr::copy_nonoverlapping(command, place, kind.size);
+                    for (mut copy, &(info, offset)) in copies.into_iter().zip(&values) {
+                        assert!(copy.info() == info && copy.len() == 1);
+                        copy.move_to(place.add(offset));
+                    }
+                    twin.bytes.set_len(end + kind.size);
+                }
+                twin.count(kind, 1);
+            }
+        }
+        Ok(Box::new(twin))
+    }
+}
+
+type Parts = Vec<(&'static ComponentInfo, usize)>;
+
+impl CommandBuffer {
+    /// Each stretch's kind, the components that this names with their offsets, and where its commands lie.
+    fn by_stretch(&mut self) -> impl Iterator<Item = (&'static Kind, Parts, impl Iterator<Item = *mut u8>)> {
+        let mut next = self.bytes.as_mut_ptr().cast::<u8>();
+        self.stretches.iter().map(move |&Stretch { kind, count }| {
+            let (first, mut parts) = (next, Vec::new());
+            next = next.wrapping_add(count * kind.size);
+            (kind.shape.parts)(&mut |info, offset| parts.push((info, offset)));
+            (kind, parts, (0..count).map(move |index| first.wrapping_add(index * kind.size)))
+        })
     }
 }
 

@@ -2,16 +2,19 @@
 
 use std::any::type_name;
 use std::marker::PhantomData;
+use std::mem::offset_of;
 
-use super::{Command, Playback};
+use super::{Command, Playback, Shape};
 use crate::component::{Bundle, Component};
 use crate::entity::{Entity, MapEntities};
 use crate::error::{Error, ErrorKind, Result};
-use crate::world::World;
+use crate::world::{CommandKind, World};
 
 pub(super) struct Spawn<B>(pub(super) B);
 
 impl<B: Bundle> Command for Spawn<B> {
+    const SHAPE: Shape = Shape { bundle: Some(offset_of!(Self, 0)), ..Shape::naming::<B>(CommandKind::Spawn) };
+
     #[inline]
     fn play(mut self, playback: &mut Playback<'_>) {
         self.0.map_part_entities(&mut |entity| playback.ids.resolve(entity));
@@ -49,6 +52,8 @@ impl<B: Bundle> Command for Spawn<B> {
 pub(super) struct Despawn(pub(super) Entity);
 
 impl Command for Despawn {
+    const SHAPE: Shape = Shape { target: Some(offset_of!(Self, 0)), ..Shape::naming::<()>(CommandKind::Despawn) };
+
     #[inline]
     fn play(self, playback: &mut Playback<'_>) {
         playback.on_target(self.0, |playback, entity, at| playback.world.despawn_at(entity, at));
@@ -58,6 +63,8 @@ impl Command for Despawn {
 pub(super) struct Insert<B>(pub(super) Entity, pub(super) B);
 
 impl<B: Bundle> Command for Insert<B> {
+    const SHAPE: Shape = Shape::targeted::<B>(CommandKind::Insert, offset_of!(Self, 0), offset_of!(Self, 1));
+
     #[inline]
     fn play(self, playback: &mut Playback<'_>) {
         let Self(target, mut bundle) = self;
@@ -71,6 +78,8 @@ impl<B: Bundle> Command for Insert<B> {
 pub(super) struct InsertMatching<B>(pub(super) B, pub(super) fn(&mut World, B));
 
 impl<B: Bundle> Command for InsertMatching<B> {
+    const SHAPE: Shape = Shape { bundle: Some(offset_of!(Self, 0)), ..Shape::naming::<B>(CommandKind::Other) };
+
     fn play(mut self, playback: &mut Playback<'_>) {
         self.0.map_part_entities(&mut |entity| playback.ids.resolve(entity));
         self.1(playback.world, self.0);
@@ -80,6 +89,8 @@ impl<B: Bundle> Command for InsertMatching<B> {
 pub(super) struct Remove<B>(pub(super) Entity, pub(super) PhantomData<B>);
 
 impl<B: Bundle> Command for Remove<B> {
+    const SHAPE: Shape = Shape { target: Some(offset_of!(Self, 0)), ..Shape::naming::<B>(CommandKind::Remove) };
+
     #[inline]
     fn play(self, playback: &mut Playback<'_>) {
         playback.on_target(self.0, |playback, entity, at| playback.world.discard_at::<B>(entity, at));
@@ -89,6 +100,12 @@ impl<B: Bundle> Command for Remove<B> {
 pub(super) struct SetEnabled<T>(pub(super) Entity, pub(super) bool, pub(super) PhantomData<T>);
 
 impl<T: Component> Command for SetEnabled<T> {
+    const SHAPE: Shape = Shape {
+        target: Some(offset_of!(Self, 0)),
+        switch: Some(offset_of!(Self, 1)),
+        ..Shape::naming::<T>(CommandKind::Enable)
+    };
+
     fn play(self, playback: &mut Playback<'_>) {
         playback.on_target(self.0, |playback, entity, _| playback.world.set_enabled::<T>(entity, self.1));
     }
@@ -97,6 +114,9 @@ impl<T: Component> Command for SetEnabled<T> {
 pub(super) struct Edit<T, F>(pub(super) Entity, pub(super) F, pub(super) PhantomData<T>);
 
 impl<T: Component, F: FnOnce(&mut T) + Send + 'static> Command for Edit<T, F> {
+    const SHAPE: Shape =
+        Shape { target: Some(offset_of!(Self, 0)), is_copy: false, ..Shape::naming::<T>(CommandKind::Edit) };
+
     fn play(self, playback: &mut Playback<'_>) {
         playback.on_target(self.0, |Playback { world, ids, .. }, entity, _| {
             let component = world.get_mut::<T>(entity).ok_or_else(|| {
@@ -114,9 +134,12 @@ impl<T: Component, F: FnOnce(&mut T) + Send + 'static> Command for Edit<T, F> {
 }
 
 /// A change that needs no data.
+#[derive(Clone, Copy)]
 pub(super) struct Call(pub(super) fn(&mut World));
 
 impl Command for Call {
+    const SHAPE: Shape = Shape::plain::<Self>();
+
     fn play(self, playback: &mut Playback<'_>) {
         self.0(playback.world);
     }
@@ -135,11 +158,25 @@ pub(super) struct QueueOn<T, F>(pub(super) Entity, pub(super) T, pub(super) F);
 impl<T: MapEntities + Send + 'static, F: FnOnce(&mut World, Entity, T) -> Result + Send + 'static> Command
     for QueueOn<T, F>
 {
+    const SHAPE: Shape = Shape { target: Some(offset_of!(Self, 0)), ..Shape::OPAQUE };
+
     fn play(self, playback: &mut Playback<'_>) {
         let Self(target, mut data, change) = self;
         playback.on_target(target, |Playback { world, ids, .. }, entity, _| {
             data.map_entities(&mut |entity| ids.resolve(entity));
             change(world, entity, data)
         });
+    }
+}
+
+/// A change to two entities that needs no other data.
+#[derive(Clone, Copy)]
+pub(crate) struct CallOn(pub(crate) Entity, pub(crate) Entity, pub(crate) fn(&mut World, Entity, Entity) -> Result);
+
+impl Command for CallOn {
+    const SHAPE: Shape = Shape { target: Some(offset_of!(Self, 0)), ..Shape::plain::<Self>() };
+
+    fn play(self, playback: &mut Playback<'_>) {
+        QueueOn(self.0, self.1, self.2).play(playback);
     }
 }

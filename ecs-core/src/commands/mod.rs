@@ -4,6 +4,7 @@ mod buffer;
 mod kinds;
 mod placeholders;
 mod points;
+mod shape;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -16,8 +17,10 @@ use crate::world::World;
 
 pub(crate) use buffer::Command;
 pub use buffer::CommandBuffer;
+pub(crate) use kinds::CallOn;
 pub(crate) use placeholders::Tag;
 pub use points::*;
+pub(crate) use shape::Shape;
 
 /// Records changes that are made later, in the order of the in-order run, whatever threads recorded them.
 ///

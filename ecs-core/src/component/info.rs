@@ -6,7 +6,7 @@ use std::any::{Any, TypeId, type_name};
 use std::fmt;
 
 use super::copier::Copier;
-use super::{Component, Traits};
+use super::{Component, StateHasher, Traits};
 use crate::error::FirstPanic;
 
 /// What `#[derive(Component)]` knows about a type.
@@ -33,6 +33,7 @@ pub struct ComponentInfo {
     pub(crate) drop: Option<unsafe fn(*mut u8, usize, &mut FirstPanic)>,
     pub(crate) same_shared_value: Option<unsafe fn(*const u8, *const u8) -> bool>,
     pub(crate) copier: Copier,
+    pub(crate) hash: unsafe fn(*const u8, &mut StateHasher),
 }
 
 impl ComponentInfo {
@@ -51,6 +52,7 @@ impl ComponentInfo {
                 drop: if needs_drop { Some(drop_values::<T>) } else { None },
                 same_shared_value: if T::TRAITS.has(Traits::SHARED) { Some(same_shared_value::<T>) } else { None },
                 copier: Copier::of::<T>(),
+                hash: hash_value::<T>,
             }
         }
     }
@@ -100,6 +102,13 @@ unsafe fn drop_values<T>(first: *mut u8, count: usize, panic: &mut FirstPanic) {
 unsafe fn same_shared_value<T: Component>(left: *const u8, right: *const u8) -> bool {
     // SAFETY: as the caller promises.
     unsafe { (*left.cast::<T>()).same_shared_value(&*right.cast::<T>()) }
+}
+
+/// # Safety
+/// `value` points to a `T` that nobody is writing.
+unsafe fn hash_value<T: Component>(value: *const u8, hasher: &mut StateHasher) {
+    // SAFETY: as the caller promises.
+    unsafe { (*value.cast::<T>()).hash_fields(hasher) }
 }
 
 impl PartialEq for ComponentInfo {

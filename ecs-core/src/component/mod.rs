@@ -6,6 +6,7 @@ mod info;
 mod markers;
 pub(crate) mod probe;
 mod resource;
+pub(crate) mod state_hash;
 
 use std::any::Any;
 
@@ -16,6 +17,7 @@ pub(crate) use bundle::{for_each_part, parts_of};
 pub use info::ComponentInfo;
 pub use markers::{Despawned, Disabled, Prefab};
 pub use resource::Resource;
+pub use state_hash::{StateHash, StateHasher};
 
 /// How a component departs from the ordinary, as `#[component(..)]` sets it.
 #[doc(hidden)]
@@ -86,6 +88,10 @@ pub trait Component: Sized + Send + Sync + 'static {
     fn cloner() -> Option<fn(&Self) -> Self> {
         None
     }
+
+    #[doc(hidden)]
+    #[inline]
+    fn hash_fields(&self, _hasher: &mut StateHasher) {}
 
     /// Whether two values of a shared component belong in one table.
     #[doc(hidden)]

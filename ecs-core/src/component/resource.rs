@@ -1,5 +1,6 @@
 //! Data of which a world has at most one.
 
+use super::StateHasher;
 use crate::entity::Entity;
 
 /// Data that belongs to the world and to no entity. Derive it; the hidden items are not for use by hand.
@@ -22,6 +23,16 @@ use crate::entity::Entity;
 pub trait Resource: Sized + Send + Sync + 'static {
     #[doc(hidden)]
     fn map_entity_fields(&mut self, _map: &mut dyn FnMut(Entity) -> Entity) {}
+
+    #[doc(hidden)]
+    #[inline]
+    fn hash_fields(&self, _hasher: &mut StateHasher) {}
+
+    /// Whether having it is the same as lacking it.
+    #[doc(hidden)]
+    fn is_blank(&self) -> bool {
+        false
+    }
 
     #[doc(hidden)]
     fn cloner() -> Option<fn(&Self) -> Self> {

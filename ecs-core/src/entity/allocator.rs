@@ -101,6 +101,27 @@ impl Allocator {
         self.alive -= 1;
     }
 
+    /// Like `clone_from`, in the memory that it has.
+    pub(crate) fn copy_from(&mut self, other: &Self) {
+        self.slots.clear();
+        self.slots.extend_from_slice(&other.slots);
+        (self.vacant, self.alive) = (other.vacant, other.alive);
+    }
+
+    /// How many slots have ever been used.
+    pub(crate) fn slot_count(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// The ids that the vacant slots will give, in that order.
+    pub(crate) fn vacant_ids(&self) -> impl Iterator<Item = Entity> {
+        let mut next = self.vacant;
+        std::iter::from_fn(move || {
+            let slot = self.slots.get(next.get())?;
+            Some(Entity::new(std::mem::replace(&mut next, slot.location.row).get() as u32, slot.generation))
+        })
+    }
+
     pub(crate) fn reserve(&mut self, additional: usize) {
         self.slots.reserve(additional.saturating_sub(self.slots.len() - self.alive));
     }

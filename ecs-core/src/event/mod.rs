@@ -5,6 +5,7 @@ mod reader;
 
 use std::fmt;
 
+use crate::component::StateHasher;
 use crate::entity::Entity;
 use crate::world::World;
 
@@ -43,6 +44,9 @@ pub use reader::{EventCursor, EventIter, EventReader};
 pub trait Event: Sized + Send + Sync + 'static {
     #[doc(hidden)]
     fn map_entity_fields(&mut self, _map: &mut dyn FnMut(Entity) -> Entity) {}
+
+    #[doc(hidden)]
+    fn hash_fields(&self, _hasher: &mut StateHasher) {}
 
     #[doc(hidden)]
     fn cloner() -> Option<fn(&Self) -> Self> {

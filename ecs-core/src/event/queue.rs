@@ -4,9 +4,10 @@
 //! nothing of its readers.
 
 use std::collections::VecDeque;
+use std::hash::Hash;
 
 use super::Event;
-use crate::component::Resource;
+use crate::component::{Resource, StateHasher};
 use crate::entity::Entity;
 
 /// How many events of its type were sent before one.
@@ -67,6 +68,15 @@ impl<E> EventQueue<E> {
 impl<E: Event> Resource for EventQueue<E> {
     fn map_entity_fields(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
         self.events.iter_mut().for_each(|event| event.map_entity_fields(map));
+    }
+
+    fn hash_fields(&self, hasher: &mut StateHasher) {
+        (self.first, self.events.len(), &self.frames, self.retention).hash(hasher);
+        self.events.iter().for_each(|event| event.hash_fields(hasher));
+    }
+
+    fn is_blank(&self) -> bool {
+        self.events.is_empty() && self.first.0 == 0 && self.retention == Self::default().retention
     }
 
     fn cloner() -> Option<fn(&Self) -> Self> {

@@ -1,7 +1,7 @@
 //! Changes to the hierarchy, made directly or by command.
 
 use super::links::{Links, Parent, check_parent, link, unlink};
-use crate::commands::Commands;
+use crate::commands::{CallOn, Commands};
 use crate::entity::Entity;
 use crate::error::{Error, ErrorKind, Result};
 use crate::world::World;
@@ -95,7 +95,7 @@ impl World {
 impl<P> Commands<'_, P> {
     /// Records [`World::set_parent`].
     pub fn set_parent(&mut self, child: impl Into<Entity>, parent: impl Into<Entity>) {
-        self.queue_on(child, parent.into(), World::set_parent);
+        self.push(CallOn(child.into(), parent.into(), World::set_parent));
     }
 
     /// Records [`World::remove_parent`].
@@ -105,16 +105,16 @@ impl<P> Commands<'_, P> {
 
     /// Records [`World::place_before`].
     pub fn place_before(&mut self, child: impl Into<Entity>, sibling: impl Into<Entity>) {
-        self.queue_on(child, sibling.into(), World::place_before);
+        self.push(CallOn(child.into(), sibling.into(), World::place_before));
     }
 
     /// Records [`World::place_after`].
     pub fn place_after(&mut self, child: impl Into<Entity>, sibling: impl Into<Entity>) {
-        self.queue_on(child, sibling.into(), World::place_after);
+        self.push(CallOn(child.into(), sibling.into(), World::place_after));
     }
 
     /// Records [`World::despawn_keeping_children`].
     pub fn despawn_keeping_children(&mut self, entity: impl Into<Entity>) {
-        self.queue_on(entity, (), |world, entity, ()| world.despawn_keeping_children(entity));
+        self.push(CallOn(entity.into(), Entity::DANGLING, |world, entity, _| world.despawn_keeping_children(entity)));
     }
 }

@@ -3,6 +3,7 @@
 mod frame;
 mod fusion;
 mod graph;
+mod memory;
 mod order;
 mod plan;
 mod reach;
@@ -22,6 +23,7 @@ use crate::world::World;
 
 use frame::Frame;
 pub use graph::{Graph, Warning};
+pub(crate) use memory::RunnerKey;
 use plan::Plan;
 use slot::{Gate, Slot};
 

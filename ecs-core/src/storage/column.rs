@@ -15,6 +15,14 @@ struct Switches {
     toggled: AtomicU64,
 }
 
+/// What a column knows about one chunk, apart from its values.
+#[derive(Clone, Copy)]
+pub(crate) struct ChunkMarks {
+    pub(crate) changed: Version,
+    pub(crate) toggled: Version,
+    pub(crate) off: RowMask,
+}
+
 /// An allocation for values of one type. Its table knows how many of them exist, and drops them.
 ///
 /// The atomics let threads that share a chunk stamp and toggle it. They order nothing: the executor does that.
@@ -184,6 +192,27 @@ impl Column {
         if let Some((word, bit)) = self.switch(row) {
             let others = word.load(Relaxed) & !bit;
             word.store(if on { others } else { others | bit }, Relaxed);
+        }
+    }
+
+    /// The marks of the chunks that the first `rows` lie in.
+    pub(crate) fn marks(&self, rows: usize) -> impl Iterator<Item = ChunkMarks> {
+        (0..rows.div_ceil(CHUNK_ROWS)).map(ChunkIndex::new).map(|chunk| ChunkMarks {
+            changed: self.version(chunk),
+            toggled: self.toggled(chunk),
+            off: self.off_rows(chunk),
+        })
+    }
+
+    /// Replaces the marks of the first chunks, and wipes those of the others.
+    pub(super) fn set_marks(&mut self, marks: &[ChunkMarks]) {
+        let wiped = ChunkMarks { changed: Version::NEVER, toggled: Version::NEVER, off: 0 };
+        let marks = || marks.iter().chain(std::iter::repeat(&wiped));
+        *self.whole.get_mut() = marks().next().filter(|_| self.chunks.is_empty()).map_or(0, |first| first.changed.0);
+        self.chunks.iter_mut().zip(marks()).for_each(|(version, marks)| *version.get_mut() = marks.changed.0);
+        for (switches, marks) in self.switches.iter_mut().zip(marks()) {
+            let off = [marks.off as u64, (marks.off >> 64) as u64].map(AtomicU64::new);
+            *switches = Switches { off, toggled: AtomicU64::new(marks.toggled.0) };
         }
     }
 

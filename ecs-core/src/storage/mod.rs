@@ -9,21 +9,26 @@ mod batch;
 mod column;
 mod copy;
 mod edges;
+mod image;
 mod resources;
 mod rows;
 mod shared;
 mod table;
 mod tables;
+mod values;
 
 use crate::entity::{Allocator, Entity, Location};
 use crate::index::{UniqueId, index_type};
 
+pub(crate) use column::ChunkMarks;
 pub use column::Column;
 pub(crate) use copy::Mould;
 use edges::Edges;
-pub(crate) use resources::{Resources, missing_resource};
+pub(crate) use image::{Fill, Image};
+pub(crate) use resources::{BoxedResource, ResourceRef, Resources, missing_resource};
 pub use table::Table;
 pub(crate) use tables::Tables;
+pub(crate) use values::{Settled, Values, ValuesRef};
 
 /// The rows that share one change version and one mask of enabled bits.
 pub(crate) const CHUNK_ROWS: usize = 128;
@@ -77,6 +82,7 @@ impl Revision {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct History {
     lineage: UniqueId,
+    jumps: u64,
 }
 
 pub(crate) struct Storage {
@@ -85,6 +91,8 @@ pub(crate) struct Storage {
     edges: Edges,
     pub(crate) resources: Resources,
     changes: u64,
+    /// Counts the restores.
+    jumps: u64,
 }
 
 impl Storage {
@@ -95,6 +103,7 @@ impl Storage {
             edges: Edges::default(),
             resources: Resources::default(),
             changes: 0,
+            jumps: 0,
         }
     }
 
@@ -106,6 +115,10 @@ impl Storage {
     #[inline(always)]
     pub(crate) fn locate(&self, entity: Entity) -> Option<Location> {
         self.entities.locate(entity)
+    }
+
+    pub(crate) fn allocator(&self) -> &Allocator {
+        &self.entities
     }
 
     #[inline(always)]
@@ -120,7 +133,7 @@ impl Storage {
 
     #[inline]
     pub(crate) fn history(&self) -> History {
-        History { lineage: self.tables.lineage() }
+        History { lineage: self.tables.lineage(), jumps: self.jumps }
     }
 
     /// Outdates whatever caches rows. The world calls it each time it lends out `&mut Storage`.

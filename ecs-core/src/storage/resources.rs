@@ -6,18 +6,97 @@ use std::ptr::NonNull;
 
 use hashbrown::HashMap;
 
-use crate::component::Resource;
+use crate::component::{Resource, StateHasher};
 use crate::error::{Error, ErrorKind, FirstPanic};
 
-struct Slot {
+/// A resource whose type the code does not know.
+pub(crate) struct BoxedResource {
     /// An `UnsafeCell<R>`.
     value: Box<dyn Any + Send>,
-    name: &'static str,
+    info: &'static ResourceInfo,
+}
+
+/// Each pointer is to an `R`.
+struct ResourceInfo {
+    id: TypeId,
+    name: fn() -> &'static str,
+    clone: unsafe fn(*const u8) -> Option<BoxedResource>,
+    hash: unsafe fn(*const u8, &mut StateHasher),
+    is_blank: unsafe fn(*const u8) -> bool,
+    can_clone: fn() -> bool,
+}
+
+impl BoxedResource {
+    pub(crate) fn new<R: Resource>(resource: R) -> Self {
+        let info = &const {
+            ResourceInfo {
+                id: TypeId::of::<R>(),
+                name: type_name::<R>,
+                // SAFETY: the caller lends us an `R`.
+                clone: |value| R::cloner().map(|clone| Self::new(clone(unsafe { &*value.cast::<R>() }))),
+                // SAFETY: as above.
+                hash: |value, hasher| unsafe { &*value.cast::<R>() }.hash_fields(hasher),
+                // SAFETY: as above.
+                is_blank: |value| unsafe { &*value.cast::<R>() }.is_blank(),
+                can_clone: || R::cloner().is_some(),
+            }
+        };
+        Self { value: Box::new(UnsafeCell::new(resource)), info }
+    }
+
+    /// Only one that lies in a `Resources` can be written through a shared reference, and that lends none out.
+    pub(crate) fn view(&self) -> ResourceRef<'_> {
+        ResourceRef(self)
+    }
+}
+
+/// A resource that nobody is writing.
+#[derive(Clone, Copy)]
+pub(crate) struct ResourceRef<'a>(&'a BoxedResource);
+
+impl<'a> ResourceRef<'a> {
+    pub(crate) fn id(self) -> TypeId {
+        self.0.info.id
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        (self.0.info.name)()
+    }
+
+    pub(crate) fn can_clone(self) -> bool {
+        (self.0.info.can_clone)()
+    }
+
+    pub(crate) fn is_blank(self) -> bool {
+        // SAFETY: the function is for this value's type, and nobody is writing it.
+        unsafe { (self.0.info.is_blank)(self.address()) }
+    }
+
+    /// `None` if the type is not `Clone`.
+    pub(crate) fn try_clone(self) -> Option<BoxedResource> {
+        // SAFETY: the function is for this value's type, and nobody is writing it.
+        unsafe { (self.0.info.clone)(self.address()) }
+    }
+
+    pub(crate) fn hash(self, hasher: &mut StateHasher) {
+        // SAFETY: as above.
+        unsafe { (self.0.info.hash)(self.address(), hasher) }
+    }
+
+    #[cfg(feature = "serde")]
+    pub(crate) fn downcast<R: Resource>(self) -> &'a R {
+        // SAFETY: nobody is writing it.
+        unsafe { &*self.0.value.downcast_ref::<UnsafeCell<R>>().expect("the caller has compared the ids").get() }
+    }
+
+    fn address(self) -> *const u8 {
+        std::ptr::from_ref(&*self.0.value).cast()
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Resources {
-    slots: HashMap<TypeId, Slot>,
+    slots: HashMap<TypeId, BoxedResource>,
 }
 
 // SAFETY: resources are `Sync`, and a shared `Resources` only hands out raw pointers.
@@ -36,8 +115,27 @@ impl Resources {
     }
 
     pub(crate) fn insert<R: Resource>(&mut self, resource: R) {
-        self.slots
-            .insert(TypeId::of::<R>(), Slot { value: Box::new(UnsafeCell::new(resource)), name: type_name::<R>() });
+        self.slots.insert(TypeId::of::<R>(), BoxedResource::new(resource));
+    }
+
+    /// Sorted by name.
+    ///
+    /// # Safety
+    /// Nobody writes any of them while the result lives.
+    pub(super) unsafe fn read_all(&self) -> Vec<ResourceRef<'_>> {
+        let mut all: Vec<_> = self.slots.values().map(ResourceRef).collect();
+        all.sort_by_key(|resource| resource.name());
+        all
+    }
+
+    /// Takes in `new`, keeps of the others those that `stays` picks, and gives back the rest.
+    pub(crate) fn replace(&mut self, new: Vec<BoxedResource>, stays: impl Fn(TypeId) -> bool) -> Self {
+        let mut old = Self { slots: self.slots.extract_if(|id, _| !stays(*id)).collect() };
+        for resource in new {
+            let id = resource.info.id;
+            old.slots.extend(self.slots.insert(id, resource).map(|replaced| (id, replaced)));
+        }
+        old
     }
 
     pub(crate) fn remove<R: Resource>(&mut self) -> Option<R> {
@@ -48,8 +146,8 @@ impl Resources {
 
 impl Drop for Resources {
     fn drop(&mut self) {
-        let mut slots: Vec<Slot> = self.slots.drain().map(|(_, slot)| slot).collect();
-        slots.sort_by_key(|slot| slot.name);
+        let mut slots: Vec<BoxedResource> = self.slots.drain().map(|(_, slot)| slot).collect();
+        slots.sort_by_key(|slot| slot.view().name());
         let mut panic = FirstPanic::default();
         slots.into_iter().for_each(|slot| panic.run(|| drop(slot)));
         panic.resume();

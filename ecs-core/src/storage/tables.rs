@@ -94,6 +94,22 @@ impl Tables {
         id
     }
 
+    /// Drops all tables but the first `count`, which begins a new lineage.
+    pub(super) fn truncate(&mut self, count: usize, panic: &mut FirstPanic) {
+        let removed = self.list.split_off(count);
+        self.lineage = UniqueId::new();
+        self.primaries.retain(|table| table.get() < count);
+        self.siblings.retain(|_, siblings| {
+            siblings.retain(|table| table.get() < count);
+            !siblings.is_empty()
+        });
+        self.occupied.truncate(count.div_ceil(64));
+        if let Some(partial) = self.occupied.get_mut(count / 64) {
+            *partial &= (1 << (count % 64)) - 1;
+        }
+        removed.into_iter().for_each(|mut table| table.clear(panic));
+    }
+
     fn push(&mut self, table: Table) -> TableId {
         self.list.push(table);
         self.occupied.resize(self.list.len().div_ceil(64), 0);

@@ -1,7 +1,7 @@
 //! Event writers and readers as system parameters.
 #![allow(unsafe_code)]
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::cell::UnsafeCell;
 
 use super::params::LocalIndex;
@@ -137,6 +137,7 @@ unsafe impl<E: Event> SystemParam for EventReader<'_, E> {
         params.add_resource::<EventQueue<E>>(Mode::Read);
         let cursor = Local::<EventNumber>::declare(params);
         params.events.cursors.push(cursor);
+        params.local_types[cursor.get()].reads = Some(TypeId::of::<EventQueue<E>>());
         cursor
     }
 

@@ -8,6 +8,7 @@ pub(crate) mod explicit;
 mod for_each;
 pub(crate) mod fused;
 mod group;
+mod memory;
 pub(crate) mod misuse;
 mod name;
 mod param;
@@ -36,6 +37,8 @@ pub use context::{Context, Halt};
 pub use for_each::for_each_system;
 pub(crate) use group::GroupInfo;
 pub use group::{FixedStep, Initialization, Presentation, Simulation, Startup, SystemGroup};
+pub use memory::ProbeLocal;
+pub(crate) use memory::{LocalType, Progress, clone_local};
 pub(crate) use name::Neighbour;
 pub use name::SystemName;
 pub use param::{Local, ReadOnlySystemParam, SystemParam};
@@ -52,7 +55,7 @@ pub use single::Single;
 /// What tells one system from another.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct SystemId {
-    code: TypeId,
+    pub(crate) code: TypeId,
     pub(crate) name: Arc<str>,
 }
 
@@ -108,6 +111,12 @@ impl System {
     #[doc(hidden)]
     pub fn __main_thread(mut self) -> Self {
         unshared(&mut self.runner).params.pin_to_main_thread();
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn __note_local(mut self, found: Option<(TypeId, crate::world::CloneLocal)>) -> Self {
+        unshared(&mut self.runner).params.__note_local(found);
         self
     }
 

@@ -5,6 +5,7 @@
 use std::any::{Any, TypeId, type_name};
 use std::cell::UnsafeCell;
 
+use super::LocalType;
 use super::events::EventPorts;
 use super::rng::RandomKey;
 use crate::access::{Access, Data, Mode, ResourceType, Touch};
@@ -60,6 +61,7 @@ pub struct Params {
     pub(crate) locals: Vec<UnsafeCell<Box<dyn Any + Send>>>,
     pub(crate) events: EventPorts,
     pub(crate) random: RandomKey,
+    pub(super) local_types: Vec<LocalType>,
     pub(crate) exclusives: Vec<Exclusive>,
     pub(crate) main_thread: bool,
 }
@@ -75,7 +77,12 @@ impl Params {
     }
 
     pub(crate) fn add_local<T: Send + 'static>(&mut self) -> LocalIndex {
-        self.locals.push(UnsafeCell::new(Box::new(None::<T>)));
+        self.push_local(LocalType::of::<T>())
+    }
+
+    fn push_local(&mut self, local: LocalType) -> LocalIndex {
+        self.locals.push(UnsafeCell::new((local.unset)()));
+        self.local_types.push(local);
         LocalIndex::new(self.locals.len() - 1)
     }
 

@@ -9,7 +9,7 @@ use super::context::Reach;
 use super::explicit::History;
 use super::for_each::ForEach;
 use super::params::Exclusive;
-use super::{Context, Halt, Params, SystemParam, Update};
+use super::{Context, Halt, Params, Progress, SystemParam, Update};
 use crate::access::Touch;
 use crate::error::{FirstPanic, Result, catch};
 use crate::index::UniqueId;
@@ -78,6 +78,8 @@ pub(crate) struct Runner {
     pub(crate) history: History,
     /// The world that `since` is from. `NONE` until the parameters have passed their check.
     world: UniqueId,
+    /// That world's timeline at the time.
+    timeline: UniqueId,
     revision: Revision,
     /// Made when somebody asks, which a frame of cheap systems never does.
     footprint: Option<Vec<Touch>>,
@@ -102,6 +104,7 @@ impl Runner {
             cost: JobCost::default(),
             history: History::default(),
             world: UniqueId::NONE,
+            timeline: UniqueId::NONE,
             revision: Revision::NONE,
             footprint: None,
         }
@@ -133,11 +136,11 @@ impl Runner {
 
     /// Says whether its footprint may have changed.
     fn catch_up(&mut self, world: &World) -> bool {
-        if self.world != world.id() {
-            if self.world != UniqueId::NONE {
+        if self.timeline != world.timeline {
+            if self.world != UniqueId::NONE && self.world != world.id() {
                 self.params.rewind_readers();
             }
-            (self.world, self.since) = (world.id(), Version::NEVER);
+            (self.world, self.timeline, self.since) = (world.id(), world.timeline, Version::NEVER);
         }
         self.params.random.refresh(world.seed(), &self.name);
         self.revision = world.storage().revision();
@@ -148,6 +151,16 @@ impl Runner {
             self.footprint = None;
         }
         changed
+    }
+
+    pub(crate) fn progress(&self, world: &World) -> Progress {
+        let since = if self.timeline == world.timeline { self.since } else { Version::NEVER };
+        Progress { since, has_updated: self.has_updated, runs: self.params.random.runs }
+    }
+
+    pub(crate) fn set_progress(&mut self, progress: Progress, world: &World) {
+        Progress { since: self.since, has_updated: self.has_updated, runs: self.params.random.runs } = progress;
+        (self.world, self.timeline, self.revision) = (world.id(), world.timeline, Revision::NONE);
     }
 
     /// What it and its conditions touch, as of `prepare`.
@@ -238,7 +251,7 @@ impl Runner {
     pub(super) fn holding(&mut self, world: &mut World, run: impl FnOnce(&mut Self, &mut World) -> Result) -> Result {
         let outer = std::mem::replace(&mut world.since, self.since);
         let outcome = run(self, world);
-        let is_same_world = world.id() == self.world;
+        let is_same_world = world.timeline == self.timeline;
         world.since = if is_same_world { outer } else { Version::NEVER };
         if outcome.is_ok() && is_same_world {
             self.since = world.version;

@@ -101,6 +101,13 @@ impl Flight {
         }
     }
 
+    pub(super) fn wait_for_all_shared(&self) {
+        if self.busy {
+            self.assert_may_wait();
+            self.executor.wait_for_all();
+        }
+    }
+
     #[cold]
     fn land(&mut self) {
         self.assert_may_wait();

@@ -6,9 +6,11 @@ mod flight;
 mod hooks;
 mod outbox;
 mod queries;
+mod record;
 mod resources;
 mod seed;
 mod shared;
+mod state;
 mod time;
 
 use std::fmt;
@@ -25,11 +27,13 @@ use crate::storage::{Storage, Version};
 pub(crate) use flight::{Flight, Ticket};
 use hooks::HookState;
 pub use hooks::{Hook, Hooks};
-pub(crate) use outbox::{Deferred, Outbox, Point, Recorded};
+pub(crate) use outbox::{CopyValue, Deferred, Outbox, Outline, Point, Recorded};
 use queries::QueryCache;
+pub use record::{CommandKind, CommandRecord};
 pub(crate) use seed::Seed;
 pub(crate) use shared::Remote;
 use shared::Shared;
+pub(crate) use state::{CloneLocal, CopyRules, Counters};
 pub use time::Time;
 
 /// Entities, their components, resources, and the threads that work on them.
@@ -60,6 +64,9 @@ pub struct World {
     pub(crate) version: Version,
     /// What the world's own queries look for changes since: the last run of the system that holds the world.
     pub(crate) since: Version,
+    /// Versions can be compared only within one timeline. A restore or a load begins another.
+    pub(crate) timeline: UniqueId,
+    pub(crate) copy_rules: CopyRules,
     queries: QueryCache,
     hooks: HookState,
     skipped_commands: Vec<(Arc<str>, u64)>,
@@ -97,6 +104,8 @@ impl World {
             seed: Seed::default(),
             version: Version::FIRST,
             since: Version::NEVER,
+            timeline: UniqueId::new(),
+            copy_rules: CopyRules::default(),
             queries: QueryCache::default(),
             hooks: HookState::default(),
             skipped_commands: Vec::new(),

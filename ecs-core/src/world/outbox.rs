@@ -4,10 +4,13 @@ use std::any::{Any, TypeId};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use super::World;
-use crate::error::catch;
+use super::{CommandKind, CommandRecord, World};
+use crate::component::ComponentInfo;
+use crate::entity::Entity;
+use crate::error::{Result, catch};
 use crate::jobs::Rank;
 use crate::lock::lock;
+use crate::storage::{Values, ValuesRef};
 
 /// Played buffers that are kept for their allocations.
 const MAX_SPARES: usize = 16;
@@ -25,6 +28,22 @@ pub(crate) enum Point {
 pub(crate) trait Deferred: Any + Send {
     /// Plays the commands and leaves the buffer empty, also by a panic. Counts those whose entity is dead.
     fn play(&mut self, world: &mut World, skipped: &mut u64);
+
+    /// Shows each command in turn.
+    fn outline(&mut self, visit: &mut dyn FnMut(Outline<'_>));
+
+    /// A buffer that plays as this one does.
+    fn duplicate(&mut self, copy: &CopyValue<'_>) -> Result<Box<dyn Deferred>>;
+}
+
+/// Gives a copy of one value that a command holds.
+pub(crate) type CopyValue<'a> = dyn Fn(ValuesRef<'_>) -> Result<Values> + 'a;
+
+/// One recorded command.
+pub(crate) struct Outline<'a> {
+    pub(crate) kind: CommandKind,
+    pub(crate) target: Option<Entity>,
+    pub(crate) components: &'a [&'static ComponentInfo],
 }
 
 pub(crate) struct Recorded {
@@ -40,13 +59,57 @@ pub(crate) struct Outbox {
     /// Read after waiting for the recorders, which is what orders it.
     has_pending: AtomicBool,
     spares: Mutex<Vec<Box<dyn Deferred>>>,
+    /// Changed only while no job is in flight.
+    is_logging: AtomicBool,
+    log: Mutex<Vec<(Rank, CommandRecord)>>,
 }
 
 impl Outbox {
-    pub(crate) fn push(&self, recorded: Recorded) {
+    pub(crate) fn push(&self, mut recorded: Recorded) {
+        if self.is_logging.load(Relaxed) {
+            self.add_to_log(&mut recorded);
+        }
         let mut pending = lock(&self.pending);
         pending.push(recorded);
         self.has_pending.store(true, Relaxed);
+    }
+
+    #[cold]
+    fn add_to_log(&self, Recorded { rank, system, buffer, .. }: &mut Recorded) {
+        let mut log = lock(&self.log);
+        buffer.outline(&mut |Outline { kind, target, components, .. }| {
+            log.push((
+                *rank,
+                CommandRecord { system: system.clone(), kind, entity: target, components: components.to_vec() },
+            ));
+        });
+    }
+
+    pub(super) fn set_logging(&self, on: bool) {
+        self.is_logging.store(on, Relaxed);
+        if !on {
+            self.take_log();
+        }
+    }
+
+    pub(super) fn take_log(&self) -> Vec<CommandRecord> {
+        let mut log = std::mem::take(&mut *lock(&self.log));
+        log.sort_by_key(|(rank, _)| *rank);
+        log.into_iter().map(|(_, record)| record).collect()
+    }
+
+    pub(super) fn replace_pending(&self, new: Vec<Recorded>) -> Vec<Recorded> {
+        self.has_pending.store(!new.is_empty(), Relaxed);
+        std::mem::replace(&mut lock(&self.pending), new)
+    }
+
+    /// Lends what is pending, in the order of the in-order run. No job may be in flight, and `visit` may not panic.
+    pub(crate) fn with_pending<R>(&self, visit: impl FnOnce(&mut [Recorded]) -> R) -> R {
+        let mut pending = self.replace_pending(Vec::new());
+        pending.sort_by_key(|recorded| recorded.rank);
+        let result = visit(&mut pending);
+        self.replace_pending(pending);
+        result
     }
 
     pub(crate) fn take_spare(&self) -> Option<Box<dyn Deferred>> {

@@ -48,6 +48,17 @@ pub struct Time {
     in_step: bool,
 }
 
+/// A `Time` between frames. All but `tick` are nanoseconds.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct TimeParts {
+    pub(crate) tick: u64,
+    pub(crate) elapsed: u64,
+    pub(crate) stepped: u64,
+    pub(crate) delta: u64,
+    pub(crate) fixed_delta: u64,
+    pub(crate) max_catch_up: u64,
+}
+
 impl Default for Time {
     fn default() -> Self {
         Self {
@@ -117,6 +128,12 @@ impl Time {
     /// one step. The rest waits for later frames.
     pub fn set_max_catch_up(&mut self, limit: Duration) {
         self.catch_up = Span::of(limit).nanos;
+    }
+
+    /// All that lasts from one frame to the next.
+    pub(crate) fn to_parts(self) -> TimeParts {
+        let Self { frame, step, elapsed, stepped, catch_up, tick, in_step: _ } = self;
+        TimeParts { tick, elapsed, stepped, delta: frame.nanos, fixed_delta: step.nanos, max_catch_up: catch_up }
     }
 
     #[inline]

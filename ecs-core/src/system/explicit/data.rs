@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::any::type_name;
-use std::cell::UnsafeCell;
+use std::cell::{Cell, UnsafeCell};
 use std::fmt;
 use std::ops::Deref;
 use std::ptr::{self, NonNull};
@@ -168,8 +168,18 @@ impl<E: Default + Send + Sync + 'static> JobData<Vec<E>> {
 /// Shares the value.
 impl<T> Clone for JobData<T> {
     fn clone(&self) -> Self {
+        CLONES.set(CLONES.get().wrapping_add(1));
         Self { value: self.value.clone(), tracker: self.tracker.clone() }
     }
+}
+
+thread_local! {
+    static CLONES: Cell<u32> = const { Cell::new(0) };
+}
+
+/// Changes with each `JobData` that this thread clones, which lets a snapshot find one deep inside a value.
+pub(crate) fn job_data_clones() -> u32 {
+    CLONES.get()
 }
 
 impl<T: Default + Send + Sync + 'static> Default for JobData<T> {

@@ -10,6 +10,7 @@ mod loops;
 mod state;
 
 pub use chunk::Chunk;
+pub(crate) use data::job_data_clones;
 pub use data::{JobData, JobDataRef, ReadData, RowOutput, WriteData};
 pub use handles::{
     CommandWriter, Handles, Optional, ParallelHandles, ReadHandle, ReadResource, TablelessHandles, WriteHandle,

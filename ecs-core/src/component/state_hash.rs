@@ -1,0 +1,265 @@
+//! Feeds values to a checksum field by field, so that padding and addresses never reach it.
+
+use std::any::type_name;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::fmt::{self, Debug, Write};
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use super::probe::Probe;
+use crate::entity::Entity;
+use crate::index::scramble;
+use crate::tuples::for_each_tuple;
+
+/// A value that can go into [`World::checksum`](crate::World::checksum).
+///
+/// Components and resources do not need it. Each of their fields goes in through this trait if it has it, otherwise
+/// through `Hash`, otherwise through `Debug`. Implement it for a type that has neither, for speed where a type has
+/// only `Debug`, or on a component or resource itself to choose what counts.
+///
+/// ```
+/// use ecs_core::prelude::*;
+/// use ecs_core::snapshot::{StateHash, StateHasher};
+///
+/// #[derive(Component)]
+/// struct Path { points: Vec<[f32; 2]>, on_arrival: fn() }
+///
+/// impl StateHash for Path {
+///     fn state_hash(&self, hasher: &mut StateHasher) {
+///         self.points.state_hash(hasher);
+///     }
+/// }
+/// ```
+pub trait StateHash {
+    /// Feeds the value to `hasher`, in the same way in every process.
+    fn state_hash(&self, hasher: &mut StateHasher);
+}
+
+/// Sums up values. Unlike the standard library's hashers it has no random key, and gives `usize` one width.
+#[derive(Debug)]
+pub struct StateHasher {
+    state: u64,
+    /// The type of the first field that could not be read.
+    opaque: Option<&'static str>,
+}
+
+impl StateHasher {
+    pub(crate) const fn new() -> Self {
+        Self { state: 0, opaque: None }
+    }
+
+    pub(crate) fn opaque(&self) -> Option<&'static str> {
+        self.opaque
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn __word(&mut self, word: u64) {
+        self.state = mix(self.state, word);
+    }
+
+    /// Feeds items whose order means nothing.
+    fn unordered(&mut self, items: impl Iterator<Item: StateHash>) {
+        let outer = self.state;
+        let sum = items.fold(0_u64, |sum, item| {
+            self.state = 0;
+            item.state_hash(self);
+            sum.wrapping_add(self.finish())
+        });
+        self.state = mix(outer, sum);
+    }
+
+    fn debug(&mut self, value: &dyn Debug) {
+        let mut text = DebugText::default();
+        // An error from a `Debug` impl only ends its text early.
+        _ = write!(text, "{value:?}");
+        self.__word(text.finish());
+    }
+}
+
+#[inline(always)]
+fn mix(state: u64, word: u64) -> u64 {
+    let product = u128::from(state ^ word ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
+    product as u64 ^ (product >> 64) as u64
+}
+
+macro_rules! write_as_word {
+    ($($method:ident: $integer:ty),*) => {$(
+        #[inline(always)]
+        fn $method(&mut self, number: $integer) {
+            self.__word(number as u64);
+        }
+    )*};
+}
+
+impl Hasher for StateHasher {
+    #[inline]
+    fn finish(&self) -> u64 {
+        scramble(self.state)
+    }
+
+    fn write(&mut self, bytes: &[u8]) {
+        let (words, rest) = bytes.as_chunks::<8>();
+        words.iter().for_each(|word| self.__word(u64::from_le_bytes(*word)));
+        self.__word(rest.iter().fold(1, |word, &byte| word << 8 | u64::from(byte)));
+    }
+
+    write_as_word!(write_u8: u8, write_u16: u16, write_u32: u32, write_u64: u64, write_usize: usize, write_isize: isize);
+}
+
+/// Hashes `Debug` text. The entries between a pair of braces count in any order, as those of a hash map must; the
+/// fields of a struct are told apart by their names.
+#[derive(Default)]
+struct DebugText {
+    entry: u64,
+    braces: Vec<Braces>,
+    quote: Option<u8>,
+    escaped: bool,
+}
+
+struct Braces {
+    before: u64,
+    sum: u64,
+    open_brackets: u32,
+}
+
+impl DebugText {
+    fn push(&mut self, byte: u8) {
+        match (self.quote, byte, self.braces.last_mut()) {
+            (Some(quote), ..) => {
+                self.quote = self.quote.filter(|_| self.escaped || byte != quote);
+                self.escaped = !self.escaped && byte == b'\\';
+            }
+            (_, b'"' | b'\'', _) => self.quote = Some(byte),
+            (_, b'{', _) => {
+                return self.braces.push(Braces { before: std::mem::take(&mut self.entry), sum: 0, open_brackets: 0 });
+            }
+            (_, b'}', Some(_)) => return self.close_braces(),
+            (_, b' ', Some(_)) if self.entry == 0 => return,
+            (_, b',', Some(braces)) if braces.open_brackets == 0 => {
+                braces.sum = braces.sum.wrapping_add(scramble(std::mem::take(&mut self.entry)));
+                return;
+            }
+            (_, b'(' | b'[', Some(braces)) => braces.open_brackets += 1,
+            (_, b')' | b']', Some(braces)) => braces.open_brackets = braces.open_brackets.saturating_sub(1),
+            _ => {}
+        }
+        self.entry = mix(self.entry, byte.into());
+    }
+
+    fn close_braces(&mut self) {
+        if let Some(Braces { before, sum, .. }) = self.braces.pop() {
+            self.entry = mix(before, sum.wrapping_add(scramble(self.entry)));
+        }
+    }
+
+    fn finish(mut self) -> u64 {
+        (0..self.braces.len()).for_each(|_| self.close_braces());
+        self.entry
+    }
+}
+
+impl Write for DebugText {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        text.bytes().for_each(|byte| self.push(byte));
+        Ok(())
+    }
+}
+
+macro_rules! state_hash {
+    ($([$($generics:tt)*] $($type:ty),+ => |$value:ident, $hasher:ident| $feed:expr;)*) => {$(
+        state_hash!(@each [$($generics)*] $($type),+ => |$value, $hasher| $feed);
+    )*};
+    (@each $generics:tt $($type:ty),+ => |$value:ident, $hasher:ident| $feed:expr) => {$(
+        state_hash!(@one $generics $type => |$value, $hasher| $feed);
+    )+};
+    (@one [$($generics:tt)*] $type:ty => |$value:ident, $hasher:ident| $feed:expr) => {
+        impl<$($generics)*> StateHash for $type {
+            #[inline]
+            fn state_hash(&self, $hasher: &mut StateHasher) {
+                let $value = self;
+                $feed
+            }
+        }
+    };
+}
+
+state_hash! {
+    [] u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize => |value, hasher| value.hash(hasher);
+    [] (), bool, char, str, String, Entity, std::time::Duration => |value, hasher| value.hash(hasher);
+    // The bits of a NaN may differ from one loop shape to another, so all count as one.
+    [] f32, f64 => |value, hasher| (if value.is_nan() { !0 } else { value.to_bits() }).hash(hasher);
+    [T: StateHash + ?Sized] &T, Box<T>, Arc<T> => |value, hasher| (**value).state_hash(hasher);
+    [T: StateHash, const N: usize] [T; N] => |items, hasher| items.iter().for_each(|item| item.state_hash(hasher));
+    [T: StateHash] [T], Vec<T>, VecDeque<T>, BTreeSet<T>, Option<T> => |items, hasher| in_order(items.iter(), hasher);
+    [K: StateHash, V: StateHash] BTreeMap<K, V> => |items, hasher| in_order(items.iter(), hasher);
+    [T: StateHash, S] HashSet<T, S> => |items, hasher| hasher.unordered(items.iter());
+    [K: StateHash, V: StateHash, S] HashMap<K, V, S> => |items, hasher| hasher.unordered(items.iter());
+}
+
+#[cfg(feature = "transform")]
+state_hash! {
+    [] glam::Vec2, glam::Vec3, glam::Vec3A, glam::Vec4, glam::Quat => |value, hasher| value.to_array().state_hash(hasher);
+    [] glam::Mat3, glam::Mat3A, glam::Mat4, glam::Affine3A => |value, hasher| value.to_cols_array().state_hash(hasher);
+}
+
+#[inline]
+fn in_order(items: impl ExactSizeIterator<Item: StateHash>, hasher: &mut StateHasher) {
+    hasher.write_usize(items.len());
+    items.for_each(|item| item.state_hash(hasher));
+}
+
+macro_rules! state_hash_tuple {
+    ($($T:ident $t:ident $i:tt),*) => {
+        impl<$($T: StateHash),*> StateHash for ($($T,)*) {
+            #[inline]
+            fn state_hash(&self, hasher: &mut StateHasher) {
+                $(self.$i.state_hash(hasher);)*
+            }
+        }
+    };
+}
+for_each_tuple!(state_hash_tuple);
+
+/// Called on `&&&&Probe`, so that the impl with the most references comes first.
+#[doc(hidden)]
+pub trait ProbeHash<T> {
+    fn hash_field(&self, field: &T, hasher: &mut StateHasher);
+}
+
+macro_rules! probe_hash {
+    ($([$($bound:tt)*] $probe:ty => |$field:pat_param, $hasher:ident| $feed:expr;)*) => {$(
+        impl<T: $($bound)*> ProbeHash<T> for $probe {
+            #[inline(always)]
+            fn hash_field(&self, $field: &T, $hasher: &mut StateHasher) {
+                $feed
+            }
+        }
+    )*};
+}
+
+probe_hash! {
+    [StateHash] &&&Probe<T> => |field, hasher| field.state_hash(hasher);
+    [Hash] &&Probe<T> => |field, hasher| field.hash(hasher);
+    [Debug] &Probe<T> => |field, hasher| hasher.debug(field);
+    [] Probe<T> => |_, hasher| hasher.opaque = hasher.opaque.or(Some(type_name::<T>()));
+}
+
+/// Finds a `StateHash` that the user wrote for the whole type.
+#[doc(hidden)]
+pub trait ProbeOwnHash<T> {
+    #[inline(always)]
+    fn hash_whole(&self, _value: &T, _hasher: &mut StateHasher) -> bool {
+        false
+    }
+}
+
+impl<T: StateHash> ProbeOwnHash<T> for Probe<T> {
+    #[inline(always)]
+    fn hash_whole(&self, value: &T, hasher: &mut StateHasher) -> bool {
+        value.state_hash(hasher);
+        true
+    }
+}
+
+impl<T> ProbeOwnHash<T> for &Probe<T> {}

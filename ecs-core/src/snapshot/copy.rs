@@ -1,0 +1,206 @@
+//! Taking a snapshot, and going back to it.
+
+use std::fmt;
+use std::sync::Mutex;
+
+use super::Schedules;
+use super::rules::Role;
+use super::systems::{self, RunnerCopy};
+use crate::error::{Error, ErrorKind, FirstPanic, Result, catch};
+use crate::lock::{lock, unshared};
+use crate::schedule::Schedule;
+use crate::storage::{BoxedResource, Image, ResourceRef, Settled, Values, ValuesRef};
+use crate::system::explicit::job_data_clones;
+use crate::world::{Counters, Recorded, World};
+
+/// A copy of a game between two frames, from which it goes on bit for bit. See the [module](super) for an example.
+#[derive(Default)]
+pub struct Snapshot {
+    image: Image,
+    /// `None` unless the image is whole. The mutex makes a snapshot `Sync`, although `Local`s need not be.
+    rest: Mutex<Option<Rest>>,
+}
+
+/// All but the entities.
+struct Rest {
+    counters: Counters,
+    resources: Vec<BoxedResource>,
+    pending: Vec<Recorded>,
+    schedules: Vec<Vec<RunnerCopy>>,
+}
+
+impl Snapshot {
+    /// A snapshot of nothing, for [`World::snapshot_into`] to fill.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The world's [`tick`](crate::Time::tick) when it was taken, or `None` if it holds nothing.
+    pub fn tick(&self) -> Option<u64> {
+        lock(&self.rest).as_ref().map(|rest| rest.counters.time.tick())
+    }
+}
+
+impl fmt::Debug for Snapshot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Snapshot").field("tick", &self.tick()).field("entities", &self.image.len()).finish()
+    }
+}
+
+impl World {
+    /// Copies the world, and what the systems of `schedules` remember, once every job has finished.
+    ///
+    /// # Errors
+    /// If a type is neither `Clone` nor left out, or a closure waits among the commands for a later frame.
+    pub fn snapshot<'a>(&mut self, schedules: impl Schedules<'a>) -> Result<Snapshot> {
+        let mut snapshot = Snapshot::new();
+        self.snapshot_into(schedules, &mut snapshot).map(|()| snapshot)
+    }
+
+    /// Like [`snapshot`](Self::snapshot), in the memory of an earlier one.
+    ///
+    /// # Errors
+    /// As for `snapshot`. The earlier one is still good, unless the cloning of a component failed halfway.
+    pub fn snapshot_into<'a>(&mut self, schedules: impl Schedules<'a>, snapshot: &mut Snapshot) -> Result {
+        self.capture(schedules.into_list(), snapshot)
+    }
+
+    /// Puts the world and the systems of `schedules` back as they were at the snapshot. No hook runs.
+    ///
+    /// A system that was added since starts anew. Those of other schedules see everything as changed, once. The
+    /// snapshot may be from another world that plays the same game.
+    ///
+    /// # Errors
+    /// If the snapshot holds nothing or was taken with another number of schedules; then nothing changes. If the
+    /// `Clone` or `Drop` of a component panics, the world is left without entities.
+    pub fn restore<'a>(&mut self, schedules: impl Schedules<'a>, snapshot: &Snapshot) -> Result {
+        self.go_back(schedules.into_list(), snapshot)
+    }
+
+    fn capture(&mut self, schedules: Vec<&mut Schedule>, snapshot: &mut Snapshot) -> Result {
+        let settled = self.settled("`World::snapshot`")?;
+        let resources = settled.resources().into_iter().filter(|resource| !self.leaves_out_resource(resource.id()));
+        let resources: Vec<_> = resources.collect();
+        self.check_cloners(settled, &resources)?;
+        let rest = Rest {
+            counters: self.counters(),
+            resources: clone_resources(resources.into_iter())?,
+            pending: self.outbox().with_pending(|pending| self.clone_commands(pending))?,
+            schedules: schedules.into_iter().map(|schedule| systems::capture(schedule, self)).collect::<Result<_>>()?,
+        };
+        catch("the `Drop` of a value in the earlier snapshot", || {
+            drop(unshared(&mut snapshot.rest).take());
+            let fill_for = |info: &crate::ComponentInfo| self.copy_rules.left_out_components.get(&info.id).cloned();
+            snapshot
+                .image
+                .capture(settled, &fill_for, &|info, clone| checked_clone(Role::Component(info.name()), clone))
+        })?;
+        *unshared(&mut snapshot.rest) = Some(rest);
+        Ok(())
+    }
+
+    fn go_back(&mut self, mut schedules: Vec<&mut Schedule>, snapshot: &Snapshot) -> Result {
+        self.settled("`World::restore`")?;
+        let mut guard = lock(&snapshot.rest);
+        let invalid = |message| Error::new(ErrorKind::InvalidSnapshot, message);
+        let rest = guard
+            .as_mut()
+            .ok_or_else(|| invalid("the snapshot holds nothing; fill it with `World::snapshot_into` first".into()))?;
+        if rest.schedules.len() != schedules.len() {
+            let (taken, given) = (rest.schedules.len(), schedules.len());
+            return Err(invalid(format!(
+                "the snapshot was taken with {taken} schedules, but {given} were given; pass the same ones"
+            )));
+        }
+        let resources = rest.resources.iter().map(BoxedResource::view);
+        let resources = clone_resources(resources.filter(|resource| !self.leaves_out_resource(resource.id())))?;
+        let pending = self.clone_commands(&mut rest.pending)?;
+        let memories =
+            rest.schedules.iter().zip(&mut schedules).map(|(copies, schedule)| systems::recall(copies, schedule));
+        let (memories, counters) = (memories.collect::<Result<Vec<_>>>()?, rest.counters.clone());
+        drop(guard);
+
+        catch("a `Clone` or `Drop` during the restore", || {
+            let (mut panic, left_out) = (FirstPanic::default(), self.copy_rules.left_out_resources.clone());
+            panic.run(|| self.storage_mut().restore(&snapshot.image));
+            panic.run(|| drop(self.storage_mut().resources.replace(resources, |id| left_out.contains(&id))));
+            panic.run(|| self.jump_to(counters, pending));
+            systems::install(memories, schedules, self)?;
+            panic.resume();
+            Ok(())
+        })
+    }
+
+    /// Names all components and resources at once, to spare the user a run for each.
+    fn check_cloners(&self, settled: Settled<'_>, resources: &[ResourceRef<'_>]) -> Result {
+        let mut missing = Vec::new();
+        for table in settled.storage().tables().as_slice().iter().filter(|table| table.len() > 0) {
+            for info in table.components().filter(|info| !(info.copier.can_clone)() && !self.leaves_out_component(info))
+            {
+                if !missing.contains(&Role::Component(info.name())) {
+                    missing.push(Role::Component(info.name()));
+                }
+            }
+        }
+        missing.extend(resources.iter().filter(|resource| !resource.can_clone()).map(|&resource| Role::of(resource)));
+        if missing.is_empty() { Ok(()) } else { Err(not_clone(&missing)) }
+    }
+
+    fn clone_commands(&self, pending: &mut [Recorded]) -> Result<Vec<Recorded>> {
+        let copy = |value: ValuesRef<'_>| {
+            let (info, mut copy) = (value.info(), Values::new(value.info()));
+            let role = Role::Component(info.name());
+            match self.copy_rules.left_out_components.get(&info.id) {
+                _ if (info.copier.can_clone)() => checked_clone(role, || copy.push_clones(value))?,
+                Some(fill) => checked_clone(role, || fill(&mut copy))?,
+                None => return Err(not_clone(&[role])),
+            }
+            Ok(copy)
+        };
+        let duplicate = |Recorded { point, rank, system, buffer }: &mut Recorded| {
+            let buffer = buffer.duplicate(&copy).map_err(|error| error.in_system(system))?;
+            Ok(Recorded { point: *point, rank: *rank, system: system.clone(), buffer })
+        };
+        pending.iter_mut().map(duplicate).collect()
+    }
+}
+
+fn clone_resources<'a>(resources: impl Iterator<Item = ResourceRef<'a>>) -> Result<Vec<BoxedResource>> {
+    let clone = |resource: ResourceRef<'_>| {
+        let role = Role::of(resource);
+        checked_clone(role, || resource.try_clone())?.ok_or_else(|| not_clone(&[role]))
+    };
+    resources.map(clone).collect()
+}
+
+/// Runs the user's `Clone`. A `JobData` is `Clone` too, but its clones share one value, which no restore would reach.
+pub(super) fn checked_clone<T>(role: Role, clone: impl FnOnce() -> T) -> Result<T> {
+    let before = job_data_clones();
+    let copy = catch("its `Clone`", || Ok(clone()))
+        .map_err(|error| Error::new(error.kind(), format!("cannot copy {role}: {error}")))?;
+    if job_data_clones() == before {
+        return Ok(copy);
+    }
+    let message = format!(
+        "cannot copy {role}, which holds a `JobData`; keep lasting data in a plain resource, and leave scratch data out with {}",
+        role.leave_out()
+    );
+    Err(Error::new(ErrorKind::NotCopyable, message))
+}
+
+#[cold]
+pub(super) fn not_clone(roles: &[Role]) -> Error {
+    let list: Vec<_> = roles.iter().map(|role| format!("{role} (or leave it out with {})", role.leave_out())).collect();
+    let mut message = format!("a snapshot needs `#[derive(Clone)]` on {}", list.join(", and on "));
+    for role in roles {
+        message += match role {
+            Role::Local(_) => "; if it has that already, say so with `World::include_local`",
+            Role::Component(name) | Role::Resource(name) | Role::Event(name) if name.contains('<') => {
+                "; a generic type needs `#[component(clone)]`, `#[resource(clone)]` or `#[event(clone)]` as well"
+            }
+            _ => continue,
+        };
+        break;
+    }
+    Error::new(ErrorKind::NotCopyable, message)
+}

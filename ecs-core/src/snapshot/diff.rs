@@ -1,0 +1,170 @@
+//! Where two worlds first differ.
+
+use std::fmt;
+
+use super::checksum::{hash_resource, hash_values, occupied_tables};
+use super::rules::Role;
+use crate::component::ComponentInfo;
+use crate::entity::{Entity, Location};
+use crate::error::Result;
+use crate::storage::Settled;
+use crate::world::World;
+
+/// The first thing in which two worlds differ, from [`World::diff`]. Its text says what and how.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Difference {
+    entity: Option<Entity>,
+    component: Option<&'static ComponentInfo>,
+    text: String,
+}
+
+impl Difference {
+    /// The entity, unless the difference is in a resource, the time or the like.
+    pub fn entity(&self) -> Option<Entity> {
+        self.entity
+    }
+
+    /// The component, if both worlds have the entity but not the same in it.
+    pub fn component(&self) -> Option<&'static ComponentInfo> {
+        self.component
+    }
+
+    fn of_world(text: String) -> Self {
+        Self { entity: None, component: None, text }
+    }
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Side<'a> {
+    world: &'a World,
+    settled: Settled<'a>,
+    name: &'static str,
+}
+
+impl World {
+    /// The first difference from another world, or `None` if their [checksums](Self::checksum) are equal.
+    ///
+    /// Entities come first, in this world's order of iteration; then resources and events, and then the rest.
+    ///
+    /// ```
+    /// use ecs_core::prelude::*;
+    ///
+    /// #[derive(Component)] struct Health(u32);
+    ///
+    /// let (mut ours, mut theirs) = (World::new(), World::new());
+    /// let knight = ours.spawn(Health(10));
+    /// theirs.spawn(Health(9));
+    ///
+    /// let difference = ours.diff(&theirs)?.unwrap();
+    /// assert_eq!(difference.entity(), Some(knight));
+    /// assert_eq!(difference.component(), Some(ComponentInfo::of::<Health>()));
+    /// # Ok::<(), ecs_core::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for `checksum`.
+    pub fn diff(&self, other: &Self) -> Result<Option<Difference>> {
+        if self.checksum()? == other.checksum()? {
+            return Ok(None);
+        }
+        let first = Side { world: self, settled: self.settled("`World::diff`")?, name: "first" };
+        let second = Side { world: other, settled: other.settled("`World::diff`")?, name: "second" };
+        for search in [Side::entity_not_in, Side::resource_not_in] {
+            for (ours, theirs) in [(first, second), (second, first)] {
+                if let Some(difference) = search(ours, theirs)? {
+                    return Ok(Some(difference));
+                }
+            }
+        }
+        Ok(Some(first.other_difference(second)))
+    }
+}
+
+impl Side<'_> {
+    fn entities(self) -> impl Iterator<Item = Entity> {
+        occupied_tables(self.settled).flat_map(move |table| self.settled.storage().tables()[table].entities()).copied()
+    }
+
+    fn locate(self, entity: Entity) -> Option<Location> {
+        self.settled.storage().locate(entity)
+    }
+
+    fn entity_not_in(self, other: Self) -> Result<Option<Difference>> {
+        for entity in self.entities() {
+            let (Some(here), Some(there)) = (self.locate(entity), other.locate(entity)) else {
+                let text = format!("entity {entity} is alive only in the {} world", self.name);
+                return Ok(Some(Difference { entity: Some(entity), component: None, text }));
+            };
+            let found = match self.component_not_in(here, other, there)? {
+                None => other.component_not_in(there, self, here)?,
+                found => found,
+            };
+            if let Some((component, how)) = found {
+                let text = format!("`{component}` of entity {entity} {how}");
+                return Ok(Some(Difference { entity: Some(entity), component: Some(component), text }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn component_not_in(
+        self,
+        here: Location,
+        other: Self,
+        there: Location,
+    ) -> Result<Option<(&'static ComponentInfo, String)>> {
+        let (our_row, their_row) = (here.row.get(), there.row.get());
+        for (ours, our_values) in self.world.counted_columns(self.settled, here.table) {
+            let mut their_columns = other.world.counted_columns(other.settled, there.table);
+            let how = match their_columns.find(|(theirs, _)| theirs.info() == ours.info()) {
+                None => format!("exists only in the {} world", self.name),
+                Some((_, values)) if hash_values(our_values.row(our_row))? != hash_values(values.row(their_row))? => {
+                    "has another value".to_owned()
+                }
+                Some((theirs, _)) if ours.is_on(our_row) && !theirs.is_on(their_row) => {
+                    format!("is switched on only in the {} world", self.name)
+                }
+                Some(_) => continue,
+            };
+            return Ok(Some((ours.info(), how)));
+        }
+        Ok(None)
+    }
+
+    fn resource_not_in(self, other: Self) -> Result<Option<Difference>> {
+        let theirs = other.world.counted_resources(other.settled);
+        for ours in self.world.counted_resources(self.settled) {
+            let how = match theirs.iter().find(|theirs| theirs.id() == ours.id()) {
+                None => format!("exists only in the {} world", self.name),
+                Some(&theirs) if hash_resource(ours)? != hash_resource(theirs)? => "has another value".to_owned(),
+                Some(_) => continue,
+            };
+            return Ok(Some(Difference::of_world(format!("{} {how}", Role::of(ours)))));
+        }
+        Ok(None)
+    }
+
+    /// For worlds that hold the same data.
+    fn other_difference(self, other: Self) -> Difference {
+        let places = |side: Self| side.entities().map(move |entity| (entity, side.locate(entity).map(|at| at.row)));
+        if let Some(((entity, _), _)) = places(self).zip(places(other)).find(|(ours, theirs)| ours != theirs) {
+            let text = format!("entity {entity} has another place in the order of iteration");
+            return Difference { entity: Some(entity), component: None, text };
+        }
+        let (ours, theirs) = (self.world, other.world);
+        Difference::of_world(if ours.time().to_parts() != theirs.time().to_parts() {
+            let moment = |world: &World| format!("frame {} at {:?}", world.time().tick(), world.time().elapsed());
+            format!("the time or its settings differ: {} and {}", moment(ours), moment(theirs))
+        } else if ours.seed() != theirs.seed() {
+            format!("the seeds differ: {} and {}", ours.seed(), theirs.seed())
+        } else {
+            "the ids that the next entities will get differ".to_owned()
+        })
+    }
+}

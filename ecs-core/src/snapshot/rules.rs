@@ -1,0 +1,109 @@
+//! Which types are left out, and how errors name the others.
+
+use std::any::TypeId;
+use std::fmt;
+use std::sync::Arc;
+
+use crate::component::{Component, ComponentInfo, Resource, Traits};
+use crate::event::{Event, EventQueue};
+use crate::storage::{ResourceRef, Values};
+use crate::system::clone_local;
+use crate::world::World;
+
+impl World {
+    /// Leaves the values of a component out of snapshots, checksums and saves.
+    ///
+    /// A snapshot still notes which entities have it. At a restore each keeps the value that it has then, and one that
+    /// has none gets what `stand_in` gives.
+    ///
+    /// ```
+    /// use ecs_core::prelude::*;
+    ///
+    /// #[derive(Component, Default)]
+    /// struct Voice(Option<std::process::Child>);
+    ///
+    /// let mut world = World::new();
+    /// world.spawn(Voice(None));
+    /// assert!(world.snapshot(()).is_err());
+    /// world.leave_out_component(Voice::default);
+    /// assert!(world.snapshot(()).is_ok());
+    /// ```
+    pub fn leave_out_component<T: Component>(&mut self, stand_in: impl Fn() -> T + Send + Sync + 'static) {
+        const {
+            assert!(
+                !T::TRAITS.has(Traits::SHARED),
+                "a shared component decides the order of entities, so it cannot be left out"
+            )
+        };
+        let fill = Arc::new(move |values: &mut Values| values.push(stand_in()));
+        self.copy_rules.left_out_components.insert(TypeId::of::<T>(), fill);
+    }
+
+    /// Leaves a resource out of snapshots, checksums and saves. A restore or a load does not touch it.
+    pub fn leave_out_resource<R: Resource>(&mut self) {
+        self.copy_rules.left_out_resources.insert(TypeId::of::<R>());
+    }
+
+    /// Leaves the events of one type out of snapshots, checksums and saves. A restore or a load touches neither them
+    /// nor their readers.
+    pub fn leave_out_events<E: Event>(&mut self) {
+        self.leave_out_resource::<EventQueue<E>>();
+    }
+
+    /// Leaves each `Local<T>` out of snapshots and saves. A restore or a load does not touch them.
+    pub fn leave_out_local<T: Send + 'static>(&mut self) {
+        self.copy_rules.locals.insert(TypeId::of::<T>(), None);
+    }
+
+    /// Tells snapshots that a `Local<T>` can be cloned. Only a run condition's needs this, and only if `T` is not a
+    /// primitive: `#[system]` and `#[derive(SystemParam)]` find it out for themselves.
+    pub fn include_local<T: Clone + Send + 'static>(&mut self) {
+        self.copy_rules.locals.insert(TypeId::of::<T>(), Some(clone_local::<T>));
+    }
+
+    pub(crate) fn leaves_out_component(&self, info: &ComponentInfo) -> bool {
+        self.copy_rules.left_out_components.contains_key(&info.id)
+    }
+
+    pub(crate) fn leaves_out_resource(&self, id: TypeId) -> bool {
+        self.copy_rules.left_out_resources.contains(&id)
+    }
+}
+
+/// A type, by the part that it plays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Component(&'static str),
+    Resource(&'static str),
+    Event(&'static str),
+    Local(&'static str),
+}
+
+impl Role {
+    pub(crate) fn of(resource: ResourceRef<'_>) -> Self {
+        let name = resource.name();
+        let queue = std::any::type_name::<EventQueue<()>>().trim_end_matches("()>");
+        name.strip_prefix(queue).and_then(|rest| rest.strip_suffix('>')).map_or(Self::Resource(name), Self::Event)
+    }
+
+    /// The call that leaves it out.
+    pub(crate) fn leave_out(self) -> &'static str {
+        match self {
+            Self::Component(_) => "`World::leave_out_component`",
+            Self::Resource(_) => "`World::leave_out_resource`",
+            Self::Event(_) => "`World::leave_out_events`",
+            Self::Local(_) => "`World::leave_out_local`",
+        }
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Component(name) => write!(f, "the component `{name}`"),
+            Self::Resource(name) => write!(f, "the resource `{name}`"),
+            Self::Event(name) => write!(f, "the event `{name}`"),
+            Self::Local(name) => write!(f, "a `Local<{name}>`"),
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! A copy of all entities and tables, and the way back from it.
+
+use std::any::TypeId;
+use std::sync::Arc;
+
+use super::{ChunkMarks, Edges, Settled, Storage, Values};
+use crate::component::ComponentInfo;
+use crate::entity::{Allocator, Entity, TableId};
+use crate::error::{FirstPanic, Result};
+
+/// Adds one stand-in for a value that was not copied.
+pub(crate) type Fill = Arc<dyn Fn(&mut Values) + Send + Sync>;
+
+pub(crate) struct Image {
+    entities: Allocator,
+    tables: Vec<TableImage>,
+}
+
+struct TableImage {
+    types: Box<[TypeId]>,
+    entities: Vec<Entity>,
+    columns: Vec<ColumnImage>,
+}
+
+struct ColumnImage {
+    /// Empty if there is a `fill`.
+    values: Values,
+    fill: Option<Fill>,
+    marks: Vec<ChunkMarks>,
+}
+
+impl Default for Image {
+    fn default() -> Self {
+        Self { entities: Allocator::new(), tables: Vec::new() }
+    }
+}
+
+impl Image {
+    pub(crate) fn len(&self) -> usize {
+        self.entities.len()
+    }
+
+    /// Copies the storage into the memory that the image has. After a failure the image is fit only for that again.
+    ///
+    /// A component for which `fill_for` gives something is not copied. `clone` runs the cloning of each other column,
+    /// or refuses to.
+    pub(crate) fn capture(
+        &mut self,
+        from: Settled<'_>,
+        fill_for: &dyn Fn(&'static ComponentInfo) -> Option<Fill>,
+        clone: &dyn Fn(&'static ComponentInfo, &mut dyn FnMut()) -> Result,
+    ) -> Result {
+        let Storage { entities, tables, .. } = from.storage();
+        self.entities.copy_from(entities);
+        let same = self.tables.iter().zip(tables.as_slice()).take_while(|(image, table)| image.types == table.types);
+        self.tables.truncate(same.count());
+        for id in tables.ids() {
+            let table = &tables[id];
+            if id.get() == self.tables.len() {
+                let column = |info| ColumnImage { values: Values::new(info), fill: None, marks: Vec::new() };
+                let columns = table.components().map(column).collect();
+                self.tables.push(TableImage { types: table.types.clone(), entities: Vec::new(), columns });
+            }
+            let image = &mut self.tables[id.get()];
+            if table.len() == 0 && image.entities.is_empty() {
+                continue;
+            }
+            image.entities.clone_from(&table.entities);
+            for (image, (column, values)) in image.columns.iter_mut().zip(from.columns(id)) {
+                image.values.clear();
+                image.marks.clear();
+                image.marks.extend(column.marks(table.len()));
+                image.fill = fill_for(column.info());
+                if image.fill.is_none() && table.len() > 0 {
+                    clone(column.info(), &mut || image.values.push_clones(values))?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Storage {
+    /// Makes the entities and tables those of the image. After a panic there are none.
+    pub(crate) fn restore(&mut self, image: &Image) {
+        self.jumps += 1;
+        let (mut escaped, mut caught) = (FirstPanic::default(), FirstPanic::default());
+        escaped.run(|| self.overwrite(image, &mut caught));
+        if escaped.happened() || caught.happened() {
+            self.entities = Allocator::new();
+            self.keep_tables(0, &mut caught);
+        }
+        escaped.resume();
+        caught.resume();
+    }
+
+    /// A panic leaves each table whole, but not in step with the allocator.
+    fn overwrite(&mut self, image: &Image, panic: &mut FirstPanic) {
+        let mut kept = self.take_uncopied_values(image).into_iter();
+        let same =
+            image.tables.iter().zip(self.tables.as_slice()).take_while(|(image, ours)| image.types == ours.types);
+        self.keep_tables(same.count(), panic);
+        self.entities.copy_from(&image.entities);
+
+        for (index, from) in image.tables.iter().enumerate() {
+            let id = TableId::new(index);
+            if index == self.tables.as_slice().len() {
+                let primary = self.tables.primary_for(from.columns.iter().map(|column| column.values.info()).collect());
+                if primary != id {
+                    self.tables.add_sibling(primary);
+                }
+            }
+            let table = &mut self.tables[id];
+            if table.len() == 0 && from.entities.is_empty() {
+                continue;
+            }
+            table.clear(panic);
+            if panic.happened() {
+                return;
+            }
+            table.reserve(from.entities.len());
+            for (index, image) in from.columns.iter().enumerate() {
+                let column = &mut table.columns[index];
+                column.set_marks(&image.marks);
+                if image.fill.is_some() {
+                    let mut values = kept.next().expect("one was taken for each such column");
+                    assert!(values.info() == column.info() && values.len() == from.entities.len());
+                    // SAFETY: the column is empty, is for this type, and has room.
+                    unsafe { values.move_to(column.value(0)) };
+                    continue;
+                }
+                assert_eq!(image.values.len(), from.entities.len());
+                // SAFETY: the table is empty, and borrowed mutably.
+                panic.run(|| unsafe { image.values.view().clone_into(column, 0) });
+                if panic.happened() {
+                    // SAFETY: the earlier columns were filled, and the table does not count those rows.
+                    return unsafe { table.drop_leftovers(0..from.entities.len(), |earlier| earlier < index, panic) };
+                }
+            }
+            table.entities.extend_from_slice(&from.entities);
+            self.tables.note_occupancy(id);
+        }
+    }
+
+    /// The values for each column that the image did not copy: those that its entities have now, or stand-ins.
+    fn take_uncopied_values(&mut self, image: &Image) -> Vec<Values> {
+        let mut taken = Vec::new();
+        for table in image.tables.iter().filter(|table| !table.entities.is_empty()) {
+            for (info, fill) in
+                table.columns.iter().filter_map(|image| Some((image.values.info(), image.fill.as_ref()?)))
+            {
+                let mut values = Values::new(info);
+                for (index, &entity) in table.entities.iter().enumerate() {
+                    fill(&mut values);
+                    if let Some(at) = self.locate(entity)
+                        && let Some(column) = self.tables[at.table].find(info)
+                    {
+                        // SAFETY: the entity's row exists, and the storage is borrowed mutably.
+                        unsafe { values.swap(index, self.tables[at.table].column(column), at.row.get()) };
+                    }
+                }
+                taken.push(values);
+            }
+        }
+        taken
+    }
+
+    /// Drops all tables but the first `count`. The ids of their entities are the caller's business.
+    fn keep_tables(&mut self, count: usize, panic: &mut FirstPanic) {
+        if count < self.tables.as_slice().len() {
+            self.edges = Edges::default();
+            self.tables.truncate(count, panic);
+        }
+    }
+}
