@@ -50,6 +50,8 @@ mod world;
 mod commands;
 mod event;
 
+pub mod parallel;
+
 mod system;
 
 mod schedule;
@@ -67,6 +69,7 @@ pub mod snapshot;
 pub mod __private;
 pub mod handles;
 pub mod prelude;
+pub mod slices;
 
 pub use rayon;
 

@@ -11,6 +11,7 @@ pub use crate::entity::{Entity, MapEntities};
 pub use crate::event::{Event, EventCursor, EventReader, EventWriter};
 pub use crate::hierarchy::{Hierarchy, LinkedGroup, Parent};
 pub use crate::jobs::JobHandle;
+pub use crate::parallel::Threads;
 pub use crate::query::{
     Absent, Allow, ChunkChanged, Enabled, EnabledMut, FilterWriteGroup, Has, Off, Or, Present, Query, QueryDesc, With,
     Without,
@@ -19,7 +20,7 @@ pub use crate::random::Rng;
 pub use crate::schedule::{Graph, Schedule};
 pub use crate::system::explicit::{Chunk, JobData, JobQuery, SystemState};
 pub use crate::system::{
-    FixedStep, Initialization, IntoSystem, Local, Presentation, Res, ResMut, Simulation, Single, Startup, System,
-    SystemGroup, flush, playback,
+    FixedStep, Initialization, IntoSystem, Local, Presentation, QuerySet, Res, ResMut, Simulation, Single, Startup,
+    System, SystemGroup, flush, playback,
 };
 pub use crate::world::{Hook, Time, World};

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::any::Any;
+use std::cell::OnceCell;
 use std::marker::PhantomData;
 use std::mem::{self, MaybeUninit};
 use std::ptr;
@@ -103,10 +104,6 @@ impl CommandBuffer {
         self.stretches.is_empty()
     }
 
-    pub(crate) fn len(&self) -> usize {
-        self.stretches.iter().map(|stretch| stretch.count).sum()
-    }
-
     #[inline(always)]
     pub(super) fn push<C: Command>(&mut self, command: C) {
         self.bytes.reserve(size_of::<C>());
@@ -150,7 +147,7 @@ impl CommandBuffer {
 
     /// Plays the commands until one panics, if there is a world, and drops the rest. Then resumes the first panic.
     fn consume(&mut self, destination: Option<(&mut World, &mut u64)>) {
-        let ids = Resolver { given: &self.placeholders.given, spawned: &mut self.spawned };
+        let ids = Resolver { given: &self.placeholders.given, spawned: &mut self.spawned, positions: OnceCell::new() };
         let mut playback = destination.map(|(world, skipped)| Playback { world, ids, skipped });
         let mut batch = Batch { next: self.bytes.as_ptr(), left: 0 };
         let mut panic = FirstPanic::default();
@@ -163,8 +160,9 @@ impl CommandBuffer {
             // SAFETY: so are those that are left of them.
             unsafe { (kind.drop)(&mut batch, &mut panic) };
         }
+        drop(playback);
         self.bytes.clear();
-        self.placeholders.given.clear();
+        self.placeholders.clear();
         self.spawned.clear();
         panic.resume();
     }

@@ -194,6 +194,14 @@ impl<'w, P> Commands<'w, P> {
         self.buffer.push(command);
     }
 
+    pub(crate) fn loop_tag(&mut self) -> Tag {
+        self.buffer.placeholders.loop_tag(self.tag)
+    }
+
+    pub(crate) fn append_piece(&mut self, piece: CommandBuffer) {
+        self.buffer.append(piece);
+    }
+
     /// Records a command that notes exactly one id with its playback.
     #[inline]
     pub(crate) fn push_spawning(&mut self, command: impl Command) -> PendingEntity {
@@ -204,7 +212,8 @@ impl<'w, P> Commands<'w, P> {
 
 impl<P> fmt::Debug for Commands<'_, P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Commands").field("recorded", &self.buffer.len()).finish()
+        // What the buffer holds depends on how a loop was split, so it is not shown.
+        f.debug_struct("Commands").finish_non_exhaustive()
     }
 }
 

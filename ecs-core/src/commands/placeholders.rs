@@ -1,7 +1,11 @@
 //! Ids for entities that commands have yet to spawn.
 //!
-//! A placeholder is a tag and a count. Each row of a parallel loop has a tag of its own and counts from zero, so the
-//! bits do not depend on how the rows were split between threads.
+//! A placeholder is a tag and a count. Each row of a parallel loop has a tag of its own and counts on its own, so
+//! the bits do not depend on how the rows were split between threads.
+
+use std::cell::OnceCell;
+
+use hashbrown::HashMap;
 
 use crate::entity::Entity;
 use crate::index::scramble;
@@ -12,8 +16,10 @@ const ROW_BIT: u32 = 1 << 31;
 
 /// Tells the placeholders of one `Commands` from those of others.
 #[derive(Clone, Copy)]
-pub(crate) struct Tag {
+pub struct Tag {
     bits: u32,
+    /// Where a row begins to count. It keeps apart two loops whose rows' `bits` overlap.
+    first: u32,
     is_row: bool,
 }
 
@@ -21,7 +27,13 @@ impl Tag {
     /// The tag of a whole buffer. `number` tells apart those of one system's update.
     #[inline]
     pub(crate) fn new(update: Version, number: u64) -> Self {
-        Self { bits: scramble(scramble(update.0).wrapping_add(number)) as u32, is_row: false }
+        Self::hashed(scramble(update.0).wrapping_add(number))
+    }
+
+    #[inline]
+    fn hashed(origin: u64) -> Self {
+        let hash = scramble(origin);
+        Self { bits: hash as u32, first: ROW_BIT | (hash >> 34) as u32, is_row: false }
     }
 
     /// The tag of the row, or the run of rows, that begins with `entity`.
@@ -33,7 +45,7 @@ impl Tag {
     /// The tag of one call of a parallel loop's body. No other call of the loop has its `key`.
     #[inline(always)]
     pub(crate) fn for_key(self, key: u32) -> Self {
-        Self { bits: self.bits.wrapping_add(key), is_row: true }
+        Self { bits: self.bits.wrapping_add(key), is_row: true, ..self }
     }
 }
 
@@ -41,26 +53,37 @@ impl Tag {
 #[derive(Clone, Default)]
 pub(super) struct Placeholders {
     pub(super) given: Vec<Entity>,
+    /// The latest that a row took from this very buffer, and not from the pieces of a loop inside that row.
+    latest_of_row: Option<Entity>,
 }
 
 impl Placeholders {
     #[inline]
     pub(super) fn next(&mut self, tag: Tag) -> Entity {
-        let placeholder = if tag.is_row {
-            let first = Entity::placeholder(ROW_BIT, tag.bits);
-            let same_row = self.given.last().filter(|last| is_same_row(**last, first));
-            same_row.map_or(first, |last| Entity::placeholder(last.index() + 1, tag.bits))
-        } else {
-            Entity::placeholder(self.given.len() as u32, tag.bits)
-        };
+        let placeholder = self.count_on(tag);
         self.given.push(placeholder);
         placeholder
     }
-}
 
-#[inline]
-fn is_same_row(left: Entity, right: Entity) -> bool {
-    left.generation() == right.generation() && left.index() & right.index() & ROW_BIT != 0
+    /// What the rows of a parallel loop that begins here derive their tags from.
+    pub(super) fn loop_tag(&mut self, tag: Tag) -> Tag {
+        Tag::hashed(self.count_on(tag).to_bits())
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.given.clear();
+        self.latest_of_row = None;
+    }
+
+    #[inline]
+    fn count_on(&mut self, tag: Tag) -> Entity {
+        if !tag.is_row {
+            return Entity::placeholder(self.given.len() as u32, tag.bits);
+        }
+        let first = Entity::placeholder(tag.first, tag.bits);
+        let same_row = self.latest_of_row.filter(|latest| latest.generation() == first.generation());
+        *self.latest_of_row.insert(same_row.map_or(first, |latest| Entity::placeholder(latest.index() + 1, tag.bits)))
+    }
 }
 
 /// Turns placeholders into the ids that playback has handed out so far.
@@ -68,6 +91,8 @@ pub(crate) struct Resolver<'a> {
     pub(super) given: &'a [Entity],
     /// The real id for each of the first of `given`.
     pub(crate) spawned: &'a mut Vec<Entity>,
+    /// The places in `given`. Made only if a row's placeholder is used outside that row.
+    pub(super) positions: OnceCell<HashMap<Entity, usize>>,
 }
 
 impl Resolver<'_> {
@@ -78,13 +103,19 @@ impl Resolver<'_> {
     }
 
     fn real_id(&self, placeholder: Entity) -> Option<Entity> {
-        let position = if placeholder.index() & ROW_BIT == 0 {
-            placeholder.index() as usize
-        } else {
-            // Only the row that is being played can name it, and that row's spawns are the latest.
-            let latest = self.spawned.len().checked_sub(1)?;
-            latest.checked_sub(self.given[latest].index().checked_sub(placeholder.index())? as usize)?
-        };
-        self.spawned.get(position).copied().filter(|_| self.given[position] == placeholder)
+        let at = |position: usize| self.spawned.get(position).copied().filter(|_| self.given[position] == placeholder);
+        if placeholder.index() & ROW_BIT == 0 {
+            return at(placeholder.index() as usize);
+        }
+        self.position_in_current_row(placeholder).and_then(at).or_else(|| {
+            let positions = self.positions.get_or_init(|| self.given.iter().copied().zip(0..).collect());
+            at(*positions.get(&placeholder)?)
+        })
+    }
+
+    /// The spawns of the row that is being played are the latest.
+    fn position_in_current_row(&self, placeholder: Entity) -> Option<usize> {
+        let latest = self.spawned.len().checked_sub(1)?;
+        latest.checked_sub(self.given[latest].index().checked_sub(placeholder.index())? as usize)
     }
 }

@@ -1,6 +1,10 @@
 //! Measures work, to decide whether another thread is worth waking for it.
 
+use std::panic::Location;
+use std::sync::Mutex;
 use std::time::Instant;
+
+use crate::lock::lock;
 
 /// Work shorter than this is done before a sleeping thread would be of any help.
 pub(super) const HAND_OVER_NANOS: f32 = 15_000.0;
@@ -102,5 +106,21 @@ impl RowCost {
     /// `nanos` is the sum over all threads.
     pub(crate) fn record(&mut self, rows: usize, nanos: u64) {
         self.0.record(nanos as f32 / rows.max(1) as f32, nanos as f32);
+    }
+}
+
+/// What a row costs, for each place in the source that has a parallel loop.
+#[derive(Default)]
+pub(crate) struct LoopCosts(Mutex<Vec<(&'static Location<'static>, RowCost)>>);
+
+impl LoopCosts {
+    /// Looks at, or updates, the cost of the loop at `site`.
+    pub(super) fn at<T>(&self, site: &'static Location<'static>, visit: impl FnOnce(&mut RowCost) -> T) -> T {
+        let mut costs = lock(&self.0);
+        let index = costs.iter().position(|(known, _)| *known == site).unwrap_or_else(|| {
+            costs.push((site, RowCost::default()));
+            costs.len() - 1
+        });
+        visit(&mut costs[index].1)
     }
 }

@@ -36,6 +36,8 @@ pub(crate) struct Executor {
     id: UniqueId,
     pool: Pool,
     global_threads: OnceLock<usize>,
+    /// Those of the loops over slices.
+    pub(crate) loop_costs: super::LoopCosts,
     pub(super) board: Mutex<Board>,
     signal: AtomicU64,
     signalled: Condvar,
@@ -54,6 +56,7 @@ impl Executor {
             id: UniqueId::new(),
             pool,
             global_threads: OnceLock::new(),
+            loop_costs: super::LoopCosts::default(),
             board: Mutex::new(Board::default()),
             signal: AtomicU64::new(0),
             signalled: Condvar::new(),

@@ -13,7 +13,7 @@ mod tuned;
 mod tuner;
 
 pub(crate) use board::Lane;
-pub(crate) use cost::{JobCost, RowCost, Stopwatch};
+pub(crate) use cost::{JobCost, LoopCosts, RowCost, Stopwatch};
 pub(crate) use executor::{Executor, Pool, inside_job};
 pub use handle::JobHandle;
 pub(crate) use job::{FrameId, Job, Origin, Rank, skipped};

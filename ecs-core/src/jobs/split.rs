@@ -3,7 +3,7 @@
 
 use std::any::Any;
 use std::ops::Range;
-use std::panic::{self, AssertUnwindSafe};
+use std::panic::{self, AssertUnwindSafe, Location};
 use std::sync::Arc;
 
 use super::board::Wanted;
@@ -11,7 +11,7 @@ use super::cost::HAND_OVER_NANOS;
 use super::executor::Locked;
 use super::job::{JobId, Running};
 use super::sync::{AtomicU64, Mutex, Ordering::Relaxed, lock};
-use super::{Executor, LoopShape, RowCost, RunOptions};
+use super::{Executor, LoopCosts, LoopShape, RowCost, RunOptions, Stopwatch};
 use crate::index::scramble;
 
 /// More pieces even out the threads' loads; each costs a little.
@@ -54,6 +54,28 @@ impl Workers<'_> {
     pub(crate) fn share(count: usize, piece: usize, pieces: usize) -> Range<usize> {
         let border = |piece: usize| (count as u128 * piece as u128 / pieces as u128) as usize;
         border(piece)..border(piece + 1)
+    }
+
+    /// Shares `0..parts`, which stand for `rows`, among as many calls of `body` as paid off at this `site` before.
+    pub(crate) fn split_measured(
+        self,
+        costs: &LoopCosts,
+        site: &'static Location<'static>,
+        rows: usize,
+        parts: usize,
+        body: &(dyn Fn(Range<usize>) + Sync),
+    ) {
+        if parts <= 1 || !self.executor.has_pool() {
+            return body(0..parts);
+        }
+        let pieces = self.pieces_for(rows, costs.at(site, |cost| *cost)).min(parts);
+        let nanos = AtomicU64::new(0);
+        self.split(pieces, &|piece| {
+            let stopwatch = Stopwatch::start();
+            body(Self::share(parts, piece, pieces));
+            nanos.fetch_add(stopwatch.nanos(), Relaxed);
+        });
+        costs.at(site, |cost| cost.record(rows, nanos.load(Relaxed)));
     }
 
     /// Calls `body` once for each of `0..pieces`, here and on idle threads. When all have ended, it resumes the

@@ -10,7 +10,7 @@ use super::state::MatchIndex;
 use super::{Builder, Condition, QueryState};
 use crate::component::{Component, ComponentInfo, assert_mutable};
 use crate::entity::Entity;
-use crate::jobs::{Repeat, Rows};
+use crate::jobs::Rows;
 use crate::storage::{Column, ColumnIndex, Table, Version};
 use crate::tuples::for_each_tuple;
 
@@ -278,6 +278,24 @@ impl std::ops::Deref for EntitySlice<'_> {
     }
 }
 
+impl<'w> EntitySlice<'w> {
+    /// The ids, for as long as the query lends them.
+    #[inline]
+    pub fn as_slice(self) -> &'w [Entity] {
+        self.0
+    }
+}
+
+impl<'w> IntoIterator for EntitySlice<'w> {
+    type Item = &'w Entity;
+    type IntoIter = slice::Iter<'w, Entity>;
+
+    #[inline]
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.iter()
+    }
+}
+
 impl Rows for EntitySlice<'_> {
     type Item = Entity;
 
@@ -321,11 +339,32 @@ unsafe impl ReadOnlyQueryData for Entity {}
 /// Query data that yields whether the entity has a `T`, be it on or off. It waits for no writer of `T`.
 pub struct Has<T>(PhantomData<T>);
 
+/// Whether neighbouring entities have a component. The answer is the same for all of them.
+#[derive(Clone, Copy, Debug)]
+pub struct HasSlice(bool);
+
+impl HasSlice {
+    /// Whether they have it.
+    #[inline]
+    pub fn get(self) -> bool {
+        self.0
+    }
+}
+
+impl Rows for HasSlice {
+    type Item = bool;
+
+    #[inline(always)]
+    unsafe fn row(&mut self, _: usize) -> bool {
+        self.0
+    }
+}
+
 // SAFETY: one term, whose column is not touched.
 unsafe impl<T: Component> QueryData for Has<T> {
     type Item<'w> = bool;
     type Ref<'w: 's, 's> = bool;
-    type Slices<'w> = Repeat<bool>;
+    type Slices<'w> = HasSlice;
     type Pointers = bool;
     const WIDTH: usize = 1;
 
@@ -341,7 +380,7 @@ unsafe impl<T: Component> QueryData for Has<T> {
 
     #[inline(always)]
     unsafe fn slices<'w>(has: bool, _: usize, _: usize) -> Self::Slices<'w> {
-        Repeat(has)
+        HasSlice(has)
     }
 
     #[inline(always)]

@@ -3,6 +3,7 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::ops::Deref;
 use std::ptr::NonNull;
 
 use super::description::Use;
@@ -86,15 +87,76 @@ impl<T> fmt::Debug for EnabledMut<'_, T> {
     }
 }
 
-/// The bits of neighbouring rows, each to be handed out as an `I`.
-pub struct Bits<'w, I> {
+/// Whether `T` is on, for each of some neighbouring entities.
+pub struct EnabledSlice<'w, T> {
     column: &'w Column,
     start: usize,
+    len: usize,
     now: Version,
-    item: PhantomData<I>,
+    component: PhantomData<T>,
 }
 
-impl<T> Rows for Bits<'_, Enabled<T>> {
+impl<T> EnabledSlice<'_, T> {
+    /// Whether it is on for the entity at `index`.
+    ///
+    /// # Panics
+    /// If the index is beyond the slice.
+    #[inline]
+    #[track_caller]
+    pub fn is_on(&self, index: usize) -> bool {
+        self.column.is_on(self.row_at(index))
+    }
+
+    /// Whether it is on, entity by entity.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = bool> {
+        (0..self.len).map(|index| self.is_on(index))
+    }
+
+    #[inline]
+    #[track_caller]
+    fn row_at(&self, index: usize) -> usize {
+        assert!(index < self.len, "the index is {index}, but the slice has {} enabled bits", self.len);
+        self.start + index
+    }
+}
+
+/// Switches `T` on and off, for each of some neighbouring entities. It derefs to an [`EnabledSlice`].
+pub struct EnabledSliceMut<'w, T>(EnabledSlice<'w, T>);
+
+impl<T> EnabledSliceMut<'_, T> {
+    /// Switches it for the entity at `index`.
+    ///
+    /// # Panics
+    /// If the index is beyond the slice.
+    #[inline]
+    #[track_caller]
+    pub fn set(&mut self, index: usize, on: bool) {
+        self.0.column.toggle(self.0.row_at(index), on, self.0.now);
+    }
+}
+
+impl<'w, T> Deref for EnabledSliceMut<'w, T> {
+    type Target = EnabledSlice<'w, T>;
+
+    #[inline]
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl<T> fmt::Debug for EnabledSlice<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.iter()).finish()
+    }
+}
+
+impl<T> fmt::Debug for EnabledSliceMut<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl<T> Rows for EnabledSlice<'_, T> {
     type Item = Enabled<T>;
 
     #[inline(always)]
@@ -103,19 +165,19 @@ impl<T> Rows for Bits<'_, Enabled<T>> {
     }
 }
 
-impl<'w, T> Rows for Bits<'w, EnabledMut<'w, T>> {
+impl<'w, T> Rows for EnabledSliceMut<'w, T> {
     type Item = EnabledMut<'w, T>;
 
     #[inline(always)]
     unsafe fn row(&mut self, index: usize) -> Self::Item {
-        EnabledMut { column: self.column, row: self.start + index, now: self.now, component: PhantomData }
+        EnabledMut { column: self.0.column, row: self.0.start + index, now: self.0.now, component: PhantomData }
     }
 }
 
 macro_rules! bit_data {
-    ($usage:expr) => {
+    ($usage:expr, $slice:ident, $wrap:path) => {
         type Ref<'w: 's, 's> = Enabled<T>;
-        type Slices<'w> = Bits<'w, Self::Item<'w>>;
+        type Slices<'w> = $slice<'w, T>;
         type Pointers = (NonNull<Column>, Version);
         const WIDTH: usize = 1;
 
@@ -131,9 +193,9 @@ macro_rules! bit_data {
         }
 
         #[inline(always)]
-        unsafe fn slices<'w>((column, now): Self::Pointers, start: usize, _: usize) -> Self::Slices<'w> {
+        unsafe fn slices<'w>((column, now): Self::Pointers, start: usize, len: usize) -> Self::Slices<'w> {
             // SAFETY: the column outlives the access to its rows.
-            Bits { column: unsafe { column.as_ref() }, start, now, item: PhantomData }
+            $wrap(EnabledSlice { column: unsafe { column.as_ref() }, start, len, now, component: PhantomData })
         }
 
         #[inline(always)]
@@ -147,7 +209,7 @@ macro_rules! bit_data {
 // SAFETY: one term, whose bit is read.
 unsafe impl<T: EnableableComponent> QueryData for Enabled<T> {
     type Item<'w> = Self;
-    bit_data!(Use::ReadBit);
+    bit_data!(Use::ReadBit, EnabledSlice, std::convert::identity);
 }
 // SAFETY: it only reads.
 unsafe impl<T: EnableableComponent> ReadOnlyQueryData for Enabled<T> {}
@@ -155,5 +217,5 @@ unsafe impl<T: EnableableComponent> ReadOnlyQueryData for Enabled<T> {}
 // SAFETY: one term, whose bit is written.
 unsafe impl<T: EnableableComponent> QueryData for EnabledMut<'_, T> {
     type Item<'w> = EnabledMut<'w, T>;
-    bit_data!(Use::WriteBit);
+    bit_data!(Use::WriteBit, EnabledSliceMut, EnabledSliceMut);
 }

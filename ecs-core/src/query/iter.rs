@@ -158,3 +158,27 @@ impl<'w, D: QueryData> Iterator for QueryIterMut<'w, D> {
 }
 
 impl<D: QueryData> FusedIterator for QueryIterMut<'_, D> {}
+
+/// The iterator of [`Query::iter_slices`](super::Query::iter_slices) and of its form for writing.
+#[must_use]
+pub struct QuerySlices<'w, D: QueryData>(Walk<'w, D>);
+
+impl<'w, D: QueryData> QuerySlices<'w, D> {
+    #[inline(always)]
+    pub(super) fn new(walk: Walk<'w, D>) -> Self {
+        Self(walk)
+    }
+}
+
+impl<'w, D: QueryData> Iterator for QuerySlices<'w, D> {
+    type Item = D::Slices<'w>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.next_run::<true>()?;
+        // SAFETY: runs do not overlap, and we have the query's access for `'w`.
+        Some(unsafe { D::slices(self.0.pointers?, self.0.rows.start, self.0.rows.len()) })
+    }
+}
+
+impl<D: QueryData> FusedIterator for QuerySlices<'_, D> {}

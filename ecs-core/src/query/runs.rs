@@ -196,11 +196,6 @@ impl RunList {
         self.rows
     }
 
-    /// The index in the query of a run's first row.
-    pub(crate) fn rows_before(&self, run: usize) -> usize {
-        self.rows_before[run]
-    }
-
     #[inline]
     pub(crate) fn stamp(&self, state: &QueryState, scope: Scope<'_>) {
         if !state.is_read_only() {

@@ -1,7 +1,6 @@
 //! The tables that a query matches in one world. The scheduler and the iterators both go by this.
 
-use std::panic::Location;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use super::Description;
 use super::description::Use;
@@ -10,8 +9,7 @@ use crate::access::{Data, Mode, TableSet, Touch};
 use crate::component::ComponentInfo;
 use crate::entity::TableId;
 use crate::index::{UniqueId, index_type};
-use crate::jobs::RowCost;
-use crate::lock::lock;
+use crate::jobs::LoopCosts;
 use crate::storage::{ColumnIndex, Table, Tables};
 
 index_type! {
@@ -26,16 +24,13 @@ pub(crate) struct Active {
     pub(crate) matched: MatchIndex,
 }
 
-type LoopCosts = Vec<(&'static Location<'static>, RowCost)>;
-
 #[derive(Clone)]
 pub(crate) struct QueryState {
     description: Arc<Description>,
     /// The positions of the terms that stamp their column.
     written: Vec<usize>,
     random_access: bool,
-    /// What a row costs, for each place in the source that loops over this query in parallel.
-    loop_costs: Arc<Mutex<LoopCosts>>,
+    pub(super) loop_costs: Arc<LoopCosts>,
     lineage: UniqueId,
     turnover: u64,
     found: Found,
@@ -193,20 +188,6 @@ impl QueryState {
         let exact =
             self.found.data_touches.iter().find(|touch| touch.data == data).and_then(|touch| touch.tables.clone());
         Touch { data, mode, tables: exact.or_else(|| Some(self.found.matched.clone())) }
-    }
-
-    /// Looks at, or updates, the cost of the parallel loop at `site`.
-    pub(super) fn with_loop_cost<T>(
-        &self,
-        site: &'static Location<'static>,
-        visit: impl FnOnce(&mut RowCost) -> T,
-    ) -> T {
-        let mut costs = lock(&self.loop_costs);
-        let index = costs.iter().position(|(known, _)| *known == site).unwrap_or_else(|| {
-            costs.push((site, RowCost::default()));
-            costs.len() - 1
-        });
-        visit(&mut costs[index].1)
     }
 }
 

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use super::iter::Walk;
 use super::state::{Active, MatchIndex};
 use super::{
-    QueryData, QueryFilter, QueryIter, QueryIterMut, QueryState, ReadOnlyQueryData, Run, RunCursor, Stamp, TableColumns,
+    QueryData, QueryFilter, QueryIter, QueryIterMut, QuerySlices, QueryState, ReadOnlyQueryData, Run, RunCursor, Stamp,
+    TableColumns,
 };
 use crate::component::{ComponentInfo, SharedComponent, probe};
 use crate::entity::Entity;
@@ -78,6 +79,36 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     #[inline]
     pub fn iter_mut(&mut self) -> QueryIterMut<'_, D> {
         self.reborrow().into_iter()
+    }
+
+    /// Iterates over runs of neighbouring entities that match, with a slice in place of each reference.
+    ///
+    /// ```
+    /// use ecs_core::prelude::*;
+    ///
+    /// #[derive(Component, Clone, Debug, PartialEq)] struct Vertex(u16);
+    ///
+    /// let mut world = World::new();
+    /// world.spawn_batch([Vertex(1), Vertex(2)]);
+    ///
+    /// let mut upload = Vec::new();
+    /// for vertices in world.query::<&Vertex>().iter_slices() {
+    ///     upload.extend_from_slice(vertices);
+    /// }
+    /// assert_eq!(upload, [Vertex(1), Vertex(2)]);
+    /// ```
+    #[inline]
+    pub fn iter_slices(&self) -> QuerySlices<'w, D>
+    where
+        D: ReadOnlyQueryData,
+    {
+        QuerySlices::new(Walk::new(self.state, self.scope, self.narrowed.clone()))
+    }
+
+    /// Like [`iter_slices`](Self::iter_slices), for a query that writes.
+    #[inline]
+    pub fn iter_slices_mut(&mut self) -> QuerySlices<'_, D> {
+        QuerySlices::new(Walk::new(self.state, self.scope, self.narrowed.clone()))
     }
 
     /// Reads one entity, if it is alive and matches.
@@ -214,7 +245,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// # Safety
     /// The run is one of this query's, and for `'a` the query gives nothing else for its rows.
     #[inline(always)]
-    pub(super) unsafe fn slices<'a>(&self, run: Run) -> D::Slices<'a> {
+    pub(crate) unsafe fn slices<'a>(&self, run: Run) -> D::Slices<'a> {
         let mut columns = TableColumns::new(self.state, run.matched, D::WIDTH, self.table(run), self.scope.now);
         // SAFETY: as the caller promises.
         unsafe { D::slices(D::locate(&mut columns), run.start(), run.len()) }

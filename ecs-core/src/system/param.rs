@@ -6,6 +6,7 @@ use std::ops::{Deref, DerefMut};
 use super::params::{Exclusive, LocalIndex, QueryIndex, RecorderIndex};
 use super::{Context, Halt, Params};
 use crate::commands::{Commands, PlaybackPoint, Tag};
+use crate::parallel::Threads;
 use crate::query::{Description, Query, QueryData, QueryFilter, ReadOnlyQueryData};
 use crate::tuples::for_each_tuple;
 use crate::world::{Time, World};
@@ -130,6 +131,23 @@ unsafe impl SystemParam for Time {
 }
 // SAFETY: it declares nothing.
 unsafe impl ReadOnlySystemParam for Time {}
+
+// SAFETY: it touches no data.
+unsafe impl SystemParam for Threads<'_> {
+    type Item<'w> = Threads<'w>;
+    type State = ();
+
+    fn declare(params: &mut Params) {
+        params.takes_threads = true;
+    }
+
+    #[inline]
+    unsafe fn fetch<'w>((): &'w (), context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+        Ok(Threads(context.scope().workers))
+    }
+}
+// SAFETY: it touches no data.
+unsafe impl ReadOnlySystemParam for Threads<'_> {}
 
 // SAFETY: it touches only its own buffer.
 unsafe impl<P: PlaybackPoint> SystemParam for Commands<'_, P> {

@@ -4,6 +4,7 @@
 
 use std::any::{Any, TypeId, type_name};
 use std::cell::UnsafeCell;
+use std::ops::Range;
 
 use super::LocalType;
 use super::events::EventPorts;
@@ -55,6 +56,8 @@ pub(crate) enum Exclusive {
 #[derive(Default)]
 pub struct Params {
     pub(crate) queries: Vec<QueryState>,
+    /// The queries of each `QuerySet`, which may conflict with each other.
+    pub(super) query_sets: Vec<Range<usize>>,
     pub(crate) resources: Vec<(ResourceType, Mode)>,
     pub(crate) recorders: Vec<Recorder>,
     /// Each is an `Option<T>`, which is filled on the first run.
@@ -62,6 +65,7 @@ pub struct Params {
     pub(crate) events: EventPorts,
     pub(crate) random: RandomKey,
     pub(super) local_types: Vec<LocalType>,
+    pub(super) takes_threads: bool,
     pub(crate) exclusives: Vec<Exclusive>,
     pub(crate) main_thread: bool,
 }
@@ -130,7 +134,7 @@ impl Params {
             + self.resources_and_queues().count()
             + self.recorders.len()
             + self.exclusives.len().saturating_sub(1);
-        if let Some(exclusive) = self.exclusives.first().filter(|_| others > 0) {
+        if let Some(exclusive) = self.exclusives.first().filter(|_| others > 0 || self.takes_threads) {
             return conflict(format!(
                 "only `Local`, `Time` and `Rng` may stand beside `&mut {exclusive:?}`; get the rest through it"
             ));
@@ -148,11 +152,12 @@ impl Params {
         }
         for (index, query) in self.queries.iter().map(QueryState::description).enumerate() {
             query.check_aliasing()?;
-            for earlier in self.queries[..index].iter().map(QueryState::description) {
+            let own_set = self.query_sets.iter().find(|set| set.contains(&index));
+            for earlier in self.queries[..own_set.map_or(index, |set| set.start)].iter().map(QueryState::description) {
                 if let Some(component) = find_conflict(earlier, query) {
                     let (first, second, cure) = (earlier.name, query.name, separation(earlier, query));
                     return conflict(format!(
-                        "`{first}` and `{second}` can both reach `{component}` on one entity, and one of them writes it; {cure}"
+                        "`{first}` and `{second}` can both reach `{component}` on one entity, and one of them writes it; {cure}, or put both in one `QuerySet`"
                     ));
                 }
             }
@@ -176,6 +181,6 @@ fn separation(first: &Description, second: &Description) -> String {
             format!("add `Absent<{info}>` to the {which} (`Without` proves nothing about an enableable component)")
         }
         Some((info, which)) => format!("add `Without<{info}>` to the {which}"),
-        None => "give one `With<Tag>` and the other `Without<Tag>`, or merge them".to_owned(),
+        None => "give one `With<Tag>` and the other `Without<Tag>`, merge them".to_owned(),
     }
 }

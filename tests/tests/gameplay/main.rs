@@ -1,6 +1,8 @@
 //! Events, random numbers, the extras of queries, and parallel loops.
 
 mod events;
+mod parallel;
+mod queries;
 mod random;
 mod single;
 

@@ -1,0 +1,225 @@
+//! Loops that the world's threads share, with the same outcome however they share them.
+//!
+//! [`Query::par`] and [`Threads`] begin a [`ParLoop`]. The other types here only spell out what it has been given.
+#![allow(unsafe_code)]
+
+mod adapters;
+mod lend;
+mod sources;
+
+use std::fmt;
+use std::ops::Range;
+use std::panic::Location;
+
+use crate::jobs::{LoopCosts, LoopShape, Pieces, Workers};
+use crate::query::{Query, QueryData, QueryFilter};
+
+pub use adapters::{Enumerate, Lending, Scratch};
+pub use lend::Lend;
+pub use sources::{QueryRows, SliceRows, SliceRowsMut, Threads};
+
+/// What a [`ParLoop`] goes over.
+///
+/// # Safety
+/// Not for implementing by hand. Items of different rows must not conflict.
+pub unsafe trait Source: Sync {
+    /// What the body gets for one row. What is lent for `'row` cannot be kept.
+    type Item<'row>;
+
+    /// What one thread gathers from neighbouring batches.
+    #[doc(hidden)]
+    type Piece: Send;
+
+    #[doc(hidden)]
+    fn rows(&self) -> usize;
+
+    #[doc(hidden)]
+    fn begin_piece(&self) -> Self::Piece;
+
+    /// Calls `body` with the index and the item of each row, in order.
+    ///
+    /// # Safety
+    /// The rows exist, and no other call has them. The processor can run `shape`. `body` keeps nothing of `'row`.
+    #[doc(hidden)]
+    unsafe fn batch<'row>(
+        &self,
+        piece: &mut Self::Piece,
+        rows: Range<usize>,
+        shape: LoopShape,
+        body: impl FnMut(usize, Self::Item<'row>),
+    );
+
+    /// Takes the pieces in row order.
+    #[doc(hidden)]
+    fn end_piece(&mut self, piece: Self::Piece);
+}
+
+/// A parallel loop that has yet to run. Like an iterator, it is adapted and then consumed.
+///
+/// Its rows are cut into batches that depend on their number alone, never on threads or timing.
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[derive(Component)] struct Fuse(u32);
+///
+/// #[system]
+/// fn burn(mut fuses: Query<(Entity, &mut Fuse)>, mut commands: Commands) {
+///     fuses.par().with(&mut commands).for_each(|((entity, fuse), mut commands)| {
+///         fuse.0 -= 1;
+///         if fuse.0 == 0 {
+///             commands.despawn(entity);
+///         }
+///     });
+/// }
+///
+/// let mut world = World::new();
+/// world.spawn_batch([Fuse(1), Fuse(2)]);
+/// world.run_system(burn)?;
+/// assert_eq!(world.len(), 1);
+/// # Ok::<(), ecs_core::Error>(())
+/// ```
+#[must_use = "a parallel loop does nothing until `for_each` or `fold`"]
+pub struct ParLoop<'w, S> {
+    source: S,
+    batch_size: usize,
+    workers: Workers<'w>,
+    costs: &'w LoopCosts,
+}
+
+impl<'w, S: Source> ParLoop<'w, S> {
+    fn new(source: S, workers: Workers<'w>, costs: &'w LoopCosts) -> Self {
+        // Float sums depend on this rule, so it must not change.
+        let batch_size = source.rows().isqrt().max(source.rows() / 256).max(1);
+        Self { source, batch_size, workers, costs }
+    }
+
+    /// Sets how many neighbouring rows make a batch, which runs in order on one thread; 0 counts as 1. For `n` rows
+    /// the default is `n.isqrt().max(n / 256)`.
+    pub fn batch_size(self, rows: usize) -> Self {
+        Self { batch_size: rows.max(1), ..self }
+    }
+
+    /// Yields `(index, item)`, where the index is the row's place in the order of iteration.
+    pub fn enumerate(self) -> ParLoop<'w, Enumerate<S>> {
+        self.adapt(Enumerate)
+    }
+
+    /// Yields `(item, lent)`. It lends `&mut commands`, `&mut event_writer`, or a tuple of such, to each row. What the
+    /// rows record is added in row order when the loop ends, and dropped if one of them panics.
+    pub fn with<L: Lend>(self, mut lent: L) -> ParLoop<'w, Lending<S, L>> {
+        self.adapt(|source| Lending { source, key: lent.begin_loop(), lent })
+    }
+
+    /// Yields `(item, &mut scratch)`. Each batch makes its own, which goes from row to row as they leave it.
+    pub fn scratch<T: 'static, M: Fn() -> T + Sync>(self, make: M) -> ParLoop<'w, Scratch<S, M>> {
+        self.adapt(|source| Scratch { source, make })
+    }
+
+    /// Calls `body` for each row, on as many of the world's threads as pay off.
+    #[track_caller]
+    pub fn for_each(self, body: impl for<'row> Fn(S::Item<'row>) + Sync) {
+        self.run(|source, piece, rows, shape| {
+            // SAFETY: `run` gives each row once, and the body works for every lifetime.
+            unsafe {
+                source.batch(
+                    piece,
+                    rows,
+                    shape,
+                    #[inline(always)]
+                    |_, item| body(item),
+                );
+            }
+        })
+        .for_each(drop);
+    }
+
+    /// Folds each batch with `step`, from a `start` of its own, and then merges the batches from left to right. So a
+    /// float sum has the same bits on any number of threads. Without rows it gives `start()`.
+    #[track_caller]
+    pub fn fold<A: Send>(
+        self,
+        start: impl Fn() -> A + Sync,
+        step: impl for<'row> Fn(A, S::Item<'row>) -> A + Sync,
+        merge: impl FnMut(A, A) -> A,
+    ) -> A {
+        let batches = self.run(|source, piece, rows, shape| {
+            let mut folded = Some(start());
+            // SAFETY: `run` gives each row once, and the step works for every lifetime. It leaves a value behind,
+            // unless it panics, which ends the batch.
+            unsafe {
+                source.batch(
+                    piece,
+                    rows,
+                    shape,
+                    #[inline(always)]
+                    |_, item| folded = Some(step(folded.take().unwrap_unchecked(), item)),
+                );
+            }
+            folded.expect("each step leaves a value")
+        });
+        batches.reduce(merge).unwrap_or_else(&start)
+    }
+
+    fn adapt<T>(self, adapt: impl FnOnce(S) -> T) -> ParLoop<'w, T> {
+        ParLoop { source: adapt(self.source), batch_size: self.batch_size, workers: self.workers, costs: self.costs }
+    }
+
+    /// Gives the results of the batches, in order.
+    #[track_caller]
+    fn run<T: Send, B>(mut self, batch: B) -> impl Iterator<Item = T> + use<T, S, B>
+    where
+        B: Fn(&S, &mut S::Piece, Range<usize>, LoopShape) -> T + Sync,
+    {
+        let (source, size, shape) = (&self.source, self.batch_size, self.workers.default_shape());
+        let (rows, mut pieces) = (source.rows(), Pieces::default());
+        self.workers.split_measured(self.costs, Location::caller(), rows, rows.div_ceil(size), &|batches| {
+            let (mut piece, first) = (source.begin_piece(), batches.start);
+            let rows_of = |batch: usize| batch * size..rows.min((batch * size).saturating_add(size));
+            let results: Vec<T> = batches.map(|number| batch(source, &mut piece, rows_of(number), shape)).collect();
+            pieces.push(first, (piece, results));
+        });
+        let mut all = Vec::new();
+        for (piece, mut results) in pieces.drain() {
+            self.source.end_piece(piece);
+            all.append(&mut results);
+        }
+        all.into_iter()
+    }
+}
+
+impl<S: Source> fmt::Debug for ParLoop<'_, S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ParLoop").field("rows", &self.source.rows()).field("batch_size", &self.batch_size).finish()
+    }
+}
+
+impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
+    /// Begins a parallel loop over the entities. What the query writes counts as changed from here on.
+    pub fn par(&mut self) -> ParLoop<'_, QueryRows<'_, D, F>> {
+        let (workers, costs) = self.workers();
+        ParLoop::new(QueryRows::new(self.reborrow()), workers, costs)
+    }
+
+    /// Short for `par().fold(..)`: see [`ParLoop::fold`].
+    ///
+    /// ```
+    /// use ecs_core::prelude::*;
+    ///
+    /// #[derive(Component)] struct Mass(f32);
+    ///
+    /// let mut world = World::new();
+    /// world.spawn_batch((0..1000).map(|_| Mass(0.5)));
+    /// let total = world.query::<&Mass>().par_fold(|| 0.0, |sum, mass| sum + mass.0, |left, right| left + right);
+    /// assert_eq!(total, 500.0);
+    /// ```
+    #[track_caller]
+    pub fn par_fold<'s, A: Send>(
+        &'s mut self,
+        start: impl Fn() -> A + Sync,
+        step: impl Fn(A, D::Item<'s>) -> A + Sync,
+        merge: impl FnMut(A, A) -> A,
+    ) -> A {
+        self.par().fold(start, step, merge)
+    }
+}
