@@ -18,8 +18,10 @@ pub enum ErrorKind {
     DeadEntity,
     /// The entity lacks the component.
     MissingComponent,
-    /// The world lacks the resource.
+    /// The world lacks the resource, or the host did not lend the value.
     MissingResource,
+    /// The schedule lacks the system.
+    MissingSystem,
     /// The component has no enabled bit.
     NotEnableable,
     /// A query matched no entity or several, where exactly one was wanted.

@@ -85,5 +85,5 @@ pub use query::{QueryData, QueryFilter, QueryIter, QueryIterMut, ReadOnlyQueryDa
 pub use random::RandomRange;
 pub use schedule::Warning;
 pub use storage::Version;
-pub use system::{IntoSystems, ReadOnlySystemParam, RunCondition, SystemName, SystemParam};
+pub use system::{HostData, IntoSystems, ReadOnlySystemParam, RunCondition, SystemName, SystemParam};
 pub use world::{CommandKind, CommandRecord};

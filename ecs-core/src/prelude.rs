@@ -20,7 +20,7 @@ pub use crate::random::Rng;
 pub use crate::schedule::{Graph, Schedule};
 pub use crate::system::explicit::{Chunk, JobData, JobQuery, SystemState};
 pub use crate::system::{
-    FixedStep, Initialization, IntoSystem, Local, Presentation, QuerySet, Res, ResMut, Simulation, Single, Startup,
-    System, SystemGroup, flush, playback,
+    FixedStep, Host, Initialization, IntoSystem, Local, Presentation, QuerySet, Res, ResMut, Simulation, Single,
+    Startup, System, SystemGroup, flush, playback,
 };
 pub use crate::world::{Hook, Time, World};

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 mod fused;
+mod hooks;
 
 use std::any::TypeId;
 
@@ -92,11 +93,12 @@ impl<'a> Frame<'a> {
                     points.iter().for_each(|points| self.world.play_back(&|point| points.contains(&point)));
                 }
                 Step::Playback(_) => {}
-                Step::Gated(gate, steps) => {
-                    if self.is_open(*gate) {
-                        self.run_steps::<ONCE>(steps);
-                    }
-                }
+                Step::Gated(gate, steps) => match self.is_open(*gate) {
+                    Some(true) => self.run_steps::<ONCE>(steps),
+                    Some(false) => self.stop_steps(steps),
+                    None => {}
+                },
+                Step::Hooks { hooks, runs } => self.run_hooks(hooks, *runs),
                 Step::Fixed(steps) => {
                     let mut covered = 0;
                     while self.world.time_mut().next_step(&mut covered) {
@@ -210,9 +212,10 @@ impl<'a> Frame<'a> {
         }
     }
 
-    fn is_open(&mut self, gate: GateIndex) -> bool {
+    /// `None` if a failure keeps the condition from an answer.
+    fn is_open(&mut self, gate: GateIndex) -> Option<bool> {
         if self.halted {
-            return false;
+            return None;
         }
         let gate = &mut self.gates[gate.get()];
         let (group, condition) = (gate.group.id, gate.condition());
@@ -220,10 +223,10 @@ impl<'a> Frame<'a> {
         let blockers = self.world.flight.blockers(condition.footprint(), [].into_iter());
         // SAFETY: the condition is prepared, and `test_in_place` waits for the jobs that conflict with it.
         let tested = test_in_place(self.world, &blockers, group, |update| unsafe { condition.test(update) });
-        let is_open = tested.unwrap_or_else(|error| {
+        let is_open = tested.map(Some).unwrap_or_else(|error| {
             let origin = self.world.origin(&condition.name, BODY);
             self.world.flight.note_failure(origin, &[], error);
-            false
+            None
         });
         self.world.mark_version();
         is_open

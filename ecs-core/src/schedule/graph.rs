@@ -242,6 +242,8 @@ impl Builder<'_> {
                     self.add_steps(steps);
                 }
                 Step::Fixed(steps) => self.add_steps(steps),
+                // Hooks are no part of an ordinary frame.
+                Step::Hooks { .. } => {}
             }
         }
     }

@@ -1,8 +1,10 @@
 //! Schedules: the update order of systems, and running their frames.
 
+mod edit;
 mod frame;
 mod fusion;
 mod graph;
+mod hooks;
 mod memory;
 mod order;
 mod plan;
@@ -16,13 +18,16 @@ use hashbrown::HashSet;
 
 use crate::error::Result;
 use crate::jobs::skipped;
+use crate::lock::unshared;
 use crate::system::{
-    GroupInfo, IntoSystem, IntoSystems, Plays, RunCondition, Seat, SystemGroup, SystemId, condition_runner,
+    GroupInfo, HostData, IntoSystem, IntoSystems, Plays, RunCondition, Seat, SystemGroup, SystemId, condition_runner,
+    lend,
 };
 use crate::world::World;
 
 use frame::Frame;
 pub use graph::{Graph, Warning};
+use hooks::Owner;
 pub(crate) use memory::RunnerKey;
 use plan::Plan;
 use slot::{Gate, Slot};
@@ -71,12 +76,16 @@ impl Schedule {
     pub fn add(&mut self, systems: impl IntoSystems) -> &mut Self {
         let mut list = Vec::new();
         systems.push_systems(&mut list);
-        for mut slot in list.into_iter().map(Slot::new) {
-            if slot.runner().seat == Seat::Playback(Plays::Plain) || self.added.insert(slot.id.clone()) {
+        for mut system in list {
+            if unshared(&mut system.runner).seat == Seat::Playback(Plays::Plain) || self.added.insert(system.id.clone())
+            {
+                let slot = self.unpack(system);
                 self.slots.push(slot);
             } else {
-                self.repeats
-                    .push(Warning::new(format!("`{}` was added twice, and runs once; remove one `add`", slot.id.name)));
+                self.repeats.push(Warning::new(format!(
+                    "`{}` was added twice, and runs once; remove one `add`, or give one another name with `named`",
+                    system.id.name
+                )));
             }
         }
         self.plan = None;
@@ -91,7 +100,7 @@ impl Schedule {
         condition: impl RunCondition<Marker>,
     ) -> &mut Self {
         let group = GroupInfo::of::<G>();
-        self.gates.push(Gate::new(group, condition_runner(condition, group.name.into())));
+        self.gates.push(Gate::new(Owner::Group(group.id), group, condition_runner(condition, group.name.into())));
         self.plan = None;
         self
     }
@@ -114,6 +123,23 @@ impl Schedule {
     /// [`World::complete_all`].
     pub fn dispatch(&mut self, world: &mut World) -> Result {
         self.frame(world, true)
+    }
+
+    /// Like [`run`](Self::run), and lends `data` to the systems that take a [`Host`](crate::Host).
+    ///
+    /// # Errors
+    /// As for `run`, and if `data` has two values of one type.
+    pub fn run_with<'a>(&mut self, world: &mut World, data: impl HostData<'a>) -> Result {
+        lend(data, || self.run(world))
+    }
+
+    /// Like [`dispatch`](Self::dispatch), and lends `data` to the systems that take a [`Host`](crate::Host). Those,
+    /// and the jobs that they wait for, have finished when it returns.
+    ///
+    /// # Errors
+    /// As for `dispatch`, and if `data` has two values of one type.
+    pub fn dispatch_with<'a>(&mut self, world: &mut World, data: impl HostData<'a>) -> Result {
+        lend(data, || self.dispatch(world))
     }
 
     /// Who waits for whom, given the tables that the world has now.

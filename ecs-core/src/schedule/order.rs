@@ -72,11 +72,16 @@ impl Order {
             order.groups.insert(root.id, node);
         }
         order.group(GroupInfo::of::<FixedStep>(), &mut Vec::new())?;
-        for (index, slot) in slots.iter().enumerate() {
+        let mut heirs = Vec::new();
+        for (index, slot) in slots.iter().enumerate().filter(|(_, slot)| slot.hook.is_none()) {
             let parent = order.group(slot.placement.group, &mut Vec::new())?;
             let node =
                 order.push(Member::System(SlotIndex::new(index)), slot.id.name.clone(), parent, slot.placement.clone());
             order.systems.entry(slot.id.clone()).or_insert(node);
+            heirs.extend(slot.former_ids.iter().map(|id| (id.clone(), node)));
+        }
+        for (id, heir) in heirs {
+            order.systems.entry(id).or_insert(heir);
         }
         // A constraint can bring in a group, with constraints of its own.
         let mut next = 0;

@@ -4,6 +4,7 @@ use std::any::TypeId;
 
 use super::Warning;
 use super::fusion::Grounds;
+use super::hooks::{self, Owner};
 use super::order::{Member, NodeIndex, Order};
 use super::slot::{Gate, GateIndex, Slot, SlotIndex};
 use crate::commands::{
@@ -19,10 +20,12 @@ pub(super) enum Step {
     Systems(Vec<SlotIndex>),
     /// Playback points in a row. Each list is played as one.
     Playback(Vec<Vec<Point>>),
-    /// Steps that run only if a group's condition holds.
+    /// Steps that run only if a condition holds.
     Gated(GateIndex, Vec<Step>),
     /// Steps that run once for each fixed step.
     Fixed(Vec<Step>),
+    /// The hooks of one system or group, and whether that runs when the frame comes here.
+    Hooks { hooks: Vec<SlotIndex>, runs: bool },
 }
 
 pub(super) struct Plan {
@@ -60,14 +63,15 @@ impl Plan {
         let mut order = Order::new(slots)?;
         slots.iter_mut().for_each(|slot| (slot.after, slot.fused) = Default::default());
         order.waits.iter().for_each(|&(later, earlier)| slots[later.get()].after.push(earlier));
+        hooks::add_waits(slots);
 
         let [startup_group, frame_groups @ ..] = Order::ROOTS;
-        let (mut startup, mut steps) = (Vec::new(), Vec::new());
-        add_steps(&mut startup, &order, gates, startup_group);
-        frame_groups.into_iter().for_each(|group| add_steps(&mut steps, &order, gates, group));
+        let (mut startup, mut steps) = (Vec::new(), Vec::from_iter(hooks::step(slots, &Owner::Removed, false)));
+        add_steps(&mut startup, &order, slots, gates, startup_group);
+        frame_groups.into_iter().for_each(|group| add_steps(&mut steps, &order, slots, gates, group));
 
         let built_in = BUILT_IN_POINTS.iter().flat_map(|&(_, begin, end)| [Some(begin), end]).flatten();
-        let added = slots.iter_mut().filter_map(|slot| match slot.runner().seat {
+        let added = slots.iter_mut().filter(|slot| slot.is_enabled).filter_map(|slot| match slot.runner().seat {
             Seat::Playback(Plays::Named(point)) => Some(point),
             _ => None,
         });
@@ -79,14 +83,9 @@ impl Plan {
                 Warning::new(format!("the commands of `{system}` are played at the end of the frame; add `playback::<{point}>` to choose the place"))
             }));
         }
-        Ok(Self {
-            startup,
-            startup_systems: order.systems_in(startup_group),
-            steps,
-            placed,
-            warnings: order.warnings,
-            fusion: Grounds::default(),
-        })
+        let mut startup_systems = order.systems_in(startup_group);
+        startup_systems.retain(|index| slots[index.get()].is_enabled);
+        Ok(Self { startup, startup_systems, steps, placed, warnings: order.warnings, fusion: Grounds::default() })
     }
 
     pub(super) fn is_unplaced(&self, point: Point) -> bool {
@@ -94,22 +93,30 @@ impl Plan {
     }
 }
 
-fn add_steps(steps: &mut Vec<Step>, order: &Order, gates: &[Gate], node: NodeIndex) {
-    let group = match order.node(node).member {
-        Member::System(slot) => return push(steps, Step::Systems(vec![slot])),
-        Member::Group(group) => group,
+fn add_steps(steps: &mut Vec<Step>, order: &Order, slots: &[Slot], gates: &[Gate], node: NodeIndex) {
+    let (owner, is_enabled) = match order.node(node).member {
+        Member::System(slot) => (Owner::System(slots[slot.get()].id.clone()), slots[slot.get()].is_enabled),
+        Member::Group(group) => (Owner::Group(group), true),
     };
-    let built_in = BUILT_IN_POINTS.iter().find(|(id, ..)| *id == group);
-    let mut inner: Vec<Step> =
-        built_in.map(|&(_, begin, _)| Step::Playback(vec![vec![Point::Named(begin)]])).into_iter().collect();
-    order.node(node).children.iter().for_each(|&child| add_steps(&mut inner, order, gates, child));
-    let end = built_in.and_then(|&(.., end)| end).map(Point::Named);
-    push(&mut inner, Step::Playback(vec![[Point::Group(group)].into_iter().chain(end).collect()]));
+    let mut inner = Vec::from_iter(hooks::step(slots, &owner, is_enabled));
+    if !is_enabled {
+        return steps.extend(inner);
+    }
+    match order.node(node).member {
+        Member::System(slot) => inner.push(Step::Systems(vec![slot])),
+        Member::Group(group) => {
+            let built_in = BUILT_IN_POINTS.iter().find(|(id, ..)| *id == group);
+            inner.extend(built_in.map(|&(_, begin, _)| Step::Playback(vec![vec![Point::Named(begin)]])));
+            order.node(node).children.iter().for_each(|&child| add_steps(&mut inner, order, slots, gates, child));
+            let end = built_in.and_then(|&(.., end)| end).map(Point::Named);
+            push(&mut inner, Step::Playback(vec![[Point::Group(group)].into_iter().chain(end).collect()]));
+        }
+    }
 
-    for (index, _) in gates.iter().enumerate().rev().filter(|(_, gate)| gate.group.id == group) {
+    for (index, _) in gates.iter().enumerate().rev().filter(|(_, gate)| gate.owner == owner) {
         inner = vec![Step::Gated(GateIndex::new(index), inner)];
     }
-    if group == TypeId::of::<FixedStep>() {
+    if owner == Owner::Group(TypeId::of::<FixedStep>()) {
         inner = vec![Step::Fixed(inner)];
     }
     inner.into_iter().for_each(|step| push(steps, step));

@@ -3,6 +3,7 @@
 use std::any::TypeId;
 use std::sync::{Arc, Mutex};
 
+use super::hooks::{Hooked, Owner};
 use crate::access::Access;
 use crate::index::index_type;
 use crate::jobs::Job;
@@ -37,10 +38,15 @@ pub(super) struct Slot {
     pub(super) id: SystemId,
     pub(super) access: Access,
     pub(super) placement: Placement,
+    pub(super) is_enabled: bool,
+    /// The systems that it has replaced. Constraints on them hold for it.
+    pub(super) former_ids: Vec<SystemId>,
+    /// Set for a hook, which has no place in the update order.
+    pub(super) hook: Option<Hooked>,
 }
 
 impl Slot {
-    pub(super) fn new(System { id, access, placement, runner }: System) -> Self {
+    pub(super) fn new(System { id, access, placement, runner, .. }: System) -> Self {
         let runner = Mutex::new(runner.into_inner().ok());
         Self {
             runner,
@@ -52,6 +58,9 @@ impl Slot {
             id,
             access,
             placement,
+            is_enabled: true,
+            former_ids: Vec::new(),
+            hook: None,
         }
     }
 
@@ -105,15 +114,17 @@ impl Drop for Loan {
     }
 }
 
-/// A condition on a group.
+/// A condition on a group, or on a system that has hooks.
 pub(super) struct Gate {
+    pub(super) owner: Owner,
+    /// The owner, or the group that holds it.
     pub(super) group: GroupInfo,
     condition: Mutex<Runner>,
 }
 
 impl Gate {
-    pub(super) fn new(group: GroupInfo, condition: Runner) -> Self {
-        Self { group, condition: Mutex::new(condition) }
+    pub(super) fn new(owner: Owner, group: GroupInfo, condition: Runner) -> Self {
+        Self { owner, group, condition: Mutex::new(condition) }
     }
 
     pub(super) fn condition(&mut self) -> &mut Runner {

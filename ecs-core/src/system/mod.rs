@@ -8,6 +8,7 @@ pub(crate) mod explicit;
 mod for_each;
 pub(crate) mod fused;
 mod group;
+mod host;
 mod memory;
 pub(crate) mod misuse;
 mod name;
@@ -38,6 +39,8 @@ pub use context::{Context, Halt};
 pub use for_each::for_each_system;
 pub(crate) use group::GroupInfo;
 pub use group::{FixedStep, Initialization, Presentation, Simulation, Startup, SystemGroup};
+pub(crate) use host::lend;
+pub use host::{Host, HostData};
 pub use memory::ProbeLocal;
 pub(crate) use memory::{LocalType, Progress, clone_local};
 pub(crate) use name::Neighbour;
@@ -61,6 +64,13 @@ pub(crate) struct SystemId {
     pub(crate) name: Arc<str>,
 }
 
+/// The change of its owner at which a hook runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Moment {
+    Start,
+    Stop,
+}
+
 /// A function that `#[system]` has prepared for a [`Schedule`](crate::Schedule), with its own state.
 ///
 /// ```
@@ -78,6 +88,7 @@ pub struct System {
     pub(crate) id: SystemId,
     pub(crate) access: Access,
     pub(crate) placement: Placement,
+    pub(crate) hooks: Vec<(Moment, System)>,
     /// The mutex is never locked. It makes a system `Sync`, although its `Local`s need not be.
     pub(crate) runner: Mutex<Box<Runner>>,
 }
@@ -89,6 +100,7 @@ impl System {
         Self {
             access: params.access(),
             placement: Placement::default(),
+            hooks: Vec::new(),
             runner: Mutex::new(Box::new(Runner::new(name.clone(), params, body))),
             id: SystemId { code, name },
         }
@@ -214,6 +226,41 @@ pub trait IntoSystem: Sized + sealed::Sealed {
         let condition = condition_runner(condition, system.id.name.clone());
         condition.params.declare(&mut system.access);
         unshared(&mut system.runner).add_condition(condition);
+        system
+    }
+
+    /// Has a schedule run `hook`, which is a system of any kind, before its first run and each run after a pause.
+    ///
+    /// A system pauses while it is switched off, or a condition on it or on a group around it is false. The hook's
+    /// plain commands are played at once. The conditions of a system with hooks are tested on the frame's thread.
+    ///
+    /// ```
+    /// use ecs_core::prelude::*;
+    ///
+    /// #[derive(Component)] struct Menu;
+    ///
+    /// #[system] fn open(mut commands: Commands) { commands.spawn(Menu); }
+    /// #[system] fn close(mut commands: Commands) { commands.despawn_matching::<With<Menu>>(); }
+    /// #[system] fn browse(menus: Query<&Menu>) { assert_eq!(menus.count(), 1); }
+    ///
+    /// let (mut world, mut schedule) = (World::new(), Schedule::new());
+    /// schedule.add(browse.run_if(|time: Time| time.tick() == 1).on_start(open).on_stop(close));
+    /// schedule.run(&mut world)?;
+    /// assert_eq!(world.len(), 1);
+    /// schedule.run(&mut world)?;
+    /// assert_eq!(world.len(), 0);
+    /// # Ok::<(), ecs_core::Error>(())
+    /// ```
+    fn on_start(self, hook: impl IntoSystem) -> System {
+        let mut system = self.into_system();
+        system.hooks.push((Moment::Start, hook.into_system()));
+        system
+    }
+
+    /// Has a schedule run `hook` at the first turn that this system misses. See [`on_start`](Self::on_start).
+    fn on_stop(self, hook: impl IntoSystem) -> System {
+        let mut system = self.into_system();
+        system.hooks.push((Moment::Stop, hook.into_system()));
         system
     }
 }

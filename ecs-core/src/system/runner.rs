@@ -115,6 +115,10 @@ impl Runner {
         self.conditions.push(condition);
     }
 
+    pub(crate) fn take_conditions(&mut self) -> Vec<Self> {
+        std::mem::take(&mut self.conditions)
+    }
+
     pub(crate) fn has_conditions(&self) -> bool {
         !self.conditions.is_empty()
     }

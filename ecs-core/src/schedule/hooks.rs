@@ -1,0 +1,93 @@
+//! Start and stop hooks: systems that run when another system, or a group, begins or ceases to run.
+//!
+//! A hook is a slot outside the update order. It is due while its runner's `has_updated` is false, and the opposite
+//! change of its owner makes it due again. So a hook that a failure held back runs later, and a rollback restores it.
+
+use std::any::TypeId;
+
+use super::plan::Step;
+use super::slot::{Gate, Slot, SlotIndex};
+use super::{Schedule, Warning};
+use crate::system::{IntoSystem, Moment, System, SystemGroup, SystemId};
+
+/// Stands in for a hook's group, so that its plain commands can be played straight after it.
+pub(super) const HOOK_GROUP: TypeId = TypeId::of::<Hooked>();
+
+/// What a hook or a gate belongs to.
+#[derive(Clone, PartialEq, Eq)]
+pub(super) enum Owner {
+    System(SystemId),
+    Group(TypeId),
+    /// A system that was removed while it was running, and is still owed its stop.
+    Removed,
+}
+
+pub(super) struct Hooked {
+    pub(super) owner: Owner,
+    pub(super) moment: Moment,
+}
+
+impl Schedule {
+    /// Runs `hook` before the first turn of the group `G`, and before each turn after a pause.
+    ///
+    /// See [`IntoSystem::on_start`].
+    pub fn on_group_start<G: SystemGroup>(&mut self, _group: G, hook: impl IntoSystem) -> &mut Self {
+        self.add_hook(Owner::Group(TypeId::of::<G>()), Moment::Start, hook.into_system());
+        self
+    }
+
+    /// Runs `hook` at the first turn that the group `G` misses, before the stop hooks of its members.
+    ///
+    /// See [`IntoSystem::on_stop`].
+    pub fn on_group_stop<G: SystemGroup>(&mut self, _group: G, hook: impl IntoSystem) -> &mut Self {
+        self.add_hook(Owner::Group(TypeId::of::<G>()), Moment::Stop, hook.into_system());
+        self
+    }
+
+    /// Gives `system` a slot, and returns it. Its hooks get slots of their own.
+    pub(super) fn unpack(&mut self, mut system: System) -> Slot {
+        let hooks = std::mem::take(&mut system.hooks);
+        let mut slot = Slot::new(system);
+        let owner = Owner::System(slot.id.clone());
+        if !hooks.is_empty() {
+            // The frame's thread has to know their outcome, to launch the hooks.
+            let (group, conditions) = (slot.placement.group, slot.runner().take_conditions());
+            self.gates.extend(conditions.into_iter().map(|condition| Gate::new(owner.clone(), group, condition)));
+        }
+        hooks.into_iter().for_each(|(moment, hook)| self.add_hook(owner.clone(), moment, hook));
+        slot
+    }
+
+    fn add_hook(&mut self, owner: Owner, moment: Moment, hook: System) {
+        if !hook.hooks.is_empty() {
+            let name = hook.name();
+            self.repeats.push(Warning::new(format!("`{name}` is a hook, so its own hooks never run; drop them")));
+        }
+        let mut slot = Slot::new(hook);
+        slot.runner().has_updated = moment == Moment::Stop;
+        (slot.group, slot.hook) = (HOOK_GROUP, Some(Hooked { owner, moment }));
+        self.slots.push(slot);
+        self.plan = None;
+    }
+}
+
+/// The step that tells the hooks of `owner` whether it runs, if it has any.
+pub(super) fn step(slots: &[Slot], owner: &Owner, runs: bool) -> Option<Step> {
+    let is_owned = |index: &usize| slots[*index].hook.as_ref().is_some_and(|hook| hook.owner == *owner);
+    let hooks: Vec<SlotIndex> = (0..slots.len()).filter(is_owned).map(SlotIndex::new).collect();
+    (!hooks.is_empty()).then_some(Step::Hooks { hooks, runs })
+}
+
+/// Makes a system's hooks share its explicit order, and take turns with it.
+pub(super) fn add_waits(slots: &mut [Slot]) {
+    for hook in (0..slots.len()).map(SlotIndex::new) {
+        let Some(Hooked { owner: Owner::System(id), .. }) = &slots[hook.get()].hook else { continue };
+        let Some(owner) = slots.iter().position(|slot| slot.hook.is_none() && slot.id == *id) else { continue };
+        let owner = SlotIndex::new(owner);
+        slots[hook.get()].after = [&slots[owner.get()].after[..], &[owner]].concat();
+        slots[owner.get()].after.push(hook);
+        for follower in slots.iter_mut().filter(|slot| slot.hook.is_none() && slot.after.contains(&owner)) {
+            follower.after.push(hook);
+        }
+    }
+}

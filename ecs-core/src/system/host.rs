@@ -1,0 +1,159 @@
+//! Data of the host program, lent to the systems of one frame.
+#![allow(unsafe_code)]
+
+use std::any::{Any, TypeId, type_name};
+use std::cell::{Cell, RefCell, RefMut};
+use std::ops::{Deref, DerefMut};
+use std::ptr::NonNull;
+
+use super::{Context, Halt, Params, SystemParam};
+use crate::access::Mode;
+use crate::error::{Error, ErrorKind, Result};
+use crate::tuples::for_each_tuple;
+
+/// Borrows a value that the host lent to this frame with [`Schedule::run_with`](crate::Schedule::run_with). The value
+/// need not be `Send`: the system runs on the thread that called.
+///
+/// If it was not lent, the frame returns an error; `Option<Host<T>>` does not mind.
+///
+/// ```
+/// use std::rc::Rc;
+///
+/// use ecs_core::prelude::*;
+///
+/// struct Window { title: Rc<str> }
+///
+/// #[system]
+/// fn show_tick(mut window: Host<Window>, time: Time) {
+///     window.title = format!("frame {}", time.tick()).into();
+/// }
+///
+/// let mut window = Window { title: "".into() };
+/// Schedule::new().add(show_tick).run_with(&mut World::new(), &mut window)?;
+/// assert_eq!(&*window.title, "frame 1");
+/// # Ok::<(), ecs_core::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Host<'w, T>(RefMut<'w, T>);
+
+impl<T> Deref for Host<'_, T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T> DerefMut for Host<'_, T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.0
+    }
+}
+
+/// What a host can lend to a frame: a `&mut T`, or a tuple of them with one for each type.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be lent to a frame",
+    note = "pass `&mut value`, or a tuple such as `(&mut window, &mut gpu)`"
+)]
+pub trait HostData<'a> {
+    #[doc(hidden)]
+    fn push_values(self, values: &mut Vec<LentValue<'a>>);
+}
+
+pub struct LentValue<'a> {
+    id: TypeId,
+    name: &'static str,
+    /// A system that holds the value may run a frame of another world, whose systems ask for it too.
+    value: RefCell<&'a mut dyn Any>,
+}
+
+impl<'a, T: 'static> HostData<'a> for &'a mut T {
+    fn push_values(self, values: &mut Vec<LentValue<'a>>) {
+        values.push(LentValue { id: TypeId::of::<T>(), name: type_name::<T>(), value: RefCell::new(self) });
+    }
+}
+
+macro_rules! host_tuple {
+    ($($T:ident $t:ident $i:tt),*) => {
+        impl<'a, $($T: HostData<'a>),*> HostData<'a> for ($($T,)*) {
+            fn push_values(self, values: &mut Vec<LentValue<'a>>) {
+                $(self.$i.push_values(values);)*
+            }
+        }
+    };
+}
+for_each_tuple!(host_tuple);
+
+type Loan = Option<NonNull<[LentValue<'static>]>>;
+
+thread_local! {
+    /// The values of the innermost `lend` on this thread's stack.
+    static LOAN: Cell<Loan> = const { Cell::new(None) };
+}
+
+/// Offers `data` to the systems that run on this thread during `frame`.
+pub(crate) fn lend<'a>(data: impl HostData<'a>, frame: impl FnOnce() -> Result) -> Result {
+    struct Restore(Loan);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            LOAN.set(self.0);
+        }
+    }
+
+    let mut values = Vec::new();
+    data.push_values(&mut values);
+    for (index, LentValue { id, name, .. }) in values.iter().enumerate() {
+        if values[..index].iter().any(|earlier| earlier.id == *id) {
+            let message = format!("two values of `{name}` were lent to one frame; wrap one in a type of its own");
+            return Err(Error::new(ErrorKind::Conflict, message));
+        }
+    }
+    let loan = NonNull::slice_from_raw_parts(NonNull::from(values.as_slice()).cast(), values.len());
+    let _restore = Restore(LOAN.replace(Some(loan)));
+    frame()
+}
+
+// SAFETY: the value is not in the world, and is borrowed through a `RefCell` of the thread that lent it.
+unsafe impl<T: 'static> SystemParam for Option<Host<'_, T>> {
+    type Item<'w> = Option<Host<'w, T>>;
+    type State = ();
+
+    fn declare(params: &mut Params) {
+        params.pin_to_main_thread();
+        // Its users then take their turns in update order.
+        params.add_resource::<Host<'static, T>>(Mode::Write);
+    }
+
+    unsafe fn fetch<'w>((): &'w (), _: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+        // SAFETY: `lend` is further up this thread's stack, so it keeps the values until the system has returned. A
+        // system cannot keep its parameters, and never sees the reference whose lifetime was erased.
+        let values = LOAN.get().map_or(&[][..], |loan| unsafe { loan.as_ref() });
+        let Some(lent) = values.iter().find(|lent| lent.id == TypeId::of::<T>()) else { return Ok(None) };
+        let value = lent.value.try_borrow_mut().map_err(|_| {
+            let cure = "pass it on to the inner frame with `Schedule::run_with`";
+            Error::new(ErrorKind::Conflict, format!("a system of an outer frame holds `Host<{}>`; {cure}", lent.name))
+        })?;
+        Ok(Some(Host(RefMut::map(value, |value| value.downcast_mut().expect("it was found by its type")))))
+    }
+}
+
+// SAFETY: as for the `Option`.
+unsafe impl<T: 'static> SystemParam for Host<'_, T> {
+    type Item<'w> = Host<'w, T>;
+    type State = ();
+
+    fn declare(params: &mut Params) {
+        Option::<Self>::declare(params);
+    }
+
+    unsafe fn fetch<'w>(state: &'w (), context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+        // SAFETY: as the caller promises.
+        unsafe { Option::<Self>::fetch(state, context) }?.ok_or_else(|| {
+            let cure = "pass `&mut` it to `Schedule::run_with`, or ask for an `Option` of it";
+            let message = format!("no `{}` was lent to this frame; {cure}", type_name::<T>());
+            Error::new(ErrorKind::MissingResource, message).into()
+        })
+    }
+}
