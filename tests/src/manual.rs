@@ -11,3 +11,5 @@ macro_rules! page {
 page!(events, "docs/events.md");
 page!(random, "docs/random.md");
 page!(dependencies, "docs/dependencies.md");
+page!(hierarchy, "docs/hierarchy.md");
+page!(prefabs, "docs/prefabs.md");

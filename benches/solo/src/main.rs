@@ -1,6 +1,7 @@
 //! Studies of ecs-core alone. Each is a function that takes the number of rounds and gives Markdown.
 
 mod growth;
+mod hierarchy;
 mod idle;
 mod switches;
 mod tables;
@@ -25,6 +26,8 @@ const STUDIES: &[Study] = &[
     Study { id: "growth-tables", title: "Ten times the tables", run: growth::tables },
     Study { id: "growth-systems", title: "Ten times the systems", run: growth::systems },
     Study { id: "tables", title: "A frame of 100 systems beside tables that give it no work", run: tables::run },
+    Study { id: "hierarchy-walk", title: "Transforms of 100,000 nodes", run: hierarchy::transforms },
+    Study { id: "hierarchy-edit", title: "Changes to a hierarchy", run: hierarchy::changes },
     Study { id: "idle", title: "A nearly empty world at 60 frames a second", run: idle::run },
     Study { id: "switches", title: "The frame of 8 light systems, by fusion and tuned loop", run: switches::run },
 ];
