@@ -7,6 +7,7 @@ use std::ops::{Deref, DerefMut};
 use super::{Context, Halt, Params, ReadOnlySystemParam, SystemParam};
 use crate::access::Mode;
 use crate::component::Resource;
+use crate::jobs::Rows;
 use crate::storage::missing_resource;
 
 /// Reads a resource. If the world lacks it, the frame returns an error; `Option<Res<R>>` does not mind.
@@ -29,14 +30,24 @@ pub struct Res<'w, R>(&'w R);
 #[derive(Debug)]
 pub struct ResMut<'w, R>(&'w mut R);
 
-impl<R> Clone for Res<'_, R> {
+/// Gives each row a `Res`. That is not `Clone` itself, so that `res.clone()` clones the resource.
+pub struct ResRows<'w, R>(&'w R);
+
+impl<'w, R> ResRows<'w, R> {
     #[inline(always)]
-    fn clone(&self) -> Self {
-        *self
+    pub(super) fn new(resource: &Res<'w, R>) -> Self {
+        Self(resource.0)
     }
 }
 
-impl<R> Copy for Res<'_, R> {}
+impl<'w, R> Rows for ResRows<'w, R> {
+    type Item = Res<'w, R>;
+
+    #[inline(always)]
+    unsafe fn row(&mut self, _: usize) -> Res<'w, R> {
+        Res(self.0)
+    }
+}
 
 impl<R> DerefMut for ResMut<'_, R> {
     #[inline(always)]

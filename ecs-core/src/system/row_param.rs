@@ -4,6 +4,7 @@
 use std::marker::PhantomData;
 
 use super::params::RecorderIndex;
+use super::resource::ResRows;
 use super::{Context, Halt, Params, ReadOnlySystemParam, Res, Single, SystemParam};
 use crate::commands::{CommandBuffer, Commands, PlaybackPoint, Tag};
 use crate::component::Resource;
@@ -84,12 +85,15 @@ unsafe impl<D: QueryData> RowParam for D {
 /// Gives each row its own copy of a parameter that only reads.
 macro_rules! repeated_param {
     ($([$($generics:tt)*] $param:ty),*) => {$(
+        repeated_param!(@one [$($generics)*] $param => Repeat<<Self as SystemParam>::Item<'w>>, 'w, |piece| Repeat(Clone::clone(piece)));
+    )*};
+    (@one [$($generics:tt)*] $param:ty => $rows:ty, $w:lifetime, |$piece:ident| $repeat:expr) => {
         // SAFETY: it is read-only and no `Local`, so any number of pieces can fetch it at once.
         unsafe impl<$($generics)*> RowParam for $param {
             type Item<'w> = <Self as SystemParam>::Item<'w>;
             type State = <Self as SystemParam>::State;
             type Piece<'w> = <Self as SystemParam>::Item<'w>;
-            type Rows<'w> = Repeat<<Self as SystemParam>::Item<'w>>;
+            type Rows<$w> = $rows;
 
             fn declare_state(params: &mut Params) -> <Self as RowParam>::State {
                 fn declare_read_only<P: ReadOnlySystemParam>(params: &mut Params) -> P::State {
@@ -105,17 +109,17 @@ macro_rules! repeated_param {
             }
 
             #[inline(always)]
-            unsafe fn rows<'w>(piece: &mut Self::Piece<'w>, _: &mut TableColumns<'w>, _: Run) -> Self::Rows<'w> {
-                Repeat(Clone::clone(piece))
+            unsafe fn rows<'w>($piece: &mut Self::Piece<'w>, _: &mut TableColumns<'w>, _: Run) -> Self::Rows<'w> {
+                $repeat
             }
         }
-    )*};
+    };
 }
 pub(crate) use repeated_param;
+repeated_param!(@one [R: Resource] Res<'_, R> => ResRows<'w, R>, 'w, |piece| ResRows::new(piece));
+repeated_param!(@one [R: Resource] Option<Res<'_, R>> => Option<ResRows<'w, R>>, 'w, |piece| piece.as_ref().map(ResRows::new));
 repeated_param!(
     [] Time,
-    [R: Resource] Res<'_, R>,
-    [R: Resource] Option<Res<'_, R>>,
     [D: ReadOnlyQueryData + 'static, F: QueryFilter + 'static] Query<'_, D, F>,
     [D: for<'a> ReadOnlyQueryData<Item<'a>: Clone> + 'static, F: QueryFilter + 'static] Single<'_, D, F>,
     [D: for<'a> ReadOnlyQueryData<Item<'a>: Clone> + 'static, F: QueryFilter + 'static] Option<Single<'_, D, F>>

@@ -119,9 +119,15 @@ impl World {
         use crate::component::{Disabled, Prefab};
         let mut panic = FirstPanic::default();
         panic.run(|| _ = self.despawn_matching::<(Allow<Disabled>, Allow<Prefab>)>());
-        let storage = self.storage_mut();
-        storage.tables().ids().for_each(|table| storage.free_table(table, &mut panic));
+        panic.run(|| self.free_all_with_hooks());
+        // What hooks have spawned since goes without hooks, so that this ends.
+        self.free_all(&mut panic);
         panic.resume();
+    }
+
+    pub(super) fn free_all(&mut self, panic: &mut FirstPanic) {
+        let storage = self.storage_mut();
+        storage.tables().ids().for_each(|table| storage.free_table(table, panic));
     }
 
     /// Makes room to spawn `additional` more entities with the components of `B`.

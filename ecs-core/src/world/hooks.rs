@@ -224,6 +224,20 @@ impl World {
         change.end(self)
     }
 
+    /// Frees every entity at once, so cleanup components hear of their removal too.
+    pub(super) fn free_all_with_hooks(&mut self) {
+        let mut change = Change::begin(self);
+        for id in self.storage().tables().ids() {
+            let table = &self.storage().tables()[id];
+            if table.has(Traits::HOOKED) {
+                let (components, entities): (Vec<_>, _) = (table.components().collect(), table.entities().to_vec());
+                entities.into_iter().for_each(|entity| change.call(self, entity, &components, |hooks| hooks.on_remove));
+            }
+        }
+        self.free_all(&mut change.panic);
+        change.end(self).unwrap_or_else(|error| self.keep_failure(error));
+    }
+
     /// Panics if `B` repeats a type, before any hook has run.
     fn present_and_missing<B: Bundle>(
         &self,

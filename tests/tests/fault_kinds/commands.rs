@@ -17,7 +17,7 @@ fn commands_after_a_panicking_one_are_dropped_at_once_and_other_buffers_play() -
     fn three(payload: Res<Payload>, mut commands: Commands) {
         commands.spawn(A(1));
         commands.queue(|_| panic!("planted"));
-        commands.spawn((A(3), Payload::clone(&payload)));
+        commands.spawn((A(3), payload.clone()));
     }
     #[system]
     fn other(mut commands: Commands) {
@@ -127,7 +127,7 @@ fn insert_on_an_entity_that_another_system_despawned_is_counted_and_harmless() -
     }
     #[system(for_each)]
     fn decorate(entity: Entity, _: &A, payload: Res<Payload>, mut commands: Commands) {
-        commands.insert(entity, Payload::clone(&payload));
+        commands.insert(entity, payload.clone());
     }
 
     let name = decorate().name().to_owned();
