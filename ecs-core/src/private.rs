@@ -6,6 +6,6 @@ pub use crate::component::state_hash::{ProbeHash, ProbeOwnHash, StateHasher};
 pub use crate::jobs::{LoopShape, Rows};
 pub use crate::query::{Builder, TableColumns};
 pub use crate::system::argument::{ClonedArgument, argument};
-pub use crate::system::misuse::{Frozen, Innocent, Suspect, param, read_only_field, row_param};
+pub use crate::system::misuse::{Frozen, Gated, Otherwise, Refused, Suspect, data_field, param_field};
 pub use crate::system::{Context, Halt, Params, Placement, ProbeLocal, for_each_system, whole_system};
 pub use crate::world::Hooks;

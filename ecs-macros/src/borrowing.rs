@@ -1,12 +1,12 @@
 //! What `#[derive(SystemParam)]` and `#[derive(QueryData)]` share: a struct whose fields borrow from the world.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
-use syn::{Data, DeriveInput, Field, Fields, Member};
+use syn::{Data, DeriveInput, Field, Fields, Member, Type};
 
 use crate::lifetimes::{StaticGenerics, to_static};
-use crate::options::Mistakes;
-use crate::spelling;
+use crate::options::{Core, Mistakes};
+use crate::{probes, spelling};
 
 pub(crate) struct Borrowing<'a> {
     pub(crate) input: &'a DeriveInput,
@@ -46,6 +46,28 @@ impl<'a> Borrowing<'a> {
         }
     }
 
+    /// Gives a constant in which the fields are checked, and statements that check those that depend on a generic
+    /// parameter. The former's types are then gated, so that a bad one is reported there alone.
+    pub(crate) fn check_fields(
+        &mut self,
+        core: &Core,
+        checks_for: impl Fn(&Type) -> Vec<TokenStream>,
+    ) -> (TokenStream, TokenStream) {
+        let generics = &self.input.generics;
+        let (mut concrete, mut generic) = (Vec::new(), Vec::new());
+        for (field, ty) in self.fields.iter().zip(&mut self.types) {
+            if mentions_any(ty.clone(), &self.generics.arguments) {
+                generic.extend(checks_for(&field.ty));
+            } else {
+                concrete.extend(checks_for(&field.ty));
+                *ty = quote!(#core::__private::Gated<__CHECKED, #ty>);
+            }
+        }
+        let [concrete, generic] =
+            [concrete, generic].map(|checks| to_static(probes::statements(core, &checks), generics));
+        (quote!(const __CHECKED: ::core::primitive::bool = { #concrete true };), generic)
+    }
+
     /// The struct's type at one lifetime.
     pub(crate) fn at(&self, lifetime: TokenStream) -> TokenStream {
         let (name, arguments) = (&self.input.ident, &self.generics.arguments);
@@ -63,4 +85,12 @@ impl<'a> Borrowing<'a> {
         let (name, members) = (&self.input.ident, &self.members);
         if is_valid { quote!(#name { #(#members: #values),* }) } else { quote!(::core::unreachable!()) }
     }
+}
+
+fn mentions_any(tokens: TokenStream, names: &TokenStream) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(word) => names.clone().into_iter().any(|name| word == name.to_string()),
+        TokenTree::Group(group) => mentions_any(group.stream(), names),
+        _ => false,
+    })
 }

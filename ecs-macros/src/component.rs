@@ -35,7 +35,7 @@ pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
 
 fn parse(input: &DeriveInput, mistakes: &mut Mistakes) -> Model {
     let mut model = Model::default();
-    options::read(&input.attrs, "component", mistakes, |setting| match setting.name.as_str() {
+    options::read(input, "component", mistakes, |setting| match setting.name.as_str() {
         "enableable" => setting.flag(&mut model.enableable),
         "shared" => setting.flag(&mut model.shared),
         "cleanup" => setting.flag(&mut model.cleanup),
@@ -46,6 +46,7 @@ fn parse(input: &DeriveInput, mistakes: &mut Mistakes) -> Model {
         "on_remove" => setting.once(&mut model.hooks[2]),
         _ => setting.core_or_unknown(&mut model.core, KNOWN),
     });
+    options::refuse_inside(input, "write_group", mistakes);
     for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("write_group")) {
         match attribute.parse_args_with(Punctuated::<Type, Token![,]>::parse_terminated) {
             Ok(targets) if !targets.is_empty() => model.targets.extend(targets),

@@ -14,6 +14,9 @@ pub(crate) fn generics(input: &DeriveInput, clone: Option<Span>) -> Generics {
 }
 
 pub(crate) fn methods(input: &DeriveInput, core: &Core, clone: Option<Span>, mistakes: &mut Mistakes) -> TokenStream {
+    for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("entities")) {
+        mistakes.on(attribute, "`#[entities]` goes on a field; move it to each one that holds entities");
+    }
     let arms: Vec<TokenStream> = match &input.data {
         Data::Struct(data) if !is_packed(input) => vec![arm(quote!(Self), &data.fields, core)],
         Data::Enum(data) => data

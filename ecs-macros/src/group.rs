@@ -56,7 +56,7 @@ impl<T: Parse> Placement<T> {
 
 pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     let (mut mistakes, mut core, mut placement) = (Mistakes::default(), Core::default(), Placement::<Type>::default());
-    options::read(&input.attrs, "system_group", &mut mistakes, |setting| {
+    options::read(input, "system_group", &mut mistakes, |setting| {
         let known = "`group = G`, `before = G`, `after = G`, `first`, `last` and ";
         placement.parse(&setting).unwrap_or_else(|| setting.core_or_unknown(&mut core, known))
     });

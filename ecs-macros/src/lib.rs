@@ -8,6 +8,7 @@ mod group;
 mod lifetimes;
 mod options;
 mod playback_point;
+mod probes;
 mod query_data;
 mod resource;
 mod spelling;

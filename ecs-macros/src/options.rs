@@ -5,7 +5,7 @@ use quote::ToTokens;
 use syn::meta::ParseNestedMeta;
 use syn::parse::Parse;
 use syn::spanned::Spanned;
-use syn::{Attribute, DeriveInput, Error, Generics, Path, Result, parse_quote};
+use syn::{Data, DeriveInput, Error, Fields, Generics, Path, Result, parse_quote};
 
 /// The mistakes found so far. A macro emits them beside its best guess at an expansion, so that one mistake does not
 /// cause more errors elsewhere.
@@ -83,7 +83,12 @@ impl<'a> Setting<'a> {
     }
 
     fn value<T: Parse>(&self) -> Result<T> {
-        self.meta.value().map_err(|_| self.error(format!("`{0}` needs a value: write `{0} = ..`", self.name)))?.parse()
+        let value =
+            self.meta.value().map_err(|_| self.error(format!("`{0}` needs a value: write `{0} = ..`", self.name)))?;
+        if value.peek(syn::LitStr) {
+            return Err(value.error(format!("write the value of `{}` without quotes", self.name)));
+        }
+        value.parse()
     }
 
     fn set<T>(&self, slot: &mut Option<T>, value: T) -> Result<()> {
@@ -98,15 +103,33 @@ impl<'a> Setting<'a> {
     }
 }
 
-/// Reads the settings of each `#[name(..)]` among `attributes`.
+/// Reads the settings of each `#[name(..)]` on the type.
 pub(crate) fn read(
-    attributes: &[Attribute],
+    input: &DeriveInput,
     name: &str,
     mistakes: &mut Mistakes,
     mut accept: impl FnMut(Setting<'_>) -> Result<()>,
 ) {
-    for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident(name)) {
+    refuse_inside(input, name, mistakes);
+    for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident(name)) {
         mistakes.check(attribute.parse_nested_meta(|meta| accept(Setting::new(meta))));
+    }
+}
+
+/// Refuses a list of options on a field or variant, where it would have no effect.
+pub(crate) fn refuse_inside(input: &DeriveInput, name: &str, mistakes: &mut Mistakes) {
+    let on_fields = |fields: &'_ Fields| fields.iter().flat_map(|field| field.attrs.clone()).collect::<Vec<_>>();
+    let inside = match &input.data {
+        Data::Struct(data) => on_fields(&data.fields),
+        Data::Enum(data) => data
+            .variants
+            .iter()
+            .flat_map(|variant| [variant.attrs.clone(), on_fields(&variant.fields)].concat())
+            .collect(),
+        Data::Union(data) => data.fields.named.iter().flat_map(|field| field.attrs.clone()).collect(),
+    };
+    for attribute in inside.iter().filter(|attribute| attribute.path().is_ident(name)) {
+        mistakes.on(attribute, format!("`#[{name}(..)]` is about the whole type; move it above the type"));
     }
 }
 

@@ -8,7 +8,7 @@ use crate::options::{self, Core, Mistakes};
 
 pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     let (mut mistakes, mut core) = (Mistakes::default(), Core::default());
-    options::read(&input.attrs, "playback_point", &mut mistakes, |setting| setting.core_or_unknown(&mut core, ""));
+    options::read(input, "playback_point", &mut mistakes, |setting| setting.core_or_unknown(&mut core, ""));
 
     let (name, generics) = (&input.ident, options::bounded(input, quote!('static)));
     let (parameters, arguments, bounds) = generics.split_for_impl();

@@ -2,13 +2,13 @@
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
-use syn::{DeriveInput, Index};
+use syn::{DeriveInput, Index, Type};
 
 use crate::MAX_TUPLE;
 use crate::borrowing::Borrowing;
 use crate::lifetimes::StaticGenerics;
 use crate::options::{self, Core, Mistakes};
-use crate::spelling;
+use crate::{probes, spelling};
 
 struct Model<'a> {
     data: Borrowing<'a>,
@@ -22,7 +22,7 @@ struct Model<'a> {
 
 pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     let (mut mistakes, mut core, mut mutable) = (Mistakes::default(), Core::default(), None);
-    options::read(&input.attrs, "query_data", &mut mistakes, |setting| match setting.name.as_str() {
+    options::read(input, "query_data", &mut mistakes, |setting| match setting.name.as_str() {
         "mutable" => setting.flag(&mut mutable),
         _ => setting.core_or_unknown(&mut core, "`mutable` and "),
     });
@@ -31,10 +31,11 @@ pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     if !mistakes.is_empty() {
         data.forget_fields();
     }
+    let (checked, generic_checks) = data.check_fields(&core, |ty| field_checks(&core, ty, mutable.is_some()));
     let (slices, view) = (format_ident!("__{}Slices", input.ident), format_ident!("__{}Ref", input.ident));
     let model = Model { data, core, is_mutable: mutable.is_some(), is_valid: mistakes.is_empty(), slices, view };
-    let (slices, data) = (expand_slices(&model), expand_data(&model));
-    quote!(#mistakes const _: () = { #slices #data };)
+    let (slices, data) = (expand_slices(&model), expand_data(&model, &generic_checks));
+    quote!(#mistakes const _: () = { #checked #slices #data };)
 }
 
 fn validate(data: &Borrowing<'_>, is_mutable: bool, mistakes: &mut Mistakes) {
@@ -46,6 +47,16 @@ fn validate(data: &Borrowing<'_>, is_mutable: bool, mistakes: &mut Mistakes) {
     {
         mistakes.on(term, "this field writes; add `#[query_data(mutable)]` to the struct");
     }
+}
+
+fn field_checks(core: &Core, ty: &Type, is_mutable: bool) -> Vec<TokenStream> {
+    let mut checks = vec![quote!(#core::__private::data_field::<#ty>), probes::ask(core, ty, quote!(own_item), ty)];
+    if is_mutable {
+        checks.extend(probes::writes(core, spelling::terms(ty)));
+    } else {
+        checks.push(probes::ask(core, ty, quote!(read_only), ty));
+    }
+    checks
 }
 
 /// A struct like the user's, in which each field has the type `<Field as QueryData>::#associated`.
@@ -119,7 +130,7 @@ fn expand_slices(model: &Model<'_>) -> TokenStream {
     }
 }
 
-fn expand_data(model: &Model<'_>) -> TokenStream {
+fn expand_data(model: &Model<'_>, generic_checks: &TokenStream) -> TokenStream {
     let Model { data, core, slices, view, .. } = model;
     let StaticGenerics { parameters, arguments, predicates } = &data.generics;
     let (types, private, usize) = (&data.types, quote!(#core::__private), quote!(::core::primitive::usize));
@@ -132,7 +143,7 @@ fn expand_data(model: &Model<'_>) -> TokenStream {
     };
     let sliced = construct_mirror(data, slices, for_each_field(quote!(slices), quote!(__start, __len)));
 
-    let (view_item, view_type, read, checks) = if model.is_mutable {
+    let (view_item, view_type, read, uses) = if model.is_mutable {
         let definition = mirror(model, view, &quote!(&'__w (), &'__s ()), &quote!(Ref<'__w, '__s>));
         let read = construct_mirror(data, view, for_each_field(quote!(read), quote!(__row)));
         // A field that is read only through the view is not dead.
@@ -140,10 +151,10 @@ fn expand_data(model: &Model<'_>) -> TokenStream {
         let uses = quote!(let _ = |__data: &Self| { #(let _ = &__data.#members;)* };);
         (definition, quote!(#view<'__w, '__s, #arguments>), read, uses)
     } else {
-        // `checks` is what makes the impl, and handing out items from a shared query, sound.
+        // `field_checks` makes this impl sound, and handing out items from a shared query too.
         let read_only = quote!(unsafe impl<#parameters> #core::ReadOnlyQueryData for #any where #predicates {});
         let read = quote!(unsafe { #private::Rows::row(&mut Self::slices(__pointers, __row, 1), 0) });
-        (read_only, item.clone(), read, quote!(#(let _ = #private::read_only_field::<#types>;)*))
+        (read_only, item.clone(), read, quote!())
     };
     quote! {
         // Structs of their own keep the types of private fields out of the impl's interface.
@@ -175,7 +186,8 @@ fn expand_data(model: &Model<'_>) -> TokenStream {
             const WIDTH: #usize = 0 #(+ <#types as #core::QueryData>::WIDTH)*;
 
             fn describe(__builder: &mut #private::Builder) {
-                #checks
+                #generic_checks
+                #uses
                 #(<#types as #core::QueryData>::describe(__builder);)*
             }
 

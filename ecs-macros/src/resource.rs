@@ -10,7 +10,7 @@ use crate::options::{self, Core, Mistakes};
 pub(crate) fn derive_as(kind: &str, input: &DeriveInput) -> TokenStream {
     let (attribute, kind) = (kind.to_lowercase(), format_ident!("{kind}"));
     let (mut mistakes, mut core, mut clone) = (Mistakes::default(), Core::default(), None);
-    options::read(&input.attrs, &attribute, &mut mistakes, |setting| match setting.name.as_str() {
+    options::read(input, &attribute, &mut mistakes, |setting| match setting.name.as_str() {
         "clone" => setting.flag(&mut clone),
         _ => setting.core_or_unknown(&mut core, "`clone` and "),
     });

@@ -72,6 +72,15 @@ pub(crate) fn check_not_static(ty: &Type, cure: &str, mistakes: &mut Mistakes) {
     }
 }
 
+/// Refuses `Single<'w, &'w T>`. A `Query` can shorten the lifetimes of its data, but a `Single` cannot.
+pub(crate) fn check_single_is_static(parameter: &Type, mistakes: &mut Mistakes) {
+    let single = first_argument(parameter, "Option").unwrap_or(parameter);
+    let terms = first_argument(single, "Single").map(terms).unwrap_or_default();
+    if let Some(lifetime) = terms.iter().filter_map(|term| term.lifetime.as_ref()).find(|name| name.ident != "static") {
+        mistakes.on(lifetime, "the data of a `Single` only names what it fetches; write `'static` here");
+    }
+}
+
 /// The `impl` of an `impl Trait` anywhere in the type.
 pub(crate) fn find_impl(tokens: TokenStream) -> Option<TokenTree> {
     tokens.into_iter().find_map(|token| match &token {

@@ -7,23 +7,28 @@ use syn::{DeriveInput, Index};
 use crate::borrowing::Borrowing;
 use crate::lifetimes::StaticGenerics;
 use crate::options::{self, Core, Mistakes};
-use crate::spelling;
+use crate::{probes, spelling};
 
 pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     let (mut mistakes, mut core) = (Mistakes::default(), Core::default());
-    options::read(&input.attrs, "system_param", &mut mistakes, |setting| setting.core_or_unknown(&mut core, ""));
+    options::read(input, "system_param", &mut mistakes, |setting| setting.core_or_unknown(&mut core, ""));
     let mut model = Borrowing::parse(input, "SystemParam", &mut mistakes);
     for field in &model.fields {
+        spelling::check_single_is_static(&field.ty, &mut mistakes);
         spelling::check_aliasing(&spelling::query_terms(&field.ty), &mut mistakes);
     }
     if !mistakes.is_empty() {
         model.forget_fields();
     }
-    let expansion = expand(&model, &core, mistakes.is_empty());
+    let expansion = expand(model, &core, mistakes.is_empty());
     quote!(#mistakes #expansion)
 }
 
-fn expand(model: &Borrowing<'_>, core: &Core, is_valid: bool) -> TokenStream {
+fn expand(mut model: Borrowing<'_>, core: &Core, is_valid: bool) -> TokenStream {
+    let plain_types = model.types.clone();
+    let (checked, generic_checks) = model.check_fields(core, |ty| {
+        [vec![quote!(#core::__private::param_field::<#ty>)], probes::writes(core, spelling::query_terms(ty))].concat()
+    });
     let StaticGenerics { parameters, arguments, predicates } = &model.generics;
     let (types, private) = (&model.types, quote!(#core::__private));
     let (any, item, fixed) = (model.at(quote!('_)), model.at(quote!('__w)), model.at(quote!('static)));
@@ -35,6 +40,8 @@ fn expand(model: &Borrowing<'_>, core: &Core, is_valid: bool) -> TokenStream {
     let value = model.construct(fetches, is_valid);
     quote! {
         const _: () = {
+            #checked
+
             // A struct of its own keeps the types of private fields out of the impl's interface.
             pub struct __State<#parameters>(
                 #(<#types as #core::SystemParam>::State,)*
@@ -48,6 +55,7 @@ fn expand(model: &Borrowing<'_>, core: &Core, is_valid: bool) -> TokenStream {
                 type State = __State<#arguments>;
 
                 fn declare(__params: &mut #private::Params) -> Self::State {
+                    #generic_checks
                     let __state = __State(#(<#types as #core::SystemParam>::declare(__params),)* ::core::marker::PhantomData);
                     #(__params.__note_local(#locals);)*
                     __state
@@ -65,7 +73,7 @@ fn expand(model: &Borrowing<'_>, core: &Core, is_valid: bool) -> TokenStream {
             // Without the `for`, a bound that does not hold would be an error here, and not where it is needed.
             #[automatically_derived]
             unsafe impl<#parameters> #core::ReadOnlySystemParam for #any
-            where #predicates #(for<'__w> #types: #core::ReadOnlySystemParam,)* {}
+            where #predicates #(for<'__w> #plain_types: #core::ReadOnlySystemParam,)* {}
         };
     }
 }

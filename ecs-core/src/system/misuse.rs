@@ -3,41 +3,15 @@
 
 use std::marker::PhantomData;
 
+use super::explicit::SystemState;
 use super::{Res, ResMut, RowParam, SystemParam};
 use crate::commands::Commands;
 use crate::query::{Query, QueryData, QueryFilter, ReadOnlyQueryData};
 use crate::tuples::for_each_tuple;
 use crate::world::World;
 
-/// Stands for a parameter's type, once that has passed its check. If it has not, the compiler does not learn the type,
-/// and so has nothing more to say about it.
+/// Stands for a parameter's type, once that has passed its check.
 pub struct Checked<P>(PhantomData<P>);
-
-pub trait WholeParameter {
-    type Itself;
-}
-
-impl<P: SystemParam> WholeParameter for P {
-    type Itself = P;
-}
-
-#[inline(always)]
-pub fn param<P: WholeParameter>() -> Checked<P::Itself> {
-    Checked(PhantomData)
-}
-
-pub trait RowParameter {
-    type Itself;
-}
-
-impl<P: RowParam<Item<'static>: Yields<P>>> RowParameter for P {
-    type Itself = P;
-}
-
-#[inline(always)]
-pub fn row_param<P: RowParameter>() -> Checked<P::Itself> {
-    Checked(PhantomData)
-}
 
 /// Holds where query data is its own item, as it must be to be the type of a variable.
 #[diagnostic::on_unimplemented(
@@ -65,21 +39,52 @@ macro_rules! checked_tuple {
 checked_tuple!();
 for_each_tuple!(checked_tuple);
 
+/// `T` itself. If the constant `CHECKED` did not compile, the compiler keeps quiet about all that uses this type.
+pub type Gated<const CHECKED: bool, T> = <Gate<CHECKED> as Open>::Through<T>;
+
+pub struct Gate<const CHECKED: bool>;
+
+pub trait Open {
+    type Through<T>;
+}
+
+impl Open for Gate<true> {
+    type Through<T> = T;
+}
+
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` is not read-only query data",
-    label = "not read-only",
-    note = "if it writes, add `#[query_data(mutable)]` to the struct"
+    message = "`{Self}` writes, but the struct that holds it is read-only",
+    label = "writes",
+    note = "add `#[query_data(mutable)]` to the struct"
 )]
 pub trait ReadOnlyField {}
 
 #[diagnostic::do_not_recommend]
 impl<D: ReadOnlyQueryData> ReadOnlyField for D {}
 
-pub fn read_only_field<D: ReadOnlyField>() {}
-
-/// Asks whether `T` is a known misuse. If so, a path finds one of the functions here, whose bound never holds. If not,
-/// it finds the one of the same name in [`Innocent`].
+/// Asks a question about `T` that no bound can: a path finds a function here if its impl applies to `T`, and otherwise
+/// the one of the same name in [`Otherwise`] or [`Refused`]. The function's own type argument is the one to blame.
 pub struct Suspect<T: ?Sized>(PhantomData<T>);
+
+impl<P: SystemParam> Suspect<P> {
+    #[inline(always)]
+    pub const fn param<Culprit>() -> Checked<P> {
+        Checked(PhantomData)
+    }
+}
+
+impl<P: RowParam<Item<'static> = P>> Suspect<P> {
+    #[inline(always)]
+    pub const fn row_param<Culprit>() -> Checked<P> {
+        Checked(PhantomData)
+    }
+}
+
+impl<D: QueryData> Suspect<D> {
+    pub fn own_item<Culprit: QueryData<Item<'static>: Yields<Culprit>>>() {}
+
+    pub fn read_only<Culprit: ReadOnlyField>() {}
+}
 
 impl<T: Frozen> Suspect<T> {
     pub fn written<Culprit: WrittenInPlace>() {}
@@ -89,12 +94,41 @@ impl<Exclusive: TakesWorld, Other: ReachesWorld> Suspect<(Exclusive, Other)> {
     pub fn side_by_side<Culprit: StandsBeside<Exclusive>>() {}
 }
 
-pub trait Innocent {
+/// Nothing is wrong, or another check says what.
+pub trait Otherwise {
+    fn own_item<T: ?Sized>() {}
+    fn read_only<T: ?Sized>() {}
     fn written<T: ?Sized>() {}
     fn side_by_side<T: ?Sized>() {}
 }
 
-impl<T: ?Sized> Innocent for Suspect<T> {}
+impl<T: ?Sized> Otherwise for Suspect<T> {}
+
+/// The bounds here fail. The compiler never learns `Unknown`, and so has nothing more to say about the parameter.
+pub trait Refused<Unknown> {
+    fn param<Culprit: SystemParam>() -> Checked<Unknown> {
+        Checked(PhantomData)
+    }
+
+    fn row_param<Culprit: RowParameter>() -> Checked<Unknown> {
+        Checked(PhantomData)
+    }
+}
+
+impl<T: ?Sized, Unknown> Refused<Unknown> for Suspect<T> {}
+
+#[diagnostic::on_unimplemented(
+    message = "a `for_each` system cannot take `{Self}`",
+    label = "not a `for_each` parameter",
+    note = "it takes `&T` or `&mut T` of a type with `#[derive(Component)]`, an `Option` of those, `Entity`, `Res`, `Time`, `Rng`, `Commands`, `EventWriter`, and a read-only `Query` or `Single`",
+    note = "its rows run in parallel, so for `ResMut`, `Local` or a `Query` that writes, drop `for_each` and loop over a `Query`",
+    note = "a filter goes in the attribute, as in `#[system(for_each, filter = With<T>)]`; instead of `Has<T>`, take `Option<&T>`"
+)]
+pub trait RowParameter {}
+
+pub fn param_field<P: SystemParam>() {}
+
+pub fn data_field<D: QueryData>() {}
 
 /// A shared or immutable component.
 pub trait Frozen {}
@@ -115,6 +149,7 @@ pub trait StandsBeside<Exclusive> {}
 
 pub trait TakesWorld {}
 impl TakesWorld for &mut World {}
+impl TakesWorld for &mut SystemState<'_> {}
 
 /// It need not list every such parameter: `Params::check` refuses the rest.
 pub trait ReachesWorld {}

@@ -161,7 +161,7 @@ impl fmt::Debug for System {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a system",
     label = "not a system",
-    note = "put `#[system]` on the function; if it has `#[arg]`s, call it with them"
+    note = "put `#[system]` on the function"
 )]
 pub trait IntoSystem: Sized + sealed::Sealed {
     /// The system itself.
@@ -266,10 +266,7 @@ pub trait IntoSystem: Sized + sealed::Sealed {
 }
 
 mod sealed {
-    #[diagnostic::on_unimplemented(
-        message = "`{Self}` is not a system",
-        note = "put `#[system]` on the function; if it has `#[arg]`s, call it with them"
-    )]
+    #[diagnostic::on_unimplemented(message = "`{Self}` is not a system", note = "put `#[system]` on the function")]
     pub trait Sealed {}
     impl Sealed for super::System {}
     impl<F: FnOnce() -> super::System> Sealed for F {}
@@ -292,7 +289,7 @@ impl<F: FnOnce() -> System> IntoSystem for F {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a system",
     label = "not a system",
-    note = "put `#[system]` on the function; if it has `#[arg]`s, call it with them"
+    note = "put `#[system]` on the function"
 )]
 pub trait IntoSystems {
     #[doc(hidden)]

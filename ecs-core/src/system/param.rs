@@ -18,7 +18,8 @@ use crate::world::{Time, World};
 #[diagnostic::on_unimplemented(
     message = "a system cannot take `{Self}`",
     label = "not a system parameter",
-    note = "take components through `Query<&T>`, or as `&T` under `#[system(for_each)]`; take a type with `#[derive(Resource)]` as `Res<R>` or `ResMut<R>`"
+    note = "take components through `Query<&T>`, or as `&T` under `#[system(for_each)]`; take a type with `#[derive(Resource)]` as `Res<R>` or `ResMut<R>`",
+    note = "take the whole world as `&mut World`; mark a value that is given when the system is made with `#[arg]`"
 )]
 pub unsafe trait SystemParam {
     /// The same type, for the length of one run.

@@ -21,12 +21,6 @@ use crate::world::Time;
 /// # Safety
 /// It may touch only what it declares: as [`QueryData`] for its own row, and otherwise in ways that all pieces can do
 /// at once. It must not use a `Local` or a recorder's main buffer.
-#[diagnostic::on_unimplemented(
-    message = "a `for_each` system cannot take `{Self}`",
-    label = "not a `for_each` parameter",
-    note = "it takes `&T` or `&mut T` of a type with `#[derive(Component)]`, an `Option` of those, `Entity`, `Res`, `Time`, `Rng`, `Commands`, `EventWriter`, and a read-only `Query` or `Single`",
-    note = "its rows run in parallel, so for `ResMut`, `Local` or a `Query` that writes, drop `for_each` and loop over a `Query`"
-)]
 #[doc(hidden)]
 pub unsafe trait RowParam {
     type Item<'w>;
@@ -56,7 +50,6 @@ pub unsafe trait RowParam {
 }
 
 // SAFETY: query data touches only its own row.
-#[diagnostic::do_not_recommend]
 unsafe impl<D: QueryData> RowParam for D {
     type Item<'w> = D::Item<'w>;
     type State = ();

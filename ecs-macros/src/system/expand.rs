@@ -7,7 +7,7 @@ use syn::{Attribute, Expr, Pat, PatType, ReturnType, Type, parse_quote};
 
 use super::{Input, Model, Source};
 use crate::lifetimes::{StaticGenerics, to_static};
-use crate::spelling;
+use crate::{probes, spelling};
 
 /// The attributes that are about the item that callers see. Lint levels reach the body from there. All others, such as
 /// `#[cold]` or a profiler's, are about the body.
@@ -95,7 +95,7 @@ fn body(model: &Model) -> TokenStream {
 
 fn system(model: &Model, generic_arguments: &TokenStream) -> TokenStream {
     let (options, core) = (&model.options, &model.options.core);
-    let probes = probes(model);
+    let checks = checks(model);
 
     // The conditions come first, so that they can copy an argument before the system takes it.
     let conditions: Vec<_> = (options.conditions.iter().enumerate())
@@ -119,7 +119,8 @@ fn system(model: &Model, generic_arguments: &TokenStream) -> TokenStream {
     let placed = quote!(#unplaced.__place(#placement) #main_thread #(.__note_local(#locals))*);
     let system = conditions.iter().fold(placed, |system, name| quote!(#core::IntoSystem::run_if(#system, #name)));
     quote! {
-        #probes
+        use #core::__private::Refused as _;
+        #checks
         #(let #conditions = #condition_values;)*
         #(#kept)*
         #system
@@ -145,31 +146,24 @@ fn unplaced_system(model: &Model, generic_arguments: &TokenStream) -> TokenStrea
         ReturnType::Type(_, ty) => to_static(ty, &signature.generics),
     };
     if options.for_each.is_none() {
-        let types = types.map(|ty| quote!(#core::__private::param::<#ty>()));
-        return quote!(#core::__private::whole_system::<_, #output, _>((#(#types,)*), #call));
+        let types = types.map(|ty| probes::ask(core, &ty, quote!(param), &ty));
+        return quote!(#core::__private::whole_system::<_, #output, _>((#(#types(),)*), #call));
     }
-    let types = types.map(|ty| quote!(#core::__private::row_param::<#ty>()));
+    let types = types.map(|ty| probes::ask(core, &ty, quote!(row_param), &ty));
     let filter = options.filter.as_ref().map_or(quote!(()), |filter| to_static(filter, &signature.generics));
-    quote!(#core::__private::for_each_system::<_, #filter, #output, _>((#(#types,)*), #[inline(always)] #call))
+    quote!(#core::__private::for_each_system::<_, #filter, #output, _>((#(#types(),)*), #[inline(always)] #call))
 }
 
-/// Statements that do nothing, but fail to compile for types that would be refused later and less clearly.
-fn probes(model: &Model) -> TokenStream {
-    let (core, generics) = (&model.options.core, &model.function.sig.generics);
+fn checks(model: &Model) -> TokenStream {
+    let core = &model.options.core;
     let types: Vec<_> = model.parameter_types().collect();
-    let mut terms: Vec<_> = types.iter().flat_map(|ty| spelling::query_terms(ty)).collect();
-    let mut probes = Vec::new();
+    let mut checks = probes::writes(core, types.iter().flat_map(|ty| spelling::query_terms(ty)));
     if model.options.for_each.is_some() {
-        terms.extend(types.iter().flat_map(|ty| spelling::terms(ty)));
+        checks.extend(probes::writes(core, types.iter().flat_map(|ty| spelling::terms(ty))));
     } else if let Some(index) = types.iter().position(|ty| spelling::as_reference(ty).is_some()) {
         let exclusive = types[index];
         let others = types.iter().enumerate().filter(|(other, _)| *other != index);
-        probes.extend(others.map(|(_, ty)| quote!(Suspect::<(#exclusive, #ty)>::side_by_side::<#ty>)));
+        checks.extend(others.map(|(_, ty)| probes::ask(core, quote!((#exclusive, #ty)), quote!(side_by_side), ty)));
     }
-    let written = terms.iter().filter(|term| term.mutability.is_some()).map(|term| &term.elem);
-    probes.extend(written.map(|component| quote!(Suspect::<#component>::written::<#component>)));
-    if probes.is_empty() {
-        return TokenStream::new();
-    }
-    to_static(quote!({ use #core::__private::Innocent as _; #(let _ = #core::__private::#probes;)* }), generics)
+    to_static(probes::statements(core, &checks), &model.function.sig.generics)
 }

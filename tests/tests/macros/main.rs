@@ -1,9 +1,12 @@
 //! What the macros accept, and what the code that they generate does.
 #![forbid(unsafe_code)]
 #![deny(warnings)]
+#![warn(clippy::pedantic, unused_qualifications, unused_lifetimes, unused_import_braces, trivial_casts)]
 
 mod arguments;
+mod derives;
 mod query_data;
+mod signatures;
 mod system_param;
 
 use ecs_core::prelude::*;

@@ -1,0 +1,23 @@
+//! Code that does nothing, but fails to compile for a type that would be refused later, or several times.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::TypeReference;
+
+use crate::options::Core;
+
+/// The function of `__private::Suspect` that answers one question about `subject`, and blames `culprit`.
+pub(crate) fn ask(core: &Core, subject: impl ToTokens, question: TokenStream, culprit: impl ToTokens) -> TokenStream {
+    quote!(#core::__private::Suspect::<#subject>::#question::<#culprit>)
+}
+
+/// Whether each component that the terms write can be written in place.
+pub(crate) fn writes<'a>(core: &Core, terms: impl IntoIterator<Item = &'a TypeReference>) -> Vec<TokenStream> {
+    let written = terms.into_iter().filter(|term| term.mutability.is_some());
+    written.map(|term| ask(core, &term.elem, quote!(written), &term.elem)).collect()
+}
+
+/// Statements that name each function, and call none.
+pub(crate) fn statements(core: &Core, probes: &[TokenStream]) -> Option<TokenStream> {
+    (!probes.is_empty()).then(|| quote!({ use #core::__private::Otherwise as _; #(let _ = #probes;)* }))
+}
