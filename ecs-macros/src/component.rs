@@ -94,7 +94,7 @@ fn expand(input: &DeriveInput, model: &Model, mistakes: &mut Mistakes) -> TokenS
     let hooks = is_hooked.then(|| expand_hooks(model));
     let same_value = model.shared.map(|span| {
         let compare = quote_spanned!(span=> #core::__private::same_shared_value::<Self>);
-        quote!(fn same_shared_value(&self, other: &Self) -> bool { #compare(self, other) })
+        quote!(fn same_shared_value(&self, __other: &Self) -> ::core::primitive::bool { #compare(self, __other) })
     });
 
     quote! {

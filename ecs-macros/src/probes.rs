@@ -19,5 +19,6 @@ pub(crate) fn writes<'a>(core: &Core, terms: impl IntoIterator<Item = &'a TypeRe
 
 /// Statements that name each function, and call none.
 pub(crate) fn statements(core: &Core, probes: &[TokenStream]) -> Option<TokenStream> {
-    (!probes.is_empty()).then(|| quote!({ use #core::__private::Otherwise as _; #(let _ = #probes;)* }))
+    (!probes.is_empty())
+        .then(|| quote!({ #[allow(unused_imports)] use #core::__private::Otherwise as _; #(let _ = #probes;)* }))
 }

@@ -48,7 +48,9 @@ pub(crate) fn local_cloner(spelled: &Type, ty: &TokenStream, core: &Core) -> Opt
         ["Query", "Single", "Res", "ResMut", "Option", "Commands", "Time", "Rng", "EventReader", "EventWriter"];
     let Type::Path(path) = bare(spelled) else { return None };
     path.path.segments.last().filter(|segment| !OTHERS.iter().any(|other| segment.ident == other))?;
-    Some(quote!({ use #core::__private::ProbeLocal as _; (&#core::__private::Probe::<#ty>::NEW).local_cloner() }))
+    Some(
+        quote!({ #[allow(unused_imports)] use #core::__private::ProbeLocal as _; (&#core::__private::Probe::<#ty>::NEW).local_cloner() }),
+    )
 }
 
 /// Refuses the terms of one query if they name a component twice and write it.

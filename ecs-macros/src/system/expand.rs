@@ -43,10 +43,10 @@ fn arguments(model: &Model) -> impl Iterator<Item = (usize, &Input)> {
     model.inputs.iter().enumerate().filter(|(_, input)| input.source != Source::World)
 }
 
-/// The user's name, so that the docs show it and a `run_if` closure can use it.
+/// The user's name, so that the docs show it and a `run_if` closure can use it; unless it says that it is unused.
 fn argument_name(index: usize, input: &Input) -> Ident {
     match &*input.declared.pat {
-        Pat::Ident(binding) => binding.ident.clone(),
+        Pat::Ident(binding) if !binding.ident.to_string().starts_with('_') => binding.ident.clone(),
         _ => format_ident!("argument{index}", span = Span::mixed_site()),
     }
 }
@@ -84,12 +84,15 @@ fn body(model: &Model) -> TokenStream {
     });
     let (asyncness, safety, output, block) =
         (&signature.asyncness, &signature.safety, &signature.output, &function.block);
+    // With the user's own `fn`, clippy looks at the body as at any function.
+    let keyword = &signature.fn_token;
     let (generics, bounds) = (&signature.generics, &signature.generics.where_clause);
     quote! {
         #(#attributes)*
         #[allow(clippy::too_many_arguments, clippy::type_complexity, clippy::needless_pass_by_value, clippy::ptr_arg)]
-        #[allow(clippy::trivially_copy_pass_by_ref, clippy::ref_option, clippy::inline_always)]
-        #asyncness #safety fn __body #generics(#(#inputs),*) #output #bounds #block
+        #[allow(clippy::trivially_copy_pass_by_ref, clippy::ref_option, clippy::inline_always, clippy::missing_const_for_fn)]
+        #[allow(clippy::extra_unused_type_parameters)]
+        #asyncness #safety #keyword __body #generics(#(#inputs),*) #output #bounds #block
     }
 }
 
@@ -119,6 +122,7 @@ fn system(model: &Model, generic_arguments: &TokenStream) -> TokenStream {
     let placed = quote!(#unplaced.__place(#placement) #main_thread #(.__note_local(#locals))*);
     let system = conditions.iter().fold(placed, |system, name| quote!(#core::IntoSystem::run_if(#system, #name)));
     quote! {
+        #[allow(unused_imports)]
         use #core::__private::Refused as _;
         #checks
         #(let #conditions = #condition_values;)*

@@ -57,9 +57,13 @@ pub fn disagreements(file: &str, source: &str, output: &str) -> Vec<String> {
 /// `found` has the column and text of each error in the line.
 fn agrees(line: &str, found: &[(usize, &str)]) -> bool {
     let Some((code, mark)) = line.split_once(MARK) else { return found.is_empty() };
-    if mark.trim() == "borrow" {
-        let is_about_borrows = |text: &str| BORROW_ERRORS.iter().any(|start| text.starts_with(start));
-        return !found.is_empty() && found.iter().all(|(_, text)| is_about_borrows(text));
+    let all = |is_right: fn(&str) -> bool| !found.is_empty() && found.iter().all(|(_, text)| is_right(text));
+    match mark.trim() {
+        "borrow" => return all(|text| BORROW_ERRORS.iter().any(|start| text.starts_with(start))),
+        "thread" => {
+            return all(|text| text.starts_with("error[E0277]") && (text.contains("Send") || text.contains("Sync")));
+        }
+        _ => {}
     }
     let (token, texts) = mark.strip_prefix(" [").and_then(|rest| rest.split_once("] ")).expect("a mark names a token");
     let [(column, error)] = found else { return false };

@@ -2,6 +2,7 @@
 //!
 //! - `//~ [token] text | text`: exactly one error, which points at `token` and says each `text`.
 //! - `//~ borrow`: the borrow checker refuses it.
+//! - `//~ thread`: something in it is not `Send`, or not `Sync`.
 //!
 //! No other line may get an error. The texts are our own words or error codes, so the compiler is free to change its.
 

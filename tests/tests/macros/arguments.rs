@@ -47,7 +47,7 @@ fn a_ref_argument_is_lent_and_need_not_be_clone() {
 
     #[system(for_each)]
     fn look_up(#[arg] ref table: Table, #[arg] label: &str, position: &mut Position) {
-        position.0 = table.0[position.0 as usize] + label.len() as i32;
+        position.0 = table.0[usize::try_from(position.0).unwrap()] + i32::try_from(label.len()).unwrap();
     }
     let mut world = two_movers();
     world.run_system(look_up(Table([0, 100, 200]), "abc")).unwrap();

@@ -62,8 +62,8 @@ fn lifetimes_may_have_names() {
 
     #[system(for_each)]
     fn row<'a>(position: &'a mut Position, velocity: &'a Velocity) {
-        let larger: &'a i32 = (&position.0).max(&velocity.0);
-        position.0 = *larger;
+        let speed: &'a i32 = &velocity.0;
+        position.0 = *speed;
     }
     assert_eq!(score(&after(whole::<Position>)), 2);
     assert_eq!(positions(&after(row)), [10, 20]);
@@ -207,13 +207,15 @@ fn a_body_may_name_its_own_system() {
 
 #[test]
 fn a_system_may_be_an_associated_function() {
-    impl Position {
+    struct Physics;
+
+    impl Physics {
         #[system(for_each)]
         fn reset(position: &mut Position) {
             position.0 = 0;
         }
     }
-    assert_eq!(positions(&after(Position::reset)), [0, 0]);
+    assert_eq!(positions(&after(Physics::reset)), [0, 0]);
 }
 
 #[test]

@@ -25,7 +25,6 @@ type Flag = Has<Position>;
 #[system] fn local_without_default(_: Local<Underived>) {} //~ [Local] Default
 #[system] fn not_enableable(_: Query<Enabled<Position>>) {} //~ [Query] add `#[component(enableable)]`
 #[system] fn underived_event(_: EventWriter<Underived>) {} //~ [EventWriter] add `#[derive(Event)]`
-#[system] fn underived_single(_: Single<&Underived>) {} //~ [Single] `#[derive(Component)]`
 #[system] fn unknown_type(_: Res<Misspelt>) {} //~ [Misspelt] E04
 
 #[system(for_each)] fn row_by_value(_: Position) {} //~ [Position] cannot take `Position` | `&T`

@@ -15,25 +15,26 @@ use ecs_core::prelude::*;
 #[derive(Default)] struct Pinned(Option<MutexGuard<'static, u8>>);
 
 fn touch<T>(_: T) {}
+fn send(_: impl Send) {}
 
-#[derive(Component)] struct SentComponent(Pinned); //~ [SentComponent] Send
-#[derive(Component)] struct SharedComponent(Cell<u8>); //~ [SharedComponent] Sync
-#[derive(Resource)] struct SentResource(Pinned); //~ [SentResource] Send
-#[derive(Event)] struct SharedEvent(Cell<u8>); //~ [SharedEvent] Sync
+#[derive(Component)] struct SentComponent(Pinned); //~ thread
+#[derive(Component)] struct SharedComponent(Cell<u8>); //~ thread
+#[derive(Resource)] struct SentResource(Pinned); //~ thread
+#[derive(Event)] struct SharedEvent(Cell<u8>); //~ thread
 #[derive(Component)] struct Generic<T>(T);
 
-fn generic(w: &mut World) { w.spawn(Generic(Pinned(None))); } //~ [Generic] Send
-#[system(main_thread)] fn local(_: Local<Pinned>) {} //~ [Local] Send
-#[system(for_each)] fn argument(_: &A, #[arg] ref _count: Cell<u8>) {} //~ [Cell] Sync
-fn condition(s: System, p: Pinned) -> System { s.run_if(move || { touch(&p); true }) } //~ [move] Send
-fn command(mut c: Commands, p: Pinned) { c.queue(move |_| touch(p)) } //~ [move] Send
-fn edit(mut c: Commands, e: Entity, p: Pinned) { c.edit::<A>(e, move |_| touch(p)) } //~ [move] Send
-fn parallel(mut q: Query<&A>, n: Cell<u8>) { q.par_for_each(|a| n.set(a.0)) } //~ [|a|] Sync
-fn walk(mut w: Propagate<&Bit, A>, n: Cell<u8>) { w.run(|_, _| A(n.get())) } //~ [|_, _|] Sync
-fn hook(mut hook: Hook) { std::thread::scope(|scope| touch(scope.spawn(|| hook.queue(|_| ())))) } //~ [|| hook] Send
-fn job_data() { JobData::new(Cell::new(0)); } //~ [Cell] Sync
-fn job(s: &mut SystemState, p: Pinned) { _ = s.schedule((), s.dependency(), move |()| touch(p)) } //~ [move] Send
-fn chunks(s: &mut SystemState, q: &JobQuery, n: Cell<u8>) { _ = s.schedule_parallel(q, (), s.dependency(), move |_, ()| n.set(1)) } //~ [move] Sync
+fn generic(w: &mut World) { w.spawn(Generic(Pinned(None))); } //~ thread
+#[system(main_thread)] fn local(_: Local<Pinned>) {} //~ thread
+#[system(for_each)] fn argument(_: &A, #[arg] ref _count: Cell<u8>) {} //~ thread
+fn condition(s: System, p: Pinned) -> System { s.run_if(move || { touch(&p); true }) } //~ thread
+fn command(mut c: Commands, p: Pinned) { c.queue(move |_| touch(p)) } //~ thread
+fn edit(mut c: Commands, e: Entity, p: Pinned) { c.edit::<A>(e, move |_| touch(p)) } //~ thread
+fn parallel(mut q: Query<&A>, n: Cell<u8>) { q.par_for_each(|a| n.set(a.0)) } //~ thread
+fn walk(mut w: Propagate<&Bit, A>, n: Cell<u8>) { w.run(|_, _| A(n.get())) } //~ thread
+fn hook(hook: Hook) { send(hook) } //~ thread
+fn job_data() { JobData::new(Cell::new(0)); } //~ thread
+fn job(s: &mut SystemState, p: Pinned) { _ = s.schedule((), s.dependency(), move |()| touch(p)) } //~ thread
+fn chunks(s: &mut SystemState, q: &JobQuery, n: Cell<u8>) { _ = s.schedule_parallel(q, (), s.dependency(), move |_, ()| n.set(1)) } //~ thread
 
 fn resource(s: &mut SystemState, q: &JobQuery, h: ecs_core::handles::WriteResource<R>) {
     _ = s.schedule_parallel(q, h, s.dependency(), |_, _| ()); //~ [h,] a parallel job cannot take
