@@ -68,6 +68,7 @@ pub mod snapshot;
 #[path = "private.rs"]
 pub mod __private;
 pub mod handles;
+pub mod inspect;
 pub mod prelude;
 pub mod slices;
 

@@ -94,8 +94,33 @@ fn the_image_is_a_png() {
 }
 
 #[test]
+fn a_report_and_a_trace_name_the_systems_and_leave_the_checksum_alone() {
+    let [report, trace] = ["swarm.html", "swarm.json"].map(|name| format!("{}/{name}", env!("CARGO_TARGET_TMPDIR")));
+    assert_eq!(last_line(&["--report", &report, "--trace", &trace]), last_line(&[]));
+    for (path, start) in [(report, "<!doctype html>"), (trace, "{")] {
+        let text = std::fs::read_to_string(&path).unwrap();
+        std::fs::remove_file(path).unwrap();
+        assert!(text.starts_with(start) && text.contains("flocking::flock") && text.contains("command playback"));
+    }
+}
+
+#[test]
+#[cfg(not(feature = "window"))]
+fn a_build_without_the_window_names_the_feature() {
+    let output = program(&["--window", "--entities", "1"]);
+    assert!(!output.status.success() && String::from_utf8(output.stderr).unwrap().contains("--features window"));
+}
+
+#[test]
 fn a_bad_flag_is_named_before_the_run() {
-    for flags in [["--threads", "0"], ["--entities", "many"], ["--image", "no/such/folder.png"], ["--image", "."]] {
+    for flags in [
+        ["--threads", "0"],
+        ["--entities", "many"],
+        ["--image", "no/such/folder.png"],
+        ["--image", "."],
+        ["--report", "no/such/folder.html"],
+        ["--trace", "."],
+    ] {
         let output = program(&flags);
         let message = String::from_utf8(output.stderr).unwrap();
         assert!(!output.status.success() && output.stdout.is_empty(), "{flags:?}");

@@ -37,6 +37,17 @@ pub(crate) enum Data {
     JobData(UniqueId, &'static str),
 }
 
+impl Data {
+    /// The path of its type.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Component(info) => info.name(),
+            Self::Resource(resource) => resource.name,
+            Self::JobData(_, name) => name,
+        }
+    }
+}
+
 impl Hash for Data {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {

@@ -11,6 +11,7 @@ impl World {
     ///
     /// # Errors
     /// If either is dead, or `parent` is `child` or one of its descendants. Then nothing changes.
+    #[track_caller]
     pub fn set_parent(&mut self, child: Entity, parent: Entity) -> Result {
         if self.get(child) == Some(&Parent(parent)) {
             return Ok(());
@@ -23,6 +24,7 @@ impl World {
     ///
     /// # Errors
     /// If it is dead.
+    #[track_caller]
     pub fn remove_parent(&mut self, child: Entity) -> Result {
         self.remove_batch::<Parent>([child])
     }
@@ -83,6 +85,7 @@ impl World {
     ///
     /// # Errors
     /// If the entity is dead, or a hook failed.
+    #[track_caller]
     pub fn despawn_keeping_children(&mut self, entity: Entity) -> Result {
         let children: Vec<_> = self.hierarchy().children(entity).collect();
         self.remove_batch::<Parent>(children)?;

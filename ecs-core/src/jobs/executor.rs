@@ -17,6 +17,7 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::ThreadPool;
 
+use super::Tracer;
 use super::board::{Board, Lane, Task, Wanted, Work};
 use super::job::{self, FrameId, Job, JobId, Origin, Rank, Running};
 use super::sync::{self, AtomicBool, AtomicU64, Condvar, Mutex, MutexGuard, Ordering::Relaxed, lock};
@@ -35,6 +36,7 @@ pub(crate) enum Pool {
 pub(crate) struct Executor {
     id: UniqueId,
     pool: Pool,
+    pub(crate) tracer: Tracer,
     global_threads: OnceLock<usize>,
     /// Those of the loops over slices.
     pub(crate) loop_costs: super::LoopCosts,
@@ -55,6 +57,7 @@ impl Executor {
         Arc::new(Self {
             id: UniqueId::new(),
             pool,
+            tracer: Tracer::default(),
             global_threads: OnceLock::new(),
             loop_costs: super::LoopCosts::default(),
             board: Mutex::new(Board::default()),
@@ -140,8 +143,10 @@ impl Executor {
     }
 
     /// Returns when `job` has finished. The caller has checked `may_wait`.
+    #[track_caller]
     pub(crate) fn wait(self: &Arc<Self>, job: &Job) {
         if !job.is_finished() {
+            let _span = self.tracer.blocked(Some(job));
             let board = lock(&self.board);
             let ancestry = board.ancestry(job.id());
             self.work_until(board, Wanted::Only(&ancestry), |_| job.is_finished());
@@ -150,6 +155,7 @@ impl Executor {
 
     /// Returns when every job has finished. The caller has checked `may_wait`.
     pub(crate) fn wait_for_all(self: &Arc<Self>) {
+        let _span = self.tracer.blocked(None);
         self.work_until(lock(&self.board), Wanted::All, Board::is_empty);
     }
 

@@ -43,9 +43,12 @@ impl JobHandle {
     ///
     /// # Errors
     /// If one of the jobs failed or was skipped, or if this is called inside a job of the same world.
+    #[track_caller]
     pub fn complete(&self) -> Result {
         self.awaited().try_for_each(|job| job.executor().may_wait("`JobHandle::complete`"))?;
-        self.awaited().for_each(|job| job.executor().wait(job));
+        for job in self.awaited() {
+            job.executor().wait(job);
+        }
         let failed = self.awaited().filter(|job| job.outcome().is_err());
         failed.min_by_key(|job| job.origin().rank).map_or(Ok(()), Job::outcome)
     }

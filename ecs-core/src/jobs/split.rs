@@ -84,6 +84,10 @@ impl Workers<'_> {
         if pieces <= 1 || !self.executor.has_pool() {
             return (0..pieces).for_each(body);
         }
+        if self.executor.tracer.is_on() { self.split_traced(pieces, body) } else { self.share_pieces(pieces, body) }
+    }
+
+    pub(super) fn share_pieces(self, pieces: usize, body: &(dyn Fn(usize) + Sync)) {
         let shared = SharedLoop {
             body,
             unclaimed: AtomicU64::new(u64::from(u32::try_from(pieces).expect("fewer than 2^32 pieces"))),

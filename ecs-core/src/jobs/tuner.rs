@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
-use super::{LoopShape, RowCost, Stopwatch, Workers};
+use super::{LoopShape, LoopVersion, RowCost, Stopwatch, Workers};
 
 const CANDIDATES: [LoopShape; 3] = [LoopShape::Plain, LoopShape::Blocks, LoopShape::Baseline];
 /// The shapes take turns for this many runs. The first, on cold caches, then hardly counts.
@@ -43,6 +43,16 @@ impl Tuner {
     #[inline]
     pub(crate) fn cost(&self) -> RowCost {
         self.cost
+    }
+
+    /// What the latest run used.
+    pub(crate) fn version(&self) -> LoopVersion {
+        match self.shape {
+            _ if self.in_trial => LoopVersion::Trial,
+            LoopShape::Baseline => LoopVersion::Baseline,
+            LoopShape::Plain => LoopVersion::Plain,
+            LoopShape::Blocks => LoopVersion::Blocks,
+        }
     }
 
     #[inline]

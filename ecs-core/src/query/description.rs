@@ -89,7 +89,7 @@ pub(crate) struct Branch {
     pub(super) named: Vec<&'static ComponentInfo>,
     /// Named as something that an entity has, and not written.
     read: Vec<&'static ComponentInfo>,
-    written: Vec<&'static ComponentInfo>,
+    pub(super) written: Vec<&'static ComponentInfo>,
     allowed: Vec<&'static ComponentInfo>,
 }
 

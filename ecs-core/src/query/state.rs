@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::Description;
 use super::description::Use;
 use super::row_test::{Match, RowTest};
+use super::{Description, QueryInfo};
 use crate::access::{Data, Mode, TableSet, Touch};
 use crate::component::ComponentInfo;
 use crate::entity::TableId;
@@ -65,6 +65,10 @@ impl QueryState {
             turnover: 0,
             found: Found::default(),
         }
+    }
+
+    pub(crate) fn info(&self) -> QueryInfo {
+        QueryInfo(self.description.clone())
     }
 
     pub(crate) fn description(&self) -> &Description {

@@ -9,7 +9,7 @@ use std::any::TypeId;
 use super::plan::{Plan, Step};
 use super::slot::{Gate, GateIndex, Slot, SlotIndex};
 use crate::error::{Error, Result};
-use crate::jobs::{Job, Lane};
+use crate::jobs::{Job, Lane, WaitCause};
 use crate::system::explicit::Turn;
 use crate::system::{Runner, Seat, Update};
 use crate::world::{Point, Ticket, World};
@@ -63,7 +63,7 @@ impl<'a> Frame<'a> {
     #[inline]
     pub(super) fn end(self) -> Result {
         if !self.detached {
-            self.world.flight.wait_for_all();
+            self.world.flight.wait_for_all_because(WaitCause::EndOfFrame);
         }
         self.world.flight.end_frame();
         self.failure.or(self.world.flight.take_failure()).map_or(Ok(()), Err)
@@ -178,6 +178,7 @@ impl<'a> Frame<'a> {
         if !runner.has_conditions() {
             return Ok(true);
         }
+        let _span = (!blockers.is_empty()).then(|| runner.stop_for_condition(self.world));
         // SAFETY: the runner is prepared, and `test_in_place` waits for the jobs that conflict with it.
         test_in_place(self.world, &blockers, group, |update| unsafe { runner.conditions_hold(update) })
     }
@@ -196,11 +197,15 @@ impl<'a> Frame<'a> {
             }
             Seat::Playback(plays) => {
                 runner.has_updated = true;
-                self.world.flight.wait_for_blockers(&after);
+                if !after.is_empty() {
+                    let _span = self.world.flight.tracer().stop(WaitCause::Playback, Some(&runner.name));
+                    self.world.flight.wait_for_blockers(&after);
+                }
                 self.world.play_back(&|point| plays.includes(point));
                 Ok(())
             }
             _ => {
+                let _span = self.world.flight.tracer().stop(WaitCause::WholeWorld, Some(&runner.name));
                 self.world.flight.wait_for_all();
                 if self.world.flight.is_frame_spoiled() {
                     return Err(None);
@@ -221,6 +226,7 @@ impl<'a> Frame<'a> {
         let (group, condition) = (gate.group.id, gate.condition());
         condition.prepare(self.world);
         let blockers = self.world.flight.blockers(condition.footprint(), [].into_iter());
+        let _span = (!blockers.is_empty()).then(|| condition.stop_for_condition(self.world));
         // SAFETY: the condition is prepared, and `test_in_place` waits for the jobs that conflict with it.
         let tested = test_in_place(self.world, &blockers, group, |update| unsafe { condition.test(update) });
         let is_open = tested.map(Some).unwrap_or_else(|error| {

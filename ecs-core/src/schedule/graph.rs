@@ -7,6 +7,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use super::fusion::{self, Fusion};
+use super::nodes::{NodeFacts, NodeKind};
 use super::plan::{Plan, Step};
 use super::slot::{Gate, Slot, SlotIndex};
 use crate::access::{Access, Data, Fences, Mode, Touch};
@@ -38,7 +39,7 @@ impl fmt::Display for Warning {
 
 /// Why one node waits for another.
 #[derive(Clone, Copy, Debug)]
-enum Reason {
+pub(super) enum Reason {
     /// With how the earlier and the later one touch it.
     Conflict(Data, Mode, Mode),
     ExplicitOrder,
@@ -51,9 +52,10 @@ enum Reason {
 
 /// A job, or a stop of the frame's thread.
 #[derive(Clone, Debug)]
-struct Node {
-    name: Arc<str>,
-    waits: Vec<(NodeIndex, Reason)>,
+pub(super) struct Node {
+    pub(super) name: Arc<str>,
+    pub(super) waits: Vec<(NodeIndex, Reason)>,
+    pub(super) facts: NodeFacts,
 }
 
 /// The dependencies of one frame, for the tables that the world had when it was made.
@@ -75,10 +77,10 @@ struct Node {
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
-    nodes: Vec<Node>,
+    pub(super) nodes: Vec<Node>,
     order: Vec<Arc<str>>,
     systems: HashMap<SystemId, (Vec<NodeIndex>, Access)>,
-    warnings: Vec<Warning>,
+    pub(super) warnings: Vec<Warning>,
     /// The nodes of each slot. The first is the system's own update.
     pub(super) nodes_of: Vec<Vec<NodeIndex>>,
     /// How many nodes belong to `Startup`.
@@ -195,14 +197,7 @@ impl Graph {
     }
 
     fn describe(&self, later: NodeIndex, earlier: NodeIndex, reason: Reason) -> String {
-        let why = match reason {
-            Reason::Conflict(data, theirs, ours) => format!("it {} {data}, which that {}", ours.verb(), theirs.verb()),
-            Reason::ExplicitOrder => "it is explicitly ordered after that".to_owned(),
-            Reason::WholeWorld => "one of the two takes `&mut World`".to_owned(),
-            Reason::Records => "it plays the commands that that records".to_owned(),
-            Reason::SyncPoint => "that is a sync point".to_owned(),
-        };
-        format!("`{}` waits for `{}`: {why}", self.nodes[later.get()].name, self.nodes[earlier.get()].name)
+        format!("`{}` waits for `{}`: {reason}", self.nodes[later.get()].name, self.nodes[earlier.get()].name)
     }
 }
 
@@ -230,7 +225,13 @@ impl Builder<'_> {
                 Step::Playback(points) => {
                     let waits = self.take_recorders(|point| points.iter().any(|played| played.contains(&point)));
                     if !waits.is_empty() {
-                        self.stop = Some((self.add_node("command playback".into(), &[], waits), Reason::SyncPoint));
+                        let node = self.add_node(
+                            "command playback".into(),
+                            NodeFacts::of(NodeKind::Playback, &[]),
+                            &[],
+                            waits,
+                        );
+                        self.stop = Some((node, Reason::SyncPoint));
                     }
                 }
                 Step::Gated(gate, steps) => {
@@ -238,7 +239,8 @@ impl Builder<'_> {
                     condition.prepare(self.world);
                     let (name, footprint) =
                         (format!("the condition of {}", condition.name), condition.footprint().to_vec());
-                    self.stop = Some((self.add_node(name.into(), &footprint, Vec::new()), Reason::SyncPoint));
+                    let facts = NodeFacts::of(NodeKind::Condition, &footprint);
+                    self.stop = Some((self.add_node(name.into(), facts, &footprint, Vec::new()), Reason::SyncPoint));
                     self.add_steps(steps);
                 }
                 Step::Fixed(steps) => self.add_steps(steps),
@@ -257,6 +259,7 @@ impl Builder<'_> {
         let runner = slot.runner();
         runner.prepare(self.world);
         let (seat, points, footprint) = (runner.seat, runner.points(group), runner.footprint().to_vec());
+        let facts = NodeFacts::of_system(runner, access.clone());
         let (history, has_conditions) = (std::mem::take(&mut runner.history), runner.has_conditions());
         match seat {
             Seat::World => waits
@@ -264,7 +267,7 @@ impl Builder<'_> {
             Seat::Playback(plays) => waits.extend(self.take_recorders(|point| plays.includes(point))),
             Seat::Job | Seat::SystemState => {}
         }
-        let node = self.add_node(id.name.clone(), &footprint, waits);
+        let node = self.add_node(id.name.clone(), facts, &footprint, waits);
         self.recorders.extend(points.into_iter().map(|point| (point, node)));
         match seat {
             Seat::World => (self.stop, self.barrier) = (Some((node, Reason::WholeWorld)), node.get()),
@@ -294,7 +297,12 @@ impl Builder<'_> {
             let origins = job.after.jobs().map(|earlier| (earlier.origin().system.clone(), earlier.origin().rank.step));
             let handles =
                 origins.filter_map(|origin| self.explicit_jobs.get(&origin)).map(|&node| (node, Reason::ExplicitOrder));
-            let node = self.add_node(system.clone(), &job.footprint, handles.chain(ordered.iter().copied()).collect());
+            let facts = NodeFacts {
+                queries: job.query.iter().cloned().collect(),
+                ..NodeFacts::of(NodeKind::Job, &job.footprint)
+            };
+            let node =
+                self.add_node(system.clone(), facts, &job.footprint, handles.chain(ordered.iter().copied()).collect());
             self.recorders.extend(job.points.iter().map(|&point| (point, node)));
             self.explicit_jobs.insert((system.clone(), step), node);
             nodes.push(node);
@@ -302,7 +310,13 @@ impl Builder<'_> {
         nodes
     }
 
-    fn add_node(&mut self, name: Arc<str>, footprint: &[Touch], others: Vec<(NodeIndex, Reason)>) -> NodeIndex {
+    fn add_node(
+        &mut self,
+        name: Arc<str>,
+        facts: NodeFacts,
+        footprint: &[Touch],
+        others: Vec<(NodeIndex, Reason)>,
+    ) -> NodeIndex {
         let node = NodeIndex::new(self.graph.nodes.len());
         let conflicts = footprint.iter().flat_map(|touch| {
             self.fences
@@ -311,7 +325,7 @@ impl Builder<'_> {
         });
         let waits = conflicts.chain(others).chain(self.stop).collect();
         self.fences.add(&node, footprint);
-        self.graph.nodes.push(Node { name, waits });
+        self.graph.nodes.push(Node { name, waits, facts });
         node
     }
 

@@ -6,10 +6,13 @@ mod fusion;
 mod graph;
 mod hooks;
 mod memory;
+mod nodes;
 mod order;
 mod plan;
 mod reach;
 mod slot;
+mod text;
+mod unwritten;
 
 use std::any::TypeId;
 use std::fmt;
@@ -29,6 +32,7 @@ use frame::Frame;
 pub use graph::{Graph, Warning};
 use hooks::Owner;
 pub(crate) use memory::RunnerKey;
+pub use nodes::{GraphEdge, GraphNode, NodeKind};
 use plan::Plan;
 use slot::{Gate, Slot};
 
@@ -149,12 +153,15 @@ impl Schedule {
     pub fn graph(&mut self, world: &mut World) -> Result<Graph> {
         world.flight.executor().may_wait("`Schedule::graph`")?;
         let plan = Plan::get(&mut self.plan, &mut self.slots, &mut self.gates)?;
-        Ok(Graph::new(plan, &mut self.slots, &mut self.gates, world, &self.repeats))
+        let mut graph = Graph::new(plan, &mut self.slots, &mut self.gates, world, &self.repeats);
+        graph.warnings.extend(unwritten::warnings(&graph.nodes[graph.startup_nodes..], &mut self.slots, world));
+        Ok(graph)
     }
 
     fn frame(&mut self, world: &mut World, detached: bool) -> Result {
         world.flight.executor().may_wait("a `Schedule`")?;
         let plan = Plan::get(&mut self.plan, &mut self.slots, &mut self.gates)?;
+        let _span = world.flight.tracer().is_on().then(|| world.flight.tracer().frame(world.time().tick() + 1));
         let mut frame = Frame::new(world, &mut self.slots, &mut self.gates, detached);
         frame.run_plan(plan);
         frame.end()

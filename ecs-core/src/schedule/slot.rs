@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use super::hooks::{Hooked, Owner};
 use crate::access::Access;
 use crate::index::index_type;
-use crate::jobs::Job;
+use crate::jobs::{Job, WaitCause};
 use crate::lock::{lock, unshared};
 use crate::system::fused::Members;
 use crate::system::{GroupInfo, Placement, Runner, System, SystemId};
@@ -75,6 +75,7 @@ impl Slot {
 
     fn settle(&mut self) {
         for job in &self.jobs {
+            let _span = job.executor().tracer.stop(WaitCause::PreviousUpdate, Some(&self.id.name));
             if let Err(error) = job.executor().may_wait("a `Schedule` with jobs in flight") {
                 panic!("{error}");
             }

@@ -18,6 +18,7 @@ impl World {
     ///
     /// # Errors
     /// If a type that is not left out has a field with none of [`StateHash`](super::StateHash), `Hash` and `Debug`.
+    #[track_caller]
     pub fn checksum(&self) -> Result<u64> {
         let (settled, mut hasher) = (self.settled("`World::checksum`")?, StateHasher::new());
         let storage = settled.storage();

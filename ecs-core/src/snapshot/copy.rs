@@ -52,6 +52,7 @@ impl World {
     ///
     /// # Errors
     /// If a type is neither `Clone` nor left out, or a closure waits among the commands for a later frame.
+    #[track_caller]
     pub fn snapshot<'a>(&mut self, schedules: impl Schedules<'a>) -> Result<Snapshot> {
         let mut snapshot = Snapshot::new();
         self.snapshot_into(schedules, &mut snapshot).map(|()| snapshot)
@@ -61,6 +62,7 @@ impl World {
     ///
     /// # Errors
     /// As for `snapshot`. The earlier one is still good, unless the cloning of a component failed halfway.
+    #[track_caller]
     pub fn snapshot_into<'a>(&mut self, schedules: impl Schedules<'a>, snapshot: &mut Snapshot) -> Result {
         self.capture(schedules.into_list(), snapshot)
     }
@@ -73,10 +75,12 @@ impl World {
     /// # Errors
     /// If the snapshot holds nothing or was taken with another number of schedules; then nothing changes. If the
     /// `Clone` or `Drop` of a component panics, the world is left without entities.
+    #[track_caller]
     pub fn restore<'a>(&mut self, schedules: impl Schedules<'a>, snapshot: &Snapshot) -> Result {
         self.go_back(schedules.into_list(), snapshot)
     }
 
+    #[track_caller]
     fn capture(&mut self, schedules: Vec<&mut Schedule>, snapshot: &mut Snapshot) -> Result {
         let settled = self.settled("`World::snapshot`")?;
         let resources = settled.resources().into_iter().filter(|resource| !self.leaves_out_resource(resource.id()));
@@ -99,6 +103,7 @@ impl World {
         Ok(())
     }
 
+    #[track_caller]
     fn go_back(&mut self, mut schedules: Vec<&mut Schedule>, snapshot: &Snapshot) -> Result {
         self.settled("`World::restore`")?;
         let mut guard = lock(&snapshot.rest);

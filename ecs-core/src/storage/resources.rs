@@ -138,6 +138,12 @@ impl Resources {
         old
     }
 
+    pub(crate) fn names(&self) -> Vec<&'static str> {
+        let mut names: Vec<_> = self.slots.values().map(|slot| (slot.info.name)()).collect();
+        names.sort_unstable();
+        names
+    }
+
     pub(crate) fn remove<R: Resource>(&mut self) -> Option<R> {
         let cell = self.slots.remove(&TypeId::of::<R>())?.value.downcast::<UnsafeCell<R>>();
         Some(cell.ok()?.into_inner())

@@ -69,6 +69,12 @@ impl Table {
         self.columns.iter().map(Column::info)
     }
 
+    /// The room for ids and values.
+    pub(crate) fn allocated_bytes(&self) -> usize {
+        let values = self.columns.iter().map(|column| column.capacity() * column.info().layout.size());
+        self.entities.capacity() * size_of::<Entity>() + values.sum::<usize>()
+    }
+
     #[inline(always)]
     pub(super) fn spare_rows(&self) -> usize {
         self.capacity - self.len()

@@ -6,6 +6,7 @@
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::for_each::{Batch, ForEach, own_query};
+use super::traced::describe_fused;
 use super::{Body, Context, Halt, Runner, Update};
 use crate::access::Mode;
 use crate::component::ComponentInfo;
@@ -94,6 +95,10 @@ pub(crate) unsafe fn update(
         scope: Scope { now: Version(update.scope.now.0 + position as u64), ..update.scope },
         ..update
     };
+    let tracer = Some(&workers.executor.tracer).filter(|tracer| tracer.is_on());
+    let _span = tracer.map(|tracer| tracer.job_if_in_place(&members[0].name));
+    // Once for the threads that help, and again when the rows and loops are known.
+    tracer.inspect(|tracer| describe_fused(tracer, members, update.scope));
     let mut loops = Vec::new();
     for (position, member) in members.iter_mut().enumerate() {
         member.begin_run();
@@ -148,6 +153,7 @@ pub(crate) unsafe fn update(
             member.since = at(position).scope.now;
         }
     }
+    tracer.inspect(|tracer| describe_fused(tracer, members, update.scope));
     failures.drain().next()
 }
 

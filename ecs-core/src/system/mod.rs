@@ -21,6 +21,7 @@ mod rng;
 mod row_param;
 mod runner;
 mod single;
+mod traced;
 
 use std::any::{TypeId, type_name};
 use std::fmt;

@@ -13,7 +13,7 @@ use super::{Context, Halt, Params, Progress, SystemParam, Update};
 use crate::access::Touch;
 use crate::error::{FirstPanic, Result, catch};
 use crate::index::UniqueId;
-use crate::jobs::{JobCost, Rank};
+use crate::jobs::{JobCost, JobKind, Rank};
 use crate::storage::{Revision, Version};
 use crate::world::{Point, World};
 
@@ -186,6 +186,15 @@ impl Runner {
     /// It is prepared for the update's world, and has the access of its footprint until this returns.
     #[inline]
     pub(crate) unsafe fn update(&mut self, update: Update<'_>) -> Result {
+        let is_traced = update.scope.workers.executor.tracer.is_on();
+        // SAFETY: as the caller promises.
+        unsafe { if is_traced { self.update_traced(update) } else { self.update_untraced(update) } }
+    }
+
+    /// # Safety
+    /// As for `update`.
+    #[inline]
+    pub(super) unsafe fn update_untraced(&mut self, update: Update<'_>) -> Result {
         let mut cost = self.cost;
         let mut outcome = cost.measure(update.scope.workers.executor.has_pool(), || {
             // SAFETY: as the caller promises.
@@ -253,6 +262,7 @@ impl Runner {
 
     /// Lets the world's own queries see changes as this system does, while `run` has the world.
     pub(super) fn holding(&mut self, world: &mut World, run: impl FnOnce(&mut Self, &mut World) -> Result) -> Result {
+        let _span = world.flight.tracer().job(&self.name, JobKind::Body);
         let outer = std::mem::replace(&mut world.since, self.since);
         let outcome = run(self, world);
         let is_same_world = world.timeline == self.timeline;

@@ -15,6 +15,7 @@ const ONE_BY_ONE: Traits = Traits::HOOKED.with(Traits::SHARED);
 impl World {
     /// Spawns an entity for each bundle.
     #[inline]
+    #[track_caller]
     pub fn spawn_batch<B: Bundle>(&mut self, bundles: impl IntoIterator<Item = B>) -> Vec<Entity> {
         let (mut spawned, bundles) = (Vec::new(), bundles.into_iter());
         let expected = bundles.size_hint().0;
@@ -23,6 +24,7 @@ impl World {
     }
 
     #[inline]
+    #[track_caller]
     pub(crate) fn spawn_into<B: Bundle>(
         &mut self,
         bundles: impl Iterator<Item = B>,
@@ -41,6 +43,7 @@ impl World {
     ///
     /// # Errors
     /// If an entity is dead, and then nothing changes; or if a hook failed.
+    #[track_caller]
     pub fn insert_batch<B: Bundle>(&mut self, batch: impl IntoIterator<Item = (Entity, B)>) -> Result {
         let batch = self.all_alive(batch, |entity| dead(entity, "insert", type_name::<B>(), "on"))?;
         self.one_by_one(batch, Self::insert_at)
@@ -50,6 +53,7 @@ impl World {
     ///
     /// # Errors
     /// If an entity is dead, and then nothing changes; or if a hook failed.
+    #[track_caller]
     pub fn remove_batch<B: Bundle>(&mut self, entities: impl IntoIterator<Item = Entity>) -> Result {
         let batch = self.all_alive(bare(entities), |entity| dead(entity, "remove", type_name::<B>(), "from"))?;
         self.one_by_one(batch, |world, entity, at, ()| world.discard_at::<B>(entity, at))
@@ -59,6 +63,7 @@ impl World {
     ///
     /// # Errors
     /// If an entity is dead, and then nothing changes; or if a hook failed.
+    #[track_caller]
     pub fn despawn_batch(&mut self, entities: impl IntoIterator<Item = Entity>) -> Result {
         let batch = self.all_alive(bare(entities), |entity| entity.dead("despawn"))?;
         self.one_by_one(batch, |world, entity, at, ()| world.despawn_at(entity, at))
@@ -78,6 +83,7 @@ impl World {
     /// assert_eq!(world.remove_matching::<With<Enemy>, Frozen>(), 2);
     /// assert_eq!(world.despawn_matching::<Without<Frozen>>(), 2);
     /// ```
+    #[track_caller]
     pub fn insert_matching<F: QueryFilter + 'static>(&mut self, bundle: impl Bundle + Clone) -> usize {
         self.insert_clones::<F, _>(bundle)
     }
@@ -95,6 +101,7 @@ impl World {
     }
 
     /// Drops the components of `B` from each entity that passes the filter, and returns how many passed.
+    #[track_caller]
     pub fn remove_matching<F: QueryFilter + 'static, B: Bundle>(&mut self) -> usize {
         self.change_matching::<F>(
             B::PART_TRAITS.has(ONE_BY_ONE),
@@ -108,6 +115,7 @@ impl World {
     }
 
     /// Despawns each entity that passes the filter, and returns how many did.
+    #[track_caller]
     pub fn despawn_matching<F: QueryFilter + 'static>(&mut self) -> usize {
         let whole_table =
             |world: &mut Self, table, _, panic: &mut FirstPanic| world.storage_mut().free_table(table, panic);
@@ -115,6 +123,7 @@ impl World {
     }
 
     /// Despawns every entity, hidden ones and those with cleanup components too. Old ids stay dead. Resources stay.
+    #[track_caller]
     pub fn clear(&mut self) {
         use crate::component::{Disabled, Prefab};
         let mut panic = FirstPanic::default();
@@ -131,18 +140,21 @@ impl World {
     }
 
     /// Makes room to spawn `additional` more entities with the components of `B`.
+    #[track_caller]
     pub fn reserve<B: Bundle>(&mut self, additional: usize) {
         self.storage_mut().reserve::<B>(additional);
     }
 
     /// Gives back the memory that no entity uses. What stays is each table's header, and 12 bytes for each id that
     /// was ever alive at once. No result of the game depends on this call.
+    #[track_caller]
     pub fn shrink_to_fit(&mut self) {
         self.storage_mut().shrink_to_fit();
         self.outbox().drop_spares();
     }
 
     /// Changes whole tables where all their rows match and none has any of `awkward`; else entity by entity.
+    #[track_caller]
     fn change_matching<F: QueryFilter + 'static>(
         &mut self,
         always_one_by_one: bool,
@@ -180,11 +192,16 @@ impl World {
     }
 
     /// Skips entities that die on the way, and goes on after a hook's error.
+    #[track_caller]
     fn one_by_one<T>(
         &mut self,
         batch: Vec<(Entity, T)>,
         mut change: impl FnMut(&mut Self, Entity, Location, T) -> Result,
     ) -> Result {
+        // Here, and not in the closure, the trace still learns who the caller is.
+        if !batch.is_empty() {
+            self.flight.wait_for_all();
+        }
         batch.into_iter().fold(Ok(()), |outcome, (entity, item)| match self.storage().locate(entity) {
             Some(at) => outcome.and(change(self, entity, at, item)),
             None => outcome,

@@ -16,6 +16,7 @@ impl World {
     /// # Panics
     /// If the bundle repeats a type.
     #[inline]
+    #[track_caller]
     pub fn spawn<B: Bundle>(&mut self, bundle: B) -> Entity {
         if B::PART_TRAITS.has(Traits::HOOKED) {
             return self.spawn_with_hooks(bundle);
@@ -29,11 +30,13 @@ impl World {
     /// # Errors
     /// If the entity is dead, or a hook failed.
     #[inline]
+    #[track_caller]
     pub fn despawn(&mut self, entity: Entity) -> Result {
         self.despawn_at(entity, self.storage().locate(entity).ok_or_else(|| entity.dead("despawn"))?)
     }
 
     #[inline]
+    #[track_caller]
     pub(crate) fn despawn_at(&mut self, entity: Entity, at: Location) -> Result {
         if self.storage().tables()[at.table].has(Traits::HOOKED) {
             return self.despawn_with_hooks(entity, at);
@@ -51,12 +54,14 @@ impl World {
     /// # Panics
     /// If the bundle repeats a type.
     #[inline]
+    #[track_caller]
     pub fn insert<B: Bundle>(&mut self, entity: Entity, bundle: B) -> Result {
         let at = self.storage().locate(entity).ok_or_else(|| dead(entity, "insert", type_name::<B>(), "on"))?;
         self.insert_at(entity, at, bundle)
     }
 
     #[inline]
+    #[track_caller]
     pub(crate) fn insert_at<B: Bundle>(&mut self, entity: Entity, at: Location, bundle: B) -> Result {
         if B::PART_TRAITS.has(Traits::HOOKED) {
             return self.insert_with_hooks(entity, at, bundle);
@@ -71,6 +76,7 @@ impl World {
     /// # Errors
     /// If the entity is dead or lacks one of them. Then nothing changes.
     #[inline]
+    #[track_caller]
     pub fn remove<B: Bundle>(&mut self, entity: Entity) -> Result<B> {
         let at = self.storage().locate(entity).ok_or_else(|| dead(entity, "remove", type_name::<B>(), "from"))?;
         let now = self.version;
@@ -95,6 +101,7 @@ impl World {
 
     /// Reads a component, on or off, once the jobs that write it in the entity's table have finished.
     #[inline]
+    #[track_caller]
     pub fn get<T: Component>(&self, entity: Entity) -> Option<&T> {
         let (column, row) = self.wait_for_cell(entity, ComponentInfo::of::<T>(), Mode::Read)?;
         // SAFETY: the row holds a `T`, its writers have finished, and nothing can write while the world is borrowed.
@@ -103,6 +110,7 @@ impl World {
 
     /// Writes a component, on or off, once the jobs that use it in the entity's table have finished.
     #[inline]
+    #[track_caller]
     pub fn get_mut<T: Component>(&mut self, entity: Entity) -> Option<&mut T> {
         assert_mutable::<T>();
         let (column, row) = self.wait_for_cell(entity, ComponentInfo::of::<T>(), Mode::Write)?;
@@ -120,6 +128,7 @@ impl World {
     }
 
     /// Whether a component is on, or `None` if the entity is dead or lacks it. One without a bit is always on.
+    #[track_caller]
     pub fn is_enabled<T: Component>(&self, entity: Entity) -> Option<bool> {
         self.wait_for_cell(entity, ComponentInfo::of::<T>(), Mode::Read).map(|(column, row)| column.is_on(row))
     }
@@ -128,6 +137,7 @@ impl World {
     ///
     /// # Errors
     /// If the entity is dead or lacks the component, or if that is not enableable.
+    #[track_caller]
     pub fn set_enabled<T: Component>(&mut self, entity: Entity, on: bool) -> Result {
         let component = ComponentInfo::of::<T>();
         if !component.is_enableable() {
@@ -162,6 +172,7 @@ impl World {
     }
 
     #[inline(always)]
+    #[track_caller]
     fn wait_for_cell(&self, entity: Entity, component: &'static ComponentInfo, mode: Mode) -> Option<(&Column, usize)> {
         let at = self.storage().locate(entity)?;
         let table = &self.storage().tables()[at.table];

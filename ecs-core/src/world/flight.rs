@@ -9,7 +9,7 @@ use super::{Point, Remote, World};
 use crate::access::{Data, Fences, Mode, Touch};
 use crate::entity::TableId;
 use crate::error::{Error, Result};
-use crate::jobs::{Executor, FrameId, Job, Lane, Origin, Rank};
+use crate::jobs::{Executor, FrameId, Holdup, Job, JobKind, Lane, Origin, Rank, Tracer, WaitCause, Work};
 
 pub(crate) struct Flight {
     executor: Arc<Executor>,
@@ -53,6 +53,11 @@ impl Flight {
         &self.executor
     }
 
+    #[inline(always)]
+    pub(crate) fn tracer(&self) -> &Tracer {
+        &self.executor.tracer
+    }
+
     /// Whether no access can have to wait.
     #[inline(always)]
     pub(crate) fn is_clear(&self) -> bool {
@@ -74,42 +79,67 @@ impl Flight {
 
     /// Waits until the caller may touch this.
     #[inline]
+    #[track_caller]
     pub(crate) fn wait_for<'a>(&self, footprint: impl IntoIterator<Item = &'a Touch>) {
         if !self.is_clear() {
-            footprint.into_iter().for_each(|touch| self.wait_for_touch(touch));
+            for touch in footprint {
+                self.wait_for_touch(touch);
+            }
         }
     }
 
     #[cold]
+    #[track_caller]
     fn wait_for_touch(&self, touch: &Touch) {
-        self.fences.conflicts(touch).for_each(|(job, _)| self.wait(job));
+        self.wait_over(touch.data, &mut self.fences.conflicts(touch).map(|(job, _)| job));
+    }
+
+    #[cold]
+    #[track_caller]
+    fn wait_over(&self, data: Data, jobs: &mut dyn Iterator<Item = &Job>) {
+        for job in jobs.filter(|job| !job.is_finished()) {
+            self.assert_may_wait();
+            job.wait_over(data, WaitCause::DirectAccess);
+        }
     }
 
     /// Waits until the caller may touch one column of one table.
     #[inline(always)]
+    #[track_caller]
     pub(super) fn wait_for_column(&self, data: Data, mode: Mode, table: TableId) {
         if !self.is_clear() {
             std::hint::cold_path();
-            self.fences.conflicts_in(data, mode, table).for_each(|job| self.wait(job));
+            self.wait_over(data, &mut self.fences.conflicts_in(data, mode, table));
         }
     }
 
     #[inline(always)]
+    #[track_caller]
     pub(crate) fn wait_for_all(&mut self) {
+        self.wait_for_all_because(WaitCause::StructuralChange);
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn wait_for_all_because(&mut self, cause: WaitCause) {
         if self.busy {
-            self.land();
+            self.land(cause);
         }
     }
 
+    #[track_caller]
     pub(super) fn wait_for_all_shared(&self) {
         if self.busy {
+            let _span = self.tracer().stop(WaitCause::DirectAccess, None);
             self.assert_may_wait();
             self.executor.wait_for_all();
         }
     }
 
     #[cold]
-    fn land(&mut self) {
+    #[track_caller]
+    fn land(&mut self, cause: WaitCause) {
+        let _span = self.tracer().stop(cause, None);
         self.assert_may_wait();
         self.executor.wait_for_all();
         self.busy = false;
@@ -131,7 +161,10 @@ impl Flight {
     pub(super) fn wait_for_recorders(&mut self, plays: &dyn Fn(Point) -> bool) {
         let (due, later): (Vec<_>, Vec<_>) = self.recorders.drain(..).partition(|(point, _)| plays(*point));
         self.recorders = later;
-        due.iter().for_each(|(_, job)| self.wait(job));
+        for (_, job) in due.iter().filter(|(_, job)| !job.is_finished()) {
+            let _span = self.tracer().stop(WaitCause::Playback, Some(&job.origin().system));
+            self.wait(job);
+        }
     }
 
     fn wait(&self, job: &Job) {
@@ -139,6 +172,25 @@ impl Flight {
             self.assert_may_wait();
             self.executor.wait(job);
         }
+    }
+
+    /// Those of `blockers` that are unfinished, with the data of `footprint` over which each holds it up.
+    pub(crate) fn holdups(&self, footprint: &[Touch], blockers: &[Job]) -> Vec<Holdup> {
+        let conflicts =
+            footprint.iter().flat_map(|touch| self.fences.conflicts(touch).map(|(job, _)| (job, Some(touch.data))));
+        let all = conflicts.chain(blockers.iter().map(|job| (job, None)));
+        all.filter(|(job, _)| !job.is_finished()).map(|(job, data)| Holdup::by(job, data)).collect()
+    }
+
+    #[cold]
+    fn traced(&self, ticket: &Ticket<'_>, work: Work) -> Work {
+        let queueing = self.tracer().queueing(ticket.blockers, self.holdups(ticket.footprint, ticket.blockers));
+        let (executor, system) = (self.executor.clone(), ticket.origin.system.clone());
+        Box::new(move || {
+            queueing.into_iter().for_each(|queueing| executor.tracer.dequeued(&system, queueing));
+            let _span = executor.tracer.job(&system, JobKind::Queued);
+            work()
+        })
     }
 
     fn assert_may_wait(&self) {
@@ -173,6 +225,7 @@ impl Flight {
     pub(crate) fn end_frame(&mut self) {
         self.frame.0 += 1;
         if self.busy || !self.is_clear() {
+            let _span = self.tracer().stop(WaitCause::EndOfFrame, None);
             self.wait_for_pinned();
             self.pinned.clear();
             self.fences.retain(|job| !job.is_finished());
@@ -201,7 +254,9 @@ impl World {
             flight.executor.set_shuffle(flight.shuffle);
         }
         flight.busy = true;
-        let job = flight.executor.submit(ticket.origin, ticket.lane, ticket.blockers, Box::new(move || work(&remote)));
+        let work: Work = Box::new(move || work(&remote));
+        let work = if flight.tracer().is_on() { flight.traced(&ticket, work) } else { work };
+        let job = flight.executor.submit(ticket.origin, ticket.lane, ticket.blockers, work);
         flight.fences.add(&job, ticket.footprint);
         flight.recorders.extend(ticket.records_for.iter().map(|&point| (point, job.clone())));
         if matches!(ticket.lane, Lane::Pinned(_)) {

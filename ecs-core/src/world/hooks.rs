@@ -102,6 +102,7 @@ struct Change {
 }
 
 impl Change {
+    #[track_caller]
     fn begin(world: &mut World) -> Self {
         world.flight.wait_for_all();
         Self { repairs: Vec::new(), follow_ups: Vec::new(), panic: FirstPanic::default() }
@@ -153,6 +154,7 @@ impl Change {
 }
 
 impl World {
+    #[track_caller]
     pub(super) fn spawn_with_hooks<B: Bundle>(&mut self, bundle: B) -> Entity {
         let now = self.version;
         let entity = self.storage_mut().spawn(bundle, now);
@@ -183,6 +185,7 @@ impl World {
         changes
     }
 
+    #[track_caller]
     pub(super) fn insert_with_hooks<B: Bundle>(&mut self, entity: Entity, at: Location, bundle: B) -> Result {
         let (mut change, now) = (Change::begin(self), self.version);
         let (replaced, added) = self.present_and_missing::<B>(at);
@@ -192,6 +195,7 @@ impl World {
         change.end(self)
     }
 
+    #[track_caller]
     pub(super) fn take_with_hooks<B: Bundle>(&mut self, entity: Entity, at: Location) -> Option<B> {
         let (mut change, now) = (Change::begin(self), self.version);
         let (removed, missing) = self.present_and_missing::<B>(at);
@@ -212,6 +216,7 @@ impl World {
     }
 
     #[cold]
+    #[track_caller]
     pub(super) fn despawn_with_hooks(&mut self, entity: Entity, at: Location) -> Result {
         if self.has::<Despawned>(entity) {
             return Ok(());

@@ -2,6 +2,7 @@
 
 mod batch;
 mod entities;
+mod facts;
 mod flight;
 mod hooks;
 mod outbox;
@@ -12,6 +13,7 @@ mod seed;
 mod shared;
 mod state;
 mod time;
+mod trace;
 
 use std::fmt;
 use std::sync::Arc;
@@ -20,10 +22,11 @@ use rayon::ThreadPool;
 
 use crate::error::Result;
 use crate::index::UniqueId;
-use crate::jobs::{Executor, Pool, RunOptions, Workers};
+use crate::jobs::{Executor, Pool, RunOptions, WaitCause, Workers};
 use crate::query::Scope;
 use crate::storage::{Storage, Version};
 
+pub use facts::{EntityInfo, TableInfo};
 pub(crate) use flight::{Flight, Ticket};
 use hooks::HookState;
 pub use hooks::{Hook, Hooks};
@@ -146,9 +149,10 @@ impl World {
     ///
     /// # Errors
     /// The earliest failure that no call has returned yet.
+    #[track_caller]
     pub fn complete_all(&mut self) -> Result {
         self.flight.executor().may_wait("`World::complete_all`")?;
-        self.flight.wait_for_all();
+        self.flight.wait_for_all_because(WaitCause::Completion);
         self.flight.take_failure().map_or(Ok(()), Err)
     }
 

@@ -8,7 +8,7 @@ use super::{CommandKind, CommandRecord, World};
 use crate::component::ComponentInfo;
 use crate::entity::Entity;
 use crate::error::{Result, catch};
-use crate::jobs::Rank;
+use crate::jobs::{JobKind, Rank, WaitCause};
 use crate::lock::lock;
 use crate::storage::{Values, ValuesRef};
 
@@ -142,7 +142,9 @@ impl World {
     pub(crate) fn play_back(&mut self, plays: &dyn Fn(Point) -> bool) {
         self.flight.wait_for_recorders(plays);
         for Recorded { system, mut buffer, .. } in self.outbox().take(plays) {
+            let _stop = self.flight.tracer().stop(WaitCause::Playback, Some(&system));
             self.flight.wait_for_all();
+            let _span = self.flight.tracer().job(&system, JobKind::Playback);
             // A command may replace the world, or collect its errors.
             let earlier = self.flight.executor().take_failure();
             let mut skipped = 0;

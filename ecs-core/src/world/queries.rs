@@ -26,12 +26,14 @@ type TypedStates = HashMap<TypeId, Arc<QueryState>>;
 impl World {
     /// A query that reads. It first waits for the jobs that write what it reads.
     #[inline]
+    #[track_caller]
     pub fn query<D: ReadOnlyQueryData + 'static>(&self) -> Query<'_, D> {
         self.query_filtered()
     }
 
     /// Like [`query`](Self::query), with a filter.
     #[inline]
+    #[track_caller]
     pub fn query_filtered<D: ReadOnlyQueryData + 'static, F: QueryFilter + 'static>(&self) -> Query<'_, D, F> {
         let key = TypeId::of::<(D, F)>();
         let state = current(&mut lock(&self.queries.typed), key, Description::of::<D, F>, self.storage().tables());
@@ -44,12 +46,14 @@ impl World {
     /// # Panics
     /// If `D` asks twice for a component that it writes.
     #[inline]
+    #[track_caller]
     pub fn query_mut<D: QueryData + 'static>(&mut self) -> Query<'_, D> {
         self.query_filtered_mut()
     }
 
     /// Like [`query_mut`](Self::query_mut), with a filter.
     #[inline]
+    #[track_caller]
     pub fn query_filtered_mut<D: QueryData + 'static, F: QueryFilter + 'static>(&mut self) -> Query<'_, D, F> {
         let (key, tables) = (TypeId::of::<(D, F)>(), self.shared.storage().tables());
         let state = current(unshared(&mut self.queries.typed), key, Description::of::<D, F>, tables);
@@ -61,6 +65,7 @@ impl World {
     ///
     /// # Errors
     /// If the description contradicts itself.
+    #[track_caller]
     pub fn matching(&self, desc: &QueryDesc) -> Result<Vec<Entity>> {
         let state = self.described_query(desc)?;
         self.flight.wait_for(state.filter_footprint());
@@ -83,6 +88,7 @@ impl World {
     /// # Safety
     /// `state` is from `current`, for `D`. If `D` writes, the caller has the world borrowed mutably.
     #[inline(always)]
+    #[track_caller]
     unsafe fn open_query<D: QueryData, F: QueryFilter>(&self, state: *const QueryState) -> Query<'_, D, F> {
         // SAFETY: the cache keeps a current state as it is while the world is borrowed.
         let state = unsafe { &*state };

@@ -9,17 +9,20 @@ use crate::component::Resource;
 
 impl World {
     /// Adds a resource, or replaces the one of its type.
+    #[track_caller]
     pub fn insert_resource<R: Resource>(&mut self, resource: R) {
         self.storage_mut().resources.insert(resource);
     }
 
     /// Takes a resource out of the world.
+    #[track_caller]
     pub fn remove_resource<R: Resource>(&mut self) -> Option<R> {
         self.storage_mut().resources.remove()
     }
 
     /// Reads a resource, once the jobs that write it have finished.
     #[inline]
+    #[track_caller]
     pub fn resource<R: Resource>(&self) -> Option<&R> {
         // SAFETY: its writers have finished, and nothing can write while the world is borrowed.
         self.wait_for_resource(Mode::Read).map(|resource| unsafe { resource.as_ref() })
@@ -27,12 +30,14 @@ impl World {
 
     /// Writes a resource, once the jobs that use it have finished.
     #[inline]
+    #[track_caller]
     pub fn resource_mut<R: Resource>(&mut self) -> Option<&mut R> {
         // SAFETY: its users have finished, and the world is borrowed mutably.
         self.wait_for_resource(Mode::Write).map(|mut resource| unsafe { resource.as_mut() })
     }
 
     #[inline]
+    #[track_caller]
     fn wait_for_resource<R: Resource>(&self, mode: Mode) -> Option<NonNull<R>> {
         self.flight.wait_for([&Touch::everywhere(Data::Resource(ResourceType::of::<R>()), mode)]);
         self.storage().resources.get()

@@ -32,6 +32,7 @@ impl Shared {
 impl World {
     /// Waits for every job, and lends the storage for a structural change.
     #[inline(always)]
+    #[track_caller]
     pub(crate) fn storage_mut(&mut self) -> &mut Storage {
         self.flight.wait_for_all();
         // SAFETY: the world is borrowed mutably, and a `Remote` is used only by a job, of which none is left.

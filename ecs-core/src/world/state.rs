@@ -34,6 +34,7 @@ pub(crate) struct Counters {
 
 impl World {
     /// Waits for every job, so that everything may be read.
+    #[track_caller]
     pub(crate) fn settled(&self, what: &str) -> Result<Settled<'_>> {
         self.flight.executor().may_wait(what)?;
         self.flight.wait_for_all_shared();

@@ -80,6 +80,7 @@ impl<'a> Chunks<'a> {
     pub(super) fn claim(query: &QueryState, scope: Scope<'a>, columns: &'a [ColumnClaim]) -> Self {
         let tables = scope.storage.tables();
         let runs: RunList = RunCursor::new(query, query.active(), scope).collect();
+        scope.workers.executor.tracer.amend(&|part| part.rows = Some(runs.rows()));
         let (mut parts, mut first_index) = (Vec::new(), 0);
         let (mut earlier_tables, mut chunks_before) = (query.active().iter().peekable(), 0);
         for run in runs.as_slice() {

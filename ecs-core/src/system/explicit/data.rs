@@ -16,7 +16,7 @@ use super::{Handles, ParallelHandles, TablelessHandles, WriteTarget};
 use crate::access::{Data, Mode, Touch};
 use crate::error::{Error, ErrorKind, Result};
 use crate::index::UniqueId;
-use crate::jobs::{Executor, Job, inside_job};
+use crate::jobs::{Executor, Job, WaitCause, inside_job};
 use crate::lock::lock;
 
 /// A value that jobs share. Jobs that use it are ordered as they would be by a component, with no handle passed.
@@ -92,6 +92,7 @@ impl Tracker {
         drop(earlier);
     }
 
+    #[track_caller]
     fn add_guard(&self) -> Result {
         loop {
             let mut usage = lock(&self.usage);
@@ -105,7 +106,7 @@ impl Tracker {
             let writer = usage.latest_writer.clone().filter(|job| !job.is_finished());
             drop(usage);
             match writer {
-                Some(job) => job.executor().wait(&job),
+                Some(job) => job.wait_over(Data::JobData(self.id, self.name), WaitCause::Completion),
                 // Another thread is scheduling a writer right now, or running it in place.
                 None => std::thread::yield_now(),
             }
@@ -142,6 +143,7 @@ impl<T: Send + Sync + 'static> JobData<T> {
     ///
     /// # Errors
     /// Inside a job of the same world.
+    #[track_caller]
     pub fn get(&self) -> Result<JobDataRef<'_, T>> {
         self.tracker.add_guard().map(|()| JobDataRef(self))
     }

@@ -9,9 +9,9 @@ use super::data::Lease;
 use crate::access::{Mode, Touch};
 use crate::commands::CommandBuffer;
 use crate::error::Result;
-use crate::jobs::{Job, JobCost, JobHandle, Lane, Pieces, Rank, RowCost};
+use crate::jobs::{Job, JobCost, JobHandle, JobKind, Lane, Pieces, Rank, RowCost};
 use crate::lock::lock;
-use crate::query::{QueryState, Scope};
+use crate::query::{QueryInfo, QueryState, Scope};
 use crate::storage::Version;
 use crate::world::{Outbox, Point, Ticket};
 
@@ -38,6 +38,7 @@ pub(super) struct Costs {
 /// A job of a system's latest update.
 pub(crate) struct Scheduled {
     pub(crate) footprint: Vec<Touch>,
+    pub(crate) query: Option<QueryInfo>,
     pub(crate) points: Vec<Point>,
     pub(crate) after: JobHandle,
     /// The job in this place of the next update inherits the costs, if it has the same closure.
@@ -75,6 +76,7 @@ impl Payload {
             costs: &self.costs,
             recorded: Pieces::default(),
         };
+        scope.workers.executor.tracer.amend(&|part| part.step = Some(self.step));
         let mut cost = lock(&self.costs).job;
         cost.measure(scope.workers.executor.has_pool(), || (self.body)(&job))?;
         lock(&self.costs).job = cost;
@@ -115,6 +117,7 @@ impl SystemState<'_> {
         let costs = inherited.map(|earlier| earlier.costs.clone()).unwrap_or_default();
         let is_cheap = lock(&costs).job.is_cheap() && !world.options().is_forced();
         let origin = world.origin(self.name, step as u32);
+        let info = query.as_deref().map(QueryState::info);
         let payload = Payload {
             body,
             query,
@@ -130,6 +133,7 @@ impl SystemState<'_> {
         let blockers = world.flight.blockers(&footprint, after.jobs());
         let executor = world.flight.executor();
         let job: Job = if blockers.is_empty() && (!executor.has_pool() || is_cheap && !self.turn.detached) {
+            let _span = executor.tracer.job(self.name, JobKind::InPlace);
             match executor.run_in_place(|| payload.run(world.scope(), world.outbox())) {
                 Ok(()) => executor.finished_job(origin, Ok(())),
                 Err(error) => world.flight.note_failure(origin, &footprint, Some(error)),
@@ -145,7 +149,7 @@ impl SystemState<'_> {
             .filter(|(_, mode)| *mode == Mode::Write)
             .for_each(|(tracker, _)| tracker.note_writer(&job));
 
-        let scheduled = Scheduled { footprint, points, after, code, costs };
+        let scheduled = Scheduled { footprint, query: info, points, after, code, costs };
         match self.history.jobs.get_mut(step) {
             Some(earlier) => *earlier = scheduled,
             None => self.history.jobs.push(scheduled),

@@ -122,6 +122,7 @@ fn share(
     units: usize,
     piece: &(dyn Fn(usize, Range<usize>) -> Result + Sync),
 ) -> Result {
+    job.scope.workers.executor.tracer.amend(&|part| part.rows = Some(rows));
     let cost = lock(job.costs).row;
     let pieces = job.scope.workers.pieces_for(rows, cost).min(units);
     let (mut errors, nanos) = (Pieces::default(), AtomicU64::new(0));

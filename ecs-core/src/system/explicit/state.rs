@@ -171,6 +171,7 @@ impl SystemState<'_> {
     }
 
     /// The world, once every job has finished.
+    #[track_caller]
     pub fn world_mut(&mut self) -> &mut World {
         self.world.flight.wait_for_all();
         *self.turn.failure = self.turn.failure.take().or(self.world.flight.take_failure());

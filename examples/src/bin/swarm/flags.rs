@@ -30,6 +30,18 @@ pub struct Flags {
     #[arg(long, value_name = "FILE.png", value_parser = writable_path)]
     pub image: Option<PathBuf>,
 
+    /// Saves a page that shows the last frames: what waited for what, and why
+    #[arg(long, value_name = "FILE.html", value_parser = writable_path)]
+    pub report: Option<PathBuf>,
+
+    /// Saves a trace of the last frames, for Perfetto
+    #[arg(long, value_name = "FILE.json", value_parser = writable_path)]
+    pub trace: Option<PathBuf>,
+
+    /// Shows the swarm until you press Esc: the mouse leads a predator, and R saves the report [needs the cargo feature `window`]
+    #[arg(long, conflicts_with = "frames")]
+    pub window: bool,
+
     /// Uses the baseline version of every loop, in place of the fastest one for this processor
     #[arg(long)]
     pub no_tuned_loop: bool,

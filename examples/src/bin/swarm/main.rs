@@ -2,6 +2,9 @@
 
 mod flags;
 mod frame_times;
+mod inspection;
+#[cfg(feature = "window")]
+mod window;
 
 use std::error::Error;
 use std::io::{self, Write};
@@ -32,8 +35,18 @@ fn run(flags: &Flags) -> Result<(), Box<dyn Error>> {
     let mut schedule = swarm::schedule();
 
     let mut times = FrameTimes::default();
-    for _ in (0..flags.frames).progress() {
-        times.measure(|| schedule.run(&mut world))?;
+    if flags.report.is_some() || flags.trace.is_some() || flags.window {
+        world.start_trace(inspection::TRACED_FRAMES);
+    }
+    if flags.window {
+        #[cfg(feature = "window")]
+        window::show(&mut schedule, &mut world, &mut times, flags.report.as_deref())?;
+        #[cfg(not(feature = "window"))]
+        return Err("this build has no window; add `--features window` to the cargo command".into());
+    } else {
+        for _ in (0..flags.frames).progress() {
+            times.measure(|| schedule.run(&mut world))?;
+        }
     }
 
     let mut out = io::stdout();
@@ -43,13 +56,21 @@ fn run(flags: &Flags) -> Result<(), Box<dyn Error>> {
     writeln!(
         out,
         "after {} frames: {boids} boids ({panicked} in panic), {predators} predators, {hatched} hatched",
-        flags.frames
+        world.time().tick()
     )?;
     writeln!(out, "frame time: {times}")?;
     if let Some(path) = &flags.image {
         let picture = swarm::picture(&world, IMAGE_WIDTH);
         picture.save(path).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
         writeln!(out, "picture: {}", path.display())?;
+    }
+    if let Some(path) = &flags.report {
+        inspection::write_report(path, &mut schedule, &mut world)?;
+        writeln!(out, "report: {}", path.display())?;
+    }
+    if let Some(path) = &flags.trace {
+        inspection::write_trace(path, &world)?;
+        writeln!(out, "trace: {}", path.display())?;
     }
     writeln!(out, "checksum: {:016x}", swarm::checksum(&world))?;
     Ok(())

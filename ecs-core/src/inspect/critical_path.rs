@@ -1,0 +1,65 @@
+//! The chain of dependent work that bounds a frame from below.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use super::{GraphNode, JobKind, NodeKind, Trace};
+use crate::Graph;
+
+/// The mean time that each node of the graph took in a frame.
+pub(super) fn node_times(graph: &Graph, trace: &Trace) -> Vec<Duration> {
+    let mut spent: HashMap<(&str, NodeKind, u32), Duration> = HashMap::new();
+    let nodes: Vec<GraphNode<'_>> = graph.nodes().collect();
+    for job in trace.jobs() {
+        let kind = match job.kind() {
+            JobKind::Help => continue,
+            JobKind::Body => NodeKind::Scheduler,
+            JobKind::Playback => NodeKind::Playback,
+            _ => NodeKind::Job,
+        };
+        *spent.entry((job.system(), kind, job.step().unwrap_or(0))).or_default() += job.own_time();
+    }
+    let mut times = Vec::new();
+    for (index, node) in nodes.iter().enumerate() {
+        let time = match node.kind() {
+            // Removing what it takes keeps a later playback from counting that again.
+            NodeKind::Playback => {
+                let recorders = node.edges().filter(|edge| edge.label() == "commands");
+                recorders.filter_map(|edge| spent.remove(&(nodes[edge.earlier()].name(), NodeKind::Playback, 0))).sum()
+            }
+            kind => {
+                let step =
+                    nodes[..index].iter().rev().take_while(|other| other.kind() == kind && other.name() == node.name());
+                let kind = if kind == NodeKind::WholeWorld { NodeKind::Scheduler } else { kind };
+                spent.get(&(node.name(), kind, step.count() as u32)).copied().unwrap_or_default()
+            }
+        };
+        times.push(time / trace.frames().len().max(1) as u32);
+    }
+    times
+}
+
+/// The nodes of the longest chain, first to last. Empty if nothing took any time.
+pub(super) fn longest_chain(graph: &Graph, times: &[Duration]) -> Vec<usize> {
+    // For each node: when it can end at the earliest, and what it waits for longest.
+    let mut ends: Vec<(Duration, Option<usize>)> = Vec::new();
+    let mut last = None;
+    for (index, node) in graph.nodes().enumerate() {
+        // A playback that has commands waits for every job, which the graph cannot foresee.
+        let waits_for_all = node.kind() == NodeKind::Playback && !times[index].is_zero();
+        let latest = if waits_for_all {
+            last
+        } else {
+            node.edges().map(|edge| edge.earlier()).max_by_key(|&earlier| ends[earlier].0)
+        };
+        let latest = latest.filter(|&earlier| !ends[earlier].0.is_zero());
+        let end = latest.map_or(Duration::ZERO, |earlier| ends[earlier].0) + times[index];
+        if end > last.map_or(Duration::ZERO, |last: usize| ends[last].0) {
+            last = Some(index);
+        }
+        ends.push((end, latest));
+    }
+    let mut chain: Vec<_> = std::iter::successors(last, |&node| ends[node].1).collect();
+    chain.reverse();
+    chain
+}

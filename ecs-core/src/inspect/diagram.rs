@@ -1,0 +1,70 @@
+//! The graph as text for Graphviz and for Mermaid.
+
+use super::names::short;
+use super::{GraphNode, NodeKind};
+use crate::Graph;
+
+/// The graph in Graphviz's DOT language. An arrow leads to the node that waits, and names the reasons.
+pub fn to_dot(graph: &Graph) -> String {
+    // A label's `&` begins an entity, even in a plain string.
+    let quote = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('&', "&amp;");
+    let mut dot = String::from("digraph frame {\n  node [shape=box, style=rounded];\n");
+    for (index, node) in graph.nodes().enumerate() {
+        let style = if is_stop(node) { ", style=bold" } else { "" };
+        dot += &format!("  n{index} [label=\"{}\"{style}];\n", quote(node.name()));
+        for (earlier, label) in arrows(node) {
+            dot += &format!("  n{earlier} -> n{index} [label=\"{}\"];\n", quote(&label));
+        }
+    }
+    dot + "}\n"
+}
+
+/// The graph as a Mermaid flowchart. An arrow leads to the node that waits, and names the reasons.
+pub fn to_mermaid(graph: &Graph) -> String {
+    let mut chart = String::from("flowchart TD\n");
+    for (index, node) in graph.nodes().enumerate() {
+        let (open, close) = if is_stop(node) { ("[[", "]]") } else { ("(", ")") };
+        chart += &format!("  n{index}{open}\"{}\"{close}\n", mermaid_text(node.name()));
+        for (earlier, label) in arrows(node) {
+            chart += &format!("  n{earlier} -->|\"{}\"| n{index}\n", mermaid_text(&label));
+        }
+    }
+    chart
+}
+
+/// Mermaid reads HTML and Markdown in labels, so all that could be either becomes a character code.
+fn mermaid_text(text: &str) -> String {
+    let mut escaped = String::new();
+    for character in text.chars() {
+        if character.is_alphanumeric()
+            || " :,".contains(character)
+            || (character == '_' && escaped.ends_with(char::is_alphanumeric))
+        {
+            escaped.push(character);
+        } else {
+            escaped += &format!("#{};", u32::from(character));
+        }
+    }
+    escaped
+}
+
+fn is_stop(node: GraphNode<'_>) -> bool {
+    matches!(node.kind(), NodeKind::WholeWorld | NodeKind::Playback | NodeKind::Condition)
+}
+
+/// One arrow from each node that `node` waits for, with all its reasons.
+pub(super) fn arrows(node: GraphNode<'_>) -> Vec<(usize, String)> {
+    let mut arrows: Vec<(usize, String)> = Vec::new();
+    let mut seen = Vec::new();
+    for edge in node.edges() {
+        if seen.contains(&(edge.earlier(), edge.label())) {
+            continue;
+        }
+        seen.push((edge.earlier(), edge.label()));
+        match arrows.iter_mut().find(|(earlier, _)| *earlier == edge.earlier()) {
+            Some((_, label)) => *label += &format!(", {}", short(edge.label())),
+            None => arrows.push((edge.earlier(), short(edge.label()))),
+        }
+    }
+    arrows
+}

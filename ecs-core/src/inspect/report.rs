@@ -1,0 +1,79 @@
+//! Everything that is known about a schedule on a world, in one value.
+
+use std::fmt;
+use std::time::Duration;
+
+use super::{SyncPoint, TableInfo, Trace, critical_path, html, sync_points};
+use crate::{Graph, Result, Schedule, World};
+
+/// The graph, the trace and the tables of a schedule on a world, and what follows from them.
+///
+/// `Display` gives a summary for a terminal. See the [module](super) for an example.
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub(super) graph: Graph,
+    pub(super) trace: Trace,
+    pub(super) tables: Vec<TableInfo>,
+    pub(super) skipped_commands: Vec<(String, u64)>,
+    pub(super) sync_points: Vec<SyncPoint>,
+    /// For each node of the graph, its mean time in a frame.
+    pub(super) node_times: Vec<Duration>,
+    pub(super) critical_path: Vec<usize>,
+}
+
+impl Report {
+    /// Takes stock. The times come from the world's running trace, which goes on; without one there are none.
+    ///
+    /// # Errors
+    /// As for [`Schedule::graph`].
+    pub fn new(schedule: &mut Schedule, world: &mut World) -> Result<Self> {
+        let (graph, trace) = (schedule.graph(world)?, world.trace());
+        let node_times = critical_path::node_times(&graph, &trace);
+        Ok(Self {
+            tables: world.tables().collect(),
+            skipped_commands: world.skipped_commands().map(|(system, count)| (system.to_owned(), count)).collect(),
+            sync_points: sync_points::ranked(&trace),
+            critical_path: critical_path::longest_chain(&graph, &node_times),
+            node_times,
+            graph,
+            trace,
+        })
+    }
+
+    /// The sync points, dearest first. The end of the frame, which every `run` has, comes last.
+    pub fn sync_points(&self) -> &[SyncPoint] {
+        &self.sync_points
+    }
+
+    /// The longest chain of nodes that wait for one another, first to last, each with its mean time in a frame.
+    pub fn critical_path(&self) -> Vec<(&str, Duration)> {
+        let nodes: Vec<_> = self.graph.nodes().collect();
+        self.critical_path.iter().map(|&node| (nodes[node].name(), self.node_times[node])).collect()
+    }
+
+    /// One HTML page that needs no network.
+    pub fn to_html(&self) -> String {
+        html::page(self)
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "frames traced: {}", self.trace.frames().len())?;
+        for (system, time) in self.critical_path() {
+            writeln!(f, "critical path: {time:>9.1?}  {system}")?;
+        }
+        for point in &self.sync_points {
+            writeln!(f, "sync point: {point}\n  {}", point.advice())?;
+        }
+        for (earlier, later) in self.graph.nodes().zip(self.graph.nodes().skip(1)) {
+            if let Some(obstacle) = later.fusion_obstacle() {
+                writeln!(f, "not fused: `{}` and `{}`: {obstacle}", earlier.name(), later.name())?;
+            }
+        }
+        for (system, count) in &self.skipped_commands {
+            writeln!(f, "commands of `{system}` that hit dead entities: {count}")?;
+        }
+        self.graph.warnings().iter().try_for_each(|warning| writeln!(f, "warning: {warning}"))
+    }
+}

@@ -1,0 +1,145 @@
+//! A query as a value to ask questions of.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::description::Branch;
+use super::{Condition, Description, QueryData, QueryDesc, QueryFilter};
+use crate::access::Mode;
+use crate::component::ComponentInfo;
+use crate::error::Result;
+
+/// A component of an entity, and whether it is on.
+pub(crate) type Held = (&'static ComponentInfo, bool);
+
+/// What a query asks for, apart from any world.
+#[derive(Clone, Debug)]
+pub struct QueryInfo(pub(crate) Arc<Description>);
+
+/// One reason why a query turns an entity away.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mismatch {
+    /// The entity lacks a component that the query requires.
+    Missing(&'static ComponentInfo),
+    /// The query requires a component to be on, and it is off.
+    SwitchedOff(&'static ComponentInfo),
+    /// The query rules out a component, or its being on.
+    Excluded(&'static ComponentInfo),
+    /// A tag like `Disabled` hides the entity.
+    Hidden(&'static ComponentInfo),
+    /// `FilterWriteGroup` leaves the entity to those who name `member`.
+    #[non_exhaustive]
+    Overridden {
+        /// The entity's component, which is in the write group of `target`.
+        member: &'static ComponentInfo,
+        /// What the query writes.
+        target: &'static ComponentInfo,
+    },
+    /// Each alternative of an `Or`, an `any_*` list or a union fails, for the reasons in its list.
+    NoAlternative(Vec<Vec<Mismatch>>),
+}
+
+impl QueryInfo {
+    /// That of `Query<D, F>`.
+    pub fn of<D: QueryData, F: QueryFilter>() -> Self {
+        Self(Arc::new(Description::of::<D, F>()))
+    }
+
+    /// That of a description.
+    ///
+    /// # Errors
+    /// If the description contradicts itself.
+    pub fn described(desc: &QueryDesc) -> Result<Self> {
+        Ok(Self(Arc::new(desc.describe()?)))
+    }
+
+    /// The components whose values or enabled bits it writes.
+    pub fn components_written(&self) -> impl Iterator<Item = &'static ComponentInfo> {
+        self.0.terms.iter().filter(|term| term.usage.mode() == Some(Mode::Write)).map(|term| term.component)
+    }
+
+    /// Why it turns away an entity with these components, each on or off. Empty if it matches. `ChunkChanged` counts
+    /// as passed, for that depends on who asks, and when.
+    pub fn mismatches(&self, components: &[(&'static ComponentInfo, bool)]) -> Vec<Mismatch> {
+        any(self.0.branches.iter().map(|branch| {
+            let hiding = components.iter().filter(|(info, _)| branch.is_hidden_by(info));
+            let mut reasons: Vec<_> = hiding.map(|(info, _)| Mismatch::Hidden(info)).collect();
+            for reason in test(&branch.condition, branch, components) {
+                if !reasons.contains(&reason) {
+                    reasons.push(reason);
+                }
+            }
+            reasons
+        }))
+    }
+}
+
+fn test(condition: &Condition, branch: &Branch, held: &[Held]) -> Vec<Mismatch> {
+    let is_on = held.iter().find(|(info, _)| Some(*info) == condition.component()).map(|(_, on)| *on);
+    match (condition, is_on) {
+        (Condition::All(parts), _) => parts.iter().flat_map(|part| test(part, branch, held)).collect(),
+        (Condition::Any(parts), _) => any(parts.iter().map(|part| test(part, branch, held))),
+        (Condition::NoOverride, _) => {
+            let members = held.iter().filter(|(member, on)| *on && branch.is_overridden_by(member));
+            let overrides = members.flat_map(|&(member, _)| {
+                let targets = member.write_group_targets().filter(|target| branch.written.contains(target));
+                targets.map(move |target| Mismatch::Overridden { member, target })
+            });
+            overrides.collect()
+        }
+        (Condition::On(info) | Condition::Off(info) | Condition::Present(info) | Condition::Changed(info), None) => {
+            vec![Mismatch::Missing(info)]
+        }
+        (Condition::On(info), Some(false)) => vec![Mismatch::SwitchedOff(info)],
+        (Condition::NotOn(info) | Condition::Off(info), Some(true)) | (Condition::Absent(info), Some(_)) => {
+            vec![Mismatch::Excluded(info)]
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn any(alternatives: impl Iterator<Item = Vec<Mismatch>>) -> Vec<Mismatch> {
+    let mut alternatives: Vec<_> = alternatives.collect();
+    match alternatives.len() {
+        1 => alternatives.remove(0),
+        _ if alternatives.iter().any(Vec::is_empty) => Vec::new(),
+        _ => vec![Mismatch::NoAlternative(alternatives)],
+    }
+}
+
+impl Mismatch {
+    /// Whether the query would match if it were not for `FilterWriteGroup`.
+    pub(crate) fn is_override(&self) -> bool {
+        match self {
+            Self::Overridden { .. } => true,
+            Self::NoAlternative(lists) => lists.iter().any(|reasons| reasons.iter().all(Self::is_override)),
+            _ => false,
+        }
+    }
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Missing(info) => write!(f, "it has no `{info}`"),
+            Self::SwitchedOff(info) => write!(f, "its `{info}` is switched off"),
+            Self::Excluded(info) => write!(f, "a filter rules out its `{info}`"),
+            Self::Hidden(info) => write!(f, "`{info}` hides it from queries without `Allow<{info}>`"),
+            Self::Overridden { member, target } => {
+                write!(
+                    f,
+                    "its `{member}` overrides `{target}`, and the query has `FilterWriteGroup` and does not name that member"
+                )
+            }
+            Self::NoAlternative(lists) => {
+                let lists: Vec<_> = lists.iter().map(|reasons| joined(reasons, " and ")).collect();
+                write!(f, "no alternative fits ({})", lists.join("; "))
+            }
+        }
+    }
+}
+
+fn joined(reasons: &[Mismatch], separator: &str) -> String {
+    reasons.iter().map(Mismatch::to_string).collect::<Vec<_>>().join(separator)
+}

@@ -1,0 +1,182 @@
+//! The graph node by node, for tools.
+
+use std::fmt;
+
+use super::graph::{Graph, Node, NodeIndex, Reason};
+use crate::access::{Access, Touch};
+use crate::query::{QueryInfo, QueryState};
+use crate::system::{Runner, Seat};
+
+/// What a node of the graph stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum NodeKind {
+    /// A system that runs beside others, or one job that a system scheduled.
+    Job,
+    /// The body of a system that takes `&mut SystemState`.
+    Scheduler,
+    /// A system that takes `&mut World`.
+    WholeWorld,
+    /// A place where commands are played.
+    Playback,
+    /// The run condition of a group.
+    Condition,
+}
+
+/// What a node says about itself, beyond its name and its waits.
+#[derive(Clone, Debug)]
+pub(super) struct NodeFacts {
+    pub(super) kind: NodeKind,
+    pub(super) access: Access,
+    pub(super) queries: Vec<QueryInfo>,
+    pub(super) is_for_each: bool,
+}
+
+impl NodeFacts {
+    pub(super) fn of(kind: NodeKind, footprint: &[Touch]) -> Self {
+        let mut access = Access::default();
+        footprint.iter().for_each(|touch| access.add(touch.data, touch.mode));
+        Self { kind, access, queries: Vec::new(), is_for_each: false }
+    }
+
+    pub(super) fn of_system(runner: &Runner, access: Access) -> Self {
+        let kind = match runner.seat {
+            Seat::Job => NodeKind::Job,
+            Seat::SystemState => NodeKind::Scheduler,
+            Seat::World => NodeKind::WholeWorld,
+            Seat::Playback(_) => NodeKind::Playback,
+        };
+        Self {
+            kind,
+            access,
+            queries: runner.params.queries.iter().map(QueryState::info).collect(),
+            is_for_each: runner.is_for_each(),
+        }
+    }
+}
+
+/// A job, or a stop of the frame's thread.
+#[derive(Clone, Copy)]
+pub struct GraphNode<'g> {
+    graph: &'g Graph,
+    index: usize,
+}
+
+/// One reason why a node waits for an earlier one.
+#[derive(Clone, Copy, Debug)]
+pub struct GraphEdge {
+    earlier: usize,
+    reason: Reason,
+}
+
+impl Graph {
+    /// Its nodes in update order, so each waits only for earlier ones.
+    pub fn nodes(&self) -> impl ExactSizeIterator<Item = GraphNode<'_>> {
+        (0..self.nodes.len()).map(|index| GraphNode { graph: self, index })
+    }
+}
+
+impl<'g> GraphNode<'g> {
+    /// The system's path, or what else the node is.
+    pub fn name(self) -> &'g str {
+        &self.node().name
+    }
+
+    /// What it stands for.
+    pub fn kind(self) -> NodeKind {
+        self.node().facts.kind
+    }
+
+    /// What it reads and writes.
+    pub fn access(self) -> &'g Access {
+        &self.node().facts.access
+    }
+
+    /// The queries through which it does that.
+    pub fn queries(self) -> &'g [QueryInfo] {
+        &self.node().facts.queries
+    }
+
+    /// What it waits for directly. An earlier node appears once for each reason.
+    pub fn edges(self) -> impl Iterator<Item = GraphEdge> + 'g {
+        self.node().waits.iter().map(|&(earlier, reason)| GraphEdge { earlier: earlier.get(), reason })
+    }
+
+    /// If both it and the node before it are `for_each` systems: what keeps them from being fused, if anything.
+    pub fn fusion_obstacle(self) -> Option<&'g str> {
+        let pair = &self.graph.nodes[self.index.checked_sub(1)?..=self.index];
+        let is_ours = |nodes: &Vec<NodeIndex>| nodes.first() == Some(&NodeIndex::new(self.index));
+        let slot = self.graph.nodes_of.iter().position(is_ours)?;
+        self.graph.fusion[slot].obstacle.as_deref().filter(|_| pair.iter().all(|node| node.facts.is_for_each))
+    }
+
+    fn node(self) -> &'g Node {
+        &self.graph.nodes[self.index]
+    }
+}
+
+impl fmt::Debug for GraphNode<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.node().fmt(f)
+    }
+}
+
+impl GraphEdge {
+    /// The place in [`Graph::nodes`] of the node that is waited for.
+    pub fn earlier(&self) -> usize {
+        self.earlier
+    }
+
+    /// The path of the component, resource or `JobData` type that both touch, if that is the reason.
+    pub fn data(&self) -> Option<&'static str> {
+        match self.reason {
+            Reason::Conflict(data, ..) => Some(data.name()),
+            _ => None,
+        }
+    }
+
+    /// The reason in a few words: the data, or such as `order` or `sync point`.
+    pub fn label(&self) -> &'static str {
+        match self.reason {
+            Reason::Conflict(data, ..) => data.name(),
+            Reason::ExplicitOrder => "order",
+            Reason::WholeWorld => "&mut World",
+            Reason::Records => "commands",
+            Reason::SyncPoint => "sync point",
+        }
+    }
+}
+
+/// The reason as a clause, in which "it" is the node that waits.
+impl fmt::Display for GraphEdge {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.reason.fmt(f)
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Conflict(data, theirs, ours) => {
+                return write!(f, "it {} {data}, which that {}", ours.verb(), theirs.verb());
+            }
+            Self::ExplicitOrder => "it is explicitly ordered after that",
+            Self::WholeWorld => "one of the two takes `&mut World`",
+            Self::Records => "it plays the commands that that records",
+            Self::SyncPoint => "that is a sync point",
+        })
+    }
+}
+
+/// Each node with what it waits for, and then the warnings.
+impl fmt::Display for Graph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for node in self.nodes() {
+            writeln!(f, "{}", node.name())?;
+            for edge in node.edges() {
+                writeln!(f, "  waits for {}: {edge}", self.nodes[edge.earlier].name)?;
+            }
+        }
+        self.warnings().iter().try_for_each(|warning| writeln!(f, "warning: {warning}"))
+    }
+}

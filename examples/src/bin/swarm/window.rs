@@ -1,0 +1,51 @@
+//! A live view, in which the mouse leads a predator.
+
+use std::error::Error;
+use std::path::Path;
+
+use ecs_core::prelude::*;
+use ecs_examples::swarm::{self, Arena, Input};
+use glam::Vec2;
+use minifb::{Key, KeyRepeat, MouseMode, Window, WindowOptions};
+
+use crate::frame_times::FrameTimes;
+use crate::inspection::write_report;
+
+const WIDTH: usize = 1280;
+const HEIGHT: usize = WIDTH * 9 / 16;
+const TITLE: &str = "swarm: the mouse leads a predator, R writes the report, Esc quits";
+
+/// Runs frames until the window is closed.
+pub fn show(
+    schedule: &mut Schedule,
+    world: &mut World,
+    times: &mut FrameTimes,
+    report: Option<&Path>,
+) -> Result<(), Box<dyn Error>> {
+    let report = report.unwrap_or(Path::new("swarm-report.html"));
+    let mut window = Window::new(TITLE, WIDTH, HEIGHT, WindowOptions::default())
+        .map_err(|error| format!("cannot open a window ({error:?}); without a display, leave out --window"))?;
+    window.set_target_fps(60);
+    let units_per_pixel = world.resource::<Arena>().map_or(1.0, |arena| arena.size.x / WIDTH as f32);
+
+    while window.is_open() && !window.is_key_down(Key::Escape) {
+        let mouse = window.get_mouse_pos(MouseMode::Discard).map(Vec2::from);
+        if let Some(input) = world.resource_mut::<Input>() {
+            input.targets[0] = mouse.map(|mouse| mouse * units_per_pixel);
+        }
+        times.measure(|| schedule.run(world))?;
+
+        let picture = swarm::picture(world, WIDTH as u32);
+        let pixels: Vec<u32> = picture.pixels().iter().map(|&[r, g, b]| u32::from_be_bytes([0, r, g, b])).collect();
+        window.update_with_buffer(&pixels, WIDTH, HEIGHT)?;
+
+        if window.is_key_pressed(Key::R, KeyRepeat::No) {
+            // A report that cannot be written is no reason to end the game.
+            let outcome = write_report(report, schedule, world);
+            let news = outcome.map_or_else(|error| error.to_string(), |()| format!("report: {}", report.display()));
+            eprintln!("{news}");
+            window.set_title(&format!("{TITLE} ({news})"));
+        }
+    }
+    Ok(())
+}
