@@ -265,8 +265,10 @@ fn restoring_another_timeline_of_the_same_size_brings_its_links() {
         world.snapshot(&mut schedule).unwrap()
     });
 
-    world.restore(&mut schedule, &timelines[0]).unwrap();
-    world.get_mut::<Step>(nodes[0]).unwrap().0 = 10;
-    schedule.run(&mut world).unwrap();
-    assert_eq!(sums(&world, &nodes), [10, 12, 11]);
+    for (timeline, expected) in timelines.iter().zip([[10, 12, 11], [10, 11, 12]]) {
+        world.restore(&mut schedule, timeline).unwrap();
+        world.get_mut::<Step>(nodes[0]).unwrap().0 = 10;
+        schedule.run(&mut world).unwrap();
+        assert_eq!(sums(&world, &nodes), expected);
+    }
 }
