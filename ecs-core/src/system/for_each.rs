@@ -147,7 +147,19 @@ impl ForEach {
         }
     }
 
+    /// Whether a parameter skips this run, which must then stamp nothing. The context is this system's.
+    #[inline]
+    pub(super) fn is_skipped(&self, context: &Context<'_>) -> bool {
+        let no_rows = Batch { runs: &[], rows: 0, number: 0, stamps: false };
+        // SAFETY: it only fetches the parameters, and every processor can run the baseline.
+        let fetch = || unsafe { self.kernel.run(context, &no_rows, LoopShape::Baseline) };
+        context.params.may_skip && matches!(fetch(), Err(Halt::Skip))
+    }
+
     fn run_split(&self, context: &Context<'_>, pieces: usize) -> Result<(), Halt> {
+        if self.is_skipped(context) {
+            return Err(Halt::Skip);
+        }
         self.runs.stamp(own_query(context.params), context.scope());
         if pieces == 1 {
             let batch = Batch { runs: self.runs.as_slice(), rows: self.runs.rows(), number: 0, stamps: false };

@@ -99,15 +99,20 @@ pub(crate) unsafe fn update(
     let _span = tracer.map(|tracer| tracer.job_if_in_place(&members[0].name));
     // Once for the threads that help, and again when the rows and loops are known.
     tracer.inspect(|tracer| describe_fused(tracer, members, update.scope));
-    let mut loops = Vec::new();
+    let (mut loops, mut skipped): (_, Members) = (Vec::new(), 0);
     for (position, member) in members.iter_mut().enumerate() {
         member.begin_run();
         let since = member.since;
         let (for_each, params) = member.for_each();
         for_each.find_runs(own_query(params), at(position).scope);
-        for_each.runs.stamp(own_query(params), at(position).scope);
+        let context = Context::declared(params, at(position), since);
+        if for_each.is_skipped(&context) {
+            skipped |= 1 << position;
+        } else {
+            for_each.runs.stamp(own_query(params), at(position).scope);
+        }
         for_each.tuner.begin(workers, for_each.runs.rows());
-        loops.push((&*for_each, Context::declared(params, at(position), since)));
+        loops.push((&*for_each, context));
     }
 
     let (all_rows, cached_rows) = tiling(&loops, update.scope);
@@ -149,7 +154,7 @@ pub(crate) unsafe fn update(
     for (position, member) in members.iter_mut().enumerate() {
         let (for_each, _) = member.for_each();
         for_each.tuner.end(for_each.runs.rows());
-        if failed & (needs[position] | 1 << position) == 0 {
+        if failed & needs[position] == 0 && (failed | skipped) & 1 << position == 0 {
             member.since = at(position).scope.now;
         }
     }

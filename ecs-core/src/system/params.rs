@@ -66,6 +66,8 @@ pub struct Params {
     pub(crate) random: RandomKey,
     pub(super) local_types: Vec<LocalType>,
     pub(super) takes_threads: bool,
+    /// Whether fetching one of them can say `Halt::Skip`.
+    pub(super) may_skip: bool,
     pub(crate) exclusives: Vec<Exclusive>,
     pub(crate) main_thread: bool,
 }

@@ -91,6 +91,7 @@ unsafe impl<D: QueryData + 'static, F: QueryFilter + 'static> SystemParam for Si
     type State = QueryIndex;
 
     fn declare(params: &mut Params) -> QueryIndex {
+        params.may_skip = true;
         Option::<Self>::declare(params)
     }
 

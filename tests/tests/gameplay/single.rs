@@ -96,3 +96,47 @@ fn a_single_conflicts_as_its_query_would() {
 
     assert_eq!(World::new().run_system(clash).unwrap_err().kind(), ErrorKind::Conflict);
 }
+
+/// Runs `system` beside one that it can be fused with, until they have been measured.
+fn skipped_for_a_while(world: &mut World, system: System) -> Schedule {
+    #[system(for_each)]
+    fn glance(_number: &Number) {}
+
+    let mut schedule = Schedule::new();
+    world.spawn_batch([Number(1); 20_000]);
+    run(schedule.add((system, glance)), world, 3);
+    schedule
+}
+
+#[test]
+fn a_skipped_for_each_system_marks_nothing_as_changed() {
+    #[system(for_each)]
+    fn idle(_number: &mut Number, _leader: Single<&Marked>) {}
+
+    let changed = same_at_any_split(|mut world| {
+        let mut schedule = skipped_for_a_while(&mut world, idle());
+        let before = world.mark_version();
+        run(&mut schedule, &mut world, 1);
+        world.query_filtered::<(), ChunkChanged<Number>>().changed_since(before).count()
+    });
+    assert_eq!(changed, 0);
+}
+
+#[test]
+fn a_for_each_system_sees_the_changes_from_while_it_was_skipped() {
+    #[derive(Component)]
+    struct Order;
+    #[system(for_each)]
+    fn obey(number: &mut Number, orders: Query<(), ChunkChanged<Order>>, _leader: Single<&Marked>) {
+        number.0 += orders.count() as u32;
+    }
+    let total = same_at_any_split(|mut world| {
+        let mut schedule = skipped_for_a_while(&mut world, obey());
+        world.spawn(Order);
+        run(&mut schedule, &mut world, 1);
+        world.spawn(Marked);
+        run(&mut schedule, &mut world, 2);
+        world.query::<&Number>().iter().map(|number| number.0).sum::<u32>()
+    });
+    assert_eq!(total, 40_000);
+}
