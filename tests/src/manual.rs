@@ -13,3 +13,4 @@ page!(random, "docs/random.md");
 page!(dependencies, "docs/dependencies.md");
 page!(hierarchy, "docs/hierarchy.md");
 page!(prefabs, "docs/prefabs.md");
+page!(parallel_loops, "docs/parallel-loops.md");
