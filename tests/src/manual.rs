@@ -14,3 +14,5 @@ page!(dependencies, "docs/dependencies.md");
 page!(hierarchy, "docs/hierarchy.md");
 page!(prefabs, "docs/prefabs.md");
 page!(parallel_loops, "docs/parallel-loops.md");
+page!(systems, "docs/systems.md");
+page!(schedules, "docs/schedules.md");
