@@ -5,6 +5,8 @@ mod data;
 mod desc;
 mod description;
 mod disjoint;
+#[cfg(test)]
+mod disjoint_tests;
 mod enabled;
 mod filter;
 mod info;

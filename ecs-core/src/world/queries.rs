@@ -118,3 +118,37 @@ fn refreshed<'a>(state: &'a mut Arc<QueryState>, tables: &Tables) -> &'a Arc<Que
     }
     state
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::query::ChunkChanged;
+    use crate::storage::Version;
+
+    #[derive(ecs_macros::Component)]
+    struct Part<const N: u8>;
+
+    #[test]
+    fn change_is_seen_once_across_the_end_of_32_bits() {
+        let mut world = World::with_threads(1);
+        let entity = world.spawn_batch((0..2000).map(|_| Part::<0>))[1000];
+        let long_ago = world.mark_version();
+        world.version = Version(u64::from(u32::MAX));
+        let just_before = world.mark_version();
+        world.get_mut::<Part<0>>(entity);
+        let after = world.mark_version();
+        let changed = |since| world.query_filtered::<(), ChunkChanged<Part<0>>>().changed_since(since).count();
+        assert_eq!([long_ago, just_before, after].map(changed), [128, 128, 0]);
+    }
+
+    #[test]
+    fn query_does_not_visit_the_tables_that_chained_inserts_left_empty() -> Result {
+        let mut world = World::with_threads(1);
+        let entity = world.spawn(Part::<0>);
+        world.insert(entity, Part::<1>)?;
+        world.insert(entity, Part::<2>)?;
+        let state = world.described_query(&QueryDesc::new().read::<Part<0>>())?;
+        assert_eq!((world.storage().tables().as_slice().len(), state.active().len()), (3, 1));
+        Ok(())
+    }
+}

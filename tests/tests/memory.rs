@@ -1,0 +1,140 @@
+//! What the world holds on to, by the count of an allocator of our own.
+#![allow(unsafe_code)]
+
+use std::alloc::{GlobalAlloc, Layout};
+use std::panic::resume_unwind;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use ecs_core::prelude::*;
+use ecs_core::{ErrorKind, Result};
+use ecs_tests::forced_world;
+
+static ALLOCATED: AtomicUsize = AtomicUsize::new(0);
+/// The count is the whole process's, so the tests take turns.
+static TURN: Mutex<()> = Mutex::new(());
+
+struct Counting;
+
+// SAFETY: it passes each call on to the system's allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATED.fetch_add(layout.size(), Relaxed);
+        // SAFETY: as the caller promises.
+        unsafe { std::alloc::System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        ALLOCATED.fetch_sub(layout.size(), Relaxed);
+        // SAFETY: as the caller promises.
+        unsafe { std::alloc::System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static COUNTING: Counting = Counting;
+
+/// For table headers, and for what the test harness allocates meanwhile.
+const SLACK: usize = 64 * 1024;
+
+#[derive(Component, Clone)]
+struct Bulk<const KIND: u8>(#[allow(dead_code, reason = "only its size counts")] [u64; 4]);
+
+#[test]
+fn shrinking_gives_back_all_but_the_ids() {
+    const COUNT: usize = 1_000_000;
+    fn fill_and_empty<const KIND: u8>(world: &mut World) -> usize {
+        world.spawn_batch(std::iter::repeat_n(Bulk::<KIND>([0; 4]), COUNT));
+        let full = ALLOCATED.load(Relaxed);
+        world.despawn_matching::<()>();
+        world.shrink_to_fit();
+        full
+    }
+
+    let _turn = TURN.lock();
+    let (mut world, start) = (World::with_threads(1), ALLOCATED.load(Relaxed));
+    let (first, second) = (fill_and_empty::<0>(&mut world), fill_and_empty::<1>(&mut world));
+    assert!(first > start + 40 * COUNT && second < first + SLACK);
+    assert!(ALLOCATED.load(Relaxed) < start + 12 * COUNT + SLACK);
+    drop(world);
+    assert!(ALLOCATED.load(Relaxed) < start + SLACK);
+}
+
+#[derive(Component)]
+struct Life(u64, #[allow(dead_code, reason = "a heap value to leak")] String);
+
+#[derive(Component, PartialEq)]
+#[component(shared)]
+struct Cohort(u64);
+
+#[derive(Component)]
+#[component(cleanup)]
+struct Grave;
+
+/// Panics without a message on every `period`th frame.
+fn plant(time: Time, period: u64) {
+    if time.tick().is_multiple_of(period) {
+        resume_unwind(Box::new("planted"));
+    }
+}
+
+#[system]
+fn hatch(time: Time, mut commands: Commands<BeginSimulation>) {
+    let life = |span: u64| Life(time.tick() + span, time.tick().to_string());
+    commands.spawn_batch((1..=10).map(life));
+    commands.spawn((life(5), Cohort(time.tick()), Grave));
+    commands.queue(move |_| plant(time, 31));
+    commands.spawn(life(3));
+    plant(time, 37);
+}
+
+#[system(for_each)]
+fn expire(entity: Entity, life: &Life, grave: Option<&Grave>, time: Time, mut commands: Commands) {
+    if life.0 <= time.tick() {
+        commands.despawn(entity);
+        if grave.is_none() {
+            commands.insert(entity, Life(0, "too late".into()));
+        }
+        plant(time, 41);
+    }
+}
+
+#[system]
+fn bury(state: &mut SystemState, time: Time) -> Result {
+    let remains = state.query(QueryDesc::new().with::<Despawned>())?;
+    let (scratch, commands) = (JobData::new(vec![0u8; 100]), state.commands::<EndSimulation>());
+    state.schedule(scratch.write(), state.dependency(), move |_| plant(time, 43))?;
+    state.schedule_parallel(&remains, (scratch.read(), commands), state.dependency(), |chunk, (_, mut commands)| {
+        commands.remove_batch::<Grave>(chunk.entities().iter().copied());
+    })?;
+    Ok(())
+}
+
+/// Spawns, despawns and fails, by `run` and `dispatch` in turn, and compares the memory after each tenth of the frames.
+fn soak(frames: u64, threads: usize) {
+    let _turn = TURN.lock();
+    let (mut world, mut schedule) = (forced_world(threads), Schedule::new());
+    schedule.add((hatch, expire, bury));
+    let (mut failures, mut samples) = (0, [0; 10]);
+    for sample in &mut samples {
+        for frame in 0..frames / 10 {
+            let outcome = if frame % 64 < 32 { schedule.run(&mut world) } else { schedule.dispatch(&mut world) };
+            failures += u64::from(outcome.inspect_err(|error| assert_eq!(error.kind(), ErrorKind::Panic)).is_err());
+        }
+        *sample = ALLOCATED.load(Relaxed);
+    }
+    println!("{frames} frames on {threads} threads, {failures} of them failed; bytes in use: {samples:?}");
+    assert!(failures > frames / 20 && (1..200).contains(&world.len()));
+    assert!(samples.iter().all(|&sample| sample < samples[0] + SLACK), "{samples:?}");
+}
+
+#[test]
+fn memory_stays_flat_through_churn_and_panics() {
+    soak(2000, 2);
+}
+
+#[test]
+#[ignore = "a soak run: cargo test --test memory -- --ignored --nocapture"]
+fn memory_stays_flat_for_a_hundred_thousand_frames() {
+    [1, 2, 8].into_iter().for_each(|threads| soak(100_000, threads));
+}
