@@ -16,3 +16,8 @@ page!(prefabs, "docs/prefabs.md");
 page!(parallel_loops, "docs/parallel-loops.md");
 page!(systems, "docs/systems.md");
 page!(schedules, "docs/schedules.md");
+page!(entities, "docs/entities.md");
+page!(components, "docs/components.md");
+page!(queries, "docs/queries.md");
+page!(write_groups, "docs/write-groups.md");
+page!(commands, "docs/commands.md");
