@@ -3,7 +3,7 @@
 pub use crate::component::Traits;
 pub use crate::component::probe::{Probe, ProbeClone, ProbeEntities, same_shared_value};
 pub use crate::component::state_hash::{ProbeHash, ProbeOwnHash, StateHasher};
-pub use crate::jobs::{LoopShape, Rows};
+pub use crate::jobs::Rows;
 pub use crate::query::{Builder, TableColumns};
 pub use crate::system::argument::{ClonedArgument, argument};
 pub use crate::system::misuse::{Frozen, Gated, Otherwise, Refused, Suspect, data_field, param_field};

@@ -98,18 +98,17 @@ fn expand_slices(model: &Model<'_>) -> TokenStream {
     let row = data.construct(rows, model.is_valid);
 
     // As a tuple, the columns reach the loop as separate arguments, which are known not to alias.
-    let drive = (1..=MAX_TUPLE).contains(&members.len()).then(|| {
+    let sweep = (1..=MAX_TUPLE).contains(&members.len()).then(|| {
         let items = (0..members.len()).map(Index::from).map(|index| quote!(__items.#index));
         let item = data.construct(items, true);
         quote! {
             #[inline(always)]
-            unsafe fn drive(
+            unsafe fn sweep<const __BLOCKS: ::core::primitive::bool>(
                 self,
                 __len: ::core::primitive::usize,
-                __shape: #private::LoopShape,
                 mut __body: impl ::core::ops::FnMut(Self::Item),
             ) {
-                unsafe { #private::Rows::drive((#(self.#members,)*), __len, __shape, #[inline(always)] |__items| __body(#item)) }
+                unsafe { #private::Rows::sweep::<__BLOCKS>((#(self.#members,)*), __len, #[inline(always)] |__items| __body(#item)) }
             }
         }
     });
@@ -125,7 +124,7 @@ fn expand_slices(model: &Model<'_>) -> TokenStream {
                 #row
             }
 
-            #drive
+            #sweep
         }
     }
 }

@@ -21,3 +21,4 @@ page!(components, "docs/components.md");
 page!(queries, "docs/queries.md");
 page!(write_groups, "docs/write-groups.md");
 page!(commands, "docs/commands.md");
+page!(macros, "docs/macros.md");

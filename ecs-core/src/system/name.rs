@@ -18,7 +18,7 @@ use crate::tuples::for_each_tuple;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a system",
     label = "not a system",
-    note = "put `#[system]` on the function; to order against a group, use `before_group` or `after_group`"
+    note = "put `#[system]` on the function; to order against a group, call `before_group` or `after_group` on the system as you add it"
 )]
 pub trait SystemName<Marker> {
     #[doc(hidden)]

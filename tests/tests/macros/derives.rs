@@ -48,7 +48,12 @@ fn a_generic_member_may_name_a_generic_target() {
 }
 
 #[test]
-fn enums_and_packed_structs_may_be_components() {
+fn enums_unions_and_packed_structs_may_be_components() {
+    #[derive(Component)]
+    union Bits {
+        _byte: u8,
+    }
+
     #[derive(Component)]
     enum Never {}
 
@@ -71,7 +76,7 @@ fn enums_and_packed_structs_may_be_components() {
     let follower = world.spawn(Order::Follow { leader });
     assert_eq!(world.get::<Order>(follower), Some(&Order::Follow { leader }));
     assert_eq!(world.get::<Packed>(leader).map(|packed| (packed.0, packed.1)), Some((2, 3)));
-    assert!(world.query::<&Never>().is_empty());
+    assert!(world.query::<&Never>().is_empty() && world.query::<&Bits>().is_empty());
 }
 
 #[test]

@@ -57,6 +57,16 @@ fn mutable_data_is_read_through_a_view_with_the_same_fields() {
 }
 
 #[test]
+fn its_slices_have_the_same_fields() {
+    let mut world = two_movers();
+    for movers in world.query_mut::<Mover>().iter_slices_mut() {
+        assert_eq!(movers.velocity, [Velocity(10), Velocity(20)]);
+        movers.position.reverse();
+    }
+    assert_eq!(positions(&world), [2, 1]);
+}
+
+#[test]
 fn a_for_each_system_takes_it_with_its_access() {
     #[system(for_each)]
     fn advance(mut mover: Mover, _: Time) {

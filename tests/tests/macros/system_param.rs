@@ -1,5 +1,8 @@
 //! `#[derive(SystemParam)]`
 
+use std::cell::Cell;
+use std::rc::Rc;
+
 use ecs_core::ErrorKind;
 use ecs_core::prelude::*;
 
@@ -108,4 +111,41 @@ fn a_conflict_hidden_in_it_is_refused_in_either_order() {
 fn a_missing_resource_in_it_is_named() {
     let error = World::new().run_system(judge).unwrap_err().to_string();
     assert!(error.contains("judge") && error.contains("Score"), "{error}");
+}
+
+#[test]
+fn it_passes_on_the_need_for_the_main_thread() {
+    #[derive(SystemParam)]
+    struct Screen<'w>(Host<'w, Rc<Cell<u32>>>);
+
+    #[derive(SystemParam)]
+    struct Outer<'w>(Screen<'w>);
+
+    #[system]
+    fn draw(Outer(Screen(frames)): Outer) {
+        frames.set(frames.get() + 1);
+    }
+    let (mut world, mut schedule, mut frames) = (World::with_threads(4), Schedule::new(), Rc::new(Cell::new(0_u32)));
+    world.options_mut().force_parallel = true;
+    schedule.add(draw);
+    (0..50).for_each(|_| schedule.run_with(&mut world, &mut frames).unwrap());
+    assert_eq!(frames.get(), 50);
+}
+
+#[test]
+fn a_single_in_it_skips_the_system() {
+    #[derive(SystemParam)]
+    struct Only<'w>(Single<'w, &'static Position>);
+
+    #[system]
+    fn note(Only(position): Only, mut score: ResMut<Score>) {
+        score.0 += position.0;
+    }
+    let mut world = two_movers();
+    world.run_system(note).unwrap();
+    assert_eq!(score(&world), 0);
+    world.clear();
+    world.spawn(Position(7));
+    world.run_system(note).unwrap();
+    assert_eq!(score(&world), 7);
 }

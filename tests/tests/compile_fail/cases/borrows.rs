@@ -31,6 +31,9 @@ mod world {
     fn query_mut(w: &mut World) { let kept = w.query_mut::<&mut A>(); w.query::<&A>(); touch(kept) } //~ borrow
     fn item_mut(w: &mut World) { let kept = w.query_filtered_mut::<&mut A, ()>().into_iter().next(); w.len(); touch(kept) } //~ borrow
     fn shared(w: &mut World) { let kept = w.query::<Entity>().shared_values::<Team>(); w.clear(); touch(kept) } //~ borrow
+    fn slices(w: &mut World) { let kept = w.query::<&A>().iter_slices().next(); w.clear(); touch(kept) } //~ borrow
+    fn threads(w: World) { let kept = w.threads(); drop(w); touch(kept) } //~ borrow
+    fn restored(w: &mut World, s: &mut Schedule, past: &ecs_core::snapshot::Snapshot) { let kept = w.resource::<R>(); _ = w.restore(s, past); touch(kept) } //~ borrow
     fn dropped(w: World) { let kept = w.query::<Reads>().single(); drop(w); touch(kept) } //~ borrow
     fn frame(w: &mut World, e: Entity) { let kept = w.get::<A>(e); _ = Schedule::new().dispatch(w); touch(kept) } //~ borrow
     fn skipped(w: &mut World) { let kept = w.skipped_commands().next(); w.clear(); touch(kept) } //~ borrow
@@ -57,6 +60,10 @@ mod query {
     fn for_each(mut q: Q) { let mut kept = None; q.for_each(|a| kept = Some(a)); _ = q.iter(); touch(kept) } //~ borrow
     fn for_each_and_get(mut q: Q, e: Entity) { q.for_each(|a| touch((a, q.get(e)))) } //~ borrow
     fn parallel(mut q: Q) { let kept = Mutex::new(None); q.par_for_each(|a| *kept.lock().unwrap() = Some(a)); _ = q.iter(); touch(kept) } //~ borrow
+    fn disjoint(mut q: Q, e: Entity) { let kept = q.get_disjoint_mut([e]); q.get(e); touch(kept) } //~ borrow
+    fn sorted(mut q: Q) { let kept = q.iter_mut().sorted_by_key(|a| a.0); _ = q.iter(); touch(kept) } //~ borrow
+    fn slices(mut q: Q) { let kept = q.iter_slices_mut().next(); _ = q.iter(); touch(kept) } //~ borrow
+    fn set(mut s: QuerySet<(Query<&A>, Q)>) { let kept = s.get::<0>().single(); s.get::<1>(); touch(kept) } //~ borrow
     fn reborrow(mut q: Q) { let kept = q.reborrow(); _ = q.iter(); touch(kept) } //~ borrow
     fn optional(mut q: Query<Option<&mut A>>, e: Entity) { let kept = q.get(e); q.get_mut(e); touch(kept) } //~ borrow
     fn bit(mut q: Query<EnabledMut<Bit>>, e: Entity) { let kept = q.get_mut(e); q.get_mut(e); touch(kept) } //~ borrow
@@ -81,6 +88,9 @@ mod parameters {
     #[system] fn writer(_: EventWriter<'static, Hit>) {} //~ borrow
     #[system] fn hierarchy(_: Hierarchy<'static>) {} //~ borrow
     #[system] fn walk(_: Propagate<'static, &Bit, A>) {} //~ borrow
+    #[system] fn host(_: Host<'static, u8>) {} //~ borrow
+    #[system] fn threads(_: Threads<'static>) {} //~ borrow
+    #[system] fn set(_: QuerySet<(Query<'static, &A>,)>) {} //~ borrow
     #[system] fn derived(_: Both<'static>) {} //~ borrow
     #[system] fn world(_: WorldForever) {} //~ borrow
     #[system] fn state(_: &mut SystemState<'static>) {} //~ borrow
@@ -100,12 +110,25 @@ mod parameters {
     #[system(for_each)] fn in_argument<'a>(a: &'a A, #[arg] kept: &'a Mutex<Vec<&'a A>>) { kept.lock().unwrap().push(a) } //~ borrow
 
     fn res_twice(mut r: ResMut<R>) { let kept = &*r; r.0 = 1; touch(kept) } //~ borrow
+    fn host_twice(mut h: Host<A>) { let kept = &*h; h.0 = 1; touch(kept) } //~ borrow
     fn local_twice(mut l: Local<A>) { let kept = &*l; l.0 = 1; touch(kept) } //~ borrow
     fn single_twice(mut s: Single<&mut A>) { let kept = &**s; s.0 = 1; touch(kept) } //~ borrow
     fn commands_twice(mut c: Commands) { let kept = c.reborrow(); c.spawn(()); touch(kept) } //~ borrow
     fn writer_twice(mut w: EventWriter<Hit>) { let kept = w.reborrow(); w.send(Hit); touch(kept) } //~ borrow
     fn reader_twice(mut r: EventReader<Hit>) { let kept = r.read(); r.read_all(); touch(kept) } //~ borrow
     fn parent_value(mut walk: Propagate<&Bit, A>) { let kept = Mutex::new(None); walk.run(|a, _| { *kept.lock().unwrap() = a; A(0) }) } //~ borrow
+}
+
+mod parallel_loops {
+    use super::*;
+
+    fn rows(mut q: Query<&mut A>) { let kept = Mutex::new(None); q.par().for_each(|a| *kept.lock().unwrap() = Some(a)); _ = q.iter(); touch(kept) } //~ borrow
+    fn folded(mut q: Query<&mut A>) { let kept = q.par_fold(|| None, |_, a| Some(a), Option::or); _ = q.iter(); touch(kept) } //~ borrow
+    fn items(t: Threads, v: &mut [u8]) { let kept = t.par_mut(v).fold(|| None, |_, a| Some(a), Option::or); touch(&*v); touch(kept) } //~ borrow
+    fn scratch(t: Threads, v: &[u8]) { t.par(v).scratch(|| 0).fold(|| None, |_, (_, s)| Some(s), Option::or); } //~ borrow
+    fn commands(t: Threads, v: &[u8], mut c: Commands) { t.par(v).with(&mut c).fold(|| None, |_, (_, c)| Some(c), Option::or); } //~ borrow
+    fn events(t: Threads, v: &[u8], mut w: EventWriter<Hit>) { t.par(v).with(&mut w).fold(|| None, |_, (_, w)| Some(w), Option::or); } //~ borrow
+    fn unlent(t: Threads, v: &[u8], mut c: Commands) { t.par(v).for_each(|_| touch(c.spawn(()))) } //~ borrow
 }
 
 mod deferred {
@@ -117,6 +140,7 @@ mod deferred {
     fn edited(mut c: Commands, e: Entity) { c.edit::<A>(e, |a| keep(a)) } //~ borrow
     fn hook_world(hook: Hook) { keep(hook.world()) } //~ borrow
     fn hook_queue(mut hook: Hook) { let a = hook.world().get::<A>(hook.entity()); hook.queue(move |_| touch(a)) } //~ borrow
+    fn lent(s: &mut Schedule, w: &mut World, a: &A) { _ = s.run_with(w, &mut Some(a)) } //~ borrow
     fn condition(s: System, a: &A) -> System { s.run_if(move || a.0 > 0) } //~ borrow
 }
 
