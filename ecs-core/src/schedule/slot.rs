@@ -128,6 +128,13 @@ impl Gate {
         Self { owner, group, condition: Mutex::new(condition) }
     }
 
+    pub(super) fn owner_name(&self) -> &str {
+        match &self.owner {
+            Owner::System(id) => &id.name,
+            Owner::Group(_) | Owner::Removed => self.group.name,
+        }
+    }
+
     pub(super) fn condition(&mut self) -> &mut Runner {
         unshared(&mut self.condition)
     }

@@ -28,7 +28,7 @@ impl Schedule {
             }
             Step::Playback(_) | Step::Hooks { .. } => Ok(()),
             Step::Gated(gate, steps) => {
-                let title = format!("if the condition of {} holds", self.gates[gate.get()].group.name);
+                let title = format!("if the condition of {} holds", self.gates[gate.get()].owner_name());
                 self.write_block(f, &title, steps, depth)
             }
             Step::Fixed(steps) => self.write_block(f, "for each fixed step", steps, depth),

@@ -135,3 +135,17 @@ fn hooks_keep_their_order_under_dispatch() {
         assert_eq!(take_log(&mut world), "(aa)(aa)");
     });
 }
+
+#[test]
+fn a_rollback_restores_which_hooks_are_due() {
+    on_each_world(|mut world| {
+        let mut schedule = Schedule::new();
+        let other = say("b").on_start(say("(")).run_if(|open: Res<Open>| !open.0);
+        assert_eq!(frame(schedule.add((hooked().run_if(is_open), other)), &mut world), "(a");
+        let running = world.snapshot(&mut schedule).unwrap();
+        for _ in 0..2 {
+            assert_eq!(frames(&mut schedule, &mut world, [true, false]), ["a", ")(b"]);
+            world.restore(&mut schedule, &running).unwrap();
+        }
+    });
+}

@@ -6,10 +6,10 @@ mod host;
 
 use ecs_core::prelude::*;
 
-#[derive(Resource, Default)]
+#[derive(Resource, Clone, Default)]
 struct Log(String);
 
-#[derive(Resource)]
+#[derive(Resource, Clone)]
 struct Open(bool);
 
 fn is_open(open: Res<Open>) -> bool {
