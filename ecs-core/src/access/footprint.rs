@@ -30,6 +30,7 @@ impl Mode {
 
 /// Something that jobs can conflict over.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(clippy::enum_variant_names, reason = "`JobData` is the name of the public type")]
 pub(crate) enum Data {
     Component(&'static ComponentInfo),
     Resource(ResourceType),

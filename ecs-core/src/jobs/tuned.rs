@@ -164,6 +164,7 @@ impl<R: Rows> Rows for Option<R> {
     type Item = Option<R::Item>;
 
     #[inline(always)]
+    #[allow(clippy::manual_map, reason = "`map` and its closure are not sure to be inlined")]
     unsafe fn row(&mut self, index: usize) -> Self::Item {
         match self {
             // SAFETY: as the caller promises.

@@ -146,8 +146,8 @@ impl<'w, D: QueryData> Iterator for QueryIterMut<'w, D> {
 
     #[inline]
     fn fold<A, G: FnMut(A, Self::Item) -> A>(self, start: A, mut step: G) -> A {
-        // SAFETY: as in `next`.
         self.0.fold_rows::<true, A>(start, |folded, pointers, row| {
+            // SAFETY: as in `next`.
             step(folded, unsafe { D::slices(pointers, row, 1).row(0) })
         })
     }

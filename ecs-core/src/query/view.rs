@@ -292,6 +292,7 @@ impl<'s, D: QueryData, F: QueryFilter, B: FnMut(D::Item<'s>)> Loop for EachRun<'
                 D::slices(D::locate(&mut columns), run.start(), run.len()).sweep::<BLOCKS>(
                     run.len(),
                     #[inline(always)]
+                    #[allow(clippy::redundant_closure, reason = "it carries the attribute")]
                     |item| body(item),
                 )
             };

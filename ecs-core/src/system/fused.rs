@@ -22,8 +22,8 @@ pub(crate) type Members = u32;
 const TILE_BYTES: usize = 128 << 10;
 /// Below this the rows stay in the cache anyway.
 const FEWEST_ROWS: usize = 4096;
-/// A body that takes longer for a row hardly waits for memory.
-const HEAVIEST_ROW_NANOS: f32 = 1000.0;
+/// A body that takes longer for a row hardly waits for memory. The times of a debug build say nothing about that.
+const HEAVIEST_ROW_NANOS: f32 = if cfg!(debug_assertions) { f32::INFINITY } else { 1000.0 };
 
 impl Runner {
     /// Why it can never be fused, if it cannot.

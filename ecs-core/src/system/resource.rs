@@ -79,13 +79,9 @@ macro_rules! resource_param {
             #[inline]
             #[allow(unused_mut, reason = "only `ResMut` needs it")]
             unsafe fn fetch<'w>((): &'w (), context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+                let found = context.scope().storage.resources.get::<R>();
                 // SAFETY: the system has the access that it declared, and no other parameter of it conflicts.
-                Ok(context
-                    .scope()
-                    .storage
-                    .resources
-                    .get::<R>()
-                    .map(|mut resource| $name(unsafe { resource.$borrow() })))
+                Ok(found.map(|mut resource| $name(unsafe { resource.$borrow() })))
             }
         }
 

@@ -202,6 +202,7 @@ impl World {
         if !batch.is_empty() {
             self.flight.wait_for_all();
         }
+        #[allow(clippy::manual_try_fold, reason = "an error must not stop the rest of the batch")]
         batch.into_iter().fold(Ok(()), |outcome, (entity, item)| match self.storage().locate(entity) {
             Some(at) => outcome.and(change(self, entity, at, item)),
             None => outcome,

@@ -93,7 +93,8 @@ fn zero_sized_and_over_aligned_values_are_aligned_and_dropped_once() -> Result {
             commands.despawn(entities[2]);
         })?;
         world.shrink_to_fit();
-        let is_sound = |value: &&Aligned<SIZE>| std::ptr::from_ref(*value).addr() % 64 == 0 && value.0 == [7; SIZE];
+        let is_sound =
+            |value: &&Aligned<SIZE>| std::ptr::from_ref(*value).addr().is_multiple_of(64) && value.0 == [7; SIZE];
         assert_eq!(world.query::<&Aligned<SIZE>>().iter().filter(is_sound).count(), 200);
         assert_eq!(DROPS.swap(0, Relaxed), 2);
         drop(world);

@@ -1,4 +1,5 @@
 //! Random operations on real worlds: against the model, and in batches against one by one.
+#![allow(clippy::unit_arg, reason = "one of the bundles is `()`")]
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
