@@ -43,6 +43,7 @@ macro_rules! pieces_of {
 // SAFETY: it adds a number.
 unsafe impl<S: Source> Source for Enumerate<S> {
     type Item<'row> = (usize, S::Item<'row>);
+    const SHOWS_BATCHES: bool = S::SHOWS_BATCHES;
     pieces_of!(0);
 
     #[inline(always)]
@@ -69,6 +70,7 @@ unsafe impl<S: Source> Source for Enumerate<S> {
 // SAFETY: each batch has scratch space of its own, and its rows take turns.
 unsafe impl<S: Source, T: 'static, M: Fn() -> T + Sync> Source for Scratch<S, M> {
     type Item<'row> = (S::Item<'row>, &'row mut T);
+    const SHOWS_BATCHES: bool = true;
     pieces_of!(source);
 
     #[inline(always)]
@@ -98,6 +100,7 @@ unsafe impl<S: Source, T: 'static, M: Fn() -> T + Sync> Source for Scratch<S, M>
 unsafe impl<S: Source, L: Lend> Source for Lending<S, L> {
     type Item<'row> = (S::Item<'row>, L::Item<'row>);
     type Piece = (S::Piece, L::Buffer);
+    const SHOWS_BATCHES: bool = S::SHOWS_BATCHES;
 
     fn rows(&self) -> usize {
         self.source.rows()

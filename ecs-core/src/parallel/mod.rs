@@ -30,6 +30,10 @@ pub unsafe trait Source: Sync {
     #[doc(hidden)]
     type Piece: Send;
 
+    /// Whether a row can tell where its batch began.
+    #[doc(hidden)]
+    const SHOWS_BATCHES: bool = false;
+
     #[doc(hidden)]
     fn rows(&self) -> usize;
 
@@ -112,6 +116,14 @@ impl<'w, S: Source> ParLoop<'w, S> {
     }
 
     /// Yields `(item, &mut scratch)`. Each batch makes its own, which goes from row to row as they leave it.
+    ///
+    /// No row can keep it:
+    ///
+    /// ```compile_fail
+    /// # use ecs_core::prelude::*;
+    /// let world = World::new();
+    /// world.threads().par(&[1]).scratch(|| 0).fold(|| None, |_, (_, scratch)| Some(scratch), Option::or);
+    /// ```
     pub fn scratch<T: 'static, M: Fn() -> T + Sync>(self, make: M) -> ParLoop<'w, Scratch<S, M>> {
         self.adapt(|source| Scratch { source, make })
     }
@@ -119,7 +131,7 @@ impl<'w, S: Source> ParLoop<'w, S> {
     /// Calls `body` for each row, on as many of the world's threads as pay off.
     #[track_caller]
     pub fn for_each(self, body: impl for<'row> Fn(S::Item<'row>) + Sync) {
-        self.run(|source, piece, rows, shape| {
+        self.run(S::SHOWS_BATCHES, |source, piece, rows, shape| {
             // SAFETY: `run` gives each row once, and the body works for every lifetime.
             unsafe {
                 source.batch(
@@ -143,7 +155,7 @@ impl<'w, S: Source> ParLoop<'w, S> {
         step: impl for<'row> Fn(A, S::Item<'row>) -> A + Sync,
         merge: impl FnMut(A, A) -> A,
     ) -> A {
-        let batches = self.run(|source, piece, rows, shape| {
+        let batches = self.run(true, |source, piece, rows, shape| {
             let mut folded = Some(start());
             // SAFETY: `run` gives each row once, and the step works for every lifetime. It leaves a value behind,
             // unless it panics, which ends the batch.
@@ -165,9 +177,9 @@ impl<'w, S: Source> ParLoop<'w, S> {
         ParLoop { source: adapt(self.source), batch_size: self.batch_size, workers: self.workers, costs: self.costs }
     }
 
-    /// Gives the results of the batches, in order.
+    /// Gives the results of the batches, in order. Unless kept `apart`, those of one piece are run as one.
     #[track_caller]
-    fn run<T: Send, B>(mut self, batch: B) -> impl Iterator<Item = T> + use<T, S, B>
+    fn run<T: Send, B>(mut self, apart: bool, batch: B) -> impl Iterator<Item = T> + use<T, S, B>
     where
         B: Fn(&S, &mut S::Piece, Range<usize>, LoopShape) -> T + Sync,
     {
@@ -175,8 +187,10 @@ impl<'w, S: Source> ParLoop<'w, S> {
         let (rows, mut pieces) = (source.rows(), Pieces::default());
         self.workers.split_measured(self.costs, Location::caller(), rows, rows.div_ceil(size), &|batches| {
             let (mut piece, first) = (source.begin_piece(), batches.start);
-            let rows_of = |batch: usize| batch * size..rows.min((batch * size).saturating_add(size));
-            let results: Vec<T> = batches.map(|number| batch(source, &mut piece, rows_of(number), shape)).collect();
+            let step = if apart { 1 } else { batches.len().max(1) };
+            let border = |number: usize| rows.min(number.saturating_mul(size));
+            let ranges = batches.step_by(step).map(|number| border(number)..border(number + step));
+            let results: Vec<T> = ranges.map(|rows| batch(source, &mut piece, rows, shape)).collect();
             pieces.push(first, (piece, results));
         });
         let mut all = Vec::new();

@@ -78,7 +78,7 @@ fn scratch_space_lasts_for_exactly_one_batch() {
         let numbers = same_at_any_split(|mut world| {
             spawn_numbers(&mut world, 500);
             let mut numbers = world.query_mut::<&mut Number>();
-            numbers.par().batch_size(asked).scratch(|| 0).for_each(|(number, earlier_rows)| {
+            numbers.par().batch_size(asked).scratch(|| 0).enumerate().for_each(|(_, (number, earlier_rows))| {
                 number.0 = *earlier_rows;
                 *earlier_rows += 1;
             });
@@ -86,6 +86,19 @@ fn scratch_space_lasts_for_exactly_one_batch() {
         });
         assert!(numbers.into_iter().eq((0..500).map(|row| row % size)));
     }
+}
+
+#[test]
+fn scratch_space_lasts_for_one_batch_when_events_are_lent_after_it() {
+    #[system]
+    fn count(threads: Threads, mut events: EventWriter<Seen>) {
+        threads.par(&[(); 100]).scratch(|| 0).with(&mut events).for_each(|((_, earlier_rows), mut events)| {
+            events.send(Seen(*earlier_rows));
+            *earlier_rows += 1;
+        });
+    }
+    let sent = same_at_any_split(|mut world| world.run_system(count).map(|()| seen(&world)).unwrap());
+    assert!(sent.into_iter().eq((0..100).map(|row| row % 10)));
 }
 
 #[test]
