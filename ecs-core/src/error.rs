@@ -132,7 +132,7 @@ impl Error {
 }
 
 /// Runs user code, and turns its panic into an error that begins with `who`.
-#[inline]
+#[inline(always)]
 pub(crate) fn catch<T>(who: &str, user_code: impl FnOnce() -> Result<T>) -> Result<T> {
     panic::catch_unwind(AssertUnwindSafe(user_code)).unwrap_or_else(|payload| Err(Error::from_panic(who, payload)))
 }

@@ -37,6 +37,21 @@ pub(crate) struct Allocator {
     alive: usize,
 }
 
+/// Finds entities, for a loop that wants the slots' address in a register.
+#[derive(Clone, Copy)]
+pub(crate) struct Locator<'a>(&'a [Slot]);
+
+impl Locator<'_> {
+    /// The table is `NONE` for an id that a vacant slot has yet to give.
+    #[inline(always)]
+    pub(crate) fn slot_of(self, entity: Entity) -> Option<Location> {
+        self.0
+            .get(entity.index() as usize)
+            .filter(|slot| slot.generation == entity.generation())
+            .map(|slot| slot.location)
+    }
+}
+
 impl Allocator {
     pub(crate) const fn new() -> Self {
         Self { slots: Vec::new(), vacant: Row::NONE, alive: 0 }
@@ -49,8 +64,12 @@ impl Allocator {
 
     #[inline(always)]
     pub(crate) fn locate(&self, entity: Entity) -> Option<Location> {
-        let slot = self.slots.get(entity.index() as usize)?;
-        (slot.generation == entity.generation() && slot.location.table != TableId::NONE).then_some(slot.location)
+        self.locator().slot_of(entity).filter(|at| at.table != TableId::NONE)
+    }
+
+    #[inline(always)]
+    pub(crate) fn locator(&self) -> Locator<'_> {
+        Locator(&self.slots)
     }
 
     #[inline]

@@ -8,7 +8,7 @@ use std::num::NonZeroU64;
 
 use crate::error::{Error, ErrorKind};
 
-pub(crate) use allocator::{Allocator, Location, Row, TableId};
+pub(crate) use allocator::{Allocator, Location, Locator, Row, TableId};
 pub use map::MapEntities;
 
 /// Generations with this bit set belong to placeholders, and are never alive.

@@ -69,16 +69,24 @@ impl JobCost {
         self.0.value.is_some_and(|nanos| nanos < HAND_OVER_NANOS)
     }
 
-    /// Without a pool there is nothing to decide, so nothing is measured.
-    #[inline]
-    pub(crate) fn measure<T>(&mut self, has_pool: bool, work: impl FnOnce() -> T) -> T {
-        let stopwatch = (has_pool && self.0.wants_sample()).then(Stopwatch::start);
-        let result = work();
+    /// Whether it is cheap and its next run need not be timed. A yes counts as that run.
+    #[inline(always)]
+    pub(crate) fn take_untimed_cheap_run(&mut self) -> bool {
+        self.is_cheap() && !self.0.wants_sample()
+    }
+
+    /// A stopwatch for `finish`, if this run is to be timed. Without a pool there is nothing to decide, so none is.
+    #[inline(always)]
+    pub(crate) fn start(&mut self, has_pool: bool) -> Option<Stopwatch> {
+        (has_pool && self.0.wants_sample()).then(Stopwatch::start)
+    }
+
+    #[inline(always)]
+    pub(crate) fn finish(&mut self, stopwatch: Option<Stopwatch>) {
         if let Some(stopwatch) = stopwatch {
             let nanos = stopwatch.nanos() as f32;
             self.0.record(nanos, nanos);
         }
-        result
     }
 }
 

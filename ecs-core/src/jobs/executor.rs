@@ -110,7 +110,7 @@ impl Executor {
     }
 
     /// Runs user code here and now, as a job that nothing holds up.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn run_in_place<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         Running { executor: self.id, job: JobId::IN_PLACE }.during(|| catch("it", work))
     }

@@ -131,7 +131,7 @@ impl Running {
     }
 
     /// Makes this the current job while `work` runs, which must not unwind.
-    #[inline]
+    #[inline(always)]
     pub(super) fn during<T>(self, work: impl FnOnce() -> T) -> T {
         let outer = RUNNING.replace(self);
         let result = work();

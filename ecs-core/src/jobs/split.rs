@@ -16,6 +16,8 @@ use crate::index::scramble;
 
 /// More pieces even out the threads' loads; each costs a little.
 const PIECES_PER_THREAD: usize = 24;
+/// A first run may well be tiny.
+const UNMEASURED_PIECES_PER_THREAD: usize = 2;
 /// A piece should outlast the cost of claiming it many times over.
 const MIN_PIECE_NANOS: f32 = 3_000.0;
 
@@ -42,7 +44,8 @@ impl Workers<'_> {
         let worthwhile = match cost.nanos_for(rows).filter(|_| !self.options.is_forced()) {
             Some(nanos) if nanos < HAND_OVER_NANOS => return 1,
             Some(nanos) => (nanos / MIN_PIECE_NANOS) as usize,
-            None => usize::MAX,
+            None if self.options.is_forced() => usize::MAX,
+            None => self.executor.width() * UNMEASURED_PIECES_PER_THREAD,
         };
         match self.executor.width() {
             1 => 1,
@@ -52,7 +55,7 @@ impl Workers<'_> {
 
     /// The part of `0..count` that one of `pieces` takes.
     pub(crate) fn share(count: usize, piece: usize, pieces: usize) -> Range<usize> {
-        let border = |piece: usize| (count as u128 * piece as u128 / pieces as u128) as usize;
+        let border = |piece: usize| count / pieces * piece + count % pieces * piece / pieces;
         border(piece)..border(piece + 1)
     }
 

@@ -29,7 +29,7 @@ pub(crate) trait Loop {
 
     /// # Safety
     /// As each implementation says.
-    unsafe fn run<const BLOCKS: bool>(self) -> Self::Output;
+    unsafe fn run<const SHAPE: u8>(self) -> Self::Output;
 }
 
 impl LoopShape {
@@ -38,23 +38,23 @@ impl LoopShape {
     #[inline(always)]
     pub(crate) unsafe fn run<L: Loop>(self, work: L) -> L::Output {
         #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2"))]
-        unsafe fn tuned<const BLOCKS: bool, L: Loop>(work: L) -> L::Output {
+        unsafe fn tuned<const SHAPE: u8, L: Loop>(work: L) -> L::Output {
             // SAFETY: as the caller promises.
-            unsafe { work.run::<BLOCKS>() }
+            unsafe { work.run::<SHAPE>() }
         }
 
         #[inline(never)]
         unsafe fn baseline<L: Loop>(work: L) -> L::Output {
             // SAFETY: as the caller promises.
-            unsafe { work.run::<false>() }
+            unsafe { work.run::<{ LoopShape::Baseline as u8 }>() }
         }
 
         // SAFETY: as the caller promises.
         unsafe {
             if TUNED {
                 match self {
-                    Self::Plain => return tuned::<false, L>(work),
-                    Self::Blocks => return tuned::<true, L>(work),
+                    Self::Plain => return tuned::<{ LoopShape::Plain as u8 }, L>(work),
+                    Self::Blocks => return tuned::<{ LoopShape::Blocks as u8 }, L>(work),
                     Self::Baseline => {}
                 }
             }
@@ -104,12 +104,12 @@ pub trait Rows: Sized {
     /// Calls `body` for each row, in order, compiled as part of the caller.
     ///
     /// # Safety
-    /// There are `len` rows.
+    /// There are `len` rows, and the processor can run the `LoopShape` that `SHAPE` numbers.
     #[inline(always)]
-    unsafe fn sweep<const BLOCKS: bool>(self, len: usize, mut body: impl FnMut(Self::Item)) {
+    unsafe fn sweep<const SHAPE: u8>(self, len: usize, mut body: impl FnMut(Self::Item)) {
         // SAFETY: as the caller promises.
         unsafe {
-            (self,).sweep::<BLOCKS>(
+            (self,).sweep::<SHAPE>(
                 len,
                 #[inline(always)]
                 |(item,)| body(item),
@@ -134,9 +134,9 @@ impl<R: Rows, F: FnMut(R::Item)> Loop for OneSweep<R, F> {
     type Output = ();
 
     #[inline(always)]
-    unsafe fn run<const BLOCKS: bool>(self) {
+    unsafe fn run<const SHAPE: u8>(self) {
         // SAFETY: `drive` was promised the rows.
-        unsafe { self.0.sweep::<BLOCKS>(self.1, self.2) };
+        unsafe { self.0.sweep::<SHAPE>(self.1, self.2) };
     }
 }
 
@@ -218,33 +218,45 @@ macro_rules! rows_tuple {
             }
 
             #[inline(always)]
-            unsafe fn sweep<const BLOCKS: bool>(self, len: usize, body: impl FnMut(Self::Item)) {
-                #[inline(always)]
-                unsafe fn columns<const BLOCKS: bool, $($T: Rows,)* F: FnMut(($($T::Item,)*))>($(mut $t: $T,)* len: usize, mut body: F) {
-                    let mut index = 0;
-                    while BLOCKS && index + BLOCK_ROWS <= len {
-                        let mut offset = 0;
-                        while offset < BLOCK_ROWS {
-                            // SAFETY: each row of the whole blocks, once.
-                            body(unsafe { ($($t.row(index + offset),)*) });
-                            offset += 1;
-                        }
-                        end_block();
-                        index += BLOCK_ROWS;
-                    }
-                    let (mut offset, rest) = (0, if BLOCKS { len % BLOCK_ROWS } else { len });
-                    while offset < rest {
-                        // SAFETY: each of the other rows, once.
-                        body(unsafe { ($($t.row(index + offset),)*) });
-                        offset += 1;
+            unsafe fn sweep<const SHAPE: u8>(self, len: usize, body: impl FnMut(Self::Item)) {
+                // Each has one caller, so LLVM inlines it, and late enough to keep what its arguments say about
+                // aliasing. Forced inlining comes too early for that.
+                #[inline]
+                unsafe fn baseline<$($T: Rows),*>($(mut $t: $T,)* len: usize, mut body: impl FnMut(($($T::Item,)*))) {
+                    for index in 0..len {
+                        // SAFETY: each row, once.
+                        body(unsafe { ($($t.row(index),)*) });
                     }
                 }
 
-                // rustc would inline a direct call, and forget that the arguments do not alias. LLVM, which sees
-                // through the pointer, remembers.
-                let columns: unsafe fn($($T,)* usize, _) = columns::<BLOCKS, $($T,)* _>;
-                // SAFETY: the caller vouches for the rows.
-                unsafe { columns($(self.$i,)* len, body) };
+                #[inline]
+                #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2"))]
+                unsafe fn tuned<const SHAPE: u8, $($T: Rows),*>($(mut $t: $T,)* len: usize, mut body: impl FnMut(($($T::Item,)*))) {
+                    let mut done = 0;
+                    if SHAPE == LoopShape::Blocks as u8 {
+                        while done + BLOCK_ROWS <= len {
+                            for offset in 0..BLOCK_ROWS {
+                                // SAFETY: each row of the whole blocks, once.
+                                body(unsafe { ($($t.row(done + offset),)*) });
+                            }
+                            end_block();
+                            done += BLOCK_ROWS;
+                        }
+                    }
+                    for offset in 0..if SHAPE == LoopShape::Blocks as u8 { len % BLOCK_ROWS } else { len } {
+                        // SAFETY: each of the other rows, once.
+                        body(unsafe { ($($t.row(done + offset),)*) });
+                    }
+                }
+
+                // SAFETY: the caller vouches for the rows and the processor.
+                unsafe {
+                    if const { SHAPE == LoopShape::Baseline as u8 } {
+                        baseline($(self.$i,)* len, body);
+                    } else {
+                        tuned::<SHAPE, $($T),*>($(self.$i,)* len, body);
+                    }
+                }
             }
         }
     };

@@ -20,6 +20,8 @@ pub(crate) struct Tuner {
     fastest: LoopShape,
     in_trial: bool,
     timed: bool,
+    /// Whether the latest run was on one thread, outside a trial.
+    is_routine: bool,
     nanos: AtomicU64,
     /// For each candidate, the bits of its lowest time for a row. Positive floats sort as their bits do.
     best: [AtomicU32; CANDIDATES.len()],
@@ -35,6 +37,7 @@ impl Tuner {
             fastest: LoopShape::Baseline,
             in_trial: false,
             timed: false,
+            is_routine: false,
             nanos: AtomicU64::new(0),
             best: [const { AtomicU32::new(u32::MAX) }; _],
         }
@@ -55,9 +58,20 @@ impl Tuner {
         }
     }
 
-    #[inline]
+    /// The shape for a whole run over the same rows as the latest, if there is nothing to decide or measure in it.
+    /// Such a run needs no `begin` or `end`.
+    #[inline(always)]
+    pub(crate) fn routine(&mut self, workers: Workers<'_>) -> Option<LoopShape> {
+        if !self.is_routine || workers.options.is_forced() || self.cost.wants_sample() {
+            return None;
+        }
+        self.runs += 1;
+        self.shape = if workers.options.tuned_loop { self.fastest } else { LoopShape::Baseline };
+        Some(self.shape)
+    }
+
     pub(crate) fn begin(&mut self, workers: Workers<'_>, rows: usize) {
-        if self.runs == RUNS_BETWEEN_TRIALS || rows / 4 > self.rows_at_trial {
+        if self.runs >= RUNS_BETWEEN_TRIALS || rows / 4 > self.rows_at_trial {
             self.runs = 0;
             self.rows_at_trial = rows;
             self.best = [const { AtomicU32::new(u32::MAX) }; _];
@@ -84,8 +98,9 @@ impl Tuner {
     }
 
     #[inline]
-    pub(crate) fn end(&mut self, rows: usize) {
+    pub(crate) fn end(&mut self, rows: usize, was_one_piece: bool) {
         self.runs += 1;
+        self.is_routine = was_one_piece && !self.in_trial;
         if self.timed {
             self.cost.record(rows, std::mem::take(self.nanos.get_mut()));
             if self.in_trial {

@@ -6,12 +6,12 @@ use std::ptr::NonNull;
 use std::slice;
 
 use super::description::Use;
-use super::state::MatchIndex;
+use super::state::{MatchIndex, Place};
 use super::{Builder, Condition, QueryState};
 use crate::component::{Component, ComponentInfo, assert_mutable};
 use crate::entity::Entity;
 use crate::jobs::Rows;
-use crate::storage::{Column, ColumnIndex, Table, Version};
+use crate::storage::{Address, Column, ColumnIndex, Table, Version};
 use crate::tuples::for_each_tuple;
 
 /// What a [`Query`](super::Query) yields: `&T`, `&mut T`, an `Option` of either, [`Entity`], [`Has<T>`],
@@ -74,9 +74,11 @@ pub unsafe trait ReadOnlyQueryData: QueryData {}
 /// Hands out the columns of a query's terms in one table, one after another.
 pub struct TableColumns<'a> {
     table: &'a Table,
-    next: *const ColumnIndex,
+    next: *const Place,
     pub(super) now: Version,
     stamp: Stamp,
+    /// The address of the next term's values, where the caller had it at hand, if that term is required.
+    known: Option<Address>,
 }
 
 /// What to mark as changed in each column that is located for writing.
@@ -98,19 +100,30 @@ impl<'a> TableColumns<'a> {
         now: Version,
     ) -> Self {
         debug_assert_eq!(width, state.description().terms.len());
-        Self::among(state.columns(), matched, width, table, now)
+        Self::among(state.places(), matched, width, table, now)
     }
 
-    /// Like `new`, for a loop that has fetched the state's `columns` once.
+    /// Like `new`, for a loop that has fetched the state's `places` once.
     #[inline(always)]
     pub(crate) fn among(
-        columns: &'a [ColumnIndex],
+        places: &'a [Place],
         matched: MatchIndex,
         width: usize,
         table: &'a Table,
         now: Version,
     ) -> Self {
-        Self { table, next: columns.as_ptr().wrapping_add(matched.get() * width), now, stamp: Stamp::Nothing }
+        Self {
+            table,
+            next: places.as_ptr().wrapping_add(matched.get() * width),
+            now,
+            stamp: Stamp::Nothing,
+            known: None,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn starting_at(self, first: Address) -> Self {
+        Self { known: Some(first), ..self }
     }
 
     #[inline(always)]
@@ -126,31 +139,50 @@ impl<'a> TableColumns<'a> {
     /// # Safety
     /// The query has another term.
     #[inline(always)]
-    unsafe fn optional(&mut self) -> Option<&'a Column> {
-        // SAFETY: as the caller promises. `NONE` is out of range.
+    unsafe fn next_place(&mut self) -> Place {
+        self.known = None;
+        // SAFETY: as the caller promises.
         unsafe {
-            let index = self.next.read();
             self.next = self.next.add(1);
-            self.table.columns().get(index.get())
+            self.next.sub(1).read()
         }
     }
 
     /// # Safety
     /// The query has another term, and requires its component.
     #[inline(always)]
-    pub(super) unsafe fn required(&mut self) -> &'a Column {
+    pub(super) unsafe fn column(&mut self) -> &'a Column {
         // SAFETY: as the caller promises.
-        unsafe { self.optional().unwrap_unchecked() }
+        unsafe { self.table.columns().get_unchecked(self.next_place().column.get()) }
     }
 
+    /// # Safety
+    /// The query has another term, and requires its component.
     #[inline(always)]
-    fn for_writing<T>(&self, column: &Column) -> NonNull<T> {
+    unsafe fn required_values<T, const WRITE: bool>(&mut self) -> NonNull<T> {
+        let known = self.known;
+        // SAFETY: as the caller promises.
+        let values = unsafe { self.values::<T, WRITE>().unwrap_unchecked() };
+        known.map_or(values, |known| known.0.cast())
+    }
+
+    /// The next term's values, if the table has that column.
+    ///
+    /// # Safety
+    /// The query has another term.
+    #[inline(always)]
+    unsafe fn values<T, const WRITE: bool>(&mut self) -> Option<NonNull<T>> {
+        // SAFETY: as the caller promises.
+        let place = unsafe { self.next_place() };
+        let data = place.data?.0.cast();
+        // SAFETY: a term with values has a column.
+        let column = || unsafe { self.table.columns().get_unchecked(place.column.get()) };
         match self.stamp {
-            Stamp::Nothing => {}
-            Stamp::Row(row) => column.stamp_row(row, self.now),
-            Stamp::Whole => column.stamp_whole(self.now),
+            Stamp::Row(row) if WRITE => column().stamp_row(row, self.now),
+            Stamp::Whole if WRITE => column().stamp_whole(self.now),
+            _ => {}
         }
-        column.data().cast()
+        Some(data)
     }
 }
 
@@ -189,7 +221,7 @@ unsafe impl<T: Component> QueryData for &T {
     #[inline(always)]
     unsafe fn locate(columns: &mut TableColumns<'_>) -> NonNull<T> {
         // SAFETY: our term is next, and is required.
-        unsafe { columns.required() }.data().cast()
+        unsafe { columns.required_values::<T, false>() }
     }
 }
 // SAFETY: it only reads.
@@ -205,8 +237,7 @@ unsafe impl<T: Component> QueryData for &mut T {
     #[inline(always)]
     unsafe fn locate(columns: &mut TableColumns<'_>) -> NonNull<T> {
         // SAFETY: our term is next, and is required.
-        let column = unsafe { columns.required() };
-        columns.for_writing(column)
+        unsafe { columns.required_values::<T, true>() }
     }
 }
 
@@ -249,7 +280,7 @@ unsafe impl<T: Component> QueryData for Option<&T> {
     #[inline(always)]
     unsafe fn locate(columns: &mut TableColumns<'_>) -> Self::Pointers {
         // SAFETY: our term is next.
-        unsafe { columns.optional() }.map(|column| column.data().cast())
+        unsafe { columns.values::<T, false>() }
     }
 }
 // SAFETY: it only reads.
@@ -262,7 +293,7 @@ unsafe impl<T: Component> QueryData for Option<&mut T> {
     #[inline(always)]
     unsafe fn locate(columns: &mut TableColumns<'_>) -> Self::Pointers {
         // SAFETY: our term is next.
-        unsafe { columns.optional() }.map(|column| columns.for_writing(column))
+        unsafe { columns.values::<T, true>() }
     }
 }
 
@@ -375,7 +406,7 @@ unsafe impl<T: Component> QueryData for Has<T> {
     #[inline(always)]
     unsafe fn locate(columns: &mut TableColumns<'_>) -> bool {
         // SAFETY: our term is next.
-        unsafe { columns.optional() }.is_some()
+        unsafe { columns.next_place() }.column != ColumnIndex::NONE
     }
 
     #[inline(always)]

@@ -189,7 +189,7 @@ macro_rules! bit_data {
         #[inline(always)]
         unsafe fn locate(columns: &mut TableColumns<'_>) -> Self::Pointers {
             // SAFETY: our term is next, and is required.
-            (NonNull::from(unsafe { columns.required() }), columns.now)
+            (NonNull::from(unsafe { columns.column() }), columns.now)
         }
 
         #[inline(always)]

@@ -196,7 +196,6 @@ impl RunList {
         self.rows
     }
 
-    #[inline]
     pub(crate) fn stamp(&self, state: &QueryState, scope: Scope<'_>) {
         if !state.is_read_only() {
             self.runs.iter().for_each(|run| run.stamp(state, &scope.storage.tables()[run.table], scope.now));

@@ -1,5 +1,6 @@
 //! The tables that a query matches in one world. The scheduler and the iterators both go by this.
 
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::description::Use;
@@ -10,7 +11,7 @@ use crate::component::ComponentInfo;
 use crate::entity::TableId;
 use crate::index::{UniqueId, index_type};
 use crate::jobs::LoopCosts;
-use crate::storage::{ColumnIndex, Table, Tables};
+use crate::storage::{Address, Column, ColumnIndex, Family, Table, Tables, Version};
 
 index_type! {
     /// A table's place among those that one query matches.
@@ -22,6 +23,15 @@ index_type! {
 pub(crate) struct Active {
     pub(crate) table: TableId,
     pub(crate) matched: MatchIndex,
+}
+
+/// Where one term's values are in one table.
+#[derive(Clone, Copy)]
+pub(crate) struct Place {
+    /// `NONE` if the table lacks an optional term.
+    pub(super) column: ColumnIndex,
+    /// The address of the first value, which saves a visit to the column. It may be stale while the table is empty.
+    pub(super) data: Option<Address>,
 }
 
 #[derive(Clone)]
@@ -41,13 +51,19 @@ pub(crate) struct QueryState {
 struct Found {
     tables_seen: usize,
     matched: Arc<TableSet>,
-    /// For each matched table, the column of each term, or `NONE`.
-    columns: Vec<ColumnIndex>,
+    /// For each matched table, the place of each term.
+    places: Vec<Place>,
+    /// For each written term, its family and how many matched tables have it.
+    families: Vec<(Option<Arc<Family>>, usize)>,
+    /// Whether it writes every row of every column of those families.
+    covers_families: bool,
     /// For each matched table, the test that its rows must pass, if any.
     tests: Vec<Option<Box<RowTest>>>,
     has_tests: bool,
     /// Indexed by table id. Kept only for queries that look entities up.
     by_table: Vec<MatchIndex>,
+    /// Beside `by_table`: `None` if the table does not match, else the first term's address if it has one.
+    first_values: Vec<Option<Address>>,
     active: Vec<Active>,
     data_touches: Vec<Touch>,
     filter_touches: Vec<Touch>,
@@ -104,9 +120,20 @@ impl QueryState {
         let found = &mut self.found;
         found.tables_seen = tables.as_slice().len();
         found.active.clear();
+        let width = self.description.terms.len();
         found.matched.for_each_among(tables.occupied(), |table, rank| {
-            found.active.push(Active { table, matched: MatchIndex::new(rank) })
+            found.active.push(Active { table, matched: MatchIndex::new(rank) });
+            for place in &mut found.places[rank * width..][..width] {
+                place.data = tables[table].columns().get(place.column.get()).map(Column::address);
+            }
+            if let (Some(first), true) = (found.first_values.get_mut(table.get()), width > 0) {
+                *first = found.places[rank * width].data.or(*first);
+            }
         });
+        let is_covered = |(family, columns): &(Option<Arc<Family>>, usize)| {
+            family.as_ref().is_none_or(|family| family.columns() == *columns)
+        };
+        found.covers_families = !found.has_tests && found.families.iter().all(is_covered);
         changed
     }
 
@@ -115,9 +142,17 @@ impl QueryState {
         Arc::make_mut(&mut found.matched).push(id);
         for term in &self.description.terms {
             let column = table.find(term.component);
-            found.columns.push(column.unwrap_or(ColumnIndex::NONE));
+            let data = column.map(|column| table.column(column).address());
+            found.places.push(Place { column: column.unwrap_or(ColumnIndex::NONE), data });
             if let (Some(_), Some(mode)) = (column, term.usage.mode()) {
                 touch(&mut found.data_touches, term.component, mode, id);
+            }
+        }
+        found.families.resize(self.written.len(), (None, 0));
+        for (&term, (family, columns)) in self.written.iter().zip(&mut found.families) {
+            if let Some(column) = table.find(self.description.terms[term].component) {
+                *columns += 1;
+                *family = family.take().or_else(|| table.column(column).family().cloned());
             }
         }
         if let Some(test) = &test {
@@ -128,6 +163,8 @@ impl QueryState {
         }
         if self.random_access {
             found.by_table.resize(id.get(), MatchIndex::NONE);
+            found.first_values.resize(id.get(), None);
+            found.first_values.push(Some(Address(NonNull::dangling())));
             found.by_table.push(MatchIndex::new(found.tests.len()));
         }
         found.tests.push(test);
@@ -155,17 +192,32 @@ impl QueryState {
         self.found.by_table.get(table.get()).copied().filter(|&matched| matched != MatchIndex::NONE)
     }
 
-    /// The columns of all terms for each matched table in turn.
+    /// The places of all terms for each matched table in turn.
     #[inline(always)]
-    pub(crate) fn columns(&self) -> &[ColumnIndex] {
-        &self.found.columns
+    pub(crate) fn places(&self) -> &[Place] {
+        &self.found.places
+    }
+
+    /// Two lists of one length, indexed by table id: see `Found`.
+    #[inline(always)]
+    pub(super) fn by_table(&self) -> (&[MatchIndex], &[Option<Address>]) {
+        (&self.found.by_table, &self.found.first_values)
+    }
+
+    /// Stamps all that it writes in one go, if that is every row of those components, and says whether it did.
+    #[inline(always)]
+    pub(crate) fn stamp_families(&self, now: Version) -> bool {
+        if self.found.covers_families {
+            self.found.families.iter().flat_map(|(family, _)| family).for_each(|family| family.stamp(now));
+        }
+        self.found.covers_families
     }
 
     /// The columns that it writes in one table. An optional one may be `NONE`.
     #[inline(always)]
     pub(super) fn written_columns(&self, matched: MatchIndex) -> impl Iterator<Item = ColumnIndex> {
         let first = matched.get() * self.description.terms.len();
-        self.written.iter().map(move |term| self.found.columns[first + term])
+        self.written.iter().map(move |term| self.found.places[first + term].column)
     }
 
     #[inline(always)]

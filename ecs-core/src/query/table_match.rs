@@ -39,8 +39,10 @@ impl<'a> TableMatch<'a> {
     /// The columns whose values or bits the query's data looks at.
     pub(crate) fn read_columns(&self) -> impl Iterator<Item = &'a Column> {
         let terms = &self.state.description().terms;
-        let columns = terms.iter().zip(&self.state.columns()[self.matched.get() * terms.len()..]);
-        columns.filter(|(term, _)| term.usage.mode().is_some()).filter_map(|(_, at)| self.table.columns().get(at.get()))
+        let columns = terms.iter().zip(&self.state.places()[self.matched.get() * terms.len()..]);
+        columns
+            .filter(|(term, _)| term.usage.mode().is_some())
+            .filter_map(|(_, at)| self.table.columns().get(at.column.get()))
     }
 
     /// The columns that decide which rows match.

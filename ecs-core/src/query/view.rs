@@ -6,16 +6,17 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::iter::Walk;
-use super::state::{Active, MatchIndex};
+use super::row_test::RowTest;
+use super::state::{Active, MatchIndex, Place};
 use super::{
-    QueryData, QueryFilter, QueryIter, QueryIterMut, QuerySlices, QueryState, ReadOnlyQueryData, Run, RunCursor, Stamp,
-    TableColumns,
+    QueryData, QueryFilter, QueryIter, QueryIterMut, QuerySlices, QueryState, ReadOnlyQueryData, Run, RunCursor,
+    RunList, Stamp, TableColumns,
 };
 use crate::component::{ComponentInfo, SharedComponent, probe};
-use crate::entity::Entity;
+use crate::entity::{Entity, Location, Locator};
 use crate::error::{Error, ErrorKind, Result};
 use crate::jobs::{Loop, Rows, Workers};
-use crate::storage::{CHUNK_ROWS, ChunkIndex, Storage, Table, Version};
+use crate::storage::{Address, CHUNK_ROWS, ChunkIndex, Storage, Table, Version};
 
 /// The world as one piece of work sees it.
 #[derive(Clone, Copy)]
@@ -56,7 +57,18 @@ pub struct Query<'w, D, F = ()> {
     pub(super) scope: Scope<'w>,
     /// The tables that `with_shared` has left, in order.
     pub(super) narrowed: Option<Arc<[Active]>>,
+    finder: Finder<'w>,
     types: PhantomData<fn() -> (D, F)>,
+}
+
+/// All that the usual look-up needs, by value, so that a loop of look-ups keeps it in registers.
+#[derive(Clone, Copy)]
+struct Finder<'w> {
+    locator: Locator<'w>,
+    /// Empty if being in a matched table is not enough. It lets a look-up reach its first term with one load.
+    first_values: &'w [Option<Address>],
+    by_table: &'w [MatchIndex],
+    places: &'w [Place],
 }
 
 impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
@@ -66,7 +78,10 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     #[inline(always)]
     pub(crate) unsafe fn new(state: &'w QueryState, scope: Scope<'w>) -> Self {
         debug_assert!(state.is_current(scope.storage.tables()));
-        Self { state, scope, narrowed: None, types: PhantomData }
+        let (by_table, first_values) = state.by_table();
+        let first_values = if state.is_dense() { first_values } else { &[] };
+        let finder = Finder { locator: scope.storage.locator(), first_values, by_table, places: state.places() };
+        Self { state, scope, narrowed: None, finder, types: PhantomData }
     }
 
     /// Iterates for reading.
@@ -179,7 +194,13 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// The same query for a shorter time, to pass by value and go on using afterwards.
     #[inline]
     pub fn reborrow(&mut self) -> Query<'_, D, F> {
-        Query { state: self.state, scope: self.scope, narrowed: self.narrowed.clone(), types: PhantomData }
+        Query {
+            state: self.state,
+            scope: self.scope,
+            narrowed: self.narrowed.clone(),
+            finder: self.finder,
+            types: PhantomData,
+        }
     }
 
     /// Makes [`ChunkChanged`](super::ChunkChanged) look for changes since `version`.
@@ -206,6 +227,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         let has_value =
             |active: &Active| self.shared_value::<T>(*active).is_some_and(|own| own.same_shared_value(value));
         self.narrowed = Some(self.active().iter().copied().filter(has_value).collect());
+        self.finder.first_values = &[];
         self
     }
 
@@ -253,13 +275,20 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
 
     #[inline(always)]
     fn find(&self, entity: Entity) -> Option<(TableColumns<'w>, usize)> {
-        let at = self.scope.storage.locate(entity)?;
-        let matched = self.state.find(at.table)?;
-        // SAFETY: a living entity's table exists.
-        let table = unsafe { self.scope.storage.tables().as_slice().get_unchecked(at.table.get()) };
-        let is_plain = self.state.is_dense() & self.narrowed.is_none();
-        (is_plain || passes(self.state, self.narrowed.as_deref(), self.scope.since, matched, table, at.row.get()))
-            .then(|| (TableColumns::new(self.state, matched, D::WIDTH, table, self.scope.now), at.row.get()))
+        let Finder { locator, first_values, by_table, places } = self.finder;
+        let at = locator.slot_of(entity)?;
+        let first = match first_values.get(at.table.get()) {
+            Some(first) => (*first)?,
+            None => find_by_tests(self.state, self.narrowed.as_deref(), self.scope.storage, self.scope.since, at)?,
+        };
+        // SAFETY: the table matches, so it exists and the query has an entry for it.
+        let (table, matched) = unsafe {
+            (
+                self.scope.storage.tables().as_slice().get_unchecked(at.table.get()),
+                *by_table.get_unchecked(at.table.get()),
+            )
+        };
+        Some((TableColumns::among(places, matched, D::WIDTH, table, self.scope.now).starting_at(first), at.row.get()))
     }
 
     fn check_single(&self) -> Result {
@@ -277,41 +306,49 @@ impl<'s, D: QueryData, F: QueryFilter, B: FnMut(D::Item<'s>)> Loop for EachRun<'
     type Output = ();
 
     #[inline(always)]
-    unsafe fn run<const BLOCKS: bool>(self) {
+    unsafe fn run<const SHAPE: u8>(self) {
         let Self(query, mut body) = self;
-        let (state, now, is_dense) = (query.state, query.scope.now, query.state.is_dense());
-        for run in query.runs() {
-            let table = query.table(run);
-            if !is_dense {
-                run.stamp(state, table, now);
-            }
-            let stamp = if is_dense { Stamp::Whole } else { Stamp::Nothing };
-            let mut columns = TableColumns::new(state, run.matched, D::WIDTH, table, now).stamping(stamp);
-            // SAFETY: runs do not overlap, and the items borrow the whole query.
+        let (state, now, places, tables) =
+            (query.state, query.scope.now, query.finder.places, query.scope.storage.tables().as_slice());
+        // Both cases go through one loop, so that the body is inlined once.
+        let tested: Option<RunList> = (!state.is_dense()).then(|| query.runs().collect());
+        tested.iter().for_each(|runs| runs.stamp(state, query.scope));
+        let is_stamped = tested.is_some() || (query.narrowed.is_none() && state.stamp_families(now));
+        let stamp = if is_stamped { Stamp::Nothing } else { Stamp::Whole };
+        let (tested, active) = (tested.as_ref().map(RunList::as_slice), query.active());
+        for index in 0..tested.map_or(active.len(), <[Run]>::len) {
+            // SAFETY: a matched table exists. Runs do not overlap, and the items borrow the whole query.
             unsafe {
-                D::slices(D::locate(&mut columns), run.start(), run.len()).sweep::<BLOCKS>(
+                let whole = |active: Active| Run::new(active, 0..tables.get_unchecked(active.table.get()).len());
+                let run = tested.map_or_else(|| whole(active[index]), |runs| runs[index]);
+                let table = tables.get_unchecked(run.table.get());
+                let mut columns = TableColumns::among(places, run.matched, D::WIDTH, table, now).stamping(stamp);
+                D::slices(D::locate(&mut columns), run.start(), run.len()).sweep::<SHAPE>(
                     run.len(),
                     #[inline(always)]
                     #[allow(clippy::redundant_closure, reason = "it carries the attribute")]
                     |item| body(item),
-                )
-            };
+                );
+            }
         }
     }
 }
 
-fn passes(
+#[cold]
+fn find_by_tests(
     state: &QueryState,
     narrowed: Option<&[Active]>,
+    storage: &Storage,
     since: Version,
-    matched: MatchIndex,
-    table: &Table,
-    row: usize,
-) -> bool {
-    narrowed.is_none_or(|tables| tables.binary_search_by_key(&matched, |active| active.matched).is_ok())
-        && state
-            .test(matched)
-            .is_none_or(|test| test.mask(table, ChunkIndex::of(row), since) >> (row % CHUNK_ROWS) & 1 != 0)
+    at: Location,
+) -> Option<Address> {
+    let (matched, row) = (state.find(at.table)?, at.row.get());
+    let passes = |test: &RowTest| {
+        test.mask(&storage.tables()[at.table], ChunkIndex::of(row), since) >> (row % CHUNK_ROWS) & 1 != 0
+    };
+    let is_kept = |tables: &[Active]| tables.binary_search_by_key(&matched, |active| active.matched).is_ok();
+    (narrowed.is_none_or(is_kept) && state.test(matched).is_none_or(passes))
+        .then(|| state.by_table().1[at.table.get()])?
 }
 
 #[cold]
@@ -326,7 +363,13 @@ fn not_single(state: &QueryState, count: usize) -> Error {
 impl<D: ReadOnlyQueryData, F: QueryFilter> Clone for Query<'_, D, F> {
     #[inline(always)]
     fn clone(&self) -> Self {
-        Self { state: self.state, scope: self.scope, narrowed: self.narrowed.clone(), types: PhantomData }
+        Self {
+            state: self.state,
+            scope: self.scope,
+            narrowed: self.narrowed.clone(),
+            finder: self.finder,
+            types: PhantomData,
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 
 mod fused;
 mod hooks;
+mod neighbours;
 
 use std::any::TypeId;
 
@@ -81,14 +82,14 @@ impl<'a> Frame<'a> {
     fn run_steps<const ONCE: bool>(&mut self, steps: &[Step]) {
         for step in steps {
             match step {
-                Step::Systems(systems) if self.fuses => self.run_neighbours(systems),
-                Step::Systems(systems) => {
+                Step::Systems(systems) if ONCE => {
                     for &index in systems {
-                        if !(self.halted || ONCE && self.slots[index.get()].runner().has_updated) {
+                        if !self.halted && !self.slots[index.get()].runner().has_updated {
                             self.run_system(index);
                         }
                     }
                 }
+                Step::Systems(systems) => self.run_neighbours(systems),
                 Step::Playback(points) if self.world.may_have_commands() => {
                     points.iter().for_each(|points| self.world.play_back(&|point| points.contains(&point)));
                 }
@@ -109,7 +110,6 @@ impl<'a> Frame<'a> {
         }
     }
 
-    #[inline(always)]
     fn run_system(&mut self, index: SlotIndex) {
         let slot = &mut self.slots[index.get()];
         let is_free = slot.after.is_empty() && self.world.flight.is_clear();

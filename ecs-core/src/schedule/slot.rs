@@ -73,6 +73,12 @@ impl Slot {
         unshared(&mut self.runner).as_mut().expect("a job gives the runner back before it finishes")
     }
 
+    /// Its runner, unless its latest update left jobs.
+    #[inline(always)]
+    pub(super) fn idle_runner(&mut self) -> Option<&mut Runner> {
+        unshared(&mut self.runner).as_deref_mut().filter(|_| self.jobs.is_empty())
+    }
+
     fn settle(&mut self) {
         for job in &self.jobs {
             let _span = job.executor().tracer.stop(WaitCause::PreviousUpdate, Some(&self.id.name));

@@ -163,6 +163,7 @@ unsafe fn move_table(
         column.switch_all_on();
     }
     if first == 0 {
+        // The source is emptied, so the turnover tells queries that the columns have moved.
         mem::swap(&mut from.entities, &mut to.entities);
         from.recount_capacity();
         to.recount_capacity();

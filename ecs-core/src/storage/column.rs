@@ -3,9 +3,10 @@
 use std::alloc::{self, Layout};
 use std::ops::Range;
 use std::ptr::{self, NonNull};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::{CHUNK_ROWS, ChunkIndex, RowMask, Version};
+use super::{CHUNK_ROWS, ChunkIndex, Family, RowMask, Version};
 use crate::component::ComponentInfo;
 
 /// The enabled bits of one chunk. A set bit is off, so rows are born on, and bits past the last row are clear.
@@ -23,6 +24,15 @@ pub(crate) struct ChunkMarks {
     pub(crate) off: RowMask,
 }
 
+/// Where a column's values began when it was asked. Whoever follows it must have the right to that column.
+#[derive(Clone, Copy)]
+pub(crate) struct Address(pub(crate) NonNull<u8>);
+
+// SAFETY: it gives no access by itself.
+unsafe impl Send for Address {}
+// SAFETY: as above.
+unsafe impl Sync for Address {}
+
 /// An allocation for values of one type. Its table knows how many of them exist, and drops them.
 ///
 /// The atomics let threads that share a chunk stamp and toggle it. They order nothing: the executor does that.
@@ -32,6 +42,8 @@ pub struct Column {
     whole: AtomicU64,
     info: &'static ComponentInfo,
     capacity: usize,
+    /// `None` outside a table.
+    family: Option<Arc<Family>>,
     /// Empty while one chunk is enough, for which `whole` stands in.
     chunks: Box<[AtomicU64]>,
     /// Empty unless the component is enableable.
@@ -50,9 +62,19 @@ impl Column {
             whole: AtomicU64::new(0),
             info,
             capacity: 0,
+            family: None,
             chunks: Box::default(),
             switches: Box::default(),
         }
+    }
+
+    pub(super) fn join(&mut self, family: Arc<Family>) {
+        family.columns.fetch_add(1, Relaxed);
+        self.family = Some(family);
+    }
+
+    pub(crate) fn family(&self) -> Option<&Arc<Family>> {
+        self.family.as_ref()
     }
 
     #[inline(always)]
@@ -63,6 +85,11 @@ impl Column {
     #[inline(always)]
     pub(crate) fn data(&self) -> NonNull<u8> {
         self.data
+    }
+
+    /// It holds until the tables' turnover advances.
+    pub(crate) fn address(&self) -> Address {
+        Address(self.data)
     }
 
     /// Where the value of `row` lies. It may be read only if the row exists.
@@ -93,6 +120,8 @@ impl Column {
         };
         self.data = NonNull::new(data).unwrap_or_else(|| alloc::handle_alloc_error(new));
         self.capacity = capacity;
+        // Queries keep the address.
+        self.family.iter().for_each(|family| family.turnover.advance());
 
         let chunk_count = capacity.div_ceil(CHUNK_ROWS);
         if chunk_count <= 1 {
@@ -113,12 +142,17 @@ impl Column {
     #[inline]
     pub(crate) fn version(&self, chunk: ChunkIndex) -> Version {
         let own = self.chunks.get(chunk.get()).map_or(0, |version| version.load(Relaxed));
-        Version(own.max(self.whole.load(Relaxed)))
+        Version(own.max(self.whole_version()))
+    }
+
+    #[inline]
+    fn whole_version(&self) -> u64 {
+        self.whole.load(Relaxed).max(self.family.as_ref().map_or(0, |family| family.version()))
     }
 
     /// The first of `chunks` that was stamped after `since`.
     pub(crate) fn first_changed(&self, chunks: Range<usize>, since: Version) -> Option<ChunkIndex> {
-        if self.whole.load(Relaxed) > since.0 {
+        if self.whole_version() > since.0 {
             return chunks.into_iter().next().map(ChunkIndex::new);
         }
         let versions = self.chunks.get(chunks.clone())?;
@@ -206,6 +240,8 @@ impl Column {
 
     /// Replaces the marks of the first chunks, and wipes those of the others.
     pub(super) fn set_marks(&mut self, marks: &[ChunkMarks]) {
+        // The family's stamp is in the marks of each column, all of which are replaced together.
+        self.family.iter().for_each(|family| family.stamp(Version::NEVER));
         let wiped = ChunkMarks { changed: Version::NEVER, toggled: Version::NEVER, off: 0 };
         let marks = || marks.iter().chain(std::iter::repeat(&wiped));
         *self.whole.get_mut() = marks().next().filter(|_| self.chunks.is_empty()).map_or(0, |first| first.changed.0);
@@ -263,6 +299,7 @@ impl Column {
 impl Drop for Column {
     fn drop(&mut self) {
         self.set_capacity(0);
+        self.family.iter().for_each(|family| _ = family.columns.fetch_sub(1, Relaxed));
     }
 }
 

@@ -112,6 +112,8 @@ impl Storage {
             }
             let table = &mut self.tables[id];
             if table.len() == 0 && from.entities.is_empty() {
+                // Rows that came and went since may have left versions from a future that is being undone.
+                table.columns.iter_mut().for_each(|column| column.set_marks(&[]));
                 continue;
             }
             table.clear(panic);

@@ -9,6 +9,7 @@ mod batch;
 mod column;
 mod copy;
 mod edges;
+mod family;
 mod image;
 mod resources;
 mod rows;
@@ -17,13 +18,15 @@ mod table;
 mod tables;
 mod values;
 
-use crate::entity::{Allocator, Entity, Location};
+use crate::entity::{Allocator, Entity, Location, Locator};
 use crate::index::{UniqueId, index_type};
 
+pub(crate) use column::Address;
 pub(crate) use column::ChunkMarks;
 pub use column::Column;
 pub(crate) use copy::Mould;
 use edges::Edges;
+pub(crate) use family::Family;
 pub(crate) use image::{Fill, Image};
 pub(crate) use resources::{BoxedResource, ResourceRef, Resources, missing_resource};
 pub use table::Table;
@@ -119,6 +122,11 @@ impl Storage {
 
     pub(crate) fn allocator(&self) -> &Allocator {
         &self.entities
+    }
+
+    #[inline(always)]
+    pub(crate) fn locator(&self) -> Locator<'_> {
+        self.entities.locator()
     }
 
     #[inline(always)]

@@ -3,10 +3,12 @@
 use std::any::TypeId;
 use std::hash::BuildHasher;
 use std::ops::{Index, IndexMut};
+use std::sync::Arc;
 
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
-use super::Table;
+use super::family::Turnover;
+use super::{Family, Table};
 use crate::component::ComponentInfo;
 use crate::entity::TableId;
 use crate::error::FirstPanic;
@@ -22,8 +24,8 @@ pub(crate) struct Tables {
     siblings: HashMap<TableId, Vec<TableId>>,
     /// A bit for each table that has rows.
     occupied: Vec<u64>,
-    /// Counts the times that a table was made, emptied or got its first row.
-    turnover: u64,
+    turnover: Turnover,
+    families: HashMap<TypeId, Arc<Family>>,
 }
 
 impl Tables {
@@ -35,7 +37,8 @@ impl Tables {
             hasher: DefaultHashBuilder::default(),
             siblings: HashMap::new(),
             occupied: Vec::new(),
-            turnover: 0,
+            turnover: Turnover::default(),
+            families: HashMap::new(),
         }
     }
 
@@ -46,7 +49,7 @@ impl Tables {
 
     #[inline(always)]
     pub(crate) fn turnover(&self) -> u64 {
-        self.turnover
+        self.turnover.get()
     }
 
     #[inline(always)]
@@ -110,10 +113,14 @@ impl Tables {
         removed.into_iter().for_each(|mut table| table.clear(panic));
     }
 
-    fn push(&mut self, table: Table) -> TableId {
+    fn push(&mut self, mut table: Table) -> TableId {
+        for column in &mut table.columns {
+            let new_family = || Arc::new(Family::new(self.turnover.clone()));
+            column.join(self.families.entry(column.info().id).or_insert_with(new_family).clone());
+        }
         self.list.push(table);
         self.occupied.resize(self.list.len().div_ceil(64), 0);
-        self.turnover += 1;
+        self.turnover.advance();
         TableId::new(self.list.len() - 1)
     }
 
@@ -123,7 +130,7 @@ impl Tables {
         let (word, bit) = (&mut self.occupied[table.get() / 64], 1 << (table.get() % 64));
         if (*word & bit == 0) != (self.list[table.get()].len() == 0) {
             *word ^= bit;
-            self.turnover += 1;
+            self.turnover.advance();
         }
     }
 }

@@ -48,10 +48,10 @@ impl<P: RowParam, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
     type Output = Result<(), Halt>;
 
     #[inline(always)]
-    unsafe fn run<const BLOCKS: bool>(self) -> Result<(), Halt> {
+    unsafe fn run<const SHAPE: u8>(self) -> Result<(), Halt> {
         let (Inlined { state, body, .. }, context, batch) = self;
         let (query, scope) = (own_query(context.params), context.scope());
-        let (tables, columns) = (scope.storage.tables().as_slice(), query.columns());
+        let (tables, places) = (scope.storage.tables().as_slice(), query.places());
         let stamp = if batch.stamps { Stamp::Whole } else { Stamp::Nothing };
         // SAFETY: the state is from this system's `Params`.
         let mut piece = unsafe { P::begin_piece(state, context) }?;
@@ -61,8 +61,8 @@ impl<P: RowParam, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
             // lifetime, so it cannot keep an item.
             unsafe {
                 let table = tables.get_unchecked(run.table.get());
-                let mut columns = TableColumns::among(columns, run.matched, P::TERMS, table, scope.now).stamping(stamp);
-                P::rows(&mut piece, &mut columns, run).sweep::<BLOCKS>(
+                let mut columns = TableColumns::among(places, run.matched, P::TERMS, table, scope.now).stamping(stamp);
+                P::rows(&mut piece, &mut columns, run).sweep::<SHAPE>(
                     run.len(),
                     #[inline(always)]
                     |item| {
@@ -121,22 +121,53 @@ impl ForEach {
     }
 
     /// The context is this system's.
-    #[inline]
+    #[inline(always)]
     pub(super) fn run(&mut self, context: &Context<'_>) -> Result<(), Halt> {
-        let (scope, query) = (context.scope(), own_query(context.params));
-        self.find_runs(query, scope);
+        if self.is_skipped(context) {
+            return Err(Halt::Skip);
+        }
+        let scope = context.scope();
+        if self.runs_revision == scope.storage.revision()
+            && let Some(shape) = self.tuner.routine(scope.workers)
+        {
+            // SAFETY: one piece has all rows, and the tuner picks only shapes that the processor can run.
+            return unsafe { self.kernel.run(context, &self.only_batch(context), shape) };
+        }
+        self.run_with_care(context)
+    }
+
+    /// Finds the rows, and decides whether to split and time the run.
+    fn run_with_care(&mut self, context: &Context<'_>) -> Result<(), Halt> {
+        let scope = context.scope();
+        self.find_runs(own_query(context.params), scope);
         let rows = self.runs.rows();
         self.tuner.begin(scope.workers, rows);
         let pieces = if context.params.main_thread { 1 } else { scope.workers.pieces_for(rows, self.tuner.cost()) };
         let outcome = match pieces {
             // SAFETY: one piece has all rows.
-            1 if query.is_dense() => unsafe {
-                self.run_batch(context, &Batch { runs: self.runs.as_slice(), rows, number: 0, stamps: true })
-            },
+            1 => unsafe { self.run_batch(context, &self.only_batch(context)) },
             pieces => self.run_split(context, pieces),
         };
-        self.tuner.end(rows);
+        self.tuner.end(rows, pieces == 1);
         outcome
+    }
+
+    /// All rows as one batch. They are stamped here, unless the kernel can do that on its way.
+    #[inline(always)]
+    fn only_batch(&self, context: &Context<'_>) -> Batch<'_> {
+        let (scope, query) = (context.scope(), own_query(context.params));
+        let is_stamped = query.stamp_families(scope.now);
+        if !is_stamped && !query.is_dense() {
+            self.runs.stamp(query, scope);
+        }
+        Batch { runs: self.runs.as_slice(), rows: self.runs.rows(), number: 0, stamps: !is_stamped && query.is_dense() }
+    }
+
+    /// Marks what it writes as changed, before its rows are cut up.
+    pub(super) fn stamp(&self, query: &QueryState, scope: Scope<'_>) {
+        if !query.stamp_families(scope.now) {
+            self.runs.stamp(query, scope);
+        }
     }
 
     #[inline]
@@ -157,15 +188,7 @@ impl ForEach {
     }
 
     fn run_split(&self, context: &Context<'_>, pieces: usize) -> Result<(), Halt> {
-        if self.is_skipped(context) {
-            return Err(Halt::Skip);
-        }
-        self.runs.stamp(own_query(context.params), context.scope());
-        if pieces == 1 {
-            let batch = Batch { runs: self.runs.as_slice(), rows: self.runs.rows(), number: 0, stamps: false };
-            // SAFETY: one piece has all rows.
-            return unsafe { self.run_batch(context, &batch) };
-        }
+        self.stamp(own_query(context.params), context.scope());
         let mut halts = Pieces::default();
         context.scope().workers.split(pieces, &|piece| {
             let rows = Workers::share(self.runs.rows(), piece, pieces);

@@ -109,7 +109,7 @@ pub(crate) unsafe fn update(
         if for_each.is_skipped(&context) {
             skipped |= 1 << position;
         } else {
-            for_each.runs.stamp(own_query(params), at(position).scope);
+            for_each.stamp(own_query(params), at(position).scope);
         }
         for_each.tuner.begin(workers, for_each.runs.rows());
         loops.push((&*for_each, context));
@@ -153,7 +153,7 @@ pub(crate) unsafe fn update(
     let failed = failed.into_inner();
     for (position, member) in members.iter_mut().enumerate() {
         let (for_each, _) = member.for_each();
-        for_each.tuner.end(for_each.runs.rows());
+        for_each.tuner.end(for_each.runs.rows(), false);
         if failed & needs[position] == 0 && (failed | skipped) & 1 << position == 0 {
             member.since = at(position).scope.now;
         }

@@ -81,6 +81,8 @@ pub(crate) struct Runner {
     /// That world's timeline at the time.
     timeline: UniqueId,
     revision: Revision,
+    /// The same as `revision` if its update is no more than a call of its body, else `NONE`.
+    routine_at: Revision,
     /// Made when somebody asks, which a frame of cheap systems never does.
     footprint: Option<Vec<Touch>>,
 }
@@ -106,6 +108,7 @@ impl Runner {
             world: UniqueId::NONE,
             timeline: UniqueId::NONE,
             revision: Revision::NONE,
+            routine_at: Revision::NONE,
             footprint: None,
         }
     }
@@ -148,6 +151,9 @@ impl Runner {
         }
         self.params.random.refresh(world.seed(), &self.name);
         self.revision = world.storage().revision();
+        let hands_in = !self.params.recorders.is_empty() || self.params.events.has_writers();
+        let is_plain = self.seat == Seat::Job && !self.has_conditions() && !hands_in;
+        self.routine_at = if is_plain { self.revision } else { Revision::NONE };
         let mut changed = false;
         self.params.queries.iter_mut().for_each(|query| changed |= query.refresh(world.storage().tables()));
         self.conditions.iter_mut().for_each(|condition| changed |= condition.catch_up(world));
@@ -165,6 +171,7 @@ impl Runner {
     pub(crate) fn set_progress(&mut self, progress: Progress, world: &World) {
         Progress { since: self.since, has_updated: self.has_updated, runs: self.params.random.runs } = progress;
         (self.world, self.timeline, self.revision) = (world.id(), world.timeline, Revision::NONE);
+        self.routine_at = Revision::NONE;
     }
 
     /// What it and its conditions touch, as of `prepare`.
@@ -193,14 +200,12 @@ impl Runner {
 
     /// # Safety
     /// As for `update`.
-    #[inline]
     pub(super) unsafe fn update_untraced(&mut self, update: Update<'_>) -> Result {
-        let mut cost = self.cost;
-        let mut outcome = cost.measure(update.scope.workers.executor.has_pool(), || {
-            // SAFETY: as the caller promises.
-            catch("it", || unsafe { if self.conditions_hold(update)? { self.call(update).map(drop) } else { Ok(()) } })
-        });
-        self.cost = cost;
+        let stopwatch = self.cost.start(update.scope.workers.executor.has_pool());
+        // SAFETY: as the caller promises.
+        let mut outcome =
+            catch("it", || unsafe { if self.conditions_hold(update)? { self.call(update).map(drop) } else { Ok(()) } });
+        self.cost.finish(stopwatch);
         if self.params.events.has_writers() {
             // SAFETY: as the caller promises.
             outcome = unsafe { self.params.events.hand_in(update, outcome) };
@@ -236,10 +241,19 @@ impl Runner {
         Ok(holds)
     }
 
+    /// Whether `call` alone, in place, is all that its next update takes: it is prepared, has no condition and nothing
+    /// to hand in, and is cheap and not due to be timed. A yes counts as that update's turn.
+    #[inline(always)]
+    pub(crate) fn take_routine_turn(&mut self, revision: Revision, has_pool: bool) -> bool {
+        self.routine_at == revision && (!has_pool || self.cost.take_untimed_cheap_run())
+    }
+
+    /// Runs the body, and says whether it did not ask to be skipped. It may unwind.
+    ///
     /// # Safety
     /// As for `update`.
-    #[inline]
-    unsafe fn call(&mut self, update: Update<'_>) -> Result<bool> {
+    #[inline(always)]
+    pub(crate) unsafe fn call(&mut self, update: Update<'_>) -> Result<bool> {
         self.begin_run();
         let context = Context::declared(&self.params, update, self.since);
         let ran = finished(match &mut self.body {

@@ -64,6 +64,12 @@ impl Flight {
         self.fences.is_empty()
     }
 
+    /// Whether no job is queued and none has failed in this frame, so that not even an explicit order holds work up.
+    #[inline(always)]
+    pub(crate) fn is_idle(&self) -> bool {
+        !self.busy && !self.is_frame_spoiled()
+    }
+
     /// The jobs that hold up work with this footprint and explicit order: unfinished, or failed in this frame.
     pub(crate) fn blockers<'a>(&'a self, footprint: &'a [Touch], after: impl Iterator<Item = &'a Job>) -> Vec<Job> {
         let conflicts = footprint.iter().flat_map(|touch| self.fences.conflicts(touch)).map(|(job, _)| job);

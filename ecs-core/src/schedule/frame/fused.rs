@@ -22,19 +22,7 @@ impl Frame<'_> {
         }
     }
 
-    pub(super) fn run_neighbours(&mut self, mut rest: &[SlotIndex]) {
-        while let Some(&first) = rest.first().filter(|_| !self.halted) {
-            let count = self.slots[first.get()].fused.len().max(1);
-            if count == 1 {
-                self.run_system(first)
-            } else {
-                self.run_fused(&rest[..count])
-            }
-            rest = &rest[count..];
-        }
-    }
-
-    fn run_fused(&mut self, members: &[SlotIndex]) {
+    pub(super) fn run_fused(&mut self, members: &[SlotIndex]) {
         let (mut footprint, mut blockers, mut in_place) = (Vec::<Touch>::new(), Vec::new(), true);
         for &member in members {
             self.slots[member.get()].runner().prepare(self.world);

@@ -78,7 +78,9 @@ impl Payload {
         };
         scope.workers.executor.tracer.amend(&|part| part.step = Some(self.step));
         let mut cost = lock(&self.costs).job;
-        cost.measure(scope.workers.executor.has_pool(), || (self.body)(&job))?;
+        let stopwatch = cost.start(scope.workers.executor.has_pool());
+        (self.body)(&job)?;
+        cost.finish(stopwatch);
         lock(&self.costs).job = cost;
 
         if let Some(system) = &self.system {
