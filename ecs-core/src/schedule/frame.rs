@@ -103,7 +103,9 @@ impl<'a> Frame<'a> {
                 Step::Fixed(steps) => {
                     let mut covered = 0;
                     while self.world.time_mut().next_step(&mut covered) {
-                        self.run_steps::<ONCE>(steps);
+                        if !matches!(steps[..], [Step::Playback(_)]) || self.world.may_have_commands() {
+                            self.run_steps::<ONCE>(steps);
+                        }
                     }
                 }
             }

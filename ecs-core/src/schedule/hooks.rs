@@ -5,6 +5,8 @@
 
 use std::any::TypeId;
 
+use hashbrown::HashMap;
+
 use super::plan::Step;
 use super::slot::{Gate, Slot, SlotIndex};
 use super::{Schedule, Warning};
@@ -14,7 +16,7 @@ use crate::system::{IntoSystem, Moment, System, SystemGroup, SystemId};
 pub(super) const HOOK_GROUP: TypeId = TypeId::of::<Hooked>();
 
 /// What a hook or a gate belongs to.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Owner {
     System(SystemId),
     Group(TypeId),
@@ -71,11 +73,22 @@ impl Schedule {
     }
 }
 
-/// The step that tells the hooks of `owner` whether it runs, if it has any.
-pub(super) fn step(slots: &[Slot], owner: &Owner, runs: bool) -> Option<Step> {
-    let is_owned = |index: &usize| slots[*index].hook.as_ref().is_some_and(|hook| hook.owner == *owner);
-    let hooks: Vec<SlotIndex> = (0..slots.len()).filter(is_owned).map(SlotIndex::new).collect();
-    (!hooks.is_empty()).then_some(Step::Hooks { hooks, runs })
+/// The hooks of each owner that has any.
+pub(super) struct HookIndex(HashMap<Owner, Vec<SlotIndex>>);
+
+impl HookIndex {
+    pub(super) fn new(slots: &[Slot]) -> Self {
+        let mut hooks: HashMap<Owner, Vec<SlotIndex>> = HashMap::new();
+        for (index, slot) in slots.iter().enumerate() {
+            slot.hook.iter().for_each(|hook| hooks.entry(hook.owner.clone()).or_default().push(SlotIndex::new(index)));
+        }
+        Self(hooks)
+    }
+
+    /// The step that tells the hooks of `owner` whether it runs, if it has any.
+    pub(super) fn step(&self, owner: &Owner, runs: bool) -> Option<Step> {
+        self.0.get(owner).map(|hooks| Step::Hooks { hooks: hooks.clone(), runs })
+    }
 }
 
 /// Makes a system's hooks share its explicit order, and take turns with it.

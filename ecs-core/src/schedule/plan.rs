@@ -4,7 +4,7 @@ use std::any::TypeId;
 
 use super::Warning;
 use super::fusion::Grounds;
-use super::hooks::{self, Owner};
+use super::hooks::{self, HookIndex, Owner};
 use super::order::{Member, NodeIndex, Order};
 use super::slot::{Gate, GateIndex, Slot, SlotIndex};
 use crate::commands::{
@@ -65,10 +65,11 @@ impl Plan {
         order.waits.iter().for_each(|&(later, earlier)| slots[later.get()].after.push(earlier));
         hooks::add_waits(slots);
 
+        let hooks = HookIndex::new(slots);
         let [startup_group, frame_groups @ ..] = Order::ROOTS;
-        let (mut startup, mut steps) = (Vec::new(), Vec::from_iter(hooks::step(slots, &Owner::Removed, false)));
-        add_steps(&mut startup, &order, slots, gates, startup_group);
-        frame_groups.into_iter().for_each(|group| add_steps(&mut steps, &order, slots, gates, group));
+        let (mut startup, mut steps) = (Vec::new(), Vec::from_iter(hooks.step(&Owner::Removed, false)));
+        add_steps(&mut startup, &order, &hooks, slots, gates, startup_group);
+        frame_groups.into_iter().for_each(|group| add_steps(&mut steps, &order, &hooks, slots, gates, group));
 
         let built_in = BUILT_IN_POINTS.iter().flat_map(|&(_, begin, end)| [Some(begin), end]).flatten();
         let added = slots.iter_mut().filter(|slot| slot.is_enabled).filter_map(|slot| match slot.runner().seat {
@@ -93,12 +94,12 @@ impl Plan {
     }
 }
 
-fn add_steps(steps: &mut Vec<Step>, order: &Order, slots: &[Slot], gates: &[Gate], node: NodeIndex) {
+fn add_steps(steps: &mut Vec<Step>, order: &Order, hooks: &HookIndex, slots: &[Slot], gates: &[Gate], node: NodeIndex) {
     let (owner, is_enabled) = match order.node(node).member {
         Member::System(slot) => (Owner::System(slots[slot.get()].id.clone()), slots[slot.get()].is_enabled),
         Member::Group(group) => (Owner::Group(group), true),
     };
-    let mut inner = Vec::from_iter(hooks::step(slots, &owner, is_enabled));
+    let mut inner = Vec::from_iter(hooks.step(&owner, is_enabled));
     if !is_enabled {
         return steps.extend(inner);
     }
@@ -107,7 +108,11 @@ fn add_steps(steps: &mut Vec<Step>, order: &Order, slots: &[Slot], gates: &[Gate
         Member::Group(group) => {
             let built_in = BUILT_IN_POINTS.iter().find(|(id, ..)| *id == group);
             inner.extend(built_in.map(|&(_, begin, _)| Step::Playback(vec![vec![Point::Named(begin)]])));
-            order.node(node).children.iter().for_each(|&child| add_steps(&mut inner, order, slots, gates, child));
+            order
+                .node(node)
+                .children
+                .iter()
+                .for_each(|&child| add_steps(&mut inner, order, hooks, slots, gates, child));
             let end = built_in.and_then(|&(.., end)| end).map(Point::Named);
             push(&mut inner, Step::Playback(vec![[Point::Group(group)].into_iter().chain(end).collect()]));
         }

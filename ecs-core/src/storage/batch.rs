@@ -4,7 +4,6 @@ use std::mem::{self, ManuallyDrop};
 use std::ptr;
 
 use super::edges::Change;
-use super::rows::{drop_replaced, write_bundle};
 use super::{ColumnIndex, Storage, Tables, Version};
 use crate::component::{Bundle, Traits, for_each_part};
 use crate::entity::{Allocator, Entity, Location, Row, TableId};
@@ -84,7 +83,7 @@ impl Storage {
     pub(crate) fn insert_table<B: Bundle>(
         &mut self,
         source: TableId,
-        bundles: Vec<B>,
+        mut bundles: Vec<B>,
         now: Version,
         panic: &mut FirstPanic,
     ) {
@@ -95,16 +94,29 @@ impl Storage {
             // SAFETY: the edge leaves `source`, and the columns that it adds are written just below.
             first = unsafe { move_table(&mut self.tables, &mut self.entities, source, edge.target, &edge.moves, now) };
         }
-        let table = &self.tables[edge.target];
-        for (row, bundle) in (first..).zip(bundles) {
-            let mut bundle = ManuallyDrop::new(bundle);
-            // SAFETY: the edge is `B`'s, and the row holds exactly the parts that existed. A `Drop` cannot unwind out
-            // of here or reach the storage, so nobody sees the rows that are not written yet.
-            unsafe {
-                write_bundle::<B, true>(table, &edge.parts, row, &mut bundle, now);
-                drop_replaced(&edge.parts, &mut bundle, panic);
-            }
-        }
+        let (table, count) = (&self.tables[edge.target], bundles.len());
+        let (base, mut parts) = (bundles.as_mut_ptr().cast::<u8>(), edge.parts.iter());
+        // SAFETY: the parts are moved out or dropped below, and the vector only frees its memory.
+        unsafe { bundles.set_len(0) };
+        for_each_part::<B>(
+            #[inline(always)]
+            |info, offset| {
+                let part = parts.next().expect("the edge has a part for each of the bundle's");
+                let (column, size) = (table.column(part.column), info.layout.size());
+                let start = column.value(first);
+                // SAFETY: the column is for this part, and its rows hold values exactly if it existed. A `Drop` cannot
+                // unwind out of here or reach the storage, so nobody sees the rows that are not written.
+                unsafe {
+                    if let Some(drop) = info.drop.filter(|_| part.existed) {
+                        drop(start, count, panic);
+                    }
+                    (0..count).for_each(|row| {
+                        ptr::copy_nonoverlapping(base.add(row * size_of::<B>() + offset), start.add(row * size), size)
+                    });
+                }
+                column.stamp_rows(first..first + count, now);
+            },
+        );
     }
 
     /// Drops those parts of `B` that a table without shared components has, from all its entities.

@@ -6,8 +6,10 @@ use std::ptr::{self, NonNull};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use super::slab::Slab;
 use super::{CHUNK_ROWS, ChunkIndex, Family, RowMask, Version};
 use crate::component::ComponentInfo;
+use crate::lock::lock;
 
 /// The enabled bits of one chunk. A set bit is off, so rows are born on, and bits past the last row are clear.
 #[derive(Default)]
@@ -68,9 +70,12 @@ impl Column {
         }
     }
 
+    /// Moves it into a family, and out of the one that it was in. It keeps its values and versions.
     pub(super) fn join(&mut self, family: Arc<Family>) {
+        self.stamp_whole(Version(self.whole_version()));
+        self.family.iter().for_each(|left| _ = left.columns.fetch_sub(1, Relaxed));
         family.columns.fetch_add(1, Relaxed);
-        self.family = Some(family);
+        self.reallocate(self.capacity, Some(family));
     }
 
     pub(crate) fn family(&self) -> Option<&Arc<Family>> {
@@ -105,23 +110,7 @@ impl Column {
 
     /// Grows or shrinks the allocation. Values in the rows below `capacity` survive.
     pub(super) fn set_capacity(&mut self, capacity: usize) {
-        let (old, new) = (self.layout_for(self.capacity), self.layout_for(capacity));
-        // SAFETY: `data` was allocated with `old` unless that is empty, and nothing empty is allocated.
-        let data = unsafe {
-            match (old.size(), new.size()) {
-                (0, 0) => self.data.as_ptr(),
-                (0, _) => alloc::alloc(new),
-                (_, 0) => {
-                    alloc::dealloc(self.data.as_ptr(), old);
-                    dangling(self.info).as_ptr()
-                }
-                (_, size) => alloc::realloc(self.data.as_ptr(), old, size),
-            }
-        };
-        self.data = NonNull::new(data).unwrap_or_else(|| alloc::handle_alloc_error(new));
-        self.capacity = capacity;
-        // Queries keep the address.
-        self.family.iter().for_each(|family| family.turnover.advance());
+        self.reallocate(capacity, self.family.clone());
 
         let chunk_count = capacity.div_ceil(CHUNK_ROWS);
         if chunk_count <= 1 {
@@ -131,6 +120,37 @@ impl Column {
         if self.info.is_enableable() {
             resize(&mut self.switches, chunk_count);
         }
+    }
+
+    /// Moves the values to memory for `capacity` of them, which comes from `family` if it is small.
+    fn reallocate(&mut self, capacity: usize, family: Option<Arc<Family>>) {
+        let (old, new) = (self.layout_for(self.capacity), self.layout_for(capacity));
+        let old_slab = self.family.as_ref().filter(|_| Slab::takes(old)).map(|family| &family.slab);
+        let new_slab = family.as_ref().filter(|_| Slab::takes(new)).map(|family| &family.slab);
+        let checked = |data: *mut u8| NonNull::new(data).unwrap_or_else(|| alloc::handle_alloc_error(new));
+        // SAFETY: `data` came from `old_slab` if there is one, else from the heap unless `old` is empty. Nothing empty
+        // is allocated, and the copy fits both allocations.
+        self.data = unsafe {
+            if old_slab.is_none() && new_slab.is_none() && old.size() > 0 && new.size() > 0 {
+                checked(alloc::realloc(self.data.as_ptr(), old, new.size()))
+            } else {
+                let data = match new_slab {
+                    Some(slab) => lock(slab).allocate(new),
+                    None if new.size() > 0 => checked(alloc::alloc(new)),
+                    None => dangling(self.info),
+                };
+                data.copy_from_nonoverlapping(self.data, old.size().min(new.size()));
+                match old_slab {
+                    Some(slab) => lock(slab).free(self.data, old),
+                    None if old.size() > 0 => alloc::dealloc(self.data.as_ptr(), old),
+                    None => {}
+                }
+                data
+            }
+        };
+        // Queries keep the address.
+        family.iter().for_each(|family| family.turnover.advance());
+        (self.capacity, self.family) = (capacity, family);
     }
 
     fn layout_for(&self, capacity: usize) -> Layout {
@@ -269,18 +289,50 @@ impl Column {
     #[inline(always)]
     pub(super) unsafe fn fill_hole(&mut self, hole: usize, last: usize, keep: bool) {
         if hole != last {
-            let size = self.info.layout.size();
+            let (from, to, size) = (self.value(last), self.value(hole), self.info.layout.size());
             // SAFETY: two different rows of the allocation.
             unsafe {
                 if keep {
-                    ptr::swap_nonoverlapping(self.value(last), self.value(hole), size);
+                    ptr::swap_nonoverlapping(from, to, size)
                 } else {
-                    copy_value(self.value(last), self.value(hole), size);
+                    with_size(
+                        size,
+                        #[inline(always)]
+                        |size, width| move_bytes(from, to, size, width),
+                    )
                 }
-            }
-            if let (Some(from), Some(to)) = (self.chunks.get(last / CHUNK_ROWS), self.chunks.get(hole / CHUNK_ROWS)) {
-                to.store(to.load(Relaxed).max(from.load(Relaxed)), Relaxed);
-            }
+            };
+        }
+        self.fill_marks(hole, last);
+    }
+
+    /// Moves the value of `hole` to `row` of another column and stamps it there, and fills the hole.
+    ///
+    /// # Safety
+    /// `hole <= last < capacity`. The other column is for the same type, and has room for `row`.
+    #[inline(always)]
+    pub(super) unsafe fn move_out(&mut self, hole: usize, last: usize, to: &mut Self, row: usize, now: Version) {
+        let (data, other) = (self.data.as_ptr(), to.data.as_ptr());
+        // SAFETY: rows of the two allocations. The last row may be the hole itself, which a move allows.
+        with_size(
+            self.info.layout.size(),
+            #[inline(always)]
+            |size, width| unsafe {
+                move_bytes(data.add(hole * size), other.add(row * size), size, width);
+                move_bytes(data.add(last * size), data.add(hole * size), size, width);
+            },
+        );
+        to.stamp_row(row, now);
+        if !self.switches.is_empty() {
+            to.carry_bit(row, self.is_on(hole));
+        }
+        self.fill_marks(hole, last);
+    }
+
+    #[inline(always)]
+    fn fill_marks(&mut self, hole: usize, last: usize) {
+        if let (Some(from), Some(to)) = (self.chunks.get(last / CHUNK_ROWS), self.chunks.get(hole / CHUNK_ROWS)) {
+            to.store(to.load(Relaxed).max(from.load(Relaxed)), Relaxed);
         }
         if !self.switches.is_empty() {
             self.fill_switch_hole(hole, last);
@@ -314,26 +366,28 @@ fn resize<T: Default>(items: &mut Box<[T]>, len: usize) {
     *items = resized.into_boxed_slice();
 }
 
-/// Copies one value. Most components are small, and two overlapping moves beat a call to `memcpy`.
-///
-/// # Safety
-/// As for `ptr::copy_nonoverlapping` of `size` bytes.
+/// Calls `work` with the size and, if two overlapping moves of some width cover it, that width as a constant. Most
+/// components are small, and two such moves beat a call to `memmove`.
 #[inline(always)]
-pub(super) unsafe fn copy_value(from: *const u8, to: *mut u8, size: usize) {
-    let both_ends = |width: usize| {
-        // SAFETY: `width <= size` in each arm below, so both moves lie within the value.
-        unsafe {
-            ptr::copy_nonoverlapping(from, to, width);
-            ptr::copy_nonoverlapping(from.add(size - width), to.add(size - width), width);
-        }
-    };
+fn with_size(size: usize, work: impl Fn(usize, Option<usize>)) {
     match size {
-        8..=16 => both_ends(8),
-        4..8 => both_ends(4),
+        8..=16 => work(size, Some(8)),
+        4..8 => work(size, Some(4)),
         0 => {}
-        17..=32 => both_ends(16),
-        33..=64 => both_ends(32),
-        // SAFETY: as the caller promises.
-        _ => unsafe { ptr::copy_nonoverlapping(from, to, size) },
+        17..=32 => work(size, Some(16)),
+        33..=64 => work(size, Some(32)),
+        _ => work(size, None),
+    }
+}
+
+/// # Safety
+/// As for `ptr::copy` of `size` bytes, where the two are the same or apart. `width` is from `with_size`.
+#[inline(always)]
+unsafe fn move_bytes(from: *const u8, to: *mut u8, size: usize, width: Option<usize>) {
+    // SAFETY: `width <= size`, so both moves lie within the value.
+    unsafe {
+        let Some(width) = width else { return ptr::copy(from, to, size) };
+        ptr::copy(from, to, width);
+        ptr::copy(from.add(size - width), to.add(size - width), width);
     }
 }

@@ -1,9 +1,10 @@
 //! What all columns of one component in one world share.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 use super::Version;
+use super::slab::Slab;
 
 /// Counts the changes that outdate a query's cache: a table was made, emptied or got its first row, or a column's
 /// values moved in memory. It changes only under `&mut Storage`.
@@ -26,11 +27,13 @@ pub(crate) struct Family {
     stamp: AtomicU64,
     pub(super) columns: AtomicUsize,
     pub(super) turnover: Turnover,
+    /// Used only under `&mut Storage`, so the lock is never contended.
+    pub(super) slab: Mutex<Slab>,
 }
 
 impl Family {
     pub(super) fn new(turnover: Turnover) -> Self {
-        Self { stamp: AtomicU64::new(0), columns: AtomicUsize::new(0), turnover }
+        Self { stamp: AtomicU64::new(0), columns: AtomicUsize::new(0), turnover, slab: Mutex::default() }
     }
 
     /// How many tables have the component.

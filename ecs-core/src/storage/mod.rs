@@ -14,6 +14,7 @@ mod image;
 mod resources;
 mod rows;
 mod shared;
+mod slab;
 mod table;
 mod tables;
 mod values;
@@ -153,7 +154,7 @@ impl Storage {
     /// Gives back spare rows. Tables stay, so that the order of iteration does not depend on this call.
     pub(crate) fn shrink_to_fit(&mut self) {
         self.entities.shrink_to_fit();
-        self.tables.iter_mut().for_each(Table::shrink_to_fit);
+        self.tables.shrink_to_fit();
         self.edges = Edges::default();
     }
 }

@@ -3,7 +3,6 @@
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr;
 
-use super::column::copy_value;
 use super::edges::{Change, Edge, Part};
 use super::{ColumnIndex, Storage, Table, Tables, Version};
 use crate::component::{Bundle, ComponentInfo, Despawned, Traits, for_each_part};
@@ -170,7 +169,7 @@ fn assert_occupied(tables: &Tables, at: Location) {
 /// `parts` is from an insertion edge of `B` into `table`. `row` is within its capacity, and holds values in exactly
 /// the columns that existed. The bundle is not used again, except for `drop_replaced`.
 #[inline(always)]
-pub(super) unsafe fn write_bundle<B: Bundle, const REPLACE: bool>(
+unsafe fn write_bundle<B: Bundle, const REPLACE: bool>(
     table: &Table,
     parts: &[Part],
     row: usize,
@@ -201,7 +200,7 @@ pub(super) unsafe fn write_bundle<B: Bundle, const REPLACE: bool>(
 /// # Safety
 /// `write_bundle` has just swapped old values into `bundle`, by these `parts`.
 #[inline]
-pub(super) unsafe fn drop_replaced<B: Bundle>(parts: &[Part], bundle: &mut ManuallyDrop<B>, panic: &mut FirstPanic) {
+unsafe fn drop_replaced<B: Bundle>(parts: &[Part], bundle: &mut ManuallyDrop<B>, panic: &mut FirstPanic) {
     if std::mem::needs_drop::<B>() {
         let (base, mut parts) = (ptr::from_mut(bundle).cast::<u8>(), parts.iter());
         for_each_part::<B>(|info, offset| {
@@ -230,19 +229,13 @@ pub(super) unsafe fn move_row(
     let [source, destination] = tables.pair_mut(from.table, target);
     destination.reserve(1);
     let (row, last, new_row) = (from.row.get(), source.len() - 1, destination.len());
+    let targets = &mut *destination.columns;
     for (column, to) in source.columns.iter_mut().zip(moves) {
-        let info = column.info();
         // SAFETY: the rows exist or are reserved, and the two columns hold one type.
         unsafe {
-            if let Some(to) = destination.columns.get_mut(to.get()) {
-                copy_value(column.value(row), to.data().as_ptr().add(new_row * info.layout.size()), info.layout.size());
-                to.stamp_row(new_row, now);
-                if !column.is_on(row) {
-                    to.carry_bit(new_row, false);
-                }
-                column.fill_hole(row, last, false);
-            } else {
-                column.fill_hole(row, last, info.drop.is_some());
+            match targets.get_mut(to.get()) {
+                Some(to) => column.move_out(row, last, to, new_row, now),
+                None => column.fill_hole(row, last, column.info().drop.is_some()),
             }
         }
     }

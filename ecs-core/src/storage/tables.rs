@@ -65,10 +65,6 @@ impl Tables {
         (0..self.list.len()).map(TableId::new)
     }
 
-    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Table> {
-        self.list.iter_mut()
-    }
-
     #[inline(always)]
     pub(super) fn pair_mut(&mut self, first: TableId, second: TableId) -> [&mut Table; 2] {
         self.list.get_disjoint_mut([first.get(), second.get()]).expect("two different tables")
@@ -113,11 +109,26 @@ impl Tables {
         removed.into_iter().for_each(|mut table| table.clear(panic));
     }
 
-    fn push(&mut self, mut table: Table) -> TableId {
-        for column in &mut table.columns {
-            let new_family = || Arc::new(Family::new(self.turnover.clone()));
-            column.join(self.families.entry(column.info().id).or_insert_with(new_family).clone());
+    /// Gives back spare rows. The small columns move into new slabs, so that the old ones can go.
+    pub(super) fn shrink_to_fit(&mut self) {
+        self.families = HashMap::new();
+        // Queries know the old families.
+        self.lineage = UniqueId::new();
+        for table in &mut self.list {
+            table.shrink_to_fit();
+            Self::enrol(&mut self.families, &self.turnover, table);
         }
+    }
+
+    fn enrol(families: &mut HashMap<TypeId, Arc<Family>>, turnover: &Turnover, table: &mut Table) {
+        for column in &mut table.columns {
+            let family = families.entry(column.info().id).or_insert_with(|| Arc::new(Family::new(turnover.clone())));
+            column.join(family.clone());
+        }
+    }
+
+    fn push(&mut self, mut table: Table) -> TableId {
+        Self::enrol(&mut self.families, &self.turnover, &mut table);
         self.list.push(table);
         self.occupied.resize(self.list.len().div_ceil(64), 0);
         self.turnover.advance();

@@ -1,0 +1,87 @@
+//! Keeps the small columns of one component side by side in memory.
+//!
+//! A query over many small tables then reads one stream, where separate allocations would be scattered over the heap.
+
+use std::alloc::{self, Layout};
+use std::ptr::NonNull;
+
+/// Larger columns are a stream by themselves, and get their own allocation.
+const LARGEST_BLOCK: usize = 2048;
+const CLASSES: usize = LARGEST_BLOCK.ilog2() as usize + 1;
+const LARGEST_PAGE: usize = 64 << 10;
+/// A cache line. Each block is aligned to that or to its size, whichever is less.
+const PAGE_ALIGN: usize = 64;
+
+/// Blocks of one size, which is a power of two.
+#[derive(Default)]
+struct Class {
+    /// The next to hand out is last.
+    free: Vec<NonNull<u8>>,
+    blocks: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Slab {
+    classes: [Class; CLASSES],
+    pages: Vec<(NonNull<u8>, Layout)>,
+}
+
+// SAFETY: it owns its pages, and never looks into them.
+unsafe impl Send for Slab {}
+
+impl Slab {
+    /// Whether an allocation belongs in a slab. `--cfg ecs_no_slab` lets a sanitizer see each column's bounds.
+    pub(super) fn takes(layout: Layout) -> bool {
+        !cfg!(ecs_no_slab) && (1..=LARGEST_BLOCK).contains(&layout.size()) && layout.align() <= PAGE_ALIGN
+    }
+
+    /// A block that fits a layout which a slab `takes`, and whose size is a multiple of its alignment.
+    pub(super) fn allocate(&mut self, layout: Layout) -> NonNull<u8> {
+        let size = layout.size().next_power_of_two();
+        let class = &mut self.classes[size.ilog2() as usize];
+        if class.free.is_empty() {
+            let bytes = (class.blocks * size).clamp(size.max(PAGE_ALIGN), LARGEST_PAGE);
+            let layout = Layout::from_size_align(bytes, PAGE_ALIGN).expect("a page is small");
+            // SAFETY: the layout is not empty.
+            let page =
+                NonNull::new(unsafe { alloc::alloc(layout) }).unwrap_or_else(|| alloc::handle_alloc_error(layout));
+            self.pages.push((page, layout));
+            class.blocks += bytes / size;
+            // SAFETY: each block lies within the page.
+            class.free.extend((0..bytes / size).rev().map(|block| unsafe { page.add(block * size) }));
+        }
+        class.free.pop().expect("a page has at least one block")
+    }
+
+    /// # Safety
+    /// This slab gave the block for this layout, and nobody uses it any more.
+    pub(super) unsafe fn free(&mut self, block: NonNull<u8>, layout: Layout) {
+        self.classes[layout.size().next_power_of_two().ilog2() as usize].free.push(block);
+    }
+}
+
+impl Drop for Slab {
+    fn drop(&mut self) {
+        // SAFETY: the pages are ours, and each column keeps its slab alive.
+        self.pages.iter().for_each(|&(page, layout)| unsafe { alloc::dealloc(page.as_ptr(), layout) });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn blocks_are_aligned_and_do_not_overlap() {
+        let mut slab = Slab::default();
+        let layouts = [(1, 1), (12, 4), (24, 8), (64, 64), (192, 64), (2048, 16)].repeat(100);
+        let mut blocks = Vec::new();
+        for (size, align) in layouts {
+            let start = slab.allocate(Layout::from_size_align(size, align).unwrap()).addr().get();
+            assert!(start.is_multiple_of(align));
+            blocks.push(start..start + size);
+        }
+        blocks.sort_by_key(|block| block.start);
+        assert!(blocks.windows(2).all(|pair| pair[0].end <= pair[1].start));
+    }
+}
