@@ -103,12 +103,12 @@ fn expand_slices(model: &Model<'_>) -> TokenStream {
         let item = data.construct(items, true);
         quote! {
             #[inline(always)]
-            unsafe fn sweep<const __BLOCKS: ::core::primitive::bool>(
+            unsafe fn sweep<const __SHAPE: ::core::primitive::u8>(
                 self,
                 __len: ::core::primitive::usize,
                 mut __body: impl ::core::ops::FnMut(Self::Item),
             ) {
-                unsafe { #private::Rows::sweep::<__BLOCKS>((#(self.#members,)*), __len, #[inline(always)] |__items| __body(#item)) }
+                unsafe { #private::Rows::sweep::<__SHAPE>((#(self.#members,)*), __len, #[inline(always)] |__items| __body(#item)) }
             }
         }
     });
