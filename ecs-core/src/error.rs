@@ -48,6 +48,14 @@ pub enum ErrorKind {
     NotCopyable,
     /// A snapshot holds nothing, or does not fit the schedules.
     InvalidSnapshot,
+    /// A world holds something that a save cannot.
+    NotSavable,
+    /// A save is damaged, or names a type that the program does not know.
+    InvalidSave,
+    /// A save has a later version of the format than this release reads.
+    NewerSave,
+    /// A file cannot be read or written.
+    Io,
     /// An error of the user's own.
     Other,
 }

@@ -64,6 +64,9 @@ pub mod transform;
 
 pub mod snapshot;
 
+#[cfg(feature = "serde")]
+pub mod save;
+
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
@@ -71,6 +74,7 @@ pub mod handles;
 pub mod inspect;
 pub mod prelude;
 pub mod slices;
+pub mod testing;
 
 pub use rayon;
 

@@ -26,10 +26,10 @@ use hashbrown::HashMap;
 
 use crate::commands::{Command, Commands, PendingEntity, Playback, Shape};
 use crate::component::{Bundle, ComponentInfo};
-use crate::entity::{Entity, TableId};
+use crate::entity::{Entity, Location, TableId};
 use crate::error::{Error, ErrorKind, FirstPanic, Result};
 use crate::hierarchy::{Links, Parent, is_living};
-use crate::storage::Mould;
+use crate::storage::{Mould, Storage, Version};
 use crate::world::{CommandKind, World};
 
 pub use crate::component::Prefab;
@@ -113,6 +113,16 @@ impl<B: Bundle> Command for Instantiate<B> {
     }
 }
 
+/// Like `World::instantiate_with`, with one value of each component.
+#[cfg(feature = "serde")]
+pub(crate) fn instantiate_values(
+    world: &mut World,
+    prefab: Entity,
+    overrides: Vec<crate::storage::Values>,
+) -> Result<Entity> {
+    Workshop::default().make(world, prefab, |storage, root, now| storage.insert_values(root, overrides, now))
+}
+
 /// Makes copies one after another, and studies the original only when it may have changed.
 #[derive(Default)]
 struct Workshop {
@@ -123,6 +133,15 @@ struct Workshop {
 
 impl Workshop {
     fn instantiate<B: Bundle>(&mut self, world: &mut World, prefab: Entity, overrides: B) -> Result<Entity> {
+        self.make(world, prefab, |storage, root, now| storage.insert(root, overrides, now))
+    }
+
+    fn make(
+        &mut self,
+        world: &mut World,
+        prefab: Entity,
+        customise: impl FnOnce(&mut Storage, Location, Version),
+    ) -> Result<Entity> {
         let template = match &mut self.template {
             Some(template) if template.members[0].original == prefab => template,
             stale => stale.insert(Template::new(world, prefab)?),
@@ -133,7 +152,7 @@ impl Workshop {
         panic.run(|| {
             template.copy(world, copies);
             let root = world.storage().locate(copies[0]).expect("the copy is alive");
-            world.storage_mut().insert(root, overrides, now);
+            customise(world.storage_mut(), root, now);
             is_whole = true;
         });
         if !is_whole {

@@ -37,6 +37,7 @@ pub(crate) fn hash_name(name: &str) -> u64 {
 /// # Ok::<(), ecs_core::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Rng {
     // The two are mixed when a number is drawn, so a row that draws none pays nothing.
     key: u64,

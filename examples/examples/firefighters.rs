@@ -182,7 +182,7 @@ fn main() -> ecs_core::Result {
     let buckets = world.query::<&Bucket>();
     assert!(peak > 100, "the fire should have spread before the bots got to it");
     assert_eq!(filled, thrown + buckets.iter().filter(|bucket| bucket.is_full).count(), "no water should be spilt");
-    assert_eq!(thrown, buckets.iter().map(|bucket| bucket.trips as usize).sum(), "no bucket should be lost");
+    assert_eq!(thrown, buckets.iter().map(|bucket| bucket.trips as usize).sum::<usize>(), "no bucket should be lost");
 
     let checksum = world.checksum()?;
     assert_eq!(checksum, play(World::with_threads(1))?.0.checksum()?, "one thread should give the same result");

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::{Command, Output};
 
 use ecs_core::prelude::*;
-use ecs_examples::swarm::{self, Boid, Census, Colour, Input, Panicked, Position, Predator};
+use ecs_examples::swarm::{self, Boid, Census, Colour, Duel, Game, Input, Panicked, Position, Predator};
 use glam::Vec2;
 
 fn play(mut world: World, frames: u32) -> World {
@@ -42,14 +42,14 @@ fn the_checksum_is_the_same_on_any_threads_and_without_the_tuned_loop() {
 fn the_order_of_jobs_does_not_change_the_checksum() {
     let mut shuffled = World::with_threads(8);
     shuffled.options_mut().shuffle = Some(3);
-    assert_eq!(swarm::checksum(&play(shuffled, 40)), swarm::checksum(&play(World::with_threads(1), 40)));
+    assert_eq!(play(shuffled, 40).diff(&play(World::with_threads(1), 40)).unwrap(), None);
 }
 
 #[test]
 fn a_new_schedule_carries_on_where_the_old_one_stopped() {
     let mut resumed = play(World::with_threads(1), 15);
     advance(&mut resumed, 15);
-    assert_eq!(swarm::checksum(&resumed), swarm::checksum(&play(World::with_threads(1), 30)));
+    assert_eq!(resumed.diff(&play(World::with_threads(1), 30)).unwrap(), None);
 }
 
 #[test]
@@ -133,4 +133,55 @@ fn a_swarm_may_be_empty_and_a_run_may_have_no_frames() {
     for flags in [["--entities", "0"], ["--entities", "1"], ["--frames", "0"]] {
         assert!(program(&flags).status.success(), "{flags:?}");
     }
+}
+
+fn printed(flags: &[&str]) -> Vec<String> {
+    let output = program(flags);
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap().lines().map(str::to_owned).collect()
+}
+
+#[test]
+fn a_game_saved_and_loaded_in_a_new_process_ends_as_a_straight_one() {
+    let straight = printed(&["--entities", "300", "--frames", "120"]);
+    for (name, start) in [("half.save", &b"\x89ECS"[..]), ("half.json", b"{")] {
+        let path = format!("{}/{name}", env!("CARGO_TARGET_TMPDIR"));
+        assert_ne!(printed(&["--entities", "300", "--frames", "60", "--save", &path]).last(), straight.last());
+        assert!(std::fs::read(&path).unwrap().starts_with(start));
+        assert_eq!(printed(&["--load", &path, "--frames", "60"]).last(), straight.last(), "{name}");
+    }
+}
+
+#[test]
+fn a_save_with_an_absurd_arena_is_refused() {
+    let path = format!("{}/arena.json", env!("CARGO_TARGET_TMPDIR"));
+    printed(&["--entities", "3", "--frames", "0", "--save", &path]);
+    std::fs::write(&path, std::fs::read_to_string(&path).unwrap().replace("{\"size\":[", "{\"size\":[9999")).unwrap();
+    let output = program(&["--load", &path]);
+    assert!(!output.status.success() && String::from_utf8_lossy(&output.stderr).contains("\"arena\""), "{output:?}");
+}
+
+#[test]
+fn peers_that_mispredict_end_as_peers_without_lag() {
+    let [lagging, instant] = ["6", "0"].map(|lag| printed(&["--entities", "300", "--frames", "60", "--rollback", lag]));
+    // The players change their targets four and three times, and each change costs a replay of seven frames.
+    assert_eq!(
+        lagging[0],
+        "rollback: 7 frames mispredicted, 49 replayed; the checksums match on all 60 confirmed frames"
+    );
+    assert_eq!(lagging.last(), instant.last());
+}
+
+#[test]
+fn a_planted_desync_is_reported_with_its_frame_entity_and_component() {
+    #[system(for_each, filter = With<Predator>)]
+    fn cheat(colour: &mut Colour, time: Time) {
+        colour.0[2] += u8::from(time.tick() == 20);
+    }
+
+    let mut games = [(); 2].map(|()| Game { world: play(World::with_threads(1), 0), schedule: swarm::schedule() });
+    games[1].schedule.add(cheat);
+    let mut duel = Duel::new(games, 6);
+    let error = (0..40).try_for_each(|_| duel.advance()).unwrap_err().to_string();
+    assert!(error.starts_with("desync in frame 20: ") && error.contains("Colour` of entity 600v1"), "{error}");
 }

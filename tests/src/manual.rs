@@ -22,3 +22,6 @@ page!(queries, "docs/queries.md");
 page!(write_groups, "docs/write-groups.md");
 page!(commands, "docs/commands.md");
 page!(macros, "docs/macros.md");
+page!(rollback, "docs/rollback.md");
+page!(saves, "docs/saves.md");
+page!(testing, "docs/testing.md");

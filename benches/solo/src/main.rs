@@ -3,6 +3,7 @@
 mod growth;
 mod hierarchy;
 mod idle;
+mod rollback;
 mod switches;
 mod tables;
 
@@ -29,6 +30,7 @@ const STUDIES: &[Study] = &[
     Study { id: "hierarchy-walk", title: "Transforms of 100,000 nodes", run: hierarchy::transforms },
     Study { id: "hierarchy-edit", title: "Changes to a hierarchy", run: hierarchy::changes },
     Study { id: "idle", title: "A nearly empty world at 60 frames a second", run: idle::run },
+    Study { id: "rollback", title: "Snapshot and restore of 100,000 entities", run: rollback::run },
     Study { id: "switches", title: "The frame of 8 light systems, by fusion and tuned loop", run: switches::run },
 ];
 

@@ -174,6 +174,7 @@ impl Deferred for CommandBuffer {
     }
 
     fn outline(&mut self, visit: &mut dyn FnMut(Outline<'_>)) {
+        let mut given = self.placeholders.given.clone().into_iter();
         for (Kind { shape, .. }, parts, commands) in self.by_stretch() {
             let components: Vec<_> = parts.iter().map(|(info, _)| *info).collect();
             for command in commands {
@@ -183,7 +184,15 @@ impl Deferred for CommandBuffer {
                     (target, shape.switch.map(|offset| command.add(offset).cast::<bool>().read()))
                 };
                 let kind = if on == Some(false) { CommandKind::Disable } else { shape.kind };
-                visit(Outline { kind, target, components: &components });
+                let placeholder =
+                    if matches!(kind, CommandKind::Spawn | CommandKind::Instantiate) { given.next() } else { None };
+                let lend = |index: usize, read: &mut dyn FnMut(ValuesRef<'_>)| {
+                    if let (Some(bundle), (info, offset)) = (shape.bundle, parts[index]) {
+                        // SAFETY: the command has that value there, and we have the buffer to ourselves.
+                        unsafe { ValuesRef::lend_unaligned(info, command.add(bundle + offset), read) }
+                    }
+                };
+                visit(Outline { kind, target, placeholder, components: &components, lend: &lend });
             }
         }
     }

@@ -224,6 +224,19 @@ pub(crate) struct Playback<'a> {
     skipped: &'a mut u64,
 }
 
+#[cfg(feature = "serde")]
+impl<'a> Playback<'a> {
+    /// `given` has the placeholder of each command that spawns, and `spawned` is empty.
+    pub(crate) fn new(
+        world: &'a mut World,
+        given: &'a [Entity],
+        spawned: &'a mut Vec<Entity>,
+        skipped: &'a mut u64,
+    ) -> Self {
+        Self { world, ids: placeholders::Resolver { given, spawned, positions: std::cell::OnceCell::new() }, skipped }
+    }
+}
+
 impl Playback<'_> {
     /// Changes the command's entity, or counts the command as skipped. An error is left for the frame to collect.
     #[inline(always)]

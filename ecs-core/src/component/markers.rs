@@ -13,7 +13,7 @@ pub struct Prefab;
 
 /// Marks what is left of a despawned entity that has cleanup components. It is freed once only this tag remains.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Despawned(());
+pub struct Despawned(pub(crate) ());
 
 macro_rules! marker {
     ($($name:ident: $traits:expr),*) => {$(

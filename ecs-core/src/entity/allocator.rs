@@ -156,6 +156,36 @@ impl Allocator {
     }
 }
 
+#[cfg(feature = "serde")]
+impl Allocator {
+    /// That many slots, all retired except those that will give the ids in `free`, which have different slots.
+    pub(crate) fn retired_but(slots: usize, free: &[Entity]) -> Self {
+        assert!(slots <= MAX_SLOTS);
+        let nowhere = Location { table: TableId::NONE, row: Row::NONE };
+        let mut allocator =
+            Self { slots: vec![Slot { generation: LAST_GENERATION, location: nowhere }; slots], ..Self::new() };
+        for id in free.iter().rev() {
+            let location = Location { row: allocator.vacant, ..nowhere };
+            allocator.slots[id.index() as usize] = Slot { generation: id.generation(), location };
+            allocator.vacant = Row::new(id.index() as usize);
+        }
+        allocator
+    }
+
+    /// Brings an id to life, whose slot `retired_but` has retired.
+    pub(crate) fn adopt(&mut self, id: Entity, location: Location) {
+        let slot = &mut self.slots[id.index() as usize];
+        assert!(slot.generation == LAST_GENERATION && slot.location.table == TableId::NONE && !id.is_placeholder());
+        *slot = Slot { generation: id.generation(), location };
+        self.alive += 1;
+    }
+
+    /// The ids that `allocate` will give, unless one is freed meanwhile.
+    pub(crate) fn upcoming_ids(&self) -> impl Iterator<Item = Entity> {
+        self.vacant_ids().chain((self.slots.len()..MAX_SLOTS).map(|index| Entity::new(index as u32, 1)))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -128,7 +128,9 @@ impl<E> EventCursor<E> {
     #[inline]
     pub(super) fn next_in(&mut self, world: UniqueId) -> &mut EventNumber {
         if self.world != world {
-            *self = Self { world, ..Self::new() };
+            // One that was loaded belongs to no world yet, and keeps its place.
+            let next = if self.world == UniqueId::NONE { self.next } else { EventNumber(0) };
+            *self = Self { next, world, event: PhantomData };
         }
         &mut self.next
     }
@@ -149,5 +151,19 @@ impl<E> Clone for EventCursor<E> {
 impl<E> fmt::Debug for EventCursor<E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("EventCursor").field(&self.next.0).finish()
+    }
+}
+
+#[cfg(feature = "serde")]
+impl<E> serde::Serialize for EventCursor<E> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.next.0.serialize(serializer)
+    }
+}
+
+#[cfg(feature = "serde")]
+impl<'de, E> serde::Deserialize<'de> for EventCursor<E> {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        u64::deserialize(deserializer).map(|next| Self { next: EventNumber(next), ..Self::new() })
     }
 }

@@ -26,6 +26,7 @@ use crate::world::{Hook, World};
 /// ```
 #[derive(Component, Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[component(on_remove = group_goes)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct LinkedGroup(pub Vec<Entity>);
 
 impl LinkedGroup {

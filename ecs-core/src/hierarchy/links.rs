@@ -28,6 +28,7 @@ use crate::world::{Hook, World};
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[component(immutable, on_add = parent_added, on_replace = parent_changes, on_remove = parent_changes)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Parent(pub Entity);
 
 /// An entity's neighbours. It comes with the first parent or child, and stays.
@@ -47,6 +48,20 @@ pub struct Links {
 impl Links {
     pub(super) fn of(world: &World, entity: Entity) -> Self {
         world.get(entity).copied().unwrap_or_default()
+    }
+
+    /// The links of a root with these children.
+    #[cfg(feature = "serde")]
+    pub(crate) fn above(children: &[Entity]) -> Self {
+        let (first_child, last_child) = (children.first().copied(), children.last().copied());
+        Self { first_child, last_child, child_count: children.len() as u32, ..Self::default() }
+    }
+
+    /// Makes its entity `siblings[index]`, without telling the others.
+    #[cfg(feature = "serde")]
+    pub(crate) fn place(&mut self, parent: Entity, siblings: &[Entity], index: usize) {
+        let (previous, next) = (siblings[..index].last().copied(), siblings.get(index + 1).copied());
+        (self.parent, self.previous, self.next) = (Some(parent), previous, next);
     }
 
     /// Forgets the parent and the siblings, without telling them.

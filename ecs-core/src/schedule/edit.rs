@@ -2,9 +2,10 @@
 
 use super::Schedule;
 use super::hooks::Owner;
+use super::order::Order;
 use super::slot::SlotIndex;
 use crate::error::{Error, ErrorKind, Result};
-use crate::system::{IntoSystem, Moment, SystemId, SystemName, Target};
+use crate::system::{GroupInfo, IntoSystem, Moment, Seat, SystemGroup, SystemId, SystemName, Target};
 
 impl Schedule {
     /// Switches a system off, or on again. It keeps its place and its state, and then sees the changes that it missed.
@@ -93,6 +94,35 @@ impl Schedule {
         self.drop_spent_hooks();
         drop(replaced);
         Ok(())
+    }
+
+    /// Disables each system whose path `picks` picks. Playback steps stay.
+    pub fn disable_where(&mut self, mut picks: impl FnMut(&str) -> bool) {
+        self.disable(&mut |_, name| picks(name));
+    }
+
+    /// Disables each system that is neither in `group` nor in a group within it. Playback steps stay.
+    ///
+    /// # Errors
+    /// If the order cannot hold, or no system is in that group. Then nothing changes.
+    pub fn disable_outside<G: SystemGroup>(&mut self, _group: G) -> Result {
+        let group = GroupInfo::of::<G>();
+        let inside = Order::new(&self.slots)?.systems_in_group(group.id);
+        if inside.is_empty() {
+            let message = format!("the schedule has no system in `{}`; add those first", group.name);
+            return Err(Error::new(ErrorKind::MissingSystem, message));
+        }
+        self.disable(&mut |index, _| !inside.contains(&index));
+        Ok(())
+    }
+
+    fn disable(&mut self, picks: &mut dyn FnMut(SlotIndex, &str) -> bool) {
+        for (index, slot) in self.slots.iter_mut().enumerate() {
+            let is_system = slot.hook.is_none() && !matches!(slot.runner().seat, Seat::Playback(_));
+            if is_system && slot.is_enabled && picks(SlotIndex::new(index), &slot.id.name) {
+                (slot.is_enabled, self.plan) = (false, None);
+            }
+        }
     }
 
     fn find(&self, target: Target) -> Result<SlotIndex> {

@@ -31,7 +31,7 @@ use crate::world::World;
 use frame::Frame;
 pub use graph::{Graph, Warning};
 use hooks::Owner;
-pub(crate) use memory::RunnerKey;
+pub(crate) use memory::{RunnerKey, Visit};
 pub use nodes::{GraphEdge, GraphNode, NodeKind};
 use plan::Plan;
 use slot::{Gate, Slot};

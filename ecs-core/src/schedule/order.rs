@@ -196,6 +196,10 @@ impl Order {
         path
     }
 
+    pub(super) fn systems_in_group(&self, group: TypeId) -> Vec<SlotIndex> {
+        self.groups.get(&group).map_or_else(Vec::new, |&node| self.systems_in(node))
+    }
+
     pub(super) fn systems_in(&self, node: NodeIndex) -> Vec<SlotIndex> {
         match self.node(node).member {
             Member::System(slot) => vec![slot],

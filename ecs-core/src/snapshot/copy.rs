@@ -130,7 +130,7 @@ impl World {
             panic.run(|| self.storage_mut().restore(&snapshot.image));
             panic.run(|| drop(self.storage_mut().resources.replace(resources, |id| left_out.contains(&id))));
             panic.run(|| self.jump_to(counters, pending));
-            systems::install(memories, schedules, self)?;
+            panic.run(|| systems::install_memories(memories, schedules, self));
             panic.resume();
             Ok(())
         })

@@ -34,6 +34,11 @@ use crate::schedule::Schedule;
 pub use crate::component::{StateHash, StateHasher};
 pub use copy::Snapshot;
 pub use diff::Difference;
+#[cfg(feature = "serde")]
+pub(crate) use {
+    rules::Role,
+    systems::{LocalValue, Memory, install_memories, is_left_out},
+};
 
 /// The schedules whose systems are part of a game: `&mut schedule`, an array of such, or `()` for none.
 ///

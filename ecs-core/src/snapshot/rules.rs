@@ -11,7 +11,7 @@ use crate::system::clone_local;
 use crate::world::World;
 
 impl World {
-    /// Leaves the values of a component out of snapshots, checksums and saves.
+    /// Leaves the values of a component out of snapshots and checksums, and lets a save do without it.
     ///
     /// A snapshot still notes which entities have it. At a restore each keeps the value that it has then, and one that
     /// has none gets what `stand_in` gives.
@@ -39,18 +39,18 @@ impl World {
         self.copy_rules.left_out_components.insert(TypeId::of::<T>(), fill);
     }
 
-    /// Leaves a resource out of snapshots, checksums and saves. A restore or a load does not touch it.
+    /// Leaves a resource out of snapshots and checksums, and lets a save do without it. A restore does not touch it.
     pub fn leave_out_resource<R: Resource>(&mut self) {
         self.copy_rules.left_out_resources.insert(TypeId::of::<R>());
     }
 
-    /// Leaves the events of one type out of snapshots, checksums and saves. A restore or a load touches neither them
-    /// nor their readers.
+    /// Leaves the events of one type out of snapshots and checksums, and lets a save do without them. A restore
+    /// touches neither them nor their readers.
     pub fn leave_out_events<E: Event>(&mut self) {
         self.leave_out_resource::<EventQueue<E>>();
     }
 
-    /// Leaves each `Local<T>` out of snapshots and saves. A restore or a load does not touch them.
+    /// Leaves each `Local<T>` out of snapshots, and lets a save do without them. A restore does not touch them.
     pub fn leave_out_local<T: Send + 'static>(&mut self) {
         self.copy_rules.locals.insert(TypeId::of::<T>(), None);
     }

@@ -6,35 +6,47 @@ use super::copy::{checked_clone, not_clone};
 use super::rules::Role;
 use crate::error::Result;
 use crate::event::EventNumber;
-use crate::schedule::{RunnerKey, Schedule};
-use crate::system::{LocalType, Progress, Runner, clone_local};
+use crate::schedule::{RunnerKey, Schedule, Visit};
+use crate::storage::Version;
+use crate::system::{LocalType, Moment, Progress, clone_local};
 use crate::world::{CloneLocal, World};
 
 /// A `Local`'s `Option<T>`, apart from its system.
 pub(crate) struct LocalValue {
     pub(crate) id: TypeId,
+    /// The queue, if it is an event reader's cursor.
+    pub(crate) reads: Option<TypeId>,
     pub(crate) value: Box<dyn Any + Send>,
 }
 
 /// What one runner remembers.
 pub(crate) struct Memory {
     pub(crate) progress: Progress,
+    pub(crate) is_enabled: bool,
     /// In the order of the parameters.
     pub(crate) locals: Vec<LocalValue>,
 }
 
 impl Memory {
-    pub(crate) const BLANK: Self = Self { progress: Progress::NONE, locals: Vec::new() };
+    /// That of a runner which has just been added.
+    pub(crate) fn blank(visit: &Visit<'_>) -> Self {
+        let progress = Progress { since: Version::NEVER, has_updated: visit.hook == Some(Moment::Stop), runs: 0 };
+        Self { progress, is_enabled: *visit.is_enabled, locals: Vec::new() }
+    }
 
-    /// Each `Local` that is not left out takes the next value of its type, or starts anew. Gives back the old values.
-    pub(crate) fn install(mut self, runner: &mut Runner, world: &World) -> Vec<Box<dyn Any + Send>> {
-        runner.set_progress(self.progress, world);
-        let locals = runner.locals().filter(|(local, _)| !is_left_out(local, world));
-        let replace = |(local, slot): (LocalType, &mut Box<dyn Any + Send>)| {
-            let position = self.locals.iter().position(|value| value.id == local.id);
-            std::mem::replace(slot, position.map_or_else(local.unset, |position| self.locals.remove(position).value))
-        };
-        locals.map(replace).collect()
+    /// Each `Local` takes the next value of its type. Without one it starts anew, unless it is left out.
+    fn install(mut self, visit: Visit<'_>, world: &World, old: &mut Vec<Box<dyn Any + Send>>) {
+        *visit.is_enabled = self.is_enabled;
+        visit.runner.set_progress(self.progress, world);
+        for (local, slot) in visit.runner.locals() {
+            let new = match self.locals.iter().position(|value| (value.id, value.reads) == (local.id, local.reads)) {
+                Some(position) => self.locals.remove(position).value,
+                None if is_left_out(&local, world) => continue,
+                None => (local.unset)(),
+            };
+            old.push(std::mem::replace(slot, new));
+        }
+        old.extend(self.locals.into_iter().map(|unclaimed| unclaimed.value));
     }
 }
 
@@ -49,12 +61,13 @@ pub(crate) fn is_left_out(local: &LocalType, world: &World) -> bool {
 pub(super) struct RunnerCopy {
     key: RunnerKey,
     progress: Progress,
+    is_enabled: bool,
     locals: Vec<(LocalType, CloneLocal, Box<dyn Any + Send>)>,
 }
 
 pub(super) fn capture(schedule: &mut Schedule, world: &World) -> Result<Vec<RunnerCopy>> {
     let mut copies = Vec::new();
-    schedule.visit_runners(&mut |key, runner| {
+    schedule.visit_runners(&mut |Visit { key, runner, is_enabled, .. }| {
         let (progress, mut locals) = (runner.progress(world), Vec::new());
         for (local, slot) in runner.locals().filter(|(local, _)| !is_left_out(local, world)) {
             let role = Role::Local((local.name)());
@@ -63,7 +76,7 @@ pub(super) fn capture(schedule: &mut Schedule, world: &World) -> Result<Vec<Runn
                 .and_then(|clone| Ok((local, clone, checked_clone(role, || clone(&**slot))?)));
             locals.push(copied.map_err(|error| error.in_system(&key.name))?);
         }
-        copies.push(RunnerCopy { key, progress, locals });
+        copies.push(RunnerCopy { key, progress, is_enabled: *is_enabled, locals });
         Ok(())
     })?;
     Ok(copies)
@@ -82,16 +95,16 @@ fn cloner(local: &LocalType, world: &World) -> Option<CloneLocal> {
 /// Clones what each runner of the schedule is to remember. One that was added since the copies starts anew.
 pub(super) fn recall(copies: &[RunnerCopy], schedule: &mut Schedule) -> Result<Vec<Memory>> {
     let (mut memories, mut next) = (Vec::new(), 0);
-    schedule.visit_runners(&mut |key, _| {
+    schedule.visit_runners(&mut |visit| {
         // Unless the schedule was edited, the first candidate is the one.
-        let found = (next..copies.len()).chain(0..next).find(|&index| copies[index].key == key);
-        let mut memory = Memory::BLANK;
+        let found = (next..copies.len()).chain(0..next).find(|&index| copies[index].key == visit.key);
+        let mut memory = Memory::blank(&visit);
         if let Some(index) = found {
             next = index + 1;
-            memory.progress = copies[index].progress;
+            (memory.progress, memory.is_enabled) = (copies[index].progress, copies[index].is_enabled);
             for (local, clone, value) in &copies[index].locals {
                 let value = checked_clone(Role::Local((local.name)()), || clone(&**value))?;
-                memory.locals.push(LocalValue { id: local.id, value });
+                memory.locals.push(LocalValue { id: local.id, reads: local.reads, value });
             }
         }
         memories.push(memory);
@@ -101,14 +114,14 @@ pub(super) fn recall(copies: &[RunnerCopy], schedule: &mut Schedule) -> Result<V
 }
 
 /// Gives each runner its memory, in the order of `visit_runners`. The old values are dropped last.
-pub(crate) fn install(memories: Vec<Vec<Memory>>, schedules: Vec<&mut Schedule>, world: &World) -> Result {
+pub(crate) fn install_memories(memories: Vec<Vec<Memory>>, schedules: Vec<&mut Schedule>, world: &World) {
     let mut old = Vec::new();
     for (memories, schedule) in memories.into_iter().zip(schedules) {
         let mut memories = memories.into_iter();
-        schedule.visit_runners(&mut |_, runner| {
-            old.extend(memories.next().unwrap_or(Memory::BLANK).install(runner, world));
+        let visited = schedule.visit_runners(&mut |visit| {
+            memories.next().expect("the schedule has not changed").install(visit, world, &mut old);
             Ok(())
-        })?;
+        });
+        visited.expect("the visitor does not fail");
     }
-    Ok(())
 }

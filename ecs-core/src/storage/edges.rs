@@ -69,7 +69,7 @@ impl Edges {
 
 impl Edge {
     #[cold]
-    fn new(tables: &mut Tables, source: TableId, change: Change, bundle: &[&'static ComponentInfo]) -> Self {
+    pub(super) fn new(tables: &mut Tables, source: TableId, change: Change, bundle: &[&'static ComponentInfo]) -> Self {
         let before: Vec<_> = tables.as_slice().get(source.get()).into_iter().flat_map(Table::components).collect();
         let mut after = before.clone();
         match change {

@@ -11,6 +11,8 @@ mod copy;
 mod edges;
 mod family;
 mod image;
+#[cfg(feature = "serde")]
+mod loaded;
 mod resources;
 mod rows;
 mod shared;
@@ -29,6 +31,8 @@ pub(crate) use copy::Mould;
 use edges::Edges;
 pub(crate) use family::Family;
 pub(crate) use image::{Fill, Image};
+#[cfg(feature = "serde")]
+pub(crate) use loaded::LoadedColumn;
 pub(crate) use resources::{BoxedResource, ResourceRef, Resources, missing_resource};
 pub use table::Table;
 pub(crate) use tables::Tables;
@@ -63,6 +67,7 @@ impl ChunkIndex {
 
 /// A moment in a world's history, from [`World::mark_version`](crate::World::mark_version), to look for changes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Version(pub(crate) u64);
 
 impl Version {

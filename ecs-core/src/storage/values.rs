@@ -156,10 +156,19 @@ impl<'a> ValuesRef<'a> {
     /// Whether all values could share a table.
     #[cfg(feature = "serde")]
     pub(super) fn agree(self) -> bool {
-        // SAFETY: both are borrowed values of the function's type.
-        let all_same =
-            |same: unsafe fn(_, _) -> _| (1..self.len).all(|row| unsafe { same(self.first, self.row(row).first) });
-        self.info.same_shared_value.is_none_or(all_same)
+        // SAFETY: the first value is among those that are borrowed.
+        self.len == 0 || unsafe { self.all_share(self.first) }
+    }
+
+    /// Whether all values could share a table with `other`.
+    ///
+    /// # Safety
+    /// `other` points to a value of this type that nobody is writing.
+    #[cfg(feature = "serde")]
+    pub(super) unsafe fn all_share(self, other: *const u8) -> bool {
+        let Some(same) = self.info.same_shared_value else { return true };
+        // SAFETY: both are values of the function's type.
+        (0..self.len).all(|row| unsafe { same(other, self.row(row).first) })
     }
 
     /// After a panic, the rows hold no value.

@@ -66,10 +66,6 @@ pub(crate) struct Progress {
     pub(crate) runs: u64,
 }
 
-impl Progress {
-    pub(crate) const NONE: Self = Self { since: Version::NEVER, has_updated: false, runs: 0 };
-}
-
 impl Runner {
     /// Each `Local`'s `Option<T>`.
     pub(crate) fn locals(&mut self) -> impl Iterator<Item = (LocalType, &mut Box<dyn Any + Send>)> {

@@ -13,6 +13,7 @@ use glam::{Affine3A, Mat3A, Mat4, Quat, Vec3};
 /// assert_eq!(pose.to_affine().transform_point3(Vec3::Y), Vec3::new(1.0, 2.0, 0.0));
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct LocalTransform {
     /// Where its origin is.
     pub position: Vec3,
@@ -61,10 +62,12 @@ impl Default for LocalTransform {
 
 /// Uneven scale or shear, applied to points before the [`LocalTransform`]. Children inherit it.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct PostTransformMatrix(pub Affine3A);
 
 /// The matrix that takes an entity's points to the world, as of the last [`TransformGroup`](super::TransformGroup).
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct LocalToWorld(pub Affine3A);
 
 impl LocalToWorld {

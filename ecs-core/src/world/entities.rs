@@ -139,7 +139,12 @@ impl World {
     /// If the entity is dead or lacks the component, or if that is not enableable.
     #[track_caller]
     pub fn set_enabled<T: Component>(&mut self, entity: Entity, on: bool) -> Result {
-        let component = ComponentInfo::of::<T>();
+        self.switch(entity, ComponentInfo::of::<T>(), on)
+    }
+
+    #[inline]
+    #[track_caller]
+    pub(crate) fn switch(&mut self, entity: Entity, component: &'static ComponentInfo, on: bool) -> Result {
         if !component.is_enableable() {
             let message =
                 format!("cannot switch `{component}` on entity {entity}; add `#[component(enableable)]` to the type");

@@ -259,3 +259,42 @@ impl World {
         }
     }
 }
+
+/// Changes whose components are known only at run time. Each does what its typed twin does.
+#[cfg(feature = "serde")]
+impl World {
+    pub(crate) fn spawn_values(&mut self, values: Vec<crate::storage::Values>) -> Entity {
+        let (components, now): (Vec<_>, _) = (values.iter().map(|value| value.info()).collect(), self.version);
+        let entity = self.storage_mut().spawn_values(values, now);
+        self.run_add_hooks(entity, &components);
+        entity
+    }
+
+    pub(crate) fn insert_values(
+        &mut self,
+        entity: Entity,
+        at: Location,
+        values: Vec<crate::storage::Values>,
+    ) -> Result {
+        let (mut change, now, table) = (Change::begin(self), self.version, &self.storage().tables()[at.table]);
+        let (replaced, added): (Vec<_>, Vec<_>) =
+            values.iter().map(|value| value.info()).partition(|part| table.find(part).is_some());
+        change.call(self, entity, &replaced, |hooks| hooks.on_replace);
+        change.panic.run(|| self.storage_mut().insert_values(at, values, now));
+        change.call(self, entity, &added, |hooks| hooks.on_add);
+        change.end(self)
+    }
+
+    pub(crate) fn discard_components(
+        &mut self,
+        entity: Entity,
+        at: Location,
+        parts: &[&'static ComponentInfo],
+    ) -> Result {
+        let (mut change, now, table) = (Change::begin(self), self.version, &self.storage().tables()[at.table]);
+        let removed: Vec<_> = parts.iter().copied().filter(|part| table.find(part).is_some()).collect();
+        change.call(self, entity, &removed, |hooks| hooks.on_remove);
+        change.panic.run(|| self.storage_mut().discard_components(at, &removed, now));
+        change.end(self)
+    }
+}

@@ -38,6 +38,8 @@ pub(crate) use shared::Remote;
 use shared::Shared;
 pub(crate) use state::{CloneLocal, CopyRules, Counters};
 pub use time::Time;
+#[cfg(feature = "serde")]
+pub(crate) use time::TimeParts;
 
 /// Entities, their components, resources, and the threads that work on them.
 ///

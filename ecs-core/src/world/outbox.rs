@@ -40,10 +40,15 @@ pub(crate) trait Deferred: Any + Send {
 pub(crate) type CopyValue<'a> = dyn Fn(ValuesRef<'_>) -> Result<Values> + 'a;
 
 /// One recorded command.
+#[cfg_attr(not(feature = "serde"), allow(dead_code, reason = "only saves need all of it"))]
 pub(crate) struct Outline<'a> {
     pub(crate) kind: CommandKind,
     pub(crate) target: Option<Entity>,
+    /// What stands for the entity that it spawns.
+    pub(crate) placeholder: Option<Entity>,
     pub(crate) components: &'a [&'static ComponentInfo],
+    /// Shows the value of one of the components, if the command holds values.
+    pub(crate) lend: &'a dyn Fn(usize, &mut dyn FnMut(ValuesRef<'_>)),
 }
 
 pub(crate) struct Recorded {

@@ -136,6 +136,16 @@ impl Time {
         TimeParts { tick, elapsed, stepped, delta: frame.nanos, fixed_delta: step.nanos, max_catch_up: catch_up }
     }
 
+    /// `None` if no `Time` has these parts.
+    #[cfg(feature = "serde")]
+    pub(crate) fn from_parts(parts: TimeParts) -> Option<Self> {
+        let TimeParts { tick, elapsed, stepped, delta, fixed_delta, max_catch_up: catch_up } = parts;
+        let (frame, step) = (Duration::from_nanos(delta), Duration::from_nanos(fixed_delta));
+        let time =
+            Self { frame: Span::of(frame), step: Span::of(step), elapsed, stepped, catch_up, tick, in_step: false };
+        (stepped <= elapsed && (SHORTEST_STEP..=LONGEST_STEP).contains(&step)).then_some(time)
+    }
+
     #[inline]
     pub(crate) fn begin_frame(&mut self) {
         self.tick += 1;

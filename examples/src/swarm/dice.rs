@@ -2,9 +2,10 @@
 
 use ecs_core::prelude::*;
 use glam::Vec2;
+use serde::{Deserialize, Serialize};
 
 /// A SplitMix64 generator.
-#[derive(Resource, Clone, Debug, PartialEq)]
+#[derive(Resource, Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Dice(pub u64);
 
 impl Dice {

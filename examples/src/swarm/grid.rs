@@ -15,7 +15,7 @@ pub(super) struct Sighting {
     pub(super) velocity: Vec2,
 }
 
-/// The boids, sorted into square cells. Each frame makes it anew, so it need not be saved.
+/// The boids, sorted into square cells. Each frame makes it anew, so snapshots and saves leave it out.
 #[derive(Resource, Clone, Debug, Default)]
 pub struct Grid {
     columns: usize,
@@ -59,6 +59,11 @@ impl Grid {
         let (column, row) = self.column_and_row(point);
         row * self.columns + column
     }
+}
+
+pub(super) fn add_to(world: &mut World) {
+    world.insert_resource(Grid::default());
+    world.leave_out_resource::<Grid>();
 }
 
 /// A counting sort. It is the frame's serial part, so it passes over the boids only twice.

@@ -2,9 +2,9 @@
 //!
 //! All of the game's state is in the [`World`]. No system keeps any, so any [`schedule`] can carry on any world.
 
-mod checksum;
 mod components;
 mod dice;
+mod duel;
 mod flocking;
 mod grid;
 mod motion;
@@ -12,17 +12,19 @@ mod panic;
 mod picture;
 mod population;
 mod predators;
+mod saves;
 
 use ecs_core::prelude::*;
 
-pub use checksum::checksum;
 pub use components::{Arena, Boid, Colour, Position, Steering, Velocity};
 pub use dice::Dice;
+pub use duel::{Duel, Game};
 pub use grid::Grid;
 pub use panic::Panicked;
 pub use picture::picture;
-pub use population::{Census, populate};
+pub use population::{Census, MAX_BOIDS, populate};
 pub use predators::{Input, PLAYERS, Predator};
+pub use saves::{load, save};
 
 /// The systems of one frame. Their parameters decide which of them run at the same time.
 pub fn schedule() -> Schedule {

@@ -2,6 +2,7 @@
 
 use ecs_core::prelude::*;
 use glam::Vec2;
+use serde::{Deserialize, Serialize};
 
 use super::{Colour, Position, Steering, Velocity};
 
@@ -11,7 +12,7 @@ const SECONDS: f32 = 0.5;
 
 /// Takes over a boid's steering and colour: systems that write those under `FilterWriteGroup` skip the boid, and so
 /// run at the same time as the ones here.
-#[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[derive(Component, Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[write_group(Steering, Colour)]
 pub struct Panicked {
     pub(super) threat: Vec2,

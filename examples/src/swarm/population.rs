@@ -2,15 +2,19 @@
 
 use ecs_core::prelude::*;
 use glam::Vec2;
+use serde::{Deserialize, Serialize};
 
 use super::{Arena, Boid, Colour, Dice, Grid, Input, PLAYERS, Position, Predator, Steering, Velocity};
-use super::{flocking, predators};
+use super::{flocking, grid, predators};
+
+/// The largest swarm that the program makes or loads.
+pub const MAX_BOIDS: u32 = 10_000_000;
 
 const AREA_PER_BOID: f32 = 30.0;
 const BOIDS_PER_PREDATOR: usize = 2_500;
 
 /// How many boids there should be, and how many have hatched to keep it so.
-#[derive(Resource, Clone, Copy, Debug, PartialEq)]
+#[derive(Resource, Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Census {
     /// The number of boids at the start.
     pub wanted: usize,
@@ -31,7 +35,7 @@ pub fn populate(world: &mut World, boids: usize, seed: u64) {
     }));
     world.insert_resource(Arena { size });
     world.insert_resource(Census { wanted: boids, hatched: 0 });
-    world.insert_resource(Grid::default());
+    grid::add_to(world);
     world.insert_resource(Input::default());
     world.insert_resource(dice);
 }

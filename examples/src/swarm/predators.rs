@@ -2,6 +2,7 @@
 
 use ecs_core::prelude::*;
 use glam::Vec2;
+use serde::{Deserialize, Serialize};
 
 use super::motion::cruise;
 use super::{Grid, Panicked, Position, Steering, Velocity};
@@ -16,14 +17,14 @@ const MENACE: f32 = 20.0;
 const BITE: f32 = 4.0;
 
 /// Marks a hunter.
-#[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[derive(Component, Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Predator {
     /// The player who may steer it.
     pub player: Option<usize>,
 }
 
 /// What the players ask for. Set it before a frame.
-#[derive(Resource, Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Resource, Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Input {
     /// The point in the arena to which each player leads a predator. With `None` it hunts by itself.
     pub targets: [Option<Vec2>; PLAYERS],

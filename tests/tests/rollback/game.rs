@@ -3,43 +3,45 @@
 use std::time::Duration;
 
 use ecs_core::prelude::*;
+use ecs_core::save::SaveTypes;
+use serde::{Deserialize, Serialize};
 
-#[derive(Component, Clone, Debug, PartialEq)]
+#[derive(Component, Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Position(pub f32, pub f32);
 
-#[derive(Component, Clone, Debug, PartialEq)]
+#[derive(Component, Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Name(pub String);
 
-#[derive(Component, Clone, Debug, PartialEq)]
+#[derive(Component, Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[component(enableable)]
 pub struct Shield(pub u8);
 
-#[derive(Component, Clone, Debug, PartialEq)]
+#[derive(Component, Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[component(shared)]
 pub struct Team(pub u8);
 
-#[derive(Component, Clone, Debug, PartialEq)]
+#[derive(Component, Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[component(cleanup)]
 pub struct Grave(pub u8);
 
-#[derive(Component, Clone, Debug, PartialEq)]
+#[derive(Component, Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Target(pub Entity);
 
-#[derive(Component, Clone, Debug, PartialEq)]
+#[derive(Component, Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Red;
 
-#[derive(Component, Clone, Debug, PartialEq)]
+#[derive(Component, Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Blue;
 
-#[derive(Event, Clone, Debug, PartialEq)]
+#[derive(Event, Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Hit(pub Entity);
 
 /// What the player does, which a peer may mispredict.
-#[derive(Resource, Clone, Debug, PartialEq)]
+#[derive(Resource, Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Input(pub u64);
 
 /// Sums up, in order, all that the systems see.
-#[derive(Resource, Clone, Debug, PartialEq)]
+#[derive(Resource, Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Witness(pub u64);
 
 impl Witness {
@@ -48,7 +50,7 @@ impl Witness {
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Recent(pub Vec<Entity>);
 
 #[system(group = Startup)]
@@ -105,7 +107,7 @@ fn reinforce(
         1 => commands.set_enabled::<Shield>(leader, false),
         2 => commands.remove::<(Shield, Red)>(leader),
         3 => commands.despawn(leader),
-        4 => commands.set_parent(follower, leader),
+        4 => commands.insert(follower, Parent(leader.placeholder())),
         5 => prefab.iter().for_each(|prefab| _ = commands.instantiate_with(prefab, Target(leader.placeholder()))),
         _ => shielded.iter().take(1).for_each(|entity| commands.insert(entity, Shield(rng.range(0..9)))),
     }
@@ -156,6 +158,22 @@ fn watch(
     mut witness: ResMut<Witness>,
 ) {
     moved.iter().chain(&shields).for_each(|entity| witness.see(entity.to_bits()));
+}
+
+pub fn types() -> SaveTypes {
+    SaveTypes::new()
+        .component::<Position>("position")
+        .component::<Name>("name")
+        .component::<Shield>("shield")
+        .component::<Team>("team")
+        .component::<Grave>("grave")
+        .component::<Target>("target")
+        .component::<Red>("red")
+        .component::<Blue>("blue")
+        .event::<Hit>("hit")
+        .resource::<Input>("input")
+        .resource::<Witness>("witness")
+        .local::<Recent>("recent")
 }
 
 pub struct Game {

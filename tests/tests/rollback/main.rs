@@ -1,10 +1,17 @@
 //! Snapshots, checksums, saves and the test kit.
 
+mod bad_saves;
 mod checksums;
+mod fixtures;
 mod game;
+mod saves;
 mod snapshots;
+mod test_kit;
 
+use ecs_core::save::Format;
 use ecs_core::{ErrorKind, Result};
+
+const FORMATS: [Format; 2] = [Format::Binary, Format::Json];
 
 #[track_caller]
 fn assert_error<T>(result: Result<T>, kind: ErrorKind, words: &[&str]) {

@@ -303,3 +303,56 @@ fn clone_that_panics_at_any_point_leaks_nothing_and_can_be_retried() {
         assert_eq!(Arc::strong_count(&budget), 1);
     }
 }
+
+#[test]
+fn pending_hierarchy_commands_are_copied() {
+    #[system]
+    fn adopt(mut commands: Commands<BeginSimulation>) {
+        let (child, parent) = (commands.spawn(Red), commands.spawn(Blue));
+        commands.set_parent(child, parent);
+    }
+
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    schedule.add(adopt).run(&mut world).unwrap();
+    let snapshot = world.snapshot(&mut schedule).unwrap();
+    world.restore(&mut schedule, &snapshot).unwrap();
+    schedule.run(&mut world).unwrap();
+    assert!(world.has::<Blue>(world.query::<&Parent>().single().unwrap().0));
+}
+
+#[test]
+fn enabled_flags_and_due_hooks_of_systems_are_restored() {
+    #[system]
+    fn note(#[arg] digit: u64, mut input: ResMut<Input>) {
+        input.0 = input.0 * 10 + digit;
+    }
+
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    world.insert_resource(Input(0));
+    schedule.add(note(2).named("play").on_start(note(1)).on_stop(note(3)));
+    let snapshot = world.snapshot(&mut schedule).unwrap();
+    for _ in 0..2 {
+        (0..2).for_each(|_| schedule.run(&mut world).unwrap());
+        schedule.disable_where(|system| system == "play");
+        (0..2).for_each(|_| schedule.run(&mut world).unwrap());
+        assert_eq!(world.resource(), Some(&Input(1223)));
+        world.restore(&mut schedule, &snapshot).unwrap();
+    }
+}
+
+#[test]
+fn transforms_follow_the_restored_hierarchy() {
+    use ecs_core::transform::glam::Vec3;
+    use ecs_core::transform::{LocalToWorld, LocalTransform, propagate_transforms};
+
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    let mut spawn = |position| world.spawn((LocalTransform::from_position(position), LocalToWorld::IDENTITY));
+    let [left, right, a, b] = [Vec3::X, Vec3::Y, Vec3::ZERO, Vec3::ZERO].map(&mut spawn);
+    world.insert_batch([(a, Parent(left)), (b, Parent(right))]).unwrap();
+    let snapshot = world.snapshot(schedule.add(propagate_transforms)).unwrap();
+    world.set_parent(a, right).unwrap();
+    (0..3).for_each(|_| schedule.run(&mut world).unwrap());
+    world.restore(&mut schedule, &snapshot).unwrap();
+    schedule.run(&mut world).unwrap();
+    assert_eq!(world.get::<LocalToWorld>(a).unwrap().position(), Vec3::X);
+}

@@ -5,16 +5,17 @@ use std::path::PathBuf;
 use clap::{Parser, value_parser};
 use ecs_core::World;
 use ecs_examples::output::writable_path;
+use ecs_examples::swarm::MAX_BOIDS;
 
 /// Boids flock while predators hunt them. The checksum at the end is the same on any number of threads.
 #[derive(Debug, Parser)]
 #[command(name = "swarm")]
 pub struct Flags {
     /// How many boids there are
-    #[arg(long, default_value_t = 50_000, value_parser = value_parser!(u32).range(..=10_000_000))]
+    #[arg(long, default_value_t = 50_000, value_parser = value_parser!(u32).range(..=i64::from(MAX_BOIDS)))]
     pub entities: u32,
 
-    /// How many frames to run, each a sixtieth of a second of the game's time
+    /// How many frames to run, each a sixtieth of a second of the game's time, counted from the loaded state
     #[arg(long, default_value_t = 600)]
     pub frames: u32,
 
@@ -25,6 +26,18 @@ pub struct Flags {
     /// Decides where everyone starts
     #[arg(long, default_value_t = 1)]
     pub seed: u64,
+
+    /// Saves the game at the end: as JSON if the name ends in .json, and otherwise in the binary form
+    #[arg(long, value_name = "FILE", value_parser = writable_path)]
+    pub save: Option<PathBuf>,
+
+    /// Goes on with a saved game
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["entities", "seed"])]
+    pub load: Option<PathBuf>,
+
+    /// Plays on two peers, one with a single thread, whose inputs reach each other LAG frames late
+    #[arg(long, value_name = "LAG", value_parser = value_parser!(u8).range(..=120), conflicts_with = "window")]
+    pub rollback: Option<u8>,
 
     /// Saves a picture of the last frame
     #[arg(long, value_name = "FILE.png", value_parser = writable_path)]

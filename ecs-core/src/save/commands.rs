@@ -1,0 +1,127 @@
+//! Commands from a save. They know their components only at run time, and play as the recorded ones would have.
+
+use super::document::{Buffer, Command, Value};
+use super::family::Children;
+use super::invalid;
+use super::read::Reading;
+use crate::commands::Playback;
+use crate::component::{ComponentInfo, Despawned};
+use crate::entity::Entity;
+use crate::error::Result;
+use crate::jobs::Rank;
+use crate::prefab::instantiate_values;
+use crate::storage::Values;
+use crate::world::{CommandKind, CopyValue, Deferred, Outline, Point, Recorded, World};
+
+struct LoadedCommand {
+    kind: CommandKind,
+    target: Option<Entity>,
+    placeholder: Option<Entity>,
+    components: Vec<&'static ComponentInfo>,
+    /// One for each component, or none.
+    values: Vec<Values>,
+}
+
+struct LoadedBuffer(Vec<LoadedCommand>);
+
+impl LoadedCommand {
+    fn play(self, playback: &mut Playback<'_>) {
+        let Self { kind, target, components, mut values, .. } = self;
+        values.iter_mut().for_each(|value| value.map_entities(&mut |entity| playback.ids.resolve(entity)));
+        let Some(target) = target else {
+            return playback.ids.spawned.push(playback.world.spawn_values(values));
+        };
+        let mut copy = Entity::DANGLING;
+        playback.on_target(target, |Playback { world, .. }, entity, at| match kind {
+            CommandKind::Instantiate => instantiate_values(world, entity, values).map(|made| copy = made),
+            CommandKind::Despawn => world.despawn_at(entity, at),
+            CommandKind::Insert => world.insert_values(entity, at, values),
+            CommandKind::Remove => world.discard_components(entity, at, &components),
+            _ => components.iter().try_for_each(|info| world.switch(entity, info, kind == CommandKind::Enable)),
+        });
+        if kind == CommandKind::Instantiate {
+            playback.ids.spawned.push(copy);
+        }
+    }
+}
+
+impl Deferred for LoadedBuffer {
+    fn play(&mut self, world: &mut World, skipped: &mut u64) {
+        let (given, mut spawned): (Vec<_>, _) =
+            (self.0.iter().filter_map(|command| command.placeholder).collect(), Vec::new());
+        let mut playback = Playback::new(world, &given, &mut spawned, skipped);
+        std::mem::take(&mut self.0).into_iter().for_each(|command| command.play(&mut playback));
+    }
+
+    fn outline(&mut self, visit: &mut dyn FnMut(Outline<'_>)) {
+        for LoadedCommand { kind, target, placeholder, components, values } in &self.0 {
+            let (kind, target, placeholder) = (*kind, *target, *placeholder);
+            visit(Outline { kind, target, placeholder, components, lend: &|index, read| read(values[index].view()) });
+        }
+    }
+
+    fn duplicate(&mut self, copy: &CopyValue<'_>) -> Result<Box<dyn Deferred>> {
+        let duplicate = |command: &LoadedCommand| {
+            let values = command.values.iter().map(|value| copy(value.view())).collect::<Result<_>>()?;
+            Ok(LoadedCommand { values, components: command.components.clone(), ..*command })
+        };
+        Ok(Box::new(Self(self.0.iter().map(duplicate).collect::<Result<_>>()?)))
+    }
+}
+
+impl Reading<'_> {
+    pub(super) fn pending(&self, buffers: &[Buffer<'_>]) -> Result<Vec<Recorded>> {
+        let mut pending = Vec::new();
+        for (step, Buffer { system, point, commands }) in (0..).zip(buffers) {
+            let place = format!("a pending command of `{system}`");
+            if let Some(known) = self.look_up(point, "playback_point", |saved| saved.is_point.then_some(()), &place)? {
+                let commands = commands.iter().map(|command| self.command(command, &place)).collect::<Result<_>>()?;
+                // They come before all that will be recorded.
+                let (point, rank) = (Point::Named(known.saved.id), Rank { update: 0, step });
+                pending.push(Recorded {
+                    point,
+                    rank,
+                    system: system.as_str().into(),
+                    buffer: Box::new(LoadedBuffer(commands)),
+                });
+            }
+        }
+        Ok(pending)
+    }
+
+    fn command(&self, command: &Command<'_>, place: &str) -> Result<LoadedCommand> {
+        let (kind, target, placeholder, values, names): (_, _, _, &[Value<'_>], &[String]) = match command {
+            Command::Spawn { placeholder, components } => {
+                (CommandKind::Spawn, None, Some(*placeholder), components, &[])
+            }
+            Command::Instantiate { placeholder, prefab, components } => {
+                (CommandKind::Instantiate, Some(*prefab), Some(*placeholder), components, &[])
+            }
+            Command::Despawn { entity } => (CommandKind::Despawn, Some(*entity), None, &[], &[]),
+            Command::Insert { entity, components } => (CommandKind::Insert, Some(*entity), None, components, &[]),
+            Command::Remove { entity, types } => (CommandKind::Remove, Some(*entity), None, &[], types),
+            Command::SetEnabled { entity, r#type, on } => {
+                let kind = if *on { CommandKind::Enable } else { CommandKind::Disable };
+                (kind, Some(*entity), None, &[], std::slice::from_ref(r#type))
+            }
+        };
+        let mut loaded = LoadedCommand { kind, target, placeholder, components: Vec::new(), values: Vec::new() };
+        let with_values = values.iter().map(|value| (&value.r#type, Some(&value.value)));
+        for (name, value) in with_values.chain(names.iter().map(|name| (name, None))) {
+            let Some(known) = self.look_up(name, "component", |saved| saved.component, &place)? else { continue };
+            let info = known.part.info;
+            let is_sealed = info == ComponentInfo::of::<Children>()
+                || (value.is_some() && info == ComponentInfo::of::<Despawned>());
+            if is_sealed || loaded.components.contains(&info) {
+                return Err(invalid(format_args!("{place} names \"{name}\" twice, or no command can name that")));
+            }
+            loaded.components.push(info);
+            if let Some(value) = value {
+                loaded
+                    .values
+                    .push(self.decode(&known, &value.0, known.part.read, &|_| format!("\"{name}\" in {place}"))?);
+            }
+        }
+        Ok(loaded)
+    }
+}

@@ -1,0 +1,166 @@
+//! Version 1 of the format, as docs/saves.md describes it.
+//!
+//! Users' files depend on every name, type and position here. To change any, copy these types to a version 2, and
+//! convert a version 1 document to that after reading.
+
+use serde::{Deserialize, Serialize};
+
+use super::payload::{List, Single};
+use crate::entity::Entity;
+
+pub(super) const VERSION: u32 = 1;
+
+/// The rows that one entry of `changed` and `toggled` stands for.
+pub(super) const CHUNK_ROWS: usize = 128;
+const _: () = assert!(CHUNK_ROWS == crate::storage::CHUNK_ROWS, "convert the marks of saves to the new size");
+
+/// The library's own systems and groups go by their last name, so that they may move between modules.
+pub(super) fn system_name(path: &str) -> String {
+    match path.strip_prefix("ecs_core::").and_then(|path| path.rsplit("::").next()) {
+        Some(last) if !path.contains('<') => format!("ecs.{last}"),
+        _ => path.to_owned(),
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Document<'a> {
+    #[serde(borrow)]
+    pub(super) tables: Vec<Table<'a>>,
+    /// `None` in a save of only some entities.
+    #[serde(borrow)]
+    pub(super) game: Option<Game<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Table<'a> {
+    pub(super) entities: Vec<Entity>,
+    #[serde(borrow)]
+    pub(super) columns: Vec<Column<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Column<'a> {
+    pub(super) r#type: String,
+    #[serde(borrow)]
+    pub(super) values: List<'a>,
+    #[serde(default)]
+    pub(super) off: Vec<Entity>,
+    #[serde(default)]
+    pub(super) changed: Vec<u64>,
+    #[serde(default)]
+    pub(super) toggled: Vec<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Game<'a> {
+    pub(super) time: Time,
+    /// In hexadecimal, because many JSON tools round large numbers.
+    pub(super) seed: String,
+    pub(super) lone_runs: u64,
+    pub(super) change_version: u64,
+    pub(super) slots: u64,
+    pub(super) free: Vec<Entity>,
+    #[serde(borrow)]
+    pub(super) resources: Vec<Value<'a>>,
+    #[serde(borrow)]
+    pub(super) events: Vec<Events<'a>>,
+    pub(super) absent_resources: Vec<String>,
+    pub(super) absent_events: Vec<String>,
+    #[serde(borrow)]
+    pub(super) schedules: Vec<Vec<System<'a>>>,
+    #[serde(borrow)]
+    pub(super) pending: Vec<Buffer<'a>>,
+    pub(super) skipped_commands: Vec<(String, u64)>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Time {
+    pub(super) tick: u64,
+    pub(super) elapsed_ns: u64,
+    pub(super) stepped_ns: u64,
+    pub(super) delta_ns: u64,
+    pub(super) fixed_delta_ns: u64,
+    pub(super) max_catch_up_ns: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Value<'a> {
+    pub(super) r#type: String,
+    #[serde(borrow)]
+    pub(super) value: Single<'a>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Events<'a> {
+    pub(super) r#type: String,
+    #[serde(borrow)]
+    pub(super) values: List<'a>,
+    pub(super) first: u64,
+    /// Each is a tick, and the number of the first event sent in it.
+    pub(super) frames: Vec<(u64, u64)>,
+    pub(super) keep_frames: u32,
+    pub(super) keep_latest: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct System<'a> {
+    pub(super) name: String,
+    pub(super) condition: u32,
+    pub(super) enabled: bool,
+    pub(super) updated: bool,
+    pub(super) since: u64,
+    pub(super) runs: u64,
+    #[serde(borrow)]
+    pub(super) locals: Vec<Value<'a>>,
+    /// Each is an event type, and the number of the next event to read.
+    pub(super) readers: Vec<(String, u64)>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Buffer<'a> {
+    pub(super) system: String,
+    pub(super) point: String,
+    #[serde(borrow)]
+    pub(super) commands: Vec<Command<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "snake_case")]
+pub(super) enum Command<'a> {
+    Spawn {
+        placeholder: Entity,
+        #[serde(borrow)]
+        components: Vec<Value<'a>>,
+    },
+    Instantiate {
+        placeholder: Entity,
+        prefab: Entity,
+        #[serde(borrow)]
+        components: Vec<Value<'a>>,
+    },
+    Despawn {
+        entity: Entity,
+    },
+    Insert {
+        entity: Entity,
+        #[serde(borrow)]
+        components: Vec<Value<'a>>,
+    },
+    Remove {
+        entity: Entity,
+        types: Vec<String>,
+    },
+    SetEnabled {
+        entity: Entity,
+        r#type: String,
+        on: bool,
+    },
+}

@@ -1,0 +1,192 @@
+//! Saves, in a compact binary form and in JSON. Every later release opens them.
+//!
+//! ```
+//! use ecs_core::prelude::*;
+//! use ecs_core::save::{Format, SaveTypes};
+//! use serde::{Deserialize, Serialize};
+//!
+//! #[derive(Component, Serialize, Deserialize)]
+//! struct Health(u32);
+//!
+//! let types = SaveTypes::new().component::<Health>("health");
+//! let (mut world, mut schedule) = (World::new(), Schedule::new());
+//! let knight = world.spawn(Health(10));
+//! let save = world.save(&mut schedule, &types, Format::Json)?;
+//!
+//! let mut later = World::new();
+//! later.load(&mut schedule, &types, &save)?;
+//! assert_eq!(later.get::<Health>(knight).unwrap().0, 10);
+//! # Ok::<(), ecs_core::Error>(())
+//! ```
+
+mod built_in;
+mod commands;
+mod document;
+mod envelope;
+mod family;
+mod file;
+mod guard;
+mod json_values;
+mod payload;
+mod read;
+mod read_game;
+mod types;
+mod write;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+
+use crate::entity::Entity;
+use crate::error::{Error, ErrorKind, Result, catch};
+use crate::schedule::Schedule;
+use crate::snapshot::Schedules;
+use crate::world::World;
+
+use envelope::Envelope;
+pub use file::write_atomically;
+use read::Reading;
+pub use types::SaveTypes;
+use write::Writing;
+
+/// The form of a save. Both hold the same, and loading tells them apart by itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// Compact, and guarded by a checksum.
+    Binary,
+    /// For people to read and edit.
+    Json,
+}
+
+impl Format {
+    /// JSON for a name that ends in `.json`, and binary for any other.
+    pub fn of_path(path: impl AsRef<Path>) -> Self {
+        let is_json = path.as_ref().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+        if is_json { Self::Json } else { Self::Binary }
+    }
+}
+
+impl World {
+    /// Saves the world, and what the systems of `schedules` remember, once every job has finished.
+    ///
+    /// The save is read back before it is returned, so one that would not load is never handed out.
+    ///
+    /// # Errors
+    /// If a type is neither in `types` nor left out, a value does not fit the format, or a command that is not plain
+    /// data waits for a later frame.
+    pub fn save<'a>(&mut self, schedules: impl Schedules<'a>, types: &SaveTypes, format: Format) -> Result<Vec<u8>> {
+        self.save_some(Some(schedules.into_list()), None, types, format)
+    }
+
+    /// Like [`save`](Self::save), to a file in the [format of its name](Format::of_path). The file is replaced in one
+    /// step, so a crash leaves the old save or the new one.
+    ///
+    /// # Errors
+    /// As for `save`, or if the file cannot be written. Then it is as it was.
+    pub fn save_file<'a>(
+        &mut self,
+        schedules: impl Schedules<'a>,
+        types: &SaveTypes,
+        path: impl AsRef<Path>,
+    ) -> Result {
+        write_atomically(&path, &self.save(schedules, types, Format::of_path(&path))?)
+    }
+
+    /// Saves only these entities, for [`load_entities`](Self::load_entities).
+    ///
+    /// # Errors
+    /// As for [`save`](Self::save), or if one of them is dead.
+    pub fn save_entities(&mut self, entities: &[Entity], types: &SaveTypes, format: Format) -> Result<Vec<u8>> {
+        self.save_some(None, Some(entities), types, format)
+    }
+
+    /// Replaces the game with a saved one, which goes on exactly, ids included. No hook runs.
+    ///
+    /// Resources that the save does not mention stay.
+    ///
+    /// # Errors
+    /// If the save is damaged, is from a newer release or names a type that `types` lacks. Then nothing changes.
+    pub fn load<'a>(&mut self, schedules: impl Schedules<'a>, types: &SaveTypes, save: &[u8]) -> Result {
+        self.load_game(schedules.into_list(), types, save)
+    }
+
+    /// Like [`load`](Self::load), from a file.
+    ///
+    /// # Errors
+    /// As for `load`, or if the file cannot be read.
+    pub fn load_file<'a>(
+        &mut self,
+        schedules: impl Schedules<'a>,
+        types: &SaveTypes,
+        path: impl AsRef<Path>,
+    ) -> Result {
+        let path = path.as_ref();
+        let save = std::fs::read(path).map_err(|error| file::failed("read", path, &error))?;
+        self.load(schedules, types, &save)
+            .map_err(|error| Error::new(error.kind(), format!("{}: {error}", path.display())))
+    }
+
+    /// Adds the entities of any save to this world, and gives the new id for each saved one.
+    ///
+    /// Ids in their components become the new ones, and those of entities that were not saved become
+    /// [`Entity::DANGLING`]. After that the `on_add` hooks run. A child whose parent was not saved becomes a root.
+    ///
+    /// # Errors
+    /// As for [`load`](Self::load).
+    pub fn load_entities(&mut self, types: &SaveTypes, save: &[u8]) -> Result<BTreeMap<Entity, Entity>> {
+        self.settled("`World::load_entities`")?;
+        let envelope = Envelope::open(save)?;
+        let document = envelope.document()?;
+        let tables = catch("loading a value", || Reading::new(types, &envelope).tables(&document))?;
+        read::add_to_world(self, tables)
+    }
+
+    fn save_some(
+        &mut self,
+        mut schedules: Option<Vec<&mut Schedule>>,
+        entities: Option<&[Entity]>,
+        types: &SaveTypes,
+        format: Format,
+    ) -> Result<Vec<u8>> {
+        let writing = Writing { world: self, settled: self.settled("`World::save`")?, types, format };
+        let save =
+            catch("saving a value", || envelope::seal(writing.document(schedules.as_deref_mut(), entities)?, format))?;
+        let read_back = catch("loading a value", || {
+            let envelope = Envelope::open(&save)?;
+            let (reading, document) = (Reading::new(types, &envelope), envelope.document()?);
+            match &mut schedules {
+                Some(schedules) => reading.game(&document, schedules).map(drop),
+                None => reading.tables(&document).map(drop),
+            }
+        });
+        read_back.map(|()| save).map_err(|error| {
+            let hint = match format {
+                Format::Binary => "; the binary form cannot hold `flatten`, `skip_serializing_if`, or untagged or internally tagged enums",
+                Format::Json => "",
+            };
+            unsavable(format_args!("it would not load again ({error}){hint}"))
+        })
+    }
+
+    fn load_game(&mut self, mut schedules: Vec<&mut Schedule>, types: &SaveTypes, save: &[u8]) -> Result {
+        self.settled("`World::load`")?;
+        let envelope = Envelope::open(save)?;
+        let document = envelope.document()?;
+        let game = catch("loading a value", || Reading::new(types, &envelope).game(&document, &mut schedules))?;
+        catch("the `Drop` of a value that the loaded game replaced", || {
+            game.install(self, schedules);
+            Ok(())
+        })
+    }
+}
+
+#[cold]
+fn invalid(fault: impl fmt::Display) -> Error {
+    Error::new(ErrorKind::InvalidSave, format!("cannot load the save: {fault}"))
+}
+
+#[cold]
+fn unsavable(fault: impl fmt::Display) -> Error {
+    Error::new(ErrorKind::NotSavable, format!("cannot save: {fault}"))
+}

@@ -1,0 +1,347 @@
+//! The names under which types are saved, and the code that reads and writes each.
+
+use std::any::{Any, TypeId, type_name};
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::payload::{Fault, Input, List};
+use crate::commands::PlaybackPoint;
+use crate::component::{Component, ComponentInfo, Resource};
+use crate::event::{Event, EventQueue};
+use crate::storage::{BoxedResource, ResourceRef, Values, ValuesRef};
+
+/// The types that a save may hold, each under a name that stays when the type is renamed or moved.
+///
+/// ```
+/// use ecs_core::prelude::*;
+/// use ecs_core::save::SaveTypes;
+/// use serde::{Deserialize, Serialize};
+///
+/// #[derive(Component, Serialize, Deserialize)] struct Health { now: u32, most: u32 }
+/// #[derive(Resource, Serialize, Deserialize)] struct Score(u32);
+///
+/// let types = SaveTypes::new()
+///     .component::<Health>("health 2")
+///     .resource::<Score>("score")
+///     // What older saves hold:
+///     .migrate("health", |now: u32| Health { now, most: 100 })
+///     .rename("points", "score")
+///     .discard("mana");
+/// ```
+///
+/// The library's own components and playback points, and `Local`s of primitives, are in it from the start.
+///
+/// # Panics
+/// Each method panics if it would give one name two meanings or one type two names. Names that begin with `ecs.` are
+/// kept for the library.
+#[derive(Clone)]
+#[must_use = "each method gives back the list with one more type"]
+pub struct SaveTypes {
+    names: BTreeMap<Arc<str>, Meaning>,
+    types: HashMap<TypeId, SavedType>,
+    pub(super) system_names: HashMap<String, String>,
+    accepts_reserved: bool,
+}
+
+/// Fills an `Option` of the type with the next value.
+type Decode = Arc<dyn Fn(&mut Input<'_>, &mut dyn Any) -> Result<(), Fault> + Send + Sync>;
+
+#[derive(Clone)]
+enum Meaning {
+    Type(TypeId, Decode),
+    Discarded,
+}
+
+/// One type, and the parts that it may play.
+#[derive(Clone)]
+pub(super) struct SavedType {
+    pub(super) id: TypeId,
+    pub(super) name: Arc<str>,
+    pub(super) encode: fn(&dyn Any, &mut List<'_>) -> Result<(), Fault>,
+    pub(super) component: Option<AsComponent>,
+    pub(super) resource: Option<AsResource>,
+    pub(super) event: Option<AsEvent>,
+    pub(super) local: Option<AsLocal>,
+    pub(super) is_point: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct AsComponent {
+    pub(super) info: &'static ComponentInfo,
+    pub(super) row: for<'a> fn(ValuesRef<'a>, usize) -> &'a dyn Any,
+    pub(super) read: fn(&mut Source<'_>) -> Result<Values, Fault>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct AsResource {
+    pub(super) value: for<'a> fn(ResourceRef<'a>) -> &'a dyn Any,
+    pub(super) read: fn(&mut Source<'_>) -> Result<BoxedResource, Fault>,
+}
+
+/// An `EventQueue<()>` stands for all of a queue but its events.
+#[derive(Clone, Copy)]
+pub(super) struct AsEvent {
+    pub(super) queue: TypeId,
+    pub(super) split: for<'a> fn(ResourceRef<'a>) -> (EventQueue<()>, Vec<&'a dyn Any>),
+    pub(super) read: fn(EventQueue<()>, &mut Source<'_>) -> Result<BoxedResource, Fault>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct AsLocal {
+    pub(super) value: fn(&(dyn Any + Send)) -> Option<&dyn Any>,
+    pub(super) read: fn(&mut Source<'_>) -> Result<Box<dyn Any + Send>, Fault>,
+}
+
+/// Values under one name, on their way to the type that the name means today.
+pub(super) struct Source<'a> {
+    pub(super) input: Input<'a>,
+    pub(super) decode: Decoder<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Decoder<'a>(&'a Decode);
+
+impl Source<'_> {
+    fn next<T: 'static>(&mut self) -> Result<T, Fault> {
+        let mut value = None::<T>;
+        self.decode.0(&mut self.input, &mut value)?;
+        Ok(value.expect("a decoder gives a value or a fault"))
+    }
+
+    fn each<T: 'static>(&mut self, mut take: impl FnMut(T)) -> Result<(), Fault> {
+        while self.input.has_more() {
+            take(self.next()?);
+        }
+        Ok(())
+    }
+}
+
+/// What a name in a save stands for.
+pub(super) enum Found<'a> {
+    Type(&'a SavedType, Decoder<'a>),
+    Discarded,
+    Unknown,
+}
+
+impl SaveTypes {
+    /// A list with only the library's own types.
+    pub fn new() -> Self {
+        let empty = Self {
+            names: BTreeMap::new(),
+            types: HashMap::new(),
+            system_names: HashMap::new(),
+            accepts_reserved: true,
+        };
+        Self { accepts_reserved: false, ..super::built_in::add_to(empty) }
+    }
+
+    /// Adds a component.
+    #[track_caller]
+    pub fn component<T: Component + Serialize + DeserializeOwned>(mut self, name: &str) -> Self {
+        self.add::<T>(name).component = Some(as_component::<T>());
+        self
+    }
+
+    /// Adds a resource.
+    #[track_caller]
+    pub fn resource<R: Resource + Serialize + DeserializeOwned>(mut self, name: &str) -> Self {
+        self.add::<R>(name).resource = Some(AsResource {
+            value: |resource| resource.downcast::<R>(),
+            read: |source| source.next::<R>().map(BoxedResource::new),
+        });
+        self
+    }
+
+    /// Adds an event, so that those which the world still keeps are saved, with how far each reader has got.
+    #[track_caller]
+    pub fn event<E: Event + Serialize + DeserializeOwned>(mut self, name: &str) -> Self {
+        self.add::<E>(name).event = Some(AsEvent {
+            queue: TypeId::of::<EventQueue<E>>(),
+            split: |resource| {
+                let EventQueue { events, first, frames, retention } = resource.downcast::<EventQueue<E>>();
+                let rest =
+                    EventQueue { events: Vec::new(), first: *first, frames: frames.clone(), retention: *retention };
+                (rest, events.iter().map(|event| event as &dyn Any).collect())
+            },
+            read: |EventQueue { first, frames, retention, .. }, source| {
+                let mut events = Vec::<E>::new();
+                source.each(|event| events.push(event))?;
+                Ok(BoxedResource::new(EventQueue { events, first, frames, retention }))
+            },
+        });
+        self
+    }
+
+    /// Adds the `T` of a `Local<T>`.
+    #[track_caller]
+    pub fn local<T: Send + Serialize + DeserializeOwned + 'static>(mut self, name: &str) -> Self {
+        self.add::<T>(name).local = Some(AsLocal {
+            value: |slot| Some(slot.downcast_ref::<Option<T>>()?.as_ref()?),
+            read: |source| Ok(Box::new(Some(source.next::<T>()?))),
+        });
+        self
+    }
+
+    /// Adds a playback point of your own, for which commands wait from one frame to the next.
+    #[track_caller]
+    pub fn playback_point<P: PlaybackPoint>(mut self, name: &str) -> Self {
+        let decode: Decode = Arc::new(|_, _| Err("a playback point has no value".into()));
+        self.add_erased(TypeId::of::<P>(), name, |_, _| Ok(()), decode).is_point = true;
+        self
+    }
+
+    /// Loads what older saves hold under `old_name` as an `Old`, and converts that to a type that was added before.
+    ///
+    /// Give a type a new name whenever its fields change, and migrate from the old one.
+    #[track_caller]
+    pub fn migrate<Old: DeserializeOwned, New: 'static>(
+        mut self,
+        old_name: &str,
+        convert: impl Fn(Old) -> New + Send + Sync + 'static,
+    ) -> Self {
+        let (id, new) = (TypeId::of::<New>(), type_name::<New>());
+        assert!(self.types.contains_key(&id), "add `{new}` to the `SaveTypes` before migrating \"{old_name}\" to it");
+        self.define(old_name, Meaning::Type(id, decoder(convert)));
+        self
+    }
+
+    /// Loads what older saves hold under `old_name` as if it had `name`, which was added before.
+    #[track_caller]
+    pub fn rename(mut self, old_name: &str, name: &str) -> Self {
+        let Some(meaning) = self.names.get(name).cloned() else {
+            panic!("add \"{name}\" to the `SaveTypes` before renaming \"{old_name}\" to it");
+        };
+        self.define(old_name, meaning);
+        self
+    }
+
+    /// Skips what older saves hold under `old_name`.
+    #[track_caller]
+    pub fn discard(mut self, old_name: &str) -> Self {
+        self.define(old_name, Meaning::Discarded);
+        self
+    }
+
+    /// Gives a system, or a group with a condition, what older saves hold for `old_path`.
+    pub fn rename_system(mut self, old_path: &str, path: &str) -> Self {
+        self.system_names.insert(old_path.to_owned(), path.to_owned());
+        self
+    }
+
+    /// Adds a tag that users cannot make, and that therefore has no `Deserialize`.
+    pub(super) fn sealed_tag<T: Component>(mut self, name: &str, make: fn() -> T) -> Self {
+        let saved = self.add_erased(TypeId::of::<T>(), name, |_, list| list.push(&()), decoder(move |()| make()));
+        saved.component = Some(as_component::<T>());
+        self
+    }
+
+    pub(super) fn of_type(&self, id: TypeId) -> Option<&SavedType> {
+        self.types.get(&id)
+    }
+
+    pub(super) fn of_queue(&self, queue: TypeId) -> Option<(&SavedType, AsEvent)> {
+        self.types.values().find_map(|saved| Some((saved, saved.event.filter(|event| event.queue == queue)?)))
+    }
+
+    /// Sorted by name.
+    pub(super) fn all(&self) -> Vec<&SavedType> {
+        let mut all: Vec<_> = self.types.values().collect();
+        all.sort_by_key(|saved| &saved.name);
+        all
+    }
+
+    pub(super) fn find(&self, name: &str) -> Found<'_> {
+        match self.names.get(name) {
+            Some(Meaning::Type(id, decode)) => Found::Type(&self.types[id], Decoder(decode)),
+            Some(Meaning::Discarded) => Found::Discarded,
+            None => Found::Unknown,
+        }
+    }
+
+    #[track_caller]
+    fn add<T: Serialize + DeserializeOwned + 'static>(&mut self, name: &str) -> &mut SavedType {
+        let encode = |value: &dyn Any, list: &mut List<'_>| {
+            list.push(value.downcast_ref::<T>().expect("it was found by its id"))
+        };
+        self.add_erased(TypeId::of::<T>(), name, encode, decoder(|value: T| value))
+    }
+
+    #[track_caller]
+    fn add_erased(
+        &mut self,
+        id: TypeId,
+        name: &str,
+        encode: fn(&dyn Any, &mut List<'_>) -> Result<(), Fault>,
+        decode: Decode,
+    ) -> &mut SavedType {
+        match self.types.get(&id).map(|known| known.name.clone()) {
+            // A later release may come to know a type that a user has added already. The user's name then wins.
+            Some(known) if *known != *name && known.starts_with("ecs.") => self.define(name, Meaning::Type(id, decode)),
+            Some(known) => assert!(
+                *known == *name,
+                "one type cannot be saved as both \"{known}\" and \"{name}\"; use `rename` for the older"
+            ),
+            None => self.define(name, Meaning::Type(id, decode)),
+        }
+        let new = SavedType {
+            id,
+            name: name.into(),
+            encode,
+            component: None,
+            resource: None,
+            event: None,
+            local: None,
+            is_point: false,
+        };
+        let saved = self.types.entry(id).or_insert(new);
+        saved.name = name.into();
+        saved
+    }
+
+    #[track_caller]
+    fn define(&mut self, name: &str, meaning: Meaning) {
+        assert!(
+            self.accepts_reserved || !name.starts_with("ecs."),
+            "names such as \"{name}\" are kept for the library; choose another"
+        );
+        assert!(
+            self.names.insert(name.into(), meaning).is_none(),
+            "\"{name}\" is in the `SaveTypes` twice; give each type a name of its own"
+        );
+    }
+}
+
+fn as_component<T: Component>() -> AsComponent {
+    AsComponent {
+        info: ComponentInfo::of::<T>(),
+        row: |values, row| &values.downcast::<T>()[row],
+        read: |source| {
+            let mut values = Values::new(ComponentInfo::of::<T>());
+            source.each(|value: T| values.push(value)).map(|()| values)
+        },
+    }
+}
+
+fn decoder<Old: DeserializeOwned, New: 'static>(convert: impl Fn(Old) -> New + Send + Sync + 'static) -> Decode {
+    Arc::new(move |input, slot| {
+        *slot.downcast_mut().expect("a name is looked up together with its type") = Some(convert(input.next()?));
+        Ok(())
+    })
+}
+
+impl Default for SaveTypes {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for SaveTypes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.names.keys()).finish()
+    }
+}

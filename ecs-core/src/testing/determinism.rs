@@ -1,0 +1,147 @@
+//! Plays one game twice, and finds the system that makes the two differ.
+
+use std::fmt;
+
+use ecs_core::Result;
+use ecs_core::prelude::*;
+use ecs_core::snapshot::Difference;
+
+const THREADS: usize = 4;
+const SEEDS: u64 = 3;
+/// A race does not show in every run, so a system counts as innocent only after this many.
+const TRIES: u64 = 8;
+
+/// Where two runs of one game first differ. Its text names all of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Divergence {
+    frame: u64,
+    system: Option<String>,
+    difference: Difference,
+    seed: u64,
+}
+
+impl Divergence {
+    /// The number of the frame, from 1. It is 0 if the setup itself differs from run to run.
+    pub fn frame(&self) -> u64 {
+        self.frame
+    }
+
+    /// The first system whose work differs, if one of that frame is to blame.
+    pub fn system(&self) -> Option<&str> {
+        self.system.as_deref()
+    }
+
+    /// The entity and component, or whatever else differs. The first world is the one on one thread.
+    pub fn difference(&self) -> &Difference {
+        &self.difference
+    }
+}
+
+impl fmt::Display for Divergence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { frame, difference, seed, .. } = self;
+        match &self.system {
+            _ if *frame == 0 => return write!(f, "two runs differ after the setup: {difference}"),
+            Some(system) => write!(f, "two runs differ in frame {frame}, at the system `{system}`")?,
+            None => write!(f, "two runs differ in frame {frame}, by commands that an earlier frame recorded")?,
+        }
+        write!(f, ": {difference} (1 thread against {THREADS}, shuffled with seed {seed})")
+    }
+}
+
+/// Checks that a game does not depend on threads, or on anything outside its world, for that many frames.
+///
+/// It calls [`find_divergence`] with three seeds.
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[derive(Component)] struct Position(f32);
+///
+/// #[system(for_each)]
+/// fn wander(position: &mut Position, mut rng: Rng) {
+///     position.0 += rng.f32();
+/// }
+///
+/// let setup = |world: &mut World, schedule: &mut Schedule| {
+///     world.spawn_batch((0..100).map(|_| Position(0.0)));
+///     schedule.add(wander);
+/// };
+/// ecs_core::testing::assert_deterministic(setup, 10);
+/// ```
+///
+/// # Panics
+/// If two runs differ, or a frame or a checksum fails.
+#[track_caller]
+pub fn assert_deterministic(setup: impl Fn(&mut World, &mut Schedule), frames: u64) {
+    for seed in 0..SEEDS {
+        match find_divergence(&setup, frames, seed) {
+            Ok(None) => {}
+            Ok(Some(divergence)) => panic!("{divergence}"),
+            Err(error) => panic!("{error}"),
+        }
+    }
+}
+
+/// Plays a game on one thread, and on four with the jobs in an order drawn from `seed`, and compares the two worlds
+/// after each frame.
+///
+/// To find the system, it plays the game again and again with only the first systems of the frame that differed. So
+/// `setup` may be called many times.
+///
+/// # Errors
+/// If a frame or a checksum fails.
+pub fn find_divergence(
+    setup: impl Fn(&mut World, &mut Schedule),
+    frames: u64,
+    seed: u64,
+) -> Result<Option<Divergence>> {
+    search(&setup, frames, seed)
+}
+
+type Setup<'a> = &'a dyn Fn(&mut World, &mut Schedule);
+
+fn search(setup: Setup<'_>, frames: u64, seed: u64) -> Result<Option<Divergence>> {
+    let Some(mut found) = play(setup, frames, seed, None)? else { return Ok(None) };
+    let (mut world, mut schedule) = game(setup, 1, None);
+    let graph = schedule.graph(&mut world)?;
+    let order = graph.order();
+
+    // The first `guilty` systems are known to make the frame differ, and fewer than `innocent` not to.
+    let (mut innocent, mut guilty) = (0, order.len());
+    while found.frame > 0 && innocent < guilty {
+        let middle = innocent.midpoint(guilty);
+        let mut tries = (0..TRIES).map(|_| play(setup, found.frame, seed, Some(&order[middle..])));
+        match tries.find_map(Result::transpose).transpose()? {
+            Some(earlier) if earlier.frame < found.frame => (found, innocent, guilty) = (earlier, 0, order.len()),
+            Some(narrower) => (found, guilty) = (narrower, middle),
+            None => innocent = middle + 1,
+        }
+    }
+    found.system = order[..guilty].last().filter(|_| found.frame > 0).map(|&system| system.to_owned());
+    Ok(Some(found))
+}
+
+fn game(setup: Setup<'_>, threads: usize, shuffle: Option<u64>) -> (World, Schedule) {
+    let (mut world, mut schedule) = (World::with_threads(threads), Schedule::new());
+    setup(&mut world, &mut schedule);
+    world.options_mut().shuffle = shuffle;
+    (world, schedule)
+}
+
+/// The systems in `left_out` miss the last frame.
+fn play(setup: Setup<'_>, frames: u64, seed: u64, left_out: Option<&[&str]>) -> Result<Option<Divergence>> {
+    let mut games = [game(setup, 1, None), game(setup, THREADS, Some(seed))];
+    for frame in 0..=frames {
+        for (world, schedule) in games.iter_mut().filter(|_| frame > 0) {
+            if let Some(left_out) = left_out.filter(|_| frame == frames) {
+                schedule.disable_where(|system| left_out.contains(&system));
+            }
+            schedule.run(world)?;
+        }
+        if let Some(difference) = games[0].0.diff(&games[1].0)? {
+            return Ok(Some(Divergence { frame, system: None, difference, seed }));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,309 @@
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+
+use ecs_core::ErrorKind;
+use ecs_core::prelude::*;
+use ecs_core::save::{Format, SaveTypes};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::game::{Blue, Game, Grave, Input, Name, Position, Red, Shield, Target, Team, Witness, types};
+use crate::{FORMATS, assert_error};
+
+fn reloaded(world: &mut World, saving: &SaveTypes, loading: &SaveTypes, format: Format) -> World {
+    let mut loaded = World::new();
+    loaded.load((), loading, &world.save((), saving, format).unwrap()).unwrap();
+    loaded
+}
+
+fn round_trip<T: Component + Serialize + DeserializeOwned>(value: T, format: Format) -> ecs_core::Result<T> {
+    let (types, mut world) = (SaveTypes::new().component::<T>("value"), World::new());
+    let entity = world.spawn(value);
+    let save = world.save((), &types, format)?;
+    world.load((), &types, &save).unwrap();
+    world.remove(entity)
+}
+
+#[test]
+fn random_games_saved_at_random_points_go_on_exactly() {
+    for seed in 0..24 {
+        let (format, tick) = (FORMATS[seed as usize % 2], Rng::new(seed).range(0..30));
+        let (mut straight, mut loaded) = (Game::new(seed, 1), Game::new(seed + 1, 1));
+        straight.play_to(tick);
+        loaded.play_to(seed % 3);
+        let save = straight.world.save(&mut straight.schedule, &types(), format).unwrap();
+        loaded.world.load(&mut loaded.schedule, &types(), &save).unwrap();
+        assert!(loaded.world.save(&mut loaded.schedule, &types(), format).unwrap() == save, "seed {seed}");
+
+        // What was loaded can be rolled back too.
+        let snapshot = loaded.world.snapshot(&mut loaded.schedule).unwrap();
+        loaded.frame(99);
+        loaded.world.restore(&mut loaded.schedule, &snapshot).unwrap();
+
+        straight.play_to(tick + 25);
+        loaded.play_to(tick + 25);
+        assert_eq!(straight.world.diff(&loaded.world).unwrap(), None, "seed {seed}");
+        assert_eq!(straight.describe(), loaded.describe(), "seed {seed}");
+    }
+}
+
+#[test]
+fn added_entities_keep_their_links_and_all_other_ids_are_dead_for_good() {
+    #[derive(Component, Serialize, Deserialize)]
+    #[component(on_add = check)]
+    struct Knows([Entity; 3]);
+
+    fn check(hook: Hook) {
+        let [friend, ..] = hook.world().get::<Knows>(hook.entity()).unwrap().0;
+        assert!(hook.world().has::<Red>(friend), "a hook saw an id of the save");
+    }
+
+    let types = types().component::<Knows>("knows");
+    for format in FORMATS {
+        let mut source = World::new();
+        let [friend, dead, unsaved] = [(); 3].map(|()| source.spawn(Red));
+        let knower = source.spawn((Knows([friend, dead, unsaved]), Shield(1), Team(7)));
+        source.set_enabled::<Shield>(knower, false).unwrap();
+        source.despawn(dead).unwrap();
+        let save = source.save_entities(&[knower, friend], &types, format).unwrap();
+
+        let mut world = World::new();
+        let strangers = world.spawn_batch(vec![Blue; 9]);
+        world.despawn(strangers[8]).unwrap();
+        for _ in 0..2 {
+            let ids = world.load_entities(&types, &save).unwrap();
+            assert_eq!(world.get::<Knows>(ids[&knower]).unwrap().0, [ids[&friend], Entity::DANGLING, Entity::DANGLING]);
+            assert_eq!(world.is_enabled::<Shield>(ids[&knower]), Some(false));
+        }
+        world.complete_all().unwrap();
+        assert_eq!((world.len(), world.query::<&Team>().count()), (12, 2));
+        assert_error(world.load((), &types, &save), ErrorKind::InvalidSave, &["load_entities"]);
+    }
+}
+
+#[test]
+fn part_of_a_tree_is_added_as_a_tree_of_its_own() {
+    let mut world = World::new();
+    let root = world.spawn(());
+    let limb = world.spawn(Parent(root));
+    let [first, skipped, last] = [(); 3].map(|()| world.spawn(Parent(limb)));
+    world.place_before(last, first).unwrap();
+    let save = world.save_entities(&[first, last, limb], &types(), Format::Binary).unwrap();
+
+    let ids = world.load_entities(&types(), &save).unwrap();
+    assert!(world.hierarchy().depth_first(ids[&limb]).eq([limb, last, first].map(|old| ids[&old])));
+    assert!(world.hierarchy().depth_first(root).eq([root, limb, last, first, skipped]));
+    assert!(!world.has::<Parent>(ids[&limb]));
+    world.despawn(ids[&limb]).unwrap();
+    assert_eq!(world.len(), 5);
+}
+
+#[test]
+fn types_can_be_renamed_migrated_and_discarded() {
+    #[derive(Component, Debug, PartialEq, Serialize, Deserialize)]
+    struct Place {
+        x: f64,
+        floor: u8,
+    }
+
+    let newer = SaveTypes::new()
+        .component::<Place>("place")
+        .component::<Name>("title")
+        .resource::<Witness>("witness")
+        .migrate("position", |(x, _): (f32, f32)| Place { x: x.into(), floor: 1 })
+        .migrate("input", |number: u64| Witness(number + 1))
+        .rename("name", "title")
+        .discard("red")
+        .discard("grave");
+    for format in FORMATS {
+        let mut world = World::new();
+        let entities = [
+            world.spawn((Position(1.5, 0.0), Name("a".into()), Red)),
+            world.spawn((Position(2.5, 0.0), Name("b".into()))),
+        ];
+        // What is left of this one has nothing to wait for any more, and its first table has an unknown type.
+        let remains = world.spawn((Grave(1), Blue));
+        world.despawn(remains).unwrap();
+        world.insert_resource(Input(4));
+
+        let loaded = reloaded(&mut world, &types(), &newer, format);
+        let rows: Vec<_> = loaded
+            .query::<(Entity, &Place, &Name)>()
+            .iter()
+            .map(|(id, place, name)| (id, place.x, place.floor, &*name.0))
+            .collect();
+        assert_eq!(rows, [(entities[0], 1.5, 1, "a"), (entities[1], 2.5, 1, "b")]);
+        assert_eq!((loaded.len(), loaded.resource()), (2, Some(&Witness(5))));
+    }
+}
+
+#[test]
+fn renamed_system_keeps_its_locals_and_a_renamed_startup_system_does_not_run_again() {
+    #[system]
+    fn count(mut turns: Local<u64>, mut input: ResMut<Input>) {
+        *turns += 1;
+        input.0 = *turns;
+    }
+
+    #[system(group = Startup)]
+    fn set_up(mut commands: Commands) {
+        commands.spawn(Red);
+    }
+
+    let (mut world, mut old, mut new) = (World::new(), Schedule::new(), Schedule::new());
+    world.insert_resource(Input(0));
+    old.add((count.named("old"), set_up.named("old setup"))).run(&mut world).unwrap();
+    let save = world.save(&mut old, &types(), Format::Binary).unwrap();
+    world.load(new.add((count.named("new"), set_up)), &types().rename_system("old", "new"), &save).unwrap();
+    new.run(&mut world).unwrap();
+    assert_eq!((world.resource(), world.len()), (Some(&Input(2)), 1));
+}
+
+#[test]
+fn load_removes_only_the_resources_that_the_saved_game_lacked() {
+    #[derive(Resource, Serialize, Deserialize)]
+    struct AddedInAnUpdate;
+
+    let save = World::new().save((), &types(), Format::Json).unwrap();
+    let mut world = World::new();
+    world.insert_resource(Input(1));
+    world.insert_resource(AddedInAnUpdate);
+    world.load((), &types().resource::<AddedInAnUpdate>("new"), &save).unwrap();
+    assert!(world.resource::<Input>().is_none() && world.resource::<AddedInAnUpdate>().is_some());
+}
+
+#[test]
+fn type_without_a_name_is_an_error_unless_left_out() {
+    let (few, mut world) = (SaveTypes::new().component::<Red>("red"), World::new());
+    let entity = world.spawn((Red, Blue));
+    world.insert_resource(Input(1));
+    assert_error(world.save((), &few, Format::Json), ErrorKind::NotSavable, &["Blue`", "SaveTypes::component"]);
+    world.leave_out_component(|| Blue);
+    assert_error(world.save((), &few, Format::Json), ErrorKind::NotSavable, &["Input`", "SaveTypes::resource"]);
+    world.leave_out_resource::<Input>();
+    let loaded = reloaded(&mut world, &few, &few, Format::Json);
+    assert!(loaded.has::<Red>(entity) && !loaded.has::<Blue>(entity));
+}
+
+#[test]
+fn pending_closure_is_an_error_that_names_its_system() {
+    #[system]
+    fn procrastinate(mut commands: Commands<BeginSimulation>) {
+        commands.queue(|world| _ = world.spawn(Red));
+    }
+
+    let mut world = World::new();
+    world.run_system(procrastinate).unwrap();
+    assert_error(
+        world.save((), &types(), Format::Binary),
+        ErrorKind::NotSavable,
+        &["procrastinate", "within the frame"],
+    );
+}
+
+#[test]
+fn loaded_commands_run_hooks() {
+    #[derive(Component, Serialize, Deserialize)]
+    #[component(on_add = note::<1>, on_replace = note::<2>, on_remove = note::<3>)]
+    struct Noted(String);
+
+    fn note<const DIGIT: u64>(mut hook: Hook) {
+        hook.queue(|world| world.resource_mut::<Input>().map_or((), |input| input.0 = input.0 * 10 + DIGIT));
+    }
+
+    #[system]
+    fn record(mut commands: Commands<BeginSimulation>) {
+        let entity = commands.spawn(Noted("first".into()));
+        commands.insert(entity, Noted("second".into()));
+        commands.remove::<Noted>(entity);
+    }
+
+    let (types, mut world) = (types().component::<Noted>("noted"), World::new());
+    world.insert_resource(Input(0));
+    world.run_system(record).unwrap();
+    let mut loaded = reloaded(&mut world, &types, &types, Format::Json);
+    Schedule::new().run(&mut loaded).unwrap();
+    assert_eq!(loaded.resource(), Some(&Input(123)));
+}
+
+#[test]
+fn nan_infinity_and_awkward_floats_come_back() {
+    #[derive(Component, Debug, Serialize, Deserialize)]
+    enum Floats {
+        All { single: Vec<f32>, double: Option<f64>, by_id: BTreeMap<Entity, (f32,)> },
+    }
+
+    let single = vec![f32::NAN, f32::INFINITY, f32::NEG_INFINITY, -0.0, 7.038531e-26, f32::MAX, 1e-45];
+    let floats = || Floats::All {
+        single: single.clone(),
+        double: Some(f64::NAN),
+        by_id: [(Entity::DANGLING, (f32::INFINITY,))].into(),
+    };
+    for format in FORMATS {
+        assert_eq!(format!("{:?}", round_trip(floats(), format).unwrap()), format!("{:?}", floats()));
+    }
+}
+
+#[test]
+fn value_that_a_format_would_lose_is_refused_when_saving() {
+    #[derive(Component, Debug, PartialEq, Serialize, Deserialize)]
+    struct Maybe(Option<Option<u8>>);
+
+    #[derive(Component, Debug, PartialEq, Serialize, Deserialize)]
+    #[serde(untagged)]
+    enum Loose {
+        Number(f32),
+    }
+
+    assert_error(
+        round_trip(Maybe(Some(None)), Format::Json),
+        ErrorKind::NotSavable,
+        &["Maybe` of entity 0v1", "`None`"],
+    );
+    assert_eq!(round_trip(Maybe(Some(None)), Format::Binary).unwrap(), Maybe(Some(None)));
+    assert_error(round_trip(Loose::Number(1.0), Format::Binary), ErrorKind::NotSavable, &["untagged"]);
+    assert_error(round_trip(Loose::Number(f32::NAN), Format::Json), ErrorKind::NotSavable, &["would not load"]);
+    assert_eq!(round_trip(Loose::Number(1.5), Format::Json).unwrap(), Loose::Number(1.5));
+}
+
+#[test]
+#[should_panic(expected = "\"red\" is in the `SaveTypes` twice")]
+fn one_name_for_two_types_panics() {
+    _ = SaveTypes::new().component::<Red>("red").component::<Target>("red");
+}
+
+fn empty_folder(name: &str) -> PathBuf {
+    let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(name);
+    _ = fs::remove_dir_all(&folder);
+    fs::create_dir_all(&folder).unwrap();
+    folder
+}
+
+#[test]
+fn file_is_replaced_whole_or_not_at_all() {
+    let (folder, mut world) = (empty_folder("atomic"), World::new());
+    let path = folder.join("game.JSON");
+    world.save_file((), &types(), &path).unwrap();
+    let (old, reader) = (fs::read_to_string(&path).unwrap(), fs::File::open(&path).unwrap());
+    world.spawn(Red);
+    assert!(world.save_file((), &SaveTypes::new(), &path).is_err());
+    assert_eq!(fs::read_to_string(&path).unwrap(), old);
+
+    world.save_file((), &types(), &path).unwrap();
+    assert_eq!(std::io::read_to_string(reader).unwrap(), old, "the old file was written in place");
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    let mut loaded = World::new();
+    loaded.load_file((), &types(), &path).unwrap();
+    assert_eq!(loaded.len(), 1);
+}
+
+#[test]
+fn errors_about_files_name_the_path() {
+    let (folder, mut world) = (empty_folder("paths"), World::new());
+    assert_error(world.save_file((), &types(), &folder), ErrorKind::Io, &["paths", "not a plain file"]);
+    assert_error(world.save_file((), &types(), folder.join("no/game")), ErrorKind::Io, &["cannot write", "game"]);
+    assert_error(world.load_file((), &types(), folder.join("game")), ErrorKind::Io, &["cannot read", "game"]);
+    fs::write(folder.join("game"), "").unwrap();
+    assert_error(world.load_file((), &types(), folder.join("game")), ErrorKind::InvalidSave, &["game: ", "empty"]);
+}
