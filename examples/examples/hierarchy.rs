@@ -159,6 +159,7 @@ fn main() -> Result {
     let order: Vec<Entity> = world.hierarchy().depth_first(army).skip(1).collect();
     check_draw_order(&world, army, &order)?;
     println!("draw order: hull, turret, barrel, tank by tank");
+    println!("checksum: {:016x}", world.checksum()?);
 
     if let Some(path) = arguments.picture {
         draw(&world, &order)?.save(&path).map_err(Error::other)?;
