@@ -3,6 +3,7 @@
 mod links;
 mod model;
 mod prefabs;
+mod saves;
 mod transforms;
 mod walk;
 
