@@ -25,3 +25,4 @@ page!(macros, "docs/macros.md");
 page!(rollback, "docs/rollback.md");
 page!(saves, "docs/saves.md");
 page!(testing, "docs/testing.md");
+page!(inspect, "docs/inspect.md");

@@ -197,7 +197,8 @@ impl Graph {
     }
 
     fn describe(&self, later: NodeIndex, earlier: NodeIndex, reason: Reason) -> String {
-        format!("`{}` waits for `{}`: {reason}", self.nodes[later.get()].name, self.nodes[earlier.get()].name)
+        let why = reason.clause("that");
+        format!("`{}` waits for `{}`: {why}", self.nodes[later.get()].name, self.nodes[earlier.get()].name)
     }
 }
 

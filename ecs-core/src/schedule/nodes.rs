@@ -64,8 +64,9 @@ pub struct GraphNode<'g> {
 
 /// One reason why a node waits for an earlier one.
 #[derive(Clone, Copy, Debug)]
-pub struct GraphEdge {
+pub struct GraphEdge<'g> {
     earlier: usize,
+    name: &'g str,
     reason: Reason,
 }
 
@@ -98,8 +99,12 @@ impl<'g> GraphNode<'g> {
     }
 
     /// What it waits for directly. An earlier node appears once for each reason.
-    pub fn edges(self) -> impl Iterator<Item = GraphEdge> + 'g {
-        self.node().waits.iter().map(|&(earlier, reason)| GraphEdge { earlier: earlier.get(), reason })
+    pub fn edges(self) -> impl Iterator<Item = GraphEdge<'g>> {
+        self.node().waits.iter().map(move |&(earlier, reason)| GraphEdge {
+            earlier: earlier.get(),
+            name: &self.graph.nodes[earlier.get()].name,
+            reason,
+        })
     }
 
     /// If both it and the node before it are `for_each` systems: what keeps them from being fused, if anything.
@@ -121,7 +126,7 @@ impl fmt::Debug for GraphNode<'_> {
     }
 }
 
-impl GraphEdge {
+impl GraphEdge<'_> {
     /// The place in [`Graph::nodes`] of the node that is waited for.
     pub fn earlier(&self) -> usize {
         self.earlier
@@ -148,23 +153,22 @@ impl GraphEdge {
 }
 
 /// The reason as a clause, in which "it" is the node that waits.
-impl fmt::Display for GraphEdge {
+impl fmt::Display for GraphEdge<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.reason.fmt(f)
+        f.write_str(&self.reason.clause(&format!("`{}`", self.name)))
     }
 }
 
-impl fmt::Display for Reason {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Conflict(data, theirs, ours) => {
-                return write!(f, "it {} {data}, which that {}", ours.verb(), theirs.verb());
-            }
-            Self::ExplicitOrder => "it is explicitly ordered after that",
-            Self::WholeWorld => "one of the two takes `&mut World`",
-            Self::Records => "it plays the commands that that records",
-            Self::SyncPoint => "that is a sync point",
-        })
+impl Reason {
+    /// As a clause, in which "it" is the node that waits, and `that` stands for the other.
+    pub(super) fn clause(self, that: &str) -> String {
+        match self {
+            Self::Conflict(data, theirs, ours) => format!("it {} {data}, which {that} {}", ours.verb(), theirs.verb()),
+            Self::ExplicitOrder => format!("it is explicitly ordered after {that}"),
+            Self::WholeWorld => "one of the two takes `&mut World`".to_owned(),
+            Self::Records => format!("it plays the commands that {that} records"),
+            Self::SyncPoint => format!("{that} is a sync point"),
+        }
     }
 }
 
@@ -174,7 +178,7 @@ impl fmt::Display for Graph {
         for node in self.nodes() {
             writeln!(f, "{}", node.name())?;
             for edge in node.edges() {
-                writeln!(f, "  waits for {}: {edge}", self.nodes[edge.earlier].name)?;
+                writeln!(f, "  waits for {}: {}", edge.name, edge.reason.clause("that"))?;
             }
         }
         self.warnings().iter().try_for_each(|warning| writeln!(f, "warning: {warning}"))

@@ -11,6 +11,8 @@ use crate::query::{Held, Mismatch, QueryInfo};
 use crate::system::Seat;
 use crate::world::World;
 
+const LISTED_SYSTEMS: usize = 3;
+
 /// Entities with the same components, and the same of them on.
 struct Kind {
     held: Vec<Held>,
@@ -59,6 +61,10 @@ fn describe(target: &ComponentInfo, held: &[Held], queries: &[(&str, &QueryInfo)
         }
     }
     yielding.dedup();
+    if yielding.len() > LISTED_SYSTEMS + 1 {
+        let others = yielding.split_off(LISTED_SYSTEMS).len();
+        yielding.push(format!("and {others} more"));
+    }
     let problem = format!("no system writes `{target}` on entities with {}", members.join(" and "));
     let cure = "add a system that names this combination, or rule it out with `Without` if that is meant";
     (!yielding.is_empty())

@@ -53,7 +53,6 @@ fn data(report: &Report) -> Json {
         ("skippedCommands", Json::list(&mut skipped)),
         ("tables", Json::list(&mut report.tables.iter().map(table))),
         ("threads", Json::list(&mut trace.threads().iter().map(|name| Json::text(name)))),
-        ("parallelism", Json::count(trace.parallelism())),
         ("frameCount", Json::count(trace.frames().len())),
         ("frameTime", Json::time(total / trace.frames().len().max(1) as u32)),
         ("frames", Json::list(&mut frames)),

@@ -24,10 +24,20 @@ function drawSystems() {
   show('systems', table(['System', '#Time', 'Writes', 'Reads'], rows.map(node => [link(node), data.frameCount > 0 && time(node.time), written(node), joined(node.reads.map(code))]), 'None.'));
 }
 
+const part = (title, items) => items.length > 0 && [html('h3', {}, title), html('ul', {}, items.map(item => html('li', {}, item)))];
+
+function drawOverview() {
+  const longest = criticalNodes.toSorted((a, b) => b.time - a.time).slice(0, 3);
+  show('details',
+    html('h2', {}, 'Where to look first'),
+    note('Click a system anywhere on this page to see what it waits for, and why.'),
+    part('Longest on the critical path', longest.map(node => [link(node), `: ${time(node.time)}`])),
+    part('Dearest sync points', data.syncPoints.slice(0, 3).map(point => [point.system && [systemLink(point.system), ', '], prose(point.cause), `: ${time(point.cost)}`])));
+}
+
 function drawDetails() {
   const node = selected;
-  if (!node) return show('details', html('h2', {}, 'Why does it wait?'), note('Click a system anywhere on this page to see what it waits for, and why.'));
-  const part = (title, items) => items.length > 0 && [html('h3', {}, title), html('ul', {}, items.map(item => html('li', {}, item)))];
+  if (!node) return drawOverview();
   const frame = data.frames.length ? shownSpan() : { start: 0, end: -1 };
   const isInFrame = span => span.start >= frame.start && span.start <= frame.end;
   const runs = data.jobs.filter(job => job.name === node.name && job.facts.step === node.job && job.facts.kind !== 'Help' && isInFrame(job));
@@ -40,7 +50,7 @@ function drawDetails() {
     part('In the frame on show', [
       ...waits.map(({ facts }) => [`waited ${time(facts.waited_us)} (`, prose(facts.cause), ') for ', holdups(facts.for)]),
       ...runs.map(job => `${time(length(job))} on ${data.threads[job.thread]}: ${jobText(job.facts)}`)]),
-    part('Holds up', node.dependents.map(({ node, edge }) => [link(node), ': ', html('code', {}, edge.label)])),
+    part('Holds up', node.dependents.filter(({ edge }) => !edge.implied).map(({ node, edge }) => [link(node), ': ', html('code', {}, edge.label)])),
     part('Writes', node.kind === 'WholeWorld' || node.writes.length ? [written(node)] : []),
     part('Reads', node.reads.length ? [joined(node.reads.map(code))] : []),
     part('Not fused', node.unfused ? [['with ', link(nodes[node.index - 1]), ': ', prose(node.unfused)]] : []));
@@ -50,17 +60,18 @@ const criticalNodes = data.criticalPath.map(index => nodes[index]), criticalTime
 const figures = [
   data.frameCount && [time(data.frameTime), `a frame (mean of ${data.frameCount})`],
   data.frameCount && [time(criticalTime), 'critical path'],
-  data.frameCount && [data.parallelism, data.parallelism === 1 ? 'thread' : 'threads'],
+  data.frameCount && [data.threads.length, data.threads.length === 1 ? 'thread' : 'threads'],
   [new Set(nodes.filter(node => !['Playback', 'Condition'].includes(node.kind)).map(node => node.name)).size, 'systems'],
   [count(sum(data.tables.map(table => table.rows))), 'entities'],
   [bytes(sum(data.tables.map(table => table.allocated))), 'in tables'],
 ];
 show('summary', figures.filter(Boolean).map(([value, what]) => html('span', {}, html('b', {}, value), ` ${what}`)));
 show('warnings', data.warnings.map(warning => html('p', { class: 'warning' }, html('b', {}, 'Warning: '), prose(warning))));
-show('sync-points', table(['#Cost', '#Stopped', 'Where', 'Waits for', 'Advice'], data.syncPoints.map(point => [
+show('sync-points', table(['#Cost', '#Stopped', 'Where', 'Waits for', 'Advice'], data.syncPoints.map((point, rank) => [
   html('b', {}, time(point.cost)), time(point.stopped),
-  [point.system && html('div', {}, systemLink(point.system)), prose(point.cause), point.location && html('div', {}, html('code', {}, point.location))],
-  point.for.length ? holdups(point.for) : 'nothing', prose(point.advice),
+  [point.system && html('div', {}, systemLink(point.system)), html('div', { class: 'whole' }, prose(point.cause)), point.location && html('div', {}, html('code', {}, point.location))],
+  point.for.length ? holdups(point.for) : 'nothing',
+  point.advice === data.syncPoints[rank - 1]?.advice ? 'As above.' : prose(point.advice),
 ]), data.frameCount ? 'None: the frame\'s thread never had to stop.' : 'No frame was traced.'));
 show('critical-path', table(['System', '#Time', '#Share', 'Waits for the one above, because'], criticalNodes.map((node, step) => [
   link(node), time(node.time), `${Math.round(100 * node.time / criticalTime)}%`,

@@ -1,6 +1,6 @@
 
 // The graph, in layers from top to bottom. A layer that is too wide for the page takes several rows.
-const NODE = { width: 150, height: 36, gap: 12, rowGap: 10, layerGap: 28 };
+const NODE = { width: 170, height: 36, gap: 12, rowGap: 10, layerGap: 34 };
 
 /** Marks the edges that a longer chain implies. */
 function markImplied() {
@@ -21,6 +21,9 @@ function layOut(width) {
     node.layer = node.edges.reduce((layer, edge) => Math.max(layer, nodes[edge.from].layer + 1), 0);
     (layers[node.layer] ??= []).push(node);
   }
+  const fitting = width / Math.max(...layers.map(layer => layer.length)) - NODE.gap - 1;
+  const needed = Math.max(80, ...nodes.map(node => node.label.length * 7 + 14));
+  NODE.width = Math.min(needed, fitting >= 110 ? fitting : 170);
   const pitch = NODE.width + NODE.gap, perRow = Math.max(1, Math.floor(width / pitch));
   let y = 2;
   for (const layer of layers) {
@@ -64,7 +67,7 @@ function drawGraph() {
   for (const node of nodes) {
     for (const edge of node.edges) {
       const from = nodes[edge.from], isCritical = from.step >= 0 && node.step === from.step + 1;
-      if (node === selected || from === selected) {
+      if (node === selected || (from === selected && !edge.implied)) {
         near.add(node).add(from);
         chosen.push(drawEdge(from, node, 'chosen'));
         const at = node === selected ? { x: from.x, y: from.y + NODE.height + 11 } : { x: node.x, y: node.y - 8 };

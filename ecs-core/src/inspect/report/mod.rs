@@ -1,24 +1,57 @@
 //! Everything that is known about a schedule on a world, in one value.
 
+mod chrome;
+mod critical_path;
+mod diagram;
+mod html;
+mod json;
+mod names;
+mod sync_points;
+
 use std::fmt;
 use std::time::Duration;
 
-use super::{SyncPoint, TableInfo, Trace, critical_path, html, sync_points};
+use super::{GraphNode, Holdup, JobKind, JobSpan, NodeKind, TableInfo, Trace, Wait, WaitCause};
 use crate::{Graph, Result, Schedule, World};
+
+pub use chrome::to_chrome_trace;
+pub use diagram::{to_dot, to_mermaid};
+pub use sync_points::SyncPoint;
 
 /// The graph, the trace and the tables of a schedule on a world, and what follows from them.
 ///
-/// `Display` gives a summary for a terminal. See the [module](super) for an example.
+/// `Display` gives a summary for a terminal.
+///
+/// ```
+/// use ecs_core::{inspect::Report, prelude::*};
+///
+/// #[derive(Component)] struct Heat(f32);
+///
+/// #[system(for_each)] fn warm(heat: &mut Heat) { heat.0 += 1.0; }
+/// #[system] fn count(world: &mut World) { println!("{}", world.len()); }
+///
+/// let (mut world, mut schedule) = (World::new(), Schedule::new());
+/// world.spawn(Heat(0.0));
+/// schedule.add((warm, count));
+///
+/// world.start_trace(60);
+/// schedule.run(&mut world)?;
+/// let report = Report::new(&mut schedule, &mut world)?;
+///
+/// assert!(report.sync_points()[0].system().unwrap().ends_with("count"));
+/// let page = report.to_html();
+/// # Ok::<(), ecs_core::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Report {
-    pub(super) graph: Graph,
-    pub(super) trace: Trace,
-    pub(super) tables: Vec<TableInfo>,
-    pub(super) skipped_commands: Vec<(String, u64)>,
-    pub(super) sync_points: Vec<SyncPoint>,
+    graph: Graph,
+    trace: Trace,
+    tables: Vec<TableInfo>,
+    skipped_commands: Vec<(String, u64)>,
+    sync_points: Vec<SyncPoint>,
     /// For each node of the graph, its mean time in a frame.
-    pub(super) node_times: Vec<Duration>,
-    pub(super) critical_path: Vec<usize>,
+    node_times: Vec<Duration>,
+    critical_path: Vec<usize>,
 }
 
 impl Report {
