@@ -12,6 +12,8 @@
 //!
 //! A waiter runs the ready jobs that it waits for. It therefore sleeps only while those are running on other
 //! threads, and never depends on the pool having a free thread.
+//!
+//! `.ci/loom` checks this protocol against the models in `models/`.
 
 use std::sync::{Arc, OnceLock};
 
@@ -242,10 +244,11 @@ impl Executor {
         board.workers += 1;
         board.searchers += 1;
         let executor = self.clone();
-        match &self.pool {
-            Pool::Given(pool, _) => pool.spawn(move || executor.serve()),
-            Pool::Global | Pool::None => rayon::spawn(move || executor.serve()),
-        }
+        let pool = match &self.pool {
+            Pool::Given(pool, _) => Some(&**pool),
+            Pool::Global | Pool::None => None,
+        };
+        sync::spawn(pool, move || executor.serve());
         true
     }
 

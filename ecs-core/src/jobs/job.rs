@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::{Arc, OnceLock};
 
 use super::Executor;
-use super::sync::{AtomicU8, Ordering};
+use super::sync::{AtomicU8, Ordering, per_thread};
 use crate::error::{Error, ErrorKind, Result};
 use crate::index::UniqueId;
 
@@ -120,22 +120,22 @@ pub(super) struct Running {
     pub(super) job: JobId,
 }
 
-thread_local! {
-    static RUNNING: Cell<Running> = const { Cell::new(Running { executor: UniqueId::NONE, job: JobId::IN_PLACE }) };
+per_thread! {
+    static RUNNING: Cell<Running> = Cell::new(Running { executor: UniqueId::NONE, job: JobId::IN_PLACE });
 }
 
 impl Running {
     #[inline]
     pub(super) fn current() -> Self {
-        RUNNING.get()
+        RUNNING.with(Cell::get)
     }
 
     /// Makes this the current job while `work` runs, which must not unwind.
     #[inline(always)]
     pub(super) fn during<T>(self, work: impl FnOnce() -> T) -> T {
-        let outer = RUNNING.replace(self);
+        let outer = RUNNING.with(|running| running.replace(self));
         let result = work();
-        RUNNING.set(outer);
+        RUNNING.with(|running| running.set(outer));
         result
     }
 }

@@ -5,9 +5,12 @@ mod cost;
 mod executor;
 mod handle;
 mod job;
+#[cfg(all(test, loom))]
+mod models;
 mod options;
 mod pieces;
 mod split;
+#[cfg_attr(all(test, loom), path = "models/sync.rs")]
 mod sync;
 mod trace;
 mod tuned;

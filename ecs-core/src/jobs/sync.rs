@@ -1,9 +1,27 @@
-//! The one place from which the executor takes its locks and atomics.
+//! The one place from which the executor takes its locks, atomics and threads. The loom models swap this file.
 
 use std::sync::PoisonError;
 pub(super) use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering};
 pub(super) use std::sync::{Condvar, Mutex, MutexGuard};
 pub(super) use std::thread::{self, ThreadId};
+
+use rayon::ThreadPool;
+
+/// Declares a static of which each thread has its own.
+macro_rules! per_thread {
+    (static $name:ident: $type:ty = $value:expr;) => {
+        thread_local!(static $name: $type = const { $value });
+    };
+}
+pub(super) use per_thread;
+
+/// Runs `task` on `pool`, or with `None` on rayon's global one.
+pub(super) fn spawn(pool: Option<&ThreadPool>, task: impl FnOnce() + Send + 'static) {
+    match pool {
+        Some(pool) => pool.spawn(task),
+        None => rayon::spawn(task),
+    }
+}
 
 /// No user code runs under our locks, so poison carries no news.
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

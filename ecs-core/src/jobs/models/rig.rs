@@ -1,0 +1,83 @@
+//! What the models are built from.
+#![allow(unsafe_code)]
+
+use std::sync::Arc;
+
+use loom::cell::UnsafeCell;
+
+use crate::error::Result;
+use crate::jobs::{Executor, FrameId, Job, Lane, Origin, Pool, Rank, RunOptions, Workers};
+
+/// Memory that only the executor's promises guard. Loom panics if two accesses, one a write, are not ordered.
+#[derive(Clone)]
+pub(super) struct Plain(Arc<UnsafeCell<u32>>);
+
+// SAFETY: loom runs one thread at a time, and refuses an access that would race.
+unsafe impl Send for Plain {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Plain {}
+
+impl Plain {
+    pub(super) fn zeros<const N: usize>() -> [Self; N] {
+        std::array::from_fn(|_| Self(Arc::new(UnsafeCell::new(0))))
+    }
+
+    pub(super) fn get(&self) -> u32 {
+        // SAFETY: loom has checked this access.
+        self.0.with(|value| unsafe { *value })
+    }
+
+    pub(super) fn add(&self, amount: u32) {
+        // SAFETY: loom has checked this access.
+        self.0.with_mut(|value| unsafe { *value += amount });
+    }
+
+    /// A job's code that adds one, and the values of `inputs`.
+    pub(super) fn bump(&self, inputs: &[&Self]) -> impl FnOnce() -> Result + Send + use<> {
+        let (output, inputs): (Self, Vec<Self>) = (self.clone(), inputs.iter().copied().cloned().collect());
+        move || {
+            output.add(1 + inputs.iter().map(Self::get).sum::<u32>());
+            Ok(())
+        }
+    }
+}
+
+/// A fresh executor, for one run of a model.
+pub(super) struct Rig {
+    pub(super) executor: Arc<Executor>,
+    pub(super) frame: FrameId,
+    updates: u64,
+}
+
+impl Rig {
+    pub(super) fn submit(&mut self, lane: Lane, after: &[&Job], work: impl FnOnce() -> Result + Send + 'static) -> Job {
+        self.updates += 1;
+        let origin = Origin { system: "model".into(), frame: self.frame, rank: Rank { update: self.updates, step: 0 } };
+        let blockers: Vec<Job> = after.iter().copied().cloned().collect();
+        self.executor.submit(origin, lane, &blockers, Box::new(work))
+    }
+
+    /// Waits for every job. A race inside one shows up here, for the executor catches loom's panic.
+    pub(super) fn finish(&self) {
+        self.executor.wait_for_all();
+        if let Some((_, error)) = self.executor.take_failure() {
+            panic!("{error}");
+        }
+    }
+}
+
+/// Runs `model` once for each interleaving of its threads. Loom fails a run in which all of them are blocked.
+pub(super) fn check(pool_threads: usize, model: fn(&mut Rig)) {
+    // The executor only asks this pool for its size.
+    let pool = Arc::new(rayon::ThreadPoolBuilder::new().num_threads(pool_threads).build().unwrap());
+    loom::model(move || {
+        let executor = Executor::new(Pool::Given(Arc::clone(&pool), pool_threads + 1));
+        model(&mut Rig { executor, frame: FrameId(0), updates: 0 });
+    });
+}
+
+/// Shares a loop with a piece for each of `cells`, and checks on return that each piece has run once.
+pub(super) fn bump_each_in_a_loop(executor: &Arc<Executor>, cells: &[Plain]) {
+    Workers { executor, options: &RunOptions::default() }.split(cells.len(), &|piece| cells[piece].add(1));
+    assert!(cells.iter().all(|cell| cell.get() == 1));
+}
