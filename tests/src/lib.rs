@@ -6,5 +6,5 @@ mod probes;
 mod rendezvous;
 pub mod upstream;
 
-pub use probes::{Log, assert_error, each_world, forced_world, panic_message};
+pub use probes::{Log, assert_error, each_world, forced_world, panic_message, play};
 pub use rendezvous::{Rendezvous, watchdog};

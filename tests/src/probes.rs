@@ -57,3 +57,12 @@ pub fn panic_message<T: Debug>(body: impl FnOnce() -> T) -> String {
     let literal = payload.downcast_ref::<&str>().map(ToString::to_string);
     literal.or_else(|| payload.downcast_ref::<String>().cloned()).unwrap_or_default()
 }
+
+/// Records commands in a system, and plays them.
+pub fn play(world: &mut World, record: impl Fn(&mut Commands) + Send + Sync + 'static) -> Result {
+    #[system]
+    fn recorder(#[arg] ref record: Box<dyn Fn(&mut Commands) + Send + Sync>, mut commands: Commands) {
+        record(&mut commands);
+    }
+    world.run_system(recorder(Box::new(record)))
+}

@@ -8,6 +8,7 @@ mod storage;
 mod worlds;
 
 use ecs_core::prelude::*;
+use ecs_tests::play;
 
 #[derive(Component, Clone, Debug, PartialEq)]
 struct A(u32);
@@ -18,13 +19,4 @@ struct C(u32);
 
 fn values(world: &World) -> Vec<u32> {
     world.query::<&A>().iter().map(|a| a.0).collect()
-}
-
-/// Records commands in a system, and plays them.
-fn play(world: &mut World, record: impl Fn(&mut Commands) + Send + Sync + 'static) -> ecs_core::Result {
-    #[system]
-    fn recorder(#[arg] ref record: Box<dyn Fn(&mut Commands) + Send + Sync>, mut commands: Commands) {
-        record(&mut commands);
-    }
-    world.run_system(recorder(Box::new(record)))
 }
