@@ -107,6 +107,8 @@ impl Tables {
             *partial &= (1 << (count % 64)) - 1;
         }
         removed.into_iter().for_each(|mut table| table.clear(panic));
+        // A family that outlived its columns would hand its stamp to the next one.
+        self.families.retain(|_, family| family.columns() > 0);
     }
 
     /// Gives back spare rows. The small columns move into new slabs, so that the old ones can go.

@@ -87,7 +87,7 @@ pub fn assert_deterministic(setup: impl Fn(&mut World, &mut Schedule), frames: u
 /// after each frame.
 ///
 /// To find the system, it plays the game again and again with only the first systems of the frame that differed. So
-/// `setup` may be called many times.
+/// `setup` may be called many times. It must fill the world that it is given, and not replace it.
 ///
 /// # Errors
 /// If a frame or a checksum fails.

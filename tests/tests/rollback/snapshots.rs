@@ -356,3 +356,35 @@ fn transforms_follow_the_restored_hierarchy() {
     schedule.run(&mut world).unwrap();
     assert_eq!(world.get::<LocalToWorld>(a).unwrap().position(), Vec3::X);
 }
+
+#[test]
+fn changes_of_an_undone_future_are_not_reported() {
+    #[system(for_each, run_if = |input: Res<Input>| input.0 > 0)]
+    fn push(position: &mut Position) {
+        position.0 += 1.0;
+    }
+
+    #[system]
+    fn count(moved: Query<&Position, ChunkChanged<Position>>, mut seen: ResMut<Window>) {
+        seen.0 += moved.count() as u32;
+    }
+
+    for table_exists in [false, true] {
+        let (mut world, mut schedule) = (World::new(), Schedule::new());
+        world.leave_out_resource::<Window>();
+        world.insert_resource(Input(0));
+        if table_exists {
+            world.reserve::<Position>(1);
+        }
+        let snapshot = world.snapshot(schedule.add((push, count))).unwrap();
+        for (input, seen) in [(1, 5), (0, 1)] {
+            world.insert_resource(Input(input));
+            world.insert_resource(Window(0));
+            world.spawn(Position(0.0, 0.0));
+            (0..5).for_each(|_| schedule.run(&mut world).unwrap());
+            assert_eq!(world.resource::<Window>().unwrap().0, seen, "{table_exists}");
+            world.clear();
+            world.restore(&mut schedule, &snapshot).unwrap();
+        }
+    }
+}
