@@ -3,11 +3,11 @@
 use hashbrown::HashSet;
 
 use super::links::{Links, is_living, isolate};
-use crate::Component;
 use crate::component::Bundle;
 use crate::entity::Entity;
 use crate::error::Result;
 use crate::world::{Hook, World};
+use ecs_macros::Component;
 
 /// Entities that are copied and despawned with this one, as its children are, without being its children.
 ///

@@ -4,11 +4,11 @@
 //! changes, a repair brings the two into line before any other code can change the world.
 
 use super::group::despawn_dependants;
-use crate::Component;
 use crate::component::Despawned;
 use crate::entity::Entity;
 use crate::error::{Error, ErrorKind, Result};
 use crate::world::{Hook, World};
+use ecs_macros::Component;
 
 /// The parent of an entity. Spawn, insert and remove it like any component; the parent's children follow at once.
 ///

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Mismatch, QueryInfo};
-use crate::{Component, ComponentInfo, Entity, Graph, Result, World};
+use ecs_core::{Component, ComponentInfo, Entity, Graph, Result, World};
 
 /// Whether a query matches an entity, and why.
 #[derive(Clone, Debug)]

@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 
 use super::invalid;
 use super::read::LoadedTable;
-use crate::Component;
 use crate::component::ComponentInfo;
 use crate::entity::Entity;
 use crate::error::Result;
 use crate::hierarchy::{Links, Parent};
 use crate::storage::Values;
+use ecs_macros::Component;
 
 /// Stands in for `Links` in a save, and never enters a world.
 #[derive(Component, Serialize, Deserialize)]

@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use super::Schedules;
 use super::rules::Role;
 use super::systems::{self, RunnerCopy};
+use crate::component::ComponentInfo;
 use crate::error::{Error, ErrorKind, FirstPanic, Result, catch};
 use crate::lock::{lock, unshared};
 use crate::schedule::Schedule;
@@ -94,7 +95,7 @@ impl World {
         };
         catch("the `Drop` of a value in the earlier snapshot", || {
             drop(unshared(&mut snapshot.rest).take());
-            let fill_for = |info: &crate::ComponentInfo| self.copy_rules.left_out_components.get(&info.id).cloned();
+            let fill_for = |info: &ComponentInfo| self.copy_rules.left_out_components.get(&info.id).cloned();
             snapshot
                 .image
                 .capture(settled, &fill_for, &|info, clone| checked_clone(Role::Component(info.name()), clone))

@@ -6,7 +6,7 @@ use std::ptr;
 
 use super::{Column, ResourceRef, Storage};
 use crate::component::{Component, ComponentInfo, StateHasher};
-use crate::entity::TableId;
+use crate::entity::{Entity, TableId};
 use crate::error::FirstPanic;
 
 /// A `Vec` of a component whose type the code does not know.
@@ -55,7 +55,7 @@ impl Values {
     }
 
     #[cfg(feature = "serde")]
-    pub(crate) fn map_entities(&mut self, map: &mut dyn FnMut(crate::Entity) -> crate::Entity) {
+    pub(crate) fn map_entities(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
         // SAFETY: we own that many values.
         unsafe { (self.info().copier.map_entities)(self.column.value(0), self.len, map) }
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use super::{GraphNode, JobKind, NodeKind, Trace};
-use crate::Graph;
+use ecs_core::Graph;
 
 /// The mean time that each node of the graph took in a frame.
 pub(super) fn node_times(graph: &Graph, trace: &Trace) -> Vec<Duration> {

@@ -2,7 +2,7 @@
 
 use super::names::short;
 use super::{GraphNode, NodeKind};
-use crate::Graph;
+use ecs_core::Graph;
 
 /// The graph in Graphviz's DOT language. An arrow leads to the node that waits, and names the reasons.
 pub fn to_dot(graph: &Graph) -> String {

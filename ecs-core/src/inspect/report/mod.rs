@@ -12,7 +12,7 @@ use std::fmt;
 use std::time::Duration;
 
 use super::{GraphNode, Holdup, JobKind, JobSpan, NodeKind, TableInfo, Trace, Wait, WaitCause};
-use crate::{Graph, Result, Schedule, World};
+use ecs_core::{Graph, Result, Schedule, World};
 
 pub use chrome::to_chrome_trace;
 pub use diagram::{to_dot, to_mermaid};

@@ -93,7 +93,7 @@ pub trait JobOutput: sealed::Sealed {
 mod sealed {
     pub trait Sealed {}
     impl Sealed for () {}
-    impl Sealed for crate::Result {}
+    impl Sealed for crate::error::Result {}
 }
 
 impl JobOutput for () {
