@@ -101,11 +101,11 @@ impl Schedule {
         self.disable(&mut |_, name| picks(name));
     }
 
-    /// Disables each system that is neither in `group` nor in a group within it. Playback steps stay.
+    /// Disables each system that is neither in the group `G` nor in a group within it. Playback steps stay.
     ///
     /// # Errors
     /// If the order cannot hold, or no system is in that group. Then nothing changes.
-    pub fn disable_outside<G: SystemGroup>(&mut self, _group: G) -> Result {
+    pub fn disable_outside<G: SystemGroup>(&mut self) -> Result {
         let group = GroupInfo::of::<G>();
         let inside = Order::new(&self.slots)?.systems_in_group(group.id);
         if inside.is_empty() {

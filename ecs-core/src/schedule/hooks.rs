@@ -33,7 +33,7 @@ impl Schedule {
     /// Runs `hook` before the first turn of the group `G`, and before each turn after a pause.
     ///
     /// See [`IntoSystem::on_start`].
-    pub fn on_group_start<G: SystemGroup>(&mut self, _group: G, hook: impl IntoSystem) -> &mut Self {
+    pub fn on_group_start<G: SystemGroup>(&mut self, hook: impl IntoSystem) -> &mut Self {
         self.add_hook(Owner::Group(TypeId::of::<G>()), Moment::Start, hook.into_system());
         self
     }
@@ -41,7 +41,7 @@ impl Schedule {
     /// Runs `hook` at the first turn that the group `G` misses, before the stop hooks of its members.
     ///
     /// See [`IntoSystem::on_stop`].
-    pub fn on_group_stop<G: SystemGroup>(&mut self, _group: G, hook: impl IntoSystem) -> &mut Self {
+    pub fn on_group_stop<G: SystemGroup>(&mut self, hook: impl IntoSystem) -> &mut Self {
         self.add_hook(Owner::Group(TypeId::of::<G>()), Moment::Stop, hook.into_system());
         self
     }

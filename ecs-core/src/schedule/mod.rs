@@ -98,11 +98,7 @@ impl Schedule {
 
     /// Runs the group `G` only when `condition` is true. It is tested once, on the frame's thread, each time that
     /// the group's turn comes.
-    pub fn run_group_if<G: SystemGroup, Marker>(
-        &mut self,
-        _group: G,
-        condition: impl RunCondition<Marker>,
-    ) -> &mut Self {
+    pub fn run_group_if<G: SystemGroup, Marker>(&mut self, condition: impl RunCondition<Marker>) -> &mut Self {
         let group = GroupInfo::of::<G>();
         self.gates.push(Gate::new(Owner::Group(group.id), group, condition_runner(condition, group.name.into())));
         self.plan = None;

@@ -24,12 +24,12 @@ impl Harness {
         Self::with(schedule)
     }
 
-    /// For those systems of a game's schedule that are in `group`, or in a group within it.
+    /// For those systems of a game's schedule that are in the group `G`, or in a group within it.
     ///
     /// # Errors
     /// If the schedule's order cannot hold, or it has no system in that group.
-    pub fn for_group(mut schedule: Schedule, group: impl SystemGroup) -> Result<Self> {
-        schedule.disable_outside(group)?;
+    pub fn for_group<G: SystemGroup>(mut schedule: Schedule) -> Result<Self> {
+        schedule.disable_outside::<G>()?;
         Ok(Self::with(schedule))
     }
 

@@ -198,7 +198,7 @@ fn group_condition_is_tested_once_and_covers_inner_groups() {
         world.insert_resource(Open(true));
         let mut schedule = Schedule::new();
         schedule.add((flip.in_group::<Ai>(), say::<'a'>.in_group::<Ai>(), say::<'b'>.in_group::<Inner>(), say::<'c'>));
-        assert_eq!(frames(&mut world, schedule.run_group_if(Ai, is_open), 2), "a b c|c");
+        assert_eq!(frames(&mut world, schedule.run_group_if::<Ai, _>(is_open), 2), "a b c|c");
     }
 }
 
@@ -207,7 +207,7 @@ fn group_condition_waits_for_the_writers_of_what_it_reads() -> Result {
     for mut world in each_world() {
         world.insert_resource(Open(false));
         let mut schedule = Schedule::new();
-        schedule.add((flip, say::<'a'>.in_group::<Ai>())).run_group_if(Ai, is_open);
+        schedule.add((flip, say::<'a'>.in_group::<Ai>())).run_group_if::<Ai, _>(is_open);
         assert!(schedule.graph(&mut world)?.waits_for(say::<'a'>, flip));
         assert_eq!(frames(&mut world, &mut schedule, 4), "a||a|");
     }
@@ -217,7 +217,7 @@ fn group_condition_waits_for_the_writers_of_what_it_reads() -> Result {
 #[test]
 fn paused_fixed_step_builds_no_backlog() {
     let (mut world, mut schedule) = (World::new(), Schedule::new());
-    schedule.add(say::<'f'>.in_group::<FixedStep>()).run_group_if(FixedStep, |time: Time| time.tick() > 3);
+    schedule.add(say::<'f'>.in_group::<FixedStep>()).run_group_if::<FixedStep, _>(|time: Time| time.tick() > 3);
     assert_eq!(frames(&mut world, &mut schedule, 5), "|||f|f");
 }
 
@@ -225,7 +225,7 @@ fn paused_fixed_step_builds_no_backlog() {
 fn failing_group_condition_skips_the_group_and_names_it() {
     for mut world in each_world() {
         let (log, mut schedule) = (Log::of(&mut world), Schedule::new());
-        schedule.add((say::<'a'>.in_group::<Ai>(), say::<'b'>)).run_group_if(Ai, is_open);
+        schedule.add((say::<'a'>.in_group::<Ai>(), say::<'b'>)).run_group_if::<Ai, _>(is_open);
         assert_error(schedule.run(&mut world), ErrorKind::MissingResource, &["Ai", "Open"]);
         assert_eq!(log.take(), "b");
     }

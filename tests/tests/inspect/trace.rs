@@ -199,7 +199,7 @@ fn a_playback_is_charged_to_the_system_that_recorded() {
 #[test]
 fn a_groups_condition_names_what_it_waited_for() {
     let mut schedule = Schedule::new();
-    schedule.add(slow_warm).run_group_if(Presentation, |score: Res<Score>| score.0 > 0);
+    schedule.add(slow_warm).run_group_if::<Presentation, _>(|score: Res<Score>| score.0 > 0);
     let wait = wait_in_frame(WaitCause::Condition, &mut schedule);
     assert_eq!(holdups(&wait), [("inspect::slow_warm", Some("inspect::Score"))]);
 }

@@ -50,7 +50,7 @@ fn schedule(entries: &[Entry]) -> Schedule {
         }
         schedule.add(system);
     }
-    schedule.run_group_if(Gated, |total: Res<Total<0>>, time: Time| !mix(total.0, time.tick()).is_multiple_of(3));
+    schedule.run_group_if::<Gated, _>(|total: Res<Total<0>>, time: Time| !mix(total.0, time.tick()).is_multiple_of(3));
     schedule
 }
 

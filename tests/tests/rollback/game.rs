@@ -190,7 +190,7 @@ impl Game {
         world.insert_resource(Witness(0));
         let mut schedule = Schedule::new();
         schedule.add((populate, act, reinforce, drift, take_hits, bury, watch));
-        schedule.run_group_if(Watching, |mut open: Local<bool>| {
+        schedule.run_group_if::<Watching, _>(|mut open: Local<bool>| {
             *open = !*open;
             *open
         });

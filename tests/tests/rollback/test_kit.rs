@@ -85,11 +85,11 @@ fn harness_runs_one_group_with_the_groups_within_it() {
         schedule.add((advance, advance.named("outer").in_group::<Outer>(), advance.named("inner").in_group::<Inner>()));
         schedule
     };
-    let mut test = Harness::for_group(schedule(), Outer).unwrap();
+    let mut test = Harness::for_group::<Outer>(schedule()).unwrap();
     let entity = test.world_mut().spawn(Position(0.0, 0.0));
     test.run(5, 2 * SECOND).unwrap();
     assert_eq!(test.world().get(entity), Some(&Position(20.0, 0.0)));
-    assert_error(Harness::for_group(schedule(), Presentation), ErrorKind::MissingSystem, &["Presentation"]);
+    assert_error(Harness::for_group::<Presentation>(schedule()), ErrorKind::MissingSystem, &["Presentation"]);
 }
 
 #[test]

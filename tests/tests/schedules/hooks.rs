@@ -50,8 +50,8 @@ fn a_group_starts_and_stops_before_its_running_members() {
     on_each_world(|mut world| {
         let mut schedule = Schedule::new();
         let idle = say("b").on_stop(say("!")).run_if(|| false);
-        schedule.add((hooked().in_group::<Level>(), idle.in_group::<Level>())).run_group_if(Level, is_open);
-        schedule.on_group_start(Level, say("[")).on_group_stop(Level, say("]"));
+        schedule.add((hooked().in_group::<Level>(), idle.in_group::<Level>())).run_group_if::<Level, _>(is_open);
+        schedule.on_group_start::<Level>(say("[")).on_group_stop::<Level>(say("]"));
         assert_eq!(frames(&mut schedule, &mut world, [true, true, false, false, true]), ["[(a", "a", "])", "", "[(a"]);
     });
 }
@@ -68,7 +68,7 @@ fn a_hooks_commands_are_played_at_once_even_in_a_closed_group() {
     }
     on_each_world(|mut world| {
         let mut schedule = Schedule::new();
-        schedule.add(tally.on_start(spawn).on_stop(spawn).in_group::<Level>()).run_group_if(Level, is_open);
+        schedule.add(tally.on_start(spawn).on_stop(spawn).in_group::<Level>()).run_group_if::<Level, _>(is_open);
         assert_eq!(frames(&mut schedule, &mut world, [true, false]), ["1", ""]);
         assert_eq!(world.len(), 2);
     });
