@@ -97,7 +97,7 @@ impl World {
     }
 
     /// Sends each event, in order.
-    pub fn send_events<E: Event>(&mut self, events: impl IntoIterator<Item = E>) {
+    pub fn send_event_batch<E: Event>(&mut self, events: impl IntoIterator<Item = E>) {
         let frame = self.time().tick();
         self.event_queue_mut().append(frame, events);
     }

@@ -99,7 +99,7 @@ fn events_that_nobody_reads_are_dropped() {
 
     let (mut world, mut schedule, alive) = (World::new(), Schedule::new(), Arc::new(()));
     for _ in 0..500 {
-        world.send_events((0..100).map(|_| Counted(alive.clone())));
+        world.send_event_batch((0..100).map(|_| Counted(alive.clone())));
         schedule.run(&mut world).unwrap();
         assert!(Arc::strong_count(&alive) <= 2 * 17 * 100 + 1);
     }
@@ -110,7 +110,7 @@ fn events_that_nobody_reads_are_dropped() {
 #[test]
 fn events_that_an_iterator_did_not_reach_stay_unread() {
     let (mut world, mut cursor) = (World::new(), EventCursor::<Ping>::new());
-    world.send_events((0..3).map(Ping));
+    world.send_event_batch((0..3).map(Ping));
     assert_eq!(world.events(&mut cursor).read().next(), Some(&Ping(0)));
     assert_eq!(world.events(&mut cursor).len(), 2);
     assert_eq!(world.events(&mut cursor).read_all(), [Ping(1), Ping(2)]);
@@ -249,7 +249,7 @@ fn a_run_condition_has_a_cursor_of_its_own() {
     }
     let (mut world, mut schedule) = (logging(World::new()), Schedule::new());
     run(schedule.add(react), &mut world, 2);
-    world.send_events([Ping(0), Ping(0)]);
+    world.send_event_batch([Ping(0), Ping(0)]);
     run(&mut schedule, &mut world, 2);
     assert_eq!(log(&world), [2]);
 }
