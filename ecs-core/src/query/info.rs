@@ -50,7 +50,7 @@ impl QueryInfo {
     ///
     /// # Errors
     /// If the description contradicts itself.
-    pub fn described(desc: &QueryDesc) -> Result<Self> {
+    pub fn from_desc(desc: &QueryDesc) -> Result<Self> {
         Ok(Self(Arc::new(desc.describe()?)))
     }
 

@@ -160,7 +160,7 @@ fn the_verdict_agrees_with_the_query_on_every_combination() {
     }
     let any = QueryDesc::new().any_write::<Heat>().any_read::<Glow>().filter_write_group();
     let union = any.or(QueryDesc::new().without::<Burning>().with::<Disabled>());
-    agree(&world, QueryInfo::described(&union).unwrap(), world.matching(&union).unwrap());
+    agree(&world, QueryInfo::from_desc(&union).unwrap(), world.matching(&union).unwrap());
 }
 
 #[test]
