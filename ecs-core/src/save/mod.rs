@@ -61,7 +61,7 @@ pub enum Format {
 
 impl Format {
     /// JSON for a name that ends in `.json`, and binary for any other.
-    pub fn of_path(path: impl AsRef<Path>) -> Self {
+    pub fn from_path(path: impl AsRef<Path>) -> Self {
         let is_json = path.as_ref().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
         if is_json { Self::Json } else { Self::Binary }
     }
@@ -79,7 +79,7 @@ impl World {
         self.save_some(Some(schedules.into_list()), None, types, format)
     }
 
-    /// Like [`save`](Self::save), to a file in the [format of its name](Format::of_path). The file is replaced in one
+    /// Like [`save`](Self::save), to a file in the [format of its name](Format::from_path). The file is replaced in one
     /// step, so a crash leaves the old save or the new one.
     ///
     /// # Errors
@@ -90,7 +90,7 @@ impl World {
         types: &SaveTypes,
         path: impl AsRef<Path>,
     ) -> Result {
-        write_atomically(&path, &self.save(schedules, types, Format::of_path(&path))?)
+        write_atomically(&path, &self.save(schedules, types, Format::from_path(&path))?)
     }
 
     /// Saves only these entities, for [`load_entities`](Self::load_entities).
