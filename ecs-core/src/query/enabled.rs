@@ -103,13 +103,13 @@ impl<T> EnabledSlice<'_, T> {
     /// If the index is beyond the slice.
     #[inline]
     #[track_caller]
-    pub fn is_on(&self, index: usize) -> bool {
+    pub fn get(&self, index: usize) -> bool {
         self.column.is_on(self.row_at(index))
     }
 
     /// Whether it is on, entity by entity.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = bool> {
-        (0..self.len).map(|index| self.is_on(index))
+        (0..self.len).map(|index| self.get(index))
     }
 
     #[inline]

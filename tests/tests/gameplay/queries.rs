@@ -118,7 +118,7 @@ fn slices_hold_only_rows_that_match_and_can_be_written() {
     {
         numbers.reverse();
         lit.set(1, false);
-        assert!(lit.is_on(0) && !lit.is_on(1));
+        assert!(lit.get(0) && !lit.get(1));
     }
     assert_eq!((numbers(&world), changed_since(&world, before)), (vec![1, 0, 2, 4, 3], 5));
     assert!(world.query_filtered::<Entity, With<Lit>>().iter().eq([entities[0], entities[3]]));
