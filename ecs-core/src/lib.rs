@@ -37,8 +37,9 @@ mod tuples;
 mod entity;
 mod random;
 
-mod access;
 mod component;
+
+mod access;
 
 mod jobs;
 mod storage;
