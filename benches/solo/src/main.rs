@@ -1,9 +1,11 @@
 //! Studies of ecs-core alone. Each is a function that takes the number of rounds and gives Markdown.
 
+mod bandwidth;
 mod growth;
 mod hierarchy;
 mod idle;
 mod rollback;
+mod jobs;
 mod switches;
 mod tables;
 
@@ -31,6 +33,8 @@ const STUDIES: &[Study] = &[
     Study { id: "hierarchy-edit", title: "Changes to a hierarchy", run: hierarchy::changes },
     Study { id: "idle", title: "A nearly empty world at 60 frames a second", run: idle::run },
     Study { id: "rollback", title: "Snapshot and restore of 100,000 entities", run: rollback::run },
+    Study { id: "jobs", title: "Empty explicit jobs", run: jobs::run },
+    Study { id: "bandwidth", title: "The large frame beside a bare pass over its bytes", run: bandwidth::run },
     Study { id: "switches", title: "The frame of 8 light systems, by fusion and tuned loop", run: switches::run },
 ];
 

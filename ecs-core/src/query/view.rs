@@ -277,9 +277,11 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     fn find(&self, entity: Entity) -> Option<(TableColumns<'w>, usize)> {
         let Finder { locator, first_values, by_table, places } = self.finder;
         let at = locator.slot_of(entity)?;
-        let first = match first_values.get(at.table.get()) {
-            Some(first) => (*first)?,
-            None => find_by_tests(self.state, self.narrowed.as_deref(), self.scope.storage, self.scope.since, at)?,
+        // The choice is the same for each look-up, so a loop of them gets a version without the call.
+        let first = if first_values.is_empty() {
+            find_by_tests(self.state, self.narrowed.as_deref(), self.scope.storage, self.scope.since, at)?
+        } else {
+            (*first_values.get(at.table.get())?)?
         };
         // SAFETY: the table matches, so it exists and the query has an entry for it.
         let (table, matched) = unsafe {

@@ -281,65 +281,59 @@ impl Column {
         Some((&self.switches.get(row / CHUNK_ROWS)?.off[row / 64 % 2], 1 << (row % 64)))
     }
 
-    /// Moves the last row into `hole`, with its bit and versions. With `keep`, the hole's value goes where the last
-    /// row was; without, it is overwritten.
+    /// Moves the last value into `hole`. With `keep`, the hole's value goes where the last one was; without, it is
+    /// overwritten.
     ///
     /// # Safety
     /// `hole <= last < capacity`.
     #[inline(always)]
     pub(super) unsafe fn fill_hole(&mut self, hole: usize, last: usize, keep: bool) {
-        if hole != last {
-            let (from, to, size) = (self.value(last), self.value(hole), self.info.layout.size());
-            // SAFETY: two different rows of the allocation.
-            unsafe {
-                if keep {
-                    ptr::swap_nonoverlapping(from, to, size)
-                } else {
-                    with_size(
-                        size,
-                        #[inline(always)]
-                        |size, width| move_bytes(from, to, size, width),
-                    )
-                }
-            };
+        let (from, to, size) = (self.value(last), self.value(hole), self.info.layout.size());
+        // SAFETY: two rows of the allocation, which are swapped only if they differ.
+        unsafe {
+            if !keep {
+                with_size(
+                    size,
+                    #[inline(always)]
+                    |size, width| move_bytes(from, to, size, width),
+                );
+            } else if hole != last {
+                ptr::swap_nonoverlapping(from, to, size);
+            }
         }
-        self.fill_marks(hole, last);
     }
 
-    /// Moves the value of `hole` to `row` of another column and stamps it there, and fills the hole.
+    /// Moves the value of `hole` to `row` of another column, and the last value into the hole.
     ///
     /// # Safety
     /// `hole <= last < capacity`. The other column is for the same type, and has room for `row`.
     #[inline(always)]
-    pub(super) unsafe fn move_out(&mut self, hole: usize, last: usize, to: &mut Self, row: usize, now: Version) {
+    pub(super) unsafe fn move_out(&mut self, hole: usize, last: usize, to: &mut Self, row: usize) {
         let (data, other) = (self.data.as_ptr(), to.data.as_ptr());
-        // SAFETY: rows of the two allocations. The last row may be the hole itself, which a move allows.
         with_size(
             self.info.layout.size(),
             #[inline(always)]
+            // SAFETY: rows of the two allocations. The last row may be the hole itself, which a move allows.
             |size, width| unsafe {
                 move_bytes(data.add(hole * size), other.add(row * size), size, width);
                 move_bytes(data.add(last * size), data.add(hole * size), size, width);
             },
         );
-        to.stamp_row(row, now);
-        if !self.switches.is_empty() {
-            to.carry_bit(row, self.is_on(hole));
-        }
-        self.fill_marks(hole, last);
     }
 
+    /// Keeps a change from being lost when a row moves between two chunks of this column.
     #[inline(always)]
-    fn fill_marks(&mut self, hole: usize, last: usize) {
-        if let (Some(from), Some(to)) = (self.chunks.get(last / CHUNK_ROWS), self.chunks.get(hole / CHUNK_ROWS)) {
-            to.store(to.load(Relaxed).max(from.load(Relaxed)), Relaxed);
-        }
-        if !self.switches.is_empty() {
-            self.fill_switch_hole(hole, last);
+    pub(super) fn carry_version(&mut self, from: ChunkIndex, to: ChunkIndex) {
+        if let Some(carried) = self.chunks.get_mut(from.get()).map(|version| *version.get_mut())
+            && let Some(version) = self.chunks.get_mut(to.get()).map(AtomicU64::get_mut)
+            && *version < carried
+        {
+            *version = carried;
         }
     }
 
-    fn fill_switch_hole(&mut self, hole: usize, last: usize) {
+    /// Moves the last row's enabled bit into `hole`.
+    pub(super) fn fill_switch_hole(&mut self, hole: usize, last: usize) {
         self.carry_bit(hole, self.is_on(last));
         self.carry_bit(last, true);
         let moved = self.toggled(ChunkIndex::of(last));

@@ -4,7 +4,7 @@ use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr;
 
 use super::edges::{Change, Edge, Part};
-use super::{ColumnIndex, Storage, Table, Tables, Version};
+use super::{ChunkIndex, ColumnIndex, Storage, Table, Tables, Version};
 use crate::component::{Bundle, ComponentInfo, Despawned, Traits, for_each_part};
 use crate::entity::{Allocator, Entity, Location, Row, TableId};
 use crate::error::FirstPanic;
@@ -229,21 +229,22 @@ pub(super) unsafe fn move_row(
     let [source, destination] = tables.pair_mut(from.table, target);
     destination.reserve(1);
     let (row, last, new_row) = (from.row.get(), source.len() - 1, destination.len());
+    if source.has(Traits::ENABLEABLE) {
+        carry_bits(source, row, destination, new_row, moves);
+    }
     let targets = &mut *destination.columns;
     for (column, to) in source.columns.iter_mut().zip(moves) {
         // SAFETY: the rows exist or are reserved, and the two columns hold one type.
         unsafe {
             match targets.get_mut(to.get()) {
-                Some(to) => column.move_out(row, last, to, new_row, now),
+                Some(to) => column.move_out(row, last, to, new_row),
                 None => column.fill_hole(row, last, column.info().drop.is_some()),
             }
         }
     }
     let (entity, to) = (source.entities[row], Location { table: target, row: Row::new(new_row) });
     destination.entities.push(entity);
-    if destination.has(Traits::CLEANUP) {
-        destination.stamp_arrivals(new_row..new_row + 1, now);
-    }
+    destination.columns.iter().for_each(|column| column.stamp_row(new_row, now));
     entities.relocate(entity, to);
     if new_row == 0 {
         tables.note_occupancy(target);
@@ -252,10 +253,30 @@ pub(super) unsafe fn move_row(
     to
 }
 
-/// Takes a row off its table's list, once each column has filled the hole.
+#[inline(never)]
+fn carry_bits(source: &Table, row: usize, destination: &mut Table, new_row: usize, moves: &[ColumnIndex]) {
+    for (column, to) in source.columns.iter().zip(moves) {
+        if let Some(to) = destination.columns.get_mut(to.get()) {
+            to.carry_bit(new_row, column.is_on(row));
+        }
+    }
+}
+
+/// Takes a row off its table, once each column has moved its last value into the hole. That value's versions and
+/// enabled bits follow it here.
 #[inline(always)]
 fn close_row(tables: &mut Tables, entities: &mut Allocator, at: Location) {
-    let rows = &mut tables[at.table].entities;
+    let table = &mut tables[at.table];
+    let (hole, last) = (at.row.get(), table.len() - 1);
+    if ChunkIndex::of(hole) != ChunkIndex::of(last) {
+        table.columns.iter_mut().for_each(|column| column.carry_version(ChunkIndex::of(last), ChunkIndex::of(hole)));
+    }
+    if table.has(Traits::ENABLEABLE) {
+        std::hint::cold_path();
+        let enableable = table.columns.iter_mut().filter(|column| column.info().is_enableable());
+        enableable.for_each(|column| column.fill_switch_hole(hole, last));
+    }
+    let rows = &mut table.entities;
     rows.swap_remove(at.row.get());
     match rows.get(at.row.get()) {
         Some(&moved) => entities.relocate(moved, at),
