@@ -4,8 +4,8 @@ mod bandwidth;
 mod growth;
 mod hierarchy;
 mod idle;
-mod rollback;
 mod jobs;
+mod rollback;
 mod switches;
 mod tables;
 

@@ -8,7 +8,8 @@
 //! Whoever changes the board in a way that an idle thread may care about calls `announce` before unlocking: that
 //! advances `signal`, wakes sleepers, and starts as many workers as the ready jobs need. An idle thread reads
 //! `signal` under the lock, spins on it for a moment, and takes the lock again. If `signal` has not moved by then,
-//! nothing has happened since it last looked, so a worker may leave and a waiter may sleep.
+//! nothing has happened since it last looked, so a worker may leave and a waiter may sleep. Only a new cheap job is
+//! not announced: no waiter can want it yet, and a worker looks at the queues once more before it leaves.
 //!
 //! A waiter runs the ready jobs that it waits for. It therefore sleeps only while those are running on other
 //! threads, and never depends on the pool having a free thread.
@@ -104,7 +105,12 @@ impl Executor {
         let mut board = lock(&self.board);
         let job = Job::new(board.next_id(), origin, self.clone());
         board.add(job.clone(), lane, blockers, work);
-        self.announce(&mut board, 0);
+        if lane == Lane::Cheap {
+            // A spinning worker finds it when its spin ends, together with those that have followed it by then.
+            self.start_workers(&mut board, 0);
+        } else {
+            self.announce(&mut board, 0);
+        }
         if !self.has_pool() {
             self.work_until(board, Wanted::All, |_| job.is_finished());
         }
@@ -184,7 +190,7 @@ impl Executor {
                     board.searchers += 1;
                     let (mut board, signalled) = self.spin_for_signal(board);
                     board.searchers -= 1;
-                    if !signalled {
+                    if !signalled && board.demand() == 0 {
                         board.workers -= 1;
                         return;
                     }

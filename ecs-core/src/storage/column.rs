@@ -289,17 +289,19 @@ impl Column {
     #[inline(always)]
     pub(super) unsafe fn fill_hole(&mut self, hole: usize, last: usize, keep: bool) {
         let (from, to, size) = (self.value(last), self.value(hole), self.info.layout.size());
-        // SAFETY: two rows of the allocation, which are swapped only if they differ.
-        unsafe {
-            if !keep {
-                with_size(
-                    size,
-                    #[inline(always)]
-                    |size, width| move_bytes(from, to, size, width),
-                );
-            } else if hole != last {
-                ptr::swap_nonoverlapping(from, to, size);
-            }
+        if hole != last {
+            // SAFETY: two different rows of the allocation.
+            unsafe {
+                if keep {
+                    ptr::swap_nonoverlapping(from, to, size)
+                } else {
+                    with_size(
+                        size,
+                        #[inline(always)]
+                        |size, width| move_bytes(from, to, size, width),
+                    )
+                }
+            };
         }
     }
 
@@ -313,10 +315,12 @@ impl Column {
         with_size(
             self.info.layout.size(),
             #[inline(always)]
-            // SAFETY: rows of the two allocations. The last row may be the hole itself, which a move allows.
+            // SAFETY: different rows of the two allocations.
             |size, width| unsafe {
                 move_bytes(data.add(hole * size), other.add(row * size), size, width);
-                move_bytes(data.add(last * size), data.add(hole * size), size, width);
+                if hole != last {
+                    move_bytes(data.add(last * size), data.add(hole * size), size, width);
+                }
             },
         );
     }
@@ -361,7 +365,7 @@ fn resize<T: Default>(items: &mut Box<[T]>, len: usize) {
 }
 
 /// Calls `work` with the size and, if two overlapping moves of some width cover it, that width as a constant. Most
-/// components are small, and two such moves beat a call to `memmove`.
+/// components are small, and two such moves beat a call to `memcpy`.
 #[inline(always)]
 fn with_size(size: usize, work: impl Fn(usize, Option<usize>)) {
     match size {
@@ -375,13 +379,13 @@ fn with_size(size: usize, work: impl Fn(usize, Option<usize>)) {
 }
 
 /// # Safety
-/// As for `ptr::copy` of `size` bytes, where the two are the same or apart. `width` is from `with_size`.
+/// As for `ptr::copy_nonoverlapping` of `size` bytes. `width` is from `with_size`.
 #[inline(always)]
 unsafe fn move_bytes(from: *const u8, to: *mut u8, size: usize, width: Option<usize>) {
     // SAFETY: `width <= size`, so both moves lie within the value.
     unsafe {
-        let Some(width) = width else { return ptr::copy(from, to, size) };
-        ptr::copy(from, to, width);
-        ptr::copy(from.add(size - width), to.add(size - width), width);
+        let Some(width) = width else { return ptr::copy_nonoverlapping(from, to, size) };
+        ptr::copy_nonoverlapping(from, to, width);
+        ptr::copy_nonoverlapping(from.add(size - width), to.add(size - width), width);
     }
 }
