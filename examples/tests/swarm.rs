@@ -77,12 +77,10 @@ fn input_leads_a_predator_to_its_target() {
     let mut world = play(World::with_threads(1), 0);
     let target = Vec2::new(90.0, 50.0);
     world.resource_mut::<Input>().unwrap().targets[0] = Some(target);
-    let mut distances = (0..180).map(|_| {
-        advance(&mut world, 1);
-        let predators = world.query::<(&Predator, &Position)>();
-        predators.iter().find(|(predator, _)| predator.player == Some(0)).unwrap().1.0.distance(target)
-    });
-    assert!(distances.any(|distance| distance < 10.0));
+    advance(&mut world, 300);
+    let predators = world.query::<(&Predator, &Position)>();
+    let (_, position) = predators.iter().find(|(predator, _)| predator.player == Some(0)).unwrap();
+    assert!(position.0.distance(target) < 1.0, "{position:?}");
 }
 
 #[test]

@@ -3,7 +3,6 @@
 //! All of the game's state is in the [`World`]. No system keeps any, so any [`schedule`] can carry on any world.
 
 mod components;
-mod dice;
 mod duel;
 mod flocking;
 mod grid;
@@ -17,7 +16,6 @@ mod saves;
 use ecs_core::prelude::*;
 
 pub use components::{Arena, Boid, Colour, Position, Steering, Velocity};
-pub use dice::Dice;
 pub use duel::{Duel, Game};
 pub use grid::Grid;
 pub use panic::Panicked;

@@ -12,6 +12,7 @@ pub const PLAYERS: usize = 2;
 
 pub(super) const SPEED: f32 = 80.0;
 const AGILITY: f32 = 2.5;
+const OBEDIENCE: f32 = 10.0;
 const SIGHT: f32 = 48.0;
 const MENACE: f32 = 20.0;
 const BITE: f32 = 4.0;
@@ -39,11 +40,13 @@ pub(super) fn hunt(
     input: Res<Input>,
     grid: Res<Grid>,
 ) {
-    let led_to = predator.player.and_then(|player| *input.targets.get(player)?);
-    steering.0 = match led_to.or_else(|| Some(grid.nearest(position.0, SIGHT)?.position)) {
-        Some(target) => ((target - position.0).normalize_or_zero() * SPEED - velocity.0) * AGILITY,
-        None => Vec2::ZERO,
-    } + cruise(velocity.0, SPEED);
+    steering.0 = if let Some(target) = predator.player.and_then(|player| *input.targets.get(player)?) {
+        // It slows down as it arrives. At full speed it would circle the target for ever.
+        (((target - position.0) * AGILITY).clamp_length_max(SPEED) - velocity.0) * OBEDIENCE
+    } else {
+        let chase = |prey: Vec2| ((prey - position.0).normalize_or_zero() * SPEED - velocity.0) * AGILITY;
+        grid.nearest(position.0, SIGHT).map_or(Vec2::ZERO, |boid| chase(boid.position)) + cruise(velocity.0, SPEED)
+    };
 }
 
 #[system(for_each, filter = With<Predator>)]

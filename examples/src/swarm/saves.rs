@@ -6,7 +6,7 @@ use ecs_core::prelude::*;
 use ecs_core::save::SaveTypes;
 use ecs_core::{Error, Result};
 
-use super::{Arena, Boid, Census, Colour, Dice, Input, MAX_BOIDS, Panicked, Position, Predator, Steering, Velocity};
+use super::{Arena, Boid, Census, Colour, Input, MAX_BOIDS, Panicked, Position, Predator, Steering, Velocity};
 
 /// The arena of the largest swarm is about half as wide.
 const LONGEST_SIDE: f32 = 40_000.0;
@@ -23,7 +23,6 @@ fn types() -> SaveTypes {
         .resource::<Arena>("arena")
         .resource::<Census>("census")
         .resource::<Input>("input")
-        .resource::<Dice>("dice")
 }
 
 /// Saves the game: as JSON if the name ends in `.json`, and otherwise in the binary form.
