@@ -1,5 +1,6 @@
 //! Queries: their descriptions, matching with write groups, typed fetching and iteration.
 
+mod columns;
 mod condition;
 mod data;
 mod desc;
@@ -20,9 +21,10 @@ mod state;
 mod table_match;
 mod view;
 
+pub(crate) use columns::Stamp;
+pub use columns::TableColumns;
 pub use condition::Condition;
-pub(crate) use data::Stamp;
-pub use data::{EntitySlice, Has, HasSlice, QueryData, ReadOnlyQueryData, TableColumns};
+pub use data::{EntitySlice, Has, HasSlice, QueryData, ReadOnlyQueryData};
 pub use desc::QueryDesc;
 pub use description::Builder;
 pub(crate) use description::Description;

@@ -23,8 +23,8 @@ use crate::error::Result;
 use crate::jobs::skipped;
 use crate::lock::unshared;
 use crate::system::{
-    GroupInfo, HostData, IntoSystem, IntoSystems, Plays, RunCondition, Seat, SystemGroup, SystemId, condition_runner,
-    lend,
+    GroupInfo, HostData, IntoSystem, IntoSystems, Plays, RunCondition, Seat, SystemGroup, SystemId, SystemList,
+    condition_runner, lend,
 };
 use crate::world::World;
 
@@ -78,9 +78,9 @@ impl Schedule {
     ///
     /// Adding one again does nothing, but leaves a warning in the [`Graph`].
     pub fn add(&mut self, systems: impl IntoSystems) -> &mut Self {
-        let mut list = Vec::new();
+        let mut list = SystemList::default();
         systems.push_systems(&mut list);
-        for mut system in list {
+        for mut system in list.0 {
             if unshared(&mut system.runner).seat == Seat::Playback(Plays::Plain) || self.added.insert(system.id.clone())
             {
                 let slot = self.unpack(system);

@@ -1,0 +1,177 @@
+//! What can be added to a schedule, and the methods that place it there.
+
+use super::{Moment, Placement, RunCondition, Side, System, SystemGroup, SystemName, condition_runner};
+use crate::lock::unshared;
+use crate::tuples::for_each_tuple;
+
+/// A [`System`], or the name of a `#[system]` function. Its methods say where and when the system runs.
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[system] fn input() {}
+/// #[system] fn steer() {}
+/// #[system] fn draw() {}
+///
+/// let mut schedule = Schedule::new();
+/// schedule.add((draw.in_group::<Presentation>(), steer.after(input), input));
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a system",
+    label = "not a system",
+    note = "put `#[system]` on the function"
+)]
+pub trait IntoSystem: Sized + sealed::Sealed {
+    /// The system itself.
+    fn into_system(self) -> System;
+
+    /// Gives it another name, and so makes it another system: one function can then be added several times.
+    ///
+    /// To order against it, give the same name again, as in `draw.after(relax.named("second pass"))`.
+    ///
+    /// ```
+    /// use ecs_core::prelude::*;
+    ///
+    /// #[derive(Resource)]
+    /// struct Passes(u32);
+    ///
+    /// #[system]
+    /// fn relax(mut passes: ResMut<Passes>) {
+    ///     passes.0 += 1;
+    /// }
+    ///
+    /// let mut world = World::new();
+    /// world.insert_resource(Passes(0));
+    /// Schedule::new().add((relax, relax.named("second pass"))).run(&mut world)?;
+    /// assert_eq!(world.resource::<Passes>().unwrap().0, 2);
+    /// # Ok::<(), ecs_core::Error>(())
+    /// ```
+    fn named(self, name: impl AsRef<str>) -> System {
+        let mut system = self.into_system();
+        system.id.name = name.as_ref().into();
+        unshared(&mut system.runner).name = system.id.name.clone();
+        system
+    }
+
+    /// Runs it before `later`, which waits for it.
+    fn before<Marker>(self, later: impl SystemName<Marker>) -> System {
+        self.into_system().placed(|placement| placement.beside(Side::Before, later.neighbour().0))
+    }
+
+    /// Runs it after `earlier`, and waits for that.
+    fn after<Marker>(self, earlier: impl SystemName<Marker>) -> System {
+        self.into_system().placed(|placement| placement.beside(Side::After, earlier.neighbour().0))
+    }
+
+    /// Puts it in the group `G`, whatever its attribute says.
+    fn in_group<G: SystemGroup>(self) -> System {
+        self.into_system().placed(Placement::in_group::<G>)
+    }
+
+    /// Runs it before the systems of `G`, which wait for it.
+    fn before_group<G: SystemGroup>(self) -> System {
+        self.into_system().placed(Placement::before_group::<G>)
+    }
+
+    /// Runs it after the systems of `G`, and waits for them.
+    fn after_group<G: SystemGroup>(self) -> System {
+        self.into_system().placed(Placement::after_group::<G>)
+    }
+
+    /// Runs it only when `condition`, a function of read-only system parameters, is true. Several must all be.
+    fn run_if<Marker>(self, condition: impl RunCondition<Marker>) -> System {
+        let mut system = self.into_system();
+        let condition = condition_runner(condition, system.id.name.clone());
+        condition.params.declare(&mut system.access);
+        unshared(&mut system.runner).add_condition(condition);
+        system
+    }
+
+    /// Has a schedule run `hook`, which is a system of any kind, before its first run and each run after a pause.
+    ///
+    /// A system pauses while it is switched off, or a condition on it or on a group around it is false. The hook's
+    /// plain commands are played at once. The conditions of a system with hooks are tested on the frame's thread.
+    ///
+    /// ```
+    /// use ecs_core::prelude::*;
+    ///
+    /// #[derive(Component)] struct Menu;
+    ///
+    /// #[system] fn open(mut commands: Commands) { commands.spawn(Menu); }
+    /// #[system] fn close(mut commands: Commands) { commands.despawn_matching::<With<Menu>>(); }
+    /// #[system] fn browse(menus: Query<&Menu>) { assert_eq!(menus.count(), 1); }
+    ///
+    /// let (mut world, mut schedule) = (World::new(), Schedule::new());
+    /// schedule.add(browse.run_if(|time: Time| time.tick() == 1).on_start(open).on_stop(close));
+    /// schedule.run(&mut world)?;
+    /// assert_eq!(world.len(), 1);
+    /// schedule.run(&mut world)?;
+    /// assert_eq!(world.len(), 0);
+    /// # Ok::<(), ecs_core::Error>(())
+    /// ```
+    fn on_start(self, hook: impl IntoSystem) -> System {
+        let mut system = self.into_system();
+        system.hooks.push((Moment::Start, hook.into_system()));
+        system
+    }
+
+    /// Has a schedule run `hook` at the first turn that this system misses. See [`on_start`](Self::on_start).
+    fn on_stop(self, hook: impl IntoSystem) -> System {
+        let mut system = self.into_system();
+        system.hooks.push((Moment::Stop, hook.into_system()));
+        system
+    }
+}
+
+mod sealed {
+    #[diagnostic::on_unimplemented(message = "`{Self}` is not a system", note = "put `#[system]` on the function")]
+    pub trait Sealed {}
+    impl Sealed for super::System {}
+    impl<F: FnOnce() -> super::System> Sealed for F {}
+}
+
+impl IntoSystem for System {
+    fn into_system(self) -> System {
+        self
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<F: FnOnce() -> System> IntoSystem for F {
+    fn into_system(self) -> System {
+        self()
+    }
+}
+
+/// What [`Schedule::add`](crate::Schedule::add) takes: a system, or a tuple of such.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a system",
+    label = "not a system",
+    note = "put `#[system]` on the function"
+)]
+pub trait IntoSystems {
+    #[doc(hidden)]
+    fn push_systems(self, systems: &mut SystemList);
+}
+
+/// Users cannot name it, which seals [`IntoSystems`].
+#[derive(Debug, Default)]
+pub struct SystemList(pub(crate) Vec<System>);
+
+#[diagnostic::do_not_recommend]
+impl<S: IntoSystem> IntoSystems for S {
+    fn push_systems(self, systems: &mut SystemList) {
+        systems.0.push(self.into_system());
+    }
+}
+
+macro_rules! systems_tuple {
+    ($($T:ident $t:ident $i:tt),*) => {
+        impl<$($T: IntoSystems),*> IntoSystems for ($($T,)*) {
+            fn push_systems(self, systems: &mut SystemList) {
+                $(self.$i.push_systems(systems);)*
+            }
+        }
+    };
+}
+for_each_tuple!(systems_tuple);
