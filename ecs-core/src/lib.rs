@@ -32,6 +32,7 @@ extern crate self as ecs_core;
 mod error;
 mod index;
 mod lock;
+mod opaque;
 mod tuples;
 
 mod entity;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::{Lend, Source};
 use crate::jobs::LoopShape;
+use crate::opaque::opaque_debug;
 
 /// The rows of [`ParLoop::enumerate`](super::ParLoop::enumerate).
 pub struct Enumerate<S>(pub(super) S);
@@ -136,3 +137,7 @@ unsafe impl<S: Source, L: Lend> Source for Lending<S, L> {
         self.lent.append(buffer);
     }
 }
+
+opaque_debug!([S] Enumerate<S>);
+opaque_debug!([S, M] Scratch<S, M>);
+opaque_debug!([S, L: Lend] Lending<S, L>);

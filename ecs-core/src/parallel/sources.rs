@@ -8,6 +8,7 @@ use std::slice;
 
 use super::{ParLoop, Source};
 use crate::jobs::{LoopShape, Rows, Workers};
+use crate::opaque::opaque_debug;
 use crate::query::{Query, QueryData, QueryFilter, RunList};
 use crate::world::World;
 
@@ -182,3 +183,7 @@ unsafe impl<'a, T: Send> Source for SliceRowsMut<'a, T> {
         }
     }
 }
+
+opaque_debug!([D: QueryData, F: QueryFilter] QueryRows<'_, D, F>);
+opaque_debug!([T] SliceRows<'_, T>);
+opaque_debug!([T] SliceRowsMut<'_, T>);

@@ -252,6 +252,7 @@ unsafe impl QueryData for Entity {
 unsafe impl ReadOnlyQueryData for Entity {}
 
 /// Query data that yields whether the entity has a `T`, be it on or off. It waits for no writer of `T`.
+#[derive(Debug)]
 pub struct Has<T>(PhantomData<T>);
 
 /// Whether neighbouring entities have a component. The answer is the same for all of them.

@@ -20,6 +20,7 @@ pub trait QueryFilter {
 macro_rules! component_filter {
     ($($(#[$doc:meta])* $name:ident<T: $bound:ident> = $condition:ident;)*) => {$(
         $(#[$doc])*
+        #[derive(Debug)]
         pub struct $name<T>(PhantomData<T>);
 
         impl<T: $bound> QueryFilter for $name<T> {
@@ -47,6 +48,7 @@ component_filter! {
 ///
 /// It can report too much, but never misses: any write access counts, and so does arriving in a table. A system does
 /// not see its own writes.
+#[derive(Debug)]
 pub struct ChunkChanged<T>(PhantomData<T>);
 
 impl<T: Component> QueryFilter for ChunkChanged<T> {
@@ -57,6 +59,7 @@ impl<T: Component> QueryFilter for ChunkChanged<T> {
 }
 
 /// Lets in the entities that the tag `T` hides, which is [`Disabled`](crate::Disabled) or [`Prefab`](crate::Prefab).
+#[derive(Debug)]
 pub struct Allow<T>(PhantomData<T>);
 
 impl<T: Component> QueryFilter for Allow<T> {
@@ -81,6 +84,7 @@ impl<T: Component> QueryFilter for Allow<T> {
 /// world.spawn((Position(0.0), OnRails));
 /// assert_eq!(world.query_filtered_mut::<&mut Position, FilterWriteGroup>().count(), 1);
 /// ```
+#[derive(Debug)]
 pub struct FilterWriteGroup;
 
 impl QueryFilter for FilterWriteGroup {
@@ -90,6 +94,7 @@ impl QueryFilter for FilterWriteGroup {
 }
 
 /// At least one of a tuple of filters holds.
+#[derive(Debug)]
 pub struct Or<T>(PhantomData<T>);
 
 impl QueryFilter for () {

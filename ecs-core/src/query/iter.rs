@@ -9,6 +9,7 @@ use std::sync::Arc;
 use super::state::Active;
 use super::{QueryData, QueryState, RunCursor, Scope, TableColumns};
 use crate::jobs::Rows;
+use crate::opaque::opaque_debug;
 
 /// What the two iterators share: the current run, and the way to the next.
 pub(super) struct Walk<'w, D: QueryData> {
@@ -182,3 +183,7 @@ impl<'w, D: QueryData> Iterator for QuerySlices<'w, D> {
 }
 
 impl<D: QueryData> FusedIterator for QuerySlices<'_, D> {}
+
+opaque_debug!([D: QueryData] QueryIter<'_, '_, D>);
+opaque_debug!([D: QueryData] QueryIterMut<'_, D>);
+opaque_debug!([D: QueryData] QuerySlices<'_, D>);
