@@ -1,6 +1,32 @@
 //! The names that most programs need: `use ecs_core::prelude::*;`
 
-pub use ecs_macros::{Bundle, Component, Event, PlaybackPoint, QueryData, Resource, SystemGroup, SystemParam, system};
+/// Makes a plain function a system.
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[derive(Component)] struct Health(u32);
+/// #[derive(Component)] struct Poisoned;
+///
+/// #[system(for_each, filter = With<Poisoned>)]
+/// fn suffer(health: &mut Health) {
+///     health.0 -= 1;
+/// }
+///
+/// #[system(after = suffer)]
+/// fn bury(living: Query<(Entity, &Health)>, mut commands: Commands) {
+///     commands.despawn_batch(living.iter().filter(|(_, health)| health.0 == 0).map(|(entity, _)| entity));
+/// }
+///
+/// let mut world = World::new();
+/// world.spawn((Health(1), Poisoned));
+/// Schedule::new().add((suffer, bury)).run(&mut world)?;
+/// assert!(world.is_empty());
+/// # Ok::<(), ecs_core::Error>(())
+/// ```
+///
+pub use ecs_macros::system;
+pub use ecs_macros::{Bundle, Component, Event, PlaybackPoint, QueryData, Resource, SystemGroup, SystemParam};
 
 pub use crate::commands::{
     BeginFixedStep, BeginInitialization, BeginPresentation, BeginSimulation, Commands, EndFixedStep, EndInitialization,

@@ -8,6 +8,22 @@ use crate::error::Result;
 /// Stands for some jobs, to order later jobs after them or to wait for them. The default stands for none.
 ///
 /// Handles only add order: the runtime finds the dependencies on data by itself.
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[system]
+/// fn report(state: &mut SystemState) -> ecs_core::Result {
+///     let first = state.schedule((), state.dependency(), |()| println!("first"))?;
+///     let second = state.schedule((), first.clone(), |()| println!("second"))?;
+///     second.complete()?;
+///     assert!(first.is_complete());
+///     Ok(())
+/// }
+///
+/// World::new().run_system(report)?;
+/// # Ok::<(), ecs_core::Error>(())
+/// ```
 #[derive(Clone, Default)]
 pub struct JobHandle {
     /// The usual single job needs no allocation.

@@ -27,6 +27,8 @@ use crate::storage::missing_resource;
 pub struct Res<'w, R>(&'w R);
 
 /// Writes a resource. If the world lacks it, the frame returns an error; `Option<ResMut<R>>` does not mind.
+///
+/// See [`Res`] for an example.
 #[derive(Debug)]
 pub struct ResMut<'w, R>(&'w mut R);
 
