@@ -45,6 +45,13 @@ fn take_stock(world: &mut World) {
     assert!(!world.is_empty());
 }
 
+#[system]
+fn impatient(state: &mut SystemState) -> ecs_core::Result {
+    let sum = JobData::new(0_u8);
+    state.schedule(sum.write(), state.dependency(), |_| sleep(NAP))?;
+    sum.get().map(drop)
+}
+
 /// A world with three stoves, whose trace is on.
 fn kitchen(threads: usize) -> World {
     let mut world = World::with_threads(threads);

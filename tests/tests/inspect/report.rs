@@ -47,6 +47,12 @@ fn a_needless_read_in_a_body_is_ranked_first_with_its_line() {
 }
 
 #[test]
+fn job_data_that_is_new_in_each_frame_is_listed_once() {
+    let report = report(Schedule::new().add(impatient), 2);
+    assert_eq!(report.sync_points()[0].holdups().len(), 1);
+}
+
+#[test]
 fn the_end_of_the_frame_comes_last_however_long_it_is() {
     let report = report(Schedule::new().add((take_stock, slow_warm)), 2);
     let causes: Vec<_> = report.sync_points().iter().map(|point| point.cause()).collect();

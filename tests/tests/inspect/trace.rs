@@ -173,15 +173,12 @@ fn a_direct_call_is_recorded_with_its_line() {
 
 #[test]
 fn a_wait_in_a_systems_body_names_that_system_and_the_data() {
-    #[system]
-    fn impatient(state: &mut SystemState) -> ecs_core::Result {
-        let sum = JobData::new(0_u8);
-        state.schedule(sum.write(), state.dependency(), |_| sleep(NAP))?;
-        sum.get().map(drop)
-    }
     let wait = wait_in_frame(WaitCause::Completion, Schedule::new().add(impatient));
     assert!(wait.system().unwrap().ends_with("impatient"));
-    assert_eq!((wait.holdups()[0].data(), wait.location().unwrap().file()), (Some("u8"), file!()));
+    assert_eq!(
+        (wait.holdups()[0].data(), wait.location().unwrap().file()),
+        (Some("u8"), &*file!().replace("trace.rs", "main.rs"))
+    );
 }
 
 #[test]

@@ -233,12 +233,12 @@ impl fmt::Display for WaitCause {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Holdup {
     pub(super) system: Arc<str>,
-    pub(super) data: Option<Data>,
+    pub(super) data: Option<&'static str>,
 }
 
 impl Holdup {
     pub(crate) fn by(job: &Job, data: Option<Data>) -> Self {
-        Self { system: job.origin().system.clone(), data }
+        Self { system: job.origin().system.clone(), data: data.map(Data::name) }
     }
 
     /// The system's path.
@@ -248,7 +248,7 @@ impl Holdup {
 
     /// The path of the component, resource or `JobData` type that both touch. `None` if the wait was not over data.
     pub fn data(&self) -> Option<&'static str> {
-        self.data.map(Data::name)
+        self.data
     }
 }
 
