@@ -11,7 +11,7 @@ mod inspect;
 #[path = "../src/testing/mod.rs"]
 mod testing;
 #[cfg(feature = "transform")]
-#[allow(dead_code, unused_imports)]
+#[allow(dead_code, unused_imports, clippy::wrong_self_convention)]
 #[path = "../src/transform/mod.rs"]
 mod transform;
 
