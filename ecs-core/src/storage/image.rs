@@ -111,14 +111,15 @@ impl Storage {
                 }
             }
             let table = &mut self.tables[id];
-            if table.len() == 0 && from.entities.is_empty() {
-                // Rows that came and went since may have left versions from a future that is being undone.
-                table.columns.iter_mut().for_each(|column| column.set_marks(&[]));
-                continue;
-            }
             table.clear(panic);
             if panic.happened() {
                 return;
+            }
+            if from.entities.is_empty() {
+                // Rows that came and went since may have left versions from a future that is being undone.
+                table.columns.iter_mut().for_each(|column| column.set_marks(&[]));
+                self.tables.note_occupancy(id);
+                continue;
             }
             table.reserve(from.entities.len());
             for (index, image) in from.columns.iter().enumerate() {

@@ -4,6 +4,7 @@ mod access;
 mod commands;
 mod destructors;
 mod executor;
+mod restores;
 mod storage;
 mod worlds;
 
