@@ -131,11 +131,16 @@ impl Error {
             None => payload.downcast_ref::<&str>().copied().unwrap_or("(no message)"),
         };
         let error = Self::new(ErrorKind::Panic, format!("{who} panicked: {text}"));
-        // The payload is the user's, so even dropping it may panic.
-        if let Err(second) = panic::catch_unwind(AssertUnwindSafe(|| drop(payload))) {
-            std::mem::forget(second);
-        }
+        discard_payload(payload);
         error
+    }
+}
+
+/// Never unwinds, although a panic's payload is the user's, so that even dropping it may panic.
+#[cold]
+fn discard_payload(payload: Box<dyn Any + Send>) {
+    if let Err(second) = panic::catch_unwind(AssertUnwindSafe(|| drop(payload))) {
+        std::mem::forget(second);
     }
 }
 
@@ -150,10 +155,11 @@ pub(crate) fn catch<T>(who: &str, user_code: impl FnOnce() -> Result<T>) -> Resu
 pub(crate) struct FirstPanic(Option<Box<dyn Any + Send>>);
 
 impl FirstPanic {
+    /// Never unwinds, which half-finished changes to the storage rely on.
     #[inline]
     pub(crate) fn run(&mut self, user_code: impl FnOnce()) {
         if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(user_code)) {
-            self.0.get_or_insert(payload);
+            if self.happened() { discard_payload(payload) } else { self.0 = Some(payload) }
         }
     }
 

@@ -155,3 +155,34 @@ fn in_the_commands_of_a_failed_system() {
         assert_eq!(world.len(), 3);
     });
 }
+
+#[test]
+fn a_panic_whose_payload_panics_when_dropped_makes_no_value_drop_twice() {
+    static DROPPED: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+    struct Payload;
+    impl Drop for Payload {
+        fn drop(&mut self) {
+            resume_unwind(Box::new("planted"));
+        }
+    }
+    #[derive(Component, Clone)]
+    struct Numbered(usize);
+    impl Drop for Numbered {
+        fn drop(&mut self) {
+            let is_first_drop = !DROPPED.lock().unwrap().contains(&self.0);
+            DROPPED.lock().unwrap().push(self.0);
+            match self.0 {
+                1 if is_first_drop => resume_unwind(Box::new("planted")),
+                2 if is_first_drop => resume_unwind(Box::new(Payload)),
+                _ => {}
+            }
+        }
+    }
+
+    let mut world = World::with_threads(1);
+    world.spawn_batch([1, 2, 3].map(Numbered));
+    assert!(catch_unwind(AssertUnwindSafe(|| world.insert_matching::<()>(Numbered(0)))).is_err());
+    drop(world);
+    let replaced: Vec<_> = DROPPED.lock().unwrap().iter().copied().filter(|&number| number > 0).collect();
+    assert_eq!(replaced, [1, 2, 3]);
+}
