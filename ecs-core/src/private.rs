@@ -1,8 +1,8 @@
 //! What the macros expand to. Nothing here is part of the API.
 
-pub use crate::component::Traits;
 pub use crate::component::probe::{Probe, ProbeClone, ProbeEntities, same_shared_value};
 pub use crate::component::state_hash::{ProbeHash, ProbeOwnHash, StateHasher};
+pub use crate::component::{Traits, WriteGroupTarget};
 pub use crate::jobs::Rows;
 pub use crate::query::{Builder, TableColumns};
 pub use crate::system::argument::{ClonedArgument, argument};

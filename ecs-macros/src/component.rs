@@ -88,8 +88,10 @@ fn expand(input: &DeriveInput, model: &Model, mistakes: &mut Mistakes) -> TokenS
     let markers = markers.into_iter().filter_map(|(set, marker)| {
         set.map(|_| quote!(impl #parameters #core::#marker for #name #arguments #bounds {}))
     });
-    let targets =
-        model.targets.iter().map(|target| quote_spanned!(target.span()=> #core::ComponentInfo::of::<#target>));
+    let targets = model
+        .targets
+        .iter()
+        .map(|target| quote_spanned!(target.span()=> #core::__private::WriteGroupTarget::of::<#target>()));
     let methods = fields::methods(input, core, model.clone, mistakes);
     let hooks = is_hooked.then(|| expand_hooks(model));
     let same_value = model.shared.map(|span| {
@@ -101,7 +103,7 @@ fn expand(input: &DeriveInput, model: &Model, mistakes: &mut Mistakes) -> TokenS
         #[automatically_derived]
         impl #parameters #core::Component for #name #arguments #bounds {
             const TRAITS: #core::__private::Traits = #core::__private::Traits::NONE #(.with(#core::__private::Traits::#traits))*;
-            const WRITE_GROUP_TARGETS: &'static [fn() -> &'static #core::ComponentInfo] = &[#(#targets),*];
+            const WRITE_GROUP_TARGETS: &'static [#core::__private::WriteGroupTarget] = &[#(#targets),*];
             #methods
             #hooks
             #same_value

@@ -27,13 +27,25 @@ pub struct ComponentInfo {
     pub(crate) layout: Layout,
     pub(crate) traits: Traits,
     name: fn() -> &'static str,
-    targets: &'static [fn() -> &'static ComponentInfo],
+    targets: &'static [WriteGroupTarget],
     pub(crate) hooks: fn() -> Option<&'static dyn Any>,
     /// Drops a number of neighbouring values, all of them even if some panic.
     pub(crate) drop: Option<unsafe fn(*mut u8, usize, &mut FirstPanic)>,
     pub(crate) same_shared_value: Option<unsafe fn(*const u8, *const u8) -> bool>,
     pub(crate) copier: Copier,
     pub(crate) hash: unsafe fn(*const u8, &mut StateHasher),
+}
+
+/// A function, because a member and its target may name each other. It is never the user's own, for queries are proved
+/// disjoint on the ground that it always gives the same answer.
+#[doc(hidden)]
+pub struct WriteGroupTarget(fn() -> &'static ComponentInfo);
+
+impl WriteGroupTarget {
+    /// Stands for `T`.
+    pub const fn of<T: Component>() -> Self {
+        Self(ComponentInfo::of::<T>)
+    }
 }
 
 impl ComponentInfo {
@@ -69,7 +81,7 @@ impl ComponentInfo {
 
     /// The components whose write groups this one joins.
     pub fn write_group_targets(&self) -> impl ExactSizeIterator<Item = &'static Self> + use<> {
-        self.targets.iter().map(|target| target())
+        self.targets.iter().map(|target| target.0())
     }
 
     /// Whether it can be switched on and off.

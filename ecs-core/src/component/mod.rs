@@ -14,7 +14,7 @@ use crate::entity::Entity;
 
 pub use bundle::Bundle;
 pub(crate) use bundle::{for_each_part, parts_of};
-pub use info::ComponentInfo;
+pub use info::{ComponentInfo, WriteGroupTarget};
 pub use markers::{Despawned, Disabled, Prefab};
 pub use resource::Resource;
 pub use state_hash::{StateHash, StateHasher};
@@ -69,9 +69,8 @@ pub trait Component: Sized + Send + Sync + 'static {
     #[doc(hidden)]
     const TRAITS: Traits = Traits::NONE;
 
-    /// Functions, because a member and its target may name each other.
     #[doc(hidden)]
-    const WRITE_GROUP_TARGETS: &'static [fn() -> &'static ComponentInfo] = &[];
+    const WRITE_GROUP_TARGETS: &'static [WriteGroupTarget] = &[];
 
     /// The world knows the type behind this; components lie below the world.
     #[doc(hidden)]

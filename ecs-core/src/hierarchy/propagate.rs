@@ -45,7 +45,8 @@ pub struct Propagate<'w, D: ReadOnlyQueryData, W: Component> {
     queries: Queries<'w>,
     scope: Scope<'w>,
     memory: &'w Mutex<Memory>,
-    types: PhantomData<fn() -> (D, W)>,
+    /// Invariant, for a supertype of `W` is another component, which the system has not declared.
+    types: PhantomData<fn(D, W) -> (D, W)>,
 }
 
 impl<'w, D: ReadOnlyQueryData, W: Component> Propagate<'w, D, W> {

@@ -99,7 +99,7 @@ pub trait WriteTarget: TablelessHandles {
 macro_rules! token {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
         $(#[$doc])*
-        pub struct $name<T>(UniqueId, PhantomData<fn() -> T>);
+        pub struct $name<T>(UniqueId, PhantomData<fn(T) -> T>);
 
         impl<T> $name<T> {
             pub(super) fn new(world: UniqueId) -> Self {

@@ -26,7 +26,8 @@ token! {
 /// Reads `T` on any entity, whatever its enabled bit, tags or write groups.
 pub struct Lookup<'a, T> {
     storage: &'a Storage,
-    component: PhantomData<&'a T>,
+    /// Invariant, for a supertype of `T` is another component, which the job has not claimed.
+    component: PhantomData<fn(T) -> T>,
 }
 
 impl<T: Component> Lookup<'_, T> {
@@ -55,7 +56,6 @@ impl<T: Component> Lookup<'_, T> {
 pub struct LookupMut<'a, T> {
     lookup: Lookup<'a, T>,
     now: Version,
-    invariant: PhantomData<&'a mut T>,
 }
 
 impl<T: Component> LookupMut<'_, T> {
@@ -125,7 +125,7 @@ macro_rules! lookup_handle {
     };
 }
 lookup_handle!(ReadLookup, Mode::Read, Lookup, |lookup, _| lookup);
-lookup_handle!(WriteLookup, Mode::Write, LookupMut, |lookup, now| LookupMut { lookup, now, invariant: PhantomData });
+lookup_handle!(WriteLookup, Mode::Write, LookupMut, |lookup, now| LookupMut { lookup, now });
 
 // SAFETY: it only reads.
 unsafe impl<T: Component> ParallelHandles for ReadLookup<T> {}

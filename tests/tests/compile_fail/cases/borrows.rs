@@ -168,3 +168,17 @@ mod jobs {
     // Two states that traded places would each outlive the frame of their world.
     #[system] fn inner<'a, 'b>(s: &'a mut S<'b>, #[arg] outer: &'static Mutex<S<'b>>) { swap(s, &mut outer.lock().unwrap()) } //~ borrow
 }
+
+// A subtype is another component, with a column of its own that nobody has claimed.
+mod subtypes {
+    use super::*;
+    use ecs_core::handles::{Lookup, WriteHandle};
+
+    #[derive(Component)] struct Holds<T>(T);
+    type Claimed = Holds<for<'a> fn(&'a u8)>;
+    type Other = Holds<fn(&'static u8)>;
+
+    fn lookup(l: Lookup<Claimed>) -> Lookup<Other> { l } //~ [l] E0308
+    fn handle(h: WriteHandle<Claimed>) -> WriteHandle<Other> { h } //~ [h] E0308
+    fn walk(p: Propagate<(), Claimed>) -> Propagate<(), Other> { p } //~ [p] E0308
+}
