@@ -26,3 +26,4 @@ page!(rollback, "docs/rollback.md");
 page!(saves, "docs/saves.md");
 page!(testing, "docs/testing.md");
 page!(inspect, "docs/inspect.md");
+page!(readme, "README.md");
