@@ -17,6 +17,9 @@ use crate::jobs::{RowCost, Rows, Stopwatch, Workers};
 use crate::query::{QueryState, ReadOnlyQueryData, Scope, TableMatch};
 use crate::storage::{CHUNK_ROWS, ChunkIndex, Column, History, RowMask, Table, Version};
 
+/// In nodes.
+const PREFETCH_DISTANCE: usize = 8;
+
 #[derive(Clone, Copy)]
 pub(super) struct Queries<'w> {
     /// The data to compute from.
@@ -251,6 +254,8 @@ struct Pointers<'a, D: ReadOnlyQueryData, W> {
     /// Dangling if the table has no output. Then it is neither written nor a source.
     outputs: NonNull<W>,
     written: Option<Written<'a, D>>,
+    /// The start of the first input and the size of its values, only ever to prefetch.
+    first_input: (*const u8, usize),
 }
 
 struct Written<'a, D: ReadOnlyQueryData> {
@@ -268,7 +273,27 @@ impl<'a, D: ReadOnlyQueryData, W> Pointers<'a, D, W> {
             column,
             masks: if inputs.is_whole() && owned.is_whole() { &[] } else { &writable[place.chunks()] },
         });
-        Self { outputs: place.output.map_or(NonNull::dangling(), |column| column.data().cast()), written }
+        let outputs = place.output.map_or(NonNull::dangling(), |column| column.data().cast());
+        let first = place.written.and_then(|[inputs, _]| inputs.read_columns().next());
+        let first_input = first.map_or((std::ptr::null(), 0), |column| (column.value(0), column.info().layout.size()));
+        Self { outputs, written, first_input }
+    }
+
+    /// The order of a tree need not be that of its rows, so the processor cannot guess which come next.
+    #[inline(always)]
+    fn prefetch(&self, row: usize) {
+        let (inputs, size) = self.first_input;
+        let output = self.outputs.as_ptr().wrapping_add(row).cast_const();
+        for _address in
+            [inputs.wrapping_add(row * size), output.cast(), output.wrapping_add(1).cast::<u8>().wrapping_sub(1)]
+        {
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: every x86-64 has SSE, and a prefetch accepts any address.
+            unsafe {
+                use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+                _mm_prefetch::<_MM_HINT_T0>(_address.cast());
+            }
+        }
     }
 }
 
@@ -316,7 +341,10 @@ impl<'w, D: ReadOnlyQueryData, W: Component, F: Fn(Option<&W>, D::Item<'w>) -> W
     #[inline(never)]
     unsafe fn nodes(&self, nodes: &[Node]) {
         let tables = self.tables.as_slice();
-        for &Node { own, source } in nodes {
+        for (index, &Node { own, source }) in nodes.iter().enumerate() {
+            if let Some(Node { own: ahead, .. }) = nodes.get(index + PREFETCH_DISTANCE) {
+                tables[ahead.table.get()].prefetch(ahead.row.get());
+            }
             // SAFETY: as the caller promises. A source has an output, and is another row than the node's own.
             unsafe {
                 let parent = tables.get(source.table.get()).map(|table| table.outputs.add(source.row.get()).as_ref());
