@@ -6,7 +6,9 @@ use std::ptr;
 
 use super::{Column, ResourceRef, Storage};
 use crate::component::{Component, ComponentInfo, StateHasher};
-use crate::entity::{Entity, TableId};
+#[cfg(feature = "serde")]
+use crate::entity::Entity;
+use crate::entity::TableId;
 use crate::error::FirstPanic;
 
 /// A `Vec` of a component whose type the code does not know.
