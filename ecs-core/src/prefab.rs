@@ -171,7 +171,7 @@ fn discard(world: &mut World, copies: &[Entity], mut panic: FirstPanic) -> ! {
     let now = world.version;
     for &copy in copies {
         if let Some(at) = world.storage().locate(copy) {
-            panic.run(|| world.storage_mut().despawn(at, now));
+            panic.run(|| world.storage_mut().despawn(copy, at, now));
         }
     }
     panic.resume();

@@ -127,6 +127,9 @@ impl CommandBuffer {
 
     /// Adds the commands of a later piece of the same loop.
     pub(crate) fn append(&mut self, mut later: Self) {
+        if self.bytes.is_empty() {
+            mem::swap(&mut self.bytes, &mut later.bytes);
+        }
         self.bytes.append(&mut later.bytes);
         later.stretches.drain(..).for_each(|stretch| self.count(stretch.kind, stretch.count));
         self.placeholders.given.append(&mut later.placeholders.given);

@@ -24,7 +24,7 @@ use super::Tracer;
 use super::board::{Board, Lane, Task, Wanted, Work};
 use super::job::{self, FrameId, Job, JobId, Origin, Rank, Running};
 use super::sync::{self, AtomicBool, AtomicU64, Condvar, Mutex, MutexGuard, Ordering::Relaxed, lock};
-use crate::error::{Error, ErrorKind, Result, catch};
+use crate::error::{Error, ErrorKind, FirstPanic, Result, catch};
 use crate::index::UniqueId;
 
 pub(crate) enum Pool {
@@ -292,7 +292,8 @@ impl Executor {
         let displaced = if is_earliest { failure.replace((rank, error)) } else { Some((rank, error)) };
         self.has_failure.store(true, Relaxed);
         drop(failure);
-        drop(displaced);
+        // The error is the user's, and a pool thread must not unwind.
+        FirstPanic::default().run(|| drop(displaced));
     }
 
     #[inline]

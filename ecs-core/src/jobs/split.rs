@@ -142,6 +142,8 @@ pub(super) struct OpenLoop {
     job: JobId,
     has_pieces: bool,
     helpers: usize,
+    /// More would take turns on the cores, and one of them would hold the others up.
+    most_helpers: usize,
 }
 
 // SAFETY: the pointer is used as a shared reference, and `SharedLoop` is `Sync`.
@@ -156,7 +158,7 @@ impl Executor {
         let mut board = lock(&self.board);
         // Workers are started first: nothing may unwind once the loop is on the board.
         while board.workers < wanted_helpers && self.start_worker(&mut board) {}
-        board.loops.push(OpenLoop { shared: address, job, has_pieces: true, helpers: 0 });
+        board.loops.push(OpenLoop { shared: address, job, has_pieces: true, helpers: 0, most_helpers: wanted_helpers });
         self.announce(&mut board, 0);
         drop(board);
 
@@ -180,7 +182,11 @@ impl Executor {
         mut board: Locked<'a>,
         wanted: Wanted<'_>,
     ) -> Result<Locked<'a>, Locked<'a>> {
-        let Some(open) = board.loops.iter_mut().find(|open| open.has_pieces && wanted.includes(open.job)) else {
+        let Some(open) = board
+            .loops
+            .iter_mut()
+            .find(|open| open.has_pieces && open.helpers < open.most_helpers && wanted.includes(open.job))
+        else {
             return Err(board);
         };
         open.helpers += 1;

@@ -6,10 +6,14 @@ use std::ptr::{self, NonNull};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::slab::Slab;
+use super::slab::{CACHE_LINE, LARGEST_BLOCK, Slab};
 use super::{CHUNK_ROWS, ChunkIndex, Family, RowMask, Version};
 use crate::component::ComponentInfo;
 use crate::lock::lock;
+
+/// Columns of these sizes begin on a cache line, so that no vector load straddles two. Smaller ones are aligned by
+/// their slab. Larger ones wait for memory anyway, and gain more from growing in place, which alignment would forbid.
+const LINE_ALIGNED_BYTES: Range<usize> = LARGEST_BLOCK + 1..4 << 20;
 
 /// The enabled bits of one chunk. A set bit is off, so rows are born on, and bits past the last row are clear.
 #[derive(Default)]
@@ -131,7 +135,8 @@ impl Column {
         // SAFETY: `data` came from `old_slab` if there is one, else from the heap unless `old` is empty. Nothing empty
         // is allocated, and the copy fits both allocations.
         self.data = unsafe {
-            if old_slab.is_none() && new_slab.is_none() && old.size() > 0 && new.size() > 0 {
+            if old_slab.is_none() && new_slab.is_none() && old.size().min(new.size()) > 0 && old.align() == new.align()
+            {
                 checked(alloc::realloc(self.data.as_ptr(), old, new.size()))
             } else {
                 let data = match new_slab {
@@ -155,7 +160,9 @@ impl Column {
 
     fn layout_for(&self, capacity: usize) -> Layout {
         let size = self.info.layout.size().checked_mul(capacity);
-        size.and_then(|size| Layout::from_size_align(size, self.info.layout.align()).ok())
+        let align =
+            |size| self.info.layout.align().max(if LINE_ALIGNED_BYTES.contains(&size) { CACHE_LINE } else { 1 });
+        size.and_then(|size| Layout::from_size_align(size, align(size)).ok())
             .unwrap_or_else(|| panic!("{capacity} values of `{}` do not fit in memory", self.info))
     }
 

@@ -93,19 +93,20 @@ impl Storage {
 
     /// Frees the entity, or leaves its cleanup components if it has any.
     #[inline]
-    pub(crate) fn despawn(&mut self, at: Location, now: Version) {
+    pub(crate) fn despawn(&mut self, entity: Entity, at: Location, now: Version) {
         let table = &self.tables[at.table];
         if !table.has(Traits::CLEANUP) {
-            self.free(at);
+            self.free(entity, at);
         } else if table.find(ComponentInfo::of::<Despawned>()).is_none() {
             self.shed::<()>(at, Change::Strip, now);
         }
     }
 
     #[inline]
-    fn free(&mut self, at: Location) {
+    fn free(&mut self, entity: Entity, at: Location) {
         let table = &mut self.tables[at.table];
-        self.entities.free(table.entities[at.row.get()]);
+        assert!(table.entities[at.row.get()] == entity, "a location is out of date");
+        self.entities.free(entity);
         let (last, needs_drop) = (table.len() - 1, table.has(Traits::NEEDS_DROP));
         for column in &mut table.columns {
             // SAFETY: the row exists, as the indexing above showed.

@@ -6,11 +6,11 @@ use std::alloc::{self, Layout};
 use std::ptr::NonNull;
 
 /// Larger columns are a stream by themselves, and get their own allocation.
-const LARGEST_BLOCK: usize = 2048;
+pub(super) const LARGEST_BLOCK: usize = 2048;
 const CLASSES: usize = LARGEST_BLOCK.ilog2() as usize + 1;
 const LARGEST_PAGE: usize = 64 << 10;
-/// A cache line. Each block is aligned to that or to its size, whichever is less.
-const PAGE_ALIGN: usize = 64;
+/// Each block is aligned to this or to its size, whichever is less.
+pub(super) const CACHE_LINE: usize = 64;
 
 /// Blocks of one size, which is a power of two.
 #[derive(Default)]
@@ -32,7 +32,7 @@ unsafe impl Send for Slab {}
 impl Slab {
     /// Whether an allocation belongs in a slab. `--cfg ecs_no_slab` lets a sanitizer see each column's bounds.
     pub(super) fn takes(layout: Layout) -> bool {
-        !cfg!(ecs_no_slab) && (1..=LARGEST_BLOCK).contains(&layout.size()) && layout.align() <= PAGE_ALIGN
+        !cfg!(ecs_no_slab) && (1..=LARGEST_BLOCK).contains(&layout.size()) && layout.align() <= CACHE_LINE
     }
 
     /// A block that fits a layout which a slab `takes`, and whose size is a multiple of its alignment.
@@ -40,8 +40,8 @@ impl Slab {
         let size = layout.size().next_power_of_two();
         let class = &mut self.classes[size.ilog2() as usize];
         if class.free.is_empty() {
-            let bytes = (class.blocks * size).clamp(size.max(PAGE_ALIGN), LARGEST_PAGE);
-            let layout = Layout::from_size_align(bytes, PAGE_ALIGN).expect("a page is small");
+            let bytes = (class.blocks * size).clamp(size.max(CACHE_LINE), LARGEST_PAGE);
+            let layout = Layout::from_size_align(bytes, CACHE_LINE).expect("a page is small");
             // SAFETY: the layout is not empty.
             let page =
                 NonNull::new(unsafe { alloc::alloc(layout) }).unwrap_or_else(|| alloc::handle_alloc_error(layout));

@@ -42,7 +42,7 @@ impl World {
             return self.despawn_with_hooks(entity, at);
         }
         let now = self.version;
-        self.storage_mut().despawn(at, now);
+        self.storage_mut().despawn(entity, at, now);
         Ok(())
     }
 

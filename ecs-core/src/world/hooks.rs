@@ -225,7 +225,7 @@ impl World {
         let goes = |info: &&ComponentInfo| info.traits.has(Traits::HOOKED) && !info.is_cleanup();
         let removed: Vec<_> = self.storage().tables()[at.table].components().filter(goes).collect();
         change.call(self, entity, &removed, |hooks| hooks.on_remove);
-        change.panic.run(|| self.storage_mut().despawn(at, now));
+        change.panic.run(|| self.storage_mut().despawn(entity, at, now));
         change.end(self)
     }
 
