@@ -1,6 +1,7 @@
 //! Clones and remaps runs of values, for code that does not know their type.
 #![allow(unsafe_code)]
 
+use std::mem::MaybeUninit;
 use std::{ptr, slice};
 
 use super::Component;
@@ -39,11 +40,18 @@ impl<T> Drop for Written<T> {
 /// # Safety
 /// `from` points to `count` values of `T` that nobody writes. `to` has room for them elsewhere.
 unsafe fn clone_values<T: Component>(from: *const u8, to: *mut u8, count: usize) {
+    // SAFETY: as the caller promises.
+    unsafe { clone_slice::<T>(slice::from_raw_parts(from.cast(), count), slice::from_raw_parts_mut(to.cast(), count)) };
+}
+
+/// As arguments, the slices are known not to overlap, so the clone of plain data becomes one `memcpy`.
+#[inline(never)]
+fn clone_slice<T: Component>(from: &[T], to: &mut [MaybeUninit<T>]) {
     let clone = T::cloner().expect("the caller has asked `can_clone`");
-    let mut written = Written { first: to.cast::<T>(), count: 0 };
-    while written.count < count {
-        // SAFETY: as the caller promises.
-        unsafe { written.first.add(written.count).write(clone(&*from.cast::<T>().add(written.count))) };
+    let mut written = Written { first: to.as_mut_ptr().cast::<T>(), count: 0 };
+    for value in &from[..to.len()] {
+        // SAFETY: `to` has room for each of these.
+        unsafe { written.first.add(written.count).write(clone(value)) };
         written.count += 1;
     }
     std::mem::forget(written);

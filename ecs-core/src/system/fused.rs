@@ -19,7 +19,7 @@ use crate::storage::{CHUNK_ROWS, Version};
 pub(crate) type Members = u32;
 
 /// Half of a small second-level cache.
-const TILE_BYTES: usize = 128 << 10;
+const TILE_BYTES: usize = 256 << 10;
 /// Below this the rows stay in the cache anyway.
 const FEWEST_ROWS: usize = 4096;
 /// A body that takes longer for a row hardly waits for memory. The times of a debug build say nothing about that.
