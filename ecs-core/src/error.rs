@@ -138,10 +138,16 @@ impl Error {
 
 /// Never unwinds, although a panic's payload is the user's, so that even dropping it may panic.
 #[cold]
-fn discard_payload(payload: Box<dyn Any + Send>) {
-    if let Err(second) = panic::catch_unwind(AssertUnwindSafe(|| drop(payload))) {
-        std::mem::forget(second);
+fn discard_payload(mut payload: Box<dyn Any + Send>) {
+    const ATTEMPTS: usize = 4;
+    for _ in 0..ATTEMPTS {
+        match panic::catch_unwind(AssertUnwindSafe(|| drop(payload))) {
+            Ok(()) => return,
+            Err(next) => payload = next,
+        }
     }
+    // Each drop may panic with a payload like the last, for ever.
+    std::mem::forget(payload);
 }
 
 /// Runs user code, and turns its panic into an error that begins with `who`.
@@ -169,9 +175,18 @@ impl FirstPanic {
 
     /// Does nothing during another panic, where a second one would abort the process.
     #[inline]
-    pub(crate) fn resume(self) {
-        if let Some(payload) = self.0.filter(|_| !std::thread::panicking()) {
+    pub(crate) fn resume(mut self) {
+        if let Some(payload) = self.0.take_if(|_| !std::thread::panicking()) {
             panic::resume_unwind(payload);
+        }
+    }
+}
+
+impl Drop for FirstPanic {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(payload) = self.0.take() {
+            discard_payload(payload);
         }
     }
 }

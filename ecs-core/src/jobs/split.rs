@@ -12,6 +12,7 @@ use super::executor::Locked;
 use super::job::{JobId, Running};
 use super::sync::{AtomicU64, Mutex, Ordering::Relaxed, lock};
 use super::{Executor, LoopCosts, LoopShape, RowCost, RunOptions, Stopwatch};
+use crate::error::FirstPanic;
 use crate::index::scramble;
 
 /// More pieces even out the threads' loads; each costs a little.
@@ -130,7 +131,7 @@ impl SharedLoop<'_> {
                 let displaced = if is_lowest { kept.replace((piece, payload)) } else { Some((piece, payload)) };
                 drop(kept);
                 // A payload is the user's, and its `Drop` may panic too.
-                std::mem::forget(panic::catch_unwind(AssertUnwindSafe(|| drop(displaced))));
+                FirstPanic::default().run(|| drop(displaced));
             }
         }
     }

@@ -131,8 +131,7 @@ fn panic_payload_that_panics_when_dropped_aborts_nothing() {
     struct Spiteful;
     impl Drop for Spiteful {
         fn drop(&mut self) {
-            // The second payload is leaked on purpose. This one has no memory for a leak checker to miss.
-            std::panic::panic_any(());
+            panic!("planted");
         }
     }
     #[system(for_each)]
