@@ -115,7 +115,8 @@ fn playback_follows_the_update_order_even_if_the_later_system_ends_first() -> Re
         rendezvous.meet();
     }
 
-    let mut world = forced_world(2);
+    // The caller waits only for the recorders, so the pool needs a thread for each party.
+    let mut world = forced_world(3);
     world.insert_resource(Rendezvous::new(2));
     Schedule::new().add((slow, spawn::<EndOfGroup>, release)).run(&mut world)?;
     assert!(world.query::<&Number>().iter().eq(&[Number(1), Number(0)]));
