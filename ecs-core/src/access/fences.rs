@@ -1,15 +1,12 @@
 //! Remembers who touched what, so that a newcomer can find the ones it must wait for.
 
-use std::sync::Arc;
-
 use hashbrown::HashMap;
 
 use super::{Data, Mode, TableSet, Touch};
-use crate::entity::TableId;
 
 struct Fence<J> {
     job: J,
-    tables: Option<Arc<TableSet>>,
+    tables: Option<TableSet>,
 }
 
 struct Users<J> {
@@ -37,28 +34,29 @@ impl<J: Clone> Fences<J> {
         self.users.is_empty()
     }
 
-    /// The jobs that `touch` must wait for, each with how it touched the data.
-    pub(crate) fn conflicts<'a>(&'a self, touch: &'a Touch) -> impl Iterator<Item = (&'a J, Mode)> {
-        self.opposing(touch.data, touch.mode)
-            .filter(|(fence, _)| touch.meets(&fence.tables))
-            .map(|(fence, mode)| (&fence.job, mode))
+    /// Visits the jobs that `touch` must wait for, each with how it touched the data.
+    pub(crate) fn for_each_conflict<'a>(&'a self, touch: &Touch, mut visit: impl FnMut(&'a J, Mode)) {
+        let Some(users) = self.users.get(&touch.data) else { return };
+        let readers = if touch.mode == Mode::Write { users.readers.as_slice() } else { &[] };
+        for (fences, mode) in [(users.writers.as_slice(), Mode::Write), (readers, Mode::Read)] {
+            for fence in fences {
+                if touch.meets(&fence.tables) {
+                    visit(&fence.job, mode);
+                }
+            }
+        }
     }
 
-    /// The jobs that an access to one table must wait for.
-    pub(crate) fn conflicts_in(&self, data: Data, mode: Mode, table: TableId) -> impl Iterator<Item = &J> {
-        self.opposing(data, mode)
-            .filter(move |(fence, _)| fence.tables.as_ref().is_none_or(|tables| tables.contains(table)))
-            .map(|(fence, _)| &fence.job)
-    }
-
-    /// Records a job, which waits for everything that `conflicts` gave for its footprint.
+    /// Records a job, which waits for every conflict of its footprint.
     pub(crate) fn add(&mut self, job: &J, footprint: &[Touch]) {
         for touch in footprint.iter().filter(|touch| touch.meets(&None)) {
-            let users = self.users.entry(touch.data).or_insert(Users { writers: Vec::new(), readers: Vec::new() });
+            let users =
+                self.users.entry(touch.data).or_insert_with(|| Users { writers: Vec::new(), readers: Vec::new() });
             let fence = Fence { job: job.clone(), tables: touch.tables.clone() };
             if touch.mode == Mode::Write {
-                users.writers.retain(|earlier| !touch.covers(&earlier.tables));
-                users.readers.retain(|earlier| !touch.covers(&earlier.tables));
+                for earlier in [&mut users.writers, &mut users.readers] {
+                    earlier.retain(|earlier| !touch.covers(&earlier.tables));
+                }
                 users.writers.push(fence);
             } else {
                 users.readers.push(fence);
@@ -72,13 +70,5 @@ impl<J: Clone> Fences<J> {
             users.readers.retain(|fence| keep(&fence.job));
             !(users.writers.is_empty() && users.readers.is_empty())
         });
-    }
-
-    fn opposing(&self, data: Data, mode: Mode) -> impl Iterator<Item = (&Fence<J>, Mode)> {
-        self.users.get(&data).into_iter().flat_map(move |users| {
-            let readers = if mode == Mode::Write { users.readers.as_slice() } else { &[] };
-            let writers = users.writers.iter().map(|fence| (fence, Mode::Write));
-            writers.chain(readers.iter().map(|fence| (fence, Mode::Read)))
-        })
     }
 }

@@ -1,8 +1,9 @@
-//! What one job touches in one world. A job's footprint is a list of [`Touch`]es.
+//! What one job touches in one world.
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::sync::Arc;
+
+use smallvec::SmallVec;
 
 use super::{ResourceType, TableSet};
 use crate::component::ComponentInfo;
@@ -43,7 +44,7 @@ impl Data {
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Component(info) => info.name(),
-            Self::Resource(resource) => resource.name,
+            Self::Resource(resource) => resource.name(),
             Self::JobData(_, name) => name,
         }
     }
@@ -54,7 +55,7 @@ impl Hash for Data {
     fn hash<H: Hasher>(&self, state: &mut H) {
         match self {
             Self::Component(info) => info.id.hash(state),
-            Self::Resource(resource) => resource.id.hash(state),
+            Self::Resource(resource) => resource.id().hash(state),
             Self::JobData(id, _) => id.hash(state),
         }
     }
@@ -64,18 +65,21 @@ impl fmt::Display for Data {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Component(info) => write!(f, "component `{info}`"),
-            Self::Resource(resource) => write!(f, "resource `{}`", resource.name),
+            Self::Resource(resource) => write!(f, "resource `{}`", resource.name()),
             Self::JobData(_, name) => write!(f, "`JobData<{name}>`"),
         }
     }
 }
+
+/// What a job touches.
+pub(crate) type Footprint = SmallVec<[Touch; 4]>;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Touch {
     pub(crate) data: Data,
     pub(crate) mode: Mode,
     /// The tables in which a component is touched. `None` is all of them, or data that is in no table.
-    pub(crate) tables: Option<Arc<TableSet>>,
+    pub(crate) tables: Option<TableSet>,
 }
 
 impl Touch {
@@ -83,7 +87,7 @@ impl Touch {
         Self { data, mode, tables: None }
     }
 
-    pub(super) fn meets(&self, tables: &Option<Arc<TableSet>>) -> bool {
+    pub(super) fn meets(&self, tables: &Option<TableSet>) -> bool {
         match (&self.tables, tables) {
             (Some(ours), Some(theirs)) => ours.intersects(theirs),
             (Some(only), None) | (None, Some(only)) => !only.is_empty(),
@@ -91,7 +95,7 @@ impl Touch {
         }
     }
 
-    pub(super) fn covers(&self, tables: &Option<Arc<TableSet>>) -> bool {
+    pub(super) fn covers(&self, tables: &Option<TableSet>) -> bool {
         match (&self.tables, tables) {
             (None, _) => true,
             (Some(ours), Some(theirs)) => ours.contains_all(theirs),

@@ -6,10 +6,12 @@ mod table_set;
 
 use std::any::{TypeId, type_name};
 
+use smallvec::{Array, SmallVec};
+
 use crate::component::{Component, ComponentInfo, Resource};
 
 pub(crate) use fences::Fences;
-pub(crate) use footprint::{Data, Mode, Touch};
+pub(crate) use footprint::{Data, Footprint, Mode, Touch};
 pub(crate) use table_set::TableSet;
 
 /// What a system reads and writes, by type, as its parameters declare it.
@@ -31,22 +33,36 @@ pub(crate) use table_set::TableSet;
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Access {
-    components: Vec<(&'static ComponentInfo, Mode)>,
-    resources: Vec<(ResourceType, Mode)>,
+    components: SmallVec<[(&'static ComponentInfo, Mode); 3]>,
+    resources: SmallVec<[(ResourceType, Mode); 1]>,
     whole_world: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct ResourceType {
-    pub(crate) id: TypeId,
-    pub(crate) name: &'static str,
-}
+/// A reference, to keep footprints small.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ResourceType(&'static (TypeId, fn() -> &'static str));
 
 impl ResourceType {
     pub(crate) fn of<R: 'static>() -> Self {
-        Self { id: TypeId::of::<R>(), name: type_name::<R>() }
+        Self(&const { (TypeId::of::<R>(), type_name::<R> as _) })
+    }
+
+    pub(crate) fn id(self) -> TypeId {
+        self.0.0
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        self.0.1()
     }
 }
+
+impl PartialEq for ResourceType {
+    fn eq(&self, other: &Self) -> bool {
+        self.id() == other.id()
+    }
+}
+
+impl Eq for ResourceType {}
 
 impl Access {
     /// Whether it reads or writes the component `T`.
@@ -61,7 +77,7 @@ impl Access {
 
     /// Whether it reads or writes the resource `R`.
     pub fn reads_resource<R: Resource>(&self) -> bool {
-        self.whole_world || self.resources.iter().any(|(resource, _)| resource.id == TypeId::of::<R>())
+        self.whole_world || self.resources.iter().any(|(resource, _)| resource.id() == TypeId::of::<R>())
     }
 
     /// Whether it writes the resource `R`.
@@ -81,12 +97,12 @@ impl Access {
 
     /// The paths of the resources that it reads or writes.
     pub fn resources_read(&self) -> impl Iterator<Item = &'static str> {
-        at_least(&self.resources, Mode::Read).map(|resource| resource.name)
+        at_least(&self.resources, Mode::Read).map(|resource| resource.name())
     }
 
     /// The paths of the resources that it writes.
     pub fn resources_written(&self) -> impl Iterator<Item = &'static str> {
-        at_least(&self.resources, Mode::Write).map(|resource| resource.name)
+        at_least(&self.resources, Mode::Write).map(|resource| resource.name())
     }
 
     /// Whether it takes `&mut World`, and so reads and writes everything, whatever the lists hold.
@@ -111,7 +127,7 @@ fn at_least<T: Copy>(list: &[(T, Mode)], least: Mode) -> impl Iterator<Item = T>
     list.iter().filter(move |(_, mode)| *mode >= least).map(|(item, _)| *item)
 }
 
-fn raise<T: PartialEq>(list: &mut Vec<(T, Mode)>, item: T, mode: Mode) {
+fn raise<T: PartialEq>(list: &mut SmallVec<impl Array<Item = (T, Mode)>>, item: T, mode: Mode) {
     match list.iter_mut().find(|(listed, _)| *listed == item) {
         Some((_, listed)) => *listed = mode.max(*listed),
         None => list.push((item, mode)),

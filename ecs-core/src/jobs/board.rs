@@ -1,16 +1,14 @@
 //! The executor's state: unfinished jobs, their edges and the ready queues. All of it sits behind one lock.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
+
+use smallvec::SmallVec;
 
 use super::Job;
 use super::job::{FrameId, JobId};
 use super::split::OpenLoop;
 use super::sync::{ThreadId, thread};
-use crate::error::Result;
 use crate::index::scramble;
-
-/// A job's code. It is dropped without being called if the job is skipped.
-pub(crate) type Work = Box<dyn FnOnce() -> Result + Send>;
 
 /// Who should run a job once it is ready.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,7 +29,6 @@ impl Lane {
 /// A job that one thread has taken, and must run and then pass to `finish`.
 pub(super) struct Task {
     pub(super) job: Job,
-    pub(super) work: Work,
     pub(super) skip: bool,
 }
 
@@ -41,9 +38,9 @@ struct Node {
     frame: FrameId,
     lane: Lane,
     finished: bool,
-    blockers: Vec<JobId>,
+    blockers: SmallVec<[JobId; 3]>,
     unfinished_blockers: usize,
-    dependents: Vec<JobId>,
+    dependents: SmallVec<[JobId; 3]>,
 }
 
 /// Which jobs a thread may run.
@@ -54,14 +51,23 @@ pub(super) enum Wanted<'a> {
     /// A thread that waits for everything.
     All,
     /// A thread that waits for these.
-    Only(&'a BTreeSet<JobId>),
+    Only(&'a Ancestry),
+}
+
+/// A job, and every unfinished job that it waits for, directly or not.
+pub(super) struct Ancestry {
+    first: JobId,
+    /// For each job from `first` on.
+    includes: Vec<bool>,
 }
 
 impl Wanted<'_> {
     pub(super) fn includes(self, job: JobId) -> bool {
         match self {
             Self::Pooled | Self::All => true,
-            Self::Only(jobs) => jobs.contains(&job),
+            Self::Only(Ancestry { first, includes }) => {
+                usize::try_from(job.0.wrapping_sub(first.0)).is_ok_and(|index| includes.get(index) == Some(&true))
+            }
         }
     }
 }
@@ -73,7 +79,7 @@ pub(super) struct Board {
     first: u64,
     cheap: VecDeque<JobId>,
     pooled: VecDeque<JobId>,
-    pinned: VecDeque<(JobId, ThreadId)>,
+    pinned: VecDeque<JobId>,
     pub(super) loops: Vec<OpenLoop>,
     pub(super) shuffle: Option<u64>,
     /// Our tasks on the pool, started or not.
@@ -93,11 +99,17 @@ impl Board {
         self.nodes.is_empty()
     }
 
+    /// How many jobs there are from the oldest unfinished one on.
+    pub(super) fn backlog(&self) -> usize {
+        self.nodes.len()
+    }
+
     /// Adds the job with the next id.
-    pub(super) fn add(&mut self, job: Job, lane: Lane, blockers: &[Job], work: Work) {
+    pub(super) fn add(&mut self, job: Job, lane: Lane, blockers: &[Job]) {
         let (id, frame) = (job.id(), job.origin().frame);
+        assert_eq!(id, self.next_id(), "only one thread at a time makes jobs");
         let mut skip = false;
-        let mut unfinished = Vec::new();
+        let mut unfinished = SmallVec::new();
         for blocker in blockers {
             // A job is marked finished before its thread takes the lock, so an unfinished one will see this edge.
             if blocker.is_finished() {
@@ -108,7 +120,7 @@ impl Board {
             }
         }
         let unfinished_blockers = unfinished.len();
-        let task = Some(Task { job, work, skip });
+        let task = Some(Task { job, skip });
         self.nodes.push_back(Node {
             task,
             frame,
@@ -116,7 +128,7 @@ impl Board {
             finished: false,
             blockers: unfinished,
             unfinished_blockers,
-            dependents: Vec::new(),
+            dependents: SmallVec::new(),
         });
         if unfinished_blockers == 0 {
             self.make_ready(id, lane);
@@ -127,7 +139,7 @@ impl Board {
         let node = self.node(id);
         node.finished = true;
         let frame = node.frame;
-        for dependent in std::mem::take(&mut node.dependents) {
+        for &dependent in &std::mem::take(&mut node.dependents) {
             let node = self.node(dependent);
             node.unfinished_blockers -= 1;
             if let Some(task) = &mut node.task {
@@ -149,14 +161,19 @@ impl Board {
             *state = scramble(state.wrapping_add(1));
             self.pooled.rotate_left(*state as usize % self.pooled.len().max(1));
         }
-        let is_ours = |&(job, owner): &(JobId, ThreadId)| {
-            !matches!(wanted, Wanted::Pooled) && wanted.includes(job) && owner == thread::current().id()
+        let Self { nodes, first, pinned, cheap, pooled, .. } = self;
+        let index = |job: JobId| (job.0 - *first) as usize;
+        let may_run = |job: JobId| match nodes[index(job)].lane {
+            Lane::Pinned(owner) => !matches!(wanted, Wanted::Pooled) && owner == thread::current().id(),
+            Lane::Cheap | Lane::Pool => true,
         };
-        let id = take_first(&mut self.pinned, is_ours)
-            .map(|(job, _)| job)
-            .or_else(|| take_first(&mut self.cheap, |&job| wanted.includes(job)))
-            .or_else(|| take_first(&mut self.pooled, |&job| wanted.includes(job)))?;
-        self.node(id).task.take()
+        for queue in [pinned, cheap, pooled] {
+            if let Some(position) = (0..queue.len()).find(|&at| wanted.includes(queue[at]) && may_run(queue[at])) {
+                let job = if position == 0 { queue.pop_front() } else { queue.remove(position) }?;
+                return nodes[index(job)].task.take();
+            }
+        }
+        None
     }
 
     /// How many threads the ready jobs could keep busy.
@@ -164,34 +181,29 @@ impl Board {
         self.pooled.len().max(usize::from(!self.cheap.is_empty()))
     }
 
-    /// `job` and every unfinished job that it waits for, directly or not.
-    pub(super) fn ancestry(&self, job: JobId) -> BTreeSet<JobId> {
-        let mut found = BTreeSet::new();
+    pub(super) fn ancestry(&self, job: JobId) -> Ancestry {
+        let mut includes = vec![false; (job.0 + 1).saturating_sub(self.first) as usize];
         let mut unvisited = vec![job];
         while let Some(id) = unvisited.pop() {
-            let node = id.0.checked_sub(self.first).and_then(|index| self.nodes.get(index as usize));
-            if let Some(node) = node.filter(|node| !node.finished)
-                && found.insert(id)
+            if let Some(index) = id.0.checked_sub(self.first).map(|index| index as usize)
+                && !self.nodes[index].finished
+                && !std::mem::replace(&mut includes[index], true)
             {
-                unvisited.extend(&node.blockers);
+                unvisited.extend_from_slice(&self.nodes[index].blockers);
             }
         }
-        found
+        Ancestry { first: JobId(self.first), includes }
     }
 
     fn make_ready(&mut self, id: JobId, lane: Lane) {
         match lane {
             Lane::Cheap => self.cheap.push_back(id),
             Lane::Pool => self.pooled.push_back(id),
-            Lane::Pinned(owner) => self.pinned.push_back((id, owner)),
+            Lane::Pinned(_) => self.pinned.push_back(id),
         }
     }
 
     fn node(&mut self, id: JobId) -> &mut Node {
         &mut self.nodes[(id.0 - self.first) as usize]
     }
-}
-
-fn take_first<T>(queue: &mut VecDeque<T>, accept: impl Fn(&T) -> bool) -> Option<T> {
-    queue.remove(queue.iter().position(accept)?)
 }

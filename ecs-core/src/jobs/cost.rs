@@ -121,6 +121,12 @@ impl RowCost {
 #[derive(Default)]
 pub(crate) struct LoopCosts(Mutex<Vec<(&'static Location<'static>, RowCost)>>);
 
+impl Clone for LoopCosts {
+    fn clone(&self) -> Self {
+        Self(Mutex::new(lock(&self.0).clone()))
+    }
+}
+
 impl LoopCosts {
     /// Looks at, or updates, the cost of the loop at `site`.
     pub(super) fn at<T>(&self, site: &'static Location<'static>, visit: impl FnOnce(&mut RowCost) -> T) -> T {

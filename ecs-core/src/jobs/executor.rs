@@ -21,7 +21,7 @@ use std::sync::{Arc, OnceLock};
 use rayon::ThreadPool;
 
 use super::Tracer;
-use super::board::{Board, Lane, Task, Wanted, Work};
+use super::board::{Board, Task, Wanted};
 use super::job::{self, FrameId, Job, JobId, Origin, Rank, Running};
 use super::sync::{self, AtomicBool, AtomicU64, Condvar, Mutex, MutexGuard, Ordering::Relaxed, lock};
 use crate::error::{Error, ErrorKind, FirstPanic, Result, catch};
@@ -36,6 +36,22 @@ pub(crate) enum Pool {
     Given(Arc<ThreadPool>, usize),
 }
 
+/// A backlog of this many jobs for each thread counts as a crowd.
+const CROWD_PER_THREAD: usize = 4;
+
+/// A value on cache lines of its own, so that writing it does not slow the readers of its neighbours.
+#[repr(align(64))]
+#[derive(Default)]
+pub(super) struct Apart<T>(T);
+
+impl<T> std::ops::Deref for Apart<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
 pub(crate) struct Executor {
     id: UniqueId,
     pool: Pool,
@@ -43,8 +59,10 @@ pub(crate) struct Executor {
     global_threads: OnceLock<usize>,
     /// Those of the loops over slices.
     pub(crate) loop_costs: super::LoopCosts,
-    pub(super) board: Mutex<Board>,
-    signal: AtomicU64,
+    pub(super) board: Apart<Mutex<Board>>,
+    signal: Apart<AtomicU64>,
+    /// The board's next id, for the one thread that makes jobs, which then needs no lock to read it.
+    next_job: Apart<AtomicU64>,
     signalled: Condvar,
     /// The earliest error that nobody has collected.
     failure: Mutex<Option<(Rank, Error)>>,
@@ -63,8 +81,9 @@ impl Executor {
             tracer: Tracer::default(),
             global_threads: OnceLock::new(),
             loop_costs: super::LoopCosts::default(),
-            board: Mutex::new(Board::default()),
-            signal: AtomicU64::new(0),
+            board: Apart::default(),
+            signal: Apart::default(),
+            next_job: Apart::default(),
             signalled: Condvar::new(),
             failure: Mutex::new(None),
             has_failure: AtomicBool::new(false),
@@ -100,32 +119,33 @@ impl Executor {
         }
     }
 
-    /// Queues a job behind `blockers`, which are this executor's. With no pool it has run when this returns.
-    pub(crate) fn submit(self: &Arc<Self>, origin: Origin, lane: Lane, blockers: &[Job], work: Work) -> Job {
-        let mut board = lock(&self.board);
-        let job = Job::new(board.next_id(), origin, self.clone());
-        board.add(job.clone(), lane, blockers, work);
-        if lane == Lane::Cheap {
-            // A spinning worker finds it when its spin ends, together with those that have followed it by then.
+    pub(super) fn next_job(&self) -> JobId {
+        JobId(self.next_job.load(Relaxed))
+    }
+
+    /// Follows the adding of jobs to the board.
+    pub(super) fn start_new_jobs<'a>(self: &'a Arc<Self>, mut board: Locked<'a>, all_cheap: bool) {
+        self.next_job.store(board.next_id().0, Relaxed);
+        if all_cheap {
+            // A spinning worker finds them when its spin ends, together with those that have followed by then.
             self.start_workers(&mut board, 0);
         } else {
             self.announce(&mut board, 0);
         }
         if !self.has_pool() {
-            self.work_until(board, Wanted::All, |_| job.is_finished());
+            self.work_until(board, Wanted::All, &Board::is_empty);
         }
-        job
     }
 
     /// Runs user code here and now, as a job that nothing holds up.
     #[inline(always)]
     pub(crate) fn run_in_place<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        Running { executor: self.id, job: JobId::IN_PLACE }.during(|| catch("it", work))
+        Running::in_place(self.id).during(|| catch("it", work))
     }
 
     /// A job for work that has already ended, so that others can depend on how it went.
     pub(crate) fn finished_job(self: &Arc<Self>, origin: Origin, outcome: Result) -> Job {
-        let job = Job::new(JobId::IN_PLACE, origin, self.clone());
+        let job = Job::new(JobId::IN_PLACE, origin, self.clone(), || Ok(()));
         job.finish(outcome);
         job
     }
@@ -157,17 +177,17 @@ impl Executor {
             let _span = self.tracer.blocked(Some(job));
             let board = lock(&self.board);
             let ancestry = board.ancestry(job.id());
-            self.work_until(board, Wanted::Only(&ancestry), |_| job.is_finished());
+            self.work_until(board, Wanted::Only(&ancestry), &|_| job.is_finished());
         }
     }
 
     /// Returns when every job has finished. The caller has checked `may_wait`.
     pub(crate) fn wait_for_all(self: &Arc<Self>) {
         let _span = self.tracer.blocked(None);
-        self.work_until(lock(&self.board), Wanted::All, Board::is_empty);
+        self.work_until(lock(&self.board), Wanted::All, &Board::is_empty);
     }
 
-    fn work_until<'a>(self: &'a Arc<Self>, mut board: Locked<'a>, wanted: Wanted<'_>, done: impl Fn(&Board) -> bool) {
+    fn work_until<'a>(self: &'a Arc<Self>, mut board: Locked<'a>, wanted: Wanted<'_>, done: &dyn Fn(&Board) -> bool) {
         let searching = usize::from(matches!(wanted, Wanted::All));
         while !done(&board) {
             board = self.work_once(board, wanted).unwrap_or_else(|mut board| {
@@ -202,23 +222,16 @@ impl Executor {
 
     /// Runs one job, or helps with one loop. `Err` says that there was nothing to do.
     fn work_once<'a>(self: &'a Arc<Self>, mut board: Locked<'a>, wanted: Wanted<'_>) -> Result<Locked<'a>, Locked<'a>> {
-        let Some(Task { job, work, skip }) = board.take(wanted) else {
+        let Some(Task { job, skip }) = board.take(wanted) else {
             return self.help_with_loop(board, wanted);
         };
         // We may have been counted on for a job other than the one that we took.
         self.start_workers(&mut board, 0);
+        let in_crowd = board.backlog() >= CROWD_PER_THREAD * self.width();
         drop(board);
 
         let id = job.id();
-        let outcome = Running { executor: self.id, job: id }.during(|| {
-            catch("it", move || {
-                if skip {
-                    drop(work);
-                    return Err(job::skipped());
-                }
-                work()
-            })
-        });
+        let outcome = Running { executor: self.id, job: id, in_crowd }.during(|| catch("it", || job.run(skip)));
         let failed = outcome.is_err();
         job.finish(outcome);
         drop(job);

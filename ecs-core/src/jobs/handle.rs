@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Job;
+use super::{Job, Jobs};
 use crate::error::Result;
 
 /// Stands for some jobs, to order later jobs after them or to wait for them. The default stands for none.
@@ -26,25 +26,22 @@ use crate::error::Result;
 /// ```
 #[derive(Clone, Default)]
 pub struct JobHandle {
-    /// The usual single job needs no allocation.
-    first: Option<Job>,
-    others: Vec<Job>,
+    jobs: Jobs,
     /// Jobs that `complete` waits for too, but that a job scheduled after this handle does not.
-    awaited_only: Vec<Job>,
+    awaited_only: Jobs,
 }
 
 impl JobHandle {
-    pub(crate) fn new(jobs: impl IntoIterator<Item = Job>, awaited_only: Vec<Job>) -> Self {
-        let mut jobs = jobs.into_iter();
-        Self { first: jobs.next(), others: jobs.collect(), awaited_only }
+    pub(crate) fn new(jobs: Jobs, awaited_only: Jobs) -> Self {
+        Self { jobs, awaited_only }
     }
 
     /// A handle that is complete when all of `handles` are. It does not wait.
     pub fn combine(handles: impl IntoIterator<Item = Self>) -> Self {
-        let (mut jobs, mut awaited_only) = (Vec::new(), Vec::new());
-        for handle in handles {
-            jobs.extend(handle.first.into_iter().chain(handle.others));
-            awaited_only.extend(handle.awaited_only);
+        let (mut jobs, mut awaited_only) = (Jobs::new(), Jobs::new());
+        for mut handle in handles {
+            jobs.append(&mut handle.jobs);
+            awaited_only.append(&mut handle.awaited_only);
         }
         // Without this, a handle that is combined with itself again and again would double each time.
         Self::new(Job::distinct(jobs), Job::distinct(awaited_only))
@@ -65,17 +62,22 @@ impl JobHandle {
         for job in self.awaited() {
             job.executor().wait(job);
         }
-        let failed = self.awaited().filter(|job| job.outcome().is_err());
-        failed.min_by_key(|job| job.origin().rank).map_or(Ok(()), Job::outcome)
+        let mut earliest: Option<&Job> = None;
+        for job in self.awaited() {
+            if job.outcome().is_err() && earliest.is_none_or(|kept| job.origin().rank < kept.origin().rank) {
+                earliest = Some(job);
+            }
+        }
+        earliest.map_or(Ok(()), Job::outcome)
     }
 
     /// The jobs that a job scheduled after this handle waits for.
-    pub(crate) fn jobs(&self) -> impl Iterator<Item = &Job> {
-        self.first.iter().chain(&self.others)
+    pub(crate) fn jobs(&self) -> &[Job] {
+        &self.jobs
     }
 
     fn awaited(&self) -> impl Iterator<Item = &Job> {
-        self.jobs().chain(&self.awaited_only)
+        self.jobs.iter().chain(&self.awaited_only)
     }
 }
 

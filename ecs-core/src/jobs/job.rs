@@ -1,12 +1,16 @@
 //! A job as those who wait for it see it.
 
 use std::cell::Cell;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use smallvec::SmallVec;
 
 use super::Executor;
 use super::sync::{AtomicU8, Ordering, per_thread};
 use crate::error::{Error, ErrorKind, Result};
 use crate::index::UniqueId;
+use crate::lock::lock;
+use crate::sort::sort_by_key;
 
 /// Counts an executor's jobs. A job only ever waits for jobs with smaller ids, so there are no cycles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,28 +48,63 @@ const UNFINISHED: u8 = 0;
 const SUCCEEDED: u8 = 1;
 const FAILED: u8 = 2;
 
-struct Record {
+/// A job's code. It lies in the job's record, so that the thread that runs it has no memory to free.
+trait Work: Send + Sync {
+    /// Calls it, or only drops it.
+    fn spend(&self, skip: bool) -> Result;
+}
+
+impl<F: FnOnce() -> Result + Send> Work for Mutex<Option<F>> {
+    fn spend(&self, skip: bool) -> Result {
+        let work = lock(self).take();
+        work.filter(|_| !skip).map_or_else(|| Err(skipped()), |work| work())
+    }
+}
+
+struct Record<W: ?Sized> {
     id: JobId,
     origin: Origin,
     executor: Arc<Executor>,
     /// Stored with release and loaded with acquire: who sees a job finished also sees what it wrote.
     status: AtomicU8,
     error: OnceLock<Error>,
+    work: W,
 }
 
 #[derive(Clone)]
-pub(crate) struct Job(Arc<Record>);
+pub(crate) struct Job(Arc<Record<dyn Work>>);
+
+pub(crate) type Jobs = SmallVec<[Job; 4]>;
 
 impl Job {
-    pub(super) fn new(id: JobId, origin: Origin, executor: Arc<Executor>) -> Self {
-        Self(Arc::new(Record { id, origin, executor, status: AtomicU8::new(UNFINISHED), error: OnceLock::new() }))
+    pub(super) fn new(
+        id: JobId,
+        origin: Origin,
+        executor: Arc<Executor>,
+        work: impl FnOnce() -> Result + Send + 'static,
+    ) -> Self {
+        let (status, error) = (AtomicU8::new(UNFINISHED), OnceLock::new());
+        Self(Arc::new(Record { id, origin, executor, status, error, work: Mutex::new(Some(work)) }))
     }
 
     /// Drops repeats.
-    pub(crate) fn distinct(mut jobs: Vec<Self>) -> Vec<Self> {
-        jobs.sort_unstable_by_key(|job| Arc::as_ptr(&job.0));
-        jobs.dedup_by_key(|job| Arc::as_ptr(&job.0));
+    pub(crate) fn distinct(mut jobs: Jobs) -> Jobs {
+        sort_by_key(&mut jobs, Self::address);
+        jobs.dedup_by_key(|job| job.address());
         jobs
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        self.address() == other.address()
+    }
+
+    fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
+    /// Runs its code, or with `skip` drops that. It may unwind.
+    pub(super) fn run(&self, skip: bool) -> Result {
+        self.0.work.spend(skip)
     }
 
     pub(super) fn id(&self) -> JobId {
@@ -118,13 +157,20 @@ impl Job {
 pub(super) struct Running {
     pub(super) executor: UniqueId,
     pub(super) job: JobId,
+    /// Whether many jobs were waiting for their turn when it began.
+    pub(super) in_crowd: bool,
 }
 
 per_thread! {
-    static RUNNING: Cell<Running> = Cell::new(Running { executor: UniqueId::NONE, job: JobId::IN_PLACE });
+    static RUNNING: Cell<Running> = Cell::new(Running::in_place(UniqueId::NONE));
 }
 
 impl Running {
+    #[inline(always)]
+    pub(super) const fn in_place(executor: UniqueId) -> Self {
+        Self { executor, job: JobId::IN_PLACE, in_crowd: false }
+    }
+
     #[inline]
     pub(super) fn current() -> Self {
         RUNNING.with(Cell::get)

@@ -1,5 +1,6 @@
 //! Jobs, their executor on rayon, parallel loops, and the tuned loop. Nothing here knows about entities.
 
+mod batch;
 mod board;
 mod cost;
 mod executor;
@@ -16,16 +17,17 @@ mod trace;
 mod tuned;
 mod tuner;
 
-pub(crate) use board::{Lane, Work};
+pub(crate) use batch::Batch;
+pub(crate) use board::Lane;
 pub(crate) use cost::{JobCost, LoopCosts, RowCost, Stopwatch};
 pub(crate) use executor::{Executor, Pool, inside_job};
 pub use handle::JobHandle;
-pub(crate) use job::{FrameId, Job, Origin, Rank, skipped};
+pub(crate) use job::{FrameId, Job, Jobs, Origin, Rank, skipped};
 pub use options::RunOptions;
 pub(crate) use pieces::Pieces;
 pub(crate) use split::Workers;
 pub use trace::{FrameSpan, Holdup, JobKind, JobSpan, LoopVersion, Trace, Wait, WaitCause};
-pub(crate) use trace::{Part, Span, Tracer};
+pub(crate) use trace::{Part, Queueing, Span, Tracer};
 pub(crate) use tuned::Loop;
 pub use tuned::{LoopShape, Repeat, Rows};
 pub(crate) use tuner::Tuner;

@@ -3,6 +3,7 @@
 use std::sync::Mutex;
 
 use crate::lock::{lock, unshared};
+use crate::sort::sort_by_key;
 
 /// Results that arrive in any order, and leave in the order of their pieces.
 pub(crate) struct Pieces<T>(Mutex<Vec<(usize, T)>>);
@@ -21,7 +22,7 @@ impl<T> Pieces<T> {
     #[inline]
     pub(crate) fn drain(&mut self) -> impl Iterator<Item = T> + use<T> {
         let mut results = std::mem::take(unshared(&mut self.0));
-        results.sort_by_key(|(piece, _)| *piece);
+        sort_by_key(&mut results, |(piece, _)| *piece);
         results.into_iter().map(|(_, result)| result)
     }
 }

@@ -54,6 +54,14 @@ impl Workers<'_> {
         }
     }
 
+    /// How many of its `rows` a loop should run and time alone, before it decides whether to share the rest.
+    ///
+    /// Only an unmeasured loop among many waiting jobs does, for the other threads then have work of their own.
+    pub(crate) fn rows_to_probe(self, rows: usize, cost: RowCost) -> usize {
+        let probes = cost.nanos_for(rows).is_none() && !self.options.is_forced() && Running::current().in_crowd;
+        if probes { rows.div_ceil(self.pieces_for(rows, cost)) } else { 0 }
+    }
+
     /// The part of `0..count` that one of `pieces` takes.
     pub(crate) fn share(count: usize, piece: usize, pieces: usize) -> Range<usize> {
         let border = |piece: usize| count / pieces * piece + count % pieces * piece / pieces;

@@ -25,6 +25,18 @@ pub(super) fn spawn(pool: Option<&ThreadPool>, task: impl FnOnce() + Send + 'sta
 
 /// No user code runs under our locks, so poison carries no news.
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.try_lock().unwrap_or_else(|_| lock_contended(mutex))
+}
+
+/// The standard lock gives up and sleeps before a batch of jobs is on the board, and waking takes far longer than that.
+#[cold]
+fn lock_contended<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    for attempt in 0..24 {
+        (0..1 << attempt.min(4)).for_each(|_| std::hint::spin_loop());
+        if let Ok(guard) = mutex.try_lock() {
+            return guard;
+        }
+    }
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

@@ -11,6 +11,7 @@ const TUNED: bool =
     cfg!(all(feature = "tuned-loop", not(debug_assertions), any(target_arch = "x86_64", target_arch = "aarch64")));
 
 const BLOCK_ROWS: usize = 8;
+const HALF_BLOCK_ROWS: usize = BLOCK_ROWS / 2;
 
 /// A version of a loop. Any but `Baseline` may be used only if `is_tuning_available`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -233,7 +234,7 @@ macro_rules! rows_tuple {
                 #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2"))]
                 unsafe fn tuned<const SHAPE: u8, $($T: Rows),*>($(mut $t: $T,)* len: usize, mut body: impl FnMut(($($T::Item,)*))) {
                     let mut done = 0;
-                    if SHAPE == LoopShape::Blocks as u8 {
+                    if const { SHAPE == LoopShape::Blocks as u8 } {
                         while done + BLOCK_ROWS <= len {
                             for offset in 0..BLOCK_ROWS {
                                 // SAFETY: each row of the whole blocks, once.
@@ -242,10 +243,22 @@ macro_rules! rows_tuple {
                             end_block();
                             done += BLOCK_ROWS;
                         }
+                        if len & HALF_BLOCK_ROWS != 0 {
+                            for offset in 0..HALF_BLOCK_ROWS {
+                                // SAFETY: each row of the half block after them, once.
+                                body(unsafe { ($($t.row(done + offset),)*) });
+                            }
+                            done += HALF_BLOCK_ROWS;
+                        }
                     }
-                    for offset in 0..if SHAPE == LoopShape::Blocks as u8 { len % BLOCK_ROWS } else { len } {
+                    while done < len {
                         // SAFETY: each of the other rows, once.
-                        body(unsafe { ($($t.row(done + offset),)*) });
+                        body(unsafe { ($($t.row(done),)*) });
+                        if const { SHAPE == LoopShape::Blocks as u8 } {
+                            // The masked stores that would cover these few rows are slower than they are.
+                            end_block();
+                        }
+                        done += 1;
                     }
                 }
 

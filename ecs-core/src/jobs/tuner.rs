@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use super::{LoopShape, LoopVersion, RowCost, Stopwatch, Workers};
 
 const CANDIDATES: [LoopShape; 3] = [LoopShape::Plain, LoopShape::Blocks, LoopShape::Baseline];
-/// The shapes take turns for this many runs. The first, on cold caches, then hardly counts.
-const TRIAL_RUNS: u32 = 12;
+/// Each shape gets this many runs in a row. The first, with cold caches and branch predictors, then hardly counts.
+const RUNS_PER_TURN: u32 = 4;
+const TRIAL_RUNS: u32 = RUNS_PER_TURN * CANDIDATES.len() as u32;
 /// The trial is repeated now and then, for the data may have changed its nature.
 const RUNS_BETWEEN_TRIALS: u32 = 4096;
 
@@ -84,7 +85,7 @@ impl Tuner {
     /// Runs some `rows` of the loop. `turn` tells the batches of one run apart.
     #[inline]
     pub(crate) fn batch<T>(&self, rows: usize, turn: usize, run: impl FnOnce(LoopShape) -> T) -> T {
-        let candidate = (self.runs as usize + turn) % CANDIDATES.len();
+        let candidate = ((self.runs / RUNS_PER_TURN) as usize + turn) % CANDIDATES.len();
         let stopwatch = self.timed.then(Stopwatch::start);
         let result = run(if self.in_trial { CANDIDATES[candidate] } else { self.shape });
         if let Some(stopwatch) = stopwatch {
@@ -95,6 +96,11 @@ impl Tuner {
             }
         }
         result
+    }
+
+    /// What a row costs, by the `rows` that a timed run has had so far.
+    pub(crate) fn cost_so_far(&self, rows: usize) -> RowCost {
+        RowCost::spread(Some(self.nanos.load(Relaxed) as f32), rows)
     }
 
     #[inline]

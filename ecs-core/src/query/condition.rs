@@ -3,7 +3,7 @@
 use crate::component::ComponentInfo;
 
 /// A formula over an entity's components.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Condition {
     /// Present, and on if it is enableable.
     On(&'static ComponentInfo),
@@ -25,14 +25,14 @@ impl Condition {
     pub(crate) const TRUE: Self = Self::All(Vec::new());
 
     /// Visits each part that is not a list.
-    pub(crate) fn for_each_leaf(&self, visit: &mut impl FnMut(&Self)) {
+    pub(crate) fn for_each_leaf(&self, visit: &mut dyn FnMut(&Self)) {
         match self {
             Self::All(parts) | Self::Any(parts) => parts.iter().for_each(|part| part.for_each_leaf(visit)),
             leaf => visit(leaf),
         }
     }
 
-    pub(crate) fn has_leaf(&self, accept: impl Fn(&Self) -> bool) -> bool {
+    pub(crate) fn has_leaf(&self, accept: &dyn Fn(&Self) -> bool) -> bool {
         let mut found = false;
         self.for_each_leaf(&mut |leaf| found |= accept(leaf));
         found
@@ -57,12 +57,8 @@ impl Condition {
         }
     }
 
-    /// Turns each `On(component)` into `Present(component)`.
-    pub(crate) fn accept_off(&mut self, component: &ComponentInfo) {
-        match self {
-            Self::On(info) if *info == component => *self = Self::Present(info),
-            Self::All(parts) | Self::Any(parts) => parts.iter_mut().for_each(|part| part.accept_off(component)),
-            _ => {}
-        }
+    /// Whether some part of it asks for `component` and does not mind that it is off.
+    pub(crate) fn accepts_off(&self, component: &ComponentInfo) -> bool {
+        self.has_leaf(&|leaf| matches!(leaf, Self::Off(info) | Self::Present(info) if *info == component))
     }
 }

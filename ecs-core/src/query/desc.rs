@@ -1,7 +1,7 @@
 //! Queries that are put together at run time.
 
 use super::data::written;
-use super::description::{Branch, Term, Use};
+use super::description::{Branch, Terms, Use};
 use super::{Builder, Condition, Description};
 use crate::component::{Component, ComponentInfo};
 use crate::error::{Error, ErrorKind, Result};
@@ -102,7 +102,7 @@ impl QueryDesc {
     }
 
     pub(crate) fn describe(&self) -> Result<Description> {
-        let mut description = Description { name: "QueryDesc", terms: Vec::new(), branches: Vec::new() };
+        let mut description = Description { name: "QueryDesc", terms: Terms::new(), branches: Default::default() };
         for alternative in self.united.iter().chain([&self.current]) {
             alternative.check()?;
             description.branches.push(alternative.branch(&mut description.terms));
@@ -137,7 +137,7 @@ impl Alternative {
         Ok(())
     }
 
-    fn branch(&self, all_terms: &mut Vec<Term>) -> Branch {
+    fn branch(&self, all_terms: &mut Terms) -> Branch {
         let (mut builder, mut filters, mut any) = (Builder::default(), Vec::new(), Vec::new());
         for &(component, entry) in &self.entries {
             match entry {
@@ -157,7 +157,7 @@ impl Alternative {
         }
         filters.extend((!any.is_empty()).then_some(Condition::Any(any)));
         filters.extend(self.write_group.then_some(Condition::NoOverride));
-        all_terms.extend(&builder.terms);
+        all_terms.extend_from_slice(&builder.terms);
         builder.finish(Condition::All(filters))
     }
 }

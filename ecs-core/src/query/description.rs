@@ -1,5 +1,7 @@
 //! The one form that typed queries and `QueryDesc` both take, and the rules of write groups.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::{Condition, QueryData, QueryFilter};
 use crate::access::Mode;
 use crate::component::{ComponentInfo, Traits};
@@ -44,10 +46,12 @@ pub(crate) struct Term {
     pub(crate) usage: Use,
 }
 
+pub(crate) type Terms = SmallVec<[Term; 4]>;
+
 /// Collects what a query's data and filters ask for.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Default)]
 pub struct Builder {
-    pub(super) terms: Vec<Term>,
+    pub(super) terms: Terms,
     /// What the data requires. A filter that accepts an off component relaxes it.
     pub(super) required: Vec<Condition>,
     pub(super) allowed: Vec<&'static ComponentInfo>,
@@ -58,62 +62,77 @@ impl Builder {
         self.terms.push(Term { component, usage });
     }
 
-    pub(super) fn finish(mut self, filter: Condition) -> Branch {
-        let mut data = Condition::All(std::mem::take(&mut self.required));
-        let whole = Condition::All(vec![data.clone(), filter.clone()]);
-        let mut named: Vec<_> =
-            self.terms.iter().map(|term| term.component).chain(self.allowed.iter().copied()).collect();
-        let mut read = named.clone();
-        whole.for_each_leaf(&mut |leaf| {
-            named.extend(leaf.component());
-            match leaf {
-                Condition::Off(info) | Condition::Present(info) => {
-                    data.accept_off(info);
-                    read.push(info);
-                }
-                Condition::On(info) | Condition::Changed(info) => read.push(info),
-                _ => {}
+    pub(super) fn finish(self, filter: Condition) -> Branch {
+        let Self { terms, mut required, allowed } = self;
+        for index in 0..required.len() {
+            if let Condition::On(info) = required[index]
+                && (filter.accepts_off(info) || required.iter().any(|other| other.accepts_off(info)))
+            {
+                required[index] = Condition::Present(info);
             }
-        });
-        let writes = |term: &&Term| term.usage.mode() == Some(Mode::Write);
-        let written: Vec<_> = self.terms.iter().filter(writes).map(|term| term.component).collect();
-        read.retain(|info| !written.contains(info));
-        Branch { condition: Condition::All(vec![data, filter]), named, read, written, allowed: self.allowed }
+        }
+        if !matches!(&filter, Condition::All(parts) if parts.is_empty()) {
+            required.push(filter);
+        }
+        Branch { condition: Condition::All(required), terms, allowed, tolerated: Vec::new() }
     }
 }
 
 /// One alternative of a query. Only a union of `QueryDesc`s has several.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(crate) struct Branch {
     pub(super) condition: Condition,
-    pub(super) named: Vec<&'static ComponentInfo>,
-    /// Named as something that an entity has, and not written.
-    read: Vec<&'static ComponentInfo>,
-    pub(super) written: Vec<&'static ComponentInfo>,
+    terms: Terms,
     allowed: Vec<&'static ComponentInfo>,
+    /// Counted as named, although the query does nothing with them.
+    tolerated: Vec<&'static ComponentInfo>,
 }
 
 impl Branch {
+    /// Every component that it mentions, some of them twice.
+    pub(super) fn named(&self) -> Vec<&'static ComponentInfo> {
+        let mut named = self.tolerated.clone();
+        for term in &self.terms {
+            named.push(term.component);
+        }
+        named.extend_from_slice(&self.allowed);
+        self.condition.for_each_leaf(&mut |leaf| leaf.component().into_iter().for_each(|info| named.push(info)));
+        named
+    }
+
+    pub(super) fn writes(&self, component: &ComponentInfo) -> bool {
+        self.terms.iter().any(|term| term.component == component && term.usage.mode() == Some(Mode::Write))
+    }
+
+    /// Whether it names `component` as something that an entity has, and does not write it.
+    fn only_reads(&self, component: &'static ComponentInfo) -> bool {
+        let is_held = |leaf: &Condition| leaf.requires(component);
+        let is_fetched = self.terms.iter().any(|term| term.component == component);
+        !self.writes(component)
+            && (is_fetched || self.allowed.contains(&component) || self.condition.has_leaf(&is_held))
+    }
+
     /// Whether `FilterWriteGroup` turns away entities on which `member` is on: the query writes one of its targets,
     /// and does not tolerate it.
     pub(crate) fn is_overridden_by(&self, member: &'static ComponentInfo) -> bool {
-        member.write_group_targets().any(|target| self.written.contains(&target)) && !self.tolerates(member)
+        member.write_group_targets().any(|target| self.writes(target)) && !self.tolerates(member)
     }
 
     /// A member is tolerated if it is named, or if a chain of targets leads from it, through types that are not
     /// named, to one that is only read.
     fn tolerates(&self, member: &'static ComponentInfo) -> bool {
-        if self.named.contains(&member) {
+        let named = self.named();
+        if named.contains(&member) {
             return true;
         }
         let mut chain = vec![member];
         let mut next = 0;
         while let Some(link) = chain.get(next) {
             for target in link.write_group_targets() {
-                if self.read.contains(&target) {
+                if self.only_reads(target) {
                     return true;
                 }
-                if !self.named.contains(&target) && !chain.contains(&target) {
+                if !named.contains(&target) && !chain.contains(&target) {
                     chain.push(target);
                 }
             }
@@ -129,12 +148,12 @@ impl Branch {
 }
 
 /// A query, apart from any world.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(crate) struct Description {
     /// For messages.
     pub(crate) name: &'static str,
-    pub(crate) terms: Vec<Term>,
-    pub(crate) branches: Vec<Branch>,
+    pub(crate) terms: Terms,
+    pub(crate) branches: SmallVec<[Branch; 1]>,
 }
 
 impl Description {
@@ -146,7 +165,7 @@ impl Description {
         let mut builder = Builder::default();
         data(&mut builder);
         let filter = filter(&mut builder);
-        Self { name, terms: builder.terms.clone(), branches: vec![builder.finish(filter)] }
+        Self { name, terms: Terms::from_slice(&builder.terms), branches: SmallVec::from_buf([builder.finish(filter)]) }
     }
 
     /// The entities whose `target` no member of its write group has taken over, but for those that `reader` fetches.
@@ -154,12 +173,11 @@ impl Description {
     pub(crate) fn not_overridden(target: &'static ComponentInfo, reader: &Self) -> Self {
         let branch = Branch {
             condition: Condition::All(vec![Condition::On(target), Condition::NoOverride]),
-            named: reader.terms.iter().map(|term| term.component).chain([target]).collect(),
-            read: Vec::new(),
-            written: vec![target],
+            terms: smallvec![Term { component: target, usage: Use::Write }],
             allowed: Vec::new(),
+            tolerated: reader.terms.iter().map(|term| term.component).collect(),
         };
-        Self { name: "FilterWriteGroup", terms: Vec::new(), branches: vec![branch] }
+        Self { name: "FilterWriteGroup", terms: Terms::new(), branches: SmallVec::from_buf([branch]) }
     }
 
     /// Fails if one item would hold two references to a value, one of them mutable.
@@ -180,8 +198,8 @@ impl Description {
 
     /// Its terms, and the bits and versions that its filters read. Write-group members depend on the world, so they
     /// are left out.
-    pub(crate) fn uses(&self) -> Vec<Term> {
-        let mut uses = self.terms.clone();
+    pub(crate) fn uses(&self) -> Terms {
+        let mut uses = Terms::from_slice(&self.terms);
         for branch in &self.branches {
             branch.condition.for_each_leaf(&mut |leaf| match *leaf {
                 Condition::On(component) | Condition::NotOn(component) | Condition::Off(component)
@@ -196,9 +214,11 @@ impl Description {
         uses
     }
 
-    /// The components that every matching entity has.
-    pub(crate) fn required(&self) -> impl Iterator<Item = &'static ComponentInfo> {
-        self.branches.iter().flat_map(|branch| &branch.named).copied().filter(|info| self.requires(info))
+    /// The components that every matching entity has. Each branch names them, so the first is enough.
+    pub(crate) fn required(&self) -> Vec<&'static ComponentInfo> {
+        let mut required = self.branches[0].named();
+        required.retain(|info| self.requires(info));
+        required
     }
 
     /// Whether which rows it matches, or what others see of its rows, can change while systems run: it tests

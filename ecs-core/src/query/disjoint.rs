@@ -13,7 +13,8 @@ fn disturbed(writer: &Description, reader: &Description) -> Option<&'static Comp
     let uses = reader.uses();
     let is_noticed = |write: &Term| {
         let tests_as_override = |branch: &Branch| {
-            branch.condition.has_leaf(|leaf| *leaf == Condition::NoOverride) && branch.is_overridden_by(write.component)
+            branch.condition.has_leaf(&|leaf| matches!(leaf, Condition::NoOverride))
+                && branch.is_overridden_by(write.component)
         };
         uses.iter().any(|other| other.component == write.component && write.usage.disturbs(other.usage))
             || (write.usage == Use::WriteBit && reader.branches.iter().any(tests_as_override))
@@ -36,7 +37,8 @@ enum Need {
 
 fn can_share_table(branches: [&Branch; 2], component: &'static ComponentInfo) -> bool {
     // A type that neither names can be left out of the table, which satisfies every exclusion.
-    let named: Vec<_> = branches.iter().flat_map(|branch| branch.named.iter().copied()).collect();
+    let mut named = branches[0].named();
+    named.extend_from_slice(&branches[1].named());
     let mut needs = Vec::new();
     for branch in branches {
         needs.push(need(&branch.condition, branch, &named));

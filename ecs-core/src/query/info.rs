@@ -83,7 +83,7 @@ fn test(condition: &Condition, branch: &Branch, held: &[Held]) -> Vec<Mismatch> 
         (Condition::NoOverride, _) => {
             let members = held.iter().filter(|(member, on)| *on && branch.is_overridden_by(member));
             let overrides = members.flat_map(|&(member, _)| {
-                let targets = member.write_group_targets().filter(|target| branch.written.contains(target));
+                let targets = member.write_group_targets().filter(|target| branch.writes(target));
                 targets.map(move |target| Mismatch::Overridden { member, target })
             });
             overrides.collect()

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::description::Branch;
 use super::{Condition, Description};
+use crate::component::Traits;
 use crate::storage::{ChunkIndex, ColumnIndex, RowMask, Table, Version};
 
 /// Which rows of a table match.
@@ -27,9 +28,12 @@ pub(super) enum RowTest {
 
 impl Match {
     pub(super) fn of(description: &Description, table: &Table) -> Self {
-        let branches =
-            description.branches.iter().filter(|branch| !table.components().any(|info| branch.is_hidden_by(info)));
-        let mut matched = Self::any(branches.map(|branch| Self::resolve(&branch.condition, branch, table)));
+        let mut matched = Self::None;
+        for branch in &description.branches {
+            if !table.has(Traits::HIDES) || !table.components().any(|info| branch.is_hidden_by(info)) {
+                matched = matched.or(Self::resolve(&branch.condition, branch, table));
+            }
+        }
         if let Self::Some(test) = &mut matched {
             let mut switches = Vec::new();
             test.for_each_leaf(&mut |leaf| {
@@ -46,50 +50,71 @@ impl Match {
     }
 
     fn resolve(condition: &Condition, branch: &Branch, table: &Table) -> Self {
-        let resolve = |part: &Condition| Self::resolve(part, branch, table);
-        let found = condition.component().and_then(|info| Some((table.find(info)?, info.is_enableable())));
-        match (condition, found) {
-            (Condition::All(parts), _) => Self::all(parts.iter().map(resolve)),
-            (Condition::Any(parts), _) => Self::any(parts.iter().map(resolve)),
-            (Condition::NoOverride, _) => {
-                let overrides = table.components().filter(|member| branch.is_overridden_by(member));
-                Self::all(overrides.map(|member| resolve(&Condition::NotOn(member))))
+        let mut matched = Self::All;
+        match condition {
+            Condition::All(parts) => {
+                for part in parts {
+                    match Self::leaf(part, table).unwrap_or_else(|| Self::resolve(part, branch, table)) {
+                        Self::None => return Self::None,
+                        Self::All => {}
+                        tested => matched = matched.and(tested),
+                    }
+                }
             }
-            (Condition::On(_), Some((column, true))) => Self::Some(RowTest::On(column)),
-            (Condition::NotOn(_) | Condition::Off(_), Some((column, true))) => Self::Some(RowTest::Off(column)),
-            (Condition::Changed(_), Some((column, _))) => Self::Some(RowTest::Changed(column)),
-            (Condition::On(_) | Condition::Present(_), Some(_))
-            | (Condition::NotOn(_) | Condition::Absent(_), None) => Self::All,
+            Condition::Any(parts) => {
+                matched = Self::None;
+                for part in parts {
+                    matched = matched.or(Self::resolve(part, branch, table));
+                }
+            }
+            Condition::NoOverride => {
+                for member in table.components() {
+                    if branch.is_overridden_by(member) {
+                        matched = matched.and(Self::resolve(&Condition::NotOn(member), branch, table));
+                    }
+                }
+            }
+            leaf => return Self::leaf(leaf, table).expect("it is about one component"),
+        }
+        matched
+    }
+
+    /// `None` unless the condition is about one component.
+    #[inline]
+    fn leaf(condition: &Condition, table: &Table) -> Option<Self> {
+        let info = condition.component()?;
+        Some(match (condition, table.find(info), info.is_enableable()) {
+            (Condition::On(_), Some(column), true) => Self::Some(RowTest::On(column)),
+            (Condition::NotOn(_) | Condition::Off(_), Some(column), true) => Self::Some(RowTest::Off(column)),
+            (Condition::Changed(_), Some(column), _) => Self::Some(RowTest::Changed(column)),
+            (Condition::On(_) | Condition::Present(_), Some(_), _)
+            | (Condition::NotOn(_) | Condition::Absent(_), None, _) => Self::All,
             _ => Self::None,
-        }
+        })
     }
 
-    fn all(parts: impl Iterator<Item = Self>) -> Self {
-        let mut tests = Vec::new();
-        for part in parts {
-            match part {
-                Self::None => return Self::None,
-                Self::All => {}
-                Self::Some(test) => tests.push(test),
+    fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::None, _) | (_, Self::None) => Self::None,
+            (Self::All, only) | (only, Self::All) => only,
+            (Self::Some(RowTest::All(mut tests)), Self::Some(test)) => {
+                tests.push(test);
+                Self::Some(RowTest::All(tests))
             }
+            (Self::Some(first), Self::Some(second)) => Self::Some(RowTest::All(vec![first, second])),
         }
-        Self::joined(tests, RowTest::All).unwrap_or(Self::All)
     }
 
-    fn any(parts: impl Iterator<Item = Self>) -> Self {
-        let mut tests = Vec::new();
-        for part in parts {
-            match part {
-                Self::None => {}
-                Self::All => return Self::All,
-                Self::Some(test) => tests.push(test),
+    fn or(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::All, _) | (_, Self::All) => Self::All,
+            (Self::None, only) | (only, Self::None) => only,
+            (Self::Some(RowTest::Any(mut tests)), Self::Some(test)) => {
+                tests.push(test);
+                Self::Some(RowTest::Any(tests))
             }
+            (Self::Some(first), Self::Some(second)) => Self::Some(RowTest::Any(vec![first, second])),
         }
-        Self::joined(tests, RowTest::Any).unwrap_or(Self::None)
-    }
-
-    fn joined(mut tests: Vec<RowTest>, join: fn(Vec<RowTest>) -> RowTest) -> Option<Self> {
-        if tests.len() > 1 { Some(Self::Some(join(tests))) } else { tests.pop().map(Self::Some) }
     }
 }
 
@@ -119,7 +144,7 @@ impl RowTest {
         }
     }
 
-    pub(super) fn for_each_column(&self, visit: &mut impl FnMut(ColumnIndex)) {
+    pub(super) fn for_each_column(&self, visit: &mut dyn FnMut(ColumnIndex)) {
         self.for_each_leaf(&mut |leaf| {
             if let Self::On(column) | Self::Off(column) | Self::Changed(column) | Self::Toggled(column) = leaf {
                 visit(*column);
@@ -127,7 +152,7 @@ impl RowTest {
         });
     }
 
-    fn for_each_leaf(&self, visit: &mut impl FnMut(&Self)) {
+    fn for_each_leaf(&self, visit: &mut dyn FnMut(&Self)) {
         match self {
             Self::All(tests) | Self::Any(tests) => tests.iter().for_each(|test| test.for_each_leaf(visit)),
             leaf => visit(leaf),
@@ -137,7 +162,9 @@ impl RowTest {
     fn or_changed_with(&mut self, alternatives: &[Self]) {
         match self {
             Self::Changed(_) => {
-                *self = Self::Any([self.clone()].into_iter().chain(alternatives.iter().cloned()).collect())
+                let mut tests = alternatives.to_vec();
+                tests.insert(0, self.clone());
+                *self = Self::Any(tests);
             }
             Self::All(tests) | Self::Any(tests) => tests.iter_mut().for_each(|test| test.or_changed_with(alternatives)),
             _ => {}

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::state::{Active, MatchIndex};
 use super::{QueryState, Scope};
 use crate::entity::{Row, TableId};
@@ -168,9 +170,9 @@ impl Iterator for RunCursor<'_> {
 /// All runs of a query, found before a loop starts, so that the loop can be cut anywhere.
 #[derive(Default)]
 pub(crate) struct RunList {
-    runs: Vec<Run>,
+    runs: SmallVec<[Run; 2]>,
     /// For each run, the rows in the runs before it.
-    rows_before: Vec<usize>,
+    rows_before: SmallVec<[usize; 2]>,
     rows: usize,
 }
 
@@ -197,7 +199,7 @@ impl RunList {
     }
 
     pub(crate) fn stamp(&self, state: &QueryState, scope: Scope<'_>) {
-        if !state.is_read_only() {
+        if !state.writes_nothing() {
             self.runs.iter().for_each(|run| run.stamp(state, &scope.storage.tables()[run.table], scope.now));
         }
     }

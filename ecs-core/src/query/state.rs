@@ -3,10 +3,12 @@
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use super::description::Use;
+use smallvec::SmallVec;
+
+use super::description::{Term, Use};
 use super::row_test::{Match, RowTest};
 use super::{Description, QueryInfo};
-use crate::access::{Data, Mode, TableSet, Touch};
+use crate::access::{Data, Footprint, Mode, TableSet, Touch};
 use crate::component::ComponentInfo;
 use crate::entity::TableId;
 use crate::index::{UniqueId, index_type};
@@ -34,49 +36,56 @@ pub(crate) struct Place {
     pub(super) data: Option<Address>,
 }
 
+/// A term that stamps its column.
+#[derive(Clone)]
+struct Written {
+    term: u32,
+    /// How many matched tables have the column.
+    columns: u32,
+    family: Option<Arc<Family>>,
+}
+
 #[derive(Clone)]
 pub(crate) struct QueryState {
     description: Arc<Description>,
-    /// The positions of the terms that stamp their column.
-    written: Vec<usize>,
     random_access: bool,
-    pub(super) loop_costs: Arc<LoopCosts>,
+    pub(super) loop_costs: LoopCosts,
     lineage: UniqueId,
     turnover: u64,
     found: Found,
 }
 
-/// What is known about one lineage of tables.
+/// What is known about one lineage of tables. A query of a table or two allocates nothing for it.
 #[derive(Clone, Default)]
 struct Found {
     tables_seen: usize,
-    matched: Arc<TableSet>,
+    matched: TableSet,
+    matched_count: usize,
     /// For each matched table, the place of each term.
-    places: Vec<Place>,
-    /// For each written term, its family and how many matched tables have it.
-    families: Vec<(Option<Arc<Family>>, usize)>,
-    /// Whether it writes every row of every column of those families.
+    places: SmallVec<[Place; 4]>,
+    /// Empty until a table matches.
+    written: SmallVec<[Written; 2]>,
+    /// Whether it writes every row of every column of the written families.
     covers_families: bool,
-    /// For each matched table, the test that its rows must pass, if any.
-    tests: Vec<Option<Box<RowTest>>>,
-    has_tests: bool,
+    /// For each matched table up to the last that has one, the test that its rows must pass.
+    tests: Vec<Option<RowTest>>,
     /// Indexed by table id. Kept only for queries that look entities up.
     by_table: Vec<MatchIndex>,
     /// Beside `by_table`: `None` if the table does not match, else the first term's address if it has one.
     first_values: Vec<Option<Address>>,
-    active: Vec<Active>,
-    data_touches: Vec<Touch>,
-    filter_touches: Vec<Touch>,
+    active: SmallVec<[Active; 2]>,
+    /// The terms' components that some matched table lacks, with the tables that have them.
+    optional: Vec<(&'static ComponentInfo, TableSet)>,
+    /// The components whose bits or versions are tested, with the tables in which they are.
+    tested: Vec<(&'static ComponentInfo, TableSet)>,
 }
 
 impl QueryState {
     pub(crate) fn new(description: Description, random_access: bool) -> Self {
-        let terms = description.terms.iter().enumerate();
         Self {
-            written: terms.filter(|(_, term)| term.usage == Use::Write).map(|(position, _)| position).collect(),
             description: Arc::new(description),
             random_access,
-            loop_costs: Arc::default(),
+            loop_costs: LoopCosts::default(),
             lineage: UniqueId::NONE,
             turnover: 0,
             found: Found::default(),
@@ -96,78 +105,94 @@ impl QueryState {
         self.turnover == tables.turnover() && self.lineage == tables.lineage()
     }
 
-    /// Catches up with `tables`, and says whether its footprint may have changed.
+    /// Catches up with `tables`.
     #[inline]
-    pub(crate) fn refresh(&mut self, tables: &Tables) -> bool {
-        !self.is_current(tables) && self.catch_up(tables)
+    pub(crate) fn refresh(&mut self, tables: &Tables) {
+        if !self.is_current(tables) {
+            self.catch_up(tables);
+        }
     }
 
-    fn catch_up(&mut self, tables: &Tables) -> bool {
-        let mut changed = self.lineage != tables.lineage();
-        if changed {
+    fn catch_up(&mut self, tables: &Tables) {
+        if self.lineage != tables.lineage() && self.found.tables_seen > 0 {
             self.found = Found::default();
         }
         (self.lineage, self.turnover) = (tables.lineage(), tables.turnover());
-        for (index, table) in tables.as_slice().iter().enumerate().skip(self.found.tables_seen) {
-            let test = match Match::of(&self.description, table) {
-                Match::None => continue,
-                Match::All => None,
-                Match::Some(test) => Some(Box::new(test)),
-            };
-            self.add_table(TableId::new(index), table, test);
-            changed = true;
+        for id in (self.found.tables_seen..tables.as_slice().len()).map(TableId::new) {
+            match Match::of(&self.description, &tables[id]) {
+                Match::None => {}
+                Match::All => self.add_table(id, &tables[id]),
+                Match::Some(test) => {
+                    self.add_test(id, &tables[id], test);
+                    self.add_table(id, &tables[id]);
+                }
+            }
         }
         let found = &mut self.found;
         found.tables_seen = tables.as_slice().len();
         found.active.clear();
-        let width = self.description.terms.len();
+        let (width, places) = (self.description.terms.len(), found.places.as_mut_slice());
         found.matched.for_each_among(tables.occupied(), |table, rank| {
             found.active.push(Active { table, matched: MatchIndex::new(rank) });
-            for place in &mut found.places[rank * width..][..width] {
+            for place in &mut places[rank * width..][..width] {
                 place.data = tables[table].columns().get(place.column.get()).map(Column::address);
             }
             if let (Some(first), true) = (found.first_values.get_mut(table.get()), width > 0) {
-                *first = found.places[rank * width].data.or(*first);
+                *first = places[rank * width].data.or(*first);
             }
         });
-        let is_covered = |(family, columns): &(Option<Arc<Family>>, usize)| {
-            family.as_ref().is_none_or(|family| family.columns() == *columns)
+        let is_covered = |written: &Written| {
+            written.family.as_ref().is_none_or(|family| family.columns() == written.columns as usize)
         };
-        found.covers_families = !found.has_tests && found.families.iter().all(is_covered);
-        changed
+        found.covers_families = found.tests.is_empty() && found.written.iter().all(is_covered);
     }
 
-    fn add_table(&mut self, id: TableId, table: &Table, test: Option<Box<RowTest>>) {
+    /// Precedes the table's `add_table`.
+    fn add_test(&mut self, id: TableId, table: &Table, test: RowTest) {
+        let Found { tests, tested, matched_count, .. } = &mut self.found;
+        test.for_each_column(&mut |column| {
+            let component = table.column(column).info();
+            match tables_of(tested, component) {
+                Some(tables) => tables.push(id),
+                None => tested.push((component, TableSet::only(id))),
+            }
+        });
+        tests.resize_with(*matched_count, || None);
+        tests.push(Some(test));
+    }
+
+    fn add_table(&mut self, id: TableId, table: &Table) {
         let found = &mut self.found;
-        Arc::make_mut(&mut found.matched).push(id);
-        for term in &self.description.terms {
-            let column = table.find(term.component);
-            let data = column.map(|column| table.column(column).address());
-            found.places.push(Place { column: column.unwrap_or(ColumnIndex::NONE), data });
-            if let (Some(_), Some(mode)) = (column, term.usage.mode()) {
-                touch(&mut found.data_touches, term.component, mode, id);
+        let mut writes = 0;
+        for (position, term) in (0..).zip(&self.description.terms) {
+            let index = table.find(term.component);
+            let column = index.map(|index| table.column(index));
+            found.places.push(Place { column: index.unwrap_or(ColumnIndex::NONE), data: column.map(Column::address) });
+            match (column, tables_of(&mut found.optional, term.component)) {
+                (Some(_), Some(tables)) => tables.push(id),
+                (None, None) => found.optional.push((term.component, found.matched.clone())),
+                _ => {}
             }
-        }
-        found.families.resize(self.written.len(), (None, 0));
-        for (&term, (family, columns)) in self.written.iter().zip(&mut found.families) {
-            if let Some(column) = table.find(self.description.terms[term].component) {
-                *columns += 1;
-                *family = family.take().or_else(|| table.column(column).family().cloned());
+            if term.usage == Use::Write {
+                if found.matched_count == 0 {
+                    found.written.push(Written { term: position, columns: 0, family: None });
+                }
+                if let Some(column) = column {
+                    let written = &mut found.written[writes];
+                    written.columns += 1;
+                    written.family = written.family.take().or_else(|| column.family().cloned());
+                }
+                writes += 1;
             }
-        }
-        if let Some(test) = &test {
-            found.has_tests = true;
-            test.for_each_column(&mut |column| {
-                touch(&mut found.filter_touches, table.column(column).info(), Mode::Read, id)
-            });
         }
         if self.random_access {
             found.by_table.resize(id.get(), MatchIndex::NONE);
             found.first_values.resize(id.get(), None);
             found.first_values.push(Some(Address(NonNull::dangling())));
-            found.by_table.push(MatchIndex::new(found.tests.len()));
+            found.by_table.push(MatchIndex::new(found.matched_count));
         }
-        found.tests.push(test);
+        found.matched.push(id);
+        found.matched_count += 1;
     }
 
     /// The matched tables that have rows, in the order of their creation.
@@ -179,12 +204,12 @@ impl QueryState {
     /// Whether it matches every row of each table that it matches.
     #[inline(always)]
     pub(crate) fn is_dense(&self) -> bool {
-        !self.found.has_tests
+        self.found.tests.is_empty()
     }
 
     #[inline(always)]
     pub(super) fn test(&self, matched: MatchIndex) -> Option<&RowTest> {
-        if self.is_dense() { None } else { self.found.tests[matched.get()].as_deref() }
+        self.found.tests.get(matched.get())?.as_ref()
     }
 
     #[inline(always)]
@@ -208,7 +233,11 @@ impl QueryState {
     #[inline(always)]
     pub(crate) fn stamp_families(&self, now: Version) -> bool {
         if self.found.covers_families {
-            self.found.families.iter().flat_map(|(family, _)| family).for_each(|family| family.stamp(now));
+            for written in &self.found.written {
+                if let Some(family) = &written.family {
+                    family.stamp(now);
+                }
+            }
         }
         self.found.covers_families
     }
@@ -217,41 +246,50 @@ impl QueryState {
     #[inline(always)]
     pub(super) fn written_columns(&self, matched: MatchIndex) -> impl Iterator<Item = ColumnIndex> {
         let first = matched.get() * self.description.terms.len();
-        self.written.iter().map(move |term| self.found.places[first + term].column)
+        self.found.written.iter().map(move |written| self.found.places[first + written.term as usize].column)
     }
 
     #[inline(always)]
-    pub(super) fn is_read_only(&self) -> bool {
-        self.written.is_empty()
+    pub(super) fn writes_nothing(&self) -> bool {
+        self.found.written.is_empty()
     }
 
     pub(crate) fn shares_table_with(&self, other: &Self) -> bool {
         self.found.matched.intersects(&other.found.matched)
     }
 
-    pub(crate) fn footprint(&self) -> impl Iterator<Item = &Touch> {
-        self.found.data_touches.iter().chain(&self.found.filter_touches)
+    /// Adds all that it touches.
+    pub(crate) fn add_footprint(&self, footprint: &mut Footprint) {
+        let terms = self.description.terms.as_slice();
+        for (position, term) in terms.iter().enumerate() {
+            let Some(mode) = term.usage.mode() else { continue };
+            let is_repeat = |earlier: &Term| earlier.component == term.component && earlier.usage.mode() == Some(mode);
+            if !self.tables_with(term.component).is_empty() && !terms[..position].iter().any(is_repeat) {
+                footprint.push(self.touch_for(term.component, mode));
+            }
+        }
+        self.add_filter_footprint(footprint);
     }
 
-    /// What matching alone reads.
-    pub(crate) fn filter_footprint(&self) -> &[Touch] {
-        &self.found.filter_touches
+    /// Adds what matching alone reads.
+    pub(crate) fn add_filter_footprint(&self, footprint: &mut Footprint) {
+        for (component, tables) in &self.found.tested {
+            footprint.push(Touch { data: Data::Component(component), mode: Mode::Read, tables: Some(tables.clone()) });
+        }
     }
 
     /// What it takes to use `component` in the matched tables.
     pub(crate) fn touch_for(&self, component: &'static ComponentInfo, mode: Mode) -> Touch {
-        let data = Data::Component(component);
-        let exact =
-            self.found.data_touches.iter().find(|touch| touch.data == data).and_then(|touch| touch.tables.clone());
-        Touch { data, mode, tables: exact.or_else(|| Some(self.found.matched.clone())) }
+        Touch { data: Data::Component(component), mode, tables: Some(self.tables_with(component).clone()) }
+    }
+
+    /// All matched tables, unless `component` is an optional term's.
+    fn tables_with(&self, component: &ComponentInfo) -> &TableSet {
+        let optional = self.found.optional.iter().find(|(known, _)| *known == component);
+        optional.map_or(&self.found.matched, |(_, tables)| tables)
     }
 }
 
-fn touch(touches: &mut Vec<Touch>, component: &'static ComponentInfo, mode: Mode, table: TableId) {
-    let data = Data::Component(component);
-    let index = touches.iter().position(|touch| touch.data == data && touch.mode == mode).unwrap_or_else(|| {
-        touches.push(Touch::everywhere(data, mode));
-        touches.len() - 1
-    });
-    Arc::make_mut(touches[index].tables.get_or_insert_default()).push(table);
+fn tables_of<'a>(list: &'a mut [(&ComponentInfo, TableSet)], component: &ComponentInfo) -> Option<&'a mut TableSet> {
+    list.iter_mut().find(|(known, _)| *known == component).map(|(_, tables)| tables)
 }

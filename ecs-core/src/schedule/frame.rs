@@ -9,11 +9,12 @@ use std::any::TypeId;
 
 use super::plan::{Plan, Step};
 use super::slot::{Gate, GateIndex, Slot, SlotIndex};
+use crate::access::Touch;
 use crate::error::{Error, Result};
-use crate::jobs::{Job, Lane, WaitCause};
+use crate::jobs::{Job, Jobs, Lane, WaitCause};
 use crate::system::explicit::Turn;
 use crate::system::{Runner, Seat, Update};
-use crate::world::{Point, Ticket, World};
+use crate::world::{Departures, Point, Ticket, World};
 
 /// The step of a system's own body, which comes after those of the jobs that it scheduled.
 const BODY: u32 = u32::MAX - 1;
@@ -132,7 +133,8 @@ impl<'a> Frame<'a> {
 
     #[inline(never)]
     fn run_as_job(&mut self, index: SlotIndex) {
-        let blockers = self.blockers(index);
+        let footprint = self.slots[index.get()].runner().footprint();
+        let blockers = self.blockers(index, &footprint);
         let slot = &mut self.slots[index.get()];
         let (group, runner) = (slot.group, slot.runner());
         if blockers.is_empty() && prefers_in_place(self.world, runner, self.detached) {
@@ -140,20 +142,28 @@ impl<'a> Frame<'a> {
             if let Err(error) = unsafe { update_in_place(self.world, runner, group) } {
                 self.fail(index, Some(error));
             }
-            return;
+        } else {
+            let mut departures = self.world.departures(1);
+            self.queue(&mut departures, index, &footprint, blockers);
         }
+    }
+
+    /// The runner is prepared, and `footprint` and `blockers` are its own.
+    fn queue(&mut self, departures: &mut Departures, index: SlotIndex, footprint: &[Touch], blockers: Jobs) {
+        let slot = &mut self.slots[index.get()];
+        let (group, runner) = (slot.group, slot.runner());
         let lane = match runner.params.main_thread {
             true => Lane::this_thread(),
             false if runner.cost.is_cheap() && !self.world.options().is_forced() => Lane::Cheap,
             false => Lane::Pool,
         };
-        let (origin, points, footprint) =
-            (self.world.origin(&runner.name, BODY), runner.points(group), runner.footprint().to_vec());
-        let ticket = Ticket { origin, lane, footprint: &footprint, blockers: &blockers, records_for: &points };
+        let (origin, points) = (self.world.origin(&runner.name, BODY), runner.points(group));
+        let ticket = Ticket { origin, lane, footprint, blockers, records_for: &points };
         let mut loan = slot.lend();
         // SAFETY: the runner is prepared, a structural change waits for the job, and the job has this footprint.
-        let job =
-            self.world.launch(ticket, move |remote| unsafe { loan.runner().update(Update::queued(remote, group)) });
+        let job = self.world.launch_with(departures, ticket, move |remote| unsafe {
+            loan.runner().update(Update::queued(remote, group))
+        });
         slot.jobs.push(job);
     }
 
@@ -173,20 +183,21 @@ impl<'a> Frame<'a> {
 
     /// `Err(None)`, here and below, says that something it depends on failed.
     fn conditions_hold(&mut self, index: SlotIndex) -> Result<bool, Option<Error>> {
-        let blockers =
-            if self.slots[index.get()].runner().has_conditions() { self.blockers(index) } else { Vec::new() };
-        let slot = &mut self.slots[index.get()];
-        let (group, runner) = (slot.group, slot.runner());
+        let runner = self.slots[index.get()].runner();
         if !runner.has_conditions() {
             return Ok(true);
         }
+        let footprint = runner.footprint();
+        let blockers = self.blockers(index, &footprint);
+        let slot = &mut self.slots[index.get()];
+        let (group, runner) = (slot.group, slot.runner());
         let _span = (!blockers.is_empty()).then(|| runner.stop_for_condition(self.world));
         // SAFETY: the runner is prepared, and `test_in_place` waits for the jobs that conflict with it.
         test_in_place(self.world, &blockers, group, |update| unsafe { runner.conditions_hold(update) })
     }
 
     fn run_body(&mut self, index: SlotIndex, seat: Seat) -> Result<(), Option<Error>> {
-        let after = self.world.flight.blockers(&[], explicit_order(self.slots, index));
+        let after = self.blockers(index, &[]);
         let slot = &mut self.slots[index.get()];
         let (group, runner) = (slot.group, slot.runner());
         match seat {
@@ -227,7 +238,7 @@ impl<'a> Frame<'a> {
         let gate = &mut self.gates[gate.get()];
         let (group, condition) = (gate.group.id, gate.condition());
         condition.prepare(self.world);
-        let blockers = self.world.flight.blockers(condition.footprint(), [].into_iter());
+        let blockers = self.world.flight.blockers(&condition.footprint(), &[]);
         let _span = (!blockers.is_empty()).then(|| condition.stop_for_condition(self.world));
         // SAFETY: the condition is prepared, and `test_in_place` waits for the jobs that conflict with it.
         let tested = test_in_place(self.world, &blockers, group, |update| unsafe { condition.test(update) });
@@ -240,9 +251,13 @@ impl<'a> Frame<'a> {
         is_open
     }
 
-    fn blockers(&mut self, index: SlotIndex) -> Vec<Job> {
-        let after: Vec<Job> = explicit_order(self.slots, index).cloned().collect();
-        self.world.flight.blockers(self.slots[index.get()].runner().footprint(), after.iter())
+    /// The jobs that hold up this footprint, and those of the systems that the slot is ordered after.
+    fn blockers(&self, index: SlotIndex, footprint: &[Touch]) -> Jobs {
+        let mut after = Jobs::new();
+        for earlier in &self.slots[index.get()].after {
+            self.slots[earlier.get()].jobs.iter().for_each(|job| after.push(job.clone()));
+        }
+        self.world.flight.blockers(footprint, &after)
     }
 
     /// With no error, the system was skipped.
@@ -252,14 +267,9 @@ impl<'a> Frame<'a> {
         let origin = self.world.origin(&slot.id.name, BODY);
         // The jobs that it scheduled before it failed go on, and are not waited for here.
         let mut jobs = std::mem::take(&mut slot.jobs);
-        jobs.push(self.world.flight.note_failure(origin, slot.runner().footprint(), error));
+        jobs.push(self.world.flight.note_failure(origin, &slot.runner().footprint(), error));
         slot.jobs = jobs;
     }
-}
-
-/// The jobs of the systems that this one is ordered after.
-fn explicit_order(slots: &[Slot], index: SlotIndex) -> impl Iterator<Item = &Job> {
-    slots[index.get()].after.iter().flat_map(|earlier| &slots[earlier.get()].jobs)
 }
 
 #[inline(always)]

@@ -238,8 +238,7 @@ impl Builder<'_> {
                 Step::Gated(gate, steps) => {
                     let condition = self.gates[gate.get()].condition();
                     condition.prepare(self.world);
-                    let (name, footprint) =
-                        (format!("the condition of {}", condition.name), condition.footprint().to_vec());
+                    let (name, footprint) = (format!("the condition of {}", condition.name), condition.footprint());
                     let facts = NodeFacts::of(NodeKind::Condition, &footprint);
                     self.stop = Some((self.add_node(name.into(), facts, &footprint, Vec::new()), Reason::SyncPoint));
                     self.add_steps(steps);
@@ -256,10 +255,10 @@ impl Builder<'_> {
         let ordered = slot.after.iter().flat_map(|earlier| &self.graph.nodes_of[earlier.get()]);
         let ordered: Vec<_> = ordered.map(|&node| (node, Reason::ExplicitOrder)).collect();
         let mut waits = ordered.clone();
-        let (id, mut access, group) = (slot.id.clone(), slot.access.clone(), slot.group);
+        let (id, mut access, group) = (slot.id.clone(), slot.access().clone(), slot.group);
         let runner = slot.runner();
         runner.prepare(self.world);
-        let (seat, points, footprint) = (runner.seat, runner.points(group), runner.footprint().to_vec());
+        let (seat, points, footprint) = (runner.seat, runner.points(group), runner.footprint());
         let facts = NodeFacts::of_system(runner, access.clone());
         let (history, has_conditions) = (std::mem::take(&mut runner.history), runner.has_conditions());
         match seat {
@@ -295,7 +294,8 @@ impl Builder<'_> {
     ) -> Vec<NodeIndex> {
         let mut nodes = Vec::new();
         for (step, job) in (0..).zip(&history.jobs) {
-            let origins = job.after.jobs().map(|earlier| (earlier.origin().system.clone(), earlier.origin().rank.step));
+            let origins =
+                job.after.jobs().iter().map(|earlier| (earlier.origin().system.clone(), earlier.origin().rank.step));
             let handles =
                 origins.filter_map(|origin| self.explicit_jobs.get(&origin)).map(|&node| (node, Reason::ExplicitOrder));
             let facts = NodeFacts {
@@ -319,12 +319,14 @@ impl Builder<'_> {
         others: Vec<(NodeIndex, Reason)>,
     ) -> NodeIndex {
         let node = NodeIndex::new(self.graph.nodes.len());
-        let conflicts = footprint.iter().flat_map(|touch| {
-            self.fences
-                .conflicts(touch)
-                .map(|(&earlier, theirs)| (earlier, Reason::Conflict(touch.data, theirs, touch.mode)))
-        });
-        let waits = conflicts.chain(others).chain(self.stop).collect();
+        let mut waits = Vec::new();
+        for touch in footprint {
+            self.fences.for_each_conflict(touch, |&earlier, theirs| {
+                waits.push((earlier, Reason::Conflict(touch.data, theirs, touch.mode)));
+            });
+        }
+        waits.extend_from_slice(&others);
+        waits.extend_from_slice(self.stop.as_slice());
         self.fences.add(&node, footprint);
         self.graph.nodes.push(Node { name, waits, facts });
         node

@@ -50,13 +50,14 @@ impl Schedule {
     pub(super) fn unpack(&mut self, mut system: System) -> Slot {
         let hooks = std::mem::take(&mut system.hooks);
         let mut slot = Slot::new(system);
-        let owner = Owner::System(slot.id.clone());
         if !hooks.is_empty() {
+            let (owner, group) = (Owner::System(slot.id.clone()), slot.placement.group);
             // The frame's thread has to know their outcome, to launch the hooks.
-            let (group, conditions) = (slot.placement.group, slot.runner().take_conditions());
-            self.gates.extend(conditions.into_iter().map(|condition| Gate::new(owner.clone(), group, condition)));
+            for condition in slot.runner().take_conditions() {
+                self.gates.push(Gate::new(owner.clone(), group, condition));
+            }
+            hooks.into_iter().for_each(|(moment, hook)| self.add_hook(owner.clone(), moment, hook));
         }
-        hooks.into_iter().for_each(|(moment, hook)| self.add_hook(owner.clone(), moment, hook));
         slot
     }
 
@@ -67,7 +68,7 @@ impl Schedule {
         }
         let mut slot = Slot::new(hook);
         slot.runner().has_updated = moment == Moment::Stop;
-        (slot.group, slot.hook) = (HOOK_GROUP, Some(Hooked { owner, moment }));
+        (slot.group, slot.hook) = (HOOK_GROUP, Some(Box::new(Hooked { owner, moment })));
         self.slots.push(slot);
         self.plan = None;
     }
@@ -85,6 +86,10 @@ impl HookIndex {
         Self(hooks)
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// The step that tells the hooks of `owner` whether it runs, if it has any.
     pub(super) fn step(&self, owner: &Owner, runs: bool) -> Option<Step> {
         self.0.get(owner).map(|hooks| Step::Hooks { hooks: hooks.clone(), runs })
@@ -94,7 +99,7 @@ impl HookIndex {
 /// Makes a system's hooks share its explicit order, and take turns with it.
 pub(super) fn add_waits(slots: &mut [Slot]) {
     for hook in (0..slots.len()).map(SlotIndex::new) {
-        let Some(Hooked { owner: Owner::System(id), .. }) = &slots[hook.get()].hook else { continue };
+        let Some(Hooked { owner: Owner::System(id), .. }) = slots[hook.get()].hook.as_deref() else { continue };
         let Some(owner) = slots.iter().position(|slot| slot.hook.is_none() && slot.id == *id) else { continue };
         let owner = SlotIndex::new(owner);
         slots[hook.get()].after = [&slots[owner.get()].after[..], &[owner]].concat();

@@ -21,9 +21,8 @@ use hashbrown::HashSet;
 
 use crate::error::Result;
 use crate::jobs::skipped;
-use crate::lock::unshared;
 use crate::system::{
-    GroupInfo, HostData, IntoSystem, IntoSystems, Plays, RunCondition, Seat, SystemGroup, SystemId, SystemList,
+    GroupInfo, HostData, IntoSystem, IntoSystems, Plays, RunCondition, Seat, System, SystemGroup, SystemId, SystemSink,
     condition_runner, lend,
 };
 use crate::world::World;
@@ -78,22 +77,21 @@ impl Schedule {
     ///
     /// Adding one again does nothing, but leaves a warning in the [`Graph`].
     pub fn add(&mut self, systems: impl IntoSystems) -> &mut Self {
-        let mut list = SystemList::default();
-        systems.push_systems(&mut list);
-        for mut system in list.0 {
-            if unshared(&mut system.runner).seat == Seat::Playback(Plays::Plain) || self.added.insert(system.id.clone())
-            {
-                let slot = self.unpack(system);
-                self.slots.push(slot);
-            } else {
-                self.repeats.push(Warning::new(format!(
-                    "`{}` was added twice, and runs once; remove one `add`, or give one another name with `named`",
-                    system.id.name
-                )));
-            }
+        systems.push_systems(&mut SystemSink(&mut |system| self.add_one(system)));
+        self
+    }
+
+    fn add_one(&mut self, mut system: System) {
+        if system.home.runner().seat == Seat::Playback(Plays::Plain) || self.added.insert(system.id.clone()) {
+            let slot = self.unpack(system);
+            self.slots.push(slot);
+        } else {
+            self.repeats.push(Warning::new(format!(
+                "`{}` was added twice, and runs once; remove one `add`, or give one another name with `named`",
+                system.id.name
+            )));
         }
         self.plan = None;
-        self
     }
 
     /// Runs the group `G` only when `condition` is true. It is tested once, on the frame's thread, each time that

@@ -31,11 +31,15 @@ pub(super) struct Node {
     name: Arc<str>,
     /// `NONE` for the four groups of the frame itself, whose order is fixed.
     parent: NodeIndex,
-    placement: Placement,
+    band: Band,
     /// In update order, once sorted.
     pub(super) children: Vec<NodeIndex>,
     /// The siblings that must come earlier.
     earlier: Vec<(NodeIndex, Demand)>,
+    /// The siblings that have it among their `earlier`.
+    later: Vec<NodeIndex>,
+    /// How many of `earlier` have no place yet.
+    unmet: u32,
 }
 
 /// That one node comes before another, as the user put it.
@@ -50,7 +54,10 @@ struct Demand {
 pub(super) struct Order {
     nodes: Vec<Node>,
     groups: HashMap<TypeId, NodeIndex>,
+    /// Filled only if there are constraints.
     systems: HashMap<SystemId, NodeIndex>,
+    /// In the order of their nodes.
+    constraints: Vec<(NodeIndex, Side, Target)>,
     /// Pairs of a later and an earlier system, where the order is also a wait.
     pub(super) waits: Vec<(SlotIndex, SlotIndex)>,
     pub(super) warnings: Vec<Warning>,
@@ -62,33 +69,30 @@ impl Order {
 
     pub(super) fn new(slots: &[Slot]) -> Result<Self> {
         let mut order = Self::default();
+        order.nodes.reserve(slots.len() + 8);
         for root in [
             GroupInfo::of::<Startup>(),
             GroupInfo::of::<Initialization>(),
             GroupInfo::of::<Simulation>(),
             GroupInfo::of::<Presentation>(),
         ] {
-            let node = order.push(Member::Group(root.id), root.name.into(), NodeIndex::NONE, Placement::default());
+            let node = order.push(Member::Group(root.id), root.name.into(), NodeIndex::NONE, &Placement::default());
             order.groups.insert(root.id, node);
         }
         order.group(GroupInfo::of::<FixedStep>(), &mut Vec::new())?;
-        let mut heirs = Vec::new();
-        for (index, slot) in slots.iter().enumerate().filter(|(_, slot)| slot.hook.is_none()) {
-            let parent = order.group(slot.placement.group, &mut Vec::new())?;
-            let node =
-                order.push(Member::System(SlotIndex::new(index)), slot.id.name.clone(), parent, slot.placement.clone());
-            order.systems.entry(slot.id.clone()).or_insert(node);
-            heirs.extend(slot.former_ids.iter().map(|id| (id.clone(), node)));
+        for (index, slot) in slots.iter().enumerate() {
+            if slot.hook.is_none() {
+                let parent = order.group(slot.placement.group, &mut Vec::new())?;
+                order.push(Member::System(SlotIndex::new(index)), slot.id.name.clone(), parent, &slot.placement);
+            }
         }
-        for (id, heir) in heirs {
-            order.systems.entry(id).or_insert(heir);
+        if !order.constraints.is_empty() {
+            order.index_systems(slots);
         }
         // A constraint can bring in a group, with constraints of its own.
         let mut next = 0;
-        while let Some(node) = order.nodes.get_mut(next) {
-            for (side, target) in std::mem::take(&mut node.placement.constraints) {
-                order.constrain(NodeIndex::new(next), side, target)?;
-            }
+        while let Some((node, side, target)) = order.constraints.get(next).cloned() {
+            order.constrain(node, side, target)?;
             next += 1;
         }
         (0..order.nodes.len()).try_for_each(|group| order.sort_children(NodeIndex::new(group)))?;
@@ -99,9 +103,26 @@ impl Order {
         &self.nodes[index.get()]
     }
 
-    fn push(&mut self, member: Member, name: Arc<str>, parent: NodeIndex, placement: Placement) -> NodeIndex {
+    /// An id stands for the first system that has it, or else for the first that replaced it.
+    fn index_systems(&mut self, slots: &[Slot]) {
+        for is_former in [false, true] {
+            for (index, node) in self.nodes.iter().enumerate() {
+                let Member::System(slot) = node.member else { continue };
+                let Slot { id, former_ids, .. } = &slots[slot.get()];
+                for id in if is_former { former_ids } else { std::slice::from_ref(id) } {
+                    self.systems.entry(id.clone()).or_insert(NodeIndex::new(index));
+                }
+            }
+        }
+    }
+
+    fn push(&mut self, member: Member, name: Arc<str>, parent: NodeIndex, placement: &Placement) -> NodeIndex {
         let index = NodeIndex::new(self.nodes.len());
-        self.nodes.push(Node { member, name, parent, placement, children: Vec::new(), earlier: Vec::new() });
+        let (children, earlier, later) = Default::default();
+        self.nodes.push(Node { member, name, parent, band: placement.band, children, earlier, later, unmet: 0 });
+        for (side, target) in &placement.constraints {
+            self.constraints.push((index, *side, target.clone()));
+        }
         if let Some(parent) = self.nodes.get_mut(parent.get()) {
             parent.children.push(index);
         }
@@ -119,7 +140,7 @@ impl Order {
         inner.push(group.id);
         let placement = (group.placement)();
         let parent = self.group(placement.group, inner)?;
-        let node = self.push(Member::Group(group.id), group.name.into(), parent, placement);
+        let node = self.push(Member::Group(group.id), group.name.into(), parent, &placement);
         self.groups.insert(group.id, node);
         Ok(node)
     }
@@ -178,12 +199,13 @@ impl Order {
                     format!("`{}` runs before `{}`; move one to another group", theirs.name, ours.name),
                 );
             }
-        } else if ours.placement.band > theirs.placement.band {
-            let (name, band) =
-                if ours.placement.band == Band::Last { (&ours.name, "last") } else { (&theirs.name, "first") };
+        } else if ours.band > theirs.band {
+            let (name, band) = if ours.band == Band::Last { (&ours.name, "last") } else { (&theirs.name, "first") };
             return refuse(self, format!("`{name}` is `{band}` in its group; drop that, or the constraint"));
         } else {
+            self.nodes[first.get()].later.push(second);
             self.nodes[second.get()].earlier.push((first, demand));
+            self.nodes[second.get()].unmet += 1;
         }
         Ok(())
     }
@@ -209,48 +231,54 @@ impl Order {
 
     /// Among the children whose demands are met, the one in the earliest band that was added first goes next.
     fn sort_children(&mut self, group: NodeIndex) -> Result {
-        let children = &self.node(group).children;
-        let mut unmet: HashMap<NodeIndex, usize> =
-            children.iter().map(|&child| (child, self.node(child).earlier.len())).collect();
-        let mut followers: HashMap<NodeIndex, Vec<NodeIndex>> = HashMap::new();
-        for &child in children {
-            self.node(child).earlier.iter().for_each(|(earlier, _)| followers.entry(*earlier).or_default().push(child));
+        if self.node(group).children.is_empty() {
+            return Ok(());
         }
-        let key = |child: NodeIndex| Reverse((self.node(child).placement.band, child));
-        let mut ready: BinaryHeap<_> =
-            children.iter().filter(|child| unmet[*child] == 0).map(|&child| key(child)).collect();
+        let children = std::mem::take(&mut self.nodes[group.get()].children);
         let mut sorted = Vec::with_capacity(children.len());
-        while let Some(Reverse((_, next))) = ready.pop() {
-            sorted.push(next);
-            for follower in followers.remove(&next).unwrap_or_default() {
-                let left = unmet.entry(follower).or_default();
-                *left -= 1;
-                ready.extend((*left == 0).then(|| key(follower)));
+        // Those that had to be passed over, and whose demands are met now. They come before any that is still ahead.
+        let mut overdue = BinaryHeap::new();
+        for band in [Band::First, Band::Ordinary, Band::Last] {
+            for &child in &children {
+                let mut next = Some(child).filter(|_| self.node(child).band == band && self.node(child).unmet == 0);
+                while let Some(placed) = next {
+                    sorted.push(placed);
+                    for follower in std::mem::take(&mut self.nodes[placed.get()].later) {
+                        let node = &mut self.nodes[follower.get()];
+                        node.unmet -= 1;
+                        if node.unmet == 0 && (node.band, follower) < (band, child) {
+                            overdue.push(Reverse((node.band, follower)));
+                        }
+                    }
+                    next = overdue.pop().map(|Reverse((_, node))| node);
+                }
             }
         }
-        if let Some(&stuck) = children.iter().find(|child| unmet[*child] > 0) {
-            return Err(self.cycle(stuck, |node| unmet[&node] > 0));
+        if let Some(&stuck) = children.iter().find(|&&child| self.node(child).unmet > 0) {
+            return Err(self.cycle(stuck));
         }
         self.nodes[group.get()].children = sorted;
         Ok(())
     }
 
     /// Walks back from a node that cannot be placed until it meets its own track.
-    fn cycle(&self, start: NodeIndex, is_stuck: impl Fn(NodeIndex) -> bool) -> Error {
-        let (mut track, mut visited, mut node) = (Vec::new(), HashMap::new(), start);
-        while !visited.contains_key(&node) {
-            visited.insert(node, track.len());
-            let &(earlier, demand) = self
-                .node(node)
-                .earlier
-                .iter()
-                .find(|(earlier, _)| is_stuck(*earlier))
-                .expect("a stuck node waits for another");
+    fn cycle(&self, start: NodeIndex) -> Error {
+        let (mut track, mut visited_at, mut node) = (Vec::new(), vec![None; self.nodes.len()], start);
+        let cycle_start = loop {
+            if let Some(step) = visited_at[node.get()].replace(track.len()) {
+                break step;
+            }
+            let is_stuck = |(earlier, _): &&(NodeIndex, Demand)| self.node(*earlier).unmet > 0;
+            let &(earlier, demand) = self.node(node).earlier.iter().find(is_stuck).expect("it waits for another");
             track.push(demand);
             node = earlier;
+        };
+        let mut message = "the order has a cycle".to_owned();
+        for (position, &demand) in track[cycle_start..].iter().rev().enumerate() {
+            message += if position == 0 { ": " } else { ", " };
+            message += &self.describe(demand);
         }
-        let demands: Vec<_> = track[visited[&node]..].iter().rev().map(|&demand| self.describe(demand)).collect();
-        impossible(format!("the order has a cycle: {}; drop one of these constraints", demands.join(", ")))
+        impossible(message + "; drop one of these constraints")
     }
 
     fn describe(&self, demand: Demand) -> String {

@@ -95,6 +95,13 @@ impl Plan {
 }
 
 fn add_steps(steps: &mut Vec<Step>, order: &Order, hooks: &HookIndex, slots: &[Slot], gates: &[Gate], node: NodeIndex) {
+    // A system joins the step before it, unless hooks or their conditions may come between.
+    if let (Member::System(slot), Some(Step::Systems(earlier))) = (order.node(node).member, steps.last_mut())
+        && slots[slot.get()].is_enabled
+        && hooks.is_empty()
+    {
+        return earlier.push(slot);
+    }
     let (owner, is_enabled) = match order.node(node).member {
         Member::System(slot) => (Owner::System(slots[slot.get()].id.clone()), slots[slot.get()].is_enabled),
         Member::Group(group) => (Owner::Group(group), true),

@@ -1,15 +1,15 @@
 //! A system in a schedule.
 
 use std::any::TypeId;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use super::hooks::{Hooked, Owner};
 use crate::access::Access;
 use crate::index::index_type;
-use crate::jobs::{Job, WaitCause};
-use crate::lock::{lock, unshared};
+use crate::jobs::{Job, Jobs, WaitCause};
+use crate::lock::unshared;
 use crate::system::fused::Members;
-use crate::system::{GroupInfo, Placement, Runner, System, SystemId};
+use crate::system::{GroupInfo, Home, Loan, Placement, Runner, System, SystemId};
 
 index_type! {
     /// A system's place in the order of adding.
@@ -20,48 +20,43 @@ index_type! {
     pub(super) GateIndex
 }
 
-type Mailbox = Arc<Mutex<Option<Box<Runner>>>>;
-
 pub(super) struct Slot {
-    /// `None` while a queued job has it. The mutex is never locked; it makes a schedule `Sync`.
-    runner: Mutex<Option<Box<Runner>>>,
+    home: Home,
     /// The jobs of its latest update, if that left any.
-    pub(super) jobs: Vec<Job>,
+    pub(super) jobs: Jobs,
     /// The systems that an explicit order makes it wait for.
     pub(super) after: Vec<SlotIndex>,
     /// If it begins a fused job: for each member, itself first, the earlier members that it depends on.
     pub(super) fused: Vec<Members>,
     /// The group at whose end its plain commands are played.
     pub(super) group: TypeId,
-    /// Where a job leaves the runner.
-    mailbox: Mailbox,
     pub(super) id: SystemId,
-    pub(super) access: Access,
     pub(super) placement: Placement,
     pub(super) is_enabled: bool,
     /// The systems that it has replaced. Constraints on them hold for it.
     pub(super) former_ids: Vec<SystemId>,
     /// Set for a hook, which has no place in the update order.
-    pub(super) hook: Option<Hooked>,
+    pub(super) hook: Option<Box<Hooked>>,
 }
 
 impl Slot {
-    pub(super) fn new(System { id, access, placement, runner, .. }: System) -> Self {
-        let runner = Mutex::new(runner.into_inner().ok());
+    pub(super) fn new(System { id, placement, home, .. }: System) -> Self {
         Self {
-            runner,
-            jobs: Vec::new(),
+            home,
+            jobs: Jobs::new(),
             after: Vec::new(),
             fused: Vec::new(),
             group: placement.group.id,
-            mailbox: Mailbox::default(),
             id,
-            access,
             placement,
             is_enabled: true,
             former_ids: Vec::new(),
             hook: None,
         }
+    }
+
+    pub(super) fn access(&self) -> &Access {
+        self.home.access()
     }
 
     /// Its runner, once its previous jobs have finished.
@@ -70,13 +65,18 @@ impl Slot {
         if !self.jobs.is_empty() {
             self.settle();
         }
-        unshared(&mut self.runner).as_mut().expect("a job gives the runner back before it finishes")
+        self.home.runner()
     }
 
     /// Its runner, unless its latest update left jobs.
     #[inline(always)]
     pub(super) fn idle_runner(&mut self) -> Option<&mut Runner> {
-        unshared(&mut self.runner).as_deref_mut().filter(|_| self.jobs.is_empty())
+        self.home.unlent_runner().filter(|_| self.jobs.is_empty())
+    }
+
+    /// Whether `runner` would not have to wait.
+    pub(super) fn is_settled(&self) -> bool {
+        self.jobs.iter().all(Job::is_finished)
     }
 
     fn settle(&mut self) {
@@ -88,36 +88,11 @@ impl Slot {
             job.executor().wait(job);
         }
         self.jobs.clear();
-        let home = unshared(&mut self.runner);
-        *home = home.take().or_else(|| lock(&self.mailbox).take());
     }
 
-    /// Ends a loan that needed no job after all.
-    pub(super) fn take_back(&mut self, mut loan: Loan) {
-        *unshared(&mut self.runner) = loan.runner.take();
-    }
-
-    /// Takes the runner for a job, which the caller must then put into `jobs`.
+    /// Lends the runner to a job, which the caller must then put into `jobs`.
     pub(super) fn lend(&mut self) -> Loan {
-        Loan { runner: unshared(&mut self.runner).take(), mailbox: self.mailbox.clone() }
-    }
-}
-
-/// A runner in a job's hands. It goes back when this is dropped, so also if the job is skipped.
-pub(super) struct Loan {
-    runner: Option<Box<Runner>>,
-    mailbox: Mailbox,
-}
-
-impl Loan {
-    pub(super) fn runner(&mut self) -> &mut Runner {
-        self.runner.as_mut().expect("the runner was at home when it was lent")
-    }
-}
-
-impl Drop for Loan {
-    fn drop(&mut self) {
-        *lock(&self.mailbox) = self.runner.take();
+        self.home.lend()
     }
 }
 

@@ -45,7 +45,7 @@ impl Schedule {
 }
 
 fn write_slot(f: &mut fmt::Formatter<'_>, slot: &Slot, depth: usize) -> fmt::Result {
-    let access = &slot.access;
+    let access = slot.access();
     let written: Vec<_> =
         access.components_written().map(|info| info.name()).chain(access.resources_written()).collect();
     let touched = access.components_read().map(|info| info.name()).chain(access.resources_read());

@@ -8,6 +8,7 @@ use hashbrown::HashMap;
 
 use crate::component::{Resource, StateHasher};
 use crate::error::{Error, ErrorKind, FirstPanic};
+use crate::sort::sort_by_key;
 
 /// A resource whose type the code does not know.
 pub(crate) struct BoxedResource {
@@ -124,7 +125,7 @@ impl Resources {
     /// Nobody writes any of them while the result lives.
     pub(super) unsafe fn read_all(&self) -> Vec<ResourceRef<'_>> {
         let mut all: Vec<_> = self.slots.values().map(ResourceRef).collect();
-        all.sort_by_key(|resource| resource.name());
+        sort_by_key(&mut all, |resource| resource.name());
         all
     }
 
@@ -140,7 +141,7 @@ impl Resources {
 
     pub(crate) fn names(&self) -> Vec<&'static str> {
         let mut names: Vec<_> = self.slots.values().map(|slot| (slot.info.name)()).collect();
-        names.sort_unstable();
+        sort_by_key(&mut names, |name| *name);
         names
     }
 
@@ -153,7 +154,7 @@ impl Resources {
 impl Drop for Resources {
     fn drop(&mut self) {
         let mut slots: Vec<BoxedResource> = self.slots.drain().map(|(_, slot)| slot).collect();
-        slots.sort_by_key(|slot| slot.view().name());
+        sort_by_key(&mut slots, |slot| slot.view().name());
         let mut panic = FirstPanic::default();
         slots.into_iter().for_each(|slot| panic.run(|| drop(slot)));
         panic.resume();

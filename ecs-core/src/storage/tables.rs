@@ -13,6 +13,7 @@ use crate::component::ComponentInfo;
 use crate::entity::TableId;
 use crate::error::FirstPanic;
 use crate::index::UniqueId;
+use crate::sort::sort_by_key;
 
 pub(crate) struct Tables {
     list: Vec<Table>,
@@ -72,7 +73,7 @@ impl Tables {
 
     /// The primary table of the archetype with these components, each named once.
     pub(super) fn primary_for(&mut self, mut components: Vec<&'static ComponentInfo>) -> TableId {
-        components.sort_unstable_by_key(|info| (info.name(), info.id));
+        sort_by_key(&mut components, |info| (info.name(), info.id));
         let types: Box<[TypeId]> = components.iter().map(|info| info.id).collect();
         let hash = self.hasher.hash_one(&types);
         if let Some(&found) = self.primaries.find(hash, |table| self.list[table.get()].types == types) {

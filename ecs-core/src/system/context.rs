@@ -41,7 +41,7 @@ impl<'w> Update<'w> {
     }
 
     pub(crate) fn queued(remote: &'w Remote, group: TypeId) -> Self {
-        Self { scope: remote.scope(), time: &remote.time, outbox: remote.outbox(), group }
+        Self { scope: remote.scope(), time: remote.time(), outbox: remote.outbox(), group }
     }
 }
 

@@ -78,8 +78,12 @@ impl EventPorts {
     }
 
     /// They are written only after the body, so a system may read them too.
-    pub(super) fn written_queues(&self) -> impl Iterator<Item = (ResourceType, Mode)> {
-        self.senders.iter().map(|sender| (sender.queue(), Mode::Write))
+    pub(super) fn written_queues(&self) -> impl Iterator<Item = ResourceType> {
+        self.senders.iter().map(|sender| sender.queue())
+    }
+
+    pub(super) fn has_open_queues(&self, world: &World) -> bool {
+        self.written_queues().all(|queue| world.storage().resources.contains(queue.id()))
     }
 
     #[inline]

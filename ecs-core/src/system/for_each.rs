@@ -3,6 +3,9 @@
 
 use std::any::{TypeId, type_name};
 use std::marker::PhantomData;
+use std::ops::Range;
+
+use smallvec::SmallVec;
 
 use super::misuse::CheckedList;
 use super::{Body, Context, Halt, ParamList, Params, RowParam, System, SystemOutput};
@@ -187,18 +190,27 @@ impl ForEach {
         context.params.may_skip && matches!(fetch(), Err(Halt::Skip))
     }
 
-    fn run_split(&self, context: &Context<'_>, pieces: usize) -> Result<(), Halt> {
+    fn run_split(&self, context: &Context<'_>, mut pieces: usize) -> Result<(), Halt> {
+        let (workers, rows) = (context.scope().workers, self.runs.rows());
         self.stamp(own_query(context.params), context.scope());
         let mut halts = Pieces::default();
-        context.scope().workers.split(pieces, &|piece| {
-            let rows = Workers::share(self.runs.rows(), piece, pieces);
-            let runs: Vec<Run> = self.runs.part(rows.clone()).collect();
-            // SAFETY: the pieces' shares do not overlap.
-            if let Err(halt) = unsafe {
-                self.run_batch(context, &Batch { runs: &runs, rows: rows.len(), number: piece, stamps: false })
-            } {
-                halts.push(piece, halt);
+        let run_part = |rows: Range<usize>, number: usize| {
+            let mut runs = SmallVec::<[Run; 2]>::new();
+            self.runs.part(rows.clone()).for_each(|run| runs.push(run));
+            let batch = Batch { runs: &runs, rows: rows.len(), number, stamps: false };
+            // SAFETY: the probe and the pieces' shares of the rest do not overlap.
+            if let Err(halt) = unsafe { self.run_batch(context, &batch) } {
+                halts.push(number, halt);
             }
+        };
+        let probed = workers.rows_to_probe(rows, self.tuner.cost());
+        if probed > 0 {
+            run_part(0..probed, 0);
+            pieces = workers.pieces_for(rows - probed, self.tuner.cost_so_far(probed));
+        }
+        workers.split(pieces, &|piece| {
+            let share = Workers::share(rows - probed, piece, pieces);
+            run_part(probed + share.start..probed + share.end, piece + 1);
         });
         halts.drain().next().map_or(Ok(()), Err)
     }

@@ -13,6 +13,7 @@ use crate::component::ComponentInfo;
 use crate::error::{Error, catch};
 use crate::jobs::{Pieces, RowCost, Workers};
 use crate::query::{Run, RunList, Scope};
+use crate::sort::sort_by_key;
 use crate::storage::{CHUNK_ROWS, Version};
 
 /// A bit for each member of a fused job.
@@ -165,7 +166,7 @@ pub(crate) unsafe fn update(
 /// Every row of the tables that a member works in, and how many of them fit in the cache.
 fn tiling(loops: &[(&ForEach, Context<'_>)], scope: Scope<'_>) -> (RunList, usize) {
     let mut tables: Vec<Run> = loops.iter().flat_map(|(for_each, _)| for_each.runs.as_slice()).copied().collect();
-    tables.sort_by_key(|run| run.table);
+    sort_by_key(&mut tables, |run| run.table);
     tables.dedup_by_key(|run| run.table);
     let all_rows = tables.into_iter().map(|run| run.with_rows(0..scope.storage.tables()[run.table].len())).collect();
 

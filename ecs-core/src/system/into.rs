@@ -1,7 +1,6 @@
 //! What can be added to a schedule, and the methods that place it there.
 
 use super::{Moment, Placement, RunCondition, Side, System, SystemGroup, SystemName, condition_runner};
-use crate::lock::unshared;
 use crate::tuples::for_each_tuple;
 
 /// A [`System`], or the name of a `#[system]` function. Its methods say where and when the system runs.
@@ -49,7 +48,7 @@ pub trait IntoSystem: Sized + sealed::Sealed {
     fn named(self, name: impl AsRef<str>) -> System {
         let mut system = self.into_system();
         system.id.name = name.as_ref().into();
-        unshared(&mut system.runner).name = system.id.name.clone();
+        system.home.runner().name = system.id.name.clone();
         system
     }
 
@@ -82,8 +81,7 @@ pub trait IntoSystem: Sized + sealed::Sealed {
     fn run_if<Marker>(self, condition: impl RunCondition<Marker>) -> System {
         let mut system = self.into_system();
         let condition = condition_runner(condition, system.id.name.clone());
-        condition.params.declare(&mut system.access);
-        unshared(&mut system.runner).add_condition(condition);
+        system.home.add_condition(condition);
         system
     }
 
@@ -151,24 +149,23 @@ impl<F: FnOnce() -> System> IntoSystem for F {
 )]
 pub trait IntoSystems {
     #[doc(hidden)]
-    fn push_systems(self, systems: &mut SystemList);
+    fn push_systems(self, systems: &mut SystemSink<'_>);
 }
 
 /// Users cannot name it, which seals [`IntoSystems`].
-#[derive(Debug, Default)]
-pub struct SystemList(pub(crate) Vec<System>);
+pub struct SystemSink<'a>(pub(crate) &'a mut dyn FnMut(System));
 
 #[diagnostic::do_not_recommend]
 impl<S: IntoSystem> IntoSystems for S {
-    fn push_systems(self, systems: &mut SystemList) {
-        systems.0.push(self.into_system());
+    fn push_systems(self, systems: &mut SystemSink<'_>) {
+        systems.0(self.into_system());
     }
 }
 
 macro_rules! systems_tuple {
     ($($T:ident $t:ident $i:tt),*) => {
         impl<$($T: IntoSystems),*> IntoSystems for ($($T,)*) {
-            fn push_systems(self, systems: &mut SystemList) {
+            fn push_systems(self, systems: &mut SystemSink<'_>) {
                 $(self.$i.push_systems(systems);)*
             }
         }

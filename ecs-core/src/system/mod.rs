@@ -8,6 +8,7 @@ pub(crate) mod explicit;
 mod for_each;
 pub(crate) mod fused;
 mod group;
+mod home;
 mod host;
 mod into;
 mod memory;
@@ -26,12 +27,11 @@ mod traced;
 
 use std::any::{TypeId, type_name};
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use crate::access::Access;
 use crate::commands::PlaybackPoint;
 use crate::error::{Error, Result};
-use crate::lock::unshared;
 
 pub use condition::RunCondition;
 pub(crate) use condition::runner as condition_runner;
@@ -40,9 +40,10 @@ pub use context::{Context, Halt};
 pub use for_each::for_each_system;
 pub(crate) use group::GroupInfo;
 pub use group::{FixedStep, Initialization, Presentation, Simulation, Startup, SystemGroup};
+pub(crate) use home::{Home, Loan};
 pub(crate) use host::lend;
 pub use host::{Host, HostData};
-pub(crate) use into::SystemList;
+pub(crate) use into::SystemSink;
 pub use into::{IntoSystem, IntoSystems};
 pub use memory::ProbeLocal;
 pub(crate) use memory::{LocalType, Progress, clone_local};
@@ -89,22 +90,22 @@ pub(crate) enum Moment {
 #[must_use = "a system does nothing until it is added to a schedule, or run"]
 pub struct System {
     pub(crate) id: SystemId,
-    pub(crate) access: Access,
     pub(crate) placement: Placement,
     pub(crate) hooks: Vec<(Moment, System)>,
-    /// The mutex is never locked. It makes a system `Sync`, although its `Local`s need not be.
-    pub(crate) runner: Mutex<Box<Runner>>,
+    pub(crate) home: Home,
 }
 
 impl System {
     /// `path` is the type name of `code`, which is a closure in the user's function or that function itself.
-    pub(crate) fn new(code: TypeId, path: &'static str, params: Params, body: Body) -> Self {
-        let name: Arc<str> = path.trim_end_matches("::{{closure}}").into();
+    pub(crate) fn new(code: TypeId, mut path: &'static str, params: Params, body: Body) -> Self {
+        while let Some(outer) = path.strip_suffix("::{{closure}}") {
+            path = outer;
+        }
+        let name: Arc<str> = path.into();
         Self {
-            access: params.access(),
             placement: Placement::default(),
             hooks: Vec::new(),
-            runner: Mutex::new(Box::new(Runner::new(name.clone(), params, body))),
+            home: Home::new(Runner::new(name.clone(), params, body)),
             id: SystemId { code, name },
         }
     }
@@ -116,7 +117,7 @@ impl System {
 
     /// What its parameters and run conditions read and write.
     pub fn access(&self) -> &Access {
-        &self.access
+        self.home.access()
     }
 
     #[doc(hidden)]
@@ -127,13 +128,13 @@ impl System {
 
     #[doc(hidden)]
     pub fn __main_thread(mut self) -> Self {
-        unshared(&mut self.runner).params.pin_to_main_thread();
+        self.home.runner().params.pin_to_main_thread();
         self
     }
 
     #[doc(hidden)]
     pub fn __note_local(mut self, found: Option<(TypeId, crate::world::CloneLocal)>) -> Self {
-        unshared(&mut self.runner).params.__note_local(found);
+        self.home.runner().params.__note_local(found);
         self
     }
 
@@ -145,7 +146,7 @@ impl System {
 
 impl fmt::Debug for System {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("System").field("name", &self.name()).field("access", &self.access).finish_non_exhaustive()
+        f.debug_struct("System").field("name", &self.name()).field("access", self.access()).finish_non_exhaustive()
     }
 }
 

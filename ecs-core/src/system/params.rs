@@ -9,8 +9,9 @@ use std::ops::Range;
 use super::LocalType;
 use super::events::EventPorts;
 use super::rng::RandomKey;
-use crate::access::{Access, Data, Mode, ResourceType, Touch};
+use crate::access::{Access, Data, Footprint, Mode, ResourceType, Touch};
 use crate::commands::{CommandBuffer, EndOfGroup, PlaybackPoint};
+use crate::component::ComponentInfo;
 use crate::error::{Error, ErrorKind, Result};
 use crate::index::index_type;
 use crate::jobs::Pieces;
@@ -74,6 +75,8 @@ pub struct Params {
 
 impl Params {
     pub(crate) fn add_query(&mut self, description: Description, random_access: bool) -> QueryIndex {
+        // Most systems have one, and a state is large.
+        self.queries.reserve_exact(1);
         self.queries.push(QueryState::new(description, random_access));
         QueryIndex::new(self.queries.len() - 1)
     }
@@ -102,38 +105,38 @@ impl Params {
         self.main_thread = true;
     }
 
-    pub(super) fn access(&self) -> Access {
-        let mut access = Access::default();
-        self.declare(&mut access);
-        access
-    }
-
     pub(super) fn declare(&self, access: &mut Access) {
-        for term in self.queries.iter().flat_map(|query| query.description().uses()) {
-            term.usage.mode().into_iter().for_each(|mode| access.add(Data::Component(term.component), mode));
+        for query in &self.queries {
+            for term in &query.description().uses() {
+                if let Some(mode) = term.usage.mode() {
+                    access.add(Data::Component(term.component), mode);
+                }
+            }
         }
-        self.resources_and_queues().for_each(|(resource, mode)| access.add(Data::Resource(resource), mode));
+        self.for_each_resource(&mut |resource, mode| access.add(Data::Resource(resource), mode));
         if self.exclusives.contains(&Exclusive::World) {
             access.add_whole_world();
         }
     }
 
-    /// What they touch in the world that the queries last saw.
-    pub(super) fn footprint(&self) -> impl Iterator<Item = Touch> {
-        let resources =
-            self.resources_and_queues().map(|(resource, mode)| Touch::everywhere(Data::Resource(resource), mode));
-        self.queries.iter().flat_map(QueryState::footprint).cloned().chain(resources)
+    /// Adds what they touch in the world that the queries last saw.
+    pub(super) fn add_footprint(&self, footprint: &mut Footprint) {
+        self.queries.iter().for_each(|query| query.add_footprint(footprint));
+        self.for_each_resource(&mut |resource, mode| footprint.push(Touch::everywhere(Data::Resource(resource), mode)));
     }
 
-    fn resources_and_queues(&self) -> impl Iterator<Item = (ResourceType, Mode)> {
-        self.resources.iter().copied().chain(self.events.written_queues())
+    /// The queues of event writers count as resources.
+    fn for_each_resource(&self, visit: &mut dyn FnMut(ResourceType, Mode)) {
+        self.resources.iter().for_each(|&(resource, mode)| visit(resource, mode));
+        self.events.written_queues().for_each(|queue| visit(queue, Mode::Write));
     }
 
     /// Fails if two of them could alias. It goes by types and filters, so it fails on the first frame or never.
     pub(super) fn check(&self) -> Result {
         let conflict = |message: String| Err(Error::new(ErrorKind::Conflict, message));
         let others = self.queries.len()
-            + self.resources_and_queues().count()
+            + self.resources.len()
+            + usize::from(self.events.has_writers())
             + self.recorders.len()
             + self.exclusives.len().saturating_sub(1);
         if let Some(exclusive) = self.exclusives.first().filter(|_| others > 0 || self.takes_threads) {
@@ -148,7 +151,7 @@ impl Params {
             {
                 return conflict(format!(
                     "it takes the resource `{}` twice, and writes it; keep only one `ResMut`",
-                    resource.name
+                    resource.name()
                 ));
             }
         }
@@ -170,15 +173,16 @@ impl Params {
 
 /// Advice on how to keep two queries apart.
 fn separation(first: &Description, second: &Description) -> String {
-    let only_in = |ours: &Description, theirs: &Description| {
-        ours.required().filter(|info| !theirs.requires(info)).min_by_key(|info| info.is_enableable())
-    };
-    let candidates = [(only_in(second, first), "first"), (only_in(first, second), "second")];
-    match candidates
-        .into_iter()
-        .filter_map(|(info, which)| Some((info?, which)))
-        .min_by_key(|(info, _)| info.is_enableable())
-    {
+    // One that cannot be switched off gives the simpler cure.
+    let mut best: Option<(&ComponentInfo, &str)> = None;
+    for (ours, theirs, which) in [(second, first, "first"), (first, second, "second")] {
+        for info in ours.required() {
+            if !theirs.requires(info) && best.is_none_or(|(kept, _)| kept.is_enableable() && !info.is_enableable()) {
+                best = Some((info, which));
+            }
+        }
+    }
+    match best {
         Some((info, which)) if info.is_enableable() => {
             format!("add `Absent<{info}>` to the {which} (`Without` proves nothing about an enableable component)")
         }

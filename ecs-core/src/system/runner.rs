@@ -10,7 +10,7 @@ use super::explicit::History;
 use super::for_each::ForEach;
 use super::params::Exclusive;
 use super::{Context, Halt, Params, Progress, SystemParam, Update};
-use crate::access::Touch;
+use crate::access::Footprint;
 use crate::error::{FirstPanic, Result, catch};
 use crate::index::UniqueId;
 use crate::jobs::{JobCost, JobKind, Rank};
@@ -83,8 +83,6 @@ pub(crate) struct Runner {
     revision: Revision,
     /// The same as `revision` if its update is no more than a call of its body, else `NONE`.
     routine_at: Revision,
-    /// Made when somebody asks, which a frame of cheap systems never does.
-    footprint: Option<Vec<Touch>>,
 }
 
 impl Runner {
@@ -109,7 +107,6 @@ impl Runner {
             timeline: UniqueId::NONE,
             revision: Revision::NONE,
             routine_at: Revision::NONE,
-            footprint: None,
         }
     }
 
@@ -141,8 +138,17 @@ impl Runner {
         }
     }
 
-    /// Says whether its footprint may have changed.
-    fn catch_up(&mut self, world: &World) -> bool {
+    /// Like `prepare`, unless it would have to wait for the jobs in flight. Says whether it is prepared.
+    pub(crate) fn prepare_without_waiting(&mut self, world: &World) -> bool {
+        let is_prepared = self.revision == world.storage().revision();
+        let can_catch_up = !is_prepared && self.params.events.has_open_queues(world);
+        if can_catch_up {
+            self.catch_up(world);
+        }
+        is_prepared || can_catch_up
+    }
+
+    fn catch_up(&mut self, world: &World) {
         if self.timeline != world.timeline {
             if self.world != UniqueId::NONE && self.world != world.id() {
                 self.params.rewind_readers();
@@ -154,13 +160,8 @@ impl Runner {
         let hands_in = !self.params.recorders.is_empty() || self.params.events.has_writers();
         let is_plain = self.seat == Seat::Job && !self.has_conditions() && !hands_in;
         self.routine_at = if is_plain { self.revision } else { Revision::NONE };
-        let mut changed = false;
-        self.params.queries.iter_mut().for_each(|query| changed |= query.refresh(world.storage().tables()));
-        self.conditions.iter_mut().for_each(|condition| changed |= condition.catch_up(world));
-        if changed {
-            self.footprint = None;
-        }
-        changed
+        self.params.queries.iter_mut().for_each(|query| query.refresh(world.storage().tables()));
+        self.conditions.iter_mut().for_each(|condition| condition.catch_up(world));
     }
 
     pub(crate) fn progress(&self, world: &World) -> Progress {
@@ -175,11 +176,11 @@ impl Runner {
     }
 
     /// What it and its conditions touch, as of `prepare`.
-    pub(crate) fn footprint(&mut self) -> &[Touch] {
-        let Self { footprint, params, conditions, .. } = self;
-        footprint.get_or_insert_with(|| {
-            conditions.iter().map(|condition| &condition.params).chain([&*params]).flat_map(Params::footprint).collect()
-        })
+    pub(crate) fn footprint(&self) -> Footprint {
+        let mut footprint = Footprint::new();
+        self.conditions.iter().for_each(|condition| condition.params.add_footprint(&mut footprint));
+        self.params.add_footprint(&mut footprint);
+        footprint
     }
 
     /// The points that will play what it records.

@@ -23,9 +23,9 @@ impl Runner {
     }
 
     /// Tells the trace that the frame's thread is about to wait for what it reads.
-    pub(crate) fn stop_for_condition(&mut self, world: &World) -> Option<Span> {
+    pub(crate) fn stop_for_condition(&self, world: &World) -> Option<Span> {
         let span = world.flight.tracer().stop(WaitCause::Condition, Some(&self.name))?;
-        world.flight.tracer().held_up_by(world.flight.holdups(self.footprint(), &[]));
+        world.flight.tracer().held_up_by(world.flight.holdups(&self.footprint(), &[]));
         Some(span)
     }
 

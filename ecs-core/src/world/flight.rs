@@ -5,11 +5,12 @@
 
 use std::sync::Arc;
 
+use super::shared::Surroundings;
 use super::{Point, Remote, World};
-use crate::access::{Data, Fences, Mode, Touch};
+use crate::access::{Data, Fences, Mode, TableSet, Touch};
 use crate::entity::TableId;
 use crate::error::{Error, Result};
-use crate::jobs::{Executor, FrameId, Holdup, Job, JobKind, Lane, Origin, Rank, Tracer, WaitCause, Work};
+use crate::jobs::{Batch, Executor, FrameId, Holdup, Job, Jobs, Lane, Origin, Queueing, Rank, Tracer, WaitCause};
 
 pub(crate) struct Flight {
     executor: Arc<Executor>,
@@ -31,8 +32,15 @@ pub(crate) struct Ticket<'a> {
     pub(crate) lane: Lane,
     pub(crate) footprint: &'a [Touch],
     /// What `blockers` gave for that footprint.
-    pub(crate) blockers: &'a [Job],
+    pub(crate) blockers: Jobs,
     pub(crate) records_for: &'a [Point],
+}
+
+/// Jobs of one world, which can start once this is dropped. Until then the world must not wait for anything, or launch
+/// other jobs.
+pub(crate) struct Departures {
+    batch: Batch,
+    surroundings: Arc<Surroundings>,
 }
 
 impl Flight {
@@ -71,10 +79,17 @@ impl Flight {
     }
 
     /// The jobs that hold up work with this footprint and explicit order: unfinished, or failed in this frame.
-    pub(crate) fn blockers<'a>(&'a self, footprint: &'a [Touch], after: impl Iterator<Item = &'a Job>) -> Vec<Job> {
-        let conflicts = footprint.iter().flat_map(|touch| self.fences.conflicts(touch)).map(|(job, _)| job);
-        let ours = after.filter(|job| Arc::ptr_eq(job.executor(), &self.executor));
-        Job::distinct(conflicts.chain(ours).filter(|job| job.holds_up(self.frame)).cloned().collect())
+    pub(crate) fn blockers(&self, footprint: &[Touch], after: &[Job]) -> Jobs {
+        let mut blockers = Jobs::new();
+        let mut add = |job: &Job| {
+            // A repeat does no harm, so only the usual ones are looked for.
+            if job.holds_up(self.frame) && !blockers.iter().rev().take(4).any(|known| known.is(job)) {
+                blockers.push(job.clone());
+            }
+        };
+        footprint.iter().for_each(|touch| self.fences.for_each_conflict(touch, |job, _| add(job)));
+        after.iter().filter(|job| Arc::ptr_eq(job.executor(), &self.executor)).for_each(add);
+        blockers
     }
 
     /// Waits for `blockers`, and says whether none of them failed in this frame.
@@ -86,7 +101,7 @@ impl Flight {
     /// Waits until the caller may touch this.
     #[inline]
     #[track_caller]
-    pub(crate) fn wait_for<'a>(&self, footprint: impl IntoIterator<Item = &'a Touch>) {
+    pub(crate) fn wait_for(&self, footprint: &[Touch]) {
         if !self.is_clear() {
             for touch in footprint {
                 self.wait_for_touch(touch);
@@ -97,16 +112,18 @@ impl Flight {
     #[cold]
     #[track_caller]
     fn wait_for_touch(&self, touch: &Touch) {
-        self.wait_over(touch.data, &mut self.fences.conflicts(touch).map(|(job, _)| job));
+        for job in self.blockers(std::slice::from_ref(touch), &[]).iter() {
+            if !job.is_finished() {
+                self.assert_may_wait();
+                job.wait_over(touch.data, WaitCause::DirectAccess);
+            }
+        }
     }
 
     #[cold]
     #[track_caller]
-    fn wait_over(&self, data: Data, jobs: &mut dyn Iterator<Item = &Job>) {
-        for job in jobs.filter(|job| !job.is_finished()) {
-            self.assert_may_wait();
-            job.wait_over(data, WaitCause::DirectAccess);
-        }
+    fn wait_for_table(&self, data: Data, mode: Mode, table: TableId) {
+        self.wait_for_touch(&Touch { data, mode, tables: Some(TableSet::only(table)) });
     }
 
     /// Waits until the caller may touch one column of one table.
@@ -114,8 +131,7 @@ impl Flight {
     #[track_caller]
     pub(super) fn wait_for_column(&self, data: Data, mode: Mode, table: TableId) {
         if !self.is_clear() {
-            std::hint::cold_path();
-            self.wait_over(data, &mut self.fences.conflicts_in(data, mode, table));
+            self.wait_for_table(data, mode, table);
         }
     }
 
@@ -165,12 +181,13 @@ impl Flight {
     }
 
     pub(super) fn wait_for_recorders(&mut self, plays: &dyn Fn(Point) -> bool) {
-        let (due, later): (Vec<_>, Vec<_>) = self.recorders.drain(..).partition(|(point, _)| plays(*point));
-        self.recorders = later;
-        for (_, job) in due.iter().filter(|(_, job)| !job.is_finished()) {
-            let _span = self.tracer().stop(WaitCause::Playback, Some(&job.origin().system));
-            self.wait(job);
+        for (point, job) in &self.recorders {
+            if plays(*point) && !job.is_finished() {
+                let _span = self.tracer().stop(WaitCause::Playback, Some(&job.origin().system));
+                self.wait(job);
+            }
         }
+        self.recorders.retain(|(point, _)| !plays(*point));
     }
 
     fn wait(&self, job: &Job) {
@@ -182,21 +199,34 @@ impl Flight {
 
     /// Those of `blockers` that are unfinished, with the data of `footprint` over which each holds it up.
     pub(crate) fn holdups(&self, footprint: &[Touch], blockers: &[Job]) -> Vec<Holdup> {
-        let conflicts =
-            footprint.iter().flat_map(|touch| self.fences.conflicts(touch).map(|(job, _)| (job, Some(touch.data))));
-        let all = conflicts.chain(blockers.iter().map(|job| (job, None)));
-        all.filter(|(job, _)| !job.is_finished()).map(|(job, data)| Holdup::by(job, data)).collect()
+        let mut holdups = Vec::new();
+        let mut add = |job: &Job, data: Option<Data>| {
+            if !job.is_finished() {
+                holdups.push(Holdup::by(job, data));
+            }
+        };
+        for touch in footprint {
+            self.fences.for_each_conflict(touch, |job, _| add(job, Some(touch.data)));
+        }
+        blockers.iter().for_each(|job| add(job, None));
+        holdups
     }
 
-    #[cold]
-    fn traced(&self, ticket: &Ticket<'_>, work: Work) -> Work {
-        let queueing = self.tracer().queueing(ticket.blockers, self.holdups(ticket.footprint, ticket.blockers));
-        let (executor, system) = (self.executor.clone(), ticket.origin.system.clone());
-        Box::new(move || {
-            queueing.into_iter().for_each(|queueing| executor.tracer.dequeued(&system, queueing));
-            let _span = executor.tracer.job(&system, JobKind::Queued);
-            work()
+    /// What a job needs to tell the trace about itself, if that is on.
+    fn trace_note(&self, ticket: &Ticket<'_>) -> Option<Box<(Arc<str>, Option<Queueing>)>> {
+        self.tracer().is_on().then(|| {
+            let queueing = self.tracer().queueing(&ticket.blockers, self.holdups(ticket.footprint, &ticket.blockers));
+            Box::new((ticket.origin.system.clone(), queueing))
         })
+    }
+
+    fn note_launch(&mut self, job: &Job, lane: Lane, footprint: &[Touch], records_for: &[Point]) {
+        self.busy = true;
+        self.fences.add(job, footprint);
+        records_for.iter().for_each(|&point| self.recorders.push((point, job.clone())));
+        if matches!(lane, Lane::Pinned(_)) {
+            self.pinned.push(job.clone());
+        }
     }
 
     fn assert_may_wait(&self) {
@@ -254,20 +284,33 @@ impl World {
 
     /// Queues `work`, which has the access of the ticket's footprint while it runs.
     pub(crate) fn launch(&mut self, ticket: Ticket<'_>, work: impl FnOnce(&Remote) -> Result + Send + 'static) -> Job {
-        let (remote, flight) = (self.remote(), &mut self.flight);
-        if flight.shuffle != self.options.shuffle {
-            flight.shuffle = self.options.shuffle;
-            flight.executor.set_shuffle(flight.shuffle);
+        let mut departures = self.departures(1);
+        self.launch_with(&mut departures, ticket, work)
+    }
+
+    /// Room for `jobs` that are to be queued together.
+    pub(crate) fn departures(&mut self, jobs: usize) -> Departures {
+        if self.flight.shuffle != self.options.shuffle {
+            self.flight.shuffle = self.options.shuffle;
+            self.flight.executor.set_shuffle(self.flight.shuffle);
         }
-        flight.busy = true;
-        let work: Work = Box::new(move || work(&remote));
-        let work = if flight.tracer().is_on() { flight.traced(&ticket, work) } else { work };
-        let job = flight.executor.submit(ticket.origin, ticket.lane, ticket.blockers, work);
-        flight.fences.add(&job, ticket.footprint);
-        flight.recorders.extend(ticket.records_for.iter().map(|&point| (point, job.clone())));
-        if matches!(ticket.lane, Lane::Pinned(_)) {
-            flight.pinned.push(job.clone());
-        }
+        Departures { batch: self.flight.executor.batch(jobs), surroundings: Arc::new(self.surroundings()) }
+    }
+
+    /// Like `launch`, but the job starts together with the other `departures`.
+    pub(crate) fn launch_with(
+        &mut self,
+        departures: &mut Departures,
+        ticket: Ticket<'_>,
+        work: impl FnOnce(&Remote) -> Result + Send + 'static,
+    ) -> Job {
+        let remote = Remote { surroundings: departures.surroundings.clone(), now: self.version };
+        let note = self.flight.trace_note(&ticket);
+        let job = departures.batch.add(ticket.origin, ticket.lane, ticket.blockers, move || {
+            let _span = note.and_then(|note| remote.surroundings.executor.tracer.queued_job(&note.0, note.1));
+            work(&remote)
+        });
+        self.flight.note_launch(&job, ticket.lane, ticket.footprint, ticket.records_for);
         job
     }
 }

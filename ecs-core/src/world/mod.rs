@@ -27,7 +27,7 @@ use crate::query::Scope;
 use crate::storage::{Storage, Version};
 
 pub use facts::{EntityInfo, TableInfo};
-pub(crate) use flight::{Flight, Ticket};
+pub(crate) use flight::{Departures, Flight, Ticket};
 use hooks::HookState;
 pub use hooks::{Hook, Hooks};
 pub(crate) use outbox::{CopyValue, Deferred, Outbox, Outline, Point, Recorded};

@@ -10,6 +10,7 @@ use crate::entity::Entity;
 use crate::error::{Result, catch};
 use crate::jobs::{JobKind, Rank, WaitCause};
 use crate::lock::lock;
+use crate::sort::sort_by_key;
 use crate::storage::{Values, ValuesRef};
 
 /// Played buffers that are kept for their allocations.
@@ -99,7 +100,7 @@ impl Outbox {
 
     pub(super) fn take_log(&self) -> Vec<CommandRecord> {
         let mut log = std::mem::take(&mut *lock(&self.log));
-        log.sort_by_key(|(rank, _)| *rank);
+        sort_by_key(&mut log, |(rank, _)| *rank);
         log.into_iter().map(|(_, record)| record).collect()
     }
 
@@ -111,7 +112,7 @@ impl Outbox {
     /// Lends what is pending, in the order of the in-order run. No job may be in flight, and `visit` may not panic.
     pub(crate) fn with_pending<R>(&self, visit: impl FnOnce(&mut [Recorded]) -> R) -> R {
         let mut pending = self.replace_pending(Vec::new());
-        pending.sort_by_key(|recorded| recorded.rank);
+        sort_by_key(&mut pending, |recorded| recorded.rank);
         let result = visit(&mut pending);
         self.replace_pending(pending);
         result
@@ -130,7 +131,7 @@ impl Outbox {
         let mut pending = lock(&self.pending);
         let mut due: Vec<_> = pending.extract_if(.., |recorded| plays(recorded.point)).collect();
         self.has_pending.store(!pending.is_empty(), Relaxed);
-        due.sort_by_key(|recorded| recorded.rank);
+        sort_by_key(&mut due, |recorded| recorded.rank);
         due
     }
 }

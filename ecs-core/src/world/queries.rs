@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use hashbrown::HashMap;
 
 use super::World;
+use crate::access::Footprint;
 use crate::entity::Entity;
 use crate::error::Result;
 use crate::lock::{lock, unshared};
@@ -68,7 +69,9 @@ impl World {
     #[track_caller]
     pub fn matching(&self, desc: &QueryDesc) -> Result<Vec<Entity>> {
         let state = self.described_query(desc)?;
-        self.flight.wait_for(state.filter_footprint());
+        let mut footprint = Footprint::new();
+        state.add_filter_footprint(&mut footprint);
+        self.flight.wait_for(&footprint);
         let runs = RunCursor::new(&state, state.active(), self.scope());
         Ok(runs.flat_map(|run| &self.storage().tables()[run.table].entities()[run.rows()]).copied().collect())
     }
@@ -92,9 +95,19 @@ impl World {
     unsafe fn open_query<D: QueryData, F: QueryFilter>(&self, state: *const QueryState) -> Query<'_, D, F> {
         // SAFETY: the cache keeps a current state as it is while the world is borrowed.
         let state = unsafe { &*state };
-        self.flight.wait_for(state.footprint());
+        if !self.flight.is_clear() {
+            self.wait_for_query(state);
+        }
         // SAFETY: the jobs that conflict have finished, and no new one starts while the world is borrowed.
         unsafe { Query::new(state, self.scope()) }
+    }
+
+    #[cold]
+    #[track_caller]
+    fn wait_for_query(&self, state: &QueryState) {
+        let mut footprint = Footprint::new();
+        state.add_footprint(&mut footprint);
+        self.flight.wait_for(&footprint);
     }
 }
 

@@ -39,7 +39,7 @@ impl World {
     #[inline]
     #[track_caller]
     fn wait_for_resource<R: Resource>(&self, mode: Mode) -> Option<NonNull<R>> {
-        self.flight.wait_for([&Touch::everywhere(Data::Resource(ResourceType::of::<R>()), mode)]);
+        self.flight.wait_for(&[Touch::everywhere(Data::Resource(ResourceType::of::<R>()), mode)]);
         self.storage().resources.get()
     }
 }

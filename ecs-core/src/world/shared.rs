@@ -9,6 +9,8 @@ use crate::jobs::{Executor, RunOptions, Workers};
 use crate::query::Scope;
 use crate::storage::{Storage, Version};
 
+/// The alignment keeps the count of its `Arc` off the lines that running jobs read.
+#[repr(align(64))]
 pub(super) struct Shared {
     storage: UnsafeCell<Storage>,
     pub(super) outbox: Outbox,
@@ -41,33 +43,46 @@ impl World {
         storage
     }
 
-    pub(super) fn remote(&self) -> Remote {
-        Remote {
+    pub(super) fn surroundings(&self) -> Surroundings {
+        Surroundings {
             shared: self.shared.clone(),
             executor: self.flight.executor().clone(),
             options: self.options,
             time: self.time,
-            now: self.version,
         }
     }
 }
 
+/// What the jobs of one batch keep alive, and know of their world.
+pub(super) struct Surroundings {
+    shared: Arc<Shared>,
+    pub(super) executor: Arc<Executor>,
+    options: RunOptions,
+    time: Time,
+}
+
 /// What a queued job has instead of the world. It is only ever lent to a running job.
 pub(crate) struct Remote {
-    shared: Arc<Shared>,
-    executor: Arc<Executor>,
-    options: RunOptions,
-    pub(crate) time: Time,
-    now: Version,
+    pub(super) surroundings: Arc<Surroundings>,
+    pub(super) now: Version,
 }
 
 impl Remote {
     pub(crate) fn scope(&self) -> Scope<'_> {
-        let workers = Workers { executor: &self.executor, options: &self.options };
-        Scope { storage: self.shared.storage(), workers, now: self.now, since: Version::NEVER }
+        let Surroundings { shared, executor, options, .. } = &*self.surroundings;
+        Scope {
+            storage: shared.storage(),
+            workers: Workers { executor, options },
+            now: self.now,
+            since: Version::NEVER,
+        }
+    }
+
+    pub(crate) fn time(&self) -> &Time {
+        &self.surroundings.time
     }
 
     pub(crate) fn outbox(&self) -> &Outbox {
-        &self.shared.outbox
+        &self.surroundings.shared.outbox
     }
 }

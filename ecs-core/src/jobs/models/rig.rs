@@ -53,8 +53,7 @@ impl Rig {
     pub(super) fn submit(&mut self, lane: Lane, after: &[&Job], work: impl FnOnce() -> Result + Send + 'static) -> Job {
         self.updates += 1;
         let origin = Origin { system: "model".into(), frame: self.frame, rank: Rank { update: self.updates, step: 0 } };
-        let blockers: Vec<Job> = after.iter().copied().cloned().collect();
-        self.executor.submit(origin, lane, &blockers, Box::new(work))
+        self.executor.batch(1).add(origin, lane, after.iter().copied().cloned().collect(), work)
     }
 
     /// Waits for every job. A race inside one shows up here, for the executor catches loom's panic.

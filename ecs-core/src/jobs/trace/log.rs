@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::{FrameSpan, Holdup, JobKind, JobSpan, Part, Trace, Wait};
 use crate::jobs::Stopwatch;
+use crate::sort::sort_by_key;
 
 /// Bounds the log where frames do not: in a program that only calls `run_system`, or with a huge limit.
 const MAX_RECORDS: usize = 1 << 20;
@@ -92,8 +93,8 @@ impl Log {
 
     pub(super) fn to_trace(&self, parallelism: usize) -> Trace {
         let (mut jobs, mut waits) = (Vec::from(self.jobs.clone()), Vec::from(self.waits.clone()));
-        jobs.sort_by_key(|job| job.time.start);
-        waits.sort_by_key(|wait| wait.time.start);
+        sort_by_key(&mut jobs, |job| job.time.start);
+        sort_by_key(&mut waits, |wait| wait.time.start);
         let threads = self.threads.iter().map(|thread| thread.name.clone()).collect();
         Trace { frames: self.frames.clone().into(), jobs, waits, threads, parallelism }
     }

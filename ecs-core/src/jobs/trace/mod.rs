@@ -211,9 +211,17 @@ impl Tracer {
         Some(Queueing { since, blockers: blockers.iter().map(Job::id).collect(), holdups })
     }
 
-    /// The job starts. Its wait ended with the last of its blockers.
+    /// A job from the queue starts.
     #[cold]
-    pub(crate) fn dequeued(&self, system: &Arc<str>, Queueing { since, blockers, holdups }: Queueing) {
+    pub(crate) fn queued_job(&self, system: &Arc<str>, queueing: Option<Queueing>) -> Option<Span> {
+        if let Some(queueing) = queueing {
+            self.dequeued(system, queueing);
+        }
+        self.job(system, JobKind::Queued)
+    }
+
+    /// Its wait ended with the last of its blockers.
+    fn dequeued(&self, system: &Arc<str>, Queueing { since, blockers, holdups }: Queueing) {
         self.with_log(|log, thread| {
             let ready =
                 log.queued_since(since).find(|job| blockers.contains(&job.id)).map_or(since, |job| job.time.end);

@@ -1,14 +1,14 @@
 //! The frame's part in fusion: keeping the decisions current, and launching fused jobs.
 
 use super::{BODY, Frame, prefers_in_place};
-use crate::access::Touch;
+use crate::access::Footprint;
 use crate::error::Result;
-use crate::jobs::{self, Lane, Origin};
+use crate::jobs::{self, Jobs, Lane, Origin};
 use crate::schedule::Graph;
 use crate::schedule::plan::Plan;
-use crate::schedule::slot::{Loan, SlotIndex};
+use crate::schedule::slot::SlotIndex;
 use crate::system::fused::{self, Members};
-use crate::system::{Runner, Update};
+use crate::system::{Loan, Runner, Update};
 use crate::world::Ticket;
 
 impl Frame<'_> {
@@ -23,13 +23,14 @@ impl Frame<'_> {
     }
 
     pub(super) fn run_fused(&mut self, members: &[SlotIndex]) {
-        let (mut footprint, mut blockers, mut in_place) = (Vec::<Touch>::new(), Vec::new(), true);
+        let (mut footprint, mut blockers, mut in_place) = (Footprint::new(), Jobs::new(), true);
         for &member in members {
-            self.slots[member.get()].runner().prepare(self.world);
-            blockers.extend(self.blockers(member));
             let runner = self.slots[member.get()].runner();
-            footprint.extend_from_slice(runner.footprint());
+            runner.prepare(self.world);
             in_place &= prefers_in_place(self.world, runner, self.detached);
+            let mut own = runner.footprint();
+            blockers.append(&mut self.blockers(member, &own));
+            footprint.append(&mut own);
         }
         // After a failure, only some of them may have to be skipped.
         if self.world.flight.is_frame_spoiled() {
@@ -44,23 +45,18 @@ impl Frame<'_> {
             // SAFETY: the members are prepared and were found fit to fuse, and no job that conflicts is unfinished.
             let outcome = executor
                 .run_in_place(|| unsafe { update(&mut loans, &needs, &origin, Update::in_place(self.world, group)) });
-            members.iter().zip(loans).for_each(|(member, loan)| self.slots[member.get()].take_back(loan));
+            drop(loans);
             outcome.err().map(|error| self.world.flight.note_failure(origin, &footprint, Some(error)))
         } else {
-            let ticket = Ticket {
-                origin: origin.clone(),
-                lane: Lane::Pool,
-                footprint: &footprint,
-                blockers: &blockers,
-                records_for: &[],
-            };
+            let ticket =
+                Ticket { origin: origin.clone(), lane: Lane::Pool, footprint: &footprint, blockers, records_for: &[] };
             // SAFETY: as above, but the job has the footprints, and a structural change waits for it.
             Some(self.world.launch(ticket, move |remote| unsafe {
                 update(&mut loans, &needs, &origin, Update::queued(remote, group))
             }))
         };
         for member in members {
-            self.slots[member.get()].jobs.extend(job.clone());
+            job.iter().for_each(|job| self.slots[member.get()].jobs.push(job.clone()));
             self.world.mark_version();
         }
     }

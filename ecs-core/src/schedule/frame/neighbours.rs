@@ -1,14 +1,20 @@
-//! Runs the systems between two other steps: fused, in a streak, or one by one.
+//! Runs the systems between two other steps: fused, in a streak in place, queued in batches, or one by one.
 
-use super::Frame;
+use super::{Frame, prefers_in_place};
 use crate::schedule::slot::SlotIndex;
-use crate::system::Update;
+use crate::system::{Seat, Update};
+
+/// Queueing this many systems takes about as long as waking a thread.
+const LARGEST_BATCH: usize = 32;
 
 impl Frame<'_> {
     #[inline(always)]
     pub(super) fn run_neighbours(&mut self, mut rest: &[SlotIndex]) {
         while !self.halted {
             rest = &rest[self.run_streak(rest)..];
+            if rest.len() > 1 {
+                rest = &rest[self.queue_streak(rest)..];
+            }
             let Some(&first) = rest.first() else { return };
             let count = if self.fuses { self.slots[first.get()].fused.len().max(1) } else { 1 };
             if count == 1 {
@@ -18,6 +24,46 @@ impl Frame<'_> {
             }
             rest = &rest[count..];
         }
+    }
+
+    /// Queues the first of `systems` for as long as that is their lot, and says how many had their turn. Handing over
+    /// one at a time would have the threads fight for the board. The batches start small, so that work begins at once.
+    #[inline(never)]
+    fn queue_streak(&mut self, systems: &[SlotIndex]) -> usize {
+        let executor = self.world.flight.executor();
+        // A trace would not show the time that a job spends in a batch.
+        if !executor.has_pool() || executor.tracer.is_on() {
+            return 0;
+        }
+        let (mut done, mut room) = (0, 1);
+        while done < systems.len() {
+            let mut departures = None;
+            for &index in systems[done..].iter().take(room) {
+                let slot = &mut self.slots[index.get()];
+                if self.fuses && !slot.fused.is_empty() || !slot.is_settled() {
+                    return done;
+                }
+                let runner = slot.runner();
+                if runner.seat != Seat::Job || !runner.prepare_without_waiting(self.world) {
+                    return done;
+                }
+                let would_run_here = prefers_in_place(self.world, runner, self.detached);
+                if would_run_here && self.world.flight.is_idle() {
+                    return done;
+                }
+                let footprint = runner.footprint();
+                let blockers = self.blockers(index, &footprint);
+                if would_run_here && blockers.is_empty() {
+                    return done;
+                }
+                let departures = departures.get_or_insert_with(|| self.world.departures(room));
+                self.queue(departures, index, &footprint, blockers);
+                self.world.mark_version();
+                done += 1;
+            }
+            room = LARGEST_BATCH.min(room * 2);
+        }
+        done
     }
 
     /// Runs the first of `systems` in place for as long as there is nothing to decide about them, and says how many

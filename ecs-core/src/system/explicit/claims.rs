@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::sync::Arc;
 
 use super::data::Tracker;
-use crate::access::{Data, Mode, Touch};
+use crate::access::{Data, Footprint, Mode};
 use crate::component::ComponentInfo;
 use crate::error::{Error, ErrorKind, Result};
 use crate::index::UniqueId;
@@ -24,7 +24,7 @@ pub(super) struct ColumnClaim {
 pub struct Claims {
     pub(super) columns: Vec<ColumnClaim>,
     /// Look-ups, resources and `JobData`.
-    pub(super) others: Vec<Touch>,
+    pub(super) others: Footprint,
     pub(super) job_data: Vec<(Arc<Tracker>, Mode)>,
     /// The point of each command writer. `None` is the end of the system's group.
     pub(super) points: Vec<Option<TypeId>>,
@@ -34,7 +34,7 @@ pub struct Claims {
 
 impl Claims {
     /// Checks the handles against each other, the query and the world, and gives the job's footprint.
-    pub(super) fn footprint(&self, world: &World, query: Option<&QueryState>) -> Result<Vec<Touch>> {
+    pub(super) fn footprint(&self, world: &World, query: Option<&QueryState>) -> Result<Footprint> {
         if let Some((_, handle)) = self.worlds.iter().find(|(id, _)| *id != world.id()) {
             return Err(from_another_world(&format!("the handle for `{handle}`")));
         }
@@ -53,12 +53,12 @@ impl Claims {
                 return Err(Error::new(ErrorKind::Conflict, message));
             }
             if let Data::Resource(resource) = touch.data
-                && !world.storage().resources.contains(resource.id)
+                && !world.storage().resources.contains(resource.id())
             {
-                return Err(missing_resource(resource.name));
+                return Err(missing_resource(resource.name()));
             }
         }
-        footprint.extend(query.into_iter().flat_map(QueryState::filter_footprint).cloned());
+        query.inspect(|query| query.add_filter_footprint(&mut footprint));
         Ok(footprint)
     }
 }

@@ -3,13 +3,15 @@
 use std::any::TypeId;
 use std::sync::{Arc, Mutex};
 
+use smallvec::smallvec;
+
 use super::SystemState;
 use super::claims::{Claims, ColumnClaim, from_another_world};
 use super::data::Lease;
-use crate::access::{Mode, Touch};
+use crate::access::{Footprint, Mode};
 use crate::commands::CommandBuffer;
 use crate::error::Result;
-use crate::jobs::{Job, JobCost, JobHandle, JobKind, Lane, Pieces, Rank, RowCost};
+use crate::jobs::{Job, JobCost, JobHandle, JobKind, Jobs, Lane, Pieces, Rank, RowCost};
 use crate::lock::lock;
 use crate::query::{QueryInfo, QueryState, Scope};
 use crate::storage::Version;
@@ -37,7 +39,7 @@ pub(super) struct Costs {
 
 /// A job of a system's latest update.
 pub(crate) struct Scheduled {
-    pub(crate) footprint: Vec<Touch>,
+    pub(crate) footprint: Footprint,
     pub(crate) query: Option<QueryInfo>,
     pub(crate) points: Vec<Point>,
     pub(crate) after: JobHandle,
@@ -105,7 +107,7 @@ impl SystemState<'_> {
         body: JobBody,
     ) -> Result<JobHandle> {
         let world = &mut *self.world;
-        if after.jobs().any(|job| job.executor().id() != world.id()) {
+        if after.jobs().iter().any(|job| job.executor().id() != world.id()) {
             return Err(from_another_world("the `JobHandle` passed as `after`"));
         }
         let footprint = claims.footprint(world, query.as_deref())?;
@@ -142,7 +144,7 @@ impl SystemState<'_> {
             }
         } else {
             let lane = if is_cheap { Lane::Cheap } else { Lane::Pool };
-            let ticket = Ticket { origin, lane, footprint: &footprint, blockers: &blockers, records_for: &points };
+            let ticket = Ticket { origin, lane, footprint: &footprint, blockers, records_for: &points };
             world.launch(ticket, move |remote| payload.run(remote.scope(), remote.outbox()))
         };
         claims
@@ -157,6 +159,6 @@ impl SystemState<'_> {
             None => self.history.jobs.push(scheduled),
         }
         self.jobs.push(job.clone());
-        Ok(JobHandle::new([job], Vec::new()))
+        Ok(JobHandle::new(smallvec![job], Jobs::new()))
     }
 }

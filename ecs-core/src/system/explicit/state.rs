@@ -18,7 +18,7 @@ use crate::commands::PlaybackPoint;
 use crate::component::{Component, ComponentInfo, Resource, assert_mutable};
 use crate::error::{Error, Result};
 use crate::index::UniqueId;
-use crate::jobs::{Job, JobHandle};
+use crate::jobs::{JobHandle, Jobs};
 use crate::query::QueryDesc;
 use crate::system::params::Exclusive;
 use crate::system::{Context, Halt, Params, Runner, Seat, SystemParam};
@@ -57,7 +57,7 @@ pub struct SystemState<'w> {
     pub(super) history: &'w mut History,
     pub(super) turn: Turn<'w>,
     /// Those scheduled in this update.
-    pub(super) jobs: Vec<Job>,
+    pub(super) jobs: Jobs,
     dependency: JobHandle,
     /// What the handles taken so far reach.
     taken: RefCell<Vec<Touch>>,
@@ -68,7 +68,7 @@ pub(crate) struct Turn<'a> {
     pub(crate) group: TypeId,
     pub(crate) detached: bool,
     /// The jobs that its explicit order puts before it.
-    pub(crate) after: Vec<Job>,
+    pub(crate) after: Jobs,
     /// Where errors are kept safe before the system gets the chance to replace the world.
     pub(crate) failure: &'a mut Option<Error>,
 }
@@ -116,8 +116,10 @@ impl SystemState<'_> {
     ///
     /// [`set_dependency`]: Self::set_dependency
     pub fn dependency(&self) -> JobHandle {
-        let conflicting = self.world.flight.blockers(&self.taken.borrow(), [].into_iter());
-        JobHandle::new(self.turn.after.iter().chain(self.dependency.jobs()).cloned(), conflicting)
+        let conflicting = self.world.flight.blockers(&self.taken.borrow(), &[]);
+        let mut after = self.turn.after.clone();
+        self.dependency.jobs().iter().for_each(|job| after.push(job.clone()));
+        JobHandle::new(after, conflicting)
     }
 
     /// Sets what [`dependency`](Self::dependency) carries for the rest of this update. Later systems wait for the
@@ -323,14 +325,14 @@ unsafe impl SystemParam for &mut SystemState<'_> {
 
 impl Runner {
     /// Runs the body of a system that takes `&mut SystemState`. Also gives the jobs that those ordered after it wait for.
-    pub(crate) fn run_on_state(&mut self, world: &mut World, turn: Turn<'_>) -> (Result, Vec<Job>) {
+    pub(crate) fn run_on_state(&mut self, world: &mut World, turn: Turn<'_>) -> (Result, Jobs) {
         assert_eq!(self.seat, Seat::SystemState);
-        let (name, mut history, mut jobs) = (self.name.clone(), std::mem::take(&mut self.history), Vec::new());
+        let (name, mut history, mut jobs) = (self.name.clone(), std::mem::take(&mut self.history), Jobs::new());
         let outcome = self.holding(world, |runner, world| {
             let time = world.time();
             let (dependency, taken) = Default::default();
             let mut state =
-                SystemState { world, name: &name, history: &mut history, turn, jobs: Vec::new(), dependency, taken };
+                SystemState { world, name: &name, history: &mut history, turn, jobs: Jobs::new(), dependency, taken };
             // SAFETY: the pointer is to a `SystemState` that nothing else uses meanwhile.
             let outcome = unsafe { runner.call_exclusive(time, NonNull::from(&mut state).cast()) };
             if !state.jobs.is_empty() {
