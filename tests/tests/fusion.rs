@@ -99,6 +99,49 @@ fn neither_fusion_nor_the_loop_shape_changes_a_bit() -> Result {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "only release builds have the streaming loop")]
+fn streaming_a_huge_column_changes_no_bit() -> Result {
+    #[derive(Component, Clone, PartialEq)]
+    struct Wide([u32; 32]);
+    #[system(for_each)]
+    fn overwrite(wide: &mut Wide, age: &Age) {
+        wide.0 = std::array::from_fn(|lane| age.0 ^ lane as u32);
+    }
+    #[system(for_each)]
+    fn touch_up(wide: &mut Wide, age: &mut Age) {
+        wide.0[age.0 as usize % 32] += 1;
+        age.0 = age.0.wrapping_mul(3).wrapping_add(wide.0[5]);
+    }
+
+    let play = |threads, fusion, tuned_loop| -> Result<Vec<Wide>> {
+        let (mut world, mut schedule) = (World::with_threads(threads), Schedule::new());
+        (world.options_mut().fusion, world.options_mut().tuned_loop) = (fusion, tuned_loop);
+        world.spawn_batch((0..400_003).map(|index| (Wide([0; 32]), Age(index))));
+        schedule.add((overwrite, touch_up));
+        // Each shape has had its turn by then.
+        (0..17).try_for_each(|_| schedule.run(&mut world))?;
+        Ok(world.query::<&Wide>().iter().cloned().collect())
+    };
+    let plain = play(1, false, false)?;
+    for (threads, fusion) in [(1, false), (2, false), (2, true)] {
+        assert!(play(threads, fusion, true)? == plain, "{threads} threads, fusion {fusion}");
+    }
+    Ok(())
+}
+
+#[test]
+fn each_shape_visits_each_row_once_whatever_is_left_after_the_blocks() -> Result {
+    for rows in 0..=17 {
+        let (mut world, mut schedule) = (World::with_threads(1), Schedule::new());
+        world.spawn_batch((0..rows).map(Age));
+        schedule.add(grow);
+        (0..12).try_for_each(|_| schedule.run(&mut world))?;
+        assert!(world.query::<&Age>().iter().map(|age| age.0).eq(12..rows + 12), "{rows} rows");
+    }
+    Ok(())
+}
+
+#[test]
 fn fused_systems_take_turns_tile_by_tile() {
     static VISITS: Mutex<Vec<(&str, u32)>> = Mutex::new(Vec::new());
     fn note(system: &'static str, age: &Age) {

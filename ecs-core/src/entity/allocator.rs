@@ -22,11 +22,27 @@ pub(crate) struct Location {
     pub(crate) row: Row,
 }
 
-/// A vacant slot has no table, and its row is the index of the next vacant slot.
+/// A vacant slot has generation 0, which no id has, so one comparison says whether an entity is alive. Its location
+/// then holds other numbers: see `Slot::vacant`.
 #[derive(Clone, Copy)]
+#[repr(C)]
 struct Slot {
-    generation: u32,
     location: Location,
+    generation: u32,
+}
+
+impl Slot {
+    /// `generation` is that of the id that it gives next, and `next` the index of the vacant slot after it.
+    #[inline(always)]
+    fn vacant(generation: u32, next: Row) -> Self {
+        Self { generation: 0, location: Location { table: TableId::new(generation as usize), row: next } }
+    }
+
+    /// What `vacant` was given.
+    #[inline(always)]
+    fn vacancy(self) -> (u32, Row) {
+        (self.location.table.get() as u32, self.location.row)
+    }
 }
 
 #[derive(Clone)]
@@ -42,9 +58,9 @@ pub(crate) struct Allocator {
 pub(crate) struct Locator<'a>(&'a [Slot]);
 
 impl Locator<'_> {
-    /// The table is `NONE` for an id that a vacant slot has yet to give.
+    /// `None` unless it is alive.
     #[inline(always)]
-    pub(crate) fn slot_of(self, entity: Entity) -> Option<Location> {
+    pub(crate) fn locate(self, entity: Entity) -> Option<Location> {
         self.0
             .get(entity.index() as usize)
             .filter(|slot| slot.generation == entity.generation())
@@ -64,7 +80,7 @@ impl Allocator {
 
     #[inline(always)]
     pub(crate) fn locate(&self, entity: Entity) -> Option<Location> {
-        self.locator().slot_of(entity).filter(|at| at.table != TableId::NONE)
+        self.locator().locate(entity)
     }
 
     #[inline(always)]
@@ -81,9 +97,10 @@ impl Allocator {
     pub(crate) fn allocate(&mut self, location: Location) -> Entity {
         let index = self.vacant.get();
         let entity = if let Some(slot) = self.slots.get_mut(index) {
-            self.vacant = slot.location.row;
-            slot.location = location;
-            Entity::new(index as u32, slot.generation)
+            let generation;
+            (generation, self.vacant) = slot.vacancy();
+            *slot = Slot { generation, location };
+            Entity::new(index as u32, generation)
         } else {
             self.assert_room(1);
             self.slots.push(Slot { generation: 1, location });
@@ -94,6 +111,7 @@ impl Allocator {
     }
 
     /// Allocates ids for `count` more rows of `table`, exactly as `allocate` would one by one.
+    #[inline(always)]
     pub(crate) fn allocate_rows(&mut self, table: TableId, rows: &mut Vec<Entity>, count: usize) {
         let end = rows.len() + count;
         while self.vacant != Row::NONE && rows.len() < end {
@@ -101,9 +119,8 @@ impl Allocator {
         }
         let (first_slot, fresh) = (self.slots.len(), end - rows.len());
         self.assert_room(fresh);
-        self.slots.extend(
-            (rows.len()..end).map(|row| Slot { generation: 1, location: Location { table, row: Row::new(row) } }),
-        );
+        let slot = |row: usize| Slot { generation: 1, location: Location { table, row: Row::new(row) } };
+        self.slots.extend((rows.len()..end).map(slot));
         rows.extend((first_slot..first_slot + fresh).map(|index| Entity::new(index as u32, 1)));
         self.alive += fresh;
     }
@@ -112,9 +129,8 @@ impl Allocator {
     #[inline]
     pub(crate) fn free(&mut self, entity: Entity) {
         let slot = &mut self.slots[entity.index() as usize];
-        slot.location = Location { table: TableId::NONE, row: self.vacant };
-        if slot.generation < LAST_GENERATION {
-            slot.generation += 1;
+        *slot = Slot::vacant(slot.generation + 1, self.vacant);
+        if entity.generation() < LAST_GENERATION {
             self.vacant = Row::new(entity.index() as usize);
         }
         self.alive -= 1;
@@ -136,8 +152,8 @@ impl Allocator {
     pub(crate) fn vacant_ids(&self) -> impl Iterator<Item = Entity> {
         let mut next = self.vacant;
         std::iter::from_fn(move || {
-            let slot = self.slots.get(next.get())?;
-            Some(Entity::new(std::mem::replace(&mut next, slot.location.row).get() as u32, slot.generation))
+            let (generation, after) = self.slots.get(next.get())?.vacancy();
+            Some(Entity::new(std::mem::replace(&mut next, after).get() as u32, generation))
         })
     }
 
@@ -157,16 +173,16 @@ impl Allocator {
 }
 
 #[cfg(feature = "serde")]
+const RETIRED: u32 = LAST_GENERATION + 1;
+
+#[cfg(feature = "serde")]
 impl Allocator {
     /// That many slots, all retired except those that will give the ids in `free`, which have different slots.
     pub(crate) fn retired_but(slots: usize, free: &[Entity]) -> Self {
         assert!(slots <= MAX_SLOTS);
-        let nowhere = Location { table: TableId::NONE, row: Row::NONE };
-        let mut allocator =
-            Self { slots: vec![Slot { generation: LAST_GENERATION, location: nowhere }; slots], ..Self::new() };
+        let mut allocator = Self { slots: vec![Slot::vacant(RETIRED, Row::NONE); slots], ..Self::new() };
         for id in free.iter().rev() {
-            let location = Location { row: allocator.vacant, ..nowhere };
-            allocator.slots[id.index() as usize] = Slot { generation: id.generation(), location };
+            allocator.slots[id.index() as usize] = Slot::vacant(id.generation(), allocator.vacant);
             allocator.vacant = Row::new(id.index() as usize);
         }
         allocator
@@ -175,7 +191,7 @@ impl Allocator {
     /// Brings an id to life, whose slot `retired_but` has retired.
     pub(crate) fn adopt(&mut self, id: Entity, location: Location) {
         let slot = &mut self.slots[id.index() as usize];
-        assert!(slot.generation == LAST_GENERATION && slot.location.table == TableId::NONE && !id.is_placeholder());
+        assert!(slot.generation == 0 && slot.vacancy().0 == RETIRED && !id.is_placeholder());
         *slot = Slot { generation: id.generation(), location };
         self.alive += 1;
     }
@@ -197,7 +213,7 @@ mod tests {
         let mut allocator = Allocator::new();
         let first = allocator.allocate(SOMEWHERE);
         allocator.free(first);
-        allocator.slots[0].generation = LAST_GENERATION;
+        allocator.slots[0] = Slot::vacant(LAST_GENERATION, Row::NONE);
         let last = allocator.allocate(SOMEWHERE);
         assert_eq!((last.index(), last.is_placeholder()), (0, false));
         allocator.free(last);

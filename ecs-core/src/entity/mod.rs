@@ -30,12 +30,12 @@ impl Entity {
     /// An id that is never alive, for a field whose entity is not known yet.
     pub const DANGLING: Self = Self(NonZeroU64::MAX);
 
-    /// A generation of 0, which no caller passes, gives a dead id.
+    /// A generation of 0, which no caller passes, gives a dead id. The allocator relies on no id having it.
     #[inline(always)]
     pub(crate) const fn new(index: u32, generation: u32) -> Self {
         match NonZeroU64::new((generation as u64) << 32 | index as u64) {
-            Some(bits) => Self(bits),
-            None => Self::DANGLING,
+            Some(bits) if generation != 0 => Self(bits),
+            _ => Self::DANGLING,
         }
     }
 

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::job::JobId;
 use super::sync::lock;
-use super::{Executor, Job, Jobs, Lane, Origin};
+use super::{Blockers, Executor, Job, Lane, Origin};
 use crate::error::Result;
 
 /// New jobs, which can start once this is dropped. Until then nobody may wait for them, or make other jobs.
@@ -19,7 +19,7 @@ pub(crate) struct Batch {
 struct Entry {
     job: Option<Job>,
     lane: Lane,
-    blockers: Jobs,
+    blockers: Blockers,
 }
 
 impl Executor {
@@ -35,7 +35,7 @@ impl Batch {
         &mut self,
         origin: Origin,
         lane: Lane,
-        blockers: Jobs,
+        blockers: Blockers,
         work: impl FnOnce() -> Result + Send + 'static,
     ) -> Job {
         let job = Job::new(self.next, origin, self.executor.clone(), work);

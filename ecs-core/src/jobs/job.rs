@@ -74,7 +74,10 @@ struct Record<W: ?Sized> {
 #[derive(Clone)]
 pub(crate) struct Job(Arc<Record<dyn Work>>);
 
-pub(crate) type Jobs = SmallVec<[Job; 4]>;
+/// Those of a handle or of a system, which is usually one.
+pub(crate) type Jobs = SmallVec<[Job; 1]>;
+/// Those that hold a job up.
+pub(crate) type Blockers = SmallVec<[Job; 4]>;
 
 impl Job {
     pub(super) fn new(

@@ -11,6 +11,7 @@ mod models;
 mod options;
 mod pieces;
 mod split;
+mod stage;
 #[cfg_attr(all(test, loom), path = "models/sync.rs")]
 mod sync;
 mod trace;
@@ -22,7 +23,7 @@ pub(crate) use board::Lane;
 pub(crate) use cost::{JobCost, LoopCosts, RowCost, Stopwatch};
 pub(crate) use executor::{Executor, Pool, inside_job};
 pub use handle::JobHandle;
-pub(crate) use job::{FrameId, Job, Jobs, Origin, Rank, skipped};
+pub(crate) use job::{Blockers, FrameId, Job, Jobs, Origin, Rank, skipped};
 pub use options::RunOptions;
 pub(crate) use pieces::Pieces;
 pub(crate) use split::Workers;

@@ -11,7 +11,7 @@ use super::cost::HAND_OVER_NANOS;
 use super::executor::Locked;
 use super::job::{JobId, Running};
 use super::sync::{AtomicU64, Mutex, Ordering::Relaxed, lock};
-use super::{Executor, LoopCosts, LoopShape, RowCost, RunOptions, Stopwatch};
+use super::{Executor, LoopCosts, RowCost, RunOptions, Stopwatch};
 use crate::error::FirstPanic;
 use crate::index::scramble;
 
@@ -30,12 +30,6 @@ pub(crate) struct Workers<'a> {
 }
 
 impl Workers<'_> {
-    /// The version of a loop to use when there is no measurement to go by.
-    #[inline]
-    pub(crate) fn default_shape(self) -> LoopShape {
-        if self.options.tuned_loop && LoopShape::is_tuning_available() { LoopShape::Plain } else { LoopShape::Baseline }
-    }
-
     /// Into how many pieces to cut `rows`. One means that sharing them would not pay.
     #[inline]
     pub(crate) fn pieces_for(self, rows: usize, cost: RowCost) -> usize {

@@ -3,7 +3,8 @@
 //! Each column reaches the loop as an argument of its own, so the compiler knows that the columns do not alias.
 #![allow(unsafe_code)]
 
-use super::Workers;
+use super::RunOptions;
+use super::stage::{Room, Stage, StoreFence};
 use crate::tuples::for_each_tuple;
 
 /// Debug builds get the baseline alone, which keeps them quick to compile.
@@ -22,11 +23,14 @@ pub enum LoopShape {
     Plain,
     /// In blocks of eight rows, with AVX2 on x86-64. Rows of three floats vectorise as 24 flat ones.
     Blocks,
+    /// Row after row with AVX2, and one column is written past the cache. Only a loop that `STREAMS` has it.
+    Streaming,
 }
 
 /// A loop that can be compiled in each shape. Its `run` must be `#[inline(always)]`.
 pub(crate) trait Loop {
     type Output;
+    const STREAMS: bool = false;
 
     /// # Safety
     /// As each implementation says.
@@ -52,11 +56,14 @@ impl LoopShape {
 
         // SAFETY: as the caller promises.
         unsafe {
+            if const { TUNED && L::STREAMS } && self == Self::Streaming {
+                return tuned::<{ LoopShape::Streaming as u8 }, L>(work);
+            }
             if TUNED {
                 match self {
                     Self::Plain => return tuned::<{ LoopShape::Plain as u8 }, L>(work),
                     Self::Blocks => return tuned::<{ LoopShape::Blocks as u8 }, L>(work),
-                    Self::Baseline => {}
+                    Self::Baseline | Self::Streaming => {}
                 }
             }
             baseline(work)
@@ -76,10 +83,16 @@ impl LoopShape {
     }
 }
 
-impl Workers<'_> {
+impl RunOptions {
+    /// The version of a loop to use when there is no measurement to go by.
+    #[inline]
+    pub(crate) fn default_shape(&self) -> LoopShape {
+        if self.tuned_loop && LoopShape::is_tuning_available() { LoopShape::Plain } else { LoopShape::Baseline }
+    }
+
     /// Runs `work`, which must be `#[inline(always)]`, compiled for AVX2 where the tuned loop would use that.
     #[inline(always)]
-    pub(crate) fn widened<T>(self, work: impl FnOnce() -> T) -> T {
+    pub(crate) fn widened<T>(&self, work: impl FnOnce() -> T) -> T {
         #[cfg(target_arch = "x86_64")]
         if TUNED && self.default_shape() != LoopShape::Baseline {
             #[target_feature(enable = "avx2,fma,bmi1,bmi2")]
@@ -101,6 +114,37 @@ pub trait Rows: Sized {
     /// # Safety
     /// `index` is one of the rows, and is not asked for twice.
     unsafe fn row(&mut self, index: usize) -> Self::Item;
+
+    /// The bytes of a row that `stream` writes past the cache.
+    #[doc(hidden)]
+    const STREAMED_BYTES: usize = 0;
+
+    /// Like `row`, but what is written may lie on the stage.
+    ///
+    /// # Safety
+    /// As for `row` and `Stage::offer`.
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn staged_row(&mut self, index: usize, _stage: &mut Stage<'_>) -> Self::Item {
+        // SAFETY: as the caller promises.
+        unsafe { self.row(index) }
+    }
+
+    /// The loop of `LoopShape::Streaming`.
+    ///
+    /// # Safety
+    /// There are `len` rows, the processor has AVX, and `body` keeps no item.
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn stream(mut self, len: usize, mut body: impl FnMut(Self::Item)) {
+        let fence = StoreFence;
+        for index in 0..len {
+            let mut room = Room::EMPTY;
+            let mut stage = Stage::new(&mut room, &fence);
+            // SAFETY: each row, once, and its item is dead before the stage is dropped.
+            body(unsafe { self.staged_row(index, &mut stage) });
+        }
+    }
 
     /// Calls `body` for each row, in order, compiled as part of the caller.
     ///
@@ -159,6 +203,14 @@ impl<'a, T> Rows for &'a mut [T] {
         // SAFETY: the row exists, and is handed out once.
         unsafe { &mut *self.as_mut_ptr().add(index) }
     }
+
+    const STREAMED_BYTES: usize = Stage::bytes_of::<T>();
+
+    #[inline(always)]
+    unsafe fn staged_row(&mut self, index: usize, stage: &mut Stage<'_>) -> &'a mut T {
+        // SAFETY: as the caller promises.
+        unsafe { &mut *stage.offer(self.as_mut_ptr().add(index)) }
+    }
 }
 
 impl<R: Rows> Rows for Option<R> {
@@ -206,6 +258,14 @@ fn end_block() {
     }
 }
 
+const fn first_nonzero(sizes: &[usize]) -> usize {
+    match sizes {
+        [] => 0,
+        [0, rest @ ..] => first_nonzero(rest),
+        [size, ..] => *size,
+    }
+}
+
 macro_rules! rows_tuple {
     ($($T:ident $t:ident $i:tt),*) => {
         #[allow(clippy::too_many_arguments, reason = "only arguments are known not to alias")]
@@ -216,6 +276,14 @@ macro_rules! rows_tuple {
             unsafe fn row(&mut self, index: usize) -> Self::Item {
                 // SAFETY: as the caller promises.
                 unsafe { ($(self.$i.row(index),)*) }
+            }
+
+            const STREAMED_BYTES: usize = first_nonzero(&[$($T::STREAMED_BYTES),*]);
+
+            #[inline(always)]
+            unsafe fn staged_row(&mut self, index: usize, stage: &mut Stage<'_>) -> Self::Item {
+                // SAFETY: as the caller promises.
+                unsafe { ($(self.$i.staged_row(index, stage),)*) }
             }
 
             #[inline(always)]

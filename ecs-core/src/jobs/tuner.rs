@@ -4,18 +4,33 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use super::{LoopShape, LoopVersion, RowCost, Stopwatch, Workers};
 
-const CANDIDATES: [LoopShape; 3] = [LoopShape::Plain, LoopShape::Blocks, LoopShape::Baseline];
+/// The last takes part only in a loop that may stream.
+const CANDIDATES: [LoopShape; 4] = [LoopShape::Plain, LoopShape::Blocks, LoopShape::Baseline, LoopShape::Streaming];
 /// Each shape gets this many runs in a row. The first, with cold caches and branch predictors, then hardly counts.
 const RUNS_PER_TURN: u32 = 4;
-const TRIAL_RUNS: u32 = RUNS_PER_TURN * CANDIDATES.len() as u32;
 /// The trial is repeated now and then, for the data may have changed its nature.
 const RUNS_BETWEEN_TRIALS: u32 = 4096;
+/// A smaller column may still be in a cache for its next reader, whose loss the trial would not see.
+const SMALLEST_STREAM_BYTES: usize = 48 << 20;
+
+/// What is measured of one candidate.
+struct Score {
+    /// In the current run, on all threads. The first candidate's also counts for runs outside a trial.
+    nanos: AtomicU64,
+    rows: AtomicU32,
+    /// The lowest mean time for a row in any run of the trial.
+    best: f32,
+}
 
 /// A run is `begin`, any number of `batch`es on any threads, and `end`.
 pub(crate) struct Tuner {
     cost: RowCost,
     runs: u32,
     rows_at_trial: usize,
+    /// What the streaming shape would write for a row. Zero if the loop has no such shape.
+    streamed_bytes: u8,
+    /// How many of the candidates take part.
+    candidates: u8,
     /// What `batch` uses outside a trial.
     shape: LoopShape,
     fastest: LoopShape,
@@ -23,24 +38,23 @@ pub(crate) struct Tuner {
     timed: bool,
     /// Whether the latest run was on one thread, outside a trial.
     is_routine: bool,
-    nanos: AtomicU64,
-    /// For each candidate, the bits of its lowest time for a row. Positive floats sort as their bits do.
-    best: [AtomicU32; CANDIDATES.len()],
+    scores: [Score; CANDIDATES.len()],
 }
 
 impl Tuner {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(streamed_bytes: usize) -> Self {
         Self {
             cost: RowCost::default(),
             runs: 0,
             rows_at_trial: 0,
+            streamed_bytes: streamed_bytes.try_into().expect("a stage is small"),
+            candidates: 0,
             shape: LoopShape::Baseline,
             fastest: LoopShape::Baseline,
             in_trial: false,
             timed: false,
             is_routine: false,
-            nanos: AtomicU64::new(0),
-            best: [const { AtomicU32::new(u32::MAX) }; _],
+            scores: [const { Score { nanos: AtomicU64::new(0), rows: AtomicU32::new(0), best: f32::INFINITY } }; _],
         }
     }
 
@@ -56,6 +70,7 @@ impl Tuner {
             LoopShape::Baseline => LoopVersion::Baseline,
             LoopShape::Plain => LoopVersion::Plain,
             LoopShape::Blocks => LoopVersion::Blocks,
+            LoopShape::Streaming => LoopVersion::Streaming,
         }
     }
 
@@ -71,36 +86,39 @@ impl Tuner {
         Some(self.shape)
     }
 
-    pub(crate) fn begin(&mut self, workers: Workers<'_>, rows: usize) {
-        if self.runs >= RUNS_BETWEEN_TRIALS || rows / 4 > self.rows_at_trial {
-            self.runs = 0;
-            self.rows_at_trial = rows;
-            self.best = [const { AtomicU32::new(u32::MAX) }; _];
+    /// `is_reread` says that what a batch writes is used again straight after it.
+    pub(crate) fn begin(&mut self, workers: Workers<'_>, rows: usize, is_reread: bool) {
+        let may_stream = !is_reread && rows.saturating_mul(self.streamed_bytes.into()) >= SMALLEST_STREAM_BYTES;
+        let candidates = CANDIDATES.len() as u8 - u8::from(!may_stream);
+        if self.runs >= RUNS_BETWEEN_TRIALS || rows / 4 > self.rows_at_trial || candidates != self.candidates {
+            (self.runs, self.rows_at_trial, self.candidates) = (0, rows, candidates);
+            self.scores.iter_mut().for_each(|score| score.best = f32::INFINITY);
         }
         self.shape = if workers.options.tuned_loop { self.fastest } else { LoopShape::Baseline };
-        self.in_trial = self.runs < TRIAL_RUNS && workers.default_shape() != LoopShape::Baseline;
+        self.in_trial =
+            self.runs < RUNS_PER_TURN * u32::from(candidates) && workers.options.default_shape() != LoopShape::Baseline;
         self.timed = self.cost.wants_sample() || self.in_trial;
     }
 
     /// Runs some `rows` of the loop. `turn` tells the batches of one run apart.
     #[inline]
     pub(crate) fn batch<T>(&self, rows: usize, turn: usize, run: impl FnOnce(LoopShape) -> T) -> T {
-        let candidate = ((self.runs / RUNS_PER_TURN) as usize + turn) % CANDIDATES.len();
+        let candidate =
+            self.in_trial.then(|| ((self.runs / RUNS_PER_TURN) as usize + turn) % usize::from(self.candidates));
         let stopwatch = self.timed.then(Stopwatch::start);
-        let result = run(if self.in_trial { CANDIDATES[candidate] } else { self.shape });
+        let result = run(candidate.map_or(self.shape, |candidate| CANDIDATES[candidate]));
         if let Some(stopwatch) = stopwatch {
-            let nanos = stopwatch.nanos();
-            self.nanos.fetch_add(nanos, Relaxed);
-            if self.in_trial {
-                self.best[candidate].fetch_min((nanos as f32 / rows.max(1) as f32).to_bits(), Relaxed);
-            }
+            let score = &self.scores[candidate.unwrap_or(0)];
+            score.nanos.fetch_add(stopwatch.nanos(), Relaxed);
+            score.rows.fetch_add(rows as u32, Relaxed);
         }
         result
     }
 
     /// What a row costs, by the `rows` that a timed run has had so far.
     pub(crate) fn cost_so_far(&self, rows: usize) -> RowCost {
-        RowCost::spread(Some(self.nanos.load(Relaxed) as f32), rows)
+        let nanos: u64 = self.scores.iter().map(|score| score.nanos.load(Relaxed)).sum();
+        RowCost::spread(Some(nanos as f32), rows)
     }
 
     #[inline]
@@ -108,12 +126,22 @@ impl Tuner {
         self.runs += 1;
         self.is_routine = was_one_piece && !self.in_trial;
         if self.timed {
-            self.cost.record(rows, std::mem::take(self.nanos.get_mut()));
-            if self.in_trial {
-                let times = self.best.iter().map(|best| best.load(Relaxed));
-                self.fastest =
-                    times.zip(CANDIDATES).min_by_key(|(time, _)| *time).map_or(self.fastest, |(_, shape)| shape);
+            self.take_scores(rows);
+        }
+    }
+
+    fn take_scores(&mut self, all_rows: usize) {
+        let (mut all_nanos, mut lowest) = (0, f32::INFINITY);
+        for (score, shape) in self.scores.iter_mut().zip(CANDIDATES) {
+            let (nanos, rows) = (std::mem::take(score.nanos.get_mut()), std::mem::take(score.rows.get_mut()));
+            all_nanos += nanos;
+            if self.in_trial && rows > 0 {
+                score.best = score.best.min(nanos as f32 / rows as f32);
+            }
+            if self.in_trial && score.best < lowest {
+                (lowest, self.fastest) = (score.best, shape);
             }
         }
+        self.cost.record(all_rows, all_nanos);
     }
 }

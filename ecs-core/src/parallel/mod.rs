@@ -183,7 +183,7 @@ impl<'w, S: Source> ParLoop<'w, S> {
     where
         B: Fn(&S, &mut S::Piece, Range<usize>, LoopShape) -> T + Sync,
     {
-        let (source, size, shape) = (&self.source, self.batch_size, self.workers.default_shape());
+        let (source, size, shape) = (&self.source, self.batch_size, self.workers.options.default_shape());
         let (rows, mut pieces) = (source.rows(), Pieces::default());
         self.workers.split_measured(self.costs, Location::caller(), rows, rows.div_ceil(size), &|batches| {
             let (mut piece, first) = (source.begin_piece(), batches.start);

@@ -18,7 +18,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
                 unsafe {
                     self.slices(run).drive(
                         run.len(),
-                        workers.default_shape(),
+                        workers.options.default_shape(),
                         #[inline(always)]
                         #[allow(clippy::redundant_closure, reason = "it carries the attribute")]
                         |item| body(item),

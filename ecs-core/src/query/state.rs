@@ -71,7 +71,7 @@ struct Found {
     tests: Vec<Option<RowTest>>,
     /// Indexed by table id. Kept only for queries that look entities up.
     by_table: Vec<MatchIndex>,
-    /// Beside `by_table`: `None` if the table does not match, else the first term's address if it has one.
+    /// Likewise, and for every table: `None` if the table does not match, else the first term's address if it has one.
     first_values: Vec<Option<Address>>,
     active: SmallVec<[Active; 2]>,
     /// The terms' components that some matched table lacks, with the tables that have them.
@@ -130,6 +130,9 @@ impl QueryState {
         }
         let found = &mut self.found;
         found.tables_seen = tables.as_slice().len();
+        if self.random_access {
+            found.first_values.resize(found.tables_seen, None);
+        }
         found.active.clear();
         let (width, places) = (self.description.terms.len(), found.places.as_mut_slice());
         found.matched.for_each_among(tables.occupied(), |table, rank| {
@@ -223,7 +226,7 @@ impl QueryState {
         &self.found.places
     }
 
-    /// Two lists of one length, indexed by table id: see `Found`.
+    /// Two lists indexed by table id: see `Found`.
     #[inline(always)]
     pub(super) fn by_table(&self) -> (&[MatchIndex], &[Option<Address>]) {
         (&self.found.by_table, &self.found.first_values)

@@ -188,7 +188,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     #[inline]
     pub fn for_each<'s>(&'s mut self, body: impl FnMut(D::Item<'s>)) {
         // SAFETY: the shape is one that the processor can run, and the query is borrowed mutably for `'s`.
-        unsafe { self.scope.workers.default_shape().run(EachRun(self, body)) };
+        unsafe { self.scope.workers.options.default_shape().run(EachRun(self, body)) };
     }
 
     /// The same query for a shorter time, to pass by value and go on using afterwards.
@@ -276,12 +276,13 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     #[inline(always)]
     fn find(&self, entity: Entity) -> Option<(TableColumns<'w>, usize)> {
         let Finder { locator, first_values, by_table, places } = self.finder;
-        let at = locator.slot_of(entity)?;
+        let at = locator.locate(entity)?;
         // The choice is the same for each look-up, so a loop of them gets a version without the call.
         let first = if first_values.is_empty() {
             find_by_tests(self.state, self.narrowed.as_deref(), self.scope.storage, self.scope.since, at)?
         } else {
-            (*first_values.get(at.table.get())?)?
+            // SAFETY: a living entity's table exists, and a current state has an entry for each table.
+            (*unsafe { first_values.get_unchecked(at.table.get()) })?
         };
         // SAFETY: the table matches, so it exists and the query has an entry for it.
         let (table, matched) = unsafe {

@@ -11,7 +11,7 @@ use super::plan::{Plan, Step};
 use super::slot::{Gate, GateIndex, Slot, SlotIndex};
 use crate::access::Touch;
 use crate::error::{Error, Result};
-use crate::jobs::{Job, Jobs, Lane, WaitCause};
+use crate::jobs::{Blockers, Job, Jobs, Lane, WaitCause};
 use crate::system::explicit::Turn;
 use crate::system::{Runner, Seat, Update};
 use crate::world::{Departures, Point, Ticket, World};
@@ -149,7 +149,7 @@ impl<'a> Frame<'a> {
     }
 
     /// The runner is prepared, and `footprint` and `blockers` are its own.
-    fn queue(&mut self, departures: &mut Departures, index: SlotIndex, footprint: &[Touch], blockers: Jobs) {
+    fn queue(&mut self, departures: &mut Departures, index: SlotIndex, footprint: &[Touch], blockers: Blockers) {
         let slot = &mut self.slots[index.get()];
         let (group, runner) = (slot.group, slot.runner());
         let lane = match runner.params.main_thread {
@@ -203,6 +203,7 @@ impl<'a> Frame<'a> {
         match seat {
             Seat::SystemState => {
                 runner.has_updated = true;
+                let after = after.into_iter().collect();
                 let turn = Turn { group, detached: self.detached, after, failure: &mut self.failure };
                 let (outcome, jobs) = runner.run_on_state(self.world, turn);
                 slot.jobs = jobs;
@@ -252,7 +253,7 @@ impl<'a> Frame<'a> {
     }
 
     /// The jobs that hold up this footprint, and those of the systems that the slot is ordered after.
-    fn blockers(&self, index: SlotIndex, footprint: &[Touch]) -> Jobs {
+    fn blockers(&self, index: SlotIndex, footprint: &[Touch]) -> Blockers {
         let mut after = Jobs::new();
         for earlier in &self.slots[index.get()].after {
             self.slots[earlier.get()].jobs.iter().for_each(|job| after.push(job.clone()));

@@ -8,11 +8,13 @@ use super::{ColumnIndex, Storage, Tables, Version};
 use crate::component::{Bundle, Traits, for_each_part};
 use crate::entity::{Allocator, Entity, Location, Row, TableId};
 use crate::error::FirstPanic;
+use crate::jobs::RunOptions;
 
 /// Rows written past a table's end. They become entities when this is dropped, also if the iterator panics.
 struct NewRows<'a> {
     tables: &'a mut Tables,
     entities: &'a mut Allocator,
+    options: &'a RunOptions,
     table: TableId,
     count: usize,
     now: Version,
@@ -22,10 +24,52 @@ impl Drop for NewRows<'_> {
     fn drop(&mut self) {
         let table = &mut self.tables[self.table];
         let first = table.len();
-        self.entities.allocate_rows(self.table, &mut table.entities, self.count);
+        self.options.widened(
+            #[inline(always)]
+            || self.entities.allocate_rows(self.table, &mut table.entities, self.count),
+        );
         table.stamp_arrivals(first..first + self.count, self.now);
         self.tables.note_occupancy(self.table);
     }
+}
+
+/// A count that can stay in a register, for it is stored only when this is dropped.
+struct Tally<'a> {
+    count: usize,
+    total: &'a mut usize,
+}
+
+impl Drop for Tally<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        *self.total = self.count;
+    }
+}
+
+/// # Safety
+/// There is a start for each part of `B`, in a column of its type that has room for `total` rows and all `bundles`.
+#[inline(always)]
+unsafe fn write_rows<B: Bundle>(bundles: impl Iterator<Item = B>, starts: &[*mut u8], total: &mut usize) {
+    let mut rows = Tally { count: *total, total };
+    // A `for` loop would pass each bundle through an `Option`, which keeps it out of registers.
+    bundles.for_each(
+        #[inline(always)]
+        |bundle| {
+            let (bundle, mut starts) = (ManuallyDrop::new(bundle), starts.iter());
+            for_each_part::<B>(
+                #[inline(always)]
+                |info, offset| {
+                    let (size, base) = (info.layout.size(), ptr::from_ref(&bundle).cast::<u8>());
+                    // SAFETY: as the caller promises.
+                    unsafe {
+                        let place = starts.next().unwrap_unchecked().add(rows.count * size);
+                        ptr::copy_nonoverlapping(base.add(offset), place, size);
+                    }
+                },
+            );
+            rows.count += 1;
+        },
+    );
 }
 
 impl Storage {
@@ -33,40 +77,41 @@ impl Storage {
     #[inline]
     pub(crate) fn spawn_batch<B: Bundle>(
         &mut self,
-        bundles: impl Iterator<Item = B>,
+        mut bundles: impl Iterator<Item = B>,
         expected: usize,
+        options: &RunOptions,
         now: Version,
     ) -> &[Entity] {
         assert!(!B::PART_TRAITS.has(Traits::SHARED));
-        let mut bundles = bundles.peekable();
-        if bundles.peek().is_none() {
-            return &[];
-        }
+        let Some(mut next) = bundles.next() else { return &[] };
         let edge = self.edges.get::<B>(&mut self.tables, TableId::NONE, Change::Insert);
         let first = self.tables[edge.target].len();
         self.tables[edge.target].reserve(expected);
-        while bundles.peek().is_some() {
+        loop {
             let table = &mut self.tables[edge.target];
             table.reserve(1);
             let (room, row) = (table.spare_rows(), table.len());
             let starts: Vec<*mut u8> = edge.parts.iter().map(|part| table.column(part.column).value(row)).collect();
-            let mut new =
-                NewRows { tables: &mut self.tables, entities: &mut self.entities, table: edge.target, count: 0, now };
-            bundles.by_ref().take(room).for_each(|bundle| {
-                let (bundle, mut starts) = (ManuallyDrop::new(bundle), starts.iter());
-                for_each_part::<B>(
-                    #[inline(always)]
-                    |info, offset| {
-                        let (size, base) = (info.layout.size(), ptr::from_ref(&bundle).cast::<u8>());
-                        // SAFETY: there is a start for each part, in a column of its type, with `room` spare rows.
-                        unsafe {
-                            let place = starts.next().unwrap_unchecked().add(new.count * size);
-                            ptr::copy_nonoverlapping(base.add(offset), place, size);
-                        }
-                    },
-                );
-                new.count += 1;
-            });
+            let Self { tables, entities, .. } = self;
+            let mut new = NewRows { tables, entities, options, table: edge.target, count: 0, now };
+            // SAFETY: the edge has a part for each of the bundle's, and the table has `room` spare rows.
+            unsafe { write_rows(std::iter::once(next), &starts, &mut new.count) };
+            let (starts, count) = (starts.as_slice(), &mut new.count);
+            bundles = options.widened(
+                #[inline(always)]
+                move || {
+                    let mut bundles = bundles;
+                    // SAFETY: as above.
+                    unsafe { write_rows(bundles.by_ref().take(room - 1), starts, count) };
+                    bundles
+                },
+            );
+            let is_full = new.count == room;
+            drop(new);
+            match is_full.then(|| bundles.next()).flatten() {
+                Some(bundle) => next = bundle,
+                None => break,
+            }
         }
         &self.tables[edge.target].entities[first..]
     }

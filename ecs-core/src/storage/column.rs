@@ -7,13 +7,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::slab::{CACHE_LINE, LARGEST_BLOCK, Slab};
-use super::{CHUNK_ROWS, ChunkIndex, Family, RowMask, Version};
+use super::{CHUNK_ROWS, ChunkIndex, Family, RowMask, Version, pages};
 use crate::component::ComponentInfo;
 use crate::lock::lock;
 
 /// Columns of these sizes begin on a cache line, so that no vector load straddles two. Smaller ones are aligned by
 /// their slab. Larger ones wait for memory anyway, and gain more from growing in place, which alignment would forbid.
-const LINE_ALIGNED_BYTES: Range<usize> = LARGEST_BLOCK + 1..4 << 20;
+/// The exception is a value that fills whole lines, which a streaming loop can then write one line at a time.
+const LINE_ALIGNED_BYTES: Range<usize> = LARGEST_BLOCK + 1..pages::LARGE_BYTES;
 
 /// The enabled bits of one chunk. A set bit is off, so rows are born on, and bits past the last row are clear.
 #[derive(Default)]
@@ -131,7 +132,11 @@ impl Column {
         let (old, new) = (self.layout_for(self.capacity), self.layout_for(capacity));
         let old_slab = self.family.as_ref().filter(|_| Slab::takes(old)).map(|family| &family.slab);
         let new_slab = family.as_ref().filter(|_| Slab::takes(new)).map(|family| &family.slab);
-        let checked = |data: *mut u8| NonNull::new(data).unwrap_or_else(|| alloc::handle_alloc_error(new));
+        let checked = |data: *mut u8| {
+            let data = NonNull::new(data).unwrap_or_else(|| alloc::handle_alloc_error(new));
+            pages::prefer_huge(data, new.size());
+            data
+        };
         // SAFETY: `data` came from `old_slab` if there is one, else from the heap unless `old` is empty. Nothing empty
         // is allocated, and the copy fits both allocations.
         self.data = unsafe {
@@ -160,8 +165,9 @@ impl Column {
 
     fn layout_for(&self, capacity: usize) -> Layout {
         let size = self.info.layout.size().checked_mul(capacity);
-        let align =
-            |size| self.info.layout.align().max(if LINE_ALIGNED_BYTES.contains(&size) { CACHE_LINE } else { 1 });
+        let fills_lines = self.info.layout.size().is_multiple_of(CACHE_LINE);
+        let is_line_aligned = |size| LINE_ALIGNED_BYTES.contains(&size) || fills_lines && size > LARGEST_BLOCK;
+        let align = |size| self.info.layout.align().max(if is_line_aligned(size) { CACHE_LINE } else { 1 });
         size.and_then(|size| Layout::from_size_align(size, align(size)).ok())
             .unwrap_or_else(|| panic!("{capacity} values of `{}` do not fit in memory", self.info))
     }

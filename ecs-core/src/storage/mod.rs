@@ -13,6 +13,7 @@ mod family;
 mod image;
 #[cfg(feature = "serde")]
 mod loaded;
+mod pages;
 mod resources;
 mod rows;
 mod shared;

@@ -49,6 +49,7 @@ impl<P: RowParam, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
     for (&Inlined<P, R, F>, &Context<'_>, &Batch<'_>)
 {
     type Output = Result<(), Halt>;
+    const STREAMS: bool = streamed_bytes::<P>() > 0;
 
     #[inline(always)]
     unsafe fn run<const SHAPE: u8>(self) -> Result<(), Halt> {
@@ -65,8 +66,9 @@ impl<P: RowParam, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
             unsafe {
                 let table = tables.get_unchecked(run.table.get());
                 let mut columns = TableColumns::among(places, run.matched, P::TERMS, table, scope.now).stamping(stamp);
-                P::rows(&mut piece, &mut columns, run).sweep::<SHAPE>(
-                    run.len(),
+                let rows = P::rows(&mut piece, &mut columns, run);
+                // A closure can have an attribute only as an argument.
+                let visit = std::convert::identity(
                     #[inline(always)]
                     |item| {
                         if !R::FALLIBLE {
@@ -76,11 +78,20 @@ impl<P: RowParam, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
                         }
                     },
                 );
+                if const { SHAPE == LoopShape::Streaming as u8 } {
+                    rows.stream(run.len(), visit);
+                } else {
+                    rows.sweep::<SHAPE>(run.len(), visit);
+                }
             }
         }
         P::end_piece(piece, state, context, batch.number);
         Ok(outcome?)
     }
+}
+
+const fn streamed_bytes<P: RowParam>() -> usize {
+    <P::Rows<'static> as Rows>::STREAMED_BYTES
 }
 
 /// What `#[system(for_each)]` expands to.
@@ -101,7 +112,8 @@ where
     let mut params = Params::default();
     params.add_query(Description::typed("its own row", P::declare_terms, Filter::condition), false);
     let kernel = Inlined::<P, R, F> { state: P::declare_state(&mut params), body, output: PhantomData };
-    System::new(TypeId::of::<F>(), type_name::<F>(), params, Body::ForEach(ForEach::new(Box::new(kernel), R::FALLIBLE)))
+    let for_each = ForEach::new(Box::new(kernel), R::FALLIBLE, Tuner::new(streamed_bytes::<P>()));
+    System::new(TypeId::of::<F>(), type_name::<F>(), params, Body::ForEach(for_each))
 }
 
 #[inline(always)]
@@ -119,8 +131,8 @@ pub(crate) struct ForEach {
 }
 
 impl ForEach {
-    fn new(kernel: Box<dyn Kernel>, fallible: bool) -> Self {
-        Self { kernel, fallible, runs: RunList::default(), runs_revision: Revision::NONE, tuner: Tuner::new() }
+    fn new(kernel: Box<dyn Kernel>, fallible: bool, tuner: Tuner) -> Self {
+        Self { kernel, fallible, runs: RunList::default(), runs_revision: Revision::NONE, tuner }
     }
 
     /// The context is this system's.
@@ -144,7 +156,7 @@ impl ForEach {
         let scope = context.scope();
         self.find_runs(own_query(context.params), scope);
         let rows = self.runs.rows();
-        self.tuner.begin(scope.workers, rows);
+        self.tuner.begin(scope.workers, rows, false);
         let pieces = if context.params.main_thread { 1 } else { scope.workers.pieces_for(rows, self.tuner.cost()) };
         let outcome = match pieces {
             // SAFETY: one piece has all rows.

@@ -100,6 +100,7 @@ pub(crate) unsafe fn update(
     let _span = tracer.map(|tracer| tracer.job_if_in_place(&members[0].name));
     // Once for the threads that help, and again when the rows and loops are known.
     tracer.inspect(|tracer| describe_fused(tracer, members, update.scope));
+    let reread = reread_members(members);
     let (mut loops, mut skipped): (_, Members) = (Vec::new(), 0);
     for (position, member) in members.iter_mut().enumerate() {
         member.begin_run();
@@ -112,7 +113,7 @@ pub(crate) unsafe fn update(
         } else {
             for_each.stamp(own_query(params), at(position).scope);
         }
-        for_each.tuner.begin(workers, for_each.runs.rows());
+        for_each.tuner.begin(workers, for_each.runs.rows(), reread & 1 << position != 0);
         loops.push((&*for_each, context));
     }
 
@@ -161,6 +162,19 @@ pub(crate) unsafe fn update(
     }
     tracer.inspect(|tracer| describe_fused(tracer, members, update.scope));
     failures.drain().next()
+}
+
+/// Those that write a component which a later member uses, and so should leave it in the cache.
+fn reread_members(members: &[&mut Runner]) -> Members {
+    let terms = |position: usize| own_query(&members[position].params).description().terms.as_slice();
+    let mut reread = 0;
+    for position in 0..members.len() {
+        for written in terms(position).iter().filter(|term| term.usage.mode() == Some(Mode::Write)) {
+            let uses_it = |later: usize| terms(later).iter().any(|term| term.component == written.component);
+            reread |= Members::from((position + 1..members.len()).any(uses_it)) << position;
+        }
+    }
+    reread
 }
 
 /// Every row of the tables that a member works in, and how many of them fit in the cache.

@@ -34,8 +34,8 @@ impl World {
         if B::PART_TRAITS.has(ONE_BY_ONE) {
             spawned.extend(bundles.map(|bundle| self.spawn(bundle)));
         } else {
-            let now = self.version;
-            spawned.extend_from_slice(self.storage_mut().spawn_batch(bundles, expected, now));
+            let (options, now) = (self.options, self.version);
+            spawned.extend_from_slice(self.storage_mut().spawn_batch(bundles, expected, &options, now));
         }
     }
 

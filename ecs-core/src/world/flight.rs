@@ -10,7 +10,7 @@ use super::{Point, Remote, World};
 use crate::access::{Data, Fences, Mode, TableSet, Touch};
 use crate::entity::TableId;
 use crate::error::{Error, Result};
-use crate::jobs::{Batch, Executor, FrameId, Holdup, Job, Jobs, Lane, Origin, Queueing, Rank, Tracer, WaitCause};
+use crate::jobs::{Batch, Blockers, Executor, FrameId, Holdup, Job, Lane, Origin, Queueing, Rank, Tracer, WaitCause};
 
 pub(crate) struct Flight {
     executor: Arc<Executor>,
@@ -32,7 +32,7 @@ pub(crate) struct Ticket<'a> {
     pub(crate) lane: Lane,
     pub(crate) footprint: &'a [Touch],
     /// What `blockers` gave for that footprint.
-    pub(crate) blockers: Jobs,
+    pub(crate) blockers: Blockers,
     pub(crate) records_for: &'a [Point],
 }
 
@@ -79,8 +79,8 @@ impl Flight {
     }
 
     /// The jobs that hold up work with this footprint and explicit order: unfinished, or failed in this frame.
-    pub(crate) fn blockers(&self, footprint: &[Touch], after: &[Job]) -> Jobs {
-        let mut blockers = Jobs::new();
+    pub(crate) fn blockers(&self, footprint: &[Touch], after: &[Job]) -> Blockers {
+        let mut blockers = Blockers::new();
         let mut add = |job: &Job| {
             // A repeat does no harm, so only the usual ones are looked for.
             if job.holds_up(self.frame) && !blockers.iter().rev().take(4).any(|known| known.is(job)) {
@@ -294,7 +294,7 @@ impl World {
             self.flight.shuffle = self.options.shuffle;
             self.flight.executor.set_shuffle(self.flight.shuffle);
         }
-        Departures { batch: self.flight.executor.batch(jobs), surroundings: Arc::new(self.surroundings()) }
+        Departures { batch: self.flight.executor.batch(jobs), surroundings: self.surroundings(jobs) }
     }
 
     /// Like `launch`, but the job starts together with the other `departures`.

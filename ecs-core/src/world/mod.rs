@@ -35,7 +35,7 @@ use queries::QueryCache;
 pub use record::{CommandKind, CommandRecord};
 pub(crate) use seed::Seed;
 pub(crate) use shared::Remote;
-use shared::Shared;
+use shared::{Shared, Surroundings};
 pub(crate) use state::{CloneLocal, CopyRules, Counters};
 pub use time::Time;
 #[cfg(feature = "serde")]
@@ -61,6 +61,7 @@ pub(crate) use time::TimeParts;
 /// ```
 pub struct World {
     shared: Arc<Shared>,
+    latest_surroundings: Option<Arc<Surroundings>>,
     pub(crate) flight: Flight,
     options: RunOptions,
     time: Time,
@@ -103,6 +104,7 @@ impl World {
     fn on(pool: Pool) -> Self {
         Self {
             shared: Arc::new(Shared::new()),
+            latest_surroundings: None,
             flight: Flight::new(Executor::new(pool)),
             options: RunOptions::default(),
             time: Time::default(),

@@ -43,17 +43,21 @@ impl World {
         storage
     }
 
-    pub(super) fn surroundings(&self) -> Surroundings {
-        Surroundings {
-            shared: self.shared.clone(),
-            executor: self.flight.executor().clone(),
-            options: self.options,
-            time: self.time,
+    /// Those for a batch of `jobs`. Single jobs share theirs, to save an allocation. A larger batch gets its own, so
+    /// that the frame's thread and the workers do not count references in one cache line.
+    pub(super) fn surroundings(&mut self, jobs: usize) -> Arc<Surroundings> {
+        let fits =
+            |latest: &&Arc<Surroundings>| jobs == 1 && (latest.options, latest.time) == (self.options, self.time);
+        if let Some(latest) = self.latest_surroundings.as_ref().filter(fits) {
+            return latest.clone();
         }
+        let (shared, executor) = (self.shared.clone(), self.flight.executor().clone());
+        let new = Arc::new(Surroundings { shared, executor, options: self.options, time: self.time });
+        self.latest_surroundings.insert(new).clone()
     }
 }
 
-/// What the jobs of one batch keep alive, and know of their world.
+/// What queued jobs keep alive, and know of their world.
 pub(super) struct Surroundings {
     shared: Arc<Shared>,
     pub(super) executor: Arc<Executor>,

@@ -2,6 +2,7 @@
 
 mod changes;
 mod commands;
+mod crowds;
 mod dependencies;
 mod failures;
 mod groups;

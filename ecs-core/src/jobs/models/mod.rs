@@ -22,6 +22,20 @@ fn a_job_sees_the_writes_of_all_its_predecessors() {
 }
 
 #[test]
+fn jobs_of_one_batch_wait_for_each_other_and_for_earlier_ones() {
+    check(1, |rig| {
+        let [first, second, third] = Plain::zeros();
+        let earlier = rig.submit(Lane::Pool, &[], first.bump(&[]));
+        let mut batch = rig.executor.batch(2);
+        let leader = batch.add(rig.origin(), Lane::Cheap, [earlier].into_iter().collect(), second.bump(&[&first]));
+        batch.add(rig.origin(), Lane::Pool, [leader].into_iter().collect(), third.bump(&[&second]));
+        drop(batch);
+        rig.finish();
+        assert_eq!(third.get(), 3);
+    });
+}
+
+#[test]
 fn who_sees_a_job_finished_sees_its_writes() {
     check(1, |rig| {
         let [cell] = Plain::zeros();

@@ -50,10 +50,13 @@ pub(super) struct Rig {
 }
 
 impl Rig {
-    pub(super) fn submit(&mut self, lane: Lane, after: &[&Job], work: impl FnOnce() -> Result + Send + 'static) -> Job {
+    pub(super) fn origin(&mut self) -> Origin {
         self.updates += 1;
-        let origin = Origin { system: "model".into(), frame: self.frame, rank: Rank { update: self.updates, step: 0 } };
-        self.executor.batch(1).add(origin, lane, after.iter().copied().cloned().collect(), work)
+        Origin { system: "model".into(), frame: self.frame, rank: Rank { update: self.updates, step: 0 } }
+    }
+
+    pub(super) fn submit(&mut self, lane: Lane, after: &[&Job], work: impl FnOnce() -> Result + Send + 'static) -> Job {
+        self.executor.batch(1).add(self.origin(), lane, after.iter().copied().cloned().collect(), work)
     }
 
     /// Waits for every job. A race inside one shows up here, for the executor catches loom's panic.

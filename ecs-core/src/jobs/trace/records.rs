@@ -105,6 +105,8 @@ pub enum LoopVersion {
     Plain,
     /// In blocks of eight rows, with AVX2 on x86-64.
     Blocks,
+    /// Row after row with AVX2, and a column that is larger than any cache is written straight to memory.
+    Streaming,
     /// Several took turns, to find the fastest.
     Trial,
 }

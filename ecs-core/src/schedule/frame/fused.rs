@@ -3,7 +3,7 @@
 use super::{BODY, Frame, prefers_in_place};
 use crate::access::Footprint;
 use crate::error::Result;
-use crate::jobs::{self, Jobs, Lane, Origin};
+use crate::jobs::{self, Blockers, Lane, Origin};
 use crate::schedule::Graph;
 use crate::schedule::plan::Plan;
 use crate::schedule::slot::SlotIndex;
@@ -23,7 +23,7 @@ impl Frame<'_> {
     }
 
     pub(super) fn run_fused(&mut self, members: &[SlotIndex]) {
-        let (mut footprint, mut blockers, mut in_place) = (Footprint::new(), Jobs::new(), true);
+        let (mut footprint, mut blockers, mut in_place) = (Footprint::new(), Blockers::new(), true);
         for &member in members {
             let runner = self.slots[member.get()].runner();
             runner.prepare(self.world);

@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::sync::Arc;
 
 use super::data::Tracker;
-use crate::access::{Data, Footprint, Mode};
+use crate::access::{Data, Footprint, Mode, Touch};
 use crate::component::ComponentInfo;
 use crate::error::{Error, ErrorKind, Result};
 use crate::index::UniqueId;
@@ -24,7 +24,7 @@ pub(super) struct ColumnClaim {
 pub struct Claims {
     pub(super) columns: Vec<ColumnClaim>,
     /// Look-ups, resources and `JobData`.
-    pub(super) others: Footprint,
+    pub(super) others: Vec<Touch>,
     pub(super) job_data: Vec<(Arc<Tracker>, Mode)>,
     /// The point of each command writer. `None` is the end of the system's group.
     pub(super) points: Vec<Option<TypeId>>,
@@ -33,12 +33,12 @@ pub struct Claims {
 }
 
 impl Claims {
-    /// Checks the handles against each other, the query and the world, and gives the job's footprint.
-    pub(super) fn footprint(&self, world: &World, query: Option<&QueryState>) -> Result<Footprint> {
+    /// Checks the handles against each other, the query and the world, and fills in the job's empty `footprint`.
+    pub(super) fn check(&self, world: &World, query: Option<&QueryState>, footprint: &mut Footprint) -> Result {
         if let Some((_, handle)) = self.worlds.iter().find(|(id, _)| *id != world.id()) {
             return Err(from_another_world(&format!("the handle for `{handle}`")));
         }
-        let mut footprint = self.others.clone();
+        self.others.iter().for_each(|touch| footprint.push(touch.clone()));
         if let Some(query) = query {
             for column in &self.columns {
                 column.check(query)?;
@@ -58,8 +58,8 @@ impl Claims {
                 return Err(missing_resource(resource.name()));
             }
         }
-        query.inspect(|query| query.add_filter_footprint(&mut footprint));
-        Ok(footprint)
+        query.inspect(|query| query.add_filter_footprint(footprint));
+        Ok(())
     }
 }
 

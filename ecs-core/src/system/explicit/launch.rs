@@ -3,12 +3,10 @@
 use std::any::TypeId;
 use std::sync::{Arc, Mutex};
 
-use smallvec::smallvec;
-
 use super::SystemState;
 use super::claims::{Claims, ColumnClaim, from_another_world};
 use super::data::Lease;
-use crate::access::{Footprint, Mode};
+use crate::access::{Footprint, Mode, Touch};
 use crate::commands::CommandBuffer;
 use crate::error::Result;
 use crate::jobs::{Job, JobCost, JobHandle, JobKind, Jobs, Lane, Pieces, Rank, RowCost};
@@ -39,7 +37,7 @@ pub(super) struct Costs {
 
 /// A job of a system's latest update.
 pub(crate) struct Scheduled {
-    pub(crate) footprint: Footprint,
+    pub(crate) footprint: Vec<Touch>,
     pub(crate) query: Option<QueryInfo>,
     pub(crate) points: Vec<Point>,
     pub(crate) after: JobHandle,
@@ -110,7 +108,8 @@ impl SystemState<'_> {
         if after.jobs().iter().any(|job| job.executor().id() != world.id()) {
             return Err(from_another_world("the `JobHandle` passed as `after`"));
         }
-        let footprint = claims.footprint(world, query.as_deref())?;
+        let mut footprint = Footprint::new();
+        claims.check(world, query.as_deref(), &mut footprint)?;
         let leases =
             claims.job_data.iter().map(|(tracker, mode)| tracker.lease(world.id(), *mode)).collect::<Result<_>>()?;
         let points: Vec<Point> =
@@ -153,12 +152,12 @@ impl SystemState<'_> {
             .filter(|(_, mode)| *mode == Mode::Write)
             .for_each(|(tracker, _)| tracker.note_writer(&job));
 
-        let scheduled = Scheduled { footprint, query: info, points, after, code, costs };
+        let scheduled = Scheduled { footprint: footprint.to_vec(), query: info, points, after, code, costs };
         match self.history.jobs.get_mut(step) {
             Some(earlier) => *earlier = scheduled,
             None => self.history.jobs.push(scheduled),
         }
         self.jobs.push(job.clone());
-        Ok(JobHandle::new(smallvec![job], Jobs::new()))
+        Ok(JobHandle::new(Jobs::from_buf([job]), Jobs::new()))
     }
 }

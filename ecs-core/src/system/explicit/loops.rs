@@ -60,7 +60,7 @@ pub(super) fn elements_in_parallel<E: Send, H: ParallelHandles + TablelessHandle
     let (count, first) = (elements.len(), AtomicPtr::new(elements.as_mut_ptr()));
     share(job, count, count, &|number, indices| {
         let (mut piece, first) = (handles.open(job), first.load(Relaxed));
-        let outcome = job.scope.workers.widened(
+        let outcome = job.scope.workers.options.widened(
             #[inline(always)]
             || {
                 for index in indices {
@@ -100,7 +100,7 @@ unsafe fn run_chunks<H: Handles, R: JobOutput>(
     let is_parallel = share.is_some();
     let (number, parts) = share.unwrap_or((0, 0..chunks.parts.len()));
     let mut piece = handles.open(job);
-    let outcome = job.scope.workers.widened(
+    let outcome = job.scope.workers.options.widened(
         #[inline(always)]
         || {
             for chunk in chunks.parts[parts].iter().map(|part| chunks.chunk(part)) {

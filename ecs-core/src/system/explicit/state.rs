@@ -18,7 +18,7 @@ use crate::commands::PlaybackPoint;
 use crate::component::{Component, ComponentInfo, Resource, assert_mutable};
 use crate::error::{Error, Result};
 use crate::index::UniqueId;
-use crate::jobs::{JobHandle, Jobs};
+use crate::jobs::{Job, JobHandle, Jobs};
 use crate::query::QueryDesc;
 use crate::system::params::Exclusive;
 use crate::system::{Context, Halt, Params, Runner, Seat, SystemParam};
@@ -116,9 +116,11 @@ impl SystemState<'_> {
     ///
     /// [`set_dependency`]: Self::set_dependency
     pub fn dependency(&self) -> JobHandle {
-        let conflicting = self.world.flight.blockers(&self.taken.borrow(), &[]);
-        let mut after = self.turn.after.clone();
-        self.dependency.jobs().iter().for_each(|job| after.push(job.clone()));
+        let copy = |jobs: &[Job], to: &mut Jobs| jobs.iter().for_each(|job| to.push(job.clone()));
+        let (mut after, mut conflicting) = (Jobs::new(), Jobs::new());
+        copy(&self.turn.after, &mut after);
+        copy(self.dependency.jobs(), &mut after);
+        copy(&self.world.flight.blockers(&self.taken.borrow(), &[]), &mut conflicting);
         JobHandle::new(after, conflicting)
     }
 
