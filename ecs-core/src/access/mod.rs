@@ -5,6 +5,7 @@ mod footprint;
 mod table_set;
 
 use std::any::{TypeId, type_name};
+use std::fmt;
 
 use smallvec::{Array, SmallVec};
 
@@ -39,7 +40,7 @@ pub struct Access {
 }
 
 /// A reference, to keep footprints small.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub(crate) struct ResourceType(&'static (TypeId, fn() -> &'static str));
 
 impl ResourceType {
@@ -63,6 +64,12 @@ impl PartialEq for ResourceType {
 }
 
 impl Eq for ResourceType {}
+
+impl fmt::Debug for ResourceType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
 
 impl Access {
     /// Whether it reads or writes the component `T`.

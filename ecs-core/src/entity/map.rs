@@ -67,6 +67,8 @@ map_each_element!([] Option<T>, [] Vec<T>, [] VecDeque<T>, [] [T], [const N: usi
 macro_rules! map_each_key {
     ($([$($generics:tt)*] $collection:ty: $entry:pat => $key:ident => $rebuilt:expr),*) => {$(
         impl<$($generics)*> MapEntities for $collection {
+            // So that only a program which has such a collection pays for compiling it.
+            #[inline]
             fn map_entities(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
                 *self = std::mem::take(self).into_iter().map(|$entry| { let $key = map($key); $rebuilt }).collect();
             }

@@ -21,6 +21,7 @@ use std::sync::{Arc, OnceLock};
 use rayon::ThreadPool;
 
 use super::Tracer;
+use super::apart::Apart;
 use super::board::{Board, Task, Wanted};
 use super::job::{self, FrameId, Job, JobId, Origin, Rank, Running};
 use super::sync::{self, AtomicBool, AtomicU64, Condvar, Mutex, MutexGuard, Ordering::Relaxed, lock};
@@ -36,21 +37,8 @@ pub(crate) enum Pool {
     Given(Arc<ThreadPool>, usize),
 }
 
-/// A backlog of this many jobs for each thread counts as a crowd.
+/// A backlog of this many jobs for each thread at work counts as a crowd.
 const CROWD_PER_THREAD: usize = 4;
-
-/// A value on cache lines of its own, so that writing it does not slow the readers of its neighbours.
-#[repr(align(64))]
-#[derive(Default)]
-pub(super) struct Apart<T>(T);
-
-impl<T> std::ops::Deref for Apart<T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        &self.0
-    }
-}
 
 pub(crate) struct Executor {
     id: UniqueId,
@@ -227,7 +215,7 @@ impl Executor {
         };
         // We may have been counted on for a job other than the one that we took.
         self.start_workers(&mut board, 0);
-        let in_crowd = board.backlog() >= CROWD_PER_THREAD * self.width();
+        let in_crowd = board.backlog() >= CROWD_PER_THREAD * (board.workers + 1);
         drop(board);
 
         let id = job.id();

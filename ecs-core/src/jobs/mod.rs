@@ -1,5 +1,6 @@
 //! Jobs, their executor on rayon, parallel loops, and the tuned loop. Nothing here knows about entities.
 
+mod apart;
 mod batch;
 mod board;
 mod cost;
@@ -10,6 +11,7 @@ mod job;
 mod models;
 mod options;
 mod pieces;
+mod shares;
 mod split;
 mod stage;
 #[cfg_attr(all(test, loom), path = "models/sync.rs")]

@@ -10,6 +10,7 @@ use super::board::Wanted;
 use super::cost::HAND_OVER_NANOS;
 use super::executor::Locked;
 use super::job::{JobId, Running};
+use super::shares::Shares;
 use super::sync::{AtomicU64, Mutex, Ordering::Relaxed, lock};
 use super::{Executor, LoopCosts, RowCost, RunOptions, Stopwatch};
 use crate::error::FirstPanic;
@@ -96,7 +97,7 @@ impl Workers<'_> {
     pub(super) fn share_pieces(self, pieces: usize, body: &(dyn Fn(usize) + Sync)) {
         let shared = SharedLoop {
             body,
-            unclaimed: AtomicU64::new(u64::from(u32::try_from(pieces).expect("fewer than 2^32 pieces"))),
+            shares: Shares::new(pieces, self.executor.width()),
             rotation: self.options.shuffle.map(|seed| (scramble(seed) as usize % pieces, pieces)),
             owner: Running::current(),
             panic: Mutex::new(None),
@@ -110,22 +111,16 @@ impl Workers<'_> {
 
 struct SharedLoop<'a> {
     body: &'a (dyn Fn(usize) + Sync),
-    /// The start of a range of pieces in the high half, its end in the low half.
-    unclaimed: AtomicU64,
+    shares: Shares,
     rotation: Option<(usize, usize)>,
     owner: Running,
     panic: Mutex<Option<(usize, Box<dyn Any + Send>)>>,
 }
 
 impl SharedLoop<'_> {
-    /// The owner works from the front and helpers from the back, so that each tends to keep its rows, and its cache,
-    /// from frame to frame. Never unwinds.
-    fn work(&self, from_front: bool) {
-        let shrink = |range: u64| {
-            (range >> 32 < range & 0xffff_ffff).then(|| if from_front { range + (1 << 32) } else { range - 1 })
-        };
-        while let Ok(range) = self.unclaimed.fetch_update(Relaxed, Relaxed, shrink) {
-            let claimed = if from_front { range >> 32 } else { (range & 0xffff_ffff) - 1 } as usize;
+    /// Never unwinds.
+    fn work(&self) {
+        self.shares.for_each_claim(rayon::current_thread_index(), |claimed| {
             let piece = self.rotation.map_or(claimed, |(by, pieces)| (claimed + by) % pieces);
             if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(|| (self.body)(piece))) {
                 let mut kept = lock(&self.panic);
@@ -135,7 +130,7 @@ impl SharedLoop<'_> {
                 // A payload is the user's, and its `Drop` may panic too.
                 FirstPanic::default().run(|| drop(displaced));
             }
-        }
+        });
     }
 }
 
@@ -165,7 +160,7 @@ impl Executor {
         self.announce(&mut board, 0);
         drop(board);
 
-        shared.work(true);
+        shared.work();
 
         let mut board = lock(&self.board);
         loop {
@@ -199,7 +194,7 @@ impl Executor {
         {
             // SAFETY: the owner does not return while we are counted among the helpers.
             let shared = unsafe { &*address };
-            shared.owner.during(|| shared.work(false));
+            shared.owner.during(|| shared.work());
         }
 
         let mut board = lock(&self.board);

@@ -25,7 +25,9 @@ pub(super) fn spawn(pool: Option<&ThreadPool>, task: impl FnOnce() + Send + 'sta
 
 /// No user code runs under our locks, so poison carries no news.
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.try_lock().unwrap_or_else(|_| lock_contended(mutex))
+    // The error of a poisoned lock holds it, so that must be gone before the next attempt.
+    let at_once = mutex.try_lock().ok();
+    at_once.unwrap_or_else(|| lock_contended(mutex))
 }
 
 /// The standard lock gives up and sleeps before a batch of jobs is on the board, and waking takes far longer than that.
@@ -57,4 +59,20 @@ pub(super) fn spin_until(happened: impl Fn() -> bool) -> bool {
         thread::yield_now();
     }
     false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn poisoned_lock_can_be_taken() {
+        let mutex = Mutex::new(7);
+        let poisoning = std::panic::catch_unwind(|| {
+            let _guard = lock(&mutex);
+            panic!("under the lock");
+        });
+        assert!(poisoning.is_err() && mutex.is_poisoned());
+        assert_eq!(*lock(&mutex), 7);
+    }
 }

@@ -68,7 +68,7 @@ impl Slot {
         self.home.runner()
     }
 
-    /// Its runner, unless its latest update left jobs.
+    /// Its runner, unless its latest update left jobs or borrowed it.
     #[inline(always)]
     pub(super) fn idle_runner(&mut self) -> Option<&mut Runner> {
         self.home.unlent_runner().filter(|_| self.jobs.is_empty())

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::cell::UnsafeCell;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use super::Runner;
@@ -29,6 +30,10 @@ unsafe impl Send for Home where Runner: Send {}
 unsafe impl Send for Loan where Runner: Send {}
 // SAFETY: a shared home gives only the `Access`, which is `Sync`.
 unsafe impl Sync for Home {}
+
+// A runner catches its body's panics, and leaves itself in order.
+impl UnwindSafe for Home {}
+impl RefUnwindSafe for Home {}
 
 impl Home {
     #[inline]

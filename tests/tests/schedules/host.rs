@@ -22,6 +22,16 @@ fn show(mut window: Host<Window>, log: Res<Log>) {
 }
 
 #[test]
+fn a_system_crosses_threads_and_unwinding_and_shows_what_it_reads() {
+    #[system]
+    fn read_log(_: Res<Log>) {}
+
+    let system = read_log();
+    let shown = thread::scope(|scope| scope.spawn(|| std::panic::catch_unwind(|| format!("{system:?}"))).join());
+    assert!(shown.unwrap().unwrap().contains("::Log"));
+}
+
+#[test]
 fn worlds_and_schedules_are_send_and_sync() {
     fn check<T: Send + Sync>(value: T) -> T {
         value

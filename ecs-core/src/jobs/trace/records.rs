@@ -105,7 +105,7 @@ pub enum LoopVersion {
     Plain,
     /// In blocks of eight rows, with AVX2 on x86-64.
     Blocks,
-    /// Row after row with AVX2, and a column that is larger than any cache is written straight to memory.
+    /// Row after row with AVX2, and a huge column is written straight to memory, past the cache.
     Streaming,
     /// Several took turns, to find the fastest.
     Trial,
