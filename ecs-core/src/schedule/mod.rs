@@ -6,6 +6,7 @@ mod fusion;
 mod graph;
 mod hooks;
 mod memory;
+mod nesting;
 mod nodes;
 mod order;
 mod plan;
@@ -31,6 +32,7 @@ use frame::Frame;
 pub use graph::{Graph, Warning};
 use hooks::Owner;
 pub(crate) use memory::{RunnerKey, Visit};
+use nesting::Nesting;
 pub use nodes::{GraphEdge, GraphNode, NodeKind};
 use plan::Plan;
 use slot::{Gate, Slot};
@@ -107,7 +109,8 @@ impl Schedule {
     ///
     /// # Errors
     /// If the order cannot hold or a system's parameters conflict; then nothing runs. Otherwise the earliest failure
-    /// of a system: the systems that depend on it were skipped, and the world is still usable.
+    /// of a system: the systems that depend on it were skipped, and the world is still usable. Called by a command
+    /// in a frame that has failed, it is skipped.
     #[inline]
     pub fn run(&mut self, world: &mut World) -> Result {
         self.frame(world, false)
@@ -155,6 +158,7 @@ impl Schedule {
     fn frame(&mut self, world: &mut World, detached: bool) -> Result {
         world.flight.executor().may_wait("a `Schedule`")?;
         let plan = Plan::get(&mut self.plan, &mut self.slots, &mut self.gates)?;
+        let _nesting = Nesting::enter(world).ok_or_else(skipped)?;
         let _span = world.flight.tracer().is_on().then(|| world.flight.tracer().frame(world.time().tick() + 1));
         let mut frame = Frame::new(world, &mut self.slots, &mut self.gates, detached);
         frame.run_plan(plan);
@@ -184,13 +188,12 @@ impl World {
 
         // A dispatched frame's failure is not this system's, and stays for the call that will ask for it.
         let earlier = self.complete_all();
-        // Ending a frame of our own would make the one around us forget its failure.
-        let outcome = if self.flight.is_frame_spoiled() {
-            Err(skipped().in_system(&slots[0].id.name))
-        } else {
+        let outcome = if let Some(_nesting) = Nesting::enter(self) {
             let mut frame = Frame::new(self, &mut slots, &mut [], false);
             frame.run_alone();
             frame.end()
+        } else {
+            Err(skipped().in_system(&slots[0].id.name))
         };
         earlier.unwrap_or_else(|error| self.keep_failure(error));
         outcome

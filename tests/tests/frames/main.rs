@@ -6,6 +6,7 @@ mod crowds;
 mod dependencies;
 mod failures;
 mod groups;
+mod nesting;
 mod ordering;
 mod queries;
 mod threads;
