@@ -25,14 +25,14 @@ pub fn measure(row: &Row, libraries: &[&'static Library], rounds: usize) -> Resu
 }
 
 fn time(row: &Row, libraries: &[&'static Library], rounds: usize) -> Result<Vec<Figure>> {
-    let expected = bench_plain::expected(row.workload);
+    let expected = process::with_default_heap(|| bench_plain::expected(row.workload));
     let mut cases = Vec::new();
     let mut figures = Vec::new();
     for &library in libraries {
         let twin = row.scaling.filter(|_| library.role == Role::Ours);
         let twin = twin.map(|(workload, _)| (workload, true));
         for (workload, one_thread) in [(row.workload, false)].into_iter().chain(twin) {
-            for mut case in (library.cases)(workload) {
+            for mut case in process::with_default_heap(|| (library.cases)(workload)) {
                 let idiom = case.idiom;
                 if case.result() != expected {
                     return Err(disagreement(row, library, idiom).into());

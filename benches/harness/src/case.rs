@@ -143,9 +143,7 @@ impl<S, R: FnMut(&mut S), D: FnMut(&mut S) -> Digest> Steps for Closures<S, R, D
             prepare(&mut self.state);
         }
         let start = Instant::now();
-        for _ in 0..runs {
-            (self.run)(black_box(&mut self.state));
-        }
+        timed_runs(runs, &mut self.state, &mut self.run);
         start.elapsed()
     }
 
@@ -155,5 +153,13 @@ impl<S, R: FnMut(&mut S), D: FnMut(&mut S) -> Digest> Steps for Closures<S, R, D
 
     fn digest(&mut self) -> Digest {
         (self.digest)(&mut self.state)
+    }
+}
+
+/// A function of its own, so that a profiler can tell the runs from their preparation.
+#[inline(never)]
+fn timed_runs<S>(runs: u32, state: &mut S, run: &mut impl FnMut(&mut S)) {
+    for _ in 0..runs {
+        run(black_box(state));
     }
 }

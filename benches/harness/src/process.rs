@@ -13,6 +13,15 @@ pub fn prepare_for_timing() {
     }
 }
 
+/// Makes long-lived state as a program with the default heap would: each large allocation is a mapping of its own. It
+/// then has the kind of pages that its library asked for, and not what an earlier case left in the warm heap.
+pub fn with_default_heap<T>(make: impl FnOnce() -> T) -> T {
+    heap::map_large_allocations(true);
+    let made = make();
+    heap::map_large_allocations(false);
+    made
+}
+
 /// The resident bytes of heap and stacks, once free memory has been handed back.
 pub fn resident_bytes() -> Option<u64> {
     heap::trim();
@@ -47,6 +56,11 @@ mod heap {
         unsafe { libc::mallopt(libc::M_TRIM_THRESHOLD, i32::MAX) == 1 && libc::mallopt(libc::M_MMAP_MAX, 0) == 1 }
     }
 
+    pub fn map_large_allocations(on: bool) {
+        // SAFETY: as above.
+        unsafe { libc::mallopt(libc::M_MMAP_MAX, if on { 65_536 } else { 0 }) };
+    }
+
     pub fn trim() {
         // SAFETY: `malloc_trim` releases only memory that is free.
         unsafe { libc::malloc_trim(0) };
@@ -64,6 +78,8 @@ mod heap {
     pub fn keep_warm() -> bool {
         false
     }
+
+    pub fn map_large_allocations(_: bool) {}
 
     pub fn trim() {}
 

@@ -29,11 +29,7 @@ pub fn cases(workload: Workload) -> Vec<Case> {
         Workload::TinySystems(count, threads) => {
             frames(filled(threads, TINY_ENTITIES, slots).0, systems::tiny(count), digest_slots)
         }
-        Workload::AddSystems(count) => Case::fresh(
-            || (filled(Threads::Many, TINY_ENTITIES, slots).0, None),
-            move |(world, kept)| kept.insert(systems::tiny(count)).run(world).unwrap(),
-            |(world, _)| digest_slots(world),
-        ),
+        Workload::AddSystems(count) => add_systems(count, Threads::Many),
         Workload::Fragmented { archetypes, each } => return fragmented(archetypes, each),
         Workload::SpawnBatch(count) => Case::fresh(
             || new_world(Threads::One),
@@ -118,6 +114,15 @@ pub fn frames(world: World, mut schedule: Schedule, digest: fn(&mut World) -> Di
 /// Times [`Workload::Frame`] on a world of creatures.
 pub fn light_frames(world: World) -> Case {
     frames(world, systems::frame(), |world| digest_of!(digest(world), frame))
+}
+
+/// Times [`Workload::AddSystems`].
+pub fn add_systems(count: u32, threads: Threads) -> Case {
+    Case::fresh(
+        move || (filled(threads, TINY_ENTITIES, slots).0, None),
+        move |(world, kept)| kept.insert(systems::tiny(count)).run(world).unwrap(),
+        |(world, _)| digest_slots(world),
+    )
 }
 
 /// The peers run a bare query here, with no schedule around it, so that is timed too.

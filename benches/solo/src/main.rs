@@ -4,6 +4,7 @@ mod bandwidth;
 mod growth;
 mod hierarchy;
 mod idle;
+mod instructions;
 mod jobs;
 mod rollback;
 mod switches;
@@ -28,6 +29,7 @@ const STUDIES: &[Study] = &[
     Study { id: "growth-entities", title: "Ten times the entities", run: growth::entities },
     Study { id: "growth-tables", title: "Ten times the tables", run: growth::tables },
     Study { id: "growth-systems", title: "Ten times the systems", run: growth::systems },
+    Study { id: "instructions", title: "The same growth, in instructions", run: instructions::run },
     Study { id: "tables", title: "A frame of 100 systems beside tables that give it no work", run: tables::run },
     Study { id: "hierarchy-walk", title: "Transforms of 100,000 nodes", run: hierarchy::transforms },
     Study { id: "hierarchy-edit", title: "Changes to a hierarchy", run: hierarchy::changes },
@@ -52,6 +54,9 @@ struct Arguments {
     /// List the studies and run nothing
     #[arg(long)]
     list: bool,
+    /// For the study of instructions, which runs this program again
+    #[arg(long, hide = true, num_args = 3)]
+    counted: Vec<usize>,
 }
 
 fn main() -> ExitCode {
@@ -74,6 +79,9 @@ fn run(arguments: &Arguments) -> Result {
         return Err("a debug build says nothing about speed; add --release".into());
     }
     bench_harness::process::prepare_for_timing();
+    if !arguments.counted.is_empty() {
+        return instructions::run_counted(&arguments.counted);
+    }
     let mut markdown = String::new();
     for study in studies {
         let body = (study.run)(arguments.rounds.get()).map_err(|error| format!("{}: {error}", study.id))?;

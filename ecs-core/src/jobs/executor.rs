@@ -219,7 +219,7 @@ impl Executor {
         drop(board);
 
         let id = job.id();
-        let outcome = Running { executor: self.id, job: id, in_crowd }.during(|| catch("it", || job.run(skip)));
+        let outcome = Running { executor: self.id, job: id }.during_queued(in_crowd, || catch("it", || job.run(skip)));
         let failed = outcome.is_err();
         job.finish(outcome);
         drop(job);

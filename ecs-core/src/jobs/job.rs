@@ -160,23 +160,37 @@ impl Job {
 pub(super) struct Running {
     pub(super) executor: UniqueId,
     pub(super) job: JobId,
-    /// Whether many jobs were waiting for their turn when it began.
-    pub(super) in_crowd: bool,
 }
 
 per_thread! {
     static RUNNING: Cell<Running> = Cell::new(Running::in_place(UniqueId::NONE));
 }
+per_thread! {
+    static IN_CROWD: Cell<bool> = Cell::new(false);
+}
 
 impl Running {
     #[inline(always)]
     pub(super) const fn in_place(executor: UniqueId) -> Self {
-        Self { executor, job: JobId::IN_PLACE, in_crowd: false }
+        Self { executor, job: JobId::IN_PLACE }
     }
 
     #[inline]
     pub(super) fn current() -> Self {
         RUNNING.with(Cell::get)
+    }
+
+    /// Whether many jobs were waiting for their turn when this thread took its current one from the queue.
+    pub(super) fn is_in_crowd() -> bool {
+        IN_CROWD.with(Cell::get)
+    }
+
+    /// Like `during`, for a job from the queue.
+    pub(super) fn during_queued<T>(self, in_crowd: bool, work: impl FnOnce() -> T) -> T {
+        let outer = IN_CROWD.with(|flag| flag.replace(in_crowd));
+        let result = self.during(work);
+        IN_CROWD.with(|flag| flag.set(outer));
+        result
     }
 
     /// Makes this the current job while `work` runs, which must not unwind.

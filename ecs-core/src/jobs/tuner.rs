@@ -23,21 +23,22 @@ struct Score {
 }
 
 /// A run is `begin`, any number of `batch`es on any threads, and `end`.
+#[repr(C)] // What a routine run reads comes first, to span few cache lines.
 pub(crate) struct Tuner {
     cost: RowCost,
     runs: u32,
-    rows_at_trial: usize,
+    /// What `batch` uses outside a trial.
+    shape: LoopShape,
+    fastest: LoopShape,
+    /// Whether the latest run was on one thread, outside a trial.
+    is_routine: bool,
+    in_trial: bool,
+    timed: bool,
     /// What the streaming shape would write for a row. Zero if the loop has no such shape.
     streamed_bytes: u8,
     /// How many of the candidates take part.
     candidates: u8,
-    /// What `batch` uses outside a trial.
-    shape: LoopShape,
-    fastest: LoopShape,
-    in_trial: bool,
-    timed: bool,
-    /// Whether the latest run was on one thread, outside a trial.
-    is_routine: bool,
+    rows_at_trial: usize,
     scores: [Score; CANDIDATES.len()],
 }
 

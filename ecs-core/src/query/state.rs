@@ -57,23 +57,24 @@ pub(crate) struct QueryState {
 
 /// What is known about one lineage of tables. A query of a table or two allocates nothing for it.
 #[derive(Clone, Default)]
+#[repr(C)] // What a routine run reads comes first, to span few cache lines.
 struct Found {
-    tables_seen: usize,
-    matched: TableSet,
-    matched_count: usize,
-    /// For each matched table, the place of each term.
-    places: SmallVec<[Place; 4]>,
-    /// Empty until a table matches.
-    written: SmallVec<[Written; 2]>,
     /// Whether it writes every row of every column of the written families.
     covers_families: bool,
     /// For each matched table up to the last that has one, the test that its rows must pass.
     tests: Vec<Option<RowTest>>,
+    /// Empty until a table matches.
+    written: SmallVec<[Written; 2]>,
+    /// For each matched table, the place of each term.
+    places: SmallVec<[Place; 4]>,
+    active: SmallVec<[Active; 2]>,
+    tables_seen: usize,
+    matched: TableSet,
+    matched_count: usize,
     /// Indexed by table id. Kept only for queries that look entities up.
     by_table: Vec<MatchIndex>,
     /// Likewise, and for every table: `None` if the table does not match, else the first term's address if it has one.
     first_values: Vec<Option<Address>>,
-    active: SmallVec<[Active; 2]>,
     /// The terms' components that some matched table lacks, with the tables that have them.
     optional: Vec<(&'static ComponentInfo, TableSet)>,
     /// The components whose bits or versions are tested, with the tables in which they are.

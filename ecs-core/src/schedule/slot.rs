@@ -20,16 +20,17 @@ index_type! {
     pub(super) GateIndex
 }
 
+#[repr(C)] // What a routine run reads comes first, to span few cache lines.
 pub(super) struct Slot {
     home: Home,
-    /// The jobs of its latest update, if that left any.
-    pub(super) jobs: Jobs,
-    /// The systems that an explicit order makes it wait for.
-    pub(super) after: Vec<SlotIndex>,
-    /// If it begins a fused job: for each member, itself first, the earlier members that it depends on.
-    pub(super) fused: Vec<Members>,
     /// The group at whose end its plain commands are played.
     pub(super) group: TypeId,
+    /// The jobs of its latest update, if that left any.
+    pub(super) jobs: Jobs,
+    /// If it begins a fused job: for each member, itself first, the earlier members that it depends on.
+    pub(super) fused: Vec<Members>,
+    /// The systems that an explicit order makes it wait for.
+    pub(super) after: Vec<SlotIndex>,
     pub(super) id: SystemId,
     pub(super) placement: Placement,
     pub(super) is_enabled: bool,

@@ -7,12 +7,20 @@ use std::ptr::NonNull;
 
 /// Larger columns are a stream by themselves, and get their own allocation.
 pub(super) const LARGEST_BLOCK: usize = 2048;
-const CLASSES: usize = LARGEST_BLOCK.ilog2() as usize + 1;
 const LARGEST_PAGE: usize = 64 << 10;
 /// Each block is aligned to this or to its size, whichever is less.
 pub(super) const CACHE_LINE: usize = 64;
 
-/// Blocks of one size, which is a power of two.
+/// The class for `size` bytes, and the size of its blocks: a power of two up to a cache line, and whole lines above.
+const fn class_of(size: usize) -> (usize, usize) {
+    if size <= CACHE_LINE {
+        (size.next_power_of_two().ilog2() as usize, size.next_power_of_two())
+    } else {
+        (CACHE_LINE.ilog2() as usize + size.div_ceil(CACHE_LINE) - 1, size.next_multiple_of(CACHE_LINE))
+    }
+}
+
+/// Blocks of one size.
 #[derive(Default)]
 struct Class {
     /// The next to hand out is last.
@@ -22,7 +30,8 @@ struct Class {
 
 #[derive(Default)]
 pub(super) struct Slab {
-    classes: [Class; CLASSES],
+    /// Up to the largest that was asked for.
+    classes: Vec<Class>,
     pages: Vec<(NonNull<u8>, Layout)>,
 }
 
@@ -37,8 +46,11 @@ impl Slab {
 
     /// A block that fits a layout which a slab `takes`, and whose size is a multiple of its alignment.
     pub(super) fn allocate(&mut self, layout: Layout) -> NonNull<u8> {
-        let size = layout.size().next_power_of_two();
-        let class = &mut self.classes[size.ilog2() as usize];
+        let (class, size) = class_of(layout.size());
+        if self.classes.len() <= class {
+            self.classes.resize_with(class + 1, Class::default);
+        }
+        let class = &mut self.classes[class];
         if class.free.is_empty() {
             let bytes = (class.blocks * size).clamp(size.max(CACHE_LINE), LARGEST_PAGE);
             let layout = Layout::from_size_align(bytes, CACHE_LINE).expect("a page is small");
@@ -56,7 +68,7 @@ impl Slab {
     /// # Safety
     /// This slab gave the block for this layout, and nobody uses it any more.
     pub(super) unsafe fn free(&mut self, block: NonNull<u8>, layout: Layout) {
-        self.classes[layout.size().next_power_of_two().ilog2() as usize].free.push(block);
+        self.classes[class_of(layout.size()).0].free.push(block);
     }
 }
 
@@ -74,7 +86,7 @@ mod tests {
     #[test]
     fn blocks_are_aligned_and_do_not_overlap() {
         let mut slab = Slab::default();
-        let layouts = [(1, 1), (12, 4), (24, 8), (64, 64), (192, 64), (2048, 16)].repeat(100);
+        let layouts = [(1, 1), (12, 4), (24, 8), (64, 64), (65, 1), (192, 64), (1500, 4), (2048, 16)].repeat(100);
         let mut blocks = Vec::new();
         for (size, align) in layouts {
             let start = slab.allocate(Layout::from_size_align(size, align).unwrap()).addr().get();

@@ -121,13 +121,14 @@ pub(super) fn own_query(params: &Params) -> &QueryState {
     &params.queries[0]
 }
 
+#[repr(C)] // What a routine run reads comes first, to span few cache lines.
 pub(crate) struct ForEach {
     kernel: Box<dyn Kernel>,
-    pub(super) fallible: bool,
-    pub(super) runs: RunList,
     /// The structure for which `runs` holds, if nothing else can change them.
     runs_revision: Revision,
+    pub(super) runs: RunList,
     pub(super) tuner: Tuner,
+    pub(super) fallible: bool,
 }
 
 impl ForEach {
@@ -170,12 +171,18 @@ impl ForEach {
     /// All rows as one batch. They are stamped here, unless the kernel can do that on its way.
     #[inline(always)]
     fn only_batch(&self, context: &Context<'_>) -> Batch<'_> {
-        let (scope, query) = (context.scope(), own_query(context.params));
-        let is_stamped = query.stamp_families(scope.now);
+        let query = own_query(context.params);
+        let is_stamped = query.stamp_families(context.scope().now);
         if !is_stamped && !query.is_dense() {
-            self.runs.stamp(query, scope);
+            self.stamp_runs(context);
         }
         Batch { runs: self.runs.as_slice(), rows: self.runs.rows(), number: 0, stamps: !is_stamped && query.is_dense() }
+    }
+
+    /// Out of line, or the usual path would copy the scope for it.
+    #[inline(never)]
+    fn stamp_runs(&self, context: &Context<'_>) {
+        self.runs.stamp(own_query(context.params), context.scope());
     }
 
     /// Marks what it writes as changed, before its rows are cut up.

@@ -55,8 +55,8 @@ pub(crate) enum Exclusive {
 
 /// The declarations of one system.
 #[derive(Default)]
+#[repr(C)] // What a routine run reads comes last: see `Runner`.
 pub struct Params {
-    pub(crate) queries: Vec<QueryState>,
     /// The queries of each `QuerySet`, which may conflict with each other.
     pub(super) query_sets: Vec<Range<usize>>,
     pub(crate) resources: Vec<(ResourceType, Mode)>,
@@ -64,13 +64,14 @@ pub struct Params {
     /// Each is an `Option<T>`, which is filled on the first run.
     pub(crate) locals: Vec<UnsafeCell<Box<dyn Any + Send>>>,
     pub(crate) events: EventPorts,
-    pub(crate) random: RandomKey,
     pub(super) local_types: Vec<LocalType>,
+    pub(crate) exclusives: Vec<Exclusive>,
     pub(super) takes_threads: bool,
+    pub(crate) main_thread: bool,
     /// Whether fetching one of them can say `Halt::Skip`.
     pub(super) may_skip: bool,
-    pub(crate) exclusives: Vec<Exclusive>,
-    pub(crate) main_thread: bool,
+    pub(crate) random: RandomKey,
+    pub(crate) queries: Vec<QueryState>,
 }
 
 impl Params {

@@ -63,26 +63,27 @@ pub(crate) enum Seat {
     Playback(Plays),
 }
 
+#[repr(C)] // What a routine run reads lies together, from the end of `params` to the start of `body`.
 pub(crate) struct Runner {
     pub(crate) name: Arc<str>,
-    pub(crate) params: Params,
-    pub(super) body: Body,
     pub(super) conditions: Vec<Runner>,
-    pub(crate) seat: Seat,
-    /// The version of its last run.
-    pub(super) since: Version,
-    /// Whether it has had its turn, be it only to find a condition false.
-    pub(crate) has_updated: bool,
-    pub(crate) cost: JobCost,
     /// Empty unless it takes `&mut SystemState`.
     pub(crate) history: History,
+    pub(crate) seat: Seat,
     /// The world that `since` is from. `NONE` until the parameters have passed their check.
     world: UniqueId,
     /// That world's timeline at the time.
     timeline: UniqueId,
     revision: Revision,
+    pub(crate) params: Params,
     /// The same as `revision` if its update is no more than a call of its body, else `NONE`.
     routine_at: Revision,
+    /// The version of its last run.
+    pub(super) since: Version,
+    pub(crate) cost: JobCost,
+    /// Whether it has had its turn, be it only to find a condition false.
+    pub(crate) has_updated: bool,
+    pub(super) body: Body,
 }
 
 impl Runner {
