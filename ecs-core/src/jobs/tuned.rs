@@ -56,17 +56,18 @@ impl LoopShape {
 
         // SAFETY: as the caller promises.
         unsafe {
-            if const { TUNED && L::STREAMS } && self == Self::Streaming {
-                return tuned::<{ LoopShape::Streaming as u8 }, L>(work);
-            }
-            if TUNED {
-                match self {
-                    Self::Plain => return tuned::<{ LoopShape::Plain as u8 }, L>(work),
-                    Self::Blocks => return tuned::<{ LoopShape::Blocks as u8 }, L>(work),
-                    Self::Baseline | Self::Streaming => {}
+            // A `match` would become a jump table, which costs a tiny system more than these tests.
+            if const { TUNED } && self != Self::Baseline {
+                if const { TUNED && L::STREAMS } && self == Self::Streaming {
+                    tuned::<{ LoopShape::Streaming as u8 }, L>(work)
+                } else if self == Self::Blocks {
+                    tuned::<{ LoopShape::Blocks as u8 }, L>(work)
+                } else {
+                    tuned::<{ LoopShape::Plain as u8 }, L>(work)
                 }
+            } else {
+                baseline(work)
             }
-            baseline(work)
         }
     }
 
