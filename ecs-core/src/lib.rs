@@ -33,6 +33,7 @@ mod error;
 mod index;
 mod lock;
 mod opaque;
+mod prefetch;
 mod sort;
 mod tuples;
 

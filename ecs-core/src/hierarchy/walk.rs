@@ -14,6 +14,7 @@ use super::{Links, Parent};
 use crate::component::{Component, ComponentInfo};
 use crate::entity::TableId;
 use crate::jobs::{RowCost, Rows, Stopwatch, Workers};
+use crate::prefetch::prefetch;
 use crate::query::{QueryState, ReadOnlyQueryData, Scope, TableMatch};
 use crate::storage::{CHUNK_ROWS, ChunkIndex, Column, History, RowMask, Table, Version};
 
@@ -284,16 +285,9 @@ impl<'a, D: ReadOnlyQueryData, W> Pointers<'a, D, W> {
     fn prefetch(&self, row: usize) {
         let (inputs, size) = self.first_input;
         let output = self.outputs.as_ptr().wrapping_add(row).cast_const();
-        for _address in
-            [inputs.wrapping_add(row * size), output.cast(), output.wrapping_add(1).cast::<u8>().wrapping_sub(1)]
-        {
-            #[cfg(target_arch = "x86_64")]
-            // SAFETY: every x86-64 has SSE, and a prefetch accepts any address.
-            unsafe {
-                use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-                _mm_prefetch::<_MM_HINT_T0>(_address.cast());
-            }
-        }
+        prefetch(inputs.wrapping_add(row * size));
+        prefetch(output.cast());
+        prefetch(output.wrapping_add(1).cast::<u8>().wrapping_sub(1));
     }
 }
 

@@ -9,6 +9,10 @@ use crate::component::{Bundle, Traits, for_each_part};
 use crate::entity::{Allocator, Entity, Location, Row, TableId};
 use crate::error::FirstPanic;
 use crate::jobs::RunOptions;
+use crate::prefetch::prefetch;
+
+/// Stores that take turns between columns wait for each cache line in turn, unless it was asked for this far ahead.
+const WRITE_AHEAD_BYTES: usize = 512;
 
 /// Rows written past a table's end. They become entities when this is dropped, also if the iterator panics.
 struct NewRows<'a> {
@@ -63,6 +67,9 @@ unsafe fn write_rows<B: Bundle>(bundles: impl Iterator<Item = B>, starts: &[*mut
                     // SAFETY: as the caller promises.
                     unsafe {
                         let place = starts.next().unwrap_unchecked().add(rows.count * size);
+                        if size > 0 {
+                            prefetch(place.wrapping_add(WRITE_AHEAD_BYTES));
+                        }
                         ptr::copy_nonoverlapping(base.add(offset), place, size);
                     }
                 },
