@@ -1,4 +1,4 @@
-//! How near the large frame comes to the speed at which this machine can write its bytes at all.
+//! The large frame beside the time that it takes just to read and write its bytes.
 
 use bench_harness::{Case, Digest, Threads, interleave, report};
 use bench_ours::components::{Age, Health, Matrix, Position, Rotation, Velocity, creature};
