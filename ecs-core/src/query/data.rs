@@ -58,6 +58,20 @@ pub unsafe trait QueryData {
     /// The row exists. Nobody writes what this data reads for `'w`, or what it writes for `'s`.
     #[doc(hidden)]
     unsafe fn read<'w: 's, 's>(pointers: Self::Pointers, row: usize) -> Self::Ref<'w, 's>;
+
+    /// Reads one field of a struct that derives read-only data. The bound is the proof that the struct writes nothing.
+    ///
+    /// # Safety
+    /// The row exists, and nobody writes what this data reads for `'w`.
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn read_item<'w>(pointers: Self::Pointers, row: usize) -> Self::Item<'w>
+    where
+        Self: ReadOnlyField,
+    {
+        // SAFETY: the row exists, and reading is all the access that this data declares.
+        unsafe { Self::slices(pointers, row, 1).row(0) }
+    }
 }
 
 /// Query data that writes nothing.
@@ -68,7 +82,22 @@ pub unsafe trait QueryData {
     message = "`{Self}` writes, and only a read-only query will do here",
     note = "on a world, use `query_mut`; in a `for_each` system or a run condition, fetch `&T` instead of `&mut T`"
 )]
-pub unsafe trait ReadOnlyQueryData: QueryData {}
+pub unsafe trait ReadOnlyQueryData: QueryData {
+    /// The derive defines this, so that its `unsafe impl` fits no other trait that is given this name, such as `Sync`.
+    #[doc(hidden)]
+    const IS_READ_ONLY_DATA: () = ();
+}
+
+/// [`ReadOnlyQueryData`], with the message for a field. It is not exported, so it has no other impl.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` writes, but the struct that holds it is read-only",
+    label = "writes",
+    note = "add `#[query_data(mutable)]` to the struct"
+)]
+pub trait ReadOnlyField {}
+
+#[diagnostic::do_not_recommend]
+impl<D: ReadOnlyQueryData> ReadOnlyField for D {}
 
 /// Implements the items that `&T` and `&mut T` spell the same way.
 macro_rules! component_reference {

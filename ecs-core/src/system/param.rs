@@ -47,7 +47,11 @@ pub unsafe trait SystemParam {
     message = "a run condition cannot take `{Self}`",
     note = "a condition only reads: use `Res`, a read-only `Query`, `Time` or `Local`"
 )]
-pub unsafe trait ReadOnlySystemParam: SystemParam {}
+pub unsafe trait ReadOnlySystemParam: SystemParam {
+    /// The derive defines this, so that its `unsafe impl` fits no other trait that is given this name, such as `Sync`.
+    #[doc(hidden)]
+    const IS_READ_ONLY_PARAM: () = ();
+}
 
 // SAFETY: it declares the query that it makes.
 unsafe impl<D: QueryData + 'static, F: QueryFilter + 'static> SystemParam for Query<'_, D, F> {
