@@ -1,11 +1,17 @@
 //! What the macros expand to. Nothing here is part of the API.
 
-pub use crate::component::probe::{Probe, ProbeClone, ProbeEntities, same_shared_value};
+pub use core;
+
+pub use crate::component::probe::{
+    ABundleIsTakenApartSoItCannotImplementDrop, Probe, ProbeClone, ProbeEntities, same_shared_value,
+};
 pub use crate::component::state_hash::{ProbeHash, ProbeOwnHash, StateHasher};
 pub use crate::component::{Traits, WriteGroupTarget};
 pub use crate::jobs::Rows;
 pub use crate::query::{Builder, TableColumns};
-pub use crate::system::argument::{ClonedArgument, argument};
-pub use crate::system::misuse::{Frozen, Gated, Otherwise, Refused, Suspect, data_field, param_field};
+pub use crate::system::argument::{Argument, ClonedArgument, argument};
+pub use crate::system::misuse::{
+    Frozen, Gated, Otherwise, Refused, Same, Suspect, bundle_field, data_field, param_field,
+};
 pub use crate::system::{Context, Halt, Params, Placement, ProbeLocal, for_each_system, whole_system};
 pub use crate::world::Hooks;

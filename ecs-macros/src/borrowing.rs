@@ -1,19 +1,18 @@
 //! What `#[derive(SystemParam)]` and `#[derive(QueryData)]` share: a struct whose fields borrow from the world.
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Data, DeriveInput, Field, Fields, Member, Type};
 
-use crate::lifetimes::{StaticGenerics, to_static};
+use crate::field_types::FieldTypes;
+use crate::lifetimes::StaticGenerics;
 use crate::options::{Core, Mistakes};
-use crate::{probes, spelling};
+use crate::{hygiene, spelling};
 
 pub(crate) struct Borrowing<'a> {
     pub(crate) input: &'a DeriveInput,
     pub(crate) fields: Vec<&'a Field>,
     pub(crate) members: Vec<Member>,
-    /// The types of the fields, at `'static`.
-    pub(crate) types: Vec<TokenStream>,
     pub(crate) generics: StaticGenerics,
 }
 
@@ -37,35 +36,18 @@ impl<'a> Borrowing<'a> {
         let mut generics = StaticGenerics::new(&input.generics);
         let names = input.generics.type_params().map(|parameter| &parameter.ident);
         generics.predicates.extend(quote!(#(#names: 'static,)*));
-        Self {
-            input,
-            fields: fields.iter().collect(),
-            members: fields.members().collect(),
-            types: fields.iter().map(|field| to_static(&field.ty, &input.generics)).collect(),
-            generics,
-        }
+        Self { input, fields: fields.iter().collect(), members: hygiene::members(fields), generics }
     }
 
-    /// Gives a constant in which the fields are checked, and statements that check those that depend on a generic
-    /// parameter. The former's types are then gated, so that a bad one is reported there alone.
-    pub(crate) fn check_fields(
-        &mut self,
-        core: &Core,
-        checks_for: impl Fn(&Type) -> Vec<TokenStream>,
-    ) -> (TokenStream, TokenStream) {
-        let generics = &self.input.generics;
-        let (mut concrete, mut generic) = (Vec::new(), Vec::new());
-        for (field, ty) in self.fields.iter().zip(&mut self.types) {
-            if mentions_any(ty.clone(), &self.generics.arguments) {
-                generic.extend(checks_for(&field.ty));
-            } else {
-                concrete.extend(checks_for(&field.ty));
-                *ty = quote!(#core::__private::Gated<__CHECKED, #ty>);
-            }
-        }
-        let [concrete, generic] =
-            [concrete, generic].map(|checks| to_static(probes::statements(core, &checks), generics));
-        (quote!(const __CHECKED: ::core::primitive::bool = { #concrete true };), generic)
+    /// The types of the fields, at `'static`.
+    pub(crate) fn field_types(&self, core: &Core, checks_for: impl Fn(&Type) -> Vec<TokenStream>) -> FieldTypes {
+        FieldTypes::new(self.input, &self.fields, &self.at(quote!('static)), core, checks_for)
+    }
+
+    /// The type of a field that uses the struct's parameters and holds nothing. Its value, `([],)`, needs no path.
+    pub(crate) fn marker(&self, lifetimes: &TokenStream) -> TokenStream {
+        let fixed = self.at(quote!('static));
+        quote!(([fn(#lifetimes) -> #fixed; 0],))
     }
 
     /// The struct's type at one lifetime.
@@ -77,20 +59,12 @@ impl<'a> Borrowing<'a> {
 
     /// Leaves the fields out, for the impl that stands in after a mistake.
     pub(crate) fn forget_fields(&mut self) {
-        (self.fields, self.members, self.types) = Default::default();
+        (self.fields, self.members) = Default::default();
     }
 
     /// The struct, made of one value for each field.
     pub(crate) fn construct(&self, values: impl Iterator<Item = TokenStream>, is_valid: bool) -> TokenStream {
         let (name, members) = (&self.input.ident, &self.members);
-        if is_valid { quote!(#name { #(#members: #values),* }) } else { quote!(::core::unreachable!()) }
+        if is_valid { quote!(#name { #(#members: #values),* }) } else { quote!(loop {}) }
     }
-}
-
-fn mentions_any(tokens: TokenStream, names: &TokenStream) -> bool {
-    tokens.into_iter().any(|token| match token {
-        TokenTree::Ident(word) => names.clone().into_iter().any(|name| word == name.to_string()),
-        TokenTree::Group(group) => mentions_any(group.stream(), names),
-        _ => false,
-    })
 }

@@ -4,16 +4,21 @@ use std::collections::HashSet;
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Data, DeriveInput, Fields, Type, parse_quote};
+use syn::{Data, DeriveInput, Fields, Type, WherePredicate, parse_quote};
 
-use crate::fields::is_packed;
+use crate::field_types::FieldTypes;
+use crate::fields::{field_names, is_packed};
+use crate::hygiene;
 use crate::options::{self, Core, Mistakes};
 
 pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     let (mut mistakes, mut core) = (Mistakes::default(), Core::default());
     options::read(input, "bundle", &mut mistakes, |setting| setting.core_or_unknown(&mut core, ""));
-    // After a mistake the crate does not compile, so an impl with no parts is harmless.
-    let expansion = expand(input, validate(input, &mut mistakes).unwrap_or(&Fields::Unit), &core);
+    let expansion = match validate(input, &mut mistakes) {
+        Some(fields) => expand(input, fields, &core),
+        // This impl only prevents further errors. It must not return, for a user can silence `compile_error!`.
+        None => implement(input, &Fields::Unit, &core, &[], &quote!(loop {}), &quote!()),
+    };
     quote!(#mistakes #expansion)
 }
 
@@ -40,42 +45,77 @@ fn check_repeats(fields: &Fields, mistakes: &mut Mistakes) {
 }
 
 fn expand(input: &DeriveInput, fields: &Fields, core: &Core) -> TokenStream {
-    let name = &input.ident;
-    let members: Vec<_> = fields.members().collect();
-    let types: Vec<_> = fields.iter().map(|field| &field.ty).collect();
-    let mut generics = options::bounded(input, options::storable());
+    let (name, (parameters, arguments, bounds)) = (&input.ident, input.generics.split_for_impl());
+    let (members, variables) = (hygiene::members(fields), field_names(fields));
+    // The bounds of a generic impl check its fields.
+    let checks_for = |ty: &Type| {
+        Vec::from_iter(input.generics.params.is_empty().then(|| quote!(#core::__private::bundle_field::<#ty>)))
+    };
+    let FieldTypes { items, types, .. } =
+        FieldTypes::new(input, &Vec::from_iter(fields), &quote!(Self), core, checks_for);
+
+    // The offsets are computed here because the path of `offset_of!` could lead to another macro.
+    let visit = quote! {
+        let _ = <Self as #core::Bundle>::require_no_drop;
+        #(<#types as #core::Bundle>::visit_parts(
+            __base + const {
+                let __blank = <Self as #core::Bundle>::UNINIT;
+                let __whole = (&__blank).as_ptr();
+                // Both pointers are into `__blank`, and nothing is read.
+                unsafe { (&raw const (*__whole).#members).byte_offset_from_unsigned(__whole) }
+            },
+            __visit,
+        );)*
+    };
+    // The pattern proves that these are all the fields and that each is aligned. The pointers prove their types.
+    let map = quote! {
+        let Self { #(#members: #variables),* } = self;
+        #(let _: *mut #types = #variables;)*
+        #(<#types as #core::Bundle>::map_part_entities(#variables, __map);)*
+    };
+    let bundle = implement(input, fields, core, &types, &visit, &map);
+    let private = quote!(#core::__private);
+    let no_drop = quote_spanned! {name.span()=>
+        impl #parameters #private::ABundleIsTakenApartSoItCannotImplementDrop for #name #arguments #bounds {
+            type Destructor = ();
+        }
+    };
+    quote!(#items #bundle #no_drop)
+}
+
+fn implement(
+    input: &DeriveInput,
+    fields: &Fields,
+    core: &Core,
+    types: &[TokenStream],
+    visit: &TokenStream,
+    map: &TokenStream,
+) -> TokenStream {
+    let (name, standard) = (&input.ident, core.standard());
+    let mut generics = options::bounded(input, core.storable());
     if !generics.params.is_empty() {
-        generics
-            .make_where_clause()
-            .predicates
-            .extend(types.iter().map(|ty| -> syn::WherePredicate { parse_quote!(#ty: #core::Bundle) }));
+        let is_bundle = |ty: &Type| -> WherePredicate { parse_quote!(#ty: #core::Bundle) };
+        generics.make_where_clause().predicates.extend(fields.iter().map(|field| is_bundle(&field.ty)));
     }
     let (parameters, arguments, bounds) = generics.split_for_impl();
-    let (own_parameters, _, own_bounds) = input.generics.split_for_impl();
-    let without_drop = quote_spanned!(name.span()=> impl #own_parameters ABundleIsTakenApartSoItCannotImplementDrop for #name #arguments #own_bounds {});
     quote! {
-        // The struct is nothing but its fields, and the block below refuses one with a `Drop` of its own.
         #[automatically_derived]
-        #[allow(unused_variables)]
         unsafe impl #parameters #core::Bundle for #name #arguments #bounds {
-            const PART_TRAITS: #core::__private::Traits = #core::__private::Traits::NONE #(.with(<#types as #core::Bundle>::PART_TRAITS))*;
+            const PART_TRAITS: #core::__private::Traits =
+                <() as #core::Bundle>::PART_TRAITS #(.with(<#types as #core::Bundle>::PART_TRAITS))*;
 
             #[inline(always)]
-            fn visit_parts(__base: ::core::primitive::usize, __visit: &mut impl ::core::ops::FnMut(&'static #core::ComponentInfo, ::core::primitive::usize)) {
-                #(<#types as #core::Bundle>::visit_parts(__base + ::core::mem::offset_of!(Self, #members), __visit);)*
+            fn visit_parts(
+                __base: #standard::primitive::usize,
+                __visit: &mut impl #standard::ops::FnMut(&'static #core::ComponentInfo, #standard::primitive::usize),
+            ) {
+                #visit
             }
 
             #[inline(always)]
-            fn map_part_entities(&mut self, __map: &mut dyn ::core::ops::FnMut(#core::Entity) -> #core::Entity) {
-                #(<#types as #core::Bundle>::map_part_entities(&mut self.#members, __map);)*
+            fn map_part_entities(&mut self, __map: &mut dyn #standard::ops::FnMut(#core::Entity) -> #core::Entity) {
+                #map
             }
         }
-
-        #[allow(dead_code, drop_bounds)]
-        const _: () = {
-            trait ABundleIsTakenApartSoItCannotImplementDrop {}
-            impl<T: ::core::ops::Drop> ABundleIsTakenApartSoItCannotImplementDrop for T {}
-            #without_drop
-        };
     }
 }

@@ -3,11 +3,10 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::punctuated::Punctuated;
-use syn::spanned::Spanned;
 use syn::{DeriveInput, Expr, Token, Type, parse_quote};
 
-use crate::fields;
 use crate::options::{self, Core, Mistakes};
+use crate::{fields, hygiene};
 
 const KNOWN: &str =
     "`enableable`, `shared`, `cleanup`, `immutable`, `clone`, `on_add = f`, `on_replace = f`, `on_remove = f` and ";
@@ -63,10 +62,10 @@ fn validate(model: &Model, mistakes: &mut Mistakes) {
 }
 
 fn expand(input: &DeriveInput, model: &Model, mistakes: &mut Mistakes) -> TokenStream {
-    let (name, core) = (&input.ident, &model.core);
-    let mut generics = fields::generics(input, model.clone);
+    let (name, core, standard) = (&input.ident, &model.core, model.core.standard());
+    let mut generics = fields::generics(input, core, model.clone);
     if model.shared.is_some() && !generics.params.is_empty() {
-        generics.make_where_clause().predicates.push(parse_quote!(Self: ::core::cmp::PartialEq));
+        generics.make_where_clause().predicates.push(parse_quote!(Self: #standard::cmp::PartialEq));
     }
     let (parameters, arguments, bounds) = generics.split_for_impl();
 
@@ -91,12 +90,12 @@ fn expand(input: &DeriveInput, model: &Model, mistakes: &mut Mistakes) -> TokenS
     let targets = model
         .targets
         .iter()
-        .map(|target| quote_spanned!(target.span()=> #core::__private::WriteGroupTarget::of::<#target>()));
+        .map(|target| quote_spanned!(hygiene::at(target)=> #core::__private::WriteGroupTarget::of::<#target>()));
     let methods = fields::methods(input, core, model.clone, mistakes);
     let hooks = is_hooked.then(|| expand_hooks(model));
     let same_value = model.shared.map(|span| {
         let compare = quote_spanned!(span=> #core::__private::same_shared_value::<Self>);
-        quote!(fn same_shared_value(&self, __other: &Self) -> ::core::primitive::bool { #compare(self, __other) })
+        quote!(fn same_shared_value(&self, __other: &Self) -> #standard::primitive::bool { #compare(self, __other) })
     });
 
     quote! {
@@ -113,14 +112,14 @@ fn expand(input: &DeriveInput, model: &Model, mistakes: &mut Mistakes) -> TokenS
 }
 
 fn expand_hooks(model: &Model) -> TokenStream {
-    let core = &model.core;
+    let (core, standard) = (&model.core, model.core.standard());
     let [on_add, on_replace, on_remove] = model.hooks.each_ref().map(|hook| match hook {
-        Some(hook) => quote!(::core::option::Option::Some(#hook)),
-        None => quote!(::core::option::Option::None),
+        Some(hook) => quote!(#standard::option::Option::Some(#hook)),
+        None => quote!(#standard::option::Option::None),
     });
     quote! {
-        fn hooks() -> ::core::option::Option<&'static dyn ::core::any::Any> {
-            ::core::option::Option::Some(&const { #core::__private::Hooks { on_add: #on_add, on_replace: #on_replace, on_remove: #on_remove } })
+        fn hooks() -> #standard::option::Option<&'static dyn #standard::any::Any> {
+            #standard::option::Option::Some(&const { #core::__private::Hooks { on_add: #on_add, on_replace: #on_replace, on_remove: #on_remove } })
         }
     }
 }

@@ -1,15 +1,16 @@
 //! The methods that components and resources derive alike: finding their entities, hashing and cloning.
 
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote, quote_spanned};
-use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Field, Fields, Generics};
 
+use crate::hygiene;
 use crate::options::{self, Core, Mistakes};
 
 /// The generics for the impl. `clone` is where the user promised that the type is `Clone`.
-pub(crate) fn generics(input: &DeriveInput, clone: Option<Span>) -> Generics {
-    let (storable, clone) = (options::storable(), clone.map(|_| quote!(+ ::core::clone::Clone)));
+pub(crate) fn generics(input: &DeriveInput, core: &Core, clone: Option<Span>) -> Generics {
+    let (storable, standard) = (core.storable(), core.standard());
+    let clone = clone.map(|_| quote!(+ #standard::clone::Clone));
     options::bounded(input, quote!(#storable #clone))
 }
 
@@ -27,18 +28,19 @@ pub(crate) fn methods(input: &DeriveInput, core: &Core, clone: Option<Span>, mis
         Data::Struct(data) => unreachable_fields(data.fields.iter(), mistakes),
         Data::Union(data) => unreachable_fields(data.fields.named.iter(), mistakes),
     };
+    let standard = core.standard();
+    let import = core.import(&["ProbeClone"]);
     let cloner = match clone {
-        Some(span) => quote_spanned!(span=> ::core::option::Option::Some(<Self as ::core::clone::Clone>::clone)),
-        None => quote!(use #core::__private::ProbeClone as _; (&#core::__private::Probe::<Self>::NEW).cloner()),
+        Some(span) => quote_spanned!(span=> #standard::option::Option::Some(<Self as #standard::clone::Clone>::clone)),
+        None => quote!(#import (&#core::__private::Probe::<Self>::NEW).__cloner()),
     };
-    let hash = hash(input, core);
+    let (hash, import) = (hash(input, core), core.import(&["ProbeEntities"]));
     quote! {
         #hash
 
         #[inline]
-        #[allow(unused_imports, unused_variables, unreachable_patterns)]
-        fn map_entity_fields(&mut self, __map: &mut dyn ::core::ops::FnMut(#core::Entity) -> #core::Entity) {
-            use #core::__private::ProbeEntities as _;
+        fn map_entity_fields(&mut self, __map: &mut dyn #standard::ops::FnMut(#core::Entity) -> #core::Entity) {
+            #import
             match self {
                 #(#arms)*
                 _ => {}
@@ -46,7 +48,7 @@ pub(crate) fn methods(input: &DeriveInput, core: &Core, clone: Option<Span>, mis
         }
 
         #[inline]
-        fn cloner() -> ::core::option::Option<fn(&Self) -> Self> {
+        fn cloner() -> #standard::option::Option<fn(&Self) -> Self> {
             #cloner
         }
     }
@@ -56,7 +58,7 @@ pub(crate) fn methods(input: &DeriveInput, core: &Core, clone: Option<Span>, mis
 fn hash(input: &DeriveInput, core: &Core) -> TokenStream {
     let probe = |ty: &dyn quote::ToTokens, value: &dyn quote::ToTokens| quote!((&&&&#core::__private::Probe::<#ty>::NEW).hash_field(#value, __hasher););
     let arm = |path: TokenStream, fields: &Fields, variant: Option<u64>| {
-        let (members, names) = (fields.members(), field_names(fields));
+        let (members, names) = (hygiene::members(fields), field_names(fields));
         let variant = variant.map(|variant| quote!(__hasher.__word(#variant);));
         let visits = fields.iter().zip(&names).map(|(field, name)| probe(&field.ty, name));
         quote!(#path { #(#members: #names),* } => { #variant #(#visits)* })
@@ -73,11 +75,11 @@ fn hash(input: &DeriveInput, core: &Core) -> TokenStream {
             vec![quote!(_ => { #whole })]
         }
     };
+    let import = core.import(&["ProbeHash", "ProbeOwnHash"]);
     quote! {
         #[inline]
-        #[allow(unused_imports, unreachable_patterns)]
         fn hash_fields(&self, __hasher: &mut #core::__private::StateHasher) {
-            use #core::__private::{ProbeHash as _, ProbeOwnHash as _};
+            #import
             if !(&#core::__private::Probe::<Self>::NEW).hash_whole(self, __hasher) {
                 match self {
                     #(#arms)*
@@ -88,7 +90,7 @@ fn hash(input: &DeriveInput, core: &Core) -> TokenStream {
     }
 }
 
-fn field_names(fields: &Fields) -> Vec<Ident> {
+pub(crate) fn field_names(fields: &Fields) -> Vec<Ident> {
     (0..fields.len()).map(|index| format_ident!("__field{index}")).collect()
 }
 
@@ -98,18 +100,26 @@ pub(crate) fn is_packed(input: &DeriveInput) -> bool {
         .iter()
         .filter(|attribute| attribute.path().is_ident("repr"))
         .filter_map(|repr| repr.meta.require_list().ok());
-    lists.flat_map(|list| list.tokens.clone()).any(|token| token.to_string() == "packed")
+    lists.map(|list| list.tokens.clone()).any(says_packed)
+}
+
+/// A `macro_rules` may have put the word in an invisible group.
+fn says_packed(tokens: TokenStream) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Group(group) => says_packed(group.stream()),
+        other => other.to_string() == "packed",
+    })
 }
 
 fn arm(path: TokenStream, fields: &Fields, core: &Core) -> TokenStream {
-    let members = fields.members();
+    let members = hygiene::members(fields);
     let names = field_names(fields);
     let visits = fields.iter().zip(&names).map(|(field, name)| {
         let ty = &field.ty;
         if is_marked(field) {
-            quote_spanned!(ty.span()=> <#ty as #core::MapEntities>::map_entities(#name, __map);)
+            quote_spanned!(hygiene::at(ty)=> <#ty as #core::MapEntities>::map_entities(#name, __map);)
         } else {
-            quote!((&#core::__private::Probe::<#ty>::NEW).map_field(#name, __map);)
+            quote!((&#core::__private::Probe::<#ty>::NEW).__map_field(#name, __map);)
         }
     });
     quote!(#path { #(#members: #names),* } => { #(#visits)* })

@@ -50,7 +50,8 @@ impl<T: Parse> Placement<T> {
         let group = self.group.as_ref().map(|group| quote!(.in_group::<#group>()));
         let (first, last) = (self.first.map(|_| quote!(.first())), self.last.map(|_| quote!(.last())));
         let (before, after) = (self.before.iter().map(before), self.after.iter().map(after));
-        quote!(<#core::__private::Placement as ::core::default::Default>::default() #group #first #last #(#before)* #(#after)*)
+        let standard = core.standard();
+        quote!(<#core::__private::Placement as #standard::default::Default>::default() #group #first #last #(#before)* #(#after)*)
     }
 }
 

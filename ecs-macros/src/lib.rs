@@ -1,10 +1,16 @@
 //! The macros of `ecs-core`, which re-exports them. Each goes through the steps parse, validate and expand.
+//!
+//! A user can make any path lead anywhere: `crate = path`, `::ecs_core` and `::core` alike. So a generated
+//! `unsafe impl` calls only the items of traits that it implements, and whatever it relies on is a bound of one of
+//! those items. It also defines an item that no other unsafe trait has. All other paths serve safe code or messages.
 
 mod borrowing;
 mod bundle;
 mod component;
+mod field_types;
 mod fields;
 mod group;
+mod hygiene;
 mod lifetimes;
 mod options;
 mod playback_point;
@@ -16,10 +22,22 @@ mod system;
 mod system_param;
 
 use proc_macro::TokenStream;
+use quote::quote;
 use syn::{DeriveInput, parse_macro_input};
 
 /// The longest tuple for which `ecs-core` implements its traits.
 const MAX_TUPLE: usize = 16;
+
+/// Expands a derive in a scope of its own.
+fn derive(tokens: TokenStream, expand: impl FnOnce(&DeriveInput) -> proc_macro2::TokenStream) -> TokenStream {
+    let given = tokens.clone().into();
+    let mut input = parse_macro_input!(tokens as DeriveInput);
+    hygiene::mark_declared_names(&mut input);
+    let expansion = expand(&input);
+    let allowed = hygiene::allowed_lints(input.attrs.iter().chain(options::inner_attributes(&input)));
+    let reserved = hygiene::reserve_variables(&expansion, given);
+    quote!(#allowed const _: () = { #reserved #expansion };).into()
+}
 
 /// Makes a type a component.
 ///
@@ -36,40 +54,40 @@ const MAX_TUPLE: usize = 16;
 /// | `#[entities]` on a field | Insists that the field implements `MapEntities` |
 #[proc_macro_derive(Component, attributes(component, write_group, entities))]
 pub fn derive_component(input: TokenStream) -> TokenStream {
-    component::derive(&parse_macro_input!(input as DeriveInput)).into()
+    derive(input, component::derive)
 }
 
 /// Makes a type a resource. `#[resource(..)]` takes `clone` and `crate = path`, and fields take `#[entities]`, as
 /// for a component.
 #[proc_macro_derive(Resource, attributes(resource, entities))]
 pub fn derive_resource(input: TokenStream) -> TokenStream {
-    resource::derive_as("Resource", &parse_macro_input!(input as DeriveInput)).into()
+    derive(input, |input| resource::derive_as("Resource", input))
 }
 
 /// Makes a type an event. `#[event(..)]` takes `clone` and `crate = path`, and fields take `#[entities]`, as for a
 /// component.
 #[proc_macro_derive(Event, attributes(event, entities))]
 pub fn derive_event(input: TokenStream) -> TokenStream {
-    resource::derive_as("Event", &parse_macro_input!(input as DeriveInput)).into()
+    derive(input, |input| resource::derive_as("Event", input))
 }
 
 /// Makes a struct of components and bundles a bundle. `#[bundle(crate = path)]` says where `ecs_core` is.
 #[proc_macro_derive(Bundle, attributes(bundle))]
 pub fn derive_bundle(input: TokenStream) -> TokenStream {
-    bundle::derive(&parse_macro_input!(input as DeriveInput)).into()
+    derive(input, bundle::derive)
 }
 
 /// Makes a type the name of a group of systems. `#[system_group(..)]` takes `group = G`, `before = G`, `after = G`,
 /// `first`, `last` and `crate = path`.
 #[proc_macro_derive(SystemGroup, attributes(system_group))]
 pub fn derive_system_group(input: TokenStream) -> TokenStream {
-    group::derive(&parse_macro_input!(input as DeriveInput)).into()
+    derive(input, group::derive)
 }
 
 /// Makes a type the name of a playback point. `#[playback_point(crate = path)]` says where `ecs_core` is.
 #[proc_macro_derive(PlaybackPoint, attributes(playback_point))]
 pub fn derive_playback_point(input: TokenStream) -> TokenStream {
-    playback_point::derive(&parse_macro_input!(input as DeriveInput)).into()
+    derive(input, playback_point::derive)
 }
 
 /// Makes a struct of system parameters a system parameter, with all their access.
@@ -78,7 +96,7 @@ pub fn derive_playback_point(input: TokenStream) -> TokenStream {
 /// `#[system_param(crate = path)]` says where `ecs_core` is.
 #[proc_macro_derive(SystemParam, attributes(system_param))]
 pub fn derive_system_param(input: TokenStream) -> TokenStream {
-    system_param::derive(&parse_macro_input!(input as DeriveInput)).into()
+    derive(input, system_param::derive)
 }
 
 /// Makes a struct of query data itself query data, for a `Query` or as a parameter of a `for_each` system.
@@ -91,7 +109,7 @@ pub fn derive_system_param(input: TokenStream) -> TokenStream {
 /// | `#[query_data(crate = path)]` | Where `ecs_core` is, if it is renamed or re-exported |
 #[proc_macro_derive(QueryData, attributes(query_data))]
 pub fn derive_query_data(input: TokenStream) -> TokenStream {
-    query_data::derive(&parse_macro_input!(input as DeriveInput)).into()
+    derive(input, query_data::derive)
 }
 
 /// Turns `fn name(parameters)` into `fn name() -> System`.

@@ -1,11 +1,12 @@
 //! What all macros share: reading options, and collecting mistakes.
 
 use proc_macro2::{Span, TokenStream};
-use quote::ToTokens;
+use quote::{ToTokens, format_ident, quote};
 use syn::meta::ParseNestedMeta;
 use syn::parse::Parse;
-use syn::spanned::Spanned;
-use syn::{Data, DeriveInput, Error, Fields, Generics, Path, Result, parse_quote};
+use syn::{Attribute, Data, DeriveInput, Error, Generics, Path, Result, parse_quote};
+
+use crate::hygiene;
 
 /// The mistakes found so far. A macro emits them beside its best guess at an expansion, so that one mistake does not
 /// cause more errors elsewhere.
@@ -40,9 +41,29 @@ impl ToTokens for Mistakes {
 #[derive(Default)]
 pub(crate) struct Core(Option<Path>);
 
+impl Core {
+    /// The path to the standard `core`, whose own name may belong to another crate.
+    pub(crate) fn standard(&self) -> TokenStream {
+        quote!(#self::__private::core)
+    }
+
+    /// Brings traits of `__private` into scope. The braces keep the lint for an unused import on generated tokens, even
+    /// if the path begins with the user's `$crate`.
+    pub(crate) fn import(&self, traits: &[&str]) -> TokenStream {
+        let traits = traits.iter().map(|name| format_ident!("{name}"));
+        quote!(use #self::__private::{#(#traits as _),*};)
+    }
+
+    /// The bound on everything that a world stores.
+    pub(crate) fn storable(&self) -> TokenStream {
+        let standard = self.standard();
+        quote!(#standard::marker::Send + #standard::marker::Sync + 'static)
+    }
+}
+
 impl ToTokens for Core {
     fn to_tokens(&self, tokens: &mut TokenStream) {
-        self.0.clone().unwrap_or_else(|| parse_quote!(::ecs_core)).to_tokens(tokens);
+        tokens.extend(self.0.as_ref().map_or_else(|| quote!(::ecs_core), hygiene::generated));
     }
 }
 
@@ -62,7 +83,7 @@ impl<'a> Setting<'a> {
         if !self.meta.input.is_empty() && !self.meta.input.peek(syn::Token![,]) {
             return Err(self.error(format!("`{}` takes no value", self.name)));
         }
-        self.set(slot, self.meta.path.span())
+        self.set(slot, hygiene::at(&self.meta.path))
     }
 
     pub(crate) fn once<T: Parse>(&self, slot: &mut Option<T>) -> Result<()> {
@@ -118,18 +139,19 @@ pub(crate) fn read(
 
 /// Refuses a list of options on a field or variant, where it would have no effect.
 pub(crate) fn refuse_inside(input: &DeriveInput, name: &str, mistakes: &mut Mistakes) {
-    let on_fields = |fields: &'_ Fields| fields.iter().flat_map(|field| field.attrs.clone()).collect::<Vec<_>>();
-    let inside = match &input.data {
-        Data::Struct(data) => on_fields(&data.fields),
-        Data::Enum(data) => data
-            .variants
-            .iter()
-            .flat_map(|variant| [variant.attrs.clone(), on_fields(&variant.fields)].concat())
-            .collect(),
-        Data::Union(data) => data.fields.named.iter().flat_map(|field| field.attrs.clone()).collect(),
-    };
-    for attribute in inside.iter().filter(|attribute| attribute.path().is_ident(name)) {
+    for attribute in inner_attributes(input).into_iter().filter(|attribute| attribute.path().is_ident(name)) {
         mistakes.on(attribute, format!("`#[{name}(..)]` is about the whole type; move it above the type"));
+    }
+}
+
+/// The attributes of the type's variants and fields.
+pub(crate) fn inner_attributes(input: &DeriveInput) -> Vec<&Attribute> {
+    match &input.data {
+        Data::Struct(data) => data.fields.iter().flat_map(|field| &field.attrs).collect(),
+        Data::Enum(data) => (data.variants.iter())
+            .flat_map(|variant| variant.attrs.iter().chain(variant.fields.iter().flat_map(|field| &field.attrs)))
+            .collect(),
+        Data::Union(data) => data.fields.named.iter().flat_map(|field| &field.attrs).collect(),
     }
 }
 
@@ -141,9 +163,4 @@ pub(crate) fn bounded(input: &DeriveInput, bound: TokenStream) -> Generics {
         generics.make_where_clause().predicates.push(parse_quote!(#name #arguments: #bound));
     }
     generics
-}
-
-/// The bound on everything that a world stores.
-pub(crate) fn storable() -> TokenStream {
-    quote::quote!(::core::marker::Send + ::core::marker::Sync + 'static)
 }

@@ -14,11 +14,11 @@ pub(crate) fn ask(core: &Core, subject: impl ToTokens, question: TokenStream, cu
 /// Whether each component that the terms write can be written in place.
 pub(crate) fn writes<'a>(core: &Core, terms: impl IntoIterator<Item = &'a TypeReference>) -> Vec<TokenStream> {
     let written = terms.into_iter().filter(|term| term.mutability.is_some());
-    written.map(|term| ask(core, &term.elem, quote!(written), &term.elem)).collect()
+    written.map(|term| ask(core, &term.elem, quote!(__written), &term.elem)).collect()
 }
 
 /// Statements that name each function, and call none.
 pub(crate) fn statements(core: &Core, probes: &[TokenStream]) -> Option<TokenStream> {
-    (!probes.is_empty())
-        .then(|| quote!({ #[allow(unused_imports)] use #core::__private::Otherwise as _; #(let _ = #probes;)* }))
+    let import = core.import(&["Otherwise"]);
+    (!probes.is_empty()).then(|| quote!({ #import #(let _ = #probes;)* }))
 }

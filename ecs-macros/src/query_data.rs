@@ -6,12 +6,15 @@ use syn::{DeriveInput, Index, Type};
 
 use crate::MAX_TUPLE;
 use crate::borrowing::Borrowing;
+use crate::field_types::FieldTypes;
 use crate::lifetimes::StaticGenerics;
 use crate::options::{self, Core, Mistakes};
-use crate::{probes, spelling};
+use crate::{hygiene, probes, spelling};
 
 struct Model<'a> {
     data: Borrowing<'a>,
+    /// The types of the fields, at `'static`.
+    types: Vec<TokenStream>,
     core: Core,
     is_mutable: bool,
     is_valid: bool,
@@ -31,11 +34,12 @@ pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     if !mistakes.is_empty() {
         data.forget_fields();
     }
-    let (checked, generic_checks) = data.check_fields(&core, |ty| field_checks(&core, ty, mutable.is_some()));
+    let FieldTypes { items, generic_checks, types } =
+        data.field_types(&core, |ty| field_checks(&core, ty, mutable.is_some()));
     let (slices, view) = (format_ident!("__{}Slices", input.ident), format_ident!("__{}Ref", input.ident));
-    let model = Model { data, core, is_mutable: mutable.is_some(), is_valid: mistakes.is_empty(), slices, view };
+    let model = Model { data, types, core, is_mutable: mutable.is_some(), is_valid: mistakes.is_empty(), slices, view };
     let (slices, data) = (expand_slices(&model), expand_data(&model, &generic_checks));
-    quote!(#mistakes const _: () = { #checked #slices #data };)
+    quote!(#mistakes #items #slices #data)
 }
 
 fn validate(data: &Borrowing<'_>, is_mutable: bool, mistakes: &mut Mistakes) {
@@ -50,11 +54,9 @@ fn validate(data: &Borrowing<'_>, is_mutable: bool, mistakes: &mut Mistakes) {
 }
 
 fn field_checks(core: &Core, ty: &Type, is_mutable: bool) -> Vec<TokenStream> {
-    let mut checks = vec![quote!(#core::__private::data_field::<#ty>), probes::ask(core, ty, quote!(own_item), ty)];
+    let mut checks = vec![quote!(#core::__private::data_field::<#ty>), probes::ask(core, ty, quote!(__own_item), ty)];
     if is_mutable {
         checks.extend(probes::writes(core, spelling::terms(ty)));
-    } else {
-        checks.push(probes::ask(core, ty, quote!(read_only), ty));
     }
     checks
 }
@@ -63,14 +65,14 @@ fn field_checks(core: &Core, ty: &Type, is_mutable: bool) -> Vec<TokenStream> {
 fn mirror(model: &Model<'_>, name: &Ident, lifetimes: &TokenStream, associated: &TokenStream) -> TokenStream {
     let (data, core) = (&model.data, &model.core);
     let StaticGenerics { parameters, predicates, .. } = &data.generics;
-    let fields = data.fields.iter().zip(&data.types).map(|(field, ty)| {
-        let (visibility, name, colon) = (&field.vis, &field.ident, &field.colon_token);
+    let fields = data.fields.iter().zip(&model.types).map(|(field, ty)| {
+        let (visibility, name, colon) =
+            (hygiene::generated(&field.vis), &field.ident, field.ident.as_ref().map(|_| quote!(:)));
         quote!(#visibility #name #colon <#ty as #core::QueryData>::#associated)
     });
-    let fixed = data.at(quote!('static));
-    let marker = quote!(::core::marker::PhantomData<fn(#lifetimes) -> #fixed>);
+    let marker = data.marker(lifetimes);
     let lifetimes = if *name == model.view { quote!('__w: '__s, '__s) } else { quote!('__w) };
-    let visibility = &data.input.vis;
+    let visibility = hygiene::generated(&data.input.vis);
     let head = quote!(#visibility struct #name<#lifetimes, #parameters>);
     if is_named(data) {
         quote!(#head where #predicates { #(#fields,)* __marker: #marker })
@@ -82,7 +84,7 @@ fn mirror(model: &Model<'_>, name: &Ident, lifetimes: &TokenStream, associated: 
 fn construct_mirror(data: &Borrowing<'_>, name: &Ident, values: impl Iterator<Item = TokenStream>) -> TokenStream {
     let (members, last) = (&data.members, Index::from(data.members.len()));
     let marker = if is_named(data) { quote!(__marker) } else { quote!(#last) };
-    quote!(#name { #(#members: #values,)* #marker: ::core::marker::PhantomData })
+    quote!(#name { #(#members: #values,)* #marker: ([],) })
 }
 
 fn is_named(data: &Borrowing<'_>) -> bool {
@@ -93,6 +95,7 @@ fn expand_slices(model: &Model<'_>) -> TokenStream {
     let Model { data, core, slices, .. } = model;
     let StaticGenerics { parameters, arguments, predicates } = &data.generics;
     let (members, private, item) = (&data.members, quote!(#core::__private), data.at(quote!('__w)));
+    let standard = core.standard();
     let definition = mirror(model, slices, &quote!(&'__w ()), &quote!(Slices<'__w>));
     let rows = members.iter().map(|member| quote!(unsafe { #private::Rows::row(&mut self.#member, __index) }));
     let row = data.construct(rows, model.is_valid);
@@ -103,10 +106,10 @@ fn expand_slices(model: &Model<'_>) -> TokenStream {
         let item = data.construct(items, true);
         quote! {
             #[inline(always)]
-            unsafe fn sweep<const __SHAPE: ::core::primitive::u8>(
+            unsafe fn sweep<const __SHAPE: #standard::primitive::u8>(
                 self,
-                __len: ::core::primitive::usize,
-                mut __body: impl ::core::ops::FnMut(Self::Item),
+                __len: #standard::primitive::usize,
+                mut __body: impl #standard::ops::FnMut(Self::Item),
             ) {
                 unsafe { #private::Rows::sweep::<__SHAPE>((#(self.#members,)*), __len, #[inline(always)] |__items| __body(#item)) }
             }
@@ -120,7 +123,7 @@ fn expand_slices(model: &Model<'_>) -> TokenStream {
             type Item = #item;
 
             #[inline(always)]
-            unsafe fn row(&mut self, __index: ::core::primitive::usize) -> Self::Item {
+            unsafe fn row(&mut self, __index: #standard::primitive::usize) -> Self::Item {
                 #row
             }
 
@@ -130,10 +133,11 @@ fn expand_slices(model: &Model<'_>) -> TokenStream {
 }
 
 fn expand_data(model: &Model<'_>, generic_checks: &TokenStream) -> TokenStream {
-    let Model { data, core, slices, view, .. } = model;
+    let Model { data, types, core, slices, view, .. } = model;
     let StaticGenerics { parameters, arguments, predicates } = &data.generics;
-    let (types, private, usize) = (&data.types, quote!(#core::__private), quote!(::core::primitive::usize));
-    let (any, item, fixed) = (data.at(quote!('_)), data.at(quote!('__w)), data.at(quote!('static)));
+    let (private, standard) = (quote!(#core::__private), core.standard());
+    let usize = quote!(#standard::primitive::usize);
+    let (any, item, marker) = (data.at(quote!('_)), data.at(quote!('__w)), data.marker(&quote!()));
     let for_each_field = |method: TokenStream, rest: TokenStream| {
         types.iter().enumerate().map(move |(index, ty)| {
             let index = Index::from(index);
@@ -150,23 +154,28 @@ fn expand_data(model: &Model<'_>, generic_checks: &TokenStream) -> TokenStream {
         let uses = quote!(let _ = |__data: &Self| { #(let _ = &__data.#members;)* };);
         (definition, quote!(#view<'__w, '__s, #arguments>), read, uses)
     } else {
-        // `field_checks` makes this impl sound, and handing out items from a shared query too.
-        let read_only = quote!(unsafe impl<#parameters> #core::ReadOnlyQueryData for #any where #predicates {});
-        let read = quote!(unsafe { #private::Rows::row(&mut Self::slices(__pointers, __row, 1), 0) });
+        // `read_item` compiles only for a field that writes nothing, which is what makes this impl sound.
+        let read = data.construct(for_each_field(quote!(read_item), quote!(__row)), model.is_valid);
+        let read_only = quote! {
+            #[automatically_derived]
+            unsafe impl<#parameters> #core::ReadOnlyQueryData for #any where #predicates {
+                const IS_READ_ONLY_DATA: () = ();
+            }
+        };
         (read_only, item.clone(), read, quote!())
     };
     quote! {
         // Structs of their own keep the types of private fields out of the impl's interface.
         pub struct __Pointers<#parameters>(
             #(<#types as #core::QueryData>::Pointers,)*
-            ::core::marker::PhantomData<fn() -> #fixed>,
+            #marker,
         ) where #predicates;
 
         #[automatically_derived]
-        impl<#parameters> ::core::marker::Copy for __Pointers<#arguments> where #predicates {}
+        impl<#parameters> #standard::marker::Copy for __Pointers<#arguments> where #predicates {}
 
         #[automatically_derived]
-        impl<#parameters> ::core::clone::Clone for __Pointers<#arguments> where #predicates {
+        impl<#parameters> #standard::clone::Clone for __Pointers<#arguments> where #predicates {
             #[inline(always)]
             fn clone(&self) -> Self {
                 *self
@@ -192,7 +201,7 @@ fn expand_data(model: &Model<'_>, generic_checks: &TokenStream) -> TokenStream {
 
             #[inline(always)]
             unsafe fn locate(__columns: &mut #private::TableColumns<'_>) -> Self::Pointers {
-                __Pointers(#(unsafe { <#types as #core::QueryData>::locate(__columns) },)* ::core::marker::PhantomData)
+                __Pointers(#(unsafe { <#types as #core::QueryData>::locate(__columns) },)* ([],))
             }
 
             #[inline(always)]

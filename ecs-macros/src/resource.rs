@@ -15,7 +15,7 @@ pub(crate) fn derive_as(kind: &str, input: &DeriveInput) -> TokenStream {
         _ => setting.core_or_unknown(&mut core, "`clone` and "),
     });
 
-    let (name, generics) = (&input.ident, fields::generics(input, clone));
+    let (name, generics) = (&input.ident, fields::generics(input, &core, clone));
     let (parameters, arguments, bounds) = generics.split_for_impl();
     let methods = fields::methods(input, &core, clone, &mut mistakes);
     quote! {

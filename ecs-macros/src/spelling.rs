@@ -48,9 +48,8 @@ pub(crate) fn local_cloner(spelled: &Type, ty: &TokenStream, core: &Core) -> Opt
         ["Query", "Single", "Res", "ResMut", "Option", "Commands", "Time", "Rng", "EventReader", "EventWriter"];
     let Type::Path(path) = bare(spelled) else { return None };
     path.path.segments.last().filter(|segment| !OTHERS.iter().any(|other| segment.ident == other))?;
-    Some(
-        quote!({ #[allow(unused_imports)] use #core::__private::ProbeLocal as _; (&#core::__private::Probe::<#ty>::NEW).local_cloner() }),
-    )
+    let import = core.import(&["ProbeLocal"]);
+    Some(quote!({ #import (&#core::__private::Probe::<#ty>::NEW).local_cloner() }))
 }
 
 /// Refuses the terms of one query if they name a component twice and write it.
@@ -83,11 +82,11 @@ pub(crate) fn check_single_is_static(parameter: &Type, mistakes: &mut Mistakes) 
     }
 }
 
-/// The `impl` of an `impl Trait` anywhere in the type.
-pub(crate) fn find_impl(tokens: TokenStream) -> Option<TokenTree> {
-    tokens.into_iter().find_map(|token| match &token {
-        TokenTree::Ident(word) if word == "impl" => Some(token),
-        TokenTree::Group(group) => find_impl(group.stream()),
+/// The first `keyword` anywhere in the tokens, such as the `impl` of an `impl Trait`.
+pub(crate) fn find_keyword(tokens: impl ToTokens, keyword: &str) -> Option<TokenTree> {
+    tokens.into_token_stream().into_iter().find_map(|token| match &token {
+        TokenTree::Ident(word) if word == keyword => Some(token),
+        TokenTree::Group(group) => find_keyword(group.stream(), keyword),
         _ => None,
     })
 }

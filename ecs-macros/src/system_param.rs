@@ -5,6 +5,7 @@ use quote::quote;
 use syn::{DeriveInput, Index};
 
 use crate::borrowing::Borrowing;
+use crate::field_types::FieldTypes;
 use crate::lifetimes::StaticGenerics;
 use crate::options::{self, Core, Mistakes};
 use crate::{probes, spelling};
@@ -20,60 +21,55 @@ pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     if !mistakes.is_empty() {
         model.forget_fields();
     }
-    let expansion = expand(model, &core, mistakes.is_empty());
+    let expansion = expand(&model, &core, mistakes.is_empty());
     quote!(#mistakes #expansion)
 }
 
-fn expand(mut model: Borrowing<'_>, core: &Core, is_valid: bool) -> TokenStream {
-    let plain_types = model.types.clone();
-    let (checked, generic_checks) = model.check_fields(core, |ty| {
+fn expand(model: &Borrowing<'_>, core: &Core, is_valid: bool) -> TokenStream {
+    let FieldTypes { items, generic_checks, types } = model.field_types(core, |ty| {
         [vec![quote!(#core::__private::param_field::<#ty>)], probes::writes(core, spelling::query_terms(ty))].concat()
     });
     let StaticGenerics { parameters, arguments, predicates } = &model.generics;
-    let (types, private) = (&model.types, quote!(#core::__private));
-    let (any, item, fixed) = (model.at(quote!('_)), model.at(quote!('__w)), model.at(quote!('static)));
+    let (private, standard) = (quote!(#core::__private), core.standard());
+    let (any, item, marker) = (model.at(quote!('_)), model.at(quote!('__w)), model.marker(&quote!()));
     let fetches = types.iter().enumerate().map(|(index, ty)| {
         let index = Index::from(index);
         quote!(unsafe { <#ty as #core::SystemParam>::fetch(&__state.#index, __context) }?)
     });
-    let locals = model.fields.iter().zip(types).filter_map(|(field, ty)| spelling::local_cloner(&field.ty, ty, core));
+    let locals = model.fields.iter().zip(&types).filter_map(|(field, ty)| spelling::local_cloner(&field.ty, ty, core));
     let value = model.construct(fetches, is_valid);
+    // The compiler compares this type with the trait's, so an `Ok` that is reached through it is the real one.
+    let result = quote!(#standard::result::Result<Self::Item<'__w>, #private::Halt>);
     quote! {
-        const _: () = {
-            #checked
+        #items
 
-            // A struct of its own keeps the types of private fields out of the impl's interface.
-            pub struct __State<#parameters>(
-                #(<#types as #core::SystemParam>::State,)*
-                ::core::marker::PhantomData<fn() -> #fixed>,
-            ) where #predicates;
+        // A struct of its own keeps the types of private fields out of the impl's interface.
+        pub struct __State<#parameters>(#(<#types as #core::SystemParam>::State,)* #marker) where #predicates;
 
-            // Each field declares what it fetches, and gets its own state once.
-            #[automatically_derived]
-            unsafe impl<#parameters> #core::SystemParam for #any where #predicates {
-                type Item<'__w> = #item;
-                type State = __State<#arguments>;
+        // Each field declares what it fetches, and gets its own state once.
+        #[automatically_derived]
+        unsafe impl<#parameters> #core::SystemParam for #any where #predicates {
+            type Item<'__w> = #item;
+            type State = __State<#arguments>;
 
-                fn declare(__params: &mut #private::Params) -> Self::State {
-                    #generic_checks
-                    let __state = __State(#(<#types as #core::SystemParam>::declare(__params),)* ::core::marker::PhantomData);
-                    #(__params.__note_local(#locals);)*
-                    __state
-                }
-
-                #[inline]
-                unsafe fn fetch<'__w>(
-                    __state: &'__w Self::State,
-                    __context: &'__w #private::Context<'__w>,
-                ) -> ::core::result::Result<Self::Item<'__w>, #private::Halt> {
-                    ::core::result::Result::Ok(#value)
-                }
+            fn declare(__params: &mut #private::Params) -> Self::State {
+                #generic_checks
+                let __state = __State(#(<#types as #core::SystemParam>::declare(__params),)* ([],));
+                #(__params.__note_local(#locals);)*
+                __state
             }
 
-            // Without the `for`, a bound that does not hold would be an error here, and not where it is needed.
-            #[automatically_derived]
-            unsafe impl<#parameters> #core::ReadOnlySystemParam for #any
-            where #predicates #(for<'__w> #plain_types: #core::ReadOnlySystemParam,)* {}
-        };
+            #[inline]
+            unsafe fn fetch<'__w>(__state: &'__w Self::State, __context: &'__w #private::Context<'__w>) -> #result {
+                <#result>::Ok(#value)
+            }
+        }
+
+        // Without the `for`, a bound that does not hold would be an error here, and not where it is needed.
+        #[automatically_derived]
+        unsafe impl<#parameters> #core::ReadOnlySystemParam for #any
+        where #predicates #(for<'__w> #types: #core::ReadOnlySystemParam,)* {
+            const IS_READ_ONLY_PARAM: () = ();
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Every macro works where `ecs_core` means something else, and with no prelude at all.
+//! Every macro works where `ecs_core` and `core` mean something else, and with no prelude at all.
 #![forbid(unsafe_code)]
 #![deny(warnings)]
 
@@ -6,6 +6,9 @@ extern crate ecs_core as engine;
 // As in a crate that has renamed the dependency, `::ecs_core` leads nowhere.
 #[expect(unused_extern_crates, reason = "only wrong code would use it")]
 extern crate self as ecs_core;
+// As in a crate whose dependency has that name, `::core` leads nowhere.
+#[expect(unused_extern_crates, reason = "only wrong code would use it")]
+extern crate self as core;
 
 mod facade {
     pub(crate) use engine as ecs;
@@ -24,7 +27,7 @@ mod game {
     mod core {}
     mod std {}
 
-    #[derive(ecs::Component, ::core::cmp::PartialEq)]
+    #[derive(ecs::Component, ::std::cmp::PartialEq)]
     #[component(crate = ::engine, shared, on_add = ignore)]
     pub struct Team(pub u8);
 
@@ -33,9 +36,9 @@ mod game {
     #[derive(ecs::Component)]
     #[component(crate = ecs, enableable)]
     #[write_group(Team)]
-    pub struct Health(pub u8, #[entities] pub ::core::option::Option<ecs::Entity>);
+    pub struct Health(pub u8, #[entities] pub ::std::option::Option<ecs::Entity>);
 
-    #[derive(ecs::Resource, ::core::clone::Clone)]
+    #[derive(ecs::Resource, ::std::clone::Clone)]
     #[resource(crate = ecs, clone)]
     pub struct Damage(pub u8);
 
@@ -72,7 +75,7 @@ mod game {
 
     #[ecs::system(crate = ecs, group = ecs::Startup, first, main_thread)]
     pub fn recruit(mut barracks: Barracks<'_>, #[arg] health: u8) {
-        barracks.0.spawn(Unit(Team(1), Health(health, ::core::option::Option::None)));
+        barracks.0.spawn(Unit(Team(1), Health(health, ::std::option::Option::None)));
     }
 
     macro_rules! through_a_facade {

@@ -1,8 +1,9 @@
 //! Sets of components that are spawned, inserted and removed together.
 #![allow(unsafe_code)]
 
-use std::mem::offset_of;
+use std::mem::{MaybeUninit, offset_of};
 
+use super::probe::ABundleIsTakenApartSoItCannotImplementDrop;
 use super::{Component, ComponentInfo, Traits};
 use crate::entity::Entity;
 use crate::tuples::for_each_tuple;
@@ -41,6 +42,18 @@ pub unsafe trait Bundle: Sized + Send + Sync + 'static {
 
     #[doc(hidden)]
     fn map_part_entities(&mut self, map: &mut dyn FnMut(Entity) -> Entity);
+
+    /// The memory in which the derive measures the offsets of the fields, at compile time.
+    #[doc(hidden)]
+    const UNINIT: MaybeUninit<Self> = MaybeUninit::uninit();
+
+    /// The derive names this function, to prove that the struct has no `Drop`.
+    #[doc(hidden)]
+    fn require_no_drop()
+    where
+        Self: ABundleIsTakenApartSoItCannotImplementDrop<Destructor = ()>,
+    {
+    }
 }
 
 /// Reports each component of `B`, and its offset.

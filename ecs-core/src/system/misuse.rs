@@ -1,4 +1,6 @@
 //! What turns a misuse of a macro into one compile error, on the user's own token. None of it does anything at run time.
+//!
+//! Soundness rests on none of it, for `crate = path` can replace any of these items.
 #![allow(missing_docs, reason = "only the macros name these")]
 
 use std::marker::PhantomData;
@@ -6,7 +8,8 @@ use std::marker::PhantomData;
 use super::explicit::SystemState;
 use super::{Res, ResMut, RowParam, SystemParam};
 use crate::commands::Commands;
-use crate::query::{Query, QueryData, QueryFilter, ReadOnlyQueryData};
+use crate::component::Bundle;
+use crate::query::{Query, QueryData, QueryFilter};
 use crate::tuples::for_each_tuple;
 use crate::world::World;
 
@@ -52,65 +55,56 @@ impl Open for Gate<true> {
     type Through<T> = T;
 }
 
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` writes, but the struct that holds it is read-only",
-    label = "writes",
-    note = "add `#[query_data(mutable)]` to the struct"
-)]
-pub trait ReadOnlyField {}
-
-#[diagnostic::do_not_recommend]
-impl<D: ReadOnlyQueryData> ReadOnlyField for D {}
+/// `T` itself, in a spelling that lints do not look into.
+pub type Same<T> = T;
 
 /// Asks a question about `T` that no bound can: a path finds a function here if its impl applies to `T`, and otherwise
 /// the one of the same name in [`Otherwise`] or [`Refused`]. The function's own type argument is the one to blame.
+/// The path also finds the functions of the user's traits, so these names begin with `__`.
 pub struct Suspect<T: ?Sized>(PhantomData<T>);
 
 impl<P: SystemParam> Suspect<P> {
     #[inline(always)]
-    pub const fn param<Culprit>() -> Checked<P> {
+    pub const fn __param<Culprit>() -> Checked<P> {
         Checked(PhantomData)
     }
 }
 
 impl<P: RowParam<Item<'static> = P>> Suspect<P> {
     #[inline(always)]
-    pub const fn row_param<Culprit>() -> Checked<P> {
+    pub const fn __row_param<Culprit>() -> Checked<P> {
         Checked(PhantomData)
     }
 }
 
 impl<D: QueryData> Suspect<D> {
-    pub fn own_item<Culprit: QueryData<Item<'static>: Yields<Culprit>>>() {}
-
-    pub fn read_only<Culprit: ReadOnlyField>() {}
+    pub fn __own_item<Culprit: QueryData<Item<'static>: Yields<Culprit>>>() {}
 }
 
 impl<T: Frozen> Suspect<T> {
-    pub fn written<Culprit: WrittenInPlace>() {}
+    pub fn __written<Culprit: WrittenInPlace>() {}
 }
 
 impl<Exclusive: TakesWorld, Other: ReachesWorld> Suspect<(Exclusive, Other)> {
-    pub fn side_by_side<Culprit: StandsBeside<Exclusive>>() {}
+    pub fn __side_by_side<Culprit: StandsBeside<Exclusive>>() {}
 }
 
 /// Nothing is wrong, or another check says what.
 pub trait Otherwise {
-    fn own_item<T: ?Sized>() {}
-    fn read_only<T: ?Sized>() {}
-    fn written<T: ?Sized>() {}
-    fn side_by_side<T: ?Sized>() {}
+    fn __own_item<T: ?Sized>() {}
+    fn __written<T: ?Sized>() {}
+    fn __side_by_side<T: ?Sized>() {}
 }
 
 impl<T: ?Sized> Otherwise for Suspect<T> {}
 
 /// The bounds here fail. The compiler never learns `Unknown`, and so has nothing more to say about the parameter.
 pub trait Refused<Unknown> {
-    fn param<Culprit: SystemParam>() -> Checked<Unknown> {
+    fn __param<Culprit: SystemParam>() -> Checked<Unknown> {
         Checked(PhantomData)
     }
 
-    fn row_param<Culprit: RowParameter>() -> Checked<Unknown> {
+    fn __row_param<Culprit: RowParameter>() -> Checked<Unknown> {
         Checked(PhantomData)
     }
 }
@@ -127,6 +121,8 @@ impl<T: ?Sized, Unknown> Refused<Unknown> for Suspect<T> {}
 pub trait RowParameter {}
 
 pub fn param_field<P: SystemParam>() {}
+
+pub fn bundle_field<B: Bundle>() {}
 
 pub fn data_field<D: QueryData>() {}
 

@@ -1,5 +1,6 @@
 //! `#[system]`
 
+mod body;
 mod cfg;
 mod expand;
 mod validate;
@@ -70,7 +71,7 @@ pub(crate) fn attribute(settings: TokenStream, item: TokenStream) -> TokenStream
     let inputs = function.sig.inputs.iter().filter_map(|input| parse_input(input, &mut mistakes)).collect();
     let model = Model { options, function, inputs };
     validate::validate(&model, &mut mistakes);
-    let expansion = expand::expand(&model, mistakes.is_empty());
+    let expansion = expand::expand(&model, &quote!(#settings #item), mistakes.is_empty());
     quote!(#mistakes #expansion)
 }
 

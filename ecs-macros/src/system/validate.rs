@@ -1,6 +1,5 @@
 //! The mistakes in a system that its tokens alone show. The compiler finds the others, through traits.
 
-use quote::ToTokens;
 use syn::{ReturnType, Safety, Signature, Type};
 
 use super::Model;
@@ -16,6 +15,9 @@ pub(super) fn validate(model: &Model, mistakes: &mut Mistakes) {
     }
     mistakes.check(model.function.modifiers.require_empty());
     check_qualifiers(signature, mistakes);
+    if let Some(word) = spelling::find_keyword(signature, "Self") {
+        mistakes.on(word, "a system cannot use `Self`; write the name of the type");
+    }
     check_output(&signature.output, mistakes);
     check_inputs(model, mistakes);
 }
@@ -37,15 +39,14 @@ fn check_qualifiers(signature: &Signature, mistakes: &mut Mistakes) {
 
 fn check_output(output: &ReturnType, mistakes: &mut Mistakes) {
     let ReturnType::Type(_, ty) = output else { return };
-    if matches!(spelling::bare(ty), Type::Never(_) | Type::Reference(_))
-        || spelling::find_impl(ty.to_token_stream()).is_some()
+    if matches!(spelling::bare(ty), Type::Never(_) | Type::Reference(_)) || spelling::find_keyword(ty, "impl").is_some()
     {
         mistakes.on(ty, "a system cannot return this; return `()`, or a `Result<(), E>` that names its error type");
     }
 }
 
 fn check_inputs(model: &Model, mistakes: &mut Mistakes) {
-    for word in model.inputs.iter().filter_map(|input| spelling::find_impl(input.declared.ty.to_token_stream())) {
+    for word in model.inputs.iter().filter_map(|input| spelling::find_keyword(&input.declared.ty, "impl")) {
         mistakes.on(word, "a system cannot take `impl Trait`; name a type parameter, as in `fn name<T: Trait>(..)`");
     }
     if let Some(extra) = model.parameter_types().nth(MAX_TUPLE) {

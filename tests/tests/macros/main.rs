@@ -5,6 +5,8 @@
 
 mod arguments;
 mod derives;
+mod lints;
+mod names;
 mod query_data;
 mod signatures;
 mod system_param;

@@ -26,6 +26,7 @@ use ecs_core::prelude::*;
 
 impl Position {
     #[system] fn method(&mut self) { self.0 = 0.0; } //~ [&mut self] cannot take `self` | `Local`
+    #[system(for_each)] fn own_type(_: &mut Self) {} //~ [Self] write the name of the type
 }
 
 #[system(for_each)] fn aliased(_: &mut Position, _: &Position) {} //~ [&Position] keep one `&mut Position`
