@@ -34,6 +34,8 @@ pub enum ErrorKind {
     ParentCycle,
     /// The order asked of a schedule cannot hold.
     Order,
+    /// A reader fell so far behind that events were dropped, and it did not ask `lost()`.
+    LostEvents,
     /// A system, job, command or hook panicked.
     Panic,
     /// A job did not run, because one that it depends on failed.
@@ -80,12 +82,20 @@ struct Details {
     system: Option<Arc<str>>,
     message: String,
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
+    /// Later failures of the same call. None of them has others of its own.
+    others: Vec<Error>,
+    /// How many failures are only counted.
+    unlisted: u64,
 }
+
+/// One mistake in a loop can fail a million commands, so an error lists only this many failures of each system.
+const LISTED_PER_SYSTEM: usize = 16;
 
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Arc::new(Details { kind, system: None, message: message.into(), source: None }))
+        let message = message.into();
+        Self(Arc::new(Details { kind, system: None, message, source: None, others: Vec::new(), unlisted: 0 }))
     }
 
     /// Wraps an error of your own, or a message. An [`Error`] passes through as it is.
@@ -93,12 +103,11 @@ impl Error {
     pub fn other(error: impl Into<BoxedError>) -> Self {
         match error.into().downcast::<Self>() {
             Ok(ours) => *ours,
-            Err(theirs) => Self(Arc::new(Details {
-                kind: ErrorKind::Other,
-                system: None,
-                message: theirs.to_string(),
-                source: Some(theirs.into()),
-            })),
+            Err(theirs) => {
+                let mut error = Self::new(ErrorKind::Other, theirs.to_string());
+                Arc::make_mut(&mut error.0).source = Some(theirs.into());
+                error
+            }
         }
     }
 
@@ -112,15 +121,42 @@ impl Error {
         self.0.system.as_deref()
     }
 
+    /// The later failures of the same call, in update order. The text of this error includes them.
+    ///
+    /// Of each system the first 16 failures are listed, and the text counts the rest.
+    pub fn others(&self) -> &[Self] {
+        &self.0.others
+    }
+
+    /// Adds a later failure to the [`others`](Self::others), unless it is a repeat.
+    #[cold]
+    pub(crate) fn and(mut self, mut later: Self) -> Self {
+        let Details { others, unlisted, .. } = Arc::make_mut(&mut later.0);
+        let (others, mut unlisted) = (std::mem::take(others), std::mem::take(unlisted));
+        for failure in std::iter::once(later).chain(others) {
+            let listed =
+                || std::iter::once(&self).chain(self.others()).filter(|known| known.system() == failure.system());
+            if listed().count() == LISTED_PER_SYSTEM {
+                unlisted += 1;
+            } else if listed().all(|known| known.0.message != failure.0.message) {
+                Arc::make_mut(&mut self.0).others.push(failure);
+                continue;
+            }
+            // The source of an error is the user's, and so is its `Drop`.
+            FirstPanic::default().run(|| drop(failure));
+        }
+        Arc::make_mut(&mut self.0).unlisted += unlisted;
+        self
+    }
+
     /// Names the system at fault. One that is named already, by a nested frame, moves into the message.
     #[cold]
     pub(crate) fn in_system(mut self, system: &Arc<str>) -> Self {
-        if self.0.system.as_ref() != Some(system) {
-            let message = self.to_string();
-            let details = Arc::make_mut(&mut self.0);
-            details.message = message;
-            details.system = Some(system.clone());
+        let details = Arc::make_mut(&mut self.0);
+        if let Some(inner) = details.system.replace(system.clone()).filter(|inner| inner != system) {
+            details.message = format!("system `{inner}`: {}", details.message);
         }
+        details.others = details.others.drain(..).map(|other| other.in_system(system)).collect();
         self
     }
 
@@ -133,6 +169,23 @@ impl Error {
         let error = Self::new(ErrorKind::Panic, format!("{who} panicked: {text}"));
         discard_payload(payload);
         error
+    }
+}
+
+/// The outcome of two steps, of which the second was taken although the first may have failed.
+#[inline]
+pub(crate) fn both(earlier: Result, later: Result) -> Result {
+    match (earlier, later) {
+        (Err(earlier), Err(later)) => Err(earlier.and(later)),
+        (earlier, later) => earlier.and(later),
+    }
+}
+
+/// Adds `later` to the outcome of the steps so far.
+#[inline]
+pub(crate) fn accumulate(outcome: &mut Result, later: Result) {
+    if later.is_err() {
+        *outcome = both(std::mem::replace(outcome, Ok(())), later);
     }
 }
 
@@ -196,7 +249,12 @@ impl fmt::Display for Error {
         if let Some(system) = &self.0.system {
             write!(f, "system `{system}`: ")?;
         }
-        f.write_str(&self.0.message)
+        f.write_str(&self.0.message)?;
+        self.others().iter().try_for_each(|other| write!(f, "\nalso: {other}"))?;
+        match self.0.unlisted {
+            0 => Ok(()),
+            unlisted => write!(f, "\nand {unlisted} more failures of these systems"),
+        }
     }
 }
 

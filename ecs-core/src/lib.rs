@@ -93,6 +93,6 @@ pub use prelude::*;
 pub use query::{QueryData, QueryFilter, QueryIter, QueryIterMut, ReadOnlyQueryData};
 pub use random::RandomRange;
 pub use schedule::Warning;
-pub use storage::Version;
+pub use storage::timeline::Version;
 pub use system::{HostData, IntoSystems, ReadOnlySystemParam, RunCondition, SystemName, SystemParam};
 pub use world::{CommandKind, CommandRecord};

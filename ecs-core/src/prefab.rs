@@ -70,8 +70,8 @@ impl World {
     }
 }
 
-/// A command whose prefab is dead by playback does nothing. Any other failure is an error of the frame. Either way its
-/// [`PendingEntity`] stays dead.
+/// A command whose prefab dies between recording and playback does nothing. Any other failure is an error of the frame,
+/// as is a prefab that was dead before. Either way its [`PendingEntity`] stays dead.
 impl<P> Commands<'_, P> {
     /// Records [`World::instantiate`].
     pub fn instantiate(&mut self, prefab: impl Into<Entity>) -> PendingEntity {
@@ -80,12 +80,12 @@ impl<P> Commands<'_, P> {
 
     /// Records [`World::instantiate_with`].
     pub fn instantiate_with(&mut self, prefab: impl Into<Entity>, overrides: impl Bundle) -> PendingEntity {
-        self.push_spawning(Instantiate(prefab.into(), overrides))
+        self.push_spawning(Instantiate(self.target(prefab), overrides))
     }
 
     /// Records [`World::instantiate_batch`].
     pub fn instantiate_batch(&mut self, prefab: impl Into<Entity>, overrides: impl IntoIterator<Item: Bundle>) {
-        let prefab = prefab.into();
+        let prefab = self.target(prefab);
         overrides.into_iter().for_each(|overrides| _ = self.instantiate_with(prefab, overrides));
     }
 }
@@ -102,15 +102,30 @@ impl<B: Bundle> Command for Instantiate<B> {
     fn play_batch(commands: impl ExactSizeIterator<Item = Self>, playback: &mut Playback<'_>) {
         let mut workshop = Workshop::default();
         for Self(prefab, mut overrides) in commands {
-            let mut copy = Entity::DANGLING;
-            playback.on_target(prefab, |playback, prefab, _| {
-                overrides.map_part_entities(&mut |entity| playback.ids.resolve(entity));
-                copy = workshop.instantiate(playback.world, prefab, overrides)?;
-                Ok(())
-            });
-            playback.ids.spawned.push(copy);
+            overrides.map_part_entities(&mut |entity| playback.ids.resolve(entity));
+            play_copy(playback, prefab, |world, prefab| workshop.instantiate(world, prefab, overrides));
         }
     }
+}
+
+/// Plays one command that copies `prefab`.
+pub(crate) fn play_copy(
+    playback: &mut Playback<'_>,
+    prefab: Entity,
+    copy: impl FnOnce(&mut World, Entity) -> Result<Entity>,
+) {
+    let (prefab, world) = (playback.ids.resolve(prefab), &mut *playback.world);
+    let made = if !is_living(world, prefab) && world.died_after_recording(prefab) {
+        *playback.skipped += 1;
+        None
+    } else {
+        copy(world, prefab).map_err(|error| world.keep_failure(error)).ok()
+    };
+    if made.is_none() {
+        // Later commands find this id in place of the copy, and are to take it for an entity that has just died.
+        world.note_deaths(&[Entity::DANGLING]);
+    }
+    playback.ids.spawned.push(made.unwrap_or(Entity::DANGLING));
 }
 
 /// Like `World::instantiate_with`, with one value of each component.

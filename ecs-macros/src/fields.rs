@@ -56,7 +56,7 @@ pub(crate) fn methods(input: &DeriveInput, core: &Core, clone: Option<Span>, mis
 
 /// The fields of a union or a packed struct cannot be borrowed, so those go in as a whole.
 fn hash(input: &DeriveInput, core: &Core) -> TokenStream {
-    let probe = |ty: &dyn quote::ToTokens, value: &dyn quote::ToTokens| quote!((&&&&#core::__private::Probe::<#ty>::NEW).hash_field(#value, __hasher););
+    let probe = |ty: &dyn quote::ToTokens, value: &dyn quote::ToTokens| quote!((&&&&#core::__private::Probe::<#ty>::NEW).__hash_field(#value, __hasher););
     let arm = |path: TokenStream, fields: &Fields, variant: Option<u64>| {
         let (members, names) = (hygiene::members(fields), field_names(fields));
         let variant = variant.map(|variant| quote!(__hasher.__word(#variant);));
@@ -80,7 +80,7 @@ fn hash(input: &DeriveInput, core: &Core) -> TokenStream {
         #[inline]
         fn hash_fields(&self, __hasher: &mut #core::__private::StateHasher) {
             #import
-            if !(&#core::__private::Probe::<Self>::NEW).hash_whole(self, __hasher) {
+            if !(&#core::__private::Probe::<Self>::NEW).__hash_whole(self, __hasher) {
                 match self {
                     #(#arms)*
                     _ => {}

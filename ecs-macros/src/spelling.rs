@@ -42,14 +42,14 @@ pub(crate) fn query_terms(parameter: &Type) -> Vec<&TypeReference> {
     ["Query", "Single"].iter().find_map(|name| first_argument(parameter, name)).map(terms).unwrap_or_default()
 }
 
-/// An expression that gives snapshots the way to clone a parameter, unless its spelling rules out a `Local`.
-pub(crate) fn local_cloner(spelled: &Type, ty: &TokenStream, core: &Core) -> Option<TokenStream> {
+/// An expression that finds how to clone a parameter and to translate its ids, unless its spelling rules out a `Local`.
+pub(crate) fn local_facts(spelled: &Type, ty: &TokenStream, core: &Core) -> Option<TokenStream> {
     const OTHERS: [&str; 10] =
         ["Query", "Single", "Res", "ResMut", "Option", "Commands", "Time", "Rng", "EventReader", "EventWriter"];
     let Type::Path(path) = bare(spelled) else { return None };
     path.path.segments.last().filter(|segment| !OTHERS.iter().any(|other| segment.ident == other))?;
     let import = core.import(&["ProbeLocal"]);
-    Some(quote!({ #import (&#core::__private::Probe::<#ty>::NEW).local_cloner() }))
+    Some(quote!({ #import (&&&&#core::__private::Probe::<#ty>::NEW).__local_facts() }))
 }
 
 /// Refuses the terms of one query if they name a component twice and write it.

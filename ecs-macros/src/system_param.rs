@@ -36,7 +36,7 @@ fn expand(model: &Borrowing<'_>, core: &Core, is_valid: bool) -> TokenStream {
         let index = Index::from(index);
         quote!(unsafe { <#ty as #core::SystemParam>::fetch(&__state.#index, __context) }?)
     });
-    let locals = model.fields.iter().zip(&types).filter_map(|(field, ty)| spelling::local_cloner(&field.ty, ty, core));
+    let locals = model.fields.iter().zip(&types).filter_map(|(field, ty)| spelling::local_facts(&field.ty, ty, core));
     let value = model.construct(fetches, is_valid);
     // The compiler compares this type with the trait's, so an `Ok` that is reached through it is the real one.
     let result = quote!(#standard::result::Result<Self::Item<'__w>, #private::Halt>);

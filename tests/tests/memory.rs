@@ -138,3 +138,42 @@ fn memory_stays_flat_through_churn_and_panics() {
 fn memory_stays_flat_for_a_hundred_thousand_frames() {
     [1, 2, 8].into_iter().for_each(|threads| soak(100_000, threads));
 }
+
+#[test]
+fn dropped_worlds_leave_nothing_on_a_busy_pool() {
+    #[system]
+    fn idle() {}
+
+    let _turn = TURN.lock().unwrap();
+    let pool = std::sync::Arc::new(ecs_core::rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap());
+    let kept = pool.install(|| {
+        let (_first, before) = (World::with_pool(pool.clone()), ALLOCATED.load(Relaxed));
+        (0..5000).for_each(|_| Schedule::new().add(idle).run(&mut World::with_pool(pool.clone())).unwrap());
+        ALLOCATED.load(Relaxed).saturating_sub(before)
+    });
+    assert!(kept < SLACK, "{kept} bytes");
+}
+
+#[test]
+fn descriptions_that_were_used_once_are_dropped() -> Result {
+    let _turn = TURN.lock().unwrap();
+    let mut world = World::with_threads(1);
+    world.spawn(());
+    let before = ALLOCATED.load(Relaxed);
+    let mut kept = Vec::with_capacity(2);
+    for bits in 0..1 << 13 {
+        let mut desc = QueryDesc::new();
+        macro_rules! exclude {
+            ($($kind:literal)*) => { $(desc = if bits >> $kind & 1 == 1 { desc.without::<Bulk<$kind>>() } else { desc.absent::<Bulk<$kind>>() };)* };
+        }
+        exclude!(0 1 2 3 4 5 6 7 8 9 10 11 12);
+        world.matching(&desc)?;
+        if bits % 4096 == 4000 {
+            kept.push(ALLOCATED.load(Relaxed).saturating_sub(before));
+        }
+    }
+    assert!(kept[1] < kept[0] + SLACK, "{kept:?}");
+    world.shrink_to_fit();
+    assert!(ALLOCATED.load(Relaxed) < before + SLACK);
+    Ok(())
+}

@@ -44,7 +44,7 @@ pub struct Access {
 pub(crate) struct ResourceType(&'static (TypeId, fn() -> &'static str));
 
 impl ResourceType {
-    pub(crate) fn of<R: 'static>() -> Self {
+    pub(crate) const fn of<R: 'static>() -> Self {
         Self(&const { (TypeId::of::<R>(), type_name::<R> as _) })
     }
 
@@ -115,6 +115,14 @@ impl Access {
     /// Whether it takes `&mut World`, and so reads and writes everything, whatever the lists hold.
     pub fn is_whole_world(&self) -> bool {
         self.whole_world
+    }
+
+    /// Whether it may write a component or a resource that `other` reads or writes.
+    pub(crate) fn writes_data_of(&self, other: &Self) -> bool {
+        let is_used = |resource: ResourceType| other.resources.iter().any(|(used, _)| *used == resource);
+        self.whole_world
+            || self.components_written().any(|written| other.components_read().any(|read| read == written))
+            || at_least(&self.resources, Mode::Write).any(is_used)
     }
 
     pub(crate) fn add(&mut self, data: Data, mode: Mode) {

@@ -2,20 +2,19 @@
 #![allow(unsafe_code)]
 
 use std::any::Any;
-use std::cell::OnceCell;
 use std::marker::PhantomData;
 use std::mem::{self, MaybeUninit};
 use std::ptr;
 use std::sync::Arc;
 
-use super::placeholders::{Placeholders, Resolver};
-use super::{Playback, Shape};
+use super::placeholders::{Placeholders, Resolver, translate};
+use super::{Playback, Shape, TakenFlag};
 use crate::component::ComponentInfo;
-use crate::entity::Entity;
+use crate::entity::{Entity, NewIds};
 use crate::error::{Error, ErrorKind, FirstPanic, Result};
 use crate::jobs::Rank;
-use crate::storage::ValuesRef;
-use crate::world::{CommandKind, CopyValue, Deferred, Outbox, Outline, Point, Recorded, World};
+use crate::storage::{Values, ValuesRef};
+use crate::world::{CommandKind, CopyValue, Deferred, Outbox, Outline, PlayReport, Point, Recorded, World};
 
 pub(crate) trait Command: Sized + Send + 'static {
     /// Listing and copying a buffer trust this to describe the type.
@@ -43,13 +42,40 @@ impl Kind {
     const fn of<C: Command>() -> &'static Self {
         &const {
             Self {
-                play: |batch, playback| C::play_batch(Drain(batch, PhantomData), playback),
-                drop: |batch, panic| Drain::<C>(batch, PhantomData).for_each(|command| panic.run(|| drop(command))),
+                play: |batch, playback| {
+                    if const { size_of::<C>() > LARGEST_BATCHED } {
+                        (0..batch.left).for_each(|_| play_first::<C>(batch, playback));
+                    } else {
+                        C::play_batch(Drain(batch, PhantomData), playback);
+                    }
+                },
+                drop: |batch, panic| {
+                    if batch.left > 0 {
+                        drop_rest::<C>(batch, panic);
+                    }
+                },
                 size: size_of::<C>(),
                 shape: C::SHAPE,
             }
         }
     }
+}
+
+/// Playing a batch keeps several copies of a command on the stack, so one that is larger than this is played alone.
+const LARGEST_BATCHED: usize = 4096;
+
+/// Made only for a batch of `C`s, like `Drain`.
+#[inline(never)]
+fn play_first<C: Command>(batch: &mut Batch, playback: &mut Playback<'_>) {
+    let place = batch.next.cast::<C>();
+    (batch.left, batch.next) = (batch.left - 1, batch.next.wrapping_add(size_of::<C>()));
+    // SAFETY: the batch had another `C`, and no longer counts it.
+    unsafe { place.read_unaligned() }.play(playback);
+}
+
+#[inline(never)]
+fn drop_rest<C>(batch: &mut Batch, panic: &mut FirstPanic) {
+    Drain::<C>(batch, PhantomData).for_each(|command| panic.run(|| drop(command)));
 }
 
 /// Commands that lie one after another, unaligned, and that nobody has taken yet.
@@ -96,6 +122,15 @@ pub struct CommandBuffer {
     pub(super) placeholders: Placeholders,
     /// Used during playback, and kept for its allocation.
     spawned: Vec<Entity>,
+    pub(crate) source: Source,
+}
+
+/// What playback has to know about the recording of a buffer.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Source {
+    pub(crate) taken: TakenFlag,
+    /// Whether the recorder asks for `Despawned` entities, so that its closures are meant for them.
+    pub(crate) cleans_up: bool,
 }
 
 impl CommandBuffer {
@@ -135,12 +170,12 @@ impl CommandBuffer {
         self.placeholders.given.append(&mut later.placeholders.given);
     }
 
-    /// Leaves the commands with the world until their point comes, and takes an empty buffer in exchange.
-    pub(crate) fn send(&mut self, outbox: &Outbox, point: Point, rank: Rank, system: &Arc<str>) {
+    /// Takes the commands out, to leave them with the world until their point comes. An empty buffer remains.
+    pub(crate) fn take(&mut self, outbox: &Outbox, point: Point, rank: Rank, system: &Arc<str>) -> Recorded {
         let spare = outbox.take_spare().and_then(|spare| (spare as Box<dyn Any>).downcast::<Self>().ok());
         let mut buffer = spare.unwrap_or_default();
         mem::swap(self, &mut buffer);
-        outbox.push(Recorded { point, rank, system: system.clone(), buffer });
+        Recorded { point, rank, system: system.clone(), buffer, failed: None }
     }
 
     /// Drops the commands unplayed.
@@ -149,9 +184,11 @@ impl CommandBuffer {
     }
 
     /// Plays the commands until one panics, if there is a world, and drops the rest. Then resumes the first panic.
-    fn consume(&mut self, destination: Option<(&mut World, &mut u64)>) {
-        let ids = Resolver { given: &self.placeholders.given, spawned: &mut self.spawned, positions: OnceCell::new() };
-        let mut playback = destination.map(|(world, skipped)| Playback { world, ids, skipped });
+    fn consume(&mut self, destination: Option<(&mut World, &mut PlayReport)>) {
+        let (world, mut report) = destination.unzip();
+        let ids = Resolver::new(&self.placeholders.given, &self.placeholders.learnt, &mut self.spawned);
+        let (cleans_up, skipped) = (self.source.cleans_up, report.as_mut().map(|report| &mut report.skipped));
+        let mut playback = world.zip(skipped).map(|(world, skipped)| Playback { world, ids, skipped, cleans_up });
         let mut batch = Batch { next: self.bytes.as_ptr(), left: 0 };
         let mut panic = FirstPanic::default();
         for Stretch { kind, count } in self.stretches.drain(..) {
@@ -164,6 +201,10 @@ impl CommandBuffer {
             unsafe { (kind.drop)(&mut batch, &mut panic) };
         }
         drop(playback);
+        if let Some(report) = report.filter(|_| !self.spawned.is_empty() && self.source.taken.is_set()) {
+            let ids = NewIds::new(mem::take(&mut self.placeholders.given), mem::take(&mut self.spawned));
+            report.new_ids = Some(Arc::new(ids));
+        }
         self.bytes.clear();
         self.placeholders.clear();
         self.spawned.clear();
@@ -172,12 +213,16 @@ impl CommandBuffer {
 }
 
 impl Deferred for CommandBuffer {
-    fn play(&mut self, world: &mut World, skipped: &mut u64) {
-        self.consume(Some((world, skipped)));
+    fn play(&mut self, world: &mut World, report: &mut PlayReport) {
+        self.consume(Some((world, report)));
+    }
+
+    fn learn(&mut self, ids: &Arc<NewIds>) {
+        self.placeholders.learnt.push(ids.clone());
     }
 
     fn outline(&mut self, visit: &mut dyn FnMut(Outline<'_>)) {
-        let mut given = self.placeholders.given.clone().into_iter();
+        let (mut given, learnt) = (self.placeholders.given.clone().into_iter(), self.placeholders.learnt.clone());
         for (Kind { shape, .. }, parts, commands) in self.by_stretch() {
             let components: Vec<_> = parts.iter().map(|(info, _)| *info).collect();
             for command in commands {
@@ -191,10 +236,15 @@ impl Deferred for CommandBuffer {
                     if matches!(kind, CommandKind::Spawn | CommandKind::Instantiate) { given.next() } else { None };
                 let lend = |index: usize, read: &mut dyn FnMut(ValuesRef<'_>)| {
                     if let (Some(bundle), (info, offset)) = (shape.bundle, parts[index]) {
+                        let translate_and_read = |value: &mut Values| {
+                            value.map_entities(&mut |entity| translate(&learnt, entity));
+                            read(value.view());
+                        };
                         // SAFETY: the command has that value there, and we have the buffer to ourselves.
-                        unsafe { ValuesRef::lend_unaligned(info, command.add(bundle + offset), read) }
+                        unsafe { ValuesRef::edit_unaligned(info, command.add(bundle + offset), translate_and_read) }
                     }
                 };
+                let target = target.map(|target| translate(&learnt, target));
                 visit(Outline { kind, target, placeholder, components: &components, lend: &lend });
             }
         }
@@ -202,7 +252,7 @@ impl Deferred for CommandBuffer {
 
     fn duplicate(&mut self, copy: &CopyValue<'_>) -> Result<Box<dyn Deferred>> {
         let mut twin = Self::default();
-        twin.placeholders = self.placeholders.clone();
+        (twin.placeholders, twin.source) = (self.placeholders.clone(), self.source);
         twin.bytes.reserve(self.bytes.len());
         for (kind, parts, commands) in self.by_stretch() {
             if !kind.shape.is_copy {

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::mem::offset_of;
 
 use super::{Command, Playback, Shape};
-use crate::component::{Bundle, Component};
+use crate::component::{Bundle, Component, Traits};
 use crate::entity::{Entity, MapEntities};
 use crate::error::{Error, ErrorKind, Result};
 use crate::world::{CommandKind, World};
@@ -68,7 +68,7 @@ impl<B: Bundle> Command for Insert<B> {
     #[inline]
     fn play(self, playback: &mut Playback<'_>) {
         let Self(target, mut bundle) = self;
-        playback.on_target(target, |playback, entity, at| {
+        playback.on_target_or_remains(target, World::takes::<B>, |playback, entity, at| {
             bundle.map_part_entities(&mut |entity| playback.ids.resolve(entity));
             playback.world.insert_at(entity, at, bundle)
         });
@@ -93,7 +93,10 @@ impl<B: Bundle> Command for Remove<B> {
 
     #[inline]
     fn play(self, playback: &mut Playback<'_>) {
-        playback.on_target(self.0, |playback, entity, at| playback.world.discard_at::<B>(entity, at));
+        let is_cleanup = |_: &World, _| B::PART_TRAITS.has(Traits::CLEANUP);
+        playback.on_target_or_remains(self.0, is_cleanup, |playback, entity, at| {
+            playback.world.discard_at::<B>(entity, at)
+        });
     }
 }
 
@@ -118,14 +121,14 @@ impl<T: Component, F: FnOnce(&mut T) + Send + 'static> Command for Edit<T, F> {
         Shape { target: Some(offset_of!(Self, 0)), is_copy: false, ..Shape::naming::<T>(CommandKind::Edit) };
 
     fn play(self, playback: &mut Playback<'_>) {
-        playback.on_target(self.0, |Playback { world, ids, .. }, entity, _| {
+        playback.on_target_or_remains(self.0, World::takes::<T>, |Playback { world, ids, .. }, entity, _| {
             let component = world.get_mut::<T>(entity).ok_or_else(|| {
                 let message =
                     format!("cannot edit `{}`, which entity {entity} does not have; insert it first", type_name::<T>());
                 Error::new(ErrorKind::MissingComponent, message)
             })?;
             self.1(component);
-            if !ids.spawned.is_empty() {
+            if ids.knows_any() {
                 component.map_entity_fields(&mut |entity| ids.resolve(entity));
             }
             Ok(())
@@ -161,11 +164,15 @@ impl<T: MapEntities + Send + 'static, F: FnOnce(&mut World, Entity, T) -> Result
     const SHAPE: Shape = Shape { target: Some(offset_of!(Self, 0)), ..Shape::OPAQUE };
 
     fn play(self, playback: &mut Playback<'_>) {
-        let Self(target, mut data, change) = self;
-        playback.on_target(target, |Playback { world, ids, .. }, entity, _| {
-            data.map_entities(&mut |entity| ids.resolve(entity));
-            change(world, entity, data)
-        });
+        let (Self(target, mut data, change), cleans_up) = (self, playback.cleans_up);
+        playback.on_target_or_remains(
+            target,
+            |_, _| cleans_up,
+            |Playback { world, ids, .. }, entity, _| {
+                data.map_entities(&mut |entity| ids.resolve(entity));
+                change(world, entity, data)
+            },
+        );
     }
 }
 
@@ -177,6 +184,6 @@ impl Command for CallOn {
     const SHAPE: Shape = Shape { target: Some(offset_of!(Self, 0)), ..Shape::plain::<Self>() };
 
     fn play(self, playback: &mut Playback<'_>) {
-        QueueOn(self.0, self.1, self.2).play(playback);
+        playback.on_target(self.0, |Playback { world, ids, .. }, entity, _| self.2(world, entity, ids.resolve(self.1)));
     }
 }

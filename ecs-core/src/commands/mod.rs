@@ -5,22 +5,25 @@ mod kinds;
 mod placeholders;
 mod points;
 mod shape;
+mod taken;
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
 use crate::component::{Bundle, Component, EnableableComponent};
-use crate::entity::{Entity, MapEntities};
+use crate::entity::{Entity, Location, MapEntities, TableId};
 use crate::error::Result;
 use crate::query::QueryFilter;
 use crate::world::World;
 
-pub(crate) use buffer::Command;
 pub use buffer::CommandBuffer;
+pub(crate) use buffer::{Command, Source};
 pub(crate) use kinds::CallOn;
-pub(crate) use placeholders::Tag;
+pub(crate) use placeholders::{Resolver, Tag};
 pub use points::*;
 pub(crate) use shape::Shape;
+pub(crate) use taken::TakenFlag;
 
 /// Records changes that are made later, in the order of the in-order run, whatever threads recorded them.
 ///
@@ -50,23 +53,48 @@ pub struct Commands<'w, P = EndOfGroup> {
     point: PhantomData<fn() -> P>,
 }
 
-/// An entity that commands will spawn. Later commands of the same [`Commands`] accept it as their target.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct PendingEntity(Entity);
+/// An entity that commands will spawn. Later commands accept it as their target.
+#[derive(Clone, Copy)]
+pub struct PendingEntity {
+    placeholder: Entity,
+    taken: TakenFlag,
+}
 
 impl PendingEntity {
-    /// An id to store in components that the same `Commands` record. Playback replaces it with the real id. Anywhere
-    /// else it is dead for good.
+    /// An id to keep in a component, a resource, an event, a `Local` or another command. Playback replaces it there with
+    /// the real id.
     #[inline]
     pub fn placeholder(self) -> Entity {
-        self.0
+        self.taken.set();
+        self.placeholder
     }
 }
 
 impl From<PendingEntity> for Entity {
     #[inline]
     fn from(pending: PendingEntity) -> Self {
-        pending.0
+        pending.placeholder()
+    }
+}
+
+// These leave the flag out, which differs from run to run.
+impl PartialEq for PendingEntity {
+    fn eq(&self, other: &Self) -> bool {
+        self.placeholder == other.placeholder
+    }
+}
+
+impl Eq for PendingEntity {}
+
+impl Hash for PendingEntity {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.placeholder.hash(state);
+    }
+}
+
+impl fmt::Debug for PendingEntity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("PendingEntity").field(&self.placeholder).finish()
     }
 }
 
@@ -96,7 +124,7 @@ impl<'w, P> Commands<'w, P> {
     /// Despawns an entity.
     #[inline]
     pub fn despawn(&mut self, entity: impl Into<Entity>) {
-        self.push(kinds::Despawn(entity.into()));
+        self.push(kinds::Despawn(self.target(entity)));
     }
 
     /// Despawns each entity.
@@ -112,7 +140,7 @@ impl<'w, P> Commands<'w, P> {
     /// Adds the bundle's components to an entity, or replaces those that it has.
     #[inline]
     pub fn insert<B: Bundle>(&mut self, entity: impl Into<Entity>, bundle: B) {
-        self.push(kinds::Insert(entity.into(), bundle));
+        self.push(kinds::Insert(self.target(entity), bundle));
     }
 
     /// Inserts each bundle on its entity.
@@ -128,7 +156,7 @@ impl<'w, P> Commands<'w, P> {
     /// Drops those of the bundle's components that the entity has.
     #[inline]
     pub fn remove<B: Bundle>(&mut self, entity: impl Into<Entity>) {
-        self.push(kinds::Remove::<B>(entity.into(), PhantomData));
+        self.push(kinds::Remove::<B>(self.target(entity), PhantomData));
     }
 
     /// Drops those of the bundle's components that each entity has.
@@ -144,17 +172,17 @@ impl<'w, P> Commands<'w, P> {
     /// Switches a component on or off. If the entity lacks it at playback, the frame returns an error.
     #[inline]
     pub fn set_enabled<T: EnableableComponent>(&mut self, entity: impl Into<Entity>, on: bool) {
-        self.push(kinds::SetEnabled::<T>(entity.into(), on, PhantomData));
+        self.push(kinds::SetEnabled::<T>(self.target(entity), on, PhantomData));
     }
 
     /// Changes a component in place, say to push to a `Vec` in it. Placeholders that `edit` stores in it become real
     /// ids. If the entity lacks the component at playback, the frame returns an error.
     #[inline]
     pub fn edit<T: Component>(&mut self, entity: impl Into<Entity>, edit: impl FnOnce(&mut T) + Send + 'static) {
-        self.push(kinds::Edit(entity.into(), edit, PhantomData));
+        self.push(kinds::Edit(self.target(entity), edit, PhantomData));
     }
 
-    /// Runs a closure on the world. Placeholders that it has captured stay dead.
+    /// Runs a closure on the world. To work on an entity that these commands spawn, use [`queue_on`](Self::queue_on).
     #[inline]
     pub fn queue(&mut self, change: impl FnOnce(&mut World) + Send + 'static) {
         self.push(kinds::Queue(change));
@@ -186,12 +214,19 @@ impl<'w, P> Commands<'w, P> {
         data: T,
         change: impl FnOnce(&mut World, Entity, T) -> Result + Send + 'static,
     ) {
-        self.push(kinds::QueueOn(entity.into(), data, change));
+        self.push(kinds::QueueOn(self.target(entity), data, change));
     }
 
     #[inline]
     pub(crate) fn push(&mut self, command: impl Command) {
         self.buffer.push(command);
+    }
+
+    /// The id for a command of this buffer, which does not count as taking the buffer's own placeholder.
+    #[inline(always)]
+    pub(crate) fn target<T: Into<Entity>>(&self, entity: T) -> Entity {
+        let may_be_pending = const { size_of::<T>() != size_of::<Entity>() };
+        if may_be_pending { self.tag.taken.shielded(|| entity.into()) } else { entity.into() }
     }
 
     pub(crate) fn loop_tag(&mut self) -> Tag {
@@ -206,7 +241,7 @@ impl<'w, P> Commands<'w, P> {
     #[inline]
     pub(crate) fn push_spawning(&mut self, command: impl Command) -> PendingEntity {
         self.push(command);
-        PendingEntity(self.buffer.placeholders.next(self.tag))
+        PendingEntity { placeholder: self.buffer.placeholders.next(self.tag), taken: self.tag.taken }
     }
 }
 
@@ -220,35 +255,41 @@ impl<P> fmt::Debug for Commands<'_, P> {
 /// One buffer on its way into a world.
 pub(crate) struct Playback<'a> {
     pub(crate) world: &'a mut World,
-    pub(crate) ids: placeholders::Resolver<'a>,
-    skipped: &'a mut u64,
-}
-
-#[cfg(feature = "serde")]
-impl<'a> Playback<'a> {
-    /// `given` has the placeholder of each command that spawns, and `spawned` is empty.
-    pub(crate) fn new(
-        world: &'a mut World,
-        given: &'a [Entity],
-        spawned: &'a mut Vec<Entity>,
-        skipped: &'a mut u64,
-    ) -> Self {
-        Self { world, ids: placeholders::Resolver { given, spawned, positions: std::cell::OnceCell::new() }, skipped }
-    }
+    pub(crate) ids: Resolver<'a>,
+    pub(crate) skipped: &'a mut u64,
+    /// See [`Source`].
+    pub(crate) cleans_up: bool,
 }
 
 impl Playback<'_> {
     /// Changes the command's entity, or counts the command as skipped. An error is left for the frame to collect.
     #[inline(always)]
-    pub(crate) fn on_target(
+    pub(crate) fn on_target(&mut self, target: Entity, change: impl FnOnce(&mut Self, Entity, Location) -> Result) {
+        self.on_target_or_remains(target, |_, _| false, change);
+    }
+
+    /// Like `on_target`, and also for what is left of a despawned entity if `is_cleanup` says so of its table.
+    #[inline(always)]
+    pub(crate) fn on_target_or_remains(
         &mut self,
         target: Entity,
-        change: impl FnOnce(&mut Self, Entity, crate::entity::Location) -> Result,
+        is_cleanup: impl FnOnce(&World, TableId) -> bool,
+        change: impl FnOnce(&mut Self, Entity, Location) -> Result,
     ) {
         let entity = self.ids.resolve(target);
         match self.world.storage().locate(entity) {
-            Some(at) => change(self, entity, at).unwrap_or_else(|error| self.world.keep_failure(error)),
-            None => *self.skipped += 1,
+            Some(at) if !self.world.holds_despawned(at.table) || is_cleanup(self.world, at.table) => {
+                change(self, entity, at).unwrap_or_else(|error| self.world.keep_failure(error));
+            }
+            _ => self.skip(entity),
+        }
+    }
+
+    fn skip(&mut self, entity: Entity) {
+        if entity.is_placeholder() && entity != Entity::DANGLING {
+            self.world.keep_failure(entity.dead("play a command for"));
+        } else {
+            *self.skipped += 1;
         }
     }
 }

@@ -4,10 +4,12 @@
 //! the bits do not depend on how the rows were split between threads.
 
 use std::cell::OnceCell;
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use crate::entity::Entity;
+use super::TakenFlag;
+use crate::entity::{Entity, NewIds};
 use crate::index::scramble;
 use crate::storage::Version;
 
@@ -21,19 +23,20 @@ pub struct Tag {
     /// Where a row begins to count. It keeps apart two loops whose rows' `bits` overlap.
     first: u32,
     is_row: bool,
+    pub(super) taken: TakenFlag,
 }
 
 impl Tag {
     /// The tag of a whole buffer. `number` tells apart those of one system's update.
     #[inline]
-    pub(crate) fn new(update: Version, number: u64) -> Self {
-        Self::hashed(scramble(update.0).wrapping_add(number))
+    pub(crate) fn new(update: Version, number: u64, taken: TakenFlag) -> Self {
+        Self::hashed(scramble(update.0).wrapping_add(number), taken)
     }
 
     #[inline]
-    fn hashed(origin: u64) -> Self {
+    fn hashed(origin: u64, taken: TakenFlag) -> Self {
         let hash = scramble(origin);
-        Self { bits: hash as u32, first: ROW_BIT | (hash >> 34) as u32, is_row: false }
+        Self { bits: hash as u32, first: ROW_BIT | (hash >> 34) as u32, is_row: false, taken }
     }
 
     /// The tag of the row, or the run of rows, that begins with `entity`.
@@ -55,6 +58,8 @@ pub(super) struct Placeholders {
     pub(super) given: Vec<Entity>,
     /// The latest that a row took from this very buffer, and not from the pieces of a loop inside that row.
     latest_of_row: Option<Entity>,
+    /// The ids of the buffers that were played while this one waited.
+    pub(super) learnt: Vec<Arc<NewIds>>,
 }
 
 impl Placeholders {
@@ -67,12 +72,13 @@ impl Placeholders {
 
     /// What the rows of a parallel loop that begins here derive their tags from.
     pub(super) fn loop_tag(&mut self, tag: Tag) -> Tag {
-        Tag::hashed(self.count_on(tag).to_bits())
+        Tag::hashed(self.count_on(tag).to_bits(), tag.taken)
     }
 
     pub(super) fn clear(&mut self) {
         self.given.clear();
         self.latest_of_row = None;
+        self.learnt.clear();
     }
 
     #[inline]
@@ -88,18 +94,38 @@ impl Placeholders {
 
 /// Turns placeholders into the ids that playback has handed out so far.
 pub(crate) struct Resolver<'a> {
-    pub(super) given: &'a [Entity],
+    given: &'a [Entity],
+    learnt: &'a [Arc<NewIds>],
     /// The real id for each of the first of `given`.
     pub(crate) spawned: &'a mut Vec<Entity>,
     /// The places in `given`. Made only if a row's placeholder is used outside that row.
-    pub(super) positions: OnceCell<HashMap<Entity, usize>>,
+    positions: OnceCell<HashMap<Entity, usize>>,
 }
 
-impl Resolver<'_> {
-    /// Real ids, and placeholders from elsewhere, stay as they are.
+/// Real ids, and placeholders that none of `learnt` has, stay as they are.
+pub(crate) fn translate(learnt: &[Arc<NewIds>], entity: Entity) -> Entity {
+    learnt.iter().fold(entity, |entity, ids| ids.translate(entity))
+}
+
+impl<'a> Resolver<'a> {
+    /// `given` has the placeholder of each command that spawns, and `spawned` is empty.
+    pub(crate) fn new(given: &'a [Entity], learnt: &'a [Arc<NewIds>], spawned: &'a mut Vec<Entity>) -> Self {
+        Self { given, learnt, spawned, positions: OnceCell::new() }
+    }
+
+    /// Real ids, and placeholders of entities that do not exist yet, stay as they are.
     #[inline(always)]
     pub(crate) fn resolve(&self, entity: Entity) -> Entity {
-        if entity.is_placeholder() { self.real_id(entity).unwrap_or(entity) } else { entity }
+        if entity.is_placeholder() { self.resolve_placeholder(entity) } else { entity }
+    }
+
+    #[inline]
+    pub(super) fn knows_any(&self) -> bool {
+        !(self.spawned.is_empty() && self.learnt.is_empty())
+    }
+
+    fn resolve_placeholder(&self, placeholder: Entity) -> Entity {
+        self.real_id(placeholder).unwrap_or_else(|| translate(self.learnt, placeholder))
     }
 
     fn real_id(&self, placeholder: Entity) -> Option<Entity> {

@@ -7,11 +7,14 @@ use super::{Component, Traits};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Disabled;
 
-/// Marks an entity as a template to copy. Queries skip it, as they do a [`Disabled`] one.
+/// Marks an entity as a template to copy. Queries skip it, as they do a [`Disabled`] one. Its descendants and its linked
+/// group get and lose the tag with it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Prefab;
 
 /// Marks what is left of a despawned entity that has cleanup components. It is freed once only this tag remains.
+///
+/// Such an entity is dead to everything but the editing and removing of those components.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Despawned(pub(crate) ());
 
@@ -26,4 +29,5 @@ macro_rules! marker {
         }
     )*};
 }
-marker!(Disabled: Traits::HIDES, Prefab: Traits::HIDES, Despawned: Traits::CLEANUP);
+// `Prefab` is a component by an impl in `hierarchy`, which keeps the tag on all parts of a template.
+marker!(Disabled: Traits::HIDES, Despawned: Traits::CLEANUP.with(Traits::DESPAWNED));

@@ -34,6 +34,8 @@ impl Traits {
     /// Queries skip the entity unless they ask for this component.
     pub(crate) const HIDES: Self = Self(1 << 5);
     pub(crate) const NEEDS_DROP: Self = Self(1 << 6);
+    /// Of the tag `Despawned` alone.
+    pub(crate) const DESPAWNED: Self = Self(1 << 7);
 
     #[inline(always)]
     pub const fn with(self, other: Self) -> Self {

@@ -224,14 +224,14 @@ for_each_tuple!(state_hash_tuple);
 /// Called on `&&&&Probe`, so that the impl with the most references comes first.
 #[doc(hidden)]
 pub trait ProbeHash<T> {
-    fn hash_field(&self, field: &T, hasher: &mut StateHasher);
+    fn __hash_field(&self, field: &T, hasher: &mut StateHasher);
 }
 
 macro_rules! probe_hash {
     ($([$($bound:tt)*] $probe:ty => |$field:pat_param, $hasher:ident| $feed:expr;)*) => {$(
         impl<T: $($bound)*> ProbeHash<T> for $probe {
             #[inline(always)]
-            fn hash_field(&self, $field: &T, $hasher: &mut StateHasher) {
+            fn __hash_field(&self, $field: &T, $hasher: &mut StateHasher) {
                 $feed
             }
         }
@@ -249,14 +249,14 @@ probe_hash! {
 #[doc(hidden)]
 pub trait ProbeOwnHash<T> {
     #[inline(always)]
-    fn hash_whole(&self, _value: &T, _hasher: &mut StateHasher) -> bool {
+    fn __hash_whole(&self, _value: &T, _hasher: &mut StateHasher) -> bool {
         false
     }
 }
 
 impl<T: StateHash> ProbeOwnHash<T> for Probe<T> {
     #[inline(always)]
-    fn hash_whole(&self, value: &T, hasher: &mut StateHasher) -> bool {
+    fn __hash_whole(&self, value: &T, hasher: &mut StateHasher) -> bool {
         value.state_hash(hasher);
         true
     }

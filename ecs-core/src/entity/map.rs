@@ -63,21 +63,25 @@ macro_rules! map_each_element {
 }
 map_each_element!([] Option<T>, [] Vec<T>, [] VecDeque<T>, [] [T], [const N: usize] [T; N]);
 
-/// Keys cannot change in place, so these collections are built again.
+/// Keys cannot change in place, so those that change are taken out, and put back once all are out.
 macro_rules! map_each_key {
-    ($([$($generics:tt)*] $collection:ty: $entry:pat => $key:ident => $rebuilt:expr),*) => {$(
+    ($([$($generics:tt)*] $collection:ty: $keys:ident, |$from:ident, $old:ident, $new:ident| $renamed:expr),*) => {$(
         impl<$($generics)*> MapEntities for $collection {
             // So that only a program which has such a collection pays for compiling it.
             #[inline]
             fn map_entities(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
-                *self = std::mem::take(self).into_iter().map(|$entry| { let $key = map($key); $rebuilt }).collect();
+                let changes: Vec<_> = self.$keys().map(|&old| (old, map(old))).filter(|(old, new)| old != new).collect();
+                let $from = &mut *self;
+                let entries: Vec<_> = changes.into_iter().filter_map(|($old, $new)| $renamed).collect();
+                self.extend(entries);
             }
         }
     )*};
 }
+
 map_each_key!(
-    [] BTreeSet<Entity>: key => key => key,
-    [S: BuildHasher + Default] HashSet<Entity, S>: key => key => key,
-    [V] BTreeMap<Entity, V>: (key, value) => key => (key, value),
-    [V, S: BuildHasher + Default] HashMap<Entity, V, S>: (key, value) => key => (key, value)
+    [] BTreeSet<Entity>: iter, |set, old, new| set.remove(&old).then_some(new),
+    [S: BuildHasher] HashSet<Entity, S>: iter, |set, old, new| set.remove(&old).then_some(new),
+    [V] BTreeMap<Entity, V>: keys, |map, old, new| map.remove(&old).map(|value| (new, value)),
+    [V, S: BuildHasher] HashMap<Entity, V, S>: keys, |map, old, new| map.remove(&old).map(|value| (new, value))
 );

@@ -2,6 +2,7 @@
 
 mod allocator;
 mod map;
+mod new_ids;
 
 use std::fmt;
 use std::num::NonZeroU64;
@@ -10,6 +11,7 @@ use crate::error::{Error, ErrorKind};
 
 pub(crate) use allocator::{Allocator, Location, Locator, Row, TableId};
 pub use map::MapEntities;
+pub(crate) use new_ids::NewIds;
 
 /// Generations with this bit set belong to placeholders, and are never alive.
 const PLACEHOLDER_BIT: u32 = 1 << 31;
@@ -79,9 +81,9 @@ impl Entity {
     #[cold]
     pub(crate) fn dead(self, action: impl fmt::Display) -> Error {
         let cause = if self.is_placeholder() && self != Self::DANGLING {
-            "a placeholder stands for its entity only in the commands that spawned it"
+            "it is a placeholder, whose commands have not been played or which was kept out of their reach; keep `placeholder()` in a component, a resource, an event or a `Local`, and use it after playback"
         } else {
-            "it was despawned, or never lived in this world; test with `World::contains` first"
+            "it was despawned, or never lived in this world; test with `World::contains` first, and for the tag `Despawned`"
         };
         Error::new(ErrorKind::DeadEntity, format!("cannot {action} entity {self}, which is dead: {cause}"))
     }

@@ -1,5 +1,6 @@
 //! Events: messages that any number of readers each get once, in the order of the in-order run.
 
+mod cursor;
 mod queue;
 mod reader;
 
@@ -9,8 +10,11 @@ use crate::component::StateHasher;
 use crate::entity::Entity;
 use crate::world::World;
 
-pub(crate) use queue::{EventNumber, EventQueue, Retention};
-pub use reader::{EventCursor, EventIter, EventReader};
+pub use cursor::EventCursor;
+#[cfg(feature = "serde")]
+pub(crate) use queue::Ledger;
+pub(crate) use queue::{EventQueue, Retention};
+pub use reader::{EventIter, EventReader};
 
 /// A message from some systems to others. Derive it; the hidden items are not for use by hand.
 ///
@@ -92,25 +96,24 @@ impl World {
     /// Sends an event, once the jobs that use its type have finished.
     #[inline]
     pub fn send_event<E: Event>(&mut self, event: E) {
-        let frame = self.time().tick();
-        self.event_queue_mut().append(frame, [event]);
+        self.send_event_batch([event]);
     }
 
     /// Sends each event, in order.
+    #[inline]
     pub fn send_event_batch<E: Event>(&mut self, events: impl IntoIterator<Item = E>) {
-        let frame = self.time().tick();
-        self.event_queue_mut().append(frame, events);
+        self.open_event_queue::<E>();
+        let (queue, time, readers) = self.resource_for_sending::<EventQueue<E>>().expect("the queue was just opened");
+        queue.append(time, readers, events);
     }
 
-    /// A reader of the events that `cursor` has not seen, once the jobs that send them have finished.
-    pub fn events<'w, E: Event>(&'w self, cursor: &'w mut EventCursor<E>) -> EventReader<'w, E> {
-        EventReader::new(self.resource(), cursor.next_in(self.id()))
-    }
-
-    /// Sets how long events of one type wait for a slow reader: for at least `frames` frames after the one in which
-    /// they were sent, and after that for as long as they are among the `latest`. The defaults are 16 and 1,024.
+    /// Sets how long events of one type are kept although no reader waits for them: for at least `frames` frames after
+    /// the one in which they were sent, and after that for as long as they are among the `latest`. The defaults are 16
+    /// and 1,024.
     pub fn keep_events<E: Event>(&mut self, frames: u32, latest: u32) {
-        self.event_queue_mut::<E>().retention = Retention { frames, latest };
+        self.open_event_queue::<E>();
+        let queue = self.resource_mut::<EventQueue<E>>().expect("the queue was just opened");
+        queue.ledger.retention = Retention { frames, latest };
     }
 
     /// The first call for a type waits for every job.
@@ -119,11 +122,5 @@ impl World {
         if self.storage().resources.get::<EventQueue<E>>().is_none() {
             self.insert_resource(EventQueue::<E>::default());
         }
-    }
-
-    #[inline]
-    fn event_queue_mut<E: Event>(&mut self) -> &mut EventQueue<E> {
-        self.open_event_queue::<E>();
-        self.resource_mut().expect("the queue was just opened")
     }
 }

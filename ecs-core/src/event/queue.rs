@@ -1,63 +1,171 @@
 //! The events of one type that a world still keeps.
 //!
-//! A queue is a resource that users cannot name, so it is ordered, copied and saved as resources are. It knows
-//! nothing of its readers.
+//! A queue is a resource that users cannot name, so it is ordered, copied and saved as resources are. It keeps its recent
+//! events whoever reads them, and older ones while a reader waits for them.
+#![allow(unsafe_code)]
 
+use std::any::{TypeId, type_name};
 use std::collections::VecDeque;
 use std::hash::Hash;
 
 use super::Event;
+use crate::access::ResourceType;
 use crate::component::{Resource, StateHasher};
 use crate::entity::Entity;
+use crate::index::UniqueId;
+use crate::storage::Storage;
+use crate::world::{EventNumber, MOST_WAITING, QueueType, Readers, Time};
 
-/// How many events of its type were sent before one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct EventNumber(pub(crate) u64);
+/// While no frame runs, no event grows old. The queue then looks for events to drop each time it has got this many,
+/// and keeps at least as many.
+const BETWEEN_FRAMES: u64 = 1 << 14;
 
-/// An event may be dropped once it is both older than `frames` and not among the `latest`.
+/// An event is recent until it is both older than `frames` and not among the `latest`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Retention {
     pub(crate) frames: u32,
     pub(crate) latest: u32,
 }
 
-pub(crate) struct EventQueue<E> {
-    pub(crate) events: Vec<E>,
-    /// The number of `events[0]`.
+/// All of a queue but its events.
+#[derive(Clone)]
+pub(crate) struct Ledger {
+    /// The number of the oldest event.
     pub(crate) first: EventNumber,
-    /// The recent frames in which events were sent, each with its first event.
+    /// The recent frames in which events were sent, each with its first event. Those that are sent between two frames
+    /// count for the later.
     pub(crate) frames: VecDeque<(u64, EventNumber)>,
     pub(crate) retention: Retention,
+    /// A copy of a queue may go on differently, so its new events begin a branch. Two queues hold the same events as far
+    /// as they share one. Each is listed with its first event.
+    branches: VecDeque<(UniqueId, EventNumber)>,
+    /// Whether the last branch is this queue's own to extend.
+    owns_branch: bool,
 }
+
+impl Ledger {
+    pub(crate) fn new(first: EventNumber, frames: VecDeque<(u64, EventNumber)>, retention: Retention) -> Self {
+        Self { first, frames, retention, branches: [(UniqueId::new(), first)].into(), owns_branch: true }
+    }
+}
+
+pub(crate) struct EventQueue<E> {
+    pub(crate) events: Vec<E>,
+    pub(crate) ledger: Ledger,
+}
+
+const DEFAULT_RETENTION: Retention = Retention { frames: 16, latest: 1024 };
 
 impl<E> Default for EventQueue<E> {
     fn default() -> Self {
-        let retention = Retention { frames: 16, latest: 1024 };
-        Self { events: Vec::new(), first: EventNumber(0), frames: VecDeque::new(), retention }
+        Self { events: Vec::new(), ledger: Ledger::new(EventNumber(0), VecDeque::new(), DEFAULT_RETENTION) }
     }
 }
 
-impl<E> EventQueue<E> {
+/// The frame that an event counts for if it is sent now.
+#[inline]
+fn frame_of(time: &Time) -> u64 {
+    time.frame() + u64::from(!time.is_in_frame())
+}
+
+impl<E: Event> EventQueue<E> {
+    pub(crate) const TYPE: &'static QueueType = &QueueType {
+        resource: ResourceType::of::<Self>(),
+        event_name: type_name::<E>,
+        kept: |storage| {
+            // SAFETY: as the caller promises.
+            unsafe { Self::of(storage) }.map_or_else(Default::default, |queue| queue.ledger.first..queue.end())
+        },
+        first_fresh: |storage, time| {
+            // SAFETY: as above.
+            unsafe { Self::of(storage) }.map_or(EventNumber(0), |queue| queue.first_fresh(time))
+        },
+        // SAFETY: as above.
+        branches: |storage| unsafe { Self::of(storage) }.map_or_else(Vec::new, Self::branch_ends),
+    };
+
+    /// # Safety
+    /// Nobody writes the queue while the result lives.
     #[inline]
-    pub(crate) fn append(&mut self, frame: u64, events: impl IntoIterator<Item = E>) {
-        let is_new_frame = self.frames.back().is_none_or(|&(latest, _)| latest != frame);
+    pub(crate) unsafe fn of(storage: &Storage) -> Option<&Self> {
+        // SAFETY: as the caller promises.
+        storage.resources.get::<Self>().map(|queue| unsafe { queue.as_ref() })
+    }
+
+    #[inline]
+    pub(crate) fn append(&mut self, time: &Time, readers: &Readers, events: impl IntoIterator<Item = E>) {
+        let (frame, start) = (frame_of(time), self.end());
+        let is_new_frame = self.ledger.frames.back().is_none_or(|&(latest, _)| latest != frame);
         if is_new_frame {
-            self.frames.push_back((frame, EventNumber(self.first.0 + self.events.len() as u64)));
+            self.ledger.frames.push_back((frame, start));
+        }
+        if !std::mem::replace(&mut self.ledger.owns_branch, true) {
+            self.ledger.branches.push_back((UniqueId::new(), start));
         }
         self.events.extend(events);
         if is_new_frame {
-            self.drop_old(frame);
+            self.drop_old(time, readers);
+        }
+        if !time.is_in_frame() && start.0 / BETWEEN_FRAMES != self.end().0 / BETWEEN_FRAMES {
+            self.drop_between_frames(time, readers, start);
         }
     }
 
-    /// It waits until half of the events can go, so that each is moved about once.
-    fn drop_old(&mut self, now: u64) {
-        let is_old = |&mut (frame, _): &mut (u64, EventNumber)| frame.abs_diff(now) > u64::from(self.retention.frames);
-        while self.frames.pop_front_if(is_old).is_some() {}
-        let old = self.frames.front().map_or(0, |(_, recent)| recent.0.saturating_sub(self.first.0));
-        let spare = old.min(self.events.len().saturating_sub(self.retention.latest as usize) as u64);
-        if spare > 0 && 2 * spare >= self.events.len() as u64 {
-            self.first.0 += spare;
+    #[inline]
+    fn end(&self) -> EventNumber {
+        EventNumber(self.ledger.first.0 + self.events.len() as u64)
+    }
+
+    fn first_fresh(&self, time: &Time) -> EventNumber {
+        self.ledger.frames.back().filter(|(frame, _)| *frame == frame_of(time)).map_or(self.end(), |&(_, first)| first)
+    }
+
+    fn branch_ends(&self) -> Vec<(UniqueId, EventNumber)> {
+        let ends = self.ledger.branches.iter().skip(1).map(|&(_, start)| start).chain([self.end()]);
+        self.ledger.branches.iter().map(|&(id, _)| id).zip(ends).collect()
+    }
+
+    fn first_recent(&self) -> EventNumber {
+        let Ledger { first, frames, retention, .. } = &self.ledger;
+        let among_latest = EventNumber(self.end().0.saturating_sub(retention.latest.into()));
+        frames.front().map_or(*first, |&(_, recent)| recent.min(among_latest).max(*first))
+    }
+
+    fn drop_old(&mut self, time: &Time, readers: &Readers) {
+        let Ledger { frames, retention, .. } = &mut self.ledger;
+        let is_old = |frame: u64| frame.abs_diff(frame_of(time)) > u64::from(retention.frames);
+        while frames.pop_front_if(|(frame, _)| is_old(*frame)).is_some() {}
+        let recent = self.first_recent();
+        if self.is_worth_dropping_to(recent) {
+            let awaited = readers.oldest_awaited(TypeId::of::<Self>(), self.end(), true);
+            self.drop_to(awaited.map_or(recent, |awaited| awaited.min(recent)));
+        }
+    }
+
+    /// Drops what all readers have read, if many events were sent since the last frame. Without a reader it keeps a
+    /// million, for the first frame to come. The events from `newest` on have just been sent.
+    #[cold]
+    fn drop_between_frames(&mut self, time: &Time, readers: &Readers, newest: EventNumber) {
+        let all_but = |count: u64| EventNumber(newest.0.saturating_sub(count.max(self.ledger.retention.latest.into())));
+        if all_but(BETWEEN_FRAMES) > self.first_fresh(time) {
+            let awaited = readers.oldest_awaited(TypeId::of::<Self>(), newest, false);
+            // A world that runs frames keeps all that a reader waits for in the frames that are recent.
+            let limit = if awaited.is_some() && time.frame() > 0 { EventNumber(0) } else { all_but(MOST_WAITING) };
+            self.drop_to(awaited.map_or(limit, |awaited| awaited.max(limit)).min(all_but(BETWEEN_FRAMES)));
+        }
+    }
+
+    /// The queue waits until half of its events can go, so that each is moved about once.
+    fn is_worth_dropping_to(&self, first: EventNumber) -> bool {
+        first > self.ledger.first && 2 * (first.0 - self.ledger.first.0) >= self.events.len() as u64
+    }
+
+    fn drop_to(&mut self, first: EventNumber) {
+        if self.is_worth_dropping_to(first) {
+            let spare = first.0 - std::mem::replace(&mut self.ledger.first, first).0;
+            while self.ledger.branches.get(1).is_some_and(|&(_, start)| start <= first) {
+                self.ledger.branches.pop_front();
+            }
             self.events.drain(..spare as usize);
             // Room for the next round, but not for a burst that is long gone.
             self.events.shrink_to(self.events.len().saturating_mul(8));
@@ -70,21 +178,23 @@ impl<E: Event> Resource for EventQueue<E> {
         self.events.iter_mut().for_each(|event| event.map_entity_fields(map));
     }
 
+    /// Only the recent events count, for a reader outside the game must not change a checksum by being slow.
     fn hash_fields(&self, hasher: &mut StateHasher) {
-        (self.first, self.events.len(), &self.frames, self.retention).hash(hasher);
-        self.events.iter().for_each(|event| event.hash_fields(hasher));
+        let first = self.first_recent();
+        let recent = &self.events[(first.0 - self.ledger.first.0) as usize..];
+        (first, recent.len(), &self.ledger.frames, self.ledger.retention).hash(hasher);
+        recent.iter().for_each(|event| event.hash_fields(hasher));
     }
 
     fn is_blank(&self) -> bool {
-        self.events.is_empty() && self.first.0 == 0 && self.retention == Self::default().retention
+        self.events.is_empty() && self.ledger.first.0 == 0 && self.ledger.retention == DEFAULT_RETENTION
     }
 
     fn cloner() -> Option<fn(&Self) -> Self> {
         E::cloner()?;
         Some(|queue| Self {
             events: queue.events.iter().map(E::cloner().expect("a type has a cloner always or never")).collect(),
-            frames: queue.frames.clone(),
-            ..*queue
+            ledger: Ledger { owns_branch: false, ..queue.ledger.clone() },
         })
     }
 }

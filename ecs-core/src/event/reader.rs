@@ -2,45 +2,48 @@
 
 use std::fmt;
 use std::iter::FusedIterator;
-use std::marker::PhantomData;
 use std::slice;
+use std::sync::atomic::Ordering::Relaxed;
 
-use super::{EventNumber, EventQueue};
-use crate::index::UniqueId;
+use super::EventQueue;
+use crate::world::{EventNumber, Position};
 
 /// Reads the events that this reader has not read yet, oldest first. Other readers get them too.
 ///
-/// A reader that stays away for longer than [`World::keep_events`](crate::World::keep_events) allows is told how many
-/// it [`lost`](Self::lost). See [`Event`](super::Event) for an example.
+/// Up to a million events wait for a reader, however seldom it runs. Past that the oldest go, and its next run fails
+/// unless it asks how many it [`lost`](Self::lost). See [`Event`](super::Event) for an example.
 pub struct EventReader<'w, E> {
     kept: &'w [E],
     first: EventNumber,
     /// Never beyond the end of `kept`. It stays before `first` until the reader reads.
-    next: &'w mut EventNumber,
+    position: &'w Position,
     lost: u64,
 }
 
 impl<'w, E> EventReader<'w, E> {
     #[inline]
-    pub(crate) fn new(queue: Option<&'w EventQueue<E>>, next: &'w mut EventNumber) -> Self {
-        let (kept, first) = queue.map_or((&[][..], EventNumber(0)), |queue| (&queue.events, queue.first));
-        // A cursor is ahead if the world was rolled back without it.
-        next.0 = next.0.min(first.0 + kept.len() as u64);
-        Self { kept, first, lost: first.0.saturating_sub(next.0), next }
+    pub(crate) fn new(queue: Option<&'w EventQueue<E>>, position: &'w Position) -> Self {
+        let (kept, first) = queue.map_or((&[][..], EventNumber(0)), |queue| (&queue.events, queue.ledger.first));
+        // Only a position from an edited save can be ahead.
+        let next = position.next().min(EventNumber(first.0 + kept.len() as u64));
+        position.move_to(next);
+        position.unaware_of_loss.store(next.max(position.first_owed) < first, Relaxed);
+        Self { kept, first, lost: first.0.saturating_sub(next.0), position }
     }
 
     /// Takes the unread events one by one. Those that the iterator does not get to stay unread.
     #[inline]
     pub fn read(&mut self) -> EventIter<'w, '_, E> {
-        *self.next = self.first.max(*self.next);
-        EventIter { events: self.unread().iter(), next: self.next }
+        let next = self.first.max(self.position.next());
+        self.position.move_to(next);
+        EventIter { events: self.unread().iter(), next, position: self.position }
     }
 
     /// Takes all unread events at once.
     #[inline]
     pub fn read_all(&mut self) -> &'w [E] {
         let unread = self.unread();
-        self.next.0 = self.first.0 + self.kept.len() as u64;
+        self.position.move_to(EventNumber(self.first.0 + self.kept.len() as u64));
         unread
     }
 
@@ -56,16 +59,17 @@ impl<'w, E> EventReader<'w, E> {
         self.unread().is_empty()
     }
 
-    /// How many events were dropped unread since the last run in which this reader read. Reading does not change
-    /// the answer within a run.
+    /// How many events were dropped before this reader got to them. Asking accepts the loss, so that the run does not
+    /// fail. Reading does not change the answer within a run.
     #[inline]
     pub fn lost(&self) -> u64 {
+        self.position.unaware_of_loss.store(false, Relaxed);
         self.lost
     }
 
     #[inline]
     fn unread(&self) -> &'w [E] {
-        &self.kept[self.next.0.saturating_sub(self.first.0) as usize..]
+        &self.kept[self.position.next().0.saturating_sub(self.first.0) as usize..]
     }
 }
 
@@ -77,10 +81,16 @@ impl<E> fmt::Debug for EventReader<'_, E> {
 
 /// The iterator of [`EventReader::read`].
 #[must_use = "an event counts as read only once the iterator has yielded it"]
-#[derive(Debug)]
 pub struct EventIter<'w, 'r, E> {
     events: slice::Iter<'w, E>,
-    next: &'r mut EventNumber,
+    next: EventNumber,
+    position: &'r Position,
+}
+
+impl<E: fmt::Debug> fmt::Debug for EventIter<'_, '_, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("EventIter").field(&self.events.as_slice()).finish()
+    }
 }
 
 impl<'w, E> Iterator for EventIter<'w, '_, E> {
@@ -88,7 +98,10 @@ impl<'w, E> Iterator for EventIter<'w, '_, E> {
 
     #[inline]
     fn next(&mut self) -> Option<&'w E> {
-        self.events.next().inspect(|_| self.next.0 += 1)
+        let event = self.events.next()?;
+        self.next.0 += 1;
+        self.position.move_to(self.next);
+        Some(event)
     }
 
     #[inline]
@@ -100,70 +113,3 @@ impl<'w, E> Iterator for EventIter<'w, '_, E> {
 impl<E> ExactSizeIterator for EventIter<'_, '_, E> {}
 
 impl<E> FusedIterator for EventIter<'_, '_, E> {}
-
-/// How far code outside a system has read. It starts before the first event, and so it does again in another world.
-///
-/// ```
-/// use ecs_core::prelude::*;
-///
-/// #[derive(Event, Debug, PartialEq)] struct Beep(u8);
-///
-/// let (mut world, mut heard) = (World::new(), EventCursor::<Beep>::new());
-/// world.send_event(Beep(1));
-/// assert_eq!(world.events(&mut heard).read_all(), [Beep(1)]);
-/// assert!(world.events(&mut heard).is_empty());
-/// ```
-pub struct EventCursor<E> {
-    next: EventNumber,
-    world: UniqueId,
-    event: PhantomData<fn() -> E>,
-}
-
-impl<E> EventCursor<E> {
-    /// A cursor that has read nothing.
-    pub const fn new() -> Self {
-        Self { next: EventNumber(0), world: UniqueId::NONE, event: PhantomData }
-    }
-
-    #[inline]
-    pub(super) fn next_in(&mut self, world: UniqueId) -> &mut EventNumber {
-        if self.world != world {
-            // One that was loaded belongs to no world yet, and keeps its place.
-            let next = if self.world == UniqueId::NONE { self.next } else { EventNumber(0) };
-            *self = Self { next, world, event: PhantomData };
-        }
-        &mut self.next
-    }
-}
-
-impl<E> Default for EventCursor<E> {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
-impl<E> Clone for EventCursor<E> {
-    fn clone(&self) -> Self {
-        Self { ..*self }
-    }
-}
-
-impl<E> fmt::Debug for EventCursor<E> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("EventCursor").field(&self.next.0).finish()
-    }
-}
-
-#[cfg(feature = "serde")]
-impl<E> serde::Serialize for EventCursor<E> {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.next.0.serialize(serializer)
-    }
-}
-
-#[cfg(feature = "serde")]
-impl<'de, E> serde::Deserialize<'de> for EventCursor<E> {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        u64::deserialize(deserializer).map(|next| Self { next: EventNumber(next), ..Self::new() })
-    }
-}

@@ -1,6 +1,6 @@
 //! Changes to the hierarchy, made directly or by command.
 
-use super::links::{Links, Parent, check_parent, link, unlink};
+use super::links::{Links, Parent, check_parent, has_just_died, is_living, link, unlink};
 use crate::commands::{CallOn, Commands};
 use crate::entity::Entity;
 use crate::error::{Error, ErrorKind, Result};
@@ -10,11 +10,15 @@ impl World {
     /// Makes `child` the last child of `parent`. If it is its child already, it keeps its place.
     ///
     /// # Errors
-    /// If either is dead, or `parent` is `child` or one of its descendants. Then nothing changes.
+    /// If either is dead, or `parent` is `child` or one of its descendants. Then nothing changes. A parent that died
+    /// during the running frame is no error: it takes the child along.
     #[track_caller]
     pub fn set_parent(&mut self, child: Entity, parent: Entity) -> Result {
         if self.get(child) == Some(&Parent(parent)) {
             return Ok(());
+        }
+        if is_living(self, child) && has_just_died(self, parent) {
+            return self.despawn(child);
         }
         check_parent(self, child, parent)?;
         self.insert(child, Parent(parent))
@@ -47,7 +51,10 @@ impl World {
 
     /// `next` picks, from the sibling's links, the entity that is to follow the child.
     fn place(&mut self, child: Entity, sibling: Entity, next: impl FnOnce(Links) -> Option<Entity>) -> Result {
-        if !self.contains(sibling) {
+        if has_just_died(self, sibling) {
+            return Ok(());
+        }
+        if !is_living(self, sibling) {
             return Err(sibling.dead(format_args!("place entity {child} beside")));
         }
         let parent = Links::of(self, sibling).parent.ok_or_else(|| {
@@ -58,8 +65,11 @@ impl World {
         })?;
         if child != sibling {
             self.set_parent(child, parent)?;
-            unlink(self, child);
-            link(self, child, parent, next(Links::of(self, sibling)));
+            // A parent that is just being despawned has taken the child along.
+            if is_living(self, child) {
+                unlink(self, child);
+                link(self, child, parent, next(Links::of(self, sibling)));
+            }
         }
         Ok(())
     }
@@ -93,12 +103,12 @@ impl World {
     }
 }
 
-/// A command whose `child` is dead by playback does nothing. One that the world refuses makes the frame return an
-/// error.
+/// A command whose `child` is dead by playback does nothing, and so does one whose `sibling` has died since. One that
+/// the world refuses makes the frame return an error.
 impl<P> Commands<'_, P> {
     /// Records [`World::set_parent`].
     pub fn set_parent(&mut self, child: impl Into<Entity>, parent: impl Into<Entity>) {
-        self.push(CallOn(child.into(), parent.into(), World::set_parent));
+        self.push(CallOn(self.target(child), self.target(parent), World::set_parent));
     }
 
     /// Records [`World::remove_parent`].
@@ -108,16 +118,18 @@ impl<P> Commands<'_, P> {
 
     /// Records [`World::place_before`].
     pub fn place_before(&mut self, child: impl Into<Entity>, sibling: impl Into<Entity>) {
-        self.push(CallOn(child.into(), sibling.into(), World::place_before));
+        self.push(CallOn(self.target(child), self.target(sibling), World::place_before));
     }
 
     /// Records [`World::place_after`].
     pub fn place_after(&mut self, child: impl Into<Entity>, sibling: impl Into<Entity>) {
-        self.push(CallOn(child.into(), sibling.into(), World::place_after));
+        self.push(CallOn(self.target(child), self.target(sibling), World::place_after));
     }
 
     /// Records [`World::despawn_keeping_children`].
     pub fn despawn_keeping_children(&mut self, entity: impl Into<Entity>) {
-        self.push(CallOn(entity.into(), Entity::DANGLING, |world, entity, _| world.despawn_keeping_children(entity)));
+        self.push(CallOn(self.target(entity), Entity::DANGLING, |world, entity, _| {
+            world.despawn_keeping_children(entity)
+        }));
     }
 }

@@ -2,10 +2,11 @@
 
 use hashbrown::HashSet;
 
-use super::links::{Links, is_living, isolate};
-use crate::component::Bundle;
+use super::links::{Links, is_living};
+use super::template::{parts, set_template};
+use crate::component::{Bundle, Prefab};
 use crate::entity::Entity;
-use crate::error::Result;
+use crate::error::{FirstPanic, Result, accumulate};
 use crate::world::{Hook, World};
 use ecs_macros::Component;
 
@@ -25,7 +26,7 @@ use ecs_macros::Component;
 /// # Ok::<(), ecs_core::Error>(())
 /// ```
 #[derive(Component, Clone, Debug, Default, PartialEq, Eq, Hash)]
-#[component(on_remove = group_goes)]
+#[component(on_add = group_comes, on_replace = group_comes, on_remove = group_goes)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct LinkedGroup(pub Vec<Entity>);
 
@@ -35,33 +36,34 @@ impl LinkedGroup {
     }
 }
 
+fn group_comes(mut hook: Hook<'_>) {
+    let owner = hook.entity();
+    if hook.world().has::<Prefab>(owner) {
+        hook.repair(move |world| {
+            set_template(world, parts(world, owner), true);
+            Ok(())
+        });
+    }
+}
+
 /// The hook of `Links`, where there is one, sees to the group too: no hook may run until the links are mended.
 fn group_goes(mut hook: Hook<'_>) {
-    let owner = hook.entity();
-    let members = LinkedGroup::of(hook.world(), owner);
-    if !members.is_empty() && !hook.world().has::<Links>(owner) {
-        let members = members.to_vec();
+    let (world, owner) = (hook.world(), hook.entity());
+    if !world.has::<Links>(owner) && world.hooks.parts_are_handled != Some(owner) {
+        let members = parts(world, owner);
         hook.repair(move |world| if is_living(world, owner) { Ok(()) } else { despawn_dependants(world, members) });
     }
 }
 
-/// Despawns these and all that hangs on them, depth first. Every link is cut beforehand, so that nothing recurses.
+/// Despawns these, taken from the back, and all that hangs on them, depth first and without recursion.
 pub(super) fn despawn_dependants(world: &mut World, mut pending: Vec<Entity>) -> Result {
-    let mut doomed = Vec::new();
-    pending.reverse();
+    // A `Drop` that panics must not leave the rest alive without their parents.
+    let (mut panic, mut outcome) = (FirstPanic::default(), Ok(()));
     while let Some(entity) = pending.pop() {
-        if world.contains(entity) {
-            doomed.push(entity);
-            let members = world.get_mut::<LinkedGroup>(entity).map(std::mem::take).unwrap_or_default();
-            pending.extend(members.0.into_iter().rev());
-            pending.extend(isolate(world, entity).into_iter().rev());
-        }
-    }
-    // A `Drop` that panics must not leave the rest alive without their links.
-    let (mut panic, mut outcome) = (crate::error::FirstPanic::default(), Ok(()));
-    for entity in doomed {
-        if world.contains(entity) {
-            panic.run(|| outcome = std::mem::replace(&mut outcome, Ok(())).and(world.despawn(entity)));
+        if is_living(world, entity) {
+            pending.extend(parts(world, entity));
+            world.hooks.parts_are_handled = Some(entity);
+            panic.run(|| accumulate(&mut outcome, world.despawn(entity)));
         }
     }
     panic.resume();
@@ -72,20 +74,18 @@ impl World {
     /// The entity, and all that is copied and despawned with it: its children and its [`LinkedGroup`], then theirs,
     /// depth first. It is empty if the entity is dead.
     pub fn linked_entities(&self, root: Entity) -> Vec<Entity> {
-        let hierarchy = self.hierarchy();
         let (mut found, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![root]);
         while let Some(entity) = pending.pop() {
             if is_living(self, entity) && seen.insert(entity) {
                 found.push(entity);
-                pending.extend(LinkedGroup::of(self, entity).iter().rev());
-                pending.extend(hierarchy.children(entity).rev());
+                pending.extend(parts(self, entity));
             }
         }
         found
     }
 
     /// Inserts a clone of the bundle on each of the [`linked_entities`](Self::linked_entities), say
-    /// [`Prefab`](crate::Prefab) or [`Disabled`](crate::Disabled).
+    /// [`Disabled`](crate::Disabled).
     ///
     /// # Errors
     /// If `root` is dead, or a hook failed.

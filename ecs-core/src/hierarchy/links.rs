@@ -1,19 +1,24 @@
 //! The links between parents and children, and the hooks that keep them whole.
 //!
 //! [`Links`] is the truth, and nobody outside can name it. [`Parent`] is its public face: whenever that comes, goes or
-//! changes, a repair brings the two into line before any other code can change the world.
+//! changes, the two are brought into line before any other code sees the world.
+
+use std::any::Any;
+use std::hash::Hash;
 
 use super::group::despawn_dependants;
-use crate::component::Despawned;
+use super::template::{parts, set_template};
+use crate::component::{Component, Prefab, StateHasher, Traits};
 use crate::entity::Entity;
 use crate::error::{Error, ErrorKind, Result};
-use crate::world::{Hook, World};
+use crate::world::{Hook, Upkeep, World};
 use ecs_macros::Component;
 
 /// The parent of an entity. Spawn, insert and remove it like any component; the parent's children follow at once.
 ///
-/// A new child comes last among its siblings. A parent that is dead, the entity itself or one of its descendants is
-/// refused: the entity keeps the parent that it had, and the change fails as it does when a hook fails.
+/// A new child comes last among its siblings. One that is given to a parent which died in this frame dies with it. Any
+/// other dead parent, the entity itself or one of its descendants is refused: the entity keeps the parent that it had,
+/// and the change fails as it does when a hook fails.
 ///
 /// ```
 /// use ecs_core::prelude::*;
@@ -26,10 +31,30 @@ use ecs_macros::Component;
 /// assert_eq!(world.query_filtered::<Entity, Without<Parent>>().single()?, hull);
 /// # Ok::<(), ecs_core::Error>(())
 /// ```
-#[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[component(immutable, on_add = parent_added, on_replace = parent_changes, on_remove = parent_changes)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Parent(pub Entity);
+
+// By hand, because the derive offers only hooks, which come too late for the hooks of other components.
+impl Component for Parent {
+    const TRAITS: Traits = Traits::IMMUTABLE.with(Traits::HOOKED);
+
+    fn hooks() -> Option<&'static dyn Any> {
+        Some(&Upkeep(follow_parent))
+    }
+
+    fn map_entity_fields(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
+        self.0 = map(self.0);
+    }
+
+    fn cloner() -> Option<fn(&Self) -> Self> {
+        Some(Self::clone)
+    }
+
+    fn hash_fields(&self, hasher: &mut StateHasher) {
+        self.0.hash(hasher);
+    }
+}
 
 /// An entity's neighbours. It comes with the first parent or child, and stays.
 ///
@@ -72,60 +97,59 @@ impl Links {
 
 /// Whether the entity is alive, and more than the remains of a despawned one.
 pub(crate) fn is_living(world: &World, entity: Entity) -> bool {
-    world.contains(entity) && !world.has::<Despawned>(entity)
+    world.storage().locate(entity).is_some_and(|at| !world.holds_despawned(at.table))
 }
 
-fn wanted_parent(world: &World, child: Entity) -> Option<Entity> {
-    world.get::<Parent>(child).map(|parent| parent.0)
+/// Whether `parent` was despawned so lately that whoever gives it a child cannot have known.
+pub(super) fn has_just_died(world: &mut World, parent: Entity) -> bool {
+    !is_living(world, parent) && world.died_lately(parent)
 }
 
-/// A copy or a loaded entity arrives with its links made.
-fn parent_added(hook: Hook<'_>) {
-    if wanted_parent(hook.world(), hook.entity()) != Links::of(hook.world(), hook.entity()).parent {
-        parent_changes(hook);
-    }
-}
-
-fn parent_changes(mut hook: Hook<'_>) {
-    let child = hook.entity();
-    hook.repair(move |world| follow_parent(world, child));
-}
-
+/// A copy or a loaded entity arrives with its links made, and then there is nothing to do.
 fn follow_parent(world: &mut World, child: Entity) -> Result {
-    let (wanted, linked) = (wanted_parent(world, child), Links::of(world, child).parent);
+    let (wanted, linked) = (world.get::<Parent>(child).map(|parent| parent.0), Links::of(world, child).parent);
     if wanted == linked {
         return Ok(());
     }
-    let Some(parent) = wanted else {
-        unlink(world, child);
-        return Ok(());
-    };
-    if let Err(refusal) = check_parent(world, child, parent) {
+    if let Some(parent) = wanted
+        && let Err(refusal) = check_parent(world, child, parent)
+    {
+        let (at, now) = (world.storage().locate(child).expect("it has a `Parent`"), world.version);
         match linked {
-            Some(old) => world.insert(child, Parent(old))?,
-            None => drop(world.remove::<Parent>(child)?),
+            Some(old) => world.storage_mut().insert(at, Parent(old), now),
+            None => world.storage_mut().discard::<Parent>(at, now),
         }
-        return Err(refusal);
-    }
-    for entity in [parent, child] {
-        if !world.has::<Links>(entity) {
-            world.insert(entity, Links::default())?;
+        if !has_just_died(world, parent) {
+            return Err(refusal);
         }
+        world.hooks.doomed.push(child);
+        return Ok(());
     }
     unlink(world, child);
-    link(world, child, parent, None);
+    if let Some(parent) = wanted {
+        for entity in [parent, child] {
+            if !world.has::<Links>(entity) {
+                world.insert(entity, Links::default())?;
+            }
+        }
+        link(world, child, parent, None);
+    }
+    let [was_part, is_part] = [linked, wanted].map(|parent| parent.is_some_and(|parent| world.has::<Prefab>(parent)));
+    if was_part || is_part {
+        set_template(world, vec![child], is_part);
+    }
     Ok(())
 }
 
+/// The children keep their links until their own turn, so that their hooks find them as `Parent` says.
 fn despawning(mut hook: Hook<'_>) {
-    let links = Links::of(hook.world(), hook.entity());
-    let members = super::LinkedGroup::of(hook.world(), hook.entity()).to_vec();
-    if links != Links::default() || !members.is_empty() {
+    let (world, entity) = (hook.world(), hook.entity());
+    let links = Links::of(world, entity);
+    let parts = if world.hooks.parts_are_handled == Some(entity) { Vec::new() } else { parts(world, entity) };
+    if links.parent.is_some() || !parts.is_empty() {
         hook.repair(move |world| {
             close_gap(world, links);
-            let mut dependants = release_children(world, links);
-            dependants.extend(members);
-            despawn_dependants(world, dependants)
+            despawn_dependants(world, parts)
         });
     }
 }
@@ -195,21 +219,4 @@ fn close_gap(world: &mut World, gone: Links) {
         join(world, gone.parent, gone.previous, gone.next);
         edit(world, gone.parent, |links| links.child_count = links.child_count.saturating_sub(1));
     }
-}
-
-/// Cuts all links of an entity, and returns its children.
-pub(super) fn isolate(world: &mut World, entity: Entity) -> Vec<Entity> {
-    let links = world.get_mut::<Links>(entity).map(std::mem::take).unwrap_or_default();
-    close_gap(world, links);
-    release_children(world, links)
-}
-
-fn release_children(world: &mut World, parent: Links) -> Vec<Entity> {
-    let (mut children, mut next) = (Vec::new(), parent.first_child);
-    while let Some(child) = next {
-        children.push(child);
-        next = Links::of(world, child).next;
-        edit(world, Some(child), Links::uproot);
-    }
-    children
 }

@@ -20,6 +20,7 @@ mod group;
 mod links;
 mod plan;
 mod propagate;
+mod template;
 mod view;
 mod walk;
 

@@ -44,7 +44,7 @@ impl Cell {
 #[derive(Clone, Copy)]
 pub(super) struct Node {
     pub(super) own: Cell,
-    /// The nearest ancestor that has the output, or `NONE`.
+    /// The nearest ancestor in a table that `is_source`, or `NONE`.
     pub(super) source: Cell,
 }
 
@@ -68,7 +68,8 @@ pub(super) enum Part {
 pub(super) struct Shape {
     pub(super) rows: usize,
     pub(super) first_chunk: usize,
-    pub(super) has_output: bool,
+    /// Whether its rows have an output, or can compute one for their children.
+    pub(super) is_source: bool,
 }
 
 #[derive(Default)]
@@ -150,7 +151,7 @@ impl Plan {
             if first_child != RowNumber::NONE {
                 later_siblings.push((next, parent, source));
                 (number, parent) = (first_child, NodeIndex::new(index));
-                source = if table.has_output { cell } else { source };
+                source = if table.is_source { cell } else { source };
             }
         }
     }

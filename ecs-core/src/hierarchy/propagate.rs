@@ -19,7 +19,8 @@ use crate::system::{Context, Halt, Params, QueryIndex, SystemParam};
 ///
 /// - It writes the entities that have a `W` and match `D`, in a hierarchy or not.
 /// - A member of `W`'s write group takes an entity over, unless `D` names that member.
-/// - Children follow a `W` that the walk does not write, as it stands. An ancestor without a `W` is passed over.
+/// - An ancestor that matches `D` but has no `W`, or is disabled, is computed for its children and not written.
+/// - Children follow any other `W` as it stands. An ancestor with neither `D` nor `W` is passed over.
 /// - Subtrees in which nothing has changed since the system last ran are skipped, chunk by chunk.
 ///
 /// ```
@@ -52,9 +53,14 @@ pub struct Propagate<'w, D: ReadOnlyQueryData, W: Component> {
 impl<'w, D: ReadOnlyQueryData, W: Component> Propagate<'w, D, W> {
     /// Sets each `W` that is out of date to `compute(the parent's W, the entity's D)`.
     ///
-    /// `compute` should depend on its arguments alone. When something else that it reads has changed, call
-    /// [`run_all`](Self::run_all).
+    /// What a closure captures may have changed too, so for one that captures anything it skips nothing. To skip all the
+    /// same, call [`run_changed`](Self::run_changed).
     pub fn run(&mut self, compute: impl Fn(Option<&W>, D::Item<'w>) -> W + Sync) {
+        if size_of_val(&compute) == 0 { self.run_changed(compute) } else { self.run_all(compute) }
+    }
+
+    /// Like [`run`](Self::run), for a run in which all that `compute` has captured is as it was in the last.
+    pub fn run_changed(&mut self, compute: impl Fn(Option<&W>, D::Item<'w>) -> W + Sync) {
         self.run_since(self.scope.since, compute);
     }
 
@@ -87,7 +93,7 @@ unsafe impl<D: ReadOnlyQueryData + 'static, W: Component> SystemParam for Propag
     type State = PropagateState;
 
     fn declare(params: &mut Params) -> PropagateState {
-        let inputs = Description::of::<D, ()>();
+        let inputs = Description::of::<D, HiddenToo>();
         let owned = Description::not_overridden(ComponentInfo::of::<W>(), &inputs);
         let outputs = Description::of::<&mut W, (Present<W>, HiddenToo)>();
         let links = Description::of::<(&Links, Option<&Parent>), HiddenToo>();

@@ -2,8 +2,12 @@
 //!
 //! Trunk nodes are computed first, on the calling thread. What remains are whole subtrees and entities outside any
 //! hierarchy, so a thread reads only values that it wrote itself, or that nobody is writing any more.
+//!
+//! A pivot is an entity with inputs whose output is missing or hidden. Its value lasts for one walk, so each walk computes
+//! all pivots of the trunk and of the subtrees that it enters.
 #![allow(unsafe_code)]
 
+use std::cell::UnsafeCell;
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr::NonNull;
@@ -11,7 +15,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::plan::{Cell, Node, Part, Plan, Shape, TableSlot};
 use super::{Links, Parent};
-use crate::component::{Component, ComponentInfo};
+use crate::component::{Component, ComponentInfo, Traits};
 use crate::entity::TableId;
 use crate::jobs::{RowCost, Rows, Stopwatch, Workers};
 use crate::prefetch::prefetch;
@@ -59,8 +63,10 @@ struct Place<'w> {
     first_chunk: usize,
     output: Option<&'w Column>,
     links: Option<&'w Column>,
-    /// How the inputs match, and how the write group does, if the walk may write any row.
+    /// How the inputs match, and how the write group does, if the walk may compute any row.
     written: Option<[TableMatch<'w>; 2]>,
+    /// Whether what it computes is only for the children.
+    has_pivots: bool,
 }
 
 /// Work that is independent of all other tasks.
@@ -97,7 +103,8 @@ pub(super) unsafe fn walk<'w, D: ReadOnlyQueryData, W: Component>(
 
     let Memory { plan, cost, changed, writable, tasks, .. } = memory;
     let tables = places.iter().map(|place| Pointers::new(place, writable, scope.now)).collect();
-    let kernel = Kernel::<D, W, _> { tables, compute, now: scope.now, items: PhantomData };
+    let has_pivots = places.iter().any(|place| place.has_pivots);
+    let kernel = Kernel::<D, W, _> { tables, has_pivots, compute, now: scope.now, items: PhantomData };
     // SAFETY: the plan fits the tables, and trunk nodes come after their ancestors, with no other thread at work.
     find_tasks(plan, &places, changed, tasks, &mut |node| unsafe { kernel.nodes(&[node]) });
     // SAFETY: each task is run once, and no two share a row. Above their subtrees lies only the finished trunk.
@@ -112,8 +119,11 @@ fn find_places<'w>(queries: Queries<'w>, scope: Scope<'w>, output: &ComponentInf
         let (table, first_chunk) = (&tables[id], chunks);
         chunks += table.len().div_ceil(CHUNK_ROWS);
         let column = |info| table.find(info).map(|index| table.column(index));
-        let written = queries.inputs.in_table(id, tables).zip(queries.owned.in_table(id, tables)).map(Into::into);
-        Place { id, table, first_chunk, output: column(output), links: column(ComponentInfo::of::<Links>()), written }
+        let (output, links) = (column(output), column(ComponentInfo::of::<Links>()));
+        let is_unwritten = output.is_none() || table.has(Traits::HIDES);
+        let matches = queries.inputs.in_table(id, tables).zip(queries.owned.in_table(id, tables));
+        let written = matches.filter(|_| links.is_some() || !is_unwritten).map(Into::into);
+        Place { id, table, first_chunk, output, links, written, has_pivots: is_unwritten && written.is_some() }
     };
     queries.links.active().iter().chain(lone).map(|active| active.table).map(place).collect()
 }
@@ -193,7 +203,7 @@ impl Memory {
         let shape = |place: &Place<'_>| Shape {
             rows: place.table.len(),
             first_chunk: place.first_chunk,
-            has_output: place.output.is_some(),
+            is_source: place.output.is_some() || place.has_pivots,
         };
         let mut slots = vec![None; links.active().last().map_or(0, |last| last.table.get() + 1)];
         linked.iter().enumerate().for_each(|(slot, place)| slots[place.id.get()] = Some(TableSlot::new(slot)));
@@ -207,7 +217,7 @@ impl Memory {
     }
 }
 
-/// Lists the tasks that may have work, and calls `trunk` for each trunk node that is out of date, in order.
+/// Lists the tasks that may have work, and calls `trunk` for each trunk node that is out of date or a pivot, in order.
 fn find_tasks(plan: &Plan, places: &[Place<'_>], changed: &[bool], tasks: &mut Vec<Task>, trunk: &mut dyn FnMut(Node)) {
     tasks.clear();
     let mut outdated_until = 0;
@@ -217,6 +227,8 @@ fn find_tasks(plan: &Plan, places: &[Place<'_>], changed: &[bool], tasks: &mut V
                 let extent = plan.extents[index.get()];
                 if index.get() < outdated_until || changed[extent.chunk.get()] {
                     outdated_until = outdated_until.max(extent.end.get());
+                    trunk(plan.nodes[index.get()]);
+                } else if places[plan.nodes[index.get()].own.table.get()].has_pivots {
                     trunk(plan.nodes[index.get()]);
                 }
             }
@@ -252,32 +264,89 @@ fn share_out(tasks: &[Task], workers: Workers<'_>, cost: &mut RowCost, run: &(dy
 
 /// One table, ready for the loop.
 struct Pointers<'a, D: ReadOnlyQueryData, W> {
-    /// Dangling if the table has no output. Then it is neither written nor a source.
+    /// Dangling if the table has no output.
     outputs: NonNull<W>,
     written: Option<Written<'a, D>>,
+    pivots: Option<Pivots<'a, D, W>>,
     /// The start of the first input and the size of its values, only ever to prefetch.
     first_input: (*const u8, usize),
 }
 
-struct Written<'a, D: ReadOnlyQueryData> {
-    inputs: D::Pointers,
-    column: &'a Column,
-    /// The rows to write in each chunk. Empty if that is all of them.
+struct Inputs<'a, D: ReadOnlyQueryData> {
+    pointers: D::Pointers,
+    /// The rows to compute in each chunk. Empty if that is all of them.
     masks: &'a [RowMask],
+}
+
+impl<D: ReadOnlyQueryData> Inputs<'_, D> {
+    /// The data of a row, if that is to be computed.
+    ///
+    /// # Safety
+    /// The row exists, and nobody writes the inputs for `'w`.
+    #[inline(always)]
+    unsafe fn of<'w>(&self, row: usize) -> Option<D::Item<'w>> {
+        if self.masks.get(row / CHUNK_ROWS).is_some_and(|mask| mask >> (row % CHUNK_ROWS) & 1 == 0) {
+            return None;
+        }
+        // SAFETY: as the caller promises, and the row matches.
+        Some(unsafe { D::slices(self.pointers, row, 1).row(0) })
+    }
+}
+
+struct Written<'a, D: ReadOnlyQueryData> {
+    inputs: Inputs<'a, D>,
+    column: &'a Column,
+}
+
+struct Pivots<'a, D: ReadOnlyQueryData, W> {
+    inputs: Inputs<'a, D>,
+    has_output: bool,
+    rows: Vec<UnsafeCell<Pivot<W>>>,
+}
+
+/// What the children of a row in a table of pivots follow.
+enum Pivot<W> {
+    Computed(W),
+    /// The row is not computed, so they follow its own output or that of an ancestor, if there is any.
+    Other(*const W),
 }
 
 impl<'a, D: ReadOnlyQueryData, W> Pointers<'a, D, W> {
     fn new(place: &Place<'a>, writable: &'a [RowMask], now: Version) -> Self {
-        let written = place.written.zip(place.output).map(|([inputs, owned], column)| Written {
-            // SAFETY: `walk` was promised that the inputs describe `D`.
-            inputs: unsafe { D::locate(&mut inputs.columns(now)) },
-            column,
-            masks: if inputs.is_whole() && owned.is_whole() { &[] } else { &writable[place.chunks()] },
+        let inputs = || {
+            place.written.map(|[inputs, owned]| Inputs {
+                // SAFETY: `walk` was promised that the inputs describe `D`.
+                pointers: unsafe { D::locate(&mut inputs.columns(now)) },
+                masks: if inputs.is_whole() && owned.is_whole() { &[] } else { &writable[place.chunks()] },
+            })
+        };
+        let written =
+            inputs().zip(place.output).filter(|_| !place.has_pivots).map(|(inputs, column)| Written { inputs, column });
+        let pivots = inputs().filter(|_| place.has_pivots).map(|inputs| Pivots {
+            inputs,
+            has_output: place.output.is_some(),
+            rows: (0..place.table.len()).map(|_| UnsafeCell::new(Pivot::Other(std::ptr::null()))).collect(),
         });
         let outputs = place.output.map_or(NonNull::dangling(), |column| column.data().cast());
         let first = place.written.and_then(|[inputs, _]| inputs.read_columns().next());
         let first_input = first.map_or((std::ptr::null(), 0), |column| (column.value(0), column.info().layout.size()));
-        Self { outputs, written, first_input }
+        Self { outputs, written, pivots, first_input }
+    }
+
+    /// What the children of a row follow.
+    ///
+    /// # Safety
+    /// The row exists, its table is a source, and the walk is done with it.
+    #[inline(always)]
+    unsafe fn value(&self, row: usize) -> Option<&W> {
+        // SAFETY: as the caller promises. A pivot points only to values that the walk is done with too.
+        unsafe {
+            match self.pivots.as_ref().map(|pivots| &*pivots.rows[row].get()) {
+                None => Some(self.outputs.add(row).as_ref()),
+                Some(Pivot::Computed(value)) => Some(value),
+                Some(Pivot::Other(value)) => value.as_ref(),
+            }
+        }
     }
 
     /// The order of a tree need not be that of its rows, so the processor cannot guess which come next.
@@ -293,6 +362,7 @@ impl<'a, D: ReadOnlyQueryData, W> Pointers<'a, D, W> {
 
 struct Kernel<'a, 'w, D: ReadOnlyQueryData, W, F> {
     tables: Vec<Pointers<'a, D, W>>,
+    has_pivots: bool,
     compute: &'a F,
     now: Version,
     items: PhantomData<&'w ()>,
@@ -323,6 +393,11 @@ impl<'w, D: ReadOnlyQueryData, W: Component, F: Fn(Option<&W>, D::Item<'w>) -> W
                         if end > start {
                             self.nodes(&plan.nodes[start..end]);
                         }
+                        let is_pivot =
+                            |node: &&Node| self.has_pivots && self.tables[node.own.table.get()].pivots.is_some();
+                        if let Some(pivot) = plan.nodes[..nodes.end].get(end).filter(is_pivot) {
+                            self.nodes(&[*pivot]);
+                        }
                         start = end + 1;
                     }
                 }
@@ -339,9 +414,9 @@ impl<'w, D: ReadOnlyQueryData, W: Component, F: Fn(Option<&W>, D::Item<'w>) -> W
             if let Some(Node { own: ahead, .. }) = nodes.get(index + PREFETCH_DISTANCE) {
                 tables[ahead.table.get()].prefetch(ahead.row.get());
             }
-            // SAFETY: as the caller promises. A source has an output, and is another row than the node's own.
+            // SAFETY: as the caller promises. A source comes before its node, and is another row.
             unsafe {
-                let parent = tables.get(source.table.get()).map(|table| table.outputs.add(source.row.get()).as_ref());
+                let parent = tables.get(source.table.get()).and_then(|table| table.value(source.row.get()));
                 self.row(tables.get_unchecked(own.table.get()), own.row.get(), parent);
             }
         }
@@ -351,12 +426,30 @@ impl<'w, D: ReadOnlyQueryData, W: Component, F: Fn(Option<&W>, D::Item<'w>) -> W
     /// The row exists, and nothing else refers to its output.
     #[inline(always)]
     unsafe fn row(&self, table: &Pointers<'_, D, W>, row: usize, parent: Option<&W>) {
-        if let Some(Written { inputs, column, masks }) = &table.written
-            && masks.get(row / CHUNK_ROWS).is_none_or(|mask| mask >> (row % CHUNK_ROWS) & 1 != 0)
-        {
-            column.stamp_row_once(row, self.now);
-            // SAFETY: as the caller promises. The row matches the inputs, which nobody writes.
-            unsafe { *table.outputs.add(row).as_ptr() = (self.compute)(parent, D::slices(*inputs, row, 1).row(0)) };
+        // SAFETY: as the caller promises, and nobody writes the inputs.
+        unsafe {
+            if let Some(Written { inputs, column }) = &table.written {
+                if let Some(item) = inputs.of(row) {
+                    column.stamp_row_once(row, self.now);
+                    *table.outputs.add(row).as_ptr() = (self.compute)(parent, item);
+                }
+            } else if let Some(pivots) = &table.pivots {
+                self.pivot(table, pivots, row, parent);
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for `row`.
+    #[inline(never)]
+    unsafe fn pivot(&self, table: &Pointers<'_, D, W>, pivots: &Pivots<'_, D, W>, row: usize, parent: Option<&W>) {
+        // SAFETY: as the caller promises, and nobody writes the inputs.
+        unsafe {
+            *pivots.rows[row].get() = match pivots.inputs.of(row) {
+                Some(item) => Pivot::Computed((self.compute)(parent, item)),
+                None if pivots.has_output => Pivot::Other(table.outputs.add(row).as_ptr()),
+                None => Pivot::Other(parent.map_or(std::ptr::null(), std::ptr::from_ref)),
+            };
         }
     }
 }

@@ -16,26 +16,15 @@
 //!
 //! `.ci/loom` checks this protocol against the models in `models/`.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use rayon::ThreadPool;
-
-use super::Tracer;
 use super::apart::Apart;
 use super::board::{Board, Task, Wanted};
 use super::job::{self, FrameId, Job, JobId, Origin, Rank, Running};
 use super::sync::{self, AtomicBool, AtomicU64, Condvar, Mutex, MutexGuard, Ordering::Relaxed, lock};
-use crate::error::{Error, ErrorKind, FirstPanic, Result, catch};
+use super::{Pool, Tracer};
+use crate::error::{Error, ErrorKind, Result, catch};
 use crate::index::UniqueId;
-
-pub(crate) enum Pool {
-    /// The caller alone.
-    None,
-    /// Rayon's global pool, which is not touched before there is work for it.
-    Global,
-    /// A pool, and how many threads should share one loop, the caller included.
-    Given(Arc<ThreadPool>, usize),
-}
 
 /// A backlog of this many jobs for each thread at work counts as a crowd.
 const CROWD_PER_THREAD: usize = 4;
@@ -44,7 +33,6 @@ pub(crate) struct Executor {
     id: UniqueId,
     pool: Pool,
     pub(crate) tracer: Tracer,
-    global_threads: OnceLock<usize>,
     /// Those of the loops over slices.
     pub(crate) loop_costs: super::LoopCosts,
     pub(super) board: Apart<Mutex<Board>>,
@@ -52,8 +40,8 @@ pub(crate) struct Executor {
     /// The board's next id, for the one thread that makes jobs, which then needs no lock to read it.
     next_job: Apart<AtomicU64>,
     signalled: Condvar,
-    /// The earliest error that nobody has collected.
-    failure: Mutex<Option<(Rank, Error)>>,
+    /// The errors that nobody has collected, in the order of the in-order run.
+    failures: Mutex<Vec<(Rank, Error)>>,
     has_failure: AtomicBool,
     /// One more than the latest frame in which a job failed.
     spoiled_frame: AtomicU64,
@@ -67,13 +55,12 @@ impl Executor {
             id: UniqueId::new(),
             pool,
             tracer: Tracer::default(),
-            global_threads: OnceLock::new(),
             loop_costs: super::LoopCosts::default(),
             board: Apart::default(),
             signal: Apart::default(),
             next_job: Apart::default(),
             signalled: Condvar::new(),
-            failure: Mutex::new(None),
+            failures: Mutex::new(Vec::new()),
             has_failure: AtomicBool::new(false),
             spoiled_frame: AtomicU64::new(0),
         })
@@ -94,16 +81,22 @@ impl Executor {
     pub(crate) fn width(&self) -> usize {
         match self.pool {
             Pool::None => 1,
-            Pool::Global => self.pool_threads(),
-            Pool::Given(_, width) => width,
+            Pool::Global => self.pool.threads().max(1),
+            Pool::Given { width, .. } => width,
         }
     }
 
-    fn pool_threads(&self) -> usize {
-        match &self.pool {
-            Pool::None => 0,
-            Pool::Global => *self.global_threads.get_or_init(rayon::current_num_threads),
-            Pool::Given(pool, _) => pool.current_num_threads(),
+    /// Whether this thread belongs to a pool on which our jobs meet the tasks of others. A job that waits inside rayon
+    /// runs such tasks meanwhile, and one of those must never have to wait for that job.
+    #[inline]
+    pub(crate) fn is_on_shared_pool(&self) -> bool {
+        self.pool.shares_current_thread()
+    }
+
+    /// Takes its requests for workers off the pool. No job is left, and none will come.
+    pub(crate) fn close(self: &Arc<Self>) {
+        if lock(&self.board).workers > 0 {
+            self.pool.withdraw(self);
         }
     }
 
@@ -158,6 +151,19 @@ impl Executor {
         Some(Running::current().executor).filter(|id| *id != UniqueId::NONE)
     }
 
+    /// Whether the innermost code of ours on this thread is a job, and not the body of a system that holds its world.
+    pub(crate) fn is_in_job() -> bool {
+        Self::running().is_some() && Running::current().job != JobId::HOLDS_WORLD
+    }
+
+    /// Runs the body of a system that holds its world. Another world's job may lie below it on the stack.
+    pub(crate) fn outside_jobs<T>(body: impl FnOnce() -> T) -> T {
+        match Self::running() {
+            Some(executor) => Running { executor, job: JobId::HOLDS_WORLD }.during(body),
+            None => body(),
+        }
+    }
+
     /// Returns when `job` has finished. The caller has checked `may_wait`.
     #[track_caller]
     pub(crate) fn wait(self: &Arc<Self>, job: &Job) {
@@ -188,7 +194,7 @@ impl Executor {
     }
 
     /// What our tasks on the pool do.
-    fn serve(self: Arc<Self>) {
+    pub(super) fn serve(self: Arc<Self>) {
         let mut board = lock(&self.board);
         board.searchers -= 1;
         loop {
@@ -245,17 +251,12 @@ impl Executor {
 
     /// Says whether the pool had a thread left.
     pub(super) fn start_worker(self: &Arc<Self>, board: &mut Board) -> bool {
-        if board.workers >= self.pool_threads() {
+        if board.workers >= self.pool.threads() {
             return false;
         }
         board.workers += 1;
         board.searchers += 1;
-        let executor = self.clone();
-        let pool = match &self.pool {
-            Pool::Given(pool, _) => Some(&**pool),
-            Pool::Global | Pool::None => None,
-        };
-        sync::spawn(pool, move || executor.serve());
+        self.pool.request_worker(self);
         true
     }
 
@@ -286,25 +287,32 @@ impl Executor {
         }
     }
 
-    /// Keeps `error` for `take_failure`, unless one that comes earlier in the in-order run is waiting there.
-    pub(crate) fn keep_failure(&self, rank: Rank, error: Error) {
-        let mut failure = lock(&self.failure);
-        let is_earliest = failure.as_ref().is_none_or(|(kept, _)| rank < *kept);
-        let displaced = if is_earliest { failure.replace((rank, error)) } else { Some((rank, error)) };
+    /// Keeps `error` for `take_failures`.
+    pub(crate) fn keep_failure(&self, rank: Rank, mut error: Error) {
+        // Merging may drop a user's error, so it is done outside the lock.
+        let same_rank = lock(&self.failures).extract_if(.., |(kept, _)| *kept == rank).next();
+        if let Some((_, earlier)) = same_rank {
+            error = earlier.and(error);
+        }
+        let mut failures = lock(&self.failures);
+        let position = failures.partition_point(|(kept, _)| *kept <= rank);
+        failures.insert(position, (rank, error));
         self.has_failure.store(true, Relaxed);
-        drop(failure);
-        // The error is the user's, and a pool thread must not unwind.
-        FirstPanic::default().run(|| drop(displaced));
     }
 
+    /// All failures that nobody has collected, as one error.
     #[inline]
-    pub(crate) fn take_failure(&self) -> Option<(Rank, Error)> {
-        if !self.has_failure.load(Relaxed) {
-            return None;
-        }
-        let mut failure = lock(&self.failure);
-        self.has_failure.store(false, Relaxed);
-        failure.take()
+    pub(crate) fn take_failures(&self) -> Result {
+        if self.has_failure.load(Relaxed) { self.take_failures_if(&|_| true) } else { Ok(()) }
+    }
+
+    #[cold]
+    pub(crate) fn take_failures_if(&self, picks: &dyn Fn(Rank) -> bool) -> Result {
+        let mut failures = lock(&self.failures);
+        let taken: Vec<_> = failures.extract_if(.., |(rank, _)| picks(*rank)).collect();
+        self.has_failure.store(!failures.is_empty(), Relaxed);
+        drop(failures);
+        taken.into_iter().map(|(_, error)| error).reduce(Error::and).map_or(Ok(()), Err)
     }
 
     /// Whether a job of `frame` has failed. Exact once they have all finished.

@@ -19,6 +19,8 @@ pub(super) struct JobId(pub(super) u64);
 impl JobId {
     /// For work that ran in place, and was never queued.
     pub(super) const IN_PLACE: Self = Self(u64::MAX);
+    /// For the body of a system that holds another world.
+    pub(super) const HOLDS_WORLD: Self = Self(u64::MAX - 1);
 }
 
 /// Counts a world's frames. A failure skips dependent jobs of its own frame only.

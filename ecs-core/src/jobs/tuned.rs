@@ -202,7 +202,7 @@ impl<'a, T> Rows for &'a mut [T] {
     #[inline(always)]
     unsafe fn row(&mut self, index: usize) -> &'a mut T {
         // SAFETY: the row exists, and is handed out once.
-        unsafe { &mut *self.as_mut_ptr().add(index) }
+        unsafe { &mut *element(self, index) }
     }
 
     const STREAMED_BYTES: usize = Stage::bytes_of::<T>();
@@ -210,8 +210,18 @@ impl<'a, T> Rows for &'a mut [T] {
     #[inline(always)]
     unsafe fn staged_row(&mut self, index: usize, stage: &mut Stage<'_>) -> &'a mut T {
         // SAFETY: as the caller promises.
-        unsafe { &mut *stage.offer(self.as_mut_ptr().add(index)) }
+        unsafe { &mut *stage.offer(element(self, index)) }
     }
+}
+
+/// Unlike `as_mut_ptr`, it does not borrow the whole slice anew, which would end the rows that were handed out before.
+///
+/// # Safety
+/// The element exists.
+#[inline(always)]
+unsafe fn element<T>(slice: &mut &mut [T], index: usize) -> *mut T {
+    // SAFETY: as the caller promises.
+    unsafe { (&raw mut **slice).cast::<T>().add(index) }
 }
 
 impl<R: Rows> Rows for Option<R> {

@@ -4,7 +4,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{Condition, QueryData, QueryFilter};
 use crate::access::Mode;
-use crate::component::{ComponentInfo, Traits};
+use crate::component::{ComponentInfo, Disabled, Prefab, Traits};
 use crate::error::{Error, ErrorKind, Result};
 
 /// What a query does with a column.
@@ -168,13 +168,14 @@ impl Description {
         Self { name, terms: Terms::from_slice(&builder.terms), branches: SmallVec::from_buf([builder.finish(filter)]) }
     }
 
-    /// The entities whose `target` no member of its write group has taken over, but for those that `reader` fetches.
-    /// It fetches nothing.
+    /// The entities, hidden ones too, whose `target` is not off and has not been taken over by a member of its write group,
+    /// but for those that `reader` fetches. It fetches nothing.
     pub(crate) fn not_overridden(target: &'static ComponentInfo, reader: &Self) -> Self {
+        let is_free = Condition::All(vec![Condition::On(target), Condition::NoOverride]);
         let branch = Branch {
-            condition: Condition::All(vec![Condition::On(target), Condition::NoOverride]),
+            condition: Condition::Any(vec![Condition::Absent(target), is_free]),
             terms: smallvec![Term { component: target, usage: Use::Write }],
-            allowed: Vec::new(),
+            allowed: vec![ComponentInfo::of::<Disabled>(), ComponentInfo::of::<Prefab>()],
             tolerated: reader.terms.iter().map(|term| term.component).collect(),
         };
         Self { name: "FilterWriteGroup", terms: Terms::new(), branches: SmallVec::from_buf([branch]) }

@@ -83,7 +83,9 @@ impl Match {
     #[inline]
     fn leaf(condition: &Condition, table: &Table) -> Option<Self> {
         let info = condition.component()?;
-        Some(match (condition, table.find(info), info.is_enableable()) {
+        // A cleanup component must reach its cleanup system, whoever has switched it off.
+        let has_bit = info.is_enableable() && !table.has(Traits::DESPAWNED);
+        Some(match (condition, table.find(info), has_bit) {
             (Condition::On(_), Some(column), true) => Self::Some(RowTest::On(column)),
             (Condition::NotOn(_) | Condition::Off(_), Some(column), true) => Self::Some(RowTest::Off(column)),
             (Condition::Changed(_), Some(column), _) => Self::Some(RowTest::Changed(column)),

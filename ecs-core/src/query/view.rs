@@ -3,6 +3,7 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::slice;
 use std::sync::Arc;
 
 use super::iter::Walk;
@@ -16,7 +17,7 @@ use crate::component::{ComponentInfo, SharedComponent, probe};
 use crate::entity::{Entity, Location, Locator};
 use crate::error::{Error, ErrorKind, Result};
 use crate::jobs::{Loop, Rows, Workers};
-use crate::storage::{Address, CHUNK_ROWS, ChunkIndex, Storage, Table, Version};
+use crate::storage::{Address, CHUNK_ROWS, ChunkIndex, MarkedVersion, Storage, Table, Version};
 
 /// The world as one piece of work sees it.
 #[derive(Clone, Copy)]
@@ -205,8 +206,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
 
     /// Makes [`ChunkChanged`](super::ChunkChanged) look for changes since `version`.
     #[must_use]
-    pub fn changed_since(mut self, version: Version) -> Self {
-        self.scope.since = version;
+    pub fn changed_since(mut self, version: MarkedVersion) -> Self {
+        self.scope.since = self.scope.storage.timeline.since(version);
         self
     }
 
@@ -231,10 +232,12 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         self
     }
 
-    /// The distinct values of the shared component `T` in the query's tables, in the order of iteration.
+    /// The distinct values of the shared component `T` among the entities that match, in the order of iteration.
     pub fn shared_values<T: SharedComponent + PartialEq>(&self) -> Vec<&'w T> {
         let mut values: Vec<&'w T> = Vec::new();
-        for value in self.active().iter().filter_map(|&active| self.shared_value::<T>(active)) {
+        let has_match =
+            |active: &&Active| RunCursor::new(self.state, slice::from_ref(active), self.scope).next().is_some();
+        for value in self.active().iter().filter(has_match).filter_map(|&active| self.shared_value::<T>(active)) {
             if !values.iter().any(|known| probe::same_shared_value(*known, value)) {
                 values.push(value);
             }

@@ -4,6 +4,7 @@ use serde::de::{Error as _, Unexpected};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::SaveTypes;
+use super::counters::MoreCounters;
 use super::family::Children;
 use crate::commands::{
     BeginFixedStep, BeginInitialization, BeginPresentation, BeginSimulation, EndFixedStep, EndInitialization,
@@ -26,6 +27,7 @@ pub(super) fn add_to(types: SaveTypes) -> SaveTypes {
         .sealed_tag("ecs.disabled", || Disabled)
         .sealed_tag("ecs.prefab", || Prefab)
         .sealed_tag("ecs.despawned", || Despawned(()))
+        .resource::<MoreCounters>(MoreCounters::NAME)
         .component::<Parent>("ecs.parent")
         .component::<Children>("ecs.children")
         .component::<LinkedGroup>("ecs.linked_group")

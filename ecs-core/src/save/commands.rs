@@ -1,17 +1,19 @@
 //! Commands from a save. They know their components only at run time, and play as the recorded ones would have.
 
+use std::sync::Arc;
+
 use super::document::{Buffer, Command, Value};
 use super::family::Children;
 use super::invalid;
 use super::read::Reading;
-use crate::commands::Playback;
+use crate::commands::{Playback, Resolver};
 use crate::component::{ComponentInfo, Despawned};
-use crate::entity::Entity;
+use crate::entity::{Entity, NewIds};
 use crate::error::Result;
 use crate::jobs::Rank;
-use crate::prefab::instantiate_values;
+use crate::prefab::{instantiate_values, play_copy};
 use crate::storage::Values;
-use crate::world::{CommandKind, CopyValue, Deferred, Outline, Point, Recorded, World};
+use crate::world::{CommandKind, CopyValue, Deferred, Outline, PlayReport, Point, Recorded, World};
 
 struct LoadedCommand {
     kind: CommandKind,
@@ -31,26 +33,38 @@ impl LoadedCommand {
         let Some(target) = target else {
             return playback.ids.spawned.push(playback.world.spawn_values(values));
         };
-        let mut copy = Entity::DANGLING;
-        playback.on_target(target, |Playback { world, .. }, entity, at| match kind {
-            CommandKind::Instantiate => instantiate_values(world, entity, values).map(|made| copy = made),
+        if kind == CommandKind::Instantiate {
+            return play_copy(playback, target, |world, prefab| instantiate_values(world, prefab, values));
+        }
+        let is_cleanup = |world: &World, table| match kind {
+            CommandKind::Insert => world.has_all(table, &components),
+            _ => kind == CommandKind::Remove && components.iter().any(|info| info.is_cleanup()),
+        };
+        playback.on_target_or_remains(target, is_cleanup, |Playback { world, .. }, entity, at| match kind {
             CommandKind::Despawn => world.despawn_at(entity, at),
             CommandKind::Insert => world.insert_values(entity, at, values),
             CommandKind::Remove => world.discard_components(entity, at, &components),
             _ => components.iter().try_for_each(|info| world.switch(entity, info, kind == CommandKind::Enable)),
         });
-        if kind == CommandKind::Instantiate {
-            playback.ids.spawned.push(copy);
-        }
     }
 }
 
 impl Deferred for LoadedBuffer {
-    fn play(&mut self, world: &mut World, skipped: &mut u64) {
+    fn play(&mut self, world: &mut World, report: &mut PlayReport) {
         let (given, mut spawned): (Vec<_>, _) =
             (self.0.iter().filter_map(|command| command.placeholder).collect(), Vec::new());
-        let mut playback = Playback::new(world, &given, &mut spawned, skipped);
+        let ids = Resolver::new(&given, &[], &mut spawned);
+        let mut playback = Playback { world, ids, skipped: &mut report.skipped, cleans_up: false };
         std::mem::take(&mut self.0).into_iter().for_each(|command| command.play(&mut playback));
+        // A save does not say whether anybody took a placeholder.
+        report.new_ids = (!given.is_empty()).then(|| Arc::new(NewIds::new(given, spawned)));
+    }
+
+    fn learn(&mut self, ids: &Arc<NewIds>) {
+        for LoadedCommand { target, values, .. } in &mut self.0 {
+            *target = target.map(|target| ids.translate(target));
+            values.iter_mut().for_each(|value| value.map_entities(&mut |entity| ids.translate(entity)));
+        }
     }
 
     fn outline(&mut self, visit: &mut dyn FnMut(Outline<'_>)) {
@@ -83,6 +97,7 @@ impl Reading<'_> {
                     rank,
                     system: system.as_str().into(),
                     buffer: Box::new(LoadedBuffer(commands)),
+                    failed: None,
                 });
             }
         }

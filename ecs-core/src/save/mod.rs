@@ -21,6 +21,7 @@
 
 mod built_in;
 mod commands;
+mod counters;
 mod document;
 mod envelope;
 mod family;
@@ -73,8 +74,8 @@ impl World {
     /// The save is read back before it is returned, so one that would not load is never handed out.
     ///
     /// # Errors
-    /// If a type is neither in `types` nor left out, a value does not fit the format, or a command that is not plain
-    /// data waits for a later frame.
+    /// If a failure has not been returned yet, a type is neither in `types` nor left out, a value does not fit the
+    /// format, or a command that is not plain data waits for a later frame.
     pub fn save<'a>(&mut self, schedules: impl Schedules<'a>, types: &SaveTypes, format: Format) -> Result<Vec<u8>> {
         self.save_some(Some(schedules.into_list()), None, types, format)
     }
@@ -108,7 +109,7 @@ impl World {
     /// # Errors
     /// If the save is damaged, is from a newer release or names a type that `types` lacks. Then nothing changes.
     pub fn load<'a>(&mut self, schedules: impl Schedules<'a>, types: &SaveTypes, save: &[u8]) -> Result {
-        self.load_game(schedules.into_list(), types, save)
+        self.adopting_cursors(|world| world.load_game(schedules.into_list(), types, save))
     }
 
     /// Like [`load`](Self::load), from a file.
@@ -149,6 +150,7 @@ impl World {
         types: &SaveTypes,
         format: Format,
     ) -> Result<Vec<u8>> {
+        self.check_fit_to_copy("`World::save`")?;
         let writing = Writing { world: self, settled: self.settled("`World::save`")?, types, format };
         let save =
             catch("saving a value", || envelope::seal(writing.document(schedules.as_deref_mut(), entities)?, format))?;
@@ -156,7 +158,7 @@ impl World {
             let envelope = Envelope::open(&save)?;
             let (reading, document) = (Reading::new(types, &envelope), envelope.document()?);
             match &mut schedules {
-                Some(schedules) => reading.game(&document, schedules).map(drop),
+                Some(schedules) => reading.game(&document, schedules, self).map(drop),
                 None => reading.tables(&document).map(drop),
             }
         });
@@ -173,7 +175,7 @@ impl World {
         self.settled("`World::load`")?;
         let envelope = Envelope::open(save)?;
         let document = envelope.document()?;
-        let game = catch("loading a value", || Reading::new(types, &envelope).game(&document, &mut schedules))?;
+        let game = catch("loading a value", || Reading::new(types, &envelope).game(&document, &mut schedules, self))?;
         catch("the `Drop` of a value that the loaded game replaced", || {
             game.install(self, schedules);
             Ok(())

@@ -5,17 +5,18 @@ use std::fmt;
 
 use hashbrown::HashSet;
 
+use super::counters::MoreCounters;
 use super::document::{Document, Game, System, Value, system_name};
 use super::invalid;
 use super::read::Reading;
 use super::types::Found;
 use crate::error::{FirstPanic, Result};
-use crate::event::{EventNumber, EventQueue, Retention};
+use crate::event::{Ledger, Retention};
 use crate::schedule::Schedule;
 use crate::snapshot::{LocalValue, Memory, install_memories};
-use crate::storage::{BoxedResource, Storage, Version};
-use crate::system::Progress;
-use crate::world::{Counters, Recorded, Seed, Time, TimeParts, World};
+use crate::storage::{BoxedResource, Storage, Timeline, Version};
+use crate::system::{Cadence, Progress};
+use crate::world::{Counters, EventNumber, MOST_WAITING, QueueType, Recorded, Seed, Time, TimeParts, World};
 
 /// No game counts this far, and one that starts from here cannot overflow.
 const MAX_COUNT: u64 = 1 << 62;
@@ -35,11 +36,12 @@ pub(super) struct LoadedGame {
 impl LoadedGame {
     pub(super) fn install(self, world: &mut World, schedules: Vec<&mut Schedule>) {
         let Self { mut storage, counters, resources, absent, pending, memories } = self;
+        let readers = world.readers_before_jump();
         let old_resources = world.storage_mut().resources.replace(resources, |id| !absent.contains(&id));
         std::mem::swap(&mut storage.resources, &mut world.storage_mut().resources);
         std::mem::swap(&mut storage, world.storage_mut());
         let mut panic = FirstPanic::default();
-        panic.run(|| world.jump_to(counters, pending));
+        panic.run(|| world.jump_to(counters, pending, readers));
         panic.run(|| install_memories(memories, schedules, world));
         panic.run(|| drop(storage));
         panic.run(|| drop(old_resources));
@@ -56,12 +58,21 @@ fn count(number: u64, place: impl fmt::Display) -> Result<u64> {
 }
 
 impl Reading<'_> {
-    pub(super) fn game(&self, document: &Document<'_>, schedules: &mut [&mut Schedule]) -> Result<LoadedGame> {
+    pub(super) fn game(
+        &self,
+        document: &Document<'_>,
+        schedules: &mut [&mut Schedule],
+        world: &World,
+    ) -> Result<LoadedGame> {
         let game = document
             .game
             .as_ref()
             .ok_or_else(|| invalid("it holds only some entities, and no game; use `World::load_entities`"))?;
-        let (counters, tables) = (counters(game)?, self.tables(document)?);
+        let mut resources = self.resources(game)?;
+        let more = resources.extract_if(.., |resource| resource.view().id() == TypeId::of::<MoreCounters>()).next();
+        let counters =
+            self.counters(game, more.as_ref().map_or(&MoreCounters::default(), |more| more.view().downcast()))?;
+        let tables = self.tables(document)?;
 
         let ids = || tables.iter().flat_map(|table| &table.entities).chain(&game.free);
         let slots = ids().map(|id| u64::from(id.index()) + 1).fold(game.slots, u64::max);
@@ -76,14 +87,14 @@ impl Reading<'_> {
 
         let named = |name: &String| if let Found::Type(saved, _) = self.types.find(name) { Some(saved) } else { None };
         let absent_resources = game.absent_resources.iter().filter_map(named).map(|saved| saved.id);
-        let absent_events = game.absent_events.iter().filter_map(|name| Some(named(name)?.event?.queue));
+        let absent_events = game.absent_events.iter().filter_map(|name| Some(named(name)?.event?.queue.resource.id()));
         let memories = schedules.iter_mut().enumerate().map(|(index, schedule)| {
-            self.memories(game.schedules.get(index).map_or(&[], Vec::as_slice), schedule, game)
+            self.memories(game.schedules.get(index).map_or(&[], Vec::as_slice), schedule, game, world)
         });
         Ok(LoadedGame {
             storage,
             counters,
-            resources: self.resources(game)?,
+            resources,
             absent: absent_resources.chain(absent_events).collect(),
             pending: self.pending(&game.pending)?,
             memories: memories.collect::<Result<_>>()?,
@@ -112,12 +123,11 @@ impl Reading<'_> {
             let too_many =
                 || invalid(format_args!("{length} events \"{name}\" are more than a save of this size can hold"));
             let left = left.ok_or_else(too_many)?;
-            let queue = EventQueue {
-                events: Vec::new(),
-                first: EventNumber(count(events.first, format_args!("`first` of the events \"{name}\""))?),
-                frames: events.frames.iter().map(|&(tick, first)| (tick, EventNumber(first))).collect(),
-                retention: Retention { frames: events.keep_frames, latest: events.keep_latest },
-            };
+            let queue = Ledger::new(
+                EventNumber(count(events.first, format_args!("`first` of the events \"{name}\""))?),
+                events.frames.iter().map(|&(tick, first)| (tick, EventNumber(first))).collect(),
+                Retention { frames: events.keep_frames, latest: events.keep_latest },
+            );
             let read = known.part.read;
             let place = |index| format!("event {index} of \"{name}\"");
             add(self.decode(&known, &events.values, |source| read(queue, source), &place)?, name)?;
@@ -128,16 +138,22 @@ impl Reading<'_> {
     }
 
     /// What each runner of the schedule is to remember.
-    fn memories(&self, saved: &[System<'_>], schedule: &mut Schedule, game: &Game<'_>) -> Result<Vec<Memory>> {
+    fn memories(
+        &self,
+        saved: &[System<'_>],
+        schedule: &mut Schedule,
+        game: &Game<'_>,
+        world: &World,
+    ) -> Result<Vec<Memory>> {
         let renamed = |system: &System<'_>| self.types.system_names.get(&system.name).unwrap_or(&system.name).clone();
         let mut unused: Vec<_> = saved.iter().rev().map(|system| (renamed(system), system)).collect();
         let mut memories = Vec::new();
-        schedule.visit_runners(&mut |visit| {
+        schedule.visit_runners(world, &mut |visit| {
             let wanted = (system_name(&visit.key.name), visit.key.condition);
             let found = unused.iter().rposition(|(name, system)| *name == wanted.0 && system.condition == wanted.1);
             let mut blank = Memory::blank(&visit);
             // A startup system that was renamed must not set the game up a second time.
-            blank.progress.has_updated |= visit.hook.is_none() && game.time.tick > 0;
+            blank.progress.has_updated |= !matches!(visit.runner.cadence, Cadence::Hook(_)) && game.time.tick > 0;
             memories.push(found.map_or(Ok(blank), |index| self.memory(unused.remove(index).1, game))?);
             Ok(())
         })?;
@@ -159,43 +175,58 @@ impl Reading<'_> {
             if let Some(known) = self.look_up(name, "local", |saved| saved.local, &place)? {
                 let value =
                     self.decode(&known, &value.0, known.part.read, &|_| format!("the local \"{name}\" of {place}"))?;
-                locals.push(LocalValue { id: known.saved.id, reads: None, value });
+                locals.push(LocalValue { id: known.saved.id, value });
             }
         }
-        for (name, next) in &system.readers {
-            // Events that were saved have been looked up already, so an unknown name had none.
-            if let Ok(Some(known)) = self.look_up(name, "event", |saved| saved.event, &place) {
-                let value = Box::new(Some(EventNumber(*next)));
-                locals.push(LocalValue { id: TypeId::of::<EventNumber>(), reads: Some(known.part.queue), value });
-            }
-        }
-        Ok(Memory { progress, is_enabled: system.enabled, locals })
+        let reader = |(name, next): &(String, u64)| {
+            let queue = self.queue_named(name)?;
+            // Version 1 was first written by a release that dropped events while a reader was still waiting for them.
+            let events = game.events.iter().find(|events| events.r#type == *name);
+            let first = events.filter(|events| events.values.len() < MOST_WAITING).map_or(0, |events| events.first);
+            Some((queue.resource.id(), EventNumber(first.max(*next))))
+        };
+        let readers = system.readers.iter().filter_map(reader).collect();
+        Ok(Memory { progress, is_enabled: system.enabled, locals, readers })
     }
-}
 
-fn counters(game: &Game<'_>) -> Result<Counters> {
-    let time = Time::from_parts(TimeParts {
-        tick: count(game.time.tick, "`tick`")?,
-        elapsed: game.time.elapsed_ns,
-        stepped: game.time.stepped_ns,
-        delta: game.time.delta_ns,
-        fixed_delta: game.time.fixed_delta_ns,
-        max_catch_up: game.time.max_catch_up_ns,
-    });
-    let time = time.ok_or_else(|| {
-        invalid("in `time`, `stepped_ns` is beyond `elapsed_ns`, or `fixed_delta_ns` is not from 0.1 ms to 10 s")
-    })?;
-    let seed = game.seed.strip_prefix("0x").and_then(|digits| u64::from_str_radix(digits, 16).ok());
-    let seed =
-        seed.ok_or_else(|| invalid(format_args!("`seed` is \"{}\", and not a number such as \"0x2a\"", game.seed)))?;
-    let skipped = game
-        .skipped_commands
-        .iter()
-        .map(|(system, skipped)| Ok((system.as_str().into(), count(*skipped, "a count in `skipped_commands`")?)));
-    Ok(Counters {
-        time,
-        seed: Seed { value: seed, lone_runs: game.lone_runs },
-        version: Version(count(game.change_version, "`change_version`")?).max(Version::FIRST),
-        skipped_commands: skipped.collect::<Result<_>>()?,
-    })
+    /// Events that were saved have been looked up already, so an unknown name had none.
+    fn queue_named(&self, name: &str) -> Option<&'static QueueType> {
+        Some(self.look_up(name, "event", |saved| saved.event, &"").ok()??.part.queue)
+    }
+
+    fn counters(&self, game: &Game<'_>, more: &MoreCounters) -> Result<Counters> {
+        let time = Time::from_parts(TimeParts {
+            tick: count(game.time.tick, "`tick`")?,
+            elapsed: game.time.elapsed_ns,
+            stepped: game.time.stepped_ns,
+            delta: game.time.delta_ns,
+            fixed_delta: game.time.fixed_delta_ns,
+            max_catch_up: game.time.max_catch_up_ns,
+            steps: more.steps.map(|steps| count(steps, "`steps`")).transpose()?,
+            steps_are_claimed: more.steps_are_claimed,
+        });
+        let time = time.ok_or_else(|| {
+            invalid("in `time`, `stepped_ns` is beyond `elapsed_ns`, or `fixed_delta_ns` is not from 0.1 ms to 10 s")
+        })?;
+        let seed = game.seed.strip_prefix("0x").and_then(|digits| u64::from_str_radix(digits, 16).ok());
+        let seed = seed
+            .ok_or_else(|| invalid(format_args!("`seed` is \"{}\", and not a number such as \"0x2a\"", game.seed)))?;
+        let skipped = game
+            .skipped_commands
+            .iter()
+            .map(|(system, skipped)| Ok((system.as_str().into(), count(*skipped, "a count in `skipped_commands`")?)));
+        let lone_reader = |(system, event, next): &(String, String, u64)| {
+            let system = self.types.system_names.get(system).unwrap_or(system);
+            Some((system.as_str().into(), self.queue_named(event)?, EventNumber(*next)))
+        };
+        Ok(Counters {
+            time,
+            seed: Seed { value: seed, lone_runs: game.lone_runs },
+            version: Version(count(game.change_version, "`change_version`")?).max(Version::FIRST),
+            timeline: Timeline::new(),
+            has_marks: false,
+            skipped_commands: skipped.collect::<Result<_>>()?,
+            lone_readers: more.readers.iter().filter_map(lone_reader).collect(),
+        })
+    }
 }

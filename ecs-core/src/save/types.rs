@@ -12,8 +12,9 @@ use serde::de::DeserializeOwned;
 use super::payload::{Fault, Input, List};
 use crate::commands::PlaybackPoint;
 use crate::component::{Component, ComponentInfo, Resource};
-use crate::event::{Event, EventQueue};
+use crate::event::{Event, EventQueue, Ledger};
 use crate::storage::{BoxedResource, ResourceRef, Values, ValuesRef};
+use crate::world::QueueType;
 
 /// The types that a save may hold, each under a name that stays when the type is renamed or moved.
 ///
@@ -83,12 +84,11 @@ pub(super) struct AsResource {
     pub(super) read: fn(&mut Source<'_>) -> Result<BoxedResource, Fault>,
 }
 
-/// An `EventQueue<()>` stands for all of a queue but its events.
 #[derive(Clone, Copy)]
 pub(super) struct AsEvent {
-    pub(super) queue: TypeId,
-    pub(super) split: for<'a> fn(ResourceRef<'a>) -> (EventQueue<()>, Vec<&'a dyn Any>),
-    pub(super) read: fn(EventQueue<()>, &mut Source<'_>) -> Result<BoxedResource, Fault>,
+    pub(super) queue: &'static QueueType,
+    pub(super) split: for<'a> fn(ResourceRef<'a>) -> (&'a Ledger, Vec<&'a dyn Any>),
+    pub(super) read: fn(Ledger, &mut Source<'_>) -> Result<BoxedResource, Fault>,
 }
 
 #[derive(Clone, Copy)]
@@ -161,17 +161,15 @@ impl SaveTypes {
     #[track_caller]
     pub fn event<E: Event + Serialize + DeserializeOwned>(mut self, name: &str) -> Self {
         self.add::<E>(name).event = Some(AsEvent {
-            queue: TypeId::of::<EventQueue<E>>(),
+            queue: EventQueue::<E>::TYPE,
             split: |resource| {
-                let EventQueue { events, first, frames, retention } = resource.downcast::<EventQueue<E>>();
-                let rest =
-                    EventQueue { events: Vec::new(), first: *first, frames: frames.clone(), retention: *retention };
-                (rest, events.iter().map(|event| event as &dyn Any).collect())
+                let EventQueue { events, ledger } = resource.downcast::<EventQueue<E>>();
+                (ledger, events.iter().map(|event| event as &dyn Any).collect())
             },
-            read: |EventQueue { first, frames, retention, .. }, source| {
+            read: |ledger, source| {
                 let mut events = Vec::<E>::new();
                 source.each(|event| events.push(event))?;
-                Ok(BoxedResource::new(EventQueue { events, first, frames, retention }))
+                Ok(BoxedResource::new(EventQueue { events, ledger }))
             },
         });
         self
@@ -245,7 +243,9 @@ impl SaveTypes {
     }
 
     pub(super) fn of_queue(&self, queue: TypeId) -> Option<(&SavedType, AsEvent)> {
-        self.types.values().find_map(|saved| Some((saved, saved.event.filter(|event| event.queue == queue)?)))
+        self.types
+            .values()
+            .find_map(|saved| Some((saved, saved.event.filter(|event| event.queue.resource.id() == queue)?)))
     }
 
     /// Sorted by name.

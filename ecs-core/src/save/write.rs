@@ -1,10 +1,11 @@
 //! Turns a world into a document.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::fmt;
 
 use hashbrown::HashSet;
 
+use super::counters::MoreCounters;
 use super::document::{Buffer, Column, Command, Document, Events, Game, System, Table, Time, Value, system_name};
 use super::family::Children;
 use super::payload::{List, Single};
@@ -13,12 +14,11 @@ use super::{Format, SaveTypes, unsavable};
 use crate::component::ComponentInfo;
 use crate::entity::{Entity, TableId};
 use crate::error::{Error, Result, catch};
-use crate::event::EventNumber;
 use crate::hierarchy::Links;
 use crate::schedule::{Schedule, Visit};
-use crate::snapshot::{Role, is_left_out};
+use crate::snapshot::{Role, is_left_out, reader_positions};
 use crate::storage::Settled;
-use crate::world::{CommandKind, Counters, Outline, Point, Recorded, World};
+use crate::world::{CommandKind, Counters, EventNumber, Outline, Point, Recorded, World};
 
 pub(super) struct Writing<'a> {
     pub(super) world: &'a World,
@@ -92,7 +92,9 @@ impl<'a> Writing<'a> {
     }
 
     fn game(&self, schedules: &mut [&mut Schedule]) -> Result<Game<'static>> {
-        let Counters { time, seed, version, skipped_commands } = self.world.counters();
+        let counters = self.world.counters();
+        let more = MoreCounters::of(&counters, self.types);
+        let Counters { time, seed, version, skipped_commands, .. } = counters;
         let (time, allocator) = (time.to_parts(), self.settled.storage().allocator());
         let mut game = Game {
             time: Time {
@@ -119,6 +121,9 @@ impl<'a> Writing<'a> {
             skipped_commands: skipped_commands.iter().map(|(system, count)| (system.to_string(), *count)).collect(),
         };
         self.add_resources(&mut game)?;
+        if let Some((more, saved)) = more.zip(self.types.of_type(TypeId::of::<MoreCounters>())) {
+            game.resources.push(self.value(saved, &more, &MoreCounters::NAME)?);
+        }
         Ok(game)
     }
 
@@ -126,7 +131,7 @@ impl<'a> Writing<'a> {
         let mut unsaved = self.settled.resources();
         unsaved.retain(|resource| !resource.is_blank());
         let mut take = |id| unsaved.iter().position(|resource| resource.id() == id).map(|index| unsaved.remove(index));
-        for saved in self.types.all() {
+        for saved in self.types.all().into_iter().filter(|saved| saved.id != TypeId::of::<MoreCounters>()) {
             let name = || saved.name.to_string();
             match saved.resource.map(|part| (part, take(saved.id))) {
                 Some((part, Some(resource))) => {
@@ -135,7 +140,7 @@ impl<'a> Writing<'a> {
                 Some((_, None)) => game.absent_resources.push(name()),
                 None => {}
             }
-            match saved.event.map(|part| (part, take(part.queue))) {
+            match saved.event.map(|part| (part, take(part.queue.resource.id()))) {
                 Some((part, Some(resource))) => {
                     let ((queue, events), mut values) = ((part.split)(resource), List::new(self.format));
                     events.into_iter().try_for_each(|event| encode(saved, event, &mut values, &Role::of(resource)))?;
@@ -160,14 +165,12 @@ impl<'a> Writing<'a> {
 
     fn systems(&self, schedule: &mut Schedule) -> Result<Vec<System<'static>>> {
         let mut systems = Vec::new();
-        schedule.visit_runners(&mut |Visit { key, runner, is_enabled, .. }| {
-            let (progress, mut locals, mut readers) = (runner.progress(self.world), Vec::new(), Vec::new());
+        schedule.visit_runners(self.world, &mut |Visit { key, runner, is_enabled }| {
+            let named =
+                |(queue, next): (TypeId, EventNumber)| Some((self.types.of_queue(queue)?.0.name.to_string(), next.0));
+            let readers = reader_positions(runner).into_iter().filter_map(named).collect();
+            let (progress, mut locals) = (runner.progress(self.world), Vec::new());
             for (local, slot) in runner.locals() {
-                if let Some(queue) = local.reads {
-                    let next = slot.downcast_ref::<Option<EventNumber>>().and_then(|next| *next).unwrap_or_default();
-                    readers.extend(self.types.of_queue(queue).map(|(saved, _)| (saved.name.to_string(), next.0)));
-                    continue;
-                }
                 let role = Role::Local((local.name)());
                 let value = match self.types.of_type(local.id).and_then(|saved| Some((saved, saved.local?))) {
                     Some((saved, part)) => {

@@ -55,7 +55,8 @@ impl Schedule {
     /// Removes `old` and puts `new` in its place.
     ///
     /// `new` takes over the group, the order and the switch of `old`, and the constraints that other systems have on
-    /// `old`. It keeps its own `before` and `after`, conditions and hooks.
+    /// `old`. Its event readers go on where those of `old` were. It keeps its own `before` and `after`, conditions and
+    /// hooks.
     ///
     /// ```
     /// use ecs_core::prelude::*;
@@ -82,10 +83,18 @@ impl Schedule {
         }
         let (old_id, is_enabled, mut former_ids) = (old.id.clone(), old.is_enabled, old.former_ids.clone());
         let own = std::mem::replace(&mut new.placement, old.placement.clone()).constraints;
-        new.placement.constraints.extend(own);
+        for constraint in own {
+            if !new.placement.has(&constraint) {
+                new.placement.constraints.push(constraint);
+            }
+        }
         if !former_ids.contains(&old_id) {
             former_ids.push(old_id.clone());
         }
+        let mut positions = self.slots[index.get()].runner().take_positions();
+        let old_gate = self.gates.iter_mut().find(|gate| gate.owner == Owner::System(old_id.clone()));
+        positions.extend(old_gate.into_iter().flat_map(|gate| gate.runner().take_positions()));
+        new.home.runner().give_positions(positions);
         self.forget(&old_id);
         self.added.insert(new.id.clone());
         let mut slot = self.unpack(new);
@@ -146,6 +155,7 @@ impl Schedule {
         let owner = Owner::System(id.clone());
         self.plan = None;
         self.added.remove(id);
+        self.refused.retain(|(refused, _)| refused != id);
         for hook in self.slots.iter_mut().filter_map(|slot| slot.hook.as_mut()).filter(|hook| hook.owner == owner) {
             hook.owner = Owner::Removed;
         }

@@ -7,10 +7,11 @@ mod neighbours;
 
 use std::any::TypeId;
 
+use self::hooks::Lookahead;
 use super::plan::{Plan, Step};
 use super::slot::{Gate, GateIndex, Slot, SlotIndex};
 use crate::access::Touch;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, accumulate, both};
 use crate::jobs::{Blockers, Job, Jobs, Lane, WaitCause};
 use crate::system::explicit::Turn;
 use crate::system::{Runner, Seat, Update};
@@ -23,10 +24,14 @@ pub(super) struct Frame<'a> {
     world: &'a mut World,
     slots: &'a mut [Slot],
     gates: &'a mut [Gate],
+    /// Those of the plan, without `Startup`.
+    steps: &'a [Step],
+    has_fixed_systems: bool,
+    lookahead: Lookahead,
     /// Whether jobs may outlive the call.
     detached: bool,
-    /// An error taken from the world before somebody got the chance to replace that world.
-    failure: Option<Error>,
+    /// The errors taken from the world before somebody got the chance to replace that world.
+    outcome: Result,
     /// Set when a system that takes the whole world failed or was skipped. Every later one depends on it.
     halted: bool,
     /// Whether to follow the slots' decisions about fusion.
@@ -36,48 +41,93 @@ pub(super) struct Frame<'a> {
 impl<'a> Frame<'a> {
     /// Every runner among `slots` and `gates` has passed its check.
     #[inline]
-    pub(super) fn new(world: &'a mut World, slots: &'a mut [Slot], gates: &'a mut [Gate], detached: bool) -> Self {
-        Self { world, slots, gates, detached, failure: None, halted: false, fuses: false }
+    fn new(world: &'a mut World, slots: &'a mut [Slot], gates: &'a mut [Gate], detached: bool) -> Self {
+        let (steps, has_fixed_systems, lookahead) = Default::default();
+        Self {
+            world,
+            slots,
+            gates,
+            steps,
+            has_fixed_systems,
+            lookahead,
+            detached,
+            outcome: Ok(()),
+            halted: false,
+            fuses: false,
+        }
     }
 
     #[inline]
-    pub(super) fn run_plan(&mut self, plan: &mut Plan) {
-        self.world.time_mut().begin_frame();
-        if !plan.startup_systems.is_empty() {
-            self.run_startup(plan);
+    pub(super) fn run_plan(
+        world: &'a mut World,
+        slots: &'a mut [Slot],
+        gates: &'a mut [Gate],
+        plan: &'a mut Plan,
+        detached: bool,
+    ) -> Result {
+        if plan.attached_to != world.timeline {
+            plan.attach(slots, gates, world);
         }
-        if Runner::is_enough_to_fuse(self.world.len()) {
-            self.plan_fusion(plan);
+        world.time_mut().begin_frame();
+        let mut frame =
+            Frame { has_fixed_systems: plan.has_fixed_systems, ..Frame::new(world, slots, gates, detached) };
+        if plan.removed.is_some() || !plan.startup_systems.is_empty() {
+            frame.run_opening(plan);
         }
-        self.run_steps::<false>(&plan.steps);
-        if self.world.may_have_commands() {
-            self.world.play_back(&|point| plan.is_unplaced(point));
+        if Runner::is_enough_to_fuse(frame.world.len()) {
+            frame.plan_fusion(plan);
         }
+        frame.steps = &plan.steps;
+        frame.run_steps::<false>(&plan.steps);
+        if frame.world.may_have_commands() {
+            frame.world.play_back(&|point| plan.is_unplaced(point));
+        }
+        frame.end()
     }
 
     /// Runs the only slot, and plays its plain commands.
-    pub(super) fn run_alone(&mut self) {
-        self.run_system(SlotIndex::new(0));
-        let own = Point::Group(self.slots[0].group);
-        self.world.play_back(&|point| point == own);
+    pub(super) fn run_alone(world: &'a mut World, slots: &'a mut [Slot; 1]) -> Result {
+        let own = Point::Group(slots[0].group);
+        let mut frame = Frame::new(world, slots, &mut [], false);
+        frame.run_system(SlotIndex::new(0));
+        frame.world.play_back(&|point| point == own);
+        frame.end()
     }
 
     #[inline]
-    pub(super) fn end(self) -> Result {
+    fn end(self) -> Result {
         if !self.detached {
             self.world.flight.wait_for_all_because(WaitCause::EndOfFrame);
         }
         self.world.flight.end_frame();
-        self.failure.or(self.world.flight.take_failure()).map_or(Ok(()), Err)
+        self.world.check_cursors();
+        both(self.outcome, self.world.flight.take_failures())
     }
 
-    /// A system that a failure kept from its turn gets it in the next frame.
+    /// Stops the systems that were removed, and runs the startup systems that are due. One that does not get to run,
+    /// for whatever reason, stays due.
     #[cold]
-    fn run_startup(&mut self, plan: &mut Plan) {
-        plan.startup_systems.retain(|index| !self.slots[index.get()].runner().has_updated);
+    fn run_opening(&mut self, plan: &mut Plan) {
+        self.run_steps::<false>(plan.removed.as_slice());
+        plan.startup_systems.retain(|&index| {
+            let is_due = self.is_due(index);
+            if !is_due {
+                self.slots[index.get()].runner().take_positions();
+            }
+            is_due
+        });
         if !plan.startup_systems.is_empty() {
             self.run_steps::<true>(&plan.startup);
         }
+    }
+
+    /// Whether a startup system or a hook has yet to run in the world, which a system may just have replaced.
+    fn is_due(&mut self, index: SlotIndex) -> bool {
+        let runner = self.slots[index.get()].runner();
+        if !runner.is_in(self.world) {
+            runner.attach(self.world);
+        }
+        !runner.has_updated
     }
 
     fn run_steps<const ONCE: bool>(&mut self, steps: &[Step]) {
@@ -85,7 +135,7 @@ impl<'a> Frame<'a> {
             match step {
                 Step::Systems(systems) if ONCE => {
                     for &index in systems {
-                        if !self.halted && !self.slots[index.get()].runner().has_updated {
+                        if !self.halted && self.is_due(index) {
                             self.run_system(index);
                         }
                     }
@@ -101,6 +151,15 @@ impl<'a> Frame<'a> {
                     None => {}
                 },
                 Step::Hooks { hooks, runs } => self.run_hooks(hooks, *runs),
+                Step::NoteTurn(system) => self.slots[system.get()].first_turn = Some(self.world.storage().revision()),
+                &Step::Again { system, follows_writer, needs_first_turn } => {
+                    let is_outdated = |structure| follows_writer || structure != self.world.storage().revision();
+                    if self.slots[system.get()].first_turn.take().map_or(!needs_first_turn, is_outdated) && !self.halted
+                    {
+                        self.run_system(system);
+                    }
+                }
+                Step::Fixed(_) if !self.world.time_mut().claim_steps(self.has_fixed_systems) => {}
                 Step::Fixed(steps) => {
                     let mut covered = 0;
                     while self.world.time_mut().next_step(&mut covered) {
@@ -128,7 +187,7 @@ impl<'a> Frame<'a> {
         } else {
             self.run_as_job(index);
         }
-        self.world.mark_version();
+        self.world.advance_version();
     }
 
     #[inline(never)]
@@ -193,7 +252,7 @@ impl<'a> Frame<'a> {
         let (group, runner) = (slot.group, slot.runner());
         let _span = (!blockers.is_empty()).then(|| runner.stop_for_condition(self.world));
         // SAFETY: the runner is prepared, and `test_in_place` waits for the jobs that conflict with it.
-        test_in_place(self.world, &blockers, group, |update| unsafe { runner.conditions_hold(update) })
+        test_in_place(self.world, &blockers, group, |update| unsafe { runner.test_conditions(update) })
     }
 
     fn run_body(&mut self, index: SlotIndex, seat: Seat) -> Result<(), Option<Error>> {
@@ -202,9 +261,8 @@ impl<'a> Frame<'a> {
         let (group, runner) = (slot.group, slot.runner());
         match seat {
             Seat::SystemState => {
-                runner.has_updated = true;
                 let after = after.into_iter().collect();
-                let turn = Turn { group, detached: self.detached, after, failure: &mut self.failure };
+                let turn = Turn { group, detached: self.detached, after, outcome: &mut self.outcome };
                 let (outcome, jobs) = runner.run_on_state(self.world, turn);
                 slot.jobs = jobs;
                 outcome.map_err(Some)
@@ -224,31 +282,33 @@ impl<'a> Frame<'a> {
                 if self.world.flight.is_frame_spoiled() {
                     return Err(None);
                 }
-                self.failure = self.failure.take().or(self.world.flight.take_failure());
-                runner.has_updated = true;
+                accumulate(&mut self.outcome, self.world.flight.take_failures());
                 runner.run_on_world(self.world).map_err(Some)
             }
         }
     }
 
     /// `None` if a failure keeps the condition from an answer.
-    fn is_open(&mut self, gate: GateIndex) -> Option<bool> {
+    fn is_open(&mut self, index: GateIndex) -> Option<bool> {
         if self.halted {
             return None;
         }
-        let gate = &mut self.gates[gate.get()];
-        let (group, condition) = (gate.group.id, gate.condition());
+        let gate = &mut self.gates[index.get()];
+        let (group, condition) = (gate.group.id, gate.runner());
         condition.prepare(self.world);
         let blockers = self.world.flight.blockers(&condition.footprint(), &[]);
         let _span = (!blockers.is_empty()).then(|| condition.stop_for_condition(self.world));
         // SAFETY: the condition is prepared, and `test_in_place` waits for the jobs that conflict with it.
-        let tested = test_in_place(self.world, &blockers, group, |update| unsafe { condition.test(update) });
+        let tested = test_in_place(self.world, &blockers, group, |update| unsafe { condition.test_conditions(update) });
         let is_open = tested.map(Some).unwrap_or_else(|error| {
             let origin = self.world.origin(&condition.name, BODY);
             self.world.flight.note_failure(origin, &[], error);
             None
         });
-        self.world.mark_version();
+        self.world.advance_version();
+        if is_open == Some(true) {
+            self.lookahead.note_open(index);
+        }
         is_open
     }
 
@@ -288,12 +348,12 @@ unsafe fn update_in_place(world: &World, runner: &mut Runner, group: TypeId) -> 
     world.flight.executor().run_in_place(|| unsafe { runner.update(Update::in_place(world, group)) })
 }
 
-fn test_in_place(
+fn test_in_place<T>(
     world: &World,
     blockers: &[Job],
     group: TypeId,
-    test: impl FnOnce(Update<'_>) -> Result<bool>,
-) -> Result<bool, Option<Error>> {
+    test: impl FnOnce(Update<'_>) -> Result<T>,
+) -> Result<T, Option<Error>> {
     if !world.flight.wait_for_blockers(blockers) {
         return Err(None);
     }

@@ -236,16 +236,21 @@ impl Builder<'_> {
                     }
                 }
                 Step::Gated(gate, steps) => {
-                    let condition = self.gates[gate.get()].condition();
-                    condition.prepare(self.world);
+                    let condition = self.gates[gate.get()].runner();
+                    condition.preview(self.world);
                     let (name, footprint) = (format!("the condition of {}", condition.name), condition.footprint());
                     let facts = NodeFacts::of(NodeKind::Condition, &footprint);
                     self.stop = Some((self.add_node(name.into(), facts, &footprint, Vec::new()), Reason::SyncPoint));
                     self.add_steps(steps);
                 }
                 Step::Fixed(steps) => self.add_steps(steps),
-                // Hooks are no part of an ordinary frame.
-                Step::Hooks { .. } => {}
+                Step::Again { system, follows_writer: true, .. } => {
+                    let slot = &mut self.slots[system.get()];
+                    let (name, footprint) = (slot.id.name.clone(), slot.runner().footprint());
+                    self.add_node(name, NodeFacts::of(NodeKind::Job, &footprint), &footprint, Vec::new());
+                }
+                // Hooks are no part of an ordinary frame, and nor is a second turn that only a sync point can bring about.
+                Step::Hooks { .. } | Step::NoteTurn(_) | Step::Again { .. } => {}
             }
         }
     }
@@ -257,7 +262,7 @@ impl Builder<'_> {
         let mut waits = ordered.clone();
         let (id, mut access, group) = (slot.id.clone(), slot.access().clone(), slot.group);
         let runner = slot.runner();
-        runner.prepare(self.world);
+        runner.preview(self.world);
         let (seat, points, footprint) = (runner.seat, runner.points(group), runner.footprint());
         let facts = NodeFacts::of_system(runner, access.clone());
         let (history, has_conditions) = (std::mem::take(&mut runner.history), runner.has_conditions());

@@ -7,10 +7,10 @@ use std::any::TypeId;
 
 use hashbrown::HashMap;
 
+use super::Schedule;
 use super::plan::Step;
 use super::slot::{Gate, Slot, SlotIndex};
-use super::{Schedule, Warning};
-use crate::system::{IntoSystem, Moment, System, SystemGroup, SystemId};
+use crate::system::{Cadence, GroupInfo, IntoSystem, Moment, System, SystemGroup, SystemId};
 
 /// Stands in for a hook's group, so that its plain commands can be played straight after it.
 pub(super) const HOOK_GROUP: TypeId = TypeId::of::<Hooked>();
@@ -27,6 +27,8 @@ pub(super) enum Owner {
 pub(super) struct Hooked {
     pub(super) owner: Owner,
     pub(super) moment: Moment,
+    /// Set if the owner is a group, which has its turn even if no system is in it.
+    pub(super) group: Option<GroupInfo>,
 }
 
 impl Schedule {
@@ -34,7 +36,7 @@ impl Schedule {
     ///
     /// See [`IntoSystem::on_start`].
     pub fn on_group_start<G: SystemGroup>(&mut self, hook: impl IntoSystem) -> &mut Self {
-        self.add_hook(Owner::Group(TypeId::of::<G>()), Moment::Start, hook.into_system());
+        self.add_hook(Owner::Group(TypeId::of::<G>()), Some(GroupInfo::of::<G>()), Moment::Start, hook.into_system());
         self
     }
 
@@ -42,7 +44,7 @@ impl Schedule {
     ///
     /// See [`IntoSystem::on_stop`].
     pub fn on_group_stop<G: SystemGroup>(&mut self, hook: impl IntoSystem) -> &mut Self {
-        self.add_hook(Owner::Group(TypeId::of::<G>()), Moment::Stop, hook.into_system());
+        self.add_hook(Owner::Group(TypeId::of::<G>()), Some(GroupInfo::of::<G>()), Moment::Stop, hook.into_system());
         self
     }
 
@@ -53,22 +55,29 @@ impl Schedule {
         if !hooks.is_empty() {
             let (owner, group) = (Owner::System(slot.id.clone()), slot.placement.group);
             // The frame's thread has to know their outcome, to launch the hooks.
-            for condition in slot.runner().take_conditions() {
-                self.gates.push(Gate::new(owner.clone(), group, condition));
+            if slot.runner().has_conditions() {
+                let mut gate = Gate::new(owner.clone(), group, slot.id.name.clone());
+                slot.runner()
+                    .take_conditions()
+                    .into_iter()
+                    .for_each(|condition| gate.runner().add_condition(condition));
+                self.gates.push(gate);
             }
-            hooks.into_iter().for_each(|(moment, hook)| self.add_hook(owner.clone(), moment, hook));
+            hooks.into_iter().for_each(|(moment, hook)| self.add_hook(owner.clone(), None, moment, hook));
         }
         slot
     }
 
-    fn add_hook(&mut self, owner: Owner, moment: Moment, hook: System) {
+    fn add_hook(&mut self, owner: Owner, group: Option<GroupInfo>, moment: Moment, hook: System) {
         if !hook.hooks.is_empty() {
-            let name = hook.name();
-            self.repeats.push(Warning::new(format!("`{name}` is a hook, so its own hooks never run; drop them")));
+            let message =
+                format!("`{}` is a hook, so its own hooks would never run; give them to its owner", hook.name());
+            self.refuse(if let Owner::System(id) = &owner { id } else { &hook.id }, message);
         }
         let mut slot = Slot::new(hook);
-        slot.runner().has_updated = moment == Moment::Stop;
-        (slot.group, slot.hook) = (HOOK_GROUP, Some(Box::new(Hooked { owner, moment })));
+        let cadence = Cadence::Hook(moment);
+        (slot.runner().cadence, slot.runner().has_updated) = (cadence, cadence.starts_as_done());
+        (slot.group, slot.hook) = (HOOK_GROUP, Some(Box::new(Hooked { owner, moment, group })));
         self.slots.push(slot);
         self.plan = None;
     }

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use super::Schedule;
 use super::hooks::Owner;
-use super::slot::Gate;
 use crate::error::Result;
-use crate::system::{Moment, Runner};
+use crate::index::UniqueId;
+use crate::system::Runner;
+use crate::world::World;
 
 /// Tells one runner from the others of its schedule, unless a system may be added several times.
 #[derive(Clone, PartialEq, Eq)]
@@ -25,35 +26,44 @@ pub(crate) struct Visit<'a> {
     pub(crate) runner: &'a mut Runner,
     /// Of a condition it means nothing.
     pub(crate) is_enabled: &'a mut bool,
-    /// When it runs, if it is a start or stop hook.
-    pub(crate) hook: Option<Moment>,
 }
 
 impl Schedule {
-    /// Visits each system, each run condition and each group condition, in the order of adding.
-    pub(crate) fn visit_runners(&mut self, visit: &mut dyn FnMut(Visit<'_>) -> Result) -> Result {
+    /// Visits each system, each run condition and each group condition, in the order of adding. Each has what it
+    /// remembers about `world`.
+    pub(crate) fn visit_runners(&mut self, world: &World, visit: &mut dyn FnMut(Visit<'_>) -> Result) -> Result {
         for slot in &mut self.slots {
-            let (code, name, hook) = (slot.id.code, slot.id.name.clone(), slot.hook.as_ref().map(|hook| hook.moment));
-            let key = |condition| RunnerKey { code, name: name.clone(), condition };
-            let (mut is_enabled, had_updated) = (slot.is_enabled, slot.runner().has_updated);
-            visit(Visit { key: key(0), runner: slot.runner(), is_enabled: &mut is_enabled, hook })?;
-            // The plan leaves out disabled systems, and the startup systems that have had their turn.
-            if is_enabled != slot.is_enabled || (had_updated && !slot.runner().has_updated && hook.is_none()) {
+            let (code, name, mut is_enabled) = (slot.id.code, slot.id.name.clone(), slot.is_enabled);
+            let runner = slot.runner();
+            runner.enter(world);
+            runner.translate_locals();
+            visit(Visit {
+                key: RunnerKey { code, name: name.clone(), condition: 0 },
+                runner,
+                is_enabled: &mut is_enabled,
+            })?;
+            // The plan leaves out disabled systems.
+            if is_enabled != slot.is_enabled {
                 (slot.is_enabled, self.plan) = (is_enabled, None);
             }
-            for (condition, runner) in (1..).zip(slot.runner().conditions_mut()) {
-                visit(Visit { key: key(condition), runner, is_enabled: &mut true, hook: None })?;
-            }
+            visit_conditions(slot.runner(), code, visit)?;
         }
-        for index in 0..self.gates.len() {
-            let Gate { owner, group, .. } = &self.gates[index];
-            let condition = self.gates[..=index].iter().filter(|gate| gate.owner == *owner).count() as u32;
-            let key = match owner {
-                Owner::System(id) => RunnerKey { code: id.code, name: id.name.clone(), condition },
-                _ => RunnerKey { code: group.id, name: group.name.into(), condition },
-            };
-            visit(Visit { key, runner: self.gates[index].condition(), is_enabled: &mut true, hook: None })?;
+        for gate in &mut self.gates {
+            let code = if let Owner::System(id) = &gate.owner { id.code } else { gate.group.id };
+            gate.runner().enter(world);
+            visit_conditions(gate.runner(), code, visit)?;
+        }
+        // The runners may just have left the world of the last frame.
+        if let Some(plan) = self.plan.as_mut().filter(|plan| plan.attached_to != world.timeline) {
+            plan.attached_to = UniqueId::NONE;
         }
         Ok(())
     }
+}
+
+fn visit_conditions(owner: &mut Runner, code: TypeId, visit: &mut dyn FnMut(Visit<'_>) -> Result) -> Result {
+    let name = owner.name.clone();
+    (1..).zip(owner.conditions_mut()).try_for_each(|(condition, runner)| {
+        visit(Visit { key: RunnerKey { code, name: name.clone(), condition }, runner, is_enabled: &mut true })
+    })
 }

@@ -20,11 +20,11 @@ use std::fmt;
 
 use hashbrown::HashSet;
 
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result, both};
 use crate::jobs::skipped;
 use crate::system::{
-    GroupInfo, HostData, IntoSystem, IntoSystems, Plays, RunCondition, Seat, System, SystemGroup, SystemId, SystemSink,
-    condition_runner, lend,
+    GroupInfo, HostData, IntoSystem, IntoSystems, LentValue, Plays, RunCondition, Seat, System, SystemGroup, SystemId,
+    SystemSink, condition_runner, lent_values,
 };
 use crate::world::World;
 
@@ -32,7 +32,6 @@ use frame::Frame;
 pub use graph::{Graph, Warning};
 use hooks::Owner;
 pub(crate) use memory::{RunnerKey, Visit};
-use nesting::Nesting;
 pub use nodes::{GraphEdge, GraphNode, NodeKind};
 use plan::Plan;
 use slot::{Gate, Slot};
@@ -64,6 +63,8 @@ pub struct Schedule {
     slots: Vec<Slot>,
     added: HashSet<SystemId>,
     repeats: Vec<Warning>,
+    /// The systems that could not be added as they were given. No frame runs until each is removed.
+    refused: Vec<(SystemId, Error)>,
     gates: Vec<Gate>,
     /// `None` after a change.
     plan: Option<Plan>,
@@ -77,7 +78,9 @@ impl Schedule {
 
     /// Adds a system, or a tuple of them. Where nothing else decides, systems run in the order of adding.
     ///
-    /// Adding one again does nothing, but leaves a warning in the [`Graph`].
+    /// Adding the very same one again does nothing, but leaves a warning in the [`Graph`]. If it has arguments, hooks,
+    /// another place or other conditions, frames fail until it is removed: a second instance needs
+    /// [`named`](IntoSystem::named).
     pub fn add(&mut self, systems: impl IntoSystems) -> &mut Self {
         systems.push_systems(&mut SystemSink(&mut |system| self.add_one(system)));
         self
@@ -88,19 +91,53 @@ impl Schedule {
             let slot = self.unpack(system);
             self.slots.push(slot);
         } else {
-            self.repeats.push(Warning::new(format!(
-                "`{}` was added twice, and runs once; remove one `add`, or give one another name with `named`",
-                system.id.name
-            )));
+            self.add_again(system);
         }
         self.plan = None;
     }
 
-    /// Runs the group `G` only when `condition` is true. It is tested once, on the frame's thread, each time that
-    /// the group's turn comes.
+    #[cold]
+    fn add_again(&mut self, mut system: System) {
+        let (owner, name) = (Owner::System(system.id.clone()), system.id.name.clone());
+        let has_hooks =
+            !system.hooks.is_empty() || self.slots.iter().flat_map(|slot| &slot.hook).any(|hook| hook.owner == owner);
+        let first =
+            self.slots.iter_mut().find(|slot| slot.hook.is_none() && slot.id == system.id).expect("it was added");
+        let differences = [
+            (first.has_arguments, "arguments"),
+            (first.placement.group.id != system.placement.group.id, "another group"),
+            (!first.placement.has_same_order(&system.placement), "another order"),
+            (has_hooks, "hooks"),
+            (!first.runner().has_same_conditions(system.home.runner()), "other conditions"),
+        ];
+        let cure = "remove one `add`, or give one another name with `named`";
+        match differences.into_iter().find(|(differs, _)| *differs) {
+            Some((_, what)) => self.refuse(&system.id, format!("`{name}` was added twice, with {what}; {cure}")),
+            None => {
+                let warning = Warning::new(format!("`{name}` was added twice, and runs once; {cure}"));
+                if !self.repeats.contains(&warning) {
+                    self.repeats.push(warning);
+                }
+            }
+        }
+    }
+
+    fn refuse(&mut self, system: &SystemId, message: String) {
+        if self.refused.iter().all(|(known, _)| known != system) {
+            self.refused.push((system.clone(), Error::new(ErrorKind::Order, message)));
+        }
+    }
+
+    /// Runs the group `G` only when `condition` is true. It is tested on the frame's thread, each time that the group's
+    /// turn comes.
     pub fn run_group_if<G: SystemGroup, Marker>(&mut self, condition: impl RunCondition<Marker>) -> &mut Self {
         let group = GroupInfo::of::<G>();
-        self.gates.push(Gate::new(Owner::Group(group.id), group, condition_runner(condition, group.name.into())));
+        let owner = Owner::Group(group.id);
+        let index = self.gates.iter().position(|gate| gate.owner == owner).unwrap_or_else(|| {
+            self.gates.push(Gate::new(owner, group, group.name.into()));
+            self.gates.len() - 1
+        });
+        self.gates[index].runner().add_condition(condition_runner(condition, group.name.into()));
         self.plan = None;
         self
     }
@@ -109,21 +146,24 @@ impl Schedule {
     ///
     /// # Errors
     /// If the order cannot hold or a system's parameters conflict; then nothing runs. Otherwise the earliest failure
-    /// of a system: the systems that depend on it were skipped, and the world is still usable. Called by a command
-    /// in a frame that has failed, it is skipped.
+    /// of a system, with the [`others`](Error::others): the systems that depend on it were skipped, and the world is
+    /// still usable. Called by a command in a frame that has failed, it is skipped.
     #[inline]
     pub fn run(&mut self, world: &mut World) -> Result {
-        self.frame(world, false)
+        self.frame(world, false, None)
     }
 
     /// Starts one frame, and returns once its last job is scheduled. The jobs go on beside the caller, and beside the
     /// next frame. Direct use of the world waits for those that it conflicts with.
     ///
+    /// On a thread of the pool that the world shares, as inside `par_iter`, it waits as `run` does. A job that was left
+    /// running there could end up below the very call that has to wait for it.
+    ///
     /// # Errors
     /// As for [`run`](Self::run). A failure that comes later is returned by the next `run`, `dispatch` or
     /// [`World::complete_all`].
     pub fn dispatch(&mut self, world: &mut World) -> Result {
-        self.frame(world, true)
+        self.frame(world, true, None)
     }
 
     /// Like [`run`](Self::run), and lends `data` to the systems that take a [`Host`](crate::Host).
@@ -131,7 +171,7 @@ impl Schedule {
     /// # Errors
     /// As for `run`, and if `data` has two values of one type.
     pub fn run_with<'a>(&mut self, world: &mut World, data: impl HostData<'a>) -> Result {
-        lend(data, || self.run(world))
+        self.frame(world, false, Some(&lent_values(data)?))
     }
 
     /// Like [`dispatch`](Self::dispatch), and lends `data` to the systems that take a [`Host`](crate::Host). Those,
@@ -140,7 +180,7 @@ impl Schedule {
     /// # Errors
     /// As for `dispatch`, and if `data` has two values of one type.
     pub fn dispatch_with<'a>(&mut self, world: &mut World, data: impl HostData<'a>) -> Result {
-        lend(data, || self.dispatch(world))
+        self.frame(world, true, Some(&lent_values(data)?))
     }
 
     /// Who waits for whom, given the tables that the world has now.
@@ -149,20 +189,21 @@ impl Schedule {
     /// If the order cannot hold, or a system's parameters conflict.
     pub fn graph(&mut self, world: &mut World) -> Result<Graph> {
         world.flight.executor().may_wait("`Schedule::graph`")?;
-        let plan = Plan::get(&mut self.plan, &mut self.slots, &mut self.gates)?;
+        let plan = Plan::get(&mut self.plan, &mut self.slots, &mut self.gates, &self.refused)?;
         let mut graph = Graph::new(plan, &mut self.slots, &mut self.gates, world, &self.repeats);
         graph.warnings.extend(unwritten::warnings(&graph.nodes[graph.startup_nodes..], &mut self.slots, world));
         Ok(graph)
     }
 
-    fn frame(&mut self, world: &mut World, detached: bool) -> Result {
+    fn frame(&mut self, world: &mut World, detached: bool, lent: Option<&[LentValue<'_>]>) -> Result {
         world.flight.executor().may_wait("a `Schedule`")?;
-        let plan = Plan::get(&mut self.plan, &mut self.slots, &mut self.gates)?;
-        let _nesting = Nesting::enter(world).ok_or_else(skipped)?;
-        let _span = world.flight.tracer().is_on().then(|| world.flight.tracer().frame(world.time().tick() + 1));
-        let mut frame = Frame::new(world, &mut self.slots, &mut self.gates, detached);
-        frame.run_plan(plan);
-        frame.end()
+        let plan = Plan::get(&mut self.plan, &mut self.slots, &mut self.gates, &self.refused)?;
+        let detached = detached && !world.flight.executor().is_on_shared_pool();
+        nesting::frame(world, lent, |world| {
+            let _span = world.flight.tracer().is_on().then(|| world.flight.tracer().frame(world.time().frame() + 1));
+            Frame::run_plan(world, &mut self.slots, &mut self.gates, plan, detached)
+        })
+        .unwrap_or_else(|| Err(skipped()))
     }
 }
 
@@ -174,28 +215,34 @@ impl fmt::Debug for Schedule {
 }
 
 impl World {
-    /// Runs a system once, with fresh state, and plays its plain commands. Time does not advance.
+    /// Runs a system once, with fresh state, and plays its plain commands. Time does not advance. Its event readers go on
+    /// from where the last call for a system of that name left them.
     ///
     /// # Errors
-    /// If its parameters conflict, or it fails. Called by a command in a frame that has failed, it is skipped.
+    /// If its parameters conflict, or it fails; and any failure that a call such as `spawn` has left since the last
+    /// frame. Called by a command in a frame that has failed, it is skipped.
     pub fn run_system(&mut self, system: impl IntoSystem) -> Result {
         struct RunSystem;
         self.flight.executor().may_wait("`World::run_system`")?;
-        let mut slots = [Slot::new(system.into_system())];
-        slots[0].runner().check()?;
-        slots[0].runner().params.random.runs = self.seed.next_lone_run();
+        let system = system.into_system();
+        if !system.hooks.is_empty() {
+            let message = "`World::run_system` runs no start or stop hook; run those with calls of their own";
+            return Err(Error::new(ErrorKind::Order, message).in_system(&system.id.name));
+        }
+        let mut slots = [Slot::new(system)];
         slots[0].group = TypeId::of::<RunSystem>();
+        let runner = slots[0].runner();
+        runner.check()?;
+        runner.params.random.runs = self.seed.next_lone_run();
+        runner.attach_alone(self);
 
+        // A program may run no frame that would return these.
+        let left = if nesting::is_inside(self) { Ok(()) } else { self.take_direct_failures() };
         // A dispatched frame's failure is not this system's, and stays for the call that will ask for it.
         let earlier = self.complete_all();
-        let outcome = if let Some(_nesting) = Nesting::enter(self) {
-            let mut frame = Frame::new(self, &mut slots, &mut [], false);
-            frame.run_alone();
-            frame.end()
-        } else {
-            Err(skipped().in_system(&slots[0].id.name))
-        };
-        earlier.unwrap_or_else(|error| self.keep_failure(error));
-        outcome
+        let outcome = nesting::frame(self, None, |world| Frame::run_alone(world, &mut slots));
+        let outcome = outcome.unwrap_or_else(|| Err(skipped().in_system(&slots[0].id.name)));
+        self.return_failures(earlier);
+        both(left, outcome)
     }
 }

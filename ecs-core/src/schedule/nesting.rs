@@ -1,9 +1,13 @@
 //! Frames that are run from inside a frame of the same world, by a command or a system.
+//!
+//! A frame of another world may lie anywhere on the stack, for rayon runs unrelated tasks on a thread that waits. It
+//! inherits nothing.
 
 use std::cell::Cell;
 
 use crate::index::UniqueId;
-use crate::world::World;
+use crate::system::{LentValue, lend};
+use crate::world::{Phase, World};
 
 thread_local! {
     /// The world of the innermost frame on this thread's stack. A flag in the world would leave with it if it were
@@ -11,31 +15,49 @@ thread_local! {
     static INNERMOST: Cell<UniqueId> = const { Cell::new(UniqueId::NONE) };
 }
 
-/// Marks a frame as running on this thread, until it is dropped.
-pub(super) struct Nesting {
-    outer: UniqueId,
+/// Whether this thread is running a frame of the world, or one of its systems alone.
+#[inline]
+pub(super) fn is_inside(world: &World) -> bool {
+    INNERMOST.get() == world.id()
 }
 
-impl Nesting {
-    /// `None` inside a frame of this world that has failed. That one would forget its failure when ours ends.
-    #[inline]
-    pub(super) fn enter(world: &mut World) -> Option<Self> {
-        let nesting = Self { outer: INNERMOST.replace(world.id()) };
-        if world.flight.is_frame_spoiled() {
-            std::hint::cold_path();
-            if nesting.outer == world.id() {
-                return None;
-            }
-            // The world was swapped out of the frame that failed, and so never saw its end.
-            world.flight.end_frame();
+/// Calls `run` as a frame of the world, whose systems can take the values in `lent`. With `None` they can take those of
+/// an outer frame of the same world.
+///
+/// Gives `None` inside a frame of this world that has failed. That one would forget its failure when ours ends.
+#[inline]
+pub(super) fn frame<T>(
+    world: &mut World,
+    lent: Option<&[LentValue<'_>]>,
+    run: impl FnOnce(&mut World) -> T,
+) -> Option<T> {
+    struct Restore(UniqueId);
+    impl Drop for Restore {
+        #[inline]
+        fn drop(&mut self) {
+            INNERMOST.set(self.0);
         }
-        Some(nesting)
     }
-}
 
-impl Drop for Nesting {
-    #[inline]
-    fn drop(&mut self) {
-        INNERMOST.set(self.outer);
+    let outer = Restore(INNERMOST.replace(world.id()));
+    let is_nested = outer.0 == world.id();
+    if world.flight.is_frame_spoiled() {
+        std::hint::cold_path();
+        if is_nested {
+            return None;
+        }
+        // The world was swapped out of the frame that failed, and so never saw its end.
+        world.flight.end_frame();
     }
+    if !is_nested {
+        world.time_mut().set_phase(Phase::BETWEEN_FRAMES);
+        world.open_death_log();
+    }
+    let phase = world.time().phase();
+    let outcome = lend(lent.or((!is_nested).then_some(&[])), || run(world));
+    world.time_mut().set_phase(phase);
+    if !is_nested {
+        world.close_death_log();
+    }
+    Some(outcome)
 }

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::Warning;
 use super::slot::{Slot, SlotIndex};
@@ -49,6 +49,12 @@ struct Demand {
     later: NodeIndex,
 }
 
+impl Demand {
+    fn new(node: NodeIndex, side: Side, other: NodeIndex) -> Self {
+        if side == Side::Before { Self { earlier: node, later: other } } else { Self { earlier: other, later: node } }
+    }
+}
+
 /// The tree of groups. Its first nodes are `Startup`, `Initialization`, `Simulation` and `Presentation`.
 #[derive(Default)]
 pub(super) struct Order {
@@ -56,6 +62,11 @@ pub(super) struct Order {
     groups: HashMap<TypeId, NodeIndex>,
     /// Filled only if there are constraints.
     systems: HashMap<SystemId, NodeIndex>,
+    /// Likewise. The systems that `named` has renamed, by the path of their function.
+    renamed: HashMap<&'static str, Vec<(TypeId, NodeIndex)>>,
+    /// Constraints against the renamed instances of a function that is also there under its own name. They give way to
+    /// any other, so that a system can be put between two instances.
+    weak: Vec<(NodeIndex, Side, NodeIndex)>,
     /// In the order of their nodes.
     constraints: Vec<(NodeIndex, Side, Target)>,
     /// Pairs of a later and an earlier system, where the order is also a wait.
@@ -86,6 +97,9 @@ impl Order {
                 order.push(Member::System(SlotIndex::new(index)), slot.id.name.clone(), parent, &slot.placement);
             }
         }
+        for group in slots.iter().filter_map(|slot| slot.hook.as_ref()?.group) {
+            order.group(group, &mut Vec::new())?;
+        }
         if !order.constraints.is_empty() {
             order.index_systems(slots);
         }
@@ -94,6 +108,11 @@ impl Order {
         while let Some((node, side, target)) = order.constraints.get(next).cloned() {
             order.constrain(node, side, target)?;
             next += 1;
+        }
+        for (node, side, other) in std::mem::take(&mut order.weak) {
+            if !order.contradicts(Demand::new(node, side, other)) {
+                order.demand(node, side, other)?;
+            }
         }
         (0..order.nodes.len()).try_for_each(|group| order.sort_children(NodeIndex::new(group)))?;
         Ok(order)
@@ -110,7 +129,10 @@ impl Order {
                 let Member::System(slot) = node.member else { continue };
                 let Slot { id, former_ids, .. } = &slots[slot.get()];
                 for id in if is_former { former_ids } else { std::slice::from_ref(id) } {
-                    self.systems.entry(id.clone()).or_insert(NodeIndex::new(index));
+                    let node = *self.systems.entry(id.clone()).or_insert(NodeIndex::new(index));
+                    if id.is_renamed() {
+                        self.renamed.entry(id.path).or_default().push((id.code, node));
+                    }
                 }
             }
         }
@@ -146,21 +168,54 @@ impl Order {
     }
 
     fn constrain(&mut self, node: NodeIndex, side: Side, target: Target) -> Result {
-        let other = match target {
-            Target::Group(group) => Some(self.group(group, &mut Vec::new())?),
-            Target::System(id) => self.system(node, self.systems.get(&id).copied(), &id.name),
-            Target::Path(path) => {
-                let named = self.systems.iter().filter(|(id, _)| *id.name == *path).map(|(_, &node)| node).min();
-                self.system(node, named, path)
+        match target {
+            Target::Group(group) => self.group(group, &mut Vec::new()).and_then(|group| self.demand(node, side, group)),
+            Target::System(id) => {
+                let renamed = if id.is_renamed() { Vec::new() } else { self.renamed_instances(id.path, Some(id.code)) };
+                self.constrain_to_instances(node, side, self.systems.get(&id).copied(), renamed, &id.name)
             }
-            Target::Function(make) => return self.constrain(node, side, make().0),
-        };
-        let Some(other) = other else { return Ok(()) };
-        let demand = if side == Side::Before {
-            Demand { earlier: node, later: other }
-        } else {
-            Demand { earlier: other, later: node }
-        };
+            Target::Path(path) => {
+                let exact = self.systems.iter().filter(|(id, _)| *id.name == *path).map(|(_, &node)| node).min();
+                self.constrain_to_instances(node, side, exact, self.renamed_instances(path, None), path)
+            }
+            Target::Function(make) => self.constrain(node, side, make().0),
+        }
+    }
+
+    fn renamed_instances(&self, path: &str, code: Option<TypeId>) -> Vec<NodeIndex> {
+        let instances = self.renamed.get(path).into_iter().flatten();
+        instances.filter(|(own, _)| code.is_none_or(|code| code == *own)).map(|&(_, node)| node).collect()
+    }
+
+    /// `exact` is the system that has the name, and `renamed` are the other instances of its function.
+    fn constrain_to_instances(
+        &mut self,
+        node: NodeIndex,
+        side: Side,
+        exact: Option<NodeIndex>,
+        mut renamed: Vec<NodeIndex>,
+        name: &str,
+    ) -> Result {
+        let is_instance = renamed.extract_if(.., |instance| *instance == node).count() > 0;
+        if let Some(exact) = exact {
+            // One instance that is ordered against the bare name means the instance that has it.
+            self.weak.extend(
+                renamed.into_iter().filter(|&other| !is_instance && other != exact).map(|other| (node, side, other)),
+            );
+            return self.demand(node, side, exact);
+        }
+        if renamed.is_empty() {
+            let asker = &self.node(node).name;
+            let message = format!(
+                "`{asker}` is ordered against `{name}`, which is not in the schedule; add it, or drop the constraint"
+            );
+            self.warnings.push(Warning::new(message));
+        }
+        renamed.into_iter().try_for_each(|instance| self.demand(node, side, instance))
+    }
+
+    fn demand(&mut self, node: NodeIndex, side: Side, other: NodeIndex) -> Result {
+        let demand = Demand::new(node, side, other);
         self.lift(demand)?;
         if let Member::System(_) = self.node(node).member {
             let (earlier, later) = (self.systems_in(demand.earlier), self.systems_in(demand.later));
@@ -169,24 +224,29 @@ impl Order {
         Ok(())
     }
 
-    /// Warns if the system was not found.
-    fn system(&mut self, asker: NodeIndex, found: Option<NodeIndex>, name: &str) -> Option<NodeIndex> {
-        if found.is_none() {
-            let asker = &self.node(asker).name;
-            let message = format!(
-                "`{asker}` is ordered against `{name}`, which is not in the schedule; add it, or drop the constraint"
-            );
-            self.warnings.push(Warning::new(message));
+    /// The two siblings that hold the nodes of a demand, unless one node is inside the other.
+    fn siblings(&self, demand: Demand) -> Option<(NodeIndex, NodeIndex)> {
+        self.path(demand.earlier).into_iter().zip(self.path(demand.later)).find(|(earlier, later)| earlier != later)
+    }
+
+    /// Whether the groups, the bands or the demands so far rule it out.
+    fn contradicts(&self, demand: Demand) -> bool {
+        let Some((first, second)) = self.siblings(demand) else { return true };
+        if self.node(first).parent == NodeIndex::NONE {
+            return first > second;
         }
-        found
+        let (mut followers, mut pending) = (HashSet::new(), vec![second]);
+        while let Some(node) = pending.pop() {
+            pending.extend(self.node(node).later.iter().filter(|&&follower| followers.insert(follower)));
+        }
+        self.node(first).band > self.node(second).band || followers.contains(&first)
     }
 
     /// Turns a demand into one between the two siblings that hold its nodes.
     fn lift(&mut self, demand: Demand) -> Result {
         let refuse =
             |order: &Self, why: String| Err(impossible(format!("{} cannot hold: {why}", order.describe(demand))));
-        let (earlier, later) = (self.path(demand.earlier), self.path(demand.later));
-        let Some((first, second)) = earlier.into_iter().zip(later).find(|(earlier, later)| earlier != later) else {
+        let Some((first, second)) = self.siblings(demand) else {
             let why =
                 if demand.earlier == demand.later { "nothing runs before itself" } else { "one is inside the other" };
             return refuse(self, format!("{why}; drop the constraint"));

@@ -11,9 +11,10 @@ use crate::commands::{
     BeginFixedStep, BeginInitialization, BeginPresentation, BeginSimulation, EndFixedStep, EndInitialization,
     EndSimulation,
 };
-use crate::error::Result;
-use crate::system::{FixedStep, Initialization, Plays, Presentation, Seat, Simulation};
-use crate::world::Point;
+use crate::error::{Error, Result};
+use crate::index::UniqueId;
+use crate::system::{Cadence, FixedStep, Initialization, Plays, Presentation, Seat, Simulation, SystemId};
+use crate::world::{Point, World};
 
 pub(super) enum Step {
     /// Neighbours in the update order.
@@ -26,12 +27,37 @@ pub(super) enum Step {
     Fixed(Vec<Step>),
     /// The hooks of one system or group, and whether that runs when the frame comes here.
     Hooks { hooks: Vec<SlotIndex>, runs: bool },
+    /// Follows the first turn of a system that may get a second.
+    NoteTurn(SlotIndex),
+    /// The second turn of a system, at the start of `Presentation`.
+    Again {
+        system: SlotIndex,
+        /// Whether a system between its two turns may write what it uses.
+        follows_writer: bool,
+        /// Whether it takes this turn only after the first, because its group has a condition of its own.
+        needs_first_turn: bool,
+    },
+}
+
+impl Step {
+    pub(super) fn has_hooks(&self) -> bool {
+        match self {
+            Self::Hooks { .. } => true,
+            Self::Gated(_, steps) | Self::Fixed(steps) => steps.iter().any(Self::has_hooks),
+            Self::Systems(_) | Self::Playback(_) | Self::NoteTurn(_) | Self::Again { .. } => false,
+        }
+    }
 }
 
 pub(super) struct Plan {
+    /// The timeline of the world that all runners are attached to.
+    pub(super) attached_to: UniqueId,
+    /// The stop hooks of the systems that were removed.
+    pub(super) removed: Option<Step>,
     pub(super) startup: Vec<Step>,
-    /// The systems of `startup`, until all of them have had their turn.
+    /// The systems of `startup` that are still due in that world.
     pub(super) startup_systems: Vec<SlotIndex>,
+    pub(super) has_fixed_systems: bool,
     pub(super) steps: Vec<Step>,
     /// The named points that have a step. The others are played at the end of the frame.
     pub(super) placed: Vec<Point>,
@@ -49,17 +75,37 @@ const BUILT_IN_POINTS: [(TypeId, TypeId, Option<TypeId>); 4] = [
 
 impl Plan {
     #[inline]
-    pub(super) fn get<'a>(cache: &'a mut Option<Self>, slots: &mut [Slot], gates: &mut [Gate]) -> Result<&'a mut Self> {
+    pub(super) fn get<'a>(
+        cache: &'a mut Option<Self>,
+        slots: &mut [Slot],
+        gates: &mut [Gate],
+        refused: &[(SystemId, Error)],
+    ) -> Result<&'a mut Self> {
         match cache {
             Some(plan) => Ok(plan),
-            None => Ok(cache.insert(Self::new(slots, gates)?)),
+            None => Ok(cache.insert(Self::new(slots, gates, refused)?)),
         }
     }
 
+    /// Lets the world keep events for every reader, and finds the startup systems that are due in it.
     #[cold]
-    fn new(slots: &mut [Slot], gates: &mut [Gate]) -> Result<Self> {
+    pub(super) fn attach(&mut self, slots: &mut [Slot], gates: &mut [Gate], world: &World) {
+        self.startup_systems.clear();
+        for (index, slot) in slots.iter_mut().enumerate() {
+            slot.runner().attach(world);
+            if slot.is_enabled && slot.runner().cadence == Cadence::Startup {
+                self.startup_systems.push(SlotIndex::new(index));
+            }
+        }
+        gates.iter_mut().for_each(|gate| gate.runner().attach(world));
+        self.attached_to = world.timeline;
+    }
+
+    #[cold]
+    fn new(slots: &mut [Slot], gates: &mut [Gate], refused: &[(SystemId, Error)]) -> Result<Self> {
+        refused.iter().map(|(_, error)| error.clone()).reduce(Error::and).map_or(Ok(()), Err)?;
         slots.iter_mut().try_for_each(|slot| slot.runner().check())?;
-        gates.iter_mut().try_for_each(|gate| gate.condition().check())?;
+        gates.iter_mut().try_for_each(|gate| gate.runner().check())?;
         let mut order = Order::new(slots)?;
         slots.iter_mut().for_each(|slot| (slot.after, slot.fused) = Default::default());
         order.waits.iter().for_each(|&(later, earlier)| slots[later.get()].after.push(earlier));
@@ -67,7 +113,7 @@ impl Plan {
 
         let hooks = HookIndex::new(slots);
         let [startup_group, frame_groups @ ..] = Order::ROOTS;
-        let (mut startup, mut steps) = (Vec::new(), Vec::from_iter(hooks.step(&Owner::Removed, false)));
+        let (mut startup, mut steps) = (Vec::new(), Vec::new());
         add_steps(&mut startup, &order, &hooks, slots, gates, startup_group);
         frame_groups.into_iter().for_each(|group| add_steps(&mut steps, &order, &hooks, slots, gates, group));
 
@@ -84,9 +130,20 @@ impl Plan {
                 Warning::new(format!("the commands of `{system}` are played at the end of the frame; add `playback::<{point}>` to choose the place"))
             }));
         }
-        let mut startup_systems = order.systems_in(startup_group);
-        startup_systems.retain(|index| slots[index.get()].is_enabled);
-        Ok(Self { startup, startup_systems, steps, placed, warnings: order.warnings, fusion: Grounds::default() })
+        order.systems_in(startup_group).iter().for_each(|index| slots[index.get()].runner().cadence = Cadence::Startup);
+        let is_fixed_hook = |step: &Step| matches!(step, Step::Fixed(_)) && step.has_hooks();
+        Ok(Self {
+            attached_to: UniqueId::NONE,
+            removed: hooks.step(&Owner::Removed, false),
+            startup,
+            startup_systems: Vec::new(),
+            has_fixed_systems: !order.systems_in_group(TypeId::of::<FixedStep>()).is_empty()
+                || steps.iter().any(is_fixed_hook),
+            steps,
+            placed,
+            warnings: order.warnings,
+            fusion: Grounds::default(),
+        })
     }
 
     pub(super) fn is_unplaced(&self, point: Point) -> bool {
@@ -95,9 +152,10 @@ impl Plan {
 }
 
 fn add_steps(steps: &mut Vec<Step>, order: &Order, hooks: &HookIndex, slots: &[Slot], gates: &[Gate], node: NodeIndex) {
-    // A system joins the step before it, unless hooks or their conditions may come between.
+    // A system joins the step before it, unless hooks or their conditions may come between, or its turn is to be noted.
     if let (Member::System(slot), Some(Step::Systems(earlier))) = (order.node(node).member, steps.last_mut())
         && slots[slot.get()].is_enabled
+        && !slots[slot.get()].repeats_before_presentation
         && hooks.is_empty()
     {
         return earlier.push(slot);
@@ -111,10 +169,16 @@ fn add_steps(steps: &mut Vec<Step>, order: &Order, hooks: &HookIndex, slots: &[S
         return steps.extend(inner);
     }
     match order.node(node).member {
-        Member::System(slot) => inner.push(Step::Systems(vec![slot])),
+        Member::System(slot) => {
+            inner.push(Step::Systems(vec![slot]));
+            inner.extend(slots[slot.get()].repeats_before_presentation.then_some(Step::NoteTurn(slot)));
+        }
         Member::Group(group) => {
             let built_in = BUILT_IN_POINTS.iter().find(|(id, ..)| *id == group);
             inner.extend(built_in.map(|&(_, begin, _)| Step::Playback(vec![vec![Point::Named(begin)]])));
+            if group == TypeId::of::<Presentation>() && slots.iter().any(|slot| slot.repeats_before_presentation) {
+                inner.extend(second_turns(order, slots, gates));
+            }
             order
                 .node(node)
                 .children
@@ -125,13 +189,35 @@ fn add_steps(steps: &mut Vec<Step>, order: &Order, hooks: &HookIndex, slots: &[S
         }
     }
 
-    for (index, _) in gates.iter().enumerate().rev().filter(|(_, gate)| gate.owner == owner) {
+    if let Some(index) = gates.iter().position(|gate| gate.owner == owner) {
         inner = vec![Step::Gated(GateIndex::new(index), inner)];
     }
     if owner == Owner::Group(TypeId::of::<FixedStep>()) {
         inner = vec![Step::Fixed(inner)];
     }
     inner.into_iter().for_each(|step| push(steps, step));
+}
+
+fn second_turns(order: &Order, slots: &[Slot], gates: &[Gate]) -> Vec<Step> {
+    let [_, initialization, simulation, _] = Order::ROOTS;
+    let earlier = [order.systems_in(initialization), order.systems_in(simulation)].concat();
+    let again = |(position, &system): (usize, &SlotIndex)| {
+        let slot = &slots[system.get()];
+        let may_write = |later: &SlotIndex| {
+            let later = &slots[later.get()];
+            later.is_enabled && (later.schedules_jobs || later.access().writes_data_of(slot.access()))
+        };
+        let is_own = |gate: &Gate| match &gate.owner {
+            Owner::System(id) => *id == slot.id,
+            _ => gate.group.id == slot.group && slot.group != TypeId::of::<Simulation>(),
+        };
+        (slot.repeats_before_presentation && slot.is_enabled).then(|| Step::Again {
+            system,
+            follows_writer: earlier[position + 1..].iter().any(may_write),
+            needs_first_turn: gates.iter().any(is_own),
+        })
+    };
+    earlier.iter().enumerate().filter_map(again).collect()
 }
 
 /// Joins neighbouring steps of one kind, so that an idle frame has few to walk.

@@ -1,22 +1,23 @@
 //! A system in a schedule.
 
 use std::any::TypeId;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::hooks::{Hooked, Owner};
 use crate::access::Access;
 use crate::index::index_type;
 use crate::jobs::{Job, Jobs, WaitCause};
 use crate::lock::unshared;
+use crate::storage::Revision;
 use crate::system::fused::Members;
-use crate::system::{GroupInfo, Home, Loan, Placement, Runner, System, SystemId};
+use crate::system::{GroupInfo, Home, Loan, Placement, Runner, Seat, System, SystemId, gate_runner};
 
 index_type! {
     /// A system's place in the order of adding.
     pub(super) SlotIndex
 }
 index_type! {
-    /// A group condition's place in the order of adding.
+    /// A gate's place in the order of adding.
     pub(super) GateIndex
 }
 
@@ -38,11 +39,21 @@ pub(super) struct Slot {
     pub(super) former_ids: Vec<SystemId>,
     /// Set for a hook, which has no place in the update order.
     pub(super) hook: Option<Box<Hooked>>,
+    pub(super) has_arguments: bool,
+    /// Whether it takes `&mut SystemState`, and so may write more than its `access` says.
+    pub(super) schedules_jobs: bool,
+    /// The structure at its turn in this frame, until the second turn that it may get.
+    pub(super) first_turn: Option<Revision>,
+    pub(super) repeats_before_presentation: bool,
 }
 
 impl Slot {
-    pub(super) fn new(System { id, placement, home, .. }: System) -> Self {
+    pub(super) fn new(
+        System { id, placement, mut home, has_arguments, repeats_before_presentation, .. }: System,
+    ) -> Self {
         Self {
+            schedules_jobs: home.runner().seat == Seat::SystemState,
+            first_turn: None,
             home,
             jobs: Jobs::new(),
             after: Vec::new(),
@@ -53,6 +64,8 @@ impl Slot {
             is_enabled: true,
             former_ids: Vec::new(),
             hook: None,
+            has_arguments,
+            repeats_before_presentation,
         }
     }
 
@@ -97,17 +110,17 @@ impl Slot {
     }
 }
 
-/// A condition on a group, or on a system that has hooks.
+/// The conditions of a group, or of a system that has hooks.
 pub(super) struct Gate {
     pub(super) owner: Owner,
     /// The owner, or the group that holds it.
     pub(super) group: GroupInfo,
-    condition: Mutex<Runner>,
+    runner: Mutex<Runner>,
 }
 
 impl Gate {
-    pub(super) fn new(owner: Owner, group: GroupInfo, condition: Runner) -> Self {
-        Self { owner, group, condition: Mutex::new(condition) }
+    pub(super) fn new(owner: Owner, group: GroupInfo, name: Arc<str>) -> Self {
+        Self { owner, group, runner: Mutex::new(gate_runner(name)) }
     }
 
     pub(super) fn owner_name(&self) -> &str {
@@ -117,7 +130,8 @@ impl Gate {
         }
     }
 
-    pub(super) fn condition(&mut self) -> &mut Runner {
-        unshared(&mut self.condition)
+    /// It has the conditions, and no body.
+    pub(super) fn runner(&mut self) -> &mut Runner {
+        unshared(&mut self.runner)
     }
 }

@@ -26,7 +26,15 @@ impl Schedule {
             Step::Systems(systems) => {
                 systems.iter().try_for_each(|index| write_slot(f, &self.slots[index.get()], depth))
             }
-            Step::Playback(_) | Step::Hooks { .. } => Ok(()),
+            Step::Playback(_) | Step::Hooks { .. } | Step::NoteTurn(_) => Ok(()),
+            Step::Again { system, .. } => {
+                write!(
+                    f,
+                    "\n{}{}; again, if its work may be out of date",
+                    "  ".repeat(depth),
+                    self.slots[system.get()].id.name
+                )
+            }
             Step::Gated(gate, steps) => {
                 let title = format!("if the condition of {} holds", self.gates[gate.get()].owner_name());
                 self.write_block(f, &title, steps, depth)

@@ -37,7 +37,8 @@ impl World {
             (resource.name(), hash_resource(resource)?).hash(&mut hasher);
         }
         storage.allocator().vacant_ids().for_each(|entity| entity.hash(&mut hasher));
-        (storage.allocator().slot_count(), self.time().to_parts(), self.seed()).hash(&mut hasher);
+        storage.allocator().slot_count().hash(&mut hasher);
+        self.time().to_parts().numbers().iter().chain([&self.seed()]).for_each(|number| number.hash(&mut hasher));
         Ok(hasher.finish())
     }
 

@@ -12,7 +12,7 @@ use crate::lock::{lock, unshared};
 use crate::schedule::Schedule;
 use crate::storage::{BoxedResource, Image, ResourceRef, Settled, Values, ValuesRef};
 use crate::system::explicit::job_data_clones;
-use crate::world::{Counters, Recorded, World};
+use crate::world::{Counters, Recorded, World, collecting_cursors};
 
 /// A copy of a game between two frames, from which it goes on bit for bit. See the [module](super) for an example.
 #[derive(Default)]
@@ -36,9 +36,9 @@ impl Snapshot {
         Self::default()
     }
 
-    /// The world's [`tick`](crate::Time::tick) when it was taken, or `None` if it holds nothing.
+    /// The world's [`frame`](crate::Time::frame) when it was taken, or `None` if it holds nothing.
     pub fn tick(&self) -> Option<u64> {
-        lock(&self.rest).as_ref().map(|rest| rest.counters.time.tick())
+        lock(&self.rest).as_ref().map(|rest| rest.counters.time.frame())
     }
 }
 
@@ -52,7 +52,8 @@ impl World {
     /// Copies the world, and what the systems of `schedules` remember, once every job has finished.
     ///
     /// # Errors
-    /// If a type is neither `Clone` nor left out, or a closure waits among the commands for a later frame.
+    /// If a failure has not been returned yet, a type is neither `Clone` nor left out, or a closure waits among the
+    /// commands for a later frame.
     #[track_caller]
     pub fn snapshot<'a>(&mut self, schedules: impl Schedules<'a>) -> Result<Snapshot> {
         let mut snapshot = Snapshot::new();
@@ -65,7 +66,9 @@ impl World {
     /// As for `snapshot`. The earlier one is still good, unless the cloning of a component failed halfway.
     #[track_caller]
     pub fn snapshot_into<'a>(&mut self, schedules: impl Schedules<'a>, snapshot: &mut Snapshot) -> Result {
-        self.capture(schedules.into_list(), snapshot)
+        self.check_fit_to_copy("`World::snapshot`")?;
+        // The cursors in a snapshot read nothing, so no events wait for them.
+        collecting_cursors(|| self.capture(schedules.into_list(), snapshot)).0
     }
 
     /// Puts the world and the systems of `schedules` back as they were at the snapshot. No hook runs.
@@ -78,7 +81,8 @@ impl World {
     /// `Clone` or `Drop` of a component panics, the world is left without entities.
     #[track_caller]
     pub fn restore<'a>(&mut self, schedules: impl Schedules<'a>, snapshot: &Snapshot) -> Result {
-        self.go_back(schedules.into_list(), snapshot)
+        self.settled("`World::restore`")?;
+        self.adopting_cursors(|world| world.go_back(schedules.into_list(), snapshot))
     }
 
     #[track_caller]
@@ -106,7 +110,6 @@ impl World {
 
     #[track_caller]
     fn go_back(&mut self, mut schedules: Vec<&mut Schedule>, snapshot: &Snapshot) -> Result {
-        self.settled("`World::restore`")?;
         let mut guard = lock(&snapshot.rest);
         let invalid = |message| Error::new(ErrorKind::InvalidSnapshot, message);
         let rest = guard
@@ -122,15 +125,16 @@ impl World {
         let resources = clone_resources(resources.filter(|resource| !self.leaves_out_resource(resource.id())))?;
         let pending = self.clone_commands(&mut rest.pending)?;
         let memories =
-            rest.schedules.iter().zip(&mut schedules).map(|(copies, schedule)| systems::recall(copies, schedule));
+            rest.schedules.iter().zip(&mut schedules).map(|(copies, schedule)| systems::recall(copies, schedule, self));
         let (memories, counters) = (memories.collect::<Result<Vec<_>>>()?, rest.counters.clone());
         drop(guard);
 
         catch("a `Clone` or `Drop` during the restore", || {
             let (mut panic, left_out) = (FirstPanic::default(), self.copy_rules.left_out_resources.clone());
+            let readers = self.readers_before_jump();
             panic.run(|| self.storage_mut().restore(&snapshot.image));
             panic.run(|| drop(self.storage_mut().resources.replace(resources, |id| left_out.contains(&id))));
-            panic.run(|| self.jump_to(counters, pending));
+            panic.run(|| self.jump_to(counters, pending, readers));
             panic.run(|| systems::install_memories(memories, schedules, self));
             panic.resume();
             Ok(())
@@ -163,9 +167,9 @@ impl World {
             }
             Ok(copy)
         };
-        let duplicate = |Recorded { point, rank, system, buffer }: &mut Recorded| {
+        let duplicate = |Recorded { point, rank, system, buffer, .. }: &mut Recorded| {
             let buffer = buffer.duplicate(&copy).map_err(|error| error.in_system(system))?;
-            Ok(Recorded { point: *point, rank: *rank, system: system.clone(), buffer })
+            Ok(Recorded { point: *point, rank: *rank, system: system.clone(), buffer, failed: None })
         };
         pending.iter_mut().map(duplicate).collect()
     }

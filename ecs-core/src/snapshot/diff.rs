@@ -158,8 +158,8 @@ impl Side<'_> {
             return Difference { entity: Some(entity), component: None, text };
         }
         let (ours, theirs) = (self.world, other.world);
-        Difference::of_world(if ours.time().to_parts() != theirs.time().to_parts() {
-            let moment = |world: &World| format!("frame {} at {:?}", world.time().tick(), world.time().elapsed());
+        Difference::of_world(if ours.time().to_parts().numbers() != theirs.time().to_parts().numbers() {
+            let moment = |world: &World| format!("frame {} at {:?}", world.time().frame(), world.time().elapsed());
             format!("the time or its settings differ: {} and {}", moment(ours), moment(theirs))
         } else if ours.seed() != theirs.seed() {
             format!("the seeds differ: {} and {}", ours.seed(), theirs.seed())

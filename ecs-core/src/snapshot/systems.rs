@@ -5,17 +5,14 @@ use std::any::{Any, TypeId};
 use super::copy::{checked_clone, not_clone};
 use super::rules::Role;
 use crate::error::Result;
-use crate::event::EventNumber;
 use crate::schedule::{RunnerKey, Schedule, Visit};
 use crate::storage::Version;
-use crate::system::{LocalType, Moment, Progress, clone_local};
-use crate::world::{CloneLocal, World};
+use crate::system::{LocalType, Progress, RandomKey, Runner, clone_local};
+use crate::world::{CloneLocal, EventNumber, ReaderKind, World};
 
 /// A `Local`'s `Option<T>`, apart from its system.
 pub(crate) struct LocalValue {
     pub(crate) id: TypeId,
-    /// The queue, if it is an event reader's cursor.
-    pub(crate) reads: Option<TypeId>,
     pub(crate) value: Box<dyn Any + Send>,
 }
 
@@ -25,21 +22,24 @@ pub(crate) struct Memory {
     pub(crate) is_enabled: bool,
     /// In the order of the parameters.
     pub(crate) locals: Vec<LocalValue>,
+    /// Likewise: the queue of each event reader, and its next event.
+    pub(crate) readers: Vec<(TypeId, EventNumber)>,
 }
 
 impl Memory {
     /// That of a runner which has just been added.
     pub(crate) fn blank(visit: &Visit<'_>) -> Self {
-        let progress = Progress { since: Version::NEVER, has_updated: visit.hook == Some(Moment::Stop), runs: 0 };
-        Self { progress, is_enabled: *visit.is_enabled, locals: Vec::new() }
+        let has_updated = visit.runner.cadence.starts_as_done();
+        let progress = Progress { since: Version::NEVER, has_updated, runs: RandomKey::NOT_STARTED };
+        Self { progress, is_enabled: *visit.is_enabled, locals: Vec::new(), readers: Vec::new() }
     }
 
-    /// Each `Local` takes the next value of its type. Without one it starts anew, unless it is left out.
+    /// Each `Local` and each reader takes the next value of its type. Without one it starts anew, unless it is left out.
     fn install(mut self, visit: Visit<'_>, world: &World, old: &mut Vec<Box<dyn Any + Send>>) {
         *visit.is_enabled = self.is_enabled;
         visit.runner.set_progress(self.progress, world);
         for (local, slot) in visit.runner.locals() {
-            let new = match self.locals.iter().position(|value| (value.id, value.reads) == (local.id, local.reads)) {
+            let new = match self.locals.iter().position(|value| value.id == local.id) {
                 Some(position) => self.locals.remove(position).value,
                 None if is_left_out(&local, world) => continue,
                 None => (local.unset)(),
@@ -47,14 +47,22 @@ impl Memory {
             old.push(std::mem::replace(slot, new));
         }
         old.extend(self.locals.into_iter().map(|unclaimed| unclaimed.value));
+        for reader in visit.runner.readers().iter_mut().filter(|reader| !world.copy_rules.leaves_out(reader.queue)) {
+            let found = self.readers.iter().position(|(queue, _)| *queue == reader.queue.resource.id());
+            let next = found.map(|index| self.readers.remove(index).1);
+            reader.position = next.map(|next| world.readers().add(reader.queue, next, ReaderKind::Scheduled));
+        }
     }
 }
 
 pub(crate) fn is_left_out(local: &LocalType, world: &World) -> bool {
-    match local.reads {
-        Some(queue) => world.leaves_out_resource(queue),
-        None => matches!(world.copy_rules.locals.get(&local.id), Some(None)),
-    }
+    matches!(world.copy_rules.locals.get(&local.id), Some(None))
+}
+
+/// The queue and the next event of each reader that has begun.
+pub(crate) fn reader_positions(runner: &mut Runner) -> Vec<(TypeId, EventNumber)> {
+    let positions = runner.readers().iter().filter_map(|reader| reader.position.as_ref());
+    positions.map(|position| (position.queue.resource.id(), position.next())).collect()
 }
 
 /// One runner in a snapshot.
@@ -63,11 +71,12 @@ pub(super) struct RunnerCopy {
     progress: Progress,
     is_enabled: bool,
     locals: Vec<(LocalType, CloneLocal, Box<dyn Any + Send>)>,
+    readers: Vec<(TypeId, EventNumber)>,
 }
 
 pub(super) fn capture(schedule: &mut Schedule, world: &World) -> Result<Vec<RunnerCopy>> {
     let mut copies = Vec::new();
-    schedule.visit_runners(&mut |Visit { key, runner, is_enabled, .. }| {
+    schedule.visit_runners(world, &mut |Visit { key, runner, is_enabled }| {
         let (progress, mut locals) = (runner.progress(world), Vec::new());
         for (local, slot) in runner.locals().filter(|(local, _)| !is_left_out(local, world)) {
             let role = Role::Local((local.name)());
@@ -76,7 +85,7 @@ pub(super) fn capture(schedule: &mut Schedule, world: &World) -> Result<Vec<Runn
                 .and_then(|clone| Ok((local, clone, checked_clone(role, || clone(&**slot))?)));
             locals.push(copied.map_err(|error| error.in_system(&key.name))?);
         }
-        copies.push(RunnerCopy { key, progress, is_enabled: *is_enabled, locals });
+        copies.push(RunnerCopy { key, progress, is_enabled: *is_enabled, locals, readers: reader_positions(runner) });
         Ok(())
     })?;
     Ok(copies)
@@ -87,24 +96,25 @@ fn cloner(local: &LocalType, world: &World) -> Option<CloneLocal> {
         ($($type:ty),*) => { [$((TypeId::of::<$type>(), clone_local::<$type> as CloneLocal)),*] };
     }
     const KNOWN: &[(TypeId, CloneLocal)] =
-        &known!(EventNumber, bool, char, u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64);
+        &known!(bool, char, u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64);
     let known = || KNOWN.iter().find(|(id, _)| *id == local.id).map(|&(_, clone)| clone);
     local.clone.or_else(known).or_else(|| *world.copy_rules.locals.get(&local.id)?)
 }
 
 /// Clones what each runner of the schedule is to remember. One that was added since the copies starts anew.
-pub(super) fn recall(copies: &[RunnerCopy], schedule: &mut Schedule) -> Result<Vec<Memory>> {
+pub(super) fn recall(copies: &[RunnerCopy], schedule: &mut Schedule, world: &World) -> Result<Vec<Memory>> {
     let (mut memories, mut next) = (Vec::new(), 0);
-    schedule.visit_runners(&mut |visit| {
+    schedule.visit_runners(world, &mut |visit| {
         // Unless the schedule was edited, the first candidate is the one.
         let found = (next..copies.len()).chain(0..next).find(|&index| copies[index].key == visit.key);
         let mut memory = Memory::blank(&visit);
         if let Some(index) = found {
             next = index + 1;
             (memory.progress, memory.is_enabled) = (copies[index].progress, copies[index].is_enabled);
+            memory.readers.clone_from(&copies[index].readers);
             for (local, clone, value) in &copies[index].locals {
                 let value = checked_clone(Role::Local((local.name)()), || clone(&**value))?;
-                memory.locals.push(LocalValue { id: local.id, reads: local.reads, value });
+                memory.locals.push(LocalValue { id: local.id, value });
             }
         }
         memories.push(memory);
@@ -118,7 +128,7 @@ pub(crate) fn install_memories(memories: Vec<Vec<Memory>>, schedules: Vec<&mut S
     let mut old = Vec::new();
     for (memories, schedule) in memories.into_iter().zip(schedules) {
         let mut memories = memories.into_iter();
-        let visited = schedule.visit_runners(&mut |visit| {
+        let visited = schedule.visit_runners(world, &mut |visit| {
             memories.next().expect("the schedule has not changed").install(visit, world, &mut old);
             Ok(())
         });

@@ -167,6 +167,9 @@ impl Storage {
                     });
                 }
                 column.stamp_rows(first..first + count, now);
+                if part.existed && info.is_enableable() {
+                    (first..first + count).for_each(|row| column.toggle(row, true, now));
+                }
             },
         );
     }

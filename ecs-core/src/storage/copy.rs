@@ -1,8 +1,8 @@
-//! Makes entities that are clones of others.
+//! Makes entities that are clones of others, and translates the ids that values hold.
 
-use super::{ColumnIndex, Storage, Version};
+use super::{CHUNK_ROWS, ColumnIndex, Storage, Version};
 use crate::component::{ComponentInfo, Traits};
-use crate::entity::{Entity, Location, Row, TableId};
+use crate::entity::{Entity, Location, NewIds, Row, TableId};
 use crate::error::FirstPanic;
 
 /// How to clone the rows of one table, with some of their components left out.
@@ -65,6 +65,31 @@ impl Storage {
             // SAFETY: the row exists, and the storage is borrowed mutably.
             unsafe { (column.info().copier.map_entities)(column.value(at.row.get()), 1, map) };
         }
+    }
+
+    /// Translates the placeholders in the chunks and resources that were written at `since` or later. A chunk that had one
+    /// counts as changed.
+    pub(crate) fn translate_written(&mut self, ids: &NewIds, since: Version, now: Version) {
+        for table in self.tables.as_slice() {
+            for column in &table.columns {
+                let mut chunks = 0..table.len().div_ceil(CHUNK_ROWS);
+                while let Some(chunk) = column.first_changed(chunks.clone(), Version(since.0.saturating_sub(1))) {
+                    let first = chunk.first_row();
+                    let mut translate = |id| {
+                        let real = ids.translate(id);
+                        if real != id {
+                            column.stamp_row(first, now);
+                        }
+                        real
+                    };
+                    let rows = CHUNK_ROWS.min(table.len() - first);
+                    // SAFETY: the rows exist, and the storage is borrowed mutably.
+                    unsafe { (column.info().copier.map_entities)(column.value(first), rows, &mut translate) };
+                    chunks.start = chunk.get() + 1;
+                }
+            }
+        }
+        self.resources.map_written(since, &mut |id| ids.translate(id));
     }
 
     /// Sorts a copy into the table of its shared values, if it has any.

@@ -120,6 +120,7 @@ impl Storage {
             // SAFETY: the column is for this type, and its row holds a value exactly if the part existed.
             unsafe { if part.existed { value.swap(0, column, row) } else { value.move_to(column.value(row)) } }
             column.stamp_row(row, now);
+            column.toggle(row, true, now);
         }
         if self.tables[at.table].has(Traits::SHARED) {
             self.settle(at.table, now);

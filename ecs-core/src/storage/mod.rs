@@ -20,6 +20,7 @@ mod shared;
 mod slab;
 mod table;
 mod tables;
+pub(crate) mod timeline;
 mod values;
 
 use crate::entity::{Allocator, Entity, Location, Locator};
@@ -37,6 +38,7 @@ pub(crate) use loaded::LoadedColumn;
 pub(crate) use resources::{BoxedResource, ResourceRef, Resources, missing_resource};
 pub use table::Table;
 pub(crate) use tables::Tables;
+pub(crate) use timeline::{Timeline, Version as MarkedVersion};
 pub(crate) use values::{Settled, Values, ValuesRef};
 
 /// The rows that share one change version and one mask of enabled bits.
@@ -66,9 +68,8 @@ impl ChunkIndex {
     }
 }
 
-/// A moment in a world's history, from [`World::mark_version`](crate::World::mark_version), to look for changes from.
+/// What a write is stamped with. Users get it as a `MarkedVersion`, which also knows its timeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Version(pub(crate) u64);
 
 impl Version {
@@ -100,6 +101,7 @@ pub(crate) struct Storage {
     tables: Tables,
     edges: Edges,
     pub(crate) resources: Resources,
+    pub(crate) timeline: Timeline,
     changes: u64,
     /// Counts the restores.
     jumps: u64,
@@ -112,6 +114,7 @@ impl Storage {
             tables: Tables::new(),
             edges: Edges::default(),
             resources: Resources::default(),
+            timeline: Timeline::new(),
             changes: 0,
             jumps: 0,
         }

@@ -3,10 +3,13 @@
 use std::any::{Any, TypeId, type_name};
 use std::cell::UnsafeCell;
 use std::ptr::NonNull;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use hashbrown::HashMap;
 
+use super::Version;
 use crate::component::{Resource, StateHasher};
+use crate::entity::Entity;
 use crate::error::{Error, ErrorKind, FirstPanic};
 use crate::sort::sort_by_key;
 
@@ -15,6 +18,8 @@ pub(crate) struct BoxedResource {
     /// An `UnsafeCell<R>`.
     value: Box<dyn Any + Send>,
     info: &'static ResourceInfo,
+    /// The version at which it was last lent for writing.
+    written: AtomicU64,
 }
 
 /// Each pointer is to an `R`.
@@ -24,6 +29,7 @@ struct ResourceInfo {
     clone: unsafe fn(*const u8) -> Option<BoxedResource>,
     hash: unsafe fn(*const u8, &mut StateHasher),
     is_blank: unsafe fn(*const u8) -> bool,
+    map_entities: unsafe fn(*mut u8, &mut dyn FnMut(Entity) -> Entity),
     can_clone: fn() -> bool,
 }
 
@@ -39,10 +45,18 @@ impl BoxedResource {
                 hash: |value, hasher| unsafe { &*value.cast::<R>() }.hash_fields(hasher),
                 // SAFETY: as above.
                 is_blank: |value| unsafe { &*value.cast::<R>() }.is_blank(),
+                // SAFETY: the caller lends us an `R`, and nobody else.
+                map_entities: |value, map| unsafe { &mut *value.cast::<R>() }.map_entity_fields(map),
                 can_clone: || R::cloner().is_some(),
             }
         };
-        Self { value: Box::new(UnsafeCell::new(resource)), info }
+        Self { value: Box::new(UnsafeCell::new(resource)), info, written: AtomicU64::new(0) }
+    }
+
+    /// `R` is its type.
+    #[inline(always)]
+    fn pointer<R>(&self) -> Option<NonNull<R>> {
+        NonNull::new(UnsafeCell::raw_get(NonNull::from(&*self.value).cast::<UnsafeCell<R>>().as_ptr()))
     }
 
     /// Only one that lies in a `Resources` can be written through a shared reference, and that lends none out.
@@ -107,16 +121,37 @@ impl Resources {
     /// Whoever follows the pointer must have the right to this resource.
     #[inline]
     pub(crate) fn get<R: Resource>(&self) -> Option<NonNull<R>> {
-        let cell = NonNull::from(&*self.slots.get(&TypeId::of::<R>())?.value).cast::<UnsafeCell<R>>();
-        NonNull::new(UnsafeCell::raw_get(cell.as_ptr()))
+        self.slots.get(&TypeId::of::<R>())?.pointer()
+    }
+
+    /// Like `get`, for a writer.
+    #[inline]
+    pub(crate) fn get_stamped<R: Resource>(&self, now: Version) -> Option<NonNull<R>> {
+        self.slots.get(&TypeId::of::<R>()).inspect(|slot| slot.written.store(now.0, Relaxed))?.pointer()
+    }
+
+    /// For a restore or a load, after which nothing is known about when each was written.
+    pub(crate) fn stamp_all(&mut self, now: Version) {
+        self.slots.values_mut().for_each(|slot| *slot.written.get_mut() = now.0);
+    }
+
+    /// Replaces the ids in the resources that were written at `since` or later.
+    pub(super) fn map_written(&mut self, since: Version, map: &mut dyn FnMut(Entity) -> Entity) {
+        for slot in self.slots.values_mut().filter(|slot| slot.written.load(Relaxed) >= since.0) {
+            // SAFETY: the function is for this value's type, and the value is borrowed mutably.
+            unsafe { (slot.info.map_entities)(std::ptr::from_mut(&mut *slot.value).cast(), map) };
+        }
     }
 
     pub(crate) fn contains(&self, resource: TypeId) -> bool {
         self.slots.contains_key(&resource)
     }
 
-    pub(crate) fn insert<R: Resource>(&mut self, resource: R) {
-        self.slots.insert(TypeId::of::<R>(), BoxedResource::new(resource));
+    pub(crate) fn insert<R: Resource>(&mut self, resource: R, now: Version) {
+        self.slots.insert(
+            TypeId::of::<R>(),
+            BoxedResource { written: AtomicU64::new(now.0), ..BoxedResource::new(resource) },
+        );
     }
 
     /// Sorted by name.

@@ -97,7 +97,8 @@ impl Storage {
         let table = &self.tables[at.table];
         if !table.has(Traits::CLEANUP) {
             self.free(entity, at);
-        } else if table.find(ComponentInfo::of::<Despawned>()).is_none() {
+        } else if !table.has(Traits::DESPAWNED) {
+            table.columns.iter().for_each(|column| column.toggle(at.row.get(), true, now));
             self.shed::<()>(at, Change::Strip, now);
         }
     }
@@ -193,6 +194,9 @@ unsafe fn write_bundle<B: Bundle, const REPLACE: bool>(
                     ptr::copy_nonoverlapping(base.add(offset), place, size);
                 }
                 column.stamp_row(row, now);
+                if REPLACE && info.is_enableable() {
+                    column.toggle(row, true, now);
+                }
             }
         },
     );

@@ -6,7 +6,6 @@ use std::ptr;
 
 use super::{Column, ResourceRef, Storage};
 use crate::component::{Component, ComponentInfo, StateHasher};
-#[cfg(feature = "serde")]
 use crate::entity::Entity;
 use crate::entity::TableId;
 use crate::error::FirstPanic;
@@ -56,7 +55,6 @@ impl Values {
         self.len += values.len;
     }
 
-    #[cfg(feature = "serde")]
     pub(crate) fn map_entities(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
         // SAFETY: we own that many values.
         unsafe { (self.info().copier.map_entities)(self.column.value(0), self.len, map) }
@@ -118,6 +116,17 @@ impl<'a> ValuesRef<'a> {
         value: *mut u8,
         read: impl FnOnce(ValuesRef<'_>) -> R,
     ) -> R {
+        // SAFETY: as the caller promises.
+        unsafe { Self::edit_unaligned(info, value, |values| read(values.view())) }
+    }
+
+    /// # Safety
+    /// As for `lend_unaligned`, and `edit` leaves one value.
+    pub(crate) unsafe fn edit_unaligned<R>(
+        info: &'static ComponentInfo,
+        value: *mut u8,
+        edit: impl FnOnce(&mut Values) -> R,
+    ) -> R {
         struct Loan(Values, *mut u8);
         impl Drop for Loan {
             fn drop(&mut self) {
@@ -130,7 +139,7 @@ impl<'a> ValuesRef<'a> {
         // SAFETY: there is room for one value, and the original is not touched until the loan ends.
         unsafe { ptr::copy_nonoverlapping(value, aligned.column.value(0), info.layout.size()) };
         aligned.len = 1;
-        read(Loan(aligned, value).0.view())
+        edit(&mut Loan(aligned, value).0)
     }
 
     pub(crate) fn info(self) -> &'static ComponentInfo {

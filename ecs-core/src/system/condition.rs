@@ -1,9 +1,14 @@
 //! Run conditions.
+//!
+//! A condition has seen the changes and the events so far only once its system runs. Until then they wait for it.
+#![allow(unsafe_code)]
 
+use std::any::TypeId;
 use std::sync::Arc;
 
 use super::runner::{Call, bind};
-use super::{Body, Halt, Params, ReadOnlySystemParam, Runner};
+use super::{Body, Cadence, Halt, Params, ReadOnlySystemParam, Runner, Update};
+use crate::error::Result;
 use crate::tuples::for_each_tuple;
 
 /// A function or closure that takes read-only system parameters and returns `bool`.
@@ -30,9 +35,102 @@ pub trait RunCondition<Marker>: Send + 'static {
 }
 
 /// A condition is run like a system whose body says `Skip` for false.
-pub(crate) fn runner<Marker>(condition: impl RunCondition<Marker>, name: Arc<str>) -> Runner {
+pub(crate) fn runner<Marker, C: RunCondition<Marker>>(condition: C, name: Arc<str>) -> Runner {
     let (params, call) = condition.bind();
-    Runner::new(name, params, Body::Whole(call))
+    Runner {
+        code: Some(TypeId::of::<C>()).filter(|_| size_of::<C>() == 0),
+        ..Runner::new(name, params, Body::Whole(call))
+    }
+}
+
+/// A runner with no body, to hold the conditions that the frame's thread tests for a group or a system.
+pub(crate) fn gate_runner(name: Arc<str>) -> Runner {
+    Runner::new(name, Params::default(), Body::Empty)
+}
+
+impl Runner {
+    /// Tests its conditions in order, up to the first that is false.
+    ///
+    /// # Safety
+    /// As for `update`.
+    #[inline]
+    pub(super) unsafe fn conditions_hold(&mut self, update: Update<'_>) -> Result<bool> {
+        for index in 0..self.conditions.len() {
+            let condition = &mut self.conditions[index];
+            condition.note_positions();
+            // SAFETY: a condition is prepared with its system, whose footprint covers it.
+            if !unsafe { condition.call_with_care(update, true) }? {
+                self.hold_back_conditions(index);
+                // A hook belongs to one moment, so a false condition is its answer for that moment.
+                self.has_updated |= matches!(self.cadence, Cadence::Hook(_));
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Lets the first `count` conditions, which were true in vain, be true again. One with a `Local` may have noted what
+    /// it read, and must not get it twice.
+    pub(super) fn hold_back_conditions(&mut self, count: usize) {
+        let forgetful = self.conditions[..count].iter_mut().filter(|condition| condition.params.locals.is_empty());
+        forgetful.for_each(Self::unread_events);
+    }
+
+    /// Notes that its conditions have seen all changes and events so far.
+    ///
+    /// # Safety
+    /// As for `update`.
+    pub(super) unsafe fn use_up_conditions(&mut self, update: Update<'_>) {
+        for condition in &mut self.conditions {
+            condition.since = update.scope.now;
+            // SAFETY: the footprint covers the queues that a condition reads.
+            unsafe { condition.skip_events(update.scope.storage) };
+        }
+    }
+
+    /// Tests the conditions of something that is sure to run if they hold.
+    ///
+    /// # Safety
+    /// As for `update`.
+    pub(crate) unsafe fn test_conditions(&mut self, update: Update<'_>) -> Result<bool> {
+        // SAFETY: as the caller promises.
+        unsafe {
+            let holds = self.conditions_hold(update)?;
+            if holds {
+                self.use_up_conditions(update);
+            }
+            Ok(holds)
+        }
+    }
+
+    /// Whether its conditions hold right now, or `None` if they cannot be asked out of turn: because one remembers
+    /// something from test to test, or goes by the time and `is_own_time` is false.
+    ///
+    /// # Safety
+    /// As for `update`.
+    pub(crate) unsafe fn peek_conditions(&mut self, update: Update<'_>, is_own_time: bool) -> Result<Option<bool>> {
+        let mut answer = Some(true);
+        for condition in &mut self.conditions {
+            let Params { locals, events, queries, takes_time, .. } = &condition.params;
+            let remembers = !locals.is_empty()
+                || !events.readers.is_empty()
+                || queries.iter().any(|query| query.description().has_moving_rows());
+            if remembers || (*takes_time && !is_own_time) {
+                answer = None;
+            // SAFETY: as the caller promises.
+            } else if !unsafe { condition.call_with_care(update, true) }? {
+                return Ok(Some(false));
+            }
+        }
+        Ok(answer)
+    }
+
+    /// Whether both are known to have the same conditions.
+    pub(crate) fn has_same_conditions(&self, other: &Self) -> bool {
+        let codes =
+            |runner: &Self| runner.conditions.iter().map(|condition| condition.code).collect::<Option<Vec<_>>>();
+        codes(self).is_some_and(|ours| Some(ours) == codes(other))
+    }
 }
 
 macro_rules! condition_function {

@@ -5,22 +5,26 @@ use std::any::TypeId;
 use std::ptr::NonNull;
 
 use super::Params;
+use super::params::RecorderIndex;
+use crate::commands::Tag;
 use crate::error::Error;
 use crate::query::Scope;
 use crate::storage::Version;
-use crate::world::{Outbox, Remote, Time, World};
+use crate::world::{Outbox, Readers, Remote, Time, World};
 
 /// Why a system's body did not run to a good end.
 pub enum Halt {
     /// It is not to run this time, which is no error.
     Skip,
-    /// The frame is to return this.
+    /// A parameter is not to be had, so the body did not start. The frame is to return this.
+    Refuse(Error),
+    /// The body failed. The frame is to return this.
     Fail(Error),
 }
 
 impl From<Error> for Halt {
     fn from(error: Error) -> Self {
-        Self::Fail(error)
+        Self::Refuse(error)
     }
 }
 
@@ -30,6 +34,7 @@ pub(crate) struct Update<'w> {
     pub(crate) scope: Scope<'w>,
     pub(crate) time: &'w Time,
     pub(crate) outbox: &'w Outbox,
+    pub(crate) readers: &'w Readers,
     /// The group at whose end its plain commands are played.
     pub(crate) group: TypeId,
 }
@@ -37,11 +42,11 @@ pub(crate) struct Update<'w> {
 impl<'w> Update<'w> {
     #[inline(always)]
     pub(crate) fn in_place(world: &'w World, group: TypeId) -> Self {
-        Self { scope: world.scope(), time: world.time_ref(), outbox: world.outbox(), group }
+        Self { scope: world.scope(), time: world.time_ref(), outbox: world.outbox(), readers: world.readers(), group }
     }
 
     pub(crate) fn queued(remote: &'w Remote, group: TypeId) -> Self {
-        Self { scope: remote.scope(), time: remote.time(), outbox: remote.outbox(), group }
+        Self { scope: remote.scope(), time: remote.time(), outbox: remote.outbox(), readers: remote.readers(), group }
     }
 }
 
@@ -78,6 +83,11 @@ impl<'w> Context<'w> {
             Reach::Declared(scope) => scope,
             Reach::Exclusive(_) => unreachable!("`Params::check` keeps other parameters from an exclusive one"),
         }
+    }
+
+    #[inline]
+    pub(super) fn tag(&self, recorder: RecorderIndex) -> Tag {
+        Tag::new(self.scope().now, recorder.get() as u64, self.params.first_flag.nth(recorder.get()))
     }
 
     pub(super) fn exclusive<T>(&self) -> NonNull<T> {

@@ -1,14 +1,14 @@
 //! Event writers and readers as system parameters.
 #![allow(unsafe_code)]
 
-use std::any::{Any, TypeId};
+use std::any::Any;
 use std::cell::UnsafeCell;
 
-use super::params::LocalIndex;
-use super::{Context, Halt, Local, Params, ReadOnlySystemParam, RowParam, SystemParam, Update};
+use super::readers::ReaderState;
+use super::{Context, Halt, Params, ReadOnlySystemParam, RowParam, SystemParam, Update};
 use crate::access::{Mode, ResourceType};
 use crate::error::{Result, catch};
-use crate::event::{Event, EventNumber, EventQueue, EventReader, EventWriter};
+use crate::event::{Event, EventQueue, EventReader, EventWriter};
 use crate::index::index_type;
 use crate::jobs::{Pieces, Rows};
 use crate::query::{Run, TableColumns};
@@ -19,12 +19,16 @@ index_type! {
     pub SenderIndex
 }
 
+index_type! {
+    /// An event reader's place among those of one system.
+    pub ReaderIndex
+}
+
 /// The event writers and readers of one system.
 #[derive(Default)]
 pub(crate) struct EventPorts {
     senders: Vec<Box<dyn Sender>>,
-    /// The locals that hold a reader's `EventNumber`.
-    cursors: Vec<LocalIndex>,
+    pub(super) readers: Vec<ReaderState>,
 }
 
 /// What is behind one `EventWriter` parameter.
@@ -60,9 +64,10 @@ impl<E: Event> Sender for Outgoing<E> {
         let sent = self.whole.get_mut();
         self.pieces.drain().for_each(|piece| sent.extend(piece));
         if !sent.is_empty() {
-            let mut queue = update.scope.storage.resources.get::<EventQueue<E>>().expect("`prepare` opens the queue");
+            let queue = update.scope.storage.resources.get_stamped::<EventQueue<E>>(update.scope.now);
+            let mut queue = queue.expect("`prepare` opens the queue");
             // SAFETY: as the caller promises.
-            unsafe { queue.as_mut() }.append(update.time.tick(), sent.drain(..));
+            unsafe { queue.as_mut() }.append(update.time, update.readers, sent.drain(..));
         }
     }
 
@@ -122,39 +127,26 @@ impl EventPorts {
     }
 }
 
-impl Params {
-    /// For a move to another world, whose events are all unread.
-    pub(super) fn rewind_readers(&mut self) {
-        for index in &self.events.cursors {
-            let slot = self.locals[index.get()].get_mut().downcast_mut::<Option<EventNumber>>();
-            *slot.expect("a slot keeps its type") = None;
-        }
-    }
-}
-
-// SAFETY: it declares that it reads the queue, and its cursor is a `Local`.
+// SAFETY: it declares that it reads the queue, and its position is its own.
 unsafe impl<E: Event> SystemParam for EventReader<'_, E> {
     type Item<'w> = EventReader<'w, E>;
-    type State = LocalIndex;
+    type State = ReaderIndex;
 
-    fn declare(params: &mut Params) -> LocalIndex {
+    fn declare(params: &mut Params) -> ReaderIndex {
         params.add_resource::<EventQueue<E>>(Mode::Read);
-        let cursor = Local::<EventNumber>::declare(params);
-        params.events.cursors.push(cursor);
-        params.local_types[cursor.get()].reads = Some(TypeId::of::<EventQueue<E>>());
-        cursor
+        params.events.readers.push(ReaderState::new(EventQueue::<E>::TYPE));
+        ReaderIndex::new(params.events.readers.len() - 1)
     }
 
     #[inline]
-    unsafe fn fetch<'w>(cursor: &'w LocalIndex, context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
-        // SAFETY: the slot is ours, and the system has the access that it declared.
-        unsafe {
-            let queue = context.scope().storage.resources.get::<EventQueue<E>>().map(|queue| queue.as_ref());
-            Ok(EventReader::new(queue, Local::<EventNumber>::fetch(cursor, context)?.0))
-        }
+    unsafe fn fetch<'w>(index: &'w ReaderIndex, context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+        let position = context.params.events.readers[index.get()].position.as_ref().expect("the runner is attached");
+        // SAFETY: the system has the access that it declared.
+        Ok(EventReader::new(unsafe { EventQueue::of(context.scope().storage) }, position))
     }
 }
-// SAFETY: it declares a read and a `Local`.
+
+// SAFETY: it declares a read.
 unsafe impl<E: Event> ReadOnlySystemParam for EventReader<'_, E> {}
 
 // SAFETY: it touches only its own buffer.

@@ -1,7 +1,6 @@
 //! Systems whose loop the runtime owns, so that it can split, tune and fuse it.
 #![allow(unsafe_code)]
 
-use std::any::{TypeId, type_name};
 use std::marker::PhantomData;
 use std::ops::Range;
 
@@ -86,7 +85,7 @@ impl<P: RowParam, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
             }
         }
         P::end_piece(piece, state, context, batch.number);
-        Ok(outcome?)
+        outcome.map_err(Halt::Fail)
     }
 }
 
@@ -113,7 +112,7 @@ where
     params.add_query(Description::typed("its own row", P::declare_terms, Filter::condition), false);
     let kernel = Inlined::<P, R, F> { state: P::declare_state(&mut params), body, output: PhantomData };
     let for_each = ForEach::new(Box::new(kernel), R::FALLIBLE, Tuner::new(streamed_bytes::<P>()));
-    System::new(TypeId::of::<F>(), type_name::<F>(), params, Body::ForEach(for_each))
+    System::of_closure::<F>(params, Body::ForEach(for_each))
 }
 
 #[inline(always)]

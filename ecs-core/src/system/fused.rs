@@ -81,16 +81,12 @@ impl Runner {
 }
 
 /// Updates `members` as if one after another, the first at the update's version. `needs` has, for each, the earlier
-/// members that it depends on. Gives the failure of the earliest member that had one, with its position.
+/// members that it depends on. Gives the first failure of each member that had one, with its position.
 ///
 /// # Safety
 /// Each is prepared for the update's world, and together they have the access of their footprints. None has a bar to
 /// fusion, or reads rows that another writes.
-pub(crate) unsafe fn update(
-    members: &mut [&mut Runner],
-    needs: &[Members],
-    update: Update<'_>,
-) -> Option<(usize, Error)> {
+pub(crate) unsafe fn update(members: &mut [&mut Runner], needs: &[Members], update: Update<'_>) -> Vec<(usize, Error)> {
     let workers = update.scope.workers;
     let at = |position: usize| Update {
         scope: Scope { now: Version(update.scope.now.0 + position as u64), ..update.scope },
@@ -141,7 +137,7 @@ pub(crate) unsafe fn update(
                 // SAFETY: the runs are the member's own, no other tile has their rows, and no member looks at a row
                 // of another tile that a member writes.
                 let ran = catch("it", || match unsafe { for_each.run_batch(context, &batch) } {
-                    Err(Halt::Fail(error)) => Err(error),
+                    Err(Halt::Refuse(error) | Halt::Fail(error)) => Err(error),
                     Ok(()) | Err(Halt::Skip) => Ok(()),
                 });
                 if let Err(error) = ran {
@@ -161,7 +157,11 @@ pub(crate) unsafe fn update(
         }
     }
     tracer.inspect(|tracer| describe_fused(tracer, members, update.scope));
-    failures.drain().next()
+    let mut failures: Vec<_> = failures.drain().collect();
+    failures.dedup_by_key(|(position, _)| *position);
+    // A member behind a failed one may have begun, but counts as skipped.
+    failures.retain(|(position, _)| failed & needs[*position] == 0);
+    failures
 }
 
 /// Those that write a component which a later member uses, and so should leave it in the cache.

@@ -65,7 +65,7 @@ pub trait HostData<'a> {
 pub struct LentValue<'a> {
     id: TypeId,
     name: &'static str,
-    /// A system that holds the value may run a frame of another world, whose systems ask for it too.
+    /// Two parameters of one system may ask for it.
     value: RefCell<&'a mut dyn Any>,
 }
 
@@ -93,15 +93,8 @@ thread_local! {
     static LOAN: Cell<Loan> = const { Cell::new(None) };
 }
 
-/// Offers `data` to the systems that run on this thread during `frame`.
-pub(crate) fn lend<'a>(data: impl HostData<'a>, frame: impl FnOnce() -> Result) -> Result {
-    struct Restore(Loan);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            LOAN.set(self.0);
-        }
-    }
-
+/// Fails if two of them have one type.
+pub(crate) fn lent_values<'a>(data: impl HostData<'a>) -> Result<Vec<LentValue<'a>>> {
     let mut values = Vec::new();
     data.push_values(&mut values);
     for (index, LentValue { id, name, .. }) in values.iter().enumerate() {
@@ -110,8 +103,22 @@ pub(crate) fn lend<'a>(data: impl HostData<'a>, frame: impl FnOnce() -> Result) 
             return Err(Error::new(ErrorKind::Conflict, message));
         }
     }
-    let loan = NonNull::slice_from_raw_parts(NonNull::from(values.as_slice()).cast(), values.len());
-    let _restore = Restore(LOAN.replace(Some(loan)));
+    Ok(values)
+}
+
+/// Offers `values`, and no others, to the systems that run on this thread during `frame`. `None` leaves the offer as it is.
+#[inline]
+pub(crate) fn lend<T>(values: Option<&[LentValue<'_>]>, frame: impl FnOnce() -> T) -> T {
+    struct Restore(Loan);
+    impl Drop for Restore {
+        #[inline]
+        fn drop(&mut self) {
+            LOAN.set(self.0);
+        }
+    }
+
+    let loan = values.map(|values| NonNull::slice_from_raw_parts(NonNull::from(values).cast(), values.len()));
+    let _restore = Restore(LOAN.replace(loan.or(LOAN.get())));
     frame()
 }
 
@@ -132,8 +139,7 @@ unsafe impl<T: 'static> SystemParam for Option<Host<'_, T>> {
         let values = LOAN.get().map_or(&[][..], |loan| unsafe { loan.as_ref() });
         let Some(lent) = values.iter().find(|lent| lent.id == TypeId::of::<T>()) else { return Ok(None) };
         let value = lent.value.try_borrow_mut().map_err(|_| {
-            let cure = "pass it on to the inner frame with `Schedule::run_with`";
-            Error::new(ErrorKind::Conflict, format!("a system of an outer frame holds `Host<{}>`; {cure}", lent.name))
+            Error::new(ErrorKind::Conflict, format!("`Host<{}>` is taken twice; keep only one", lent.name))
         })?;
         Ok(Some(Host(RefMut::map(value, |value| value.downcast_mut().expect("it was found by its type")))))
     }

@@ -26,7 +26,8 @@ pub trait IntoSystem: Sized + sealed::Sealed {
 
     /// Gives it another name, and so makes it another system: one function can then be added several times.
     ///
-    /// To order against it, give the same name again, as in `draw.after(relax.named("second pass"))`.
+    /// An order against the bare function holds for each instance. To order against one, give its name again, as in
+    /// `draw.after(relax.named("second pass"))`.
     ///
     /// ```
     /// use ecs_core::prelude::*;
@@ -75,6 +76,13 @@ pub trait IntoSystem: Sized + sealed::Sealed {
     /// Runs it after the systems of `G`, and waits for them.
     fn after_group<G: SystemGroup>(self) -> System {
         self.into_system().placed(Placement::after_group::<G>)
+    }
+
+    /// Gives it a second turn at the start of [`Presentation`](super::Presentation), in frames in which a structural
+    /// change or a later system may have outdated its work. It is for a system that derives what is drawn, and that
+    /// skips what has not changed, as [`Propagate`](crate::hierarchy::Propagate) does.
+    fn repeat_before_presentation(self) -> System {
+        System { repeats_before_presentation: true, ..self.into_system() }
     }
 
     /// Runs it only when `condition`, a function of read-only system parameters, is true. Several must all be.

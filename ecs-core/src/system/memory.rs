@@ -4,6 +4,7 @@ use std::any::{Any, TypeId, type_name};
 
 use super::{Local, Params, Runner};
 use crate::component::probe::Probe;
+use crate::entity::{Entity, MapEntities};
 use crate::storage::Version;
 use crate::world::CloneLocal;
 
@@ -16,13 +17,22 @@ pub(crate) struct LocalType {
     pub(crate) unset: fn() -> Box<dyn Any + Send>,
     /// Known only where a macro saw the type.
     pub(crate) clone: Option<CloneLocal>,
-    /// The queue, if it is an event reader's cursor.
-    pub(crate) reads: Option<TypeId>,
+    /// Likewise, and only if it can hold ids.
+    map_entities: Option<MapLocal>,
 }
+
+/// Replaces the ids in the `Option<T>` behind a `Local<T>`.
+type MapLocal = fn(&mut (dyn Any + Send), &mut dyn FnMut(Entity) -> Entity);
 
 impl LocalType {
     pub(super) const fn of<T: Send + 'static>() -> Self {
-        Self { id: TypeId::of::<T>(), name: type_name::<T>, unset: || Box::new(None::<T>), clone: None, reads: None }
+        Self {
+            id: TypeId::of::<T>(),
+            name: type_name::<T>,
+            unset: || Box::new(None::<T>),
+            clone: None,
+            map_entities: None,
+        }
     }
 }
 
@@ -30,31 +40,55 @@ pub(crate) fn clone_local<T: Clone + Send + 'static>(slot: &(dyn Any + Send)) ->
     Box::new(slot.downcast_ref::<Option<T>>().expect("a slot keeps its type").clone())
 }
 
-/// Lets a macro tell snapshots how to clone a parameter that is a `Local`.
+fn map_local<T: MapEntities + 'static>(slot: &mut (dyn Any + Send), map: &mut dyn FnMut(Entity) -> Entity) {
+    slot.downcast_mut::<Option<T>>().expect("a slot keeps its type").map_entities(map);
+}
+
+/// What a macro can find out about the type in a `Local`, and generic code cannot.
+#[doc(hidden)]
+pub struct LocalFacts(TypeId, Option<CloneLocal>, Option<MapLocal>);
+
+/// Lets a macro find the facts about a parameter, if that is a `Local`.
 #[doc(hidden)]
 pub trait ProbeLocal {
     #[inline(always)]
-    fn local_cloner(&self) -> Option<(TypeId, CloneLocal)> {
+    fn __local_facts(&self) -> Option<LocalFacts> {
         None
     }
 }
 
-impl<T: Clone + Send + 'static> ProbeLocal for Probe<Local<'_, T>> {
-    #[inline(always)]
-    fn local_cloner(&self) -> Option<(TypeId, CloneLocal)> {
-        Some((TypeId::of::<T>(), clone_local::<T>))
+macro_rules! probe_local {
+        ($([$($bound:tt)*] $probe:ty => $clone:expr, $map:expr;)*) => {$(
+            impl<T: $($bound)* + Send + 'static> ProbeLocal for $probe {
+                #[inline(always)]
+                fn __local_facts(&self) -> Option<LocalFacts> {
+                    Some(LocalFacts(TypeId::of::<T>(), $clone, $map))
+                }
+            }
+        )*};
     }
+
+probe_local! {
+    [Clone + MapEntities] &&&Probe<Local<'_, T>> => Some(clone_local::<T>), Some(map_local::<T>);
+    [Clone] &&Probe<Local<'_, T>> => Some(clone_local::<T>), None;
+    [MapEntities] &Probe<Local<'_, T>> => None, Some(map_local::<T>);
 }
 
-impl<T> ProbeLocal for &Probe<T> {}
+impl<T> ProbeLocal for Probe<T> {}
 
 impl Params {
     /// Takes what `ProbeLocal` found for a parameter that has been declared.
     #[doc(hidden)]
-    pub fn __note_local(&mut self, found: Option<(TypeId, CloneLocal)>) {
-        if let Some((id, clone)) = found {
-            self.local_types.iter_mut().filter(|local| local.id == id).for_each(|local| local.clone = Some(clone));
+    pub fn __note_local(&mut self, found: Option<LocalFacts>) {
+        if let Some(LocalFacts(id, clone, map_entities)) = found {
+            for local in self.local_types.iter_mut().filter(|local| local.id == id) {
+                (local.clone, local.map_entities) = (local.clone.or(clone), local.map_entities.or(map_entities));
+            }
         }
+    }
+
+    pub(super) fn keeps_ids(&self) -> bool {
+        self.local_types.iter().any(|local| local.map_entities.is_some())
     }
 }
 
@@ -70,6 +104,16 @@ impl Runner {
     /// Each `Local`'s `Option<T>`.
     pub(crate) fn locals(&mut self) -> impl Iterator<Item = (LocalType, &mut Box<dyn Any + Send>)> {
         self.params.local_types.iter().copied().zip(self.params.locals.iter_mut().map(|slot| slot.get_mut()))
+    }
+
+    /// Replaces the placeholders in its `Local`s whose entities have been spawned since it last looked.
+    #[inline]
+    pub(crate) fn translate_locals(&mut self) {
+        for ids in self.id_inbox.as_ref().map(|inbox| inbox.take()).unwrap_or_default() {
+            for (local, slot) in self.locals() {
+                local.map_entities.inspect(|map_entities| map_entities(&mut **slot, &mut |id| ids.translate(id)));
+            }
+        }
     }
 
     pub(crate) fn conditions_mut(&mut self) -> &mut [Self] {

@@ -18,15 +18,18 @@ mod param;
 mod params;
 mod placement;
 mod query_set;
+mod readers;
 mod resource;
 mod rng;
 mod row_param;
 mod runner;
 mod single;
 mod traced;
+mod worlds;
 
 use std::any::{TypeId, type_name};
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use crate::access::Access;
@@ -34,15 +37,15 @@ use crate::commands::PlaybackPoint;
 use crate::error::{Error, Result};
 
 pub use condition::RunCondition;
-pub(crate) use condition::runner as condition_runner;
+pub(crate) use condition::{gate_runner, runner as condition_runner};
 pub(crate) use context::Update;
 pub use context::{Context, Halt};
 pub use for_each::for_each_system;
 pub(crate) use group::GroupInfo;
 pub use group::{FixedStep, Initialization, Presentation, Simulation, Startup, SystemGroup};
 pub(crate) use home::{Home, Loan};
-pub(crate) use host::lend;
 pub use host::{Host, HostData};
+pub(crate) use host::{LentValue, lend, lent_values};
 pub(crate) use into::SystemSink;
 pub use into::{IntoSystem, IntoSystems};
 pub use memory::ProbeLocal;
@@ -56,16 +59,33 @@ pub use placement::Placement;
 pub(crate) use placement::{Band, Side, Target};
 pub use query_set::QuerySet;
 pub use resource::{Res, ResMut};
+pub(crate) use rng::RandomKey;
 pub(crate) use row_param::repeated_param;
 pub use row_param::{ParamList, RowParam};
 pub(crate) use runner::{Body, Plays, Runner, Seat};
 pub use single::Single;
+pub(crate) use worlds::Cadence;
 
 /// What tells one system from another.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct SystemId {
     pub(crate) code: TypeId,
     pub(crate) name: Arc<str>,
+    /// The function's path, which is the name unless `named` gave another.
+    pub(crate) path: &'static str,
+}
+
+impl SystemId {
+    pub(crate) fn is_renamed(&self) -> bool {
+        *self.name != *self.path
+    }
+}
+
+// The code decides the path, which need not be hashed too.
+impl Hash for SystemId {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.code, &self.name).hash(state);
+    }
 }
 
 /// The change of its owner at which a hook runs.
@@ -93,6 +113,8 @@ pub struct System {
     pub(crate) placement: Placement,
     pub(crate) hooks: Vec<(Moment, System)>,
     pub(crate) home: Home,
+    pub(crate) has_arguments: bool,
+    pub(crate) repeats_before_presentation: bool,
 }
 
 impl System {
@@ -106,8 +128,15 @@ impl System {
             placement: Placement::default(),
             hooks: Vec::new(),
             home: Home::new(Runner::new(name.clone(), params, body)),
-            id: SystemId { code, name },
+            id: SystemId { code, name, path },
+            has_arguments: false,
+            repeats_before_presentation: false,
         }
+    }
+
+    /// The system for the closure `F`, which holds nothing but the `#[arg]`s.
+    fn of_closure<F: 'static>(params: Params, body: Body) -> Self {
+        Self { has_arguments: size_of::<F>() > 0, ..Self::new(TypeId::of::<F>(), type_name::<F>(), params, body) }
     }
 
     /// The function's path, such as `game::physics::integrate`.
@@ -133,7 +162,7 @@ impl System {
     }
 
     #[doc(hidden)]
-    pub fn __note_local(mut self, found: Option<(TypeId, crate::world::CloneLocal)>) -> Self {
+    pub fn __note_local(mut self, found: Option<memory::LocalFacts>) -> Self {
         self.home.runner().params.__note_local(found);
         self
     }
@@ -186,8 +215,8 @@ pub fn whole_system<P: SystemParam, R: SystemOutput, F>(_: impl misuse::CheckedL
 where
     F: for<'w> FnMut(P::Item<'w>) -> R + Send + 'static,
 {
-    let (params, call) = runner::bind::<P>(move |item| Ok(body(item).into_result()?));
-    System::new(TypeId::of::<F>(), type_name::<F>(), params, Body::Whole(call))
+    let (params, call) = runner::bind::<P>(move |item| body(item).into_result().map_err(Halt::Fail));
+    System::of_closure::<F>(params, Body::Whole(call))
 }
 
 /// The place in a schedule where `Commands<P>` are played. It is added and ordered like a system.

@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 
 use super::params::{Exclusive, LocalIndex, QueryIndex, RecorderIndex};
 use super::{Context, Halt, Params};
-use crate::commands::{Commands, PlaybackPoint, Tag};
+use crate::commands::{Commands, PlaybackPoint};
 use crate::parallel::Threads;
 use crate::query::{Description, Query, QueryData, QueryFilter, ReadOnlyQueryData};
 use crate::tuples::for_each_tuple;
@@ -127,7 +127,9 @@ unsafe impl SystemParam for Time {
     type Item<'w> = Self;
     type State = ();
 
-    fn declare(_: &mut Params) {}
+    fn declare(params: &mut Params) {
+        params.takes_time = true;
+    }
 
     #[inline]
     unsafe fn fetch<'w>((): &'w (), context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
@@ -167,7 +169,7 @@ unsafe impl<P: PlaybackPoint> SystemParam for Commands<'_, P> {
     unsafe fn fetch<'w>(index: &'w RecorderIndex, context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
         // SAFETY: the buffer is this parameter's alone, and is fetched once.
         let buffer = unsafe { &mut *context.params.recorders[index.get()].buffer.get() };
-        Ok(Commands::new(buffer, Tag::new(context.scope().now, index.get() as u64)))
+        Ok(Commands::new(buffer, context.tag(*index)))
     }
 }
 

@@ -10,8 +10,8 @@ use super::LocalType;
 use super::events::EventPorts;
 use super::rng::RandomKey;
 use crate::access::{Access, Data, Footprint, Mode, ResourceType, Touch};
-use crate::commands::{CommandBuffer, EndOfGroup, PlaybackPoint};
-use crate::component::ComponentInfo;
+use crate::commands::{CommandBuffer, EndOfGroup, PlaybackPoint, TakenFlag};
+use crate::component::{ComponentInfo, Despawned};
 use crate::error::{Error, ErrorKind, Result};
 use crate::index::index_type;
 use crate::jobs::Pieces;
@@ -66,6 +66,11 @@ pub struct Params {
     pub(crate) events: EventPorts,
     pub(super) local_types: Vec<LocalType>,
     pub(crate) exclusives: Vec<Exclusive>,
+    /// That of the first recorder in the current run. The others follow.
+    pub(super) first_flag: TakenFlag,
+    /// Whether a query asks for `Despawned` entities.
+    pub(super) cleans_up: bool,
+    pub(super) takes_time: bool,
     pub(super) takes_threads: bool,
     pub(crate) main_thread: bool,
     /// Whether fetching one of them can say `Halt::Skip`.
@@ -76,6 +81,7 @@ pub struct Params {
 
 impl Params {
     pub(crate) fn add_query(&mut self, description: Description, random_access: bool) -> QueryIndex {
+        self.cleans_up |= description.requires(ComponentInfo::of::<Despawned>());
         // Most systems have one, and a state is large.
         self.queries.reserve_exact(1);
         self.queries.push(QueryState::new(description, random_access));
@@ -87,10 +93,7 @@ impl Params {
     }
 
     pub(crate) fn add_local<T: Send + 'static>(&mut self) -> LocalIndex {
-        self.push_local(LocalType::of::<T>())
-    }
-
-    fn push_local(&mut self, local: LocalType) -> LocalIndex {
+        let local = LocalType::of::<T>();
         self.locals.push(UnsafeCell::new((local.unset)()));
         self.local_types.push(local);
         LocalIndex::new(self.locals.len() - 1)
@@ -133,7 +136,7 @@ impl Params {
     }
 
     /// Fails if two of them could alias. It goes by types and filters, so it fails on the first frame or never.
-    pub(super) fn check(&self) -> Result {
+    pub(super) fn check(&self, is_for_each: bool) -> Result {
         let conflict = |message: String| Err(Error::new(ErrorKind::Conflict, message));
         let others = self.queries.len()
             + self.resources.len()
@@ -162,8 +165,12 @@ impl Params {
             for earlier in self.queries[..own_set.map_or(index, |set| set.start)].iter().map(QueryState::description) {
                 if let Some(component) = find_conflict(earlier, query) {
                     let (first, second, cure) = (earlier.name, query.name, separation(earlier, query));
+                    let other_cure = match is_for_each {
+                        true => "drop `for_each` and put both in one `QuerySet`",
+                        false => "put both in one `QuerySet`",
+                    };
                     return conflict(format!(
-                        "`{first}` and `{second}` can both reach `{component}` on one entity, and one of them writes it; {cure}, or put both in one `QuerySet`"
+                        "`{first}` and `{second}` can both reach `{component}` on one entity, and one of them writes it; {cure}, or {other_cure}"
                     ));
                 }
             }

@@ -26,6 +26,18 @@ pub(crate) enum Target {
     Group(GroupInfo),
 }
 
+impl Target {
+    fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Function(make), other) | (other, Self::Function(make)) => make().0.is(other),
+            (Self::System(ours), Self::System(theirs)) => ours == theirs,
+            (Self::Path(ours), Self::Path(theirs)) => ours == theirs,
+            (Self::Group(ours), Self::Group(theirs)) => ours.id == theirs.id,
+            _ => false,
+        }
+    }
+}
+
 /// The macros build it, from `#[system(..)]` and `#[system_group(..)]`.
 #[derive(Clone, Debug)]
 pub struct Placement {
@@ -37,6 +49,18 @@ pub struct Placement {
 impl Default for Placement {
     fn default() -> Self {
         Self { group: GroupInfo::of::<Simulation>(), band: Band::Ordinary, constraints: Vec::new() }
+    }
+}
+
+impl Placement {
+    pub(crate) fn has(&self, (side, target): &(Side, Target)) -> bool {
+        self.constraints.iter().any(|(known_side, known)| known_side == side && known.is(target))
+    }
+
+    pub(crate) fn has_same_order(&self, other: &Self) -> bool {
+        self.band == other.band
+            && self.constraints.iter().all(|ours| other.has(ours))
+            && other.constraints.iter().all(|theirs| self.has(theirs))
     }
 }
 

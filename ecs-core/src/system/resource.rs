@@ -81,7 +81,9 @@ macro_rules! resource_param {
             #[inline]
             #[allow(unused_mut, reason = "only `ResMut` needs it")]
             unsafe fn fetch<'w>((): &'w (), context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
-                let found = context.scope().storage.resources.get::<R>();
+                let scope = context.scope();
+                let resources = &scope.storage.resources;
+                let found = if $mode == Mode::Write { resources.get_stamped::<R>(scope.now) } else { resources.get() };
                 // SAFETY: the system has the access that it declared, and no other parameter of it conflicts.
                 Ok(found.map(|mut resource| $name(unsafe { resource.$borrow() })))
             }

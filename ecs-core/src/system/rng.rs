@@ -14,7 +14,6 @@ index_type! {
 }
 
 /// What one system's random numbers are keyed on.
-#[derive(Default)]
 pub(crate) struct RandomKey {
     /// How often its body was started. The rest follows from the world and the system, so only this is state.
     pub(crate) runs: u64,
@@ -22,7 +21,22 @@ pub(crate) struct RandomKey {
     parameters: usize,
 }
 
+impl Default for RandomKey {
+    fn default() -> Self {
+        Self { runs: Self::NOT_STARTED, seed_and_name: 0, parameters: 0 }
+    }
+}
+
 impl RandomKey {
+    /// The `runs` of a system that has been in no frame. It is the largest number that every JSON tool keeps exact.
+    pub(crate) const NOT_STARTED: u64 = (1 << 53) - 1;
+
+    /// A system that joins a world after `frames` counts on from a number that no earlier one of its name has reached.
+    pub(super) fn start(&mut self, frames: u64) {
+        if self.runs == Self::NOT_STARTED {
+            self.runs = u64::from(frames as u32) << 20;
+        }
+    }
     #[inline]
     pub(super) fn refresh(&mut self, seed: u64, name: &str) {
         if self.parameters > 0 {

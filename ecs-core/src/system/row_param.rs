@@ -151,7 +151,7 @@ unsafe impl<P: PlaybackPoint> RowParam for Commands<'_, P> {
 
     #[inline]
     unsafe fn begin_piece<'w>(index: &'w RecorderIndex, context: &'w Context<'w>) -> Result<Self::Piece<'w>, Halt> {
-        Ok(CommandPiece(CommandBuffer::default(), Tag::new(context.scope().now, index.get() as u64)))
+        Ok(CommandPiece(CommandBuffer::default(), context.tag(*index)))
     }
 
     #[inline(always)]

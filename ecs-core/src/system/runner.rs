@@ -9,13 +9,15 @@ use super::context::Reach;
 use super::explicit::History;
 use super::for_each::ForEach;
 use super::params::Exclusive;
-use super::{Context, Halt, Params, Progress, SystemParam, Update};
+use super::worlds::Worlds;
+use super::{Cadence, Context, Halt, Params, Progress, SystemParam, Update};
 use crate::access::Footprint;
-use crate::error::{FirstPanic, Result, catch};
+use crate::commands::{Source, TakenFlag};
+use crate::error::{FirstPanic, Result, both, catch};
 use crate::index::UniqueId;
-use crate::jobs::{JobCost, JobKind, Rank};
+use crate::jobs::{Executor, JobCost, JobKind, Rank};
 use crate::storage::{Revision, Version};
-use crate::world::{Point, World};
+use crate::world::{IdInbox, Point, Time, World};
 
 /// A body together with the fetching of its parameters. It must be given a context for the `Params` made with it.
 pub struct Call(Box<dyn FnMut(&Context<'_>) -> Result<(), Halt> + Send>);
@@ -49,6 +51,7 @@ pub(crate) enum Body {
     Whole(Call),
     ForEach(ForEach),
     Playback(Plays),
+    Empty,
 }
 
 /// Where a system's update takes place.
@@ -70,18 +73,24 @@ pub(crate) struct Runner {
     /// Empty unless it takes `&mut SystemState`.
     pub(crate) history: History,
     pub(crate) seat: Seat,
-    /// The world that `since` is from. `NONE` until the parameters have passed their check.
-    world: UniqueId,
+    pub(crate) cadence: Cadence,
+    /// The type of a condition that holds no data, which tells it from other conditions.
+    pub(super) code: Option<TypeId>,
+    pub(super) worlds: Worlds,
+    /// Set if a `Local` can hold ids.
+    pub(super) id_inbox: Option<Arc<IdInbox>>,
+    /// The world that `since` is from. `NONE` until it has come to one.
+    pub(super) world: UniqueId,
     /// That world's timeline at the time.
-    timeline: UniqueId,
-    revision: Revision,
+    pub(super) timeline: UniqueId,
+    pub(super) revision: Revision,
     pub(crate) params: Params,
     /// The same as `revision` if its update is no more than a call of its body, else `NONE`.
-    routine_at: Revision,
+    pub(super) routine_at: Revision,
     /// The version of its last run.
     pub(super) since: Version,
     pub(crate) cost: JobCost,
-    /// Whether it has had its turn, be it only to find a condition false.
+    /// Whether its body has been started. A startup system or a hook is due while this is false.
     pub(crate) has_updated: bool,
     pub(super) body: Body,
 }
@@ -100,6 +109,10 @@ impl Runner {
             body,
             conditions: Vec::new(),
             seat,
+            cadence: Cadence::EachTurn,
+            code: None,
+            worlds: Worlds::default(),
+            id_inbox: None,
             since: Version::NEVER,
             has_updated: false,
             cost: JobCost::default(),
@@ -111,7 +124,7 @@ impl Runner {
         }
     }
 
-    pub(super) fn add_condition(&mut self, condition: Self) {
+    pub(crate) fn add_condition(&mut self, condition: Self) {
         self.params.main_thread |= condition.params.main_thread;
         self.conditions.push(condition);
     }
@@ -127,7 +140,7 @@ impl Runner {
     /// Fails if its parameters conflict. A runner must have passed this before `prepare`.
     pub(crate) fn check(&self) -> Result {
         self.conditions.iter().try_for_each(Self::check)?;
-        self.params.check().map_err(|error| error.in_system(&self.name))
+        self.params.check(self.is_for_each()).map_err(|error| error.in_system(&self.name))
     }
 
     /// Catches up with the world's tables. It must precede each update, with no structural change in between.
@@ -135,14 +148,32 @@ impl Runner {
     pub(crate) fn prepare(&mut self, world: &mut World) {
         if self.revision != world.storage().revision() {
             self.params.events.open_queues(world);
+            if self.world != world.id() {
+                self.attach(world);
+            }
             self.catch_up(world);
         }
+    }
+
+    /// Catches up far enough to tell its footprint, and leaves no trace that a later frame could notice.
+    pub(crate) fn preview(&mut self, world: &mut World) {
+        if self.world == world.id() {
+            return self.prepare(world);
+        }
+        self.params.events.open_queues(world);
+        self.refresh_queries(world);
+        (self.revision, self.routine_at) = (Revision::NONE, Revision::NONE);
+    }
+
+    fn refresh_queries(&mut self, world: &World) {
+        self.params.queries.iter_mut().for_each(|query| query.refresh(world.storage().tables()));
+        self.conditions.iter_mut().for_each(|condition| condition.refresh_queries(world));
     }
 
     /// Like `prepare`, unless it would have to wait for the jobs in flight. Says whether it is prepared.
     pub(crate) fn prepare_without_waiting(&mut self, world: &World) -> bool {
         let is_prepared = self.revision == world.storage().revision();
-        let can_catch_up = !is_prepared && self.params.events.has_open_queues(world);
+        let can_catch_up = !is_prepared && self.world == world.id() && self.params.events.has_open_queues(world);
         if can_catch_up {
             self.catch_up(world);
         }
@@ -151,29 +182,30 @@ impl Runner {
 
     fn catch_up(&mut self, world: &World) {
         if self.timeline != world.timeline {
-            if self.world != UniqueId::NONE && self.world != world.id() {
-                self.params.rewind_readers();
-            }
-            (self.world, self.timeline, self.since) = (world.id(), world.timeline, Version::NEVER);
+            (self.timeline, self.since) = (world.timeline, Version::NEVER);
         }
         self.params.random.refresh(world.seed(), &self.name);
         self.revision = world.storage().revision();
         let hands_in = !self.params.recorders.is_empty() || self.params.events.has_writers();
-        let is_plain = self.seat == Seat::Job && !self.has_conditions() && !hands_in;
+        let needs_care = self.has_readers() || self.id_inbox.is_some() || self.cadence != Cadence::EachTurn;
+        let is_plain = self.seat == Seat::Job && !self.has_conditions() && !hands_in && !needs_care;
         self.routine_at = if is_plain { self.revision } else { Revision::NONE };
         self.params.queries.iter_mut().for_each(|query| query.refresh(world.storage().tables()));
         self.conditions.iter_mut().for_each(|condition| condition.catch_up(world));
     }
 
+    /// It has entered the world.
     pub(crate) fn progress(&self, world: &World) -> Progress {
         let since = if self.timeline == world.timeline { self.since } else { Version::NEVER };
         Progress { since, has_updated: self.has_updated, runs: self.params.random.runs }
     }
 
+    /// It has entered the world, and is about to get other `Local`s.
     pub(crate) fn set_progress(&mut self, progress: Progress, world: &World) {
+        self.translate_locals();
+        self.id_inbox.iter().for_each(|inbox| inbox.note_run(world.version));
         Progress { since: self.since, has_updated: self.has_updated, runs: self.params.random.runs } = progress;
-        (self.world, self.timeline, self.revision) = (world.id(), world.timeline, Revision::NONE);
-        self.routine_at = Revision::NONE;
+        (self.timeline, self.revision, self.routine_at) = (world.timeline, Revision::NONE, Revision::NONE);
     }
 
     /// What it and its conditions touch, as of `prepare`.
@@ -205,8 +237,7 @@ impl Runner {
     pub(super) unsafe fn update_untraced(&mut self, update: Update<'_>) -> Result {
         let stopwatch = self.cost.start(update.scope.workers.executor.has_pool());
         // SAFETY: as the caller promises.
-        let mut outcome =
-            catch("it", || unsafe { if self.conditions_hold(update)? { self.call(update).map(drop) } else { Ok(()) } });
+        let mut outcome = catch("it", || unsafe { self.call_if_due(update) });
         self.cost.finish(stopwatch);
         if self.params.events.has_writers() {
             // SAFETY: as the caller promises.
@@ -221,26 +252,54 @@ impl Runner {
     /// # Safety
     /// As for `update`.
     #[inline]
-    pub(crate) unsafe fn conditions_hold(&mut self, update: Update<'_>) -> Result<bool> {
-        self.has_updated = true;
-        for condition in &mut self.conditions {
-            // SAFETY: a condition is prepared with its system, whose footprint covers it.
-            if !unsafe { condition.test(update) }? {
-                return Ok(false);
+    unsafe fn call_if_due(&mut self, update: Update<'_>) -> Result {
+        // SAFETY: as the caller promises.
+        unsafe {
+            if !self.conditions_hold(update)? {
+                return Ok(());
             }
+            let ran = self.call_with_care(update, false);
+            match ran {
+                Ok(true) => self.since = update.scope.now,
+                Ok(false) => self.hold_back_conditions(self.conditions.len()),
+                Err(_) => {}
+            }
+            if !matches!(ran, Ok(false)) {
+                self.use_up_conditions(update);
+            }
+            ran.map(drop)
         }
-        Ok(true)
     }
 
-    /// Evaluates a condition. Whatever it says, it has now seen the changes so far.
+    /// Runs the body with all that its parameters need before and after, and says whether it did not ask to be skipped.
     ///
     /// # Safety
     /// As for `update`.
-    pub(crate) unsafe fn test(&mut self, update: Update<'_>) -> Result<bool> {
+    pub(super) unsafe fn call_with_care(&mut self, update: Update<'_>, is_condition: bool) -> Result<bool> {
+        if !self.params.recorders.is_empty() {
+            self.params.first_flag = TakenFlag::reserve(self.params.recorders.len());
+        }
         // SAFETY: as the caller promises.
-        let holds = unsafe { self.call(update) }?;
-        self.since = update.scope.now;
-        Ok(holds)
+        let ran = self.carefully(update.scope.now, |runner| unsafe { runner.call_body(update) });
+        // A body that did not start cannot have asked about its losses, and hears of them in its next run.
+        if self.params.events.readers.is_empty() || (matches!(ran, Ok(false)) && !is_condition) {
+            return ran;
+        }
+        // SAFETY: the footprint covers the queues that it reads.
+        let losses = unsafe { self.check_losses(update.scope.storage) };
+        both(ran.clone().map(drop), losses).and(ran)
+    }
+
+    /// Brings the `Local`s up to date, and notes whether `call` started the body. Says whether it did not ask to be skipped.
+    fn carefully(&mut self, now: Version, call: impl FnOnce(&mut Self) -> Result<(), Halt>) -> Result<bool> {
+        if let Some(inbox) = &self.id_inbox {
+            inbox.note_run(now);
+            self.translate_locals();
+        }
+        let had_updated = self.has_updated;
+        let outcome = catch("it", || Ok(call(self))).unwrap_or_else(|panic| Err(Halt::Fail(panic)));
+        self.has_updated = had_updated || !matches!(outcome, Err(Halt::Skip | Halt::Refuse(_)));
+        finished(outcome)
     }
 
     /// Whether `call` alone, in place, is all that its next update takes: it is prepared, has no condition and nothing
@@ -250,37 +309,52 @@ impl Runner {
         self.routine_at == revision && (!has_pool || self.cost.take_untimed_cheap_run())
     }
 
-    /// Runs the body, and says whether it did not ask to be skipped. It may unwind.
+    /// Runs the body of a routine system. It may unwind.
     ///
     /// # Safety
     /// As for `update`.
     #[inline(always)]
-    pub(crate) unsafe fn call(&mut self, update: Update<'_>) -> Result<bool> {
-        self.begin_run();
-        let context = Context::declared(&self.params, update, self.since);
-        let ran = finished(match &mut self.body {
-            Body::Whole(call) => call.0(&context),
-            Body::ForEach(for_each) => for_each.run(&context),
-            Body::Playback(_) => Ok(()),
-        })?;
-        if ran {
+    pub(crate) unsafe fn call(&mut self, update: Update<'_>) -> Result {
+        // SAFETY: as the caller promises.
+        if finished(unsafe { self.call_body(update) })? {
             self.since = update.scope.now;
         }
-        Ok(ran)
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for `update`.
+    #[inline(always)]
+    unsafe fn call_body(&mut self, update: Update<'_>) -> Result<(), Halt> {
+        self.begin_run();
+        let context = Context::declared(&self.params, update, self.since);
+        match &mut self.body {
+            Body::Whole(call) => call.0(&context),
+            Body::ForEach(for_each) => for_each.run(&context),
+            Body::Playback(_) | Body::Empty => Ok(()),
+        }
     }
 
     /// Runs the body of a system that takes `&mut World`.
     pub(crate) fn run_on_world(&mut self, world: &mut World) -> Result {
         assert_eq!(self.seat, Seat::World);
         // SAFETY: the pointer is to a `World` that we have borrowed mutably.
-        self.holding(world, |runner, world| unsafe { runner.call_exclusive(world.time(), NonNull::from(world).cast()) })
+        self.holding(world, |runner, world| unsafe {
+            runner.call_exclusive(world.time(), world.version, NonNull::from(world).cast())
+        })
     }
 
     /// Lets the world's own queries see changes as this system does, while `run` has the world.
     pub(super) fn holding(&mut self, world: &mut World, run: impl FnOnce(&mut Self, &mut World) -> Result) -> Result {
         let _span = world.flight.tracer().job(&self.name, JobKind::Body);
         let outer = std::mem::replace(&mut world.since, self.since);
-        let outcome = run(self, world);
+        let outcome = Executor::outside_jobs(|| run(self, world));
+        if world.id() != self.world {
+            // It has put another world in place of its own, and has had its turn in that one too.
+            let has_updated = self.has_updated;
+            self.enter(world);
+            self.has_updated = has_updated;
+        }
         let is_same_world = world.timeline == self.timeline;
         world.since = if is_same_world { outer } else { Version::NEVER };
         if outcome.is_ok() && is_same_world {
@@ -291,11 +365,13 @@ impl Runner {
 
     /// # Safety
     /// `target` is a unique pointer to what its exclusive parameter takes.
-    pub(super) unsafe fn call_exclusive(&mut self, time: crate::world::Time, target: NonNull<()>) -> Result {
-        self.begin_run();
-        let context = Context { params: &self.params, time: &time, reach: Reach::Exclusive(target) };
-        let Body::Whole(call) = &mut self.body else { return Ok(()) };
-        catch("it", || finished(call.0(&context)).map(drop))
+    pub(super) unsafe fn call_exclusive(&mut self, time: Time, now: Version, target: NonNull<()>) -> Result {
+        let call = |runner: &mut Self| {
+            runner.begin_run();
+            let context = Context { params: &runner.params, time: &time, reach: Reach::Exclusive(target) };
+            if let Body::Whole(call) = &mut runner.body { call.0(&context) } else { Ok(()) }
+        };
+        self.carefully(now, call).map(drop)
     }
 
     /// Precedes each run of the body.
@@ -314,7 +390,10 @@ impl Runner {
                 // The system's own error comes first, and a `Drop` must not leave the next buffer full.
                 FirstPanic::default().run(|| buffer.clear());
             } else if !buffer.is_empty() {
-                buffer.send(update.outbox, point, Rank { update: update.scope.now.0, step }, &self.name);
+                buffer.source =
+                    Source { taken: self.params.first_flag.nth(step as usize), cleans_up: self.params.cleans_up };
+                let rank = Rank { update: update.scope.now.0, step };
+                update.outbox.push(buffer.take(update.outbox, point, rank, &self.name));
             }
         }
     }
@@ -326,6 +405,6 @@ fn finished(outcome: Result<(), Halt>) -> Result<bool> {
     match outcome {
         Ok(()) => Ok(true),
         Err(Halt::Skip) => Ok(false),
-        Err(Halt::Fail(error)) => Err(error),
+        Err(Halt::Refuse(error) | Halt::Fail(error)) => Err(error),
     }
 }

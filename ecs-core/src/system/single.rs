@@ -7,10 +7,11 @@ use std::ops::{Deref, DerefMut};
 
 use super::params::QueryIndex;
 use super::{Context, Halt, Params, ReadOnlySystemParam, SystemParam};
+use crate::error::{Error, ErrorKind};
 use crate::query::{Query, QueryData, QueryFilter, ReadOnlyQueryData};
 
-/// The data of the only entity that matches. If none does, or several, the system is skipped, which is no error;
-/// `Option<Single<D, F>>` lets it run.
+/// The data of the only entity that matches. If none does, the system is skipped, which is no error;
+/// `Option<Single<D, F>>` lets it run. Several matches are an error.
 ///
 /// ```
 /// use ecs_core::prelude::*;
@@ -66,6 +67,12 @@ impl<'w, D: QueryData<Item<'w>: fmt::Debug>, F: QueryFilter> fmt::Debug for Sing
     }
 }
 
+#[cold]
+fn several(query: &str, count: usize) -> Error {
+    let cure = "narrow its filter, or take a `Query` and loop over it";
+    Error::new(ErrorKind::NotSingle, format!("its `Single` of `{query}` matches {count} entities; {cure}"))
+}
+
 // SAFETY: it is an item of the query that it declares.
 unsafe impl<D: QueryData + 'static, F: QueryFilter + 'static> SystemParam for Option<Single<'_, D, F>> {
     type Item<'w> = Option<Single<'w, D, F>>;
@@ -80,8 +87,10 @@ unsafe impl<D: QueryData + 'static, F: QueryFilter + 'static> SystemParam for Op
         // SAFETY: as the caller promises.
         let query = unsafe { Query::<D, F>::fetch(index, context) }?;
         let mut runs = query.runs();
-        let is_single = runs.next().is_some_and(|run| run.len() == 1) && runs.next().is_none();
-        Ok(is_single.then(|| query.into_iter().next()).flatten().map(|item| Single { item, filter: PhantomData }))
+        if runs.next().is_some_and(|run| run.len() > 1) || runs.next().is_some() {
+            return Err(several(context.params.queries[index.get()].description().name, query.count()).into());
+        }
+        Ok(query.into_iter().next().map(|item| Single { item, filter: PhantomData }))
     }
 }
 

@@ -105,10 +105,11 @@ fn space_of(world: &mut World, parent: Option<Entity>) -> Affine3A {
         let is_owned = world
             .query_filtered_mut::<&mut LocalToWorld, (FilterWriteGroup, Allow<Disabled>, Allow<Prefab>)>()
             .contains(entity);
-        match (world.get::<LocalToWorld>(entity), world.get::<LocalTransform>(entity).filter(|_| is_owned)) {
-            (Some(_), Some(local)) => space = own_matrix(local, world.get(entity)) * space,
+        let matrix = world.get::<LocalToWorld>(entity);
+        match (matrix, world.get::<LocalTransform>(entity).filter(|_| is_owned || matrix.is_none())) {
+            (_, Some(local)) => space = own_matrix(local, world.get(entity)) * space,
             (Some(taken_over), None) => return taken_over.0 * space,
-            (None, _) => {}
+            (None, None) => {}
         }
     }
     space

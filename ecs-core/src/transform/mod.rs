@@ -32,13 +32,19 @@ pub use keep_pose::KeepWorldPose;
 
 /// The group that computes [`LocalToWorld`], an ordinary member of [`Simulation`].
 ///
-/// Run systems that move entities, or that take them over, before it.
+/// Systems after it see the matrices as of that turn. What they move or spawn is computed at the start of
+/// [`Presentation`].
 #[derive(SystemGroup, Clone, Copy, Debug)]
 pub struct TransformGroup;
 
 /// Sets each [`LocalToWorld`] to the parent's, times the [`LocalTransform`], times the [`PostTransformMatrix`] if any.
+pub fn propagate_transforms() -> System {
+    // The name is part of saves.
+    walk_transforms.named("ecs_core::transform::propagate_transforms").repeat_before_presentation()
+}
+
 #[system(group = TransformGroup)]
-pub fn propagate_transforms(mut walk: Propagate<(&LocalTransform, Option<&PostTransformMatrix>), LocalToWorld>) {
+fn walk_transforms(mut walk: Propagate<(&LocalTransform, Option<&PostTransformMatrix>), LocalToWorld>) {
     walk.run(
         #[inline(always)]
         |parent, (local, post)| {

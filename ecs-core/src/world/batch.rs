@@ -4,10 +4,10 @@ use std::any::type_name;
 
 use super::World;
 use super::entities::dead;
-use crate::component::{Bundle, Traits};
+use crate::component::{Bundle, Despawned, Disabled, Prefab, Traits};
 use crate::entity::{Entity, Location, TableId};
-use crate::error::{Error, FirstPanic, Result};
-use crate::query::{Allow, QueryFilter};
+use crate::error::{Error, FirstPanic, Result, both};
+use crate::query::{Absent, Allow, QueryFilter};
 
 /// Components whose changes take more than moving their bytes.
 const ONE_BY_ONE: Traits = Traits::HOOKED.with(Traits::SHARED);
@@ -45,8 +45,18 @@ impl World {
     /// If an entity is dead, and then nothing changes; or if a hook failed.
     #[track_caller]
     pub fn insert_batch<B: Bundle>(&mut self, batch: impl IntoIterator<Item = (Entity, B)>) -> Result {
-        let batch = self.all_alive(batch, |entity| dead(entity, "insert", type_name::<B>(), "on"))?;
-        self.one_by_one(batch, Self::insert_at)
+        let error = |entity| dead(entity, "insert", type_name::<B>(), "on");
+        let batch = self.all_alive(batch, error)?;
+        let is_refused = |entity: &Entity| self.storage().locate(*entity).is_some_and(|at| !self.takes::<B>(at.table));
+        match batch.iter().map(|(entity, _)| *entity).find(is_refused) {
+            Some(entity) => Err(error(entity)),
+            None => self.one_by_one(batch, Self::insert_if_taken),
+        }
+    }
+
+    /// A hook may have despawned the entity since its batch was checked.
+    fn insert_if_taken<B: Bundle>(&mut self, entity: Entity, at: Location, bundle: B) -> Result {
+        if self.takes::<B>(at.table) { self.insert_at(entity, at, bundle) } else { Ok(()) }
     }
 
     /// Drops those of the bundle's components that each entity has.
@@ -85,7 +95,7 @@ impl World {
     /// ```
     #[track_caller]
     pub fn insert_matching<F: QueryFilter + 'static>(&mut self, bundle: impl Bundle + Clone) -> usize {
-        self.insert_clones::<F, _>(bundle)
+        self.insert_clones::<(F, Absent<Despawned>), _>(bundle)
     }
 
     fn insert_clones<F: QueryFilter + 'static, B: Bundle + Clone>(&mut self, bundle: B) -> usize {
@@ -96,7 +106,7 @@ impl World {
                 let now = world.version;
                 world.storage_mut().insert_table(table, vec![bundle.clone(); rows], now, panic);
             },
-            |world, entity, at| world.insert_at(entity, at, bundle.clone()),
+            |world, entity, at| world.insert_if_taken(entity, at, bundle.clone()),
         )
     }
 
@@ -117,26 +127,43 @@ impl World {
     /// Despawns each entity that passes the filter, and returns how many did.
     #[track_caller]
     pub fn despawn_matching<F: QueryFilter + 'static>(&mut self) -> usize {
-        let whole_table =
-            |world: &mut Self, table, _, panic: &mut FirstPanic| world.storage_mut().free_table(table, panic);
+        let whole_table = |world: &mut Self, table, _, panic: &mut FirstPanic| world.free_table(table, panic);
         self.change_matching::<F>(false, Traits::HOOKED.with(Traits::CLEANUP), whole_table, Self::despawn_at)
     }
 
-    /// Despawns every entity, hidden ones and those with cleanup components too. Old ids stay dead. Resources stay.
+    /// Despawns every entity, hidden ones too. Old ids stay dead. Resources stay, and so do cleanup components, until
+    /// their systems have removed them.
     #[track_caller]
     pub fn clear(&mut self) {
-        use crate::component::{Disabled, Prefab};
         let mut panic = FirstPanic::default();
         panic.run(|| _ = self.despawn_matching::<(Allow<Disabled>, Allow<Prefab>)>());
-        panic.run(|| self.free_all_with_hooks());
+        panic.run(|| self.despawn_all_with_hooks());
         // What hooks have spawned since goes without hooks, so that this ends.
-        self.free_all(&mut panic);
+        self.despawn_all(&mut panic);
         panic.resume();
     }
 
-    pub(super) fn free_all(&mut self, panic: &mut FirstPanic) {
-        let storage = self.storage_mut();
-        storage.tables().ids().for_each(|table| storage.free_table(table, panic));
+    /// Runs no hook.
+    pub(super) fn despawn_all(&mut self, panic: &mut FirstPanic) {
+        for id in self.storage().tables().ids() {
+            let table = &self.storage().tables()[id];
+            if !table.has(Traits::CLEANUP) {
+                self.free_table(id, panic);
+            } else if !table.has(Traits::DESPAWNED) {
+                let (entities, now) = (table.entities().to_vec(), self.version);
+                self.note_deaths(&entities);
+                for entity in entities {
+                    let at = self.storage().locate(entity).expect("nothing else despawns meanwhile");
+                    panic.run(|| self.storage_mut().despawn(entity, at, now));
+                }
+            }
+        }
+    }
+
+    fn free_table(&mut self, table: TableId, panic: &mut FirstPanic) {
+        let shared = self.shared.clone();
+        self.note_deaths(shared.storage().tables()[table].entities());
+        self.storage_mut().free_table(table, panic);
     }
 
     /// Makes room to spawn `additional` more entities with the components of `B`.
@@ -151,6 +178,8 @@ impl World {
     pub fn shrink_to_fit(&mut self) {
         self.storage_mut().shrink_to_fit();
         self.outbox().drop_spares();
+        self.queries.drop_described();
+        self.deaths.shrink_to_fit();
     }
 
     /// Changes whole tables where all their rows match and none has any of `awkward`; else entity by entity.
@@ -204,7 +233,7 @@ impl World {
         }
         #[allow(clippy::manual_try_fold, reason = "an error must not stop the rest of the batch")]
         batch.into_iter().fold(Ok(()), |outcome, (entity, item)| match self.storage().locate(entity) {
-            Some(at) => outcome.and(change(self, entity, at, item)),
+            Some(at) => both(outcome, change(self, entity, at, item)),
             None => outcome,
         })
     }

@@ -6,7 +6,7 @@ use std::any::type_name;
 use super::World;
 use crate::access::{Data, Mode};
 use crate::component::{Bundle, Component, ComponentInfo, Traits, assert_mutable, parts_of};
-use crate::entity::{Entity, Location};
+use crate::entity::{Entity, Location, TableId};
 use crate::error::{Error, ErrorKind, Result};
 use crate::storage::Column;
 
@@ -28,7 +28,7 @@ impl World {
     /// Destroys an entity. If it has cleanup components, those stay, and it lives until they are removed.
     ///
     /// # Errors
-    /// If the entity is dead, or a hook failed.
+    /// If the entity is dead, or a hook failed. For one that only its cleanup components keep, it does nothing.
     #[inline]
     #[track_caller]
     pub fn despawn(&mut self, entity: Entity) -> Result {
@@ -38,26 +38,45 @@ impl World {
     #[inline]
     #[track_caller]
     pub(crate) fn despawn_at(&mut self, entity: Entity, at: Location) -> Result {
-        if self.storage().tables()[at.table].has(Traits::HOOKED) {
+        if self.storage().tables()[at.table].has(Traits::HOOKED.with(Traits::DESPAWNED)) {
             return self.despawn_with_hooks(entity, at);
         }
         let now = self.version;
+        self.note_deaths(&[entity]);
         self.storage_mut().despawn(entity, at, now);
         Ok(())
     }
 
-    /// Adds the bundle's components to an entity. One that it has already is replaced, and keeps its enabled bit.
+    /// Adds the bundle's components to an entity. One that it has already is replaced, and switched on.
     ///
     /// # Errors
-    /// If the entity is dead, or a hook failed.
+    /// If the entity is dead, or a hook failed. One that only its cleanup components keep takes new values of those
+    /// alone.
     ///
     /// # Panics
     /// If the bundle repeats a type.
     #[inline]
     #[track_caller]
     pub fn insert<B: Bundle>(&mut self, entity: Entity, bundle: B) -> Result {
-        let at = self.storage().locate(entity).ok_or_else(|| dead(entity, "insert", type_name::<B>(), "on"))?;
-        self.insert_at(entity, at, bundle)
+        let at = self.storage().locate(entity).filter(|at| self.takes::<B>(at.table));
+        self.insert_at(entity, at.ok_or_else(|| dead(entity, "insert", type_name::<B>(), "on"))?, bundle)
+    }
+
+    /// Whether the entities of a table are only what is left of despawned ones.
+    #[inline(always)]
+    pub(crate) fn holds_despawned(&self, table: TableId) -> bool {
+        self.storage().tables()[table].has(Traits::DESPAWNED)
+    }
+
+    /// Whether `B` may be inserted on the entities of a table. A new component would keep a despawned one for ever.
+    #[inline(always)]
+    pub(crate) fn takes<B: Bundle>(&self, table: TableId) -> bool {
+        !self.holds_despawned(table) || self.has_all(table, &parts_of::<B>())
+    }
+
+    #[cold]
+    pub(crate) fn has_all(&self, table: TableId, parts: &[&'static ComponentInfo]) -> bool {
+        parts.iter().all(|part| self.storage().tables()[table].find(part).is_some())
     }
 
     #[inline]
@@ -158,7 +177,7 @@ impl World {
         Ok(())
     }
 
-    /// Whether the entity is alive.
+    /// Whether the entity is alive, or is kept by its cleanup components.
     #[inline]
     pub fn contains(&self, entity: Entity) -> bool {
         self.storage().locate(entity).is_some()

@@ -100,7 +100,7 @@ impl World {
 /// A line for each table that has entities.
 impl fmt::Display for World {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "world at frame {}, entities: {}", self.time.tick(), self.len())?;
+        write!(f, "world at frame {}, entities: {}", self.time.frame(), self.len())?;
         for table in self.tables().filter(|table| table.rows > 0) {
             let names: Vec<_> = table.components.iter().map(|info| info.name()).collect();
             write!(f, "\n{:>10} x ({}), {} bytes", table.rows, names.join(", "), table.used_bytes())?;

@@ -12,6 +12,9 @@ use crate::entity::TableId;
 use crate::error::{Error, Result};
 use crate::jobs::{Batch, Blockers, Executor, FrameId, Holdup, Job, Lane, Origin, Queueing, Rank, Tracer, WaitCause};
 
+/// The step of a failure that no job had. It comes after those of the latest update, and before those of the next.
+const DIRECT_CALL: u32 = u32::MAX;
+
 pub(crate) struct Flight {
     executor: Arc<Executor>,
     /// Jobs that may be unfinished, and those that failed in this frame.
@@ -180,6 +183,11 @@ impl Flight {
         !self.recorders.is_empty()
     }
 
+    /// The earliest update that has a queued job which may record commands.
+    pub(super) fn oldest_recorder(&self) -> Option<u64> {
+        self.recorders.iter().map(|(_, job)| job.origin().rank.update).min()
+    }
+
     pub(super) fn wait_for_recorders(&mut self, plays: &dyn Fn(Point) -> bool) {
         for (point, job) in &self.recorders {
             if plays(*point) && !job.is_finished() {
@@ -252,8 +260,8 @@ impl Flight {
     }
 
     #[inline]
-    pub(crate) fn take_failure(&self) -> Option<Error> {
-        self.executor.take_failure().map(|(_, error)| error)
+    pub(crate) fn take_failures(&self) -> Result {
+        self.executor.take_failures()
     }
 
     /// From here on, the failures so far hold nothing up.
@@ -276,10 +284,20 @@ impl World {
         Origin { system: system.clone(), frame: self.flight.frame, rank: Rank { update: self.version.0, step } }
     }
 
-    /// Leaves an error for the next `run`, `dispatch` or `complete_all`.
+    /// Leaves an error for the next call that returns failures, such as `run` or `complete_all`.
     #[cold]
     pub(crate) fn keep_failure(&self, error: Error) {
-        self.flight.executor.keep_failure(Rank { update: self.version.0, step: u32::MAX }, error);
+        self.flight.executor.keep_failure(Rank { update: self.version.0 - 1, step: DIRECT_CALL }, error);
+    }
+
+    /// The failures that `keep_failure` has left, without those of jobs.
+    pub(crate) fn take_direct_failures(&self) -> Result {
+        self.flight.executor.take_failures_if(&|rank| rank.step == DIRECT_CALL)
+    }
+
+    /// Puts back failures that were taken so that they would not be mistaken for later ones.
+    pub(crate) fn return_failures(&self, earlier: Result) {
+        earlier.unwrap_or_else(|error| self.flight.executor.keep_failure(Rank::EARLIEST, error));
     }
 
     /// Queues `work`, which has the access of the ticket's footprint while it runs.

@@ -3,9 +3,10 @@
 use std::fmt;
 
 use super::World;
-use crate::component::{Bundle, ComponentInfo, Despawned, Traits, parts_of};
-use crate::entity::{Entity, Location};
+use crate::component::{Bundle, ComponentInfo, Traits, parts_of};
+use crate::entity::{Entity, Location, TableId};
 use crate::error::{Error, ErrorKind, FirstPanic, Result, catch};
+use crate::storage::Storage;
 
 /// How deeply the changes that hooks queue may trigger further hooks.
 const MAX_DEPTH: u32 = 64;
@@ -17,6 +18,7 @@ type Repair = Box<dyn FnOnce(&mut World) -> Result>;
 /// triggered it returns.
 ///
 /// `on_add` runs after the component has arrived. `on_replace` and `on_remove` run while the old value is still there.
+/// For a type with `on_add` and `on_remove` but no `on_replace`, replacing a value runs `on_remove` and then `on_add`.
 ///
 /// ```
 /// use ecs_core::prelude::*;
@@ -82,16 +84,35 @@ pub struct Hooks {
     pub on_remove: HookFn,
 }
 
+/// What `Component::hooks` points to for a component from which the core derives other data. The function runs straight
+/// after the component was added to, replaced on or removed from a living entity, so that no hook finds the two at odds.
+pub(crate) struct Upkeep(pub(crate) fn(&mut World, Entity) -> Result);
+
 #[derive(Default)]
-pub(super) struct HookState {
+pub(crate) struct HookState {
+    /// Entities that are to be despawned once the hooks of the current change have run.
+    pub(crate) doomed: Vec<Entity>,
+    /// The entity that is being despawned, if the caller takes care of its children and its linked group.
+    pub(crate) parts_are_handled: Option<Entity>,
     depth: u32,
     /// Set from the moment that the depth ran out until the outermost change returns.
     runaway: bool,
-    /// The first error of the outermost change.
+    /// The errors of the outermost change.
     error: Option<Error>,
 }
 
 type Picker = fn(&Hooks) -> HookFn;
+
+impl Hooks {
+    /// A pair of `on_add` and `on_remove` keeps a total or an index, which a new value must not get past.
+    fn before_replacing(&self) -> HookFn {
+        self.on_replace.or(self.on_add.and(self.on_remove))
+    }
+
+    fn after_replacing(&self) -> HookFn {
+        self.on_remove.and(self.on_add).filter(|_| self.on_replace.is_none())
+    }
+}
 
 /// The hooks of one change, in the making.
 struct Change {
@@ -118,6 +139,56 @@ impl Change {
                 world.note_hook_outcome(component, called);
             }
         }
+    }
+
+    fn keep_up(&mut self, world: &mut World, entity: Entity, components: &[&'static ComponentInfo]) {
+        for &component in components {
+            if let Some(Upkeep(upkeep)) = (component.hooks)().and_then(|hooks| hooks.downcast_ref()) {
+                let mut outcome = Ok(());
+                world.hooks.depth += 1;
+                self.panic.run(|| outcome = upkeep(world, entity));
+                world.hooks.depth -= 1;
+                world.note_hook_outcome(component, outcome);
+                for doomed in world.hooks.doomed.drain(..) {
+                    let despawn =
+                        move |world: &mut World| if world.contains(doomed) { world.despawn(doomed) } else { Ok(()) };
+                    self.repairs.push((component, Box::new(despawn)));
+                }
+            }
+        }
+    }
+
+    /// Runs `insert`, which gives the entity at `at` these components, between their hooks.
+    fn insert(
+        mut self,
+        world: &mut World,
+        (entity, at): (Entity, Location),
+        parts: &[&'static ComponentInfo],
+        insert: impl FnOnce(&mut Storage),
+    ) -> Result {
+        let table = &world.storage().tables()[at.table];
+        let (replaced, added): (Vec<_>, Vec<_>) = parts.iter().partition(|part| table.find(part).is_some());
+        self.call(world, entity, &replaced, Hooks::before_replacing);
+        self.panic.run(|| insert(world.storage_mut()));
+        self.keep_up(world, entity, parts);
+        self.call(world, entity, &replaced, Hooks::after_replacing);
+        self.call(world, entity, &added, |hooks| hooks.on_add);
+        self.end(world)
+    }
+
+    /// Runs `discard`, which takes those of these components that it has off the entity at `at`, after their hooks.
+    fn discard(
+        mut self,
+        world: &mut World,
+        (entity, at): (Entity, Location),
+        mut parts: Vec<&'static ComponentInfo>,
+        discard: impl FnOnce(&mut Storage, &[&'static ComponentInfo]),
+    ) -> Result {
+        parts.retain(|part| world.storage().tables()[at.table].find(part).is_some());
+        self.call(world, entity, &parts, |hooks| hooks.on_remove);
+        self.panic.run(|| discard(world.storage_mut(), &parts));
+        self.keep_up(world, entity, &parts);
+        self.end(world)
     }
 
     fn end(mut self, world: &mut World) -> Result {
@@ -165,97 +236,95 @@ impl World {
     /// For components that have arrived by some way that has no `Result` to put an error in.
     pub(crate) fn run_add_hooks(&mut self, entity: Entity, components: &[&'static ComponentInfo]) {
         let mut change = Change::begin(self);
+        change.keep_up(self, entity, components);
         change.call(self, entity, components, |hooks| hooks.on_add);
         change.end(self).unwrap_or_else(|error| self.keep_failure(error));
     }
 
     /// For entities that have arrived together with all their components. Says whether the hooks changed anything.
     pub(crate) fn run_arrival_hooks(&mut self, entities: &[Entity]) -> bool {
-        let (mut change, mut hooked) = (Change::begin(self), Vec::new());
+        let (mut change, mut hooked, revision) = (Change::begin(self), Vec::new(), self.storage().revision());
         for &entity in entities {
-            let table = self.storage().locate(entity).map(|at| &self.storage().tables()[at.table]);
-            if let Some(table) = table.filter(|table| table.has(Traits::HOOKED)) {
-                hooked.clear();
-                hooked.extend(table.components().filter(|info| info.traits.has(Traits::HOOKED)));
-                change.call(self, entity, &hooked, |hooks| hooks.on_add);
-            }
+            self.list_hooked(entity, &mut hooked);
+            change.keep_up(self, entity, &hooked);
         }
-        let changes = !(change.repairs.is_empty() && change.follow_ups.is_empty());
+        for &entity in entities {
+            self.list_hooked(entity, &mut hooked);
+            change.call(self, entity, &hooked, |hooks| hooks.on_add);
+        }
+        let changes =
+            revision != self.storage().revision() || !(change.repairs.is_empty() && change.follow_ups.is_empty());
         change.end(self).unwrap_or_else(|error| self.keep_failure(error));
         changes
     }
 
     #[track_caller]
     pub(super) fn insert_with_hooks<B: Bundle>(&mut self, entity: Entity, at: Location, bundle: B) -> Result {
-        let (mut change, now) = (Change::begin(self), self.version);
-        let (replaced, added) = self.present_and_missing::<B>(at);
-        change.call(self, entity, &replaced, |hooks| hooks.on_replace);
-        change.panic.run(|| self.storage_mut().insert(at, bundle, now));
-        change.call(self, entity, &added, |hooks| hooks.on_add);
-        change.end(self)
+        let now = self.version;
+        Change::begin(self).insert(self, (entity, at), &parts_of::<B>(), |storage| storage.insert(at, bundle, now))
     }
 
     #[track_caller]
     pub(super) fn take_with_hooks<B: Bundle>(&mut self, entity: Entity, at: Location) -> Option<B> {
-        let (mut change, now) = (Change::begin(self), self.version);
-        let (removed, missing) = self.present_and_missing::<B>(at);
-        if missing.is_empty() {
-            change.call(self, entity, &removed, |hooks| hooks.on_remove);
+        let (change, parts, now, mut taken) = (Change::begin(self), parts_of::<B>(), self.version, None);
+        if self.has_all(at.table, &parts) {
+            let outcome = change.discard(self, (entity, at), parts, |storage, _| taken = storage.take(at, now));
+            outcome.unwrap_or_else(|error| self.keep_failure(error));
         }
-        let taken = self.storage_mut().take(at, now);
-        change.end(self).unwrap_or_else(|error| self.keep_failure(error));
         taken
     }
 
     pub(super) fn discard_with_hooks<B: Bundle>(&mut self, entity: Entity, at: Location) -> Result {
-        let (mut change, now) = (Change::begin(self), self.version);
-        let (removed, _) = self.present_and_missing::<B>(at);
-        change.call(self, entity, &removed, |hooks| hooks.on_remove);
-        change.panic.run(|| self.storage_mut().discard::<B>(at, now));
-        change.end(self)
+        let now = self.version;
+        Change::begin(self).discard(self, (entity, at), parts_of::<B>(), |storage, _| storage.discard::<B>(at, now))
     }
 
     #[cold]
     #[track_caller]
     pub(super) fn despawn_with_hooks(&mut self, entity: Entity, at: Location) -> Result {
-        if self.has::<Despawned>(entity) {
+        if self.holds_despawned(at.table) {
             return Ok(());
         }
         let (mut change, now) = (Change::begin(self), self.version);
-        let goes = |info: &&ComponentInfo| info.traits.has(Traits::HOOKED) && !info.is_cleanup();
-        let removed: Vec<_> = self.storage().tables()[at.table].components().filter(goes).collect();
-        change.call(self, entity, &removed, |hooks| hooks.on_remove);
+        change.call(self, entity, &self.hooked_in_despawn(at.table), |hooks| hooks.on_remove);
+        self.note_deaths(&[entity]);
         change.panic.run(|| self.storage_mut().despawn(entity, at, now));
         change.end(self)
     }
 
-    /// Frees every entity at once, so cleanup components hear of their removal too.
-    pub(super) fn free_all_with_hooks(&mut self) {
+    /// Despawns every entity at once, after the hooks of all.
+    pub(super) fn despawn_all_with_hooks(&mut self) {
         let mut change = Change::begin(self);
         for id in self.storage().tables().ids() {
-            let table = &self.storage().tables()[id];
-            if table.has(Traits::HOOKED) {
-                let (components, entities): (Vec<_>, _) = (table.components().collect(), table.entities().to_vec());
-                entities.into_iter().for_each(|entity| change.call(self, entity, &components, |hooks| hooks.on_remove));
+            let components = self.hooked_in_despawn(id);
+            if !components.is_empty() {
+                for entity in self.storage().tables()[id].entities().to_vec() {
+                    change.call(self, entity, &components, |hooks| hooks.on_remove);
+                }
             }
         }
-        self.free_all(&mut change.panic);
+        self.despawn_all(&mut change.panic);
         change.end(self).unwrap_or_else(|error| self.keep_failure(error));
     }
 
-    /// Panics if `B` repeats a type, before any hook has run.
-    fn present_and_missing<B: Bundle>(
-        &self,
-        at: Location,
-    ) -> (Vec<&'static ComponentInfo>, Vec<&'static ComponentInfo>) {
-        parts_of::<B>().into_iter().partition(|part| self.storage().tables()[at.table].find(part).is_some())
+    /// The components with hooks that a despawn takes from the entities of a table.
+    fn hooked_in_despawn(&self, table: TableId) -> Vec<&'static ComponentInfo> {
+        let components = self.storage().tables()[table].components();
+        components.filter(|info| info.traits.has(Traits::HOOKED) && !info.is_cleanup()).collect()
+    }
+
+    fn list_hooked(&self, entity: Entity, hooked: &mut Vec<&'static ComponentInfo>) {
+        hooked.clear();
+        let table = self.storage().locate(entity).map(|at| &self.storage().tables()[at.table]);
+        if let Some(table) = table.filter(|table| table.has(Traits::HOOKED)) {
+            hooked.extend(table.components().filter(|info| info.traits.has(Traits::HOOKED)));
+        }
     }
 
     fn note_hook_outcome(&mut self, component: &ComponentInfo, outcome: Result) {
         if let Err(error) = outcome {
-            self.hooks
-                .error
-                .get_or_insert_with(|| Error::new(error.kind(), format!("component `{component}`: {error}")));
+            let error = Error::new(error.kind(), format!("component `{component}`: {error}"));
+            self.hooks.error = self.hooks.error.take().into_iter().chain([error]).reduce(Error::and);
         }
     }
 }
@@ -276,13 +345,8 @@ impl World {
         at: Location,
         values: Vec<crate::storage::Values>,
     ) -> Result {
-        let (mut change, now, table) = (Change::begin(self), self.version, &self.storage().tables()[at.table]);
-        let (replaced, added): (Vec<_>, Vec<_>) =
-            values.iter().map(|value| value.info()).partition(|part| table.find(part).is_some());
-        change.call(self, entity, &replaced, |hooks| hooks.on_replace);
-        change.panic.run(|| self.storage_mut().insert_values(at, values, now));
-        change.call(self, entity, &added, |hooks| hooks.on_add);
-        change.end(self)
+        let (parts, now): (Vec<_>, _) = (values.iter().map(|value| value.info()).collect(), self.version);
+        Change::begin(self).insert(self, (entity, at), &parts, |storage| storage.insert_values(at, values, now))
     }
 
     pub(crate) fn discard_components(
@@ -291,10 +355,8 @@ impl World {
         at: Location,
         parts: &[&'static ComponentInfo],
     ) -> Result {
-        let (mut change, now, table) = (Change::begin(self), self.version, &self.storage().tables()[at.table]);
-        let removed: Vec<_> = parts.iter().copied().filter(|part| table.find(part).is_some()).collect();
-        change.call(self, entity, &removed, |hooks| hooks.on_remove);
-        change.panic.run(|| self.storage_mut().discard_components(at, &removed, now));
-        change.end(self)
+        let now = self.version;
+        Change::begin(self)
+            .discard(self, (entity, at), parts.to_vec(), |storage, parts| storage.discard_components(at, parts, now))
     }
 }

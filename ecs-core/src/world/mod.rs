@@ -1,12 +1,15 @@
 //! The world: it owns the storage and the jobs in flight. Direct access waits for the jobs that it conflicts with.
 
 mod batch;
+mod deaths;
 mod entities;
 mod facts;
 mod flight;
 mod hooks;
+mod new_ids;
 mod outbox;
 mod queries;
+mod readers;
 mod record;
 mod resources;
 mod seed;
@@ -15,6 +18,7 @@ mod state;
 mod time;
 mod trace;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -22,21 +26,29 @@ use rayon::ThreadPool;
 
 use crate::error::Result;
 use crate::index::UniqueId;
-use crate::jobs::{Executor, Pool, RunOptions, WaitCause, Workers};
+use crate::jobs::{Executor, Pool, PoolOwner, RunOptions, WaitCause, Workers};
 use crate::query::Scope;
-use crate::storage::{Storage, Version};
+use crate::storage::{MarkedVersion, Storage, Version};
 
+use deaths::Deaths;
 pub use facts::{EntityInfo, TableInfo};
 pub(crate) use flight::{Departures, Flight, Ticket};
 use hooks::HookState;
+pub(crate) use hooks::Upkeep;
 pub use hooks::{Hook, Hooks};
-pub(crate) use outbox::{CopyValue, Deferred, Outbox, Outline, Point, Recorded};
+pub(crate) use new_ids::IdInbox;
+use new_ids::IdInboxes;
+pub(crate) use outbox::{CopyValue, Deferred, FailureFlag, Outbox, Outline, PlayReport, Point, Recorded};
 use queries::QueryCache;
+pub(crate) use readers::{
+    EventNumber, MOST_WAITING, Position, QueueType, ReaderKind, Readers, ReadersBefore, collecting_cursors,
+};
 pub use record::{CommandKind, CommandRecord};
 pub(crate) use seed::Seed;
 pub(crate) use shared::Remote;
 use shared::{Shared, Surroundings};
 pub(crate) use state::{CloneLocal, CopyRules, Counters};
+pub(crate) use time::Phase;
 pub use time::Time;
 #[cfg(feature = "serde")]
 pub(crate) use time::TimeParts;
@@ -70,27 +82,35 @@ pub struct World {
     pub(crate) version: Version,
     /// What the world's own queries look for changes since: the last run of the system that holds the world.
     pub(crate) since: Version,
-    /// Versions can be compared only within one timeline. A restore or a load begins another.
+    /// The id of the storage's timeline.
     pub(crate) timeline: UniqueId,
+    /// Whether the user has marked a version in it.
+    has_marks: bool,
     pub(crate) copy_rules: CopyRules,
     queries: QueryCache,
-    hooks: HookState,
+    pub(crate) hooks: HookState,
+    deaths: Deaths,
+    id_inboxes: IdInboxes,
+    /// Where the readers of the systems in `run_system` are, by the system's name.
+    pub(crate) lone_readers: BTreeMap<Arc<str>, Vec<Arc<Position>>>,
     skipped_commands: Vec<(Arc<str>, u64)>,
+    /// Dropped last, for a task on the world's threads may be waiting for the drop of a resource.
+    pool: PoolOwner,
 }
 
 impl World {
     /// An empty world that runs its jobs on rayon's global pool.
     pub fn new() -> Self {
-        Self::on(if cfg!(target_arch = "wasm32") { Pool::None } else { Pool::Global })
+        Self::on(if cfg!(target_arch = "wasm32") { Pool::None } else { Pool::Global }, PoolOwner::default())
     }
 
     /// An empty world with `threads` threads of its own, of which the caller is one.
     ///
-    /// With 1 or 0, or where threads cannot be started, the caller works alone. The results are the same.
+    /// Each has 8 MiB of stack, and they end with the world. With 1 or 0, or where threads cannot be started, the caller
+    /// works alone. The results are the same.
     pub fn with_threads(threads: usize) -> Self {
-        let builder = rayon::ThreadPoolBuilder::new().thread_name(|index| format!("ecs-worker-{index}"));
-        let pool = (threads > 1).then(|| builder.num_threads(threads - 1).build().ok()).flatten();
-        Self::on(pool.map_or(Pool::None, |pool| Pool::Given(Arc::new(pool), threads)))
+        let (owner, pool) = PoolOwner::start(threads);
+        Self::on(pool, owner)
     }
 
     /// An empty world that runs its jobs on `pool`, and on the thread that waits for them.
@@ -98,12 +118,15 @@ impl World {
         let (threads, cores) =
             (pool.current_num_threads(), std::thread::available_parallelism().map_or(1, usize::from));
         // The caller takes a pool thread's place in a loop, unless there is a core for both.
-        Self::on(Pool::Given(pool, threads + usize::from(threads < cores)))
+        Self::on(Pool::shared(&pool, threads + usize::from(threads < cores)), PoolOwner::of(pool))
     }
 
-    fn on(pool: Pool) -> Self {
+    fn on(pool: Pool, owner: PoolOwner) -> Self {
+        let shared = Arc::new(Shared::new());
         Self {
-            shared: Arc::new(Shared::new()),
+            timeline: shared.storage().timeline.id,
+            has_marks: false,
+            shared,
             latest_surroundings: None,
             flight: Flight::new(Executor::new(pool)),
             options: RunOptions::default(),
@@ -111,11 +134,14 @@ impl World {
             seed: Seed::default(),
             version: Version::FIRST,
             since: Version::NEVER,
-            timeline: UniqueId::new(),
             copy_rules: CopyRules::default(),
             queries: QueryCache::default(),
             hooks: HookState::default(),
+            deaths: Deaths::new(),
+            id_inboxes: IdInboxes::default(),
+            lone_readers: BTreeMap::new(),
             skipped_commands: Vec::new(),
+            pool: owner,
         }
     }
 
@@ -143,21 +169,27 @@ impl World {
 
     /// A moment that [`Query::changed_since`](crate::Query::changed_since) can look for later changes from.
     #[inline]
-    pub fn mark_version(&mut self) -> Version {
-        let marked = self.version;
-        self.version.0 += 1;
+    pub fn mark_version(&mut self) -> MarkedVersion {
+        let marked = self.storage().timeline.mark(self.version);
+        self.has_marks = true;
+        self.advance_version();
         marked
+    }
+
+    #[inline(always)]
+    pub(crate) fn advance_version(&mut self) {
+        self.version.0 += 1;
     }
 
     /// Waits for every job in flight, and helps to run them.
     ///
     /// # Errors
-    /// The earliest failure that no call has returned yet.
+    /// The failures that no call has returned yet: the earliest, with the [`others`](crate::Error::others).
     #[track_caller]
     pub fn complete_all(&mut self) -> Result {
         self.flight.executor().may_wait("`World::complete_all`")?;
         self.flight.wait_for_all_because(WaitCause::Completion);
-        self.flight.take_failure().map_or(Ok(()), Err)
+        self.flight.take_failures()
     }
 
     /// How many commands of each system did nothing, because their entity was dead by the time they were played.
@@ -209,7 +241,7 @@ impl fmt::Debug for World {
         f.debug_struct("World")
             .field("entities", &self.len())
             .field("tables", &tables)
-            .field("tick", &self.time.tick())
+            .field("tick", &self.time.frame())
             .finish()
     }
 }
@@ -217,8 +249,14 @@ impl fmt::Debug for World {
 impl Drop for World {
     fn drop(&mut self) {
         // Inside one of its own jobs the world cannot wait. The jobs then keep the storage alive.
-        if self.flight.executor().may_wait("").is_ok() {
-            self.flight.wait_for_all();
+        if self.flight.executor().may_wait("").is_err() {
+            return self.pool.detach();
+        }
+        self.flight.wait_for_all();
+        self.flight.executor().close();
+        // No caller is left to return a failure to.
+        if let Err(error) = self.flight.take_failures() {
+            eprintln!("ecs-core: a world was dropped with a failure that no call had returned: {error}");
         }
     }
 }

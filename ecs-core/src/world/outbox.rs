@@ -6,12 +6,12 @@ use std::sync::{Arc, Mutex};
 
 use super::{CommandKind, CommandRecord, World};
 use crate::component::ComponentInfo;
-use crate::entity::Entity;
-use crate::error::{Result, catch};
+use crate::entity::{Entity, NewIds};
+use crate::error::{FirstPanic, Result, both, catch};
 use crate::jobs::{JobKind, Rank, WaitCause};
 use crate::lock::lock;
 use crate::sort::sort_by_key;
-use crate::storage::{Values, ValuesRef};
+use crate::storage::{Values, ValuesRef, Version};
 
 /// Played buffers that are kept for their allocations.
 const MAX_SPARES: usize = 16;
@@ -27,14 +27,26 @@ pub(crate) enum Point {
 
 /// A command buffer, as far as the world needs to know.
 pub(crate) trait Deferred: Any + Send {
-    /// Plays the commands and leaves the buffer empty, also by a panic. Counts those whose entity is dead.
-    fn play(&mut self, world: &mut World, skipped: &mut u64);
+    /// Plays the commands and leaves the buffer empty, also by a panic.
+    fn play(&mut self, world: &mut World, report: &mut PlayReport);
+
+    /// Tells it the ids that another buffer has handed out, for its commands may hold those placeholders.
+    fn learn(&mut self, ids: &Arc<NewIds>);
 
     /// Shows each command in turn.
     fn outline(&mut self, visit: &mut dyn FnMut(Outline<'_>));
 
     /// A buffer that plays as this one does.
     fn duplicate(&mut self, copy: &CopyValue<'_>) -> Result<Box<dyn Deferred>>;
+}
+
+/// What the playback of one buffer has to tell.
+#[derive(Default)]
+pub(crate) struct PlayReport {
+    /// How many commands found their entity dead.
+    pub(crate) skipped: u64,
+    /// The ids that it handed out, if somebody may have kept their placeholders.
+    pub(crate) new_ids: Option<Arc<NewIds>>,
 }
 
 /// Gives a copy of one value that a command holds.
@@ -57,6 +69,24 @@ pub(crate) struct Recorded {
     pub(crate) rank: Rank,
     pub(crate) system: Arc<str>,
     pub(crate) buffer: Box<dyn Deferred>,
+    /// Set for a job of a system that scheduled several, any of which may still fail.
+    pub(crate) failed: Option<FailureFlag>,
+}
+
+/// Says whether any part of one update of a system has failed. Read it once all its jobs have finished.
+#[derive(Clone, Default)]
+pub(crate) struct FailureFlag(Arc<AtomicBool>);
+
+impl FailureFlag {
+    pub(crate) fn set(&self) {
+        self.0.store(true, Relaxed);
+    }
+}
+
+impl Recorded {
+    fn is_void(&self) -> bool {
+        self.failed.as_ref().is_some_and(|failed| failed.0.load(Relaxed))
+    }
 }
 
 #[derive(Default)]
@@ -112,6 +142,7 @@ impl Outbox {
     /// Lends what is pending, in the order of the in-order run. No job may be in flight, and `visit` may not panic.
     pub(crate) fn with_pending<R>(&self, visit: impl FnOnce(&mut [Recorded]) -> R) -> R {
         let mut pending = self.replace_pending(Vec::new());
+        pending.extract_if(.., |recorded| recorded.is_void()).for_each(discard);
         sort_by_key(&mut pending, |recorded| recorded.rank);
         let result = visit(&mut pending);
         self.replace_pending(pending);
@@ -136,6 +167,11 @@ impl Outbox {
     }
 }
 
+/// Drops the commands of a system that failed. Its own error is the one to report, so a panic here is not.
+fn discard(recorded: Recorded) {
+    FirstPanic::default().run(|| drop(recorded));
+}
+
 impl World {
     /// Whether any playback point could have something to do.
     #[inline(always)]
@@ -143,28 +179,49 @@ impl World {
         self.flight.has_recorders() || self.outbox().has_pending.load(Relaxed)
     }
 
+    /// The version of the earliest update whose commands may still be played.
+    pub(super) fn oldest_waiting_commands(&self) -> Option<Version> {
+        let pending = lock(&self.outbox().pending).iter().map(|recorded| recorded.rank.update).min();
+        pending.into_iter().chain(self.flight.oldest_recorder()).min().map(Version)
+    }
+
     /// Waits for the recorders of the points that `plays` picks and, if they recorded anything, for every job. Then
     /// plays their commands. Errors are left for the frame to collect.
     pub(crate) fn play_back(&mut self, plays: &dyn Fn(Point) -> bool) {
         self.flight.wait_for_recorders(plays);
-        for Recorded { system, mut buffer, .. } in self.outbox().take(plays) {
-            let _stop = self.flight.tracer().stop(WaitCause::Playback, Some(&system));
+        let mut due = self.outbox().take(plays).into_iter();
+        while let Some(recorded) = due.next() {
+            let _stop = self.flight.tracer().stop(WaitCause::Playback, Some(&recorded.system));
             self.flight.wait_for_all();
+            if recorded.is_void() {
+                discard(recorded);
+                continue;
+            }
+            let Recorded { system, mut buffer, rank, .. } = recorded;
             let _span = self.flight.tracer().job(&system, JobKind::Playback);
             // A command may replace the world, or collect its errors.
-            let earlier = self.flight.executor().take_failure();
-            let mut skipped = 0;
-            let played = catch("one of its commands", || {
-                buffer.play(self, &mut skipped);
+            let earlier = self.flight.take_failures();
+            let (mut report, recorded_at) = (PlayReport::default(), Version(rank.update));
+            let outer = self.deaths.playing.replace(recorded_at);
+            let mut played = catch("one of its commands", || {
+                buffer.play(self, &mut report);
                 Ok(())
             });
-            if let Some(error) = self.flight.take_failure().or(played.err()) {
+            self.deaths.playing = outer;
+            if let Some(ids) = &report.new_ids {
+                let translated = catch("a `MapEntities`", || {
+                    self.spread_new_ids(ids, recorded_at);
+                    let mut pending = lock(&self.outbox().pending);
+                    due.as_mut_slice().iter_mut().chain(&mut *pending).for_each(|later| later.buffer.learn(ids));
+                    Ok(())
+                });
+                played = both(played, translated);
+            }
+            if let Err(error) = both(self.flight.take_failures(), played) {
                 self.keep_failure(error.in_system(&system));
             }
-            if let Some((_, error)) = earlier {
-                self.flight.executor().keep_failure(Rank::EARLIEST, error);
-            }
-            self.count_skipped(system, skipped);
+            self.return_failures(earlier);
+            self.count_skipped(system, report.skipped);
             let mut spares = lock(&self.outbox().spares);
             if spares.len() < MAX_SPARES {
                 spares.push(buffer);

@@ -19,7 +19,24 @@ use crate::storage::Tables;
 pub(super) struct QueryCache {
     /// An entry changes only while it is out of date, which takes a `&mut World` since it was last handed out.
     typed: Mutex<TypedStates>,
-    described: Mutex<HashMap<QueryDesc, Arc<QueryState>>>,
+    described: Mutex<DescribedStates>,
+}
+
+impl QueryCache {
+    pub(super) fn drop_described(&mut self) {
+        *unshared(&mut self.described) = DescribedStates::default();
+    }
+}
+
+/// A program can make any number of descriptions, so one is dropped when it has gone unused for this many new ones.
+const DESCRIPTIONS_PER_SWEEP: usize = 1024;
+
+#[derive(Default)]
+struct DescribedStates {
+    recent: HashMap<QueryDesc, Arc<QueryState>>,
+    /// Those that nobody has asked for since the last sweep.
+    older: HashMap<QueryDesc, Arc<QueryState>>,
+    made_since_sweep: usize,
 }
 
 type TypedStates = HashMap<TypeId, Arc<QueryState>>;
@@ -79,12 +96,21 @@ impl World {
     /// The current state of a described query. A job that holds an older one keeps that.
     pub(crate) fn described_query(&self, desc: &QueryDesc) -> Result<Arc<QueryState>> {
         let mut states = lock(&self.queries.described);
-        if let Some(state) = states.get_mut(desc) {
+        if let Some(state) = states.recent.get_mut(desc) {
             return Ok(refreshed(state, self.storage().tables()).clone());
         }
-        let mut state = Arc::new(QueryState::new(desc.describe()?, false));
+        let mut state = match states.older.remove(desc) {
+            Some(state) => state,
+            None => {
+                states.made_since_sweep = (states.made_since_sweep + 1) % DESCRIPTIONS_PER_SWEEP;
+                if states.made_since_sweep == 0 {
+                    states.older = std::mem::take(&mut states.recent);
+                }
+                Arc::new(QueryState::new(desc.describe()?, false))
+            }
+        };
         refreshed(&mut state, self.storage().tables());
-        states.insert(desc.clone(), state.clone());
+        states.recent.insert(desc.clone(), state.clone());
         Ok(state)
     }
 

@@ -3,7 +3,7 @@
 
 use std::ptr::NonNull;
 
-use super::World;
+use super::{Readers, Time, World};
 use crate::access::{Data, Mode, ResourceType, Touch};
 use crate::component::Resource;
 
@@ -11,7 +11,8 @@ impl World {
     /// Adds a resource, or replaces the one of its type.
     #[track_caller]
     pub fn insert_resource<R: Resource>(&mut self, resource: R) {
-        self.storage_mut().resources.insert(resource);
+        let now = self.version;
+        self.storage_mut().resources.insert(resource, now);
     }
 
     /// Takes a resource out of the world.
@@ -36,10 +37,18 @@ impl World {
         self.wait_for_resource(Mode::Write).map(|mut resource| unsafe { resource.as_mut() })
     }
 
+    /// Like `resource_mut`, with what a queue of events needs of the world to take new ones.
+    #[inline]
+    pub(crate) fn resource_for_sending<R: Resource>(&mut self) -> Option<(&mut R, &Time, &Readers)> {
+        // SAFETY: its users have finished, and the world is borrowed mutably.
+        Some((unsafe { self.wait_for_resource(Mode::Write)?.as_mut() }, &self.time, self.readers()))
+    }
+
     #[inline]
     #[track_caller]
     fn wait_for_resource<R: Resource>(&self, mode: Mode) -> Option<NonNull<R>> {
         self.flight.wait_for(&[Touch::everywhere(Data::Resource(ResourceType::of::<R>()), mode)]);
-        self.storage().resources.get()
+        let resources = &self.storage().resources;
+        if mode == Mode::Write { resources.get_stamped(self.version) } else { resources.get() }
     }
 }

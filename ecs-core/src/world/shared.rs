@@ -4,7 +4,7 @@
 use std::cell::UnsafeCell;
 use std::sync::Arc;
 
-use super::{Outbox, Time, World};
+use super::{Outbox, Readers, Time, World};
 use crate::jobs::{Executor, RunOptions, Workers};
 use crate::query::Scope;
 use crate::storage::{Storage, Version};
@@ -14,6 +14,7 @@ use crate::storage::{Storage, Version};
 pub(super) struct Shared {
     storage: UnsafeCell<Storage>,
     pub(super) outbox: Outbox,
+    pub(super) readers: Arc<Readers>,
 }
 
 // SAFETY: `Storage` is `Sync`, and `World::storage_mut` lends it mutably only while nobody else can reach it.
@@ -21,7 +22,7 @@ unsafe impl Sync for Shared where Storage: Sync {}
 
 impl Shared {
     pub(super) fn new() -> Self {
-        Self { storage: UnsafeCell::new(Storage::new()), outbox: Outbox::default() }
+        Self { storage: UnsafeCell::new(Storage::new()), outbox: Outbox::default(), readers: Arc::default() }
     }
 
     #[inline(always)]
@@ -84,6 +85,10 @@ impl Remote {
 
     pub(crate) fn time(&self) -> &Time {
         &self.surroundings.time
+    }
+
+    pub(crate) fn readers(&self) -> &Readers {
+        &self.surroundings.shared.readers
     }
 
     pub(crate) fn outbox(&self) -> &Outbox {

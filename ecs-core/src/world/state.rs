@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::{Recorded, Seed, Time, World};
+use super::{EventNumber, QueueType, ReaderKind, ReadersBefore, Recorded, Seed, Time, World};
 use crate::error::Result;
-use crate::index::UniqueId;
-use crate::storage::{Fill, Settled, Version};
+use crate::jobs::skipped;
+use crate::storage::{Fill, Settled, Timeline, Version};
 
 /// Clones the `Option<T>` behind a `Local<T>`.
 pub type CloneLocal = fn(&(dyn Any + Send)) -> Box<dyn Any + Send>;
@@ -23,13 +23,24 @@ pub(crate) struct CopyRules {
     pub(crate) locals: HashMap<TypeId, Option<CloneLocal>>,
 }
 
+impl CopyRules {
+    pub(crate) fn leaves_out(&self, queue: &QueueType) -> bool {
+        self.left_out_resources.contains(&queue.resource.id())
+    }
+}
+
 /// The state that a world keeps outside its storage and its outbox.
 #[derive(Clone)]
 pub(crate) struct Counters {
     pub(crate) time: Time,
     pub(crate) seed: Seed,
     pub(crate) version: Version,
+    pub(crate) timeline: Timeline,
+    /// Whether the user has marked a version in that timeline.
+    pub(crate) has_marks: bool,
     pub(crate) skipped_commands: Vec<(Arc<str>, u64)>,
+    /// The readers of the systems in `run_system`, each with that system's name.
+    pub(crate) lone_readers: Vec<(Arc<str>, &'static QueueType, EventNumber)>,
 }
 
 impl World {
@@ -42,21 +53,48 @@ impl World {
         Ok(unsafe { Settled::new(self.storage()) })
     }
 
+    /// Waits for every job, and fails if the world holds the results of a frame that nobody knows to have failed.
+    #[track_caller]
+    pub(crate) fn check_fit_to_copy(&self, what: &str) -> Result {
+        self.settled(what)?;
+        self.flight.take_failures()?;
+        if self.flight.is_frame_spoiled() { Err(skipped()) } else { Ok(()) }
+    }
+
     pub(crate) fn counters(&self) -> Counters {
+        let readers = self.lone_readers.iter().flat_map(|(system, positions)| {
+            positions.iter().map(|position| (system.clone(), position.queue, position.next()))
+        });
         Counters {
             time: self.time,
             seed: self.seed,
             version: self.version,
+            timeline: self.storage().timeline.clone(),
+            has_marks: self.has_marks,
             skipped_commands: self.skipped_commands.clone(),
+            lone_readers: readers.filter(|(_, queue, _)| !self.copy_rules.leaves_out(queue)).collect(),
         }
     }
 
-    /// Versions from before this call mean nothing after it, so a new timeline begins.
-    pub(crate) fn jump_to(&mut self, counters: Counters, pending: Vec<Recorded>) {
-        self.flight.wait_for_all();
-        Counters { time: self.time, seed: self.seed, version: self.version, skipped_commands: self.skipped_commands } =
-            counters;
-        (self.timeline, self.since) = (UniqueId::new(), Version::NEVER);
+    /// Follows the replacing of the storage. Versions from before this call mean nothing after it, so a new timeline begins.
+    pub(crate) fn jump_to(&mut self, counters: Counters, pending: Vec<Recorded>, readers: ReadersBefore) {
+        self.move_readers_after_jump(readers);
+        let Counters { mut time, seed, version, timeline, has_marks, skipped_commands, lone_readers } = counters;
+        let (timeline, rules) = (timeline.branch(version, has_marks), &self.copy_rules);
+        time.set_phase(self.time.phase());
+        (self.time, self.seed, self.version, self.skipped_commands) = (time, seed, version, skipped_commands);
+        self.lone_readers.retain(|_, positions| {
+            positions.retain(|position| rules.leaves_out(position.queue));
+            !positions.is_empty()
+        });
+        for (system, queue, next) in lone_readers {
+            let position = self.readers().add(queue, next, ReaderKind::RunSystem);
+            self.lone_readers.entry(system).or_default().push(position);
+        }
+        self.storage_mut().resources.stamp_all(version);
+        self.deaths.forget(version);
+        (self.timeline, self.has_marks, self.since) = (timeline.id, false, Version::NEVER);
+        self.storage_mut().timeline = timeline;
         drop(self.outbox().replace_pending(pending));
     }
 }

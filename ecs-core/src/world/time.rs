@@ -8,6 +8,10 @@ const DEFAULT_CATCH_UP: u64 = 20 * DEFAULT_DELTA.nanos;
 const SHORTEST_STEP: Duration = Duration::from_micros(100);
 const LONGEST_STEP: Duration = Duration::from_secs(10);
 
+/// No number of nanoseconds is a sixtieth of a second, so a backlog that misses a whole step by less than this share of
+/// one counts as exactly that step. At the default step it is a microsecond.
+const ROUNDING_SHARE: u64 = 1 << 14;
+
 /// A length of time, with the conversion that inner loops want done already.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Span {
@@ -24,7 +28,7 @@ impl Span {
 
 /// The game's time. It never reads a clock: each frame advances it by the delta, which is 1/60 s until you set it.
 ///
-/// Inside [`FixedStep`](crate::FixedStep), the delta is the step and the elapsed time is that of the step.
+/// Inside [`FixedStep`](crate::FixedStep), the delta, the elapsed time and the tick are those of the step.
 ///
 /// ```
 /// use ecs_core::prelude::*;
@@ -45,11 +49,26 @@ pub struct Time {
     stepped: u64,
     catch_up: u64,
     tick: u64,
+    steps: u64,
+    /// Whether a schedule with fixed systems is running on this world, so that the others must leave the steps to it.
+    steps_are_claimed: bool,
+    in_frame: bool,
     in_step: bool,
 }
 
-/// A `Time` between frames. All but `tick` are nanoseconds.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+/// Where in a frame a `Time` is.
+#[derive(Clone, Copy)]
+pub(crate) struct Phase {
+    in_frame: bool,
+    in_step: bool,
+}
+
+impl Phase {
+    pub(crate) const BETWEEN_FRAMES: Self = Self { in_frame: false, in_step: false };
+}
+
+/// A `Time` between frames. Lengths of time are in nanoseconds.
+#[derive(Clone, Copy)]
 pub(crate) struct TimeParts {
     pub(crate) tick: u64,
     pub(crate) elapsed: u64,
@@ -57,6 +76,17 @@ pub(crate) struct TimeParts {
     pub(crate) delta: u64,
     pub(crate) fixed_delta: u64,
     pub(crate) max_catch_up: u64,
+    /// `None` if it is `stepped` divided by `fixed_delta`, as it is until the step changes or a stall drops some.
+    pub(crate) steps: Option<u64>,
+    pub(crate) steps_are_claimed: bool,
+}
+
+impl TimeParts {
+    /// What a checksum covers. The claim is left out, for it depends on which schedules run.
+    pub(crate) fn numbers(self) -> Vec<u64> {
+        let Self { tick, elapsed, stepped, delta, fixed_delta, max_catch_up, steps, steps_are_claimed: _ } = self;
+        [tick, elapsed, stepped, delta, fixed_delta, max_catch_up].into_iter().chain(steps).collect()
+    }
 }
 
 impl Default for Time {
@@ -68,6 +98,9 @@ impl Default for Time {
             stepped: 0,
             catch_up: DEFAULT_CATCH_UP,
             tick: 0,
+            steps: 0,
+            steps_are_claimed: false,
+            in_frame: false,
             in_step: false,
         }
     }
@@ -98,9 +131,15 @@ impl Time {
         Span::of(self.elapsed()).secs
     }
 
-    /// How many frames have begun: 1 during the first.
+    /// The number of this frame or, inside [`FixedStep`](crate::FixedStep), of this step. Both count from 1.
     #[inline]
     pub fn tick(&self) -> u64 {
+        if self.in_step { self.steps } else { self.tick }
+    }
+
+    /// How many frames have begun, also inside a fixed step.
+    #[inline]
+    pub fn frame(&self) -> u64 {
         self.tick
     }
 
@@ -125,42 +164,86 @@ impl Time {
     }
 
     /// Sets how much time the fixed steps of one frame may cover: a third of a second until set, and never less than
-    /// one step. The rest waits for later frames.
+    /// one step. Steps beyond that are dropped, so that the game does not race after a stall.
     pub fn set_max_catch_up(&mut self, limit: Duration) {
         self.catch_up = Span::of(limit).nanos;
     }
 
     /// All that lasts from one frame to the next.
     pub(crate) fn to_parts(self) -> TimeParts {
-        let Self { frame, step, elapsed, stepped, catch_up, tick, in_step: _ } = self;
-        TimeParts { tick, elapsed, stepped, delta: frame.nanos, fixed_delta: step.nanos, max_catch_up: catch_up }
+        let Self { frame, step, elapsed, stepped, catch_up, tick, steps, steps_are_claimed, in_frame: _, in_step: _ } =
+            self;
+        let (delta, fixed_delta, steps) =
+            (frame.nanos, step.nanos, Some(steps).filter(|&steps| steps != stepped / step.nanos));
+        TimeParts { tick, elapsed, stepped, delta, fixed_delta, max_catch_up: catch_up, steps, steps_are_claimed }
     }
 
     /// `None` if no `Time` has these parts.
     #[cfg(feature = "serde")]
     pub(crate) fn from_parts(parts: TimeParts) -> Option<Self> {
-        let TimeParts { tick, elapsed, stepped, delta, fixed_delta, max_catch_up: catch_up } = parts;
+        let TimeParts { tick, elapsed, stepped, delta, fixed_delta, max_catch_up: catch_up, steps, steps_are_claimed } =
+            parts;
         let (frame, step) = (Duration::from_nanos(delta), Duration::from_nanos(fixed_delta));
-        let time =
-            Self { frame: Span::of(frame), step: Span::of(step), elapsed, stepped, catch_up, tick, in_step: false };
-        (stepped <= elapsed && (SHORTEST_STEP..=LONGEST_STEP).contains(&step)).then_some(time)
+        (stepped <= elapsed && (SHORTEST_STEP..=LONGEST_STEP).contains(&step)).then(|| {
+            let (frame, step, steps) = (Span::of(frame), Span::of(step), steps.unwrap_or(stepped / fixed_delta));
+            Self { frame, step, elapsed, stepped, catch_up, tick, steps, steps_are_claimed, ..Self::default() }
+        })
     }
 
     #[inline]
     pub(crate) fn begin_frame(&mut self) {
         self.tick += 1;
-        self.in_step = false;
+        (self.in_frame, self.in_step) = (true, false);
         self.elapsed = self.elapsed.saturating_add(self.frame.nanos);
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_in_frame(&self) -> bool {
+        self.in_frame
+    }
+
+    pub(crate) fn is_in_step(&self) -> bool {
+        self.in_step
+    }
+
+    #[inline]
+    pub(crate) fn phase(&self) -> Phase {
+        Phase { in_frame: self.in_frame, in_step: self.in_step }
+    }
+
+    #[inline]
+    pub(crate) fn set_phase(&mut self, phase: Phase) {
+        Phase { in_frame: self.in_frame, in_step: self.in_step } = phase;
+    }
+
+    /// Whether this frame is to take the steps that are due. A schedule without fixed systems does so only while no other
+    /// does, which keeps the backlog small and plays the commands for the fixed step's playback points.
+    #[inline]
+    pub(crate) fn claim_steps(&mut self, has_fixed_systems: bool) -> bool {
+        if has_fixed_systems {
+            self.steps_are_claimed = true;
+        } else if self.steps_are_claimed {
+            let left_by_earlier_frames = (self.elapsed - self.stepped).saturating_sub(self.frame.nanos);
+            if left_by_earlier_frames <= self.catch_up.saturating_add(self.step.nanos) {
+                return false;
+            }
+            self.steps_are_claimed = false;
+        }
+        true
     }
 
     /// Enters the next fixed step, if one is due. `covered` sums up this frame's steps.
     #[inline]
     pub(crate) fn next_step(&mut self, covered: &mut u64) -> bool {
-        let step = self.step.nanos;
-        self.in_step =
-            self.elapsed - self.stepped >= step && (*covered == 0 || covered.saturating_add(step) <= self.catch_up);
-        if self.in_step {
-            self.stepped += step;
+        let (step, backlog) = (self.step.nanos, self.elapsed - self.stepped);
+        let rounding = step / ROUNDING_SHARE;
+        self.in_step = backlog >= step - rounding;
+        if self.in_step && *covered > 0 && covered.saturating_add(step - rounding) > self.catch_up {
+            self.stepped = self.elapsed - (backlog.saturating_add(rounding) % step).saturating_sub(rounding);
+            self.in_step = false;
+        } else if self.in_step {
+            self.stepped += if backlog > step + rounding { step } else { backlog };
+            self.steps += 1;
             *covered += step;
         }
         self.in_step

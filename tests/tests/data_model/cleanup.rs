@@ -1,8 +1,8 @@
 //! Components that outlast the despawning of their entity.
 
-use ecs_core::Result;
 use ecs_core::prelude::*;
-use ecs_tests::{Log, each_world};
+use ecs_core::{ErrorKind, Result};
+use ecs_tests::{Log, assert_error, each_world, play};
 
 use crate::Health;
 
@@ -33,10 +33,9 @@ fn despawn_leaves_only_the_cleanup_components_and_unhides_them() -> Result {
 #[test]
 fn entity_is_freed_with_its_last_component() -> Result {
     let (mut world, entity) = despawned_with((Voice(7), Bank(2)));
-    world.insert(entity, Health(1))?;
-    assert_eq!(world.remove::<(Voice, Bank)>(entity)?, (Voice(7), Bank(2)));
+    assert_eq!(world.remove::<Voice>(entity)?, Voice(7));
     assert!(world.contains(entity));
-    world.remove::<Health>(entity)?;
+    world.remove::<Bank>(entity)?;
     assert!(!world.contains(entity) && world.is_empty());
     Ok(())
 }
@@ -44,10 +43,10 @@ fn entity_is_freed_with_its_last_component() -> Result {
 #[test]
 fn second_despawn_does_nothing() -> Result {
     let (mut world, entity) = despawned_with(Voice(7));
-    world.insert(entity, Health(1))?;
     world.despawn(entity)?;
     world.despawn_matching::<()>();
-    assert!(world.has::<Voice>(entity) && world.has::<Health>(entity));
+    world.clear();
+    assert!(world.has::<Voice>(entity));
     Ok(())
 }
 
@@ -80,5 +79,95 @@ fn systems_can_acquire_and_release_by_it() -> Result {
         (0..3).try_for_each(|_| schedule.run(&mut world))?;
         assert_eq!((log.take().as_str(), world.len()), ("1 2 3", 0));
     }
+    Ok(())
+}
+
+#[derive(Component)]
+#[component(cleanup, enableable)]
+struct Sound(u32);
+
+#[system(for_each, filter = With<Despawned>, group = Presentation)]
+fn silence(entity: Entity, sound: &Sound, log: Res<Log>, mut commands: Commands) {
+    log.push(sound.0);
+    commands.remove::<Sound>(entity);
+}
+
+#[test]
+fn despawned_entity_takes_only_new_values_of_its_cleanup_components() -> Result {
+    let (mut world, entity) = despawned_with(Voice(7));
+    assert_error(world.insert(entity, Health(1)), ErrorKind::DeadEntity, &["Health", "Despawned"]);
+    assert_error(world.insert(entity, Bank(1)), ErrorKind::DeadEntity, &["Bank"]);
+    assert_error(world.insert_batch([(entity, Disabled)]), ErrorKind::DeadEntity, &["Disabled"]);
+    assert_eq!(world.insert_matching::<With<Voice>>(Health(1)), 0);
+    world.insert(entity, Voice(8))?;
+    assert_eq!(world.remove::<Voice>(entity)?, Voice(8));
+    assert!(world.is_empty());
+    Ok(())
+}
+
+#[test]
+fn commands_treat_a_despawned_entity_as_dead_before_and_after_its_cleanup() -> Result {
+    for cleans_up_first in [false, true] {
+        let mut world = World::new();
+        let (log, unit) = (Log::of(&mut world), world.spawn((Health(1), Sound(4))));
+        play(&mut world, move |commands| {
+            commands.despawn(unit);
+            cleans_up_first.then(|| commands.remove::<Sound>(unit));
+            commands.insert(unit, (Health(2), Disabled));
+            commands.remove::<Health>(unit);
+            commands.edit(unit, |health: &mut Health| health.0 = 3);
+            commands.set_enabled::<Sound>(unit, false);
+            commands.queue_on(unit, (), |_, _, ()| panic!("the entity is dead"));
+            commands.remove_parent(unit);
+            commands.instantiate(unit);
+            commands.despawn(unit);
+        })?;
+        assert_eq!(world.skipped_commands().map(|(_, count)| count).sum::<u64>(), 8);
+        world.run_system(silence)?;
+        assert_eq!((world.len(), log.take().len()), (0, usize::from(!cleans_up_first)));
+    }
+    Ok(())
+}
+
+#[test]
+fn cleanup_can_take_several_frames_and_use_closures() -> Result {
+    #[system(for_each, filter = With<Despawned>)]
+    fn fade(entity: Entity, voice: &Voice, mut commands: Commands) {
+        match voice.0 {
+            3 => commands.insert(entity, Voice(2)),
+            2 => commands.edit(entity, |voice: &mut Voice| voice.0 = 1),
+            _ => commands.queue_on(entity, (), |world, entity, ()| world.remove::<Voice>(entity).map(drop)),
+        }
+    }
+
+    let (mut world, _) = despawned_with(Voice(3));
+    let left = [(); 3].map(|()| world.run_system(fade).map(|()| world.len()).ok());
+    assert_eq!(left, [Some(1), Some(1), Some(0)]);
+    Ok(())
+}
+
+#[test]
+fn cleanup_component_reaches_its_system_although_it_is_off() -> Result {
+    let mut world = World::new();
+    let (log, cars) = (Log::of(&mut world), world.spawn_batch([Sound(1), Sound(2)]));
+    world.set_enabled::<Sound>(cars[0], false)?;
+    world.despawn_batch(cars.iter().copied())?;
+    assert_eq!(world.is_enabled::<Sound>(cars[0]), Some(true));
+    world.set_enabled::<Sound>(cars[1], false)?;
+    world.run_system(silence)?;
+    assert_eq!((log.take().len(), world.len()), ("1 2".len(), 0));
+    Ok(())
+}
+
+#[test]
+fn clear_leaves_cleanup_components_to_their_system() -> Result {
+    let mut world = World::with_threads(1);
+    let log = Log::of(&mut world);
+    world.spawn((Health(1), Sound(1), Disabled));
+    world.spawn(Health(2));
+    world.clear();
+    assert_eq!(world.len(), 1);
+    world.run_system(silence)?;
+    assert_eq!((log.take().as_str(), world.len()), ("1", 0));
     Ok(())
 }

@@ -28,12 +28,28 @@ fn off_component_leaves_queries_but_keeps_its_value() {
 }
 
 #[test]
-fn bit_follows_its_entity_and_survives_a_new_value() -> Result {
+fn insert_switches_a_component_on() -> Result {
+    let inserts: [fn(&mut World, Entity) -> Result; 4] = [
+        |world, entity| world.insert(entity, Shield(9)),
+        |world, entity| world.insert(entity, (Health(1), Shield(9))),
+        |world, entity| crate::play(world, move |commands| commands.insert(entity, Shield(9))),
+        |world, _| Ok(_ = world.insert_matching::<()>(Shield(9))),
+    ];
+    for insert in inserts {
+        let (mut world, entity) = with_shield_off();
+        insert(&mut world, entity)?;
+        assert_eq!(world.query::<&Shield>().single()?, &Shield(9));
+    }
+    Ok(())
+}
+
+#[test]
+fn bit_follows_its_entity() -> Result {
     let (mut world, entity) = with_shield_off();
-    world.insert(entity, (Health(1), Shield(9)))?;
+    world.insert(entity, Health(1))?;
     world.remove_matching::<(), Health>();
     world.shrink_to_fit();
-    assert_eq!((world.is_enabled::<Shield>(entity), world.get(entity)), (Some(false), Some(&Shield(9))));
+    assert_eq!(world.is_enabled::<Shield>(entity), Some(false));
     Ok(())
 }
 

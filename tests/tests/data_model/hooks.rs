@@ -73,7 +73,7 @@ fn commands_trigger_them_at_playback() -> Result {
 }
 
 #[test]
-fn cleanup_component_hears_of_its_real_removal_also_by_clear() -> Result {
+fn cleanup_component_hears_only_of_its_real_removal() -> Result {
     #[derive(Component)]
     #[component(cleanup, on_remove = |hook| hook.world().resource::<Log>().unwrap().push("gone"))]
     struct Handle;
@@ -85,6 +85,8 @@ fn cleanup_component_hears_of_its_real_removal_also_by_clear() -> Result {
     world.remove::<Handle>(entities[0])?;
     assert_eq!(log.take(), "gone");
     world.clear();
+    assert_eq!((log.take().as_str(), world.len()), ("", 2));
+    world.remove_matching::<(), Handle>();
     assert_eq!((log.take().as_str(), world.len()), ("gone gone", 0));
     Ok(())
 }
@@ -161,4 +163,37 @@ fn hook_error_in_playback_names_the_system_and_spares_later_commands() {
     });
     assert_error(played, ErrorKind::Panic, &["recorder", "Faulty"]);
     assert_eq!(healths(&world), [1]);
+}
+
+#[test]
+fn replacing_a_value_runs_a_pair_of_add_and_remove_hooks() -> Result {
+    #[derive(Component, Clone)]
+    #[component(on_add = |hook| weigh(hook, "+"), on_remove = |hook| weigh(hook, "-"))]
+    struct Cargo(u32);
+
+    fn weigh(hook: Hook, sign: &str) {
+        let weight = hook.world().get::<Cargo>(hook.entity()).unwrap().0;
+        hook.world().resource::<Log>().unwrap().push(format!("{sign}{weight}"));
+    }
+
+    let (mut world, log) = logged();
+    let barrel = world.spawn(Cargo(5));
+    world.insert(barrel, Cargo(9))?;
+    world.insert_matching::<()>(Cargo(2));
+    world.despawn(barrel)?;
+    assert_eq!(log.take(), "+5 -5 +9 -9 +2 -2");
+    Ok(())
+}
+
+#[test]
+fn replacing_a_value_does_not_run_a_lone_add_hook() -> Result {
+    #[derive(Component)]
+    #[component(on_add = |hook| hook.world().resource::<Log>().unwrap().push("new"))]
+    struct Badge;
+
+    let (mut world, log) = logged();
+    let scout = world.spawn(Badge);
+    world.insert(scout, Badge)?;
+    assert_eq!(log.take(), "new");
+    Ok(())
 }

@@ -104,3 +104,21 @@ fn value_is_released_with_its_last_user() -> Result {
     assert_eq!(Arc::strong_count(&mesh), 1);
     Ok(())
 }
+
+#[test]
+fn shared_values_are_those_of_the_entities_that_match() -> ecs_core::Result {
+    #[derive(Component)]
+    #[component(enableable)]
+    struct Engine;
+    #[derive(Component, PartialEq, Debug)]
+    #[component(shared)]
+    struct Fleet(u8);
+
+    let mut world = World::new();
+    for index in 0..400 {
+        let ship = world.spawn((Engine, Fleet((index >= 100).into())));
+        world.set_enabled::<Engine>(ship, index >= 300 && index % 3 == 0)?;
+    }
+    assert_eq!(world.query::<&Engine>().shared_values::<Fleet>(), [&Fleet(1)]);
+    Ok(())
+}

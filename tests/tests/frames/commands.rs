@@ -224,25 +224,6 @@ fn placeholders_are_replaced_inside_collections_and_enums() -> Result {
 }
 
 #[test]
-fn placeholder_from_other_commands_stays_dead() -> Result {
-    #[system]
-    fn hoard(mut old: Local<Option<Entity>>, mut commands: Commands) {
-        let new = commands.spawn(Number(0)).placeholder();
-        if let Some(old) = old.replace(new) {
-            commands.spawn(Link(old));
-            commands.despawn(old);
-        }
-    }
-
-    let (mut world, mut schedule) = (World::new(), Schedule::new());
-    schedule.add(hoard).run(&mut world)?;
-    schedule.run(&mut world)?;
-    assert!(!world.contains(world.query::<&Link>().single()?.0));
-    assert_eq!((world.query::<&Number>().count(), world.skipped_commands().map(|(_, count)| count).sum()), (2, 1));
-    Ok(())
-}
-
-#[test]
 fn queued_closure_runs_in_its_turn() -> Result {
     #[system]
     fn record(mut commands: Commands) {
@@ -255,4 +236,27 @@ fn queued_closure_runs_in_its_turn() -> Result {
     world.run_system(record)?;
     assert!(world.query::<&Number>().iter().map(|number| number.0).eq(0..3));
     Ok(())
+}
+
+// A debug build copies a value at each call, also in a direct `spawn`.
+#[cfg(not(debug_assertions))]
+#[test]
+fn component_that_fits_on_the_stack_once_can_be_spawned_and_inserted() {
+    #[derive(Component)]
+    struct Voxels([u8; 1 << 20]);
+    #[system]
+    fn spawn(mut commands: Commands) {
+        commands.spawn(Voxels([std::hint::black_box(1); 1 << 20]));
+    }
+    #[system]
+    fn insert(chunk: Single<Entity>, mut commands: Commands) {
+        commands.insert(*chunk, Voxels([std::hint::black_box(2); 1 << 20]));
+    }
+
+    let play = || {
+        let mut world = World::with_threads(1);
+        world.run_system(spawn).and_then(|()| world.run_system(insert)).unwrap();
+        world.query::<&Voxels>().single().unwrap().0[9]
+    };
+    assert_eq!(std::thread::Builder::new().stack_size(2 << 20).spawn(play).unwrap().join().unwrap(), 2);
 }

@@ -119,13 +119,14 @@ fn short_frames_add_up_to_a_step() {
 }
 
 #[test]
-fn catching_up_is_capped_and_the_backlog_is_kept() {
+fn catching_up_is_capped_and_the_whole_steps_beyond_are_dropped() {
     let (mut world, mut schedule) = (World::new(), Schedule::new());
     schedule.add(say::<'f'>.in_group::<FixedStep>());
-    set_times(&mut world, 875, 125);
+    set_times(&mut world, 900, 125);
     assert_eq!(frames(&mut world, &mut schedule, 1), "f f");
-    set_times(&mut world, 0, 125);
-    assert_eq!(frames(&mut world, &mut schedule, 4), "f f|f f|f|");
+    assert_eq!(world.time().fixed_backlog(), Duration::from_millis(25));
+    set_times(&mut world, 125, 125);
+    assert_eq!(frames(&mut world, &mut schedule, 3), "f|f|f");
 }
 
 #[test]
@@ -142,7 +143,7 @@ fn extreme_times_neither_overflow_nor_hang() {
     world.time_mut().set_delta(Duration::MAX);
     world.time_mut().set_fixed_delta(Duration::ZERO);
     let log = frames(&mut world, Schedule::new().add(say::<'f'>.in_group::<FixedStep>()), 2);
-    assert_eq!((world.time().fixed_delta(), log.matches('f').count()), (Duration::from_micros(100), 2 * 3333));
+    assert_eq!((world.time().fixed_delta(), log.matches('f').count()), (Duration::from_micros(100), 3333));
 }
 
 #[test]

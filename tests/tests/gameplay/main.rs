@@ -5,6 +5,7 @@ mod parallel;
 mod queries;
 mod random;
 mod single;
+mod waiting_events;
 
 use std::fmt::Debug;
 

@@ -145,3 +145,14 @@ fn derived_data_has_slices_under_its_field_names() {
     world.query_mut::<Row>().iter_slices_mut().for_each(|rows| rows.number.fill(Number(rows.id.len() as u32)));
     assert_eq!(numbers(&world), [1, 2, 2]);
 }
+
+// Only Miri can see this go wrong.
+#[test]
+fn items_that_for_each_gave_stay_valid() {
+    let mut world = World::with_threads(1);
+    spawn_numbers(&mut world, 3);
+    let (mut query, mut kept) = (world.query_mut::<&mut Number>(), Vec::new());
+    query.for_each(|number| kept.push(number));
+    kept.iter_mut().for_each(|number| number.0 += 1);
+    assert_eq!(kept, [&mut Number(1), &mut Number(2), &mut Number(3)]);
+}

@@ -1,4 +1,5 @@
 use ecs_core::ErrorKind;
+use ecs_tests::assert_error;
 
 use super::*;
 
@@ -8,15 +9,15 @@ fn bump(mut number: Single<&mut Number>) {
 }
 
 #[test]
-fn a_system_runs_only_while_exactly_one_entity_matches() {
+fn a_system_is_skipped_without_a_match_and_fails_with_several() {
     let (mut world, mut schedule) = (World::new(), Schedule::new());
     run(schedule.add(bump), &mut world, 1);
     let first = world.spawn(Number(0));
     run(&mut schedule, &mut world, 1);
     let same_table = world.spawn(Number(0));
-    run(&mut schedule, &mut world, 1);
+    assert_error(schedule.run(&mut world), ErrorKind::NotSingle, &["bump", "Number", "2 entities", "filter"]);
     world.insert(same_table, Marked).unwrap();
-    run(&mut schedule, &mut world, 1);
+    assert_error(schedule.run(&mut world), ErrorKind::NotSingle, &["2 entities"]);
     assert_eq!(world.get::<Number>(first), Some(&Number(1)));
 }
 
@@ -27,11 +28,12 @@ fn an_optional_single_lets_the_system_run() {
         log.0.push(number.map_or(0, |number| number.0.into()));
     }
     let mut world = logging(World::new());
-    for _ in 0..3 {
+    for _ in 0..2 {
         world.run_system(look).unwrap();
         world.spawn(Number(5));
     }
-    assert_eq!(log(&world), [0, 5, 0]);
+    assert_error(world.run_system(look), ErrorKind::NotSingle, &["look"]);
+    assert_eq!(log(&world), [0, 5]);
 }
 
 #[test]

@@ -133,11 +133,12 @@ fn whole_query_can_be_given_a_parent() {
 }
 
 #[test]
-fn clear_leaves_nobody() {
+fn clear_leaves_only_cleanup_components() {
     let mut world = World::new();
     let (parent, [child]) = family(&mut world);
     world.spawn((Parent(child), Handle, LinkedGroup(vec![parent])));
     world.clear();
+    assert_eq!(world.remove_matching::<With<Despawned>, Handle>(), 1);
     assert_eq!((world.len(), world.complete_all().is_ok()), (0, true));
 }
 

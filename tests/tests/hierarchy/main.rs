@@ -1,9 +1,13 @@
 //! Parents and children, prefabs and transforms.
 
+mod dead_parents;
+mod in_hooks;
 mod links;
 mod model;
 mod prefabs;
+mod presentation;
 mod saves;
+mod templates;
 mod transforms;
 mod walk;
 

@@ -79,11 +79,13 @@ struct Node {
 
 impl Node {
     fn compute(&mut self, parent: Option<Affine3A>) {
-        if self.matrix.is_some() && !(self.fixed || self.switched || self.disabled) {
-            let own = self.post.map_or(self.local.to_affine(), |post| self.local.to_affine() * post);
-            self.matrix = Some(parent.map_or(own, |parent| parent * own));
+        let own = self.post.map_or(self.local.to_affine(), |post| self.local.to_affine() * post);
+        let taken_over = self.matrix.filter(|_| self.fixed || self.switched);
+        let followed = taken_over.unwrap_or(parent.map_or(own, |parent| parent * own));
+        if self.matrix.is_some() && !self.disabled {
+            self.matrix = Some(followed);
         }
-        self.children.iter_mut().for_each(|child| child.compute(self.matrix.or(parent)));
+        self.children.iter_mut().for_each(|child| child.compute(Some(followed)));
     }
 
     fn visit(&mut self, visit: &mut impl FnMut(&mut Self)) {

@@ -232,10 +232,13 @@ fn commands_give_what_direct_calls_give() {
 }
 
 #[test]
-fn command_for_a_dead_prefab_is_skipped_and_later_placeholders_hold() {
+fn command_for_a_prefab_that_dies_before_playback_is_skipped_and_later_placeholders_hold() {
     let mut world = World::new();
-    play(&mut world, |commands| {
-        let missing = commands.instantiate(Entity::DANGLING);
+    let prefab = world.spawn(Prefab);
+    play(&mut world, move |commands| {
+        commands.despawn(prefab);
+        let missing = commands.instantiate(prefab);
+        commands.spawn((Health(3), Parent(missing.into())));
         let spawned = commands.spawn(());
         commands.insert(missing, Health(1));
         commands.insert(spawned, Health(2));

@@ -31,7 +31,7 @@ fn add(parent: Option<&Sum>, step: &Step) -> Sum {
 
 #[system]
 fn sum(mut walk: Propagate<&Step, Sum>, calls: Res<Calls>) {
-    walk.run(|parent, step| {
+    walk.run_changed(|parent, step| {
         calls.0.fetch_add(1, Relaxed);
         add(parent, step)
     });
@@ -150,27 +150,76 @@ fn member_that_the_data_names_is_walked() {
 }
 
 #[test]
-fn change_made_while_disabled_is_seen_afterwards() {
+fn disabled_entity_is_not_written_but_its_children_follow_what_it_would_be() {
     let (mut world, mut frame) = (World::new(), summing());
     let nodes = chain(&mut world, 3, NODE);
     frame(&mut world);
     world.insert(nodes[1], Disabled).unwrap();
     world.get_mut::<Step>(nodes[0]).unwrap().0 = 10;
     frame(&mut world);
-    assert_eq!(sums(&world, &nodes), [10, 2, 3]);
+    assert_eq!(sums(&world, &nodes), [10, 2, 12]);
     world.remove::<Disabled>(nodes[1]).unwrap();
     frame(&mut world);
     assert_eq!(sums(&world, &nodes), [10, 11, 12]);
 }
 
 #[test]
-fn ancestor_without_the_output_is_passed_over() {
+fn ancestor_without_the_output_counts_for_as_long_as_it_has_the_input() {
     let (mut world, mut frame) = (World::new(), summing());
     let nodes = chain(&mut world, 3, NODE);
     frame(&mut world);
     world.remove::<Sum>(nodes[1]).unwrap();
     frame(&mut world);
-    assert_eq!(sums(&world, &nodes), [1, 2]);
+    assert_eq!(sums(&world, &nodes), [1, 3]);
+    world.get_mut::<Step>(nodes[2]).unwrap().0 = 5;
+    frame(&mut world);
+    assert_eq!(sums(&world, &nodes), [1, 7]);
+    world.remove::<Step>(nodes[1]).unwrap();
+    frame(&mut world);
+    assert_eq!(sums(&world, &nodes), [1, 6]);
+}
+
+#[test]
+fn deep_chain_of_pivots_is_computed_once() {
+    let (mut world, mut frame) = (forced(4), summing());
+    let pivots = chain(&mut world, DEEP, Step(1));
+    let leaves = world.spawn_batch(pivots.iter().map(|&pivot| (NODE, Parent(pivot))));
+    assert_eq!(frame(&mut world), 2 * DEEP);
+    assert!(sums(&world, &leaves).into_iter().eq(2..DEEP + 2));
+}
+
+#[test]
+fn walk_follows_what_its_closure_captures() {
+    #[derive(Resource)]
+    struct Zoom(usize);
+    #[system]
+    fn zoom(mut walk: Propagate<&Step, Sum>, zoom: Res<Zoom>) {
+        walk.run(|_, step| Sum(step.0 * zoom.0));
+    }
+
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    let bar = world.spawn((Step(3), Sum(0)));
+    schedule.add(zoom);
+    for factor in [1, 2] {
+        world.insert_resource(Zoom(factor));
+        schedule.run(&mut world).unwrap();
+        assert_eq!(sums(&world, &[bar]), [3 * factor]);
+    }
+}
+
+#[test]
+fn closure_that_captures_nothing_skips_what_has_not_changed() {
+    #[system]
+    fn plain(mut walk: Propagate<&Step, Sum>) {
+        walk.run(add);
+    }
+
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    world.spawn(NODE);
+    schedule.add(plain).run(&mut world).unwrap();
+    let before = world.mark_version();
+    schedule.run(&mut world).unwrap();
+    assert!(world.query_filtered::<(), ChunkChanged<Sum>>().changed_since(before).is_empty());
 }
 
 #[test]

@@ -38,7 +38,10 @@ fn a_trait_in_scope_captures_no_call() {
             impl<T> Greedy for T {}
         };
     }
-    greedy!(get with first before cloner map_field param row_param own_item read_only written side_by_side row);
+    greedy!(
+        before cloner first get hash_field hash_whole local_facts map_field own_item param read_only row
+        row_param side_by_side with written
+    );
 
     #[derive(Component, Clone)]
     #[component(enableable)]

@@ -113,6 +113,10 @@ impl Row {
     }
 
     fn insert(&mut self, bundle: usize, value: u32, link: usize) {
+        if self.has(Part::Despawned) && !BUNDLES[bundle].iter().all(|&part| self.has(part)) {
+            return;
+        }
+        self.is_off &= !BUNDLES[bundle].contains(&Part::Switch);
         self.parts.extend(BUNDLES[bundle].iter().map(|&part| match part {
             Part::Link => (part, link as u32),
             Part::Shared => (part, value % 3),
@@ -150,15 +154,15 @@ impl Model {
             };
             match action {
                 _ if !is_chosen => {}
+                Action::InsertMatching(_) if row.has(Part::Despawned) => {}
                 Action::Insert | Action::InsertMatching(_) => row.insert(bundle, value, target),
                 Action::Remove | Action::RemoveMatching(_) => {
                     row.parts.retain(|part, _| !BUNDLES[bundle].contains(part))
                 }
-                Action::Despawn | Action::DespawnMatching(_) if !row.has(Part::Despawned) => {
+                Action::Despawn | Action::DespawnMatching(_) | Action::Clear if !row.has(Part::Despawned) => {
                     row.parts.retain(|part, _| *part == Part::Cleanup);
                     row.parts.insert(Part::Despawned, 0);
                 }
-                Action::Clear => row.parts = [(Part::Despawned, 0)].into(),
                 Action::Switch(on) => row.is_off = !on,
                 Action::Edit => _ = row.parts.entry(Part::Plain).and_modify(|plain| *plain += value),
                 _ => {}

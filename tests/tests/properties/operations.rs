@@ -93,6 +93,7 @@ impl Subject {
             with_bundle!(bundle, target, owned, |make| match action {
                 Action::Spawn(count) => ids.extend((value..).take(count).map(|value| world.spawn(make(value)))),
                 Action::Despawn | Action::DespawnMatching(_) => _ = world.despawn(entity),
+                Action::InsertMatching(_) if world.has::<Despawned>(entity) => {}
                 Action::Insert | Action::InsertMatching(_) => _ = world.insert(entity, make(value)),
                 Action::Remove | Action::RemoveMatching(_) => remove(world, entity, make),
                 Action::Switch(on) => _ = world.set_enabled::<Switch>(entity, on),

@@ -2,8 +2,10 @@
 
 mod bad_saves;
 mod checksums;
+mod counters;
 mod fixtures;
 mod game;
+mod outsiders;
 mod saves;
 mod snapshots;
 mod test_kit;

@@ -103,12 +103,12 @@ fn one_type_cannot_be_lent_or_taken_twice() {
 }
 
 #[test]
-fn an_inner_frame_gets_a_held_value_only_if_it_is_passed_on() {
+fn a_frame_of_another_world_gets_a_value_only_if_it_is_passed_on() {
     #[system]
     fn outer(mut window: Host<Window>) -> Result {
         let (mut world, mut schedule) = (World::with_threads(1), Schedule::new());
         world.insert_resource(Log("inner".into()));
-        assert_eq!(schedule.add(show).run(&mut world).unwrap_err().kind(), ErrorKind::Conflict);
+        assert_eq!(schedule.add(show).run(&mut world).unwrap_err().kind(), ErrorKind::MissingResource);
         schedule.run_with(&mut world, &mut *window)
     }
     on_each_world(|mut world| {

@@ -1,8 +1,12 @@
 //! Editing a schedule, start and stop hooks, and data of the host.
 
+mod conditions;
 mod editing;
 mod hooks;
 mod host;
+mod instances;
+mod startup;
+mod states;
 
 use ecs_core::prelude::*;
 

@@ -132,18 +132,19 @@ fn a_failure_skips_the_dependents_of_its_own_frame() {
 
         assert_eq!((skipped.get(), later.get()), (0, 1));
         assert_eq!(grandchild.outcome().unwrap_err().kind(), ErrorKind::Skipped);
-        assert_eq!(rig.executor.take_failure().unwrap().1.kind(), ErrorKind::Other);
+        assert_eq!(rig.executor.take_failures().unwrap_err().kind(), ErrorKind::Other);
         assert!(rig.executor.is_spoiled(FrameId(0)) && !rig.executor.is_spoiled(FrameId(1)));
     });
 }
 
 #[test]
-fn the_earliest_failure_is_kept_whichever_comes_first() {
+fn failures_are_kept_in_order_whichever_comes_first() {
     check(1, |rig| {
-        let earliest = rig.submit(Lane::Pool, &[], || Err(Error::other("first")));
+        rig.submit(Lane::Pool, &[], || Err(Error::other("first")));
         rig.submit(Lane::Pool, &[], || Err(Error::other("second")));
         rig.executor.wait_for_all();
-        assert_eq!(rig.executor.take_failure().unwrap().0, earliest.origin().rank);
+        let text = rig.executor.take_failures().unwrap_err().to_string();
+        assert_eq!(text, "system `model`: first\nalso: system `model`: second");
     });
 }
 

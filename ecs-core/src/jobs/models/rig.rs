@@ -62,7 +62,7 @@ impl Rig {
     /// Waits for every job. A race inside one shows up here, for the executor catches loom's panic.
     pub(super) fn finish(&self) {
         self.executor.wait_for_all();
-        if let Some((_, error)) = self.executor.take_failure() {
+        if let Err(error) = self.executor.take_failures() {
             panic!("{error}");
         }
     }
@@ -73,7 +73,7 @@ pub(super) fn check(pool_threads: usize, model: fn(&mut Rig)) {
     // The executor only asks this pool for its size.
     let pool = Arc::new(rayon::ThreadPoolBuilder::new().num_threads(pool_threads).build().unwrap());
     loom::model(move || {
-        let executor = Executor::new(Pool::Given(Arc::clone(&pool), pool_threads + 1));
+        let executor = Executor::new(Pool::unshared(&pool, pool_threads + 1));
         model(&mut Rig { executor, frame: FrameId(0), updates: 0 });
     });
 }

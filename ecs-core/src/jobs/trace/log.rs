@@ -20,6 +20,8 @@ pub(super) struct ThreadLog {
     pub(super) jobs: Vec<JobSpan>,
     pub(super) stop: Option<Wait>,
     pub(super) is_blocked: bool,
+    /// When its latest record ended.
+    busy_until: Duration,
 }
 
 pub(super) struct Log {
@@ -47,10 +49,33 @@ impl Log {
     pub(super) fn this_thread(&mut self) -> usize {
         let thread = thread::current();
         self.threads.iter().position(|known| known.id == thread.id()).unwrap_or_else(|| {
-            let name = thread.name().map_or_else(|| format!("thread {}", self.threads.len()), str::to_owned);
-            self.threads.push(ThreadLog { id: thread.id(), name, jobs: Vec::new(), stop: None, is_blocked: false });
-            self.threads.len() - 1
+            // The first place stays with the thread that began the trace.
+            let spare = (1..self.threads.len()).find(|&index| self.is_forgotten(&self.threads[index]));
+            let index = spare.unwrap_or(self.threads.len());
+            let name = thread.name().map_or_else(|| format!("thread {index}"), str::to_owned);
+            let new = ThreadLog {
+                id: thread.id(),
+                name,
+                jobs: Vec::new(),
+                stop: None,
+                is_blocked: false,
+                busy_until: self.now(),
+            };
+            match self.threads.get_mut(index) {
+                Some(forgotten) => *forgotten = new,
+                None => self.threads.push(new),
+            }
+            index
         })
+    }
+
+    /// Whether the thread is in the middle of nothing, and all its records have been dropped.
+    fn is_forgotten(&self, thread: &ThreadLog) -> bool {
+        let oldest_ends = [self.jobs.front().map(|job| job.time.end), self.waits.front().map(|wait| wait.time.end)];
+        thread.jobs.is_empty()
+            && thread.stop.is_none()
+            && !thread.is_blocked
+            && oldest_ends.into_iter().flatten().all(|oldest| thread.busy_until < oldest)
     }
 
     /// The systems that `thread` is working for.
@@ -64,11 +89,13 @@ impl Log {
     }
 
     pub(super) fn add_job(&mut self, job: &JobSpan) {
+        self.threads[job.thread].busy_until = self.now();
         self.jobs.extend((0..job.parts.len()).map(|part| JobSpan { part, ..job.clone() }));
         self.trim();
     }
 
     pub(super) fn add_wait(&mut self, wait: Wait) {
+        self.threads[wait.thread].busy_until = self.now();
         self.waits.push_back(wait);
         self.trim();
     }

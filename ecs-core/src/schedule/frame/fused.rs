@@ -57,7 +57,7 @@ impl Frame<'_> {
         };
         for member in members {
             job.iter().for_each(|job| self.slots[member.get()].jobs.push(job.clone()));
-            self.world.mark_version();
+            self.world.advance_version();
         }
     }
 }
@@ -69,8 +69,10 @@ impl Frame<'_> {
 unsafe fn update(loans: &mut [Loan], needs: &[Members], origin: &Origin, update: Update<'_>) -> Result {
     let mut runners: Vec<&mut Runner> = loans.iter_mut().map(Loan::runner).collect();
     // SAFETY: as the caller promises.
-    let Some((position, error)) = (unsafe { fused::update(&mut runners, needs, update) }) else { return Ok(()) };
-    let name = &runners[position].name;
-    update.scope.workers.executor.report(origin, error.in_system(name));
-    Err(jobs::skipped())
+    let failures = unsafe { fused::update(&mut runners, needs, update) };
+    let outcome = if failures.is_empty() { Ok(()) } else { Err(jobs::skipped()) };
+    for (position, error) in failures {
+        update.scope.workers.executor.report(origin, error.in_system(&runners[position].name));
+    }
+    outcome
 }

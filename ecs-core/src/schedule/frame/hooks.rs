@@ -1,11 +1,29 @@
 //! The frame's part in start and stop hooks.
+#![allow(unsafe_code)]
 
-use super::Frame;
+use super::{Frame, test_in_place};
 use crate::schedule::hooks::HOOK_GROUP;
 use crate::schedule::plan::Step;
-use crate::schedule::slot::SlotIndex;
+use crate::schedule::slot::{GateIndex, SlotIndex};
 use crate::system::Moment;
 use crate::world::Point;
+
+/// What a frame has found out ahead of their turn about the conditions of systems and groups that have hooks.
+#[derive(Default)]
+pub(super) struct Lookahead {
+    /// Whether all that the conditions have stopped so far is known to have run its stop hooks.
+    is_current: bool,
+    /// The gates that it found open.
+    open: Vec<bool>,
+}
+
+impl Lookahead {
+    /// A gate that opens after the look ahead shows that the state has changed since.
+    #[inline]
+    pub(super) fn note_open(&mut self, gate: GateIndex) {
+        self.is_current &= self.open.get(gate.get()) == Some(&true);
+    }
+}
 
 impl Frame<'_> {
     /// `runs` says whether the owner of `hooks` takes this turn.
@@ -13,13 +31,16 @@ impl Frame<'_> {
     pub(super) fn run_hooks(&mut self, hooks: &[SlotIndex], runs: bool) {
         let now = if runs { Moment::Start } else { Moment::Stop };
         for &index in hooks {
+            let is_now = self.slots[index.get()].hook.as_ref().is_some_and(|hook| hook.moment == now);
+            if is_now && runs && !self.lookahead.is_current && self.is_due(index) {
+                self.run_stops_first();
+            }
             if self.halted {
                 return;
             }
-            let slot = &mut self.slots[index.get()];
-            if slot.hook.as_ref().is_some_and(|hook| hook.moment != now) {
-                slot.runner().has_updated = false;
-            } else if !slot.runner().has_updated {
+            if !is_now {
+                self.slots[index.get()].runner().has_updated = false;
+            } else if self.is_due(index) {
                 self.run_system(index);
                 self.world.play_back(&|point| point == Point::Group(HOOK_GROUP));
             }
@@ -33,8 +54,43 @@ impl Frame<'_> {
             match step {
                 Step::Hooks { hooks, .. } => self.run_hooks(hooks, false),
                 Step::Gated(_, steps) | Step::Fixed(steps) => self.stop_steps(steps),
-                Step::Systems(_) | Step::Playback(_) => {}
+                Step::Systems(_) | Step::NoteTurn(_) | Step::Again { .. } | Step::Playback(_) => {}
             }
         }
+    }
+
+    /// Precedes a start hook, so that one state is left before the next is entered, wherever each has its turn.
+    #[cold]
+    fn run_stops_first(&mut self) {
+        self.lookahead = Lookahead { is_current: true, open: vec![false; self.gates.len()] };
+        self.stop_closed(self.steps, false);
+    }
+
+    fn stop_closed(&mut self, steps: &[Step], in_fixed_step: bool) {
+        for step in steps {
+            match step {
+                Step::Hooks { hooks, runs: false } => self.run_hooks(hooks, false),
+                Step::Gated(gate, steps) if steps.iter().any(Step::has_hooks) => {
+                    let is_open = self.peek(*gate, in_fixed_step);
+                    self.lookahead.open[gate.get()] = is_open == Some(true);
+                    if is_open == Some(false) { self.stop_steps(steps) } else { self.stop_closed(steps, in_fixed_step) }
+                }
+                Step::Fixed(steps) => self.stop_closed(steps, true),
+                _ => {}
+            }
+        }
+    }
+
+    /// Whether a gate is open now. `None` leaves the answer, and any error, to the gate's own turn.
+    fn peek(&mut self, gate: GateIndex, in_fixed_step: bool) -> Option<bool> {
+        let gate = &mut self.gates[gate.get()];
+        let (group, runner, is_own_time) =
+            (gate.group.id, gate.runner(), in_fixed_step == self.world.time().is_in_step());
+        runner.prepare(self.world);
+        let blockers = self.world.flight.blockers(&runner.footprint(), &[]);
+        let _span = (!blockers.is_empty()).then(|| runner.stop_for_condition(self.world));
+        // SAFETY: the runner is prepared, and `test_in_place` waits for the jobs that conflict with it.
+        test_in_place(self.world, &blockers, group, |update| unsafe { runner.peek_conditions(update, is_own_time) })
+            .ok()?
     }
 }

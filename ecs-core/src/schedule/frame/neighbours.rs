@@ -58,7 +58,7 @@ impl Frame<'_> {
                 }
                 let departures = departures.get_or_insert_with(|| self.world.departures(room));
                 self.queue(departures, index, &footprint, blockers);
-                self.world.mark_version();
+                self.world.advance_version();
                 done += 1;
             }
             room = LARGEST_BATCH.min(room * 2);
@@ -98,7 +98,7 @@ impl Frame<'_> {
         self.world.version.0 += done as u64;
         if let Err(error) = outcome {
             self.fail(systems[done], Some(error));
-            self.world.mark_version();
+            self.world.advance_version();
             done += 1;
         }
         done

@@ -96,7 +96,7 @@ impl Tracker {
     fn add_guard(&self) -> Result {
         loop {
             let mut usage = lock(&self.usage);
-            if Executor::running().is_some_and(|running| usage.world.is_none_or(|world| world == running)) {
+            if usage.world.map_or_else(Executor::is_in_job, |world| Executor::running() == Some(world)) {
                 return Err(inside_job(&format!("`get` on a `JobData<{}>`", self.name)));
             }
             if usage.write_leases == 0 {

@@ -217,7 +217,9 @@ macro_rules! resource_handle {
             }
 
             fn open(&self, job: &JobContext<'_>) -> NonNull<R> {
-                job.scope.storage.resources.get().expect("scheduling found the resource, and removing it waits for us")
+                let resources = &job.scope.storage.resources;
+                let found = if $mode == Mode::Write { resources.get_stamped(job.scope.now) } else { resources.get() };
+                found.expect("scheduling found the resource, and removing it waits for us")
             }
 
             #[inline(always)]
@@ -286,7 +288,8 @@ unsafe impl<P: PlaybackPoint> Handles for CommandWriter<P> {
     }
 
     fn open(&self, job: &JobContext<'_>) -> WriterPiece {
-        WriterPiece(CommandBuffer::default(), Tag::new(job.scope.now, u64::from(job.step) << 32 | self.position as u64))
+        let number = u64::from(job.step) << 32 | self.position as u64;
+        WriterPiece(CommandBuffer::default(), Tag::new(job.scope.now, number, job.first_flag.nth(self.position)))
     }
 
     #[inline(always)]

@@ -7,13 +7,14 @@ use super::SystemState;
 use super::claims::{Claims, ColumnClaim, from_another_world};
 use super::data::Lease;
 use crate::access::{Footprint, Mode, Touch};
-use crate::commands::CommandBuffer;
+use crate::commands::{CommandBuffer, Source, TakenFlag};
+use crate::component::{ComponentInfo, Despawned};
 use crate::error::Result;
 use crate::jobs::{Job, JobCost, JobHandle, JobKind, Jobs, Lane, Pieces, Rank, RowCost};
 use crate::lock::lock;
 use crate::query::{QueryInfo, QueryState, Scope};
 use crate::storage::Version;
-use crate::world::{Outbox, Point, Ticket};
+use crate::world::{FailureFlag, Outbox, Point, Recorded, Ticket};
 
 /// What a running job has to work with. It exists only while the job has the access that its handles claimed.
 pub struct JobContext<'a> {
@@ -25,6 +26,8 @@ pub struct JobContext<'a> {
     pub(super) costs: &'a Mutex<Costs>,
     /// The pieces' commands, each with the position of its writer.
     pub(super) recorded: Pieces<(usize, CommandBuffer)>,
+    /// That of the first writer. The others follow.
+    pub(super) first_flag: TakenFlag,
 }
 
 pub(super) type JobBody = Box<dyn FnOnce(&JobContext<'_>) -> Result + Send>;
@@ -64,10 +67,20 @@ struct Payload {
     step: u32,
     since: Version,
     _leases: Vec<Lease>,
+    unfinished: Unfinished,
+}
+
+/// Fails the system's update when it is dropped, unless its job has run to a good end.
+struct Unfinished(Option<FailureFlag>);
+
+impl Drop for Unfinished {
+    fn drop(&mut self) {
+        self.0.iter().for_each(FailureFlag::set);
+    }
 }
 
 impl Payload {
-    fn run(self, scope: Scope<'_>, outbox: &Outbox) -> Result {
+    fn run(mut self, scope: Scope<'_>, outbox: &Outbox) -> Result {
         let mut job = JobContext {
             scope: Scope { since: self.since, ..scope },
             step: self.step,
@@ -75,6 +88,11 @@ impl Payload {
             columns: &self.columns,
             costs: &self.costs,
             recorded: Pieces::default(),
+            first_flag: if self.points.is_empty() {
+                TakenFlag::default()
+            } else {
+                TakenFlag::reserve(self.points.len())
+            },
         };
         scope.workers.executor.tracer.amend(&|part| part.step = Some(self.step));
         let mut cost = lock(&self.costs).job;
@@ -82,12 +100,19 @@ impl Payload {
         (self.body)(&job)?;
         cost.finish(stopwatch);
         lock(&self.costs).job = cost;
+        let failed = self.unfinished.0.take();
 
         if let Some(system) = &self.system {
+            let cleans_up =
+                job.query.is_some_and(|query| query.description().requires(ComponentInfo::of::<Despawned>()));
             let mut buffers: Vec<CommandBuffer> = self.points.iter().map(|_| CommandBuffer::default()).collect();
+            for (writer, buffer) in buffers.iter_mut().enumerate() {
+                buffer.source = Source { taken: job.first_flag.nth(writer), cleans_up };
+            }
             job.recorded.drain().for_each(|(writer, piece)| buffers[writer].append(piece));
             for (buffer, &point) in buffers.iter_mut().zip(&self.points).filter(|(buffer, _)| !buffer.is_empty()) {
-                buffer.send(outbox, point, Rank { update: scope.now.0, step: self.step }, system);
+                let recorded = buffer.take(outbox, point, Rank { update: scope.now.0, step: self.step }, system);
+                outbox.push(Recorded { failed: failed.clone(), ..recorded });
             }
         }
         Ok(())
@@ -131,9 +156,12 @@ impl SystemState<'_> {
             step: origin.rank.step,
             since: world.since,
             _leases: leases,
+            unfinished: Unfinished(Some(self.failed.clone())),
         };
 
-        let blockers = world.flight.blockers(&footprint, after.jobs());
+        let mut blockers = world.flight.blockers(&footprint, after.jobs());
+        // The system's explicit order holds for each of its jobs, whichever handle that was given.
+        blockers.append(&mut world.flight.blockers(&[], &self.turn.after));
         let executor = world.flight.executor();
         let job: Job = if blockers.is_empty() && (!executor.has_pool() || is_cheap && !self.turn.detached) {
             let _span = executor.tracer.job(self.name, JobKind::InPlace);

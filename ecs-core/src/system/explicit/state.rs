@@ -16,13 +16,13 @@ use super::{
 use crate::access::{Data, Mode, ResourceType, Touch};
 use crate::commands::PlaybackPoint;
 use crate::component::{Component, ComponentInfo, Resource, assert_mutable};
-use crate::error::{Error, Result};
+use crate::error::{Result, accumulate};
 use crate::index::UniqueId;
 use crate::jobs::{Job, JobHandle, Jobs};
 use crate::query::QueryDesc;
 use crate::system::params::Exclusive;
 use crate::system::{Context, Halt, Params, Runner, Seat, SystemParam};
-use crate::world::World;
+use crate::world::{FailureFlag, World};
 
 /// The parameter of a system that splits its work into jobs. Its body runs on the frame's thread, and only schedules.
 ///
@@ -58,6 +58,7 @@ pub struct SystemState<'w> {
     pub(super) turn: Turn<'w>,
     /// Those scheduled in this update.
     pub(super) jobs: Jobs,
+    pub(super) failed: FailureFlag,
     dependency: JobHandle,
     /// What the handles taken so far reach.
     taken: RefCell<Vec<Touch>>,
@@ -70,7 +71,7 @@ pub(crate) struct Turn<'a> {
     /// The jobs that its explicit order puts before it.
     pub(crate) after: Jobs,
     /// Where errors are kept safe before the system gets the chance to replace the world.
-    pub(crate) failure: &'a mut Option<Error>,
+    pub(crate) outcome: &'a mut Result,
 }
 
 /// A query for explicit jobs, from [`SystemState::query`]. It stays valid in its world, and may be kept.
@@ -178,7 +179,7 @@ impl SystemState<'_> {
     #[track_caller]
     pub fn world_mut(&mut self) -> &mut World {
         self.world.flight.wait_for_all();
-        *self.turn.failure = self.turn.failure.take().or(self.world.flight.take_failure());
+        accumulate(self.turn.outcome, self.world.flight.take_failures());
         // They have finished, and the world that they belong to may be replaced.
         self.turn.after.clear();
         self.dependency = JobHandle::default();
@@ -331,12 +332,15 @@ impl Runner {
         assert_eq!(self.seat, Seat::SystemState);
         let (name, mut history, mut jobs) = (self.name.clone(), std::mem::take(&mut self.history), Jobs::new());
         let outcome = self.holding(world, |runner, world| {
-            let time = world.time();
-            let (dependency, taken) = Default::default();
+            let (time, now) = (world.time(), world.version);
+            let (history, (failed, dependency, taken)) = (&mut history, Default::default());
             let mut state =
-                SystemState { world, name: &name, history: &mut history, turn, jobs: Jobs::new(), dependency, taken };
+                SystemState { world, name: &name, history, turn, jobs: Jobs::new(), failed, dependency, taken };
             // SAFETY: the pointer is to a `SystemState` that nothing else uses meanwhile.
-            let outcome = unsafe { runner.call_exclusive(time, NonNull::from(&mut state).cast()) };
+            let outcome = unsafe { runner.call_exclusive(time, now, NonNull::from(&mut state).cast()) };
+            if outcome.is_err() {
+                state.failed.set();
+            }
             if !state.jobs.is_empty() {
                 state.history.jobs.truncate(state.jobs.len());
             }

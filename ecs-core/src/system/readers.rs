@@ -1,0 +1,118 @@
+//! What a runner does for its event readers: it gives them their positions, and settles those after each run.
+#![allow(unsafe_code)]
+
+use std::sync::Arc;
+
+use super::Runner;
+use crate::error::{Result, accumulate};
+use crate::storage::Storage;
+use crate::world::{EventNumber, Position, QueueType, ReaderKind, World};
+
+/// What is behind one `EventReader` parameter.
+pub(crate) struct ReaderState {
+    pub(crate) queue: &'static QueueType,
+    /// `None` until the system comes to a world.
+    pub(crate) position: Option<Arc<Position>>,
+    /// Where a condition's reader was before the latest test.
+    before_test: EventNumber,
+}
+
+impl ReaderState {
+    pub(super) fn new(queue: &'static QueueType) -> Self {
+        Self { queue, position: None, before_test: EventNumber(0) }
+    }
+}
+
+impl Runner {
+    /// Its own readers, without those of its conditions.
+    pub(crate) fn readers(&mut self) -> &mut [ReaderState] {
+        &mut self.params.events.readers
+    }
+
+    fn positions(&self) -> impl Iterator<Item = &Position> {
+        self.params.events.readers.iter().filter_map(|reader| reader.position.as_deref())
+    }
+
+    /// Visits its own readers, and then those of its conditions.
+    fn for_each_reader(&mut self, visit: &mut dyn FnMut(&mut ReaderState)) {
+        self.readers().iter_mut().for_each(&mut *visit);
+        self.conditions.iter_mut().for_each(|condition| condition.for_each_reader(visit));
+    }
+
+    pub(crate) fn has_readers(&self) -> bool {
+        !self.params.events.readers.is_empty() || self.conditions.iter().any(Self::has_readers)
+    }
+
+    /// Starts each reader that has no position in the world. It waits for the jobs that send that reader's events.
+    pub(crate) fn start_readers(&mut self, world: &World, kind: ReaderKind) {
+        self.for_each_reader(&mut |reader| {
+            reader.position.take_if(|position| !position.is_in(world.readers()));
+            reader.position.get_or_insert_with(|| world.add_fresh_reader(reader.queue, kind));
+        });
+    }
+
+    /// Readies it for one run outside any schedule. The world keeps its readers' positions for the next such run.
+    pub(crate) fn attach_alone(&mut self, world: &mut World) {
+        self.enter(world);
+        if self.has_readers() {
+            let known = world.lone_readers.get(&self.name).cloned().unwrap_or_default();
+            self.give_positions(known);
+            self.start_readers(world, ReaderKind::RunSystem);
+            let mut positions = Vec::new();
+            self.for_each_reader(&mut |reader| positions.extend(reader.position.clone()));
+            world.lone_readers.insert(self.name.clone(), positions);
+        }
+    }
+
+    /// Takes the positions from its readers and those of its conditions. Events stop waiting once they are dropped.
+    pub(crate) fn take_positions(&mut self) -> Vec<Arc<Position>> {
+        let mut positions = Vec::new();
+        self.for_each_reader(&mut |reader| positions.extend(reader.position.take()));
+        positions
+    }
+
+    /// Gives each reader the next of the positions for its type of event, if there is one.
+    pub(crate) fn give_positions(&mut self, mut positions: Vec<Arc<Position>>) {
+        self.for_each_reader(&mut |reader| {
+            let found = positions.iter().position(|position| position.queue.resource == reader.queue.resource);
+            reader.position = found.map(|index| positions.remove(index));
+        });
+    }
+
+    /// Follows a run. It fails if a reader has lost events and did not ask. Either way the next run hears no more of it.
+    ///
+    /// # Safety
+    /// Nobody writes the queues that it reads.
+    pub(super) unsafe fn check_losses(&self, storage: &Storage) -> Result {
+        let mut outcome = Ok(());
+        for position in self.positions() {
+            // SAFETY: as the caller promises.
+            position.move_to(position.next().max(unsafe { (position.queue.kept)(storage) }.start));
+            accumulate(&mut outcome, position.check_loss());
+        }
+        outcome
+    }
+
+    /// Precedes the test of a condition.
+    pub(super) fn note_positions(&mut self) {
+        for reader in self.readers() {
+            reader.before_test = reader.position.as_ref().map_or(EventNumber(0), |position| position.next());
+        }
+    }
+
+    /// Gives a condition back the events that its latest test read.
+    pub(super) fn unread_events(&mut self) {
+        for reader in self.readers() {
+            reader.position.iter().for_each(|position| position.move_to(reader.before_test));
+        }
+    }
+
+    /// Counts all events as read by a condition.
+    ///
+    /// # Safety
+    /// Nobody writes the queues that it reads.
+    pub(super) unsafe fn skip_events(&self, storage: &Storage) {
+        // SAFETY: as the caller promises.
+        self.positions().for_each(|position| position.move_to(unsafe { (position.queue.kept)(storage) }.end));
+    }
+}

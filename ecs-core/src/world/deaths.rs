@@ -1,0 +1,138 @@
+//! The entities that were despawned lately.
+//!
+//! Two correct systems can race for an entity: one despawns it, and the other copies it or gives it a child. An id that
+//! has long been dead is a mistake instead. This log tells the two apart.
+
+use hashbrown::HashMap;
+
+use super::World;
+use crate::entity::Entity;
+use crate::storage::Version;
+
+/// Commands can wait for ever, as for a fixed step that is paused. The log does not grow past this for them.
+const MOST_CARRIED: usize = 1 << 20;
+
+pub(crate) struct Deaths {
+    entities: Vec<Entity>,
+    /// For each version at which some died, the position of the first of them.
+    starts: Vec<(Version, usize)>,
+    /// The positions of the first of `entities`. It is filled only when somebody asks.
+    positions: HashMap<Entity, usize>,
+    indexed: usize,
+    /// The position at which the running frame began, if one is running.
+    frame_start: Option<usize>,
+    /// Set during a frame, and after it while commands wait.
+    is_on: bool,
+    /// The log lacks some deaths that followed commands which were recorded before this.
+    complete_from: Version,
+    /// When the commands that are being played were recorded.
+    pub(super) playing: Option<Version>,
+}
+
+impl Deaths {
+    pub(super) fn new() -> Self {
+        let (entities, starts, positions) = Default::default();
+        Self {
+            entities,
+            starts,
+            positions,
+            indexed: 0,
+            frame_start: None,
+            is_on: false,
+            complete_from: Version::FIRST,
+            playing: None,
+        }
+    }
+
+    #[inline(always)]
+    fn extend(&mut self, entities: &[Entity], now: Version) {
+        if self.starts.last().is_none_or(|&(version, _)| version != now) {
+            self.starts.push((now, self.entities.len()));
+        }
+        self.entities.extend_from_slice(entities);
+    }
+
+    /// The position of the first death after `version`.
+    fn first_after(&self, version: Version) -> usize {
+        let later = self.starts.partition_point(|&(start, _)| start <= version);
+        self.starts.get(later).map_or(self.entities.len(), |&(_, position)| position)
+    }
+
+    fn is_listed_from(&mut self, entity: Entity, first: usize) -> bool {
+        self.positions.extend(self.entities[self.indexed..].iter().copied().zip(self.indexed..));
+        self.indexed = self.entities.len();
+        self.positions.get(&entity).is_some_and(|&position| position >= first)
+    }
+
+    fn drop_first(&mut self, count: usize) {
+        self.entities.drain(..count);
+        self.starts.retain_mut(|(_, position)| position.checked_sub(count).map(|rest| *position = rest).is_some());
+        self.positions.clear();
+        self.indexed = 0;
+    }
+
+    /// Empties the log. Whatever earlier commands find dead is then taken to have died after them.
+    #[cold]
+    pub(super) fn forget(&mut self, now: Version) {
+        self.drop_first(self.entities.len());
+        self.starts.clear();
+        (self.complete_from, self.frame_start) = (now, self.frame_start.map(|_| 0));
+    }
+
+    pub(super) fn shrink_to_fit(&mut self) {
+        self.entities.shrink_to_fit();
+        (self.positions, self.indexed) = Default::default();
+    }
+}
+
+impl World {
+    /// Precedes a frame, or a system that runs alone, outside any other.
+    #[inline]
+    pub(crate) fn open_death_log(&mut self) {
+        (self.deaths.frame_start, self.deaths.is_on) = (Some(self.deaths.entities.len()), true);
+    }
+
+    /// Follows that frame, and keeps only the deaths that waiting commands may ask about.
+    #[inline]
+    pub(crate) fn close_death_log(&mut self) {
+        (self.deaths.frame_start, self.deaths.is_on) = (None, self.may_have_commands());
+        if !self.deaths.starts.is_empty() {
+            self.trim_death_log();
+        }
+    }
+
+    fn trim_death_log(&mut self) {
+        let deaths = &self.deaths;
+        let spare = self.oldest_waiting_commands().map_or(deaths.entities.len(), |oldest| deaths.first_after(oldest));
+        self.deaths.drop_first(spare);
+        if self.deaths.entities.is_empty() {
+            self.deaths.starts.clear();
+        } else if self.deaths.entities.len() > MOST_CARRIED {
+            self.deaths.forget(self.version);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn note_deaths(&mut self, entities: &[Entity]) {
+        if self.deaths.is_on {
+            if self.deaths.frame_start.is_none() && self.deaths.entities.len() > MOST_CARRIED {
+                self.deaths.forget(self.version);
+            }
+            self.deaths.extend(entities, self.version);
+        }
+    }
+
+    /// Whether a dead entity was still alive when the commands that are being played were recorded.
+    pub(crate) fn died_after_recording(&mut self, entity: Entity) -> bool {
+        let deaths = &mut self.deaths;
+        deaths.playing.is_some_and(|recorded| {
+            recorded < deaths.complete_from || deaths.is_listed_from(entity, deaths.first_after(recorded))
+        })
+    }
+
+    /// Whether a dead entity died in this frame, or after the commands that are being played were recorded.
+    pub(crate) fn died_lately(&mut self, entity: Entity) -> bool {
+        self.deaths.frame_start.is_some_and(|start| self.deaths.is_listed_from(entity, start))
+            || self.died_after_recording(entity)
+    }
+}

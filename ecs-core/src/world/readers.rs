@@ -1,0 +1,258 @@
+//! Where each reader of events is, so that a queue keeps what they wait for and a restore can move them.
+#![allow(unsafe_code)]
+
+use std::any::TypeId;
+use std::cell::RefCell;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+
+use hashbrown::HashMap;
+
+use super::{Time, World};
+use crate::access::{Data, Mode, ResourceType, Touch};
+use crate::error::{Error, ErrorKind, Result};
+use crate::index::UniqueId;
+use crate::lock::lock;
+use crate::sort::sort_by_key;
+use crate::storage::Storage;
+
+/// How many events wait for a reader, beyond those that their queue keeps anyway.
+pub(crate) const MOST_WAITING: u64 = 1 << 20;
+
+/// The same for a system in `World::run_system`, which may never be run again.
+const MOST_WAITING_FOR_RUN_SYSTEM: u64 = 1 << 14;
+
+/// Who reads at a position.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ReaderKind {
+    Scheduled,
+    RunSystem,
+    Cursor,
+}
+
+/// How many events of its type were sent before one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct EventNumber(pub(crate) u64);
+
+/// The queue of one type of event, for code that does not know the type. A queue that is missing is empty.
+///
+/// The functions read the queue, so its writers must have finished.
+pub(crate) struct QueueType {
+    pub(crate) resource: ResourceType,
+    pub(crate) event_name: fn() -> &'static str,
+    /// The events that it keeps.
+    pub(crate) kept: unsafe fn(&Storage) -> Range<EventNumber>,
+    /// The first event that was sent since the last frame ended.
+    pub(crate) first_fresh: unsafe fn(&Storage, &Time) -> EventNumber,
+    /// Its branches, oldest first, each with its end.
+    pub(crate) branches: unsafe fn(&Storage) -> Vec<(UniqueId, EventNumber)>,
+}
+
+/// How far one reader has read. Only that reader moves it, but for a restore or a load.
+pub(crate) struct Position {
+    pub(crate) queue: &'static QueueType,
+    next: AtomicU64,
+    /// The events before this one were gone when the reader came, and are no loss to it.
+    pub(crate) first_owed: EventNumber,
+    kind: ReaderKind,
+    /// Set while the reader has lost events and has not asked.
+    pub(crate) unaware_of_loss: AtomicBool,
+    /// Unset in a copy, until a restore or a load brings that into a world.
+    home: OnceLock<Weak<Readers>>,
+}
+
+thread_local! {
+    /// Set while a snapshot, a restore or a load copies values on this thread.
+    static COPIES: RefCell<Option<Vec<Arc<Position>>>> = const { RefCell::new(None) };
+}
+
+impl Position {
+    fn new(queue: &'static QueueType, next: EventNumber, kind: ReaderKind) -> Self {
+        let (next, unaware_of_loss) = (AtomicU64::new(next.0), AtomicBool::new(false));
+        Self { queue, next, first_owed: EventNumber(0), kind, unaware_of_loss, home: OnceLock::new() }
+    }
+
+    /// A position for a cursor that is cloned from `original`, or with `None` loaded.
+    pub(crate) fn copied(queue: &'static QueueType, next: EventNumber, original: Option<&Self>) -> Arc<Self> {
+        let first_owed = original.map_or(next, |original| original.first_owed);
+        let copy = Arc::new(Self { first_owed, ..Self::new(queue, next, ReaderKind::Cursor) });
+        let is_collected =
+            COPIES.with_borrow_mut(|copies| copies.as_mut().map(|list| list.push(copy.clone())).is_some());
+        if let Some(home) = original.and_then(|original| original.home.get()).filter(|_| !is_collected) {
+            match home.upgrade() {
+                Some(readers) => readers.adopt(&copy),
+                None => _ = copy.home.set(home.clone()),
+            }
+        }
+        copy
+    }
+
+    #[inline(always)]
+    pub(crate) fn next(&self) -> EventNumber {
+        EventNumber(self.next.load(Relaxed))
+    }
+
+    #[inline(always)]
+    pub(crate) fn move_to(&self, next: EventNumber) {
+        self.next.store(next.0, Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn is_in(&self, readers: &Arc<Readers>) -> bool {
+        self.home.get().is_some_and(|home| home.as_ptr() == Arc::as_ptr(readers))
+    }
+
+    pub(crate) fn has_home(&self) -> bool {
+        self.home.get().is_some()
+    }
+
+    /// Fails, once, if the reader has lost events and has not asked.
+    #[inline]
+    pub(crate) fn check_loss(&self) -> Result {
+        if self.unaware_of_loss.load(Relaxed) { Err(self.loss()) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn loss(&self) -> Error {
+        self.unaware_of_loss.store(false, Relaxed);
+        let message = format!(
+            "events `{}` were dropped before a reader got to them; read them more often, keep more with `World::keep_events`, or ask `lost()` to accept the loss",
+            (self.queue.event_name)()
+        );
+        Error::new(ErrorKind::LostEvents, message)
+    }
+}
+
+/// Runs `copy`, and also gives the positions of the cursors that it cloned or loaded. They belong to no world.
+pub(crate) fn collecting_cursors<T>(copy: impl FnOnce() -> T) -> (T, Vec<Arc<Position>>) {
+    struct Restore(Option<Vec<Arc<Position>>>);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            COPIES.set(self.0.take());
+        }
+    }
+    let _restore = Restore(COPIES.replace(Some(Vec::new())));
+    (copy(), COPIES.take().unwrap_or_default())
+}
+
+/// The readers of one world, by the type of their queue. A reader leaves by dropping its position.
+#[derive(Default)]
+pub(crate) struct Readers {
+    positions: Mutex<HashMap<TypeId, Vec<Weak<Position>>>>,
+    /// Set when a cursor has lost events. Nothing sees a cursor's run end, so the end of the frame checks on it.
+    pub(crate) cursor_has_lost: AtomicBool,
+}
+
+/// Adds to a list of weak references, which thus stays within twice the most that were alive at once.
+pub(super) fn push_pruning<T>(list: &mut Vec<Weak<T>>, new: &Arc<T>) {
+    if list.len() == list.capacity() {
+        list.retain(|weak| weak.strong_count() > 0);
+        list.reserve(list.len());
+    }
+    list.push(Arc::downgrade(new));
+}
+
+impl Readers {
+    pub(crate) fn add(
+        self: &Arc<Self>,
+        queue: &'static QueueType,
+        next: EventNumber,
+        kind: ReaderKind,
+    ) -> Arc<Position> {
+        let position = Arc::new(Position::new(queue, next, kind));
+        self.adopt(&position);
+        position
+    }
+
+    /// A cursor that has read nothing, of a queue whose oldest event is `first`.
+    pub(crate) fn add_cursor(self: &Arc<Self>, queue: &'static QueueType, first: EventNumber) -> Arc<Position> {
+        let position =
+            Arc::new(Position { first_owed: first, ..Position::new(queue, EventNumber(0), ReaderKind::Cursor) });
+        self.adopt(&position);
+        position
+    }
+
+    pub(crate) fn adopt(self: &Arc<Self>, position: &Arc<Position>) {
+        if position.home.set(Arc::downgrade(self)).is_ok() {
+            push_pruning(lock(&self.positions).entry(position.queue.resource.id()).or_default(), position);
+        }
+    }
+
+    /// The oldest event that a reader waits for, of a queue that ends at `end`. `None` if it has no reader. With
+    /// `within_limits`, a reader waits only for as many as it may.
+    pub(crate) fn oldest_awaited(&self, queue: TypeId, end: EventNumber, within_limits: bool) -> Option<EventNumber> {
+        let awaited = |position: Arc<Position>| {
+            let most = if position.kind == ReaderKind::RunSystem { MOST_WAITING_FOR_RUN_SYSTEM } else { MOST_WAITING };
+            let earliest = if within_limits { end.0.saturating_sub(most) } else { 0 };
+            position.next().max(EventNumber(earliest))
+        };
+        lock(&self.positions).get(&queue)?.iter().filter_map(Weak::upgrade).map(awaited).min()
+    }
+
+    /// Sorted by the name of the event.
+    fn all(&self) -> Vec<Arc<Position>> {
+        let mut all: Vec<_> = lock(&self.positions).values().flatten().filter_map(Weak::upgrade).collect();
+        sort_by_key(&mut all, |position| (position.queue.event_name)());
+        all
+    }
+}
+
+/// The readers of a world, with the branches of their queues, from just before a restore or a load.
+pub(crate) struct ReadersBefore(Vec<(Arc<Position>, Vec<(UniqueId, EventNumber)>)>);
+
+impl World {
+    #[inline(always)]
+    pub(crate) fn readers(&self) -> &Arc<Readers> {
+        &self.shared.readers
+    }
+
+    /// The position of a new reader in a system, once the jobs that send its events have finished.
+    pub(crate) fn add_fresh_reader(&self, queue: &'static QueueType, kind: ReaderKind) -> Arc<Position> {
+        self.flight.wait_for(&[Touch::everywhere(Data::Resource(queue.resource), Mode::Read)]);
+        // SAFETY: the writers have finished, and none starts while the world is borrowed.
+        let next = unsafe { (queue.first_fresh)(self.storage(), &self.time) };
+        self.readers().add(queue, next, kind)
+    }
+
+    /// Leaves an error for each cursor that has lost events and has not asked.
+    #[inline]
+    pub(crate) fn check_cursors(&self) {
+        if self.readers().cursor_has_lost.load(Relaxed) {
+            self.readers().cursor_has_lost.store(false, Relaxed);
+            for cursor in self.readers().all().iter().filter(|position| position.kind == ReaderKind::Cursor) {
+                cursor.check_loss().unwrap_or_else(|error| self.keep_failure(error));
+            }
+        }
+    }
+
+    /// Runs a restore or a load. The cursors that come with the game are this world's from then on.
+    pub(crate) fn adopting_cursors(&mut self, jump: impl FnOnce(&mut Self) -> Result) -> Result {
+        let (outcome, cursors) = collecting_cursors(|| jump(self));
+        cursors.iter().for_each(|cursor| self.readers().adopt(cursor));
+        outcome
+    }
+
+    pub(crate) fn readers_before_jump(&mut self) -> ReadersBefore {
+        self.flight.wait_for_all();
+        // SAFETY: no job is left.
+        let with_branches =
+            |position: Arc<Position>| (position.clone(), unsafe { (position.queue.branches)(self.storage()) });
+        ReadersBefore(self.readers().all().into_iter().map(with_branches).collect())
+    }
+
+    /// Takes each reader back to where the old and the new queue part. If they have nothing in common, it hears what is
+    /// sent from now on.
+    pub(super) fn move_readers_after_jump(&mut self, ReadersBefore(readers): ReadersBefore) {
+        self.flight.wait_for_all();
+        for (position, old) in readers {
+            // SAFETY: no job is left.
+            let (new, kept) =
+                unsafe { ((position.queue.branches)(self.storage()), (position.queue.kept)(self.storage())) };
+            let shared_end =
+                |(id, end): &(UniqueId, EventNumber)| old.iter().find(|old| old.0 == *id).map(|old| old.1.min(*end));
+            let parting = new.iter().rev().find_map(shared_end);
+            position.move_to(parting.map_or(kept.end, |parting| parting.min(position.next())));
+        }
+    }
+}
