@@ -94,7 +94,7 @@ impl<'a> Frame<'a> {
         frame.end()
     }
 
-    #[inline]
+    #[inline(always)]
     fn end(self) -> Result {
         if !self.detached {
             self.world.flight.wait_for_all_because(WaitCause::EndOfFrame);

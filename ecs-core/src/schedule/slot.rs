@@ -48,6 +48,7 @@ pub(super) struct Slot {
 }
 
 impl Slot {
+    #[inline]
     pub(super) fn new(
         System { id, placement, mut home, has_arguments, repeats_before_presentation, .. }: System,
     ) -> Self {

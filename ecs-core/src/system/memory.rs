@@ -109,7 +109,8 @@ impl Runner {
     /// Replaces the placeholders in its `Local`s whose entities have been spawned since it last looked.
     #[inline]
     pub(crate) fn translate_locals(&mut self) {
-        for ids in self.id_inbox.as_ref().map(|inbox| inbox.take()).unwrap_or_default() {
+        let Some(inbox) = &self.id_inbox else { return };
+        for ids in inbox.take() {
             for (local, slot) in self.locals() {
                 local.map_entities.inspect(|map_entities| map_entities(&mut **slot, &mut |id| ids.translate(id)));
             }

@@ -81,10 +81,11 @@ impl SystemId {
     }
 }
 
-// The code decides the path, which need not be hashed too.
+// Few systems share a name, so that is enough to hash.
 impl Hash for SystemId {
+    #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
-        (self.code, &self.name).hash(state);
+        state.write(self.name.as_bytes());
     }
 }
 

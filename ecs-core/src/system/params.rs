@@ -68,8 +68,6 @@ pub struct Params {
     pub(crate) exclusives: Vec<Exclusive>,
     /// That of the first recorder in the current run. The others follow.
     pub(super) first_flag: TakenFlag,
-    /// Whether a query asks for `Despawned` entities.
-    pub(super) cleans_up: bool,
     pub(super) takes_time: bool,
     pub(super) takes_threads: bool,
     pub(crate) main_thread: bool,
@@ -81,11 +79,15 @@ pub struct Params {
 
 impl Params {
     pub(crate) fn add_query(&mut self, description: Description, random_access: bool) -> QueryIndex {
-        self.cleans_up |= description.requires(ComponentInfo::of::<Despawned>());
         // Most systems have one, and a state is large.
         self.queries.reserve_exact(1);
         self.queries.push(QueryState::new(description, random_access));
         QueryIndex::new(self.queries.len() - 1)
+    }
+
+    /// Whether a query asks for `Despawned` entities.
+    pub(super) fn cleans_up(&self) -> bool {
+        self.queries.iter().any(|query| query.description().requires(ComponentInfo::of::<Despawned>()))
     }
 
     pub(crate) fn add_resource<R: 'static>(&mut self, mode: Mode) {

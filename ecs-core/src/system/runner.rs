@@ -74,6 +74,8 @@ pub(crate) struct Runner {
     pub(crate) history: History,
     pub(crate) seat: Seat,
     pub(crate) cadence: Cadence,
+    /// Whether it records commands for entities that are `Despawned`.
+    pub(super) cleans_up: bool,
     /// The type of a condition that holds no data, which tells it from other conditions.
     pub(super) code: Option<TypeId>,
     pub(super) worlds: Worlds,
@@ -105,6 +107,7 @@ impl Runner {
         };
         Self {
             name,
+            cleans_up: !params.recorders.is_empty() && params.cleans_up(),
             params,
             body,
             conditions: Vec::new(),
@@ -390,8 +393,7 @@ impl Runner {
                 // The system's own error comes first, and a `Drop` must not leave the next buffer full.
                 FirstPanic::default().run(|| buffer.clear());
             } else if !buffer.is_empty() {
-                buffer.source =
-                    Source { taken: self.params.first_flag.nth(step as usize), cleans_up: self.params.cleans_up };
+                buffer.source = Source { taken: self.params.first_flag.nth(step as usize), cleans_up: self.cleans_up };
                 let rank = Rank { update: update.scope.now.0, step };
                 update.outbox.push(buffer.take(update.outbox, point, rank, &self.name));
             }

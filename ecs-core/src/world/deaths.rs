@@ -16,6 +16,8 @@ pub(crate) struct Deaths {
     entities: Vec<Entity>,
     /// For each version at which some died, the position of the first of them.
     starts: Vec<(Version, usize)>,
+    /// The last version in `starts`, or `NEVER`.
+    latest: Version,
     /// The positions of the first of `entities`. It is filled only when somebody asks.
     positions: HashMap<Entity, usize>,
     indexed: usize,
@@ -35,6 +37,7 @@ impl Deaths {
         Self {
             entities,
             starts,
+            latest: Version::NEVER,
             positions,
             indexed: 0,
             frame_start: None,
@@ -44,12 +47,17 @@ impl Deaths {
         }
     }
 
-    #[inline(always)]
-    fn extend(&mut self, entities: &[Entity], now: Version) {
-        if self.starts.last().is_none_or(|&(version, _)| version != now) {
-            self.starts.push((now, self.entities.len()));
+    /// Makes room for `count` deaths at `now`.
+    #[cold]
+    fn make_room(&mut self, count: usize, now: Version) {
+        if self.frame_start.is_none() && self.entities.len() > MOST_CARRIED {
+            self.forget(now);
         }
-        self.entities.extend_from_slice(entities);
+        if self.latest != now {
+            self.starts.push((now, self.entities.len()));
+            self.latest = now;
+        }
+        self.entities.reserve(count);
     }
 
     /// The position of the first death after `version`.
@@ -67,6 +75,10 @@ impl Deaths {
     fn drop_first(&mut self, count: usize) {
         self.entities.drain(..count);
         self.starts.retain_mut(|(_, position)| position.checked_sub(count).map(|rest| *position = rest).is_some());
+        if self.entities.is_empty() {
+            self.starts.clear();
+        }
+        self.latest = self.starts.last().map_or(Version::NEVER, |&(version, _)| version);
         self.positions.clear();
         self.indexed = 0;
     }
@@ -75,7 +87,6 @@ impl Deaths {
     #[cold]
     pub(super) fn forget(&mut self, now: Version) {
         self.drop_first(self.entities.len());
-        self.starts.clear();
         (self.complete_from, self.frame_start) = (now, self.frame_start.map(|_| 0));
     }
 
@@ -105,20 +116,19 @@ impl World {
         let deaths = &self.deaths;
         let spare = self.oldest_waiting_commands().map_or(deaths.entities.len(), |oldest| deaths.first_after(oldest));
         self.deaths.drop_first(spare);
-        if self.deaths.entities.is_empty() {
-            self.deaths.starts.clear();
-        } else if self.deaths.entities.len() > MOST_CARRIED {
+        if self.deaths.entities.len() > MOST_CARRIED {
             self.deaths.forget(self.version);
         }
     }
 
     #[inline(always)]
     pub(crate) fn note_deaths(&mut self, entities: &[Entity]) {
-        if self.deaths.is_on {
-            if self.deaths.frame_start.is_none() && self.deaths.entities.len() > MOST_CARRIED {
-                self.deaths.forget(self.version);
+        let deaths = &mut self.deaths;
+        if deaths.is_on {
+            if deaths.latest != self.version || deaths.entities.capacity() - deaths.entities.len() < entities.len() {
+                deaths.make_room(entities.len(), self.version);
             }
-            self.deaths.extend(entities, self.version);
+            deaths.entities.extend_from_slice(entities);
         }
     }
 

@@ -78,6 +78,7 @@ pub(crate) struct TimeParts {
     pub(crate) max_catch_up: u64,
     /// `None` if it is `stepped` divided by `fixed_delta`, as it is until the step changes or a stall drops some.
     pub(crate) steps: Option<u64>,
+    #[cfg_attr(not(feature = "serde"), expect(dead_code, reason = "only saves read it"))]
     pub(crate) steps_are_claimed: bool,
 }
 
