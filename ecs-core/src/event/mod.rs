@@ -5,6 +5,7 @@ mod queue;
 mod reader;
 
 use std::fmt;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::component::StateHasher;
 use crate::entity::Entity;
@@ -114,6 +115,13 @@ impl World {
         self.open_event_queue::<E>();
         let queue = self.resource_mut::<EventQueue<E>>().expect("the queue was just opened");
         queue.ledger.retention = Retention { frames, latest };
+    }
+
+    /// While this is on, the events of a type that no [`EventCursor`] reads yet wait for the first one, as they would
+    /// for any reader. It lets a test look at whichever events it likes, after any number of frames.
+    pub fn log_events(&mut self, on: bool) {
+        self.flight.wait_for_all();
+        self.readers().expects_cursors.store(on, Relaxed);
     }
 
     /// The first call for a type waits for every job.

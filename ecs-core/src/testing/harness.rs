@@ -36,6 +36,7 @@ impl Harness {
     fn with(schedule: Schedule) -> Self {
         let mut world = World::with_threads(1);
         world.log_commands(true);
+        world.log_events(true);
         Self { world, schedule, cursors: HashMap::new() }
     }
 
@@ -66,7 +67,7 @@ impl Harness {
     /// The events of one type that were sent since the last call.
     ///
     /// # Panics
-    /// If the world has dropped some of them already, as [`World::keep_events`] lets it.
+    /// If more than a million were waiting, so that the world has dropped some.
     #[track_caller]
     pub fn take_events<E: Event>(&mut self) -> &[E] {
         let cursor = self.cursors.entry(TypeId::of::<E>()).or_insert_with(|| Box::new(EventCursor::<E>::new()));

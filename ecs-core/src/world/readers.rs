@@ -142,6 +142,8 @@ pub(crate) struct Readers {
     positions: Mutex<HashMap<TypeId, Vec<Weak<Position>>>>,
     /// Set when a cursor has lost events. Nothing sees a cursor's run end, so the end of the frame checks on it.
     pub(crate) cursor_has_lost: AtomicBool,
+    /// Whether the events of a type that has no cursor wait for one.
+    pub(crate) expects_cursors: AtomicBool,
 }
 
 /// Adds to a list of weak references, which thus stays within twice the most that were alive at once.
@@ -182,12 +184,16 @@ impl Readers {
     /// The oldest event that a reader waits for, of a queue that ends at `end`. `None` if it has no reader. With
     /// `within_limits`, a reader waits only for as many as it may.
     pub(crate) fn oldest_awaited(&self, queue: TypeId, end: EventNumber, within_limits: bool) -> Option<EventNumber> {
+        let earliest = |most| EventNumber(if within_limits { end.0.saturating_sub(most) } else { 0 });
+        let mut lacks_cursor = self.expects_cursors.load(Relaxed);
         let awaited = |position: Arc<Position>| {
+            lacks_cursor &= position.kind != ReaderKind::Cursor;
             let most = if position.kind == ReaderKind::RunSystem { MOST_WAITING_FOR_RUN_SYSTEM } else { MOST_WAITING };
-            let earliest = if within_limits { end.0.saturating_sub(most) } else { 0 };
-            position.next().max(EventNumber(earliest))
+            position.next().max(earliest(most))
         };
-        lock(&self.positions).get(&queue)?.iter().filter_map(Weak::upgrade).map(awaited).min()
+        let oldest =
+            lock(&self.positions).get(&queue).into_iter().flatten().filter_map(Weak::upgrade).map(awaited).min();
+        if lacks_cursor { Some(earliest(MOST_WAITING)) } else { oldest }
     }
 
     /// Sorted by the name of the event.

@@ -55,7 +55,7 @@ fn harness_shows_each_kind_of_command_once_and_in_order() {
 fn harness_shows_the_events_since_the_last_look() {
     let mut test = Harness::new(advance);
     let entity = test.world_mut().spawn(Position(0.0, 0.0));
-    for frames in [3, 2] {
+    for frames in [5000, 2, 5000] {
         test.run(frames, SECOND).unwrap();
         assert_eq!(test.take_events::<Hit>(), vec![Hit(entity); frames as usize]);
     }
@@ -64,11 +64,15 @@ fn harness_shows_the_events_since_the_last_look() {
 #[test]
 #[should_panic(expected = "were dropped unread")]
 fn harness_does_not_hide_lost_events() {
-    let mut test = Harness::new(advance);
-    test.world_mut().spawn(Position(0.0, 0.0));
-    test.world_mut().keep_events::<Hit>(1, 1);
-    test.run(9, SECOND).unwrap();
-    test.take_events::<Hit>();
+    #[derive(Event, Clone)]
+    struct Spark;
+    #[system]
+    fn flood(mut sparks: EventWriter<Spark>) {
+        sparks.send_batch(vec![Spark; 50_000]);
+    }
+    let mut test = Harness::new(flood);
+    test.run(60, SECOND).unwrap();
+    test.take_events::<Spark>();
 }
 
 #[test]
