@@ -42,6 +42,14 @@ pub(crate) fn query_terms(parameter: &Type) -> Vec<&TypeReference> {
     ["Query", "Single"].iter().find_map(|name| first_argument(parameter, name)).map(terms).unwrap_or_default()
 }
 
+/// The parameters in a tuple of them, at any depth. Any other type is its own only member.
+pub(crate) fn members(parameter: &Type) -> Vec<&Type> {
+    match bare(parameter) {
+        Type::Tuple(tuple) => tuple.elems.iter().flat_map(members).collect(),
+        _ => vec![parameter],
+    }
+}
+
 /// An expression that finds how to clone a parameter and to translate its ids, unless its spelling rules out a `Local`.
 pub(crate) fn local_facts(spelled: &Type, ty: &TokenStream, core: &Core) -> Option<TokenStream> {
     const OTHERS: [&str; 10] =

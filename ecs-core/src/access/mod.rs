@@ -125,6 +125,12 @@ impl Access {
             || at_least(&self.resources, Mode::Write).any(is_used)
     }
 
+    /// Whether both use one component or resource.
+    pub(crate) fn shares_data_with(&self, other: &Self) -> bool {
+        self.components_read().any(|ours| other.components_read().any(|theirs| ours == theirs))
+            || self.resources.iter().any(|(ours, _)| other.resources.iter().any(|(theirs, _)| ours == theirs))
+    }
+
     pub(crate) fn add(&mut self, data: Data, mode: Mode) {
         match data {
             Data::Component(info) => raise(&mut self.components, info, mode),

@@ -129,7 +129,8 @@ pub struct CommandBuffer {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Source {
     pub(crate) taken: TakenFlag,
-    /// Whether the recorder asks for `Despawned` entities, so that its closures are meant for them.
+    /// Whether the recorder has a query for what is left of despawned entities, so that its closures may be meant for
+    /// them.
     pub(crate) cleans_up: bool,
 }
 
@@ -186,6 +187,10 @@ impl CommandBuffer {
     /// Plays the commands until one panics, if there is a world, and drops the rest. Then resumes the first panic.
     fn consume(&mut self, destination: Option<(&mut World, &mut PlayReport)>) {
         let (world, mut report) = destination.unzip();
+        let has_closure = || self.stretches.iter().any(|stretch| !stretch.kind.shape.is_copy);
+        if let Some(report) = report.as_mut().filter(|_| !self.placeholders.learnt.is_empty() && has_closure()) {
+            report.earlier_ids.clone_from(&self.placeholders.learnt);
+        }
         let ids = Resolver::new(&self.placeholders.given, &self.placeholders.learnt, &mut self.spawned);
         let (cleans_up, skipped) = (self.source.cleans_up, report.as_mut().map(|report| &mut report.skipped));
         let mut playback = world.zip(skipped).map(|(world, skipped)| Playback { world, ids, skipped, cleans_up });

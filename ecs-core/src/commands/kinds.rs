@@ -164,7 +164,9 @@ impl<T: MapEntities + Send + 'static, F: FnOnce(&mut World, Entity, T) -> Result
     const SHAPE: Shape = Shape { target: Some(offset_of!(Self, 0)), ..Shape::OPAQUE };
 
     fn play(self, playback: &mut Playback<'_>) {
-        let (Self(target, mut data, change), cleans_up) = (self, playback.cleans_up);
+        let Self(target, mut data, change) = self;
+        // A system that found the entity whole did not mean its closure for what is left of it.
+        let cleans_up = playback.cleans_up && !playback.world.died_after_recording(playback.ids.resolve(target));
         playback.on_target_or_remains(
             target,
             |_, _| cleans_up,

@@ -10,8 +10,9 @@ use crate::world::{EventNumber, Position};
 
 /// Reads the events that this reader has not read yet, oldest first. Other readers get them too.
 ///
-/// Up to a million events wait for a reader, however seldom it runs. Past that the oldest go, and its next run fails
-/// unless it asks how many it [`lost`](Self::lost). See [`Event`](super::Event) for an example.
+/// Up to a million events wait for a reader, however seldom it runs, and 16,384 for one in `World::run_system`. Past
+/// that the oldest go, and its next run fails unless it asks how many it [`lost`](Self::lost). See
+/// [`Event`](super::Event) for an example.
 pub struct EventReader<'w, E> {
     kept: &'w [E],
     first: EventNumber,

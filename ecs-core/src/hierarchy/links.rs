@@ -135,7 +135,8 @@ fn follow_parent(world: &mut World, child: Entity) -> Result {
         link(world, child, parent, None);
     }
     let [was_part, is_part] = [linked, wanted].map(|parent| parent.is_some_and(|parent| world.has::<Prefab>(parent)));
-    if was_part || is_part {
+    // A part that becomes a root is a prefab of its own.
+    if is_part || (was_part && wanted.is_some()) {
         set_template(world, vec![child], is_part);
     }
     Ok(())

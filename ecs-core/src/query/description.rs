@@ -232,4 +232,16 @@ impl Description {
     pub(crate) fn requires(&self, component: &ComponentInfo) -> bool {
         self.branches.iter().all(|branch| branch.condition.requires(component))
     }
+
+    /// Whether it asks for `Despawned` or a cleanup component.
+    pub(crate) fn finds_remains(&self) -> bool {
+        let mut finds = false;
+        for branch in &self.branches {
+            branch.condition.for_each_leaf(&mut |leaf| {
+                finds |= matches!(*leaf, Condition::On(info) | Condition::Present(info)
+                        if info.is_cleanup() || info == ComponentInfo::of::<crate::component::Despawned>());
+            });
+        }
+        finds
+    }
 }

@@ -165,7 +165,7 @@ impl<'a> Writing<'a> {
 
     fn systems(&self, schedule: &mut Schedule) -> Result<Vec<System<'static>>> {
         let mut systems = Vec::new();
-        schedule.visit_runners(self.world, &mut |Visit { key, runner, is_enabled }| {
+        schedule.visit_runners(self.world, &mut |Visit { key, runner, is_enabled, .. }| {
             let named =
                 |(queue, next): (TypeId, EventNumber)| Some((self.types.of_queue(queue)?.0.name.to_string(), next.0));
             let readers = reader_positions(runner).into_iter().filter_map(named).collect();

@@ -8,7 +8,7 @@ mod neighbours;
 use std::any::TypeId;
 
 use self::hooks::Lookahead;
-use super::plan::{Plan, Step};
+use super::plan::{Plan, SecondTurn, Step};
 use super::slot::{Gate, GateIndex, Slot, SlotIndex};
 use crate::access::Touch;
 use crate::error::{Error, Result, accumulate, both};
@@ -146,19 +146,18 @@ impl<'a> Frame<'a> {
                 }
                 Step::Playback(_) => {}
                 Step::Gated(gate, steps) => match self.is_open(*gate) {
-                    Some(true) => self.run_steps::<ONCE>(steps),
+                    Some(true) => {
+                        self.run_steps::<ONCE>(steps);
+                        if self.gates[gate.get()].runner().has_readers() {
+                            self.keep_open(*gate, steps);
+                        }
+                    }
                     Some(false) => self.stop_steps(steps),
                     None => {}
                 },
                 Step::Hooks { hooks, runs } => self.run_hooks(hooks, *runs),
-                Step::NoteTurn(system) => self.slots[system.get()].first_turn = Some(self.world.storage().revision()),
-                &Step::Again { system, follows_writer, needs_first_turn } => {
-                    let is_outdated = |structure| follows_writer || structure != self.world.storage().revision();
-                    if self.slots[system.get()].first_turn.take().map_or(!needs_first_turn, is_outdated) && !self.halted
-                    {
-                        self.run_system(system);
-                    }
-                }
+                Step::NoteTurn(system) => self.slots[system.get()].first_turn = Some(self.world.unplanned_changes()),
+                Step::Again(turn) => self.run_again(turn),
                 Step::Fixed(_) if !self.world.time_mut().claim_steps(self.has_fixed_systems) => {}
                 Step::Fixed(steps) => {
                     let mut covered = 0;
@@ -168,6 +167,32 @@ impl<'a> Frame<'a> {
                         }
                     }
                 }
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn run_again(&mut self, &SecondTurn { system, follows_writer, needs_first_turn, is_last }: &SecondTurn) {
+        let first_turn = &mut self.slots[system.get()].first_turn;
+        let first_turn = if is_last { first_turn.take() } else { *first_turn };
+        let is_outdated = |changes| follows_writer || changes != self.world.unplanned_changes();
+        if first_turn.map_or(!needs_first_turn, is_outdated) && !self.halted {
+            self.run_system(system);
+        }
+    }
+
+    /// Keeps a gate open for the events that the systems behind it have left unread. It waits for those systems.
+    #[cold]
+    fn keep_open(&mut self, gate: GateIndex, steps: &[Step]) {
+        for step in steps {
+            match step {
+                Step::Systems(systems) => {
+                    for system in systems {
+                        self.gates[gate.get()].runner().keep_open_for(self.slots[system.get()].runner());
+                    }
+                }
+                Step::Gated(_, steps) | Step::Fixed(steps) => self.keep_open(gate, steps),
+                Step::Playback(_) | Step::Hooks { .. } | Step::NoteTurn(_) | Step::Again(_) => {}
             }
         }
     }

@@ -70,7 +70,7 @@ impl Planner<'_> {
             match step {
                 Step::Systems(systems) => self.plan_neighbours(systems),
                 Step::Gated(_, steps) | Step::Fixed(steps) => self.plan_steps(steps),
-                Step::Playback(_) | Step::Hooks { .. } | Step::NoteTurn(_) | Step::Again { .. } => {}
+                Step::Playback(_) | Step::Hooks { .. } | Step::NoteTurn(_) | Step::Again(_) => {}
             }
         }
     }

@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 
 use super::fusion::{self, Fusion};
 use super::nodes::{NodeFacts, NodeKind};
-use super::plan::{Plan, Step};
+use super::plan::{Plan, SecondTurn, Step};
 use super::slot::{Gate, Slot, SlotIndex};
 use crate::access::{Access, Data, Fences, Mode, Touch};
 use crate::index::index_type;
@@ -244,13 +244,13 @@ impl Builder<'_> {
                     self.add_steps(steps);
                 }
                 Step::Fixed(steps) => self.add_steps(steps),
-                Step::Again { system, follows_writer: true, .. } => {
+                Step::Again(SecondTurn { system, follows_writer: true, is_last: true, .. }) => {
                     let slot = &mut self.slots[system.get()];
                     let (name, footprint) = (slot.id.name.clone(), slot.runner().footprint());
                     self.add_node(name, NodeFacts::of(NodeKind::Job, &footprint), &footprint, Vec::new());
                 }
                 // Hooks are no part of an ordinary frame, and nor is a second turn that only a sync point can bring about.
-                Step::Hooks { .. } | Step::NoteTurn(_) | Step::Again { .. } => {}
+                Step::Hooks { .. } | Step::NoteTurn(_) | Step::Again(_) => {}
             }
         }
     }

@@ -23,6 +23,8 @@ pub(crate) struct RunnerKey {
 /// One runner, with what the schedule knows about it.
 pub(crate) struct Visit<'a> {
     pub(crate) key: RunnerKey,
+    /// Those of the systems that it has replaced.
+    pub(crate) former_keys: Vec<RunnerKey>,
     pub(crate) runner: &'a mut Runner,
     /// Of a condition it means nothing.
     pub(crate) is_enabled: &'a mut bool,
@@ -34,11 +36,15 @@ impl Schedule {
     pub(crate) fn visit_runners(&mut self, world: &World, visit: &mut dyn FnMut(Visit<'_>) -> Result) -> Result {
         for slot in &mut self.slots {
             let (code, name, mut is_enabled) = (slot.id.code, slot.id.name.clone(), slot.is_enabled);
+            let former =
+                slot.former_ids.iter().map(|id| RunnerKey { code: id.code, name: id.name.clone(), condition: 0 });
+            let former_keys = former.collect();
             let runner = slot.runner();
             runner.enter(world);
             runner.translate_locals();
             visit(Visit {
                 key: RunnerKey { code, name: name.clone(), condition: 0 },
+                former_keys,
                 runner,
                 is_enabled: &mut is_enabled,
             })?;
@@ -64,6 +70,11 @@ impl Schedule {
 fn visit_conditions(owner: &mut Runner, code: TypeId, visit: &mut dyn FnMut(Visit<'_>) -> Result) -> Result {
     let name = owner.name.clone();
     (1..).zip(owner.conditions_mut()).try_for_each(|(condition, runner)| {
-        visit(Visit { key: RunnerKey { code, name: name.clone(), condition }, runner, is_enabled: &mut true })
+        visit(Visit {
+            key: RunnerKey { code, name: name.clone(), condition },
+            former_keys: Vec::new(),
+            runner,
+            is_enabled: &mut true,
+        })
     })
 }

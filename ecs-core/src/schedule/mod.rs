@@ -229,6 +229,10 @@ impl World {
             let message = "`World::run_system` runs no start or stop hook; run those with calls of their own";
             return Err(Error::new(ErrorKind::Order, message).in_system(&system.id.name));
         }
+        if system.has_arguments && !system.id.is_renamed() && self.lone_readers.contains_key(&system.id.name) {
+            let message = "it reads events and has been run before, perhaps with other arguments; give each reader a name of its own with `named`, under which it keeps its place";
+            return Err(Error::new(ErrorKind::Order, message).in_system(&system.id.name));
+        }
         let mut slots = [Slot::new(system)];
         slots[0].group = TypeId::of::<RunSystem>();
         let runner = slots[0].runner();

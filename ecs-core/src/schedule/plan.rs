@@ -30,13 +30,17 @@ pub(super) enum Step {
     /// Follows the first turn of a system that may get a second.
     NoteTurn(SlotIndex),
     /// The second turn of a system, at the start of `Presentation`.
-    Again {
-        system: SlotIndex,
-        /// Whether a system between its two turns may write what it uses.
-        follows_writer: bool,
-        /// Whether it takes this turn only after the first, because its group has a condition of its own.
-        needs_first_turn: bool,
-    },
+    Again(SecondTurn),
+}
+
+pub(super) struct SecondTurn {
+    pub(super) system: SlotIndex,
+    /// Whether a system between its two turns may write what it uses.
+    pub(super) follows_writer: bool,
+    /// Whether it takes this turn only after the first, because its group has a condition of its own.
+    pub(super) needs_first_turn: bool,
+    /// False for one more before the hooks of `Presentation`.
+    pub(super) is_last: bool,
 }
 
 impl Step {
@@ -44,7 +48,7 @@ impl Step {
         match self {
             Self::Hooks { .. } => true,
             Self::Gated(_, steps) | Self::Fixed(steps) => steps.iter().any(Self::has_hooks),
-            Self::Systems(_) | Self::Playback(_) | Self::NoteTurn(_) | Self::Again { .. } => false,
+            Self::Systems(_) | Self::Playback(_) | Self::NoteTurn(_) | Self::Again(_) => false,
         }
     }
 }
@@ -175,9 +179,14 @@ fn add_steps(steps: &mut Vec<Step>, order: &Order, hooks: &HookIndex, slots: &[S
         }
         Member::Group(group) => {
             let built_in = BUILT_IN_POINTS.iter().find(|(id, ..)| *id == group);
+            let repeats =
+                group == TypeId::of::<Presentation>() && slots.iter().any(|slot| slot.repeats_before_presentation);
+            if repeats && !inner.is_empty() {
+                inner.splice(..0, second_turns(order, slots, gates, false));
+            }
             inner.extend(built_in.map(|&(_, begin, _)| Step::Playback(vec![vec![Point::Named(begin)]])));
-            if group == TypeId::of::<Presentation>() && slots.iter().any(|slot| slot.repeats_before_presentation) {
-                inner.extend(second_turns(order, slots, gates));
+            if repeats {
+                inner.extend(second_turns(order, slots, gates, true));
             }
             order
                 .node(node)
@@ -198,7 +207,7 @@ fn add_steps(steps: &mut Vec<Step>, order: &Order, hooks: &HookIndex, slots: &[S
     inner.into_iter().for_each(|step| push(steps, step));
 }
 
-fn second_turns(order: &Order, slots: &[Slot], gates: &[Gate]) -> Vec<Step> {
+fn second_turns(order: &Order, slots: &[Slot], gates: &[Gate], is_last: bool) -> Vec<Step> {
     let [_, initialization, simulation, _] = Order::ROOTS;
     let earlier = [order.systems_in(initialization), order.systems_in(simulation)].concat();
     let again = |(position, &system): (usize, &SlotIndex)| {
@@ -211,10 +220,13 @@ fn second_turns(order: &Order, slots: &[Slot], gates: &[Gate]) -> Vec<Step> {
             Owner::System(id) => *id == slot.id,
             _ => gate.group.id == slot.group && slot.group != TypeId::of::<Simulation>(),
         };
-        (slot.repeats_before_presentation && slot.is_enabled).then(|| Step::Again {
-            system,
-            follows_writer: earlier[position + 1..].iter().any(may_write),
-            needs_first_turn: gates.iter().any(is_own),
+        (slot.repeats_before_presentation && slot.is_enabled).then(|| {
+            Step::Again(SecondTurn {
+                system,
+                follows_writer: earlier[position + 1..].iter().any(may_write),
+                needs_first_turn: gates.iter().any(is_own),
+                is_last,
+            })
         })
     };
     earlier.iter().enumerate().filter_map(again).collect()

@@ -8,9 +8,9 @@ use crate::access::Access;
 use crate::index::index_type;
 use crate::jobs::{Job, Jobs, WaitCause};
 use crate::lock::unshared;
-use crate::storage::Revision;
 use crate::system::fused::Members;
 use crate::system::{GroupInfo, Home, Loan, Placement, Runner, Seat, System, SystemId, gate_runner};
+use crate::world::UnplannedChanges;
 
 index_type! {
     /// A system's place in the order of adding.
@@ -42,8 +42,8 @@ pub(super) struct Slot {
     pub(super) has_arguments: bool,
     /// Whether it takes `&mut SystemState`, and so may write more than its `access` says.
     pub(super) schedules_jobs: bool,
-    /// The structure at its turn in this frame, until the second turn that it may get.
-    pub(super) first_turn: Option<Revision>,
+    /// How the world stood at its turn in this frame, until the second turn that it may get.
+    pub(super) first_turn: Option<UnplannedChanges>,
     pub(super) repeats_before_presentation: bool,
 }
 

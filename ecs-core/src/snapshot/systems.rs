@@ -76,7 +76,7 @@ pub(super) struct RunnerCopy {
 
 pub(super) fn capture(schedule: &mut Schedule, world: &World) -> Result<Vec<RunnerCopy>> {
     let mut copies = Vec::new();
-    schedule.visit_runners(world, &mut |Visit { key, runner, is_enabled }| {
+    schedule.visit_runners(world, &mut |Visit { key, runner, is_enabled, .. }| {
         let (progress, mut locals) = (runner.progress(world), Vec::new());
         for (local, slot) in runner.locals().filter(|(local, _)| !is_left_out(local, world)) {
             let role = Role::Local((local.name)());
@@ -116,6 +116,8 @@ pub(super) fn recall(copies: &[RunnerCopy], schedule: &mut Schedule, world: &Wor
                 let value = checked_clone(Role::Local((local.name)()), || clone(&**value))?;
                 memory.locals.push(LocalValue { id: local.id, value });
             }
+        } else if let Some(replaced) = copies.iter().find(|copy| visit.former_keys.contains(&copy.key)) {
+            memory.readers.clone_from(&replaced.readers);
         }
         memories.push(memory);
         Ok(())

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use super::runner::{Call, bind};
 use super::{Body, Cadence, Halt, Params, ReadOnlySystemParam, Runner, Update};
+use crate::access::Access;
 use crate::error::Result;
 use crate::tuples::for_each_tuple;
 
@@ -123,6 +124,10 @@ impl Runner {
             }
         }
         Ok(answer)
+    }
+
+    pub(crate) fn declare_conditions(&self, access: &mut Access) {
+        self.conditions.iter().for_each(|condition| condition.params.declare(access));
     }
 
     /// Whether both are known to have the same conditions.

@@ -11,7 +11,7 @@ use super::events::EventPorts;
 use super::rng::RandomKey;
 use crate::access::{Access, Data, Footprint, Mode, ResourceType, Touch};
 use crate::commands::{CommandBuffer, EndOfGroup, PlaybackPoint, TakenFlag};
-use crate::component::{ComponentInfo, Despawned};
+use crate::component::ComponentInfo;
 use crate::error::{Error, ErrorKind, Result};
 use crate::index::index_type;
 use crate::jobs::Pieces;
@@ -85,9 +85,9 @@ impl Params {
         QueryIndex::new(self.queries.len() - 1)
     }
 
-    /// Whether a query asks for `Despawned` entities.
+    /// Whether a query asks for `Despawned` or a cleanup component.
     pub(super) fn cleans_up(&self) -> bool {
-        self.queries.iter().any(|query| query.description().requires(ComponentInfo::of::<Despawned>()))
+        self.queries.iter().any(|query| query.description().finds_remains())
     }
 
     pub(crate) fn add_resource<R: 'static>(&mut self, mode: Mode) {

@@ -77,6 +77,12 @@ impl Runner {
             let found = positions.iter().position(|position| position.queue.resource == reader.queue.resource);
             reader.position = found.map(|index| positions.remove(index));
         });
+        // A condition that is new must see the events that wait for its system.
+        let own = &self.params.events.readers;
+        for reader in self.conditions.iter_mut().flat_map(Self::readers).filter(|reader| reader.position.is_none()) {
+            let mut same = own.iter().filter(|own| own.queue.resource == reader.queue.resource);
+            reader.position = same.find_map(|own| own.position.as_ref()?.fork());
+        }
     }
 
     /// Follows a run. It fails if a reader has lost events and did not ask. Either way the next run hears no more of it.
@@ -107,12 +113,28 @@ impl Runner {
         }
     }
 
-    /// Counts all events as read by a condition.
+    /// Counts all events as seen by a condition that has looked at them, and read none.
     ///
     /// # Safety
     /// Nobody writes the queues that it reads.
     pub(super) unsafe fn skip_events(&self, storage: &Storage) {
-        // SAFETY: as the caller promises.
-        self.positions().for_each(|position| position.move_to(unsafe { (position.queue.kept)(storage) }.end));
+        for ReaderState { queue, position, before_test } in &self.params.events.readers {
+            if let Some(position) = position.as_ref().filter(|position| position.next() == *before_test) {
+                // SAFETY: as the caller promises.
+                position.move_to(unsafe { (queue.kept)(storage) }.end);
+            }
+        }
+    }
+
+    /// Keeps its conditions open for the events that `guarded` has left unread. One with a `Local` may have noted what
+    /// it read, and must not get it twice.
+    pub(crate) fn keep_open_for(&self, guarded: &Self) {
+        let forgetful = self.conditions.iter().filter(|condition| condition.params.locals.is_empty());
+        for ReaderState { queue, position, before_test } in forgetful.flat_map(|test| &test.params.events.readers) {
+            let Some(position) = position else { continue };
+            for unread in guarded.positions().filter(|unread| unread.queue.resource == queue.resource) {
+                position.move_to(position.next().min(unread.next().max(*before_test)));
+            }
+        }
     }
 }

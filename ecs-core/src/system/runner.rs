@@ -74,7 +74,7 @@ pub(crate) struct Runner {
     pub(crate) history: History,
     pub(crate) seat: Seat,
     pub(crate) cadence: Cadence,
-    /// Whether it records commands for entities that are `Despawned`.
+    /// Whether it records commands, and has a query for what is left of despawned entities.
     pub(super) cleans_up: bool,
     /// The type of a condition that holds no data, which tells it from other conditions.
     pub(super) code: Option<TypeId>,
@@ -269,6 +269,7 @@ impl Runner {
             }
             if !matches!(ran, Ok(false)) {
                 self.use_up_conditions(update);
+                self.keep_open_for(self);
             }
             ran.map(drop)
         }
@@ -301,7 +302,12 @@ impl Runner {
         }
         let had_updated = self.has_updated;
         let outcome = catch("it", || Ok(call(self))).unwrap_or_else(|panic| Err(Halt::Fail(panic)));
-        self.has_updated = had_updated || !matches!(outcome, Err(Halt::Skip | Halt::Refuse(_)));
+        self.has_updated = match outcome {
+            // A hook belongs to one moment.
+            Err(Halt::Skip) => had_updated || matches!(self.cadence, Cadence::Hook(_)),
+            Err(Halt::Refuse(_)) => had_updated,
+            _ => true,
+        };
         finished(outcome)
     }
 

@@ -3,6 +3,8 @@
 //! Two correct systems can race for an entity: one despawns it, and the other copies it or gives it a child. An id that
 //! has long been dead is a mistake instead. This log tells the two apart.
 
+use std::ops::RangeInclusive;
+
 use hashbrown::HashMap;
 
 use super::World;
@@ -23,6 +25,10 @@ pub(crate) struct Deaths {
     indexed: usize,
     /// The position at which the running frame began, if one is running.
     frame_start: Option<usize>,
+    /// The version at which the latest frame began.
+    frame_version: Version,
+    /// The versions of each past frame that had deaths, and whose commands may still wait.
+    past_frames: Vec<RangeInclusive<Version>>,
     /// Set during a frame, and after it while commands wait.
     is_on: bool,
     /// The log lacks some deaths that followed commands which were recorded before this.
@@ -41,6 +47,8 @@ impl Deaths {
             positions,
             indexed: 0,
             frame_start: None,
+            frame_version: Version::FIRST,
+            past_frames: Vec::new(),
             is_on: false,
             complete_from: Version::FIRST,
             playing: None,
@@ -66,6 +74,15 @@ impl Deaths {
         self.starts.get(later).map_or(self.entities.len(), |&(_, position)| position)
     }
 
+    /// The position of the first death in the frame of `version`, or after it.
+    fn first_in_frame_of(&self, version: Version) -> usize {
+        let frame = self.past_frames.get(self.past_frames.partition_point(|frame| *frame.end() < version));
+        match frame.filter(|frame| frame.contains(&version)) {
+            Some(frame) => self.first_after(Version(frame.start().0.saturating_sub(1))),
+            None => self.first_after(version),
+        }
+    }
+
     fn is_listed_from(&mut self, entity: Entity, first: usize) -> bool {
         self.positions.extend(self.entities[self.indexed..].iter().copied().zip(self.indexed..));
         self.indexed = self.entities.len();
@@ -78,6 +95,8 @@ impl Deaths {
         if self.entities.is_empty() {
             self.starts.clear();
         }
+        let oldest = self.starts.first().map(|&(version, _)| version);
+        self.past_frames.retain(|frame| oldest.is_some_and(|oldest| oldest <= *frame.end()));
         self.latest = self.starts.last().map_or(Version::NEVER, |&(version, _)| version);
         self.positions.clear();
         self.indexed = 0;
@@ -101,6 +120,7 @@ impl World {
     #[inline]
     pub(crate) fn open_death_log(&mut self) {
         (self.deaths.frame_start, self.deaths.is_on) = (Some(self.deaths.entities.len()), true);
+        self.deaths.frame_version = self.version;
     }
 
     /// Follows that frame, and keeps only the deaths that waiting commands may ask about.
@@ -113,8 +133,12 @@ impl World {
     }
 
     fn trim_death_log(&mut self) {
-        let deaths = &self.deaths;
-        let spare = self.oldest_waiting_commands().map_or(deaths.entities.len(), |oldest| deaths.first_after(oldest));
+        let (oldest, deaths) = (self.oldest_waiting_commands(), &mut self.deaths);
+        if oldest.is_some() && deaths.latest >= deaths.frame_version {
+            // The current version is that of the next frame's first system.
+            deaths.past_frames.push(deaths.frame_version..=Version(self.version.0 - 1));
+        }
+        let spare = oldest.map_or(deaths.entities.len(), |oldest| deaths.first_in_frame_of(oldest));
         self.deaths.drop_first(spare);
         if self.deaths.entities.len() > MOST_CARRIED {
             self.deaths.forget(self.version);
@@ -140,9 +164,11 @@ impl World {
         })
     }
 
-    /// Whether a dead entity died in this frame, or after the commands that are being played were recorded.
+    /// Whether a dead entity died in this frame, or since the frame that recorded the commands that are being played.
     pub(crate) fn died_lately(&mut self, entity: Entity) -> bool {
-        self.deaths.frame_start.is_some_and(|start| self.deaths.is_listed_from(entity, start))
+        let deaths = &mut self.deaths;
+        let recording_start = deaths.playing.map(|recorded| deaths.first_in_frame_of(recorded));
+        deaths.frame_start.into_iter().chain(recording_start).any(|start| deaths.is_listed_from(entity, start))
             || self.died_after_recording(entity)
     }
 }

@@ -89,6 +89,8 @@ pub struct World {
     pub(crate) copy_rules: CopyRules,
     queries: QueryCache,
     pub(crate) hooks: HookState,
+    /// How many command buffers have been played and hooks of systems have run.
+    unplanned_runs: u64,
     deaths: Deaths,
     id_inboxes: IdInboxes,
     /// Where the readers of the systems in `run_system` are, by the system's name.
@@ -137,6 +139,7 @@ impl World {
             copy_rules: CopyRules::default(),
             queries: QueryCache::default(),
             hooks: HookState::default(),
+            unplanned_runs: 0,
             deaths: Deaths::new(),
             id_inboxes: IdInboxes::default(),
             lone_readers: BTreeMap::new(),
@@ -258,5 +261,19 @@ impl Drop for World {
         if let Err(error) = self.flight.take_failures() {
             eprintln!("ecs-core: a world was dropped with a failure that no call had returned: {error}");
         }
+    }
+}
+
+/// It stays the same while the world changes only as the access of the systems in a plan foretells.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct UnplannedChanges(crate::storage::Revision, u64);
+
+impl World {
+    pub(crate) fn unplanned_changes(&self) -> UnplannedChanges {
+        UnplannedChanges(self.storage().revision(), self.unplanned_runs)
+    }
+
+    pub(crate) fn note_unplanned_change(&mut self) {
+        self.unplanned_runs += 1;
     }
 }

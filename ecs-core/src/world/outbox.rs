@@ -47,6 +47,8 @@ pub(crate) struct PlayReport {
     pub(crate) skipped: u64,
     /// The ids that it handed out, if somebody may have kept their placeholders.
     pub(crate) new_ids: Option<Arc<NewIds>>,
+    /// The ids from earlier buffers, if a closure of this one may have stored their placeholders.
+    pub(crate) earlier_ids: Vec<Arc<NewIds>>,
 }
 
 /// Gives a copy of one value that a command holds.
@@ -202,9 +204,11 @@ impl World {
             // A command may replace the world, or collect its errors.
             let earlier = self.flight.take_failures();
             let (mut report, recorded_at) = (PlayReport::default(), Version(rank.update));
-            let outer = self.deaths.playing.replace(recorded_at);
+            let (outer, played_at) = (self.deaths.playing.replace(recorded_at), self.version);
+            self.note_unplanned_change();
             let mut played = catch("one of its commands", || {
                 buffer.play(self, &mut report);
+                report.earlier_ids.iter().for_each(|ids| self.spread_new_ids(ids, played_at));
                 Ok(())
             });
             self.deaths.playing = outer;

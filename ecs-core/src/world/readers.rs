@@ -88,6 +88,11 @@ impl Position {
         copy
     }
 
+    /// Another reader at the same place, unless the world is gone.
+    pub(crate) fn fork(&self) -> Option<Arc<Self>> {
+        Some(self.home.get()?.upgrade()?.add(self.queue, self.next(), self.kind))
+    }
+
     #[inline(always)]
     pub(crate) fn next(&self) -> EventNumber {
         EventNumber(self.next.load(Relaxed))
@@ -189,7 +194,9 @@ impl Readers {
         let awaited = |position: Arc<Position>| {
             lacks_cursor &= position.kind != ReaderKind::Cursor;
             let most = if position.kind == ReaderKind::RunSystem { MOST_WAITING_FOR_RUN_SYSTEM } else { MOST_WAITING };
-            position.next().max(earliest(most))
+            // Whoever reads outside a schedule may never come back, and no frame need come to end the wait.
+            let outside = if position.kind == ReaderKind::Scheduled { 0 } else { end.0.saturating_sub(MOST_WAITING) };
+            position.next().max(earliest(most)).max(EventNumber(outside))
         };
         let oldest =
             lock(&self.positions).get(&queue).into_iter().flatten().filter_map(Weak::upgrade).map(awaited).min();
@@ -247,8 +254,8 @@ impl World {
         ReadersBefore(self.readers().all().into_iter().map(with_branches).collect())
     }
 
-    /// Takes each reader back to where the old and the new queue part. If they have nothing in common, it hears what is
-    /// sent from now on.
+    /// Takes each reader back to where the old and the new queue part. If they have nothing in common, or the new one
+    /// begins later than that, it hears what is sent from now on.
     pub(super) fn move_readers_after_jump(&mut self, ReadersBefore(readers): ReadersBefore) {
         self.flight.wait_for_all();
         for (position, old) in readers {
@@ -258,6 +265,7 @@ impl World {
             let shared_end =
                 |(id, end): &(UniqueId, EventNumber)| old.iter().find(|old| old.0 == *id).map(|old| old.1.min(*end));
             let parting = new.iter().rev().find_map(shared_end);
+            let parting = parting.filter(|&parting| parting >= kept.start);
             position.move_to(parting.map_or(kept.end, |parting| parting.min(position.next())));
         }
     }

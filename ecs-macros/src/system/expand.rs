@@ -83,6 +83,7 @@ fn system(model: &Model, generic_arguments: &TokenStream) -> TokenStream {
     let main_thread = options.main_thread.map(|_| quote!(.__main_thread()));
     let unplaced = unplaced_system(model, generic_arguments);
     let locals = (model.parameter_types().filter(|_| options.for_each.is_none()))
+        .flat_map(spelling::members)
         .filter_map(|ty| spelling::local_facts(ty, &to_static(ty, &model.function.sig.generics), core));
     let placed = quote!(#unplaced.__place(#placement) #main_thread #(.__note_local(#locals))*);
     let system = conditions.iter().fold(placed, |system, name| quote!(#core::IntoSystem::run_if(#system, #name)));

@@ -260,3 +260,21 @@ fn component_that_fits_on_the_stack_once_can_be_spawned_and_inserted() {
     };
     assert_eq!(std::thread::Builder::new().stack_size(2 << 20).spawn(play).unwrap().join().unwrap(), 2);
 }
+
+#[test]
+fn closure_cleans_up_for_a_query_that_does_not_name_despawned() {
+    #[derive(Component)]
+    struct Alive;
+    #[derive(Component)]
+    #[component(cleanup)]
+    struct Body;
+    #[system(for_each, filter = (With<Body>, Without<Alive>))]
+    fn release(entity: Entity, mut commands: Commands) {
+        commands.queue_on(entity, (), |world, entity, ()| world.remove::<Body>(entity).map(drop));
+    }
+    let mut world = World::new();
+    let entity = world.spawn((Alive, Body));
+    world.despawn(entity).unwrap();
+    Schedule::new().add(release).run(&mut world).unwrap();
+    assert!(!world.contains(entity));
+}

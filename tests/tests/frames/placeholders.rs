@@ -214,3 +214,32 @@ fn only_what_was_written_since_a_placeholder_was_taken_is_searched() -> Result {
     assert_eq!(counts, [0, 0, 1]);
     Ok(())
 }
+
+#[test]
+fn placeholder_that_a_later_closure_stores_or_a_local_in_a_tuple_keeps_becomes_real() {
+    #[derive(Event)]
+    struct Born(Entity);
+    #[derive(Resource)]
+    struct Youngest(Entity);
+    #[system]
+    fn bear(
+        (mut commands, mut child): (Commands, Local<Option<Entity>>),
+        all: Query<Entity>,
+        mut births: EventWriter<Born>,
+    ) {
+        match *child {
+            Some(child) => assert!(all.contains(child)),
+            None => births.send(Born(*child.insert(commands.spawn(()).placeholder()))),
+        }
+    }
+    #[system]
+    fn register(mut births: EventReader<Born>, mut commands: Commands) {
+        for &Born(child) in births.read() {
+            commands.queue(move |world| _ = world.insert_resource(Youngest(child)));
+        }
+    }
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    schedule.add((bear, register));
+    (0..2).for_each(|_| schedule.run(&mut world).unwrap());
+    assert!(world.contains(world.resource::<Youngest>().unwrap().0));
+}

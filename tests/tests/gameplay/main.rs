@@ -1,5 +1,6 @@
 //! Events, random numbers, the extras of queries, and parallel loops.
 
+mod event_conditions;
 mod events;
 mod parallel;
 mod queries;

@@ -82,3 +82,20 @@ fn copying_a_prefab_that_was_dead_at_the_recording_is_an_error() -> Result {
     assert_error(schedule.run(&mut world), ErrorKind::DeadEntity, &["reinforce", "instantiate"]);
     Ok(())
 }
+
+#[test]
+fn child_for_the_next_frame_dies_with_a_parent_that_died_earlier_in_this_one() {
+    #[system(group = Initialization)]
+    fn kill(#[arg] parent: Entity, mut commands: Commands) {
+        commands.despawn(parent);
+    }
+    #[system(run_if = |time: Time| time.tick() == 1)]
+    fn adopt(#[arg] parent: Entity, mut commands: Commands<BeginSimulation>) {
+        commands.spawn(Parent(parent));
+    }
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    let parent = world.spawn(());
+    schedule.add((kill(parent), adopt(parent)));
+    (0..2).for_each(|_| schedule.run(&mut world).unwrap());
+    assert!(world.is_empty());
+}

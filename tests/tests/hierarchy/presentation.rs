@@ -96,3 +96,32 @@ fn world_pose_is_kept_under_a_pivot() -> Result {
     assert_eq!(drawn(&mut world, Schedule::new().add(propagate_transforms))?, [Vec3::Y]);
     Ok(())
 }
+
+#[test]
+fn presentation_and_its_hooks_see_moves_by_commands_and_hooks() {
+    #[derive(Resource)]
+    struct Seen(Vec<f32>);
+    #[system(for_each, filter = With<LocalTransform>)]
+    fn edit(entity: Entity, mut commands: Commands) {
+        commands.edit(entity, |local: &mut LocalTransform| local.position.x += 1.0);
+    }
+    #[system(for_each)]
+    fn nudge(local: &mut LocalTransform) {
+        local.position.x += 1.0;
+    }
+    #[system]
+    fn idle() {}
+    #[system(group = Presentation)]
+    fn look(matrix: Single<&LocalToWorld>, mut seen: ResMut<Seen>) {
+        seen.0.push(matrix.position().x);
+    }
+    for (mover, expected) in [(edit(), [1.0, 1.0, 2.0]), (idle.on_start(nudge), [1.0; 3])] {
+        let (mut world, mut schedule) = (World::new(), Schedule::new());
+        world.insert_resource(Seen(Vec::new()));
+        world.spawn((LocalTransform::IDENTITY, LocalToWorld::IDENTITY));
+        schedule.add((propagate_transforms, mover.after_group::<ecs_core::transform::TransformGroup>(), look));
+        schedule.on_group_start::<Presentation>(look);
+        (0..2).for_each(|_| schedule.run(&mut world).unwrap());
+        assert_eq!(world.resource::<Seen>().unwrap().0, expected);
+    }
+}

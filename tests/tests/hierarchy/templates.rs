@@ -47,3 +47,12 @@ fn subtree_joins_and_leaves_a_template_with_its_parent() -> Result {
     assert_eq!(in_game(&world), 3);
     Ok(())
 }
+
+#[test]
+fn prefab_that_leaves_its_library_stays_a_prefab() {
+    let mut world = World::new();
+    let library = world.spawn(Prefab);
+    let orc = world.spawn((Prefab, Parent(library)));
+    world.remove_parent(orc).unwrap();
+    assert!(world.has::<Prefab>(orc));
+}

@@ -70,3 +70,44 @@ fn a_start_does_not_test_a_condition_with_a_memory_out_of_turn() {
         assert_eq!(frames(&mut schedule, &mut world, [true, false, true, true]), ["(ab", "b", "(ab", "a)"]);
     });
 }
+
+#[test]
+fn stop_hook_that_its_single_skips_does_not_run_later() {
+    #[derive(Component)]
+    struct Hero;
+    #[system(run_if = |time: Time| time.tick() == 1)]
+    fn adventure() {}
+    #[system]
+    fn dismiss(hero: Single<Entity, With<Hero>>, mut commands: Commands) {
+        commands.despawn(*hero);
+    }
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    schedule.add(adventure.on_stop(dismiss));
+    (0..5).for_each(|_| schedule.run(&mut world).unwrap());
+    let next = world.spawn(Hero);
+    schedule.run(&mut world).unwrap();
+    assert!(world.contains(next));
+}
+
+#[test]
+fn start_of_another_system_does_not_stop_one_whose_input_is_being_recomputed() {
+    #[derive(Resource)]
+    struct Threats(u32);
+    #[system]
+    fn count(#[arg] found: u32, mut threats: ResMut<Threats>) {
+        threats.0 = found;
+    }
+    #[system(run_if = |time: Time| time.tick() == 3)]
+    fn chime() {}
+    #[system(run_if = |threats: Res<Threats>| threats.0 > 0)]
+    fn fight() {}
+    #[system]
+    fn mark(mut commands: Commands) {
+        commands.spawn(());
+    }
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    world.insert_resource(Threats(0));
+    schedule.add((count(0).named("reset"), chime.on_start(mark), count(1), fight.on_stop(mark)));
+    (0..5).for_each(|_| schedule.run(&mut world).unwrap());
+    assert_eq!(world.len(), 1);
+}

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use super::{Frame, test_in_place};
+use crate::access::Access;
 use crate::schedule::hooks::HOOK_GROUP;
 use crate::schedule::plan::Step;
 use crate::schedule::slot::{GateIndex, SlotIndex};
@@ -33,7 +34,7 @@ impl Frame<'_> {
         for &index in hooks {
             let is_now = self.slots[index.get()].hook.as_ref().is_some_and(|hook| hook.moment == now);
             if is_now && runs && !self.lookahead.is_current && self.is_due(index) {
-                self.run_stops_first();
+                self.run_stops_first(index);
             }
             if self.halted {
                 return;
@@ -42,6 +43,7 @@ impl Frame<'_> {
                 self.slots[index.get()].runner().has_updated = false;
             } else if self.is_due(index) {
                 self.run_system(index);
+                self.world.note_unplanned_change();
                 self.world.play_back(&|point| point == Point::Group(HOOK_GROUP));
             }
         }
@@ -54,28 +56,59 @@ impl Frame<'_> {
             match step {
                 Step::Hooks { hooks, .. } => self.run_hooks(hooks, false),
                 Step::Gated(_, steps) | Step::Fixed(steps) => self.stop_steps(steps),
-                Step::Systems(_) | Step::NoteTurn(_) | Step::Again { .. } | Step::Playback(_) => {}
+                Step::Systems(_) | Step::NoteTurn(_) | Step::Again(_) | Step::Playback(_) => {}
             }
         }
     }
 
     /// Precedes a start hook, so that one state is left before the next is entered, wherever each has its turn.
     #[cold]
-    fn run_stops_first(&mut self) {
+    fn run_stops_first(&mut self, start: SlotIndex) {
         self.lookahead = Lookahead { is_current: true, open: vec![false; self.gates.len()] };
-        self.stop_closed(self.steps, false);
+        let mut state = Access::default();
+        self.declare_gates_around(start, self.steps, &mut state);
+        self.stop_closed(self.steps, &state, false);
     }
 
-    fn stop_closed(&mut self, steps: &[Step], in_fixed_step: bool) {
+    /// Adds what the conditions around a hook read, and says whether the hook is among the steps.
+    fn declare_gates_around(&mut self, hook: SlotIndex, steps: &[Step], access: &mut Access) -> bool {
+        steps.iter().any(|step| match step {
+            Step::Hooks { hooks, .. } => hooks.contains(&hook),
+            Step::Gated(gate, steps) if self.declare_gates_around(hook, steps, access) => {
+                self.gates[gate.get()].runner().declare_conditions(access);
+                true
+            }
+            Step::Fixed(steps) => self.declare_gates_around(hook, steps, access),
+            _ => false,
+        })
+    }
+
+    /// Whether a gate's answer means something out of turn: it goes by the `state` that is being entered, or by data that
+    /// no system writes. Other data may be half-way through its update.
+    fn can_peek(&mut self, gate: GateIndex, state: &Access) -> bool {
+        let mut inputs = Access::default();
+        self.gates[gate.get()].runner().declare_conditions(&mut inputs);
+        let mut systems = self.slots.iter().filter(|slot| slot.is_enabled && slot.hook.is_none());
+        let can_peek = inputs.shares_data_with(state) || !systems.any(|slot| slot.access().writes_data_of(&inputs));
+        // A later start may be of the state that this gate goes by.
+        self.lookahead.is_current &= can_peek;
+        can_peek
+    }
+
+    fn stop_closed(&mut self, steps: &[Step], state: &Access, in_fixed_step: bool) {
         for step in steps {
             match step {
                 Step::Hooks { hooks, runs: false } => self.run_hooks(hooks, false),
                 Step::Gated(gate, steps) if steps.iter().any(Step::has_hooks) => {
-                    let is_open = self.peek(*gate, in_fixed_step);
+                    let is_open = if self.can_peek(*gate, state) { self.peek(*gate, in_fixed_step) } else { None };
                     self.lookahead.open[gate.get()] = is_open == Some(true);
-                    if is_open == Some(false) { self.stop_steps(steps) } else { self.stop_closed(steps, in_fixed_step) }
+                    if is_open == Some(false) {
+                        self.stop_steps(steps)
+                    } else {
+                        self.stop_closed(steps, state, in_fixed_step)
+                    }
                 }
-                Step::Fixed(steps) => self.stop_closed(steps, true),
+                Step::Fixed(steps) => self.stop_closed(steps, state, true),
                 _ => {}
             }
         }

@@ -8,7 +8,6 @@ use super::claims::{Claims, ColumnClaim, from_another_world};
 use super::data::Lease;
 use crate::access::{Footprint, Mode, Touch};
 use crate::commands::{CommandBuffer, Source, TakenFlag};
-use crate::component::{ComponentInfo, Despawned};
 use crate::error::Result;
 use crate::jobs::{Job, JobCost, JobHandle, JobKind, Jobs, Lane, Pieces, Rank, RowCost};
 use crate::lock::lock;
@@ -103,8 +102,7 @@ impl Payload {
         let failed = self.unfinished.0.take();
 
         if let Some(system) = &self.system {
-            let cleans_up =
-                job.query.is_some_and(|query| query.description().requires(ComponentInfo::of::<Despawned>()));
+            let cleans_up = job.query.is_some_and(|query| query.description().finds_remains());
             let mut buffers: Vec<CommandBuffer> = self.points.iter().map(|_| CommandBuffer::default()).collect();
             for (writer, buffer) in buffers.iter_mut().enumerate() {
                 buffer.source = Source { taken: job.first_flag.nth(writer), cleans_up };
