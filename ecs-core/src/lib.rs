@@ -33,6 +33,7 @@ mod error;
 mod index;
 mod lock;
 mod opaque;
+mod portable_name;
 mod prefetch;
 mod sort;
 mod tuples;

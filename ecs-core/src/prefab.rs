@@ -26,7 +26,7 @@ use hashbrown::HashMap;
 
 use crate::commands::{Command, Commands, PendingEntity, Playback, Shape};
 use crate::component::{Bundle, ComponentInfo};
-use crate::entity::{Entity, Location, TableId};
+use crate::entity::{Entity, Location, TableId, missed};
 use crate::error::{Error, ErrorKind, FirstPanic, Result};
 use crate::hierarchy::{Links, Parent, is_living};
 use crate::storage::{Mould, Storage, Version};
@@ -43,7 +43,8 @@ impl World {
     /// root if that parent is a prefab.
     ///
     /// # Errors
-    /// If the entity or a member of a [`LinkedGroup`] is dead, or a component is not `Clone`. Then nothing is spawned.
+    /// If the entity or a member of a [`LinkedGroup`] is dead, a component is not `Clone`, or one holds the id of a copied
+    /// entity in a type without [`MapEntities`](crate::MapEntities). Then nothing is spawned.
     pub fn instantiate(&mut self, prefab: Entity) -> Result<Entity> {
         self.instantiate_with(prefab, ())
     }
@@ -157,22 +158,25 @@ impl Workshop {
         prefab: Entity,
         customise: impl FnOnce(&mut Storage, Location, Version),
     ) -> Result<Entity> {
+        let is_first = self.template.as_ref().is_none_or(|template| template.members[0].original != prefab);
         let template = match &mut self.template {
-            Some(template) if template.members[0].original == prefab => template,
+            Some(template) if !is_first => template,
             stale => stale.insert(Template::new(world, prefab)?),
         };
         let (copies, now, mut panic) = (&mut self.copies, world.version, FirstPanic::default());
         copies.clear();
-        let mut is_whole = false;
+        let mut outcome = None;
         panic.run(|| {
-            template.copy(world, copies);
+            let ((), checked) = missed::watch(is_first, || template.copy(world, copies));
             let root = world.storage().locate(copies[0]).expect("the copy is alive");
             customise(world.storage_mut(), root, now);
-            is_whole = true;
+            outcome = Some(checked);
         });
-        if !is_whole {
+        if !matches!(outcome, Some(Ok(()))) {
+            self.template = None;
             discard(world, copies, panic);
         }
+        outcome.expect("a panic has been resumed")?;
         if world.run_arrival_hooks(copies) {
             self.template = None;
         }
@@ -182,7 +186,7 @@ impl Workshop {
 
 /// Frees a half-made copy, which may still link to its original, without telling any hook.
 #[cold]
-fn discard(world: &mut World, copies: &[Entity], mut panic: FirstPanic) -> ! {
+fn discard(world: &mut World, copies: &[Entity], mut panic: FirstPanic) {
     let now = world.version;
     for &copy in copies {
         if let Some(at) = world.storage().locate(copy) {
@@ -190,7 +194,6 @@ fn discard(world: &mut World, copies: &[Entity], mut panic: FirstPanic) -> ! {
         }
     }
     panic.resume();
-    panic!("copying a prefab panicked");
 }
 
 /// What it takes to copy one group.

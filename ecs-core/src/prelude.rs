@@ -26,7 +26,9 @@
 /// ```
 ///
 pub use ecs_macros::system;
-pub use ecs_macros::{Bundle, Component, Event, PlaybackPoint, QueryData, Resource, SystemGroup, SystemParam};
+pub use ecs_macros::{
+    Bundle, Component, Event, MapEntities, PlaybackPoint, QueryData, Resource, SystemGroup, SystemParam,
+};
 
 pub use crate::commands::{
     BeginFixedStep, BeginInitialization, BeginPresentation, BeginSimulation, Commands, EndFixedStep, EndInitialization,

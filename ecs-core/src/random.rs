@@ -12,7 +12,9 @@ pub(crate) const fn split_mix(seed: u64, skipped: u64) -> u64 {
 
 /// The 64-bit FNV-1a hash.
 pub(crate) fn hash_name(name: &str) -> u64 {
-    name.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
+    crate::portable_name::portable_name(name)
+        .bytes()
+        .fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
 }
 
 /// Random numbers that are the same on every run of the program, at any thread count. They are not for secrets.

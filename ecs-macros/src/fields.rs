@@ -14,7 +14,8 @@ pub(crate) fn generics(input: &DeriveInput, core: &Core, clone: Option<Span>) ->
     options::bounded(input, quote!(#storable #clone))
 }
 
-pub(crate) fn methods(input: &DeriveInput, core: &Core, clone: Option<Span>, mistakes: &mut Mistakes) -> TokenStream {
+/// A method called `name` that translates the ids in each field.
+pub(crate) fn map_method(input: &DeriveInput, core: &Core, name: &TokenStream, mistakes: &mut Mistakes) -> TokenStream {
     for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("entities")) {
         mistakes.on(attribute, "`#[entities]` goes on a field; move it to each one that holds entities");
     }
@@ -28,27 +29,33 @@ pub(crate) fn methods(input: &DeriveInput, core: &Core, clone: Option<Span>, mis
         Data::Struct(data) => unreachable_fields(data.fields.iter(), mistakes),
         Data::Union(data) => unreachable_fields(data.fields.named.iter(), mistakes),
     };
-    let standard = core.standard();
-    let import = core.import(&["ProbeClone"]);
-    let cloner = match clone {
-        Some(span) => quote_spanned!(span=> #standard::option::Option::Some(<Self as #standard::clone::Clone>::clone)),
-        None => quote!(#import (&#core::__private::Probe::<Self>::NEW).__cloner()),
-    };
-    let (hash, import) = (hash(input, core), core.import(&["ProbeEntities"]));
+    let (standard, import) = (core.standard(), core.import(&["ProbeEntities", "ProbeMissed"]));
     quote! {
-        #hash
-
         #[inline]
-        fn map_entity_fields(&mut self, __map: &mut dyn #standard::ops::FnMut(#core::Entity) -> #core::Entity) {
+        fn #name(&mut self, __map: &mut dyn #standard::ops::FnMut(#core::Entity) -> #core::Entity) {
             #import
             match self {
                 #(#arms)*
                 _ => {}
             }
         }
+    }
+}
 
-        #[inline]
-        fn cloner() -> #standard::option::Option<fn(&Self) -> Self> {
+pub(crate) fn methods(input: &DeriveInput, core: &Core, clone: Option<Span>, mistakes: &mut Mistakes) -> TokenStream {
+    let standard = core.standard();
+    let import = core.import(&["ProbeClone"]);
+    let cloner = match clone {
+        Some(span) => quote_spanned!(span=> #standard::option::Option::Some(<Self as #standard::clone::Clone>::clone)),
+        None => quote!(#import (&#core::__private::Probe::<Self>::NEW).__cloner()),
+    };
+    let (hash, map) = (hash(input, core), map_method(input, core, &quote!(map_entity_fields), mistakes));
+    quote! {
+            #hash
+            #map
+
+            #[inline]
+            fn cloner() -> #standard::option::Option<fn(&Self) -> Self> {
             #cloner
         }
     }
@@ -119,7 +126,8 @@ fn arm(path: TokenStream, fields: &Fields, core: &Core) -> TokenStream {
         if is_marked(field) {
             quote_spanned!(hygiene::at(ty)=> <#ty as #core::MapEntities>::map_entities(#name, __map);)
         } else {
-            quote!((&#core::__private::Probe::<#ty>::NEW).__map_field(#name, __map);)
+            let probe = quote!(#core::__private::Probe::<#ty>::NEW);
+            quote!(if (&&&&#probe).__map_field(#name, __map) { (&&&#probe).__show_ids(#name, __map); })
         }
     });
     quote!(#path { #(#members: #names),* } => { #(#visits)* })

@@ -12,6 +12,7 @@ mod fields;
 mod group;
 mod hygiene;
 mod lifetimes;
+mod map_entities;
 mod options;
 mod playback_point;
 mod probes;
@@ -69,6 +70,13 @@ pub fn derive_resource(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(Event, attributes(event, entities))]
 pub fn derive_event(input: TokenStream) -> TokenStream {
     derive(input, |input| resource::derive_as("Event", input))
+}
+
+/// Lets the entity ids in a struct or an enum be translated. Fields take `#[entities]`, as in a component, and
+/// `#[map_entities(crate = path)]` says where `ecs_core` is.
+#[proc_macro_derive(MapEntities, attributes(map_entities, entities))]
+pub fn derive_map_entities(input: TokenStream) -> TokenStream {
+    derive(input, map_entities::derive)
 }
 
 /// Makes a struct of components and bundles a bundle. `#[bundle(crate = path)]` says where `ecs_core` is.

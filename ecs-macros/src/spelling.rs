@@ -57,7 +57,7 @@ pub(crate) fn local_facts(spelled: &Type, ty: &TokenStream, core: &Core) -> Opti
     let Type::Path(path) = bare(spelled) else { return None };
     path.path.segments.last().filter(|segment| !OTHERS.iter().any(|other| segment.ident == other))?;
     let import = core.import(&["ProbeLocal"]);
-    Some(quote!({ #import (&&&&#core::__private::Probe::<#ty>::NEW).__local_facts() }))
+    Some(quote!({ #import (&&&&&&#core::__private::Probe::<#ty>::NEW).__local_facts() }))
 }
 
 /// Refuses the terms of one query if they name a component twice and write it.

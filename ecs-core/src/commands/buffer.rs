@@ -226,6 +226,10 @@ impl Deferred for CommandBuffer {
         self.placeholders.learnt.push(ids.clone());
     }
 
+    fn may_hold_placeholders(&self) -> bool {
+        self.source.taken.is_set() || !self.placeholders.learnt.is_empty()
+    }
+
     fn outline(&mut self, visit: &mut dyn FnMut(Outline<'_>)) {
         let (mut given, learnt) = (self.placeholders.given.clone().into_iter(), self.placeholders.learnt.clone());
         for (Kind { shape, .. }, parts, commands) in self.by_stretch() {

@@ -2,6 +2,7 @@
 
 mod bundle;
 mod copier;
+mod debug_hash;
 mod info;
 mod markers;
 pub(crate) mod probe;

@@ -2,10 +2,11 @@
 
 use std::any::type_name;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
-use std::fmt::{self, Debug, Write};
+use std::fmt::Debug;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use super::debug_hash::hash_debug;
 use super::probe::Probe;
 use crate::entity::Entity;
 use crate::index::scramble;
@@ -41,11 +42,15 @@ pub struct StateHasher {
     state: u64,
     /// The type of the first field that could not be read.
     opaque: Option<&'static str>,
+    /// The latest `usize`, which may be the length of a slice, and the state after it.
+    length: Option<(usize, u64)>,
+    /// Whether a `Hash` impl has given the address of a function or a static.
+    has_address: bool,
 }
 
 impl StateHasher {
     pub(crate) const fn new() -> Self {
-        Self { state: 0, opaque: None }
+        Self { state: 0, opaque: None, length: None, has_address: false }
     }
 
     pub(crate) fn opaque(&self) -> Option<&'static str> {
@@ -69,16 +74,37 @@ impl StateHasher {
         self.state = mix(outer, sum);
     }
 
-    fn debug(&mut self, value: &dyn Debug) {
-        let mut text = DebugText::default();
-        // An error from a `Debug` impl only ends its text early.
-        _ = write!(text, "{value:?}");
-        self.__word(text.finish());
+    /// Makes the checksum fail, for a value of this type.
+    pub(crate) fn refuse(&mut self, name: &'static str) {
+        self.opaque = self.opaque.or(Some(name));
+    }
+
+    fn debug(&mut self, value: &dyn Debug, name: &'static str) {
+        match hash_debug(value) {
+            Some(hash) => self.__word(hash),
+            None => self.refuse(name),
+        }
+    }
+
+    #[inline(always)]
+    fn hash<T: Hash>(&mut self, value: &T) {
+        self.has_address = false;
+        value.hash(self);
+        if self.has_address {
+            self.refuse(type_name::<T>());
+        }
     }
 }
 
+/// Whether a number points into the program, where that is loaded so high that no count comes near.
 #[inline(always)]
-fn mix(state: u64, word: u64) -> u64 {
+fn is_address(number: usize) -> bool {
+    let code = (is_address as fn(usize) -> bool) as usize;
+    code as u64 >> 36 != 0 && code.abs_diff(number) < 1 << 30
+}
+
+#[inline(always)]
+pub(super) fn mix(state: u64, word: u64) -> u64 {
     let product = u128::from(state ^ word ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
     product as u64 ^ (product >> 64) as u64
 }
@@ -99,71 +125,24 @@ impl Hasher for StateHasher {
     }
 
     fn write(&mut self, bytes: &[u8]) {
+        // std gives a slice of integers as its bytes, and so one of `usize` in either of two widths.
+        if self.length == Some((bytes.len() / 4, self.state)) && bytes.len().is_multiple_of(4) {
+            bytes.as_chunks().0.iter().for_each(|&number| self.__word(i32::from_le_bytes(number) as u64));
+            return self.__word(1);
+        }
         let (words, rest) = bytes.as_chunks::<8>();
         words.iter().for_each(|word| self.__word(u64::from_le_bytes(*word)));
         self.__word(rest.iter().fold(1, |word, &byte| word << 8 | u64::from(byte)));
     }
 
-    write_as_word!(write_u8: u8, write_u16: u16, write_u32: u32, write_u64: u64, write_usize: usize, write_isize: isize);
-}
-
-/// Hashes `Debug` text. The entries between a pair of braces count in any order, as those of a hash map must; the
-/// fields of a struct are told apart by their names.
-#[derive(Default)]
-struct DebugText {
-    entry: u64,
-    braces: Vec<Braces>,
-    quote: Option<u8>,
-    escaped: bool,
-}
-
-struct Braces {
-    before: u64,
-    sum: u64,
-    open_brackets: u32,
-}
-
-impl DebugText {
-    fn push(&mut self, byte: u8) {
-        match (self.quote, byte, self.braces.last_mut()) {
-            (Some(quote), ..) => {
-                self.quote = self.quote.filter(|_| self.escaped || byte != quote);
-                self.escaped = !self.escaped && byte == b'\\';
-            }
-            (_, b'"' | b'\'', _) => self.quote = Some(byte),
-            (_, b'{', _) => {
-                return self.braces.push(Braces { before: std::mem::take(&mut self.entry), sum: 0, open_brackets: 0 });
-            }
-            (_, b'}', Some(_)) => return self.close_braces(),
-            (_, b' ', Some(_)) if self.entry == 0 => return,
-            (_, b',', Some(braces)) if braces.open_brackets == 0 => {
-                braces.sum = braces.sum.wrapping_add(scramble(std::mem::take(&mut self.entry)));
-                return;
-            }
-            (_, b'(' | b'[', Some(braces)) => braces.open_brackets += 1,
-            (_, b')' | b']', Some(braces)) => braces.open_brackets = braces.open_brackets.saturating_sub(1),
-            _ => {}
-        }
-        self.entry = mix(self.entry, byte.into());
+    #[inline(always)]
+    fn write_usize(&mut self, number: usize) {
+        self.__word(if number == usize::MAX { u64::MAX } else { number as u64 });
+        self.length = Some((number, self.state));
+        self.has_address |= is_address(number);
     }
 
-    fn close_braces(&mut self) {
-        if let Some(Braces { before, sum, .. }) = self.braces.pop() {
-            self.entry = mix(before, sum.wrapping_add(scramble(self.entry)));
-        }
-    }
-
-    fn finish(mut self) -> u64 {
-        (0..self.braces.len()).for_each(|_| self.close_braces());
-        self.entry
-    }
-}
-
-impl Write for DebugText {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        text.bytes().for_each(|byte| self.push(byte));
-        Ok(())
-    }
+    write_as_word!(write_u8: u8, write_u16: u16, write_u32: u32, write_u64: u64, write_isize: isize);
 }
 
 macro_rules! state_hash {
@@ -186,7 +165,9 @@ macro_rules! state_hash {
 
 state_hash! {
     [] u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize => |value, hasher| value.hash(hasher);
-    [] (), bool, char, str, String, Entity, std::time::Duration => |value, hasher| value.hash(hasher);
+        [] (), bool, char, str, String, std::time::Duration => |value, hasher| value.hash(hasher);
+        // The rest of a placeholder tells which update took it, and schedules outside the game count among those.
+        [] Entity => |id, hasher| hasher.__word(if id.is_placeholder() { id.index().into() } else { id.to_bits() });
     // The bits of a NaN may differ from one loop shape to another, so all count as one.
     [] f32, f64 => |value, hasher| (if value.is_nan() { !0 } else { value.to_bits() }).hash(hasher);
     [T: StateHash + ?Sized] &T, Box<T>, Arc<T> => |value, hasher| (**value).state_hash(hasher);
@@ -240,9 +221,9 @@ macro_rules! probe_hash {
 
 probe_hash! {
     [StateHash] &&&Probe<T> => |field, hasher| field.state_hash(hasher);
-    [Hash] &&Probe<T> => |field, hasher| field.hash(hasher);
-    [Debug] &Probe<T> => |field, hasher| hasher.debug(field);
-    [] Probe<T> => |_, hasher| hasher.opaque = hasher.opaque.or(Some(type_name::<T>()));
+    [Hash] &&Probe<T> => |field, hasher| hasher.hash(field);
+        [Debug] &Probe<T> => |field, hasher| hasher.debug(field, type_name::<T>());
+        [] Probe<T> => |_, hasher| hasher.refuse(type_name::<T>());
 }
 
 /// Finds a `StateHash` that the user wrote for the whole type.

@@ -2,6 +2,7 @@
 
 mod allocator;
 mod map;
+pub(crate) mod missed;
 mod new_ids;
 
 use std::fmt;
@@ -10,7 +11,7 @@ use std::num::NonZeroU64;
 use crate::error::{Error, ErrorKind};
 
 pub(crate) use allocator::{Allocator, Location, Locator, Row, TableId};
-pub use map::MapEntities;
+pub use map::{MapEntities, MapSide};
 pub(crate) use new_ids::NewIds;
 
 /// Generations with this bit set belong to placeholders, and are never alive.
@@ -92,6 +93,7 @@ impl Entity {
 /// Shows the slot and the generation, as in `7v1`.
 impl fmt::Display for Entity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        missed::note_printed(*self);
         match *self {
             Self::DANGLING => f.write_str("dangling"),
             _ if self.is_placeholder() => write!(f, "placeholder-{:x}", self.to_bits()),

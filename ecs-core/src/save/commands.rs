@@ -67,10 +67,20 @@ impl Deferred for LoadedBuffer {
         }
     }
 
+    fn may_hold_placeholders(&self) -> bool {
+        true
+    }
+
     fn outline(&mut self, visit: &mut dyn FnMut(Outline<'_>)) {
         for LoadedCommand { kind, target, placeholder, components, values } in &self.0 {
             let (kind, target, placeholder) = (*kind, *target, *placeholder);
-            visit(Outline { kind, target, placeholder, components, lend: &|index, read| read(values[index].view()) });
+            visit(Outline {
+                kind,
+                target,
+                placeholder,
+                components,
+                lend: &|index, read| values.get(index).into_iter().for_each(|value| read(value.view())),
+            });
         }
     }
 

@@ -145,7 +145,8 @@ impl Reading<'_> {
         game: &Game<'_>,
         world: &World,
     ) -> Result<Vec<Memory>> {
-        let renamed = |system: &System<'_>| self.types.system_names.get(&system.name).unwrap_or(&system.name).clone();
+        let renamed =
+            |system: &System<'_>| system_name(self.types.system_names.get(&system.name).unwrap_or(&system.name));
         let mut unused: Vec<_> = saved.iter().rev().map(|system| (renamed(system), system)).collect();
         let mut memories = Vec::new();
         schedule.visit_runners(world, &mut |visit| {

@@ -2,22 +2,26 @@
 
 use std::hash::{Hash, Hasher};
 
+use hashbrown::HashSet;
+
 use super::rules::Role;
-use crate::component::StateHasher;
+use crate::component::{StateHash, StateHasher, Traits};
 use crate::entity::TableId;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, accumulate, catch};
+use crate::random::hash_name;
 use crate::storage::{Column, ResourceRef, Settled, ValuesRef};
-use crate::world::World;
+use crate::world::{Outline, World};
 
 impl World {
     /// A number that two worlds share if their game is in the same state, once every job has finished.
     ///
-    /// It covers the entities with their ids and their order, components with their enabled bits, resources, events,
-    /// the ids to come, the time and the seed. One program gives the same number in every run and at any thread count.
-    /// Another build of it may not, so do not store it.
+    /// It covers the entities with their ids and their order, components with their enabled bits, the order of tables,
+    /// resources, recent events, waiting commands, the ids to come, the time and the seed. One program gives the same
+    /// number in every run, at any thread count and on every platform. Another version of it may not, so do not store it.
     ///
     /// # Errors
-    /// If a type that is not left out has a field with none of [`StateHash`](super::StateHash), `Hash` and `Debug`.
+    /// If a type that is not left out has a field with none of [`StateHash`](super::StateHash), `Hash` and `Debug`, or
+    /// one that shows an address or hides its contents.
     #[track_caller]
     pub fn checksum(&self) -> Result<u64> {
         let (settled, mut hasher) = (self.settled("`World::checksum`")?, StateHasher::new());
@@ -25,21 +29,63 @@ impl World {
         for table in occupied_tables(settled) {
             let entities = storage.tables()[table].entities();
             entities.hash(&mut hasher);
-            for (column, values) in self.counted_columns(settled, table) {
-                column.info().name().hash(&mut hasher);
-                hasher.write_u64(hash_values(values)?);
+            let columns = self.counted_columns(settled, table).map(|(column, values)| {
+                let mut hasher = named(column.info().name(), hash_values(values)?);
                 if column.info().is_enableable() {
                     column.marks(entities.len()).for_each(|marks| marks.off.hash(&mut hasher));
                 }
-            }
+                Ok(hasher.finish())
+            });
+            hasher.write_u64(unordered(columns)?);
         }
-        for resource in self.counted_resources(settled) {
-            (resource.name(), hash_resource(resource)?).hash(&mut hasher);
-        }
+        let resources = self.counted_resources(settled).into_iter();
+        hasher.write_u64(unordered(
+            resources.map(|resource| Ok(named(resource.name(), hash_resource(resource)?).finish())),
+        )?);
+        hasher.write_u64(self.hash_table_order(settled));
+        hasher.write_u64(self.hash_waiting_commands()?);
         storage.allocator().vacant_ids().for_each(|entity| entity.hash(&mut hasher));
         storage.allocator().slot_count().hash(&mut hasher);
         self.time().to_parts().numbers().iter().chain([&self.seed()]).for_each(|number| number.hash(&mut hasher));
         Ok(hasher.finish())
+    }
+
+    /// Where future entities will come in the order of iteration. Tables that differ only in what is left out count once.
+    pub(super) fn hash_table_order(&self, settled: Settled<'_>) -> u64 {
+        let (mut hasher, mut seen, tables) = (StateHasher::new(), HashSet::new(), settled.storage().tables());
+        for table in tables.ids() {
+            let names = self.counted_columns(settled, table).map(|(column, _)| named(column.info().name(), 0).finish());
+            let archetype = names.fold(0, u64::wrapping_add);
+            // An empty one of several tables is the place of the next new shared value.
+            if seen.insert(archetype) || (tables[table].has(Traits::SHARED) && tables[table].len() == 0) {
+                hasher.write_u64(archetype);
+            }
+        }
+        hasher.finish()
+    }
+
+    /// Of a closure it can only tell that it waits, and for which entity.
+    pub(super) fn hash_waiting_commands(&self) -> Result<u64> {
+        let (mut hasher, mut outcome) = (StateHasher::new(), Ok(()));
+        let mut add = |system: &str, Outline { kind, target, components, lend, .. }: Outline<'_>| {
+            (hash_name(system), kind as u8).hash(&mut hasher);
+            target.state_hash(&mut hasher);
+            for (index, info) in components.iter().enumerate().filter(|(_, info)| !self.leaves_out_component(info)) {
+                hasher.write_u64(hash_name(info.name()));
+                lend(index, &mut |value| {
+                    accumulate(&mut outcome, hash_values(value).map(|hash| hasher.write_u64(hash)))
+                });
+            }
+        };
+        self.outbox().with_pending(|pending| {
+            catch("hashing a value", || {
+                for recorded in pending {
+                    recorded.buffer.outline(&mut |outline| add(&recorded.system, outline));
+                }
+                Ok(())
+            })
+        })?;
+        outcome.map(|()| hasher.finish())
     }
 
     pub(super) fn counted_columns<'a>(
@@ -55,6 +101,17 @@ impl World {
         resources.retain(|resource| !self.leaves_out_resource(resource.id()) && !resource.is_blank());
         resources
     }
+}
+
+fn named(name: &str, hash: u64) -> StateHasher {
+    let mut hasher = StateHasher::new();
+    (hash_name(name), hash).hash(&mut hasher);
+    hasher
+}
+
+/// Types are sorted by name, which is neither unique nor the same on every platform.
+fn unordered(mut hashes: impl Iterator<Item = Result<u64>>) -> Result<u64> {
+    hashes.try_fold(0_u64, |sum, hash| Ok(sum.wrapping_add(hash?)))
 }
 
 pub(super) fn occupied_tables(settled: Settled<'_>) -> impl Iterator<Item = TableId> {
@@ -78,7 +135,7 @@ fn finish(hasher: &StateHasher, role: impl FnOnce() -> Role) -> Result<u64> {
     let Some(field) = hasher.opaque() else { return Ok(hasher.finish()) };
     let role = role();
     let message = format!(
-        "a checksum cannot read the `{field}` in {role}; derive `Debug` or `Hash` for it (or add that bound, if it is a type parameter), implement `StateHash`, or use {}",
+        "a checksum cannot read the `{field}` in {role}, which shows nothing, an address or only a part of itself; derive `Debug` or `Hash` for it (or add that bound, if it is a type parameter), implement `StateHash`, or use {}",
         role.leave_out()
     );
     Err(Error::new(ErrorKind::NotCopyable, message))

@@ -82,6 +82,9 @@ impl World {
                 }
             }
         }
+        if self.hash_waiting_commands()? != other.hash_waiting_commands()? {
+            return Ok(Some(Difference::of_world("the commands that wait for a later frame differ".to_owned())));
+        }
         Ok(Some(first.other_difference(second)))
     }
 }
@@ -163,6 +166,9 @@ impl Side<'_> {
             format!("the time or its settings differ: {} and {}", moment(ours), moment(theirs))
         } else if ours.seed() != theirs.seed() {
             format!("the seeds differ: {} and {}", ours.seed(), theirs.seed())
+        } else if ours.hash_table_order(self.settled) != theirs.hash_table_order(other.settled) {
+            "their tables, empty ones included, were made in another order, so new entities will come in another"
+                .to_owned()
         } else {
             "the ids that the next entities will get differ".to_owned()
         })

@@ -5,7 +5,7 @@ use std::ptr;
 
 use super::edges::Change;
 use super::{ColumnIndex, Storage, Tables, Version};
-use crate::component::{Bundle, Traits, for_each_part};
+use crate::component::{Bundle, Traits, for_each_part, parts_of};
 use crate::entity::{Allocator, Entity, Location, Row, TableId};
 use crate::error::FirstPanic;
 use crate::jobs::RunOptions;
@@ -124,9 +124,9 @@ impl Storage {
     }
 
     pub(crate) fn reserve<B: Bundle>(&mut self, additional: usize) {
-        let target = self.edges.get::<B>(&mut self.tables, TableId::NONE, Change::Insert).target;
+        let components = parts_of::<B>();
         if !B::PART_TRAITS.has(Traits::SHARED) {
-            self.tables[target].reserve(additional);
+            self.tables.reserve(components, additional);
         }
         self.entities.reserve(additional);
     }

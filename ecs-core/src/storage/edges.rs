@@ -56,6 +56,30 @@ impl Edges {
         &self.list[index]
     }
 
+    /// The edge that removes `B`, if `source` has all of it. Otherwise it makes no table, for their order is game state.
+    #[inline(always)]
+    pub(super) fn get_for_taking<B: Bundle>(&mut self, tables: &mut Tables, source: TableId) -> Option<&Edge> {
+        let key = (TypeId::of::<B>(), source, Change::Remove);
+        let index = match self.latest {
+            Some((latest, index)) if latest == key => index,
+            _ => self.look_up_for_taking(tables, key, parts_of::<B>)?,
+        };
+        Some(&self.list[index]).filter(|edge| edge.all_existed)
+    }
+
+    fn look_up_for_taking(
+        &mut self,
+        tables: &mut Tables,
+        key: Key,
+        parts: fn() -> Vec<&'static ComponentInfo>,
+    ) -> Option<usize> {
+        if let Some(&index) = self.index.get(&key) {
+            self.latest = Some((key, index));
+            return Some(index);
+        }
+        parts().iter().all(|part| tables[key.1].find(part).is_some()).then(|| self.look_up(tables, key, parts))
+    }
+
     fn look_up(&mut self, tables: &mut Tables, key: Key, parts: fn() -> Vec<&'static ComponentInfo>) -> usize {
         let index = self.index.get(&key).copied().unwrap_or_else(|| {
             self.list.push(Edge::new(tables, key.1, key.2, &parts()));

@@ -57,10 +57,7 @@ impl Storage {
     #[inline]
     pub(crate) fn take<B: Bundle>(&mut self, from: Location, now: Version) -> Option<B> {
         assert_occupied(&self.tables, from);
-        let edge = self.edges.get::<B>(&mut self.tables, from.table, Change::Remove);
-        if !edge.all_existed {
-            return None;
-        }
+        let edge = self.edges.get_for_taking::<B>(&mut self.tables, from.table)?;
         let mut bundle = MaybeUninit::<B>::uninit();
         let (table, base, mut parts) = (&self.tables[from.table], bundle.as_mut_ptr().cast::<u8>(), edge.parts.iter());
         for_each_part::<B>(

@@ -27,11 +27,20 @@ pub(crate) struct Tables {
     occupied: Vec<u64>,
     turnover: Turnover,
     families: HashMap<TypeId, Arc<Family>>,
+    /// The rows to make room for in tables that do not exist yet.
+    reserved: HashMap<Box<[TypeId]>, usize>,
+}
+
+/// Puts the components in the order of a table's columns, and gives their ids.
+fn sort_components(components: &mut [&'static ComponentInfo]) -> Box<[TypeId]> {
+    sort_by_key(components, |info| (info.name(), info.id));
+    components.iter().map(|info| info.id).collect()
 }
 
 impl Tables {
     pub(super) fn new() -> Self {
         Self {
+            reserved: HashMap::new(),
             list: Vec::new(),
             lineage: UniqueId::new(),
             primaries: HashTable::new(),
@@ -73,15 +82,32 @@ impl Tables {
 
     /// The primary table of the archetype with these components, each named once.
     pub(super) fn primary_for(&mut self, mut components: Vec<&'static ComponentInfo>) -> TableId {
-        sort_by_key(&mut components, |info| (info.name(), info.id));
-        let types: Box<[TypeId]> = components.iter().map(|info| info.id).collect();
-        let hash = self.hasher.hash_one(&types);
-        if let Some(&found) = self.primaries.find(hash, |table| self.list[table.get()].types == types) {
+        let types = sort_components(&mut components);
+        if let Some(found) = self.find_primary(&types) {
             return found;
         }
         let id = self.push(Table::new(&components, TableId::new(self.list.len())));
+        let hash = self.hasher.hash_one(&types);
         self.primaries.insert_unique(hash, id, |table| self.hasher.hash_one(&self.list[table.get()].types));
+        if let Some(rows) = self.reserved.remove(&types) {
+            self[id].reserve(rows);
+        }
         id
+    }
+
+    fn find_primary(&self, types: &[TypeId]) -> Option<TableId> {
+        self.primaries.find(self.hasher.hash_one(types), |table| *self.list[table.get()].types == *types).copied()
+    }
+
+    /// Makes room in an archetype's table, now or when that is made. Making it here would change the order of tables.
+    pub(super) fn reserve(&mut self, mut components: Vec<&'static ComponentInfo>, additional: usize) {
+        let types = sort_components(&mut components);
+        match self.find_primary(&types) {
+            Some(table) => self[table].reserve(additional),
+            None => {
+                _ = self.reserved.entry(types).and_modify(|rows| *rows = additional.max(*rows)).or_insert(additional)
+            }
+        }
     }
 
     pub(super) fn siblings(&self, primary: TableId) -> &[TableId] {
@@ -114,7 +140,7 @@ impl Tables {
 
     /// Gives back spare rows. The small columns move into new slabs, so that the old ones can go.
     pub(super) fn shrink_to_fit(&mut self) {
-        self.families = HashMap::new();
+        (self.families, self.reserved) = Default::default();
         // Queries know the old families.
         self.lineage = UniqueId::new();
         for table in &mut self.list {

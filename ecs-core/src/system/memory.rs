@@ -4,7 +4,7 @@ use std::any::{Any, TypeId, type_name};
 
 use super::{Local, Params, Runner};
 use crate::component::probe::Probe;
-use crate::entity::{Entity, MapEntities};
+use crate::entity::{Entity, MapEntities, MapSide};
 use crate::storage::Version;
 use crate::world::CloneLocal;
 
@@ -44,6 +44,15 @@ fn map_local<T: MapEntities + 'static>(slot: &mut (dyn Any + Send), map: &mut dy
     slot.downcast_mut::<Option<T>>().expect("a slot keeps its type").map_entities(map);
 }
 
+/// `None` if it holds no ids, which spares its system the care for them.
+fn local_mapper<T: MapEntities + 'static>() -> Option<MapLocal> {
+    T::__may_hold_ids().then_some(map_local::<T>)
+}
+
+fn map_local_keys<T: MapSide<0> + 'static>(slot: &mut (dyn Any + Send), map: &mut dyn FnMut(Entity) -> Entity) {
+    slot.downcast_mut::<Option<T>>().expect("a slot keeps its type").map_side(map);
+}
+
 /// What a macro can find out about the type in a `Local`, and generic code cannot.
 #[doc(hidden)]
 pub struct LocalFacts(TypeId, Option<CloneLocal>, Option<MapLocal>);
@@ -69,9 +78,11 @@ macro_rules! probe_local {
     }
 
 probe_local! {
-    [Clone + MapEntities] &&&Probe<Local<'_, T>> => Some(clone_local::<T>), Some(map_local::<T>);
-    [Clone] &&Probe<Local<'_, T>> => Some(clone_local::<T>), None;
-    [MapEntities] &Probe<Local<'_, T>> => None, Some(map_local::<T>);
+        [Clone + MapEntities] &&&&&Probe<Local<'_, T>> => Some(clone_local::<T>), local_mapper::<T>();
+        [Clone + MapSide<0>] &&&&Probe<Local<'_, T>> => Some(clone_local::<T>), Some(map_local_keys::<T>);
+        [Clone] &&&Probe<Local<'_, T>> => Some(clone_local::<T>), None;
+        [MapEntities] &&Probe<Local<'_, T>> => None, local_mapper::<T>();
+        [MapSide<0>] &Probe<Local<'_, T>> => None, Some(map_local_keys::<T>);
 }
 
 impl<T> ProbeLocal for Probe<T> {}

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use super::{CommandKind, CommandRecord, World};
 use crate::component::ComponentInfo;
-use crate::entity::{Entity, NewIds};
+use crate::entity::{Entity, NewIds, missed};
 use crate::error::{FirstPanic, Result, both, catch};
 use crate::jobs::{JobKind, Rank, WaitCause};
 use crate::lock::lock;
@@ -33,6 +33,9 @@ pub(crate) trait Deferred: Any + Send {
     /// Tells it the ids that another buffer has handed out, for its commands may hold those placeholders.
     fn learn(&mut self, ids: &Arc<NewIds>);
 
+    /// Whether its values may hold placeholders.
+    fn may_hold_placeholders(&self) -> bool;
+
     /// Shows each command in turn.
     fn outline(&mut self, visit: &mut dyn FnMut(Outline<'_>));
 
@@ -55,7 +58,7 @@ pub(crate) struct PlayReport {
 pub(crate) type CopyValue<'a> = dyn Fn(ValuesRef<'_>) -> Result<Values> + 'a;
 
 /// One recorded command.
-#[cfg_attr(not(feature = "serde"), allow(dead_code, reason = "only saves need all of it"))]
+#[cfg_attr(not(feature = "serde"), allow(dead_code, reason = "only saves need its placeholder"))]
 pub(crate) struct Outline<'a> {
     pub(crate) kind: CommandKind,
     pub(crate) target: Option<Entity>,
@@ -96,6 +99,8 @@ pub(crate) struct Outbox {
     pending: Mutex<Vec<Recorded>>,
     /// Read after waiting for the recorders, which is what orders it.
     has_pending: AtomicBool,
+    /// Held while `pending` is lent out.
+    visitor: Mutex<()>,
     spares: Mutex<Vec<Box<dyn Deferred>>>,
     /// Changed only while no job is in flight.
     is_logging: AtomicBool,
@@ -143,6 +148,8 @@ impl Outbox {
 
     /// Lends what is pending, in the order of the in-order run. No job may be in flight, and `visit` may not panic.
     pub(crate) fn with_pending<R>(&self, visit: impl FnOnce(&mut [Recorded]) -> R) -> R {
+        // Several threads may ask a shared world for its checksum.
+        let _turn = lock(&self.visitor);
         let mut pending = self.replace_pending(Vec::new());
         pending.extract_if(.., |recorded| recorded.is_void()).for_each(discard);
         sort_by_key(&mut pending, |recorded| recorded.rank);
@@ -207,17 +214,19 @@ impl World {
             let (outer, played_at) = (self.deaths.playing.replace(recorded_at), self.version);
             self.note_unplanned_change();
             let mut played = catch("one of its commands", || {
-                buffer.play(self, &mut report);
-                report.earlier_ids.iter().for_each(|ids| self.spread_new_ids(ids, played_at));
-                Ok(())
+                let ((), checked) = missed::watch(buffer.may_hold_placeholders(), || {
+                    buffer.play(self, &mut report);
+                    report.earlier_ids.iter().for_each(|ids| self.spread_new_ids(ids, played_at));
+                });
+                checked
             });
             self.deaths.playing = outer;
             if let Some(ids) = &report.new_ids {
                 let translated = catch("a `MapEntities`", || {
-                    self.spread_new_ids(ids, recorded_at);
+                    let ((), checked) = missed::watch(true, || self.spread_new_ids(ids, recorded_at));
                     let mut pending = lock(&self.outbox().pending);
                     due.as_mut_slice().iter_mut().chain(&mut *pending).for_each(|later| later.buffer.learn(ids));
-                    Ok(())
+                    checked
                 });
                 played = both(played, translated);
             }

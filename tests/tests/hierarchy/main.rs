@@ -4,6 +4,7 @@ mod dead_parents;
 mod in_hooks;
 mod links;
 mod model;
+mod nested_ids;
 mod prefabs;
 mod presentation;
 mod saves;

@@ -142,9 +142,10 @@ fn a_single_in_it_skips_the_system() {
         score.0 += position.0;
     }
     let mut world = two_movers();
+    assert_eq!(world.run_system(note).unwrap_err().kind(), ecs_core::ErrorKind::NotSingle);
+    world.clear();
     world.run_system(note).unwrap();
     assert_eq!(score(&world), 0);
-    world.clear();
     world.spawn(Position(7));
     world.run_system(note).unwrap();
     assert_eq!(score(&world), 7);

@@ -34,7 +34,7 @@ fn each_kind_of_difference_is_named() {
         (|world, _| Schedule::new().run(world).unwrap(), "frame 0 at 0ns and frame 1"),
         (|world, _| world.set_seed(4), "the seeds differ: 0 and 4"),
         (
-            |world, _| _ = [world.spawn(())].map(|entity| world.despawn(entity)),
+            |world, _| _ = [world.spawn((Position(0.0, 0.0), Shield(1)))].map(|entity| world.despawn(entity)),
             "the ids that the next entities will get",
         ),
     ];

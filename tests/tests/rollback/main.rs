@@ -1,6 +1,7 @@
 //! Snapshots, checksums, saves and the test kit.
 
 mod bad_saves;
+mod checksum_coverage;
 mod checksums;
 mod counters;
 mod fixtures;

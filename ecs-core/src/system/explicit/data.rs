@@ -14,6 +14,7 @@ use super::handles::Call;
 use super::launch::JobContext;
 use super::{Handles, ParallelHandles, TablelessHandles, WriteTarget};
 use crate::access::{Data, Mode, Touch};
+use crate::component::{StateHash, StateHasher};
 use crate::error::{Error, ErrorKind, Result};
 use crate::index::UniqueId;
 use crate::jobs::{Executor, Job, WaitCause, inside_job};
@@ -192,7 +193,17 @@ impl<T: Default + Send + Sync + 'static> Default for JobData<T> {
 
 impl<T> fmt::Debug for JobData<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "JobData<{}>", self.tracker.name)
+        // The `..` also tells a checksum that the contents are left out.
+        write!(f, "JobData<{}> {{ .. }}", self.tracker.name)
+    }
+}
+
+impl<T: StateHash + Send + Sync + 'static> StateHash for JobData<T> {
+    fn state_hash(&self, hasher: &mut StateHasher) {
+        match self.get() {
+            Ok(value) => value.state_hash(hasher),
+            Err(_) => hasher.refuse(type_name::<Self>()),
+        }
     }
 }
 

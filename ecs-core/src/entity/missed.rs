@@ -1,0 +1,119 @@
+//! Notices the ids that a translation has missed, in fields whose type has no `MapEntities`.
+//!
+//! Such a field is printed or hashed, which gives its ids away. That is slow, so it is done only during a watch, and
+//! only for the beginning of the first few fields.
+
+use std::cell::{Cell, RefCell};
+use std::fmt::{self, Debug, Write};
+use std::hash::Hasher;
+
+use super::Entity;
+use crate::error::{Error, ErrorKind, Result};
+
+/// How many bytes of text or hash are looked at, of one field and in one watch.
+const BYTES_PER_FIELD: usize = 1 << 10;
+const BYTES_PER_WATCH: usize = 1 << 14;
+
+thread_local! {
+    /// The bytes that the innermost watch may still look at.
+    static BUDGET: Cell<usize> = const { Cell::new(0) };
+    /// The type of the first field in which it has found a missed id.
+    static FOUND: Cell<Option<&'static str>> = const { Cell::new(None) };
+    /// The ids in the field that is being printed.
+    static PRINTED: RefCell<Option<Vec<Entity>>> = const { RefCell::new(None) };
+}
+
+/// Runs `translate`, and fails afterwards if it is known to have missed an id. With `is_on` false it only keeps an outer
+/// watch, which may be another world's, from seeing anything.
+#[inline]
+pub(crate) fn watch<T>(is_on: bool, translate: impl FnOnce() -> T) -> (T, Result) {
+    struct Restore(usize, Option<&'static str>);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            BUDGET.set(self.0);
+            FOUND.set(self.1);
+        }
+    }
+    let _outer = Restore(BUDGET.replace(if is_on { BYTES_PER_WATCH } else { 0 }), FOUND.take());
+    (translate(), FOUND.get().map_or(Ok(()), |field| Err(missed(field))))
+}
+
+#[cold]
+fn missed(field: &str) -> Error {
+    let message = format!(
+        "a field of the type `{field}` holds an entity id that cannot be translated; add `#[derive(MapEntities)]` to each of your types in it, or the bound `MapEntities` if it is generic"
+    );
+    Error::new(ErrorKind::NotCopyable, message)
+}
+
+/// A type that is aligned to less than an id and a pointer can hold neither.
+#[inline(always)]
+pub(crate) fn is_watched<T>() -> bool {
+    size_of::<T>() > 0 && align_of::<T>() >= align_of::<Entity>().min(align_of::<usize>()) && BUDGET.get() > 0
+}
+
+/// Called by `Entity`'s `Debug` and `Display`.
+pub(super) fn note_printed(id: Entity) {
+    _ = PRINTED.try_with(|printed| printed.borrow_mut().as_mut().map(|printed| printed.push(id)));
+}
+
+/// Counts what is written to it, and keeps the words that may be ids.
+#[derive(Default)]
+struct Sample {
+    bytes: usize,
+    ids: Vec<Entity>,
+}
+
+impl Sample {
+    fn judge(self, name: &'static str, map: &mut dyn FnMut(Entity) -> Entity) {
+        BUDGET.set(BUDGET.get().saturating_sub(self.bytes.clamp(1, BYTES_PER_FIELD)));
+        if self.ids.into_iter().any(|id| map(id) != id) {
+            FOUND.set(Some(name));
+            BUDGET.set(0);
+        }
+    }
+}
+
+impl Write for Sample {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.bytes += text.len();
+        if self.bytes < BYTES_PER_FIELD { Ok(()) } else { Err(fmt::Error) }
+    }
+}
+
+impl Hasher for Sample {
+    fn finish(&self) -> u64 {
+        0
+    }
+
+    fn write(&mut self, bytes: &[u8]) {
+        self.bytes += bytes.len();
+    }
+
+    fn write_u64(&mut self, word: u64) {
+        self.bytes += 8;
+        self.ids.extend(Entity::from_bits(word).filter(|_| self.bytes < BYTES_PER_FIELD));
+    }
+}
+
+#[cold]
+pub(crate) fn check_debug(field: &dyn Debug, name: &'static str, map: &mut dyn FnMut(Entity) -> Entity) {
+    struct Stop;
+    impl Drop for Stop {
+        fn drop(&mut self) {
+            PRINTED.set(None);
+        }
+    }
+    let (mut sample, _stop) = (Sample::default(), Stop);
+    PRINTED.set(Some(Vec::new()));
+    // The error only says that the sample is full.
+    _ = write!(sample, "{field:?}");
+    Sample { ids: PRINTED.take().unwrap_or_default(), ..sample }.judge(name, map);
+}
+
+#[cold]
+pub(crate) fn check_hash(hash: &dyn Fn(&mut dyn Hasher), name: &'static str, map: &mut dyn FnMut(Entity) -> Entity) {
+    let mut sample = Sample::default();
+    hash(&mut sample);
+    sample.judge(name, map);
+}

@@ -1,0 +1,113 @@
+//! Ids are translated at any depth, or the copy or the command is refused.
+
+use std::collections::{BTreeSet, HashMap};
+
+use ecs_core::prelude::*;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Hand {
+    Left,
+}
+
+#[derive(Clone, Debug, PartialEq, MapEntities)]
+enum Order {
+    Attack { target: Entity, stance: Hand },
+}
+
+#[derive(Component, Clone, Debug, PartialEq)]
+struct Mind {
+    threat: Vec<(Entity, f32)>,
+    by_name: HashMap<String, Vec<Option<Entity>>>,
+    pairs: HashMap<Entity, Entity>,
+    held: HashMap<Hand, Entity>,
+    holders: Option<HashMap<Entity, Hand>>,
+    ranked: BTreeSet<(u8, Entity)>,
+    orders: Box<[Order]>,
+}
+
+#[derive(Component, Clone, Debug, PartialEq)]
+#[component(clone)]
+struct Aim<T: Clone + Send + Sync + 'static>(T);
+
+fn about(id: Entity) -> (Mind, Aim<Entity>) {
+    let mind = Mind {
+        threat: vec![(id, 1.0)],
+        by_name: [("boss".into(), vec![None, Some(id)])].into(),
+        pairs: [(id, id)].into(),
+        held: [(Hand::Left, id)].into(),
+        holders: Some([(id, Hand::Left)].into()),
+        ranked: [(1, id)].into(),
+        orders: [Order::Attack { target: id, stance: Hand::Left }].into(),
+    };
+    (mind, Aim(id))
+}
+
+#[derive(Clone, Debug)]
+struct Mount(#[expect(dead_code)] Entity);
+#[derive(Component, Resource, Clone)]
+struct Printed(Vec<Mount>);
+
+#[derive(Clone, Hash)]
+struct Socket(Entity);
+#[derive(Component, Clone)]
+struct Hashed(Socket);
+
+#[test]
+fn copy_names_its_own_parts() {
+    let mut world = World::new();
+    let hull = world.spawn(());
+    let gun = world.spawn(Parent(hull));
+    world.insert(hull, about(gun)).unwrap();
+    let copy = world.instantiate(hull).unwrap();
+    let own = world.hierarchy().children(copy).next().unwrap();
+    assert_eq!(world.remove::<(Mind, Aim<Entity>)>(copy).unwrap(), about(own));
+}
+
+#[test]
+fn placeholders_become_real() {
+    #[system]
+    fn build(mut commands: Commands) {
+        let gun = commands.spawn(()).placeholder();
+        commands.spawn(about(gun));
+    }
+    let mut world = World::new();
+    world.run_system(build).unwrap();
+    let gun = world.query_filtered::<Entity, Without<Mind>>().single().unwrap();
+    assert_eq!(world.query::<(&Mind, &Aim<Entity>)>().single().unwrap(), (&about(gun).0, &Aim(gun)));
+}
+
+#[test]
+fn copy_is_refused_only_for_an_id_of_its_own_that_it_cannot_reach() {
+    let holders: [fn(&mut World, Entity, Entity) -> ecs_core::Result; 2] = [
+        |world, hull, id| world.insert(hull, Printed(vec![Mount(id)])),
+        |world, hull, id| world.insert(hull, Hashed(Socket(id))),
+    ];
+    for hold in holders {
+        let mut world = World::new();
+        let [hull, stranger] = [(); 2].map(|()| world.spawn(()));
+        let gun = world.spawn(Parent(hull));
+        hold(&mut world, hull, gun).unwrap();
+        assert!(world.instantiate(hull).unwrap_err().to_string().contains("derive(MapEntities)"));
+        assert_eq!(world.len(), 3);
+        hold(&mut world, hull, stranger).unwrap();
+        world.instantiate(hull).unwrap();
+    }
+}
+
+#[test]
+fn placeholder_that_cannot_be_reached_fails_the_frame() {
+    #[system]
+    fn in_command(mut commands: Commands) {
+        let gun = commands.spawn(()).placeholder();
+        commands.spawn(Printed(vec![Mount(gun)]));
+    }
+    #[system]
+    fn in_resource(mut commands: Commands, mut mounts: ResMut<Printed>) {
+        mounts.0.push(Mount(commands.spawn(()).placeholder()));
+    }
+    for system in [in_command(), in_resource()] {
+        let mut world = World::new();
+        world.insert_resource(Printed(Vec::new()));
+        assert!(world.run_system(system).unwrap_err().to_string().contains("Mount"));
+    }
+}
