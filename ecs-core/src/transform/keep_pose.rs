@@ -1,13 +1,17 @@
 //! Changes of parent that leave an entity where it is in the world.
+//!
+//! The arithmetic is in `f64`, for which glam has no SIMD and fuses nothing. So every platform gives the same bits.
 
 use ecs_core::prelude::*;
 use ecs_core::{Error, Result};
-use glam::{Affine3A, Mat3A, Quat};
+use glam::{DAffine3, DMat3, DQuat, DVec3};
 
-use super::{LocalToWorld, LocalTransform, PostTransformMatrix, own_matrix};
+use super::{LocalToWorld, LocalTransform, PostTransformMatrix};
 
 /// A matrix this close to the identity is rounding, and needs no [`PostTransformMatrix`].
-const ROUNDING: f32 = 1e-4;
+const ROUNDING: f64 = 1e-4;
+/// A matrix whose inverse magnifies errors more than this is flat, but for the rounding of its `f32`s.
+const WORST_CONDITION: f64 = 1e5;
 
 /// Changes of parent that keep the world pose, for [`World`] and [`Commands`]. The plain ones keep the local pose.
 ///
@@ -31,7 +35,8 @@ pub trait KeepWorldPose: sealed::Sealed {
     /// A `Result` for the world. Commands give nothing, and leave their errors to the frame.
     type Outcome;
 
-    /// Like [`World::set_parent`]. It also fails, and changes nothing, if the parent has a scale of zero.
+    /// Like [`World::set_parent`]. It also fails, and changes nothing, if the parent or an ancestor flattens space:
+    /// by a scale of zero along any axis, or so nearly that `f32` cannot tell.
     fn set_parent_in_place(&mut self, child: impl Into<Entity>, parent: impl Into<Entity>) -> Self::Outcome;
 
     /// Like [`World::remove_parent`].
@@ -72,13 +77,13 @@ fn move_in_place(world: &mut World, child: Entity, parent: Option<Entity>) -> Re
     let old_parent = world.hierarchy().parent(child);
     let pose = match world.get::<LocalTransform>(child).copied().filter(|_| parent != old_parent) {
         Some(local) => {
-            let into_parent = space_of(world, parent).inverse();
-            if let Some(parent) = parent.filter(|_| !into_parent.is_finite()) {
-                return Err(Error::other(format!(
-                    "cannot keep the world pose of entity {child} under entity {parent}, whose matrix has no inverse; give it a scale other than zero, or use `set_parent`"
-                )));
-            }
-            Some(split(into_parent * space_of(world, old_parent), local))
+            let into_parent = match parent {
+                Some(parent) => invert(&ancestry(world, Some(parent))).ok_or_else(|| Error::other(format!(
+                    "cannot keep the world pose of entity {child} under entity {parent}, whose matrix has no inverse; give it and its ancestors a scale other than zero along each axis, or use `set_parent`"
+                )))?,
+                None => DAffine3::IDENTITY,
+            };
+            Some(split(into_parent * product(&ancestry(world, old_parent)), local))
         }
         None => None,
     };
@@ -87,43 +92,81 @@ fn move_in_place(world: &mut World, child: Entity, parent: Option<Entity>) -> Re
         None => world.remove_parent(child)?,
     }
     match pose {
-        Some((local, rest)) if !rest.abs_diff_eq(Affine3A::IDENTITY, ROUNDING) => {
-            let post = world.get::<PostTransformMatrix>(child).map_or(rest, |post| rest * post.0);
-            world.insert(child, (local, PostTransformMatrix(post)))
+        Some((local, rest)) if !rest.abs_diff_eq(DAffine3::IDENTITY, ROUNDING) => {
+            let post = world.get::<PostTransformMatrix>(child).map_or(rest, |post| rest * post.0.as_daffine3());
+            world.insert(child, (local, PostTransformMatrix(post.as_affine3a())))
         }
         Some((local, _)) => world.insert(child, local),
         None => Ok(()),
     }
 }
 
-/// The matrix that the children of `parent` would follow, were the transforms computed now.
-fn space_of(world: &mut World, parent: Option<Entity>) -> Affine3A {
+/// The matrices that the children of `parent` would follow, were the transforms computed now. The nearest is first.
+fn ancestry(world: &mut World, parent: Option<Entity>) -> Vec<DAffine3> {
     let hierarchy = world.hierarchy();
     let path: Vec<_> = std::iter::successors(parent, |&entity| hierarchy.parent(entity)).collect();
-    let mut space = Affine3A::IDENTITY;
+    let mut factors = Vec::new();
     for entity in path {
         let is_owned = world
             .query_filtered_mut::<&mut LocalToWorld, (FilterWriteGroup, Allow<Disabled>, Allow<Prefab>)>()
             .contains(entity);
         let matrix = world.get::<LocalToWorld>(entity);
         match (matrix, world.get::<LocalTransform>(entity).filter(|_| is_owned || matrix.is_none())) {
-            (_, Some(local)) => space = own_matrix(local, world.get(entity)) * space,
-            (Some(taken_over), None) => return taken_over.0 * space,
+            (_, Some(local)) => {
+                factors.extend(world.get::<PostTransformMatrix>(entity).map(|post| post.0.as_daffine3()));
+                let matrix3 = DMat3::from_quat(local.rotation.as_dquat()) * f64::from(local.scale);
+                factors.push(DAffine3 { matrix3, translation: local.position.as_dvec3() });
+            }
+            (Some(taken_over), None) => {
+                factors.push(taken_over.0.as_daffine3());
+                break;
+            }
             (None, None) => {}
         }
     }
-    space
+    factors
+}
+
+fn product(factors: &[DAffine3]) -> DAffine3 {
+    factors.iter().fold(DAffine3::IDENTITY, |space, factor| *factor * space)
+}
+
+/// The inverse of the product, unless that or one of its factors is flat, or the inverse is too large for `f32`.
+fn invert(factors: &[DAffine3]) -> Option<DAffine3> {
+    let space = product(factors);
+    let is_invertible = factors.iter().chain([&space]).all(|factor| has_volume(factor.matrix3));
+    let matrix3 = space.matrix3.try_inverse().filter(|_| is_invertible)?;
+    Some(DAffine3 { matrix3, translation: -(matrix3 * space.translation) })
+        .filter(|inverse| inverse.as_affine3a().is_finite())
+}
+
+/// Rounding leaves most flat matrices a finite inverse, so this goes by its size. A short axis alone does no harm.
+fn has_volume(matrix: DMat3) -> bool {
+    let inverse = unit_axes(matrix).and_then(|axes| axes.try_inverse());
+    inverse.is_some_and(|inverse| inverse.to_cols_array().iter().all(|entry| entry.abs() < WORST_CONDITION))
+}
+
+fn unit_axes(matrix: DMat3) -> Option<DMat3> {
+    let [x, y, z] = [matrix.x_axis, matrix.y_axis, matrix.z_axis].map(DVec3::try_normalize);
+    Some(DMat3::from_cols(x?, y?, z?))
 }
 
 /// A pose and a remainder whose product is `change` times `local`.
-fn split(change: Affine3A, local: LocalTransform) -> (LocalTransform, Affine3A) {
-    let (scales, turn, _) = change.to_scale_rotation_translation();
-    let turn = if turn.is_finite() && turn.length_squared() > 0.0 { turn.normalize() } else { Quat::IDENTITY };
-    let scale = Some(scales.element_product().abs().cbrt()).filter(|scale| scale.is_normal()).unwrap_or(1.0);
-    let rotation = (turn * local.rotation).normalize();
+fn split(change: DAffine3, local: LocalTransform) -> (LocalTransform, DAffine3) {
+    let (matrix, old_rotation) = (change.matrix3, local.rotation.as_dquat());
+    // No rotation mirrors, so a mirror is left to the remainder.
+    let mirror = DMat3::from_diagonal(DVec3::new(matrix.determinant().signum(), 1.0, 1.0));
+    let turn = unit_axes(matrix * mirror).map_or(DQuat::IDENTITY, |axes| DQuat::from_mat3(&axes).normalize());
+    let volume = matrix.x_axis.length() * matrix.y_axis.length() * matrix.z_axis.length();
+    // The standard library's `cbrt` differs between platforms.
+    let scale = Some(libm::cbrt(volume)).filter(|&scale| (scale as f32).is_normal()).unwrap_or(1.0);
+    let rotation = (turn * old_rotation).normalize();
     // The local scale is even, so it cancels out, and may be zero.
-    let rest = Mat3A::from_quat(rotation.inverse()) * change.matrix3 * Mat3A::from_quat(local.rotation) / scale;
-    let pose =
-        LocalTransform { position: change.transform_point3(local.position), rotation, scale: scale * local.scale };
-    (pose, Affine3A { matrix3: rest, ..Affine3A::IDENTITY })
+    let rest = DMat3::from_quat(rotation.inverse()) * matrix * DMat3::from_quat(old_rotation) / scale;
+    let pose = LocalTransform {
+        position: (matrix * local.position.as_dvec3() + change.translation).as_vec3(),
+        rotation: rotation.as_quat(),
+        scale: (scale * f64::from(local.scale)) as f32,
+    };
+    (pose, DAffine3::from_mat3(rest))
 }

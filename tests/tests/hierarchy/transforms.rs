@@ -105,3 +105,47 @@ fn refused_parent_leaves_the_pose_alone() {
     assert_eq!(world.set_parent_in_place(child, below).unwrap_err().kind(), ErrorKind::ParentCycle);
     assert_eq!((world.get(child), world.has::<Parent>(child)), (Some(&before), false));
 }
+
+#[test]
+fn parent_under_a_flattened_and_rotated_ancestor_is_refused() {
+    for number in 0..1000 {
+        let mut world = World::with_threads(1);
+        let seed = 0.5 + number as f32 / 300.0;
+        let [top, parent, child] = [seed, 4.0 - seed, 1.5].map(|seed| spawn(&mut world, seed));
+        let flat = Affine3A::from_scale(Vec3::new(1.0, 0.0, 1.0));
+        // Along a slanted axis, rounding leaves the matrix itself a little volume.
+        let slanted = Affine3A::from_rotation_x(seed) * flat * Affine3A::from_rotation_z(seed);
+        world.insert(top, PostTransformMatrix([flat, slanted][number % 2])).unwrap();
+        world.set_parent(parent, top).unwrap();
+        assert_names(&world.set_parent_in_place(child, parent).unwrap_err(), &[child, parent]);
+    }
+}
+
+#[test]
+fn world_pose_is_kept_under_tiny_and_thin_parents() {
+    for scale in [Vec3::splat(1e-15), Vec3::new(10.0, 0.01, 10.0)] {
+        let mut world = World::with_threads(1);
+        let [parent, child] = [2.0, 1.5].map(|seed| spawn(&mut world, seed));
+        world.insert(parent, PostTransformMatrix(Affine3A::from_scale(scale))).unwrap();
+        let before = matrix(&mut world, child);
+        world.set_parent_in_place(child, parent).unwrap();
+        assert_close(matrix(&mut world, child), before);
+    }
+}
+
+#[test]
+fn child_that_leaves_a_parent_of_scale_zero_stays_a_point() {
+    let mut world = World::with_threads(1);
+    let [parent, child] = [0.0, 1.5].map(|seed| spawn(&mut world, seed));
+    world.set_parent(child, parent).unwrap();
+    let before = matrix(&mut world, child);
+    world.remove_parent_in_place(child).unwrap();
+    assert_eq!(matrix(&mut world, child), before);
+}
+
+#[test]
+fn glam_comes_with_integer_and_double_vectors() {
+    use ecs_core::transform::glam::{DVec3, IVec2, UVec2};
+    assert_eq!(IVec2::new(1, 2).as_uvec2(), UVec2::new(1, 2));
+    assert_eq!(Vec3::X.as_dvec3(), DVec3::X);
+}
