@@ -177,3 +177,19 @@ fn descriptions_that_were_used_once_are_dropped() -> Result {
     assert!(ALLOCATED.load(Relaxed) < before + SLACK);
     Ok(())
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_advice_for_huge_pages_ends_with_its_column() {
+    let advised_mappings = || {
+        let mappings = std::fs::read_to_string("/proc/self/smaps").unwrap();
+        mappings.lines().filter(|line| line.starts_with("VmFlags:") && line.contains(" hg")).count()
+    };
+    let _turn = TURN.lock();
+    // Once it has freed a block this large, glibc serves smaller ones from a heap that stays mapped.
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(24 << 20)));
+    let (before, mut world) = (advised_mappings(), World::with_threads(1));
+    world.spawn_batch(std::iter::repeat_n(Bulk::<0>([0; 4]), 200_000));
+    drop(world);
+    assert_eq!(advised_mappings(), before);
+}

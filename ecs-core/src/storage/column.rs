@@ -55,6 +55,7 @@ pub struct Column {
     chunks: Box<[AtomicU64]>,
     /// Empty unless the component is enableable.
     switches: Box<[Switches]>,
+    prefers_huge_pages: bool,
 }
 
 // SAFETY: the values are components, which are `Send + Sync`, and a shared `Column` only hands out raw pointers.
@@ -72,6 +73,7 @@ impl Column {
             family: None,
             chunks: Box::default(),
             switches: Box::default(),
+            prefers_huge_pages: false,
         }
     }
 
@@ -132,9 +134,12 @@ impl Column {
         let (old, new) = (self.layout_for(self.capacity), self.layout_for(capacity));
         let old_slab = self.family.as_ref().filter(|_| Slab::takes(old)).map(|family| &family.slab);
         let new_slab = family.as_ref().filter(|_| Slab::takes(new)).map(|family| &family.slab);
-        let checked = |data: *mut u8| {
+        if std::mem::take(&mut self.prefers_huge_pages) {
+            pages::withdraw(self.data, old.size());
+        }
+        let mut checked = |data: *mut u8| {
             let data = NonNull::new(data).unwrap_or_else(|| alloc::handle_alloc_error(new));
-            pages::prefer_huge(data, new.size());
+            self.prefers_huge_pages = pages::prefer_huge(data, new.size());
             data
         };
         // SAFETY: `data` came from `old_slab` if there is one, else from the heap unless `old` is empty. Nothing empty
