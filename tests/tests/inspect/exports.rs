@@ -86,6 +86,19 @@ fn mermaid_has_every_name_as_text_and_the_data_on_each_edge() {
     }));
 }
 
+/// Mermaid drops the last `;` of a line that has `style` or `classDef`, then a colon, then a character code.
+#[test]
+fn mermaid_label_keeps_its_last_character() {
+    for (name, label) in [
+        ("style::apply<1>", "style#58;#58;apply#60;1#62;"),
+        ("classDef::apply<1>", "classDef#58;#58;apply#60;1#62;"),
+        ("plain::apply<1>", "plain::apply#60;1#62;"),
+    ] {
+        let graph = Schedule::new().add(warm.named(name)).graph(&mut World::with_threads(1)).unwrap();
+        assert_eq!(inspect::to_mermaid(&graph), format!("flowchart TD\n  n0(\"{label}\")\n"));
+    }
+}
+
 #[test]
 fn the_chrome_trace_has_an_event_for_each_frame_job_and_wait() {
     let trace = awkward_frames().1.stop_trace();

@@ -1,6 +1,7 @@
 //! The graph as text for Graphviz and for Mermaid.
 
-use super::names::short;
+use disqualified::ShortName;
+
 use super::{GraphNode, NodeKind};
 use ecs_core::Graph;
 
@@ -34,10 +35,12 @@ pub fn to_mermaid(graph: &Graph) -> String {
 
 /// Mermaid reads HTML and Markdown in labels, so all that could be either becomes a character code.
 fn mermaid_text(text: &str) -> String {
+    // Mermaid takes a line with one of these words, a colon and a `#` for a colour, and drops its last `;`.
+    let plain = if text.contains("style") || text.contains("classDef") { " ," } else { " :," };
     let mut escaped = String::new();
     for character in text.chars() {
         if character.is_alphanumeric()
-            || " :,".contains(character)
+            || plain.contains(character)
             || (character == '_' && escaped.ends_with(char::is_alphanumeric))
         {
             escaped.push(character);
@@ -62,8 +65,8 @@ pub(super) fn arrows(node: GraphNode<'_>) -> Vec<(usize, String)> {
         }
         seen.push((edge.earlier(), edge.label()));
         match arrows.iter_mut().find(|(earlier, _)| *earlier == edge.earlier()) {
-            Some((_, label)) => *label += &format!(", {}", short(edge.label())),
-            None => arrows.push((edge.earlier(), short(edge.label()))),
+            Some((_, label)) => *label += &format!(", {}", ShortName(edge.label())),
+            None => arrows.push((edge.earlier(), ShortName(edge.label()).to_string())),
         }
     }
     arrows

@@ -4,8 +4,6 @@ mod chrome;
 mod critical_path;
 mod diagram;
 mod html;
-mod json;
-mod names;
 mod sync_points;
 
 use std::fmt;
