@@ -118,6 +118,11 @@ fn a_bad_flag_is_named_before_the_run() {
         ["--image", "."],
         ["--report", "no/such/folder.html"],
         ["--trace", "."],
+        // Linux lets both be opened for writing. The folder of the first takes no new file, even from root.
+        #[cfg(target_os = "linux")]
+        ["--save", "/proc/self/comm"],
+        #[cfg(target_os = "linux")]
+        ["--save", "/dev/null"],
     ] {
         let output = program(&flags);
         let message = String::from_utf8(output.stderr).unwrap();

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, value_parser};
 use ecs_core::World;
-use ecs_examples::output::writable_path;
+use ecs_examples::output::{savable_path, writable_path};
 use ecs_examples::swarm::MAX_BOIDS;
 
 /// Boids flock while predators hunt them. The checksum at the end is the same on any number of threads.
@@ -28,7 +28,7 @@ pub struct Flags {
     pub seed: u64,
 
     /// Saves the game at the end: as JSON if the name ends in .json, and otherwise in the binary form
-    #[arg(long, value_name = "FILE", value_parser = writable_path)]
+    #[arg(long, value_name = "FILE", value_parser = savable_path)]
     pub save: Option<PathBuf>,
 
     /// Goes on with a saved game
