@@ -8,6 +8,7 @@ use quote::quote;
 use syn::{Attribute, Pat, PatType, parse_quote};
 
 use super::{Input, Model, Source};
+use crate::hygiene;
 
 /// The attributes that are about the item that callers see. Lint levels reach the body from there. All others, such as
 /// `#[cold]` or a profiler's, are about the body.
@@ -42,26 +43,31 @@ pub(super) fn expand(model: &Model) -> TokenStream {
     let (asyncness, safety, output) = (&signature.asyncness, &signature.safety, &signature.output);
     let (generics, bounds) = (&signature.generics, &signature.generics.where_clause);
     // With the user's own `fn`, clippy does not take the body for generated code.
-    let keyword = &signature.fn_token;
+    let (keyword, name) = (&signature.fn_token, name(model));
     quote! {
         trait __Body {
-            #asyncness #safety fn __body #generics(#(_: #core::__private::Same<#types>),*) #output #bounds;
+            #asyncness #safety fn #name #generics(#(_: #core::__private::Same<#types>),*) #output #bounds;
         }
 
         enum __System {}
 
         impl __Body for __System {
             #(#attributes)*
-            #asyncness #safety #keyword __body #generics(#(#input_attributes #patterns: #types),*) #output #bounds
+            #asyncness #safety #keyword #name #generics(#(#input_attributes #patterns: #types),*) #output #bounds
             #block
         }
     }
 }
 
 /// Calls the body with a value for each input.
-pub(super) fn call(generic_arguments: &TokenStream, values: Vec<TokenStream>) -> TokenStream {
-    let values = fit(values, tuple);
-    quote!(<__System as __Body>::__body::<#generic_arguments>(#(#values),*))
+pub(super) fn call(model: &Model, generic_arguments: &TokenStream, values: Vec<TokenStream>) -> TokenStream {
+    let (name, values) = (name(model), fit(values, tuple));
+    quote!(<__System as __Body>::#name::<#generic_arguments>(#(#values),*))
+}
+
+/// The system's own name, for an attribute such as `#[tracing::instrument]` shows it.
+fn name(model: &Model) -> TokenStream {
+    hygiene::generated(&model.function.sig.ident)
 }
 
 fn pattern_and_type(input: &Input) -> (TokenStream, TokenStream) {

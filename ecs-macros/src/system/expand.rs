@@ -109,7 +109,7 @@ fn unplaced_system(model: &Model, generic_arguments: &TokenStream) -> TokenStrea
             Source::LentArgument => kept,
         }
     });
-    let call = body::call(generic_arguments, passed.collect());
+    let call = body::call(model, generic_arguments, passed.collect());
     let call = quote!(move |(#(#fetched,)*)| #call);
     let types = model.parameter_types().map(|ty| to_static(ty, &signature.generics));
     let output = match &signature.output {
