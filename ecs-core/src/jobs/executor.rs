@@ -18,7 +18,8 @@
 
 use std::sync::Arc;
 
-use super::apart::Apart;
+use crossbeam_utils::CachePadded;
+
 use super::board::{Board, Task, Wanted};
 use super::job::{self, FrameId, Job, JobId, Origin, Rank, Running};
 use super::sync::{self, AtomicBool, AtomicU64, Condvar, Mutex, MutexGuard, Ordering::Relaxed, lock};
@@ -35,10 +36,10 @@ pub(crate) struct Executor {
     pub(crate) tracer: Tracer,
     /// Those of the loops over slices.
     pub(crate) loop_costs: super::LoopCosts,
-    pub(super) board: Apart<Mutex<Board>>,
-    signal: Apart<AtomicU64>,
+    pub(super) board: CachePadded<Mutex<Board>>,
+    signal: CachePadded<AtomicU64>,
     /// The board's next id, for the one thread that makes jobs, which then needs no lock to read it.
-    next_job: Apart<AtomicU64>,
+    next_job: CachePadded<AtomicU64>,
     signalled: Condvar,
     /// The errors that nobody has collected, in the order of the in-order run.
     failures: Mutex<Vec<(Rank, Error)>>,
@@ -56,9 +57,9 @@ impl Executor {
             pool,
             tracer: Tracer::default(),
             loop_costs: super::LoopCosts::default(),
-            board: Apart::default(),
-            signal: Apart::default(),
-            next_job: Apart::default(),
+            board: CachePadded::default(),
+            signal: CachePadded::default(),
+            next_job: CachePadded::default(),
             signalled: Condvar::new(),
             failures: Mutex::new(Vec::new()),
             has_failure: AtomicBool::new(false),

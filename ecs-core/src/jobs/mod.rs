@@ -1,10 +1,10 @@
 //! Jobs, their executor on rayon, parallel loops, and the tuned loop. Nothing here knows about entities.
 
-mod apart;
 mod batch;
 mod board;
 mod cost;
 mod executor;
+mod global_pool;
 mod handle;
 mod job;
 #[cfg(all(test, loom))]
@@ -32,7 +32,7 @@ pub(crate) use pieces::Pieces;
 pub(crate) use pool::{Pool, PoolOwner};
 pub(crate) use split::Workers;
 pub use trace::{FrameSpan, Holdup, JobKind, JobSpan, LoopVersion, Trace, Wait, WaitCause};
-pub(crate) use trace::{Part, Queueing, Span, Tracer};
+pub(crate) use trace::{Part, Queueing, Span, Tracer, Turns};
 pub(crate) use tuned::Loop;
 pub use tuned::{LoopShape, Repeat, Rows};
 pub(crate) use tuner::Tuner;

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::{Executor, sync};
+use super::{Executor, global_pool, sync};
 use crate::lock::{lock, unshared};
 
 /// That of a main thread on Linux, so that a system which runs in place also runs on the pool.
@@ -52,19 +52,8 @@ struct RequestQueue {
 
 static GLOBAL_REQUESTS: LazyLock<Arc<WorkerRequests>> = LazyLock::new(|| WorkerRequests::new(None));
 
-/// Rayon would start the global pool by itself, but panics where no thread can start.
-static GLOBAL_THREADS: LazyLock<usize> = LazyLock::new(|| match builder().build_global() {
-    // The error of a pool that exists already has no source.
-    Err(error) if std::error::Error::source(&error).is_some() => 0,
-    _ => rayon::current_num_threads(),
-});
-
-fn builder() -> ThreadPoolBuilder {
-    ThreadPoolBuilder::new().stack_size(stack_bytes())
-}
-
 /// A size that is set on a thread overrides `RUST_MIN_STACK`, which must still be able to raise it.
-fn stack_bytes() -> usize {
+pub(super) fn stack_bytes() -> usize {
     std::env::var("RUST_MIN_STACK").ok().and_then(|bytes| bytes.parse().ok()).unwrap_or(0).max(STACK_BYTES)
 }
 
@@ -96,7 +85,11 @@ impl WorkerRequests {
             queue.tasks += 1;
             drop(queue);
             let requests = self.clone();
-            sync::spawn(pool.as_deref(), move || requests.serve_next());
+            let task = move || requests.serve_next();
+            match pool {
+                Some(pool) => sync::spawn(Some(&pool), task),
+                None => global_pool::reach(|| sync::spawn(None, task)),
+            }
         }
     }
 
@@ -128,7 +121,7 @@ impl Pool {
     pub(super) fn threads(&self) -> usize {
         match self {
             Self::None => 0,
-            Self::Global => *GLOBAL_THREADS,
+            Self::Global => global_pool::threads(),
             Self::Given { threads, .. } => *threads,
         }
     }
@@ -136,8 +129,7 @@ impl Pool {
     /// Whether this thread belongs to a pool on which the world's jobs meet the tasks of others.
     pub(super) fn shares_current_thread(&self) -> bool {
         match self {
-            // Rayon gives a task that is spawned on a pool's thread to that pool, global or not.
-            Self::Global => rayon::current_thread_index().is_some(),
+            Self::Global => global_pool::may_own_current_thread(),
             Self::Given { requests, is_shared: true, .. } => {
                 let pool = requests.pool.as_ref().and_then(Weak::upgrade);
                 pool.is_some_and(|pool| pool.current_thread_index().is_some())

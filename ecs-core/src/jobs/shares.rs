@@ -3,14 +3,14 @@
 //! Each thread begins with the same share in every frame, so its rows are still in its own cache. Where cores do not
 //! share a cache, rows that change hands cost as much as the second thread gains.
 
+use crossbeam_utils::CachePadded;
 use smallvec::SmallVec;
 
 use super::Workers;
-use super::apart::Apart;
 use super::sync::{AtomicU64, Ordering::Relaxed};
 
 /// Holds the pieces that nobody has claimed: the start of a range in the high half, its end in the low half.
-pub(super) struct Shares(SmallVec<[Apart<AtomicU64>; 4]>);
+pub(super) struct Shares(SmallVec<[CachePadded<AtomicU64>; 4]>);
 
 impl Shares {
     pub(super) fn new(pieces: usize, threads: usize) -> Self {
@@ -19,7 +19,7 @@ impl Shares {
         let mut shares = SmallVec::with_capacity(count);
         for share in 0..count {
             let range = Workers::share(pieces, share, count);
-            shares.push(Apart(AtomicU64::new((range.start as u64) << 32 | range.end as u64)));
+            shares.push(CachePadded::new(AtomicU64::new((range.start as u64) << 32 | range.end as u64)));
         }
         Self(shares)
     }

@@ -242,7 +242,7 @@ impl<'a> Frame<'a> {
             false => Lane::Pool,
         };
         let (origin, points) = (self.world.origin(&runner.name, BODY), runner.points(group));
-        let ticket = Ticket { origin, lane, footprint, blockers, records_for: &points };
+        let ticket = Ticket { origin, lane, footprint, blockers, records_for: &points, is_fused: false };
         let mut loan = slot.lend();
         // SAFETY: the runner is prepared, a structural change waits for the job, and the job has this footprint.
         let job = self.world.launch_with(departures, ticket, move |remote| unsafe {

@@ -11,7 +11,7 @@ use super::{Body, Context, Halt, Runner, Update};
 use crate::access::Mode;
 use crate::component::ComponentInfo;
 use crate::error::{Error, catch};
-use crate::jobs::{Pieces, RowCost, Workers};
+use crate::jobs::{Pieces, RowCost, Turns, Workers};
 use crate::query::{Run, RunList, Scope};
 use crate::sort::sort_by_key;
 use crate::storage::{CHUNK_ROWS, Version};
@@ -93,7 +93,8 @@ pub(crate) unsafe fn update(members: &mut [&mut Runner], needs: &[Members], upda
         ..update
     };
     let tracer = Some(&workers.executor.tracer).filter(|tracer| tracer.is_on());
-    let _span = tracer.map(|tracer| tracer.job_if_in_place(&members[0].name));
+    let _span = tracer.map(|tracer| tracer.job_if_in_place(&members[0].name, true));
+    let turns = Turns::new(members.iter().map(|member| &*member.name));
     // Once for the threads that help, and again when the rows and loops are known.
     tracer.inspect(|tracer| describe_fused(tracer, members, update.scope));
     let reread = reread_members(members);
@@ -136,11 +137,11 @@ pub(crate) unsafe fn update(members: &mut [&mut Runner], needs: &[Members], upda
                     Batch { runs: &runs, rows: runs.iter().map(|run| run.len()).sum(), number: tile, stamps: false };
                 // SAFETY: the runs are the member's own, no other tile has their rows, and no member looks at a row
                 // of another tile that a member writes.
-                let ran = catch("it", || match unsafe { for_each.run_batch(context, &batch) } {
+                let run = || match unsafe { for_each.run_batch(context, &batch) } {
                     Err(Halt::Refuse(error) | Halt::Fail(error)) => Err(error),
                     Ok(()) | Err(Halt::Skip) => Ok(()),
-                });
-                if let Err(error) = ran {
+                };
+                if let Err(error) = catch("it", || turns.take(position, run)) {
                     failed.fetch_or(1 << position, Relaxed);
                     failures.push(position * tiles + tile, (position, error));
                 }

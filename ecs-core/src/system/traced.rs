@@ -13,7 +13,7 @@ impl Runner {
     #[cold]
     pub(super) unsafe fn update_traced(&mut self, update: Update<'_>) -> Result {
         let tracer = &update.scope.workers.executor.tracer;
-        let _span = tracer.job_if_in_place(&self.name);
+        let _span = tracer.job_if_in_place(&self.name, false);
         // SAFETY: as the caller promises.
         let outcome = unsafe { self.update_untraced(update) };
         if self.since == update.scope.now {

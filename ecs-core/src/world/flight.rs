@@ -37,6 +37,8 @@ pub(crate) struct Ticket<'a> {
     /// What `blockers` gave for that footprint.
     pub(crate) blockers: Blockers,
     pub(crate) records_for: &'a [Point],
+    /// Whether it runs several systems, of which the origin names the first.
+    pub(crate) is_fused: bool,
 }
 
 /// Jobs of one world, which can start once this is dropped. Until then the world must not wait for anything, or launch
@@ -323,9 +325,9 @@ impl World {
         work: impl FnOnce(&Remote) -> Result + Send + 'static,
     ) -> Job {
         let remote = Remote { surroundings: departures.surroundings.clone(), now: self.version };
-        let note = self.flight.trace_note(&ticket);
+        let (note, is_fused) = (self.flight.trace_note(&ticket), ticket.is_fused);
         let job = departures.batch.add(ticket.origin, ticket.lane, ticket.blockers, move || {
-            let _span = note.and_then(|note| remote.surroundings.executor.tracer.queued_job(&note.0, note.1));
+            let _span = note.and_then(|note| remote.surroundings.executor.tracer.queued_job(&note.0, note.1, is_fused));
             work(&remote)
         });
         self.flight.note_launch(&job, ticket.lane, ticket.footprint, ticket.records_for);

@@ -3,8 +3,11 @@
 //! Each hook tests `is_on` and does nothing else while tracing is off. While it is on, a hook opens a [`Span`], which
 //! writes its record when it is dropped, so also when user code unwinds.
 
+#[cfg(feature = "tracing")]
+mod interest;
 mod log;
 mod records;
+mod turns;
 
 use std::panic::Location;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -19,6 +22,7 @@ use crate::lock::lock;
 use log::Log;
 pub(crate) use records::Part;
 pub use records::{FrameSpan, Holdup, JobKind, JobSpan, LoopVersion, Trace, Wait, WaitCause};
+pub(crate) use turns::Turns;
 
 type SharedLog = Arc<Mutex<Log>>;
 
@@ -68,7 +72,7 @@ impl Tracer {
     #[inline(always)]
     pub(crate) fn is_on(&self) -> bool {
         #[cfg(feature = "tracing")]
-        if tracing::span_enabled!(target: "ecs_core", tracing::Level::INFO) {
+        if interest::wants_spans() {
             return true;
         }
         self.recording.load(Relaxed)
@@ -111,17 +115,18 @@ impl Tracer {
 
     #[inline]
     pub(crate) fn job(&self, system: &Arc<str>, kind: JobKind) -> Option<Span> {
-        self.is_on().then(|| self.job_of(Arc::new([Part::of(system)]), kind))
+        self.is_on().then(|| self.job_of(Arc::new([Part::of(system)]), kind, false))
     }
 
     /// A span for work that may be inside a queued job, which has one already.
     #[cold]
-    pub(crate) fn job_if_in_place(&self, system: &Arc<str>) -> Option<Span> {
-        (Running::current().job == JobId::IN_PLACE).then(|| self.job(system, JobKind::InPlace))?
+    pub(crate) fn job_if_in_place(&self, system: &Arc<str>, is_fused: bool) -> Option<Span> {
+        let is_in_place = Running::current().job == JobId::IN_PLACE;
+        is_in_place.then(|| self.job_of(Arc::new([Part::of(system)]), JobKind::InPlace, is_fused))
     }
 
     #[cold]
-    fn job_of(&self, parts: Arc<[Part]>, kind: JobKind) -> Span {
+    fn job_of(&self, parts: Arc<[Part]>, kind: JobKind, is_fused: bool) -> Span {
         let open = self.open(|log, thread| {
             let (id, time) = (Running::current().job, log.now()..log.now());
             log.threads[thread].jobs.push(JobSpan {
@@ -135,6 +140,10 @@ impl Tracer {
             });
             Some(Open::Job)
         });
+        if is_fused {
+            // Its members have their `system` spans in `Turns`.
+            return span!(open, "fused systems", ?kind);
+        }
         span!(open, "system", name = &*parts[0].system, ?kind)
     }
 
@@ -213,11 +222,11 @@ impl Tracer {
 
     /// A job from the queue starts.
     #[cold]
-    pub(crate) fn queued_job(&self, system: &Arc<str>, queueing: Option<Queueing>) -> Option<Span> {
+    pub(crate) fn queued_job(&self, system: &Arc<str>, queueing: Option<Queueing>, is_fused: bool) -> Option<Span> {
         if let Some(queueing) = queueing {
             self.dequeued(system, queueing);
         }
-        self.job(system, JobKind::Queued)
+        self.is_on().then(|| self.job_of(Arc::new([Part::of(system)]), JobKind::Queued, is_fused))
     }
 
     /// Its wait ended with the last of its blockers.
@@ -265,7 +274,8 @@ impl Workers<'_> {
         let parts: Arc<[Part]> =
             parts.unwrap_or_else(unknown).iter().map(|part| Part { rows: None, ..part.clone() }).collect();
         self.share_pieces(pieces, &|piece| {
-            let _span = (std::thread::current().id() != owner).then(|| tracer.job_of(parts.clone(), JobKind::Help));
+            let is_help = std::thread::current().id() != owner;
+            let _span = is_help.then(|| tracer.job_of(parts.clone(), JobKind::Help, parts.len() > 1));
             body(piece);
         });
     }

@@ -48,8 +48,14 @@ impl Frame<'_> {
             drop(loans);
             outcome.err().map(|error| self.world.flight.note_failure(origin, &footprint, Some(error)))
         } else {
-            let ticket =
-                Ticket { origin: origin.clone(), lane: Lane::Pool, footprint: &footprint, blockers, records_for: &[] };
+            let ticket = Ticket {
+                origin: origin.clone(),
+                lane: Lane::Pool,
+                footprint: &footprint,
+                blockers,
+                records_for: &[],
+                is_fused: true,
+            };
             // SAFETY: as above, but the job has the footprints, and a structural change waits for it.
             Some(self.world.launch(ticket, move |remote| unsafe {
                 update(&mut loans, &needs, &origin, Update::queued(remote, group))

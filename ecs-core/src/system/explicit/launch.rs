@@ -169,7 +169,8 @@ impl SystemState<'_> {
             }
         } else {
             let lane = if is_cheap { Lane::Cheap } else { Lane::Pool };
-            let ticket = Ticket { origin, lane, footprint: &footprint, blockers, records_for: &points };
+            let ticket =
+                Ticket { origin, lane, footprint: &footprint, blockers, records_for: &points, is_fused: false };
             world.launch(ticket, move |remote| payload.run(remote.scope(), remote.outbox()))
         };
         claims
