@@ -1,4 +1,7 @@
 //! The names that most programs need: `use ecs_core::prelude::*;`
+//!
+//! The prelude of the `rand` crate has an `Rng` too. To import both, add `use ecs_core::prelude::Rng;`, which wins over
+//! either glob, and `use rand::Rng as _;` if you call that trait's methods.
 
 /// Makes a plain function a system.
 ///
