@@ -3,6 +3,7 @@
 use ecs_core::Result;
 use ecs_core::prelude::*;
 use ecs_core::save::{Format, SaveTypes};
+use ecs_core::snapshot::StateHash;
 use ecs_core::transform::glam::{IVec2, Quat, Vec3, Vec3A};
 use serde::{Deserialize, Serialize};
 
@@ -44,7 +45,7 @@ struct Tween<T: Key> {
     changes: u32,
 }
 
-trait Key: Clone + Send + Sync + 'static {
+trait Key: Clone + StateHash + Send + Sync + 'static {
     fn random(rng: &mut Rng) -> Self;
 }
 
@@ -53,10 +54,6 @@ impl Key for Quat {
         random_turn(rng)
     }
 }
-
-/// The checksum sees the `Quat` in this one, whatever it makes of a generic field.
-#[derive(Component, Clone, Serialize, Deserialize)]
-struct Facing(Quat);
 
 #[derive(Event, Clone, Serialize, Deserialize)]
 struct Died(Entity);
@@ -102,11 +99,6 @@ fn tween<T: Key>(tweens: Query<&mut Tween<T>>, mut changes: Local<u32>, mut rng:
     }
 }
 
-#[system(for_each)]
-fn face(facing: &mut Facing, tween: &Tween<Quat>) {
-    facing.0 = tween.target;
-}
-
 #[system]
 fn add_up(mut moving: Query<&Velocity>, mut died: EventReader<Died>, mut totals: ResMut<Totals>, mut rng: Rng) {
     totals.energy =
@@ -132,14 +124,13 @@ fn types() -> SaveTypes {
         .component::<Team>("team")
         .component::<Bag>("bag")
         .component::<Tween<Quat>>("tween")
-        .component::<Facing>("facing")
         .event::<Died>("died")
         .resource::<Totals>("totals")
 }
 
 fn schedule() -> Schedule {
     let mut schedule = Schedule::new();
-    schedule.add((push, integrate, stun, age, tween::<Quat>, face, add_up));
+    schedule.add((push, integrate, stun, age, tween::<Quat>, add_up));
     schedule
 }
 
@@ -154,7 +145,7 @@ fn play_in(mut world: World, name: &str, report: &mut Report) -> Result {
     world.set_seed(7);
     world.insert_resource(Totals::default());
     world.spawn_batch((0..6003).map(unit));
-    world.spawn_batch(vec![(Tween { target: Quat::IDENTITY, changes: 0 }, Facing(Quat::IDENTITY)); 10]);
+    world.spawn_batch(vec![Tween { target: Quat::IDENTITY, changes: 0 }; 10]);
     report.number(&format!("{name}, at the start"), world.checksum()?);
     report.number(&format!("{name}, halfway"), advance(&mut world, &mut systems)?);
 
