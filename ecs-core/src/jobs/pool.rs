@@ -188,7 +188,9 @@ impl PoolOwner {
                 Ok(())
             })
             .build();
-        let owner = Self { pool: built.ok().map(Arc::new), own: Some((handles, Mutex::new(ended))) };
+        // Waiting for threads reads the clock, and wasm32 has neither.
+        let own = (!handles.is_empty()).then(|| (handles, Mutex::new(ended)));
+        let owner = Self { pool: built.ok().map(Arc::new), own };
         let pool = owner.pool.as_ref().map_or(Pool::None, |pool| Pool::unshared(pool, threads));
         (owner, pool)
     }
