@@ -30,6 +30,8 @@ extern crate self as ecs_core;
 
 // From the lowest floor to the highest. A module uses only those before it.
 mod error;
+#[cfg(feature = "serde")]
+mod hexadecimal;
 mod index;
 mod lock;
 mod opaque;

@@ -13,5 +13,5 @@ pub use crate::system::argument::{Argument, ClonedArgument, argument};
 pub use crate::system::misuse::{
     Frozen, Gated, Otherwise, Refused, Same, Suspect, bundle_field, data_field, param_field,
 };
-pub use crate::system::{Context, Halt, Params, Placement, ProbeLocal, for_each_system, whole_system};
+pub use crate::system::{Context, Halt, Params, Placement, ProbeLocal, ProbeLocalCount, for_each_system, whole_system};
 pub use crate::world::Hooks;

@@ -42,7 +42,9 @@ pub(crate) fn hash_name(name: &str) -> u64 {
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Rng {
     // The two are mixed when a number is drawn, so a row that draws none pays nothing.
+    #[cfg_attr(feature = "serde", serde(with = "crate::hexadecimal"))]
     key: u64,
+    #[cfg_attr(feature = "serde", serde(with = "crate::hexadecimal"))]
     stream: u64,
     drawn: u64,
 }

@@ -1,9 +1,10 @@
 //! What the spelling of a type gives away. It serves early errors only: meaning comes from traits, and what an alias
 //! hides is still refused later.
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::{GenericArgument, PathArguments, Type, TypeReference};
+use syn::ext::IdentExt;
+use syn::{GenericArgument, Pat, PathArguments, Type, TypeReference};
 
 use crate::options::{Core, Mistakes};
 
@@ -50,12 +51,32 @@ pub(crate) fn members(parameter: &Type) -> Vec<&Type> {
     }
 }
 
-/// An expression that finds how to clone a parameter and to translate its ids, unless its spelling rules out a `Local`.
-pub(crate) fn local_facts(spelled: &Type, ty: &TokenStream, core: &Core) -> Option<TokenStream> {
+/// Like `members`, each with its name in `pattern`. A name's leading `_` only says that it is unused, and does not count.
+pub(crate) fn named_members<'a>(pattern: &Pat, parameter: &'a Type) -> Vec<(String, &'a Type)> {
+    match (pattern, bare(parameter)) {
+        (Pat::Tuple(names), Type::Tuple(types)) if names.elems.len() == types.elems.len() => {
+            names.elems.iter().zip(&types.elems).flat_map(|(pattern, ty)| named_members(pattern, ty)).collect()
+        }
+        (Pat::Ident(binding), _) => members(parameter).into_iter().map(|ty| (saved_name(&binding.ident), ty)).collect(),
+        _ => members(parameter).into_iter().map(|ty| (String::new(), ty)).collect(),
+    }
+}
+
+pub(crate) fn saved_name(name: &Ident) -> String {
+    name.unraw().to_string().trim_start_matches('_').to_owned()
+}
+
+/// False if its spelling rules that out.
+pub(crate) fn may_hold_locals(spelled: &Type) -> bool {
     const OTHERS: [&str; 10] =
         ["Query", "Single", "Res", "ResMut", "Option", "Commands", "Time", "Rng", "EventReader", "EventWriter"];
-    let Type::Path(path) = bare(spelled) else { return None };
-    path.path.segments.last().filter(|segment| !OTHERS.iter().any(|other| segment.ident == other))?;
+    let Type::Path(path) = bare(spelled) else { return false };
+    path.path.segments.last().is_some_and(|segment| !OTHERS.iter().any(|other| segment.ident == other))
+}
+
+/// An expression that finds how to clone a parameter and to translate its ids, unless its spelling rules out a `Local`.
+pub(crate) fn local_facts(spelled: &Type, ty: &TokenStream, core: &Core) -> Option<TokenStream> {
+    may_hold_locals(spelled).then_some(())?;
     let import = core.import(&["ProbeLocal"]);
     Some(quote!({ #import (&&&&&&#core::__private::Probe::<#ty>::NEW).__local_facts() }))
 }

@@ -37,6 +37,8 @@ fn expand(model: &Borrowing<'_>, core: &Core, is_valid: bool) -> TokenStream {
         quote!(unsafe { <#ty as #core::SystemParam>::fetch(&__state.#index, __context) }?)
     });
     let locals = model.fields.iter().zip(&types).filter_map(|(field, ty)| spelling::local_facts(&field.ty, ty, core));
+    let names = model.fields.iter().map(|field| field.ident.as_ref().map(spelling::saved_name).unwrap_or_default());
+    let counts: Vec<_> = types.iter().map(|ty| quote!(<#ty as #core::SystemParam>::__LOCALS)).collect();
     let value = model.construct(fetches, is_valid);
     // The compiler compares this type with the trait's, so an `Ok` that is reached through it is the real one.
     let result = quote!(#standard::result::Result<Self::Item<'__w>, #private::Halt>);
@@ -51,11 +53,13 @@ fn expand(model: &Borrowing<'_>, core: &Core, is_valid: bool) -> TokenStream {
         unsafe impl<#parameters> #core::SystemParam for #any where #predicates {
             type Item<'__w> = #item;
             type State = __State<#arguments>;
+            const __LOCALS: #standard::primitive::usize = 0 #(+ #counts)*;
 
             fn declare(__params: &mut #private::Params) -> Self::State {
                 #generic_checks
                 let __state = __State(#(<#types as #core::SystemParam>::declare(__params),)* ([],));
                 #(__params.__note_local(#locals);)*
+                __params.__name_locals(&[#((#names, #counts)),*]);
                 __state
             }
 

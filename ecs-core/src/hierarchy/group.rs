@@ -74,7 +74,11 @@ impl World {
     /// The entity, and all that is copied and despawned with it: its children and its [`LinkedGroup`], then theirs,
     /// depth first. It is empty if the entity is dead.
     pub fn linked_entities(&self, root: Entity) -> Vec<Entity> {
-        let (mut found, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![root]);
+        self.linked_to_any(&[root])
+    }
+
+    pub(crate) fn linked_to_any(&self, roots: &[Entity]) -> Vec<Entity> {
+        let (mut found, mut seen, mut pending) = (Vec::new(), HashSet::new(), roots.to_vec());
         while let Some(entity) = pending.pop() {
             if is_living(self, entity) && seen.insert(entity) {
                 found.push(entity);

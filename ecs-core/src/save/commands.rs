@@ -142,9 +142,7 @@ impl Reading<'_> {
             }
             loaded.components.push(info);
             if let Some(value) = value {
-                loaded
-                    .values
-                    .push(self.decode(&known, &value.0, known.part.read, &|_| format!("\"{name}\" in {place}"))?);
+                loaded.values.push(self.components(&known, &value.0, &|_| format!("\"{name}\" in {place}"))?);
             }
         }
         Ok(loaded)

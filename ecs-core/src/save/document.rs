@@ -1,14 +1,19 @@
-//! Version 1 of the format, as docs/saves.md describes it.
+//! Version 2 of the format, as docs/saves.md describes it.
 //!
-//! Users' files depend on every name, type and position here. To change any, copy these types to a version 2, and
-//! convert a version 1 document to that after reading.
+//! Both forms store these fields by name, and users' files depend on each. A new one needs `#[serde(default)]`, with
+//! which older saves read as they are.
 
+use std::collections::BTreeMap;
+
+use disqualified::ShortName;
 use serde::{Deserialize, Serialize};
 
+use super::binary::Shape;
+use super::numbers::NumberKinds;
 use super::payload::{List, Single};
 use crate::entity::Entity;
 
-pub(super) const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 2;
 
 /// The rows that one entry of `changed` and `toggled` stands for.
 pub(super) const CHUNK_ROWS: usize = 128;
@@ -22,13 +27,25 @@ pub(super) fn system_name(path: &str) -> String {
     }
 }
 
+/// What a condition goes by. A closure has no name of its own.
+pub(super) fn function_name(path: &str) -> String {
+    if path.contains("{{closure}}") { String::new() } else { ShortName(path).to_string() }
+}
+
 #[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(super) struct Document<'a> {
     #[serde(borrow)]
     pub(super) tables: Vec<Table<'a>>,
     /// `None` in a save of only some entities.
     #[serde(borrow)]
     pub(super) game: Option<Game<'a>>,
+    /// By the name of each type that has a value in a binary save.
+    #[serde(default)]
+    pub(super) shapes: BTreeMap<String, Shape>,
+    /// Likewise for JSON.
+    #[serde(skip)]
+    pub(super) numbers: BTreeMap<String, NumberKinds>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -37,6 +54,9 @@ pub(super) struct Table<'a> {
     pub(super) entities: Vec<Entity>,
     #[serde(borrow)]
     pub(super) columns: Vec<Column<'a>>,
+    /// In JSON, of the table as it was written.
+    #[serde(default)]
+    pub(super) digest: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -74,6 +94,9 @@ pub(super) struct Game<'a> {
     #[serde(borrow)]
     pub(super) pending: Vec<Buffer<'a>>,
     pub(super) skipped_commands: Vec<(String, u64)>,
+    /// For each reader in `run_system`: its system, its type of event, and the number of the next one to read.
+    #[serde(default)]
+    pub(super) lone_readers: Vec<(String, String, u64)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -85,6 +108,11 @@ pub(super) struct Time {
     pub(super) delta_ns: u64,
     pub(super) fixed_delta_ns: u64,
     pub(super) max_catch_up_ns: u64,
+    /// The fixed steps so far, unless they follow from `stepped_ns`.
+    #[serde(default)]
+    pub(super) steps: Option<u64>,
+    #[serde(default)]
+    pub(super) steps_are_claimed: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -113,14 +141,27 @@ pub(super) struct Events<'a> {
 pub(super) struct System<'a> {
     pub(super) name: String,
     pub(super) condition: u32,
+    #[serde(default)]
+    pub(super) function: String,
     pub(super) enabled: bool,
     pub(super) updated: bool,
     pub(super) since: u64,
     pub(super) runs: u64,
     #[serde(borrow)]
-    pub(super) locals: Vec<Value<'a>>,
+    pub(super) locals: Vec<Local<'a>>,
     /// Each is an event type, and the number of the next event to read.
     pub(super) readers: Vec<(String, u64)>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Local<'a> {
+    /// Of its parameter.
+    #[serde(default)]
+    pub(super) name: String,
+    pub(super) r#type: String,
+    #[serde(borrow)]
+    pub(super) value: Single<'a>,
 }
 
 #[derive(Serialize, Deserialize)]

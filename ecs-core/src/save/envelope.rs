@@ -1,10 +1,15 @@
 //! What surrounds a document: the magic number, version and checksum, or the JSON's head.
 
 use std::borrow::Cow;
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
 
 use serde::{Deserialize, Serialize};
 
+use super::binary::{self, Shape, ShapeBuilder, version_1};
 use super::document::{Document, Game, Table, VERSION};
+use super::numbers::NumberKinds;
 use super::{Format, invalid, unsavable};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -22,6 +27,8 @@ struct JsonFile<'a> {
     tables: Vec<Table<'a>>,
     #[serde(borrow)]
     game: Option<Game<'a>>,
+    #[serde(default)]
+    numbers: BTreeMap<String, NumberKinds>,
 }
 
 /// What every version of the JSON form has.
@@ -34,14 +41,22 @@ struct JsonHead {
 
 pub(super) fn seal(document: Document<'_>, format: Format) -> Result<Vec<u8>> {
     if format == Format::Json {
-        let file =
-            JsonFile { format: JSON_FORMAT.into(), version: VERSION, tables: document.tables, game: document.game };
+        let Document { tables, game, numbers, .. } = document;
+        let file = JsonFile { format: JSON_FORMAT.into(), version: VERSION, tables, game, numbers };
         let mut save = serde_json::to_vec_pretty(&file).map_err(unsavable)?;
         save.push(b'\n');
         return Ok(save);
     }
+    let (mut shape, mut body) = (ShapeBuilder::default(), Vec::new());
+    while body.is_empty() || shape.take_outdated() {
+        body.clear();
+        binary::encode(&document, &mut shape, &mut body).map_err(unsavable)?;
+    }
+    drop(document);
     let head = [&MAGIC[..], &VERSION.to_le_bytes(), &[0; 8]].concat();
-    let mut save = postcard::to_extend(&document, head).map_err(unsavable)?;
+    let mut save = postcard::to_extend(&shape.finish(), head).map_err(unsavable)?;
+    save.reserve_exact(body.len() + 4);
+    save.extend_from_slice(&body);
     let length = (save.len() - HEAD) as u64;
     save[HEAD - 8..HEAD].copy_from_slice(&length.to_le_bytes());
     save.extend(crc32fast::hash(&save).to_le_bytes());
@@ -49,7 +64,12 @@ pub(super) fn seal(document: Document<'_>, format: Format) -> Result<Vec<u8>> {
 }
 
 /// A save of a version that we know.
-pub(super) enum Envelope<'a> {
+pub(super) struct Envelope<'a> {
+    pub(super) version: u32,
+    body: Body<'a>,
+}
+
+enum Body<'a> {
     Binary(&'a [u8]),
     Json(Cow<'a, str>),
 }
@@ -60,7 +80,7 @@ impl<'a> Envelope<'a> {
             return Err(invalid("it is empty"));
         }
         if MAGIC.starts_with(&save[..save.len().min(MAGIC.len())]) {
-            return open_binary(save).map(Self::Binary);
+            return open_binary(save);
         }
         let text = decode_text(save)?;
         let head: JsonHead = serde_json::from_str(&text).map_err(|error| bad_json(&text, &error))?;
@@ -70,49 +90,54 @@ impl<'a> Envelope<'a> {
                 head.format
             )));
         }
-        check_version(head.version)?;
-        Ok(Self::Json(text))
+        Ok(Self { version: check_version(head.version)?, body: Body::Json(text) })
     }
 
     pub(super) fn len(&self) -> usize {
-        match self {
-            Self::Binary(body) => body.len(),
-            Self::Json(text) => text.len(),
+        match &self.body {
+            Body::Binary(body) => body.len(),
+            Body::Json(text) => text.len(),
         }
     }
 
+    pub(super) fn is_json(&self) -> bool {
+        matches!(self.body, Body::Json(_))
+    }
+
     pub(super) fn document(&self) -> Result<Document<'_>> {
-        let body = match self {
-            Self::Json(text) => {
-                let JsonFile { tables, game, .. } =
+        let body = match &self.body {
+            Body::Json(text) => {
+                let JsonFile { tables, game, numbers, .. } =
                     serde_json::from_str(text).map_err(|error| bad_json(text, &error))?;
-                return Ok(Document { tables, game });
+                return Ok(Document { tables, game, shapes: BTreeMap::new(), numbers });
             }
-            Self::Binary(body) => body,
+            Body::Binary(body) => *body,
         };
-        let mut input = postcard::Deserializer::from_bytes(body);
-        let document = Document::deserialize(&mut input);
-        let unread = input.finalize().map_or(0, <[u8]>::len);
-        let fault = |what: &dyn std::fmt::Display| {
-            invalid(format_args!("it is malformed at byte {}: {what}", HEAD + body.len() - unread))
+        let fault = |unread: &[u8], what: &dyn std::fmt::Display| {
+            invalid(format_args!("it is malformed at byte {}: {what}", HEAD + body.len() - unread.len()))
         };
-        match document {
-            Ok(document) if unread == 0 => Ok(document),
-            Ok(_) => Err(fault(&"more follows its end")),
-            Err(postcard::Error::DeserializeUnexpectedEnd) => Err(fault(&"a count is larger than what follows")),
-            Err(error) => Err(fault(&error)),
+        let (shape, rest): (Shape, _) = match self.version {
+            1 => (version_1::shape(), body),
+            _ => postcard::take_from_bytes(body).map_err(|error| fault(body, &error))?,
+        };
+        let budget = Cell::new(body.len());
+        let mut source = binary::Source::new(&shape, rest, &budget);
+        match source.read(PhantomData) {
+            Ok(document) if source.unread.is_empty() => Ok(document),
+            Ok(_) => Err(fault(source.unread, &"more follows its end")),
+            Err(error) => Err(fault(source.unread, &error)),
         }
     }
 
     /// The line on which a part of the JSON text begins.
     pub(super) fn line_of(&self, part: &str) -> Option<usize> {
-        let Self::Json(text) = self else { return None };
+        let Body::Json(text) = &self.body else { return None };
         let before = text.get(..part.as_ptr().addr().checked_sub(text.as_ptr().addr())?)?;
         Some(before.matches('\n').count() + 1)
     }
 }
 
-fn open_binary(save: &[u8]) -> Result<&[u8]> {
+fn open_binary(save: &[u8]) -> Result<Envelope<'_>> {
     let Some(head) = save.first_chunk::<HEAD>() else {
         return Err(invalid(format_args!("it is cut short at byte {}, inside its header", save.len())));
     };
@@ -132,11 +157,10 @@ fn open_binary(save: &[u8]) -> Result<&[u8]> {
             sealed.len()
         )));
     }
-    check_version(number(&head[8..12]))?;
-    Ok(&sealed[HEAD..])
+    Ok(Envelope { version: check_version(number(&head[8..12]))?, body: Body::Binary(&sealed[HEAD..]) })
 }
 
-fn check_version(version: u64) -> Result {
+fn check_version(version: u64) -> Result<u32> {
     match version {
         0 => Err(invalid("there is no format version 0")),
         _ if version > VERSION.into() => Err(Error::new(
@@ -145,30 +169,21 @@ fn check_version(version: u64) -> Result {
                 "cannot load the save: it has format version {version}, and this program reads up to {VERSION}; use a newer one"
             ),
         )),
-        _ => Ok(()),
+        _ => Ok(version as u32),
     }
 }
 
-/// Takes UTF-8, and the UTF-16 that some Windows tools write.
+/// Takes UTF-8, or the UTF-16 that a byte order mark announces.
 fn decode_text(save: &[u8]) -> Result<Cow<'_, str>> {
-    let not_text = |at: usize| invalid(format_args!("it is neither a binary save nor UTF-8 text (see byte {at})"));
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, odd) = bytes.as_chunks::<2>();
-        let text: Option<String> = char::decode_utf16(pairs.iter().copied().map(unit)).map(Result::ok).collect();
-        text.filter(|_| odd.is_empty())
-            .map(Cow::Owned)
-            .ok_or_else(|| invalid("its UTF-16 text is damaged or cut short"))
-    };
-    match save {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => match std::str::from_utf8(save) {
-            Ok(text) => Ok(text.trim_start_matches('\u{feff}').into()),
-            Err(error) if error.error_len().is_none() => {
-                Err(invalid(format_args!("it is cut short at byte {}", save.len())))
-            }
-            Err(error) => Err(not_text(error.valid_up_to())),
-        },
+    let (text, encoding, has_errors) = encoding_rs::UTF_8.decode(save);
+    match text.split_once(char::REPLACEMENT_CHARACTER).filter(|_| has_errors) {
+        None => Ok(text),
+        Some((_, "")) => Err(invalid(format_args!("it is cut short at byte {}", save.len()))),
+        Some((before, _)) => Err(invalid(format_args!(
+            "it is neither a binary save nor {} text (see line {}); if it was edited, save it as UTF-8",
+            encoding.name(),
+            before.matches('\n').count() + 1
+        ))),
     }
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::invalid;
 use super::read::LoadedTable;
-use crate::component::ComponentInfo;
+use crate::component::{ComponentInfo, Despawned};
 use crate::entity::Entity;
 use crate::error::Result;
 use crate::hierarchy::{Links, Parent};
@@ -30,6 +30,13 @@ fn each<T: crate::component::Component>(tables: &[LoadedTable]) -> impl Iterator
 pub(super) fn link(tables: &mut [LoadedTable], may_have_orphans: bool) -> Result {
     let parents: HashMap<Entity, Entity> = each::<Parent>(tables).map(|(child, parent)| (child, parent.0)).collect();
     let lists: HashMap<Entity, &[Entity]> = each::<Children>(tables).map(|(parent, list)| (parent, &*list.0)).collect();
+    if let Some((dead, _)) =
+        each::<Despawned>(tables).find(|(id, _)| parents.contains_key(id) || lists.contains_key(id))
+    {
+        return Err(invalid(format_args!(
+            "entity {dead} has \"ecs.despawned\", so it can have no \"ecs.parent\" and no \"ecs.children\""
+        )));
+    }
     let mut links: HashMap<Entity, Links> = lists.iter().map(|(&entity, list)| (entity, Links::above(list))).collect();
 
     for (parent, Children(children)) in each(tables) {

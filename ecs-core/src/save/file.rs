@@ -1,49 +1,50 @@
 //! Replaces a file in one step.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::path::Path;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
 
 use crate::error::{Error, ErrorKind, Result};
 
+/// As many as Linux follows.
+const MAX_LINKS: usize = 40;
+
 /// Writes a file beside `path`, flushes it to the disk and renames it to `path`. A crash leaves the old contents or
-/// the new ones. A symbolic link is followed, and the old file's permissions are kept.
+/// the new ones. A symbolic link is followed, and on Unix the old file's mode and, where allowed, its owner are kept.
 ///
 /// # Errors
-/// If that fails, or `path` is something other than a file. Then it is as it was.
+/// If that fails, or `path` is write-protected or something other than a file. Then it is as it was.
 pub fn write_atomically(path: impl AsRef<Path>, contents: &[u8]) -> Result {
-    replace(path.as_ref(), contents).map_err(|error| failed("write", path.as_ref(), &error))
+    let path = path.as_ref();
+    writable_target(path).and_then(|target| replace(&target, contents)).map_err(|error| failed("write", path, &error))
 }
 
 pub(super) fn failed(verb: &str, path: &Path, error: &io::Error) -> Error {
     Error::new(ErrorKind::Io, format!("cannot {verb} {}: {error}", path.display()))
 }
 
-fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
-    static NEXT: AtomicU32 = AtomicU32::new(0);
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let old = fs::metadata(&path).ok();
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        return Err(io::Error::other("it is not a plain file"));
+/// A rename would replace a link, and asks only for the folder's permission.
+fn writable_target(path: &Path) -> io::Result<PathBuf> {
+    match fs::metadata(path) {
+        Ok(old) if !old.is_file() => return Err(io::Error::other("it is not a plain file")),
+        Ok(old) if old.permissions().readonly() => return Err(io::Error::other("it is write-protected")),
+        Ok(_) => drop(fs::File::options().write(true).open(path)?),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+        Err(error) => return Err(error),
     }
-    let (temporary, mut file) = loop {
-        let name = format!(".save-{}-{}.tmp", std::process::id(), NEXT.fetch_add(1, Relaxed));
-        let temporary = path.with_file_name(name);
-        match File::create_new(&temporary) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-            created => break (temporary, created?),
-        }
-    };
-    let written = (|| {
-        old.map_or(Ok(()), |old| file.set_permissions(old.permissions()))?;
-        file.write_all(contents)?;
-        file.sync_all()?;
-        drop(file);
-        fs::rename(&temporary, &path)
-    })();
-    written.inspect_err(|_| _ = fs::remove_file(&temporary))?;
-    // This makes the rename last too. Not every system can open a folder, and the save is in place either way.
-    _ = path.parent().map(|folder| File::open(folder)?.sync_all());
-    Ok(())
+    let follow = |link: &PathBuf| Some(link.with_file_name(fs::read_link(link).ok()?));
+    Ok(std::iter::successors(Some(path.to_owned()), follow).take(1 + MAX_LINKS).last().unwrap_or_default())
+}
+
+#[cfg(not(all(target_family = "wasm", target_os = "unknown")))]
+fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let mut file = atomic_write_file::AtomicWriteFile::open(path)?;
+    io::Write::write_all(&mut file, contents)?;
+    file.commit()
+}
+
+/// The web has no files, and no source of random names for that crate.
+#[cfg(all(target_family = "wasm", target_os = "unknown"))]
+fn replace(_: &Path, _: &[u8]) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
 }

@@ -1,104 +1,147 @@
-//! Stands between a format and the user's `Deserialize`. It bounds the depth and the number of elements, and reads the
-//! floats that `json_values` writes.
+//! Stands between a format and the user's `Deserialize`. It bounds the depth and the number of elements, refuses a field
+//! that would be dropped, reads JSON's floats, and knows where in the value a fault lies.
 
-use std::cell::Cell;
+use std::any::type_name;
+use std::cell::{Cell, OnceCell};
 use std::fmt;
-use std::str::FromStr;
 
+use serde::de::value::StrDeserializer;
 use serde::de::{
-    self, Deserialize, DeserializeSeed, Deserializer, EnumAccess, MapAccess, SeqAccess, VariantAccess, Visitor,
+    self, Deserialize, DeserializeSeed, Deserializer, EnumAccess, Error as _, MapAccess, SeqAccess, Unexpected,
+    VariantAccess, Visitor,
 };
 use serde_json::value::RawValue;
 
-const MAX_DEPTH: u8 = 100;
+use super::numbers::{NumberKinds, json_float};
+use super::place::{Place, Step};
+
+pub(super) const MAX_DEPTH: u8 = 100;
+pub(super) const TOO_DEEP: &str = "it is nested more than 100 levels deep";
+pub(super) const TOO_MANY: &str = "it has more elements than a save of this size can hold";
 /// A collection grows beyond this only as its elements turn out to exist.
 const MAX_RESERVED: usize = 4096;
 
+/// Why a guard has refused a value.
 #[derive(Clone, Copy)]
-pub(super) struct Limits<'a> {
-    depth: u8,
-    /// Whether the save, and not the type, says how many elements there are at this level.
-    is_counted: bool,
-    budget: &'a Cell<usize>,
-    exceeded: &'a Cell<Option<&'static str>>,
+pub(super) enum Refusal {
+    Limit(&'static str),
+    UnknownField,
 }
 
-impl<'a> Limits<'a> {
-    pub(super) fn new(budget: &'a Cell<usize>, exceeded: &'a Cell<Option<&'static str>>) -> Self {
-        Self { depth: 0, is_counted: false, budget, exceeded }
+/// What the guards of one list of values go by, and what they have found.
+pub(super) struct Checks<'a> {
+    /// How many more elements all collections together may have.
+    pub(super) budget: &'a Cell<usize>,
+    pub(super) discarded_fields: Vec<&'a str>,
+    pub(super) number_kinds: Option<&'a NumberKinds>,
+    pub(super) refusal: Cell<Option<Refusal>>,
+    /// Of the innermost part that has failed.
+    pub(super) fault_place: OnceCell<String>,
+    /// Whether serde has copied a part to a buffer of its own, where no guard sees what becomes of it. It does that for
+    /// `flatten`, and for untagged and internally tagged enums.
+    pub(super) has_buffered: Cell<bool>,
+    /// The NaNs and infinities that were read from JSON as floats.
+    pub(super) non_finite: Cell<u64>,
+}
+
+impl<'a> Checks<'a> {
+    pub(super) fn new(budget: &'a Cell<usize>) -> Self {
+        let (discarded_fields, number_kinds, refusal, fault_place, has_buffered, non_finite) = Default::default();
+        Self { budget, discarded_fields, number_kinds, refusal, fault_place, has_buffered, non_finite }
     }
 
+    #[inline(always)]
+    pub(super) fn guard<T>(&'a self, inner: T) -> Guard<'a, T> {
+        Level { checks: self, place: Place::default(), depth: 0, is_unknown_field: false }.guard(inner)
+    }
+
+    #[cold]
+    fn refuse<E: de::Error>(&self, refusal: Refusal) -> E {
+        self.refusal.set(Some(refusal));
+        E::custom(if let Refusal::Limit(limit) = refusal { limit } else { "its type has no such field" })
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Level<'a> {
+    checks: &'a Checks<'a>,
+    place: Place<'a>,
+    depth: u8,
+    is_unknown_field: bool,
+}
+
+/// What the type takes the parts of a value for.
+#[derive(Clone, Copy)]
+enum Parts {
+    Fields(&'static [&'static str]),
+    Tuple,
+    /// The save, and not the type, says how many there are.
+    Counted,
+}
+
+impl<'a> Level<'a> {
+    #[inline(always)]
     fn guard<T>(self, inner: T) -> Guard<'a, T> {
-        Guard { inner, limits: self }
+        Guard { inner, level: self }
     }
 
-    fn enter<V, E: de::Error>(self, visitor: V, is_counted: bool) -> Result<Guard<'a, V>, E> {
+    #[inline(always)]
+    fn enter<V, E: de::Error>(self, visitor: V, parts: Parts) -> Result<Within<'a, V>, E> {
         if self.depth == MAX_DEPTH {
-            return Err(self.exceed("it is nested more than 100 levels deep"));
+            return Err(self.checks.refuse(Refusal::Limit(TOO_DEEP)));
         }
-        Ok(Self { depth: self.depth + 1, is_counted, ..self }.guard(visitor))
+        Ok(Within { inner: visitor, level: Self { depth: self.depth + 1, is_unknown_field: false, ..self }, parts })
     }
 
-    fn count<T, E: de::Error>(self, element: Option<T>) -> Result<Option<T>, E> {
-        if self.is_counted && element.is_some() {
-            let left = self.budget.get().checked_sub(1);
-            self.budget.set(left.ok_or_else(|| self.exceed("it has more elements than a save of this size can hold"))?);
+    /// Reads the part that lies one step further in.
+    #[inline(always)]
+    fn step<T, E>(self, step: Step<'_>, read: impl FnOnce(Level<'_>) -> Result<T, E>) -> Result<T, E> {
+        #[cold]
+        fn note(Level { checks, place, .. }: Level<'_>) {
+            checks.fault_place.get_or_init(|| place.to_string());
+        }
+        let link = self.place.then(step);
+        let level = Level { place: link.place(), ..self };
+        read(level).inspect_err(|_| note(level))
+    }
+
+    #[inline(always)]
+    fn count<T, E: de::Error>(self, parts: Parts, element: Option<T>) -> Result<Option<T>, E> {
+        if matches!(parts, Parts::Counted) && element.is_some() {
+            let left = self.checks.budget.get().checked_sub(1);
+            self.checks.budget.set(left.ok_or_else(|| self.checks.refuse(Refusal::Limit(TOO_MANY)))?);
         }
         Ok(element)
     }
 
-    fn exceed<E: de::Error>(self, limit: &'static str) -> E {
-        self.exceeded.set(Some(limit));
-        E::custom(limit)
+    fn json_float<'de, D: Deserializer<'de>>(self, deserializer: D, is_single: bool) -> Result<f64, D::Error> {
+        let text = <&RawValue>::deserialize(deserializer)?.get();
+        let float = json_float(text, is_single, self.checks.number_kinds, self.place).map_err(D::Error::custom)?;
+        self.checks.non_finite.update(|count| count + u64::from(!float.is_finite()));
+        Ok(float)
     }
 }
 
-/// Wraps a deserializer, a visitor, a seed or an accessor, and passes itself on to all that lies within.
+/// Wraps a deserializer or a seed, and passes itself on to all that lies within.
 pub(super) struct Guard<'a, T> {
     inner: T,
-    limits: Limits<'a>,
-}
-
-impl<'a, T> Guard<'a, T> {
-    pub(super) fn new(inner: T, limits: Limits<'a>) -> Self {
-        limits.guard(inner)
-    }
-}
-
-/// Goes by the text, so that an `f32` is rounded once, and a number that is too large does not become an infinity.
-fn json_float<'de, F: FromStr + Into<f64> + Copy, D: Deserializer<'de>>(deserializer: D) -> Result<F, D::Error> {
-    let text = <&RawValue>::deserialize(deserializer)?.get();
-    let parsed = text.trim_matches('"').parse::<F>().ok();
-    parsed
-        .filter(|&number| number.into().is_finite() || !text.contains(|digit: char| digit.is_ascii_digit()))
-        .ok_or_else(|| {
-            let kind = std::any::type_name::<F>();
-            de::Error::custom(format_args!(
-                "expected a number that fits an {kind}, or \"NaN\", \"inf\" or \"-inf\", but found {text:.40}"
-            ))
-        })
+    level: Level<'a>,
 }
 
 macro_rules! leaves {
     ($($method:ident)*) => {$(
+        #[inline(always)]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
             self.inner.$method(visitor)
         }
     )*};
 }
 
-macro_rules! floats {
-    ($($method:ident $visit:ident)*) => {$(
-        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
-            if self.is_human_readable() { visitor.$visit(json_float(self.inner)?) } else { self.inner.$method(visitor) }
-        }
-    )*};
-}
-
 macro_rules! nested {
-    ($($method:ident($($name:ident: $type:ty),*) $is_counted:literal;)*) => {$(
+    ($($method:ident($($name:ident: $type:ty),*) $parts:expr;)*) => {$(
+        #[inline(always)]
         fn $method<V: Visitor<'de>>(self, $($name: $type,)* visitor: V) -> Result<V::Value, D::Error> {
-            self.inner.$method($($name,)* self.limits.enter(visitor, $is_counted)?)
+            self.inner.$method($($name,)* self.level.enter(visitor, $parts)?)
         }
     )*};
 }
@@ -110,77 +153,152 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Guard<'_, D> {
         deserialize_bool deserialize_char deserialize_str deserialize_string deserialize_bytes deserialize_byte_buf
         deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64 deserialize_i128
         deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 deserialize_u128
-        deserialize_unit deserialize_identifier deserialize_ignored_any
+        deserialize_unit
     }
-
-    floats! { deserialize_f32 visit_f32 deserialize_f64 visit_f64 }
 
     nested! {
-        deserialize_any() false;
-        deserialize_option() false;
-        deserialize_unit_struct(name: &'static str) false;
-        deserialize_newtype_struct(name: &'static str) false;
-        deserialize_seq() true;
-        deserialize_tuple(len: usize) false;
-        deserialize_tuple_struct(name: &'static str, len: usize) false;
-        deserialize_map() true;
-        deserialize_struct(name: &'static str, fields: &'static [&'static str]) false;
-        deserialize_enum(name: &'static str, variants: &'static [&'static str]) false;
+        deserialize_identifier() Parts::Counted;
+        deserialize_option() Parts::Tuple;
+        deserialize_unit_struct(name: &'static str) Parts::Tuple;
+        deserialize_newtype_struct(name: &'static str) Parts::Tuple;
+        deserialize_seq() Parts::Counted;
+        deserialize_tuple(len: usize) Parts::Tuple;
+        deserialize_tuple_struct(name: &'static str, len: usize) Parts::Tuple;
+        deserialize_map() Parts::Counted;
+        deserialize_struct(name: &'static str, fields: &'static [&'static str]) Parts::Fields(fields);
+        deserialize_enum(name: &'static str, variants: &'static [&'static str]) Parts::Tuple;
     }
 
+    #[inline(always)]
+    fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
+        match self.is_human_readable() {
+            true => visitor.visit_f32(self.level.json_float(self.inner, true)? as f32),
+            false => self.inner.deserialize_f32(visitor),
+        }
+    }
+
+    #[inline(always)]
+    fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
+        match self.is_human_readable() {
+            true => visitor.visit_f64(self.level.json_float(self.inner, false)?),
+            false => self.inner.deserialize_f64(visitor),
+        }
+    }
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
+        // Our own types that take more than one form lose nothing.
+        if !type_name::<V>().starts_with("ecs_core::") {
+            self.level.checks.has_buffered.set(true);
+        }
+        self.inner.deserialize_any(self.level.enter(visitor, Parts::Counted)?)
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
+        if self.level.is_unknown_field {
+            return Err(self.level.checks.refuse(Refusal::UnknownField));
+        }
+        self.inner.deserialize_ignored_any(self.level.enter(visitor, Parts::Counted)?)
+    }
+
+    #[inline(always)]
     fn is_human_readable(&self) -> bool {
         self.inner.is_human_readable()
-    }
-}
-
-macro_rules! visits {
-    ($($method:ident($($value:ident: $type:ty)?))*) => {$(
-        fn $method<E: de::Error>(self, $($value: $type)?) -> Result<V::Value, E> {
-            self.inner.$method($($value)?)
-        }
-    )*};
-}
-
-macro_rules! visits_within {
-    ($($method:ident($access:ident))*) => {$(
-        fn $method<A: $access<'de>>(self, access: A) -> Result<V::Value, A::Error> {
-            self.inner.$method(self.limits.guard(access))
-        }
-    )*};
-}
-
-impl<'de, V: Visitor<'de>> Visitor<'de> for Guard<'_, V> {
-    type Value = V::Value;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.inner.expecting(f)
-    }
-
-    // All that JSON offers when asked for anything.
-    visits! {
-        visit_none() visit_unit() visit_bool(value: bool) visit_i64(value: i64) visit_u64(value: u64) visit_f64(value: f64)
-        visit_str(value: &str) visit_borrowed_str(value: &'de str)
-    }
-
-    visits_within! {
-        visit_some(Deserializer) visit_newtype_struct(Deserializer) visit_seq(SeqAccess) visit_map(MapAccess)
-        visit_enum(EnumAccess)
     }
 }
 
 impl<'de, S: DeserializeSeed<'de>> DeserializeSeed<'de> for Guard<'_, S> {
     type Value = S::Value;
 
+    #[inline(always)]
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<S::Value, D::Error> {
-        self.inner.deserialize(self.limits.guard(deserializer))
+        self.inner.deserialize(self.level.guard(deserializer))
     }
 }
 
-impl<'de, A: SeqAccess<'de>> SeqAccess<'de> for Guard<'_, A> {
+/// Wraps a visitor, or the access to an enum.
+struct Within<'a, T> {
+    inner: T,
+    level: Level<'a>,
+    parts: Parts,
+}
+
+macro_rules! visits {
+    ($($method:ident($($value:ident: $type:ty)?))*) => {$(
+        #[inline]
+        fn $method<E: de::Error>(self, $($value: $type)?) -> Result<V::Value, E> {
+            self.inner.$method($($value)?)
+        }
+    )*};
+}
+
+impl<'de, V: Visitor<'de>> Visitor<'de> for Within<'_, V> {
+    type Value = V::Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.inner.expecting(f)
+    }
+
+    visits! {
+        visit_none() visit_unit() visit_bool(value: bool) visit_char(value: char) visit_f32(value: f32) visit_f64(value: f64)
+        visit_i8(value: i8) visit_i16(value: i16) visit_i32(value: i32) visit_i64(value: i64) visit_i128(value: i128)
+        visit_u8(value: u8) visit_u16(value: u16) visit_u32(value: u32) visit_u64(value: u64) visit_u128(value: u128)
+        visit_str(value: &str) visit_borrowed_str(value: &'de str) visit_bytes(value: &[u8]) visit_borrowed_bytes(value: &'de [u8])
+    }
+
+    #[inline(always)]
+    fn visit_some<D: Deserializer<'de>>(self, deserializer: D) -> Result<V::Value, D::Error> {
+        self.inner.visit_some(self.level.guard(deserializer))
+    }
+
+    #[inline(always)]
+    fn visit_newtype_struct<D: Deserializer<'de>>(self, deserializer: D) -> Result<V::Value, D::Error> {
+        self.inner.visit_newtype_struct(self.level.guard(deserializer))
+    }
+
+    #[inline(always)]
+    fn visit_seq<A: SeqAccess<'de>>(self, inner: A) -> Result<V::Value, A::Error> {
+        // An array in JSON does not say which element is meant for which field.
+        if matches!(self.parts, Parts::Fields(_)) && self.level.checks.number_kinds.is_some() {
+            return Err(A::Error::invalid_type(Unexpected::Seq, &self.inner));
+        }
+        self.inner.visit_seq(Elements { inner, level: self.level, parts: self.parts, taken: 0 })
+    }
+
+    #[inline]
+    fn visit_map<A: MapAccess<'de>>(self, inner: A) -> Result<V::Value, A::Error> {
+        self.inner.visit_map(Entries { inner, level: self.level, parts: self.parts, field: String::new() })
+    }
+
+    #[inline]
+    fn visit_enum<A: EnumAccess<'de>>(self, inner: A) -> Result<V::Value, A::Error> {
+        self.inner.visit_enum(Within { inner, level: self.level, parts: self.parts })
+    }
+}
+
+struct Elements<'a, A> {
+    inner: A,
+    level: Level<'a>,
+    parts: Parts,
+    taken: usize,
+}
+
+impl<'de, A: SeqAccess<'de>> SeqAccess<'de> for Elements<'_, A> {
     type Error = A::Error;
 
+    #[inline(always)]
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, A::Error> {
-        self.limits.count(self.inner.next_element_seed(self.limits.guard(seed))?)
+        let step = match self.parts {
+            Parts::Fields(fields) if let Some(name) = fields.get(self.taken) => Step::Name(name),
+            Parts::Counted => Step::Element,
+            _ => Step::Index(self.taken),
+        };
+        self.taken += 1;
+        let element = self.level.step(
+            step,
+            #[inline(always)]
+            |level| self.inner.next_element_seed(level.guard(seed)),
+        )?;
+        self.level.count(self.parts, element)
     }
 
     fn size_hint(&self) -> Option<usize> {
@@ -188,40 +306,86 @@ impl<'de, A: SeqAccess<'de>> SeqAccess<'de> for Guard<'_, A> {
     }
 }
 
-impl<'de, A: MapAccess<'de>> MapAccess<'de> for Guard<'_, A> {
+struct Entries<'a, A> {
+    inner: A,
+    level: Level<'a>,
+    parts: Parts,
+    /// The latest key, if these are the fields of a struct.
+    field: String,
+}
+
+impl<'de, A: MapAccess<'de>> MapAccess<'de> for Entries<'_, A> {
     type Error = A::Error;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, A::Error> {
-        self.limits.count(self.inner.next_key_seed(self.limits.guard(seed))?)
+        if !matches!(self.parts, Parts::Fields(_)) {
+            let key = self.level.step(Step::KEY, |level| self.inner.next_key_seed(level.guard(seed)))?;
+            return self.level.count(Parts::Counted, key);
+        }
+        let Some(field) = self.inner.next_key()? else { return Ok(None) };
+        self.field = field;
+        seed.deserialize(StrDeserializer::new(&self.field)).map(Some)
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, A::Error> {
-        self.inner.next_value_seed(self.limits.guard(seed))
+        let field = self.field.as_str();
+        let (step, is_unknown_field) = match self.parts {
+            Parts::Fields(fields) => {
+                (Step::Name(field), !fields.contains(&field) && !self.level.checks.discarded_fields.contains(&field))
+            }
+            _ => (Step::Element, false),
+        };
+        self.level.step(step, |level| self.inner.next_value_seed(Level { is_unknown_field, ..level }.guard(seed)))
     }
 }
 
-impl<'a, 'de, A: EnumAccess<'de>> EnumAccess<'de> for Guard<'a, A> {
+impl<'a, 'de, A: EnumAccess<'de>> EnumAccess<'de> for Within<'a, A> {
     type Error = A::Error;
-    type Variant = Guard<'a, A::Variant>;
+    type Variant = Variant<'a, A::Variant>;
 
+    #[inline]
     fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Self::Variant), A::Error> {
-        self.inner.variant_seed(seed).map(|(tag, variant)| (tag, self.limits.guard(variant)))
+        // The kinds of number go by the variant's name. Nothing else is worth an allocation.
+        let (tag, inner, name) = if self.level.checks.number_kinds.is_some() {
+            let (name, inner) = self.inner.variant::<String>()?;
+            (seed.deserialize(StrDeserializer::new(&name))?, inner, Some(name))
+        } else {
+            self.inner.variant_seed(seed).map(|(tag, inner)| (tag, inner, None))?
+        };
+        Ok((tag, Variant { inner, level: self.level, name }))
     }
 }
 
-impl<'de, A: VariantAccess<'de>> VariantAccess<'de> for Guard<'_, A> {
+struct Variant<'a, A> {
+    inner: A,
+    level: Level<'a>,
+    name: Option<String>,
+}
+
+impl<A> Variant<'_, A> {
+    #[inline]
+    fn read<T, E>(self, read: impl FnOnce(A, Level<'_>) -> Result<T, E>) -> Result<T, E> {
+        match &self.name {
+            Some(name) => self.level.step(Step::Name(name), |level| read(self.inner, level)),
+            None => read(self.inner, self.level),
+        }
+    }
+}
+
+impl<'de, A: VariantAccess<'de>> VariantAccess<'de> for Variant<'_, A> {
     type Error = A::Error;
 
+    #[inline]
     fn unit_variant(self) -> Result<(), A::Error> {
         self.inner.unit_variant()
     }
 
     fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value, A::Error> {
-        self.inner.newtype_variant_seed(self.limits.guard(seed))
+        self.read(|inner, level| inner.newtype_variant_seed(level.guard(seed)))
     }
 
     fn tuple_variant<V: Visitor<'de>>(self, len: usize, visitor: V) -> Result<V::Value, A::Error> {
-        self.inner.tuple_variant(len, self.limits.guard(visitor))
+        self.read(|inner, level| inner.tuple_variant(len, Within { inner: visitor, level, parts: Parts::Tuple }))
     }
 
     fn struct_variant<V: Visitor<'de>>(
@@ -229,6 +393,8 @@ impl<'de, A: VariantAccess<'de>> VariantAccess<'de> for Guard<'_, A> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, A::Error> {
-        self.inner.struct_variant(fields, self.limits.guard(visitor))
+        self.read(|inner, level| {
+            inner.struct_variant(fields, Within { inner: visitor, level, parts: Parts::Fields(fields) })
+        })
     }
 }

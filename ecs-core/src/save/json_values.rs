@@ -1,22 +1,71 @@
-//! Keeps JSON from losing a value: it writes `null` for a NaN or an infinity, and for `Some` of anything null.
+//! Keeps JSON from losing a value. Left alone, it writes `null` for a NaN, an infinity and `Some` of anything null, and
+//! does not say what kind a number is.
+
+use std::cell::RefCell;
+use std::fmt::Write as _;
 
 use serde::ser::{self, Error as _, Serialize, Serializer};
 
-/// Wraps a value, a serializer or one of its helpers, and passes itself on to all that lies within.
-pub(super) struct Lossless<T> {
-    inner: T,
+use super::guard::{MAX_DEPTH, TOO_DEEP};
+use super::numbers::NumberKinds;
+use super::place::{Place, Step};
+
+/// What has been written of one type, beyond its text.
+#[derive(Default)]
+pub(super) struct JsonNotes {
+    pub(super) kinds: NumberKinds,
+    /// The NaNs and infinities, which are written as text.
+    pub(super) non_finite: u64,
+    /// Spares an allocation for each number.
+    place: String,
+}
+
+#[derive(Clone, Copy)]
+struct Level<'a> {
+    notes: &'a RefCell<JsonNotes>,
+    place: Place<'a>,
+    depth: u8,
     in_some: bool,
 }
 
-impl<T> Lossless<T> {
-    pub(super) fn new(inner: T) -> Self {
-        Self { inner, in_some: false }
+impl<'a> Level<'a> {
+    fn wrap<T>(self, inner: T) -> Lossless<'a, T> {
+        Lossless { inner, level: self }
+    }
+
+    fn deeper<E: ser::Error>(self, in_some: bool) -> Result<Self, E> {
+        if self.depth == MAX_DEPTH {
+            Err(E::custom(TOO_DEEP))
+        } else {
+            Ok(Self { depth: self.depth + 1, in_some, ..self })
+        }
+    }
+
+    fn note(self, kind: &str) {
+        let JsonNotes { kinds, place, .. } = &mut *self.notes.borrow_mut();
+        place.clear();
+        _ = write!(place, "{}", self.place);
+        if !kinds.get(place).is_some_and(|kinds| kinds.iter().any(|known| known == kind)) {
+            kinds.entry(place.clone()).or_default().push(kind.to_owned());
+        }
     }
 }
 
-impl<T: Serialize + ?Sized> Serialize for Lossless<&T> {
+/// Wraps a value or a serializer, and passes itself on to all that lies within.
+pub(super) struct Lossless<'a, T> {
+    inner: T,
+    level: Level<'a>,
+}
+
+impl<'a, T> Lossless<'a, T> {
+    pub(super) fn new(inner: T, notes: &'a RefCell<JsonNotes>) -> Self {
+        Level { notes, place: Place::default(), depth: 0, in_some: false }.wrap(inner)
+    }
+}
+
+impl<T: Serialize + ?Sized> Serialize for Lossless<'_, &T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.inner.serialize(Lossless { inner: serializer, in_some: self.in_some })
+        self.inner.serialize(self.level.wrap(serializer))
     }
 }
 
@@ -28,50 +77,66 @@ macro_rules! plain {
     )*};
 }
 
-macro_rules! compound {
-    ($($method:ident($($name:ident: $type:ty),*) -> $helper:ident;)*) => {$(
-        type $helper = Lossless<S::$helper>;
+macro_rules! integers {
+    ($($method:ident($type:ident))*) => {$(
+        fn $method(self, value: $type) -> Result<S::Ok, S::Error> {
+            self.level.note(stringify!($type));
+            self.inner.$method(value)
+        }
+    )*};
+}
+
+macro_rules! floats {
+    ($($method:ident($type:ident))*) => {$(
+        fn $method(self, value: $type) -> Result<S::Ok, S::Error> {
+            self.level.note(stringify!($type));
+            if value.is_finite() {
+                return self.inner.$method(value);
+            }
+            self.level.notes.borrow_mut().non_finite += 1;
+            self.inner.collect_str(&value)
+        }
+    )*};
+}
+
+macro_rules! compounds {
+    ($($method:ident($($name:ident: $type:ty),*) -> $helper:ident, $variant:expr;)*) => {$(
+        type $helper = Parts<'a, S::$helper>;
 
         fn $method(self, $($name: $type),*) -> Result<Self::$helper, S::Error> {
-            self.inner.$method($($name),*).map(Lossless::new)
+            Ok(Parts { level: self.level.deeper(false)?, inner: self.inner.$method($($name),*)?, variant: $variant, count: 0 })
         }
     )*};
 }
 
-macro_rules! float {
-    ($($method:ident($type:ty);)*) => {$(
-        fn $method(self, value: $type) -> Result<S::Ok, S::Error> {
-            if value.is_finite() { self.inner.$method(value) } else { self.inner.collect_str(&value) }
-        }
-    )*};
-}
-
-impl<S: Serializer> Serializer for Lossless<S> {
+impl<'a, S: Serializer> Serializer for Lossless<'a, S> {
     type Ok = S::Ok;
     type Error = S::Error;
 
     plain! {
         serialize_bool(value: bool); serialize_char(value: char); serialize_str(value: &str); serialize_bytes(value: &[u8]);
-        serialize_i8(value: i8); serialize_i16(value: i16); serialize_i32(value: i32); serialize_i64(value: i64);
-        serialize_u8(value: u8); serialize_u16(value: u16); serialize_u32(value: u32); serialize_u64(value: u64);
-        serialize_i128(value: i128); serialize_u128(value: u128);
         serialize_unit_variant(name: &'static str, index: u32, variant: &'static str);
     }
 
-    float! { serialize_f32(f32); serialize_f64(f64); }
+    integers! {
+        serialize_i8(i8) serialize_i16(i16) serialize_i32(i32) serialize_i64(i64) serialize_i128(i128)
+        serialize_u8(u8) serialize_u16(u16) serialize_u32(u32) serialize_u64(u64) serialize_u128(u128)
+    }
 
-    compound! {
-        serialize_seq(len: Option<usize>) -> SerializeSeq;
-        serialize_tuple(len: usize) -> SerializeTuple;
-        serialize_tuple_struct(name: &'static str, len: usize) -> SerializeTupleStruct;
-        serialize_tuple_variant(name: &'static str, index: u32, variant: &'static str, len: usize) -> SerializeTupleVariant;
-        serialize_map(len: Option<usize>) -> SerializeMap;
-        serialize_struct(name: &'static str, len: usize) -> SerializeStruct;
-        serialize_struct_variant(name: &'static str, index: u32, variant: &'static str, len: usize) -> SerializeStructVariant;
+    floats! { serialize_f32(f32) serialize_f64(f64) }
+
+    compounds! {
+        serialize_seq(len: Option<usize>) -> SerializeSeq, None;
+        serialize_tuple(len: usize) -> SerializeTuple, None;
+        serialize_tuple_struct(name: &'static str, len: usize) -> SerializeTupleStruct, None;
+        serialize_tuple_variant(name: &'static str, index: u32, variant: &'static str, len: usize) -> SerializeTupleVariant, Some(variant);
+        serialize_map(len: Option<usize>) -> SerializeMap, None;
+        serialize_struct(name: &'static str, len: usize) -> SerializeStruct, None;
+        serialize_struct_variant(name: &'static str, index: u32, variant: &'static str, len: usize) -> SerializeStructVariant, Some(variant);
     }
 
     fn serialize_unit(self) -> Result<S::Ok, S::Error> {
-        if self.in_some {
+        if self.level.in_some {
             return Err(S::Error::custom(
                 "JSON cannot tell `Some` of an empty value from `None`; use an enum, or the binary form",
             ));
@@ -88,11 +153,11 @@ impl<S: Serializer> Serializer for Lossless<S> {
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<S::Ok, S::Error> {
-        self.inner.serialize_some(&Lossless { inner: value, in_some: true })
+        self.inner.serialize_some(&self.level.deeper(true)?.wrap(value))
     }
 
     fn serialize_newtype_struct<T: Serialize + ?Sized>(self, name: &'static str, value: &T) -> Result<S::Ok, S::Error> {
-        self.inner.serialize_newtype_struct(name, &Lossless { inner: value, in_some: self.in_some })
+        self.inner.serialize_newtype_struct(name, &self.level.deeper(self.level.in_some)?.wrap(value))
     }
 
     fn serialize_newtype_variant<T: Serialize + ?Sized>(
@@ -102,18 +167,31 @@ impl<S: Serializer> Serializer for Lossless<S> {
         variant: &'static str,
         value: &T,
     ) -> Result<S::Ok, S::Error> {
-        self.inner.serialize_newtype_variant(name, index, variant, &Lossless::new(value))
+        let link = self.level.place.then(Step::Name(variant));
+        let level = Level { place: link.place(), ..self.level.deeper(false)? };
+        self.inner.serialize_newtype_variant(name, index, variant, &level.wrap(value))
     }
 }
 
-macro_rules! helper {
-    ($($helper:ident: $($method:ident($($key:ident)?)),+;)*) => {$(
-        impl<S: ser::$helper> ser::$helper for Lossless<S> {
+/// Wraps one of a serializer's helpers.
+pub(super) struct Parts<'a, S> {
+    inner: S,
+    level: Level<'a>,
+    variant: Option<&'static str>,
+    count: usize,
+}
+
+macro_rules! helpers {
+    ($($helper:ident: $($method:ident($($key:ident)?) $step:expr),+;)*) => {$(
+        impl<S: ser::$helper> ser::$helper for Parts<'_, S> {
             type Ok = S::Ok;
             type Error = S::Error;
 
             $(fn $method<T: Serialize + ?Sized>(&mut self, $($key: &'static str,)? value: &T) -> Result<(), S::Error> {
-                self.inner.$method($($key,)? &Lossless::new(value))
+                let variant = self.variant.map(|name| self.level.place.then(Step::Name(name)));
+                let link = variant.as_ref().map_or(self.level.place, |link| link.place()).then($step(self.count));
+                self.count += 1;
+                self.inner.$method($($key,)? &Level { place: link.place(), ..self.level }.wrap(value))
             })+
 
             fn end(self) -> Result<S::Ok, S::Error> {
@@ -123,12 +201,12 @@ macro_rules! helper {
     )*};
 }
 
-helper! {
-    SerializeSeq: serialize_element();
-    SerializeTuple: serialize_element();
-    SerializeTupleStruct: serialize_field();
-    SerializeTupleVariant: serialize_field();
-    SerializeMap: serialize_key(), serialize_value();
-    SerializeStruct: serialize_field(key);
-    SerializeStructVariant: serialize_field(key);
+helpers! {
+    SerializeSeq: serialize_element() |_| Step::Element;
+    SerializeTuple: serialize_element() Step::Index;
+    SerializeTupleStruct: serialize_field() Step::Index;
+    SerializeTupleVariant: serialize_field() Step::Index;
+    SerializeMap: serialize_key() |_| Step::KEY, serialize_value() |_| Step::Element;
+    SerializeStruct: serialize_field(key) |_| Step::Name(key);
+    SerializeStructVariant: serialize_field(key) |_| Step::Name(key);
 }

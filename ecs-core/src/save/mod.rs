@@ -19,18 +19,25 @@
 //! # Ok::<(), ecs_core::Error>(())
 //! ```
 
+mod binary;
 mod built_in;
 mod commands;
-mod counters;
 mod document;
+mod edits;
 mod envelope;
 mod family;
 mod file;
 mod guard;
+mod ids;
+mod input;
 mod json_values;
+mod leaves;
+mod numbers;
 mod payload;
+mod place;
 mod read;
 mod read_game;
+mod systems;
 mod types;
 mod write;
 
@@ -46,6 +53,7 @@ use crate::world::World;
 
 use envelope::Envelope;
 pub use file::write_atomically;
+use input::Purpose;
 use read::Reading;
 pub use types::SaveTypes;
 use write::Writing;
@@ -94,7 +102,7 @@ impl World {
         write_atomically(&path, &self.save(schedules, types, Format::from_path(&path))?)
     }
 
-    /// Saves only these entities, for [`load_entities`](Self::load_entities).
+    /// Saves these entities with their descendants and linked groups, for [`load_entities`](Self::load_entities).
     ///
     /// # Errors
     /// As for [`save`](Self::save), or if one of them is dead.
@@ -107,7 +115,8 @@ impl World {
     /// Resources that the save does not mention stay.
     ///
     /// # Errors
-    /// If the save is damaged, is from a newer release or names a type that `types` lacks. Then nothing changes.
+    /// If the save is damaged or from a newer release, or holds a type, a field or a `Local` that the program has no
+    /// place for. Then nothing changes.
     pub fn load<'a>(&mut self, schedules: impl Schedules<'a>, types: &SaveTypes, save: &[u8]) -> Result {
         self.adopting_cursors(|world| world.load_game(schedules.into_list(), types, save))
     }
@@ -139,8 +148,8 @@ impl World {
         self.settled("`World::load_entities`")?;
         let envelope = Envelope::open(save)?;
         let document = envelope.document()?;
-        let tables = catch("loading a value", || Reading::new(types, &envelope).tables(&document))?;
-        read::add_to_world(self, tables)
+        let types = types.with_left_out(self);
+        Reading::new(&types, &envelope, &document, Purpose::Load).add_to_world(self)
     }
 
     fn save_some(
@@ -151,23 +160,25 @@ impl World {
         format: Format,
     ) -> Result<Vec<u8>> {
         self.check_fit_to_copy("`World::save`")?;
-        let writing = Writing { world: self, settled: self.settled("`World::save`")?, types, format };
-        let save =
-            catch("saving a value", || envelope::seal(writing.document(schedules.as_deref_mut(), entities)?, format))?;
+        let types = types.with_left_out(self);
+        let writing = Writing::new(self, self.settled("`World::save`")?, &types, format);
+        let (save, non_finite) = catch("saving a value", || {
+            let (document, non_finite) = writing.document(schedules.as_deref_mut(), entities)?;
+            Ok((envelope::seal(document, format)?, non_finite))
+        })?;
         let read_back = catch("loading a value", || {
             let envelope = Envelope::open(&save)?;
-            let (reading, document) = (Reading::new(types, &envelope), envelope.document()?);
+            let document = envelope.document()?;
+            let reading = Reading::new(&types, &envelope, &document, Purpose::ReadBack);
             match &mut schedules {
-                Some(schedules) => reading.game(&document, schedules, self).map(drop),
-                None => reading.tables(&document).map(drop),
+                Some(schedules) => drop(reading.game(schedules, self)?),
+                None => drop(reading.tables(None)?),
             }
+            reading.check_non_finite(&non_finite)
         });
         read_back.map(|()| save).map_err(|error| {
-            let hint = match format {
-                Format::Binary => "; the binary form cannot hold `flatten`, `skip_serializing_if`, or untagged or internally tagged enums",
-                Format::Json => "",
-            };
-            unsavable(format_args!("it would not load again ({error}){hint}"))
+            let fault = error.to_string();
+            unsavable(format_args!("it would not load again: {}", fault.trim_start_matches(CANNOT_LOAD)))
         })
     }
 
@@ -175,7 +186,9 @@ impl World {
         self.settled("`World::load`")?;
         let envelope = Envelope::open(save)?;
         let document = envelope.document()?;
-        let game = catch("loading a value", || Reading::new(types, &envelope).game(&document, &mut schedules, self))?;
+        let types = types.with_left_out(self);
+        let reading = Reading::new(&types, &envelope, &document, Purpose::Load);
+        let game = catch("loading a value", || reading.game(&mut schedules, self))?;
         catch("the `Drop` of a value that the loaded game replaced", || {
             game.install(self, schedules);
             Ok(())
@@ -183,9 +196,11 @@ impl World {
     }
 }
 
+const CANNOT_LOAD: &str = "cannot load the save: ";
+
 #[cold]
 fn invalid(fault: impl fmt::Display) -> Error {
-    Error::new(ErrorKind::InvalidSave, format!("cannot load the save: {fault}"))
+    Error::new(ErrorKind::InvalidSave, format!("{CANNOT_LOAD}{fault}"))
 }
 
 #[cold]

@@ -1,15 +1,14 @@
 //! The user's values, kept encoded until it is known what type they have.
 
 use std::borrow::Cow;
-use std::cell::Cell;
+use std::cell::RefCell;
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use super::Format;
-use super::guard::{Guard, Limits};
-use super::json_values::Lossless;
+use super::binary::{self, ShapeBuilder};
+use super::json_values::{JsonNotes, Lossless};
 
 /// Any number of values of one type.
 pub(super) enum List<'a> {
@@ -23,6 +22,13 @@ pub(super) struct Single<'a>(pub(super) List<'a>);
 
 /// What is wrong with a value.
 pub(super) type Fault = String;
+
+/// What is learnt about a type while its values are written. Each form fills its own half.
+#[derive(Default)]
+pub(super) struct Description {
+    pub(super) shape: ShapeBuilder,
+    pub(super) json: RefCell<JsonNotes>,
+}
 
 impl List<'_> {
     pub(super) fn new(format: Format) -> Self {
@@ -39,73 +45,17 @@ impl List<'_> {
         }
     }
 
-    pub(super) fn push<T: Serialize>(&mut self, value: &T) -> Result<(), Fault> {
+    pub(super) fn push<T: Serialize>(&mut self, value: &T, description: &mut Description) -> Result<(), Fault> {
         match self {
             Self::Binary(count, bytes) => {
-                *bytes = postcard::to_extend(value, std::mem::take(bytes).into_owned())
-                    .map_err(|error| error.to_string())?
-                    .into();
                 *count += 1;
+                binary::encode(value, &mut description.shape, bytes.to_mut()).map_err(|error| error.to_string())
             }
-            Self::Json(values) => {
-                let value =
-                    serde_json::value::to_raw_value(&Lossless::new(value)).map_err(|error| error.to_string())?;
-                values.push(Cow::Owned(value));
-            }
+            Self::Json(values) => serde_json::value::to_raw_value(&Lossless::new(value, &description.json))
+                .map(|value| values.push(Cow::Owned(value)))
+                .map_err(|error| error.to_string()),
         }
-        Ok(())
     }
-}
-
-/// Takes the values off a list, one by one.
-pub(super) struct Input<'a> {
-    list: &'a List<'a>,
-    /// How many were begun.
-    pub(super) taken: usize,
-    unread: &'a [u8],
-    budget: &'a Cell<usize>,
-}
-
-impl<'a> Input<'a> {
-    /// `budget` is how many more elements all collections together may have.
-    pub(super) fn new(list: &'a List<'a>, budget: &'a Cell<usize>) -> Self {
-        Self { list, taken: 0, unread: if let List::Binary(_, bytes) = list { bytes } else { &[] }, budget }
-    }
-
-    pub(super) fn has_more(&self) -> bool {
-        (self.taken as u64) < self.list.len()
-    }
-
-    pub(super) fn has_unread_bytes(&self) -> bool {
-        !self.unread.is_empty()
-    }
-
-    /// The JSON text of the value that was begun last.
-    pub(super) fn text(&self) -> Option<&'a str> {
-        let List::Json(values) = self.list else { return None };
-        Some(values.get(self.taken.checked_sub(1)?)?.get())
-    }
-
-    pub(super) fn next<T: DeserializeOwned>(&mut self) -> Result<T, Fault> {
-        self.taken += 1;
-        let exceeded = Cell::new(None);
-        let limits = Limits::new(self.budget, &exceeded);
-        if let Some(text) = self.text() {
-            return T::deserialize(Guard::new(&mut serde_json::Deserializer::from_str(text), limits))
-                .map_err(without_place);
-        }
-        let mut input = postcard::Deserializer::from_bytes(self.unread);
-        let value = T::deserialize(Guard::new(&mut input, limits));
-        self.unread = input.finalize().unwrap_or_default();
-        // postcard drops the text of an error that is not its own.
-        value.map_err(|error| exceeded.get().map_or_else(|| error.to_string(), str::to_owned))
-    }
-}
-
-/// The place is counted from the start of the value, which would mislead.
-fn without_place(error: serde_json::Error) -> Fault {
-    let text = error.to_string();
-    text.strip_suffix(&format!(" at line {} column {}", error.line(), error.column())).unwrap_or(&text).to_owned()
 }
 
 struct Bytes<'a>(&'a [u8]);

@@ -1,6 +1,6 @@
 //! Checks and decodes the entities of a document. Nothing touches a world until all of it has passed.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -8,16 +8,23 @@ use hashbrown::{HashMap, HashSet};
 
 use super::document::{CHUNK_ROWS, Column, Document, Table};
 use super::envelope::Envelope;
-use super::payload::{Fault, Input, List};
-use super::types::{Decoder, Found, SavedType, Source};
+use super::family::Children;
+use super::guard::Checks;
+use super::ids::Translation;
+use super::input::{Input, Purpose};
+use super::numbers::NumberKinds;
+use super::payload::{Fault, List};
+use super::types::{AsComponent, Decoder, Found, SavedType, Source};
+use super::write::NonFinite;
 use super::{SaveTypes, family, invalid};
+use crate::component::ComponentInfo;
 use crate::entity::Entity;
 use crate::error::{Result, catch};
-use crate::hierarchy::Parent;
-use crate::storage::{ChunkMarks, LoadedColumn, Version};
+use crate::hierarchy::{Links, Parent};
+use crate::storage::{ChunkMarks, LoadedColumn, Values, Version};
 use crate::world::World;
 
-/// An element of a collection takes a byte at least, unless its type is empty. This many may be.
+/// An element of a collection takes a byte at least, unless it is empty and of version 1. This many may be.
 const EMPTY_ELEMENTS: usize = 1 << 20;
 
 pub(super) struct LoadedTable {
@@ -28,32 +35,50 @@ pub(super) struct LoadedTable {
 pub(super) struct Reading<'a> {
     pub(super) types: &'a SaveTypes,
     envelope: &'a Envelope<'a>,
+    pub(super) document: &'a Document<'a>,
+    pub(super) version: u32,
+    purpose: Cell<Purpose>,
     /// How many more elements collections and event queues may have.
     pub(super) budget: Cell<usize>,
+    non_finite: RefCell<NonFinite>,
 }
 
 /// A name from the save, looked up for one part that a type can play.
 pub(super) struct Known<'a, P> {
+    name: &'a str,
     pub(super) saved: &'a SavedType,
     pub(super) part: P,
     decode: Decoder<'a>,
 }
 
+impl<'a, P> Known<'a, P> {
+    /// The same type, for values that were saved under another name.
+    pub(super) fn reading(self, name: &'a str) -> Self {
+        Self { name, ..self }
+    }
+}
+
 impl<'a> Reading<'a> {
-    pub(super) fn new(types: &'a SaveTypes, envelope: &'a Envelope<'a>) -> Self {
-        Self { types, envelope, budget: Cell::new(envelope.len() + EMPTY_ELEMENTS) }
+    pub(super) fn new(
+        types: &'a SaveTypes,
+        envelope: &'a Envelope<'a>,
+        document: &'a Document<'a>,
+        purpose: Purpose,
+    ) -> Self {
+        let (version, budget) = (envelope.version, Cell::new(envelope.len() + EMPTY_ELEMENTS));
+        Self { types, envelope, document, version, purpose: Cell::new(purpose), budget, non_finite: RefCell::default() }
     }
 
     /// `None` if the name is discarded. `role` is the name of the method that adds such a type.
-    pub(super) fn look_up<P>(
-        &self,
-        name: &str,
+    pub(super) fn look_up<'n, P>(
+        &'n self,
+        name: &'n str,
         role: &str,
         part: fn(&SavedType) -> Option<P>,
         place: &dyn fmt::Display,
-    ) -> Result<Option<Known<'a, P>>> {
+    ) -> Result<Option<Known<'n, P>>> {
         match self.types.find(name) {
-            Found::Type(saved, decode) if let Some(part) = part(saved) => Ok(Some(Known { saved, part, decode })),
+            Found::Type(saved, decode) if let Some(part) = part(saved) => Ok(Some(Known { name, saved, part, decode })),
             Found::Discarded => Ok(None),
             _ => Err(invalid(format_args!(
                 "{place} has the unknown type \"{name}\"; add it with `SaveTypes::{role}`, or use `rename`, `migrate` or `discard`"
@@ -69,19 +94,63 @@ impl<'a> Reading<'a> {
         read: impl FnOnce(&mut Source<'_>) -> Result<T, Fault>,
         place: &dyn Fn(usize) -> String,
     ) -> Result<T> {
-        const CURE: &str = "if the type has changed, give it a new name and `migrate` from this one";
-        let mut source = Source { input: Input::new(list, &self.budget), decode: known.decode };
+        const NO_NUMBERS: &NumberKinds = &NumberKinds::new();
+        let is_of_type = |name: &String| name == known.name || **name == *known.saved.name;
+        let discarded = self.types.discarded_fields.iter().filter(|(name, _)| is_of_type(name));
+        let checks = Checks {
+            discarded_fields: discarded.map(|(_, field)| field.as_str()).collect(),
+            number_kinds: (self.version > 1 && self.envelope.is_json())
+                .then(|| self.document.numbers.get(known.name).unwrap_or(NO_NUMBERS)),
+            ..Checks::new(&self.budget)
+        };
+        let shape = self.document.shapes.get(known.name);
+        if shape.is_none() && self.version > 1 && !self.envelope.is_json() {
+            return Err(invalid(format_args!("it does not describe the type \"{}\"", known.name)));
+        }
+        let mut source = Source { input: Input::new(list, shape, self.purpose.get(), checks), decode: known.decode };
         let fault = match read(&mut source) {
-            Ok(value) if !source.input.has_unread_bytes() => return Ok(value),
-            Ok(_) => "bytes are left over".to_owned(),
+            Ok(value) if !source.input.has_unread_bytes() => {
+                if let count @ 1.. = source.input.checks.non_finite.get() {
+                    *self.non_finite.borrow_mut().entry(known.name.to_owned()).or_default() += count;
+                }
+                return Ok(value);
+            }
+            Ok(_) => "bytes are left over; if the type has changed, give it a new name and `migrate` from this one"
+                .to_owned(),
             Err(fault) => fault,
         };
-        let line = source.input.text().and_then(|text| self.envelope.line_of(text));
-        let line = line.map(|line| format!(" on line {line}")).unwrap_or_default();
-        Err(invalid(format_args!("{}{line}: {fault}; {CURE}", place(source.input.taken.saturating_sub(1)))))
+        let line = source.input.text().filter(|_| self.purpose.get() == Purpose::Load);
+        let line = line.and_then(|text| self.envelope.line_of(text)).map(|line| format!(" on line {line}"));
+        Err(invalid(format_args!(
+            "{}{}: {fault}",
+            place(source.input.taken.saturating_sub(1)),
+            line.unwrap_or_default()
+        )))
     }
 
-    pub(super) fn tables(&self, document: &Document<'_>) -> Result<Vec<LoadedTable>> {
+    pub(super) fn components(
+        &self,
+        known: &Known<'_, AsComponent>,
+        list: &List<'_>,
+        place: &dyn Fn(usize) -> String,
+    ) -> Result<Values> {
+        let mut values = Values::new(known.part.info);
+        self.decode(known, list, |source| (known.part.read)(source, &mut values), place).map(|()| values)
+    }
+
+    /// Fails if a NaN or an infinity that was written as text has come back as text.
+    pub(super) fn check_non_finite(&self, written: &NonFinite) -> Result {
+        let read = self.non_finite.borrow();
+        written.iter().find(|&(name, &count)| count > read.get(name).copied().unwrap_or(0)).map_or(Ok(()), |(name, _)| {
+            Err(invalid(format_args!(
+                "\"{name}\" has a NaN or an infinity under `flatten`, or in an untagged or internally tagged enum, which JSON cannot hold; use the binary form"
+            )))
+        })
+    }
+
+    /// With a `translation`, all ids are new but those of the tables themselves and of the hierarchy.
+    pub(super) fn tables(&self, translation: Option<&Translation>) -> Result<Vec<LoadedTable>> {
+        let document = self.document;
         check_ids(document)?;
         let now = document.game.as_ref().map_or(u64::MAX, |game| game.change_version);
         let mut tables = Vec::new();
@@ -92,14 +161,23 @@ impl<'a> Reading<'a> {
                 && table.columns.iter().all(|column| column.values.len() == 0)
                 && table.columns.iter().any(is_unknown))
             {
-                tables.push(self.table(index, table, now)?);
+                tables.push(self.table(index, table, now, translation)?);
             }
         }
         family::link(&mut tables, document.game.is_none())?;
         Ok(tables)
     }
 
-    fn table(&self, index: usize, Table { entities, columns }: &Table<'_>, now: u64) -> Result<LoadedTable> {
+    fn table(
+        &self,
+        index: usize,
+        table: &Table<'_>,
+        now: u64,
+        translation: Option<&Translation>,
+    ) -> Result<LoadedTable> {
+        let Table { entities, columns, digest } = table;
+        let has_marks = self.purpose.get() == Purpose::Load && translation.is_none();
+        let is_edited = has_marks && self.version > 1 && self.envelope.is_json() && *digest != table.current_digest();
         let has_off = columns.iter().any(|column| !column.off.is_empty());
         let rows: HashMap<Entity, usize> =
             if has_off { entities.iter().copied().zip(0..).collect() } else { HashMap::new() };
@@ -122,8 +200,11 @@ impl<'a> Reading<'a> {
                 return Err(fault(format_args!("was changed at version {version}, which is after the game's {now}")));
             }
             let marks = (0..entities.len().div_ceil(CHUNK_ROWS)).map(|chunk| ChunkMarks {
-                changed: Version(column.changed.get(chunk).copied().unwrap_or(now)),
-                toggled: Version(column.toggled.get(chunk).copied().unwrap_or(0)),
+                changed: Version(column.changed.get(chunk).copied().filter(|_| !is_edited).unwrap_or(now)),
+                toggled: Version(match column.toggled.get(chunk) {
+                    _ if is_edited && known.part.info.is_enableable() => now,
+                    toggled => toggled.copied().unwrap_or(0),
+                }),
                 off: 0,
             });
             let mut marks: Vec<_> = marks.collect();
@@ -137,9 +218,49 @@ impl<'a> Reading<'a> {
                 Some(entity) => format!("\"{name}\" of entity {entity}"),
                 None => format!("\"{name}\" in table {index}"),
             };
-            loaded.push(LoadedColumn { values: self.decode(&known, &column.values, known.part.read, &place)?, marks });
+            let budget = self.budget.get();
+            let read = |is_again: bool| {
+                self.budget.set(budget);
+                let purpose = self.purpose.replace(if is_again { Purpose::Translate } else { self.purpose.get() });
+                let values = self.components(&known, &column.values, &place);
+                self.purpose.set(purpose);
+                values
+            };
+            let is_family = [ComponentInfo::of::<Parent>(), ComponentInfo::of::<Children>()].contains(&known.part.info);
+            let values = translation.filter(|_| !is_family).map_or_else(|| read(false), |ids| ids.column(&read))?;
+            loaded.push(LoadedColumn { values, marks });
         }
         Ok(LoadedTable { entities: entities.clone(), columns: loaded })
+    }
+
+    /// Spawns the entities under new ids, and gives those by the old ones.
+    pub(super) fn add_to_world(&self, world: &mut World) -> Result<BTreeMap<Entity, Entity>> {
+        let old_ids = self.document.tables.iter().flat_map(|table| &table.entities).copied();
+        let ids: Vec<(Entity, Entity)> = old_ids.zip(world.storage().allocator().upcoming_ids()).collect();
+        let translation = Translation::new(ids.iter().copied());
+        let mut tables = catch("loading a value", || self.tables(Some(&translation)))?;
+        tables.retain(|table| !table.entities.is_empty());
+        let family = [ComponentInfo::of::<Parent>(), ComponentInfo::of::<Links>()];
+        for column in tables.iter_mut().flat_map(|table| &mut table.columns) {
+            if family.contains(&column.values.info()) {
+                column.values.map_entities(&mut |id| translation.translate(id));
+            }
+        }
+
+        let (now, storage) = (world.version, world.storage_mut());
+        let filled: Vec<_> =
+            tables.into_iter().map(|table| storage.spawn_loaded(table.entities.len(), table.columns, now)).collect();
+        filled.into_iter().for_each(|table| storage.tidy_loaded(table, now));
+        let new_ids: Vec<Entity> = ids.iter().map(|&(_, new)| new).collect();
+        for &entity in &new_ids {
+            if world.get(entity) == Some(&Parent(Entity::DANGLING))
+                && let Some(at) = world.storage().locate(entity)
+            {
+                world.storage_mut().discard::<Parent>(at, now);
+            }
+        }
+        world.run_arrival_hooks(&new_ids);
+        Ok(ids.into_iter().collect())
     }
 }
 
@@ -158,34 +279,4 @@ fn check_ids(document: &Document<'_>) -> Result {
         }
     }
     Ok(())
-}
-
-/// Spawns the entities under new ids, and gives those by the old ones.
-pub(super) fn add_to_world(world: &mut World, mut tables: Vec<LoadedTable>) -> Result<BTreeMap<Entity, Entity>> {
-    tables.retain(|table| !table.entities.is_empty());
-    let old_ids = tables.iter().flat_map(|table| &table.entities).copied();
-    let (old_ids, new_ids): (Vec<_>, Vec<_>) = old_ids.zip(world.storage().allocator().upcoming_ids()).unzip();
-    let ids: BTreeMap<Entity, Entity> = old_ids.into_iter().zip(new_ids.iter().copied()).collect();
-    catch("translating the ids in a value", || {
-        let mut translate = |old| ids.get(&old).copied().unwrap_or(Entity::DANGLING);
-        tables
-            .iter_mut()
-            .flat_map(|table| &mut table.columns)
-            .for_each(|column| column.values.map_entities(&mut translate));
-        Ok(())
-    })?;
-
-    let (now, storage) = (world.version, world.storage_mut());
-    let filled: Vec<_> =
-        tables.into_iter().map(|table| storage.spawn_loaded(table.entities.len(), table.columns, now)).collect();
-    filled.into_iter().for_each(|table| storage.tidy_loaded(table, now));
-    for &entity in &new_ids {
-        if world.get(entity) == Some(&Parent(Entity::DANGLING))
-            && let Some(at) = world.storage().locate(entity)
-        {
-            world.storage_mut().discard::<Parent>(at, now);
-        }
-    }
-    world.run_arrival_hooks(&new_ids);
-    Ok(ids)
 }

@@ -5,21 +5,21 @@ use std::fmt;
 
 use hashbrown::HashSet;
 
-use super::counters::MoreCounters;
-use super::document::{Document, Game, System, Value, system_name};
+use super::document::{Game, Value};
 use super::invalid;
 use super::read::Reading;
 use super::types::Found;
 use crate::error::{FirstPanic, Result};
 use crate::event::{Ledger, Retention};
 use crate::schedule::Schedule;
-use crate::snapshot::{LocalValue, Memory, install_memories};
+use crate::snapshot::{Memory, install_memories};
 use crate::storage::{BoxedResource, Storage, Timeline, Version};
-use crate::system::{Cadence, Progress};
-use crate::world::{Counters, EventNumber, MOST_WAITING, QueueType, Recorded, Seed, Time, TimeParts, World};
+use crate::world::{Counters, EventNumber, QueueType, Recorded, Seed, Time, TimeParts, World};
 
+/// The fixed steps that the first frame after a load may owe: three days' worth, at 60 a second.
+const MAX_DUE_STEPS: u64 = 1 << 24;
 /// No game counts this far, and one that starts from here cannot overflow.
-const MAX_COUNT: u64 = 1 << 62;
+const MAX_COUNT: u64 = 10_u64.pow(18);
 /// The slots that a save may leave unlisted, beyond as many as it lists. They are never used again.
 const SPARE_SLOTS: u64 = 1 << 16;
 
@@ -49,30 +49,21 @@ impl LoadedGame {
     }
 }
 
-fn count(number: u64, place: impl fmt::Display) -> Result<u64> {
+pub(super) fn count(number: u64, place: impl fmt::Display) -> Result<u64> {
     if number > MAX_COUNT {
-        Err(invalid(format_args!("{place} is {number}, which is more than any game reaches")))
+        Err(invalid(format_args!("{place} is {number}, which is more than any game reaches; the limit is 10^18")))
     } else {
         Ok(number)
     }
 }
 
 impl Reading<'_> {
-    pub(super) fn game(
-        &self,
-        document: &Document<'_>,
-        schedules: &mut [&mut Schedule],
-        world: &World,
-    ) -> Result<LoadedGame> {
-        let game = document
+    pub(super) fn game(&self, schedules: &mut [&mut Schedule], world: &World) -> Result<LoadedGame> {
+        let game = (self.document)
             .game
             .as_ref()
             .ok_or_else(|| invalid("it holds only some entities, and no game; use `World::load_entities`"))?;
-        let mut resources = self.resources(game)?;
-        let more = resources.extract_if(.., |resource| resource.view().id() == TypeId::of::<MoreCounters>()).next();
-        let counters =
-            self.counters(game, more.as_ref().map_or(&MoreCounters::default(), |more| more.view().downcast()))?;
-        let tables = self.tables(document)?;
+        let (resources, counters, tables) = (self.resources(game)?, self.counters(game)?, self.tables(None)?);
 
         let ids = || tables.iter().flat_map(|table| &table.entities).chain(&game.free);
         let slots = ids().map(|id| u64::from(id.index()) + 1).fold(game.slots, u64::max);
@@ -88,16 +79,13 @@ impl Reading<'_> {
         let named = |name: &String| if let Found::Type(saved, _) = self.types.find(name) { Some(saved) } else { None };
         let absent_resources = game.absent_resources.iter().filter_map(named).map(|saved| saved.id);
         let absent_events = game.absent_events.iter().filter_map(|name| Some(named(name)?.event?.queue.resource.id()));
-        let memories = schedules.iter_mut().enumerate().map(|(index, schedule)| {
-            self.memories(game.schedules.get(index).map_or(&[], Vec::as_slice), schedule, game, world)
-        });
         Ok(LoadedGame {
             storage,
             counters,
             resources,
             absent: absent_resources.chain(absent_events).collect(),
             pending: self.pending(&game.pending)?,
-            memories: memories.collect::<Result<_>>()?,
+            memories: self.memories(game, schedules, world)?,
         })
     }
 
@@ -137,65 +125,12 @@ impl Reading<'_> {
         Ok(loaded)
     }
 
-    /// What each runner of the schedule is to remember.
-    fn memories(
-        &self,
-        saved: &[System<'_>],
-        schedule: &mut Schedule,
-        game: &Game<'_>,
-        world: &World,
-    ) -> Result<Vec<Memory>> {
-        let renamed =
-            |system: &System<'_>| system_name(self.types.system_names.get(&system.name).unwrap_or(&system.name));
-        let mut unused: Vec<_> = saved.iter().rev().map(|system| (renamed(system), system)).collect();
-        let mut memories = Vec::new();
-        schedule.visit_runners(world, &mut |visit| {
-            let wanted = (system_name(&visit.key.name), visit.key.condition);
-            let found = unused.iter().rposition(|(name, system)| *name == wanted.0 && system.condition == wanted.1);
-            let mut blank = Memory::blank(&visit);
-            // A startup system that was renamed must not set the game up a second time.
-            blank.progress.has_updated |= !matches!(visit.runner.cadence, Cadence::Hook(_)) && game.time.tick > 0;
-            memories.push(found.map_or(Ok(blank), |index| self.memory(unused.remove(index).1, game))?);
-            Ok(())
-        })?;
-        Ok(memories)
-    }
-
-    fn memory(&self, system: &System<'_>, game: &Game<'_>) -> Result<Memory> {
-        let place = format_args!("the system `{}`", system.name);
-        if system.since > game.change_version {
-            return Err(invalid(format_args!("`since` of {place} is after the game's `change_version`")));
-        }
-        let progress = Progress {
-            since: Version(system.since),
-            has_updated: system.updated,
-            runs: count(system.runs, format_args!("`runs` of {place}"))?,
-        };
-        let mut locals = Vec::new();
-        for Value { r#type: name, value } in &system.locals {
-            if let Some(known) = self.look_up(name, "local", |saved| saved.local, &place)? {
-                let value =
-                    self.decode(&known, &value.0, known.part.read, &|_| format!("the local \"{name}\" of {place}"))?;
-                locals.push(LocalValue { id: known.saved.id, value });
-            }
-        }
-        let reader = |(name, next): &(String, u64)| {
-            let queue = self.queue_named(name)?;
-            // Version 1 was first written by a release that dropped events while a reader was still waiting for them.
-            let events = game.events.iter().find(|events| events.r#type == *name);
-            let first = events.filter(|events| events.values.len() < MOST_WAITING).map_or(0, |events| events.first);
-            Some((queue.resource.id(), EventNumber(first.max(*next))))
-        };
-        let readers = system.readers.iter().filter_map(reader).collect();
-        Ok(Memory { progress, is_enabled: system.enabled, locals, readers })
-    }
-
     /// Events that were saved have been looked up already, so an unknown name had none.
-    fn queue_named(&self, name: &str) -> Option<&'static QueueType> {
+    pub(super) fn queue_named(&self, name: &str) -> Option<&'static QueueType> {
         Some(self.look_up(name, "event", |saved| saved.event, &"").ok()??.part.queue)
     }
 
-    fn counters(&self, game: &Game<'_>, more: &MoreCounters) -> Result<Counters> {
+    fn counters(&self, game: &Game<'_>) -> Result<Counters> {
         let time = Time::from_parts(TimeParts {
             tick: count(game.time.tick, "`tick`")?,
             elapsed: game.time.elapsed_ns,
@@ -203,13 +138,20 @@ impl Reading<'_> {
             delta: game.time.delta_ns,
             fixed_delta: game.time.fixed_delta_ns,
             max_catch_up: game.time.max_catch_up_ns,
-            steps: more.steps.map(|steps| count(steps, "`steps`")).transpose()?,
-            steps_are_claimed: more.steps_are_claimed,
+            steps: game.time.steps.map(|steps| count(steps, "`steps`")).transpose()?,
+            steps_are_claimed: game.time.steps_are_claimed,
         });
         let time = time.ok_or_else(|| {
             invalid("in `time`, `stepped_ns` is beyond `elapsed_ns`, or `fixed_delta_ns` is not from 0.1 ms to 10 s")
         })?;
-        let seed = game.seed.strip_prefix("0x").and_then(|digits| u64::from_str_radix(digits, 16).ok());
+        let owed = (game.time.elapsed_ns - game.time.stepped_ns).saturating_add(game.time.delta_ns);
+        let due = owed.min(game.time.max_catch_up_ns) / game.time.fixed_delta_ns;
+        if due > MAX_DUE_STEPS {
+            return Err(invalid(format_args!(
+                "its next frame would take {due} fixed steps, and the limit is {MAX_DUE_STEPS}; lower the catch-up, `max_catch_up_ns`"
+            )));
+        }
+        let seed = crate::hexadecimal::parse(&game.seed);
         let seed = seed
             .ok_or_else(|| invalid(format_args!("`seed` is \"{}\", and not a number such as \"0x2a\"", game.seed)))?;
         let skipped = game
@@ -227,7 +169,7 @@ impl Reading<'_> {
             timeline: Timeline::new(),
             has_marks: false,
             skipped_commands: skipped.collect::<Result<_>>()?,
-            lone_readers: more.readers.iter().filter_map(lone_reader).collect(),
+            lone_readers: game.lone_readers.iter().filter_map(lone_reader).collect(),
         })
     }
 }

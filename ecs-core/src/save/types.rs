@@ -1,20 +1,27 @@
 //! The names under which types are saved, and the code that reads and writes each.
 
 use std::any::{Any, TypeId, type_name};
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use hashbrown::HashMap;
+use disqualified::ShortName;
+use hashbrown::{HashMap, HashSet};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::payload::{Fault, Input, List};
+use super::input::Input;
+use super::payload::{Description, Fault, List};
 use crate::commands::PlaybackPoint;
 use crate::component::{Component, ComponentInfo, Resource};
 use crate::event::{Event, EventQueue, Ledger};
+use crate::portable_name::portable_name;
 use crate::storage::{BoxedResource, ResourceRef, Values, ValuesRef};
-use crate::world::QueueType;
+use crate::world::{QueueType, World};
+
+/// A component that is left out has no name of the user's, so it goes by this and its path.
+const LEFT_OUT: &str = "ecs.left_out.";
 
 /// The types that a save may hold, each under a name that stays when the type is renamed or moved.
 ///
@@ -32,7 +39,8 @@ use crate::world::QueueType;
 ///     // What older saves hold:
 ///     .migrate("health", |now: u32| Health { now, most: 100 })
 ///     .rename("points", "score")
-///     .discard("mana");
+///     .discard("mana")
+///     .discard_field("health 2", "shield");
 /// ```
 ///
 /// The library's own components and playback points, and `Local`s of primitives, are in it from the start.
@@ -45,9 +53,17 @@ use crate::world::QueueType;
 pub struct SaveTypes {
     names: BTreeMap<Arc<str>, Meaning>,
     types: HashMap<TypeId, SavedType>,
+    left_out: HashMap<TypeId, SavedType>,
     pub(super) system_names: HashMap<String, String>,
+    pub(super) discarded_systems: HashSet<String>,
+    /// By a system and a parameter of older saves: that parameter's name today, or `None` if it is discarded.
+    local_names: HashMap<(String, String), Option<String>>,
+    /// Each is the name of a type, and of a field in it.
+    pub(super) discarded_fields: Vec<(String, String)>,
     accepts_reserved: bool,
 }
+
+type Encode = fn(&dyn Any, &mut List<'_>, &mut Description) -> Result<(), Fault>;
 
 /// Fills an `Option` of the type with the next value.
 type Decode = Arc<dyn Fn(&mut Input<'_>, &mut dyn Any) -> Result<(), Fault> + Send + Sync>;
@@ -55,6 +71,8 @@ type Decode = Arc<dyn Fn(&mut Input<'_>, &mut dyn Any) -> Result<(), Fault> + Se
 #[derive(Clone)]
 enum Meaning {
     Type(TypeId, Decode),
+    /// Its decoder adds to a `Values`.
+    LeftOut(TypeId, Decode),
     Discarded,
 }
 
@@ -63,7 +81,7 @@ enum Meaning {
 pub(super) struct SavedType {
     pub(super) id: TypeId,
     pub(super) name: Arc<str>,
-    pub(super) encode: fn(&dyn Any, &mut List<'_>) -> Result<(), Fault>,
+    pub(super) encode: Encode,
     pub(super) component: Option<AsComponent>,
     pub(super) resource: Option<AsResource>,
     pub(super) event: Option<AsEvent>,
@@ -71,11 +89,18 @@ pub(super) struct SavedType {
     pub(super) is_point: bool,
 }
 
+impl SavedType {
+    fn new(id: TypeId, name: Arc<str>, encode: Encode) -> Self {
+        Self { id, name, encode, component: None, resource: None, event: None, local: None, is_point: false }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct AsComponent {
     pub(super) info: &'static ComponentInfo,
     pub(super) row: for<'a> fn(ValuesRef<'a>, usize) -> &'a dyn Any,
-    pub(super) read: fn(&mut Source<'_>) -> Result<Values, Fault>,
+    /// Adds them to an empty list of this component.
+    pub(super) read: fn(&mut Source<'_>, &mut Values) -> Result<(), Fault>,
 }
 
 #[derive(Clone, Copy)]
@@ -134,7 +159,11 @@ impl SaveTypes {
         let empty = Self {
             names: BTreeMap::new(),
             types: HashMap::new(),
+            left_out: HashMap::new(),
             system_names: HashMap::new(),
+            discarded_systems: HashSet::new(),
+            local_names: HashMap::new(),
+            discarded_fields: Vec::new(),
             accepts_reserved: true,
         };
         Self { accepts_reserved: false, ..super::built_in::add_to(empty) }
@@ -189,13 +218,13 @@ impl SaveTypes {
     #[track_caller]
     pub fn playback_point<P: PlaybackPoint>(mut self, name: &str) -> Self {
         let decode: Decode = Arc::new(|_, _| Err("a playback point has no value".into()));
-        self.add_erased(TypeId::of::<P>(), name, |_, _| Ok(()), decode).is_point = true;
+        self.add_erased(TypeId::of::<P>(), name, |_, _, _| Ok(()), decode).is_point = true;
         self
     }
 
     /// Loads what older saves hold under `old_name` as an `Old`, and converts that to a type that was added before.
     ///
-    /// Give a type a new name whenever its fields change, and migrate from the old one.
+    /// Use it for a change that serde's attributes cannot express, and give the changed type a new name.
     #[track_caller]
     pub fn migrate<Old: DeserializeOwned, New: 'static>(
         mut self,
@@ -204,7 +233,7 @@ impl SaveTypes {
     ) -> Self {
         let (id, new) = (TypeId::of::<New>(), type_name::<New>());
         assert!(self.types.contains_key(&id), "add `{new}` to the `SaveTypes` before migrating \"{old_name}\" to it");
-        self.define(old_name, Meaning::Type(id, decoder(convert)));
+        self.define(old_name, Meaning::Type(id, decoder(move |input| input.next().map(&convert))));
         self
     }
 
@@ -225,6 +254,32 @@ impl SaveTypes {
         self
     }
 
+    /// Skips a field that older saves hold in the type with this `name`, at any depth, wherever the type lacks it now.
+    pub fn discard_field(mut self, name: &str, field: &str) -> Self {
+        self.discarded_fields.push((name.to_owned(), field.to_owned()));
+        self
+    }
+
+    /// Skips all that older saves hold for a system and its conditions.
+    pub fn discard_system(mut self, old_path: &str) -> Self {
+        self.discarded_systems.insert(old_path.to_owned());
+        self
+    }
+
+    /// Gives a system's `Local` what older saves hold for its parameter `old_name`. The system goes by its path in the
+    /// save or by today's.
+    pub fn rename_local(mut self, system: &str, old_name: &str, name: &str) -> Self {
+        self.local_names
+            .insert((system.to_owned(), old_name.to_owned()), Some(name.trim_start_matches('_').to_owned()));
+        self
+    }
+
+    /// Skips what older saves hold for a system's parameter `old_name`. The `Local`s of its conditions have the name `""`.
+    pub fn discard_local(mut self, system: &str, old_name: &str) -> Self {
+        self.local_names.insert((system.to_owned(), old_name.to_owned()), None);
+        self
+    }
+
     /// Gives a system, or a group with a condition, what older saves hold for `old_path`.
     pub fn rename_system(mut self, old_path: &str, path: &str) -> Self {
         self.system_names.insert(old_path.to_owned(), path.to_owned());
@@ -233,9 +288,48 @@ impl SaveTypes {
 
     /// Adds a tag that users cannot make, and that therefore has no `Deserialize`.
     pub(super) fn sealed_tag<T: Component>(mut self, name: &str, make: fn() -> T) -> Self {
-        let saved = self.add_erased(TypeId::of::<T>(), name, |_, list| list.push(&()), decoder(move |()| make()));
-        saved.component = Some(as_component::<T>());
+        let decode = decoder(move |input| input.next().map(|()| make()));
+        self.add_erased(TypeId::of::<T>(), name, encode_nothing, decode).component = Some(as_component::<T>());
         self
+    }
+
+    /// With the components that the world leaves out. A save notes only who has one, and a load gives it the stand-in.
+    pub(super) fn with_left_out(&self, world: &World) -> Cow<'_, Self> {
+        let mut types = Cow::Borrowed(self);
+        let mut left_out: Vec<_> = world.copy_rules.left_out_components.values().collect();
+        left_out.retain(|(info, _)| self.of_type(info.id).is_none_or(|saved| saved.component.is_none()));
+        for (info, fill) in left_out.into_iter().cloned() {
+            let decode: Decode = Arc::new(move |input, values| {
+                input.next().map(|()| fill(values.downcast_mut().expect("it is given the list to fill")))
+            });
+            let read = |source: &mut Source<'_>, values: &mut Values| {
+                while source.input.has_more() {
+                    source.decode.0(&mut source.input, values)?;
+                }
+                Ok(())
+            };
+            let (types, mut name) = (types.to_mut(), format!("{LEFT_OUT}{}", portable_name(info.name())));
+            // Two types can have one path.
+            while types.names.contains_key(&*name) {
+                name.push('\'');
+            }
+            let (id, name) = (info.id, Arc::<str>::from(name));
+            let component = Some(AsComponent { info, row: |_, _| &(), read });
+            types.names.insert(name.clone(), Meaning::LeftOut(id, decode));
+            types.left_out.insert(id, SavedType { component, ..SavedType::new(id, name, encode_nothing) });
+        }
+        types
+    }
+
+    pub(super) fn of_component(&self, id: TypeId) -> Option<(&SavedType, AsComponent)> {
+        let saved = self.left_out.get(&id).or_else(|| self.types.get(&id))?;
+        Some((saved, saved.component?))
+    }
+
+    /// Today's name for a parameter in a save, or `None` if it is discarded. The system may go by several paths.
+    pub(super) fn local_name<'a>(&'a self, paths: &[&str], parameter: &'a str) -> Option<&'a str> {
+        let rule = paths.iter().find_map(|&path| self.local_names.get(&(path.to_owned(), parameter.to_owned())));
+        rule.map_or(Some(parameter), Option::as_deref)
     }
 
     pub(super) fn of_type(&self, id: TypeId) -> Option<&SavedType> {
@@ -258,27 +352,32 @@ impl SaveTypes {
     pub(super) fn find(&self, name: &str) -> Found<'_> {
         match self.names.get(name) {
             Some(Meaning::Type(id, decode)) => Found::Type(&self.types[id], Decoder(decode)),
+            Some(Meaning::LeftOut(id, decode)) => Found::Type(&self.left_out[id], Decoder(decode)),
             Some(Meaning::Discarded) => Found::Discarded,
-            None => Found::Unknown,
+            None => name.strip_prefix(LEFT_OUT).map_or(Found::Unknown, |path| self.find_moved_left_out(path)),
+        }
+    }
+
+    /// A program that does not leave such a component out, as a server without sprites, has no use for it.
+    fn find_moved_left_out(&self, path: &str) -> Found<'_> {
+        let short = |path: &str| ShortName(path).to_string();
+        let mut alike = self.left_out.values().filter(|saved| short(&saved.name[LEFT_OUT.len()..]) == short(path));
+        match (alike.next(), alike.next()) {
+            (Some(only), None) => self.find(&only.name),
+            _ => Found::Discarded,
         }
     }
 
     #[track_caller]
     fn add<T: Serialize + DeserializeOwned + 'static>(&mut self, name: &str) -> &mut SavedType {
-        let encode = |value: &dyn Any, list: &mut List<'_>| {
-            list.push(value.downcast_ref::<T>().expect("it was found by its id"))
+        let encode: Encode = |value, list, description| {
+            list.push(value.downcast_ref::<T>().expect("it was found by its id"), description)
         };
-        self.add_erased(TypeId::of::<T>(), name, encode, decoder(|value: T| value))
+        self.add_erased(TypeId::of::<T>(), name, encode, decoder(|input| input.next_whole::<T>()))
     }
 
     #[track_caller]
-    fn add_erased(
-        &mut self,
-        id: TypeId,
-        name: &str,
-        encode: fn(&dyn Any, &mut List<'_>) -> Result<(), Fault>,
-        decode: Decode,
-    ) -> &mut SavedType {
+    fn add_erased(&mut self, id: TypeId, name: &str, encode: Encode, decode: Decode) -> &mut SavedType {
         match self.types.get(&id).map(|known| known.name.clone()) {
             // A later release may come to know a type that a user has added already. The user's name then wins.
             Some(known) if *known != *name && known.starts_with("ecs.") => self.define(name, Meaning::Type(id, decode)),
@@ -288,17 +387,7 @@ impl SaveTypes {
             ),
             None => self.define(name, Meaning::Type(id, decode)),
         }
-        let new = SavedType {
-            id,
-            name: name.into(),
-            encode,
-            component: None,
-            resource: None,
-            event: None,
-            local: None,
-            is_point: false,
-        };
-        let saved = self.types.entry(id).or_insert(new);
+        let saved = self.types.entry(id).or_insert(SavedType::new(id, name.into(), encode));
         saved.name = name.into();
         saved
     }
@@ -320,16 +409,17 @@ fn as_component<T: Component>() -> AsComponent {
     AsComponent {
         info: ComponentInfo::of::<T>(),
         row: |values, row| &values.downcast::<T>()[row],
-        read: |source| {
-            let mut values = Values::new(ComponentInfo::of::<T>());
-            source.each(|value: T| values.push(value)).map(|()| values)
-        },
+        read: |source, values| source.each(|value: T| values.push(value)),
     }
 }
 
-fn decoder<Old: DeserializeOwned, New: 'static>(convert: impl Fn(Old) -> New + Send + Sync + 'static) -> Decode {
+fn encode_nothing(_: &dyn Any, list: &mut List<'_>, description: &mut Description) -> Result<(), Fault> {
+    list.push(&(), description)
+}
+
+fn decoder<T: 'static>(read: impl Fn(&mut Input<'_>) -> Result<T, Fault> + Send + Sync + 'static) -> Decode {
     Arc::new(move |input, slot| {
-        *slot.downcast_mut().expect("a name is looked up together with its type") = Some(convert(input.next()?));
+        *slot.downcast_mut().expect("a name is looked up together with its type") = Some(read(input)?);
         Ok(())
     })
 }

@@ -1,14 +1,18 @@
 //! Turns a world into a document.
 
 use std::any::{Any, TypeId};
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 use hashbrown::HashSet;
 
-use super::counters::MoreCounters;
-use super::document::{Buffer, Column, Command, Document, Events, Game, System, Table, Time, Value, system_name};
+use super::document::{
+    Buffer, Column, Command, Document, Events, Game, Local, System, Table, Time, Value, function_name, system_name,
+};
 use super::family::Children;
-use super::payload::{List, Single};
+use super::payload::{Description, List, Single};
 use super::types::{AsComponent, SavedType};
 use super::{Format, SaveTypes, unsavable};
 use crate::component::ComponentInfo;
@@ -20,39 +24,60 @@ use crate::snapshot::{Role, is_left_out, reader_positions};
 use crate::storage::Settled;
 use crate::world::{CommandKind, Counters, EventNumber, Outline, Point, Recorded, World};
 
+/// Two passes do, unless a `Serialize` gives something else each time.
+const MAX_PASSES: usize = 8;
+
+/// By the name of a type: how many NaNs and infinities JSON has as text.
+pub(super) type NonFinite = BTreeMap<String, u64>;
+
 pub(super) struct Writing<'a> {
-    pub(super) world: &'a World,
-    pub(super) settled: Settled<'a>,
-    pub(super) types: &'a SaveTypes,
-    pub(super) format: Format,
+    world: &'a World,
+    settled: Settled<'a>,
+    types: &'a SaveTypes,
+    format: Format,
+    descriptions: RefCell<BTreeMap<Arc<str>, Description>>,
 }
 
 impl<'a> Writing<'a> {
-    /// With `schedules` it is of the whole game; with `only`, of those entities.
+    pub(super) fn new(world: &'a World, settled: Settled<'a>, types: &'a SaveTypes, format: Format) -> Self {
+        Self { world, settled, types, format, descriptions: RefCell::default() }
+    }
+
+    /// With `schedules` it is of the whole game; with `only`, of those entities and all that hangs on them.
     pub(super) fn document(
-        &self,
-        schedules: Option<&mut [&mut Schedule]>,
+        self,
+        mut schedules: Option<&mut [&mut Schedule]>,
         only: Option<&[Entity]>,
-    ) -> Result<Document<'static>> {
+    ) -> Result<(Document<'static>, NonFinite)> {
         if let Some(dead) = only.into_iter().flatten().find(|&&entity| !self.world.contains(entity)) {
             return Err(dead.dead("save"));
         }
-        let only: Option<HashSet<Entity>> = only.map(|entities| entities.iter().copied().collect());
-        let tables =
-            self.settled.storage().tables().ids().filter_map(|table| self.table(table, only.as_ref()).transpose());
-        Ok(Document {
-            tables: tables.collect::<Result<_>>()?,
-            game: schedules.map(|schedules| self.game(schedules)).transpose()?,
-        })
+        let only: Option<HashSet<Entity>> =
+            only.map(|roots| roots.iter().copied().chain(self.world.linked_to_any(roots)).collect());
+        for _ in 0..MAX_PASSES {
+            let tables =
+                self.settled.storage().tables().ids().filter_map(|table| self.table(table, only.as_ref()).transpose());
+            let tables = tables.collect::<Result<_>>()?;
+            let game = schedules.as_deref_mut().map(|schedules| self.game(schedules)).transpose()?;
+            let mut descriptions = self.descriptions.borrow_mut();
+            if descriptions.values_mut().map(|type_| type_.shape.take_outdated()).filter(|&is| is).count() > 0 {
+                continue;
+            }
+            let (mut shapes, mut numbers, mut non_finite) = (BTreeMap::new(), BTreeMap::new(), NonFinite::new());
+            for (name, Description { shape, json }) in std::mem::take(&mut *descriptions) {
+                let json = json.into_inner();
+                shapes.insert(name.to_string(), shape.finish());
+                non_finite.insert(name.to_string(), json.non_finite);
+                numbers.extend(Some((name.to_string(), json.kinds)).filter(|(_, kinds)| !kinds.is_empty()));
+            }
+            return Ok((Document { tables, game, shapes, numbers }, non_finite));
+        }
+        Err(unsavable("a `Serialize` gives another kind of value each time; make it depend on the value alone"))
     }
 
-    /// `None` if it is left out.
-    fn component(&self, info: &'static ComponentInfo) -> Result<Option<(&'a SavedType, AsComponent)>> {
+    fn component(&self, info: &'static ComponentInfo) -> Result<(&'a SavedType, AsComponent)> {
         let saved_as = if info == ComponentInfo::of::<Links>() { ComponentInfo::of::<Children>() } else { info };
-        match self.types.of_type(saved_as.id).and_then(|saved| Some((saved, saved.component?))) {
-            None if !self.world.leaves_out_component(info) => Err(unlisted(Role::Component(info.name()), "component")),
-            found => Ok(found),
-        }
+        self.types.of_component(saved_as.id).ok_or_else(|| unlisted(Role::Component(info.name()), "component"))
     }
 
     /// An empty table is saved too, for it fixes where its future entities come in the order of iteration.
@@ -67,17 +92,17 @@ impl<'a> Writing<'a> {
         }
         let mut columns = Vec::new();
         for (column, values) in self.settled.columns(id) {
-            let (info, mut list) = (column.info(), List::new(self.format));
-            let Some((saved, component)) = self.component(info)? else { continue };
-            for &row in &rows {
-                let place = format_args!("`{info}` of entity {}", all[row]);
-                if component.info == info {
-                    encode(saved, (component.row)(values, row), &mut list, &place)?;
-                } else {
-                    let children = Children(self.world.hierarchy().children(all[row]).filter(is_saved).collect());
-                    encode(saved, &children, &mut list, &place)?;
-                }
-            }
+            let info = column.info();
+            let (saved, component) = self.component(info)?;
+            let place = |index: usize| format!("`{info}` of entity {}", all[rows[index]]);
+            let list = if component.info == info {
+                self.list(saved, rows.iter().map(|&row| (component.row)(values, row)), &place)?
+            } else {
+                let children =
+                    |&row: &usize| Children(self.world.hierarchy().children(all[row]).filter(is_saved).collect());
+                let lists: Vec<Children> = rows.iter().map(children).collect();
+                self.list(saved, lists.iter().map(|list| list as &dyn Any), &place)?
+            };
             let marks = || column.marks(if only.is_some() { 0 } else { all.len() });
             columns.push(Column {
                 r#type: saved.name.to_string(),
@@ -88,13 +113,15 @@ impl<'a> Writing<'a> {
             });
         }
         columns.sort_by(|left, right| left.r#type.cmp(&right.r#type));
-        Ok(Some(Table { entities: rows.iter().map(|&row| all[row]).collect(), columns }))
+        let table = Table { entities: rows.iter().map(|&row| all[row]).collect(), columns, digest: None };
+        Ok(Some(Table { digest: (self.format == Format::Json).then(|| table.current_digest()).flatten(), ..table }))
     }
 
     fn game(&self, schedules: &mut [&mut Schedule]) -> Result<Game<'static>> {
-        let counters = self.world.counters();
-        let more = MoreCounters::of(&counters, self.types);
-        let Counters { time, seed, version, skipped_commands, .. } = counters;
+        let Counters { time, seed, version, skipped_commands, lone_readers, .. } = self.world.counters();
+        let lone_readers = lone_readers.iter().filter_map(|(system, queue, next)| {
+            Some((system.to_string(), self.types.of_queue(queue.resource.id())?.0.name.to_string(), next.0))
+        });
         let (time, allocator) = (time.to_parts(), self.settled.storage().allocator());
         let mut game = Game {
             time: Time {
@@ -104,6 +131,8 @@ impl<'a> Writing<'a> {
                 delta_ns: time.delta,
                 fixed_delta_ns: time.fixed_delta,
                 max_catch_up_ns: time.max_catch_up,
+                steps: time.steps,
+                steps_are_claimed: time.steps_are_claimed,
             },
             seed: format!("{:#x}", seed.value),
             lone_runs: seed.lone_runs,
@@ -119,11 +148,9 @@ impl<'a> Writing<'a> {
                 catch("saving a value", || pending.iter_mut().map(|recorded| self.buffer(recorded)).collect())
             })?,
             skipped_commands: skipped_commands.iter().map(|(system, count)| (system.to_string(), *count)).collect(),
+            lone_readers: lone_readers.collect(),
         };
         self.add_resources(&mut game)?;
-        if let Some((more, saved)) = more.zip(self.types.of_type(TypeId::of::<MoreCounters>())) {
-            game.resources.push(self.value(saved, &more, &MoreCounters::NAME)?);
-        }
         Ok(game)
     }
 
@@ -131,7 +158,7 @@ impl<'a> Writing<'a> {
         let mut unsaved = self.settled.resources();
         unsaved.retain(|resource| !resource.is_blank());
         let mut take = |id| unsaved.iter().position(|resource| resource.id() == id).map(|index| unsaved.remove(index));
-        for saved in self.types.all().into_iter().filter(|saved| saved.id != TypeId::of::<MoreCounters>()) {
+        for saved in self.types.all() {
             let name = || saved.name.to_string();
             match saved.resource.map(|part| (part, take(saved.id))) {
                 Some((part, Some(resource))) => {
@@ -142,8 +169,9 @@ impl<'a> Writing<'a> {
             }
             match saved.event.map(|part| (part, take(part.queue.resource.id()))) {
                 Some((part, Some(resource))) => {
-                    let ((queue, events), mut values) = ((part.split)(resource), List::new(self.format));
-                    events.into_iter().try_for_each(|event| encode(saved, event, &mut values, &Role::of(resource)))?;
+                    let (queue, events) = (part.split)(resource);
+                    self.descriptions.borrow_mut().entry(saved.name.clone()).or_default().shape.require_a_byte();
+                    let values = self.list(saved, events.into_iter(), &|_| Role::of(resource).to_string())?;
                     game.events.push(Events {
                         r#type: name(),
                         values,
@@ -170,20 +198,23 @@ impl<'a> Writing<'a> {
                 |(queue, next): (TypeId, EventNumber)| Some((self.types.of_queue(queue)?.0.name.to_string(), next.0));
             let readers = reader_positions(runner).into_iter().filter_map(named).collect();
             let (progress, mut locals) = (runner.progress(self.world), Vec::new());
-            for (local, slot) in runner.locals() {
+            let function = function_name(runner.function);
+            for (parameter, local, slot) in runner.named_locals() {
                 let role = Role::Local((local.name)());
                 let value = match self.types.of_type(local.id).and_then(|saved| Some((saved, saved.local?))) {
                     Some((saved, part)) => {
                         (part.value)(&**slot).map(|value| self.value(saved, value, &role)).transpose()
                     }
-                    None if is_left_out(&local, self.world) => Ok(None),
+                    None if is_left_out(local.id, self.world) => Ok(None),
                     None => Err(unlisted(role, "local")),
                 };
-                locals.extend(value.map_err(|error| error.in_system(&key.name))?);
+                let value = value.map_err(|error| error.in_system(&key.name))?;
+                locals.extend(value.map(|Value { r#type, value }| Local { name: parameter.to_owned(), r#type, value }));
             }
             systems.push(System {
                 name: system_name(&key.name),
                 condition: key.condition,
+                function,
                 enabled: *is_enabled,
                 updated: progress.has_updated,
                 since: progress.since.0,
@@ -215,17 +246,14 @@ impl<'a> Writing<'a> {
         let components = || {
             let mut values = Vec::new();
             for (index, &info) in outline.components.iter().enumerate() {
-                if let Some((saved, component)) = self.component(info)? {
-                    let place = format_args!("`{info}` in a command");
-                    (outline.lend)(index, &mut |value| {
-                        values.push(self.value(saved, (component.row)(value, 0), &place))
-                    });
-                }
+                let (saved, component) = self.component(info)?;
+                let place = format_args!("`{info}` in a command");
+                (outline.lend)(index, &mut |value| values.push(self.value(saved, (component.row)(value, 0), &place)));
             }
             values.into_iter().collect::<Result<Vec<_>>>()
         };
         // No saved entity has a component that is not in the list.
-        let listed = outline.components.iter().filter_map(|info| self.component(info).ok().flatten());
+        let listed = outline.components.iter().filter_map(|info| self.component(info).ok());
         let mut names = listed.map(|(saved, _)| saved.name.to_string());
         Ok(Some(match outline.kind {
             CommandKind::Spawn => Command::Spawn { placeholder, components: components()? },
@@ -246,14 +274,25 @@ impl<'a> Writing<'a> {
     }
 
     fn value(&self, saved: &SavedType, value: &dyn Any, place: &dyn fmt::Display) -> Result<Value<'static>> {
-        let mut list = List::new(self.format);
-        encode(saved, value, &mut list, place)?;
+        let list = self.list(saved, std::iter::once(value), &|_| place.to_string())?;
         Ok(Value { r#type: saved.name.to_string(), value: Single(list) })
     }
-}
 
-fn encode(saved: &SavedType, value: &dyn Any, list: &mut List<'_>, place: &dyn fmt::Display) -> Result {
-    (saved.encode)(value, list).map_err(|fault| unsavable(format_args!("{place}: {fault}")))
+    /// `place` says where the value with a given index is.
+    fn list<'v>(
+        &self,
+        saved: &SavedType,
+        values: impl Iterator<Item = &'v dyn Any>,
+        place: &dyn Fn(usize) -> String,
+    ) -> Result<List<'static>> {
+        let (mut list, mut descriptions) = (List::new(self.format), self.descriptions.borrow_mut());
+        let description = descriptions.entry(saved.name.clone()).or_default();
+        for (index, value) in values.enumerate() {
+            (saved.encode)(value, &mut list, description)
+                .map_err(|fault| unsavable(format_args!("{}: {fault}", place(index))))?;
+        }
+        Ok(list)
+    }
 }
 
 fn unlisted(role: Role, method: &str) -> Error {

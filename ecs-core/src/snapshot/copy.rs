@@ -99,7 +99,8 @@ impl World {
         };
         catch("the `Drop` of a value in the earlier snapshot", || {
             drop(unshared(&mut snapshot.rest).take());
-            let fill_for = |info: &ComponentInfo| self.copy_rules.left_out_components.get(&info.id).cloned();
+            let fill_for =
+                |info: &ComponentInfo| self.copy_rules.left_out_components.get(&info.id).map(|(_, fill)| fill.clone());
             snapshot
                 .image
                 .capture(settled, &fill_for, &|info, clone| checked_clone(Role::Component(info.name()), clone))
@@ -162,7 +163,7 @@ impl World {
             let role = Role::Component(info.name());
             match self.copy_rules.left_out_components.get(&info.id) {
                 _ if (info.copier.can_clone)() => checked_clone(role, || copy.push_clones(value))?,
-                Some(fill) => checked_clone(role, || fill(&mut copy))?,
+                Some((_, fill)) => checked_clone(role, || fill(&mut copy))?,
                 None => return Err(not_clone(&[role])),
             }
             Ok(copy)

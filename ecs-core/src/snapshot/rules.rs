@@ -14,7 +14,7 @@ impl World {
     /// Leaves the values of a component out of snapshots and checksums, and lets a save do without it.
     ///
     /// A snapshot still notes which entities have it. At a restore each keeps the value that it has then, and one that
-    /// has none gets what `stand_in` gives.
+    /// has none gets what `stand_in` gives. A save notes the same, and at a load each gets the stand-in.
     ///
     /// ```
     /// use ecs_core::prelude::*;
@@ -36,7 +36,7 @@ impl World {
             )
         };
         let fill = Arc::new(move |values: &mut Values| values.push(stand_in()));
-        self.copy_rules.left_out_components.insert(TypeId::of::<T>(), fill);
+        self.copy_rules.left_out_components.insert(TypeId::of::<T>(), (ComponentInfo::of::<T>(), fill));
     }
 
     /// Leaves a resource out of snapshots and checksums, and lets a save do without it. A restore does not touch it.

@@ -7,12 +7,12 @@ use super::rules::Role;
 use crate::error::Result;
 use crate::schedule::{RunnerKey, Schedule, Visit};
 use crate::storage::Version;
-use crate::system::{LocalType, Progress, RandomKey, Runner, clone_local};
+use crate::system::{LocalIndex, LocalType, Progress, RandomKey, Runner, clone_local};
 use crate::world::{CloneLocal, EventNumber, ReaderKind, World};
 
 /// A `Local`'s `Option<T>`, apart from its system.
 pub(crate) struct LocalValue {
-    pub(crate) id: TypeId,
+    pub(crate) index: LocalIndex,
     pub(crate) value: Box<dyn Any + Send>,
 }
 
@@ -20,9 +20,8 @@ pub(crate) struct LocalValue {
 pub(crate) struct Memory {
     pub(crate) progress: Progress,
     pub(crate) is_enabled: bool,
-    /// In the order of the parameters.
     pub(crate) locals: Vec<LocalValue>,
-    /// Likewise: the queue of each event reader, and its next event.
+    /// In the order of the parameters: the queue of each event reader, and its next event.
     pub(crate) readers: Vec<(TypeId, EventNumber)>,
 }
 
@@ -34,19 +33,18 @@ impl Memory {
         Self { progress, is_enabled: *visit.is_enabled, locals: Vec::new(), readers: Vec::new() }
     }
 
-    /// Each `Local` and each reader takes the next value of its type. Without one it starts anew, unless it is left out.
+    /// Each reader takes the next position of its type. A `Local` or a reader without one starts anew, unless it is left out.
     fn install(mut self, visit: Visit<'_>, world: &World, old: &mut Vec<Box<dyn Any + Send>>) {
         *visit.is_enabled = self.is_enabled;
         visit.runner.set_progress(self.progress, world);
-        for (local, slot) in visit.runner.locals() {
-            let new = match self.locals.iter().position(|value| value.id == local.id) {
+        for (index, (local, slot)) in visit.runner.locals().enumerate() {
+            let new = match self.locals.iter().position(|value| value.index.get() == index) {
                 Some(position) => self.locals.remove(position).value,
-                None if is_left_out(&local, world) => continue,
+                None if is_left_out(local.id, world) => continue,
                 None => (local.unset)(),
             };
             old.push(std::mem::replace(slot, new));
         }
-        old.extend(self.locals.into_iter().map(|unclaimed| unclaimed.value));
         for reader in visit.runner.readers().iter_mut().filter(|reader| !world.copy_rules.leaves_out(reader.queue)) {
             let found = self.readers.iter().position(|(queue, _)| *queue == reader.queue.resource.id());
             let next = found.map(|index| self.readers.remove(index).1);
@@ -55,8 +53,8 @@ impl Memory {
     }
 }
 
-pub(crate) fn is_left_out(local: &LocalType, world: &World) -> bool {
-    matches!(world.copy_rules.locals.get(&local.id), Some(None))
+pub(crate) fn is_left_out(local: TypeId, world: &World) -> bool {
+    matches!(world.copy_rules.locals.get(&local), Some(None))
 }
 
 /// The queue and the next event of each reader that has begun.
@@ -70,7 +68,7 @@ pub(super) struct RunnerCopy {
     key: RunnerKey,
     progress: Progress,
     is_enabled: bool,
-    locals: Vec<(LocalType, CloneLocal, Box<dyn Any + Send>)>,
+    locals: Vec<(LocalType, CloneLocal, LocalValue)>,
     readers: Vec<(TypeId, EventNumber)>,
 }
 
@@ -78,11 +76,13 @@ pub(super) fn capture(schedule: &mut Schedule, world: &World) -> Result<Vec<Runn
     let mut copies = Vec::new();
     schedule.visit_runners(world, &mut |Visit { key, runner, is_enabled, .. }| {
         let (progress, mut locals) = (runner.progress(world), Vec::new());
-        for (local, slot) in runner.locals().filter(|(local, _)| !is_left_out(local, world)) {
-            let role = Role::Local((local.name)());
-            let copied = cloner(&local, world)
-                .ok_or_else(|| not_clone(&[role]))
-                .and_then(|clone| Ok((local, clone, checked_clone(role, || clone(&**slot))?)));
+        for (index, (local, slot)) in
+            runner.locals().enumerate().filter(|(_, (local, _))| !is_left_out(local.id, world))
+        {
+            let (index, role) = (LocalIndex::new(index), Role::Local((local.name)()));
+            let copied = cloner(&local, world).ok_or_else(|| not_clone(&[role])).and_then(|clone| {
+                Ok((local, clone, LocalValue { index, value: checked_clone(role, || clone(&**slot))? }))
+            });
             locals.push(copied.map_err(|error| error.in_system(&key.name))?);
         }
         copies.push(RunnerCopy { key, progress, is_enabled: *is_enabled, locals, readers: reader_positions(runner) });
@@ -112,9 +112,9 @@ pub(super) fn recall(copies: &[RunnerCopy], schedule: &mut Schedule, world: &Wor
             next = index + 1;
             (memory.progress, memory.is_enabled) = (copies[index].progress, copies[index].is_enabled);
             memory.readers.clone_from(&copies[index].readers);
-            for (local, clone, value) in &copies[index].locals {
+            for (local, clone, LocalValue { index, value }) in &copies[index].locals {
                 let value = checked_clone(Role::Local((local.name)()), || clone(&**value))?;
-                memory.locals.push(LocalValue { id: local.id, value });
+                memory.locals.push(LocalValue { index: *index, value });
             }
         } else if let Some(replaced) = copies.iter().find(|copy| visit.former_keys.contains(&copy.key)) {
             memory.readers.clone_from(&replaced.readers);

@@ -40,6 +40,7 @@ pub(crate) fn runner<Marker, C: RunCondition<Marker>>(condition: C, name: Arc<st
     let (params, call) = condition.bind();
     Runner {
         code: Some(TypeId::of::<C>()).filter(|_| size_of::<C>() == 0),
+        function: std::any::type_name::<C>(),
         ..Runner::new(name, params, Body::Whole(call))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::any::{Any, TypeId, type_name};
 
-use super::{Local, Params, Runner};
+use super::{Local, Params, Runner, SystemParam};
 use crate::component::probe::Probe;
 use crate::entity::{Entity, MapEntities, MapSide};
 use crate::storage::Version;
@@ -87,6 +87,24 @@ probe_local! {
 
 impl<T> ProbeLocal for Probe<T> {}
 
+/// Lets a macro count the `Local`s in a parameter, with no second error if the type is none.
+#[doc(hidden)]
+pub trait ProbeLocalCount {
+    #[inline(always)]
+    fn __local_count(&self) -> usize {
+        0
+    }
+}
+
+impl<P: SystemParam> ProbeLocalCount for Probe<P> {
+    #[inline(always)]
+    fn __local_count(&self) -> usize {
+        P::__LOCALS
+    }
+}
+
+impl<T> ProbeLocalCount for &Probe<T> {}
+
 impl Params {
     /// Takes what `ProbeLocal` found for a parameter that has been declared.
     #[doc(hidden)]
@@ -95,6 +113,16 @@ impl Params {
             for local in self.local_types.iter_mut().filter(|local| local.id == id) {
                 (local.clone, local.map_entities) = (local.clone.or(clone), local.map_entities.or(map_entities));
             }
+        }
+    }
+
+    /// Takes the name of each parameter that was just declared, and how many `Local`s it holds.
+    #[doc(hidden)]
+    pub fn __name_locals(&mut self, parameters: &[(&str, usize)]) {
+        let outer = parameters.iter().rev().flat_map(|&(name, count)| std::iter::repeat_n(name, count));
+        for (name, outer) in self.local_names.iter_mut().rev().zip(outer) {
+            let dot = if outer.is_empty() || name.is_empty() { "" } else { "." };
+            *name = format!("{outer}{dot}{name}");
         }
     }
 
@@ -115,6 +143,14 @@ impl Runner {
     /// Each `Local`'s `Option<T>`.
     pub(crate) fn locals(&mut self) -> impl Iterator<Item = (LocalType, &mut Box<dyn Any + Send>)> {
         self.params.local_types.iter().copied().zip(self.params.locals.iter_mut().map(|slot| slot.get_mut()))
+    }
+
+    /// Like `locals`, with the name of each one's parameter.
+    #[cfg(feature = "serde")]
+    pub(crate) fn named_locals(&mut self) -> impl Iterator<Item = (&str, LocalType, &mut Box<dyn Any + Send>)> {
+        let Params { local_names, local_types, locals, .. } = &mut self.params;
+        let each = local_names.iter().zip(&*local_types).zip(locals);
+        each.map(|((name, local), slot)| (name.as_str(), *local, slot.get_mut()))
     }
 
     /// Replaces the placeholders in its `Local`s whose entities have been spawned since it last looked.

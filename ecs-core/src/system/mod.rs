@@ -48,13 +48,13 @@ pub use host::{Host, HostData};
 pub(crate) use host::{LentValue, lend, lent_values};
 pub(crate) use into::SystemSink;
 pub use into::{IntoSystem, IntoSystems};
-pub use memory::ProbeLocal;
 pub(crate) use memory::{LocalType, Progress, clone_local};
+pub use memory::{ProbeLocal, ProbeLocalCount};
 pub(crate) use name::Neighbour;
 pub use name::SystemName;
 pub use param::{Local, ReadOnlySystemParam, SystemParam};
 pub use params::Params;
-pub(crate) use params::QueryIndex;
+pub(crate) use params::{LocalIndex, QueryIndex};
 pub use placement::Placement;
 pub(crate) use placement::{Band, Side, Target};
 pub use query_set::QuerySet;
@@ -165,6 +165,12 @@ impl System {
     #[doc(hidden)]
     pub fn __note_local(mut self, found: Option<memory::LocalFacts>) -> Self {
         self.home.runner().params.__note_local(found);
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn __name_locals(mut self, parameters: &[(&str, usize)]) -> Self {
+        self.home.runner().params.__name_locals(parameters);
         self
     }
 

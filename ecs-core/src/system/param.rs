@@ -30,6 +30,10 @@ pub unsafe trait SystemParam {
     #[doc(hidden)]
     type State: Send + Sync + 'static;
 
+    /// How many `Local`s it declares.
+    #[doc(hidden)]
+    const __LOCALS: usize = 0;
+
     #[doc(hidden)]
     fn declare(params: &mut Params) -> Self::State;
 
@@ -107,6 +111,7 @@ impl<T> DerefMut for Local<'_, T> {
 unsafe impl<T: Default + Send + 'static> SystemParam for Local<'_, T> {
     type Item<'w> = Local<'w, T>;
     type State = LocalIndex;
+    const __LOCALS: usize = 1;
 
     fn declare(params: &mut Params) -> LocalIndex {
         params.add_local::<T>()
@@ -195,6 +200,7 @@ macro_rules! param_tuple {
         unsafe impl<$($T: SystemParam),*> SystemParam for ($($T,)*) {
             type Item<'w> = ($($T::Item<'w>,)*);
             type State = ($($T::State,)*);
+            const __LOCALS: usize = 0 $(+ $T::__LOCALS)*;
 
             fn declare(params: &mut Params) -> Self::State {
                 ($($T::declare(params),)*)

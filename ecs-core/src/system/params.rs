@@ -65,6 +65,8 @@ pub struct Params {
     pub(crate) locals: Vec<UnsafeCell<Box<dyn Any + Send>>>,
     pub(crate) events: EventPorts,
     pub(super) local_types: Vec<LocalType>,
+    /// The parameter of each, as in `timers.wave`. It is empty where no macro has seen one.
+    pub(super) local_names: Vec<String>,
     pub(crate) exclusives: Vec<Exclusive>,
     /// That of the first recorder in the current run. The others follow.
     pub(super) first_flag: TakenFlag,
@@ -98,6 +100,7 @@ impl Params {
         let local = LocalType::of::<T>();
         self.locals.push(UnsafeCell::new((local.unset)()));
         self.local_types.push(local);
+        self.local_names.push(String::new());
         LocalIndex::new(self.locals.len() - 1)
     }
 

@@ -78,6 +78,9 @@ pub(crate) struct Runner {
     pub(super) cleans_up: bool,
     /// The type of a condition that holds no data, which tells it from other conditions.
     pub(super) code: Option<TypeId>,
+    /// The path of a condition's function, by which a save knows it.
+    #[cfg_attr(not(feature = "serde"), expect(dead_code))]
+    pub(crate) function: &'static str,
     pub(super) worlds: Worlds,
     /// Set if a `Local` can hold ids.
     pub(super) id_inbox: Option<Arc<IdInbox>>,
@@ -114,6 +117,7 @@ impl Runner {
             seat,
             cadence: Cadence::EachTurn,
             code: None,
+            function: "",
             worlds: Worlds::default(),
             id_inbox: None,
             since: Version::NEVER,

@@ -91,7 +91,8 @@ fn move_in_place(world: &mut World, child: Entity, parent: Option<Entity>) -> Re
         Some(parent) => world.set_parent(child, parent)?,
         None => world.remove_parent(child)?,
     }
-    match pose {
+    // Under a parent that has just died, the child has died too.
+    match pose.filter(|_| world.contains(child) && !world.has::<Despawned>(child)) {
         Some((local, rest)) if !rest.abs_diff_eq(DAffine3::IDENTITY, ROUNDING) => {
             let post = world.get::<PostTransformMatrix>(child).map_or(rest, |post| rest * post.0.as_daffine3());
             world.insert(child, (local, PostTransformMatrix(post.as_affine3a())))

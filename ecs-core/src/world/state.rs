@@ -7,6 +7,7 @@ use std::sync::Arc;
 use hashbrown::{HashMap, HashSet};
 
 use super::{EventNumber, QueueType, ReaderKind, ReadersBefore, Recorded, Seed, Time, World};
+use crate::component::ComponentInfo;
 use crate::error::Result;
 use crate::jobs::skipped;
 use crate::storage::{Fill, Settled, Timeline, Version};
@@ -17,7 +18,7 @@ pub type CloneLocal = fn(&(dyn Any + Send)) -> Box<dyn Any + Send>;
 /// What the user has said about types, for snapshots, checksums and saves.
 #[derive(Default)]
 pub(crate) struct CopyRules {
-    pub(crate) left_out_components: HashMap<TypeId, Fill>,
+    pub(crate) left_out_components: HashMap<TypeId, (&'static ComponentInfo, Fill)>,
     pub(crate) left_out_resources: HashSet<TypeId>,
     /// `None` leaves the `Local`s of that type out.
     pub(crate) locals: HashMap<TypeId, Option<CloneLocal>>,

@@ -85,7 +85,8 @@ fn system(model: &Model, generic_arguments: &TokenStream) -> TokenStream {
     let locals = (model.parameter_types().filter(|_| options.for_each.is_none()))
         .flat_map(spelling::members)
         .filter_map(|ty| spelling::local_facts(ty, &to_static(ty, &model.function.sig.generics), core));
-    let placed = quote!(#unplaced.__place(#placement) #main_thread #(.__note_local(#locals))*);
+    let names = local_names(model);
+    let placed = quote!(#unplaced.__place(#placement) #main_thread #names #(.__note_local(#locals))*);
     let system = conditions.iter().fold(placed, |system, name| quote!(#core::IntoSystem::run_if(#system, #name)));
     quote! {
         #import
@@ -94,6 +95,22 @@ fn system(model: &Model, generic_arguments: &TokenStream) -> TokenStream {
         #(#kept)*
         #system
     }
+}
+
+/// A call that tells the system which parameter holds each `Local`, for saves know them by that.
+fn local_names(model: &Model) -> Option<TokenStream> {
+    let core = &model.options.core;
+    let inputs = model.inputs.iter().filter(|input| input.source == Source::World && model.options.for_each.is_none());
+    let members: Vec<_> =
+        inputs.flat_map(|input| spelling::named_members(&input.declared.pat, &input.declared.ty)).collect();
+    // Each is counted, for a user's own bundle may be spelled like one of ours.
+    let counts = members.iter().map(|(name, ty)| {
+        let ty = to_static(ty, &model.function.sig.generics);
+        quote!((#name, (&#core::__private::Probe::<#ty>::NEW).__local_count()))
+    });
+    let import = core.import(&["ProbeLocalCount"]);
+    let may_hold_locals = members.iter().any(|(_, ty)| spelling::may_hold_locals(ty));
+    may_hold_locals.then(|| quote!(.__name_locals(&{ #import [#(#counts),*] })))
 }
 
 fn unplaced_system(model: &Model, generic_arguments: &TokenStream) -> TokenStream {

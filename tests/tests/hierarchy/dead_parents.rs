@@ -99,3 +99,19 @@ fn child_for_the_next_frame_dies_with_a_parent_that_died_earlier_in_this_one() {
     (0..2).for_each(|_| schedule.run(&mut world).unwrap());
     assert!(world.is_empty());
 }
+
+#[test]
+fn child_that_is_moved_in_place_dies_with_such_a_parent_too() -> Result {
+    use ecs_core::transform::{KeepWorldPose, LocalTransform};
+
+    #[system]
+    fn pick_up(#[arg] parent: Entity, #[arg] stray: Entity, mut commands: Commands) {
+        commands.set_parent_in_place(stray, parent);
+    }
+
+    let mut world = World::new();
+    let [parent, stray] = [(); 2].map(|()| world.spawn(LocalTransform::IDENTITY));
+    Schedule::new().add((kill(parent), pick_up(parent, stray))).run(&mut world)?;
+    assert!(world.is_empty());
+    Ok(())
+}

@@ -142,7 +142,7 @@ fn a_single_in_it_skips_the_system() {
         score.0 += position.0;
     }
     let mut world = two_movers();
-    assert_eq!(world.run_system(note).unwrap_err().kind(), ecs_core::ErrorKind::NotSingle);
+    assert_eq!(world.run_system(note).unwrap_err().kind(), ErrorKind::NotSingle);
     world.clear();
     world.run_system(note).unwrap();
     assert_eq!(score(&world), 0);

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::fixtures::{self, BINARY, JSON};
-use crate::game::{Position, Red, Team, types};
+use crate::game::{Input, Position, Red, Team, types};
 use crate::{FORMATS, assert_error};
 
 /// Loads into a world that has something to lose, and checks that an error has left it alone.
@@ -66,15 +66,30 @@ fn flipped_bit_anywhere_in_a_binary_save_is_noticed() {
 #[test]
 fn newer_version_is_told_from_damage() {
     let mut binary = BINARY.to_vec();
-    binary[8] = 2;
-    for save in [resealed(binary), br#"{"format": "ecs-save", "version": 2, "all": "else is new"}"#.to_vec()] {
-        assert_error(load(&save), ErrorKind::NewerSave, &["version 2", "up to 1"]);
+    binary[8] = 3;
+    for save in [resealed(binary), br#"{"format": "ecs-save", "version": 3, "all": "else is new"}"#.to_vec()] {
+        assert_error(load(&save), ErrorKind::NewerSave, &["version 3", "up to 2"]);
     }
 }
 
 #[test]
 fn each_fault_is_named_with_its_place() {
-    let cases: [(fn(&mut Value), &[&str]); 22] = [
+    let cases: [(fn(&mut Value), &[&str]); 25] = [
+        (|save| save["game"]["resources"][0]["value"]["lnies"] = json!([]), &["\"diary\"", "`lnies`", "discard_field"]),
+        (
+            |save| {
+                let columns = table(save, "1v1")["columns"].as_array_mut().unwrap();
+                columns.push(json!({"type": "ecs.despawned", "values": [null, null]}));
+            },
+            &["entity 1v1", "\"ecs.despawned\""],
+        ),
+        (
+            |save| {
+                save["game"]["time"]["elapsed_ns"] = json!(1_u64 << 62);
+                save["game"]["time"]["max_catch_up_ns"] = json!(1_u64 << 62);
+            },
+            &["fixed steps", "`max_catch_up_ns`"],
+        ),
         (|save| save["format"] = json!("scene"), &["\"scene\""]),
         (|save| save["tabels"] = json!([]), &["unknown field `tabels`", "line"]),
         (|save| column(save, "0v1", "name")["type"] = json!("nmae"), &["table ", "unknown type \"nmae\"", "rename"]),
@@ -152,6 +167,34 @@ fn entities_can_be_added_deleted_and_moved_to_another_shared_value_by_hand() {
     assert!(!world.contains(deleted) && joined.to_string() == "10v1");
 }
 
+#[test]
+fn an_edit_counts_as_a_change_and_a_new_layout_does_not() {
+    #[system]
+    fn tally(changed: Query<&Position, ChunkChanged<Position>>, mut seen: ResMut<Input>) {
+        seen.0 += changed.count() as u64;
+    }
+
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    world.spawn(Position(1.0, 0.1));
+    world.spawn_batch(vec![(Position(2.0, 0.0), Red); 2]);
+    world.insert_resource(Input(0));
+    schedule.add(tally).run(&mut world).unwrap();
+    let mut save: Value = serde_json::from_slice(&world.save(&mut schedule, &types(), Format::Json).unwrap()).unwrap();
+    // Many tools write a whole float as an integer.
+    for (value, changed) in [(json!([1, 0.1]), 0), (json!([0.1, 1]), 1), (json!([1, 0.123_456_789_012]), 1)] {
+        column(&mut save, "0v1", "position")["values"][0] = value;
+        world.load(&mut schedule, &types(), save.to_string().as_bytes()).unwrap();
+        schedule.run(&mut world).unwrap();
+        assert_eq!(world.resource(), Some(&Input(3 + changed)));
+    }
+}
+
+#[test]
+fn text_in_another_encoding_is_refused_with_its_line() {
+    let latin: Vec<u8> = std::str::from_utf8(JSON).unwrap().chars().map(|letter| letter as u8).collect();
+    assert_error(load(&latin), ErrorKind::InvalidSave, &["line ", "save it as UTF-8"]);
+}
+
 #[derive(Component, Serialize, Deserialize)]
 enum Nest {
     End,
@@ -159,16 +202,17 @@ enum Nest {
     Empties(Vec<()>),
 }
 
-/// A save of one entity with a `Nest` that is encoded as `value`.
+/// A save whose second `Nest` is encoded as `value`. After the first `In`, the tag of `In` is 0 and that of `Empties` 1.
 fn nest_save(types: &SaveTypes, format: Format, value: &[u8]) -> Vec<u8> {
     let mut world = World::new();
-    let entity = world.spawn(Nest::End);
-    let save = world.save_entities(&[entity], types, format).unwrap();
+    let entities =
+        [world.spawn(Nest::In(Nest::In(Nest::Empties(Vec::new()).into()).into())), world.spawn((Nest::End, Prefab))];
+    let save = world.save_entities(&entities, types, format).unwrap();
     if format == Format::Json {
         return String::from_utf8(save).unwrap().replace("\"End\"", std::str::from_utf8(value).unwrap()).into();
     }
-    // After the name come the count of values, the length of their bytes, and the one byte of `End`.
-    let at = save.windows(4).position(|bytes| bytes == b"nest").unwrap() + 5;
+    // After the name come the count of values, the length of their bytes, and the tag of `End`.
+    let at = save.windows(7).position(|bytes| bytes == b"nest\x01\x01\x01").unwrap() + 5;
     let length = [value.len() as u8 | 0x80, (value.len() >> 7) as u8 | 0x80, (value.len() >> 14) as u8];
     resealed([&save[..at], &length, value, &save[at + 2..]].concat())
 }
@@ -177,12 +221,12 @@ fn nest_save(types: &SaveTypes, format: Format, value: &[u8]) -> Vec<u8> {
 fn endless_nesting_and_absurd_counts_are_refused() {
     let types = SaveTypes::new().component::<Nest>("nest");
     let load = |format, value: &[u8]| World::new().load_entities(&types, &nest_save(&types, format, value));
-    assert!(load(Format::Binary, &[1, 1, 2, 9]).is_ok());
-    assert_error(load(Format::Binary, &vec![1; 500_000]), ErrorKind::InvalidSave, &["entity 0v1", "100 levels"]);
+    assert!(load(Format::Binary, &[0, 0, 1, 0]).is_ok());
+    assert_error(load(Format::Binary, &vec![0; 500_000]), ErrorKind::InvalidSave, &["entity 1v1", "100 levels"]);
     let deep = format!("{}\"End\"{}", "{\"In\":".repeat(100_000), "}".repeat(100_000));
-    assert_error(load(Format::Json, deep.as_bytes()), ErrorKind::InvalidSave, &["entity 0v1", "100 levels"]);
+    assert_error(load(Format::Json, deep.as_bytes()), ErrorKind::InvalidSave, &["entity 1v1", "100 levels"]);
     let absurd = [0xff, 0xff, 0xff, 0xff, 0x0f];
-    assert_error(load(Format::Binary, &[&[2][..], &absurd].concat()), ErrorKind::InvalidSave, &["more elements"]);
+    assert_error(load(Format::Binary, &[&[0, 1][..], &absurd].concat()), ErrorKind::InvalidSave, &["more elements"]);
     let tables = resealed([&BINARY[..20], &absurd, &[0; 4]].concat());
     assert_error(self::load(&tables), ErrorKind::InvalidSave, &["byte 25", "count"]);
 }
@@ -220,19 +264,21 @@ fn damage_tree(value: &mut Value, rng: &mut Rng) {
 
 #[test]
 fn random_damage_never_panics_the_loader_or_the_game_that_it_gives() {
-    let mut survivors = [0; 2];
-    for seed in 0..3000 {
-        let (mut rng, form) = (Rng::new(seed), seed as usize % 2);
-        let save = if FORMATS[form] == Format::Binary {
-            let mut save = BINARY.to_vec();
+    let (mut world, mut schedule) = load(BINARY).unwrap();
+    let today = FORMATS.map(|format| world.save(&mut schedule, &fixtures::types(), format).unwrap());
+    let (originals, mut survivors) = ([BINARY, JSON, &today[0], &today[1]], [0; 4]);
+    for seed in 0..4000 {
+        let (mut rng, form) = (Rng::new(seed), seed as usize % 4);
+        let save = if FORMATS[form % 2] == Format::Binary {
+            let mut save = originals[form].to_vec();
             (0..rng.range(1..3)).for_each(|_| damage_bytes(&mut save, &mut rng));
             resealed(save)
         } else {
-            edited(|save| {
-                for _ in 0..rng.range(1..3) {
-                    damage_tree(&mut save[*rng.pick(&["tables", "game"]).unwrap()], &mut rng);
-                }
-            })
+            let mut save: Value = serde_json::from_slice(originals[form]).unwrap();
+            for _ in 0..rng.range(1..3) {
+                damage_tree(&mut save[*rng.pick(&["tables", "game"]).unwrap()], &mut rng);
+            }
+            serde_json::to_vec(&save).unwrap()
         };
         // A panic that the library has caught counts too.
         let assert_calm = |error: ecs_core::Error| assert_ne!(error.kind(), ErrorKind::Panic, "seed {seed}: {error}");
@@ -244,11 +290,14 @@ fn random_damage_never_panics_the_loader_or_the_game_that_it_gives() {
                 // The fixed step may catch up on as much time as the save says.
                 world.time_mut().set_max_catch_up(std::time::Duration::ZERO);
                 schedule.run(&mut world).err().map(assert_calm);
+                if let Err(error) = world.save(&mut schedule, &fixtures::types(), Format::Binary) {
+                    panic!("seed {seed}: {error}");
+                }
                 world.despawn_matching::<()>();
                 world.spawn_batch(vec![Red; 12]);
                 world.checksum().unwrap();
             }
         }
     }
-    assert!(survivors.iter().all(|count| (100..1400).contains(count)), "{survivors:?} of 1500 loaded");
+    assert!(survivors.iter().all(|count| (30..900).contains(count)), "{survivors:?} of 1000 loaded");
 }

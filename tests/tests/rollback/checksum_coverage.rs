@@ -137,3 +137,46 @@ fn resources_of_one_name_count_in_any_order() {
     let both = |_| checksum(|world| [first, second].iter().for_each(|insert| insert(world))).unwrap();
     assert!((0..64).map(both).all(|checksum| checksum == both(0)));
 }
+
+#[test]
+fn no_call_that_fails_changes_the_checksum() {
+    #[derive(Component, Clone)]
+    #[component(enableable)]
+    struct Fresh;
+    #[derive(Component)]
+    struct Unique;
+    #[derive(Clone, Debug)]
+    struct Mount(#[expect(dead_code)] Entity);
+    #[derive(Component, Clone)]
+    struct Tank(Mount);
+
+    let calls: [fn(&mut World, [Entity; 5]) -> bool; 15] = [
+        |world, [.., dead]| world.insert(dead, Fresh).is_err(),
+        |world, [.., dead]| world.insert_batch([(dead, Fresh)]).is_err(),
+        |world, [.., dead]| world.remove_batch::<Parent>([dead]).is_err(),
+        |world, [root, ..]| world.set_enabled::<Fresh>(root, false).is_err(),
+        |world, [root, child, ..]| world.set_parent(root, child).is_err(),
+        |world, [root, .., dead]| world.set_parent(root, dead).is_err(),
+        |world, [root, child, ..]| world.insert(root, (Fresh, Parent(child))).is_err(),
+        |world, [root, .., dead]| world.insert(root, (Fresh, Parent(dead))).is_err(),
+        |world, [root, child, ..]| world.insert_batch([(root, (Fresh, Parent(child)))]).is_err(),
+        |world, [root, child, ..]| world.place_before(root, child).is_err(),
+        |world, [.., dead]| world.instantiate_with(dead, Fresh).is_err(),
+        |world, [_, _, unique, ..]| world.instantiate_with(unique, Fresh).is_err(),
+        |world, [.., tank, _]| world.instantiate(tank).is_err(),
+        |world, [.., dead]| world.insert_linked(dead, Fresh).is_err(),
+        |world, _| world.load_entities(&crate::game::types(), crate::fixtures::BINARY).is_err(),
+    ];
+    let changed = calls.into_iter().enumerate().filter(|(index, call)| {
+        let mut world = World::new();
+        let [root, child, unique, tank, dead] = [(); 5].map(|()| world.spawn(()));
+        world.set_parent(child, root).unwrap();
+        world.spawn((Unique, Parent(unique)));
+        world.insert(tank, (Tank(Mount(tank)), Prefab)).unwrap();
+        world.despawn(dead).unwrap();
+        let before = world.checksum().unwrap();
+        assert!(call(&mut world, [root, child, unique, tank, dead]), "call {index} did not fail");
+        world.checksum().unwrap() != before
+    });
+    assert_eq!(changed.map(|(index, _)| index).collect::<Vec<_>>(), [0; 0]);
+}

@@ -1,12 +1,18 @@
 //! Snapshots, checksums, saves and the test kit.
 
 mod bad_saves;
+mod changed_systems;
+mod changed_types;
 mod checksum_coverage;
 mod checksums;
 mod counters;
 mod fixtures;
 mod game;
+mod loaded_entities;
 mod outsiders;
+mod random_refactors;
+mod save_files;
+mod save_limits;
 mod saves;
 mod snapshots;
 mod test_kit;

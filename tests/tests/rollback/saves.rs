@@ -1,6 +1,4 @@
 use std::collections::BTreeMap;
-use std::fs;
-use std::path::PathBuf;
 
 use ecs_core::ErrorKind;
 use ecs_core::prelude::*;
@@ -8,7 +6,7 @@ use ecs_core::save::{Format, SaveTypes};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::game::{Blue, Game, Grave, Input, Name, Position, Red, Shield, Target, Team, Witness, types};
+use crate::game::{Blue, Game, Grave, Input, Name, Position, Red, Target, Witness, types};
 use crate::{FORMATS, assert_error};
 
 fn reloaded(world: &mut World, saving: &SaveTypes, loading: &SaveTypes, format: Format) -> World {
@@ -46,57 +44,6 @@ fn random_games_saved_at_random_points_go_on_exactly() {
         assert_eq!(straight.world.diff(&loaded.world).unwrap(), None, "seed {seed}");
         assert_eq!(straight.describe(), loaded.describe(), "seed {seed}");
     }
-}
-
-#[test]
-fn added_entities_keep_their_links_and_all_other_ids_are_dead_for_good() {
-    #[derive(Component, Serialize, Deserialize)]
-    #[component(on_add = check)]
-    struct Knows([Entity; 3]);
-
-    fn check(hook: Hook) {
-        let [friend, ..] = hook.world().get::<Knows>(hook.entity()).unwrap().0;
-        assert!(hook.world().has::<Red>(friend), "a hook saw an id of the save");
-    }
-
-    let types = types().component::<Knows>("knows");
-    for format in FORMATS {
-        let mut source = World::new();
-        let [friend, dead, unsaved] = [(); 3].map(|()| source.spawn(Red));
-        let knower = source.spawn((Knows([friend, dead, unsaved]), Shield(1), Team(7)));
-        source.set_enabled::<Shield>(knower, false).unwrap();
-        source.despawn(dead).unwrap();
-        let save = source.save_entities(&[knower, friend], &types, format).unwrap();
-
-        let mut world = World::new();
-        let strangers = world.spawn_batch(vec![Blue; 9]);
-        world.despawn(strangers[8]).unwrap();
-        for _ in 0..2 {
-            let ids = world.load_entities(&types, &save).unwrap();
-            assert_eq!(world.get::<Knows>(ids[&knower]).unwrap().0, [ids[&friend], Entity::DANGLING, Entity::DANGLING]);
-            assert_eq!(world.is_enabled::<Shield>(ids[&knower]), Some(false));
-        }
-        world.complete_all().unwrap();
-        assert_eq!((world.len(), world.query::<&Team>().count()), (12, 2));
-        assert_error(world.load((), &types, &save), ErrorKind::InvalidSave, &["load_entities"]);
-    }
-}
-
-#[test]
-fn part_of_a_tree_is_added_as_a_tree_of_its_own() {
-    let mut world = World::new();
-    let root = world.spawn(());
-    let limb = world.spawn(Parent(root));
-    let [first, skipped, last] = [(); 3].map(|()| world.spawn(Parent(limb)));
-    world.place_before(last, first).unwrap();
-    let save = world.save_entities(&[first, last, limb], &types(), Format::Binary).unwrap();
-
-    let ids = world.load_entities(&types(), &save).unwrap();
-    assert!(world.hierarchy().depth_first(ids[&limb]).eq([limb, last, first].map(|old| ids[&old])));
-    assert!(world.hierarchy().depth_first(root).eq([root, limb, last, first, skipped]));
-    assert!(!world.has::<Parent>(ids[&limb]));
-    world.despawn(ids[&limb]).unwrap();
-    assert_eq!(world.len(), 5);
 }
 
 #[test]
@@ -187,6 +134,45 @@ fn type_without_a_name_is_an_error_unless_left_out() {
 }
 
 #[test]
+fn left_out_component_comes_back_as_its_stand_in() {
+    #[derive(Component, Debug, Default, PartialEq)]
+    #[component(enableable)]
+    struct Sprite(u32);
+
+    #[system]
+    fn recruit(mut commands: Commands<BeginSimulation>) {
+        commands.spawn(Sprite(5));
+    }
+
+    for format in FORMATS {
+        let mut world = World::new();
+        world.leave_out_component(Sprite::default);
+        let knight = world.spawn((Red, Sprite(4)));
+        world.set_enabled::<Sprite>(knight, false).unwrap();
+        world.run_system(recruit).unwrap();
+        let (checksum, save) = (world.checksum().unwrap(), world.save((), &types(), format).unwrap());
+        world.load((), &types(), &save).unwrap();
+        assert_eq!((world.get(knight), world.is_enabled::<Sprite>(knight)), (Some(&Sprite(0)), Some(false)));
+        assert_eq!(world.checksum().unwrap(), checksum);
+        Schedule::new().run(&mut world).unwrap();
+        assert_eq!(world.query::<&Sprite>().single().unwrap(), &Sprite(0));
+        let copy = world.load_entities(&types(), &save).unwrap()[&knight];
+        assert!(world.has::<Sprite>(copy));
+    }
+}
+
+#[test]
+fn json_holds_a_generators_key_as_text() {
+    #[derive(Resource, Serialize, Deserialize)]
+    struct Dice(Rng);
+
+    let mut world = World::new();
+    world.insert_resource(Dice(Rng::new((1 << 60) + 1)));
+    let save = world.save((), &SaveTypes::new().resource::<Dice>("dice"), Format::Json).unwrap();
+    assert!(String::from_utf8(save).unwrap().contains("\"key\":\"0x1000000000000001\""));
+}
+
+#[test]
 fn pending_closure_is_an_error_that_names_its_system() {
     #[system]
     fn procrastinate(mut commands: Commands<BeginSimulation>) {
@@ -262,7 +248,6 @@ fn value_that_a_format_would_lose_is_refused_when_saving() {
         &["Maybe` of entity 0v1", "`None`"],
     );
     assert_eq!(round_trip(Maybe(Some(None)), Format::Binary).unwrap(), Maybe(Some(None)));
-    assert_error(round_trip(Loose::Number(1.0), Format::Binary), ErrorKind::NotSavable, &["untagged"]);
     assert_error(round_trip(Loose::Number(f32::NAN), Format::Json), ErrorKind::NotSavable, &["would not load"]);
     assert_eq!(round_trip(Loose::Number(1.5), Format::Json).unwrap(), Loose::Number(1.5));
 }
@@ -271,39 +256,4 @@ fn value_that_a_format_would_lose_is_refused_when_saving() {
 #[should_panic(expected = "\"red\" is in the `SaveTypes` twice")]
 fn one_name_for_two_types_panics() {
     _ = SaveTypes::new().component::<Red>("red").component::<Target>("red");
-}
-
-fn empty_folder(name: &str) -> PathBuf {
-    let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(name);
-    _ = fs::remove_dir_all(&folder);
-    fs::create_dir_all(&folder).unwrap();
-    folder
-}
-
-#[test]
-fn file_is_replaced_whole_or_not_at_all() {
-    let (folder, mut world) = (empty_folder("atomic"), World::new());
-    let path = folder.join("game.JSON");
-    world.save_file((), &types(), &path).unwrap();
-    let (old, reader) = (fs::read_to_string(&path).unwrap(), fs::File::open(&path).unwrap());
-    world.spawn(Red);
-    assert!(world.save_file((), &SaveTypes::new(), &path).is_err());
-    assert_eq!(fs::read_to_string(&path).unwrap(), old);
-
-    world.save_file((), &types(), &path).unwrap();
-    assert_eq!(std::io::read_to_string(reader).unwrap(), old, "the old file was written in place");
-    assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
-    let mut loaded = World::new();
-    loaded.load_file((), &types(), &path).unwrap();
-    assert_eq!(loaded.len(), 1);
-}
-
-#[test]
-fn errors_about_files_name_the_path() {
-    let (folder, mut world) = (empty_folder("paths"), World::new());
-    assert_error(world.save_file((), &types(), &folder), ErrorKind::Io, &["paths", "not a plain file"]);
-    assert_error(world.save_file((), &types(), folder.join("no/game")), ErrorKind::Io, &["cannot write", "game"]);
-    assert_error(world.load_file((), &types(), folder.join("game")), ErrorKind::Io, &["cannot read", "game"]);
-    fs::write(folder.join("game"), "").unwrap();
-    assert_error(world.load_file((), &types(), folder.join("game")), ErrorKind::InvalidSave, &["game: ", "empty"]);
 }

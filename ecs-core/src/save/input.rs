@@ -1,0 +1,175 @@
+//! Takes the values off a list, and says why one does not fit its type.
+
+use std::any::type_name;
+use std::marker::PhantomData;
+
+use serde::Serialize;
+use serde::de::{DeserializeOwned, DeserializeSeed};
+
+use super::Format;
+use super::binary::{self, Shape};
+use super::guard::{Checks, Refusal};
+use super::leaves::{Comparison, Leaf, Walk};
+use super::payload::{Description, Fault, List};
+use super::place::Place;
+
+/// Why a list is read.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    Load,
+    /// To see that a save which was just written would load. The types cannot have changed.
+    ReadBack,
+    /// Again, with other ids. It has passed once.
+    Translate,
+}
+
+pub(super) struct Input<'a> {
+    list: &'a List<'a>,
+    /// Binary values of version 1 have none.
+    shape: Option<&'a Shape>,
+    purpose: Purpose,
+    pub(super) checks: Checks<'a>,
+    /// How many were begun.
+    pub(super) taken: usize,
+    /// The bytes from the start of the value that was begun last, and from its end.
+    latest: &'a [u8],
+    unread: &'a [u8],
+}
+
+impl<'a> Input<'a> {
+    pub(super) fn new(list: &'a List<'a>, shape: Option<&'a Shape>, purpose: Purpose, checks: Checks<'a>) -> Self {
+        let unread = if let List::Binary(_, bytes) = list { &**bytes } else { &[] };
+        Self { list, shape, purpose, checks, taken: 0, latest: unread, unread }
+    }
+
+    #[inline]
+    pub(super) fn has_more(&self) -> bool {
+        (self.taken as u64) < self.list.len()
+    }
+
+    pub(super) fn has_unread_bytes(&self) -> bool {
+        !self.unread.is_empty()
+    }
+
+    /// The JSON text of the value that was begun last.
+    #[inline]
+    pub(super) fn text(&self) -> Option<&'a str> {
+        let List::Json(values) = self.list else { return None };
+        Some(values.get(self.taken.checked_sub(1)?)?.get())
+    }
+
+    #[inline]
+    pub(super) fn next<T: DeserializeOwned>(&mut self) -> Result<T, Fault> {
+        (self.taken, self.latest) = (self.taken + 1, self.unread);
+        let seed = self.checks.guard(PhantomData::<T>);
+        let value = match (self.text(), self.shape) {
+            (Some(text), _) => read_json(text, seed),
+            (None, Some(shape)) => {
+                let mut source = binary::Source::new(shape, self.latest, self.checks.budget);
+                let value = source.read(seed);
+                self.unread = source.unread;
+                value.map_err(|error| error.to_string())
+            }
+            (None, None) => {
+                let mut input = postcard::Deserializer::from_bytes(self.latest);
+                let value = seed.deserialize(&mut input);
+                self.unread = input.finalize().unwrap_or_default();
+                value.map_err(|error| error.to_string())
+            }
+        };
+        value.map_err(|fault| self.explain(&fault, type_name::<T>()))
+    }
+
+    /// Like `next`, and checks that nothing was lost where the guard could not see.
+    #[inline]
+    pub(super) fn next_whole<T: Serialize + DeserializeOwned>(&mut self) -> Result<T, Fault> {
+        let value = self.next()?;
+        if self.checks.has_buffered.take() && self.purpose != Purpose::Translate {
+            self.compare(&|list, description| list.push(&value, description), type_name::<T>())?;
+        }
+        Ok(value)
+    }
+
+    fn compare(
+        &self,
+        write: &dyn Fn(&mut List<'_>, &mut Description) -> Result<(), Fault>,
+        name: &str,
+    ) -> Result<(), Fault> {
+        let format = if self.text().is_some() { Format::Json } else { Format::Binary };
+        let (mut list, mut description) = (List::new(format), Description::default());
+        write(&mut list, &mut description)?;
+        if description.shape.take_outdated() {
+            list = List::new(format);
+            write(&mut list, &mut description)?;
+        }
+        let shape = description.shape.finish();
+        let mut loaded = Input::new(&list, Some(&shape), self.purpose, Checks::new(self.checks.budget));
+        loaded.taken = 1;
+
+        let mut comparison = Comparison::new(self.purpose == Purpose::ReadBack, &self.checks.discarded_fields);
+        self.walk(&mut |place, leaf| comparison.add(place, leaf, 1))?;
+        loaded.walk(&mut |place, leaf| comparison.add(place, leaf, -1))?;
+        let Some((place, value)) = comparison.loss() else { return Ok(()) };
+        let (place, cure) = (
+            if place.is_empty() { place } else { format!("in `{place}`, ") },
+            match self.purpose {
+                Purpose::ReadBack => "an untagged enum is read as the first variant that fits, so give it a tag",
+                _ => {
+                    "use `#[serde(alias)]` for a field's new name, `SaveTypes::discard_field` for one that is gone, or else `migrate`"
+                }
+            },
+        );
+        Err(format!("{place}`{name}` would lose or change {value:.60}; {cure}"))
+    }
+
+    /// Shows the leaves of the value that was begun last.
+    fn walk(&self, visit: &mut dyn FnMut(Place<'_>, Leaf<'_>)) -> Result<(), Fault> {
+        let walk = Walk::new(Place::default(), visit);
+        match (self.text(), self.shape) {
+            (Some(text), _) => read_json(text, walk),
+            (None, Some(shape)) => binary::Source::new(shape, self.latest, self.checks.budget)
+                .read(walk)
+                .map_err(|error| error.to_string()),
+            (None, None) => Ok(()),
+        }
+    }
+
+    #[cold]
+    fn explain(&self, fault: &str, name: &str) -> Fault {
+        let place = self.checks.fault_place.get().map(|place| format!("in `{place:.80}`, ")).unwrap_or_default();
+        let is_version_1 = self.text().is_none() && self.shape.is_none();
+        let cure = match (self.checks.refusal.get(), self.purpose) {
+            // postcard drops the text of an error that is not its own.
+            (Some(Refusal::Limit(limit)), _) => return limit.to_owned(),
+            (Some(Refusal::UnknownField), Purpose::ReadBack) => {
+                format!(
+                    "`{name}` writes a field that it does not read; use `#[serde(skip)]`, or `SaveTypes::discard_field`"
+                )
+            }
+            (Some(Refusal::UnknownField), _) => format!(
+                "give the field of `{name}` that took its place a `#[serde(alias)]`, or drop it with `SaveTypes::discard_field`"
+            ),
+            (None, Purpose::ReadBack) => format!("`{name}` must read what it writes"),
+            (None, _) if is_version_1 => {
+                format!("if `{name}` has changed, give it a new name and `migrate` from this one")
+            }
+            (None, _) => format!(
+                "if `{name}` has changed, use `#[serde(default)]` for a new field and `#[serde(alias)]` for a new name, or give the type a new name and `migrate` from this one"
+            ),
+        };
+        format!("{place}{fault}; {cure}")
+    }
+}
+
+/// The seed must bound the depth.
+pub(super) fn read_json<'de, S: DeserializeSeed<'de>>(text: &'de str, seed: S) -> Result<S::Value, Fault> {
+    let mut input = serde_json::Deserializer::from_str(text);
+    input.disable_recursion_limit();
+    seed.deserialize(&mut input).map_err(without_place)
+}
+
+/// The place is counted from the start of the value, which would mislead.
+fn without_place(error: serde_json::Error) -> Fault {
+    let text = error.to_string();
+    text.strip_suffix(&format!(" at line {} column {}", error.line(), error.column())).unwrap_or(&text).to_owned()
+}

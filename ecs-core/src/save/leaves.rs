@@ -1,0 +1,225 @@
+//! Looks at a saved value without its type: at each number, text and `bool` in it, and at its place.
+
+use std::fmt;
+
+use hashbrown::HashMap;
+use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+
+use super::guard::{MAX_DEPTH, TOO_DEEP};
+use super::numbers::Number;
+use super::place::{Place, Step};
+use crate::random::split_mix;
+
+#[derive(Clone, Copy)]
+pub(super) enum Leaf<'a> {
+    /// `None`, a unit, or a collection with nothing in it.
+    Empty,
+    Bool(bool),
+    /// With the name of its type.
+    Number(Number, &'static str),
+    Text(&'a str),
+    Bytes(&'a [u8]),
+}
+
+impl Leaf<'_> {
+    /// One value has one spelling, whatever kind of number holds it.
+    fn normalised(self) -> Self {
+        match self {
+            Self::Number(number, kind) => Self::Number(number.to_float(false).map_or(number, Number::Float), kind),
+            leaf => leaf,
+        }
+    }
+
+    /// It does not change when a tool writes the same JSON in another way. Saves hold sums of these.
+    pub(super) fn digest(self, place: Place<'_>) -> u64 {
+        let bytes = |hash, bytes: &[u8]| bytes.iter().fold(hash, |hash, &byte| split_mix(hash, byte.into()));
+        let hash = place.steps().fold(0, |hash, step| match step {
+            Step::Name(name) => bytes(!hash, name.as_bytes()),
+            Step::Index(index) => split_mix(hash, index as u64),
+            Step::Element => hash,
+        });
+        match self.normalised() {
+            Self::Empty => hash,
+            Self::Bool(value) => split_mix(hash, value.into()),
+            Self::Number(Number::Float(float), _) => split_mix(!hash, float.to_bits()),
+            Self::Number(integer, _) => bytes(hash, integer.to_string().as_bytes()),
+            Self::Text(text) => bytes(hash, text.as_bytes()),
+            Self::Bytes(all) => bytes(hash, all),
+        }
+    }
+}
+
+impl fmt::Display for Leaf<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.normalised() {
+            Self::Empty => f.write_str("null"),
+            Self::Bool(value) => value.fmt(f),
+            Self::Number(number, _) => number.fmt(f),
+            Self::Text(text) => write!(f, "{text:?}"),
+            Self::Bytes(bytes) => write!(f, "{bytes:?}"),
+        }
+    }
+}
+
+/// A seed that shows each leaf to `visit`. A key of a map is a step by its name.
+pub(super) struct Walk<'a> {
+    place: Place<'a>,
+    depth: u16,
+    visit: &'a mut dyn FnMut(Place<'_>, Leaf<'_>),
+}
+
+impl<'a> Walk<'a> {
+    pub(super) fn new(place: Place<'a>, visit: &'a mut dyn FnMut(Place<'_>, Leaf<'_>)) -> Self {
+        Self { place, depth: 0, visit }
+    }
+
+    fn leaf<E>(self, leaf: Leaf<'_>) -> Result<(), E> {
+        (self.visit)(self.place, leaf);
+        Ok(())
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Walk<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        // Here a variant and its contents are a level each.
+        if self.depth > 2 * u16::from(MAX_DEPTH) {
+            return Err(de::Error::custom(TOO_DEEP));
+        }
+        deserializer.deserialize_any(Self { depth: self.depth + 1, ..self })
+    }
+}
+
+macro_rules! numbers {
+    ($($method:ident($value:ident: $type:ident) $number:expr;)*) => {$(
+        fn $method<E>(self, $value: $type) -> Result<(), E> {
+            self.leaf(Leaf::Number($number, stringify!($type)))
+        }
+    )*};
+}
+
+fn unsigned(magnitude: u128) -> Number {
+    Number::Integer { is_negative: false, magnitude }
+}
+
+fn signed(number: i128) -> Number {
+    Number::Integer { is_negative: number < 0, magnitude: number.unsigned_abs() }
+}
+
+impl<'de> Visitor<'de> for Walk<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("any value")
+    }
+
+    numbers! {
+        visit_u8(n: u8) unsigned(n.into()); visit_u16(n: u16) unsigned(n.into()); visit_u32(n: u32) unsigned(n.into());
+        visit_i8(n: i8) signed(n.into()); visit_i16(n: i16) signed(n.into()); visit_i32(n: i32) signed(n.into());
+        visit_u64(n: u64) unsigned(n.into()); visit_u128(n: u128) unsigned(n); visit_f32(n: f32) Number::Float(n.into());
+        visit_i64(n: i64) signed(n.into()); visit_i128(n: i128) signed(n); visit_f64(n: f64) Number::Float(n);
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<(), E> {
+        self.leaf(Leaf::Bool(value))
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<(), E> {
+        self.leaf(Leaf::Text(text))
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<(), E> {
+        self.leaf(Leaf::Bytes(bytes))
+    }
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        self.leaf(Leaf::Empty)
+    }
+
+    fn visit_none<E>(self) -> Result<(), E> {
+        self.leaf(Leaf::Empty)
+    }
+
+    fn visit_some<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        self.deserialize(deserializer)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut elements: A) -> Result<(), A::Error> {
+        let mut count = 0;
+        loop {
+            let link = self.place.then(Step::Index(count));
+            match elements.next_element_seed(Walk { place: link.place(), depth: self.depth, visit: self.visit })? {
+                Some(()) => count += 1,
+                None => return if count == 0 { self.leaf(Leaf::Empty) } else { Ok(()) },
+            }
+        }
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
+        let (mut key, mut is_empty) = (String::new(), true);
+        loop {
+            key.clear();
+            let visit = &mut |_: Place<'_>, leaf: Leaf<'_>| match leaf {
+                Leaf::Text(text) => key += text,
+                _ => key += &format!("{leaf} "),
+            };
+            if entries.next_key_seed(Walk { place: self.place, depth: self.depth, visit })?.is_none() {
+                return if is_empty { self.leaf(Leaf::Empty) } else { Ok(()) };
+            }
+            is_empty = false;
+            let link = self.place.then(Step::Name(&key));
+            entries.next_value_seed(Walk { place: link.place(), depth: self.depth, visit: self.visit })?;
+        }
+    }
+}
+
+/// Finds what a value has lost on its way through serde's buffer, by comparing the save with the value written anew.
+pub(super) struct Comparison<'a> {
+    /// Whether the type is the one that wrote the save, so that nothing at all may differ.
+    is_strict: bool,
+    discarded_fields: &'a [&'a str],
+    /// By place and value: how many more the save has than the loaded value.
+    surplus: HashMap<(String, String), i64>,
+}
+
+impl<'a> Comparison<'a> {
+    pub(super) fn new(is_strict: bool, discarded_fields: &'a [&'a str]) -> Self {
+        Self { is_strict, discarded_fields, surplus: HashMap::new() }
+    }
+
+    /// `weight` is 1 for a leaf of the save, and -1 for one of the loaded value.
+    pub(super) fn add(&mut self, place: Place<'_>, leaf: Leaf<'_>, weight: i64) {
+        // Without indices, for a set may come in any order.
+        let mut names: Vec<&str> =
+            place.steps().map(|step| if let Step::Name(name) = step { name } else { "*" }).collect();
+        if matches!(leaf, Leaf::Empty) || names.iter().any(|name| self.discarded_fields.contains(name)) {
+            return;
+        }
+        names.reverse();
+        let value = match leaf {
+            Leaf::Number(number, kind) if self.is_strict => format!("the {kind} {number}"),
+            _ => leaf.to_string(),
+        };
+        *self.surplus.entry((names.join("."), value)).or_default() += weight;
+    }
+
+    /// The place and the value of a leaf that is lost.
+    pub(super) fn loss(self) -> Option<(String, String)> {
+        let (mut lost, gained): (Vec<_>, Vec<_>) =
+            self.surplus.into_iter().filter(|(_, surplus)| *surplus != 0).partition(|(_, surplus)| *surplus > 0);
+        lost.sort();
+        // An alias moves a field's value to another place, and gives a variant another name in the same place.
+        let (mut values, mut text_places) = (HashMap::<&str, i64>::new(), HashMap::<&str, i64>::new());
+        for ((place, value), surplus) in gained.iter().filter(|_| !self.is_strict) {
+            *values.entry(value).or_default() -= surplus;
+            *text_places.entry(place).or_default() -= if value.starts_with('"') { *surplus } else { 0 };
+        }
+        let claim = |left: Option<&mut i64>, count: i64| left.filter(|left| **left >= count).map(|left| *left -= count);
+        let mut is_explained = |(place, value): &(String, String), count: i64| {
+            claim(values.get_mut(value.as_str()), count).is_some()
+                || (value.starts_with('"') && claim(text_places.get_mut(place.as_str()), count).is_some())
+        };
+        lost.into_iter().find(|(leaf, count)| !is_explained(leaf, *count)).map(|(leaf, _)| leaf)
+    }
+}

@@ -1,0 +1,309 @@
+//! Finds the saved state of each system, though systems have moved and parameters have changed since.
+
+use std::any::TypeId;
+use std::sync::Arc;
+
+use disqualified::ShortName;
+use hashbrown::{HashMap, HashSet};
+
+use super::document::{Game, System, function_name, system_name};
+use super::invalid;
+use super::read::Reading;
+use super::read_game::count;
+use super::types::Found;
+use crate::error::Result;
+use crate::schedule::Schedule;
+use crate::snapshot::{LocalValue, Memory, is_left_out};
+use crate::storage::Version;
+use crate::system::{Cadence, LocalIndex, Progress};
+use crate::world::{EventNumber, MOST_WAITING, World};
+
+/// What a system or a condition goes by, in a save or in the program.
+struct Identity {
+    schedule: usize,
+    name: String,
+    /// 0 for a system.
+    condition: u32,
+    /// That of a condition, unless it is a closure.
+    function: String,
+}
+
+/// A system or a condition of the program.
+struct Present {
+    identity: Identity,
+    locals: Vec<PresentLocal>,
+    queues: Vec<TypeId>,
+    /// What it remembers if the save does not know it.
+    blank: Memory,
+}
+
+struct PresentLocal {
+    id: TypeId,
+    parameter: String,
+    is_left_out: bool,
+}
+
+impl Reading<'_> {
+    /// What each runner of each schedule is to remember.
+    pub(super) fn memories(
+        &self,
+        game: &Game<'_>,
+        schedules: &mut [&mut Schedule],
+        world: &World,
+    ) -> Result<Vec<Vec<Memory>>> {
+        let present = present(schedules, game, world)?;
+        let (saved, identities): (Vec<_>, Vec<_>) = (game.schedules.iter().enumerate())
+            .flat_map(|(schedule, systems)| systems.iter().map(move |system| (schedule, system)))
+            .filter(|(_, system)| !self.types.discarded_systems.contains(&system.name))
+            .map(|(schedule, system)| {
+                let name = system_name(self.types.system_names.get(&system.name).unwrap_or(&system.name));
+                (system, Identity { schedule, name, condition: system.condition, function: system.function.clone() })
+            })
+            .unzip();
+        let ours: Vec<&Identity> = present.iter().map(|present| &present.identity).collect();
+        let matches = pair(&ours, &identities.iter().collect::<Vec<_>>(), self.version > 1);
+
+        let claimed: HashSet<usize> = matches.iter().flatten().copied().collect();
+        let new = present.iter().zip(&matches).filter(|(_, found)| found.is_none());
+        let new_readers: HashMap<TypeId, &str> =
+            new.flat_map(|(new, _)| new.queues.iter().map(|&queue| (queue, &*new.identity.name))).collect();
+        for (_, gone) in saved.iter().enumerate().filter(|(index, _)| self.version > 1 && !claimed.contains(index)) {
+            self.check_leaves_nothing(gone, &new_readers, game, world)?;
+        }
+
+        drop(new_readers);
+
+        let mut memories: Vec<Vec<Memory>> = schedules.iter().map(|_| Vec::new()).collect();
+        for (present, found) in present.into_iter().zip(matches) {
+            let schedule = present.identity.schedule;
+            memories[schedule].push(match found {
+                Some(index) => self.memory(saved[index], &present, game, world)?,
+                None => present.blank,
+            });
+        }
+        Ok(memories)
+    }
+
+    /// Fails if a system that is gone had a `Local`, or events to read that a new system may be meant to get.
+    fn check_leaves_nothing(
+        &self,
+        gone: &System<'_>,
+        new_readers: &HashMap<TypeId, &str>,
+        game: &Game<'_>,
+        world: &World,
+    ) -> Result {
+        let name = &gone.name;
+        for local in &gone.locals {
+            if !self.is_dropped(&local.r#type, world) && self.types.local_name(&[name], &local.name).is_some() {
+                return Err(invalid(format_args!(
+                    "{} has {}, and is in none of the given schedules; pass its schedule, or use `SaveTypes::rename_system` or `discard_system`",
+                    describe(gone),
+                    describe_local(&local.name, &local.r#type),
+                )));
+            }
+        }
+        for (event, next) in &gone.readers {
+            let events = game.events.iter().find(|events| events.r#type == *event);
+            let has_unread = events.is_some_and(|events| *next < events.first.saturating_add(events.values.len()));
+            let heir = self.queue_named(event).and_then(|queue| new_readers.get(&queue.resource.id()));
+            if let Some(heir) = heir.filter(|_| has_unread && gone.condition == 0) {
+                return Err(invalid(format_args!(
+                    "{} is gone with events \"{event}\" still to read, and the new system `{heir}` reads such; use `SaveTypes::rename_system` if they are one, or else `discard_system`",
+                    describe(gone)
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the program has said that it needs no `Local`s of this type.
+    fn is_dropped(&self, name: &str, world: &World) -> bool {
+        match self.types.find(name) {
+            Found::Type(saved, _) => is_left_out(saved.id, world),
+            Found::Discarded => true,
+            Found::Unknown => false,
+        }
+    }
+
+    fn memory(&self, system: &System<'_>, present: &Present, game: &Game<'_>, world: &World) -> Result<Memory> {
+        let place = describe(system);
+        if system.since > game.change_version {
+            return Err(invalid(format_args!("`since` of {place} is after the game's `change_version`")));
+        }
+        let progress = Progress {
+            since: Version(system.since),
+            has_updated: system.updated,
+            runs: count(system.runs, format_args!("`runs` of {place}"))?,
+        };
+        let reader = |(name, next): &(String, u64)| {
+            let queue = self.queue_named(name)?;
+            // Version 1 dropped events while a reader was still waiting for them.
+            let events = game.events.iter().find(|events| self.version == 1 && events.r#type == *name);
+            let first = events.filter(|events| events.values.len() < MOST_WAITING).map_or(0, |events| events.first);
+            Some((queue.resource.id(), EventNumber(first.max(*next))))
+        };
+        let readers = system.readers.iter().filter_map(reader).collect();
+        Ok(Memory { progress, is_enabled: system.enabled, locals: self.locals(system, present, world)?, readers })
+    }
+
+    /// Each goes to the parameter of its name. Without names, as in version 1 and in conditions, it goes to the next
+    /// parameter of its type.
+    fn locals(&self, system: &System<'_>, present: &Present, world: &World) -> Result<Vec<LocalValue>> {
+        let (place, mut values) = (describe(system), Vec::<LocalValue>::new());
+        for local in &system.locals {
+            let Some(parameter) = self.types.local_name(&[&system.name, &present.identity.name], &local.name) else {
+                continue;
+            };
+            let Some(mut known) = self.look_up(&local.r#type, "local", |saved| saved.local, &place)? else { continue };
+            let free = (0..present.locals.len())
+                .map(LocalIndex::new)
+                .filter(|&index| values.iter().all(|value| value.index != index));
+            let mut named = free.map(|index| (index, &present.locals[index.get()]));
+            let found = match self.version {
+                1 => named.find(|(_, ours)| ours.id == known.saved.id),
+                _ if parameter.is_empty() => {
+                    named.find(|(_, ours)| ours.parameter.is_empty() && ours.id == known.saved.id)
+                }
+                _ => named.find(|(_, ours)| ours.parameter == parameter),
+            };
+            // Where several share a name, only their order tells them apart, so none may have come or gone.
+            let is_ambiguous = || {
+                let old = system.locals.iter().filter(|other| other.name == local.name && other.r#type == local.r#type);
+                let new = present.locals.iter().filter(|ours| ours.parameter == parameter && ours.id == known.saved.id);
+                new.count() > old.count()
+            };
+            let found = found.filter(|_| self.version == 1 || !is_ambiguous());
+            let local_place = || format!("{} of {place}", describe_local(&local.name, &local.r#type));
+            let Some((index, ours)) = found else {
+                if self.version == 1 || self.is_dropped(&local.r#type, world) {
+                    continue;
+                }
+                return Err(invalid(format_args!(
+                    "no parameter claims {}; use `SaveTypes::rename_local` or `discard_local`",
+                    local_place()
+                )));
+            };
+            if ours.id != known.saved.id {
+                // A number may have become wider.
+                let wider = self.types.of_type(ours.id).filter(|_| local.r#type.starts_with("ecs."));
+                match wider.and_then(|wider| self.look_up(&wider.name, "local", |saved| saved.local, &place).ok()?) {
+                    Some(wider) => known = wider.reading(&local.r#type),
+                    None if ours.is_left_out => continue,
+                    None => {
+                        return Err(invalid(format_args!(
+                            "{} has another type now; use `SaveTypes::migrate`, or `discard_local`",
+                            local_place()
+                        )));
+                    }
+                }
+            }
+            let value = self.decode(&known, &local.value.0, known.part.read, &|_| local_place())?;
+            values.push(LocalValue { index, value });
+        }
+        Ok(values)
+    }
+}
+
+fn describe(system: &System<'_>) -> String {
+    format!("{}the system `{}`", if system.condition == 0 { "" } else { "a condition of " }, system.name)
+}
+
+fn describe_local(parameter: &str, saved_type: &str) -> String {
+    match parameter {
+        "" => format!("the nameless `Local` of the type \"{saved_type}\""),
+        _ => format!("the `Local` `{parameter}`"),
+    }
+}
+
+fn present(schedules: &mut [&mut Schedule], game: &Game<'_>, world: &World) -> Result<Vec<Present>> {
+    let mut all = Vec::new();
+    for (schedule, runners) in schedules.iter_mut().enumerate() {
+        runners.visit_runners(world, &mut |visit| {
+            let mut blank = Memory::blank(&visit);
+            // A startup system that was renamed must not set the game up a second time.
+            blank.progress.has_updated |= !matches!(visit.runner.cadence, Cadence::Hook(_)) && game.time.tick > 0;
+            let (name, function) = (system_name(&visit.key.name), function_name(visit.runner.function));
+            let locals = visit.runner.named_locals().map(|(parameter, local, _)| PresentLocal {
+                id: local.id,
+                parameter: parameter.to_owned(),
+                is_left_out: is_left_out(local.id, world),
+            });
+            all.push(Present {
+                identity: Identity { schedule, name, condition: visit.key.condition, function },
+                locals: locals.collect(),
+                queues: visit.runner.readers().iter().map(|reader| reader.queue.resource.id()).collect(),
+                blank,
+            });
+            Ok(())
+        })?;
+    }
+    Ok(all)
+}
+
+/// For each of `ours`, its place among `saved`. Version 1 knows its conditions by number, and not by function.
+fn pair(ours: &[&Identity], saved: &[&Identity], has_functions: bool) -> Vec<Option<usize>> {
+    let partners = pair_schedules(ours, saved);
+    let (mut found, mut is_taken) = (vec![None; ours.len()], vec![false; saved.len()]);
+    // Each round asks for less: first the path and the schedule, at last only the name.
+    for (modules, is_by_schedule) in
+        [None, Some(1), Some(0)].into_iter().flat_map(|modules| [(modules, true), (modules, false)])
+    {
+        let key = |identity: &Identity, schedule: Option<usize>| {
+            let which = if has_functions { identity.condition.min(1) } else { identity.condition };
+            let function = if has_functions { identity.function.clone() } else { String::new() };
+            (path_end(&identity.name, modules), which, function, schedule.filter(|_| is_by_schedule))
+        };
+        let mut groups: HashMap<_, [Vec<usize>; 2]> = HashMap::new();
+        for (index, identity) in ours.iter().enumerate().filter(|&(index, _)| found[index].is_none()) {
+            let partner = partners.get(&identity.schedule).copied().unwrap_or(usize::MAX);
+            groups.entry(key(identity, Some(partner))).or_default()[0].push(index);
+        }
+        for (index, identity) in saved.iter().enumerate().filter(|&(index, _)| !is_taken[index]) {
+            groups.entry(key(identity, Some(identity.schedule))).or_default()[1].push(index);
+        }
+        // Several of one name, such as those of one function with other arguments, go by their order.
+        let is_one_name =
+            |indices: &[usize], all: &[&Identity]| indices.iter().all(|&index| all[index].name == all[indices[0]].name);
+        for [new, old] in groups.into_values().filter(|[new, old]| is_one_name(new, ours) && is_one_name(old, saved)) {
+            for (new, old) in new.into_iter().zip(old) {
+                (found[new], is_taken[old]) = (Some(old), true);
+            }
+        }
+    }
+    found
+}
+
+/// The saved schedule for each of ours: the one that has the most systems in common with it, then the nearest.
+fn pair_schedules(ours: &[&Identity], saved: &[&Identity]) -> HashMap<usize, usize> {
+    let names = |all: &[&Identity]| {
+        let mut schedules: HashMap<Arc<str>, HashSet<usize>> = HashMap::new();
+        for (identity, modules) in all.iter().flat_map(|identity| [(identity, None), (identity, Some(0))]) {
+            schedules.entry(path_end(&identity.name, modules).into()).or_default().insert(identity.schedule);
+        }
+        schedules
+    };
+    let (our_names, mut common) = (names(ours), HashMap::<(usize, usize), usize>::new());
+    for (name, theirs) in names(saved) {
+        for pair in
+            our_names.get(&name).into_iter().flatten().flat_map(|&new| theirs.iter().map(move |&old| (new, old)))
+        {
+            *common.entry(pair).or_default() += 1;
+        }
+    }
+    let mut pairs: Vec<_> = common.into_iter().collect();
+    pairs.sort_by_key(|&((new, old), count)| (std::cmp::Reverse(count), new.abs_diff(old), new, old));
+    let mut partners = HashMap::new();
+    for ((new, old), _) in pairs {
+        if !partners.values().any(|&taken| taken == old) {
+            partners.entry(new).or_insert(old);
+        }
+    }
+    partners
+}
+
+/// The name, with no module or with its own. `None` keeps the whole path.
+fn path_end(path: &str, modules: Option<usize>) -> String {
+    let Some(modules) = modules else { return path.to_owned() };
+    let outer = path.split('<').next().unwrap_or(path).rsplit("::").skip(1).take(modules);
+    outer.fold(ShortName(path).to_string(), |name, module| format!("{module}::{name}"))
+}
