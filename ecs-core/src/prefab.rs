@@ -158,25 +158,23 @@ impl Workshop {
         prefab: Entity,
         customise: impl FnOnce(&mut Storage, Location, Version),
     ) -> Result<Entity> {
-        let is_first = self.template.as_ref().is_none_or(|template| template.members[0].original != prefab);
         let template = match &mut self.template {
-            Some(template) if !is_first => template,
+            Some(template) if template.members[0].original == prefab => template,
             stale => stale.insert(Template::new(world, prefab)?),
         };
         let (copies, now, mut panic) = (&mut self.copies, world.version, FirstPanic::default());
         copies.clear();
-        let mut outcome = None;
+        let mut is_whole = false;
         panic.run(|| {
-            let ((), checked) = missed::watch(is_first, || template.copy(world, copies));
+            // A watch of the playback would take the template's ids for missed ones.
+            _ = missed::watch(false, || template.copy(world, copies));
             let root = world.storage().locate(copies[0]).expect("the copy is alive");
             customise(world.storage_mut(), root, now);
-            outcome = Some(checked);
+            is_whole = true;
         });
-        if !matches!(outcome, Some(Ok(()))) {
-            self.template = None;
+        if !is_whole {
             discard(world, copies, panic);
         }
-        outcome.expect("a panic has been resumed")?;
         if world.run_arrival_hooks(copies) {
             self.template = None;
         }
@@ -186,7 +184,7 @@ impl Workshop {
 
 /// Frees a half-made copy, which may still link to its original, without telling any hook.
 #[cold]
-fn discard(world: &mut World, copies: &[Entity], mut panic: FirstPanic) {
+fn discard(world: &mut World, copies: &[Entity], mut panic: FirstPanic) -> ! {
     let now = world.version;
     for &copy in copies {
         if let Some(at) = world.storage().locate(copy) {
@@ -194,6 +192,7 @@ fn discard(world: &mut World, copies: &[Entity], mut panic: FirstPanic) {
         }
     }
     panic.resume();
+    panic!("copying a prefab panicked");
 }
 
 /// What it takes to copy one group.
@@ -216,6 +215,9 @@ impl Template {
         let originals = world.living_group(root, "instantiate")?;
         originals.iter().try_for_each(|&original| check(world, root, original))?;
         let positions: HashMap<Entity, usize> = originals.iter().copied().zip(0..).collect();
+        let visit =
+            || originals.iter().for_each(|&original| world.storage_mut().map_entities_of(original, &mut |id| id));
+        missed::foresee(visit, |id| positions.contains_key(&id))?;
         let (mut moulds, mut known) = (Vec::new(), HashMap::new());
         let member = |&original: &Entity| {
             let outer_parent =
@@ -242,7 +244,7 @@ impl Template {
             copies.push(storage.copy(member.original, &self.moulds[member.mould], now));
         }
         let mut translate = |entity| self.positions.get(&entity).map_or(entity, |&position| copies[position]);
-        copies.iter().for_each(|&copy| storage.remap_copy(copy, &mut translate));
+        copies.iter().for_each(|&copy| storage.map_entities_of(copy, &mut translate));
         copies.iter().for_each(|&copy| storage.settle_copy(copy, now));
         for (_, &copy) in self.members.iter().zip(&*copies).filter(|(member, _)| member.is_top) {
             world.get_mut(copy).map(Links::uproot);

@@ -56,16 +56,14 @@ impl<T: MapEntities> ProbeEntities<T> for &&&Probe<T> {
 impl<T: MapSide<0>> ProbeEntities<T> for &&Probe<T> {
     #[inline(always)]
     fn __map_field(&self, field: &mut T, map: &mut dyn FnMut(Entity) -> Entity) -> bool {
-        field.map_side(map);
-        missed::is_watched::<T>()
+        missed::map_half::<T>(map, |map| field.map_side(map))
     }
 }
 
 impl<T: MapSide<1>> ProbeEntities<T> for &Probe<T> {
     #[inline(always)]
     fn __map_field(&self, field: &mut T, map: &mut dyn FnMut(Entity) -> Entity) -> bool {
-        field.map_side(map);
-        missed::is_watched::<T>()
+        missed::map_half::<T>(map, |map| field.map_side(map))
     }
 }
 

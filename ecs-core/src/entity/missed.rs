@@ -3,6 +3,7 @@
 //! Such a field is printed or hashed, which gives its ids away. That is slow, so it is done only during a watch, and
 //! only for the beginning of the first few fields.
 
+use std::any::type_name;
 use std::cell::{Cell, RefCell};
 use std::fmt::{self, Debug, Write};
 use std::hash::Hasher;
@@ -14,11 +15,33 @@ use crate::error::{Error, ErrorKind, Result};
 const BYTES_PER_FIELD: usize = 1 << 10;
 const BYTES_PER_WATCH: usize = 1 << 14;
 
+/// Ids, each with the type of its field.
+#[derive(Default)]
+struct Listing {
+    missed: Vec<(Entity, &'static str)>,
+    /// Those in the half of the latest field that a translation does reach.
+    reached: Vec<(Entity, &'static str)>,
+}
+
+impl Listing {
+    fn add(&mut self, shown: &[Entity], field: &'static str) {
+        for &id in shown {
+            match self.reached.iter().position(|&reached| reached == (id, field)) {
+                Some(index) => _ = self.reached.swap_remove(index),
+                None => self.missed.push((id, field)),
+            }
+        }
+        self.reached.clear();
+    }
+}
+
 thread_local! {
     /// The bytes that the innermost watch may still look at.
     static BUDGET: Cell<usize> = const { Cell::new(0) };
     /// The type of the first field in which it has found a missed id.
     static FOUND: Cell<Option<&'static str>> = const { Cell::new(None) };
+    /// Set while a watch changes no id, and only lists them.
+    static LISTED: RefCell<Option<Listing>> = const { RefCell::new(None) };
     /// The ids in the field that is being printed.
     static PRINTED: RefCell<Option<Vec<Entity>>> = const { RefCell::new(None) };
 }
@@ -36,6 +59,37 @@ pub(crate) fn watch<T>(is_on: bool, translate: impl FnOnce() -> T) -> (T, Result
     }
     let _outer = Restore(BUDGET.replace(if is_on { BYTES_PER_WATCH } else { 0 }), FOUND.take());
     (translate(), FOUND.get().map_or(Ok(()), |field| Err(missed(field))))
+}
+
+/// Fails if a translation would miss an id that `is_translated`. `visit` goes over the values and changes no id.
+pub(crate) fn foresee(visit: impl FnOnce(), is_translated: impl Fn(Entity) -> bool) -> Result {
+    struct Stop;
+    impl Drop for Stop {
+        fn drop(&mut self) {
+            LISTED.set(None);
+        }
+    }
+    let _stop = Stop;
+    LISTED.set(Some(Listing::default()));
+    watch(true, visit).1?;
+    let listed = LISTED.take().unwrap_or_default().missed;
+    listed.into_iter().find(|&(id, _)| is_translated(id)).map_or(Ok(()), |(_, field)| Err(missed(field)))
+}
+
+/// Has `half` translate the keys or the values of a `T`, and says whether the rest is watched.
+#[inline(always)]
+pub(crate) fn map_half<T>(
+    map: &mut dyn FnMut(Entity) -> Entity,
+    half: impl FnOnce(&mut dyn FnMut(Entity) -> Entity),
+) -> bool {
+    let is_watched = is_watched::<T>();
+    half(&mut |id| {
+        if is_watched {
+            LISTED.with_borrow_mut(|listed| listed.as_mut().map(|listed| listed.reached.push((id, type_name::<T>()))));
+        }
+        map(id)
+    });
+    is_watched
 }
 
 #[cold]
@@ -67,6 +121,7 @@ struct Sample {
 impl Sample {
     fn judge(self, name: &'static str, map: &mut dyn FnMut(Entity) -> Entity) {
         BUDGET.set(BUDGET.get().saturating_sub(self.bytes.clamp(1, BYTES_PER_FIELD)));
+        LISTED.with_borrow_mut(|listed| listed.as_mut().map(|listed| listed.add(&self.ids, name)));
         if self.ids.into_iter().any(|id| map(id) != id) {
             FOUND.set(Some(name));
             BUDGET.set(0);

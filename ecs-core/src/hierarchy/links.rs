@@ -11,6 +11,7 @@ use super::template::{parts, set_template};
 use crate::component::{Component, Prefab, StateHasher, Traits};
 use crate::entity::Entity;
 use crate::error::{Error, ErrorKind, Result};
+use crate::storage::ValuesRef;
 use crate::world::{Hook, Upkeep, World};
 use ecs_macros::Component;
 
@@ -40,7 +41,7 @@ impl Component for Parent {
     const TRAITS: Traits = Traits::IMMUTABLE.with(Traits::HOOKED);
 
     fn hooks() -> Option<&'static dyn Any> {
-        Some(&Upkeep(follow_parent))
+        Some(&Upkeep { follow: follow_parent, admit: admit_parent })
     }
 
     fn map_entity_fields(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
@@ -103,6 +104,13 @@ pub(crate) fn is_living(world: &World, entity: Entity) -> bool {
 /// Whether `parent` was despawned so lately that whoever gives it a child cannot have known.
 pub(super) fn has_just_died(world: &mut World, parent: Entity) -> bool {
     !is_living(world, parent) && world.died_lately(parent)
+}
+
+/// A parent that has just died is admitted, and takes the child with it.
+fn admit_parent(world: &mut World, child: Entity, value: ValuesRef<'_>) -> Result {
+    let Parent(parent) = value.downcast::<Parent>()[0];
+    check_parent(world, child, parent)
+        .or_else(|refusal| if has_just_died(world, parent) { Ok(()) } else { Err(refusal) })
 }
 
 /// A copy or a loaded entity arrives with its links made, and then there is nothing to do.

@@ -12,10 +12,13 @@ impl Component for Prefab {
     const TRAITS: Traits = Traits::HIDES.with(Traits::HOOKED);
 
     fn hooks() -> Option<&'static dyn Any> {
-        const UPKEEP: Upkeep = Upkeep(|world, entity| {
-            set_template(world, parts(world, entity), world.has::<Prefab>(entity));
-            Ok(())
-        });
+        const UPKEEP: Upkeep = Upkeep {
+            follow: |world, entity| {
+                set_template(world, parts(world, entity), world.has::<Prefab>(entity));
+                Ok(())
+            },
+            admit: |_, _, _| Ok(()),
+        };
         Some(&UPKEEP)
     }
 

@@ -2,8 +2,8 @@
 //! that would be dropped, reads JSON's floats, and knows where in the value a fault lies.
 
 use std::any::type_name;
-use std::cell::{Cell, OnceCell};
-use std::fmt;
+use std::cell::{Cell, RefCell};
+use std::fmt::{self, Write as _};
 
 use serde::de::value::StrDeserializer;
 use serde::de::{
@@ -13,7 +13,7 @@ use serde::de::{
 use serde_json::value::RawValue;
 
 use super::numbers::{NumberKinds, json_float};
-use super::place::{Place, Step};
+use super::place::Step;
 
 pub(super) const MAX_DEPTH: u8 = 100;
 pub(super) const TOO_DEEP: &str = "it is nested more than 100 levels deep";
@@ -35,8 +35,12 @@ pub(super) struct Checks<'a> {
     pub(super) discarded_fields: Vec<&'a str>,
     pub(super) number_kinds: Option<&'a NumberKinds>,
     pub(super) refusal: Cell<Option<Refusal>>,
-    /// Of the innermost part that has failed.
-    pub(super) fault_place: OnceCell<String>,
+    /// That of a fault, with a dot before each step. It is put together on the way out, so a sound value pays nothing.
+    pub(super) fault_place: RefCell<String>,
+    /// Likewise that of the part that is being read, if there are kinds of number to look up.
+    pub(super) place: RefCell<String>,
+    /// Whether the next value is that of a field which the type does not list.
+    pub(super) is_unknown_field: Cell<bool>,
     /// Whether serde has copied a part to a buffer of its own, where no guard sees what becomes of it. It does that for
     /// `flatten`, and for untagged and internally tagged enums.
     pub(super) has_buffered: Cell<bool>,
@@ -46,13 +50,38 @@ pub(super) struct Checks<'a> {
 
 impl<'a> Checks<'a> {
     pub(super) fn new(budget: &'a Cell<usize>) -> Self {
-        let (discarded_fields, number_kinds, refusal, fault_place, has_buffered, non_finite) = Default::default();
-        Self { budget, discarded_fields, number_kinds, refusal, fault_place, has_buffered, non_finite }
+        let (discarded_fields, number_kinds, refusal, fault_place, place) = Default::default();
+        let (is_unknown_field, has_buffered, non_finite) = Default::default();
+        Self {
+            budget,
+            discarded_fields,
+            number_kinds,
+            refusal,
+            fault_place,
+            place,
+            is_unknown_field,
+            has_buffered,
+            non_finite,
+        }
     }
 
     #[inline(always)]
     pub(super) fn guard<T>(&'a self, inner: T) -> Guard<'a, T> {
-        Level { checks: self, place: Place::default(), depth: 0, is_unknown_field: false }.guard(inner)
+        Level { checks: self, depth: 0 }.guard(inner)
+    }
+
+    /// Gives the length to go back to.
+    #[inline(never)]
+    fn step_in(&self, step: Step<'_>) -> usize {
+        let mut place = self.place.borrow_mut();
+        let before = place.len();
+        _ = write!(place, ".{step}");
+        before
+    }
+
+    #[cold]
+    fn note_fault(&self, step: Step<'_>) {
+        self.fault_place.borrow_mut().insert_str(0, &format!(".{step}"));
     }
 
     #[cold]
@@ -65,18 +94,35 @@ impl<'a> Checks<'a> {
 #[derive(Clone, Copy)]
 struct Level<'a> {
     checks: &'a Checks<'a>,
-    place: Place<'a>,
-    depth: u8,
-    is_unknown_field: bool,
+    depth: usize,
 }
 
-/// What the type takes the parts of a value for.
+/// What the type takes the parts of a value for. These are types, so that a wrapped visitor stays in registers.
+trait Parts: Copy {
+    /// Whether the save, and not the type, says how many there are.
+    const ARE_COUNTED: bool = false;
+
+    #[inline(always)]
+    fn fields(self) -> Option<&'static [&'static str]> {
+        None
+    }
+}
+
 #[derive(Clone, Copy)]
-enum Parts {
-    Fields(&'static [&'static str]),
-    Tuple,
-    /// The save, and not the type, says how many there are.
-    Counted,
+struct Fixed;
+impl Parts for Fixed {}
+
+#[derive(Clone, Copy)]
+struct Counted;
+impl Parts for Counted {
+    const ARE_COUNTED: bool = true;
+}
+
+impl Parts for &'static [&'static str] {
+    #[inline(always)]
+    fn fields(self) -> Option<Self> {
+        Some(self)
+    }
 }
 
 impl<'a> Level<'a> {
@@ -86,28 +132,30 @@ impl<'a> Level<'a> {
     }
 
     #[inline(always)]
-    fn enter<V, E: de::Error>(self, visitor: V, parts: Parts) -> Result<Within<'a, V>, E> {
-        if self.depth == MAX_DEPTH {
+    fn enter<V, P, E: de::Error>(self, visitor: V, parts: P) -> Result<Within<'a, V, P>, E> {
+        if self.depth == usize::from(MAX_DEPTH) {
             return Err(self.checks.refuse(Refusal::Limit(TOO_DEEP)));
         }
-        Ok(Within { inner: visitor, level: Self { depth: self.depth + 1, is_unknown_field: false, ..self }, parts })
+        Ok(Within { inner: visitor, level: Self { depth: self.depth + 1, ..self }, parts })
     }
 
     /// Reads the part that lies one step further in.
     #[inline(always)]
-    fn step<T, E>(self, step: Step<'_>, read: impl FnOnce(Level<'_>) -> Result<T, E>) -> Result<T, E> {
-        #[cold]
-        fn note(Level { checks, place, .. }: Level<'_>) {
-            checks.fault_place.get_or_init(|| place.to_string());
+    fn step<'s, T, E>(self, step: impl Fn() -> Step<'s>, read: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+        let before = if self.checks.number_kinds.is_some() { Some(self.checks.step_in(step())) } else { None };
+        let part = read();
+        if let Some(before) = before {
+            self.checks.place.borrow_mut().truncate(before);
         }
-        let link = self.place.then(step);
-        let level = Level { place: link.place(), ..self };
-        read(level).inspect_err(|_| note(level))
+        if part.is_err() {
+            self.checks.note_fault(step());
+        }
+        part
     }
 
     #[inline(always)]
-    fn count<T, E: de::Error>(self, parts: Parts, element: Option<T>) -> Result<Option<T>, E> {
-        if matches!(parts, Parts::Counted) && element.is_some() {
+    fn count<T, E: de::Error>(self, element: Option<T>) -> Result<Option<T>, E> {
+        if element.is_some() {
             let left = self.checks.budget.get().checked_sub(1);
             self.checks.budget.set(left.ok_or_else(|| self.checks.refuse(Refusal::Limit(TOO_MANY)))?);
         }
@@ -116,7 +164,9 @@ impl<'a> Level<'a> {
 
     fn json_float<'de, D: Deserializer<'de>>(self, deserializer: D, is_single: bool) -> Result<f64, D::Error> {
         let text = <&RawValue>::deserialize(deserializer)?.get();
-        let float = json_float(text, is_single, self.checks.number_kinds, self.place).map_err(D::Error::custom)?;
+        let place = self.checks.place.borrow();
+        let float = json_float(text, is_single, self.checks.number_kinds, place.get(1..).unwrap_or_default());
+        let float = float.map_err(D::Error::custom)?;
         self.checks.non_finite.update(|count| count + u64::from(!float.is_finite()));
         Ok(float)
     }
@@ -157,16 +207,16 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Guard<'_, D> {
     }
 
     nested! {
-        deserialize_identifier() Parts::Counted;
-        deserialize_option() Parts::Tuple;
-        deserialize_unit_struct(name: &'static str) Parts::Tuple;
-        deserialize_newtype_struct(name: &'static str) Parts::Tuple;
-        deserialize_seq() Parts::Counted;
-        deserialize_tuple(len: usize) Parts::Tuple;
-        deserialize_tuple_struct(name: &'static str, len: usize) Parts::Tuple;
-        deserialize_map() Parts::Counted;
-        deserialize_struct(name: &'static str, fields: &'static [&'static str]) Parts::Fields(fields);
-        deserialize_enum(name: &'static str, variants: &'static [&'static str]) Parts::Tuple;
+        deserialize_identifier() Counted;
+        deserialize_option() Fixed;
+        deserialize_unit_struct(name: &'static str) Fixed;
+        deserialize_newtype_struct(name: &'static str) Fixed;
+        deserialize_seq() Counted;
+        deserialize_tuple(len: usize) Fixed;
+        deserialize_tuple_struct(name: &'static str, len: usize) Fixed;
+        deserialize_map() Counted;
+        deserialize_struct(name: &'static str, fields: &'static [&'static str]) fields;
+        deserialize_enum(name: &'static str, variants: &'static [&'static str]) Fixed;
     }
 
     #[inline(always)]
@@ -190,14 +240,14 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Guard<'_, D> {
         if !type_name::<V>().starts_with("ecs_core::") {
             self.level.checks.has_buffered.set(true);
         }
-        self.inner.deserialize_any(self.level.enter(visitor, Parts::Counted)?)
+        self.inner.deserialize_any(self.level.enter(visitor, Counted)?)
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
-        if self.level.is_unknown_field {
+        if self.level.checks.is_unknown_field.get() {
             return Err(self.level.checks.refuse(Refusal::UnknownField));
         }
-        self.inner.deserialize_ignored_any(self.level.enter(visitor, Parts::Counted)?)
+        self.inner.deserialize_ignored_any(self.level.enter(visitor, Counted)?)
     }
 
     #[inline(always)]
@@ -216,10 +266,10 @@ impl<'de, S: DeserializeSeed<'de>> DeserializeSeed<'de> for Guard<'_, S> {
 }
 
 /// Wraps a visitor, or the access to an enum.
-struct Within<'a, T> {
+struct Within<'a, T, P> {
     inner: T,
     level: Level<'a>,
-    parts: Parts,
+    parts: P,
 }
 
 macro_rules! visits {
@@ -231,7 +281,7 @@ macro_rules! visits {
     )*};
 }
 
-impl<'de, V: Visitor<'de>> Visitor<'de> for Within<'_, V> {
+impl<'de, V: Visitor<'de>, P: Parts> Visitor<'de> for Within<'_, V, P> {
     type Value = V::Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -258,7 +308,7 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Within<'_, V> {
     #[inline(always)]
     fn visit_seq<A: SeqAccess<'de>>(self, inner: A) -> Result<V::Value, A::Error> {
         // An array in JSON does not say which element is meant for which field.
-        if matches!(self.parts, Parts::Fields(_)) && self.level.checks.number_kinds.is_some() {
+        if self.parts.fields().is_some() && self.level.checks.number_kinds.is_some() {
             return Err(A::Error::invalid_type(Unexpected::Seq, &self.inner));
         }
         self.inner.visit_seq(Elements { inner, level: self.level, parts: self.parts, taken: 0 })
@@ -275,30 +325,36 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Within<'_, V> {
     }
 }
 
-struct Elements<'a, A> {
+struct Elements<'a, A, P> {
     inner: A,
     level: Level<'a>,
-    parts: Parts,
+    parts: P,
     taken: usize,
 }
 
-impl<'de, A: SeqAccess<'de>> SeqAccess<'de> for Elements<'_, A> {
+impl<'de, A: SeqAccess<'de>, P: Parts> SeqAccess<'de> for Elements<'_, A, P> {
     type Error = A::Error;
 
     #[inline(always)]
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, A::Error> {
-        let step = match self.parts {
-            Parts::Fields(fields) if let Some(name) = fields.get(self.taken) => Step::Name(name),
-            Parts::Counted => Step::Element,
-            _ => Step::Index(self.taken),
+        let Self { level, parts, taken, .. } = *self;
+        let step = move || match parts.fields() {
+            Some(fields) if let Some(name) = fields.get(taken) => Step::Name(name),
+            _ if P::ARE_COUNTED => Step::Element,
+            _ => Step::Index(taken),
         };
         self.taken += 1;
-        let element = self.level.step(
+        let element = level.step(
             step,
             #[inline(always)]
-            |level| self.inner.next_element_seed(level.guard(seed)),
+            || self.inner.next_element_seed(level.guard(seed)),
         )?;
-        self.level.count(self.parts, element)
+        if P::ARE_COUNTED { level.count(element) } else { Ok(element) }
+    }
+
+    #[inline(always)]
+    fn next_element<T: Deserialize<'de>>(&mut self) -> Result<Option<T>, A::Error> {
+        self.next_element_seed(std::marker::PhantomData)
     }
 
     fn size_hint(&self) -> Option<usize> {
@@ -306,21 +362,21 @@ impl<'de, A: SeqAccess<'de>> SeqAccess<'de> for Elements<'_, A> {
     }
 }
 
-struct Entries<'a, A> {
+struct Entries<'a, A, P> {
     inner: A,
     level: Level<'a>,
-    parts: Parts,
+    parts: P,
     /// The latest key, if these are the fields of a struct.
     field: String,
 }
 
-impl<'de, A: MapAccess<'de>> MapAccess<'de> for Entries<'_, A> {
+impl<'de, A: MapAccess<'de>, P: Parts> MapAccess<'de> for Entries<'_, A, P> {
     type Error = A::Error;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, A::Error> {
-        if !matches!(self.parts, Parts::Fields(_)) {
-            let key = self.level.step(Step::KEY, |level| self.inner.next_key_seed(level.guard(seed)))?;
-            return self.level.count(Parts::Counted, key);
+        if self.parts.fields().is_none() {
+            let key = self.level.step(|| Step::KEY, || self.inner.next_key_seed(self.level.guard(seed)))?;
+            return self.level.count(key);
         }
         let Some(field) = self.inner.next_key()? else { return Ok(None) };
         self.field = field;
@@ -329,17 +385,20 @@ impl<'de, A: MapAccess<'de>> MapAccess<'de> for Entries<'_, A> {
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, A::Error> {
         let field = self.field.as_str();
-        let (step, is_unknown_field) = match self.parts {
-            Parts::Fields(fields) => {
+        let (step, is_unknown_field) = match self.parts.fields() {
+            Some(fields) => {
                 (Step::Name(field), !fields.contains(&field) && !self.level.checks.discarded_fields.contains(&field))
             }
             _ => (Step::Element, false),
         };
-        self.level.step(step, |level| self.inner.next_value_seed(Level { is_unknown_field, ..level }.guard(seed)))
+        self.level.checks.is_unknown_field.set(is_unknown_field);
+        let value = self.level.step(|| step, || self.inner.next_value_seed(self.level.guard(seed)));
+        self.level.checks.is_unknown_field.set(false);
+        value
     }
 }
 
-impl<'a, 'de, A: EnumAccess<'de>> EnumAccess<'de> for Within<'a, A> {
+impl<'a, 'de, A: EnumAccess<'de>, P> EnumAccess<'de> for Within<'a, A, P> {
     type Error = A::Error;
     type Variant = Variant<'a, A::Variant>;
 
@@ -366,7 +425,7 @@ impl<A> Variant<'_, A> {
     #[inline]
     fn read<T, E>(self, read: impl FnOnce(A, Level<'_>) -> Result<T, E>) -> Result<T, E> {
         match &self.name {
-            Some(name) => self.level.step(Step::Name(name), |level| read(self.inner, level)),
+            Some(name) => self.level.step(|| Step::Name(name), || read(self.inner, self.level)),
             None => read(self.inner, self.level),
         }
     }
@@ -385,7 +444,7 @@ impl<'de, A: VariantAccess<'de>> VariantAccess<'de> for Variant<'_, A> {
     }
 
     fn tuple_variant<V: Visitor<'de>>(self, len: usize, visitor: V) -> Result<V::Value, A::Error> {
-        self.read(|inner, level| inner.tuple_variant(len, Within { inner: visitor, level, parts: Parts::Tuple }))
+        self.read(|inner, level| inner.tuple_variant(len, Within { inner: visitor, level, parts: Fixed }))
     }
 
     fn struct_variant<V: Visitor<'de>>(
@@ -393,8 +452,6 @@ impl<'de, A: VariantAccess<'de>> VariantAccess<'de> for Variant<'_, A> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, A::Error> {
-        self.read(|inner, level| {
-            inner.struct_variant(fields, Within { inner: visitor, level, parts: Parts::Fields(fields) })
-        })
+        self.read(|inner, level| inner.struct_variant(fields, Within { inner: visitor, level, parts: fields }))
     }
 }

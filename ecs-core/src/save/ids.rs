@@ -60,8 +60,9 @@ impl<'de> Visitor<'de> for IdVisitor {
 
     #[inline]
     fn visit_seq<A: SeqAccess<'de>>(self, mut parts: A) -> Result<Entity, A::Error> {
-        let mut next = |index| parts.next_element()?.ok_or_else(|| A::Error::invalid_length(index, &self));
-        join(next(0)?, next(1)?).ok_or_else(|| A::Error::custom("an entity id has generation 0"))
+        let slot = parts.next_element()?.ok_or_else(|| A::Error::invalid_length(0, &self))?;
+        let generation = parts.next_element()?.ok_or_else(|| A::Error::invalid_length(1, &self))?;
+        join(slot, generation).ok_or_else(|| A::Error::custom("an entity id has generation 0"))
     }
 }
 

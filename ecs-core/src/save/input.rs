@@ -84,10 +84,35 @@ impl<'a> Input<'a> {
     #[inline]
     pub(super) fn next_whole<T: Serialize + DeserializeOwned>(&mut self) -> Result<T, Fault> {
         let value = self.next()?;
-        if self.checks.has_buffered.take() && self.purpose != Purpose::Translate {
-            self.compare(&|list, description| list.push(&value, description), type_name::<T>())?;
+        self.check_whole(&value).map(|()| value)
+    }
+
+    /// Like `next_whole` for all that are left. Most of a save's bytes pass through this loop.
+    pub(super) fn each_whole<T: Serialize + DeserializeOwned>(&mut self, mut take: impl FnMut(T)) -> Result<(), Fault> {
+        let (Some(shape), &List::Binary(count, _)) = (self.shape, self.list) else {
+            while self.has_more() {
+                take(self.next_whole()?);
+            }
+            return Ok(());
+        };
+        let mut source = binary::Source::new(shape, self.unread, self.checks.budget);
+        while (self.taken as u64) < count {
+            (self.taken, self.latest) = (self.taken + 1, source.unread);
+            match source.read(self.checks.guard(PhantomData::<T>)) {
+                Ok(value) => self.check_whole(&value).map(|()| take(value))?,
+                Err(error) => return Err(self.explain(&error.to_string(), type_name::<T>())),
+            }
         }
-        Ok(value)
+        self.unread = source.unread;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn check_whole<T: Serialize>(&self, value: &T) -> Result<(), Fault> {
+        if self.checks.has_buffered.take() && self.purpose != Purpose::Translate {
+            self.compare(&|list, description| list.push(value, description), type_name::<T>())?;
+        }
+        Ok(())
     }
 
     fn compare(
@@ -136,7 +161,8 @@ impl<'a> Input<'a> {
 
     #[cold]
     fn explain(&self, fault: &str, name: &str) -> Fault {
-        let place = self.checks.fault_place.get().map(|place| format!("in `{place:.80}`, ")).unwrap_or_default();
+        let place =
+            self.checks.fault_place.borrow().get(1..).map(|place| format!("in `{place:.80}`, ")).unwrap_or_default();
         let is_version_1 = self.text().is_none() && self.shape.is_none();
         let cure = match (self.checks.refusal.get(), self.purpose) {
             // postcard drops the text of an error that is not its own.

@@ -6,8 +6,6 @@ use std::fmt;
 use serde::de::{self, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::place::Place;
-
 #[derive(Clone, Copy)]
 pub(super) enum Number {
     Integer { is_negative: bool, magnitude: u128 },
@@ -89,12 +87,7 @@ pub(super) type NumberKinds = BTreeMap<String, Vec<String>>;
 
 /// Reads a float from JSON's text, so that it is rounded once, and one that is too large does not become an infinity.
 /// An `f32` is given as the `f64` of the same value.
-pub(super) fn json_float(
-    json: &str,
-    is_single: bool,
-    saved: Option<&NumberKinds>,
-    at: Place<'_>,
-) -> Result<f64, String> {
+pub(super) fn json_float(json: &str, is_single: bool, saved: Option<&NumberKinds>, place: &str) -> Result<f64, String> {
     let (text, kind) = (json.trim_matches('"'), float_kind(is_single));
     let single = || text.parse::<f32>().ok().map(f64::from);
     let nearest = if is_single { single() } else { text.parse().ok() };
@@ -106,7 +99,7 @@ pub(super) fn json_float(
     };
     let Some(saved) = saved else { return Ok(nearest) };
     let has = |kinds: &Vec<String>, wanted: &str| kinds.iter().any(|kind| kind == wanted);
-    match saved.get(&at.to_string()) {
+    match saved.get(place) {
         Some(kinds) if has(kinds, kind) => Ok(nearest),
         // The text is the shortest that names the `f32`, unless somebody has typed more digits since.
         Some(kinds) if has(kinds, "f32") => {

@@ -45,11 +45,13 @@ impl List<'_> {
         }
     }
 
+    #[inline]
     pub(super) fn push<T: Serialize>(&mut self, value: &T, description: &mut Description) -> Result<(), Fault> {
         match self {
             Self::Binary(count, bytes) => {
+                binary::encode(value, &mut description.shape, bytes.to_mut()).map_err(|error| error.to_string())?;
                 *count += 1;
-                binary::encode(value, &mut description.shape, bytes.to_mut()).map_err(|error| error.to_string())
+                Ok(())
             }
             Self::Json(values) => serde_json::value::to_raw_value(&Lossless::new(value, &description.json))
                 .map(|value| values.push(Cow::Owned(value)))

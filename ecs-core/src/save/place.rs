@@ -49,10 +49,16 @@ impl fmt::Display for Place<'_> {
             before.fmt(f)?;
             f.write_str(".")?;
         }
-        match step {
-            Step::Name(name) => f.write_str(name),
-            Step::Index(index) => index.fmt(f),
-            Step::Element => f.write_str("*"),
+        step.fmt(f)
+    }
+}
+
+impl fmt::Display for Step<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Name(name) => f.write_str(name),
+            Self::Index(index) => index.fmt(f),
+            Self::Element => f.write_str("*"),
         }
     }
 }

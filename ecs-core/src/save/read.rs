@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt;
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 
 use super::document::{CHUNK_ROWS, Column, Document, Table};
 use super::envelope::Envelope;
@@ -135,6 +135,8 @@ impl<'a> Reading<'a> {
         place: &dyn Fn(usize) -> String,
     ) -> Result<Values> {
         let mut values = Values::new(known.part.info);
+        // A column is as long as its table, whose ids have been read.
+        values.reserve(list.len() as usize);
         self.decode(known, list, |source| (known.part.read)(source, &mut values), place).map(|()| values)
     }
 
@@ -266,12 +268,17 @@ impl<'a> Reading<'a> {
 
 fn check_ids(document: &Document<'_>) -> Result {
     let living = document.tables.iter().enumerate().map(|(index, table)| (Some(index), &table.entities));
-    let mut slots = HashSet::new();
+    // A set of slots, in words of 64: most ids come in runs.
+    let mut slots: HashMap<u32, u64> = HashMap::new();
+    let mut is_repeated = |slot: u32| {
+        let (word, bit) = (slots.entry(slot / 64).or_default(), 1 << (slot % 64));
+        std::mem::replace(word, *word | bit) & bit != 0
+    };
     for (table, ids) in living.chain(document.game.iter().map(|game| (None, &game.free))) {
         for id in ids {
             let fault = match () {
                 () if id.is_placeholder() => "can never be alive",
-                () if !slots.insert(id.index()) => "repeats the slot of an earlier id",
+                () if is_repeated(id.index()) => "repeats the slot of an earlier id",
                 () => continue,
             };
             let place = table.map_or("`free`".to_owned(), |index| format!("table {index}"));

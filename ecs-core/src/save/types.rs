@@ -98,7 +98,8 @@ impl SavedType {
 #[derive(Clone, Copy)]
 pub(super) struct AsComponent {
     pub(super) info: &'static ComponentInfo,
-    pub(super) row: for<'a> fn(ValuesRef<'a>, usize) -> &'a dyn Any,
+    /// Adds the values in these rows to the list.
+    pub(super) write: fn(ValuesRef<'_>, &[usize], &mut List<'_>, &mut Description) -> Result<(), Fault>,
     /// Adds them to an empty list of this component.
     pub(super) read: fn(&mut Source<'_>, &mut Values) -> Result<(), Fault>,
 }
@@ -129,12 +130,16 @@ pub(super) struct Source<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Decoder<'a>(&'a Decode);
+pub(super) struct Decoder<'a> {
+    call: &'a Decode,
+    /// Whether the name is the type's own, and so means no migration.
+    is_own: bool,
+}
 
 impl Source<'_> {
     fn next<T: 'static>(&mut self) -> Result<T, Fault> {
         let mut value = None::<T>;
-        self.decode.0(&mut self.input, &mut value)?;
+        (self.decode.call)(&mut self.input, &mut value)?;
         Ok(value.expect("a decoder gives a value or a fault"))
     }
 
@@ -172,7 +177,17 @@ impl SaveTypes {
     /// Adds a component.
     #[track_caller]
     pub fn component<T: Component + Serialize + DeserializeOwned>(mut self, name: &str) -> Self {
-        self.add::<T>(name).component = Some(as_component::<T>());
+        self.add::<T>(name).component = Some(AsComponent {
+            info: ComponentInfo::of::<T>(),
+            write: |values, rows, list, description| {
+                let values = values.downcast::<T>();
+                rows.iter().try_for_each(|&row| list.push(&values[row], description))
+            },
+            read: |source, values| match source.decode.is_own {
+                true => source.input.each_whole(|value: T| values.push(value)),
+                false => source.each(|value: T| values.push(value)),
+            },
+        });
         self
     }
 
@@ -289,7 +304,11 @@ impl SaveTypes {
     /// Adds a tag that users cannot make, and that therefore has no `Deserialize`.
     pub(super) fn sealed_tag<T: Component>(mut self, name: &str, make: fn() -> T) -> Self {
         let decode = decoder(move |input| input.next().map(|()| make()));
-        self.add_erased(TypeId::of::<T>(), name, encode_nothing, decode).component = Some(as_component::<T>());
+        self.add_erased(TypeId::of::<T>(), name, encode_nothing, decode).component = Some(AsComponent {
+            info: ComponentInfo::of::<T>(),
+            write: write_nothing,
+            read: |source, values| source.each(|value: T| values.push(value)),
+        });
         self
     }
 
@@ -304,7 +323,7 @@ impl SaveTypes {
             });
             let read = |source: &mut Source<'_>, values: &mut Values| {
                 while source.input.has_more() {
-                    source.decode.0(&mut source.input, values)?;
+                    (source.decode.call)(&mut source.input, values)?;
                 }
                 Ok(())
             };
@@ -314,7 +333,7 @@ impl SaveTypes {
                 name.push('\'');
             }
             let (id, name) = (info.id, Arc::<str>::from(name));
-            let component = Some(AsComponent { info, row: |_, _| &(), read });
+            let component = Some(AsComponent { info, write: write_nothing, read });
             types.names.insert(name.clone(), Meaning::LeftOut(id, decode));
             types.left_out.insert(id, SavedType { component, ..SavedType::new(id, name, encode_nothing) });
         }
@@ -351,8 +370,10 @@ impl SaveTypes {
 
     pub(super) fn find(&self, name: &str) -> Found<'_> {
         match self.names.get(name) {
-            Some(Meaning::Type(id, decode)) => Found::Type(&self.types[id], Decoder(decode)),
-            Some(Meaning::LeftOut(id, decode)) => Found::Type(&self.left_out[id], Decoder(decode)),
+            Some(Meaning::Type(id, call)) => {
+                Found::Type(&self.types[id], Decoder { call, is_own: *self.types[id].name == *name })
+            }
+            Some(Meaning::LeftOut(id, call)) => Found::Type(&self.left_out[id], Decoder { call, is_own: true }),
             Some(Meaning::Discarded) => Found::Discarded,
             None => name.strip_prefix(LEFT_OUT).map_or(Found::Unknown, |path| self.find_moved_left_out(path)),
         }
@@ -405,12 +426,13 @@ impl SaveTypes {
     }
 }
 
-fn as_component<T: Component>() -> AsComponent {
-    AsComponent {
-        info: ComponentInfo::of::<T>(),
-        row: |values, row| &values.downcast::<T>()[row],
-        read: |source, values| source.each(|value: T| values.push(value)),
-    }
+fn write_nothing(
+    _: ValuesRef<'_>,
+    rows: &[usize],
+    list: &mut List<'_>,
+    description: &mut Description,
+) -> Result<(), Fault> {
+    rows.iter().try_for_each(|_| list.push(&(), description))
 }
 
 fn encode_nothing(_: &dyn Any, list: &mut List<'_>, description: &mut Description) -> Result<(), Fault> {

@@ -12,7 +12,7 @@ use super::document::{
     Buffer, Column, Command, Document, Events, Game, Local, System, Table, Time, Value, function_name, system_name,
 };
 use super::family::Children;
-use super::payload::{Description, List, Single};
+use super::payload::{Description, Fault, List, Single};
 use super::types::{AsComponent, SavedType};
 use super::{Format, SaveTypes, unsavable};
 use crate::component::ComponentInfo;
@@ -95,14 +95,13 @@ impl<'a> Writing<'a> {
             let info = column.info();
             let (saved, component) = self.component(info)?;
             let place = |index: usize| format!("`{info}` of entity {}", all[rows[index]]);
-            let list = if component.info == info {
-                self.list(saved, rows.iter().map(|&row| (component.row)(values, row)), &place)?
-            } else {
-                let children =
-                    |&row: &usize| Children(self.world.hierarchy().children(all[row]).filter(is_saved).collect());
-                let lists: Vec<Children> = rows.iter().map(children).collect();
-                self.list(saved, lists.iter().map(|list| list as &dyn Any), &place)?
-            };
+            let list = self.list(saved, &place, |list, description| {
+                if component.info == info {
+                    return (component.write)(values, &rows, list, description);
+                }
+                let children = |row: usize| self.world.hierarchy().children(all[row]).filter(is_saved).collect();
+                rows.iter().try_for_each(|&row| list.push(&Children(children(row)), description))
+            })?;
             let marks = || column.marks(if only.is_some() { 0 } else { all.len() });
             columns.push(Column {
                 r#type: saved.name.to_string(),
@@ -171,7 +170,9 @@ impl<'a> Writing<'a> {
                 Some((part, Some(resource))) => {
                     let (queue, events) = (part.split)(resource);
                     self.descriptions.borrow_mut().entry(saved.name.clone()).or_default().shape.require_a_byte();
-                    let values = self.list(saved, events.into_iter(), &|_| Role::of(resource).to_string())?;
+                    let values = self.list(saved, &|_| Role::of(resource).to_string(), |list, description| {
+                        events.into_iter().try_for_each(|event| (saved.encode)(event, list, description))
+                    })?;
                     game.events.push(Events {
                         r#type: name(),
                         values,
@@ -247,8 +248,12 @@ impl<'a> Writing<'a> {
             let mut values = Vec::new();
             for (index, &info) in outline.components.iter().enumerate() {
                 let (saved, component) = self.component(info)?;
-                let place = format_args!("`{info}` in a command");
-                (outline.lend)(index, &mut |value| values.push(self.value(saved, (component.row)(value, 0), &place)));
+                let place = |_| format!("`{info}` in a command");
+                (outline.lend)(index, &mut |value| {
+                    let list =
+                        self.list(saved, &place, |list, description| (component.write)(value, &[0], list, description));
+                    values.push(list.map(|list| Value { r#type: saved.name.to_string(), value: Single(list) }));
+                });
             }
             values.into_iter().collect::<Result<Vec<_>>>()
         };
@@ -274,24 +279,23 @@ impl<'a> Writing<'a> {
     }
 
     fn value(&self, saved: &SavedType, value: &dyn Any, place: &dyn fmt::Display) -> Result<Value<'static>> {
-        let list = self.list(saved, std::iter::once(value), &|_| place.to_string())?;
+        let list =
+            self.list(saved, &|_| place.to_string(), |list, description| (saved.encode)(value, list, description))?;
         Ok(Value { r#type: saved.name.to_string(), value: Single(list) })
     }
 
     /// `place` says where the value with a given index is.
-    fn list<'v>(
+    fn list(
         &self,
         saved: &SavedType,
-        values: impl Iterator<Item = &'v dyn Any>,
         place: &dyn Fn(usize) -> String,
+        fill: impl FnOnce(&mut List<'_>, &mut Description) -> Result<(), Fault>,
     ) -> Result<List<'static>> {
         let (mut list, mut descriptions) = (List::new(self.format), self.descriptions.borrow_mut());
-        let description = descriptions.entry(saved.name.clone()).or_default();
-        for (index, value) in values.enumerate() {
-            (saved.encode)(value, &mut list, description)
-                .map_err(|fault| unsavable(format_args!("{}: {fault}", place(index))))?;
+        match fill(&mut list, descriptions.entry(saved.name.clone()).or_default()) {
+            Ok(()) => Ok(list),
+            Err(fault) => Err(unsavable(format_args!("{}: {fault}", place(list.len() as usize)))),
         }
-        Ok(list)
     }
 }
 

@@ -58,10 +58,11 @@ impl Storage {
         copy
     }
 
-    /// Replaces the ids in the components of a copy that is not settled yet.
-    pub(crate) fn remap_copy(&mut self, copy: Entity, map: &mut dyn FnMut(Entity) -> Entity) {
-        let at = self.locate(copy).expect("the copy is alive");
-        for column in &self.tables[at.table].columns {
+    /// Visits the ids in an entity's components, all but those for its cleanup. Unless it is a copy that is not settled yet,
+    /// `map` must change none.
+    pub(crate) fn map_entities_of(&mut self, entity: Entity, map: &mut dyn FnMut(Entity) -> Entity) {
+        let at = self.locate(entity).expect("the entity is alive");
+        for column in self.tables[at.table].columns.iter().filter(|column| !column.info().is_cleanup()) {
             // SAFETY: the row exists, and the storage is borrowed mutably.
             unsafe { (column.info().copier.map_entities)(column.value(at.row.get()), 1, map) };
         }

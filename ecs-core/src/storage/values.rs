@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::ptr;
 
 use super::{Column, ResourceRef, Storage};
-use crate::component::{Component, ComponentInfo, StateHasher};
+use crate::component::{Bundle, Component, ComponentInfo, StateHasher};
 use crate::entity::Entity;
 use crate::entity::TableId;
 use crate::error::FirstPanic;
@@ -33,7 +33,7 @@ impl Values {
         ValuesRef { info: self.info(), first: self.column.value(0), len: self.len, borrow: PhantomData }
     }
 
-    fn reserve(&mut self, additional: usize) {
+    pub(crate) fn reserve(&mut self, additional: usize) {
         if self.len + additional > self.column.capacity() {
             self.column.set_capacity((self.len + additional).max(self.column.capacity() * 2));
         }
@@ -106,6 +106,21 @@ pub(crate) struct ValuesRef<'a> {
 }
 
 impl<'a> ValuesRef<'a> {
+    /// Lends each of the bundle's components that is `wanted`.
+    pub(crate) fn lend_parts<B: Bundle>(
+        bundle: &mut B,
+        wanted: impl Fn(&'static ComponentInfo) -> bool,
+        mut read: impl FnMut(ValuesRef<'_>),
+    ) {
+        let start = ptr::from_mut(bundle).cast::<u8>();
+        B::visit_parts(0, &mut |info, offset| {
+            if wanted(info) {
+                // SAFETY: a bundle has this component at this offset, and it is borrowed mutably.
+                unsafe { Self::lend_unaligned(info, start.add(offset), &mut read) }
+            }
+        });
+    }
+
     /// Lends a value that may be unaligned, by way of a copy that goes back afterwards, in case `read` changed it
     /// through a `Mutex` or the like.
     ///

@@ -6,7 +6,7 @@ use super::World;
 use crate::component::{Bundle, ComponentInfo, Traits, parts_of};
 use crate::entity::{Entity, Location, TableId};
 use crate::error::{Error, ErrorKind, FirstPanic, Result, catch};
-use crate::storage::Storage;
+use crate::storage::{Storage, ValuesRef};
 
 /// How deeply the changes that hooks queue may trigger further hooks.
 const MAX_DEPTH: u32 = 64;
@@ -84,9 +84,13 @@ pub struct Hooks {
     pub on_remove: HookFn,
 }
 
-/// What `Component::hooks` points to for a component from which the core derives other data. The function runs straight
+/// What `Component::hooks` points to for a component from which the core derives other data. `follow` runs straight
 /// after the component was added to, replaced on or removed from a living entity, so that no hook finds the two at odds.
-pub(crate) struct Upkeep(pub(crate) fn(&mut World, Entity) -> Result);
+pub(crate) struct Upkeep {
+    pub(crate) follow: fn(&mut World, Entity) -> Result,
+    /// Asked about the value before an insertion, so that one which is refused changes nothing.
+    pub(crate) admit: fn(&mut World, Entity, ValuesRef<'_>) -> Result,
+}
 
 #[derive(Default)]
 pub(crate) struct HookState {
@@ -143,10 +147,10 @@ impl Change {
 
     fn keep_up(&mut self, world: &mut World, entity: Entity, components: &[&'static ComponentInfo]) {
         for &component in components {
-            if let Some(Upkeep(upkeep)) = (component.hooks)().and_then(|hooks| hooks.downcast_ref()) {
+            if let Some(Upkeep { follow, .. }) = (component.hooks)().and_then(|hooks| hooks.downcast_ref()) {
                 let mut outcome = Ok(());
                 world.hooks.depth += 1;
-                self.panic.run(|| outcome = upkeep(world, entity));
+                self.panic.run(|| outcome = follow(world, entity));
                 world.hooks.depth -= 1;
                 world.note_hook_outcome(component, outcome);
                 for doomed in world.hooks.doomed.drain(..) {
@@ -259,8 +263,19 @@ impl World {
     }
 
     #[track_caller]
-    pub(super) fn insert_with_hooks<B: Bundle>(&mut self, entity: Entity, at: Location, bundle: B) -> Result {
-        let now = self.version;
+    pub(super) fn insert_with_hooks<B: Bundle>(&mut self, entity: Entity, at: Location, mut bundle: B) -> Result {
+        let (now, mut admitted) = (self.version, Ok(()));
+        let upkeep = |info: &ComponentInfo| (info.hooks)()?.downcast_ref::<Upkeep>();
+        ValuesRef::lend_parts(
+            &mut bundle,
+            |info| upkeep(info).is_some(),
+            |value| {
+                if let Some(Upkeep { admit, .. }) = upkeep(value.info()).filter(|_| admitted.is_ok()) {
+                    admitted = admit(self, entity, value);
+                }
+            },
+        );
+        admitted?;
         Change::begin(self).insert(self, (entity, at), &parts_of::<B>(), |storage| storage.insert(at, bundle, now))
     }
 

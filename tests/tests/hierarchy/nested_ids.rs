@@ -14,6 +14,9 @@ enum Order {
     Attack { target: Entity, stance: Hand },
 }
 
+#[derive(Clone, Debug, PartialEq, ecs_core::MapEntities)]
+struct Wrapped<T: MapEntities>(Vec<[T; 2]>);
+
 #[derive(Component, Clone, Debug, PartialEq)]
 struct Mind {
     threat: Vec<(Entity, f32)>,
@@ -23,6 +26,8 @@ struct Mind {
     holders: Option<HashMap<Entity, Hand>>,
     ranked: BTreeSet<(u8, Entity)>,
     orders: Box<[Order]>,
+    few: smallvec::SmallVec<[Entity; 2]>,
+    wrapped: Wrapped<Entity>,
 }
 
 #[derive(Component, Clone, Debug, PartialEq)]
@@ -38,6 +43,8 @@ fn about(id: Entity) -> (Mind, Aim<Entity>) {
         holders: Some([(id, Hand::Left)].into()),
         ranked: [(1, id)].into(),
         orders: [Order::Attack { target: id, stance: Hand::Left }].into(),
+        few: smallvec::smallvec![id; 3],
+        wrapped: Wrapped(vec![[id; 2]]),
     };
     (mind, Aim(id))
 }

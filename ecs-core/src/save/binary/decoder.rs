@@ -30,7 +30,7 @@ impl<'a, 'de> Source<'a, 'de> {
     }
 
     /// Reads the next value.
-    #[inline]
+    #[inline(always)]
     pub(in crate::save) fn read<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
         let value = seed.deserialize(self.at(NodeIndex::ROOT)?)?;
         if self.open == 0 { Ok(value) } else { Err(Error::new("its `Deserialize` leaves a part of it unread")) }
@@ -135,7 +135,12 @@ impl<'s, 'a, 'de> Decoder<'s, 'a, 'de> {
     #[inline(always)]
     fn tuple<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         let parts = self.form.parts as usize;
-        self.parts(Layout::Tuple, parts, |parts| visitor.visit_seq(parts))
+        self.parts(
+            Layout::Tuple,
+            parts,
+            #[inline(always)]
+            |parts| visitor.visit_seq(Elements::<true>(parts)),
+        )
     }
 
     /// For a type that asks for something other than an `Option`, and finds another kind than it expects.
@@ -197,7 +202,7 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_, 'de> {
             Kind::Some => visitor.visit_some(self.into_part()?),
             Kind::Sequence => {
                 let count = self.source.count()?;
-                self.parts(Layout::Repeated, count, |parts| visitor.visit_seq(parts))
+                self.parts(Layout::Repeated, count, |parts| visitor.visit_seq(Elements::<false>(parts)))
             }
             Kind::Map => {
                 let count = self.source.count()?;
@@ -289,7 +294,7 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_, 'de> {
         match this.form.kind {
             // The type is as it was, so no name need be compared.
             Kind::Struct if this.source.has_fields(this.form, fields) => {
-                this.parts(Layout::Fields, fields.len(), |parts| visitor.visit_seq(parts))
+                this.parts(Layout::Fields, fields.len(), |parts| visitor.visit_seq(Elements::<false>(parts)))
             }
             // Nothing says which element is meant for which field.
             Kind::Tuple | Kind::Sequence => Err(Error::invalid_type(Unexpected::Seq, &visitor)),
@@ -336,22 +341,37 @@ struct Parts<'s, 'a, 'de> {
     value: Option<&'a Form>,
 }
 
-impl<'de> de::SeqAccess<'de> for Parts<'_, '_, 'de> {
-    type Error = Error;
-
+impl<'de> Parts<'_, '_, 'de> {
     #[inline(always)]
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
+    fn next<S: DeserializeSeed<'de>>(&mut self, layout: Layout, seed: S) -> Result<Option<S::Value>> {
         let Some(left) = self.left.checked_sub(1) else { return Ok(None) };
         self.left = left;
-        let node = if self.layout == Layout::Fields { self.source.form(self.node)?.first_part } else { self.node };
-        if self.layout != Layout::Repeated {
+        let node = if layout == Layout::Fields { self.source.form(self.node)?.first_part } else { self.node };
+        if layout != Layout::Repeated {
             self.node = node.next();
         }
         seed.deserialize(self.source.at(node)?).map(Some)
     }
+}
+
+/// serde's own impl for `&mut` would keep this from being inlined. Tuples, as vectors and ids are, get their own code.
+struct Elements<'p, 's, 'a, 'de, const IS_TUPLE: bool>(&'p mut Parts<'s, 'a, 'de>);
+
+impl<'de, const IS_TUPLE: bool> de::SeqAccess<'de> for Elements<'_, '_, '_, 'de, IS_TUPLE> {
+    type Error = Error;
+
+    #[inline(always)]
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
+        self.0.next(if IS_TUPLE { Layout::Tuple } else { self.0.layout }, seed)
+    }
+
+    #[inline(always)]
+    fn next_element<T: Deserialize<'de>>(&mut self) -> Result<Option<T>> {
+        self.next_element_seed(std::marker::PhantomData)
+    }
 
     fn size_hint(&self) -> Option<usize> {
-        Some(self.left)
+        Some(self.0.left)
     }
 }
 
@@ -360,7 +380,7 @@ impl<'de> de::MapAccess<'de> for Parts<'_, '_, 'de> {
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
         if self.layout == Layout::Repeated {
-            return de::SeqAccess::next_element_seed(self, seed);
+            return self.next(Layout::Repeated, seed);
         }
         while self.left > 0 {
             let field = self.source.form(self.node)?;
@@ -399,7 +419,7 @@ impl<'de> de::MapAccess<'de> for VariantEntry<'_, '_, '_, 'de> {
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
-        de::SeqAccess::next_element_seed(self.0, seed)?.ok_or_else(|| Error::new("a variant has only one value"))
+        self.0.next(Layout::Variant, seed)?.ok_or_else(|| Error::new("a variant has only one value"))
     }
 }
 
