@@ -1,27 +1,23 @@
-//! The names under which types are saved, and the code that reads and writes each.
+//! The names under which types are saved, and what the names in older saves mean today.
 
 use std::any::{Any, TypeId, type_name};
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use disqualified::ShortName;
 use hashbrown::{HashMap, HashSet};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::input::Input;
-use super::payload::{Description, Fault, List};
+use super::left_out::LEFT_OUT;
+use super::saved_type::{
+    AsComponent, AsEvent, AsLocal, AsResource, Decode, Decoder, Encode, SavedType, decoder, encode_nothing,
+    write_nothing,
+};
 use crate::commands::PlaybackPoint;
 use crate::component::{Component, ComponentInfo, Resource};
-use crate::event::{Event, EventQueue, Ledger};
-use crate::portable_name::portable_name;
-use crate::storage::{BoxedResource, ResourceRef, Values, ValuesRef};
-use crate::world::{QueueType, World};
-
-/// A component that is left out has no name of the user's, so it goes by this and its path.
-const LEFT_OUT: &str = "ecs.left_out.";
+use crate::event::{Event, EventQueue};
+use crate::storage::BoxedResource;
 
 /// The types that a save may hold, each under a name that stays when the type is renamed or moved.
 ///
@@ -51,9 +47,9 @@ const LEFT_OUT: &str = "ecs.left_out.";
 #[derive(Clone)]
 #[must_use = "each method gives back the list with one more type"]
 pub struct SaveTypes {
-    names: BTreeMap<Arc<str>, Meaning>,
+    pub(super) names: BTreeMap<Arc<str>, Meaning>,
     types: HashMap<TypeId, SavedType>,
-    left_out: HashMap<TypeId, SavedType>,
+    pub(super) left_out: HashMap<TypeId, SavedType>,
     pub(super) system_names: HashMap<String, String>,
     pub(super) discarded_systems: HashSet<String>,
     /// By a system and a parameter of older saves: that parameter's name today, or `None` if it is discarded.
@@ -63,92 +59,12 @@ pub struct SaveTypes {
     accepts_reserved: bool,
 }
 
-type Encode = fn(&dyn Any, &mut List<'_>, &mut Description) -> Result<(), Fault>;
-
-/// Fills an `Option` of the type with the next value.
-type Decode = Arc<dyn Fn(&mut Input<'_>, &mut dyn Any) -> Result<(), Fault> + Send + Sync>;
-
 #[derive(Clone)]
-enum Meaning {
+pub(super) enum Meaning {
     Type(TypeId, Decode),
     /// Its decoder adds to a `Values`.
     LeftOut(TypeId, Decode),
     Discarded,
-}
-
-/// One type, and the parts that it may play.
-#[derive(Clone)]
-pub(super) struct SavedType {
-    pub(super) id: TypeId,
-    pub(super) name: Arc<str>,
-    pub(super) encode: Encode,
-    pub(super) component: Option<AsComponent>,
-    pub(super) resource: Option<AsResource>,
-    pub(super) event: Option<AsEvent>,
-    pub(super) local: Option<AsLocal>,
-    pub(super) is_point: bool,
-}
-
-impl SavedType {
-    fn new(id: TypeId, name: Arc<str>, encode: Encode) -> Self {
-        Self { id, name, encode, component: None, resource: None, event: None, local: None, is_point: false }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct AsComponent {
-    pub(super) info: &'static ComponentInfo,
-    /// Adds the values in these rows to the list.
-    pub(super) write: fn(ValuesRef<'_>, &[usize], &mut List<'_>, &mut Description) -> Result<(), Fault>,
-    /// Adds them to an empty list of this component.
-    pub(super) read: fn(&mut Source<'_>, &mut Values) -> Result<(), Fault>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct AsResource {
-    pub(super) value: for<'a> fn(ResourceRef<'a>) -> &'a dyn Any,
-    pub(super) read: fn(&mut Source<'_>) -> Result<BoxedResource, Fault>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct AsEvent {
-    pub(super) queue: &'static QueueType,
-    pub(super) split: for<'a> fn(ResourceRef<'a>) -> (&'a Ledger, Vec<&'a dyn Any>),
-    pub(super) read: fn(Ledger, &mut Source<'_>) -> Result<BoxedResource, Fault>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct AsLocal {
-    pub(super) value: fn(&(dyn Any + Send)) -> Option<&dyn Any>,
-    pub(super) read: fn(&mut Source<'_>) -> Result<Box<dyn Any + Send>, Fault>,
-}
-
-/// Values under one name, on their way to the type that the name means today.
-pub(super) struct Source<'a> {
-    pub(super) input: Input<'a>,
-    pub(super) decode: Decoder<'a>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Decoder<'a> {
-    call: &'a Decode,
-    /// Whether the name is the type's own, and so means no migration.
-    is_own: bool,
-}
-
-impl Source<'_> {
-    fn next<T: 'static>(&mut self) -> Result<T, Fault> {
-        let mut value = None::<T>;
-        (self.decode.call)(&mut self.input, &mut value)?;
-        Ok(value.expect("a decoder gives a value or a fault"))
-    }
-
-    fn each<T: 'static>(&mut self, mut take: impl FnMut(T)) -> Result<(), Fault> {
-        while self.input.has_more() {
-            take(self.next()?);
-        }
-        Ok(())
-    }
 }
 
 /// What a name in a save stands for.
@@ -312,34 +228,6 @@ impl SaveTypes {
         self
     }
 
-    /// With the components that the world leaves out. A save notes only who has one, and a load gives it the stand-in.
-    pub(super) fn with_left_out(&self, world: &World) -> Cow<'_, Self> {
-        let mut types = Cow::Borrowed(self);
-        let mut left_out: Vec<_> = world.copy_rules.left_out_components.values().collect();
-        left_out.retain(|(info, _)| self.of_type(info.id).is_none_or(|saved| saved.component.is_none()));
-        for (info, fill) in left_out.into_iter().cloned() {
-            let decode: Decode = Arc::new(move |input, values| {
-                input.next().map(|()| fill(values.downcast_mut().expect("it is given the list to fill")))
-            });
-            let read = |source: &mut Source<'_>, values: &mut Values| {
-                while source.input.has_more() {
-                    (source.decode.call)(&mut source.input, values)?;
-                }
-                Ok(())
-            };
-            let (types, mut name) = (types.to_mut(), format!("{LEFT_OUT}{}", portable_name(info.name())));
-            // Two types can have one path.
-            while types.names.contains_key(&*name) {
-                name.push('\'');
-            }
-            let (id, name) = (info.id, Arc::<str>::from(name));
-            let component = Some(AsComponent { info, write: write_nothing, read });
-            types.names.insert(name.clone(), Meaning::LeftOut(id, decode));
-            types.left_out.insert(id, SavedType { component, ..SavedType::new(id, name, encode_nothing) });
-        }
-        types
-    }
-
     pub(super) fn of_component(&self, id: TypeId) -> Option<(&SavedType, AsComponent)> {
         let saved = self.left_out.get(&id).or_else(|| self.types.get(&id))?;
         Some((saved, saved.component?))
@@ -379,16 +267,6 @@ impl SaveTypes {
         }
     }
 
-    /// A program that does not leave such a component out, as a server without sprites, has no use for it.
-    fn find_moved_left_out(&self, path: &str) -> Found<'_> {
-        let short = |path: &str| ShortName(path).to_string();
-        let mut alike = self.left_out.values().filter(|saved| short(&saved.name[LEFT_OUT.len()..]) == short(path));
-        match (alike.next(), alike.next()) {
-            (Some(only), None) => self.find(&only.name),
-            _ => Found::Discarded,
-        }
-    }
-
     #[track_caller]
     fn add<T: Serialize + DeserializeOwned + 'static>(&mut self, name: &str) -> &mut SavedType {
         let encode: Encode = |value, list, description| {
@@ -424,26 +302,6 @@ impl SaveTypes {
             "\"{name}\" is in the `SaveTypes` twice; give each type a name of its own"
         );
     }
-}
-
-fn write_nothing(
-    _: ValuesRef<'_>,
-    rows: &[usize],
-    list: &mut List<'_>,
-    description: &mut Description,
-) -> Result<(), Fault> {
-    rows.iter().try_for_each(|_| list.push(&(), description))
-}
-
-fn encode_nothing(_: &dyn Any, list: &mut List<'_>, description: &mut Description) -> Result<(), Fault> {
-    list.push(&(), description)
-}
-
-fn decoder<T: 'static>(read: impl Fn(&mut Input<'_>) -> Result<T, Fault> + Send + Sync + 'static) -> Decode {
-    Arc::new(move |input, slot| {
-        *slot.downcast_mut().expect("a name is looked up together with its type") = Some(read(input)?);
-        Ok(())
-    })
 }
 
 impl Default for SaveTypes {

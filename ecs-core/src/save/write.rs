@@ -13,7 +13,7 @@ use super::document::{
 };
 use super::family::Children;
 use super::payload::{Description, Fault, List, Single};
-use super::types::{AsComponent, SavedType};
+use super::saved_type::{AsComponent, SavedType};
 use super::{Format, SaveTypes, unsavable};
 use crate::component::ComponentInfo;
 use crate::entity::{Entity, TableId};

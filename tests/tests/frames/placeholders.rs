@@ -235,7 +235,7 @@ fn placeholder_that_a_later_closure_stores_or_a_local_in_a_tuple_keeps_becomes_r
     #[system]
     fn register(mut births: EventReader<Born>, mut commands: Commands) {
         for &Born(child) in births.read() {
-            commands.queue(move |world| _ = world.insert_resource(Youngest(child)));
+            commands.queue(move |world| world.insert_resource(Youngest(child)));
         }
     }
     let (mut world, mut schedule) = (World::new(), Schedule::new());

@@ -47,9 +47,8 @@ fn job_data_locks_and_texts_that_look_like_omissions_count() {
     struct Grid(JobData<Vec<u32>>);
     #[derive(Resource)]
     struct Note(Mutex<(String, char, u32)>);
-    let grid = |value| checksum(|world| _ = world.insert_resource(Grid(JobData::new(vec![value])))).unwrap();
-    let note =
-        |value| checksum(|world| _ = world.insert_resource(Note(("{ .. } 0x1".into(), '"', value).into()))).unwrap();
+    let grid = |value| checksum(|world| world.insert_resource(Grid(JobData::new(vec![value])))).unwrap();
+    let note = |value| checksum(|world| world.insert_resource(Note(("{ .. } 0x1".into(), '"', value).into()))).unwrap();
     assert!(grid(1) == grid(1) && grid(1) != grid(2));
     assert!(note(1) == note(1) && note(1) != note(2));
 }
