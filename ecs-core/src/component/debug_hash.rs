@@ -90,6 +90,8 @@ fn omits(before: &[u8], rest: &[u8]) -> bool {
     match rest {
         [b'.', b'.', b' ', b'}', ..] => !is_lock(),
         [b'.', b'.', b')', ..] => before.ends_with(b"(") || before.ends_with(b", "),
+        // `Some(Weak)` holds a variant of that name.
+        [b'(', ..] if before.last().is_some_and(|&byte| byte.is_ascii_alphanumeric() || byte == b'_') => false,
         [b'<' | b'(', ..] => OMISSIONS.iter().any(|omission| rest.starts_with(omission.as_bytes())),
         _ => false,
     }

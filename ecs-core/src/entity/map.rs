@@ -1,6 +1,6 @@
 //! Finds the entity ids inside a value.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, VecDeque};
 use std::hash::{BuildHasher, Hash};
 
 use smallvec::SmallVec;
@@ -79,7 +79,13 @@ holds_no_ids!(
     glam::Mat3,
     glam::Mat3A,
     glam::Mat4,
-    glam::Affine3A
+    glam::Affine3A,
+    glam::IVec2,
+    glam::IVec3,
+    glam::UVec2,
+    glam::UVec3,
+    glam::DVec2,
+    glam::DVec3
 );
 
 impl<T: MapEntities + ?Sized> MapEntities for Box<T> {
@@ -91,6 +97,25 @@ impl<T: MapEntities + ?Sized> MapEntities for Box<T> {
 impl<T: MapSide<SIDE> + ?Sized, const SIDE: usize> MapSide<SIDE> for Box<T> {
     fn map_side(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
         (**self).map_side(map);
+    }
+}
+
+impl<T: MapEntities, E: MapEntities> MapEntities for Result<T, E> {
+    fn map_entities(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
+        match self {
+            Ok(value) => value.map_entities(map),
+            Err(error) => error.map_entities(map),
+        }
+    }
+}
+
+impl<T: MapEntities + Ord + Clone> MapEntities for BinaryHeap<T> {
+    fn map_entities(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
+        if !changed_keys(self.iter(), map).is_empty() {
+            let mut items = std::mem::take(self).into_vec();
+            items.map_entities(map);
+            *self = items.into();
+        }
     }
 }
 

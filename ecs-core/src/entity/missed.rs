@@ -1,7 +1,7 @@
 //! Notices the ids that a translation has missed, in fields whose type has no `MapEntities`.
 //!
 //! Such a field is printed or hashed, which gives its ids away. That is slow, so it is done only during a watch, and
-//! only for the beginning of the first few fields.
+//! only for the beginning of a field: it may point to a large asset.
 
 use std::any::type_name;
 use std::cell::{Cell, RefCell};
@@ -11,8 +11,8 @@ use std::hash::Hasher;
 use super::Entity;
 use crate::error::{Error, ErrorKind, Result};
 
-/// How many bytes of text or hash are looked at, of one field and in one watch.
-const BYTES_PER_FIELD: usize = 1 << 10;
+/// How many bytes of text or hash are looked at: of one field, and in one playback. A prefab has no second limit.
+const BYTES_PER_FIELD: usize = 1 << 14;
 const BYTES_PER_WATCH: usize = 1 << 14;
 
 /// Ids, each with the type of its field.
@@ -71,7 +71,11 @@ pub(crate) fn foresee(visit: impl FnOnce(), is_translated: impl Fn(Entity) -> bo
     }
     let _stop = Stop;
     LISTED.set(Some(Listing::default()));
-    watch(true, visit).1?;
+    let unlimited = || {
+        BUDGET.set(usize::MAX);
+        visit();
+    };
+    watch(true, unlimited).1?;
     let listed = LISTED.take().unwrap_or_default().missed;
     listed.into_iter().find(|&(id, _)| is_translated(id)).map_or(Ok(()), |(_, field)| Err(missed(field)))
 }
@@ -95,7 +99,7 @@ pub(crate) fn map_half<T>(
 #[cold]
 fn missed(field: &str) -> Error {
     let message = format!(
-        "a field of the type `{field}` holds an entity id that cannot be translated; add `#[derive(MapEntities)]` to each of your types in it, or the bound `MapEntities` if it is generic"
+        "a field of the type `{field}` holds an entity id that cannot be translated; add `#[derive(MapEntities)]` to each of your types in it, or the bound `MapEntities` if it is generic, or wrap it in a type for which you implement that trait"
     );
     Error::new(ErrorKind::NotCopyable, message)
 }

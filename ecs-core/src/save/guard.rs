@@ -44,6 +44,12 @@ pub(super) struct Checks<'a> {
     /// Whether serde has copied a part to a buffer of its own, where no guard sees what becomes of it. It does that for
     /// `flatten`, and for untagged and internally tagged enums.
     pub(super) has_buffered: Cell<bool>,
+    /// The name of the field that was refused.
+    pub(super) refused_field: Cell<Option<String>>,
+    /// Fields that the type writes and does not read, such as the tag of a struct.
+    pub(super) unread_fields: Vec<String>,
+    /// Whether any of the `number_kinds` is `f64`.
+    pub(super) has_doubles: bool,
     /// The NaNs and infinities that were read from JSON as floats.
     pub(super) non_finite: Cell<u64>,
 }
@@ -61,6 +67,9 @@ impl<'a> Checks<'a> {
             place,
             is_unknown_field,
             has_buffered,
+            refused_field: Cell::new(None),
+            unread_fields: Vec::new(),
+            has_doubles: false,
             non_finite,
         }
     }
@@ -165,7 +174,13 @@ impl<'a> Level<'a> {
     fn json_float<'de, D: Deserializer<'de>>(self, deserializer: D, is_single: bool) -> Result<f64, D::Error> {
         let text = <&RawValue>::deserialize(deserializer)?.get();
         let place = self.checks.place.borrow();
-        let float = json_float(text, is_single, self.checks.number_kinds, place.get(1..).unwrap_or_default());
+        let float = json_float(
+            text,
+            is_single,
+            self.checks.number_kinds,
+            self.checks.has_doubles,
+            place.get(1..).unwrap_or_default(),
+        );
         let float = float.map_err(D::Error::custom)?;
         self.checks.non_finite.update(|count| count + u64::from(!float.is_finite()));
         Ok(float)
@@ -391,9 +406,12 @@ impl<'de, A: MapAccess<'de>, P: Parts> MapAccess<'de> for Entries<'_, A, P> {
             }
             _ => (Step::Element, false),
         };
+        let is_unknown_field = is_unknown_field && self.level.checks.unread_fields.iter().all(|unread| unread != field);
         self.level.checks.is_unknown_field.set(is_unknown_field);
         let value = self.level.step(|| step, || self.inner.next_value_seed(self.level.guard(seed)));
-        self.level.checks.is_unknown_field.set(false);
+        if self.level.checks.is_unknown_field.replace(false) && value.is_err() {
+            self.level.checks.refused_field.set(Some(field.to_owned()));
+        }
         value
     }
 }

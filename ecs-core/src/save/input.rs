@@ -1,6 +1,7 @@
 //! Takes the values off a list, and says why one does not fit its type.
 
 use std::any::type_name;
+use std::collections::BTreeSet;
 use std::marker::PhantomData;
 
 use serde::Serialize;
@@ -11,7 +12,7 @@ use super::binary::{self, Shape};
 use super::guard::{Checks, Refusal};
 use super::leaves::{Comparison, Leaf, Walk};
 use super::payload::{Description, Fault, List};
-use super::place::Place;
+use super::place::{Place, Step};
 
 /// Why a list is read.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,12 +35,31 @@ pub(super) struct Input<'a> {
     /// The bytes from the start of the value that was begun last, and from its end.
     latest: &'a [u8],
     unread: &'a [u8],
+    /// What the checks had counted before that value.
+    non_finite: u64,
+    /// For each of the checks' `unread_fields`: the fault, should it turn out to be lost.
+    unread_faults: Vec<Fault>,
 }
+
+/// Each costs another reading of one value.
+const MAX_UNREAD_FIELDS: usize = 64;
+
+type Write<'a> = dyn Fn(&mut List<'_>, &mut Description) -> Result<(), Fault> + 'a;
 
 impl<'a> Input<'a> {
     pub(super) fn new(list: &'a List<'a>, shape: Option<&'a Shape>, purpose: Purpose, checks: Checks<'a>) -> Self {
         let unread = if let List::Binary(_, bytes) = list { &**bytes } else { &[] };
-        Self { list, shape, purpose, checks, taken: 0, latest: unread, unread }
+        Self {
+            list,
+            shape,
+            purpose,
+            checks,
+            taken: 0,
+            latest: unread,
+            unread,
+            non_finite: 0,
+            unread_faults: Vec::new(),
+        }
     }
 
     #[inline]
@@ -60,7 +80,7 @@ impl<'a> Input<'a> {
 
     #[inline]
     pub(super) fn next<T: DeserializeOwned>(&mut self) -> Result<T, Fault> {
-        (self.taken, self.latest) = (self.taken + 1, self.unread);
+        (self.taken, self.latest, self.non_finite) = (self.taken + 1, self.unread, self.checks.non_finite.get());
         let seed = self.checks.guard(PhantomData::<T>);
         let value = match (self.text(), self.shape) {
             (Some(text), _) => read_json(text, seed),
@@ -83,43 +103,77 @@ impl<'a> Input<'a> {
     /// Like `next`, and checks that nothing was lost where the guard could not see.
     #[inline]
     pub(super) fn next_whole<T: Serialize + DeserializeOwned>(&mut self) -> Result<T, Fault> {
-        let value = self.next()?;
-        self.check_whole(&value).map(|()| value)
+        match self.next() {
+            Ok(value) => self.check_whole(&value).map(|()| value),
+            Err(fault) => self.retry(fault),
+        }
+    }
+
+    /// Reads the latest value again if it failed for an unknown field. That is no loss if the type writes it too.
+    #[cold]
+    fn retry<T: Serialize + DeserializeOwned>(&mut self, fault: Fault) -> Result<T, Fault> {
+        let field = self.checks.refused_field.take().filter(|_| self.checks.unread_fields.len() < MAX_UNREAD_FIELDS);
+        let Some(field) = field else { return Err(fault) };
+        self.checks.unread_fields.push(field);
+        self.unread_faults.push(fault);
+        _ = (
+            self.checks.refusal.take(),
+            self.checks.fault_place.take(),
+            self.checks.non_finite.replace(self.non_finite),
+        );
+        (self.taken, self.unread) = (self.taken - 1, self.latest);
+        self.next_whole()
+    }
+
+    /// Fails unless each field that was passed over stands in the same place when the loaded value is written.
+    fn check_unread(&self, write: &Write<'_>) -> Result<(), Fault> {
+        let note = |found: &mut BTreeSet<(usize, Vec<String>)>, place: Place<'_>| {
+            let steps: Vec<String> =
+                place.steps().map(|step| if let Step::Name(name) = step { name } else { "*" }.into()).collect();
+            for (depth, step) in steps.iter().enumerate() {
+                let field = self.checks.unread_fields.iter().position(|field| field == step);
+                found.extend(field.map(|field| (field, steps[depth..].to_vec())));
+            }
+        };
+        let (mut saved, mut written) = Default::default();
+        self.walk(&mut |place, _| note(&mut saved, place))?;
+        self.walk_anew(write, &mut |place, _| note(&mut written, place))?;
+        saved.difference(&written).next().map_or(Ok(()), |&(field, _)| Err(self.unread_faults[field].clone()))
     }
 
     /// Like `next_whole` for all that are left. Most of a save's bytes pass through this loop.
     pub(super) fn each_whole<T: Serialize + DeserializeOwned>(&mut self, mut take: impl FnMut(T)) -> Result<(), Fault> {
-        let (Some(shape), &List::Binary(count, _)) = (self.shape, self.list) else {
-            while self.has_more() {
-                take(self.next_whole()?);
+        if let (Some(shape), &List::Binary(count, _)) = (self.shape, self.list) {
+            let mut source = binary::Source::new(shape, self.unread, self.checks.budget);
+            while (self.taken as u64) < count {
+                // The loop below looks into a failure.
+                let Ok(value) = source.read(self.checks.guard(PhantomData::<T>)) else { break };
+                (self.taken, self.latest, self.unread) = (self.taken + 1, self.unread, source.unread);
+                self.check_whole(&value).map(|()| take(value))?;
             }
-            return Ok(());
-        };
-        let mut source = binary::Source::new(shape, self.unread, self.checks.budget);
-        while (self.taken as u64) < count {
-            (self.taken, self.latest) = (self.taken + 1, source.unread);
-            match source.read(self.checks.guard(PhantomData::<T>)) {
-                Ok(value) => self.check_whole(&value).map(|()| take(value))?,
-                Err(error) => return Err(self.explain(&error.to_string(), type_name::<T>())),
-            }
+            self.checks.fault_place.take();
         }
-        self.unread = source.unread;
+        while self.has_more() {
+            take(self.next_whole()?);
+        }
         Ok(())
     }
 
     #[inline(always)]
     fn check_whole<T: Serialize>(&self, value: &T) -> Result<(), Fault> {
-        if self.checks.has_buffered.take() && self.purpose != Purpose::Translate {
+        if !self.unread_faults.is_empty() && self.purpose != Purpose::Translate {
+            self.check_unread(&|list, description| list.push(value, description))?;
+        }
+        // Version 1 has no description, and must open as it did.
+        let is_described = || self.shape.is_some() || self.checks.number_kinds.is_some();
+        if self.checks.has_buffered.take() && self.purpose != Purpose::Translate && is_described() {
             self.compare(&|list, description| list.push(value, description), type_name::<T>())?;
         }
         Ok(())
     }
 
-    fn compare(
-        &self,
-        write: &dyn Fn(&mut List<'_>, &mut Description) -> Result<(), Fault>,
-        name: &str,
-    ) -> Result<(), Fault> {
+    /// Shows the leaves of a value that `write` writes, in this list's form.
+    fn walk_anew(&self, write: &Write<'_>, visit: &mut dyn FnMut(Place<'_>, Leaf<'_>)) -> Result<(), Fault> {
         let format = if self.text().is_some() { Format::Json } else { Format::Binary };
         let (mut list, mut description) = (List::new(format), Description::default());
         write(&mut list, &mut description)?;
@@ -130,17 +184,20 @@ impl<'a> Input<'a> {
         let shape = description.shape.finish();
         let mut loaded = Input::new(&list, Some(&shape), self.purpose, Checks::new(self.checks.budget));
         loaded.taken = 1;
+        loaded.walk(visit)
+    }
 
+    fn compare(&self, write: &Write<'_>, name: &str) -> Result<(), Fault> {
         let mut comparison = Comparison::new(self.purpose == Purpose::ReadBack, &self.checks.discarded_fields);
         self.walk(&mut |place, leaf| comparison.add(place, leaf, 1))?;
-        loaded.walk(&mut |place, leaf| comparison.add(place, leaf, -1))?;
+        self.walk_anew(write, &mut |place, leaf| comparison.add(place, leaf, -1))?;
         let Some((place, value)) = comparison.loss() else { return Ok(()) };
         let (place, cure) = (
             if place.is_empty() { place } else { format!("in `{place}`, ") },
             match self.purpose {
                 Purpose::ReadBack => "an untagged enum is read as the first variant that fits, so give it a tag",
                 _ => {
-                    "use `#[serde(alias)]` for a field's new name, `SaveTypes::discard_field` for one that is gone, or else `migrate`"
+                    "use `#[serde(alias)]` for a field's new name, `SaveTypes::discard_field` for one that is gone or has its alias already, or else `migrate`"
                 }
             },
         );
@@ -167,11 +224,6 @@ impl<'a> Input<'a> {
         let cure = match (self.checks.refusal.get(), self.purpose) {
             // postcard drops the text of an error that is not its own.
             (Some(Refusal::Limit(limit)), _) => return limit.to_owned(),
-            (Some(Refusal::UnknownField), Purpose::ReadBack) => {
-                format!(
-                    "`{name}` writes a field that it does not read; use `#[serde(skip)]`, or `SaveTypes::discard_field`"
-                )
-            }
             (Some(Refusal::UnknownField), _) => format!(
                 "give the field of `{name}` that took its place a `#[serde(alias)]`, or drop it with `SaveTypes::discard_field`"
             ),

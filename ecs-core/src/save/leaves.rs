@@ -220,6 +220,11 @@ impl<'a> Comparison<'a> {
             claim(values.get_mut(value.as_str()), count).is_some()
                 || (value.starts_with('"') && claim(text_places.get_mut(place.as_str()), count).is_some())
         };
-        lost.into_iter().find(|(leaf, count)| !is_explained(leaf, *count)).map(|(leaf, _)| leaf)
+        let unexplained = lost.iter().find(|(leaf, count)| !is_explained(leaf, *count));
+        // Beside a field that has got its default, an equal value elsewhere may be chance.
+        let has_new_fields =
+            gained.iter().map(|(_, surplus)| -surplus).sum::<i64>() > lost.iter().map(|(_, count)| count).sum();
+        let is_moved = |((place, _), _): &&((String, String), i64)| !text_places.contains_key(place.as_str());
+        unexplained.or_else(|| lost.iter().find(is_moved).filter(|_| has_new_fields)).map(|(leaf, _)| leaf.clone())
     }
 }

@@ -87,7 +87,13 @@ pub(super) type NumberKinds = BTreeMap<String, Vec<String>>;
 
 /// Reads a float from JSON's text, so that it is rounded once, and one that is too large does not become an infinity.
 /// An `f32` is given as the `f64` of the same value.
-pub(super) fn json_float(json: &str, is_single: bool, saved: Option<&NumberKinds>, place: &str) -> Result<f64, String> {
+pub(super) fn json_float(
+    json: &str,
+    is_single: bool,
+    saved: Option<&NumberKinds>,
+    has_doubles: bool,
+    place: &str,
+) -> Result<f64, String> {
     let (text, kind) = (json.trim_matches('"'), float_kind(is_single));
     let single = || text.parse::<f32>().ok().map(f64::from);
     let nearest = if is_single { single() } else { text.parse().ok() };
@@ -107,7 +113,7 @@ pub(super) fn json_float(json: &str, is_single: bool, saved: Option<&NumberKinds
         }
         Some(_) => number.to_float(is_single),
         // It was typed in, or what surrounds it has changed too.
-        None if matches!(number, Number::Float(_)) && !saved.values().any(|kinds| has(kinds, "f64")) => Ok(nearest),
+        None if matches!(number, Number::Float(_)) && !has_doubles => Ok(nearest),
         None if is_single && (nearest as f32).to_string().parse::<f64>() == text.parse() => Ok(nearest),
         None => number.to_float(is_single),
     }

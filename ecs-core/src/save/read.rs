@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::document::{CHUNK_ROWS, Column, Document, Table};
 use super::envelope::Envelope;
@@ -42,6 +42,7 @@ pub(super) struct Reading<'a> {
     /// How many more elements collections and event queues may have.
     pub(super) budget: Cell<usize>,
     non_finite: RefCell<NonFinite>,
+    types_with_doubles: HashSet<&'a str>,
 }
 
 /// A name from the save, looked up for one part that a type can play.
@@ -67,7 +68,9 @@ impl<'a> Reading<'a> {
         purpose: Purpose,
     ) -> Self {
         let (version, budget) = (envelope.version, Cell::new(envelope.len() + EMPTY_ELEMENTS));
-        Self { types, envelope, document, version, purpose: Cell::new(purpose), budget, non_finite: RefCell::default() }
+        let doubles = document.numbers.iter().filter(|(_, kinds)| kinds.values().flatten().any(|kind| kind == "f64"));
+        let (purpose, types_with_doubles) = (Cell::new(purpose), doubles.map(|(name, _)| name.as_str()).collect());
+        Self { types, envelope, document, version, purpose, budget, non_finite: RefCell::default(), types_with_doubles }
     }
 
     /// `None` if the name is discarded. `role` is the name of the method that adds such a type.
@@ -102,6 +105,7 @@ impl<'a> Reading<'a> {
             discarded_fields: discarded.map(|(_, field)| field.as_str()).collect(),
             number_kinds: (self.version > 1 && self.envelope.is_json())
                 .then(|| self.document.numbers.get(known.name).unwrap_or(NO_NUMBERS)),
+            has_doubles: self.types_with_doubles.contains(known.name),
             ..Checks::new(&self.budget)
         };
         let shape = self.document.shapes.get(known.name);

@@ -26,6 +26,7 @@ struct Identity {
     condition: u32,
     /// That of a condition, unless it is a closure.
     function: String,
+    has_locals: bool,
 }
 
 /// A system or a condition of the program.
@@ -52,12 +53,19 @@ impl Reading<'_> {
         world: &World,
     ) -> Result<Vec<Vec<Memory>>> {
         let present = present(schedules, game, world)?;
+        // The rule stays in the program, so it must spare what that program saves.
+        let is_discarded = |name: &String| {
+            self.types.discarded_systems.contains(name) && present.iter().all(|ours| ours.identity.name != *name)
+        };
         let (saved, identities): (Vec<_>, Vec<_>) = (game.schedules.iter().enumerate())
             .flat_map(|(schedule, systems)| systems.iter().map(move |system| (schedule, system)))
-            .filter(|(_, system)| !self.types.discarded_systems.contains(&system.name))
+            .filter(|(_, system)| !is_discarded(&system.name))
             .map(|(schedule, system)| {
                 let name = system_name(self.types.system_names.get(&system.name).unwrap_or(&system.name));
-                (system, Identity { schedule, name, condition: system.condition, function: system.function.clone() })
+                let function = self.types.system_names.get(&system.function).map(|path| function_name(path));
+                let (function, has_locals) =
+                    (function.unwrap_or_else(|| system.function.clone()), !system.locals.is_empty());
+                (system, Identity { schedule, name, condition: system.condition, function, has_locals })
             })
             .unzip();
         let ours: Vec<&Identity> = present.iter().map(|present| &present.identity).collect();
@@ -95,8 +103,15 @@ impl Reading<'_> {
         let name = &gone.name;
         for local in &gone.locals {
             if !self.is_dropped(&local.r#type, world) && self.types.local_name(&[name], &local.name).is_some() {
+                let cure = match (gone.condition, gone.function.as_str()) {
+                    (0, _) => "`SaveTypes::rename_system` or `discard_system`".to_owned(),
+                    (_, "") => "`SaveTypes::discard_local` with the name \"\"".to_owned(),
+                    (_, function) => {
+                        format!("`SaveTypes::rename_system` on `{function}`, or `discard_local` with the name \"\"")
+                    }
+                };
                 return Err(invalid(format_args!(
-                    "{} has {}, and is in none of the given schedules; pass its schedule, or use `SaveTypes::rename_system` or `discard_system`",
+                    "{} has {}, and is not found in the given schedules; pass its schedule, or use {cure}",
                     describe(gone),
                     describe_local(&local.name, &local.r#type),
                 )));
@@ -151,21 +166,20 @@ impl Reading<'_> {
     fn locals(&self, system: &System<'_>, present: &Present, world: &World) -> Result<Vec<LocalValue>> {
         let (place, mut values) = (describe(system), Vec::<LocalValue>::new());
         for local in &system.locals {
-            let Some(parameter) = self.types.local_name(&[&system.name, &present.identity.name], &local.name) else {
+            let name_today = |name| self.types.local_name(&[&system.name, &present.identity.name], name);
+            // The rule to discard it stays in the program, so it yields to a parameter that takes the value as it is.
+            let is_discarded = name_today(&local.name).is_none();
+            let parameter = name_today(&local.name).unwrap_or(&local.name);
+            let is_replaced = || system.locals.iter().any(|other| name_today(&other.name) == Some(parameter));
+            if is_discarded && (matches!(self.types.find(&local.r#type), Found::Unknown) || is_replaced()) {
                 continue;
-            };
+            }
             let Some(mut known) = self.look_up(&local.r#type, "local", |saved| saved.local, &place)? else { continue };
-            let free = (0..present.locals.len())
-                .map(LocalIndex::new)
-                .filter(|&index| values.iter().all(|value| value.index != index));
-            let mut named = free.map(|index| (index, &present.locals[index.get()]));
-            let found = match self.version {
-                1 => named.find(|(_, ours)| ours.id == known.saved.id),
-                _ if parameter.is_empty() => {
-                    named.find(|(_, ours)| ours.parameter.is_empty() && ours.id == known.saved.id)
-                }
-                _ => named.find(|(_, ours)| ours.parameter == parameter),
-            };
+            let all = (0..present.locals.len()).map(LocalIndex::new).map(|index| (index, &present.locals[index.get()]));
+            let named = all.filter(|(_, ours)| self.version == 1 || ours.parameter == parameter);
+            let mut free = named.clone().filter(|&(index, _)| values.iter().all(|value| value.index != index));
+            let may_change_type = self.version > 1 && !is_discarded && !parameter.is_empty() && named.count() == 1;
+            let found = free.find(|(_, ours)| may_change_type || ours.id == known.saved.id);
             // Where several share a name, only their order tells them apart, so none may have come or gone.
             let is_ambiguous = || {
                 let old = system.locals.iter().filter(|other| other.name == local.name && other.r#type == local.r#type);
@@ -175,7 +189,7 @@ impl Reading<'_> {
             let found = found.filter(|_| self.version == 1 || !is_ambiguous());
             let local_place = || format!("{} of {place}", describe_local(&local.name, &local.r#type));
             let Some((index, ours)) = found else {
-                if self.version == 1 || self.is_dropped(&local.r#type, world) {
+                if self.version == 1 || is_discarded || self.is_dropped(&local.r#type, world) {
                     continue;
                 }
                 return Err(invalid(format_args!(
@@ -191,7 +205,7 @@ impl Reading<'_> {
                     None if ours.is_left_out => continue,
                     None => {
                         return Err(invalid(format_args!(
-                            "{} has another type now; use `SaveTypes::migrate`, or `discard_local`",
+                            "{} has another type now; use `SaveTypes::discard_local`, or `migrate` if the old type is one of yours",
                             local_place()
                         )));
                     }
@@ -229,7 +243,7 @@ fn present(schedules: &mut [&mut Schedule], game: &Game<'_>, world: &World) -> R
                 is_left_out: is_left_out(local.id, world),
             });
             all.push(Present {
-                identity: Identity { schedule, name, condition: visit.key.condition, function },
+                identity: Identity { schedule, name, condition: visit.key.condition, function, has_locals: false },
                 locals: locals.collect(),
                 queues: visit.runner.readers().iter().map(|reader| reader.queue.resource.id()).collect(),
                 blank,
@@ -265,6 +279,11 @@ fn pair(ours: &[&Identity], saved: &[&Identity], has_functions: bool) -> Vec<Opt
         let is_one_name =
             |indices: &[usize], all: &[&Identity]| indices.iter().all(|&index| all[index].name == all[indices[0]].name);
         for [new, old] in groups.into_values().filter(|[new, old]| is_one_name(new, ours) && is_one_name(old, saved)) {
+            // Nothing tells which of several closures has come or gone.
+            let has_state = |&old: &usize| saved[old].condition > 0 && saved[old].has_locals;
+            if new.len() != old.len() && old.iter().any(has_state) {
+                continue;
+            }
             for (new, old) in new.into_iter().zip(old) {
                 (found[new], is_taken[old]) = (Some(old), true);
             }

@@ -191,7 +191,7 @@ impl SaveTypes {
         self
     }
 
-    /// Skips all that older saves hold for a system and its conditions.
+    /// Skips all that older saves hold for a system and its conditions, unless a system has that very path today.
     pub fn discard_system(mut self, old_path: &str) -> Self {
         self.discarded_systems.insert(old_path.to_owned());
         self
@@ -205,7 +205,8 @@ impl SaveTypes {
         self
     }
 
-    /// Skips what older saves hold for a system's parameter `old_name`. The `Local`s of its conditions have the name `""`.
+    /// Skips what older saves hold for a system's parameter `old_name`, unless it still has one of that name and type.
+    /// The `Local`s of its conditions have the name `""`.
     pub fn discard_local(mut self, system: &str, old_name: &str) -> Self {
         self.local_names.insert((system.to_owned(), old_name.to_owned()), None);
         self

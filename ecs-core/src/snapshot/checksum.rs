@@ -46,6 +46,7 @@ impl World {
         hasher.write_u64(self.hash_waiting_commands()?);
         storage.allocator().vacant_ids().for_each(|entity| entity.hash(&mut hasher));
         storage.allocator().slot_count().hash(&mut hasher);
+        self.seed.lone_runs.hash(&mut hasher);
         self.time().to_parts().numbers().iter().chain([&self.seed()]).for_each(|number| number.hash(&mut hasher));
         Ok(hasher.finish())
     }

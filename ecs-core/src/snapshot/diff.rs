@@ -166,6 +166,8 @@ impl Side<'_> {
             format!("the time or its settings differ: {} and {}", moment(ours), moment(theirs))
         } else if ours.seed() != theirs.seed() {
             format!("the seeds differ: {} and {}", ours.seed(), theirs.seed())
+        } else if ours.seed.lone_runs != theirs.seed.lone_runs {
+            "`run_system` was called more often in one, so it will draw other random numbers".to_owned()
         } else if ours.hash_table_order(self.settled) != theirs.hash_table_order(other.settled) {
             "their tables, empty ones included, were made in another order, so new entities will come in another"
                 .to_owned()

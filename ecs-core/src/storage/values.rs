@@ -166,7 +166,6 @@ impl<'a> ValuesRef<'a> {
         Self { first: self.first.wrapping_add(row * self.info.layout.size()), len: 1, ..self }
     }
 
-    #[cfg(feature = "serde")]
     pub(crate) fn downcast<T: Component>(self) -> &'a [T] {
         assert_eq!(self.info.id, TypeId::of::<T>());
         // SAFETY: that many values of this type are borrowed.

@@ -79,7 +79,6 @@ pub(crate) struct Runner {
     /// The type of a condition that holds no data, which tells it from other conditions.
     pub(super) code: Option<TypeId>,
     /// The path of a condition's function, by which a save knows it.
-    #[cfg_attr(not(feature = "serde"), expect(dead_code))]
     pub(crate) function: &'static str,
     pub(super) worlds: Worlds,
     /// Set if a `Local` can hold ids.

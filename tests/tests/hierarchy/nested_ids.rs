@@ -118,3 +118,12 @@ fn placeholder_that_cannot_be_reached_fails_the_frame() {
         assert!(world.run_system(system).unwrap_err().to_string().contains("Mount"));
     }
 }
+
+#[test]
+fn last_part_of_a_large_prefab_is_checked_too() {
+    let mut world = World::new();
+    let [hull, stranger] = [(); 2].map(|()| world.spawn(()));
+    world.spawn_batch((0..2000).map(|_| (Parent(hull), Printed(vec![Mount(stranger)]))));
+    world.spawn((Parent(hull), Printed(vec![Mount(hull)])));
+    assert!(world.instantiate(hull).unwrap_err().to_string().contains("Mount"));
+}

@@ -169,3 +169,35 @@ fn schedules_in_another_order_are_matched() {
     view.run(&mut world).unwrap();
     assert_eq!(world.resource::<Seen>().unwrap().0, [4, 2, 20]);
 }
+
+#[test]
+fn a_rule_to_discard_spares_what_the_program_saves_today() {
+    let rules = [types().discard_local("count", "total"), types().discard_system("count")];
+    for types in rules {
+        assert_eq!(
+            seen(&saved([audio::count().named("count")]), types, [audio::count().named("count")]).unwrap(),
+            [104]
+        );
+    }
+}
+
+#[test]
+fn locals_that_share_a_name_go_by_type() {
+    #[system]
+    fn old(mut both: (Local<u32>, Local<u64>)) {
+        (*both.0, *both.1) = (1, 2);
+    }
+    #[system]
+    fn new(both: (Local<u64>, Local<u32>), mut seen: ResMut<Seen>) {
+        seen.0.extend([*both.0, (*both.1).into()]);
+    }
+    assert_eq!(seen(&saved([old().named("it")]), types(), [new().named("it")]).unwrap(), [2, 1]);
+}
+
+#[test]
+fn a_new_closure_does_not_take_the_local_of_another() {
+    let counting = || |mut total: Local<u64>| std::mem::replace(&mut *total, 1) < 2;
+    let (save, more) = (saved([waves().run_if(counting())]), || [waves().run_if(counting()).run_if(counting())]);
+    assert_error(seen(&save, types(), more()), ErrorKind::InvalidSave, &["a condition of", "discard_local"]);
+    assert!(seen(&save, types().discard_local(waves().name(), ""), more()).is_ok());
+}

@@ -138,6 +138,18 @@ fn types_that_serde_buffers_lose_nothing_either() {
 }
 
 #[test]
+fn an_equal_default_is_not_taken_for_an_alias() {
+    fn yes() -> bool {
+        true
+    }
+    data! {
+        #[serde(tag = "t")] enum Old { Door { locked: bool } }
+        #[serde(tag = "t")] enum New { Door { #[serde(default)] is_locked: bool, #[serde(default = "yes")] visible: bool } }
+    }
+    is_refused_as::<New>(Old::Door { locked: true }, &["`locked`", "alias"]);
+}
+
+#[test]
 fn each_of_serdes_attributes_comes_back() {
     data! {
         enum Mode { Idle, #[serde(skip)] _Previewing, Walking, Dead }
@@ -145,8 +157,10 @@ fn each_of_serdes_attributes_comes_back() {
         #[serde(untagged)] enum Loose { Nothing, Number(f32), Pair(u8, String), Named { who: Entity, dice: Rng } }
         #[serde(tag = "t")] enum Inner { A, B { x: i8 }, C { y: Weapon, z: Option<char> } }
         #[serde(tag = "t", content = "c")] enum Beside { A, B(u8, u8), C { x: f64 } }
+        #[serde(tag = "type")] struct Cached { level: u8, #[serde(skip_deserializing)] power: u8 }
         struct Flat { own: Entity, #[serde(flatten)] rest: BTreeMap<String, u16> }
     }
+    comes_back(&[Cached { level: 1, power: 0 }, Cached { level: 2, power: 0 }]);
     comes_back(&[Mode::Walking, Mode::Idle, Mode::Dead]);
     let hero = |title| Hero { title, level: 0, items: vec![1, 7] };
     comes_back(&[hero(Some(1)), hero(None), hero(Some(0))]);
@@ -161,17 +175,11 @@ fn each_of_serdes_attributes_comes_back() {
 fn a_value_that_would_come_back_as_another_is_not_saved() {
     data! {
         #[serde(untagged)] enum Setting { Number(f64), Whole(i64), Text(String) }
-        struct Cached { level: u8, #[serde(skip_deserializing)] power: u8 }
     }
     assert_error(save(&[Setting::Number(f64::INFINITY)], Format::Json), ErrorKind::NotSavable, &["\"it\"", "infinity"]);
     assert!(save(&[Setting::Number(f64::INFINITY)], Format::Binary).is_ok());
     for format in FORMATS {
         assert_error(save(&[Setting::Whole(3)], format), ErrorKind::NotSavable, &["give it a tag"]);
-        assert_error(
-            save(&[Cached { level: 1, power: 2 }], format),
-            ErrorKind::NotSavable,
-            &["`power`", "serde(skip)"],
-        );
     }
 }
 

@@ -91,7 +91,9 @@ fn waiting_commands_count_whatever_else_has_run() {
     fn idle() {}
     let [first, again, other] = [(1, 0), (1, 5), (2, 0)].map(|(health, idle_runs)| {
         let mut world = World::with_threads(1);
-        (0..idle_runs).for_each(|_| world.run_system(idle).unwrap());
+        let mut outside = Schedule::new();
+        (0..idle_runs).for_each(|index| _ = outside.add(idle.named(format!("idle {index}"))));
+        outside.run(&mut world).unwrap();
         Schedule::new().add(order(health)).run(&mut world).unwrap();
         world
     });
@@ -178,4 +180,20 @@ fn no_call_that_fails_changes_the_checksum() {
         world.checksum().unwrap() != before
     });
     assert_eq!(changed.map(|(index, _)| index).collect::<Vec<_>>(), [0; 0]);
+}
+
+#[test]
+fn a_variant_called_weak_and_the_calls_of_run_system_count() {
+    #[derive(Debug)]
+    enum Power {
+        Weak,
+    }
+    #[derive(Component)]
+    struct Blow(Option<Power>);
+    #[system]
+    fn roll(_: Rng) {}
+
+    let blow = |power| checksum(|world| _ = world.spawn(Blow(power))).unwrap();
+    assert_ne!(blow(Some(Power::Weak)), blow(None));
+    assert_ne!(checksum(|world| world.run_system(roll).unwrap()).unwrap(), checksum(|_| {}).unwrap());
 }
