@@ -208,7 +208,7 @@ impl Serialize for Value {
                 fields.end()
             }
             Self::Variant(index, name, value) => serializer.serialize_newtype_variant("Enum", *index, name, value),
-            Self::Default => unreachable!("only a load gives one"),
+            Self::Default => serializer.serialize_unit(),
         }
     }
 }

@@ -14,9 +14,9 @@ use crate::save::numbers::Number;
 type Result<T> = std::result::Result<T, Error>;
 
 /// Bytes, and the shape of each value in them.
-pub(in crate::save) struct Source<'a, 'de> {
+pub(crate) struct Source<'a, 'de> {
     shape: &'a Shape,
-    pub(in crate::save) unread: &'de [u8],
+    pub(crate) unread: &'de [u8],
     /// The values that were begun and not finished. One is left if a `Deserialize` has swallowed an error.
     open: usize,
     /// Pays for each value that becomes `Some` and takes no byte for it.
@@ -25,13 +25,13 @@ pub(in crate::save) struct Source<'a, 'de> {
 
 impl<'a, 'de> Source<'a, 'de> {
     #[inline]
-    pub(in crate::save) fn new(shape: &'a Shape, bytes: &'de [u8], budget: &'a Cell<usize>) -> Self {
+    pub(crate) fn new(shape: &'a Shape, bytes: &'de [u8], budget: &'a Cell<usize>) -> Self {
         Self { shape, unread: bytes, open: 0, budget }
     }
 
     /// Reads the next value.
     #[inline(always)]
-    pub(in crate::save) fn read<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
+    pub(crate) fn read<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
         let value = seed.deserialize(self.at(NodeIndex::ROOT)?)?;
         if self.open == 0 { Ok(value) } else { Err(Error::new("its `Deserialize` leaves a part of it unread")) }
     }

@@ -10,7 +10,7 @@ use crate::save::guard::{MAX_DEPTH, TOO_DEEP};
 type Result<T = ()> = std::result::Result<T, Error>;
 
 #[inline]
-pub(in crate::save) fn encode<T: Serialize>(value: &T, shape: &mut ShapeBuilder, bytes: &mut Vec<u8>) -> Result {
+pub(crate) fn encode<T: Serialize>(value: &T, shape: &mut ShapeBuilder, bytes: &mut Vec<u8>) -> Result {
     value.serialize(Encoder { shape, bytes, node: NodeIndex::ROOT, depth: 0 })
 }
 

@@ -17,7 +17,7 @@ pub(super) use shape::{Shape, ShapeBuilder};
 /// Unlike postcard's error it keeps a message. The box keeps each `Result` small.
 #[derive(Debug)]
 #[expect(clippy::box_collection)]
-pub(super) struct Error(Box<String>);
+pub(crate) struct Error(Box<String>);
 
 impl Error {
     #[cold]

@@ -95,7 +95,7 @@ pub(super) struct Node {
 /// The nodes of one type, with the root first. Those of a recursive type form loops.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(try_from = "Vec<Node>")]
-pub(in crate::save) struct Shape(Vec<Node>);
+pub(crate) struct Shape(Vec<Node>);
 
 impl Shape {
     #[inline(always)]
@@ -159,7 +159,7 @@ impl FormKey {
 }
 
 /// A shape that grows to fit each value.
-pub(in crate::save) struct ShapeBuilder {
+pub(crate) struct ShapeBuilder {
     shape: Shape,
     /// A named type has its parts described once, wherever it stands. That keeps the shape of a tree small.
     named: HashMap<FormKey, NodeIndex>,
@@ -213,16 +213,16 @@ impl ShapeBuilder {
     }
 
     /// Makes each value take a byte at least, so that the size of a save bounds their number.
-    pub(in crate::save) fn require_a_byte(&mut self) {
+    pub(crate) fn require_a_byte(&mut self) {
         self.require_tag(NodeIndex::ROOT);
     }
 
     /// Whether a node has become tagged since the last call. Then all values so far must be written again.
-    pub(in crate::save) fn take_outdated(&mut self) -> bool {
+    pub(crate) fn take_outdated(&mut self) -> bool {
         std::mem::take(&mut self.is_outdated)
     }
 
-    pub(in crate::save) fn finish(self) -> Shape {
+    pub(crate) fn finish(self) -> Shape {
         self.shape
     }
 }

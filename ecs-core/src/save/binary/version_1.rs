@@ -85,7 +85,7 @@ const DOCUMENT: Layout = Struct(&[
     ("game", Optional(&GAME)),
 ]);
 
-pub(in crate::save) fn shape() -> Shape {
+pub(crate) fn shape() -> Shape {
     let mut shape = ShapeBuilder::default();
     describe(&mut shape, NodeIndex::ROOT, &DOCUMENT);
     shape.finish()
