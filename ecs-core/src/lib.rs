@@ -29,16 +29,9 @@
 extern crate self as ecs_core;
 
 // From the lowest floor to the highest. A module uses only those before it.
+mod util;
+
 mod error;
-#[cfg(feature = "serde")]
-mod hexadecimal;
-mod index;
-mod lock;
-mod opaque;
-mod portable_name;
-mod prefetch;
-mod sort;
-mod tuples;
 
 mod entity;
 mod random;

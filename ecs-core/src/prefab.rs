@@ -29,7 +29,7 @@ use crate::component::{Bundle, ComponentInfo};
 use crate::entity::{Entity, Location, TableId, missed};
 use crate::error::{Error, ErrorKind, FirstPanic, Result};
 use crate::hierarchy::{Links, Parent, is_living};
-use crate::storage::{Mould, Storage, Version};
+use crate::storage::{ClonePlan, Storage, Version};
 use crate::world::{CommandKind, World};
 
 pub use crate::component::Prefab;
@@ -54,7 +54,7 @@ impl World {
     /// # Errors
     /// As for `instantiate`.
     pub fn instantiate_with(&mut self, prefab: Entity, overrides: impl Bundle) -> Result<Entity> {
-        Workshop::default().instantiate(self, prefab, overrides)
+        Instantiator::default().instantiate(self, prefab, overrides)
     }
 
     /// Makes a copy for each bundle of overrides, faster than one by one. `vec![(); n]` gives `n` plain copies.
@@ -66,7 +66,7 @@ impl World {
         prefab: Entity,
         overrides: impl IntoIterator<Item: Bundle>,
     ) -> Result<Vec<Entity>> {
-        let mut workshop = Workshop::default();
+        let mut workshop = Instantiator::default();
         overrides.into_iter().map(|overrides| workshop.instantiate(self, prefab, overrides)).collect()
     }
 }
@@ -101,7 +101,7 @@ impl<B: Bundle> Command for Instantiate<B> {
     }
 
     fn play_batch(commands: impl ExactSizeIterator<Item = Self>, playback: &mut Playback<'_>) {
-        let mut workshop = Workshop::default();
+        let mut workshop = Instantiator::default();
         for Self(prefab, mut overrides) in commands {
             overrides.map_part_entities(&mut |entity| playback.ids.resolve(entity));
             play_copy(playback, prefab, |world, prefab| workshop.instantiate(world, prefab, overrides));
@@ -136,18 +136,18 @@ pub(crate) fn instantiate_values(
     prefab: Entity,
     overrides: Vec<crate::storage::Values>,
 ) -> Result<Entity> {
-    Workshop::default().make(world, prefab, |storage, root, now| storage.insert_values(root, overrides, now))
+    Instantiator::default().make(world, prefab, |storage, root, now| storage.insert_values(root, overrides, now))
 }
 
 /// Makes copies one after another, and studies the original only when it may have changed.
 #[derive(Default)]
-struct Workshop {
+struct Instantiator {
     template: Option<Template>,
     /// The latest copy of each member.
     copies: Vec<Entity>,
 }
 
-impl Workshop {
+impl Instantiator {
     fn instantiate<B: Bundle>(&mut self, world: &mut World, prefab: Entity, overrides: B) -> Result<Entity> {
         self.make(world, prefab, |storage, root, now| storage.insert(root, overrides, now))
     }
@@ -200,7 +200,7 @@ struct Template {
     /// The root comes first.
     members: Vec<Member>,
     positions: HashMap<Entity, usize>,
-    moulds: Vec<Mould>,
+    moulds: Vec<ClonePlan>,
 }
 
 struct Member {

@@ -8,10 +8,12 @@ pub use crate::component::probe::{
 pub use crate::component::state_hash::{ProbeHash, ProbeOwnHash, StateHasher};
 pub use crate::component::{Traits, WriteGroupTarget};
 pub use crate::jobs::Rows;
-pub use crate::query::{Builder, TableColumns};
+pub use crate::query::{QueryBuilder, TableColumns};
 pub use crate::system::argument::{Argument, ClonedArgument, argument};
 pub use crate::system::misuse::{
-    Frozen, Gated, Otherwise, Refused, Same, Suspect, bundle_field, data_field, param_field,
+    Check, CheckFailed, CheckPassed, Frozen, Gated, Same, bundle_field, data_field, param_field,
 };
-pub use crate::system::{Context, Halt, Params, Placement, ProbeLocal, ProbeLocalCount, for_each_system, whole_system};
+pub use crate::system::{
+    Abort, Context, Params, Placement, ProbeLocal, ProbeLocalCount, for_each_system, whole_system,
+};
 pub use crate::world::Hooks;

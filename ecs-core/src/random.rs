@@ -2,7 +2,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use crate::index::scramble;
+use crate::util::index::scramble;
 
 /// The output of SplitMix64, seeded with `seed`, after `skipped` earlier ones.
 #[inline(always)]
@@ -12,7 +12,7 @@ pub(crate) const fn split_mix(seed: u64, skipped: u64) -> u64 {
 
 /// The 64-bit FNV-1a hash.
 pub(crate) fn hash_name(name: &str) -> u64 {
-    crate::portable_name::portable_name(name)
+    crate::util::portable_name::portable_name(name)
         .bytes()
         .fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
 }
@@ -42,9 +42,9 @@ pub(crate) fn hash_name(name: &str) -> u64 {
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Rng {
     // The two are mixed when a number is drawn, so a row that draws none pays nothing.
-    #[cfg_attr(feature = "serde", serde(with = "crate::hexadecimal"))]
+    #[cfg_attr(feature = "serde", serde(with = "crate::util::hexadecimal"))]
     key: u64,
-    #[cfg_attr(feature = "serde", serde(with = "crate::hexadecimal"))]
+    #[cfg_attr(feature = "serde", serde(with = "crate::util::hexadecimal"))]
     stream: u64,
     drawn: u64,
 }

@@ -6,9 +6,9 @@ use syn::TypeReference;
 
 use crate::options::Core;
 
-/// The function of `__private::Suspect` that answers one question about `subject`, and blames `culprit`.
-pub(crate) fn ask(core: &Core, subject: impl ToTokens, question: TokenStream, culprit: impl ToTokens) -> TokenStream {
-    quote!(#core::__private::Suspect::<#subject>::#question::<#culprit>)
+/// The function of `__private::Check` that answers one question about `subject`, and blames `blame`.
+pub(crate) fn ask(core: &Core, subject: impl ToTokens, question: TokenStream, blame: impl ToTokens) -> TokenStream {
+    quote!(#core::__private::Check::<#subject>::#question::<#blame>)
 }
 
 /// Whether each component that the terms write can be written in place.
@@ -19,6 +19,6 @@ pub(crate) fn writes<'a>(core: &Core, terms: impl IntoIterator<Item = &'a TypeRe
 
 /// Statements that name each function, and call none.
 pub(crate) fn statements(core: &Core, probes: &[TokenStream]) -> Option<TokenStream> {
-    let import = core.import(&["Otherwise"]);
+    let import = core.import(&["CheckPassed"]);
     (!probes.is_empty()).then(|| quote!({ #import #(let _ = #probes;)* }))
 }

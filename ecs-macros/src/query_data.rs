@@ -193,7 +193,7 @@ fn expand_data(model: &Model<'_>, generic_checks: &TokenStream) -> TokenStream {
             type Pointers = __Pointers<#arguments>;
             const WIDTH: #usize = 0 #(+ <#types as #core::QueryData>::WIDTH)*;
 
-            fn describe(__builder: &mut #private::Builder) {
+            fn describe(__builder: &mut #private::QueryBuilder) {
                 #generic_checks
                 #uses
                 #(<#types as #core::QueryData>::describe(__builder);)*

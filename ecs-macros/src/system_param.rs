@@ -41,7 +41,7 @@ fn expand(model: &Borrowing<'_>, core: &Core, is_valid: bool) -> TokenStream {
     let counts: Vec<_> = types.iter().map(|ty| quote!(<#ty as #core::SystemParam>::__LOCALS)).collect();
     let value = model.construct(fetches, is_valid);
     // The compiler compares this type with the trait's, so an `Ok` that is reached through it is the real one.
-    let result = quote!(#standard::result::Result<Self::Item<'__w>, #private::Halt>);
+    let result = quote!(#standard::result::Result<Self::Item<'__w>, #private::Abort>);
     quote! {
         #items
 

@@ -1,7 +1,7 @@
 //! Read and write sets, and the rule for when two of them conflict.
 
-mod fences;
-mod footprint;
+mod access_set;
+mod dependencies;
 mod table_set;
 
 use std::any::{TypeId, type_name};
@@ -11,8 +11,8 @@ use smallvec::{Array, SmallVec};
 
 use crate::component::{Component, ComponentInfo, Resource};
 
-pub(crate) use fences::Fences;
-pub(crate) use footprint::{Data, Footprint, Mode, Touch};
+pub(crate) use access_set::{AccessSet, Data, DataAccess, Mode};
+pub(crate) use dependencies::DependencyTracker;
 pub(crate) use table_set::TableSet;
 
 /// What a system reads and writes, by type, as its parameters declare it.

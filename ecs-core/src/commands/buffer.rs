@@ -14,7 +14,7 @@ use crate::entity::{Entity, NewIds};
 use crate::error::{Error, ErrorKind, FirstPanic, Result};
 use crate::jobs::Rank;
 use crate::storage::{Values, ValuesRef};
-use crate::world::{CommandKind, CopyValue, Deferred, Outbox, Outline, PlayReport, Point, Recorded, World};
+use crate::world::{CommandKind, CopyValue, Deferred, Outline, PendingCommands, PlayReport, Point, Recorded, World};
 
 pub(crate) trait Command: Sized + Send + 'static {
     /// Listing and copying a buffer trust this to describe the type.
@@ -30,15 +30,15 @@ pub(crate) trait Command: Sized + Send + 'static {
 }
 
 /// What a buffer knows about one type of command.
-struct Kind {
+struct CommandVtable {
     /// Takes commands off the front of a batch. A panic leaves the rest in it.
-    play: unsafe fn(&mut Batch, &mut Playback<'_>),
-    drop: unsafe fn(&mut Batch, &mut FirstPanic),
+    play: unsafe fn(&mut RawCommands, &mut Playback<'_>),
+    drop: unsafe fn(&mut RawCommands, &mut FirstPanic),
     size: usize,
     shape: Shape,
 }
 
-impl Kind {
+impl CommandVtable {
     const fn of<C: Command>() -> &'static Self {
         &const {
             Self {
@@ -66,7 +66,7 @@ const LARGEST_BATCHED: usize = 4096;
 
 /// Made only for a batch of `C`s, like `Drain`.
 #[inline(never)]
-fn play_first<C: Command>(batch: &mut Batch, playback: &mut Playback<'_>) {
+fn play_first<C: Command>(batch: &mut RawCommands, playback: &mut Playback<'_>) {
     let place = batch.next.cast::<C>();
     (batch.left, batch.next) = (batch.left - 1, batch.next.wrapping_add(size_of::<C>()));
     // SAFETY: the batch had another `C`, and no longer counts it.
@@ -74,18 +74,18 @@ fn play_first<C: Command>(batch: &mut Batch, playback: &mut Playback<'_>) {
 }
 
 #[inline(never)]
-fn drop_rest<C>(batch: &mut Batch, panic: &mut FirstPanic) {
+fn drop_rest<C>(batch: &mut RawCommands, panic: &mut FirstPanic) {
     Drain::<C>(batch, PhantomData).for_each(|command| panic.run(|| drop(command)));
 }
 
 /// Commands that lie one after another, unaligned, and that nobody has taken yet.
-struct Batch {
+struct RawCommands {
     next: *const MaybeUninit<u8>,
     left: usize,
 }
 
 /// Made only for a batch of `C`s.
-struct Drain<'a, C>(&'a mut Batch, PhantomData<C>);
+struct Drain<'a, C>(&'a mut RawCommands, PhantomData<C>);
 
 impl<C> Iterator for Drain<'_, C> {
     type Item = C;
@@ -109,8 +109,8 @@ impl<C> Iterator for Drain<'_, C> {
 
 impl<C> ExactSizeIterator for Drain<'_, C> {}
 
-struct Stretch {
-    kind: &'static Kind,
+struct Segment {
+    kind: &'static CommandVtable,
     count: usize,
 }
 
@@ -118,7 +118,7 @@ struct Stretch {
 #[derive(Default)]
 pub struct CommandBuffer {
     bytes: Vec<MaybeUninit<u8>>,
-    stretches: Vec<Stretch>,
+    stretches: Vec<Segment>,
     pub(super) placeholders: Placeholders,
     /// Used during playback, and kept for its allocation.
     spawned: Vec<Entity>,
@@ -143,7 +143,7 @@ impl CommandBuffer {
     #[inline(always)]
     pub(super) fn push<C: Command>(&mut self, command: C) {
         self.bytes.reserve(size_of::<C>());
-        self.count(Kind::of::<C>(), 1);
+        self.count(CommandVtable::of::<C>(), 1);
         let end = self.bytes.len();
         // SAFETY: the room was just reserved.
         unsafe {
@@ -152,12 +152,12 @@ impl CommandBuffer {
         }
     }
 
-    /// Two types can share a `Kind` only if the compiler made the same code for both, so then they may share a batch.
+    /// Two types can share a `CommandVtable` only if the compiler made the same code for both, so then they may share a batch.
     #[inline(always)]
-    fn count(&mut self, kind: &'static Kind, count: usize) {
+    fn count(&mut self, kind: &'static CommandVtable, count: usize) {
         match self.stretches.last_mut() {
             Some(last) if ptr::eq(last.kind, kind) => last.count += count,
-            _ => self.stretches.push(Stretch { kind, count }),
+            _ => self.stretches.push(Segment { kind, count }),
         }
     }
 
@@ -172,8 +172,8 @@ impl CommandBuffer {
     }
 
     /// Takes the commands out, to leave them with the world until their point comes. An empty buffer remains.
-    pub(crate) fn take(&mut self, outbox: &Outbox, point: Point, rank: Rank, system: &Arc<str>) -> Recorded {
-        let spare = outbox.take_spare().and_then(|spare| (spare as Box<dyn Any>).downcast::<Self>().ok());
+    pub(crate) fn take(&mut self, pending: &PendingCommands, point: Point, rank: Rank, system: &Arc<str>) -> Recorded {
+        let spare = pending.take_spare().and_then(|spare| (spare as Box<dyn Any>).downcast::<Self>().ok());
         let mut buffer = spare.unwrap_or_default();
         mem::swap(self, &mut buffer);
         Recorded { point, rank, system: system.clone(), buffer, failed: None }
@@ -194,9 +194,9 @@ impl CommandBuffer {
         let ids = Resolver::new(&self.placeholders.given, &self.placeholders.learnt, &mut self.spawned);
         let (cleans_up, skipped) = (self.source.cleans_up, report.as_mut().map(|report| &mut report.skipped));
         let mut playback = world.zip(skipped).map(|(world, skipped)| Playback { world, ids, skipped, cleans_up });
-        let mut batch = Batch { next: self.bytes.as_ptr(), left: 0 };
+        let mut batch = RawCommands { next: self.bytes.as_ptr(), left: 0 };
         let mut panic = FirstPanic::default();
-        for Stretch { kind, count } in self.stretches.drain(..) {
+        for Segment { kind, count } in self.stretches.drain(..) {
             batch.left = count;
             if let Some(playback) = playback.as_mut().filter(|_| !panic.happened()) {
                 // SAFETY: the next `count` commands are of this kind.
@@ -232,7 +232,7 @@ impl Deferred for CommandBuffer {
 
     fn outline(&mut self, visit: &mut dyn FnMut(Outline<'_>)) {
         let (mut given, learnt) = (self.placeholders.given.clone().into_iter(), self.placeholders.learnt.clone());
-        for (Kind { shape, .. }, parts, commands) in self.by_stretch() {
+        for (CommandVtable { shape, .. }, parts, commands) in self.by_stretch() {
             let components: Vec<_> = parts.iter().map(|(info, _)| *info).collect();
             for command in commands {
                 // SAFETY: the command's shape says that it has these fields there.
@@ -297,9 +297,9 @@ type Parts = Vec<(&'static ComponentInfo, usize)>;
 
 impl CommandBuffer {
     /// Each stretch's kind, the components that this names with their offsets, and where its commands lie.
-    fn by_stretch(&mut self) -> impl Iterator<Item = (&'static Kind, Parts, impl Iterator<Item = *mut u8>)> {
+    fn by_stretch(&mut self) -> impl Iterator<Item = (&'static CommandVtable, Parts, impl Iterator<Item = *mut u8>)> {
         let mut next = self.bytes.as_mut_ptr().cast::<u8>();
-        self.stretches.iter().map(move |&Stretch { kind, count }| {
+        self.stretches.iter().map(move |&Segment { kind, count }| {
             let (first, mut parts) = (next, Vec::new());
             next = next.wrapping_add(count * kind.size);
             (kind.shape.parts)(&mut |info, offset| parts.push((info, offset)));

@@ -138,9 +138,9 @@ impl<T: Component, F: FnOnce(&mut T) + Send + 'static> Command for Edit<T, F> {
 
 /// A change that needs no data.
 #[derive(Clone, Copy)]
-pub(super) struct Call(pub(super) fn(&mut World));
+pub(super) struct Apply(pub(super) fn(&mut World));
 
-impl Command for Call {
+impl Command for Apply {
     const SHAPE: Shape = Shape::plain::<Self>();
 
     fn play(self, playback: &mut Playback<'_>) {
@@ -180,9 +180,13 @@ impl<T: MapEntities + Send + 'static, F: FnOnce(&mut World, Entity, T) -> Result
 
 /// A change to two entities that needs no other data.
 #[derive(Clone, Copy)]
-pub(crate) struct CallOn(pub(crate) Entity, pub(crate) Entity, pub(crate) fn(&mut World, Entity, Entity) -> Result);
+pub(crate) struct ApplyToPair(
+    pub(crate) Entity,
+    pub(crate) Entity,
+    pub(crate) fn(&mut World, Entity, Entity) -> Result,
+);
 
-impl Command for CallOn {
+impl Command for ApplyToPair {
     const SHAPE: Shape = Shape { target: Some(offset_of!(Self, 0)), ..Shape::plain::<Self>() };
 
     fn play(self, playback: &mut Playback<'_>) {

@@ -19,7 +19,7 @@ use crate::world::World;
 
 pub use buffer::CommandBuffer;
 pub(crate) use buffer::{Command, Source};
-pub(crate) use kinds::CallOn;
+pub(crate) use kinds::ApplyToPair;
 pub(crate) use placeholders::{Resolver, Tag};
 pub use points::*;
 pub(crate) use shape::Shape;
@@ -134,7 +134,7 @@ impl<'w, P> Commands<'w, P> {
 
     /// Despawns the entities that pass the filter at playback.
     pub fn despawn_matching<F: QueryFilter + 'static>(&mut self) {
-        self.push(kinds::Call(|world| _ = world.despawn_matching::<F>()));
+        self.push(kinds::Apply(|world| _ = world.despawn_matching::<F>()));
     }
 
     /// Adds the bundle's components to an entity, or replaces those that it has.
@@ -166,7 +166,7 @@ impl<'w, P> Commands<'w, P> {
 
     /// Drops the components of `B` from the entities that pass the filter at playback.
     pub fn remove_matching<F: QueryFilter + 'static, B: Bundle>(&mut self) {
-        self.push(kinds::Call(|world| _ = world.remove_matching::<F, B>()));
+        self.push(kinds::Apply(|world| _ = world.remove_matching::<F, B>()));
     }
 
     /// Switches a component on or off. If the entity lacks it at playback, the frame returns an error.

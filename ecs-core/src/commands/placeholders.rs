@@ -10,8 +10,8 @@ use hashbrown::HashMap;
 
 use super::TakenFlag;
 use crate::entity::{Entity, NewIds};
-use crate::index::scramble;
 use crate::storage::Version;
+use crate::util::index::scramble;
 
 /// Set in the index of a placeholder that one row of a loop made.
 const ROW_BIT: u32 = 1 << 31;

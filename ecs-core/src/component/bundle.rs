@@ -6,7 +6,7 @@ use std::mem::{MaybeUninit, offset_of};
 use super::probe::ABundleIsTakenApartSoItCannotImplementDrop;
 use super::{Component, ComponentInfo, Traits};
 use crate::entity::Entity;
-use crate::tuples::for_each_tuple;
+use crate::util::tuples::for_each_tuple;
 
 /// Components that travel together: `()`, one component, a tuple of bundles, or a struct that derives `Bundle`.
 ///

@@ -3,8 +3,8 @@
 use std::fmt::{Debug, Write};
 
 use super::state_hash::mix;
-use crate::index::scramble;
-use crate::portable_name::portable_name;
+use crate::util::index::scramble;
+use crate::util::portable_name::portable_name;
 
 /// What the standard library prints in place of contents that it cannot show.
 const OMISSIONS: [&str; 3] = ["<locked>", "<borrowed>", "(Weak)"];

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use super::debug_hash::hash_debug;
 use super::probe::Probe;
 use crate::entity::Entity;
-use crate::index::scramble;
-use crate::tuples::for_each_tuple;
+use crate::util::index::scramble;
+use crate::util::tuples::for_each_tuple;
 
 /// A value that can go into [`World::checksum`](crate::World::checksum).
 ///

@@ -1,7 +1,7 @@
 //! Hands out entity ids, and knows where each living entity is.
 
 use super::{Entity, PLACEHOLDER_BIT};
-use crate::index::index_type;
+use crate::util::index::index_type;
 
 index_type! {
     /// A table's place in the order of creation.

@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, Hash};
 use smallvec::SmallVec;
 
 use super::Entity;
-use crate::tuples::for_each_tuple;
+use crate::util::tuples::for_each_tuple;
 
 /// A value whose entity ids can be translated, as command playback, prefabs and saves must.
 ///

@@ -13,7 +13,7 @@ use crate::world::World;
 
 pub use cursor::EventCursor;
 #[cfg(feature = "serde")]
-pub(crate) use queue::Ledger;
+pub(crate) use queue::QueueHeader;
 pub(crate) use queue::{EventQueue, Retention};
 pub use reader::{EventIter, EventReader};
 
@@ -120,7 +120,7 @@ impl World {
     /// While this is on, the events of a type that no [`EventCursor`] reads yet wait for the first one, as they would
     /// for any reader. It lets a test look at whichever events it likes, after any number of frames.
     pub fn log_events(&mut self, on: bool) {
-        self.flight.wait_for_all();
+        self.job_tracker.wait_for_all();
         self.readers().expects_cursors.store(on, Relaxed);
     }
 

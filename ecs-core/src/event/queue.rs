@@ -12,8 +12,8 @@ use super::Event;
 use crate::access::ResourceType;
 use crate::component::{Resource, StateHasher};
 use crate::entity::Entity;
-use crate::index::UniqueId;
 use crate::storage::Storage;
+use crate::util::index::UniqueId;
 use crate::world::{EventNumber, MOST_WAITING, QueueType, Readers, Time};
 
 /// While no frame runs, no event grows old. The queue then looks for events to drop each time it has got this many,
@@ -29,7 +29,7 @@ pub(crate) struct Retention {
 
 /// All of a queue but its events.
 #[derive(Clone)]
-pub(crate) struct Ledger {
+pub(crate) struct QueueHeader {
     /// The number of the oldest event.
     pub(crate) first: EventNumber,
     /// The recent frames in which events were sent, each with its first event. Those that are sent between two frames
@@ -43,7 +43,7 @@ pub(crate) struct Ledger {
     owns_branch: bool,
 }
 
-impl Ledger {
+impl QueueHeader {
     pub(crate) fn new(first: EventNumber, frames: VecDeque<(u64, EventNumber)>, retention: Retention) -> Self {
         Self { first, frames, retention, branches: [(UniqueId::new(), first)].into(), owns_branch: true }
     }
@@ -51,14 +51,14 @@ impl Ledger {
 
 pub(crate) struct EventQueue<E> {
     pub(crate) events: Vec<E>,
-    pub(crate) ledger: Ledger,
+    pub(crate) ledger: QueueHeader,
 }
 
 const DEFAULT_RETENTION: Retention = Retention { frames: 16, latest: 1024 };
 
 impl<E> Default for EventQueue<E> {
     fn default() -> Self {
-        Self { events: Vec::new(), ledger: Ledger::new(EventNumber(0), VecDeque::new(), DEFAULT_RETENTION) }
+        Self { events: Vec::new(), ledger: QueueHeader::new(EventNumber(0), VecDeque::new(), DEFAULT_RETENTION) }
     }
 }
 
@@ -126,13 +126,13 @@ impl<E: Event> EventQueue<E> {
     }
 
     fn first_recent(&self) -> EventNumber {
-        let Ledger { first, frames, retention, .. } = &self.ledger;
+        let QueueHeader { first, frames, retention, .. } = &self.ledger;
         let among_latest = EventNumber(self.end().0.saturating_sub(retention.latest.into()));
         frames.front().map_or(*first, |&(_, recent)| recent.min(among_latest).max(*first))
     }
 
     fn drop_old(&mut self, time: &Time, readers: &Readers) {
-        let Ledger { frames, retention, .. } = &mut self.ledger;
+        let QueueHeader { frames, retention, .. } = &mut self.ledger;
         let is_old = |frame: u64| frame.abs_diff(frame_of(time)) > u64::from(retention.frames);
         while frames.pop_front_if(|(frame, _)| is_old(*frame)).is_some() {}
         let recent = self.first_recent();
@@ -194,7 +194,7 @@ impl<E: Event> Resource for EventQueue<E> {
         E::cloner()?;
         Some(|queue| Self {
             events: queue.events.iter().map(E::cloner().expect("a type has a cloner always or never")).collect(),
-            ledger: Ledger { owns_branch: false, ..queue.ledger.clone() },
+            ledger: QueueHeader { owns_branch: false, ..queue.ledger.clone() },
         })
     }
 }

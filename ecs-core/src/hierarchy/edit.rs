@@ -1,7 +1,7 @@
 //! Changes to the hierarchy, made directly or by command.
 
 use super::links::{Links, Parent, check_parent, has_just_died, is_living, link, unlink};
-use crate::commands::{CallOn, Commands};
+use crate::commands::{ApplyToPair, Commands};
 use crate::entity::Entity;
 use crate::error::{Error, ErrorKind, Result};
 use crate::world::World;
@@ -108,7 +108,7 @@ impl World {
 impl<P> Commands<'_, P> {
     /// Records [`World::set_parent`].
     pub fn set_parent(&mut self, child: impl Into<Entity>, parent: impl Into<Entity>) {
-        self.push(CallOn(self.target(child), self.target(parent), World::set_parent));
+        self.push(ApplyToPair(self.target(child), self.target(parent), World::set_parent));
     }
 
     /// Records [`World::remove_parent`].
@@ -118,17 +118,17 @@ impl<P> Commands<'_, P> {
 
     /// Records [`World::place_before`].
     pub fn place_before(&mut self, child: impl Into<Entity>, sibling: impl Into<Entity>) {
-        self.push(CallOn(self.target(child), self.target(sibling), World::place_before));
+        self.push(ApplyToPair(self.target(child), self.target(sibling), World::place_before));
     }
 
     /// Records [`World::place_after`].
     pub fn place_after(&mut self, child: impl Into<Entity>, sibling: impl Into<Entity>) {
-        self.push(CallOn(self.target(child), self.target(sibling), World::place_after));
+        self.push(ApplyToPair(self.target(child), self.target(sibling), World::place_after));
     }
 
     /// Records [`World::despawn_keeping_children`].
     pub fn despawn_keeping_children(&mut self, entity: impl Into<Entity>) {
-        self.push(CallOn(self.target(entity), Entity::DANGLING, |world, entity, _| {
+        self.push(ApplyToPair(self.target(entity), Entity::DANGLING, |world, entity, _| {
             world.despawn_keeping_children(entity)
         }));
     }

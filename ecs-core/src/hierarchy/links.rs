@@ -12,7 +12,7 @@ use crate::component::{Component, Prefab, StateHasher, Traits};
 use crate::entity::Entity;
 use crate::error::{Error, ErrorKind, Result};
 use crate::storage::ValuesRef;
-use crate::world::{Hook, Upkeep, World};
+use crate::world::{DerivedHooks, Hook, World};
 use ecs_macros::Component;
 
 /// The parent of an entity. Spawn, insert and remove it like any component; the parent's children follow at once.
@@ -41,7 +41,7 @@ impl Component for Parent {
     const TRAITS: Traits = Traits::IMMUTABLE.with(Traits::HOOKED);
 
     fn hooks() -> Option<&'static dyn Any> {
-        Some(&Upkeep { follow: follow_parent, admit: admit_parent })
+        Some(&DerivedHooks { follow: follow_parent, admit: admit_parent })
     }
 
     fn map_entity_fields(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {

@@ -6,8 +6,8 @@
 use std::ops::Range;
 
 use crate::entity::Row;
-use crate::index::index_type;
 use crate::storage::CHUNK_ROWS;
+use crate::util::index::index_type;
 
 /// The most nodes in a part, unless they are one subtree that is not worth cutting.
 const LARGEST_PART: usize = 1024;
@@ -42,7 +42,7 @@ impl Cell {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Node {
+pub(super) struct PlanNode {
     pub(super) own: Cell,
     /// The nearest ancestor in a table that `is_source`, or `NONE`.
     pub(super) source: Cell,
@@ -56,7 +56,7 @@ pub(super) struct Extent {
     pub(super) end: NodeIndex,
 }
 
-pub(super) enum Part {
+pub(super) enum Subtree {
     /// The top of a large subtree, which comes before the parts below it.
     Trunk(NodeIndex),
     /// The whole subtrees of some siblings, and where `Plan::chunks` lists the chunks that they lie in.
@@ -74,9 +74,9 @@ pub(super) struct Shape {
 
 #[derive(Default)]
 pub(super) struct Plan {
-    pub(super) nodes: Vec<Node>,
+    pub(super) nodes: Vec<PlanNode>,
     pub(super) extents: Vec<Extent>,
-    pub(super) parts: Vec<Part>,
+    pub(super) parts: Vec<Subtree>,
     pub(super) chunks: Vec<ChunkNumber>,
     /// For building, and kept for their allocations.
     families: Vec<Family>,
@@ -144,7 +144,7 @@ impl Plan {
             };
             let (index, table) = (self.nodes.len(), &tables[cell.table.get()]);
             let chunk = ChunkNumber::new(table.first_chunk + cell.row.get() / CHUNK_ROWS);
-            self.nodes.push(Node { own: cell, source });
+            self.nodes.push(PlanNode { own: cell, source });
             self.extents.push(Extent { chunk, end: NodeIndex::new(index + 1) });
             self.ancestry.push(Ancestry { parent, height: 1 });
             number = next;
@@ -178,7 +178,7 @@ impl Plan {
             let (Ancestry { parent, height }, mut end) = (self.ancestry[start], end_of(start));
             // A subtree that is mostly one chain has no work to share.
             if end - start > largest && (height as usize) < (end - start) / 4 * 3 {
-                self.parts.push(Part::Trunk(NodeIndex::new(start)));
+                self.parts.push(Subtree::Trunk(NodeIndex::new(start)));
                 start += 1;
                 continue;
             }
@@ -188,7 +188,7 @@ impl Plan {
             let (first_chunk, part) = (self.chunks.len(), NodeIndex::new(start));
             let chunks = self.extents[start..end].iter().map(|extent| extent.chunk);
             self.chunks.extend(chunks.filter(|chunk| std::mem::replace(&mut listed_for[chunk.get()], part) != part));
-            self.parts.push(Part::Branches { nodes: start..end, chunks: first_chunk..self.chunks.len() });
+            self.parts.push(Subtree::Branches { nodes: start..end, chunks: first_chunk..self.chunks.len() });
             start = end;
         }
     }

@@ -9,10 +9,10 @@ use super::view::HiddenToo;
 use super::walk::{Memory, Queries, walk};
 use super::{Links, Parent};
 use crate::component::{Component, ComponentInfo};
-use crate::lock::lock;
 use crate::query::{Description, Present, QueryState, ReadOnlyQueryData, Scope};
 use crate::storage::Version;
-use crate::system::{Context, Halt, Params, QueryIndex, SystemParam};
+use crate::system::{Abort, Context, Params, QueryIndex, SystemParam};
+use crate::util::lock::lock;
 
 /// Computes the component `W` of each entity from its own data `D` and its parent's `W`, parents first, on as many
 /// threads as pay off. The result is the same on any number.
@@ -100,7 +100,7 @@ unsafe impl<D: ReadOnlyQueryData + 'static, W: Component> SystemParam for Propag
         PropagateState([inputs, outputs, owned, links].map(|query| params.add_query(query, true)), Mutex::default())
     }
 
-    unsafe fn fetch<'w>(state: &'w PropagateState, context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+    unsafe fn fetch<'w>(state: &'w PropagateState, context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
         let [inputs, outputs, owned, links]: [&QueryState; 4] =
             state.0.map(|index| &context.params.queries[index.get()]);
         let queries = Queries { inputs, outputs, owned, links };

@@ -6,13 +6,13 @@ use super::links::is_living;
 use super::{LinkedGroup, Links};
 use crate::component::{Component, Prefab, Traits};
 use crate::entity::Entity;
-use crate::world::{Upkeep, World};
+use crate::world::{DerivedHooks, World};
 
 impl Component for Prefab {
     const TRAITS: Traits = Traits::HIDES.with(Traits::HOOKED);
 
     fn hooks() -> Option<&'static dyn Any> {
-        const UPKEEP: Upkeep = Upkeep {
+        const UPKEEP: DerivedHooks = DerivedHooks {
             follow: |world, entity| {
                 set_template(world, parts(world, entity), world.has::<Prefab>(entity));
                 Ok(())

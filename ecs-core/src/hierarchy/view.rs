@@ -8,7 +8,7 @@ use crate::component::{Disabled, Prefab};
 use crate::entity::Entity;
 use crate::jobs::Repeat;
 use crate::query::{Allow, Query, Run, TableColumns};
-use crate::system::{Context, Halt, Params, ReadOnlySystemParam, RowParam, SystemParam, repeated_param};
+use crate::system::{Abort, Context, Params, ReadOnlySystemParam, RowParam, SystemParam, repeated_param};
 use crate::world::World;
 
 pub(super) type HiddenToo = (Allow<Disabled>, Allow<Prefab>);
@@ -124,7 +124,7 @@ unsafe impl SystemParam for Hierarchy<'_> {
     }
 
     #[inline]
-    unsafe fn fetch<'w>(state: &'w Self::State, context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+    unsafe fn fetch<'w>(state: &'w Self::State, context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
         // SAFETY: as the caller promises.
         unsafe { LinkQuery::fetch(state, context) }.map(Hierarchy)
     }

@@ -13,14 +13,14 @@ use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::plan::{Cell, Node, Part, Plan, Shape, TableSlot};
+use super::plan::{Cell, Plan, PlanNode, Shape, Subtree, TableSlot};
 use super::{Links, Parent};
 use crate::component::{Component, ComponentInfo, Traits};
 use crate::entity::TableId;
 use crate::jobs::{RowCost, Rows, Stopwatch, Workers};
-use crate::prefetch::prefetch;
 use crate::query::{QueryState, ReadOnlyQueryData, Scope, TableMatch};
-use crate::storage::{CHUNK_ROWS, ChunkIndex, Column, History, RowMask, Table, Version};
+use crate::storage::{CHUNK_ROWS, ChunkIndex, Column, HistoryEpoch, RowMask, Table, Version};
+use crate::util::prefetch::prefetch;
 
 /// In nodes.
 const PREFETCH_DISTANCE: usize = 8;
@@ -41,7 +41,7 @@ pub(super) struct Queries<'w> {
 #[derive(Default)]
 pub(super) struct Memory {
     plan: Plan,
-    planned_for: Option<Basis>,
+    planned_for: Option<PlanKey>,
     cost: RowCost,
     /// By `ChunkNumber`: whether its rows must be computed, and which of them may be written.
     changed: Vec<bool>,
@@ -50,8 +50,8 @@ pub(super) struct Memory {
 }
 
 /// What a plan was made from. While it holds, and no links are newer, every row is where the plan says.
-struct Basis {
-    history: History,
+struct PlanKey {
+    history: HistoryEpoch,
     tables: Vec<(TableId, usize)>,
     version: Version,
 }
@@ -189,7 +189,7 @@ impl Memory {
         let tables = || linked.iter().map(|place| (place.id, place.table.len()));
         let columns: Vec<&Column> = linked.iter().map(|place| place.links.expect("the table has links")).collect();
         let history = scope.storage.history();
-        let holds = |basis: &Basis| {
+        let holds = |basis: &PlanKey| {
             let is_older = |(place, links): (&Place<'_>, &&Column)| {
                 links.first_changed(0..place.chunks().len(), basis.version).is_none()
             };
@@ -213,17 +213,23 @@ impl Memory {
             let parent = scope.storage.locate(links.parent?)?;
             Some(Cell { table: (*slots.get(parent.table.get())?)?, row: parent.row })
         });
-        self.planned_for = Some(Basis { history, tables: tables().collect(), version: scope.now });
+        self.planned_for = Some(PlanKey { history, tables: tables().collect(), version: scope.now });
     }
 }
 
 /// Lists the tasks that may have work, and calls `trunk` for each trunk node that is out of date or a pivot, in order.
-fn find_tasks(plan: &Plan, places: &[Place<'_>], changed: &[bool], tasks: &mut Vec<Task>, trunk: &mut dyn FnMut(Node)) {
+fn find_tasks(
+    plan: &Plan,
+    places: &[Place<'_>],
+    changed: &[bool],
+    tasks: &mut Vec<Task>,
+    trunk: &mut dyn FnMut(PlanNode),
+) {
     tasks.clear();
     let mut outdated_until = 0;
     for part in &plan.parts {
         match part {
-            Part::Trunk(index) => {
+            Subtree::Trunk(index) => {
                 let extent = plan.extents[index.get()];
                 if index.get() < outdated_until || changed[extent.chunk.get()] {
                     outdated_until = outdated_until.max(extent.end.get());
@@ -232,7 +238,7 @@ fn find_tasks(plan: &Plan, places: &[Place<'_>], changed: &[bool], tasks: &mut V
                     trunk(plan.nodes[index.get()]);
                 }
             }
-            Part::Branches { nodes, chunks } => {
+            Subtree::Branches { nodes, chunks } => {
                 let all = nodes.start < outdated_until;
                 if all || plan.chunks[chunks.clone()].iter().any(|chunk| changed[chunk.get()]) {
                     tasks.push(Task::Subtrees { nodes: nodes.clone(), all });
@@ -394,7 +400,7 @@ impl<'w, D: ReadOnlyQueryData, W: Component, F: Fn(Option<&W>, D::Item<'w>) -> W
                             self.nodes(&plan.nodes[start..end]);
                         }
                         let is_pivot =
-                            |node: &&Node| self.has_pivots && self.tables[node.own.table.get()].pivots.is_some();
+                            |node: &&PlanNode| self.has_pivots && self.tables[node.own.table.get()].pivots.is_some();
                         if let Some(pivot) = plan.nodes[..nodes.end].get(end).filter(is_pivot) {
                             self.nodes(&[*pivot]);
                         }
@@ -408,10 +414,10 @@ impl<'w, D: ReadOnlyQueryData, W: Component, F: Fn(Option<&W>, D::Item<'w>) -> W
     /// # Safety
     /// The nodes are from a plan that fits the tables, and are this thread's alone. Nobody else writes their sources.
     #[inline(never)]
-    unsafe fn nodes(&self, nodes: &[Node]) {
+    unsafe fn nodes(&self, nodes: &[PlanNode]) {
         let tables = self.tables.as_slice();
-        for (index, &Node { own, source }) in nodes.iter().enumerate() {
-            if let Some(Node { own: ahead, .. }) = nodes.get(index + PREFETCH_DISTANCE) {
+        for (index, &PlanNode { own, source }) in nodes.iter().enumerate() {
+            if let Some(PlanNode { own: ahead, .. }) = nodes.get(index + PREFETCH_DISTANCE) {
                 tables[ahead.table.get()].prefetch(ahead.row.get());
             }
             // SAFETY: as the caller promises. A source comes before its node, and is another row.

@@ -4,7 +4,7 @@ use std::panic::Location;
 use std::sync::Mutex;
 use std::time::Instant;
 
-use crate::lock::lock;
+use crate::util::lock::lock;
 
 /// Work shorter than this is done before a sleeping thread would be of any help.
 pub(super) const HAND_OVER_NANOS: f32 = 15_000.0;

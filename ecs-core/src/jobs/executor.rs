@@ -2,7 +2,7 @@
 //!
 //! # Protocol
 //!
-//! One lock guards the [`Board`]. Taking it orders a job's writes before those of the jobs that it releases. No user
+//! One lock guards the [`JobQueue`]. Taking it orders a job's writes before those of the jobs that it releases. No user
 //! code runs under it.
 //!
 //! Whoever changes the board in a way that an idle thread may care about calls `announce` before unlocking: that
@@ -20,12 +20,12 @@ use std::sync::Arc;
 
 use crossbeam_utils::CachePadded;
 
-use super::board::{Board, Task, Wanted};
 use super::job::{self, FrameId, Job, JobId, Origin, Rank, Running};
+use super::queue::{JobQueue, Task, Wanted};
 use super::sync::{self, AtomicBool, AtomicU64, Condvar, Mutex, MutexGuard, Ordering::Relaxed, lock};
 use super::{Pool, Tracer};
 use crate::error::{Error, ErrorKind, Result, catch};
-use crate::index::UniqueId;
+use crate::util::index::UniqueId;
 
 /// A backlog of this many jobs for each thread at work counts as a crowd.
 const CROWD_PER_THREAD: usize = 4;
@@ -36,7 +36,7 @@ pub(crate) struct Executor {
     pub(crate) tracer: Tracer,
     /// Those of the loops over slices.
     pub(crate) loop_costs: super::LoopCosts,
-    pub(super) board: CachePadded<Mutex<Board>>,
+    pub(super) queue: CachePadded<Mutex<JobQueue>>,
     signal: CachePadded<AtomicU64>,
     /// The board's next id, for the one thread that makes jobs, which then needs no lock to read it.
     next_job: CachePadded<AtomicU64>,
@@ -48,7 +48,7 @@ pub(crate) struct Executor {
     spoiled_frame: AtomicU64,
 }
 
-pub(super) type Locked<'a> = MutexGuard<'a, Board>;
+pub(super) type Locked<'a> = MutexGuard<'a, JobQueue>;
 
 impl Executor {
     pub(crate) fn new(pool: Pool) -> Arc<Self> {
@@ -57,7 +57,7 @@ impl Executor {
             pool,
             tracer: Tracer::default(),
             loop_costs: super::LoopCosts::default(),
-            board: CachePadded::default(),
+            queue: CachePadded::default(),
             signal: CachePadded::default(),
             next_job: CachePadded::default(),
             signalled: Condvar::new(),
@@ -96,7 +96,7 @@ impl Executor {
 
     /// Takes its requests for workers off the pool. No job is left, and none will come.
     pub(crate) fn close(self: &Arc<Self>) {
-        if lock(&self.board).workers > 0 {
+        if lock(&self.queue).workers > 0 {
             self.pool.withdraw(self);
         }
     }
@@ -106,16 +106,16 @@ impl Executor {
     }
 
     /// Follows the adding of jobs to the board.
-    pub(super) fn start_new_jobs<'a>(self: &'a Arc<Self>, mut board: Locked<'a>, all_cheap: bool) {
-        self.next_job.store(board.next_id().0, Relaxed);
+    pub(super) fn start_new_jobs<'a>(self: &'a Arc<Self>, mut queue: Locked<'a>, all_cheap: bool) {
+        self.next_job.store(queue.next_id().0, Relaxed);
         if all_cheap {
             // A spinning worker finds them when its spin ends, together with those that have followed by then.
-            self.start_workers(&mut board, 0);
+            self.start_workers(&mut queue, 0);
         } else {
-            self.announce(&mut board, 0);
+            self.announce(&mut queue, 0);
         }
         if !self.has_pool() {
-            self.work_until(board, Wanted::All, &Board::is_empty);
+            self.work_until(queue, Wanted::All, &JobQueue::is_empty);
         }
     }
 
@@ -137,7 +137,7 @@ impl Executor {
     }
 
     pub(crate) fn set_shuffle(&self, seed: Option<u64>) {
-        lock(&self.board).shuffle = seed;
+        lock(&self.queue).shuffle = seed;
     }
 
     /// Fails inside one of this executor's jobs, where a wait could be for that very job.
@@ -170,60 +170,65 @@ impl Executor {
     pub(crate) fn wait(self: &Arc<Self>, job: &Job) {
         if !job.is_finished() {
             let _span = self.tracer.blocked(Some(job));
-            let board = lock(&self.board);
-            let ancestry = board.ancestry(job.id());
-            self.work_until(board, Wanted::Only(&ancestry), &|_| job.is_finished());
+            let queue = lock(&self.queue);
+            let ancestry = queue.ancestry(job.id());
+            self.work_until(queue, Wanted::Only(&ancestry), &|_| job.is_finished());
         }
     }
 
     /// Returns when every job has finished. The caller has checked `may_wait`.
     pub(crate) fn wait_for_all(self: &Arc<Self>) {
         let _span = self.tracer.blocked(None);
-        self.work_until(lock(&self.board), Wanted::All, &Board::is_empty);
+        self.work_until(lock(&self.queue), Wanted::All, &JobQueue::is_empty);
     }
 
-    fn work_until<'a>(self: &'a Arc<Self>, mut board: Locked<'a>, wanted: Wanted<'_>, done: &dyn Fn(&Board) -> bool) {
+    fn work_until<'a>(
+        self: &'a Arc<Self>,
+        mut queue: Locked<'a>,
+        wanted: Wanted<'_>,
+        done: &dyn Fn(&JobQueue) -> bool,
+    ) {
         let searching = usize::from(matches!(wanted, Wanted::All));
-        while !done(&board) {
-            board = self.work_once(board, wanted).unwrap_or_else(|mut board| {
-                board.searchers += searching;
-                board = self.await_signal(board);
-                board.searchers -= searching;
-                board
+        while !done(&queue) {
+            queue = self.work_once(queue, wanted).unwrap_or_else(|mut queue| {
+                queue.searchers += searching;
+                queue = self.await_signal(queue);
+                queue.searchers -= searching;
+                queue
             });
         }
     }
 
     /// What our tasks on the pool do.
     pub(super) fn serve(self: Arc<Self>) {
-        let mut board = lock(&self.board);
-        board.searchers -= 1;
+        let mut queue = lock(&self.queue);
+        queue.searchers -= 1;
         loop {
-            board = match self.work_once(board, Wanted::Pooled) {
-                Ok(board) => board,
-                Err(mut board) => {
-                    board.searchers += 1;
-                    let (mut board, signalled) = self.spin_for_signal(board);
-                    board.searchers -= 1;
-                    if !signalled && board.demand() == 0 {
-                        board.workers -= 1;
+            queue = match self.work_once(queue, Wanted::Pooled) {
+                Ok(queue) => queue,
+                Err(mut queue) => {
+                    queue.searchers += 1;
+                    let (mut queue, signalled) = self.spin_for_signal(queue);
+                    queue.searchers -= 1;
+                    if !signalled && queue.demand() == 0 {
+                        queue.workers -= 1;
                         return;
                     }
-                    board
+                    queue
                 }
             };
         }
     }
 
     /// Runs one job, or helps with one loop. `Err` says that there was nothing to do.
-    fn work_once<'a>(self: &'a Arc<Self>, mut board: Locked<'a>, wanted: Wanted<'_>) -> Result<Locked<'a>, Locked<'a>> {
-        let Some(Task { job, skip }) = board.take(wanted) else {
-            return self.help_with_loop(board, wanted);
+    fn work_once<'a>(self: &'a Arc<Self>, mut queue: Locked<'a>, wanted: Wanted<'_>) -> Result<Locked<'a>, Locked<'a>> {
+        let Some(Task { job, skip }) = queue.take(wanted) else {
+            return self.help_with_loop(queue, wanted);
         };
         // We may have been counted on for a job other than the one that we took.
-        self.start_workers(&mut board, 0);
-        let in_crowd = board.backlog() >= CROWD_PER_THREAD * (board.workers + 1);
-        drop(board);
+        self.start_workers(&mut queue, 0);
+        let in_crowd = queue.backlog() >= CROWD_PER_THREAD * (queue.workers + 1);
+        drop(queue);
 
         let id = job.id();
         let outcome = Running { executor: self.id, job: id }.during_queued(in_crowd, || catch("it", || job.run(skip)));
@@ -231,53 +236,53 @@ impl Executor {
         job.finish(outcome);
         drop(job);
 
-        let mut board = lock(&self.board);
-        board.finish(id, failed);
-        self.announce(&mut board, usize::from(!matches!(wanted, Wanted::Only(_))));
-        Ok(board)
+        let mut queue = lock(&self.queue);
+        queue.finish(id, failed);
+        self.announce(&mut queue, usize::from(!matches!(wanted, Wanted::Only(_))));
+        Ok(queue)
     }
 
     /// Tells idle threads that the board has changed. `volunteers` is 1 if this thread takes any ready job next.
-    pub(super) fn announce(self: &Arc<Self>, board: &mut Board, volunteers: usize) {
+    pub(super) fn announce(self: &Arc<Self>, queue: &mut JobQueue, volunteers: usize) {
         self.signal.store(self.signal.load(Relaxed) + 1, Relaxed);
-        if board.sleepers > 0 {
+        if queue.sleepers > 0 {
             self.signalled.notify_all();
         }
-        self.start_workers(board, volunteers);
+        self.start_workers(queue, volunteers);
     }
 
-    fn start_workers(self: &Arc<Self>, board: &mut Board, volunteers: usize) {
-        while board.searchers + volunteers < board.demand() && self.start_worker(board) {}
+    fn start_workers(self: &Arc<Self>, queue: &mut JobQueue, volunteers: usize) {
+        while queue.searchers + volunteers < queue.demand() && self.start_worker(queue) {}
     }
 
     /// Says whether the pool had a thread left.
-    pub(super) fn start_worker(self: &Arc<Self>, board: &mut Board) -> bool {
-        if board.workers >= self.pool.threads() {
+    pub(super) fn start_worker(self: &Arc<Self>, queue: &mut JobQueue) -> bool {
+        if queue.workers >= self.pool.threads() {
             return false;
         }
-        board.workers += 1;
-        board.searchers += 1;
+        queue.workers += 1;
+        queue.searchers += 1;
         self.pool.request_worker(self);
         true
     }
 
-    fn spin_for_signal<'a>(&'a self, board: Locked<'a>) -> (Locked<'a>, bool) {
+    fn spin_for_signal<'a>(&'a self, queue: Locked<'a>) -> (Locked<'a>, bool) {
         let seen = self.signal.load(Relaxed);
-        drop(board);
+        drop(queue);
         sync::spin_until(|| self.signal.load(Relaxed) != seen);
-        let board = lock(&self.board);
-        (board, self.signal.load(Relaxed) != seen)
+        let queue = lock(&self.queue);
+        (queue, self.signal.load(Relaxed) != seen)
     }
 
     /// May return early; callers look at the board again.
-    pub(super) fn await_signal<'a>(&'a self, board: Locked<'a>) -> Locked<'a> {
-        let (mut board, signalled) = self.spin_for_signal(board);
+    pub(super) fn await_signal<'a>(&'a self, queue: Locked<'a>) -> Locked<'a> {
+        let (mut queue, signalled) = self.spin_for_signal(queue);
         if !signalled {
-            board.sleepers += 1;
-            board = sync::sleep(&self.signalled, board);
-            board.sleepers -= 1;
+            queue.sleepers += 1;
+            queue = sync::sleep(&self.signalled, queue);
+            queue.sleepers -= 1;
         }
-        board
+        queue
     }
 
     /// Notes that a job failed, which skips its dependents for the rest of its frame.

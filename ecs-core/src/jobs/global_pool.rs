@@ -10,7 +10,7 @@ use rayon::ThreadPoolBuilder;
 
 use super::pool::stack_bytes;
 
-type Errand = Box<dyn FnOnce() + Send>;
+type PoolProbe = Box<dyn FnOnce() + Send>;
 
 /// The pool's threads by their index. Each enters itself when it next looks for work.
 static MEMBERS: LazyLock<Arc<[OnceLock<ThreadId>]>> = LazyLock::new(|| match rayon::current_thread_index() {
@@ -19,8 +19,8 @@ static MEMBERS: LazyLock<Arc<[OnceLock<ThreadId>]>> = LazyLock::new(|| match ray
 });
 
 /// The way to a thread that is in no pool, and sleeps between errands.
-static RELAY: LazyLock<Sender<Errand>> = LazyLock::new(|| {
-    let (sender, errands) = mpsc::channel::<Errand>();
+static RELAY: LazyLock<Sender<PoolProbe>> = LazyLock::new(|| {
+    let (sender, errands) = mpsc::channel::<PoolProbe>();
     // If it cannot start, the channel closes, and a sender gets its errand back.
     _ = thread::Builder::new().name("ecs-relay".into()).spawn(move || errands.iter().for_each(|errand| errand()));
     sender

@@ -8,9 +8,9 @@ use smallvec::SmallVec;
 use super::Executor;
 use super::sync::{AtomicU8, Ordering, per_thread};
 use crate::error::{Error, ErrorKind, Result};
-use crate::index::UniqueId;
-use crate::lock::lock;
-use crate::sort::sort_by_key;
+use crate::util::index::UniqueId;
+use crate::util::lock::lock;
+use crate::util::sort::sort_by_key;
 
 /// Counts an executor's jobs. A job only ever waits for jobs with smaller ids, so there are no cycles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -130,13 +130,13 @@ impl Job {
     }
 
     /// Whether it failed, or was skipped, in `frame`.
-    pub(crate) fn spoils(&self, frame: FrameId) -> bool {
+    pub(crate) fn failed_in(&self, frame: FrameId) -> bool {
         self.0.status.load(Ordering::Acquire) == FAILED && self.0.origin.frame == frame
     }
 
     /// Whether a job of `frame` that depends on this one has to take notice of it.
     pub(crate) fn holds_up(&self, frame: FrameId) -> bool {
-        !self.is_finished() || self.spoils(frame)
+        !self.is_finished() || self.failed_in(frame)
     }
 
     /// Meaningful once it has finished.

@@ -2,8 +2,8 @@
 
 use std::sync::Mutex;
 
-use crate::lock::{lock, unshared};
-use crate::sort::sort_by_key;
+use crate::util::lock::{lock, unshared};
+use crate::util::sort::sort_by_key;
 
 /// Results that arrive in any order, and leave in the order of their pieces.
 pub(crate) struct Pieces<T>(Mutex<Vec<(usize, T)>>);

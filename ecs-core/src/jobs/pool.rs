@@ -9,7 +9,7 @@ use std::time::Duration;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::{Executor, global_pool, sync};
-use crate::lock::{lock, unshared};
+use crate::util::lock::{lock, unshared};
 
 /// That of a main thread on Linux, so that a system which runs in place also runs on the pool.
 const STACK_BYTES: usize = 8 << 20;

@@ -6,15 +6,15 @@ use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe, Location};
 use std::sync::Arc;
 
-use super::board::Wanted;
 use super::cost::HAND_OVER_NANOS;
 use super::executor::Locked;
 use super::job::{JobId, Running};
+use super::queue::Wanted;
 use super::shares::Shares;
 use super::sync::{AtomicU64, Mutex, Ordering::Relaxed, lock};
 use super::{Executor, LoopCosts, RowCost, RunOptions, Stopwatch};
 use crate::error::FirstPanic;
-use crate::index::scramble;
+use crate::util::index::scramble;
 
 /// More pieces even out the threads' loads; each costs a little.
 const PIECES_PER_THREAD: usize = 24;
@@ -153,43 +153,43 @@ impl Executor {
         let job = if shared.owner.executor == self.id() { shared.owner.job } else { JobId::IN_PLACE };
         let wanted_helpers = self.width().min(pieces) - 1;
 
-        let mut board = lock(&self.board);
+        let mut queue = lock(&self.queue);
         // Workers are started first: nothing may unwind once the loop is on the board.
-        while board.workers < wanted_helpers && self.start_worker(&mut board) {}
-        board.loops.push(OpenLoop { shared: address, job, has_pieces: true, helpers: 0, most_helpers: wanted_helpers });
-        self.announce(&mut board, 0);
-        drop(board);
+        while queue.workers < wanted_helpers && self.start_worker(&mut queue) {}
+        queue.loops.push(OpenLoop { shared: address, job, has_pieces: true, helpers: 0, most_helpers: wanted_helpers });
+        self.announce(&mut queue, 0);
+        drop(queue);
 
         shared.work();
 
-        let mut board = lock(&self.board);
+        let mut queue = lock(&self.queue);
         loop {
-            let index = position(&board, address);
-            board.loops[index].has_pieces = false;
-            if board.loops[index].helpers == 0 {
-                board.loops.remove(index);
+            let index = position(&queue, address);
+            queue.loops[index].has_pieces = false;
+            if queue.loops[index].helpers == 0 {
+                queue.loops.remove(index);
                 return;
             }
-            board = self.await_signal(board);
+            queue = self.await_signal(queue);
         }
     }
 
     /// Works on the oldest wanted loop until its pieces run out. `Err` says that there is none.
     pub(super) fn help_with_loop<'a>(
         self: &'a Arc<Self>,
-        mut board: Locked<'a>,
+        mut queue: Locked<'a>,
         wanted: Wanted<'_>,
     ) -> Result<Locked<'a>, Locked<'a>> {
-        let Some(open) = board
+        let Some(open) = queue
             .loops
             .iter_mut()
             .find(|open| open.has_pieces && open.helpers < open.most_helpers && wanted.includes(open.job))
         else {
-            return Err(board);
+            return Err(queue);
         };
         open.helpers += 1;
         let address = open.shared;
-        drop(board);
+        drop(queue);
 
         {
             // SAFETY: the owner does not return while we are counted among the helpers.
@@ -197,17 +197,17 @@ impl Executor {
             shared.owner.during(|| shared.work());
         }
 
-        let mut board = lock(&self.board);
-        let index = position(&board, address);
-        board.loops[index].has_pieces = false;
-        board.loops[index].helpers -= 1;
-        self.announce(&mut board, usize::from(!matches!(wanted, Wanted::Only(_))));
-        Ok(board)
+        let mut queue = lock(&self.queue);
+        let index = position(&queue, address);
+        queue.loops[index].has_pieces = false;
+        queue.loops[index].helpers -= 1;
+        self.announce(&mut queue, usize::from(!matches!(wanted, Wanted::Only(_))));
+        Ok(queue)
     }
 }
 
-fn position(board: &Locked<'_>, address: *const SharedLoop<'static>) -> usize {
-    board
+fn position(queue: &Locked<'_>, address: *const SharedLoop<'static>) -> usize {
+    queue
         .loops
         .iter()
         .position(|open| open.shared == address)

@@ -15,11 +15,11 @@ const STAGED_BYTES: std::ops::RangeInclusive<usize> = 32..=128;
 
 /// Memory for the copy.
 #[repr(align(64))]
-pub(super) struct Room(MaybeUninit<[u8; *STAGED_BYTES.end()]>);
+pub(super) struct StageBuffer(MaybeUninit<[u8; *STAGED_BYTES.end()]>);
 
 /// Holds at most one value away from its row, and puts it back when dropped, also after a panic.
 pub struct Stage<'a> {
-    room: &'a mut Room,
+    room: &'a mut StageBuffer,
     row: *mut u8,
     /// Zero while it is empty.
     bytes: usize,
@@ -28,7 +28,7 @@ pub struct Stage<'a> {
 /// Makes this thread's streaming stores visible when dropped. Until then their rows must be left alone.
 pub(super) struct StoreFence;
 
-impl Room {
+impl StageBuffer {
     pub(super) const EMPTY: Self = Self(MaybeUninit::uninit());
 }
 
@@ -36,13 +36,14 @@ impl<'a> Stage<'a> {
     /// The size of `T` if it can be staged, else zero.
     pub(super) const fn bytes_of<T>() -> usize {
         let size = size_of::<T>();
-        let fits =
-            *STAGED_BYTES.start() <= size && size <= *STAGED_BYTES.end() && align_of::<T>() <= align_of::<Room>();
+        let fits = *STAGED_BYTES.start() <= size
+            && size <= *STAGED_BYTES.end()
+            && align_of::<T>() <= align_of::<StageBuffer>();
         if cfg!(target_arch = "x86_64") && fits && size.is_multiple_of(STORE_BYTES) { size } else { 0 }
     }
 
     #[inline(always)]
-    pub(super) fn new(room: &'a mut Room, _: &'a StoreFence) -> Self {
+    pub(super) fn new(room: &'a mut StageBuffer, _: &'a StoreFence) -> Self {
         Self { room, row: ptr::null_mut(), bytes: 0 }
     }
 

@@ -4,8 +4,8 @@
 #![allow(unsafe_code)]
 
 use super::RunOptions;
-use super::stage::{Room, Stage, StoreFence};
-use crate::tuples::for_each_tuple;
+use super::stage::{Stage, StageBuffer, StoreFence};
+use crate::util::tuples::for_each_tuple;
 
 /// Debug builds get the baseline alone, which keeps them quick to compile.
 const TUNED: bool =
@@ -140,7 +140,7 @@ pub trait Rows: Sized {
     unsafe fn stream(mut self, len: usize, mut body: impl FnMut(Self::Item)) {
         let fence = StoreFence;
         for index in 0..len {
-            let mut room = Room::EMPTY;
+            let mut room = StageBuffer::EMPTY;
             let mut stage = Stage::new(&mut room, &fence);
             // SAFETY: each row, once, and its item is dead before the stage is dropped.
             body(unsafe { self.staged_row(index, &mut stage) });

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Lend, Source};
 use crate::jobs::LoopShape;
-use crate::opaque::opaque_debug;
+use crate::util::opaque::opaque_debug;
 
 /// The rows of [`ParLoop::enumerate`](super::ParLoop::enumerate).
 pub struct Enumerate<S>(pub(super) S);

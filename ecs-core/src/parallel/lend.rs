@@ -2,7 +2,7 @@
 
 use crate::commands::{CommandBuffer, Commands, Tag};
 use crate::event::{Event, EventWriter};
-use crate::tuples::for_each_tuple;
+use crate::util::tuples::for_each_tuple;
 
 /// What [`ParLoop::with`](super::ParLoop::with) takes: `&mut Commands`, `&mut EventWriter`, or a tuple of such.
 #[diagnostic::on_unimplemented(

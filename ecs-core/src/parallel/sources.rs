@@ -8,8 +8,8 @@ use std::slice;
 
 use super::{ParLoop, Source};
 use crate::jobs::{LoopShape, Rows, Workers};
-use crate::opaque::opaque_debug;
 use crate::query::{Query, QueryData, QueryFilter, RunList};
+use crate::util::opaque::opaque_debug;
 use crate::world::World;
 
 /// The world's threads, for parallel loops over slices. It is a system parameter, and makes no system wait.

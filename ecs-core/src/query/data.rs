@@ -6,12 +6,12 @@ use std::ptr::NonNull;
 use std::slice;
 
 use super::description::Use;
-use super::{Builder, Condition, TableColumns};
+use super::{FilterExpr, QueryBuilder, TableColumns};
 use crate::component::{Component, ComponentInfo, assert_mutable};
 use crate::entity::Entity;
 use crate::jobs::Rows;
 use crate::storage::ColumnIndex;
-use crate::tuples::for_each_tuple;
+use crate::util::tuples::for_each_tuple;
 
 /// What a [`Query`](super::Query) yields: `&T`, `&mut T`, an `Option` of either, [`Entity`], [`Has<T>`],
 /// [`Enabled<T>`](super::Enabled), [`EnabledMut<T>`](super::EnabledMut), or a tuple of these.
@@ -42,7 +42,7 @@ pub unsafe trait QueryData {
     const WIDTH: usize;
 
     #[doc(hidden)]
-    fn describe(builder: &mut Builder);
+    fn describe(builder: &mut QueryBuilder);
 
     /// # Safety
     /// The next columns are those of this data's terms, in a table that matches.
@@ -105,9 +105,9 @@ macro_rules! component_reference {
         type Pointers = NonNull<T>;
         const WIDTH: usize = 1;
 
-        fn describe(builder: &mut Builder) {
+        fn describe(builder: &mut QueryBuilder) {
             builder.fetch(ComponentInfo::of::<T>(), $usage);
-            builder.required.push(Condition::On(ComponentInfo::of::<T>()));
+            builder.required.push(FilterExpr::On(ComponentInfo::of::<T>()));
         }
 
         #[inline(always)]
@@ -168,7 +168,7 @@ macro_rules! optional_reference {
         type Pointers = Option<NonNull<T>>;
         const WIDTH: usize = 1;
 
-        fn describe(builder: &mut Builder) {
+        fn describe(builder: &mut QueryBuilder) {
             builder.fetch(ComponentInfo::of::<T>(), $usage);
         }
 
@@ -258,7 +258,7 @@ unsafe impl QueryData for Entity {
     type Pointers = NonNull<Self>;
     const WIDTH: usize = 0;
 
-    fn describe(_: &mut Builder) {}
+    fn describe(_: &mut QueryBuilder) {}
 
     #[inline(always)]
     unsafe fn locate(columns: &mut TableColumns<'_>) -> NonNull<Self> {
@@ -313,7 +313,7 @@ unsafe impl<T: Component> QueryData for Has<T> {
     type Pointers = bool;
     const WIDTH: usize = 1;
 
-    fn describe(builder: &mut Builder) {
+    fn describe(builder: &mut QueryBuilder) {
         builder.fetch(ComponentInfo::of::<T>(), Use::Presence);
     }
 
@@ -347,7 +347,7 @@ macro_rules! data_tuple {
             type Pointers = ($($T::Pointers,)*);
             const WIDTH: usize = 0 $(+ $T::WIDTH)*;
 
-            fn describe(builder: &mut Builder) {
+            fn describe(builder: &mut QueryBuilder) {
                 $($T::describe(builder);)*
             }
 

@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Condition, QueryData, QueryFilter};
+use super::{FilterExpr, QueryData, QueryFilter};
 use crate::access::Mode;
 use crate::component::{ComponentInfo, Disabled, Prefab, Traits};
 use crate::error::{Error, ErrorKind, Result};
@@ -50,38 +50,38 @@ pub(crate) type Terms = SmallVec<[Term; 4]>;
 
 /// Collects what a query's data and filters ask for.
 #[derive(Debug, Default)]
-pub struct Builder {
+pub struct QueryBuilder {
     pub(super) terms: Terms,
     /// What the data requires. A filter that accepts an off component relaxes it.
-    pub(super) required: Vec<Condition>,
+    pub(super) required: Vec<FilterExpr>,
     pub(super) allowed: Vec<&'static ComponentInfo>,
 }
 
-impl Builder {
+impl QueryBuilder {
     pub(super) fn fetch(&mut self, component: &'static ComponentInfo, usage: Use) {
         self.terms.push(Term { component, usage });
     }
 
-    pub(super) fn finish(self, filter: Condition) -> Branch {
+    pub(super) fn finish(self, filter: FilterExpr) -> Branch {
         let Self { terms, mut required, allowed } = self;
         for index in 0..required.len() {
-            if let Condition::On(info) = required[index]
+            if let FilterExpr::On(info) = required[index]
                 && (filter.accepts_off(info) || required.iter().any(|other| other.accepts_off(info)))
             {
-                required[index] = Condition::Present(info);
+                required[index] = FilterExpr::Present(info);
             }
         }
-        if !matches!(&filter, Condition::All(parts) if parts.is_empty()) {
+        if !matches!(&filter, FilterExpr::All(parts) if parts.is_empty()) {
             required.push(filter);
         }
-        Branch { condition: Condition::All(required), terms, allowed, tolerated: Vec::new() }
+        Branch { condition: FilterExpr::All(required), terms, allowed, tolerated: Vec::new() }
     }
 }
 
 /// One alternative of a query. Only a union of `QueryDesc`s has several.
 #[derive(Debug)]
 pub(crate) struct Branch {
-    pub(super) condition: Condition,
+    pub(super) condition: FilterExpr,
     terms: Terms,
     allowed: Vec<&'static ComponentInfo>,
     /// Counted as named, although the query does nothing with them.
@@ -106,7 +106,7 @@ impl Branch {
 
     /// Whether it names `component` as something that an entity has, and does not write it.
     fn only_reads(&self, component: &'static ComponentInfo) -> bool {
-        let is_held = |leaf: &Condition| leaf.requires(component);
+        let is_held = |leaf: &FilterExpr| leaf.requires(component);
         let is_fetched = self.terms.iter().any(|term| term.component == component);
         !self.writes(component)
             && (is_fetched || self.allowed.contains(&component) || self.condition.has_leaf(&is_held))
@@ -161,8 +161,12 @@ impl Description {
         Self::typed(std::any::type_name::<super::Query<'static, D, F>>(), D::describe, F::condition)
     }
 
-    pub(crate) fn typed(name: &'static str, data: fn(&mut Builder), filter: fn(&mut Builder) -> Condition) -> Self {
-        let mut builder = Builder::default();
+    pub(crate) fn typed(
+        name: &'static str,
+        data: fn(&mut QueryBuilder),
+        filter: fn(&mut QueryBuilder) -> FilterExpr,
+    ) -> Self {
+        let mut builder = QueryBuilder::default();
         data(&mut builder);
         let filter = filter(&mut builder);
         Self { name, terms: Terms::from_slice(&builder.terms), branches: SmallVec::from_buf([builder.finish(filter)]) }
@@ -171,9 +175,9 @@ impl Description {
     /// The entities, hidden ones too, whose `target` is not off and has not been taken over by a member of its write group,
     /// but for those that `reader` fetches. It fetches nothing.
     pub(crate) fn not_overridden(target: &'static ComponentInfo, reader: &Self) -> Self {
-        let is_free = Condition::All(vec![Condition::On(target), Condition::NoOverride]);
+        let is_free = FilterExpr::All(vec![FilterExpr::On(target), FilterExpr::NoOverride]);
         let branch = Branch {
-            condition: Condition::Any(vec![Condition::Absent(target), is_free]),
+            condition: FilterExpr::Any(vec![FilterExpr::Absent(target), is_free]),
             terms: smallvec![Term { component: target, usage: Use::Write }],
             allowed: vec![ComponentInfo::of::<Disabled>(), ComponentInfo::of::<Prefab>()],
             tolerated: reader.terms.iter().map(|term| term.component).collect(),
@@ -203,12 +207,12 @@ impl Description {
         let mut uses = Terms::from_slice(&self.terms);
         for branch in &self.branches {
             branch.condition.for_each_leaf(&mut |leaf| match *leaf {
-                Condition::On(component) | Condition::NotOn(component) | Condition::Off(component)
+                FilterExpr::On(component) | FilterExpr::NotOn(component) | FilterExpr::Off(component)
                     if component.is_enableable() =>
                 {
                     uses.push(Term { component, usage: Use::ReadBit });
                 }
-                Condition::Changed(component) => uses.push(Term { component, usage: Use::ReadVersion }),
+                FilterExpr::Changed(component) => uses.push(Term { component, usage: Use::ReadVersion }),
                 _ => {}
             });
         }
@@ -238,7 +242,7 @@ impl Description {
         let mut finds = false;
         for branch in &self.branches {
             branch.condition.for_each_leaf(&mut |leaf| {
-                finds |= matches!(*leaf, Condition::On(info) | Condition::Present(info)
+                finds |= matches!(*leaf, FilterExpr::On(info) | FilterExpr::Present(info)
                         if info.is_cleanup() || info == ComponentInfo::of::<crate::component::Despawned>());
             });
         }

@@ -1,7 +1,7 @@
 //! Decides, from types and filters alone, whether two queries of one system can get in each other's way.
 
 use super::description::{Branch, Term, Use};
-use super::{Condition, Description};
+use super::{Description, FilterExpr};
 use crate::component::ComponentInfo;
 
 /// A component that one of the queries changes and the other looks at, on an entity that both could match.
@@ -13,7 +13,7 @@ fn disturbed(writer: &Description, reader: &Description) -> Option<&'static Comp
     let uses = reader.uses();
     let is_noticed = |write: &Term| {
         let tests_as_override = |branch: &Branch| {
-            branch.condition.has_leaf(&|leaf| matches!(leaf, Condition::NoOverride))
+            branch.condition.has_leaf(&|leaf| matches!(leaf, FilterExpr::NoOverride))
                 && branch.is_overridden_by(write.component)
         };
         uses.iter().any(|other| other.component == write.component && write.usage.disturbs(other.usage))
@@ -29,10 +29,10 @@ fn disturbed(writer: &Description, reader: &Description) -> Option<&'static Comp
 }
 
 /// A formula over which components a table has.
-enum Need {
+enum Formula {
     Has(&'static ComponentInfo, bool),
-    All(Vec<Need>),
-    Any(Vec<Need>),
+    All(Vec<Formula>),
+    Any(Vec<Formula>),
 }
 
 fn can_share_table(branches: [&Branch; 2], component: &'static ComponentInfo) -> bool {
@@ -42,41 +42,41 @@ fn can_share_table(branches: [&Branch; 2], component: &'static ComponentInfo) ->
     let mut needs = Vec::new();
     for branch in branches {
         needs.push(need(&branch.condition, branch, &named));
-        needs.extend(named.iter().filter(|info| branch.is_hidden_by(info)).map(|info| Need::Has(info, false)));
+        needs.extend(named.iter().filter(|info| branch.is_hidden_by(info)).map(|info| Formula::Has(info, false)));
     }
     is_satisfiable(needs.iter().collect(), vec![(component, true)])
 }
 
 /// What a table needs for some of its rows to satisfy `condition`. Enabled bits differ by row, so they prove nothing.
-fn need(condition: &Condition, branch: &Branch, named: &[&'static ComponentInfo]) -> Need {
-    let each = |parts: &[Condition]| parts.iter().map(|part| need(part, branch, named)).collect();
+fn need(condition: &FilterExpr, branch: &Branch, named: &[&'static ComponentInfo]) -> Formula {
+    let each = |parts: &[FilterExpr]| parts.iter().map(|part| need(part, branch, named)).collect();
     match condition {
-        Condition::On(info) | Condition::Off(info) | Condition::Present(info) | Condition::Changed(info) => {
-            Need::Has(info, true)
+        FilterExpr::On(info) | FilterExpr::Off(info) | FilterExpr::Present(info) | FilterExpr::Changed(info) => {
+            Formula::Has(info, true)
         }
-        Condition::NotOn(info) if info.is_enableable() => Need::All(Vec::new()),
-        Condition::NotOn(info) | Condition::Absent(info) => Need::Has(info, false),
-        Condition::NoOverride => {
+        FilterExpr::NotOn(info) if info.is_enableable() => Formula::All(Vec::new()),
+        FilterExpr::NotOn(info) | FilterExpr::Absent(info) => Formula::Has(info, false),
+        FilterExpr::NoOverride => {
             let excluded = named.iter().filter(|info| !info.is_enableable() && branch.is_overridden_by(info));
-            Need::All(excluded.map(|info| Need::Has(info, false)).collect())
+            Formula::All(excluded.map(|info| Formula::Has(info, false)).collect())
         }
-        Condition::All(parts) => Need::All(each(parts)),
-        Condition::Any(parts) => Need::Any(each(parts)),
+        FilterExpr::All(parts) => Formula::All(each(parts)),
+        FilterExpr::Any(parts) => Formula::Any(each(parts)),
     }
 }
 
-fn is_satisfiable<'a>(mut pending: Vec<&'a Need>, mut facts: Vec<(&'static ComponentInfo, bool)>) -> bool {
-    let mut choices: Vec<&'a Need> = Vec::new();
+fn is_satisfiable<'a>(mut pending: Vec<&'a Formula>, mut facts: Vec<(&'static ComponentInfo, bool)>) -> bool {
+    let mut choices: Vec<&'a Formula> = Vec::new();
     while let Some(next) = pending.pop() {
         match next {
-            Need::Has(info, has) if facts.contains(&(info, !has)) => return false,
-            Need::Has(info, has) => facts.push((info, *has)),
-            Need::All(parts) => pending.extend(parts),
-            Need::Any(_) => choices.push(next),
+            Formula::Has(info, has) if facts.contains(&(info, !has)) => return false,
+            Formula::Has(info, has) => facts.push((info, *has)),
+            Formula::All(parts) => pending.extend(parts),
+            Formula::Any(_) => choices.push(next),
         }
     }
     match choices.split_last() {
-        Some((Need::Any(options), rest)) => {
+        Some((Formula::Any(options), rest)) => {
             options.iter().any(|option| is_satisfiable(rest.iter().copied().chain([option]).collect(), facts.clone()))
         }
         _ => true,

@@ -6,7 +6,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::description::Use;
 use super::row_test::Match;
-use super::{Builder, Condition, Description, find_conflict};
+use super::{Description, FilterExpr, QueryBuilder, find_conflict};
 use crate::component::{Bundle, ComponentInfo, Disabled};
 use crate::storage::{Storage, Table, Version};
 
@@ -49,18 +49,18 @@ fn every_archetype() -> Storage {
     storage
 }
 
-fn filter() -> impl Strategy<Value = Condition> {
+fn filter() -> impl Strategy<Value = FilterExpr> {
     let leaf = prop_oneof![
-        3 => select(COMPONENTS).prop_map(Condition::On),
-        4 => select(COMPONENTS).prop_map(Condition::NotOn),
-        1 => select(COMPONENTS).prop_map(Condition::Present),
-        1 => select(COMPONENTS).prop_map(Condition::Absent),
-        1 => Just(Condition::Off(ComponentInfo::of::<Switch>())),
-        3 => Just(Condition::NoOverride),
+        3 => select(COMPONENTS).prop_map(FilterExpr::On),
+        4 => select(COMPONENTS).prop_map(FilterExpr::NotOn),
+        1 => select(COMPONENTS).prop_map(FilterExpr::Present),
+        1 => select(COMPONENTS).prop_map(FilterExpr::Absent),
+        1 => Just(FilterExpr::Off(ComponentInfo::of::<Switch>())),
+        3 => Just(FilterExpr::NoOverride),
     ];
     leaf.prop_recursive(3, 8, 3, |inner| {
         let parts = || proptest::collection::vec(inner.clone(), 1..4);
-        prop_oneof![2 => parts().prop_map(Condition::All), 1 => parts().prop_map(Condition::Any)]
+        prop_oneof![2 => parts().prop_map(FilterExpr::All), 1 => parts().prop_map(FilterExpr::Any)]
     })
 }
 
@@ -68,10 +68,10 @@ fn query() -> impl Strategy<Value = Description> {
     let component = prop_oneof![Just(COMPONENTS[0]), select(COMPONENTS)];
     let term = (component, select(&[Use::Read, Use::Write, Use::Write, Use::Presence][..]), any::<bool>());
     (proptest::collection::vec(term, 1..3), filter()).prop_map(|(terms, filter)| {
-        let mut builder = Builder::default();
+        let mut builder = QueryBuilder::default();
         for (component, usage, is_required) in terms {
             builder.fetch(component, usage);
-            builder.required.extend(is_required.then_some(Condition::On(component)));
+            builder.required.extend(is_required.then_some(FilterExpr::On(component)));
         }
         Description { name: "random", terms: builder.terms.clone(), branches: [builder.finish(filter)].into() }
     })

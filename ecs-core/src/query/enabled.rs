@@ -7,7 +7,7 @@ use std::ops::Deref;
 use std::ptr::NonNull;
 
 use super::description::Use;
-use super::{Builder, Condition, QueryData, ReadOnlyQueryData, TableColumns};
+use super::{FilterExpr, QueryBuilder, QueryData, ReadOnlyQueryData, TableColumns};
 use crate::component::{ComponentInfo, EnableableComponent};
 use crate::jobs::Rows;
 use crate::storage::{Column, Version};
@@ -181,9 +181,9 @@ macro_rules! bit_data {
         type Pointers = (NonNull<Column>, Version);
         const WIDTH: usize = 1;
 
-        fn describe(builder: &mut Builder) {
+        fn describe(builder: &mut QueryBuilder) {
             builder.fetch(ComponentInfo::of::<T>(), $usage);
-            builder.required.push(Condition::Present(ComponentInfo::of::<T>()));
+            builder.required.push(FilterExpr::Present(ComponentInfo::of::<T>()));
         }
 
         #[inline(always)]

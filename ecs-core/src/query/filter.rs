@@ -2,9 +2,9 @@
 
 use std::marker::PhantomData;
 
-use super::{Builder, Condition};
+use super::{FilterExpr, QueryBuilder};
 use crate::component::{Component, ComponentInfo, EnableableComponent};
-use crate::tuples::for_each_tuple;
+use crate::util::tuples::for_each_tuple;
 
 /// The second argument of a [`Query`](super::Query). A tuple of filters must all hold.
 #[diagnostic::on_unimplemented(
@@ -14,7 +14,7 @@ use crate::tuples::for_each_tuple;
 )]
 pub trait QueryFilter {
     #[doc(hidden)]
-    fn condition(builder: &mut Builder) -> Condition;
+    fn condition(builder: &mut QueryBuilder) -> FilterExpr;
 }
 
 macro_rules! component_filter {
@@ -24,8 +24,8 @@ macro_rules! component_filter {
         pub struct $name<T>(PhantomData<T>);
 
         impl<T: $bound> QueryFilter for $name<T> {
-            fn condition(_: &mut Builder) -> Condition {
-                Condition::$condition(ComponentInfo::of::<T>())
+            fn condition(_: &mut QueryBuilder) -> FilterExpr {
+                FilterExpr::$condition(ComponentInfo::of::<T>())
             }
         }
     )*};
@@ -52,9 +52,9 @@ component_filter! {
 pub struct ChunkChanged<T>(PhantomData<T>);
 
 impl<T: Component> QueryFilter for ChunkChanged<T> {
-    fn condition(_: &mut Builder) -> Condition {
+    fn condition(_: &mut QueryBuilder) -> FilterExpr {
         let component = ComponentInfo::of::<T>();
-        Condition::All(vec![Condition::On(component), Condition::Changed(component)])
+        FilterExpr::All(vec![FilterExpr::On(component), FilterExpr::Changed(component)])
     }
 }
 
@@ -63,9 +63,9 @@ impl<T: Component> QueryFilter for ChunkChanged<T> {
 pub struct Allow<T>(PhantomData<T>);
 
 impl<T: Component> QueryFilter for Allow<T> {
-    fn condition(builder: &mut Builder) -> Condition {
+    fn condition(builder: &mut QueryBuilder) -> FilterExpr {
         builder.allowed.push(ComponentInfo::of::<T>());
-        Condition::TRUE
+        FilterExpr::TRUE
     }
 }
 
@@ -88,8 +88,8 @@ impl<T: Component> QueryFilter for Allow<T> {
 pub struct FilterWriteGroup;
 
 impl QueryFilter for FilterWriteGroup {
-    fn condition(_: &mut Builder) -> Condition {
-        Condition::NoOverride
+    fn condition(_: &mut QueryBuilder) -> FilterExpr {
+        FilterExpr::NoOverride
     }
 }
 
@@ -98,22 +98,22 @@ impl QueryFilter for FilterWriteGroup {
 pub struct Or<T>(PhantomData<T>);
 
 impl QueryFilter for () {
-    fn condition(_: &mut Builder) -> Condition {
-        Condition::TRUE
+    fn condition(_: &mut QueryBuilder) -> FilterExpr {
+        FilterExpr::TRUE
     }
 }
 
 macro_rules! filter_tuple {
     ($($T:ident $t:ident $i:tt),*) => {
         impl<$($T: QueryFilter),*> QueryFilter for ($($T,)*) {
-            fn condition(builder: &mut Builder) -> Condition {
-                Condition::All(vec![$($T::condition(builder)),*])
+            fn condition(builder: &mut QueryBuilder) -> FilterExpr {
+                FilterExpr::All(vec![$($T::condition(builder)),*])
             }
         }
 
         impl<$($T: QueryFilter),*> QueryFilter for Or<($($T,)*)> {
-            fn condition(builder: &mut Builder) -> Condition {
-                Condition::Any(vec![$($T::condition(builder)),*])
+            fn condition(builder: &mut QueryBuilder) -> FilterExpr {
+                FilterExpr::Any(vec![$($T::condition(builder)),*])
             }
         }
     };

@@ -4,13 +4,13 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::description::Branch;
-use super::{Condition, Description, QueryData, QueryDesc, QueryFilter};
+use super::{Description, FilterExpr, QueryData, QueryDesc, QueryFilter};
 use crate::access::Mode;
 use crate::component::ComponentInfo;
 use crate::error::Result;
 
 /// A component of an entity, and whether it is on.
-pub(crate) type Held = (&'static ComponentInfo, bool);
+pub(crate) type PresentComponent = (&'static ComponentInfo, bool);
 
 /// What a query asks for, apart from any world.
 #[derive(Clone, Debug)]
@@ -75,12 +75,12 @@ impl QueryInfo {
     }
 }
 
-fn test(condition: &Condition, branch: &Branch, held: &[Held]) -> Vec<Mismatch> {
+fn test(condition: &FilterExpr, branch: &Branch, held: &[PresentComponent]) -> Vec<Mismatch> {
     let is_on = held.iter().find(|(info, _)| Some(*info) == condition.component()).map(|(_, on)| *on);
     match (condition, is_on) {
-        (Condition::All(parts), _) => parts.iter().flat_map(|part| test(part, branch, held)).collect(),
-        (Condition::Any(parts), _) => any(parts.iter().map(|part| test(part, branch, held))),
-        (Condition::NoOverride, _) => {
+        (FilterExpr::All(parts), _) => parts.iter().flat_map(|part| test(part, branch, held)).collect(),
+        (FilterExpr::Any(parts), _) => any(parts.iter().map(|part| test(part, branch, held))),
+        (FilterExpr::NoOverride, _) => {
             let members = held.iter().filter(|(member, on)| *on && branch.is_overridden_by(member));
             let overrides = members.flat_map(|&(member, _)| {
                 let targets = member.write_group_targets().filter(|target| branch.writes(target));
@@ -88,11 +88,14 @@ fn test(condition: &Condition, branch: &Branch, held: &[Held]) -> Vec<Mismatch> 
             });
             overrides.collect()
         }
-        (Condition::On(info) | Condition::Off(info) | Condition::Present(info) | Condition::Changed(info), None) => {
+        (
+            FilterExpr::On(info) | FilterExpr::Off(info) | FilterExpr::Present(info) | FilterExpr::Changed(info),
+            None,
+        ) => {
             vec![Mismatch::Missing(info)]
         }
-        (Condition::On(info), Some(false)) => vec![Mismatch::SwitchedOff(info)],
-        (Condition::NotOn(info) | Condition::Off(info), Some(true)) | (Condition::Absent(info), Some(_)) => {
+        (FilterExpr::On(info), Some(false)) => vec![Mismatch::SwitchedOff(info)],
+        (FilterExpr::NotOn(info) | FilterExpr::Off(info), Some(true)) | (FilterExpr::Absent(info), Some(_)) => {
             vec![Mismatch::Excluded(info)]
         }
         _ => Vec::new(),

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::state::Active;
 use super::{QueryData, QueryState, RunCursor, Scope, TableColumns};
 use crate::jobs::Rows;
-use crate::opaque::opaque_debug;
+use crate::util::opaque::opaque_debug;
 
 /// What the two iterators share: the current run, and the way to the next.
 pub(super) struct Walk<'w, D: QueryData> {

@@ -1,15 +1,15 @@
 //! Queries: their descriptions, matching with write groups, typed fetching and iteration.
 
 mod columns;
-mod condition;
 mod data;
-mod desc;
 mod description;
 mod disjoint;
 #[cfg(test)]
 mod disjoint_tests;
+mod dynamic;
 mod enabled;
 mod filter;
+mod filter_expr;
 mod info;
 mod iter;
 mod parallel;
@@ -23,15 +23,15 @@ mod view;
 
 pub(crate) use columns::Stamp;
 pub use columns::TableColumns;
-pub use condition::Condition;
 pub use data::{EntitySlice, Has, HasSlice, QueryData, ReadOnlyQueryData};
-pub use desc::QueryDesc;
-pub use description::Builder;
 pub(crate) use description::Description;
+pub use description::QueryBuilder;
 pub(crate) use disjoint::find_conflict;
+pub use dynamic::QueryDesc;
 pub use enabled::{Enabled, EnabledMut, EnabledSlice, EnabledSliceMut};
 pub use filter::{Absent, Allow, ChunkChanged, FilterWriteGroup, Off, Or, Present, QueryFilter, With, Without};
-pub(crate) use info::Held;
+pub use filter_expr::FilterExpr;
+pub(crate) use info::PresentComponent;
 pub use info::{Mismatch, QueryInfo};
 pub use iter::{QueryIter, QueryIterMut, QuerySlices};
 pub use runs::Run;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::description::Branch;
-use super::{Condition, Description};
+use super::{Description, FilterExpr};
 use crate::component::Traits;
 use crate::storage::{ChunkIndex, ColumnIndex, RowMask, Table, Version};
 
@@ -49,10 +49,10 @@ impl Match {
         matched
     }
 
-    fn resolve(condition: &Condition, branch: &Branch, table: &Table) -> Self {
+    fn resolve(condition: &FilterExpr, branch: &Branch, table: &Table) -> Self {
         let mut matched = Self::All;
         match condition {
-            Condition::All(parts) => {
+            FilterExpr::All(parts) => {
                 for part in parts {
                     match Self::leaf(part, table).unwrap_or_else(|| Self::resolve(part, branch, table)) {
                         Self::None => return Self::None,
@@ -61,16 +61,16 @@ impl Match {
                     }
                 }
             }
-            Condition::Any(parts) => {
+            FilterExpr::Any(parts) => {
                 matched = Self::None;
                 for part in parts {
                     matched = matched.or(Self::resolve(part, branch, table));
                 }
             }
-            Condition::NoOverride => {
+            FilterExpr::NoOverride => {
                 for member in table.components() {
                     if branch.is_overridden_by(member) {
-                        matched = matched.and(Self::resolve(&Condition::NotOn(member), branch, table));
+                        matched = matched.and(Self::resolve(&FilterExpr::NotOn(member), branch, table));
                     }
                 }
             }
@@ -81,16 +81,16 @@ impl Match {
 
     /// `None` unless the condition is about one component.
     #[inline]
-    fn leaf(condition: &Condition, table: &Table) -> Option<Self> {
+    fn leaf(condition: &FilterExpr, table: &Table) -> Option<Self> {
         let info = condition.component()?;
         // A cleanup component must reach its cleanup system, whoever has switched it off.
         let has_bit = info.is_enableable() && !table.has(Traits::DESPAWNED);
         Some(match (condition, table.find(info), has_bit) {
-            (Condition::On(_), Some(column), true) => Self::Some(RowTest::On(column)),
-            (Condition::NotOn(_) | Condition::Off(_), Some(column), true) => Self::Some(RowTest::Off(column)),
-            (Condition::Changed(_), Some(column), _) => Self::Some(RowTest::Changed(column)),
-            (Condition::On(_) | Condition::Present(_), Some(_), _)
-            | (Condition::NotOn(_) | Condition::Absent(_), None, _) => Self::All,
+            (FilterExpr::On(_), Some(column), true) => Self::Some(RowTest::On(column)),
+            (FilterExpr::NotOn(_) | FilterExpr::Off(_), Some(column), true) => Self::Some(RowTest::Off(column)),
+            (FilterExpr::Changed(_), Some(column), _) => Self::Some(RowTest::Changed(column)),
+            (FilterExpr::On(_) | FilterExpr::Present(_), Some(_), _)
+            | (FilterExpr::NotOn(_) | FilterExpr::Absent(_), None, _) => Self::All,
             _ => Self::None,
         })
     }

@@ -8,12 +8,12 @@ use smallvec::SmallVec;
 use super::description::{Term, Use};
 use super::row_test::{Match, RowTest};
 use super::{Description, QueryInfo};
-use crate::access::{Data, Footprint, Mode, TableSet, Touch};
+use crate::access::{AccessSet, Data, DataAccess, Mode, TableSet};
 use crate::component::ComponentInfo;
 use crate::entity::TableId;
-use crate::index::{UniqueId, index_type};
 use crate::jobs::LoopCosts;
-use crate::storage::{Address, Column, ColumnIndex, Family, Table, Tables, Version};
+use crate::storage::{Address, Column, ColumnIndex, ComponentRecord, Table, Tables, Version};
+use crate::util::index::{UniqueId, index_type};
 
 index_type! {
     /// A table's place among those that one query matches.
@@ -42,7 +42,7 @@ struct Written {
     term: u32,
     /// How many matched tables have the column.
     columns: u32,
-    family: Option<Arc<Family>>,
+    record: Option<Arc<ComponentRecord>>,
 }
 
 #[derive(Clone)]
@@ -146,7 +146,7 @@ impl QueryState {
             }
         });
         let is_covered = |written: &Written| {
-            written.family.as_ref().is_none_or(|family| family.columns() == written.columns as usize)
+            written.record.as_ref().is_none_or(|record| record.columns() == written.columns as usize)
         };
         found.covers_families = found.tests.is_empty() && found.written.iter().all(is_covered);
     }
@@ -179,12 +179,12 @@ impl QueryState {
             }
             if term.usage == Use::Write {
                 if found.matched_count == 0 {
-                    found.written.push(Written { term: position, columns: 0, family: None });
+                    found.written.push(Written { term: position, columns: 0, record: None });
                 }
                 if let Some(column) = column {
                     let written = &mut found.written[writes];
                     written.columns += 1;
-                    written.family = written.family.take().or_else(|| column.family().cloned());
+                    written.record = written.record.take().or_else(|| column.record().cloned());
                 }
                 writes += 1;
             }
@@ -238,8 +238,8 @@ impl QueryState {
     pub(crate) fn stamp_families(&self, now: Version) -> bool {
         if self.found.covers_families {
             for written in &self.found.written {
-                if let Some(family) = &written.family {
-                    family.stamp(now);
+                if let Some(record) = &written.record {
+                    record.stamp(now);
                 }
             }
         }
@@ -263,28 +263,32 @@ impl QueryState {
     }
 
     /// Adds all that it touches.
-    pub(crate) fn add_footprint(&self, footprint: &mut Footprint) {
+    pub(crate) fn add_footprint(&self, access_set: &mut AccessSet) {
         let terms = self.description.terms.as_slice();
         for (position, term) in terms.iter().enumerate() {
             let Some(mode) = term.usage.mode() else { continue };
             let is_repeat = |earlier: &Term| earlier.component == term.component && earlier.usage.mode() == Some(mode);
             if !self.tables_with(term.component).is_empty() && !terms[..position].iter().any(is_repeat) {
-                footprint.push(self.touch_for(term.component, mode));
+                access_set.push(self.touch_for(term.component, mode));
             }
         }
-        self.add_filter_footprint(footprint);
+        self.add_filter_footprint(access_set);
     }
 
     /// Adds what matching alone reads.
-    pub(crate) fn add_filter_footprint(&self, footprint: &mut Footprint) {
+    pub(crate) fn add_filter_footprint(&self, access_set: &mut AccessSet) {
         for (component, tables) in &self.found.tested {
-            footprint.push(Touch { data: Data::Component(component), mode: Mode::Read, tables: Some(tables.clone()) });
+            access_set.push(DataAccess {
+                data: Data::Component(component),
+                mode: Mode::Read,
+                tables: Some(tables.clone()),
+            });
         }
     }
 
     /// What it takes to use `component` in the matched tables.
-    pub(crate) fn touch_for(&self, component: &'static ComponentInfo, mode: Mode) -> Touch {
-        Touch { data: Data::Component(component), mode, tables: Some(self.tables_with(component).clone()) }
+    pub(crate) fn touch_for(&self, component: &'static ComponentInfo, mode: Mode) -> DataAccess {
+        DataAccess { data: Data::Component(component), mode, tables: Some(self.tables_with(component).clone()) }
     }
 
     /// All matched tables, unless `component` is an optional term's.

@@ -23,7 +23,7 @@ const _: () = assert!(CHUNK_ROWS == crate::storage::CHUNK_ROWS, "convert the mar
 pub(super) fn system_name(path: &str) -> String {
     match path.strip_prefix("ecs_core::").and_then(|path| path.rsplit("::").next()) {
         Some(last) if !path.contains('<') => format!("ecs.{last}"),
-        _ => crate::portable_name::portable_name(path).into_owned(),
+        _ => crate::util::portable_name::portable_name(path).into_owned(),
     }
 }
 

@@ -8,8 +8,8 @@ use disqualified::ShortName;
 use super::SaveTypes;
 use super::saved_type::{AsComponent, Decode, SavedType, Source, encode_nothing, write_nothing};
 use super::types::{Found, Meaning};
-use crate::portable_name::portable_name;
 use crate::storage::Values;
+use crate::util::portable_name::portable_name;
 use crate::world::World;
 
 /// A component that is left out has no name of the user's, so it goes by this and its path.

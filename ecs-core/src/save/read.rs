@@ -22,7 +22,7 @@ use crate::component::ComponentInfo;
 use crate::entity::Entity;
 use crate::error::{Result, catch};
 use crate::hierarchy::{Links, Parent};
-use crate::storage::{ChunkMarks, LoadedColumn, Values, Version};
+use crate::storage::{ChunkMeta, LoadedColumn, Values, Version};
 use crate::world::World;
 
 /// An element of a collection takes a byte at least, unless it is empty and of version 1. This many may be.
@@ -206,7 +206,7 @@ impl<'a> Reading<'a> {
             if let Some(version) = column.changed.iter().chain(&column.toggled).find(|&&version| version > now) {
                 return Err(fault(format_args!("was changed at version {version}, which is after the game's {now}")));
             }
-            let marks = (0..entities.len().div_ceil(CHUNK_ROWS)).map(|chunk| ChunkMarks {
+            let marks = (0..entities.len().div_ceil(CHUNK_ROWS)).map(|chunk| ChunkMeta {
                 changed: Version(column.changed.get(chunk).copied().filter(|_| !is_edited).unwrap_or(now)),
                 toggled: Version(match column.toggled.get(chunk) {
                     _ if is_edited && known.part.info.is_enableable() => now,

@@ -10,7 +10,7 @@ use super::invalid;
 use super::read::Reading;
 use super::types::Found;
 use crate::error::{FirstPanic, Result};
-use crate::event::{Ledger, Retention};
+use crate::event::{QueueHeader, Retention};
 use crate::schedule::Schedule;
 use crate::snapshot::{Memory, install_memories};
 use crate::storage::{BoxedResource, Storage, Timeline, Version};
@@ -111,7 +111,7 @@ impl Reading<'_> {
             let too_many =
                 || invalid(format_args!("{length} events \"{name}\" are more than a save of this size can hold"));
             let left = left.ok_or_else(too_many)?;
-            let queue = Ledger::new(
+            let queue = QueueHeader::new(
                 EventNumber(count(events.first, format_args!("`first` of the events \"{name}\""))?),
                 events.frames.iter().map(|&(tick, first)| (tick, EventNumber(first))).collect(),
                 Retention { frames: events.keep_frames, latest: events.keep_latest },
@@ -151,7 +151,7 @@ impl Reading<'_> {
                 "its next frame would take {due} fixed steps, and the limit is {MAX_DUE_STEPS}; lower the catch-up, `max_catch_up_ns`"
             )));
         }
-        let seed = crate::hexadecimal::parse(&game.seed);
+        let seed = crate::util::hexadecimal::parse(&game.seed);
         let seed = seed
             .ok_or_else(|| invalid(format_args!("`seed` is \"{}\", and not a number such as \"0x2a\"", game.seed)))?;
         let skipped = game

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::input::Input;
 use super::payload::{Description, Fault, List};
 use crate::component::ComponentInfo;
-use crate::event::Ledger;
+use crate::event::QueueHeader;
 use crate::storage::{BoxedResource, ResourceRef, Values, ValuesRef};
 use crate::world::QueueType;
 
@@ -52,8 +52,8 @@ pub(super) struct AsResource {
 #[derive(Clone, Copy)]
 pub(super) struct AsEvent {
     pub(super) queue: &'static QueueType,
-    pub(super) split: for<'a> fn(ResourceRef<'a>) -> (&'a Ledger, Vec<&'a dyn Any>),
-    pub(super) read: fn(Ledger, &mut Source<'_>) -> Result<BoxedResource, Fault>,
+    pub(super) split: for<'a> fn(ResourceRef<'a>) -> (&'a QueueHeader, Vec<&'a dyn Any>),
+    pub(super) read: fn(QueueHeader, &mut Source<'_>) -> Result<BoxedResource, Fault>,
 }
 
 #[derive(Clone, Copy)]

@@ -21,7 +21,7 @@ use crate::error::{Error, Result, catch};
 use crate::hierarchy::Links;
 use crate::schedule::{Schedule, Visit};
 use crate::snapshot::{Role, is_left_out, reader_positions};
-use crate::storage::Settled;
+use crate::storage::ReadView;
 use crate::world::{CommandKind, Counters, EventNumber, Outline, Point, Recorded, World};
 
 /// Two passes do, unless a `Serialize` gives something else each time.
@@ -32,14 +32,14 @@ pub(super) type NonFinite = BTreeMap<String, u64>;
 
 pub(super) struct Writing<'a> {
     world: &'a World,
-    settled: Settled<'a>,
+    settled: ReadView<'a>,
     types: &'a SaveTypes,
     format: Format,
     descriptions: RefCell<BTreeMap<Arc<str>, Description>>,
 }
 
 impl<'a> Writing<'a> {
-    pub(super) fn new(world: &'a World, settled: Settled<'a>, types: &'a SaveTypes, format: Format) -> Self {
+    pub(super) fn new(world: &'a World, settled: ReadView<'a>, types: &'a SaveTypes, format: Format) -> Self {
         Self { world, settled, types, format, descriptions: RefCell::default() }
     }
 
@@ -143,7 +143,7 @@ impl<'a> Writing<'a> {
             absent_resources: Vec::new(),
             absent_events: Vec::new(),
             schedules: schedules.iter_mut().map(|schedule| self.systems(schedule)).collect::<Result<_>>()?,
-            pending: self.world.outbox().with_pending(|pending| {
+            pending: self.world.pending().with_pending(|pending| {
                 catch("saving a value", || pending.iter_mut().map(|recorded| self.buffer(recorded)).collect())
             })?,
             skipped_commands: skipped_commands.iter().map(|(system, count)| (system.to_string(), *count)).collect(),

@@ -5,7 +5,7 @@ use super::hooks::Owner;
 use super::order::Order;
 use super::slot::SlotIndex;
 use crate::error::{Error, ErrorKind, Result};
-use crate::system::{GroupInfo, IntoSystem, Moment, Seat, SystemGroup, SystemId, SystemName, Target};
+use crate::system::{GroupInfo, HookEvent, IntoSystem, SystemGroup, SystemId, SystemKind, SystemName, Target};
 
 impl Schedule {
     /// Switches a system off, or on again. It keeps its place and its state, and then sees the changes that it missed.
@@ -94,7 +94,7 @@ impl Schedule {
         let mut positions = self.slots[index.get()].runner().take_positions();
         let old_gate = self.gates.iter_mut().find(|gate| gate.owner == Owner::System(old_id.clone()));
         positions.extend(old_gate.into_iter().flat_map(|gate| gate.runner().take_positions()));
-        new.home.runner().give_positions(positions);
+        new.cell.runner().give_positions(positions);
         self.forget(&old_id);
         self.added.insert(new.id.clone());
         let mut slot = self.unpack(new);
@@ -127,7 +127,7 @@ impl Schedule {
 
     fn disable(&mut self, picks: &mut dyn FnMut(SlotIndex, &str) -> bool) {
         for (index, slot) in self.slots.iter_mut().enumerate() {
-            let is_system = slot.hook.is_none() && !matches!(slot.runner().seat, Seat::Playback(_));
+            let is_system = slot.hook.is_none() && !matches!(slot.runner().kind, SystemKind::Playback(_));
             if is_system && slot.is_enabled && picks(SlotIndex::new(index), &slot.id.name) {
                 (slot.is_enabled, self.plan) = (false, None);
             }
@@ -164,7 +164,7 @@ impl Schedule {
 
     fn drop_spent_hooks(&mut self) {
         self.slots.retain_mut(|slot| match &slot.hook {
-            Some(hook) if hook.owner == Owner::Removed => hook.moment == Moment::Stop && !slot.runner().has_updated,
+            Some(hook) if hook.owner == Owner::Removed => hook.moment == HookEvent::Stop && !slot.runner().has_updated,
             _ => true,
         });
     }

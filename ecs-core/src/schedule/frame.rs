@@ -8,14 +8,14 @@ mod neighbours;
 use std::any::TypeId;
 
 use self::hooks::Lookahead;
-use super::plan::{Plan, SecondTurn, Step};
-use super::slot::{Gate, GateIndex, Slot, SlotIndex};
-use crate::access::Touch;
+use super::plan::{Duplicate, Plan, Step};
+use super::slot::{GateIndex, GroupCondition, Slot, SlotIndex};
+use crate::access::DataAccess;
 use crate::error::{Error, Result, accumulate, both};
-use crate::jobs::{Blockers, Job, Jobs, Lane, WaitCause};
-use crate::system::explicit::Turn;
-use crate::system::{Runner, Seat, Update};
-use crate::world::{Departures, Point, Ticket, World};
+use crate::jobs::{Affinity, Blockers, Job, Jobs, WaitCause};
+use crate::system::explicit::UpdateArgs;
+use crate::system::{Runner, SystemKind, Update};
+use crate::world::{JobBatch, JobDesc, Point, World};
 
 /// The step of a system's own body, which comes after those of the jobs that it scheduled.
 const BODY: u32 = u32::MAX - 1;
@@ -23,7 +23,7 @@ const BODY: u32 = u32::MAX - 1;
 pub(super) struct Frame<'a> {
     world: &'a mut World,
     slots: &'a mut [Slot],
-    gates: &'a mut [Gate],
+    gates: &'a mut [GroupCondition],
     /// Those of the plan, without `Startup`.
     steps: &'a [Step],
     has_fixed_systems: bool,
@@ -41,7 +41,7 @@ pub(super) struct Frame<'a> {
 impl<'a> Frame<'a> {
     /// Every runner among `slots` and `gates` has passed its check.
     #[inline]
-    fn new(world: &'a mut World, slots: &'a mut [Slot], gates: &'a mut [Gate], detached: bool) -> Self {
+    fn new(world: &'a mut World, slots: &'a mut [Slot], gates: &'a mut [GroupCondition], detached: bool) -> Self {
         let (steps, has_fixed_systems, lookahead) = Default::default();
         Self {
             world,
@@ -61,7 +61,7 @@ impl<'a> Frame<'a> {
     pub(super) fn run_plan(
         world: &'a mut World,
         slots: &'a mut [Slot],
-        gates: &'a mut [Gate],
+        gates: &'a mut [GroupCondition],
         plan: &'a mut Plan,
         detached: bool,
     ) -> Result {
@@ -97,11 +97,11 @@ impl<'a> Frame<'a> {
     #[inline(always)]
     fn end(self) -> Result {
         if !self.detached {
-            self.world.flight.wait_for_all_because(WaitCause::EndOfFrame);
+            self.world.job_tracker.wait_for_all_because(WaitCause::EndOfFrame);
         }
-        self.world.flight.end_frame();
+        self.world.job_tracker.end_frame();
         self.world.check_cursors();
-        both(self.outcome, self.world.flight.take_failures())
+        both(self.outcome, self.world.job_tracker.take_failures())
     }
 
     /// Stops the systems that were removed, and runs the startup systems that are due. One that does not get to run,
@@ -172,7 +172,7 @@ impl<'a> Frame<'a> {
     }
 
     #[inline(never)]
-    fn run_again(&mut self, &SecondTurn { system, follows_writer, needs_first_turn, is_last }: &SecondTurn) {
+    fn run_again(&mut self, &Duplicate { system, follows_writer, needs_first_turn, is_last }: &Duplicate) {
         let first_turn = &mut self.slots[system.get()].first_turn;
         let first_turn = if is_last { first_turn.take() } else { *first_turn };
         let is_outdated = |changes| follows_writer || changes != self.world.unplanned_changes();
@@ -199,10 +199,10 @@ impl<'a> Frame<'a> {
 
     fn run_system(&mut self, index: SlotIndex) {
         let slot = &mut self.slots[index.get()];
-        let is_free = slot.after.is_empty() && self.world.flight.is_clear();
+        let is_free = slot.after.is_empty() && self.world.job_tracker.is_clear();
         let (group, runner) = (slot.group, slot.runner());
         runner.prepare(self.world);
-        if runner.seat != Seat::Job {
+        if runner.kind != SystemKind::Job {
             self.run_on_this_thread(index);
         } else if is_free && prefers_in_place(self.world, runner, self.detached) {
             // SAFETY: the runner is prepared, and no job is in flight that touches anything.
@@ -217,8 +217,8 @@ impl<'a> Frame<'a> {
 
     #[inline(never)]
     fn run_as_job(&mut self, index: SlotIndex) {
-        let footprint = self.slots[index.get()].runner().footprint();
-        let blockers = self.blockers(index, &footprint);
+        let access_set = self.slots[index.get()].runner().access_set();
+        let blockers = self.blockers(index, &access_set);
         let slot = &mut self.slots[index.get()];
         let (group, runner) = (slot.group, slot.runner());
         if blockers.is_empty() && prefers_in_place(self.world, runner, self.detached) {
@@ -227,26 +227,26 @@ impl<'a> Frame<'a> {
                 self.fail(index, Some(error));
             }
         } else {
-            let mut departures = self.world.departures(1);
-            self.queue(&mut departures, index, &footprint, blockers);
+            let mut batch = self.world.batch(1);
+            self.queue(&mut batch, index, &access_set, blockers);
         }
     }
 
-    /// The runner is prepared, and `footprint` and `blockers` are its own.
-    fn queue(&mut self, departures: &mut Departures, index: SlotIndex, footprint: &[Touch], blockers: Blockers) {
+    /// The runner is prepared, and `access_set` and `blockers` are its own.
+    fn queue(&mut self, batch: &mut JobBatch, index: SlotIndex, access_set: &[DataAccess], blockers: Blockers) {
         let slot = &mut self.slots[index.get()];
         let (group, runner) = (slot.group, slot.runner());
-        let lane = match runner.params.main_thread {
-            true => Lane::this_thread(),
-            false if runner.cost.is_cheap() && !self.world.options().is_forced() => Lane::Cheap,
-            false => Lane::Pool,
+        let affinity = match runner.params.main_thread {
+            true => Affinity::this_thread(),
+            false if runner.cost.is_cheap() && !self.world.options().is_forced() => Affinity::Cheap,
+            false => Affinity::Pool,
         };
         let (origin, points) = (self.world.origin(&runner.name, BODY), runner.points(group));
-        let ticket = Ticket { origin, lane, footprint, blockers, records_for: &points, is_fused: false };
+        let desc = JobDesc { origin, affinity, access_set, blockers, records_for: &points, is_fused: false };
         let mut loan = slot.lend();
         // SAFETY: the runner is prepared, a structural change waits for the job, and the job has this footprint.
-        let job = self.world.launch_with(departures, ticket, move |remote| unsafe {
-            loan.runner().update(Update::queued(remote, group))
+        let job = self.world.launch_with(batch, desc, move |job_world| unsafe {
+            loan.runner().update(Update::queued(job_world, group))
         });
         slot.jobs.push(job);
     }
@@ -254,13 +254,13 @@ impl<'a> Frame<'a> {
     /// For systems that need the world itself, and for playback steps.
     #[inline(never)]
     fn run_on_this_thread(&mut self, index: SlotIndex) {
-        let seat = self.slots[index.get()].runner().seat;
+        let kind = self.slots[index.get()].runner().kind;
         let outcome = match self.conditions_hold(index) {
-            Ok(true) => self.run_body(index, seat),
+            Ok(true) => self.run_body(index, kind),
             other => other.map(drop),
         };
         if let Err(error) = outcome {
-            self.halted |= seat == Seat::World;
+            self.halted |= kind == SystemKind::World;
             self.fail(index, error);
         }
     }
@@ -271,8 +271,8 @@ impl<'a> Frame<'a> {
         if !runner.has_conditions() {
             return Ok(true);
         }
-        let footprint = runner.footprint();
-        let blockers = self.blockers(index, &footprint);
+        let access_set = runner.access_set();
+        let blockers = self.blockers(index, &access_set);
         let slot = &mut self.slots[index.get()];
         let (group, runner) = (slot.group, slot.runner());
         let _span = (!blockers.is_empty()).then(|| runner.stop_for_condition(self.world));
@@ -280,34 +280,34 @@ impl<'a> Frame<'a> {
         test_in_place(self.world, &blockers, group, |update| unsafe { runner.test_conditions(update) })
     }
 
-    fn run_body(&mut self, index: SlotIndex, seat: Seat) -> Result<(), Option<Error>> {
+    fn run_body(&mut self, index: SlotIndex, kind: SystemKind) -> Result<(), Option<Error>> {
         let after = self.blockers(index, &[]);
         let slot = &mut self.slots[index.get()];
         let (group, runner) = (slot.group, slot.runner());
-        match seat {
-            Seat::SystemState => {
+        match kind {
+            SystemKind::SystemState => {
                 let after = after.into_iter().collect();
-                let turn = Turn { group, detached: self.detached, after, outcome: &mut self.outcome };
+                let turn = UpdateArgs { group, detached: self.detached, after, outcome: &mut self.outcome };
                 let (outcome, jobs) = runner.run_on_state(self.world, turn);
                 slot.jobs = jobs;
                 outcome.map_err(Some)
             }
-            Seat::Playback(plays) => {
+            SystemKind::Playback(plays) => {
                 runner.has_updated = true;
                 if !after.is_empty() {
-                    let _span = self.world.flight.tracer().stop(WaitCause::Playback, Some(&runner.name));
-                    self.world.flight.wait_for_blockers(&after);
+                    let _span = self.world.job_tracker.tracer().stop(WaitCause::Playback, Some(&runner.name));
+                    self.world.job_tracker.wait_for_blockers(&after);
                 }
                 self.world.play_back(&|point| plays.includes(point));
                 Ok(())
             }
             _ => {
-                let _span = self.world.flight.tracer().stop(WaitCause::WholeWorld, Some(&runner.name));
-                self.world.flight.wait_for_all();
-                if self.world.flight.is_frame_spoiled() {
+                let _span = self.world.job_tracker.tracer().stop(WaitCause::WholeWorld, Some(&runner.name));
+                self.world.job_tracker.wait_for_all();
+                if self.world.job_tracker.is_frame_spoiled() {
                     return Err(None);
                 }
-                accumulate(&mut self.outcome, self.world.flight.take_failures());
+                accumulate(&mut self.outcome, self.world.job_tracker.take_failures());
                 runner.run_on_world(self.world).map_err(Some)
             }
         }
@@ -321,13 +321,13 @@ impl<'a> Frame<'a> {
         let gate = &mut self.gates[index.get()];
         let (group, condition) = (gate.group.id, gate.runner());
         condition.prepare(self.world);
-        let blockers = self.world.flight.blockers(&condition.footprint(), &[]);
+        let blockers = self.world.job_tracker.blockers(&condition.access_set(), &[]);
         let _span = (!blockers.is_empty()).then(|| condition.stop_for_condition(self.world));
         // SAFETY: the condition is prepared, and `test_in_place` waits for the jobs that conflict with it.
         let tested = test_in_place(self.world, &blockers, group, |update| unsafe { condition.test_conditions(update) });
         let is_open = tested.map(Some).unwrap_or_else(|error| {
             let origin = self.world.origin(&condition.name, BODY);
-            self.world.flight.note_failure(origin, &[], error);
+            self.world.job_tracker.note_failure(origin, &[], error);
             None
         });
         self.world.advance_version();
@@ -338,12 +338,12 @@ impl<'a> Frame<'a> {
     }
 
     /// The jobs that hold up this footprint, and those of the systems that the slot is ordered after.
-    fn blockers(&self, index: SlotIndex, footprint: &[Touch]) -> Blockers {
+    fn blockers(&self, index: SlotIndex, access_set: &[DataAccess]) -> Blockers {
         let mut after = Jobs::new();
         for earlier in &self.slots[index.get()].after {
             self.slots[earlier.get()].jobs.iter().for_each(|job| after.push(job.clone()));
         }
-        self.world.flight.blockers(footprint, &after)
+        self.world.job_tracker.blockers(access_set, &after)
     }
 
     /// With no error, the system was skipped.
@@ -353,7 +353,7 @@ impl<'a> Frame<'a> {
         let origin = self.world.origin(&slot.id.name, BODY);
         // The jobs that it scheduled before it failed go on, and are not waited for here.
         let mut jobs = std::mem::take(&mut slot.jobs);
-        jobs.push(self.world.flight.note_failure(origin, &slot.runner().footprint(), error));
+        jobs.push(self.world.job_tracker.note_failure(origin, &slot.runner().access_set(), error));
         slot.jobs = jobs;
     }
 }
@@ -370,7 +370,7 @@ fn prefers_in_place(world: &World, runner: &Runner, detached: bool) -> bool {
 #[inline(always)]
 unsafe fn update_in_place(world: &World, runner: &mut Runner, group: TypeId) -> Result {
     // SAFETY: as the caller promises; no job is launched meanwhile.
-    world.flight.executor().run_in_place(|| unsafe { runner.update(Update::in_place(world, group)) })
+    world.job_tracker.executor().run_in_place(|| unsafe { runner.update(Update::in_place(world, group)) })
 }
 
 fn test_in_place<T>(
@@ -379,8 +379,8 @@ fn test_in_place<T>(
     group: TypeId,
     test: impl FnOnce(Update<'_>) -> Result<T>,
 ) -> Result<T, Option<Error>> {
-    if !world.flight.wait_for_blockers(blockers) {
+    if !world.job_tracker.wait_for_blockers(blockers) {
         return Err(None);
     }
-    world.flight.executor().run_in_place(|| test(Update::in_place(world, group))).map_err(Some)
+    world.job_tracker.executor().run_in_place(|| test(Update::in_place(world, group))).map_err(Some)
 }

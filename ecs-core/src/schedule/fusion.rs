@@ -4,9 +4,9 @@ use super::Graph;
 use super::plan::Step;
 use super::reach::Reach;
 use super::slot::{Slot, SlotIndex};
-use crate::index::UniqueId;
 use crate::system::Runner;
 use crate::system::fused::Members;
+use crate::util::index::UniqueId;
 use crate::world::World;
 
 pub(super) const NOT_NEIGHBOURS: &str = "they are not neighbours within one group";
@@ -22,12 +22,12 @@ pub(super) struct Fusion {
 
 /// What the current decisions were based on.
 #[derive(Default)]
-pub(super) struct Grounds {
+pub(super) struct FusionKey {
     tables: Option<(UniqueId, usize, UniqueId)>,
     gains: Vec<bool>,
 }
 
-impl Grounds {
+impl FusionKey {
     /// Brings them up to date, and says whether the decisions have to be made again.
     pub(super) fn refresh(&mut self, slots: &mut [Slot], world: &World) -> bool {
         let tables = world.storage().tables();
@@ -87,8 +87,9 @@ impl Planner<'_> {
             if suited > 1 {
                 let reach = self.reach.get_or_insert_with(|| Reach::new(self.graph));
                 // On one thread nothing can be kept waiting.
-                let adds_no_wait =
-                    |count: &usize| !self.world.flight.executor().has_pool() || reach.is_seen_as_one(&rest[..*count]);
+                let adds_no_wait = |count: &usize| {
+                    !self.world.job_tracker.executor().has_pool() || reach.is_seen_as_one(&rest[..*count])
+                };
                 count = (2..=suited).rev().find(adds_no_wait).unwrap_or(1);
                 let members = &rest[..count];
                 let needs = |&later: &SlotIndex| {

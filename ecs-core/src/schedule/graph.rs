@@ -8,12 +8,12 @@ use hashbrown::HashMap;
 
 use super::fusion::{self, Fusion};
 use super::nodes::{NodeFacts, NodeKind};
-use super::plan::{Plan, SecondTurn, Step};
-use super::slot::{Gate, Slot, SlotIndex};
-use crate::access::{Access, Data, Fences, Mode, Touch};
-use crate::index::index_type;
-use crate::system::explicit::History;
-use crate::system::{IntoSystem, Seat, System, SystemId};
+use super::plan::{Duplicate, Plan, Step};
+use super::slot::{GroupCondition, Slot, SlotIndex};
+use crate::access::{Access, Data, DataAccess, DependencyTracker, Mode};
+use crate::system::explicit::JobHistory;
+use crate::system::{IntoSystem, System, SystemId, SystemKind};
+use crate::util::index::index_type;
 use crate::world::{Point, World};
 
 index_type! {
@@ -92,11 +92,11 @@ impl Graph {
     pub(super) fn new(
         plan: &Plan,
         slots: &mut [Slot],
-        gates: &mut [Gate],
+        gates: &mut [GroupCondition],
         world: &mut World,
         repeats: &[Warning],
     ) -> Self {
-        let mut builder = Builder {
+        let mut builder = GraphBuilder {
             graph: Self {
                 warnings: [&plan.warnings, repeats].concat(),
                 nodes_of: vec![Vec::new(); slots.len()],
@@ -106,7 +106,7 @@ impl Graph {
             gates,
             world,
             explicit_jobs: HashMap::new(),
-            fences: Fences::default(),
+            dependencies: DependencyTracker::default(),
             recorders: Vec::new(),
             stop: None,
             barrier: 0,
@@ -203,14 +203,14 @@ impl Graph {
 }
 
 /// Goes through a plan as a frame would, with the same fences, but runs nothing.
-struct Builder<'a> {
+struct GraphBuilder<'a> {
     graph: Graph,
     slots: &'a mut [Slot],
-    gates: &'a mut [Gate],
+    gates: &'a mut [GroupCondition],
     world: &'a mut World,
     /// By system and step, as a handle knows them.
     explicit_jobs: HashMap<(Arc<str>, u32), NodeIndex>,
-    fences: Fences<NodeIndex>,
+    dependencies: DependencyTracker<NodeIndex>,
     recorders: Vec<(Point, NodeIndex)>,
     /// The latest node at which the frame's thread stops.
     stop: Option<(NodeIndex, Reason)>,
@@ -218,7 +218,7 @@ struct Builder<'a> {
     barrier: usize,
 }
 
-impl Builder<'_> {
+impl GraphBuilder<'_> {
     fn add_steps(&mut self, steps: &[Step]) {
         for step in steps {
             match step {
@@ -238,16 +238,16 @@ impl Builder<'_> {
                 Step::Gated(gate, steps) => {
                     let condition = self.gates[gate.get()].runner();
                     condition.preview(self.world);
-                    let (name, footprint) = (format!("the condition of {}", condition.name), condition.footprint());
-                    let facts = NodeFacts::of(NodeKind::Condition, &footprint);
-                    self.stop = Some((self.add_node(name.into(), facts, &footprint, Vec::new()), Reason::SyncPoint));
+                    let (name, access_set) = (format!("the condition of {}", condition.name), condition.access_set());
+                    let facts = NodeFacts::of(NodeKind::Condition, &access_set);
+                    self.stop = Some((self.add_node(name.into(), facts, &access_set, Vec::new()), Reason::SyncPoint));
                     self.add_steps(steps);
                 }
                 Step::Fixed(steps) => self.add_steps(steps),
-                Step::Again(SecondTurn { system, follows_writer: true, is_last: true, .. }) => {
+                Step::Again(Duplicate { system, follows_writer: true, is_last: true, .. }) => {
                     let slot = &mut self.slots[system.get()];
-                    let (name, footprint) = (slot.id.name.clone(), slot.runner().footprint());
-                    self.add_node(name, NodeFacts::of(NodeKind::Job, &footprint), &footprint, Vec::new());
+                    let (name, access_set) = (slot.id.name.clone(), slot.runner().access_set());
+                    self.add_node(name, NodeFacts::of(NodeKind::Job, &access_set), &access_set, Vec::new());
                 }
                 // Hooks are no part of an ordinary frame, and nor is a second turn that only a sync point can bring about.
                 Step::Hooks { .. } | Step::NoteTurn(_) | Step::Again(_) => {}
@@ -263,29 +263,29 @@ impl Builder<'_> {
         let (id, mut access, group) = (slot.id.clone(), slot.access().clone(), slot.group);
         let runner = slot.runner();
         runner.preview(self.world);
-        let (seat, points, footprint) = (runner.seat, runner.points(group), runner.footprint());
+        let (kind, points, access_set) = (runner.kind, runner.points(group), runner.access_set());
         let facts = NodeFacts::of_system(runner, access.clone());
         let (history, has_conditions) = (std::mem::take(&mut runner.history), runner.has_conditions());
-        match seat {
-            Seat::World => waits
+        match kind {
+            SystemKind::World => waits
                 .extend((self.barrier..self.graph.nodes.len()).map(|node| (NodeIndex::new(node), Reason::WholeWorld))),
-            Seat::Playback(plays) => waits.extend(self.take_recorders(|point| plays.includes(point))),
-            Seat::Job | Seat::SystemState => {}
+            SystemKind::Playback(plays) => waits.extend(self.take_recorders(|point| plays.includes(point))),
+            SystemKind::Job | SystemKind::SystemState => {}
         }
-        let node = self.add_node(id.name.clone(), facts, &footprint, waits);
+        let node = self.add_node(id.name.clone(), facts, &access_set, waits);
         self.recorders.extend(points.into_iter().map(|point| (point, node)));
-        match seat {
-            Seat::World => (self.stop, self.barrier) = (Some((node, Reason::WholeWorld)), node.get()),
-            Seat::Playback(_) => self.stop = Some((node, Reason::SyncPoint)),
-            Seat::SystemState if has_conditions => self.stop = Some((node, Reason::SyncPoint)),
-            Seat::Job | Seat::SystemState => {}
+        match kind {
+            SystemKind::World => (self.stop, self.barrier) = (Some((node, Reason::WholeWorld)), node.get()),
+            SystemKind::Playback(_) => self.stop = Some((node, Reason::SyncPoint)),
+            SystemKind::SystemState if has_conditions => self.stop = Some((node, Reason::SyncPoint)),
+            SystemKind::Job | SystemKind::SystemState => {}
         }
-        if !matches!(seat, Seat::Playback(_)) {
+        if !matches!(kind, SystemKind::Playback(_)) {
             self.graph.order.push(id.name.clone());
         }
         let mut nodes = vec![node];
         nodes.extend(self.add_explicit_jobs(&id.name, &history, &ordered));
-        history.jobs.iter().flat_map(|job| &job.footprint).for_each(|touch| access.add(touch.data, touch.mode));
+        history.jobs.iter().flat_map(|job| &job.access_set).for_each(|touch| access.add(touch.data, touch.mode));
         self.slots[index.get()].runner().history = history;
         self.graph.nodes_of[index.get()] = nodes.clone();
         self.graph.systems.entry(id).or_insert((nodes, access));
@@ -294,7 +294,7 @@ impl Builder<'_> {
     fn add_explicit_jobs(
         &mut self,
         system: &Arc<str>,
-        history: &History,
+        history: &JobHistory,
         ordered: &[(NodeIndex, Reason)],
     ) -> Vec<NodeIndex> {
         let mut nodes = Vec::new();
@@ -305,10 +305,10 @@ impl Builder<'_> {
                 origins.filter_map(|origin| self.explicit_jobs.get(&origin)).map(|&node| (node, Reason::ExplicitOrder));
             let facts = NodeFacts {
                 queries: job.query.iter().cloned().collect(),
-                ..NodeFacts::of(NodeKind::Job, &job.footprint)
+                ..NodeFacts::of(NodeKind::Job, &job.access_set)
             };
             let node =
-                self.add_node(system.clone(), facts, &job.footprint, handles.chain(ordered.iter().copied()).collect());
+                self.add_node(system.clone(), facts, &job.access_set, handles.chain(ordered.iter().copied()).collect());
             self.recorders.extend(job.points.iter().map(|&point| (point, node)));
             self.explicit_jobs.insert((system.clone(), step), node);
             nodes.push(node);
@@ -320,19 +320,19 @@ impl Builder<'_> {
         &mut self,
         name: Arc<str>,
         facts: NodeFacts,
-        footprint: &[Touch],
+        access_set: &[DataAccess],
         others: Vec<(NodeIndex, Reason)>,
     ) -> NodeIndex {
         let node = NodeIndex::new(self.graph.nodes.len());
         let mut waits = Vec::new();
-        for touch in footprint {
-            self.fences.for_each_conflict(touch, |&earlier, theirs| {
+        for touch in access_set {
+            self.dependencies.for_each_conflict(touch, |&earlier, theirs| {
                 waits.push((earlier, Reason::Conflict(touch.data, theirs, touch.mode)));
             });
         }
         waits.extend_from_slice(&others);
         waits.extend_from_slice(self.stop.as_slice());
-        self.fences.add(&node, footprint);
+        self.dependencies.add(&node, access_set);
         self.graph.nodes.push(Node { name, waits, facts });
         node
     }

@@ -9,8 +9,8 @@ use hashbrown::HashMap;
 
 use super::Schedule;
 use super::plan::Step;
-use super::slot::{Gate, Slot, SlotIndex};
-use crate::system::{Cadence, GroupInfo, IntoSystem, Moment, System, SystemGroup, SystemId};
+use super::slot::{GroupCondition, Slot, SlotIndex};
+use crate::system::{GroupInfo, HookEvent, IntoSystem, RunMode, System, SystemGroup, SystemId};
 
 /// Stands in for a hook's group, so that its plain commands can be played straight after it.
 pub(super) const HOOK_GROUP: TypeId = TypeId::of::<Hooked>();
@@ -26,7 +26,7 @@ pub(super) enum Owner {
 
 pub(super) struct Hooked {
     pub(super) owner: Owner,
-    pub(super) moment: Moment,
+    pub(super) moment: HookEvent,
     /// Set if the owner is a group, which has its turn even if no system is in it.
     pub(super) group: Option<GroupInfo>,
 }
@@ -36,7 +36,12 @@ impl Schedule {
     ///
     /// See [`IntoSystem::on_start`].
     pub fn on_group_start<G: SystemGroup>(&mut self, hook: impl IntoSystem) -> &mut Self {
-        self.add_hook(Owner::Group(TypeId::of::<G>()), Some(GroupInfo::of::<G>()), Moment::Start, hook.into_system());
+        self.add_hook(
+            Owner::Group(TypeId::of::<G>()),
+            Some(GroupInfo::of::<G>()),
+            HookEvent::Start,
+            hook.into_system(),
+        );
         self
     }
 
@@ -44,7 +49,7 @@ impl Schedule {
     ///
     /// See [`IntoSystem::on_stop`].
     pub fn on_group_stop<G: SystemGroup>(&mut self, hook: impl IntoSystem) -> &mut Self {
-        self.add_hook(Owner::Group(TypeId::of::<G>()), Some(GroupInfo::of::<G>()), Moment::Stop, hook.into_system());
+        self.add_hook(Owner::Group(TypeId::of::<G>()), Some(GroupInfo::of::<G>()), HookEvent::Stop, hook.into_system());
         self
     }
 
@@ -56,7 +61,7 @@ impl Schedule {
             let (owner, group) = (Owner::System(slot.id.clone()), slot.placement.group);
             // The frame's thread has to know their outcome, to launch the hooks.
             if slot.runner().has_conditions() {
-                let mut gate = Gate::new(owner.clone(), group, slot.id.name.clone());
+                let mut gate = GroupCondition::new(owner.clone(), group, slot.id.name.clone());
                 slot.runner()
                     .take_conditions()
                     .into_iter()
@@ -68,14 +73,14 @@ impl Schedule {
         slot
     }
 
-    fn add_hook(&mut self, owner: Owner, group: Option<GroupInfo>, moment: Moment, hook: System) {
+    fn add_hook(&mut self, owner: Owner, group: Option<GroupInfo>, moment: HookEvent, hook: System) {
         if !hook.hooks.is_empty() {
             let message =
                 format!("`{}` is a hook, so its own hooks would never run; give them to its owner", hook.name());
             self.refuse(if let Owner::System(id) = &owner { id } else { &hook.id }, message);
         }
         let mut slot = Slot::new(hook);
-        let cadence = Cadence::Hook(moment);
+        let cadence = RunMode::Hook(moment);
         (slot.runner().cadence, slot.runner().has_updated) = (cadence, cadence.starts_as_done());
         (slot.group, slot.hook) = (HOOK_GROUP, Some(Box::new(Hooked { owner, moment, group })));
         self.slots.push(slot);

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::Schedule;
 use super::hooks::Owner;
 use crate::error::Result;
-use crate::index::UniqueId;
 use crate::system::Runner;
+use crate::util::index::UniqueId;
 use crate::world::World;
 
 /// Tells one runner from the others of its schedule, unless a system may be added several times.

@@ -23,8 +23,8 @@ use hashbrown::HashSet;
 use crate::error::{Error, ErrorKind, Result, both};
 use crate::jobs::skipped;
 use crate::system::{
-    GroupInfo, HostData, IntoSystem, IntoSystems, LentValue, Plays, RunCondition, Seat, System, SystemGroup, SystemId,
-    SystemSink, condition_runner, lent_values,
+    GroupInfo, HostData, IntoSystem, IntoSystems, LentValue, PlaybackScope, RunCondition, System, SystemGroup,
+    SystemId, SystemKind, SystemSink, condition_runner, lent_values,
 };
 use crate::world::World;
 
@@ -34,7 +34,7 @@ use hooks::Owner;
 pub(crate) use memory::{RunnerKey, Visit};
 pub use nodes::{GraphEdge, GraphNode, NodeKind};
 use plan::Plan;
-use slot::{Gate, Slot};
+use slot::{GroupCondition, Slot};
 
 /// Systems in their update order. A frame gives the result of running them one after another in that order, while
 /// those that do not conflict run at the same time.
@@ -65,7 +65,7 @@ pub struct Schedule {
     repeats: Vec<Warning>,
     /// The systems that could not be added as they were given. No frame runs until each is removed.
     refused: Vec<(SystemId, Error)>,
-    gates: Vec<Gate>,
+    gates: Vec<GroupCondition>,
     /// `None` after a change.
     plan: Option<Plan>,
 }
@@ -87,7 +87,9 @@ impl Schedule {
     }
 
     fn add_one(&mut self, mut system: System) {
-        if system.home.runner().seat == Seat::Playback(Plays::Plain) || self.added.insert(system.id.clone()) {
+        if system.cell.runner().kind == SystemKind::Playback(PlaybackScope::Plain)
+            || self.added.insert(system.id.clone())
+        {
             let slot = self.unpack(system);
             self.slots.push(slot);
         } else {
@@ -108,7 +110,7 @@ impl Schedule {
             (first.placement.group.id != system.placement.group.id, "another group"),
             (!first.placement.has_same_order(&system.placement), "another order"),
             (has_hooks, "hooks"),
-            (!first.runner().has_same_conditions(system.home.runner()), "other conditions"),
+            (!first.runner().has_same_conditions(system.cell.runner()), "other conditions"),
         ];
         let cure = "remove one `add`, or give one another name with `named`";
         match differences.into_iter().find(|(differs, _)| *differs) {
@@ -134,7 +136,7 @@ impl Schedule {
         let group = GroupInfo::of::<G>();
         let owner = Owner::Group(group.id);
         let index = self.gates.iter().position(|gate| gate.owner == owner).unwrap_or_else(|| {
-            self.gates.push(Gate::new(owner, group, group.name.into()));
+            self.gates.push(GroupCondition::new(owner, group, group.name.into()));
             self.gates.len() - 1
         });
         self.gates[index].runner().add_condition(condition_runner(condition, group.name.into()));
@@ -188,7 +190,7 @@ impl Schedule {
     /// # Errors
     /// If the order cannot hold, or a system's parameters conflict.
     pub fn graph(&mut self, world: &mut World) -> Result<Graph> {
-        world.flight.executor().may_wait("`Schedule::graph`")?;
+        world.job_tracker.executor().may_wait("`Schedule::graph`")?;
         let plan = Plan::get(&mut self.plan, &mut self.slots, &mut self.gates, &self.refused)?;
         let mut graph = Graph::new(plan, &mut self.slots, &mut self.gates, world, &self.repeats);
         graph.warnings.extend(unwritten::warnings(&graph.nodes[graph.startup_nodes..], &mut self.slots, world));
@@ -196,11 +198,12 @@ impl Schedule {
     }
 
     fn frame(&mut self, world: &mut World, detached: bool, lent: Option<&[LentValue<'_>]>) -> Result {
-        world.flight.executor().may_wait("a `Schedule`")?;
+        world.job_tracker.executor().may_wait("a `Schedule`")?;
         let plan = Plan::get(&mut self.plan, &mut self.slots, &mut self.gates, &self.refused)?;
-        let detached = detached && !world.flight.executor().is_on_shared_pool();
+        let detached = detached && !world.job_tracker.executor().is_on_shared_pool();
         nesting::frame(world, lent, |world| {
-            let _span = world.flight.tracer().is_on().then(|| world.flight.tracer().frame(world.time().frame() + 1));
+            let _span =
+                world.job_tracker.tracer().is_on().then(|| world.job_tracker.tracer().frame(world.time().frame() + 1));
             Frame::run_plan(world, &mut self.slots, &mut self.gates, plan, detached)
         })
         .unwrap_or_else(|| Err(skipped()))
@@ -223,7 +226,7 @@ impl World {
     /// frame. Called by a command in a frame that has failed, it is skipped.
     pub fn run_system(&mut self, system: impl IntoSystem) -> Result {
         struct RunSystem;
-        self.flight.executor().may_wait("`World::run_system`")?;
+        self.job_tracker.executor().may_wait("`World::run_system`")?;
         let system = system.into_system();
         if !system.hooks.is_empty() {
             let message = "`World::run_system` runs no start or stop hook; run those with calls of their own";

@@ -5,8 +5,8 @@
 
 use std::cell::Cell;
 
-use crate::index::UniqueId;
 use crate::system::{LentValue, lend};
+use crate::util::index::UniqueId;
 use crate::world::{Phase, World};
 
 thread_local! {
@@ -41,13 +41,13 @@ pub(super) fn frame<T>(
 
     let outer = Restore(INNERMOST.replace(world.id()));
     let is_nested = outer.0 == world.id();
-    if world.flight.is_frame_spoiled() {
+    if world.job_tracker.is_frame_spoiled() {
         std::hint::cold_path();
         if is_nested {
             return None;
         }
         // The world was swapped out of the frame that failed, and so never saw its end.
-        world.flight.end_frame();
+        world.job_tracker.end_frame();
     }
     if !is_nested {
         world.time_mut().set_phase(Phase::BETWEEN_FRAMES);

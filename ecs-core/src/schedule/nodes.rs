@@ -3,9 +3,9 @@
 use std::fmt;
 
 use super::graph::{Graph, Node, NodeIndex, Reason};
-use crate::access::{Access, Touch};
+use crate::access::{Access, DataAccess};
 use crate::query::{QueryInfo, QueryState};
-use crate::system::{Runner, Seat};
+use crate::system::{Runner, SystemKind};
 
 /// What a node of the graph stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -33,18 +33,18 @@ pub(super) struct NodeFacts {
 }
 
 impl NodeFacts {
-    pub(super) fn of(kind: NodeKind, footprint: &[Touch]) -> Self {
+    pub(super) fn of(kind: NodeKind, access_set: &[DataAccess]) -> Self {
         let mut access = Access::default();
-        footprint.iter().for_each(|touch| access.add(touch.data, touch.mode));
+        access_set.iter().for_each(|touch| access.add(touch.data, touch.mode));
         Self { kind, access, queries: Vec::new(), is_for_each: false }
     }
 
     pub(super) fn of_system(runner: &Runner, access: Access) -> Self {
-        let kind = match runner.seat {
-            Seat::Job => NodeKind::Job,
-            Seat::SystemState => NodeKind::Scheduler,
-            Seat::World => NodeKind::WholeWorld,
-            Seat::Playback(_) => NodeKind::Playback,
+        let kind = match runner.kind {
+            SystemKind::Job => NodeKind::Job,
+            SystemKind::SystemState => NodeKind::Scheduler,
+            SystemKind::World => NodeKind::WholeWorld,
+            SystemKind::Playback(_) => NodeKind::Playback,
         };
         Self {
             kind,

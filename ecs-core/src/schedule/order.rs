@@ -10,10 +10,11 @@ use hashbrown::{HashMap, HashSet};
 use super::Warning;
 use super::slot::{Slot, SlotIndex};
 use crate::error::{Error, ErrorKind, Result};
-use crate::index::index_type;
 use crate::system::{
-    Band, FixedStep, GroupInfo, Initialization, Placement, Presentation, Side, Simulation, Startup, SystemId, Target,
+    FixedStep, GroupInfo, Initialization, Placement, Presentation, Priority, Side, Simulation, Startup, SystemId,
+    Target,
 };
+use crate::util::index::index_type;
 
 index_type! {
     /// A system's or group's place in the order in which they were first met, which breaks ties.
@@ -26,16 +27,16 @@ pub(super) enum Member {
     Group(TypeId),
 }
 
-pub(super) struct Node {
+pub(super) struct OrderNode {
     pub(super) member: Member,
     name: Arc<str>,
     /// `NONE` for the four groups of the frame itself, whose order is fixed.
     parent: NodeIndex,
-    band: Band,
+    band: Priority,
     /// In update order, once sorted.
     pub(super) children: Vec<NodeIndex>,
     /// The siblings that must come earlier.
-    earlier: Vec<(NodeIndex, Demand)>,
+    earlier: Vec<(NodeIndex, Constraint)>,
     /// The siblings that have it among their `earlier`.
     later: Vec<NodeIndex>,
     /// How many of `earlier` have no place yet.
@@ -44,12 +45,12 @@ pub(super) struct Node {
 
 /// That one node comes before another, as the user put it.
 #[derive(Clone, Copy)]
-struct Demand {
+struct Constraint {
     earlier: NodeIndex,
     later: NodeIndex,
 }
 
-impl Demand {
+impl Constraint {
     fn new(node: NodeIndex, side: Side, other: NodeIndex) -> Self {
         if side == Side::Before { Self { earlier: node, later: other } } else { Self { earlier: other, later: node } }
     }
@@ -58,7 +59,7 @@ impl Demand {
 /// The tree of groups. Its first nodes are `Startup`, `Initialization`, `Simulation` and `Presentation`.
 #[derive(Default)]
 pub(super) struct Order {
-    nodes: Vec<Node>,
+    nodes: Vec<OrderNode>,
     groups: HashMap<TypeId, NodeIndex>,
     /// Filled only if there are constraints.
     systems: HashMap<SystemId, NodeIndex>,
@@ -110,7 +111,7 @@ impl Order {
             next += 1;
         }
         for (node, side, other) in std::mem::take(&mut order.weak) {
-            if !order.contradicts(Demand::new(node, side, other)) {
+            if !order.contradicts(Constraint::new(node, side, other)) {
                 order.demand(node, side, other)?;
             }
         }
@@ -118,7 +119,7 @@ impl Order {
         Ok(order)
     }
 
-    pub(super) fn node(&self, index: NodeIndex) -> &Node {
+    pub(super) fn node(&self, index: NodeIndex) -> &OrderNode {
         &self.nodes[index.get()]
     }
 
@@ -141,7 +142,7 @@ impl Order {
     fn push(&mut self, member: Member, name: Arc<str>, parent: NodeIndex, placement: &Placement) -> NodeIndex {
         let index = NodeIndex::new(self.nodes.len());
         let (children, earlier, later) = Default::default();
-        self.nodes.push(Node { member, name, parent, band: placement.band, children, earlier, later, unmet: 0 });
+        self.nodes.push(OrderNode { member, name, parent, band: placement.band, children, earlier, later, unmet: 0 });
         for (side, target) in &placement.constraints {
             self.constraints.push((index, *side, target.clone()));
         }
@@ -215,7 +216,7 @@ impl Order {
     }
 
     fn demand(&mut self, node: NodeIndex, side: Side, other: NodeIndex) -> Result {
-        let demand = Demand::new(node, side, other);
+        let demand = Constraint::new(node, side, other);
         self.lift(demand)?;
         if let Member::System(_) = self.node(node).member {
             let (earlier, later) = (self.systems_in(demand.earlier), self.systems_in(demand.later));
@@ -225,12 +226,12 @@ impl Order {
     }
 
     /// The two siblings that hold the nodes of a demand, unless one node is inside the other.
-    fn siblings(&self, demand: Demand) -> Option<(NodeIndex, NodeIndex)> {
+    fn siblings(&self, demand: Constraint) -> Option<(NodeIndex, NodeIndex)> {
         self.path(demand.earlier).into_iter().zip(self.path(demand.later)).find(|(earlier, later)| earlier != later)
     }
 
     /// Whether the groups, the bands or the demands so far rule it out.
-    fn contradicts(&self, demand: Demand) -> bool {
+    fn contradicts(&self, demand: Constraint) -> bool {
         let Some((first, second)) = self.siblings(demand) else { return true };
         if self.node(first).parent == NodeIndex::NONE {
             return first > second;
@@ -243,7 +244,7 @@ impl Order {
     }
 
     /// Turns a demand into one between the two siblings that hold its nodes.
-    fn lift(&mut self, demand: Demand) -> Result {
+    fn lift(&mut self, demand: Constraint) -> Result {
         let refuse =
             |order: &Self, why: String| Err(impossible(format!("{} cannot hold: {why}", order.describe(demand))));
         let Some((first, second)) = self.siblings(demand) else {
@@ -260,7 +261,7 @@ impl Order {
                 );
             }
         } else if ours.band > theirs.band {
-            let (name, band) = if ours.band == Band::Last { (&ours.name, "last") } else { (&theirs.name, "first") };
+            let (name, band) = if ours.band == Priority::Last { (&ours.name, "last") } else { (&theirs.name, "first") };
             return refuse(self, format!("`{name}` is `{band}` in its group; drop that, or the constraint"));
         } else {
             self.nodes[first.get()].later.push(second);
@@ -298,7 +299,7 @@ impl Order {
         let mut sorted = Vec::with_capacity(children.len());
         // Those that had to be passed over, and whose demands are met now. They come before any that is still ahead.
         let mut overdue = BinaryHeap::new();
-        for band in [Band::First, Band::Ordinary, Band::Last] {
+        for band in [Priority::First, Priority::Ordinary, Priority::Last] {
             for &child in &children {
                 let mut next = Some(child).filter(|_| self.node(child).band == band && self.node(child).unmet == 0);
                 while let Some(placed) = next {
@@ -328,7 +329,7 @@ impl Order {
             if let Some(step) = visited_at[node.get()].replace(track.len()) {
                 break step;
             }
-            let is_stuck = |(earlier, _): &&(NodeIndex, Demand)| self.node(*earlier).unmet > 0;
+            let is_stuck = |(earlier, _): &&(NodeIndex, Constraint)| self.node(*earlier).unmet > 0;
             let &(earlier, demand) = self.node(node).earlier.iter().find(is_stuck).expect("it waits for another");
             track.push(demand);
             node = earlier;
@@ -341,7 +342,7 @@ impl Order {
         impossible(message + "; drop one of these constraints")
     }
 
-    fn describe(&self, demand: Demand) -> String {
+    fn describe(&self, demand: Constraint) -> String {
         format!("`{}` before `{}`", self.node(demand.earlier).name, self.node(demand.later).name)
     }
 }

@@ -3,17 +3,19 @@
 use std::any::TypeId;
 
 use super::Warning;
-use super::fusion::Grounds;
+use super::fusion::FusionKey;
 use super::hooks::{self, HookIndex, Owner};
 use super::order::{Member, NodeIndex, Order};
-use super::slot::{Gate, GateIndex, Slot, SlotIndex};
+use super::slot::{GateIndex, GroupCondition, Slot, SlotIndex};
 use crate::commands::{
     BeginFixedStep, BeginInitialization, BeginPresentation, BeginSimulation, EndFixedStep, EndInitialization,
     EndSimulation,
 };
 use crate::error::{Error, Result};
-use crate::index::UniqueId;
-use crate::system::{Cadence, FixedStep, Initialization, Plays, Presentation, Seat, Simulation, SystemId};
+use crate::system::{
+    FixedStep, Initialization, PlaybackScope, Presentation, RunMode, Simulation, SystemId, SystemKind,
+};
+use crate::util::index::UniqueId;
 use crate::world::{Point, World};
 
 pub(super) enum Step {
@@ -30,10 +32,10 @@ pub(super) enum Step {
     /// Follows the first turn of a system that may get a second.
     NoteTurn(SlotIndex),
     /// The second turn of a system, at the start of `Presentation`.
-    Again(SecondTurn),
+    Again(Duplicate),
 }
 
-pub(super) struct SecondTurn {
+pub(super) struct Duplicate {
     pub(super) system: SlotIndex,
     /// Whether a system between its two turns may write what it uses.
     pub(super) follows_writer: bool,
@@ -66,7 +68,7 @@ pub(super) struct Plan {
     /// The named points that have a step. The others are played at the end of the frame.
     pub(super) placed: Vec<Point>,
     pub(super) warnings: Vec<Warning>,
-    pub(super) fusion: Grounds,
+    pub(super) fusion: FusionKey,
 }
 
 /// A built-in group, and the points at its beginning and end.
@@ -82,7 +84,7 @@ impl Plan {
     pub(super) fn get<'a>(
         cache: &'a mut Option<Self>,
         slots: &mut [Slot],
-        gates: &mut [Gate],
+        gates: &mut [GroupCondition],
         refused: &[(SystemId, Error)],
     ) -> Result<&'a mut Self> {
         match cache {
@@ -93,11 +95,11 @@ impl Plan {
 
     /// Lets the world keep events for every reader, and finds the startup systems that are due in it.
     #[cold]
-    pub(super) fn attach(&mut self, slots: &mut [Slot], gates: &mut [Gate], world: &World) {
+    pub(super) fn attach(&mut self, slots: &mut [Slot], gates: &mut [GroupCondition], world: &World) {
         self.startup_systems.clear();
         for (index, slot) in slots.iter_mut().enumerate() {
             slot.runner().attach(world);
-            if slot.is_enabled && slot.runner().cadence == Cadence::Startup {
+            if slot.is_enabled && slot.runner().cadence == RunMode::Startup {
                 self.startup_systems.push(SlotIndex::new(index));
             }
         }
@@ -106,7 +108,7 @@ impl Plan {
     }
 
     #[cold]
-    fn new(slots: &mut [Slot], gates: &mut [Gate], refused: &[(SystemId, Error)]) -> Result<Self> {
+    fn new(slots: &mut [Slot], gates: &mut [GroupCondition], refused: &[(SystemId, Error)]) -> Result<Self> {
         refused.iter().map(|(_, error)| error.clone()).reduce(Error::and).map_or(Ok(()), Err)?;
         slots.iter_mut().try_for_each(|slot| slot.runner().check())?;
         gates.iter_mut().try_for_each(|gate| gate.runner().check())?;
@@ -122,8 +124,8 @@ impl Plan {
         frame_groups.into_iter().for_each(|group| add_steps(&mut steps, &order, &hooks, slots, gates, group));
 
         let built_in = BUILT_IN_POINTS.iter().flat_map(|&(_, begin, end)| [Some(begin), end]).flatten();
-        let added = slots.iter_mut().filter(|slot| slot.is_enabled).filter_map(|slot| match slot.runner().seat {
-            Seat::Playback(Plays::Named(point)) => Some(point),
+        let added = slots.iter_mut().filter(|slot| slot.is_enabled).filter_map(|slot| match slot.runner().kind {
+            SystemKind::Playback(PlaybackScope::Named(point)) => Some(point),
             _ => None,
         });
         let placed: Vec<Point> = built_in.chain(added).map(Point::Named).collect();
@@ -134,7 +136,7 @@ impl Plan {
                 Warning::new(format!("the commands of `{system}` are played at the end of the frame; add `playback::<{point}>` to choose the place"))
             }));
         }
-        order.systems_in(startup_group).iter().for_each(|index| slots[index.get()].runner().cadence = Cadence::Startup);
+        order.systems_in(startup_group).iter().for_each(|index| slots[index.get()].runner().cadence = RunMode::Startup);
         let is_fixed_hook = |step: &Step| matches!(step, Step::Fixed(_)) && step.has_hooks();
         Ok(Self {
             attached_to: UniqueId::NONE,
@@ -146,7 +148,7 @@ impl Plan {
             steps,
             placed,
             warnings: order.warnings,
-            fusion: Grounds::default(),
+            fusion: FusionKey::default(),
         })
     }
 
@@ -155,7 +157,14 @@ impl Plan {
     }
 }
 
-fn add_steps(steps: &mut Vec<Step>, order: &Order, hooks: &HookIndex, slots: &[Slot], gates: &[Gate], node: NodeIndex) {
+fn add_steps(
+    steps: &mut Vec<Step>,
+    order: &Order,
+    hooks: &HookIndex,
+    slots: &[Slot],
+    gates: &[GroupCondition],
+    node: NodeIndex,
+) {
     // A system joins the step before it, unless hooks or their conditions may come between, or its turn is to be noted.
     if let (Member::System(slot), Some(Step::Systems(earlier))) = (order.node(node).member, steps.last_mut())
         && slots[slot.get()].is_enabled
@@ -207,7 +216,7 @@ fn add_steps(steps: &mut Vec<Step>, order: &Order, hooks: &HookIndex, slots: &[S
     inner.into_iter().for_each(|step| push(steps, step));
 }
 
-fn second_turns(order: &Order, slots: &[Slot], gates: &[Gate], is_last: bool) -> Vec<Step> {
+fn second_turns(order: &Order, slots: &[Slot], gates: &[GroupCondition], is_last: bool) -> Vec<Step> {
     let [_, initialization, simulation, _] = Order::ROOTS;
     let earlier = [order.systems_in(initialization), order.systems_in(simulation)].concat();
     let again = |(position, &system): (usize, &SlotIndex)| {
@@ -216,12 +225,12 @@ fn second_turns(order: &Order, slots: &[Slot], gates: &[Gate], is_last: bool) ->
             let later = &slots[later.get()];
             later.is_enabled && (later.schedules_jobs || later.access().writes_data_of(slot.access()))
         };
-        let is_own = |gate: &Gate| match &gate.owner {
+        let is_own = |gate: &GroupCondition| match &gate.owner {
             Owner::System(id) => *id == slot.id,
             _ => gate.group.id == slot.group && slot.group != TypeId::of::<Simulation>(),
         };
         (slot.repeats_before_presentation && slot.is_enabled).then(|| {
-            Step::Again(SecondTurn {
+            Step::Again(Duplicate {
                 system,
                 follows_writer: earlier[position + 1..].iter().any(may_write),
                 needs_first_turn: gates.iter().any(is_own),

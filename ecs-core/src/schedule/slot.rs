@@ -5,11 +5,11 @@ use std::sync::{Arc, Mutex};
 
 use super::hooks::{Hooked, Owner};
 use crate::access::Access;
-use crate::index::index_type;
 use crate::jobs::{Job, Jobs, WaitCause};
-use crate::lock::unshared;
 use crate::system::fused::Members;
-use crate::system::{GroupInfo, Home, Loan, Placement, Runner, Seat, System, SystemId, gate_runner};
+use crate::system::{GroupInfo, Placement, Runner, RunnerCell, RunnerGuard, System, SystemId, SystemKind, gate_runner};
+use crate::util::index::index_type;
+use crate::util::lock::unshared;
 use crate::world::UnplannedChanges;
 
 index_type! {
@@ -23,7 +23,7 @@ index_type! {
 
 #[repr(C)] // What a routine run reads comes first, to span few cache lines.
 pub(super) struct Slot {
-    home: Home,
+    cell: RunnerCell,
     /// The group at whose end its plain commands are played.
     pub(super) group: TypeId,
     /// The jobs of its latest update, if that left any.
@@ -50,12 +50,12 @@ pub(super) struct Slot {
 impl Slot {
     #[inline]
     pub(super) fn new(
-        System { id, placement, mut home, has_arguments, repeats_before_presentation, .. }: System,
+        System { id, placement, mut cell, has_arguments, repeats_before_presentation, .. }: System,
     ) -> Self {
         Self {
-            schedules_jobs: home.runner().seat == Seat::SystemState,
+            schedules_jobs: cell.runner().kind == SystemKind::SystemState,
             first_turn: None,
-            home,
+            cell,
             jobs: Jobs::new(),
             after: Vec::new(),
             fused: Vec::new(),
@@ -71,22 +71,22 @@ impl Slot {
     }
 
     pub(super) fn access(&self) -> &Access {
-        self.home.access()
+        self.cell.access()
     }
 
     /// Its runner, once its previous jobs have finished.
     #[inline(always)]
     pub(super) fn runner(&mut self) -> &mut Runner {
         if !self.jobs.is_empty() {
-            self.settle();
+            self.wait();
         }
-        self.home.runner()
+        self.cell.runner()
     }
 
     /// Its runner, unless its latest update left jobs or borrowed it.
     #[inline(always)]
     pub(super) fn idle_runner(&mut self) -> Option<&mut Runner> {
-        self.home.unlent_runner().filter(|_| self.jobs.is_empty())
+        self.cell.unlent_runner().filter(|_| self.jobs.is_empty())
     }
 
     /// Whether `runner` would not have to wait.
@@ -94,7 +94,7 @@ impl Slot {
         self.jobs.iter().all(Job::is_finished)
     }
 
-    fn settle(&mut self) {
+    fn wait(&mut self) {
         for job in &self.jobs {
             let _span = job.executor().tracer.stop(WaitCause::PreviousUpdate, Some(&self.id.name));
             if let Err(error) = job.executor().may_wait("a `Schedule` with jobs in flight") {
@@ -106,20 +106,20 @@ impl Slot {
     }
 
     /// Lends the runner to a job, which the caller must then put into `jobs`.
-    pub(super) fn lend(&mut self) -> Loan {
-        self.home.lend()
+    pub(super) fn lend(&mut self) -> RunnerGuard {
+        self.cell.lend()
     }
 }
 
 /// The conditions of a group, or of a system that has hooks.
-pub(super) struct Gate {
+pub(super) struct GroupCondition {
     pub(super) owner: Owner,
     /// The owner, or the group that holds it.
     pub(super) group: GroupInfo,
     runner: Mutex<Runner>,
 }
 
-impl Gate {
+impl GroupCondition {
     pub(super) fn new(owner: Owner, group: GroupInfo, name: Arc<str>) -> Self {
         Self { owner, group, runner: Mutex::new(gate_runner(name)) }
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::Schedule;
-use super::plan::{SecondTurn, Step};
+use super::plan::{Duplicate, Step};
 use super::slot::Slot;
 
 /// A line for each system, with what it writes and reads: in update order once a frame or a graph has settled that,
@@ -27,8 +27,8 @@ impl Schedule {
                 systems.iter().try_for_each(|index| write_slot(f, &self.slots[index.get()], depth))
             }
             Step::Playback(_) | Step::Hooks { .. } | Step::NoteTurn(_) => Ok(()),
-            Step::Again(SecondTurn { is_last: false, .. }) => Ok(()),
-            Step::Again(SecondTurn { system, .. }) => {
+            Step::Again(Duplicate { is_last: false, .. }) => Ok(()),
+            Step::Again(Duplicate { system, .. }) => {
                 write!(
                     f,
                     "\n{}{}; again, if its work may be out of date",

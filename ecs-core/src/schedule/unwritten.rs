@@ -7,15 +7,15 @@ use super::graph::Node;
 use super::slot::Slot;
 use crate::component::ComponentInfo;
 use crate::entity::Entity;
-use crate::query::{Held, Mismatch, QueryInfo};
-use crate::system::Seat;
+use crate::query::{Mismatch, PresentComponent, QueryInfo};
+use crate::system::SystemKind;
 use crate::world::World;
 
 const LISTED_SYSTEMS: usize = 3;
 
 /// Entities with the same components, and the same of them on.
-struct Kind {
-    held: Vec<Held>,
+struct EntityKind {
+    held: Vec<PresentComponent>,
     example: Entity,
     count: usize,
 }
@@ -23,7 +23,7 @@ struct Kind {
 /// `nodes` are those of every frame.
 pub(super) fn warnings(nodes: &[Node], slots: &mut [Slot], world: &World) -> Vec<Warning> {
     // What such a system will write is not known yet.
-    if slots.iter_mut().map(Slot::runner).any(|runner| runner.seat == Seat::SystemState && !runner.has_updated) {
+    if slots.iter_mut().map(Slot::runner).any(|runner| runner.kind == SystemKind::SystemState && !runner.has_updated) {
         return Vec::new();
     }
     let queries: Vec<_> =
@@ -45,8 +45,12 @@ pub(super) fn warnings(nodes: &[Node], slots: &mut [Slot], world: &World) -> Vec
     found.into_iter().map(text).map(Warning::new).collect()
 }
 
-fn describe(target: &ComponentInfo, held: &[Held], queries: &[(&str, &QueryInfo)]) -> Option<(String, String)> {
-    let is_member = |&&(info, on): &&Held| on && info.write_group_targets().any(|joined| joined == target);
+fn describe(
+    target: &ComponentInfo,
+    held: &[PresentComponent],
+    queries: &[(&str, &QueryInfo)],
+) -> Option<(String, String)> {
+    let is_member = |&&(info, on): &&PresentComponent| on && info.write_group_targets().any(|joined| joined == target);
     let members: Vec<_> = held.iter().filter(is_member).map(|(info, _)| format!("`{info}`")).collect();
     if members.is_empty() {
         return None;
@@ -71,21 +75,21 @@ fn describe(target: &ComponentInfo, held: &[Held], queries: &[(&str, &QueryInfo)
         .then(|| (problem, format!("`FilterWriteGroup` turns them away from {}; {cure}", yielding.join(", "))))
 }
 
-fn kinds_with_members(world: &World) -> Vec<Kind> {
-    let (tables, mut kinds) = (world.storage().tables(), Vec::<Kind>::new());
+fn kinds_with_members(world: &World) -> Vec<EntityKind> {
+    let (tables, mut kinds) = (world.storage().tables(), Vec::<EntityKind>::new());
     for id in tables.ids() {
         let table = &tables[id];
         if table.len() == 0 || table.components().all(|info| info.write_group_targets().len() == 0) {
             continue;
         }
         if !table.components().any(ComponentInfo::is_enableable) {
-            kinds.push(Kind { held: world.held_by(id, 0), example: table.entities()[0], count: table.len() });
+            kinds.push(EntityKind { held: world.held_by(id, 0), example: table.entities()[0], count: table.len() });
             continue;
         }
-        let mut known: HashMap<Vec<Held>, usize> = HashMap::new();
+        let mut known: HashMap<Vec<PresentComponent>, usize> = HashMap::new();
         for (row, &example) in table.entities().iter().enumerate() {
             let index = *known.entry(world.held_by(id, row)).or_insert_with_key(|held| {
-                kinds.push(Kind { held: held.clone(), example, count: 0 });
+                kinds.push(EntityKind { held: held.clone(), example, count: 0 });
                 kinds.len() - 1
             });
             kinds[index].count += 1;

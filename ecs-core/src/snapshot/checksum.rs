@@ -9,7 +9,7 @@ use crate::component::{StateHash, StateHasher, Traits};
 use crate::entity::TableId;
 use crate::error::{Error, ErrorKind, Result, accumulate, catch};
 use crate::random::hash_name;
-use crate::storage::{Column, ResourceRef, Settled, ValuesRef};
+use crate::storage::{Column, ReadView, ResourceRef, ValuesRef};
 use crate::world::{Outline, World};
 
 impl World {
@@ -52,7 +52,7 @@ impl World {
     }
 
     /// Where future entities will come in the order of iteration. Tables that differ only in what is left out count once.
-    pub(super) fn hash_table_order(&self, settled: Settled<'_>) -> u64 {
+    pub(super) fn hash_table_order(&self, settled: ReadView<'_>) -> u64 {
         let (mut hasher, mut seen, tables) = (StateHasher::new(), HashSet::new(), settled.storage().tables());
         for table in tables.ids() {
             let names = self.counted_columns(settled, table).map(|(column, _)| named(column.info().name(), 0).finish());
@@ -78,7 +78,7 @@ impl World {
                 });
             }
         };
-        self.outbox().with_pending(|pending| {
+        self.pending().with_pending(|pending| {
             catch("hashing a value", || {
                 for recorded in pending {
                     recorded.buffer.outline(&mut |outline| add(&recorded.system, outline));
@@ -91,13 +91,13 @@ impl World {
 
     pub(super) fn counted_columns<'a>(
         &self,
-        settled: Settled<'a>,
+        settled: ReadView<'a>,
         table: TableId,
     ) -> impl Iterator<Item = (&'a Column, ValuesRef<'a>)> {
         settled.columns(table).filter(|(column, _)| !self.leaves_out_component(column.info()))
     }
 
-    pub(super) fn counted_resources<'a>(&self, settled: Settled<'a>) -> Vec<ResourceRef<'a>> {
+    pub(super) fn counted_resources<'a>(&self, settled: ReadView<'a>) -> Vec<ResourceRef<'a>> {
         let mut resources = settled.resources();
         resources.retain(|resource| !self.leaves_out_resource(resource.id()) && !resource.is_blank());
         resources
@@ -115,7 +115,7 @@ fn unordered(mut hashes: impl Iterator<Item = Result<u64>>) -> Result<u64> {
     hashes.try_fold(0_u64, |sum, hash| Ok(sum.wrapping_add(hash?)))
 }
 
-pub(super) fn occupied_tables(settled: Settled<'_>) -> impl Iterator<Item = TableId> {
+pub(super) fn occupied_tables(settled: ReadView<'_>) -> impl Iterator<Item = TableId> {
     let tables = settled.storage().tables();
     tables.ids().filter(|&table| tables[table].len() > 0)
 }

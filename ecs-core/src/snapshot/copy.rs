@@ -8,10 +8,10 @@ use super::rules::Role;
 use super::systems::{self, RunnerCopy};
 use crate::component::ComponentInfo;
 use crate::error::{Error, ErrorKind, FirstPanic, Result, catch};
-use crate::lock::{lock, unshared};
 use crate::schedule::Schedule;
-use crate::storage::{BoxedResource, Image, ResourceRef, Settled, Values, ValuesRef};
+use crate::storage::{BoxedResource, Image, ReadView, ResourceRef, Values, ValuesRef};
 use crate::system::explicit::job_data_clones;
+use crate::util::lock::{lock, unshared};
 use crate::world::{Counters, Recorded, World, collecting_cursors};
 
 /// A copy of a game between two frames, from which it goes on bit for bit. See the [module](super) for an example.
@@ -94,7 +94,7 @@ impl World {
         let rest = Rest {
             counters: self.counters(),
             resources: clone_resources(resources.into_iter())?,
-            pending: self.outbox().with_pending(|pending| self.clone_commands(pending))?,
+            pending: self.pending().with_pending(|pending| self.clone_commands(pending))?,
             schedules: schedules.into_iter().map(|schedule| systems::capture(schedule, self)).collect::<Result<_>>()?,
         };
         catch("the `Drop` of a value in the earlier snapshot", || {
@@ -143,7 +143,7 @@ impl World {
     }
 
     /// Names all components and resources at once, to spare the user a run for each.
-    fn check_cloners(&self, settled: Settled<'_>, resources: &[ResourceRef<'_>]) -> Result {
+    fn check_cloners(&self, settled: ReadView<'_>, resources: &[ResourceRef<'_>]) -> Result {
         let mut missing = Vec::new();
         for table in settled.storage().tables().as_slice().iter().filter(|table| table.len() > 0) {
             for info in table.components().filter(|info| !(info.copier.can_clone)() && !self.leaves_out_component(info))

@@ -7,7 +7,7 @@ use super::rules::Role;
 use crate::component::ComponentInfo;
 use crate::entity::{Entity, Location};
 use crate::error::Result;
-use crate::storage::Settled;
+use crate::storage::ReadView;
 use crate::world::World;
 
 /// The first thing in which two worlds differ, from [`World::diff`]. Its text says what and how.
@@ -43,7 +43,7 @@ impl fmt::Display for Difference {
 #[derive(Clone, Copy)]
 struct Side<'a> {
     world: &'a World,
-    settled: Settled<'a>,
+    settled: ReadView<'a>,
     name: &'static str,
 }
 

@@ -9,7 +9,7 @@ use crate::component::{Bundle, Traits, for_each_part, parts_of};
 use crate::entity::{Allocator, Entity, Location, Row, TableId};
 use crate::error::FirstPanic;
 use crate::jobs::RunOptions;
-use crate::prefetch::prefetch;
+use crate::util::prefetch::prefetch;
 
 /// Stores that take turns between columns wait for each cache line in turn, unless it was asked for this far ahead.
 const WRITE_AHEAD_BYTES: usize = 512;

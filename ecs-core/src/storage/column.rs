@@ -7,9 +7,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::slab::{CACHE_LINE, LARGEST_BLOCK, Slab};
-use super::{CHUNK_ROWS, ChunkIndex, Family, RowMask, Version, pages};
+use super::{CHUNK_ROWS, ChunkIndex, ComponentRecord, RowMask, Version, pages};
 use crate::component::ComponentInfo;
-use crate::lock::lock;
+use crate::util::lock::lock;
 
 /// Columns of these sizes begin on a cache line, so that no vector load straddles two. Smaller ones are aligned by
 /// their slab. Larger ones wait for memory anyway, and gain more from growing in place, which alignment would forbid.
@@ -18,14 +18,14 @@ const LINE_ALIGNED_BYTES: Range<usize> = LARGEST_BLOCK + 1..pages::LARGE_BYTES;
 
 /// The enabled bits of one chunk. A set bit is off, so rows are born on, and bits past the last row are clear.
 #[derive(Default)]
-struct Switches {
+struct DisabledBits {
     off: [AtomicU64; 2],
     toggled: AtomicU64,
 }
 
 /// What a column knows about one chunk, apart from its values.
 #[derive(Clone, Copy)]
-pub(crate) struct ChunkMarks {
+pub(crate) struct ChunkMeta {
     pub(crate) changed: Version,
     pub(crate) toggled: Version,
     pub(crate) off: RowMask,
@@ -50,11 +50,11 @@ pub struct Column {
     info: &'static ComponentInfo,
     capacity: usize,
     /// `None` outside a table.
-    family: Option<Arc<Family>>,
+    record: Option<Arc<ComponentRecord>>,
     /// Empty while one chunk is enough, for which `whole` stands in.
     chunks: Box<[AtomicU64]>,
     /// Empty unless the component is enableable.
-    switches: Box<[Switches]>,
+    switches: Box<[DisabledBits]>,
     prefers_huge_pages: bool,
 }
 
@@ -70,7 +70,7 @@ impl Column {
             whole: AtomicU64::new(0),
             info,
             capacity: 0,
-            family: None,
+            record: None,
             chunks: Box::default(),
             switches: Box::default(),
             prefers_huge_pages: false,
@@ -78,15 +78,15 @@ impl Column {
     }
 
     /// Moves it into a family, and out of the one that it was in. It keeps its values and versions.
-    pub(super) fn join(&mut self, family: Arc<Family>) {
+    pub(super) fn join(&mut self, record: Arc<ComponentRecord>) {
         self.stamp_whole(Version(self.whole_version()));
-        self.family.iter().for_each(|left| _ = left.columns.fetch_sub(1, Relaxed));
-        family.columns.fetch_add(1, Relaxed);
-        self.reallocate(self.capacity, Some(family));
+        self.record.iter().for_each(|left| _ = left.columns.fetch_sub(1, Relaxed));
+        record.columns.fetch_add(1, Relaxed);
+        self.reallocate(self.capacity, Some(record));
     }
 
-    pub(crate) fn family(&self) -> Option<&Arc<Family>> {
-        self.family.as_ref()
+    pub(crate) fn record(&self) -> Option<&Arc<ComponentRecord>> {
+        self.record.as_ref()
     }
 
     #[inline(always)]
@@ -117,7 +117,7 @@ impl Column {
 
     /// Grows or shrinks the allocation. Values in the rows below `capacity` survive.
     pub(super) fn set_capacity(&mut self, capacity: usize) {
-        self.reallocate(capacity, self.family.clone());
+        self.reallocate(capacity, self.record.clone());
 
         let chunk_count = capacity.div_ceil(CHUNK_ROWS);
         if chunk_count <= 1 {
@@ -129,11 +129,11 @@ impl Column {
         }
     }
 
-    /// Moves the values to memory for `capacity` of them, which comes from `family` if it is small.
-    fn reallocate(&mut self, capacity: usize, family: Option<Arc<Family>>) {
+    /// Moves the values to memory for `capacity` of them, which comes from `record` if it is small.
+    fn reallocate(&mut self, capacity: usize, record: Option<Arc<ComponentRecord>>) {
         let (old, new) = (self.layout_for(self.capacity), self.layout_for(capacity));
-        let old_slab = self.family.as_ref().filter(|_| Slab::takes(old)).map(|family| &family.slab);
-        let new_slab = family.as_ref().filter(|_| Slab::takes(new)).map(|family| &family.slab);
+        let old_slab = self.record.as_ref().filter(|_| Slab::takes(old)).map(|record| &record.slab);
+        let new_slab = record.as_ref().filter(|_| Slab::takes(new)).map(|record| &record.slab);
         if std::mem::take(&mut self.prefers_huge_pages) {
             pages::withdraw(self.data, old.size());
         }
@@ -164,8 +164,8 @@ impl Column {
             }
         };
         // Queries keep the address.
-        family.iter().for_each(|family| family.turnover.advance());
-        (self.capacity, self.family) = (capacity, family);
+        record.iter().for_each(|record| record.turnover.advance());
+        (self.capacity, self.record) = (capacity, record);
     }
 
     fn layout_for(&self, capacity: usize) -> Layout {
@@ -185,7 +185,7 @@ impl Column {
 
     #[inline]
     fn whole_version(&self) -> u64 {
-        self.whole.load(Relaxed).max(self.family.as_ref().map_or(0, |family| family.version()))
+        self.whole.load(Relaxed).max(self.record.as_ref().map_or(0, |record| record.version()))
     }
 
     /// The first of `chunks` that was stamped after `since`.
@@ -268,8 +268,8 @@ impl Column {
     }
 
     /// The marks of the chunks that the first `rows` lie in.
-    pub(crate) fn marks(&self, rows: usize) -> impl Iterator<Item = ChunkMarks> {
-        (0..rows.div_ceil(CHUNK_ROWS)).map(ChunkIndex::new).map(|chunk| ChunkMarks {
+    pub(crate) fn marks(&self, rows: usize) -> impl Iterator<Item = ChunkMeta> {
+        (0..rows.div_ceil(CHUNK_ROWS)).map(ChunkIndex::new).map(|chunk| ChunkMeta {
             changed: self.version(chunk),
             toggled: self.toggled(chunk),
             off: self.off_rows(chunk),
@@ -277,16 +277,16 @@ impl Column {
     }
 
     /// Replaces the marks of the first chunks, and wipes those of the others.
-    pub(super) fn set_marks(&mut self, marks: &[ChunkMarks]) {
+    pub(super) fn set_marks(&mut self, marks: &[ChunkMeta]) {
         // The family's stamp is in the marks of each column, all of which are replaced together.
-        self.family.iter().for_each(|family| family.stamp(Version::NEVER));
-        let wiped = ChunkMarks { changed: Version::NEVER, toggled: Version::NEVER, off: 0 };
+        self.record.iter().for_each(|record| record.stamp(Version::NEVER));
+        let wiped = ChunkMeta { changed: Version::NEVER, toggled: Version::NEVER, off: 0 };
         let marks = || marks.iter().chain(std::iter::repeat(&wiped));
         *self.whole.get_mut() = marks().next().filter(|_| self.chunks.is_empty()).map_or(0, |first| first.changed.0);
         self.chunks.iter_mut().zip(marks()).for_each(|(version, marks)| *version.get_mut() = marks.changed.0);
         for (switches, marks) in self.switches.iter_mut().zip(marks()) {
             let off = [marks.off as u64, (marks.off >> 64) as u64].map(AtomicU64::new);
-            *switches = Switches { off, toggled: AtomicU64::new(marks.toggled.0) };
+            *switches = DisabledBits { off, toggled: AtomicU64::new(marks.toggled.0) };
         }
     }
 
@@ -367,7 +367,7 @@ impl Column {
 impl Drop for Column {
     fn drop(&mut self) {
         self.set_capacity(0);
-        self.family.iter().for_each(|family| _ = family.columns.fetch_sub(1, Relaxed));
+        self.record.iter().for_each(|record| _ = record.columns.fetch_sub(1, Relaxed));
     }
 }
 

@@ -6,7 +6,7 @@ use crate::entity::{Entity, Location, NewIds, Row, TableId};
 use crate::error::FirstPanic;
 
 /// How to clone the rows of one table, with some of their components left out.
-pub(crate) struct Mould {
+pub(crate) struct ClonePlan {
     source: TableId,
     target: TableId,
     /// For each column of the target, its place in the source.
@@ -15,17 +15,17 @@ pub(crate) struct Mould {
 
 impl Storage {
     /// The components that `keep` picks must be `Clone`.
-    pub(crate) fn mould(&mut self, source: TableId, keep: impl Fn(&ComponentInfo) -> bool) -> Mould {
+    pub(crate) fn mould(&mut self, source: TableId, keep: impl Fn(&ComponentInfo) -> bool) -> ClonePlan {
         let kept = self.tables[source].components().filter(|info| keep(info)).collect();
         let target = self.tables.primary_for(kept);
         let place = |info| self.tables[source].find(info).expect("the target has only the source's components");
-        Mould { source, target, columns: self.tables[target].components().map(place).collect() }
+        ClonePlan { source, target, columns: self.tables[target].components().map(place).collect() }
     }
 
     /// Clones an entity of the mould's table, with its enabled bits. If a `Clone` panics, there is no new entity.
     ///
     /// `settle_copy` must follow, once the copy's shared values are final.
-    pub(crate) fn copy(&mut self, original: Entity, mould: &Mould, now: Version) -> Entity {
+    pub(crate) fn copy(&mut self, original: Entity, mould: &ClonePlan, now: Version) -> Entity {
         let from = self.locate(original).filter(|at| at.table == mould.source).expect("the mould is the entity's");
         self.tables[mould.target].reserve(1);
         let (source, target) = (&self.tables[from.table], &self.tables[mould.target]);
@@ -96,7 +96,7 @@ impl Storage {
     /// Sorts a copy into the table of its shared values, if it has any.
     pub(crate) fn settle_copy(&mut self, copy: Entity, now: Version) {
         if let Some(at) = self.locate(copy).filter(|at| self.tables[at.table].has(Traits::SHARED)) {
-            self.settle(at.table, now);
+            self.place_shared(at.table, now);
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::any::TypeId;
 use std::sync::Arc;
 
-use super::{ChunkMarks, Edges, Settled, Storage, Values};
+use super::{ChunkMeta, Edges, ReadView, Storage, Values};
 use crate::component::ComponentInfo;
 use crate::entity::{Allocator, Entity, TableId};
 use crate::error::{FirstPanic, Result};
@@ -26,7 +26,7 @@ struct ColumnImage {
     /// Empty if there is a `fill`.
     values: Values,
     fill: Option<Fill>,
-    marks: Vec<ChunkMarks>,
+    marks: Vec<ChunkMeta>,
 }
 
 impl Default for Image {
@@ -46,7 +46,7 @@ impl Image {
     /// or refuses to.
     pub(crate) fn capture(
         &mut self,
-        from: Settled<'_>,
+        from: ReadView<'_>,
         fill_for: &dyn Fn(&'static ComponentInfo) -> Option<Fill>,
         clone: &dyn Fn(&'static ComponentInfo, &mut dyn FnMut()) -> Result,
     ) -> Result {

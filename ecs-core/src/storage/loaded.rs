@@ -2,7 +2,7 @@
 
 use super::edges::{Change, Edge};
 use super::rows::move_row;
-use super::{CHUNK_ROWS, ChunkMarks, ColumnIndex, Storage, Values, Version};
+use super::{CHUNK_ROWS, ChunkMeta, ColumnIndex, Storage, Values, Version};
 use crate::component::{ComponentInfo, Traits};
 use crate::entity::{Allocator, Entity, Location, Row, TableId};
 use crate::error::FirstPanic;
@@ -11,7 +11,7 @@ use crate::error::FirstPanic;
 pub(crate) struct LoadedColumn {
     pub(crate) values: Values,
     /// One for each chunk.
-    pub(crate) marks: Vec<ChunkMarks>,
+    pub(crate) marks: Vec<ChunkMeta>,
 }
 
 /// Panics if one is repeated.
@@ -123,7 +123,7 @@ impl Storage {
             column.toggle(row, true, now);
         }
         if self.tables[at.table].has(Traits::SHARED) {
-            self.settle(at.table, now);
+            self.place_shared(at.table, now);
         }
     }
 

@@ -9,11 +9,11 @@ mod batch;
 mod column;
 mod copy;
 mod edges;
-mod family;
 mod image;
 #[cfg(feature = "serde")]
 mod loaded;
 mod pages;
+mod record;
 mod resources;
 mod rows;
 mod shared;
@@ -24,22 +24,22 @@ pub(crate) mod timeline;
 mod values;
 
 use crate::entity::{Allocator, Entity, Location, Locator};
-use crate::index::{UniqueId, index_type};
+use crate::util::index::{UniqueId, index_type};
 
 pub(crate) use column::Address;
-pub(crate) use column::ChunkMarks;
+pub(crate) use column::ChunkMeta;
 pub use column::Column;
-pub(crate) use copy::Mould;
+pub(crate) use copy::ClonePlan;
 use edges::Edges;
-pub(crate) use family::Family;
 pub(crate) use image::{Fill, Image};
 #[cfg(feature = "serde")]
 pub(crate) use loaded::LoadedColumn;
+pub(crate) use record::ComponentRecord;
 pub(crate) use resources::{BoxedResource, ResourceRef, Resources, missing_resource};
 pub use table::Table;
 pub(crate) use tables::Tables;
 pub(crate) use timeline::{Timeline, Version as MarkedVersion};
-pub(crate) use values::{Settled, Values, ValuesRef};
+pub(crate) use values::{ReadView, Values, ValuesRef};
 
 /// The rows that share one change version and one mask of enabled bits.
 pub(crate) const CHUNK_ROWS: usize = 128;
@@ -80,18 +80,18 @@ impl Version {
 
 /// Equal revisions mean the same entities in the same rows of the same tables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Revision {
+pub(crate) struct RowsEpoch {
     lineage: UniqueId,
     changes: u64,
 }
 
-impl Revision {
+impl RowsEpoch {
     pub(crate) const NONE: Self = Self { lineage: UniqueId::NONE, changes: 0 };
 }
 
 /// Within one history tables keep their meaning and versions only rise, so a cache can trust them to show each change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct History {
+pub(crate) struct HistoryEpoch {
     lineage: UniqueId,
     jumps: u64,
 }
@@ -145,13 +145,13 @@ impl Storage {
     }
 
     #[inline(always)]
-    pub(crate) fn revision(&self) -> Revision {
-        Revision { lineage: self.tables.lineage(), changes: self.changes }
+    pub(crate) fn revision(&self) -> RowsEpoch {
+        RowsEpoch { lineage: self.tables.lineage(), changes: self.changes }
     }
 
     #[inline]
-    pub(crate) fn history(&self) -> History {
-        History { lineage: self.tables.lineage(), jumps: self.jumps }
+    pub(crate) fn history(&self) -> HistoryEpoch {
+        HistoryEpoch { lineage: self.tables.lineage(), jumps: self.jumps }
     }
 
     /// Outdates whatever caches rows. The world calls it each time it lends out `&mut Storage`.

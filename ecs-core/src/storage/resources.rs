@@ -11,7 +11,7 @@ use super::Version;
 use crate::component::{Resource, StateHasher};
 use crate::entity::Entity;
 use crate::error::{Error, ErrorKind, FirstPanic};
-use crate::sort::sort_by_key;
+use crate::util::sort::sort_by_key;
 
 /// A resource whose type the code does not know.
 pub(crate) struct BoxedResource {

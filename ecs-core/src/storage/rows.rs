@@ -24,7 +24,7 @@ impl Storage {
             self.tables.note_occupancy(target);
         }
         if B::PART_TRAITS.has(Traits::SHARED) {
-            self.settle(target, now);
+            self.place_shared(target, now);
         }
         entity
     }
@@ -48,7 +48,7 @@ impl Storage {
             }
         }
         if self.tables[at.table].has(Traits::SHARED) {
-            self.settle(at.table, now);
+            self.place_shared(at.table, now);
         }
         panic.resume();
     }
@@ -152,7 +152,7 @@ impl Storage {
         if table.has(Traits::CLEANUP) && *table.types == [ComponentInfo::of::<Despawned>().id] {
             self.free_table(target, &mut FirstPanic::default());
         } else if table.has(Traits::SHARED) {
-            self.settle(target, now);
+            self.place_shared(target, now);
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::entity::{Location, Row, TableId};
 impl Storage {
     /// Empties `table` into its siblings, if it is a primary table.
     #[cold]
-    pub(super) fn settle(&mut self, table: TableId, now: Version) {
+    pub(super) fn place_shared(&mut self, table: TableId, now: Version) {
         if self.tables[table].primary != table {
             return;
         }

@@ -7,13 +7,13 @@ use std::sync::Arc;
 
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
-use super::family::Turnover;
-use super::{Family, Table};
+use super::record::OccupancyEpoch;
+use super::{ComponentRecord, Table};
 use crate::component::ComponentInfo;
 use crate::entity::TableId;
 use crate::error::FirstPanic;
-use crate::index::UniqueId;
-use crate::sort::sort_by_key;
+use crate::util::index::UniqueId;
+use crate::util::sort::sort_by_key;
 
 pub(crate) struct Tables {
     list: Vec<Table>,
@@ -25,8 +25,8 @@ pub(crate) struct Tables {
     siblings: HashMap<TableId, Vec<TableId>>,
     /// A bit for each table that has rows.
     occupied: Vec<u64>,
-    turnover: Turnover,
-    families: HashMap<TypeId, Arc<Family>>,
+    turnover: OccupancyEpoch,
+    records: HashMap<TypeId, Arc<ComponentRecord>>,
     /// The rows to make room for in tables that do not exist yet.
     reserved: HashMap<Box<[TypeId]>, usize>,
 }
@@ -47,8 +47,8 @@ impl Tables {
             hasher: DefaultHashBuilder::default(),
             siblings: HashMap::new(),
             occupied: Vec::new(),
-            turnover: Turnover::default(),
-            families: HashMap::new(),
+            turnover: OccupancyEpoch::default(),
+            records: HashMap::new(),
         }
     }
 
@@ -135,29 +135,30 @@ impl Tables {
         }
         removed.into_iter().for_each(|mut table| table.clear(panic));
         // A family that outlived its columns would hand its stamp to the next one.
-        self.families.retain(|_, family| family.columns() > 0);
+        self.records.retain(|_, record| record.columns() > 0);
     }
 
     /// Gives back spare rows. The small columns move into new slabs, so that the old ones can go.
     pub(super) fn shrink_to_fit(&mut self) {
-        (self.families, self.reserved) = Default::default();
+        (self.records, self.reserved) = Default::default();
         // Queries know the old families.
         self.lineage = UniqueId::new();
         for table in &mut self.list {
             table.shrink_to_fit();
-            Self::enrol(&mut self.families, &self.turnover, table);
+            Self::enrol(&mut self.records, &self.turnover, table);
         }
     }
 
-    fn enrol(families: &mut HashMap<TypeId, Arc<Family>>, turnover: &Turnover, table: &mut Table) {
+    fn enrol(records: &mut HashMap<TypeId, Arc<ComponentRecord>>, turnover: &OccupancyEpoch, table: &mut Table) {
         for column in &mut table.columns {
-            let family = families.entry(column.info().id).or_insert_with(|| Arc::new(Family::new(turnover.clone())));
-            column.join(family.clone());
+            let record =
+                records.entry(column.info().id).or_insert_with(|| Arc::new(ComponentRecord::new(turnover.clone())));
+            column.join(record.clone());
         }
     }
 
     fn push(&mut self, mut table: Table) -> TableId {
-        Self::enrol(&mut self.families, &self.turnover, &mut table);
+        Self::enrol(&mut self.records, &self.turnover, &mut table);
         self.list.push(table);
         self.occupied.resize(self.list.len().div_ceil(64), 0);
         self.turnover.advance();

@@ -5,7 +5,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use crate::index::UniqueId;
+use crate::util::index::UniqueId;
 
 /// Bounds the memory of a game that marks versions and rolls back all day.
 const MOST_ANCESTORS: usize = 4096;

@@ -211,9 +211,9 @@ impl<'a> ValuesRef<'a> {
 
 /// A storage in which nothing is being written, so that all of it may be read.
 #[derive(Clone, Copy)]
-pub(crate) struct Settled<'a>(&'a Storage);
+pub(crate) struct ReadView<'a>(&'a Storage);
 
-impl<'a> Settled<'a> {
+impl<'a> ReadView<'a> {
     /// # Safety
     /// Nothing writes to the storage during `'a`.
     pub(crate) unsafe fn new(storage: &'a Storage) -> Self {

@@ -6,11 +6,11 @@
 use std::any::TypeId;
 use std::sync::Arc;
 
-use super::runner::{Call, bind};
-use super::{Body, Cadence, Halt, Params, ReadOnlySystemParam, Runner, Update};
+use super::runner::{SystemFn, bind};
+use super::{Abort, Body, Params, ReadOnlySystemParam, RunMode, Runner, Update};
 use crate::access::Access;
 use crate::error::Result;
-use crate::tuples::for_each_tuple;
+use crate::util::tuples::for_each_tuple;
 
 /// A function or closure that takes read-only system parameters and returns `bool`.
 ///
@@ -32,7 +32,7 @@ use crate::tuples::for_each_tuple;
 )]
 pub trait RunCondition<Marker>: Send + 'static {
     #[doc(hidden)]
-    fn bind(self) -> (Params, Call);
+    fn bind(self) -> (Params, SystemFn);
 }
 
 /// A condition is run like a system whose body says `Skip` for false.
@@ -64,7 +64,7 @@ impl Runner {
             if !unsafe { condition.call_with_care(update, true) }? {
                 self.hold_back_conditions(index);
                 // A hook belongs to one moment, so a false condition is its answer for that moment.
-                self.has_updated |= matches!(self.cadence, Cadence::Hook(_));
+                self.has_updated |= matches!(self.cadence, RunMode::Hook(_));
                 return Ok(false);
             }
         }
@@ -147,12 +147,12 @@ macro_rules! condition_function {
             F: Send + 'static,
             for<'a, 'w> &'a mut F: FnMut($($T),*) -> bool + FnMut($($T::Item<'w>),*) -> bool,
         {
-            fn bind(mut self) -> (Params, Call) {
+            fn bind(mut self) -> (Params, SystemFn) {
                 #[allow(clippy::too_many_arguments, reason = "one for each of the user's parameters")]
                 fn call<$($T),*>(mut condition: impl FnMut($($T),*) -> bool, $($t: $T),*) -> bool {
                     condition($($t),*)
                 }
-                bind::<($($T,)*)>(move |($($t,)*)| if call(&mut self, $($t),*) { Ok(()) } else { Err(Halt::Skip) })
+                bind::<($($T,)*)>(move |($($t,)*)| if call(&mut self, $($t),*) { Ok(()) } else { Err(Abort::Skip) })
             }
         }
     };

@@ -10,10 +10,10 @@ use crate::commands::Tag;
 use crate::error::Error;
 use crate::query::Scope;
 use crate::storage::Version;
-use crate::world::{Outbox, Readers, Remote, Time, World};
+use crate::world::{JobWorld, PendingCommands, Readers, Time, World};
 
 /// Why a system's body did not run to a good end.
-pub enum Halt {
+pub enum Abort {
     /// It is not to run this time, which is no error.
     Skip,
     /// A parameter is not to be had, so the body did not start. The frame is to return this.
@@ -22,7 +22,7 @@ pub enum Halt {
     Fail(Error),
 }
 
-impl From<Error> for Halt {
+impl From<Error> for Abort {
     fn from(error: Error) -> Self {
         Self::Refuse(error)
     }
@@ -33,7 +33,7 @@ impl From<Error> for Halt {
 pub(crate) struct Update<'w> {
     pub(crate) scope: Scope<'w>,
     pub(crate) time: &'w Time,
-    pub(crate) outbox: &'w Outbox,
+    pub(crate) pending: &'w PendingCommands,
     pub(crate) readers: &'w Readers,
     /// The group at whose end its plain commands are played.
     pub(crate) group: TypeId,
@@ -42,17 +42,23 @@ pub(crate) struct Update<'w> {
 impl<'w> Update<'w> {
     #[inline(always)]
     pub(crate) fn in_place(world: &'w World, group: TypeId) -> Self {
-        Self { scope: world.scope(), time: world.time_ref(), outbox: world.outbox(), readers: world.readers(), group }
+        Self { scope: world.scope(), time: world.time_ref(), pending: world.pending(), readers: world.readers(), group }
     }
 
-    pub(crate) fn queued(remote: &'w Remote, group: TypeId) -> Self {
-        Self { scope: remote.scope(), time: remote.time(), outbox: remote.outbox(), readers: remote.readers(), group }
+    pub(crate) fn queued(job_world: &'w JobWorld, group: TypeId) -> Self {
+        Self {
+            scope: job_world.scope(),
+            time: job_world.time(),
+            pending: job_world.pending(),
+            readers: job_world.readers(),
+            group,
+        }
     }
 }
 
 /// How much of the world a system gets.
 #[derive(Clone, Copy)]
-pub(super) enum Reach<'w> {
+pub(super) enum WorldReach<'w> {
     /// What its parameters declare.
     Declared(Scope<'w>),
     /// All of it: a `World` or a `SystemState`, as its one exclusive parameter says.
@@ -63,7 +69,7 @@ pub(super) enum Reach<'w> {
 pub struct Context<'w> {
     pub(crate) params: &'w Params,
     pub(crate) time: &'w Time,
-    pub(super) reach: Reach<'w>,
+    pub(super) reach: WorldReach<'w>,
 }
 
 // SAFETY: only the pieces of a `for_each` system share a context. Its parameters are `RowParam`s, which use neither
@@ -74,14 +80,14 @@ impl<'w> Context<'w> {
     /// The context of a system that last ran at `since`.
     #[inline(always)]
     pub(super) fn declared(params: &'w Params, update: Update<'w>, since: Version) -> Self {
-        Self { params, time: update.time, reach: Reach::Declared(Scope { since, ..update.scope }) }
+        Self { params, time: update.time, reach: WorldReach::Declared(Scope { since, ..update.scope }) }
     }
 
     #[inline(always)]
     pub(crate) fn scope(&self) -> Scope<'w> {
         match self.reach {
-            Reach::Declared(scope) => scope,
-            Reach::Exclusive(_) => unreachable!("`Params::check` keeps other parameters from an exclusive one"),
+            WorldReach::Declared(scope) => scope,
+            WorldReach::Exclusive(_) => unreachable!("`Params::check` keeps other parameters from an exclusive one"),
         }
     }
 
@@ -92,8 +98,8 @@ impl<'w> Context<'w> {
 
     pub(super) fn exclusive<T>(&self) -> NonNull<T> {
         match self.reach {
-            Reach::Exclusive(pointer) => pointer.cast(),
-            Reach::Declared(_) => unreachable!("a system with an exclusive parameter gets an exclusive reach"),
+            WorldReach::Exclusive(pointer) => pointer.cast(),
+            WorldReach::Declared(_) => unreachable!("a system with an exclusive parameter gets an exclusive reach"),
         }
     }
 }

@@ -5,13 +5,13 @@ use std::any::Any;
 use std::cell::UnsafeCell;
 
 use super::readers::ReaderState;
-use super::{Context, Halt, Params, ReadOnlySystemParam, RowParam, SystemParam, Update};
+use super::{Abort, Context, Params, ReadOnlySystemParam, RowParam, SystemParam, Update};
 use crate::access::{Mode, ResourceType};
 use crate::error::{Result, catch};
 use crate::event::{Event, EventQueue, EventReader, EventWriter};
-use crate::index::index_type;
 use crate::jobs::{Pieces, Rows};
 use crate::query::{Run, TableColumns};
+use crate::util::index::index_type;
 use crate::world::World;
 
 index_type! {
@@ -100,7 +100,7 @@ impl EventPorts {
     ///
     /// # Safety
     /// The body has ended, and the system still has the access of its footprint.
-    pub(super) unsafe fn hand_in(&mut self, update: Update<'_>, mut outcome: Result) -> Result {
+    pub(super) unsafe fn submit_output(&mut self, update: Update<'_>, mut outcome: Result) -> Result {
         let succeeded = outcome.is_ok();
         for sender in &mut self.senders {
             outcome = outcome.and(catch("the `Drop` of an event", || {
@@ -139,7 +139,7 @@ unsafe impl<E: Event> SystemParam for EventReader<'_, E> {
     }
 
     #[inline]
-    unsafe fn fetch<'w>(index: &'w ReaderIndex, context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+    unsafe fn fetch<'w>(index: &'w ReaderIndex, context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
         let position = context.params.events.readers[index.get()].position.as_ref().expect("the runner is attached");
         // SAFETY: the system has the access that it declared.
         Ok(EventReader::new(unsafe { EventQueue::of(context.scope().storage) }, position))
@@ -159,7 +159,7 @@ unsafe impl<E: Event> SystemParam for EventWriter<'_, E> {
     }
 
     #[inline]
-    unsafe fn fetch<'w>(index: &'w SenderIndex, context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+    unsafe fn fetch<'w>(index: &'w SenderIndex, context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
         // SAFETY: the buffer is this parameter's alone, and is fetched once.
         Ok(EventWriter { sent: unsafe { &mut *context.params.events.outgoing(*index).whole.get() } })
     }
@@ -189,7 +189,7 @@ unsafe impl<E: Event> RowParam for EventWriter<'_, E> {
     }
 
     #[inline(always)]
-    unsafe fn begin_piece<'w>(_: &'w SenderIndex, _: &'w Context<'w>) -> Result<Self::Piece<'w>, Halt> {
+    unsafe fn begin_piece<'w>(_: &'w SenderIndex, _: &'w Context<'w>) -> Result<Self::Piece<'w>, Abort> {
         Ok(Vec::new())
     }
 

@@ -7,21 +7,21 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::misuse::CheckedList;
-use super::{Body, Context, Halt, ParamList, Params, RowParam, System, SystemOutput};
+use super::{Abort, Body, Context, ParamList, Params, RowParam, System, SystemOutput};
 use crate::jobs::{Loop, LoopShape, Pieces, Rows, Tuner, Workers};
 use crate::query::{Description, QueryFilter, QueryState, Run, RunCursor, RunList, Scope, Stamp, TableColumns};
-use crate::storage::Revision;
+use crate::storage::RowsEpoch;
 
 /// The only part that is compiled for each system: its body, inlined into the loop.
 trait Kernel: Send + Sync {
     /// # Safety
     /// The context is this system's. The runs are from its own query, and no other piece has their rows. The
     /// processor can run `shape`.
-    unsafe fn run(&self, context: &Context<'_>, batch: &Batch<'_>, shape: LoopShape) -> Result<(), Halt>;
+    unsafe fn run(&self, context: &Context<'_>, batch: &KernelRows<'_>, shape: LoopShape) -> Result<(), Abort>;
 }
 
 /// The rows of one call of a kernel.
-pub(super) struct Batch<'a> {
+pub(super) struct KernelRows<'a> {
     pub(super) runs: &'a [Run],
     pub(super) rows: usize,
     /// It rises with the rows.
@@ -37,7 +37,7 @@ struct Inlined<P: RowParam, R, F> {
 }
 
 impl<P: RowParam, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R + Send + Sync> Kernel for Inlined<P, R, F> {
-    unsafe fn run(&self, context: &Context<'_>, batch: &Batch<'_>, shape: LoopShape) -> Result<(), Halt> {
+    unsafe fn run(&self, context: &Context<'_>, batch: &KernelRows<'_>, shape: LoopShape) -> Result<(), Abort> {
         // SAFETY: as the caller promises.
         unsafe { shape.run((self, context, batch)) }
     }
@@ -45,13 +45,13 @@ impl<P: RowParam, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R + Send + Sync
 
 /// It may be run under the conditions of `Kernel::run`.
 impl<P: RowParam, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
-    for (&Inlined<P, R, F>, &Context<'_>, &Batch<'_>)
+    for (&Inlined<P, R, F>, &Context<'_>, &KernelRows<'_>)
 {
-    type Output = Result<(), Halt>;
+    type Output = Result<(), Abort>;
     const STREAMS: bool = streamed_bytes::<P>() > 0;
 
     #[inline(always)]
-    unsafe fn run<const SHAPE: u8>(self) -> Result<(), Halt> {
+    unsafe fn run<const SHAPE: u8>(self) -> Result<(), Abort> {
         let (Inlined { state, body, .. }, context, batch) = self;
         let (query, scope) = (own_query(context.params), context.scope());
         let (tables, places) = (scope.storage.tables().as_slice(), query.places());
@@ -85,7 +85,7 @@ impl<P: RowParam, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
             }
         }
         P::end_piece(piece, state, context, batch.number);
-        outcome.map_err(Halt::Fail)
+        outcome.map_err(Abort::Fail)
     }
 }
 
@@ -124,7 +124,7 @@ pub(super) fn own_query(params: &Params) -> &QueryState {
 pub(crate) struct ForEach {
     kernel: Box<dyn Kernel>,
     /// The structure for which `runs` holds, if nothing else can change them.
-    runs_revision: Revision,
+    runs_revision: RowsEpoch,
     pub(super) runs: RunList,
     pub(super) tuner: Tuner,
     pub(super) fallible: bool,
@@ -132,14 +132,14 @@ pub(crate) struct ForEach {
 
 impl ForEach {
     fn new(kernel: Box<dyn Kernel>, fallible: bool, tuner: Tuner) -> Self {
-        Self { kernel, fallible, runs: RunList::default(), runs_revision: Revision::NONE, tuner }
+        Self { kernel, fallible, runs: RunList::default(), runs_revision: RowsEpoch::NONE, tuner }
     }
 
     /// The context is this system's.
     #[inline(always)]
-    pub(super) fn run(&mut self, context: &Context<'_>) -> Result<(), Halt> {
+    pub(super) fn run(&mut self, context: &Context<'_>) -> Result<(), Abort> {
         if self.is_skipped(context) {
-            return Err(Halt::Skip);
+            return Err(Abort::Skip);
         }
         let scope = context.scope();
         if self.runs_revision == scope.storage.revision()
@@ -152,7 +152,7 @@ impl ForEach {
     }
 
     /// Finds the rows, and decides whether to split and time the run.
-    fn run_with_care(&mut self, context: &Context<'_>) -> Result<(), Halt> {
+    fn run_with_care(&mut self, context: &Context<'_>) -> Result<(), Abort> {
         let scope = context.scope();
         self.find_runs(own_query(context.params), scope);
         let rows = self.runs.rows();
@@ -169,13 +169,18 @@ impl ForEach {
 
     /// All rows as one batch. They are stamped here, unless the kernel can do that on its way.
     #[inline(always)]
-    fn only_batch(&self, context: &Context<'_>) -> Batch<'_> {
+    fn only_batch(&self, context: &Context<'_>) -> KernelRows<'_> {
         let query = own_query(context.params);
         let is_stamped = query.stamp_families(context.scope().now);
         if !is_stamped && !query.is_dense() {
             self.stamp_runs(context);
         }
-        Batch { runs: self.runs.as_slice(), rows: self.runs.rows(), number: 0, stamps: !is_stamped && query.is_dense() }
+        KernelRows {
+            runs: self.runs.as_slice(),
+            rows: self.runs.rows(),
+            number: 0,
+            stamps: !is_stamped && query.is_dense(),
+        }
     }
 
     /// Out of line, or the usual path would copy the scope for it.
@@ -195,27 +200,27 @@ impl ForEach {
     pub(super) fn find_runs(&mut self, query: &QueryState, scope: Scope<'_>) {
         if self.runs_revision != scope.storage.revision() {
             self.runs.refill(RunCursor::new(query, query.active(), scope));
-            self.runs_revision = if query.is_dense() { scope.storage.revision() } else { Revision::NONE };
+            self.runs_revision = if query.is_dense() { scope.storage.revision() } else { RowsEpoch::NONE };
         }
     }
 
     /// Whether a parameter skips this run, which must then stamp nothing. The context is this system's.
     #[inline]
     pub(super) fn is_skipped(&self, context: &Context<'_>) -> bool {
-        let no_rows = Batch { runs: &[], rows: 0, number: 0, stamps: false };
+        let no_rows = KernelRows { runs: &[], rows: 0, number: 0, stamps: false };
         // SAFETY: it only fetches the parameters, and every processor can run the baseline.
         let fetch = || unsafe { self.kernel.run(context, &no_rows, LoopShape::Baseline) };
-        context.params.may_skip && matches!(fetch(), Err(Halt::Skip))
+        context.params.may_skip && matches!(fetch(), Err(Abort::Skip))
     }
 
-    fn run_split(&self, context: &Context<'_>, mut pieces: usize) -> Result<(), Halt> {
+    fn run_split(&self, context: &Context<'_>, mut pieces: usize) -> Result<(), Abort> {
         let (workers, rows) = (context.scope().workers, self.runs.rows());
         self.stamp(own_query(context.params), context.scope());
         let mut halts = Pieces::default();
         let run_part = |rows: Range<usize>, number: usize| {
             let mut runs = SmallVec::<[Run; 2]>::new();
             self.runs.part(rows.clone()).for_each(|run| runs.push(run));
-            let batch = Batch { runs: &runs, rows: rows.len(), number, stamps: false };
+            let batch = KernelRows { runs: &runs, rows: rows.len(), number, stamps: false };
             // SAFETY: the probe and the pieces' shares of the rest do not overlap.
             if let Err(halt) = unsafe { self.run_batch(context, &batch) } {
                 halts.push(number, halt);
@@ -236,7 +241,7 @@ impl ForEach {
     /// # Safety
     /// The context is this system's. The runs are parts of its current ones, and no other piece has their rows.
     #[inline(always)]
-    pub(super) unsafe fn run_batch(&self, context: &Context<'_>, batch: &Batch<'_>) -> Result<(), Halt> {
+    pub(super) unsafe fn run_batch(&self, context: &Context<'_>, batch: &KernelRows<'_>) -> Result<(), Abort> {
         // SAFETY: as the caller promises; the tuner picks only shapes that the processor can run.
         self.tuner.batch(batch.rows, batch.number, |shape| unsafe { self.kernel.run(context, batch, shape) })
     }

@@ -5,16 +5,16 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use super::for_each::{Batch, ForEach, own_query};
+use super::for_each::{ForEach, KernelRows, own_query};
 use super::traced::describe_fused;
-use super::{Body, Context, Halt, Runner, Update};
+use super::{Abort, Body, Context, Runner, Update};
 use crate::access::Mode;
 use crate::component::ComponentInfo;
 use crate::error::{Error, catch};
-use crate::jobs::{Pieces, RowCost, Turns, Workers};
+use crate::jobs::{MemberSpans, Pieces, RowCost, Workers};
 use crate::query::{Run, RunList, Scope};
-use crate::sort::sort_by_key;
 use crate::storage::{CHUNK_ROWS, Version};
+use crate::util::sort::sort_by_key;
 
 /// A bit for each member of a fused job.
 pub(crate) type Members = u32;
@@ -94,7 +94,7 @@ pub(crate) unsafe fn update(members: &mut [&mut Runner], needs: &[Members], upda
     };
     let tracer = Some(&workers.executor.tracer).filter(|tracer| tracer.is_on());
     let _span = tracer.map(|tracer| tracer.job_if_in_place(&members[0].name, true));
-    let turns = Turns::new(members.iter().map(|member| &*member.name));
+    let turns = MemberSpans::new(members.iter().map(|member| &*member.name));
     // Once for the threads that help, and again when the rows and loops are known.
     tracer.inspect(|tracer| describe_fused(tracer, members, update.scope));
     let reread = reread_members(members);
@@ -133,13 +133,17 @@ pub(crate) unsafe fn update(members: &mut [&mut Runner], needs: &[Members], upda
                 }
                 runs.clear();
                 bounds.iter().for_each(|&bounds| runs.extend(for_each.runs.within(bounds)));
-                let batch =
-                    Batch { runs: &runs, rows: runs.iter().map(|run| run.len()).sum(), number: tile, stamps: false };
+                let batch = KernelRows {
+                    runs: &runs,
+                    rows: runs.iter().map(|run| run.len()).sum(),
+                    number: tile,
+                    stamps: false,
+                };
                 // SAFETY: the runs are the member's own, no other tile has their rows, and no member looks at a row
                 // of another tile that a member writes.
                 let run = || match unsafe { for_each.run_batch(context, &batch) } {
-                    Err(Halt::Refuse(error) | Halt::Fail(error)) => Err(error),
-                    Ok(()) | Err(Halt::Skip) => Ok(()),
+                    Err(Abort::Refuse(error) | Abort::Fail(error)) => Err(error),
+                    Ok(()) | Err(Abort::Skip) => Ok(()),
                 };
                 if let Err(error) = catch("it", || turns.take(position, run)) {
                     failed.fetch_or(1 << position, Relaxed);

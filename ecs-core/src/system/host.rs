@@ -6,10 +6,10 @@ use std::cell::{Cell, RefCell, RefMut};
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 
-use super::{Context, Halt, Params, SystemParam};
+use super::{Abort, Context, Params, SystemParam};
 use crate::access::Mode;
 use crate::error::{Error, ErrorKind, Result};
-use crate::tuples::for_each_tuple;
+use crate::util::tuples::for_each_tuple;
 
 /// Borrows a value that the host lent to this frame with [`Schedule::run_with`](crate::Schedule::run_with). The value
 /// need not be `Send`: the system runs on the thread that called.
@@ -86,11 +86,11 @@ macro_rules! host_tuple {
 }
 for_each_tuple!(host_tuple);
 
-type Loan = Option<NonNull<[LentValue<'static>]>>;
+type HostGuard = Option<NonNull<[LentValue<'static>]>>;
 
 thread_local! {
     /// The values of the innermost `lend` on this thread's stack.
-    static LOAN: Cell<Loan> = const { Cell::new(None) };
+    static LOAN: Cell<HostGuard> = const { Cell::new(None) };
 }
 
 /// Fails if two of them have one type.
@@ -109,7 +109,7 @@ pub(crate) fn lent_values<'a>(data: impl HostData<'a>) -> Result<Vec<LentValue<'
 /// Offers `values`, and no others, to the systems that run on this thread during `frame`. `None` leaves the offer as it is.
 #[inline]
 pub(crate) fn lend<T>(values: Option<&[LentValue<'_>]>, frame: impl FnOnce() -> T) -> T {
-    struct Restore(Loan);
+    struct Restore(HostGuard);
     impl Drop for Restore {
         #[inline]
         fn drop(&mut self) {
@@ -133,7 +133,7 @@ unsafe impl<T: 'static> SystemParam for Option<Host<'_, T>> {
         params.add_resource::<Host<'static, T>>(Mode::Write);
     }
 
-    unsafe fn fetch<'w>((): &'w (), _: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+    unsafe fn fetch<'w>((): &'w (), _: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
         // SAFETY: `lend` is further up this thread's stack, so it keeps the values until the system has returned. A
         // system cannot keep its parameters, and never sees the reference whose lifetime was erased.
         let values = LOAN.get().map_or(&[][..], |loan| unsafe { loan.as_ref() });
@@ -154,7 +154,7 @@ unsafe impl<T: 'static> SystemParam for Host<'_, T> {
         Option::<Self>::declare(params);
     }
 
-    unsafe fn fetch<'w>(state: &'w (), context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+    unsafe fn fetch<'w>(state: &'w (), context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
         // SAFETY: as the caller promises.
         unsafe { Option::<Self>::fetch(state, context) }?.ok_or_else(|| {
             let cure = "pass `&mut` it to `Schedule::run_with`, or ask for an `Option` of it";

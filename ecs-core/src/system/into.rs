@@ -1,7 +1,7 @@
 //! What can be added to a schedule, and the methods that place it there.
 
-use super::{Moment, Placement, RunCondition, Side, System, SystemGroup, SystemName, condition_runner};
-use crate::tuples::for_each_tuple;
+use super::{HookEvent, Placement, RunCondition, Side, System, SystemGroup, SystemName, condition_runner};
+use crate::util::tuples::for_each_tuple;
 
 /// A [`System`], or the name of a `#[system]` function. Its methods say where and when the system runs.
 ///
@@ -49,7 +49,7 @@ pub trait IntoSystem: Sized + sealed::Sealed {
     fn named(self, name: impl AsRef<str>) -> System {
         let mut system = self.into_system();
         system.id.name = name.as_ref().into();
-        system.home.runner().name = system.id.name.clone();
+        system.cell.runner().name = system.id.name.clone();
         system
     }
 
@@ -89,7 +89,7 @@ pub trait IntoSystem: Sized + sealed::Sealed {
     fn run_if<Marker>(self, condition: impl RunCondition<Marker>) -> System {
         let mut system = self.into_system();
         let condition = condition_runner(condition, system.id.name.clone());
-        system.home.add_condition(condition);
+        system.cell.add_condition(condition);
         system
     }
 
@@ -117,14 +117,14 @@ pub trait IntoSystem: Sized + sealed::Sealed {
     /// ```
     fn on_start(self, hook: impl IntoSystem) -> System {
         let mut system = self.into_system();
-        system.hooks.push((Moment::Start, hook.into_system()));
+        system.hooks.push((HookEvent::Start, hook.into_system()));
         system
     }
 
     /// Has a schedule run `hook` at the first turn that this system misses. See [`on_start`](Self::on_start).
     fn on_stop(self, hook: impl IntoSystem) -> System {
         let mut system = self.into_system();
-        system.hooks.push((Moment::Stop, hook.into_system()));
+        system.hooks.push((HookEvent::Stop, hook.into_system()));
         system
     }
 }

@@ -10,7 +10,7 @@ use super::{Res, ResMut, RowParam, SystemParam};
 use crate::commands::Commands;
 use crate::component::Bundle;
 use crate::query::{Query, QueryData, QueryFilter};
-use crate::tuples::for_each_tuple;
+use crate::util::tuples::for_each_tuple;
 use crate::world::World;
 
 /// Stands for a parameter's type, once that has passed its check.
@@ -59,57 +59,57 @@ impl Open for Gate<true> {
 pub type Same<T> = T;
 
 /// Asks a question about `T` that no bound can: a path finds a function here if its impl applies to `T`, and otherwise
-/// the one of the same name in [`Otherwise`] or [`Refused`]. The function's own type argument is the one to blame.
+/// the one of the same name in [`CheckPassed`] or [`CheckFailed`]. The function's own type argument is the one to blame.
 /// The path also finds the functions of the user's traits, so these names begin with `__`.
-pub struct Suspect<T: ?Sized>(PhantomData<T>);
+pub struct Check<T: ?Sized>(PhantomData<T>);
 
-impl<P: SystemParam> Suspect<P> {
+impl<P: SystemParam> Check<P> {
     #[inline(always)]
-    pub const fn __param<Culprit>() -> Checked<P> {
+    pub const fn __param<Blame>() -> Checked<P> {
         Checked(PhantomData)
     }
 }
 
-impl<P: RowParam<Item<'static> = P>> Suspect<P> {
+impl<P: RowParam<Item<'static> = P>> Check<P> {
     #[inline(always)]
-    pub const fn __row_param<Culprit>() -> Checked<P> {
+    pub const fn __row_param<Blame>() -> Checked<P> {
         Checked(PhantomData)
     }
 }
 
-impl<D: QueryData> Suspect<D> {
-    pub fn __own_item<Culprit: QueryData<Item<'static>: Yields<Culprit>>>() {}
+impl<D: QueryData> Check<D> {
+    pub fn __own_item<Blame: QueryData<Item<'static>: Yields<Blame>>>() {}
 }
 
-impl<T: Frozen> Suspect<T> {
-    pub fn __written<Culprit: WrittenInPlace>() {}
+impl<T: Frozen> Check<T> {
+    pub fn __written<Blame: WrittenInPlace>() {}
 }
 
-impl<Exclusive: TakesWorld, Other: ReachesWorld> Suspect<(Exclusive, Other)> {
-    pub fn __side_by_side<Culprit: StandsBeside<Exclusive>>() {}
+impl<Exclusive: TakesWorld, Other: ReachesWorld> Check<(Exclusive, Other)> {
+    pub fn __side_by_side<Blame: StandsBeside<Exclusive>>() {}
 }
 
 /// Nothing is wrong, or another check says what.
-pub trait Otherwise {
+pub trait CheckPassed {
     fn __own_item<T: ?Sized>() {}
     fn __written<T: ?Sized>() {}
     fn __side_by_side<T: ?Sized>() {}
 }
 
-impl<T: ?Sized> Otherwise for Suspect<T> {}
+impl<T: ?Sized> CheckPassed for Check<T> {}
 
 /// The bounds here fail. The compiler never learns `Unknown`, and so has nothing more to say about the parameter.
-pub trait Refused<Unknown> {
-    fn __param<Culprit: SystemParam>() -> Checked<Unknown> {
+pub trait CheckFailed<Unknown> {
+    fn __param<Blame: SystemParam>() -> Checked<Unknown> {
         Checked(PhantomData)
     }
 
-    fn __row_param<Culprit: RowParameter>() -> Checked<Unknown> {
+    fn __row_param<Blame: RowParameter>() -> Checked<Unknown> {
         Checked(PhantomData)
     }
 }
 
-impl<T: ?Sized, Unknown> Refused<Unknown> for Suspect<T> {}
+impl<T: ?Sized, Unknown> CheckFailed<Unknown> for Check<T> {}
 
 #[diagnostic::on_unimplemented(
     message = "a `for_each` system cannot take `{Self}`",

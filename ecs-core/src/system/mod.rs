@@ -1,6 +1,7 @@
 //! Systems, their parameters, and where they ask to be placed.
 
 pub(crate) mod argument;
+mod cell;
 mod condition;
 mod context;
 mod events;
@@ -8,7 +9,6 @@ pub(crate) mod explicit;
 mod for_each;
 pub(crate) mod fused;
 mod group;
-mod home;
 mod host;
 mod into;
 mod memory;
@@ -36,35 +36,35 @@ use crate::access::Access;
 use crate::commands::PlaybackPoint;
 use crate::error::{Error, Result};
 
+pub(crate) use cell::{RunnerCell, RunnerGuard};
 pub use condition::RunCondition;
 pub(crate) use condition::{gate_runner, runner as condition_runner};
 pub(crate) use context::Update;
-pub use context::{Context, Halt};
+pub use context::{Abort, Context};
 pub use for_each::for_each_system;
 pub(crate) use group::GroupInfo;
 pub use group::{FixedStep, Initialization, Presentation, Simulation, Startup, SystemGroup};
-pub(crate) use home::{Home, Loan};
 pub use host::{Host, HostData};
 pub(crate) use host::{LentValue, lend, lent_values};
 pub(crate) use into::SystemSink;
 pub use into::{IntoSystem, IntoSystems};
 pub(crate) use memory::{LocalType, Progress, clone_local};
 pub use memory::{ProbeLocal, ProbeLocalCount};
-pub(crate) use name::Neighbour;
+pub(crate) use name::OrderTarget;
 pub use name::SystemName;
 pub use param::{Local, ReadOnlySystemParam, SystemParam};
 pub use params::Params;
 pub(crate) use params::{LocalIndex, QueryIndex};
 pub use placement::Placement;
-pub(crate) use placement::{Band, Side, Target};
+pub(crate) use placement::{Priority, Side, Target};
 pub use query_set::QuerySet;
 pub use resource::{Res, ResMut};
 pub(crate) use rng::RandomKey;
 pub(crate) use row_param::repeated_param;
 pub use row_param::{ParamList, RowParam};
-pub(crate) use runner::{Body, Plays, Runner, Seat};
+pub(crate) use runner::{Body, PlaybackScope, Runner, SystemKind};
 pub use single::Single;
-pub(crate) use worlds::Cadence;
+pub(crate) use worlds::RunMode;
 
 /// What tells one system from another.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -91,7 +91,7 @@ impl Hash for SystemId {
 
 /// The change of its owner at which a hook runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Moment {
+pub(crate) enum HookEvent {
     Start,
     Stop,
 }
@@ -112,8 +112,8 @@ pub(crate) enum Moment {
 pub struct System {
     pub(crate) id: SystemId,
     pub(crate) placement: Placement,
-    pub(crate) hooks: Vec<(Moment, System)>,
-    pub(crate) home: Home,
+    pub(crate) hooks: Vec<(HookEvent, System)>,
+    pub(crate) cell: RunnerCell,
     pub(crate) has_arguments: bool,
     pub(crate) repeats_before_presentation: bool,
 }
@@ -128,7 +128,7 @@ impl System {
         Self {
             placement: Placement::default(),
             hooks: Vec::new(),
-            home: Home::new(Runner::new(name.clone(), params, body)),
+            cell: RunnerCell::new(Runner::new(name.clone(), params, body)),
             id: SystemId { code, name, path },
             has_arguments: false,
             repeats_before_presentation: false,
@@ -147,7 +147,7 @@ impl System {
 
     /// What its parameters and run conditions read and write.
     pub fn access(&self) -> &Access {
-        self.home.access()
+        self.cell.access()
     }
 
     #[doc(hidden)]
@@ -158,19 +158,19 @@ impl System {
 
     #[doc(hidden)]
     pub fn __main_thread(mut self) -> Self {
-        self.home.runner().params.pin_to_main_thread();
+        self.cell.runner().params.pin_to_main_thread();
         self
     }
 
     #[doc(hidden)]
     pub fn __note_local(mut self, found: Option<memory::LocalFacts>) -> Self {
-        self.home.runner().params.__note_local(found);
+        self.cell.runner().params.__note_local(found);
         self
     }
 
     #[doc(hidden)]
     pub fn __name_locals(mut self, parameters: &[(&str, usize)]) -> Self {
-        self.home.runner().params.__name_locals(parameters);
+        self.cell.runner().params.__name_locals(parameters);
         self
     }
 
@@ -222,13 +222,13 @@ pub fn whole_system<P: SystemParam, R: SystemOutput, F>(_: impl misuse::CheckedL
 where
     F: for<'w> FnMut(P::Item<'w>) -> R + Send + 'static,
 {
-    let (params, call) = runner::bind::<P>(move |item| body(item).into_result().map_err(Halt::Fail));
+    let (params, call) = runner::bind::<P>(move |item| body(item).into_result().map_err(Abort::Fail));
     System::of_closure::<F>(params, Body::Whole(call))
 }
 
 /// The place in a schedule where `Commands<P>` are played. It is added and ordered like a system.
 pub fn playback<P: PlaybackPoint>() -> System {
-    let body = Body::Playback(Plays::Named(TypeId::of::<P>()));
+    let body = Body::Playback(PlaybackScope::Named(TypeId::of::<P>()));
     System::new(TypeId::of::<P>(), type_name::<P>(), Params::default(), body)
 }
 
@@ -236,5 +236,5 @@ pub fn playback<P: PlaybackPoint>() -> System {
 ///
 /// It is added and ordered like a system, any number of times.
 pub fn flush() -> System {
-    System::new(TypeId::of::<Plays>(), "flush", Params::default(), Body::Playback(Plays::Plain))
+    System::new(TypeId::of::<PlaybackScope>(), "flush", Params::default(), Body::Playback(PlaybackScope::Plain))
 }

@@ -3,7 +3,7 @@
 use std::any::type_name;
 
 use super::{IntoSystem, System, Target};
-use crate::tuples::for_each_tuple;
+use crate::util::tuples::for_each_tuple;
 
 /// What `before` and `after` take: a system, or the bare name of one that has `#[arg]`s.
 ///
@@ -22,17 +22,17 @@ use crate::tuples::for_each_tuple;
 )]
 pub trait SystemName<Marker> {
     #[doc(hidden)]
-    fn neighbour(self) -> Neighbour;
+    fn neighbour(self) -> OrderTarget;
 }
 
 /// The system that a [`SystemName`] names.
 #[derive(Clone, Debug)]
-pub struct Neighbour(pub(crate) Target);
+pub struct OrderTarget(pub(crate) Target);
 
 #[diagnostic::do_not_recommend]
 impl<S: IntoSystem> SystemName<()> for S {
-    fn neighbour(self) -> Neighbour {
-        Neighbour(Target::System(self.into_system().id))
+    fn neighbour(self) -> OrderTarget {
+        OrderTarget(Target::System(self.into_system().id))
     }
 }
 
@@ -40,8 +40,8 @@ macro_rules! function_with_arguments {
     ($($T:ident $t:ident $i:tt),*) => {
         #[diagnostic::do_not_recommend]
         impl<F: FnOnce($($T),*) -> System, $($T),*> SystemName<fn($($T),*)> for F {
-            fn neighbour(self) -> Neighbour {
-                Neighbour(Target::Path(type_name::<F>()))
+            fn neighbour(self) -> OrderTarget {
+                OrderTarget(Target::Path(type_name::<F>()))
             }
         }
     };

@@ -4,11 +4,11 @@
 use std::ops::{Deref, DerefMut};
 
 use super::params::{Exclusive, LocalIndex, QueryIndex, RecorderIndex};
-use super::{Context, Halt, Params};
+use super::{Abort, Context, Params};
 use crate::commands::{Commands, PlaybackPoint};
 use crate::parallel::Threads;
 use crate::query::{Description, Query, QueryData, QueryFilter, ReadOnlyQueryData};
-use crate::tuples::for_each_tuple;
+use crate::util::tuples::for_each_tuple;
 use crate::world::{Time, World};
 
 /// What a `#[system]` function can take. Its type alone says what the system reads and writes.
@@ -40,7 +40,7 @@ pub unsafe trait SystemParam {
     /// # Safety
     /// `state` is what `declare` gave for the context's `Params`, and is fetched once in this run.
     #[doc(hidden)]
-    unsafe fn fetch<'w>(state: &'w Self::State, context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt>;
+    unsafe fn fetch<'w>(state: &'w Self::State, context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort>;
 }
 
 /// A parameter that changes nothing in the world, so that a run condition may take it.
@@ -67,7 +67,7 @@ unsafe impl<D: QueryData + 'static, F: QueryFilter + 'static> SystemParam for Qu
     }
 
     #[inline]
-    unsafe fn fetch<'w>(index: &'w QueryIndex, context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+    unsafe fn fetch<'w>(index: &'w QueryIndex, context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
         // SAFETY: the runner has checked and refreshed this state, and has its access for the run.
         Ok(unsafe { Query::new(&context.params.queries[index.get()], context.scope()) })
     }
@@ -118,7 +118,7 @@ unsafe impl<T: Default + Send + 'static> SystemParam for Local<'_, T> {
     }
 
     #[inline]
-    unsafe fn fetch<'w>(index: &'w LocalIndex, context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+    unsafe fn fetch<'w>(index: &'w LocalIndex, context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
         // SAFETY: the slot is this parameter's alone, and is fetched once.
         let slot = unsafe { &mut *context.params.locals[index.get()].get() };
         Ok(Local(slot.downcast_mut::<Option<T>>().expect("a slot keeps its type").get_or_insert_default()))
@@ -137,7 +137,7 @@ unsafe impl SystemParam for Time {
     }
 
     #[inline]
-    unsafe fn fetch<'w>((): &'w (), context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+    unsafe fn fetch<'w>((): &'w (), context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
         Ok(*context.time)
     }
 }
@@ -154,7 +154,7 @@ unsafe impl SystemParam for Threads<'_> {
     }
 
     #[inline]
-    unsafe fn fetch<'w>((): &'w (), context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+    unsafe fn fetch<'w>((): &'w (), context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
         Ok(Threads(context.scope().workers))
     }
 }
@@ -171,7 +171,7 @@ unsafe impl<P: PlaybackPoint> SystemParam for Commands<'_, P> {
     }
 
     #[inline]
-    unsafe fn fetch<'w>(index: &'w RecorderIndex, context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+    unsafe fn fetch<'w>(index: &'w RecorderIndex, context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
         // SAFETY: the buffer is this parameter's alone, and is fetched once.
         let buffer = unsafe { &mut *context.params.recorders[index.get()].buffer.get() };
         Ok(Commands::new(buffer, context.tag(*index)))
@@ -187,7 +187,7 @@ unsafe impl SystemParam for &mut World {
         params.exclusives.push(Exclusive::World);
     }
 
-    unsafe fn fetch<'w>((): &'w (), context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+    unsafe fn fetch<'w>((): &'w (), context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
         // SAFETY: the runner lends the world to the one parameter that declared it.
         Ok(unsafe { context.exclusive().as_mut() })
     }
@@ -207,7 +207,7 @@ macro_rules! param_tuple {
             }
 
             #[inline]
-            unsafe fn fetch<'w>(state: &'w Self::State, context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+            unsafe fn fetch<'w>(state: &'w Self::State, context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
                 // SAFETY: each member gets its own state, once.
                 Ok(unsafe { ($($T::fetch(&state.$i, context)?,)*) })
             }

@@ -9,13 +9,13 @@ use std::ops::Range;
 use super::LocalType;
 use super::events::EventPorts;
 use super::rng::RandomKey;
-use crate::access::{Access, Data, Footprint, Mode, ResourceType, Touch};
+use crate::access::{Access, AccessSet, Data, DataAccess, Mode, ResourceType};
 use crate::commands::{CommandBuffer, EndOfGroup, PlaybackPoint, TakenFlag};
 use crate::component::ComponentInfo;
 use crate::error::{Error, ErrorKind, Result};
-use crate::index::index_type;
 use crate::jobs::Pieces;
 use crate::query::{Description, QueryState, find_conflict};
+use crate::util::index::index_type;
 use crate::world::Point;
 
 index_type! {
@@ -73,7 +73,7 @@ pub struct Params {
     pub(super) takes_time: bool,
     pub(super) takes_threads: bool,
     pub(crate) main_thread: bool,
-    /// Whether fetching one of them can say `Halt::Skip`.
+    /// Whether fetching one of them can say `Abort::Skip`.
     pub(super) may_skip: bool,
     pub(crate) random: RandomKey,
     pub(crate) queries: Vec<QueryState>,
@@ -129,9 +129,11 @@ impl Params {
     }
 
     /// Adds what they touch in the world that the queries last saw.
-    pub(super) fn add_footprint(&self, footprint: &mut Footprint) {
-        self.queries.iter().for_each(|query| query.add_footprint(footprint));
-        self.for_each_resource(&mut |resource, mode| footprint.push(Touch::everywhere(Data::Resource(resource), mode)));
+    pub(super) fn add_footprint(&self, access_set: &mut AccessSet) {
+        self.queries.iter().for_each(|query| query.add_footprint(access_set));
+        self.for_each_resource(&mut |resource, mode| {
+            access_set.push(DataAccess::everywhere(Data::Resource(resource), mode))
+        });
     }
 
     /// The queues of event writers count as resources.

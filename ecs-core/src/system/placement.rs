@@ -1,10 +1,10 @@
 //! Where a system or a group asks to be in the update order.
 
-use super::{GroupInfo, Neighbour, Simulation, SystemGroup, SystemId};
+use super::{GroupInfo, OrderTarget, Simulation, SystemGroup, SystemId};
 
 /// The three parts of a group, in their order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Band {
+pub(crate) enum Priority {
     First,
     Ordinary,
     Last,
@@ -20,7 +20,7 @@ pub(crate) enum Side {
 pub(crate) enum Target {
     System(SystemId),
     /// Not made yet, because two systems may name each other.
-    Function(fn() -> Neighbour),
+    Function(fn() -> OrderTarget),
     /// A system that cannot be made without its arguments.
     Path(&'static str),
     Group(GroupInfo),
@@ -42,13 +42,13 @@ impl Target {
 #[derive(Clone, Debug)]
 pub struct Placement {
     pub(crate) group: GroupInfo,
-    pub(crate) band: Band,
+    pub(crate) band: Priority,
     pub(crate) constraints: Vec<(Side, Target)>,
 }
 
 impl Default for Placement {
     fn default() -> Self {
-        Self { group: GroupInfo::of::<Simulation>(), band: Band::Ordinary, constraints: Vec::new() }
+        Self { group: GroupInfo::of::<Simulation>(), band: Priority::Ordinary, constraints: Vec::new() }
     }
 }
 
@@ -71,18 +71,18 @@ impl Placement {
     }
 
     pub fn first(self) -> Self {
-        Self { band: Band::First, ..self }
+        Self { band: Priority::First, ..self }
     }
 
     pub fn last(self) -> Self {
-        Self { band: Band::Last, ..self }
+        Self { band: Priority::Last, ..self }
     }
 
-    pub fn before(self, later: fn() -> Neighbour) -> Self {
+    pub fn before(self, later: fn() -> OrderTarget) -> Self {
         self.beside(Side::Before, Target::Function(later))
     }
 
-    pub fn after(self, earlier: fn() -> Neighbour) -> Self {
+    pub fn after(self, earlier: fn() -> OrderTarget) -> Self {
         self.beside(Side::After, Target::Function(earlier))
     }
 

@@ -3,9 +3,9 @@
 
 use std::fmt;
 
-use super::{Context, Halt, Params, SystemParam};
+use super::{Abort, Context, Params, SystemParam};
 use crate::query::{Query, QueryData, QueryFilter};
-use crate::tuples::for_each_tuple;
+use crate::util::tuples::for_each_tuple;
 
 /// A tuple of queries that may conflict with each other. Only one can be in use at a time.
 ///
@@ -78,7 +78,7 @@ unsafe impl<Q: Queries> SystemParam for QuerySet<Q> {
     }
 
     #[inline]
-    unsafe fn fetch<'w>(state: &'w Q::State, context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+    unsafe fn fetch<'w>(state: &'w Q::State, context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
         // SAFETY: as the caller promises.
         unsafe { Q::fetch(state, context) }.map(QuerySet)
     }

@@ -4,7 +4,7 @@
 use std::any::type_name;
 use std::ops::{Deref, DerefMut};
 
-use super::{Context, Halt, Params, ReadOnlySystemParam, SystemParam};
+use super::{Abort, Context, Params, ReadOnlySystemParam, SystemParam};
 use crate::access::Mode;
 use crate::component::Resource;
 use crate::jobs::Rows;
@@ -80,7 +80,7 @@ macro_rules! resource_param {
 
             #[inline]
             #[allow(unused_mut, reason = "only `ResMut` needs it")]
-            unsafe fn fetch<'w>((): &'w (), context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+            unsafe fn fetch<'w>((): &'w (), context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
                 let scope = context.scope();
                 let resources = &scope.storage.resources;
                 let found = if $mode == Mode::Write { resources.get_stamped::<R>(scope.now) } else { resources.get() };
@@ -99,7 +99,7 @@ macro_rules! resource_param {
             }
 
             #[inline]
-            unsafe fn fetch<'w>(state: &'w (), context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+            unsafe fn fetch<'w>(state: &'w (), context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
                 // SAFETY: as the caller promises.
                 unsafe { Option::<Self>::fetch(state, context) }?
                     .ok_or_else(|| missing_resource(type_name::<R>()).into())

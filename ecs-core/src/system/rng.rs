@@ -1,12 +1,12 @@
 //! [`Rng`] as a system parameter.
 #![allow(unsafe_code)]
 
-use super::{Context, Halt, Params, RowParam, SystemParam};
+use super::{Abort, Context, Params, RowParam, SystemParam};
 use crate::entity::Entity;
-use crate::index::index_type;
 use crate::jobs::Rows;
 use crate::query::{Run, TableColumns};
 use crate::random::{Rng, hash_name, split_mix};
+use crate::util::index::index_type;
 
 index_type! {
     /// An `Rng`'s place among those of one system.
@@ -61,7 +61,7 @@ unsafe impl SystemParam for Rng {
     }
 
     #[inline]
-    unsafe fn fetch<'w>(index: &'w RngIndex, context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+    unsafe fn fetch<'w>(index: &'w RngIndex, context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
         Ok(Self::new(context.params.random.of(*index)))
     }
 }
@@ -93,7 +93,7 @@ unsafe impl RowParam for Rng {
     }
 
     #[inline(always)]
-    unsafe fn begin_piece<'w>(index: &'w RngIndex, context: &'w Context<'w>) -> Result<Self::Piece<'w>, Halt> {
+    unsafe fn begin_piece<'w>(index: &'w RngIndex, context: &'w Context<'w>) -> Result<Self::Piece<'w>, Abort> {
         Ok(context.params.random.of(*index))
     }
 

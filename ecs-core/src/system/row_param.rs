@@ -5,13 +5,13 @@ use std::marker::PhantomData;
 
 use super::params::RecorderIndex;
 use super::resource::ResRows;
-use super::{Context, Halt, Params, ReadOnlySystemParam, Res, Single, SystemParam};
+use super::{Abort, Context, Params, ReadOnlySystemParam, Res, Single, SystemParam};
 use crate::commands::{CommandBuffer, Commands, PlaybackPoint, Tag};
 use crate::component::Resource;
 use crate::entity::Entity;
 use crate::jobs::{Repeat, Rows};
-use crate::query::{Builder, Query, QueryData, QueryFilter, ReadOnlyQueryData, Run, TableColumns};
-use crate::tuples::for_each_tuple;
+use crate::query::{Query, QueryBuilder, QueryData, QueryFilter, ReadOnlyQueryData, Run, TableColumns};
+use crate::util::tuples::for_each_tuple;
 use crate::world::Time;
 
 /// What a `#[system(for_each)]` function can take.
@@ -31,13 +31,13 @@ pub unsafe trait RowParam {
     /// How many terms it adds to the system's own query.
     const TERMS: usize = 0;
 
-    fn declare_terms(_: &mut Builder) {}
+    fn declare_terms(_: &mut QueryBuilder) {}
 
     fn declare_state(params: &mut Params) -> Self::State;
 
     /// # Safety
     /// `state` is what `declare_state` gave for the context's `Params`.
-    unsafe fn begin_piece<'w>(state: &'w Self::State, context: &'w Context<'w>) -> Result<Self::Piece<'w>, Halt>;
+    unsafe fn begin_piece<'w>(state: &'w Self::State, context: &'w Context<'w>) -> Result<Self::Piece<'w>, Abort>;
 
     /// # Safety
     /// The next columns are those of its terms, in the run's table. The run is this piece's alone. Each item is dead
@@ -57,14 +57,14 @@ unsafe impl<D: QueryData> RowParam for D {
     type Rows<'w> = D::Slices<'w>;
     const TERMS: usize = D::WIDTH;
 
-    fn declare_terms(builder: &mut Builder) {
+    fn declare_terms(builder: &mut QueryBuilder) {
         D::describe(builder);
     }
 
     fn declare_state(_: &mut Params) {}
 
     #[inline(always)]
-    unsafe fn begin_piece<'w>((): &'w (), _: &'w Context<'w>) -> Result<Self::Piece<'w>, Halt> {
+    unsafe fn begin_piece<'w>((): &'w (), _: &'w Context<'w>) -> Result<Self::Piece<'w>, Abort> {
         Ok(())
     }
 
@@ -96,7 +96,7 @@ macro_rules! repeated_param {
             }
 
             #[inline(always)]
-            unsafe fn begin_piece<'w>(state: &'w <Self as RowParam>::State, context: &'w Context<'w>) -> Result<Self::Piece<'w>, Halt> {
+            unsafe fn begin_piece<'w>(state: &'w <Self as RowParam>::State, context: &'w Context<'w>) -> Result<Self::Piece<'w>, Abort> {
                 // SAFETY: the state is ours, and copies of this parameter do not conflict.
                 unsafe { Self::fetch(state, context) }
             }
@@ -150,7 +150,7 @@ unsafe impl<P: PlaybackPoint> RowParam for Commands<'_, P> {
     }
 
     #[inline]
-    unsafe fn begin_piece<'w>(index: &'w RecorderIndex, context: &'w Context<'w>) -> Result<Self::Piece<'w>, Halt> {
+    unsafe fn begin_piece<'w>(index: &'w RecorderIndex, context: &'w Context<'w>) -> Result<Self::Piece<'w>, Abort> {
         Ok(CommandPiece(CommandBuffer::default(), context.tag(*index)))
     }
 
@@ -191,7 +191,7 @@ macro_rules! row_param_tuple {
             type Rows<'w> = ($($T::Rows<'w>,)*);
             const TERMS: usize = 0 $(+ $T::TERMS)*;
 
-            fn declare_terms(builder: &mut Builder) {
+            fn declare_terms(builder: &mut QueryBuilder) {
                 $($T::declare_terms(builder);)*
             }
 
@@ -200,7 +200,7 @@ macro_rules! row_param_tuple {
             }
 
             #[inline(always)]
-            unsafe fn begin_piece<'w>(state: &'w Self::State, context: &'w Context<'w>) -> Result<Self::Piece<'w>, Halt> {
+            unsafe fn begin_piece<'w>(state: &'w Self::State, context: &'w Context<'w>) -> Result<Self::Piece<'w>, Abort> {
                 // SAFETY: each member gets its own state.
                 Ok(unsafe { ($($T::begin_piece(&state.$i, context)?,)*) })
             }

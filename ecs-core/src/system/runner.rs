@@ -5,40 +5,40 @@ use std::any::TypeId;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use super::context::Reach;
-use super::explicit::History;
+use super::context::WorldReach;
+use super::explicit::JobHistory;
 use super::for_each::ForEach;
 use super::params::Exclusive;
 use super::worlds::Worlds;
-use super::{Cadence, Context, Halt, Params, Progress, SystemParam, Update};
-use crate::access::Footprint;
+use super::{Abort, Context, Params, Progress, RunMode, SystemParam, Update};
+use crate::access::AccessSet;
 use crate::commands::{Source, TakenFlag};
 use crate::error::{FirstPanic, Result, both, catch};
-use crate::index::UniqueId;
 use crate::jobs::{Executor, JobCost, JobKind, Rank};
-use crate::storage::{Revision, Version};
+use crate::storage::{RowsEpoch, Version};
+use crate::util::index::UniqueId;
 use crate::world::{IdInbox, Point, Time, World};
 
 /// A body together with the fetching of its parameters. It must be given a context for the `Params` made with it.
-pub struct Call(Box<dyn FnMut(&Context<'_>) -> Result<(), Halt> + Send>);
+pub struct SystemFn(Box<dyn FnMut(&Context<'_>) -> Result<(), Abort> + Send>);
 
 pub(super) fn bind<P: SystemParam>(
-    mut body: impl for<'w> FnMut(P::Item<'w>) -> Result<(), Halt> + Send + 'static,
-) -> (Params, Call) {
+    mut body: impl for<'w> FnMut(P::Item<'w>) -> Result<(), Abort> + Send + 'static,
+) -> (Params, SystemFn) {
     let mut params = Params::default();
     let state = P::declare(&mut params);
     // SAFETY: a runner keeps the two together, and calls this once for each context.
-    (params, Call(Box::new(move |context| body(unsafe { P::fetch(&state, context) }?))))
+    (params, SystemFn(Box::new(move |context| body(unsafe { P::fetch(&state, context) }?))))
 }
 
 /// The commands that a playback step plays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Plays {
+pub(crate) enum PlaybackScope {
     Plain,
     Named(TypeId),
 }
 
-impl Plays {
+impl PlaybackScope {
     pub(crate) fn includes(self, point: Point) -> bool {
         match self {
             Self::Plain => matches!(point, Point::Group(_)),
@@ -48,22 +48,22 @@ impl Plays {
 }
 
 pub(crate) enum Body {
-    Whole(Call),
+    Whole(SystemFn),
     ForEach(ForEach),
-    Playback(Plays),
+    Playback(PlaybackScope),
     Empty,
 }
 
 /// Where a system's update takes place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Seat {
+pub(crate) enum SystemKind {
     /// In a job, beside other jobs.
     Job,
     /// On the frame's thread, once every job has finished.
     World,
     /// On the frame's thread, from where it schedules jobs.
     SystemState,
-    Playback(Plays),
+    Playback(PlaybackScope),
 }
 
 #[repr(C)] // What a routine run reads lies together, from the end of `params` to the start of `body`.
@@ -71,9 +71,9 @@ pub(crate) struct Runner {
     pub(crate) name: Arc<str>,
     pub(super) conditions: Vec<Runner>,
     /// Empty unless it takes `&mut SystemState`.
-    pub(crate) history: History,
-    pub(crate) seat: Seat,
-    pub(crate) cadence: Cadence,
+    pub(crate) history: JobHistory,
+    pub(crate) kind: SystemKind,
+    pub(crate) cadence: RunMode,
     /// Whether it records commands, and has a query for what is left of despawned entities.
     pub(super) cleans_up: bool,
     /// The type of a condition that holds no data, which tells it from other conditions.
@@ -87,10 +87,10 @@ pub(crate) struct Runner {
     pub(super) world: UniqueId,
     /// That world's timeline at the time.
     pub(super) timeline: UniqueId,
-    pub(super) revision: Revision,
+    pub(super) revision: RowsEpoch,
     pub(crate) params: Params,
     /// The same as `revision` if its update is no more than a call of its body, else `NONE`.
-    pub(super) routine_at: Revision,
+    pub(super) routine_at: RowsEpoch,
     /// The version of its last run.
     pub(super) since: Version,
     pub(crate) cost: JobCost,
@@ -101,11 +101,11 @@ pub(crate) struct Runner {
 
 impl Runner {
     pub(super) fn new(name: Arc<str>, params: Params, body: Body) -> Self {
-        let seat = match (&body, params.exclusives.first()) {
-            (Body::Playback(plays), _) => Seat::Playback(*plays),
-            (_, Some(Exclusive::World)) => Seat::World,
-            (_, Some(Exclusive::SystemState)) => Seat::SystemState,
-            (_, None) => Seat::Job,
+        let kind = match (&body, params.exclusives.first()) {
+            (Body::Playback(plays), _) => SystemKind::Playback(*plays),
+            (_, Some(Exclusive::World)) => SystemKind::World,
+            (_, Some(Exclusive::SystemState)) => SystemKind::SystemState,
+            (_, None) => SystemKind::Job,
         };
         Self {
             name,
@@ -113,8 +113,8 @@ impl Runner {
             params,
             body,
             conditions: Vec::new(),
-            seat,
-            cadence: Cadence::EachTurn,
+            kind,
+            cadence: RunMode::EachTurn,
             code: None,
             function: "",
             worlds: Worlds::default(),
@@ -122,11 +122,11 @@ impl Runner {
             since: Version::NEVER,
             has_updated: false,
             cost: JobCost::default(),
-            history: History::default(),
+            history: JobHistory::default(),
             world: UniqueId::NONE,
             timeline: UniqueId::NONE,
-            revision: Revision::NONE,
-            routine_at: Revision::NONE,
+            revision: RowsEpoch::NONE,
+            routine_at: RowsEpoch::NONE,
         }
     }
 
@@ -168,7 +168,7 @@ impl Runner {
         }
         self.params.events.open_queues(world);
         self.refresh_queries(world);
-        (self.revision, self.routine_at) = (Revision::NONE, Revision::NONE);
+        (self.revision, self.routine_at) = (RowsEpoch::NONE, RowsEpoch::NONE);
     }
 
     fn refresh_queries(&mut self, world: &World) {
@@ -193,9 +193,9 @@ impl Runner {
         self.params.random.refresh(world.seed(), &self.name);
         self.revision = world.storage().revision();
         let hands_in = !self.params.recorders.is_empty() || self.params.events.has_writers();
-        let needs_care = self.has_readers() || self.id_inbox.is_some() || self.cadence != Cadence::EachTurn;
-        let is_plain = self.seat == Seat::Job && !self.has_conditions() && !hands_in && !needs_care;
-        self.routine_at = if is_plain { self.revision } else { Revision::NONE };
+        let needs_care = self.has_readers() || self.id_inbox.is_some() || self.cadence != RunMode::EachTurn;
+        let is_plain = self.kind == SystemKind::Job && !self.has_conditions() && !hands_in && !needs_care;
+        self.routine_at = if is_plain { self.revision } else { RowsEpoch::NONE };
         self.params.queries.iter_mut().for_each(|query| query.refresh(world.storage().tables()));
         self.conditions.iter_mut().for_each(|condition| condition.catch_up(world));
     }
@@ -211,15 +211,15 @@ impl Runner {
         self.translate_locals();
         self.id_inbox.iter().for_each(|inbox| inbox.note_run(world.version));
         Progress { since: self.since, has_updated: self.has_updated, runs: self.params.random.runs } = progress;
-        (self.timeline, self.revision, self.routine_at) = (world.timeline, Revision::NONE, Revision::NONE);
+        (self.timeline, self.revision, self.routine_at) = (world.timeline, RowsEpoch::NONE, RowsEpoch::NONE);
     }
 
     /// What it and its conditions touch, as of `prepare`.
-    pub(crate) fn footprint(&self) -> Footprint {
-        let mut footprint = Footprint::new();
-        self.conditions.iter().for_each(|condition| condition.params.add_footprint(&mut footprint));
-        self.params.add_footprint(&mut footprint);
-        footprint
+    pub(crate) fn access_set(&self) -> AccessSet {
+        let mut access_set = AccessSet::new();
+        self.conditions.iter().for_each(|condition| condition.params.add_footprint(&mut access_set));
+        self.params.add_footprint(&mut access_set);
+        access_set
     }
 
     /// The points that will play what it records.
@@ -247,7 +247,7 @@ impl Runner {
         self.cost.finish(stopwatch);
         if self.params.events.has_writers() {
             // SAFETY: as the caller promises.
-            outcome = unsafe { self.params.events.hand_in(update, outcome) };
+            outcome = unsafe { self.params.events.submit_output(update, outcome) };
         }
         if !self.params.recorders.is_empty() {
             self.hand_in_commands(update, outcome.is_ok());
@@ -298,17 +298,17 @@ impl Runner {
     }
 
     /// Brings the `Local`s up to date, and notes whether `call` started the body. Says whether it did not ask to be skipped.
-    fn carefully(&mut self, now: Version, call: impl FnOnce(&mut Self) -> Result<(), Halt>) -> Result<bool> {
+    fn carefully(&mut self, now: Version, call: impl FnOnce(&mut Self) -> Result<(), Abort>) -> Result<bool> {
         if let Some(inbox) = &self.id_inbox {
             inbox.note_run(now);
             self.translate_locals();
         }
         let had_updated = self.has_updated;
-        let outcome = catch("it", || Ok(call(self))).unwrap_or_else(|panic| Err(Halt::Fail(panic)));
+        let outcome = catch("it", || Ok(call(self))).unwrap_or_else(|panic| Err(Abort::Fail(panic)));
         self.has_updated = match outcome {
             // A hook belongs to one moment.
-            Err(Halt::Skip) => had_updated || matches!(self.cadence, Cadence::Hook(_)),
-            Err(Halt::Refuse(_)) => had_updated,
+            Err(Abort::Skip) => had_updated || matches!(self.cadence, RunMode::Hook(_)),
+            Err(Abort::Refuse(_)) => had_updated,
             _ => true,
         };
         finished(outcome)
@@ -317,7 +317,7 @@ impl Runner {
     /// Whether `call` alone, in place, is all that its next update takes: it is prepared, has no condition and nothing
     /// to hand in, and is cheap and not due to be timed. A yes counts as that update's turn.
     #[inline(always)]
-    pub(crate) fn take_routine_turn(&mut self, revision: Revision, has_pool: bool) -> bool {
+    pub(crate) fn take_routine_turn(&mut self, revision: RowsEpoch, has_pool: bool) -> bool {
         self.routine_at == revision && (!has_pool || self.cost.take_untimed_cheap_run())
     }
 
@@ -337,7 +337,7 @@ impl Runner {
     /// # Safety
     /// As for `update`.
     #[inline(always)]
-    unsafe fn call_body(&mut self, update: Update<'_>) -> Result<(), Halt> {
+    unsafe fn call_body(&mut self, update: Update<'_>) -> Result<(), Abort> {
         self.begin_run();
         let context = Context::declared(&self.params, update, self.since);
         match &mut self.body {
@@ -349,7 +349,7 @@ impl Runner {
 
     /// Runs the body of a system that takes `&mut World`.
     pub(crate) fn run_on_world(&mut self, world: &mut World) -> Result {
-        assert_eq!(self.seat, Seat::World);
+        assert_eq!(self.kind, SystemKind::World);
         // SAFETY: the pointer is to a `World` that we have borrowed mutably.
         self.holding(world, |runner, world| unsafe {
             runner.call_exclusive(world.time(), world.version, NonNull::from(world).cast())
@@ -358,7 +358,7 @@ impl Runner {
 
     /// Lets the world's own queries see changes as this system does, while `run` has the world.
     pub(super) fn holding(&mut self, world: &mut World, run: impl FnOnce(&mut Self, &mut World) -> Result) -> Result {
-        let _span = world.flight.tracer().job(&self.name, JobKind::Body);
+        let _span = world.job_tracker.tracer().job(&self.name, JobKind::Body);
         let outer = std::mem::replace(&mut world.since, self.since);
         let outcome = Executor::outside_jobs(|| run(self, world));
         if world.id() != self.world {
@@ -380,7 +380,7 @@ impl Runner {
     pub(super) unsafe fn call_exclusive(&mut self, time: Time, now: Version, target: NonNull<()>) -> Result {
         let call = |runner: &mut Self| {
             runner.begin_run();
-            let context = Context { params: &runner.params, time: &time, reach: Reach::Exclusive(target) };
+            let context = Context { params: &runner.params, time: &time, reach: WorldReach::Exclusive(target) };
             if let Body::Whole(call) = &mut runner.body { call.0(&context) } else { Ok(()) }
         };
         self.carefully(now, call).map(drop)
@@ -404,7 +404,7 @@ impl Runner {
             } else if !buffer.is_empty() {
                 buffer.source = Source { taken: self.params.first_flag.nth(step as usize), cleans_up: self.cleans_up };
                 let rank = Rank { update: update.scope.now.0, step };
-                update.outbox.push(buffer.take(update.outbox, point, rank, &self.name));
+                update.pending.push(buffer.take(update.pending, point, rank, &self.name));
             }
         }
     }
@@ -412,10 +412,10 @@ impl Runner {
 
 /// Says whether the body ran.
 #[inline]
-fn finished(outcome: Result<(), Halt>) -> Result<bool> {
+fn finished(outcome: Result<(), Abort>) -> Result<bool> {
     match outcome {
         Ok(()) => Ok(true),
-        Err(Halt::Skip) => Ok(false),
-        Err(Halt::Refuse(error) | Halt::Fail(error)) => Err(error),
+        Err(Abort::Skip) => Ok(false),
+        Err(Abort::Refuse(error) | Abort::Fail(error)) => Err(error),
     }
 }

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
 use super::params::QueryIndex;
-use super::{Context, Halt, Params, ReadOnlySystemParam, SystemParam};
+use super::{Abort, Context, Params, ReadOnlySystemParam, SystemParam};
 use crate::error::{Error, ErrorKind};
 use crate::query::{Query, QueryData, QueryFilter, ReadOnlyQueryData};
 
@@ -83,7 +83,7 @@ unsafe impl<D: QueryData + 'static, F: QueryFilter + 'static> SystemParam for Op
     }
 
     #[inline]
-    unsafe fn fetch<'w>(index: &'w QueryIndex, context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+    unsafe fn fetch<'w>(index: &'w QueryIndex, context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
         // SAFETY: as the caller promises.
         let query = unsafe { Query::<D, F>::fetch(index, context) }?;
         let mut runs = query.runs();
@@ -105,9 +105,9 @@ unsafe impl<D: QueryData + 'static, F: QueryFilter + 'static> SystemParam for Si
     }
 
     #[inline]
-    unsafe fn fetch<'w>(index: &'w QueryIndex, context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+    unsafe fn fetch<'w>(index: &'w QueryIndex, context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
         // SAFETY: as the caller promises.
-        unsafe { Option::<Self>::fetch(index, context) }?.ok_or(Halt::Skip)
+        unsafe { Option::<Self>::fetch(index, context) }?.ok_or(Abort::Skip)
     }
 }
 

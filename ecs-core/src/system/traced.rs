@@ -3,7 +3,7 @@
 
 use super::{Body, Runner, Update};
 use crate::error::Result;
-use crate::jobs::{Part, Span, Tracer, WaitCause};
+use crate::jobs::{Span, SystemSpan, Tracer, WaitCause};
 use crate::query::{QueryState, Scope};
 use crate::world::World;
 
@@ -24,8 +24,8 @@ impl Runner {
 
     /// Tells the trace that the frame's thread is about to wait for what it reads.
     pub(crate) fn stop_for_condition(&self, world: &World) -> Option<Span> {
-        let span = world.flight.tracer().stop(WaitCause::Condition, Some(&self.name))?;
-        world.flight.tracer().held_up_by(world.flight.holdups(&self.footprint(), &[]));
+        let span = world.job_tracker.tracer().stop(WaitCause::Condition, Some(&self.name))?;
+        world.job_tracker.tracer().held_up_by(world.job_tracker.holdups(&self.access_set(), &[]));
         Some(span)
     }
 
@@ -34,16 +34,16 @@ impl Runner {
     }
 
     /// What its latest run did.
-    fn part(&self, scope: Scope<'_>) -> Part {
-        let part = Part::of(&self.name);
+    fn part(&self, scope: Scope<'_>) -> SystemSpan {
+        let part = SystemSpan::of(&self.name);
         if let Body::ForEach(for_each) = &self.body {
             let (rows, tuner) = (for_each.runs.rows(), &for_each.tuner);
             let weight = tuner.cost().nanos_for(rows).unwrap_or(rows as f32);
-            return Part { rows: Some(rows), version: Some(tuner.version()), weight, ..part };
+            return SystemSpan { rows: Some(rows), version: Some(tuner.version()), weight, ..part };
         }
         let tables = self.params.queries.iter().flat_map(QueryState::active);
         let rows = tables.map(|active| scope.storage.tables()[active.table].len()).sum();
-        Part { rows: (!self.params.queries.is_empty()).then_some(rows), ..part }
+        SystemSpan { rows: (!self.params.queries.is_empty()).then_some(rows), ..part }
     }
 }
 

@@ -4,25 +4,25 @@ use std::sync::{Arc, Weak};
 
 use hashbrown::HashMap;
 
-use super::{Moment, Runner};
-use crate::index::UniqueId;
-use crate::storage::{Revision, Version};
+use super::{HookEvent, Runner};
+use crate::storage::{RowsEpoch, Version};
+use crate::util::index::UniqueId;
 use crate::world::{Position, ReaderKind, Readers, World};
 
 /// When a system is due.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Cadence {
+pub(crate) enum RunMode {
     EachTurn,
     /// Until it has run in the world.
     Startup,
     /// From this change of its owner until it has run.
-    Hook(Moment),
+    Hook(HookEvent),
 }
 
-impl Cadence {
+impl RunMode {
     /// The `has_updated` of a system that is new to a world.
     pub(crate) fn starts_as_done(self) -> bool {
-        self == Self::Hook(Moment::Stop)
+        self == Self::Hook(HookEvent::Stop)
     }
 }
 
@@ -45,7 +45,7 @@ impl Runner {
     pub(crate) fn attach(&mut self, world: &World) {
         self.enter(world);
         self.params.random.start(world.time().frame());
-        if self.cadence == Cadence::Startup && self.has_updated {
+        if self.cadence == RunMode::Startup && self.has_updated {
             self.take_positions();
         } else {
             self.start_readers(world, ReaderKind::Scheduled);
@@ -61,7 +61,7 @@ impl Runner {
         if self.is_in(world) {
             return;
         }
-        if self.world != UniqueId::NONE && (self.cadence != Cadence::EachTurn || self.has_readers()) {
+        if self.world != UniqueId::NONE && (self.cadence != RunMode::EachTurn || self.has_readers()) {
             let parked = Parked {
                 world: self.worlds.current.clone(),
                 has_updated: self.has_updated,
@@ -80,6 +80,6 @@ impl Runner {
         self.id_inbox = self.params.keeps_ids().then(|| world.new_id_inbox());
         self.worlds.current = Arc::downgrade(world.readers());
         (self.world, self.timeline, self.since) = (world.id(), UniqueId::NONE, Version::NEVER);
-        (self.revision, self.routine_at) = (Revision::NONE, Revision::NONE);
+        (self.revision, self.routine_at) = (RowsEpoch::NONE, RowsEpoch::NONE);
     }
 }

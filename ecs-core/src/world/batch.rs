@@ -177,7 +177,7 @@ impl World {
     #[track_caller]
     pub fn shrink_to_fit(&mut self) {
         self.storage_mut().shrink_to_fit();
-        self.outbox().drop_spares();
+        self.pending().drop_spares();
         self.queries.drop_described();
         self.deaths.shrink_to_fit();
     }
@@ -191,7 +191,7 @@ impl World {
         mut whole_table: impl FnMut(&mut Self, TableId, usize, &mut FirstPanic),
         mut one_entity: impl FnMut(&mut Self, Entity, Location) -> Result,
     ) -> usize {
-        self.flight.wait_for_all();
+        self.job_tracker.wait_for_all();
         let (query, tables) = (self.query_filtered::<Entity, F>(), self.storage().tables());
         let count = query.count();
         if always_one_by_one
@@ -229,7 +229,7 @@ impl World {
     ) -> Result {
         // Here, and not in the closure, the trace still learns who the caller is.
         if !batch.is_empty() {
-            self.flight.wait_for_all();
+            self.job_tracker.wait_for_all();
         }
         #[allow(clippy::manual_try_fold, reason = "an error must not stop the rest of the batch")]
         batch.into_iter().fold(Ok(()), |outcome, (entity, item)| match self.storage().locate(entity) {

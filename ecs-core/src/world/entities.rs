@@ -201,7 +201,7 @@ impl World {
         let at = self.storage().locate(entity)?;
         let table = &self.storage().tables()[at.table];
         let column = table.column(table.find(component)?);
-        self.flight.wait_for_column(Data::Component(component), mode, at.table);
+        self.job_tracker.wait_for_column(Data::Component(component), mode, at.table);
         Some((column, at.row.get()))
     }
 

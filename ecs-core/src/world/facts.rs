@@ -7,7 +7,7 @@ use crate::access::{Data, Mode};
 use crate::component::ComponentInfo;
 use crate::entity::{Entity, TableId};
 use crate::error::Result;
-use crate::query::Held;
+use crate::query::PresentComponent;
 
 /// The size of one table: the entities with one set of components, and one set of shared values.
 #[derive(Clone, Debug)]
@@ -43,7 +43,7 @@ impl TableInfo {
 #[derive(Clone, Debug)]
 pub struct EntityInfo {
     entity: Entity,
-    components: Vec<Held>,
+    components: Vec<PresentComponent>,
 }
 
 impl EntityInfo {
@@ -85,11 +85,11 @@ impl World {
     }
 
     #[track_caller]
-    pub(crate) fn held_by(&self, table: TableId, row: usize) -> Vec<Held> {
+    pub(crate) fn held_by(&self, table: TableId, row: usize) -> Vec<PresentComponent> {
         let mut held = Vec::new();
         for column in self.storage().tables()[table].columns() {
             if column.info().is_enableable() {
-                self.flight.wait_for_column(Data::Component(column.info()), Mode::Read, table);
+                self.job_tracker.wait_for_column(Data::Component(column.info()), Mode::Read, table);
             }
             held.push((column.info(), column.is_on(row)));
         }

@@ -86,7 +86,7 @@ pub struct Hooks {
 
 /// What `Component::hooks` points to for a component from which the core derives other data. `follow` runs straight
 /// after the component was added to, replaced on or removed from a living entity, so that no hook finds the two at odds.
-pub(crate) struct Upkeep {
+pub(crate) struct DerivedHooks {
     pub(crate) follow: fn(&mut World, Entity) -> Result,
     /// Asked about the value before an insertion, so that one which is refused changes nothing.
     pub(crate) admit: fn(&mut World, Entity, ValuesRef<'_>) -> Result,
@@ -129,7 +129,7 @@ struct Change {
 impl Change {
     #[track_caller]
     fn begin(world: &mut World) -> Self {
-        world.flight.wait_for_all();
+        world.job_tracker.wait_for_all();
         Self { repairs: Vec::new(), follow_ups: Vec::new(), panic: FirstPanic::default() }
     }
 
@@ -147,7 +147,7 @@ impl Change {
 
     fn keep_up(&mut self, world: &mut World, entity: Entity, components: &[&'static ComponentInfo]) {
         for &component in components {
-            if let Some(Upkeep { follow, .. }) = (component.hooks)().and_then(|hooks| hooks.downcast_ref()) {
+            if let Some(DerivedHooks { follow, .. }) = (component.hooks)().and_then(|hooks| hooks.downcast_ref()) {
                 let mut outcome = Ok(());
                 world.hooks.depth += 1;
                 self.panic.run(|| outcome = follow(world, entity));
@@ -265,12 +265,12 @@ impl World {
     #[track_caller]
     pub(super) fn insert_with_hooks<B: Bundle>(&mut self, entity: Entity, at: Location, mut bundle: B) -> Result {
         let (now, mut admitted) = (self.version, Ok(()));
-        let upkeep = |info: &ComponentInfo| (info.hooks)()?.downcast_ref::<Upkeep>();
+        let upkeep = |info: &ComponentInfo| (info.hooks)()?.downcast_ref::<DerivedHooks>();
         ValuesRef::lend_parts(
             &mut bundle,
             |info| upkeep(info).is_some(),
             |value| {
-                if let Some(Upkeep { admit, .. }) = upkeep(value.info()).filter(|_| admitted.is_ok()) {
+                if let Some(DerivedHooks { admit, .. }) = upkeep(value.info()).filter(|_| admitted.is_ok()) {
                     admitted = admit(self, entity, value);
                 }
             },

@@ -4,10 +4,10 @@ mod batch;
 mod deaths;
 mod entities;
 mod facts;
-mod flight;
 mod hooks;
+mod job_tracker;
 mod new_ids;
-mod outbox;
+mod pending;
 mod queries;
 mod readers;
 mod record;
@@ -25,28 +25,28 @@ use std::sync::Arc;
 use rayon::ThreadPool;
 
 use crate::error::Result;
-use crate::index::UniqueId;
 use crate::jobs::{Executor, Pool, PoolOwner, RunOptions, WaitCause, Workers};
 use crate::query::Scope;
 use crate::storage::{MarkedVersion, Storage, Version};
+use crate::util::index::UniqueId;
 
 use deaths::Deaths;
 pub use facts::{EntityInfo, TableInfo};
-pub(crate) use flight::{Departures, Flight, Ticket};
+pub(crate) use hooks::DerivedHooks;
 use hooks::HookState;
-pub(crate) use hooks::Upkeep;
 pub use hooks::{Hook, Hooks};
+pub(crate) use job_tracker::{JobBatch, JobDesc, JobTracker};
 pub(crate) use new_ids::IdInbox;
 use new_ids::IdInboxes;
-pub(crate) use outbox::{CopyValue, Deferred, FailureFlag, Outbox, Outline, PlayReport, Point, Recorded};
+pub(crate) use pending::{CopyValue, Deferred, FailureFlag, Outline, PendingCommands, PlayReport, Point, Recorded};
 use queries::QueryCache;
 pub(crate) use readers::{
     EventNumber, MOST_WAITING, Position, QueueType, ReaderKind, Readers, ReadersBefore, collecting_cursors,
 };
 pub use record::{CommandKind, CommandRecord};
 pub(crate) use seed::Seed;
-pub(crate) use shared::Remote;
-use shared::{Shared, Surroundings};
+pub(crate) use shared::JobWorld;
+use shared::{Shared, WorldRef};
 pub(crate) use state::{CloneLocal, CopyRules, Counters};
 pub(crate) use time::Phase;
 pub use time::Time;
@@ -73,8 +73,8 @@ pub(crate) use time::TimeParts;
 /// ```
 pub struct World {
     shared: Arc<Shared>,
-    latest_surroundings: Option<Arc<Surroundings>>,
-    pub(crate) flight: Flight,
+    latest_surroundings: Option<Arc<WorldRef>>,
+    pub(crate) job_tracker: JobTracker,
     options: RunOptions,
     time: Time,
     pub(crate) seed: Seed,
@@ -130,7 +130,7 @@ impl World {
             has_marks: false,
             shared,
             latest_surroundings: None,
-            flight: Flight::new(Executor::new(pool)),
+            job_tracker: JobTracker::new(Executor::new(pool)),
             options: RunOptions::default(),
             time: Time::default(),
             seed: Seed::default(),
@@ -190,9 +190,9 @@ impl World {
     /// The failures that no call has returned yet: the earliest, with the [`others`](crate::Error::others).
     #[track_caller]
     pub fn complete_all(&mut self) -> Result {
-        self.flight.executor().may_wait("`World::complete_all`")?;
-        self.flight.wait_for_all_because(WaitCause::Completion);
-        self.flight.take_failures()
+        self.job_tracker.executor().may_wait("`World::complete_all`")?;
+        self.job_tracker.wait_for_all_because(WaitCause::Completion);
+        self.job_tracker.take_failures()
     }
 
     /// How many commands of each system did nothing, because their entity was dead by the time they were played.
@@ -202,7 +202,7 @@ impl World {
 
     #[inline]
     pub(crate) fn id(&self) -> UniqueId {
-        self.flight.executor().id()
+        self.job_tracker.executor().id()
     }
 
     #[inline(always)]
@@ -212,7 +212,7 @@ impl World {
 
     #[inline(always)]
     pub(crate) fn workers(&self) -> Workers<'_> {
-        Workers { executor: self.flight.executor(), options: &self.options }
+        Workers { executor: self.job_tracker.executor(), options: &self.options }
     }
 
     #[inline(always)]
@@ -227,8 +227,8 @@ impl World {
     }
 
     #[inline(always)]
-    pub(crate) fn outbox(&self) -> &Outbox {
-        &self.shared.outbox
+    pub(crate) fn pending(&self) -> &PendingCommands {
+        &self.shared.pending
     }
 }
 
@@ -252,13 +252,13 @@ impl fmt::Debug for World {
 impl Drop for World {
     fn drop(&mut self) {
         // Inside one of its own jobs the world cannot wait. The jobs then keep the storage alive.
-        if self.flight.executor().may_wait("").is_err() {
+        if self.job_tracker.executor().may_wait("").is_err() {
             return self.pool.detach();
         }
-        self.flight.wait_for_all();
-        self.flight.executor().close();
+        self.job_tracker.wait_for_all();
+        self.job_tracker.executor().close();
         // No caller is left to return a failure to.
-        if let Err(error) = self.flight.take_failures() {
+        if let Err(error) = self.job_tracker.take_failures() {
             eprintln!("ecs-core: a world was dropped with a failure that no call had returned: {error}");
         }
     }
@@ -266,7 +266,7 @@ impl Drop for World {
 
 /// It stays the same while the world changes only as the access of the systems in a plan foretells.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct UnplannedChanges(crate::storage::Revision, u64);
+pub(crate) struct UnplannedChanges(crate::storage::RowsEpoch, u64);
 
 impl World {
     pub(crate) fn unplanned_changes(&self) -> UnplannedChanges {

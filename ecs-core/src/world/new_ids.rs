@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, Weak};
 
 use super::World;
 use crate::entity::NewIds;
-use crate::lock::lock;
 use crate::storage::Version;
+use crate::util::lock::lock;
 
 /// The new ids that the `Local`s of one system have yet to get. The world cannot reach those, so the system fetches.
 #[derive(Default)]

@@ -7,12 +7,12 @@ use std::sync::{Arc, Mutex};
 use hashbrown::HashMap;
 
 use super::World;
-use crate::access::Footprint;
+use crate::access::AccessSet;
 use crate::entity::Entity;
 use crate::error::Result;
-use crate::lock::{lock, unshared};
 use crate::query::{Description, Query, QueryData, QueryDesc, QueryFilter, QueryState, ReadOnlyQueryData, RunCursor};
 use crate::storage::Tables;
+use crate::util::lock::{lock, unshared};
 
 /// Lets each query look only at the tables that are new since it was last made.
 #[derive(Default)]
@@ -86,9 +86,9 @@ impl World {
     #[track_caller]
     pub fn matching(&self, desc: &QueryDesc) -> Result<Vec<Entity>> {
         let state = self.described_query(desc)?;
-        let mut footprint = Footprint::new();
-        state.add_filter_footprint(&mut footprint);
-        self.flight.wait_for(&footprint);
+        let mut access_set = AccessSet::new();
+        state.add_filter_footprint(&mut access_set);
+        self.job_tracker.wait_for(&access_set);
         let runs = RunCursor::new(&state, state.active(), self.scope());
         Ok(runs.flat_map(|run| &self.storage().tables()[run.table].entities()[run.rows()]).copied().collect())
     }
@@ -121,7 +121,7 @@ impl World {
     unsafe fn open_query<D: QueryData, F: QueryFilter>(&self, state: *const QueryState) -> Query<'_, D, F> {
         // SAFETY: the cache keeps a current state as it is while the world is borrowed.
         let state = unsafe { &*state };
-        if !self.flight.is_clear() {
+        if !self.job_tracker.is_clear() {
             self.wait_for_query(state);
         }
         // SAFETY: the jobs that conflict have finished, and no new one starts while the world is borrowed.
@@ -131,9 +131,9 @@ impl World {
     #[cold]
     #[track_caller]
     fn wait_for_query(&self, state: &QueryState) {
-        let mut footprint = Footprint::new();
-        state.add_footprint(&mut footprint);
-        self.flight.wait_for(&footprint);
+        let mut access_set = AccessSet::new();
+        state.add_footprint(&mut access_set);
+        self.job_tracker.wait_for(&access_set);
     }
 }
 

@@ -10,12 +10,12 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use hashbrown::HashMap;
 
 use super::{Time, World};
-use crate::access::{Data, Mode, ResourceType, Touch};
+use crate::access::{Data, DataAccess, Mode, ResourceType};
 use crate::error::{Error, ErrorKind, Result};
-use crate::index::UniqueId;
-use crate::lock::lock;
-use crate::sort::sort_by_key;
 use crate::storage::Storage;
+use crate::util::index::UniqueId;
+use crate::util::lock::lock;
+use crate::util::sort::sort_by_key;
 
 /// How many events wait for a reader, beyond those that their queue keeps anyway.
 pub(crate) const MOST_WAITING: u64 = 1 << 20;
@@ -222,7 +222,7 @@ impl World {
 
     /// The position of a new reader in a system, once the jobs that send its events have finished.
     pub(crate) fn add_fresh_reader(&self, queue: &'static QueueType, kind: ReaderKind) -> Arc<Position> {
-        self.flight.wait_for(&[Touch::everywhere(Data::Resource(queue.resource), Mode::Read)]);
+        self.job_tracker.wait_for(&[DataAccess::everywhere(Data::Resource(queue.resource), Mode::Read)]);
         // SAFETY: the writers have finished, and none starts while the world is borrowed.
         let next = unsafe { (queue.first_fresh)(self.storage(), &self.time) };
         self.readers().add(queue, next, kind)
@@ -247,7 +247,7 @@ impl World {
     }
 
     pub(crate) fn readers_before_jump(&mut self) -> ReadersBefore {
-        self.flight.wait_for_all();
+        self.job_tracker.wait_for_all();
         // SAFETY: no job is left.
         let with_branches =
             |position: Arc<Position>| (position.clone(), unsafe { (position.queue.branches)(self.storage()) });
@@ -257,7 +257,7 @@ impl World {
     /// Takes each reader back to where the old and the new queue part. If they have nothing in common, or the new one
     /// begins later than that, it hears what is sent from now on.
     pub(super) fn move_readers_after_jump(&mut self, ReadersBefore(readers): ReadersBefore) {
-        self.flight.wait_for_all();
+        self.job_tracker.wait_for_all();
         for (position, old) in readers {
             // SAFETY: no job is left.
             let (new, kept) =

@@ -97,13 +97,13 @@ impl World {
     /// # Ok::<(), ecs_core::Error>(())
     /// ```
     pub fn log_commands(&mut self, on: bool) {
-        self.flight.wait_for_all();
-        self.outbox().set_logging(on);
+        self.job_tracker.wait_for_all();
+        self.pending().set_logging(on);
     }
 
     /// The commands logged since the last call, played or not, in the order of the in-order run.
     pub fn take_command_log(&mut self) -> Vec<CommandRecord> {
-        self.flight.wait_for_all();
-        self.outbox().take_log()
+        self.job_tracker.wait_for_all();
+        self.pending().take_log()
     }
 }

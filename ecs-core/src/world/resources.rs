@@ -4,7 +4,7 @@
 use std::ptr::NonNull;
 
 use super::{Readers, Time, World};
-use crate::access::{Data, Mode, ResourceType, Touch};
+use crate::access::{Data, DataAccess, Mode, ResourceType};
 use crate::component::Resource;
 
 impl World {
@@ -47,7 +47,7 @@ impl World {
     #[inline]
     #[track_caller]
     fn wait_for_resource<R: Resource>(&self, mode: Mode) -> Option<NonNull<R>> {
-        self.flight.wait_for(&[Touch::everywhere(Data::Resource(ResourceType::of::<R>()), mode)]);
+        self.job_tracker.wait_for(&[DataAccess::everywhere(Data::Resource(ResourceType::of::<R>()), mode)]);
         let resources = &self.storage().resources;
         if mode == Mode::Write { resources.get_stamped(self.version) } else { resources.get() }
     }

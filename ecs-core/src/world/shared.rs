@@ -4,7 +4,7 @@
 use std::cell::UnsafeCell;
 use std::sync::Arc;
 
-use super::{Outbox, Readers, Time, World};
+use super::{PendingCommands, Readers, Time, World};
 use crate::jobs::{Executor, RunOptions, Workers};
 use crate::query::Scope;
 use crate::storage::{Storage, Version};
@@ -13,7 +13,7 @@ use crate::storage::{Storage, Version};
 #[repr(align(64))]
 pub(super) struct Shared {
     storage: UnsafeCell<Storage>,
-    pub(super) outbox: Outbox,
+    pub(super) pending: PendingCommands,
     pub(super) readers: Arc<Readers>,
 }
 
@@ -22,7 +22,7 @@ unsafe impl Sync for Shared where Storage: Sync {}
 
 impl Shared {
     pub(super) fn new() -> Self {
-        Self { storage: UnsafeCell::new(Storage::new()), outbox: Outbox::default(), readers: Arc::default() }
+        Self { storage: UnsafeCell::new(Storage::new()), pending: PendingCommands::default(), readers: Arc::default() }
     }
 
     #[inline(always)]
@@ -37,8 +37,8 @@ impl World {
     #[inline(always)]
     #[track_caller]
     pub(crate) fn storage_mut(&mut self) -> &mut Storage {
-        self.flight.wait_for_all();
-        // SAFETY: the world is borrowed mutably, and a `Remote` is used only by a job, of which none is left.
+        self.job_tracker.wait_for_all();
+        // SAFETY: the world is borrowed mutably, and a `JobWorld` is used only by a job, of which none is left.
         let storage = unsafe { &mut *self.shared.storage.get() };
         storage.revise();
         storage
@@ -46,20 +46,19 @@ impl World {
 
     /// Those for a batch of `jobs`. Single jobs share theirs, to save an allocation. A larger batch gets its own, so
     /// that the frame's thread and the workers do not count references in one cache line.
-    pub(super) fn surroundings(&mut self, jobs: usize) -> Arc<Surroundings> {
-        let fits =
-            |latest: &&Arc<Surroundings>| jobs == 1 && (latest.options, latest.time) == (self.options, self.time);
+    pub(super) fn world_ref(&mut self, jobs: usize) -> Arc<WorldRef> {
+        let fits = |latest: &&Arc<WorldRef>| jobs == 1 && (latest.options, latest.time) == (self.options, self.time);
         if let Some(latest) = self.latest_surroundings.as_ref().filter(fits) {
             return latest.clone();
         }
-        let (shared, executor) = (self.shared.clone(), self.flight.executor().clone());
-        let new = Arc::new(Surroundings { shared, executor, options: self.options, time: self.time });
+        let (shared, executor) = (self.shared.clone(), self.job_tracker.executor().clone());
+        let new = Arc::new(WorldRef { shared, executor, options: self.options, time: self.time });
         self.latest_surroundings.insert(new).clone()
     }
 }
 
 /// What queued jobs keep alive, and know of their world.
-pub(super) struct Surroundings {
+pub(super) struct WorldRef {
     shared: Arc<Shared>,
     pub(super) executor: Arc<Executor>,
     options: RunOptions,
@@ -67,14 +66,14 @@ pub(super) struct Surroundings {
 }
 
 /// What a queued job has instead of the world. It is only ever lent to a running job.
-pub(crate) struct Remote {
-    pub(super) surroundings: Arc<Surroundings>,
+pub(crate) struct JobWorld {
+    pub(super) world_ref: Arc<WorldRef>,
     pub(super) now: Version,
 }
 
-impl Remote {
+impl JobWorld {
     pub(crate) fn scope(&self) -> Scope<'_> {
-        let Surroundings { shared, executor, options, .. } = &*self.surroundings;
+        let WorldRef { shared, executor, options, .. } = &*self.world_ref;
         Scope {
             storage: shared.storage(),
             workers: Workers { executor, options },
@@ -84,14 +83,14 @@ impl Remote {
     }
 
     pub(crate) fn time(&self) -> &Time {
-        &self.surroundings.time
+        &self.world_ref.time
     }
 
     pub(crate) fn readers(&self) -> &Readers {
-        &self.surroundings.shared.readers
+        &self.world_ref.shared.readers
     }
 
-    pub(crate) fn outbox(&self) -> &Outbox {
-        &self.surroundings.shared.outbox
+    pub(crate) fn pending(&self) -> &PendingCommands {
+        &self.world_ref.shared.pending
     }
 }

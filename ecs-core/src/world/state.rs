@@ -10,7 +10,7 @@ use super::{EventNumber, QueueType, ReaderKind, ReadersBefore, Recorded, Seed, T
 use crate::component::ComponentInfo;
 use crate::error::Result;
 use crate::jobs::skipped;
-use crate::storage::{Fill, Settled, Timeline, Version};
+use crate::storage::{Fill, ReadView, Timeline, Version};
 
 /// Clones the `Option<T>` behind a `Local<T>`.
 pub type CloneLocal = fn(&(dyn Any + Send)) -> Box<dyn Any + Send>;
@@ -47,19 +47,19 @@ pub(crate) struct Counters {
 impl World {
     /// Waits for every job, so that everything may be read.
     #[track_caller]
-    pub(crate) fn settled(&self, what: &str) -> Result<Settled<'_>> {
-        self.flight.executor().may_wait(what)?;
-        self.flight.wait_for_all_shared();
+    pub(crate) fn settled(&self, what: &str) -> Result<ReadView<'_>> {
+        self.job_tracker.executor().may_wait(what)?;
+        self.job_tracker.wait_for_all_shared();
         // SAFETY: no job is left, and nothing can write while the world is borrowed.
-        Ok(unsafe { Settled::new(self.storage()) })
+        Ok(unsafe { ReadView::new(self.storage()) })
     }
 
     /// Waits for every job, and fails if the world holds the results of a frame that nobody knows to have failed.
     #[track_caller]
     pub(crate) fn check_fit_to_copy(&self, what: &str) -> Result {
         self.settled(what)?;
-        self.flight.take_failures()?;
-        if self.flight.is_frame_spoiled() { Err(skipped()) } else { Ok(()) }
+        self.job_tracker.take_failures()?;
+        if self.job_tracker.is_frame_spoiled() { Err(skipped()) } else { Ok(()) }
     }
 
     pub(crate) fn counters(&self) -> Counters {
@@ -96,6 +96,6 @@ impl World {
         self.deaths.forget(version);
         (self.timeline, self.has_marks, self.since) = (timeline.id, false, Version::NEVER);
         self.storage_mut().timeline = timeline;
-        drop(self.outbox().replace_pending(pending));
+        drop(self.pending().replace_pending(pending));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-const DEFAULT_DELTA: Span = Span::of(Duration::from_nanos(16_666_667));
+const DEFAULT_DELTA: Seconds = Seconds::of(Duration::from_nanos(16_666_667));
 /// A third of a second: twenty default steps.
 const DEFAULT_CATCH_UP: u64 = 20 * DEFAULT_DELTA.nanos;
 const SHORTEST_STEP: Duration = Duration::from_micros(100);
@@ -14,12 +14,12 @@ const ROUNDING_SHARE: u64 = 1 << 14;
 
 /// A length of time, with the conversion that inner loops want done already.
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct Span {
+struct Seconds {
     nanos: u64,
     secs: f32,
 }
 
-impl Span {
+impl Seconds {
     const fn of(duration: Duration) -> Self {
         let nanos = if duration.as_nanos() > u64::MAX as u128 { u64::MAX } else { duration.as_nanos() as u64 };
         Self { nanos, secs: (nanos as f64 / 1e9) as f32 }
@@ -42,8 +42,8 @@ impl Span {
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Time {
-    frame: Span,
-    step: Span,
+    frame: Seconds,
+    step: Seconds,
     /// In nanoseconds, as are the next two. What `stepped` lacks of it is still to be simulated.
     elapsed: u64,
     stepped: u64,
@@ -129,7 +129,7 @@ impl Time {
     /// The time at the end of this frame or step, in seconds. After hours of play, prefer the exact `elapsed`.
     #[inline]
     pub fn elapsed_secs(&self) -> f32 {
-        Span::of(self.elapsed()).secs
+        Seconds::of(self.elapsed()).secs
     }
 
     /// The number of this frame or, inside [`FixedStep`](crate::FixedStep), of this step. Both count from 1.
@@ -156,18 +156,18 @@ impl Time {
 
     /// Sets the length of the frames to come.
     pub fn set_delta(&mut self, delta: Duration) {
-        self.frame = Span::of(delta);
+        self.frame = Seconds::of(delta);
     }
 
     /// Sets the length of a fixed step, which is kept between 0.1 ms and 10 s.
     pub fn set_fixed_delta(&mut self, delta: Duration) {
-        self.step = Span::of(delta.clamp(SHORTEST_STEP, LONGEST_STEP));
+        self.step = Seconds::of(delta.clamp(SHORTEST_STEP, LONGEST_STEP));
     }
 
     /// Sets how much time the fixed steps of one frame may cover: a third of a second until set, and never less than
     /// one step. Steps beyond that are dropped, so that the game does not race after a stall.
     pub fn set_max_catch_up(&mut self, limit: Duration) {
-        self.catch_up = Span::of(limit).nanos;
+        self.catch_up = Seconds::of(limit).nanos;
     }
 
     /// All that lasts from one frame to the next.
@@ -186,7 +186,7 @@ impl Time {
             parts;
         let (frame, step) = (Duration::from_nanos(delta), Duration::from_nanos(fixed_delta));
         (stepped <= elapsed && (SHORTEST_STEP..=LONGEST_STEP).contains(&step)).then(|| {
-            let (frame, step, steps) = (Span::of(frame), Span::of(step), steps.unwrap_or(stepped / fixed_delta));
+            let (frame, step, steps) = (Seconds::of(frame), Seconds::of(step), steps.unwrap_or(stepped / fixed_delta));
             Self { frame, step, elapsed, stepped, catch_up, tick, steps, steps_are_claimed, ..Self::default() }
         })
     }

@@ -63,7 +63,7 @@ fn local(index: usize, input: &Input) -> Ident {
 
 fn system(model: &Model, generic_arguments: &TokenStream) -> TokenStream {
     let (options, core) = (&model.options, &model.options.core);
-    let (import, checks) = (core.import(&["Refused"]), checks(model));
+    let (import, checks) = (core.import(&["CheckFailed"]), checks(model));
 
     // The conditions come first, so that they can copy an argument before the system takes it.
     let conditions: Vec<_> = (options.conditions.iter().enumerate())

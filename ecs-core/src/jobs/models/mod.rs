@@ -5,7 +5,7 @@ mod rig;
 use loom::sync::mpsc;
 
 use super::sync::{POOL_IS_BUSY, thread};
-use super::{Executor, FrameId, Lane};
+use super::{Affinity, Executor, FrameId};
 use crate::error::{Error, ErrorKind};
 use rig::{Plain, bump_each_in_a_loop, check};
 
@@ -13,9 +13,9 @@ use rig::{Plain, bump_each_in_a_loop, check};
 fn a_job_sees_the_writes_of_all_its_predecessors() {
     check(2, |rig| {
         let [left, right, sum] = Plain::zeros();
-        let first = rig.submit(Lane::Pool, &[], left.bump(&[]));
-        let second = rig.submit(Lane::Pool, &[], right.bump(&[]));
-        rig.submit(Lane::Pool, &[&first, &second], sum.bump(&[&left, &right]));
+        let first = rig.submit(Affinity::Pool, &[], left.bump(&[]));
+        let second = rig.submit(Affinity::Pool, &[], right.bump(&[]));
+        rig.submit(Affinity::Pool, &[&first, &second], sum.bump(&[&left, &right]));
         rig.finish();
         assert_eq!(sum.get(), 3);
     });
@@ -25,10 +25,10 @@ fn a_job_sees_the_writes_of_all_its_predecessors() {
 fn jobs_of_one_batch_wait_for_each_other_and_for_earlier_ones() {
     check(1, |rig| {
         let [first, second, third] = Plain::zeros();
-        let earlier = rig.submit(Lane::Pool, &[], first.bump(&[]));
+        let earlier = rig.submit(Affinity::Pool, &[], first.bump(&[]));
         let mut batch = rig.executor.batch(2);
-        let leader = batch.add(rig.origin(), Lane::Cheap, [earlier].into_iter().collect(), second.bump(&[&first]));
-        batch.add(rig.origin(), Lane::Pool, [leader].into_iter().collect(), third.bump(&[&second]));
+        let leader = batch.add(rig.origin(), Affinity::Cheap, [earlier].into_iter().collect(), second.bump(&[&first]));
+        batch.add(rig.origin(), Affinity::Pool, [leader].into_iter().collect(), third.bump(&[&second]));
         drop(batch);
         rig.finish();
         assert_eq!(third.get(), 3);
@@ -39,7 +39,7 @@ fn jobs_of_one_batch_wait_for_each_other_and_for_earlier_ones() {
 fn who_sees_a_job_finished_sees_its_writes() {
     check(1, |rig| {
         let [cell] = Plain::zeros();
-        let job = rig.submit(Lane::Pool, &[], cell.bump(&[]));
+        let job = rig.submit(Affinity::Pool, &[], cell.bump(&[]));
         // Gives the worker a turn, without taking the lock.
         thread::yield_now();
         if job.is_finished() {
@@ -53,7 +53,7 @@ fn who_sees_a_job_finished_sees_its_writes() {
 fn every_waiter_is_woken() {
     check(1, |rig| {
         let [cell] = Plain::zeros();
-        let job = rig.submit(Lane::Pool, &[], cell.bump(&[]));
+        let job = rig.submit(Affinity::Pool, &[], cell.bump(&[]));
         let (executor, seen) = (rig.executor.clone(), cell.clone());
         let other = thread::spawn(move || {
             executor.wait(&job);
@@ -68,9 +68,9 @@ fn every_waiter_is_woken() {
 fn a_leaving_worker_strands_no_job() {
     check(1, |rig| {
         let (sender, receiver) = mpsc::channel();
-        for lane in [Lane::Pool, Lane::Cheap, Lane::Pool] {
+        for affinity in [Affinity::Pool, Affinity::Cheap, Affinity::Pool] {
             let sender = sender.clone();
-            rig.submit(lane, &[], move || sender.send(()).map_err(Error::other));
+            rig.submit(affinity, &[], move || sender.send(()).map_err(Error::other));
         }
         // This thread does not help, so the pool has to run them all.
         (0..3).for_each(|_| receiver.recv().unwrap());
@@ -81,8 +81,8 @@ fn a_leaving_worker_strands_no_job() {
 fn a_job_that_a_leaving_waiter_released_goes_to_the_pool() {
     check(1, |rig| {
         let (sender, receiver) = mpsc::channel();
-        let first = rig.submit(Lane::this_thread(), &[], || Ok(()));
-        rig.submit(Lane::Cheap, &[&first], move || sender.send(()).map_err(Error::other));
+        let first = rig.submit(Affinity::this_thread(), &[], || Ok(()));
+        rig.submit(Affinity::Cheap, &[&first], move || sender.send(()).map_err(Error::other));
         rig.executor.wait(&first);
         receiver.recv().unwrap();
     });
@@ -94,9 +94,9 @@ fn a_targeted_wait_runs_only_what_it_waits_for() {
         let [input, output] = Plain::zeros();
         let waiter = thread::current().id();
         let (sender, receiver) = mpsc::channel();
-        rig.submit(Lane::Pool, &[], move || sender.send(thread::current().id()).map_err(Error::other));
-        let first = rig.submit(Lane::Pool, &[], input.bump(&[]));
-        let second = rig.submit(Lane::Cheap, &[&first], output.bump(&[&input]));
+        rig.submit(Affinity::Pool, &[], move || sender.send(thread::current().id()).map_err(Error::other));
+        let first = rig.submit(Affinity::Pool, &[], input.bump(&[]));
+        let second = rig.submit(Affinity::Cheap, &[&first], output.bump(&[&input]));
         rig.executor.wait(&second);
         assert_eq!(output.get(), 2);
         assert_ne!(receiver.recv().unwrap(), waiter);
@@ -108,8 +108,8 @@ fn a_waiter_needs_no_thread_of_the_pool() {
     POOL_IS_BUSY.set(true);
     check(1, |rig| {
         let [input, output] = Plain::zeros();
-        let first = rig.submit(Lane::Pool, &[], input.bump(&[]));
-        let second = rig.submit(Lane::Pool, &[&first], output.bump(&[&input]));
+        let first = rig.submit(Affinity::Pool, &[], input.bump(&[]));
+        let second = rig.submit(Affinity::Pool, &[&first], output.bump(&[&input]));
         let executor = rig.executor.clone();
         let other = thread::spawn(move || executor.wait(&first));
         rig.executor.wait(&second);
@@ -123,11 +123,11 @@ fn a_waiter_needs_no_thread_of_the_pool() {
 fn a_failure_skips_the_dependents_of_its_own_frame() {
     check(1, |rig| {
         let [skipped, later] = Plain::zeros();
-        let failed = rig.submit(Lane::Pool, &[], || Err(Error::other("planted")));
-        let child = rig.submit(Lane::Pool, &[&failed], skipped.bump(&[]));
-        let grandchild = rig.submit(Lane::Cheap, &[&child], skipped.bump(&[]));
+        let failed = rig.submit(Affinity::Pool, &[], || Err(Error::other("planted")));
+        let child = rig.submit(Affinity::Pool, &[&failed], skipped.bump(&[]));
+        let grandchild = rig.submit(Affinity::Cheap, &[&child], skipped.bump(&[]));
         rig.frame = FrameId(1);
-        rig.submit(Lane::Pool, &[&grandchild], later.bump(&[]));
+        rig.submit(Affinity::Pool, &[&grandchild], later.bump(&[]));
         rig.executor.wait_for_all();
 
         assert_eq!((skipped.get(), later.get()), (0, 1));
@@ -140,8 +140,8 @@ fn a_failure_skips_the_dependents_of_its_own_frame() {
 #[test]
 fn failures_are_kept_in_order_whichever_comes_first() {
     check(1, |rig| {
-        rig.submit(Lane::Pool, &[], || Err(Error::other("first")));
-        rig.submit(Lane::Pool, &[], || Err(Error::other("second")));
+        rig.submit(Affinity::Pool, &[], || Err(Error::other("first")));
+        rig.submit(Affinity::Pool, &[], || Err(Error::other("second")));
         rig.executor.wait_for_all();
         let text = rig.executor.take_failures().unwrap_err().to_string();
         assert_eq!(text, "system `model`: first\nalso: system `model`: second");
@@ -153,12 +153,12 @@ fn a_pinned_job_runs_on_its_thread_between_pooled_ones() {
     check(1, |rig| {
         let [input, middle, output] = Plain::zeros();
         let (owner, bump) = (thread::current().id(), middle.bump(&[&input]));
-        let first = rig.submit(Lane::Pool, &[], input.bump(&[]));
-        let pinned = rig.submit(Lane::this_thread(), &[&first], move || {
+        let first = rig.submit(Affinity::Pool, &[], input.bump(&[]));
+        let pinned = rig.submit(Affinity::this_thread(), &[&first], move || {
             assert_eq!(thread::current().id(), owner);
             bump()
         });
-        rig.submit(Lane::Pool, &[&pinned], output.bump(&[&middle]));
+        rig.submit(Affinity::Pool, &[&pinned], output.bump(&[&middle]));
         rig.finish();
         assert_eq!(output.get(), 3);
     });
@@ -174,7 +174,7 @@ fn a_loop_inside_a_job_has_ended_when_a_wait_for_the_job_returns() {
     check(1, |rig| {
         let cells = Plain::zeros::<2>();
         let (executor, pieces) = (rig.executor.clone(), cells.clone());
-        let job = rig.submit(Lane::Pool, &[], move || {
+        let job = rig.submit(Affinity::Pool, &[], move || {
             bump_each_in_a_loop(&executor, &pieces);
             Ok(())
         });

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use loom::cell::UnsafeCell;
 
 use crate::error::Result;
-use crate::jobs::{Executor, FrameId, Job, Lane, Origin, Pool, Rank, RunOptions, Workers};
+use crate::jobs::{Affinity, Executor, FrameId, Job, Origin, Pool, Rank, RunOptions, Workers};
 
 /// Memory that only the executor's promises guard. Loom panics if two accesses, one a write, are not ordered.
 #[derive(Clone)]
@@ -55,8 +55,13 @@ impl Rig {
         Origin { system: "model".into(), frame: self.frame, rank: Rank { update: self.updates, step: 0 } }
     }
 
-    pub(super) fn submit(&mut self, lane: Lane, after: &[&Job], work: impl FnOnce() -> Result + Send + 'static) -> Job {
-        self.executor.batch(1).add(self.origin(), lane, after.iter().copied().cloned().collect(), work)
+    pub(super) fn submit(
+        &mut self,
+        affinity: Affinity,
+        after: &[&Job],
+        work: impl FnOnce() -> Result + Send + 'static,
+    ) -> Job {
+        self.executor.batch(1).add(self.origin(), affinity, after.iter().copied().cloned().collect(), work)
     }
 
     /// Waits for every job. A race inside one shows up here, for the executor catches loom's panic.

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::thread::{self, ThreadId};
 use std::time::Duration;
 
-use super::{FrameSpan, Holdup, JobKind, JobSpan, Part, Trace, Wait};
+use super::{FrameSpan, Holdup, JobKind, JobSpan, SystemSpan, Trace, Wait};
 use crate::jobs::Stopwatch;
-use crate::sort::sort_by_key;
+use crate::util::sort::sort_by_key;
 
 /// Bounds the log where frames do not: in a program that only calls `run_system`, or with a huge limit.
 const MAX_RECORDS: usize = 1 << 20;
@@ -79,7 +79,7 @@ impl Log {
     }
 
     /// The systems that `thread` is working for.
-    pub(super) fn running(&self, thread: usize) -> Option<&Arc<[Part]>> {
+    pub(super) fn running(&self, thread: usize) -> Option<&Arc<[SystemSpan]>> {
         self.threads[thread].jobs.last().map(|job| &job.parts)
     }
 

@@ -6,8 +6,8 @@
 #[cfg(feature = "tracing")]
 mod interest;
 mod log;
+mod member_spans;
 mod records;
-mod turns;
 
 use std::panic::Location;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -17,12 +17,12 @@ use std::time::Duration;
 use super::job::{JobId, Running};
 use super::{Job, Workers};
 use crate::access::Data;
-use crate::lock::lock;
+use crate::util::lock::lock;
 
 use log::Log;
-pub(crate) use records::Part;
+pub(crate) use member_spans::MemberSpans;
+pub(crate) use records::SystemSpan;
 pub use records::{FrameSpan, Holdup, JobKind, JobSpan, LoopVersion, Trace, Wait, WaitCause};
-pub(crate) use turns::Turns;
 
 type SharedLog = Arc<Mutex<Log>>;
 
@@ -51,7 +51,7 @@ enum Open {
 }
 
 /// The wait of a job that is in the queue.
-pub(crate) struct Queueing {
+pub(crate) struct QueueWait {
     since: Duration,
     blockers: Vec<JobId>,
     holdups: Vec<Holdup>,
@@ -115,18 +115,18 @@ impl Tracer {
 
     #[inline]
     pub(crate) fn job(&self, system: &Arc<str>, kind: JobKind) -> Option<Span> {
-        self.is_on().then(|| self.job_of(Arc::new([Part::of(system)]), kind, false))
+        self.is_on().then(|| self.job_of(Arc::new([SystemSpan::of(system)]), kind, false))
     }
 
     /// A span for work that may be inside a queued job, which has one already.
     #[cold]
     pub(crate) fn job_if_in_place(&self, system: &Arc<str>, is_fused: bool) -> Option<Span> {
         let is_in_place = Running::current().job == JobId::IN_PLACE;
-        is_in_place.then(|| self.job_of(Arc::new([Part::of(system)]), JobKind::InPlace, is_fused))
+        is_in_place.then(|| self.job_of(Arc::new([SystemSpan::of(system)]), JobKind::InPlace, is_fused))
     }
 
     #[cold]
-    fn job_of(&self, parts: Arc<[Part]>, kind: JobKind, is_fused: bool) -> Span {
+    fn job_of(&self, parts: Arc<[SystemSpan]>, kind: JobKind, is_fused: bool) -> Span {
         let open = self.open(|log, thread| {
             let (id, time) = (Running::current().job, log.now()..log.now());
             log.threads[thread].jobs.push(JobSpan {
@@ -141,7 +141,7 @@ impl Tracer {
             Some(Open::Job)
         });
         if is_fused {
-            // Its members have their `system` spans in `Turns`.
+            // Its members have their `system` spans in `MemberSpans`.
             return span!(open, "fused systems", ?kind);
         }
         span!(open, "system", name = &*parts[0].system, ?kind)
@@ -149,7 +149,7 @@ impl Tracer {
 
     /// Says what the job on this thread does.
     #[cold]
-    pub(crate) fn describe(&self, parts: Vec<Part>) {
+    pub(crate) fn describe(&self, parts: Vec<SystemSpan>) {
         self.with_log(|log, thread| {
             if let Some(job) = log.threads[thread].jobs.last_mut() {
                 job.parts = parts.into();
@@ -159,7 +159,7 @@ impl Tracer {
 
     /// Adds to what is known about the job on this thread.
     #[inline]
-    pub(crate) fn amend(&self, change: &dyn Fn(&mut Part)) {
+    pub(crate) fn amend(&self, change: &dyn Fn(&mut SystemSpan)) {
         if self.is_on() {
             self.with_log(|log, thread| {
                 log.threads[thread].jobs.last_mut().map(|job| Arc::make_mut(&mut job.parts).iter_mut().for_each(change))
@@ -215,22 +215,22 @@ impl Tracer {
     }
 
     #[cold]
-    pub(crate) fn queueing(&self, blockers: &[Job], holdups: Vec<Holdup>) -> Option<Queueing> {
+    pub(crate) fn queueing(&self, blockers: &[Job], holdups: Vec<Holdup>) -> Option<QueueWait> {
         let since = self.with_log(|log, _| log.now()).filter(|_| !holdups.is_empty())?;
-        Some(Queueing { since, blockers: blockers.iter().map(Job::id).collect(), holdups })
+        Some(QueueWait { since, blockers: blockers.iter().map(Job::id).collect(), holdups })
     }
 
     /// A job from the queue starts.
     #[cold]
-    pub(crate) fn queued_job(&self, system: &Arc<str>, queueing: Option<Queueing>, is_fused: bool) -> Option<Span> {
+    pub(crate) fn queued_job(&self, system: &Arc<str>, queueing: Option<QueueWait>, is_fused: bool) -> Option<Span> {
         if let Some(queueing) = queueing {
             self.dequeued(system, queueing);
         }
-        self.is_on().then(|| self.job_of(Arc::new([Part::of(system)]), JobKind::Queued, is_fused))
+        self.is_on().then(|| self.job_of(Arc::new([SystemSpan::of(system)]), JobKind::Queued, is_fused))
     }
 
     /// Its wait ended with the last of its blockers.
-    fn dequeued(&self, system: &Arc<str>, Queueing { since, blockers, holdups }: Queueing) {
+    fn dequeued(&self, system: &Arc<str>, QueueWait { since, blockers, holdups }: QueueWait) {
         self.with_log(|log, thread| {
             let ready =
                 log.queued_since(since).find(|job| blockers.contains(&job.id)).map_or(since, |job| job.time.end);
@@ -270,9 +270,9 @@ impl Workers<'_> {
         let tracer = &self.executor.tracer;
         let owner = std::thread::current().id();
         let parts = tracer.with_log(|log, thread| log.running(thread).cloned()).flatten();
-        let unknown = || [Part::of(&"parallel loop".into())].into();
-        let parts: Arc<[Part]> =
-            parts.unwrap_or_else(unknown).iter().map(|part| Part { rows: None, ..part.clone() }).collect();
+        let unknown = || [SystemSpan::of(&"parallel loop".into())].into();
+        let parts: Arc<[SystemSpan]> =
+            parts.unwrap_or_else(unknown).iter().map(|part| SystemSpan { rows: None, ..part.clone() }).collect();
         self.share_pieces(pieces, &|piece| {
             let is_help = std::thread::current().id() != owner;
             let _span = is_help.then(|| tracer.job_of(parts.clone(), JobKind::Help, parts.len() > 1));

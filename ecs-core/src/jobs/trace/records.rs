@@ -113,7 +113,7 @@ pub enum LoopVersion {
 
 /// What one system did in a job.
 #[derive(Clone, Debug)]
-pub(crate) struct Part {
+pub(crate) struct SystemSpan {
     pub(crate) system: Arc<str>,
     pub(crate) step: Option<u32>,
     pub(crate) rows: Option<usize>,
@@ -122,7 +122,7 @@ pub(crate) struct Part {
     pub(crate) weight: f32,
 }
 
-impl Part {
+impl SystemSpan {
     pub(crate) fn of(system: &Arc<str>) -> Self {
         Self { system: system.clone(), step: None, rows: None, version: None, weight: 1.0 }
     }
@@ -137,7 +137,7 @@ pub struct JobSpan {
     pub(super) time: Range<Duration>,
     /// What it spent waiting, or on other jobs.
     pub(super) nested: Duration,
-    pub(super) parts: Arc<[Part]>,
+    pub(super) parts: Arc<[SystemSpan]>,
     pub(super) part: usize,
 }
 

@@ -86,7 +86,7 @@ pub(super) struct Form {
 
 /// A place in a value.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Node {
+pub(super) struct ShapeNode {
     /// Whether each value here begins with the index of its form. If not, there is one form at most.
     pub(super) is_tagged: bool,
     pub(super) forms: Vec<Form>,
@@ -94,21 +94,21 @@ pub(super) struct Node {
 
 /// The nodes of one type, with the root first. Those of a recursive type form loops.
 #[derive(Default, Serialize, Deserialize)]
-#[serde(try_from = "Vec<Node>")]
-pub(crate) struct Shape(Vec<Node>);
+#[serde(try_from = "Vec<ShapeNode>")]
+pub(crate) struct Shape(Vec<ShapeNode>);
 
 impl Shape {
     #[inline(always)]
-    pub(super) fn node(&self, index: NodeIndex) -> &Node {
+    pub(super) fn node(&self, index: NodeIndex) -> &ShapeNode {
         &self.0[index.0 as usize]
     }
 }
 
-impl TryFrom<Vec<Node>> for Shape {
+impl TryFrom<Vec<ShapeNode>> for Shape {
     type Error = &'static str;
 
-    fn try_from(nodes: Vec<Node>) -> Result<Self, Self::Error> {
-        let is_sound = |index: usize, node: &Node, form: &Form| {
+    fn try_from(nodes: Vec<ShapeNode>) -> Result<Self, Self::Error> {
+        let is_sound = |index: usize, node: &ShapeNode, form: &Form| {
             let has_its_parts = match form.kind {
                 Kind::Some | Kind::Sequence | Kind::Struct | Kind::Variant => form.parts == 1,
                 Kind::Map => form.parts == 2,
@@ -168,7 +168,7 @@ pub(crate) struct ShapeBuilder {
 
 impl Default for ShapeBuilder {
     fn default() -> Self {
-        Self { shape: Shape(vec![Node::default()]), named: HashMap::new(), is_outdated: false }
+        Self { shape: Shape(vec![ShapeNode::default()]), named: HashMap::new(), is_outdated: false }
     }
 }
 
@@ -188,7 +188,7 @@ impl ShapeBuilder {
         let nodes = &mut self.shape.0;
         let mut add_parts = || {
             let first = nodes.len();
-            nodes.resize_with(first + key.parts as usize, Node::default);
+            nodes.resize_with(first + key.parts as usize, ShapeNode::default);
             NodeIndex(first as u32)
         };
         let first_part = match key {

@@ -6,7 +6,7 @@ use crate::access::Access;
 use crate::schedule::hooks::HOOK_GROUP;
 use crate::schedule::plan::Step;
 use crate::schedule::slot::{GateIndex, SlotIndex};
-use crate::system::Moment;
+use crate::system::HookEvent;
 use crate::world::Point;
 
 /// What a frame has found out ahead of their turn about the conditions of systems and groups that have hooks.
@@ -30,7 +30,7 @@ impl Frame<'_> {
     /// `runs` says whether the owner of `hooks` takes this turn.
     #[inline(never)]
     pub(super) fn run_hooks(&mut self, hooks: &[SlotIndex], runs: bool) {
-        let now = if runs { Moment::Start } else { Moment::Stop };
+        let now = if runs { HookEvent::Start } else { HookEvent::Stop };
         for &index in hooks {
             let is_now = self.slots[index.get()].hook.as_ref().is_some_and(|hook| hook.moment == now);
             if is_now && runs && !self.lookahead.is_current && self.is_due(index) {
@@ -120,7 +120,7 @@ impl Frame<'_> {
         let (group, runner, is_own_time) =
             (gate.group.id, gate.runner(), in_fixed_step == self.world.time().is_in_step());
         runner.prepare(self.world);
-        let blockers = self.world.flight.blockers(&runner.footprint(), &[]);
+        let blockers = self.world.job_tracker.blockers(&runner.access_set(), &[]);
         let _span = (!blockers.is_empty()).then(|| runner.stop_for_condition(self.world));
         // SAFETY: the runner is prepared, and `test_in_place` waits for the jobs that conflict with it.
         test_in_place(self.world, &blockers, group, |update| unsafe { runner.peek_conditions(update, is_own_time) })

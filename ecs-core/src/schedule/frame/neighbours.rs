@@ -2,7 +2,7 @@
 
 use super::{Frame, prefers_in_place};
 use crate::schedule::slot::SlotIndex;
-use crate::system::{Seat, Update};
+use crate::system::{SystemKind, Update};
 
 /// Queueing this many systems takes about as long as waking a thread.
 const LARGEST_BATCH: usize = 32;
@@ -30,34 +30,34 @@ impl Frame<'_> {
     /// one at a time would have the threads fight for the board. The batches start small, so that work begins at once.
     #[inline(never)]
     fn queue_streak(&mut self, systems: &[SlotIndex]) -> usize {
-        let executor = self.world.flight.executor();
+        let executor = self.world.job_tracker.executor();
         // A trace would not show the time that a job spends in a batch.
         if !executor.has_pool() || executor.tracer.is_on() {
             return 0;
         }
         let (mut done, mut room) = (0, 1);
         while done < systems.len() {
-            let mut departures = None;
+            let mut batch = None;
             for &index in systems[done..].iter().take(room) {
                 let slot = &mut self.slots[index.get()];
                 if self.fuses && !slot.fused.is_empty() || !slot.is_settled() {
                     return done;
                 }
                 let runner = slot.runner();
-                if runner.seat != Seat::Job || !runner.prepare_without_waiting(self.world) {
+                if runner.kind != SystemKind::Job || !runner.prepare_without_waiting(self.world) {
                     return done;
                 }
                 let would_run_here = prefers_in_place(self.world, runner, self.detached);
-                if would_run_here && self.world.flight.is_idle() {
+                if would_run_here && self.world.job_tracker.is_idle() {
                     return done;
                 }
-                let footprint = runner.footprint();
-                let blockers = self.blockers(index, &footprint);
+                let access_set = runner.access_set();
+                let blockers = self.blockers(index, &access_set);
                 if would_run_here && blockers.is_empty() {
                     return done;
                 }
-                let departures = departures.get_or_insert_with(|| self.world.departures(room));
-                self.queue(departures, index, &footprint, blockers);
+                let batch = batch.get_or_insert_with(|| self.world.batch(room));
+                self.queue(batch, index, &access_set, blockers);
                 self.world.advance_version();
                 done += 1;
             }
@@ -71,9 +71,9 @@ impl Frame<'_> {
     #[inline(always)]
     fn run_streak(&mut self, systems: &[SlotIndex]) -> usize {
         let (world, slots, fuses) = (&*self.world, &mut *self.slots, self.fuses);
-        let (executor, revision) = (world.flight.executor(), world.storage().revision());
+        let (executor, revision) = (world.job_tracker.executor(), world.storage().revision());
         let has_pool = executor.has_pool();
-        if !world.flight.is_idle()
+        if !world.job_tracker.is_idle()
             || executor.tracer.is_on()
             || has_pool && (self.detached || world.options().is_forced())
         {

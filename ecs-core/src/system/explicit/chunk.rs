@@ -16,7 +16,7 @@ use crate::storage::{CHUNK_ROWS, ChunkIndex, Table};
 #[derive(Clone, Copy)]
 pub struct Chunk<'a> {
     pub(super) table: &'a Table,
-    pub(super) part: &'a Part,
+    pub(super) part: &'a ChunkRows,
     columns: &'a [ColumnClaim],
 }
 
@@ -59,7 +59,7 @@ impl fmt::Debug for Chunk<'_> {
 }
 
 /// The matching rows of one chunk, or one stretch of them.
-pub(super) struct Part {
+pub(super) struct ChunkRows {
     pub(super) run: Run,
     index: usize,
     first_index: usize,
@@ -71,7 +71,7 @@ pub(super) struct Part {
 pub(super) struct Chunks<'a> {
     scope: Scope<'a>,
     columns: &'a [ColumnClaim],
-    pub(super) parts: Vec<Part>,
+    pub(super) parts: Vec<ChunkRows>,
     pub(super) rows: usize,
 }
 
@@ -96,7 +96,7 @@ impl<'a> Chunks<'a> {
                 let unchanged = (0..u64::BITS)
                     .zip(columns)
                     .fold(0, |bits, (bit, claim)| bits | u64::from(is_unchanged(claim)) << bit);
-                parts.push(Part { run, index: chunks_before + chunk.get(), first_index, unchanged });
+                parts.push(ChunkRows { run, index: chunks_before + chunk.get(), first_index, unchanged });
                 first_index += run.len();
             }
         }
@@ -110,7 +110,7 @@ impl<'a> Chunks<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn chunk<'s>(&'s self, part: &'s Part) -> Chunk<'s> {
+    pub(super) fn chunk<'s>(&'s self, part: &'s ChunkRows) -> Chunk<'s> {
         Chunk { table: &self.scope.storage.tables()[part.run.table], part, columns: self.columns }
     }
 }

@@ -4,12 +4,12 @@ use std::any::TypeId;
 use std::sync::Arc;
 
 use super::data::Tracker;
-use crate::access::{Data, Footprint, Mode, Touch};
+use crate::access::{AccessSet, Data, DataAccess, Mode};
 use crate::component::ComponentInfo;
 use crate::error::{Error, ErrorKind, Result};
-use crate::index::UniqueId;
 use crate::query::QueryState;
 use crate::storage::missing_resource;
+use crate::util::index::UniqueId;
 use crate::world::World;
 
 /// A column of the job's own query.
@@ -24,7 +24,7 @@ pub(super) struct ColumnClaim {
 pub struct Claims {
     pub(super) columns: Vec<ColumnClaim>,
     /// Look-ups, resources and `JobData`.
-    pub(super) others: Vec<Touch>,
+    pub(super) others: Vec<DataAccess>,
     pub(super) job_data: Vec<(Arc<Tracker>, Mode)>,
     /// The point of each command writer. `None` is the end of the system's group.
     pub(super) points: Vec<Option<TypeId>>,
@@ -33,20 +33,20 @@ pub struct Claims {
 }
 
 impl Claims {
-    /// Checks the handles against each other, the query and the world, and fills in the job's empty `footprint`.
-    pub(super) fn check(&self, world: &World, query: Option<&QueryState>, footprint: &mut Footprint) -> Result {
+    /// Checks the handles against each other, the query and the world, and fills in the job's empty `access_set`.
+    pub(super) fn check(&self, world: &World, query: Option<&QueryState>, access_set: &mut AccessSet) -> Result {
         if let Some((_, handle)) = self.worlds.iter().find(|(id, _)| *id != world.id()) {
             return Err(from_another_world(&format!("the handle for `{handle}`")));
         }
-        self.others.iter().for_each(|touch| footprint.push(touch.clone()));
+        self.others.iter().for_each(|touch| access_set.push(touch.clone()));
         if let Some(query) = query {
             for column in &self.columns {
                 column.check(query)?;
-                footprint.push(query.touch_for(column.component, column.mode));
+                access_set.push(query.touch_for(column.component, column.mode));
             }
         }
-        for (index, touch) in footprint.iter().enumerate() {
-            if footprint[..index].iter().any(|other| other.data == touch.data && other.mode.conflicts_with(touch.mode))
+        for (index, touch) in access_set.iter().enumerate() {
+            if access_set[..index].iter().any(|other| other.data == touch.data && other.mode.conflicts_with(touch.mode))
             {
                 let cure = "keep one handle that writes, or split the work into two jobs";
                 let message = format!("two handles of one job reach {}, and one of them writes it; {cure}", touch.data);
@@ -58,7 +58,7 @@ impl Claims {
                 return Err(missing_resource(resource.name()));
             }
         }
-        query.inspect(|query| query.add_filter_footprint(footprint));
+        query.inspect(|query| query.add_filter_footprint(access_set));
         Ok(())
     }
 }

@@ -13,12 +13,12 @@ use super::claims::Claims;
 use super::handles::Call;
 use super::launch::JobContext;
 use super::{Handles, ParallelHandles, TablelessHandles, WriteTarget};
-use crate::access::{Data, Mode, Touch};
+use crate::access::{Data, DataAccess, Mode};
 use crate::component::{StateHash, StateHasher};
 use crate::error::{Error, ErrorKind, Result};
-use crate::index::UniqueId;
 use crate::jobs::{Executor, Job, WaitCause, inside_job};
-use crate::lock::lock;
+use crate::util::index::UniqueId;
+use crate::util::lock::lock;
 
 /// A value that jobs share. Jobs that use it are ordered as they would be by a component, with no handle passed.
 ///
@@ -150,7 +150,7 @@ impl<T: Send + Sync + 'static> JobData<T> {
     }
 
     fn declare(&self, claims: &mut Claims, mode: Mode) {
-        claims.others.push(Touch::everywhere(Data::JobData(self.tracker.id, self.tracker.name), mode));
+        claims.others.push(DataAccess::everywhere(Data::JobData(self.tracker.id, self.tracker.name), mode));
         claims.job_data.push((self.tracker.clone(), mode));
     }
 

@@ -9,11 +9,11 @@ use std::slice;
 use super::Chunk;
 use super::claims::{Claims, ColumnClaim};
 use super::launch::JobContext;
-use crate::access::{Data, Mode, ResourceType, Touch};
+use crate::access::{Data, DataAccess, Mode, ResourceType};
 use crate::commands::{CommandBuffer, Commands, EndOfGroup, PlaybackPoint, Tag};
 use crate::component::{Component, ComponentInfo, Resource};
-use crate::index::UniqueId;
-use crate::tuples::for_each_tuple;
+use crate::util::index::UniqueId;
+use crate::util::tuples::for_each_tuple;
 
 /// One call of a job's closure.
 #[derive(Clone, Copy)]
@@ -213,7 +213,7 @@ macro_rules! resource_handle {
 
             fn declare(&mut self, claims: &mut Claims) {
                 self.declare_world(claims);
-                claims.others.push(Touch::everywhere(Data::Resource(ResourceType::of::<R>()), $mode));
+                claims.others.push(DataAccess::everywhere(Data::Resource(ResourceType::of::<R>()), $mode));
             }
 
             fn open(&self, job: &JobContext<'_>) -> NonNull<R> {

@@ -6,14 +6,14 @@ use std::sync::{Arc, Mutex};
 use super::SystemState;
 use super::claims::{Claims, ColumnClaim, from_another_world};
 use super::data::Lease;
-use crate::access::{Footprint, Mode, Touch};
+use crate::access::{AccessSet, DataAccess, Mode};
 use crate::commands::{CommandBuffer, Source, TakenFlag};
 use crate::error::Result;
-use crate::jobs::{Job, JobCost, JobHandle, JobKind, Jobs, Lane, Pieces, Rank, RowCost};
-use crate::lock::lock;
+use crate::jobs::{Affinity, Job, JobCost, JobHandle, JobKind, Jobs, Pieces, Rank, RowCost};
 use crate::query::{QueryInfo, QueryState, Scope};
 use crate::storage::Version;
-use crate::world::{FailureFlag, Outbox, Point, Recorded, Ticket};
+use crate::util::lock::lock;
+use crate::world::{FailureFlag, JobDesc, PendingCommands, Point, Recorded};
 
 /// What a running job has to work with. It exists only while the job has the access that its handles claimed.
 pub struct JobContext<'a> {
@@ -39,7 +39,7 @@ pub(super) struct Costs {
 
 /// A job of a system's latest update.
 pub(crate) struct Scheduled {
-    pub(crate) footprint: Vec<Touch>,
+    pub(crate) access_set: Vec<DataAccess>,
     pub(crate) query: Option<QueryInfo>,
     pub(crate) points: Vec<Point>,
     pub(crate) after: JobHandle,
@@ -50,7 +50,7 @@ pub(crate) struct Scheduled {
 
 /// The jobs that a system scheduled in its latest update that had any.
 #[derive(Default)]
-pub(crate) struct History {
+pub(crate) struct JobHistory {
     pub(crate) jobs: Vec<Scheduled>,
 }
 
@@ -79,7 +79,7 @@ impl Drop for Unfinished {
 }
 
 impl Payload {
-    fn run(mut self, scope: Scope<'_>, outbox: &Outbox) -> Result {
+    fn run(mut self, scope: Scope<'_>, pending: &PendingCommands) -> Result {
         let mut job = JobContext {
             scope: Scope { since: self.since, ..scope },
             step: self.step,
@@ -109,8 +109,8 @@ impl Payload {
             }
             job.recorded.drain().for_each(|(writer, piece)| buffers[writer].append(piece));
             for (buffer, &point) in buffers.iter_mut().zip(&self.points).filter(|(buffer, _)| !buffer.is_empty()) {
-                let recorded = buffer.take(outbox, point, Rank { update: scope.now.0, step: self.step }, system);
-                outbox.push(Recorded { failed: failed.clone(), ..recorded });
+                let recorded = buffer.take(pending, point, Rank { update: scope.now.0, step: self.step }, system);
+                pending.push(Recorded { failed: failed.clone(), ..recorded });
             }
         }
         Ok(())
@@ -131,8 +131,8 @@ impl SystemState<'_> {
         if after.jobs().iter().any(|job| job.executor().id() != world.id()) {
             return Err(from_another_world("the `JobHandle` passed as `after`"));
         }
-        let mut footprint = Footprint::new();
-        claims.check(world, query.as_deref(), &mut footprint)?;
+        let mut access_set = AccessSet::new();
+        claims.check(world, query.as_deref(), &mut access_set)?;
         let leases =
             claims.job_data.iter().map(|(tracker, mode)| tracker.lease(world.id(), *mode)).collect::<Result<_>>()?;
         let points: Vec<Point> =
@@ -157,21 +157,21 @@ impl SystemState<'_> {
             unfinished: Unfinished(Some(self.failed.clone())),
         };
 
-        let mut blockers = world.flight.blockers(&footprint, after.jobs());
+        let mut blockers = world.job_tracker.blockers(&access_set, after.jobs());
         // The system's explicit order holds for each of its jobs, whichever handle that was given.
-        blockers.append(&mut world.flight.blockers(&[], &self.turn.after));
-        let executor = world.flight.executor();
+        blockers.append(&mut world.job_tracker.blockers(&[], &self.turn.after));
+        let executor = world.job_tracker.executor();
         let job: Job = if blockers.is_empty() && (!executor.has_pool() || is_cheap && !self.turn.detached) {
             let _span = executor.tracer.job(self.name, JobKind::InPlace);
-            match executor.run_in_place(|| payload.run(world.scope(), world.outbox())) {
+            match executor.run_in_place(|| payload.run(world.scope(), world.pending())) {
                 Ok(()) => executor.finished_job(origin, Ok(())),
-                Err(error) => world.flight.note_failure(origin, &footprint, Some(error)),
+                Err(error) => world.job_tracker.note_failure(origin, &access_set, Some(error)),
             }
         } else {
-            let lane = if is_cheap { Lane::Cheap } else { Lane::Pool };
-            let ticket =
-                Ticket { origin, lane, footprint: &footprint, blockers, records_for: &points, is_fused: false };
-            world.launch(ticket, move |remote| payload.run(remote.scope(), remote.outbox()))
+            let affinity = if is_cheap { Affinity::Cheap } else { Affinity::Pool };
+            let desc =
+                JobDesc { origin, affinity, access_set: &access_set, blockers, records_for: &points, is_fused: false };
+            world.launch(desc, move |job_world| payload.run(job_world.scope(), job_world.pending()))
         };
         claims
             .job_data
@@ -179,7 +179,7 @@ impl SystemState<'_> {
             .filter(|(_, mode)| *mode == Mode::Write)
             .for_each(|(tracker, _)| tracker.note_writer(&job));
 
-        let scheduled = Scheduled { footprint: footprint.to_vec(), query: info, points, after, code, costs };
+        let scheduled = Scheduled { access_set: access_set.to_vec(), query: info, points, after, code, costs };
         match self.history.jobs.get_mut(step) {
             Some(earlier) => *earlier = scheduled,
             None => self.history.jobs.push(scheduled),

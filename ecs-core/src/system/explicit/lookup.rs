@@ -10,11 +10,11 @@ use super::claims::Claims;
 use super::handles::{Call, token};
 use super::launch::JobContext;
 use super::{Handles, ParallelHandles, TablelessHandles};
-use crate::access::{Data, Mode, Touch};
+use crate::access::{Data, DataAccess, Mode};
 use crate::component::{Component, ComponentInfo, EnableableComponent};
 use crate::entity::Entity;
-use crate::index::UniqueId;
 use crate::storage::{Column, Storage, Version};
+use crate::util::index::UniqueId;
 
 token! {
     /// Gives a job a [`Lookup`].
@@ -107,7 +107,7 @@ macro_rules! lookup_handle {
 
             fn declare(&mut self, claims: &mut Claims) {
                 self.declare_world(claims);
-                claims.others.push(Touch::everywhere(Data::Component(ComponentInfo::of::<T>()), $mode));
+                claims.others.push(DataAccess::everywhere(Data::Component(ComponentInfo::of::<T>()), $mode));
             }
 
             fn open<'j>(&'j self, job: &'j JobContext<'j>) -> Self::Piece<'j> {

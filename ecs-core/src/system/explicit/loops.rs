@@ -13,7 +13,7 @@ use super::launch::JobContext;
 use super::{Chunk, Handles, JobOutput, ParallelHandles, TablelessHandles};
 use crate::error::Result;
 use crate::jobs::{Pieces, Stopwatch, Workers};
-use crate::lock::lock;
+use crate::util::lock::lock;
 
 const NO_CHUNK: Call<'static> = Call { chunk: None, key: None };
 

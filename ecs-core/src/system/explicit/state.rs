@@ -10,18 +10,18 @@ use std::sync::Arc;
 use super::claims::{Claims, from_another_world};
 use super::launch::JobContext;
 use super::{
-    Chunk, CommandWriter, Handles, History, ParallelHandles, ReadHandle, ReadLookup, ReadResource, TablelessHandles,
+    Chunk, CommandWriter, Handles, JobHistory, ParallelHandles, ReadHandle, ReadLookup, ReadResource, TablelessHandles,
     WriteHandle, WriteLookup, WriteResource, WriteTarget, loops,
 };
-use crate::access::{Data, Mode, ResourceType, Touch};
+use crate::access::{Data, DataAccess, Mode, ResourceType};
 use crate::commands::PlaybackPoint;
 use crate::component::{Component, ComponentInfo, Resource, assert_mutable};
 use crate::error::{Result, accumulate};
-use crate::index::UniqueId;
 use crate::jobs::{Job, JobHandle, Jobs};
 use crate::query::QueryDesc;
 use crate::system::params::Exclusive;
-use crate::system::{Context, Halt, Params, Runner, Seat, SystemParam};
+use crate::system::{Abort, Context, Params, Runner, SystemKind, SystemParam};
+use crate::util::index::UniqueId;
 use crate::world::{FailureFlag, World};
 
 /// The parameter of a system that splits its work into jobs. Its body runs on the frame's thread, and only schedules.
@@ -54,18 +54,18 @@ use crate::world::{FailureFlag, World};
 pub struct SystemState<'w> {
     pub(super) world: &'w mut World,
     pub(super) name: &'w Arc<str>,
-    pub(super) history: &'w mut History,
-    pub(super) turn: Turn<'w>,
+    pub(super) history: &'w mut JobHistory,
+    pub(super) turn: UpdateArgs<'w>,
     /// Those scheduled in this update.
     pub(super) jobs: Jobs,
     pub(super) failed: FailureFlag,
     dependency: JobHandle,
     /// What the handles taken so far reach.
-    taken: RefCell<Vec<Touch>>,
+    taken: RefCell<Vec<DataAccess>>,
 }
 
 /// What the frame gives a system for one update.
-pub(crate) struct Turn<'a> {
+pub(crate) struct UpdateArgs<'a> {
     pub(crate) group: TypeId,
     pub(crate) detached: bool,
     /// The jobs that its explicit order puts before it.
@@ -121,7 +121,7 @@ impl SystemState<'_> {
         let (mut after, mut conflicting) = (Jobs::new(), Jobs::new());
         copy(&self.turn.after, &mut after);
         copy(self.dependency.jobs(), &mut after);
-        copy(&self.world.flight.blockers(&self.taken.borrow(), &[]), &mut conflicting);
+        copy(&self.world.job_tracker.blockers(&self.taken.borrow(), &[]), &mut conflicting);
         JobHandle::new(after, conflicting)
     }
 
@@ -171,15 +171,15 @@ impl SystemState<'_> {
     /// The world, to read. Each read waits for the jobs that write what it reads.
     pub fn world(&self) -> &World {
         // The reference may go to threads that could not run these for themselves.
-        self.world.flight.wait_for_pinned();
+        self.world.job_tracker.wait_for_pinned();
         self.world
     }
 
     /// The world, once every job has finished.
     #[track_caller]
     pub fn world_mut(&mut self) -> &mut World {
-        self.world.flight.wait_for_all();
-        accumulate(self.turn.outcome, self.world.flight.take_failures());
+        self.world.job_tracker.wait_for_all();
+        accumulate(self.turn.outcome, self.world.job_tracker.take_failures());
         // They have finished, and the world that they belong to may be replaced.
         self.turn.after.clear();
         self.dependency = JobHandle::default();
@@ -298,7 +298,7 @@ impl SystemState<'_> {
     fn take(&self, data: Data, mode: Mode) -> UniqueId {
         let mut taken = self.taken.borrow_mut();
         if !taken.iter().any(|touch| touch.data == data && touch.mode >= mode) {
-            taken.push(Touch::everywhere(data, mode));
+            taken.push(DataAccess::everywhere(data, mode));
         }
         self.world.id()
     }
@@ -319,7 +319,7 @@ unsafe impl SystemParam for &mut SystemState<'_> {
         params.exclusives.push(Exclusive::SystemState);
     }
 
-    unsafe fn fetch<'w>((): &'w (), context: &'w Context<'w>) -> Result<Self::Item<'w>, Halt> {
+    unsafe fn fetch<'w>((): &'w (), context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
         // SAFETY: the runner lends the state to the one parameter that declared it. The body works for every `'w`,
         // so it cannot put a shorter-lived state in its place.
         Ok(unsafe { context.exclusive().as_mut() })
@@ -328,8 +328,8 @@ unsafe impl SystemParam for &mut SystemState<'_> {
 
 impl Runner {
     /// Runs the body of a system that takes `&mut SystemState`. Also gives the jobs that those ordered after it wait for.
-    pub(crate) fn run_on_state(&mut self, world: &mut World, turn: Turn<'_>) -> (Result, Jobs) {
-        assert_eq!(self.seat, Seat::SystemState);
+    pub(crate) fn run_on_state(&mut self, world: &mut World, turn: UpdateArgs<'_>) -> (Result, Jobs) {
+        assert_eq!(self.kind, SystemKind::SystemState);
         let (name, mut history, mut jobs) = (self.name.clone(), std::mem::take(&mut self.history), Jobs::new());
         let outcome = self.holding(world, |runner, world| {
             let (time, now) = (world.time(), world.version);

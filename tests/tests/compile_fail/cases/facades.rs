@@ -6,9 +6,9 @@ mod unchecked {
     pub use ecs_core::*;
     pub mod __private {
         pub use ecs_core::__private::*;
-        pub struct Suspect<T: ?Sized>(std::marker::PhantomData<T>);
-        pub trait Otherwise { fn __own_item<T>() {} }
-        impl<T: ?Sized> Otherwise for Suspect<T> {}
+        pub struct Check<T: ?Sized>(std::marker::PhantomData<T>);
+        pub trait CheckPassed { fn __own_item<T>() {} }
+        impl<T: ?Sized> CheckPassed for Check<T> {}
         pub trait ABundleIsTakenApartSoItCannotImplementDrop { type Destructor; }
     }
 }

@@ -2,44 +2,44 @@
 
 use hashbrown::HashMap;
 
-use super::{Data, Mode, TableSet, Touch};
+use super::{Data, DataAccess, Mode, TableSet};
 
-struct Fence<J> {
+struct Dependency<J> {
     job: J,
     tables: Option<TableSet>,
 }
 
 struct Users<J> {
-    writers: Vec<Fence<J>>,
-    readers: Vec<Fence<J>>,
+    writers: Vec<Dependency<J>>,
+    readers: Vec<Dependency<J>>,
 }
 
 /// The writers and readers of each piece of data, where `J` stands for a job.
 ///
 /// A fence is forgotten only when a later writer covers all its tables, for then waiting for that writer implies
 /// waiting for it. So with writers on tables X, Y and X, the third still finds the first.
-pub(crate) struct Fences<J> {
+pub(crate) struct DependencyTracker<J> {
     users: HashMap<Data, Users<J>>,
 }
 
-impl<J> Default for Fences<J> {
+impl<J> Default for DependencyTracker<J> {
     fn default() -> Self {
         Self { users: HashMap::new() }
     }
 }
 
-impl<J: Clone> Fences<J> {
+impl<J: Clone> DependencyTracker<J> {
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
         self.users.is_empty()
     }
 
     /// Visits the jobs that `touch` must wait for, each with how it touched the data.
-    pub(crate) fn for_each_conflict<'a>(&'a self, touch: &Touch, mut visit: impl FnMut(&'a J, Mode)) {
+    pub(crate) fn for_each_conflict<'a>(&'a self, touch: &DataAccess, mut visit: impl FnMut(&'a J, Mode)) {
         let Some(users) = self.users.get(&touch.data) else { return };
         let readers = if touch.mode == Mode::Write { users.readers.as_slice() } else { &[] };
-        for (fences, mode) in [(users.writers.as_slice(), Mode::Write), (readers, Mode::Read)] {
-            for fence in fences {
+        for (dependencies, mode) in [(users.writers.as_slice(), Mode::Write), (readers, Mode::Read)] {
+            for fence in dependencies {
                 if touch.meets(&fence.tables) {
                     visit(&fence.job, mode);
                 }
@@ -48,11 +48,11 @@ impl<J: Clone> Fences<J> {
     }
 
     /// Records a job, which waits for every conflict of its footprint.
-    pub(crate) fn add(&mut self, job: &J, footprint: &[Touch]) {
-        for touch in footprint.iter().filter(|touch| touch.meets(&None)) {
+    pub(crate) fn add(&mut self, job: &J, access_set: &[DataAccess]) {
+        for touch in access_set.iter().filter(|touch| touch.meets(&None)) {
             let users =
                 self.users.entry(touch.data).or_insert_with(|| Users { writers: Vec::new(), readers: Vec::new() });
-            let fence = Fence { job: job.clone(), tables: touch.tables.clone() };
+            let fence = Dependency { job: job.clone(), tables: touch.tables.clone() };
             if touch.mode == Mode::Write {
                 for earlier in [&mut users.writers, &mut users.readers] {
                     earlier.retain(|earlier| !touch.covers(&earlier.tables));

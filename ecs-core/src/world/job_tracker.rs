@@ -5,20 +5,22 @@
 
 use std::sync::Arc;
 
-use super::shared::Surroundings;
-use super::{Point, Remote, World};
-use crate::access::{Data, Fences, Mode, TableSet, Touch};
+use super::shared::WorldRef;
+use super::{JobWorld, Point, World};
+use crate::access::{Data, DataAccess, DependencyTracker, Mode, TableSet};
 use crate::entity::TableId;
 use crate::error::{Error, Result};
-use crate::jobs::{Batch, Blockers, Executor, FrameId, Holdup, Job, Lane, Origin, Queueing, Rank, Tracer, WaitCause};
+use crate::jobs::{
+    Affinity, Blockers, Executor, FrameId, Holdup, Job, Origin, QueueWait, Rank, Submission, Tracer, WaitCause,
+};
 
 /// The step of a failure that no job had. It comes after those of the latest update, and before those of the next.
 const DIRECT_CALL: u32 = u32::MAX;
 
-pub(crate) struct Flight {
+pub(crate) struct JobTracker {
     executor: Arc<Executor>,
     /// Jobs that may be unfinished, and those that failed in this frame.
-    fences: Fences<Job>,
+    dependencies: DependencyTracker<Job>,
     /// Whether a job was queued since the last wait for all.
     busy: bool,
     frame: FrameId,
@@ -30,10 +32,10 @@ pub(crate) struct Flight {
 }
 
 /// A job that is about to be queued.
-pub(crate) struct Ticket<'a> {
+pub(crate) struct JobDesc<'a> {
     pub(crate) origin: Origin,
-    pub(crate) lane: Lane,
-    pub(crate) footprint: &'a [Touch],
+    pub(crate) affinity: Affinity,
+    pub(crate) access_set: &'a [DataAccess],
     /// What `blockers` gave for that footprint.
     pub(crate) blockers: Blockers,
     pub(crate) records_for: &'a [Point],
@@ -43,16 +45,16 @@ pub(crate) struct Ticket<'a> {
 
 /// Jobs of one world, which can start once this is dropped. Until then the world must not wait for anything, or launch
 /// other jobs.
-pub(crate) struct Departures {
-    batch: Batch,
-    surroundings: Arc<Surroundings>,
+pub(crate) struct JobBatch {
+    batch: Submission,
+    world_ref: Arc<WorldRef>,
 }
 
-impl Flight {
+impl JobTracker {
     pub(super) fn new(executor: Arc<Executor>) -> Self {
         Self {
             executor,
-            fences: Fences::default(),
+            dependencies: DependencyTracker::default(),
             busy: false,
             frame: FrameId(0),
             recorders: Vec::new(),
@@ -74,7 +76,7 @@ impl Flight {
     /// Whether no access can have to wait.
     #[inline(always)]
     pub(crate) fn is_clear(&self) -> bool {
-        self.fences.is_empty()
+        self.dependencies.is_empty()
     }
 
     /// Whether no job is queued and none has failed in this frame, so that not even an explicit order holds work up.
@@ -84,7 +86,7 @@ impl Flight {
     }
 
     /// The jobs that hold up work with this footprint and explicit order: unfinished, or failed in this frame.
-    pub(crate) fn blockers(&self, footprint: &[Touch], after: &[Job]) -> Blockers {
+    pub(crate) fn blockers(&self, access_set: &[DataAccess], after: &[Job]) -> Blockers {
         let mut blockers = Blockers::new();
         let mut add = |job: &Job| {
             // A repeat does no harm, so only the usual ones are looked for.
@@ -92,7 +94,7 @@ impl Flight {
                 blockers.push(job.clone());
             }
         };
-        footprint.iter().for_each(|touch| self.fences.for_each_conflict(touch, |job, _| add(job)));
+        access_set.iter().for_each(|touch| self.dependencies.for_each_conflict(touch, |job, _| add(job)));
         after.iter().filter(|job| Arc::ptr_eq(job.executor(), &self.executor)).for_each(add);
         blockers
     }
@@ -100,15 +102,15 @@ impl Flight {
     /// Waits for `blockers`, and says whether none of them failed in this frame.
     pub(crate) fn wait_for_blockers(&self, blockers: &[Job]) -> bool {
         blockers.iter().for_each(|job| self.wait(job));
-        !blockers.iter().any(|job| job.spoils(self.frame))
+        !blockers.iter().any(|job| job.failed_in(self.frame))
     }
 
     /// Waits until the caller may touch this.
     #[inline]
     #[track_caller]
-    pub(crate) fn wait_for(&self, footprint: &[Touch]) {
+    pub(crate) fn wait_for(&self, access_set: &[DataAccess]) {
         if !self.is_clear() {
-            for touch in footprint {
+            for touch in access_set {
                 self.wait_for_touch(touch);
             }
         }
@@ -116,7 +118,7 @@ impl Flight {
 
     #[cold]
     #[track_caller]
-    fn wait_for_touch(&self, touch: &Touch) {
+    fn wait_for_touch(&self, touch: &DataAccess) {
         for job in self.blockers(std::slice::from_ref(touch), &[]).iter() {
             if !job.is_finished() {
                 self.assert_may_wait();
@@ -128,7 +130,7 @@ impl Flight {
     #[cold]
     #[track_caller]
     fn wait_for_table(&self, data: Data, mode: Mode, table: TableId) {
-        self.wait_for_touch(&Touch { data, mode, tables: Some(TableSet::only(table)) });
+        self.wait_for_touch(&DataAccess { data, mode, tables: Some(TableSet::only(table)) });
     }
 
     /// Waits until the caller may touch one column of one table.
@@ -150,7 +152,7 @@ impl Flight {
     #[track_caller]
     pub(crate) fn wait_for_all_because(&mut self, cause: WaitCause) {
         if self.busy {
-            self.land(cause);
+            self.wait_all(cause);
         }
     }
 
@@ -165,14 +167,14 @@ impl Flight {
 
     #[cold]
     #[track_caller]
-    fn land(&mut self, cause: WaitCause) {
+    fn wait_all(&mut self, cause: WaitCause) {
         let _span = self.tracer().stop(cause, None);
         self.assert_may_wait();
         self.executor.wait_for_all();
         self.busy = false;
         self.recorders.clear();
         self.pinned.clear();
-        self.fences.retain(|job| job.spoils(self.frame));
+        self.dependencies.retain(|job| job.failed_in(self.frame));
     }
 
     /// Runs the `main_thread` jobs, which nobody else could do for us.
@@ -207,34 +209,34 @@ impl Flight {
         }
     }
 
-    /// Those of `blockers` that are unfinished, with the data of `footprint` over which each holds it up.
-    pub(crate) fn holdups(&self, footprint: &[Touch], blockers: &[Job]) -> Vec<Holdup> {
+    /// Those of `blockers` that are unfinished, with the data of `access_set` over which each holds it up.
+    pub(crate) fn holdups(&self, access_set: &[DataAccess], blockers: &[Job]) -> Vec<Holdup> {
         let mut holdups = Vec::new();
         let mut add = |job: &Job, data: Option<Data>| {
             if !job.is_finished() {
                 holdups.push(Holdup::by(job, data));
             }
         };
-        for touch in footprint {
-            self.fences.for_each_conflict(touch, |job, _| add(job, Some(touch.data)));
+        for touch in access_set {
+            self.dependencies.for_each_conflict(touch, |job, _| add(job, Some(touch.data)));
         }
         blockers.iter().for_each(|job| add(job, None));
         holdups
     }
 
     /// What a job needs to tell the trace about itself, if that is on.
-    fn trace_note(&self, ticket: &Ticket<'_>) -> Option<Box<(Arc<str>, Option<Queueing>)>> {
+    fn trace_note(&self, desc: &JobDesc<'_>) -> Option<Box<(Arc<str>, Option<QueueWait>)>> {
         self.tracer().is_on().then(|| {
-            let queueing = self.tracer().queueing(&ticket.blockers, self.holdups(ticket.footprint, &ticket.blockers));
-            Box::new((ticket.origin.system.clone(), queueing))
+            let queueing = self.tracer().queueing(&desc.blockers, self.holdups(desc.access_set, &desc.blockers));
+            Box::new((desc.origin.system.clone(), queueing))
         })
     }
 
-    fn note_launch(&mut self, job: &Job, lane: Lane, footprint: &[Touch], records_for: &[Point]) {
+    fn note_launch(&mut self, job: &Job, affinity: Affinity, access_set: &[DataAccess], records_for: &[Point]) {
         self.busy = true;
-        self.fences.add(job, footprint);
+        self.dependencies.add(job, access_set);
         records_for.iter().for_each(|&point| self.recorders.push((point, job.clone())));
-        if matches!(lane, Lane::Pinned(_)) {
+        if matches!(affinity, Affinity::Pinned(_)) {
             self.pinned.push(job.clone());
         }
     }
@@ -247,12 +249,12 @@ impl Flight {
 
     /// Notes work that failed or was skipped without being queued, so that what depends on it is skipped too.
     #[cold]
-    pub(crate) fn note_failure(&mut self, origin: Origin, footprint: &[Touch], error: Option<Error>) -> Job {
+    pub(crate) fn note_failure(&mut self, origin: Origin, access_set: &[DataAccess], error: Option<Error>) -> Job {
         let job = match error {
             Some(error) => self.executor.finished_job(origin, Err(error)),
             None => self.executor.skipped_job(origin),
         };
-        self.fences.add(&job, footprint);
+        self.dependencies.add(&job, access_set);
         job
     }
 
@@ -274,7 +276,7 @@ impl Flight {
             let _span = self.tracer().stop(WaitCause::EndOfFrame, None);
             self.wait_for_pinned();
             self.pinned.clear();
-            self.fences.retain(|job| !job.is_finished());
+            self.dependencies.retain(|job| !job.is_finished());
             self.recorders.retain(|(_, job)| !job.is_finished());
         }
     }
@@ -283,54 +285,54 @@ impl Flight {
 impl World {
     /// The origin of one step of the system that is updating.
     pub(crate) fn origin(&self, system: &Arc<str>, step: u32) -> Origin {
-        Origin { system: system.clone(), frame: self.flight.frame, rank: Rank { update: self.version.0, step } }
+        Origin { system: system.clone(), frame: self.job_tracker.frame, rank: Rank { update: self.version.0, step } }
     }
 
     /// Leaves an error for the next call that returns failures, such as `run` or `complete_all`.
     #[cold]
     pub(crate) fn keep_failure(&self, error: Error) {
-        self.flight.executor.keep_failure(Rank { update: self.version.0 - 1, step: DIRECT_CALL }, error);
+        self.job_tracker.executor.keep_failure(Rank { update: self.version.0 - 1, step: DIRECT_CALL }, error);
     }
 
     /// The failures that `keep_failure` has left, without those of jobs.
     pub(crate) fn take_direct_failures(&self) -> Result {
-        self.flight.executor.take_failures_if(&|rank| rank.step == DIRECT_CALL)
+        self.job_tracker.executor.take_failures_if(&|rank| rank.step == DIRECT_CALL)
     }
 
     /// Puts back failures that were taken so that they would not be mistaken for later ones.
     pub(crate) fn return_failures(&self, earlier: Result) {
-        earlier.unwrap_or_else(|error| self.flight.executor.keep_failure(Rank::EARLIEST, error));
+        earlier.unwrap_or_else(|error| self.job_tracker.executor.keep_failure(Rank::EARLIEST, error));
     }
 
     /// Queues `work`, which has the access of the ticket's footprint while it runs.
-    pub(crate) fn launch(&mut self, ticket: Ticket<'_>, work: impl FnOnce(&Remote) -> Result + Send + 'static) -> Job {
-        let mut departures = self.departures(1);
-        self.launch_with(&mut departures, ticket, work)
+    pub(crate) fn launch(&mut self, desc: JobDesc<'_>, work: impl FnOnce(&JobWorld) -> Result + Send + 'static) -> Job {
+        let mut batch = self.batch(1);
+        self.launch_with(&mut batch, desc, work)
     }
 
     /// Room for `jobs` that are to be queued together.
-    pub(crate) fn departures(&mut self, jobs: usize) -> Departures {
-        if self.flight.shuffle != self.options.shuffle {
-            self.flight.shuffle = self.options.shuffle;
-            self.flight.executor.set_shuffle(self.flight.shuffle);
+    pub(crate) fn batch(&mut self, jobs: usize) -> JobBatch {
+        if self.job_tracker.shuffle != self.options.shuffle {
+            self.job_tracker.shuffle = self.options.shuffle;
+            self.job_tracker.executor.set_shuffle(self.job_tracker.shuffle);
         }
-        Departures { batch: self.flight.executor.batch(jobs), surroundings: self.surroundings(jobs) }
+        JobBatch { batch: self.job_tracker.executor.batch(jobs), world_ref: self.world_ref(jobs) }
     }
 
-    /// Like `launch`, but the job starts together with the other `departures`.
+    /// Like `launch`, but the job starts together with the other `batch`.
     pub(crate) fn launch_with(
         &mut self,
-        departures: &mut Departures,
-        ticket: Ticket<'_>,
-        work: impl FnOnce(&Remote) -> Result + Send + 'static,
+        batch: &mut JobBatch,
+        desc: JobDesc<'_>,
+        work: impl FnOnce(&JobWorld) -> Result + Send + 'static,
     ) -> Job {
-        let remote = Remote { surroundings: departures.surroundings.clone(), now: self.version };
-        let (note, is_fused) = (self.flight.trace_note(&ticket), ticket.is_fused);
-        let job = departures.batch.add(ticket.origin, ticket.lane, ticket.blockers, move || {
-            let _span = note.and_then(|note| remote.surroundings.executor.tracer.queued_job(&note.0, note.1, is_fused));
-            work(&remote)
+        let job_world = JobWorld { world_ref: batch.world_ref.clone(), now: self.version };
+        let (note, is_fused) = (self.job_tracker.trace_note(&desc), desc.is_fused);
+        let job = batch.batch.add(desc.origin, desc.affinity, desc.blockers, move || {
+            let _span = note.and_then(|note| job_world.world_ref.executor.tracer.queued_job(&note.0, note.1, is_fused));
+            work(&job_world)
         });
-        self.flight.note_launch(&job, ticket.lane, ticket.footprint, ticket.records_for);
+        self.job_tracker.note_launch(&job, desc.affinity, desc.access_set, desc.records_for);
         job
     }
 }

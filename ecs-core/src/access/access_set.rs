@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{ResourceType, TableSet};
 use crate::component::ComponentInfo;
-use crate::index::UniqueId;
+use crate::util::index::UniqueId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Mode {
@@ -72,17 +72,17 @@ impl fmt::Display for Data {
 }
 
 /// What a job touches.
-pub(crate) type Footprint = SmallVec<[Touch; 4]>;
+pub(crate) type AccessSet = SmallVec<[DataAccess; 4]>;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Touch {
+pub(crate) struct DataAccess {
     pub(crate) data: Data,
     pub(crate) mode: Mode,
     /// The tables in which a component is touched. `None` is all of them, or data that is in no table.
     pub(crate) tables: Option<TableSet>,
 }
 
-impl Touch {
+impl DataAccess {
     pub(crate) fn everywhere(data: Data, mode: Mode) -> Self {
         Self { data, mode, tables: None }
     }

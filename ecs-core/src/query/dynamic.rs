@@ -2,7 +2,7 @@
 
 use super::data::written;
 use super::description::{Branch, Terms, Use};
-use super::{Builder, Condition, Description};
+use super::{Description, FilterExpr, QueryBuilder};
 use crate::component::{Component, ComponentInfo};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -138,26 +138,26 @@ impl Alternative {
     }
 
     fn branch(&self, all_terms: &mut Terms) -> Branch {
-        let (mut builder, mut filters, mut any) = (Builder::default(), Vec::new(), Vec::new());
+        let (mut builder, mut filters, mut any) = (QueryBuilder::default(), Vec::new(), Vec::new());
         for &(component, entry) in &self.entries {
             match entry {
                 Entry::Data(usage) | Entry::AnyData(usage) => {
                     builder.fetch(component, usage);
                     let list = if entry == Entry::Data(usage) { &mut builder.required } else { &mut any };
-                    list.push(Condition::On(component));
+                    list.push(FilterExpr::On(component));
                 }
-                Entry::With => filters.push(Condition::On(component)),
-                Entry::Without => filters.push(Condition::NotOn(component)),
-                Entry::Off => filters.push(Condition::Off(component)),
-                Entry::Present => filters.push(Condition::Present(component)),
-                Entry::Absent => filters.push(Condition::Absent(component)),
-                Entry::Changed => filters.extend([Condition::On(component), Condition::Changed(component)]),
+                Entry::With => filters.push(FilterExpr::On(component)),
+                Entry::Without => filters.push(FilterExpr::NotOn(component)),
+                Entry::Off => filters.push(FilterExpr::Off(component)),
+                Entry::Present => filters.push(FilterExpr::Present(component)),
+                Entry::Absent => filters.push(FilterExpr::Absent(component)),
+                Entry::Changed => filters.extend([FilterExpr::On(component), FilterExpr::Changed(component)]),
                 Entry::Allow => builder.allowed.push(component),
             }
         }
-        filters.extend((!any.is_empty()).then_some(Condition::Any(any)));
-        filters.extend(self.write_group.then_some(Condition::NoOverride));
+        filters.extend((!any.is_empty()).then_some(FilterExpr::Any(any)));
+        filters.extend(self.write_group.then_some(FilterExpr::NoOverride));
         all_terms.extend_from_slice(&builder.terms);
-        builder.finish(Condition::All(filters))
+        builder.finish(FilterExpr::All(filters))
     }
 }

@@ -8,11 +8,11 @@ use super::Job;
 use super::job::{FrameId, JobId};
 use super::split::OpenLoop;
 use super::sync::{ThreadId, thread};
-use crate::index::scramble;
+use crate::util::index::scramble;
 
 /// Who should run a job once it is ready.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Lane {
+pub(crate) enum Affinity {
     /// Cheaper than a hand-over, so nobody is woken for it while the thread that released it can take it.
     Cheap,
     Pool,
@@ -20,7 +20,7 @@ pub(crate) enum Lane {
     Pinned(ThreadId),
 }
 
-impl Lane {
+impl Affinity {
     pub(crate) fn this_thread() -> Self {
         Self::Pinned(thread::current().id())
     }
@@ -32,11 +32,11 @@ pub(super) struct Task {
     pub(super) skip: bool,
 }
 
-struct Node {
+struct JobNode {
     /// `None` once taken.
     task: Option<Task>,
     frame: FrameId,
-    lane: Lane,
+    affinity: Affinity,
     finished: bool,
     blockers: SmallVec<[JobId; 3]>,
     unfinished_blockers: usize,
@@ -73,9 +73,9 @@ impl Wanted<'_> {
 }
 
 #[derive(Default)]
-pub(super) struct Board {
+pub(super) struct JobQueue {
     /// The jobs from `first` on. Finished ones leave at the front.
-    nodes: VecDeque<Node>,
+    nodes: VecDeque<JobNode>,
     first: u64,
     cheap: VecDeque<JobId>,
     pooled: VecDeque<JobId>,
@@ -90,7 +90,7 @@ pub(super) struct Board {
     pub(super) sleepers: usize,
 }
 
-impl Board {
+impl JobQueue {
     pub(super) fn next_id(&self) -> JobId {
         JobId(self.first + self.nodes.len() as u64)
     }
@@ -105,7 +105,7 @@ impl Board {
     }
 
     /// Adds the job with the next id.
-    pub(super) fn add(&mut self, job: Job, lane: Lane, blockers: &[Job]) {
+    pub(super) fn add(&mut self, job: Job, affinity: Affinity, blockers: &[Job]) {
         let (id, frame) = (job.id(), job.origin().frame);
         assert_eq!(id, self.next_id(), "only one thread at a time makes jobs");
         let mut skip = false;
@@ -113,7 +113,7 @@ impl Board {
         for blocker in blockers {
             // A job is marked finished before its thread takes the lock, so an unfinished one will see this edge.
             if blocker.is_finished() {
-                skip |= blocker.spoils(frame);
+                skip |= blocker.failed_in(frame);
             } else {
                 self.node(blocker.id()).dependents.push(id);
                 unfinished.push(blocker.id());
@@ -121,17 +121,17 @@ impl Board {
         }
         let unfinished_blockers = unfinished.len();
         let task = Some(Task { job, skip });
-        self.nodes.push_back(Node {
+        self.nodes.push_back(JobNode {
             task,
             frame,
-            lane,
+            affinity,
             finished: false,
             blockers: unfinished,
             unfinished_blockers,
             dependents: SmallVec::new(),
         });
         if unfinished_blockers == 0 {
-            self.make_ready(id, lane);
+            self.make_ready(id, affinity);
         }
     }
 
@@ -146,8 +146,8 @@ impl Board {
                 task.skip |= failed && node.frame == frame;
             }
             if node.unfinished_blockers == 0 {
-                let lane = node.lane;
-                self.make_ready(dependent, lane);
+                let affinity = node.affinity;
+                self.make_ready(dependent, affinity);
             }
         }
         while self.nodes.pop_front_if(|node| node.finished).is_some() {
@@ -163,9 +163,9 @@ impl Board {
         }
         let Self { nodes, first, pinned, cheap, pooled, .. } = self;
         let index = |job: JobId| (job.0 - *first) as usize;
-        let may_run = |job: JobId| match nodes[index(job)].lane {
-            Lane::Pinned(owner) => !matches!(wanted, Wanted::Pooled) && owner == thread::current().id(),
-            Lane::Cheap | Lane::Pool => true,
+        let may_run = |job: JobId| match nodes[index(job)].affinity {
+            Affinity::Pinned(owner) => !matches!(wanted, Wanted::Pooled) && owner == thread::current().id(),
+            Affinity::Cheap | Affinity::Pool => true,
         };
         for queue in [pinned, cheap, pooled] {
             if let Some(position) = (0..queue.len()).find(|&at| wanted.includes(queue[at]) && may_run(queue[at])) {
@@ -195,15 +195,15 @@ impl Board {
         Ancestry { first: JobId(self.first), includes }
     }
 
-    fn make_ready(&mut self, id: JobId, lane: Lane) {
-        match lane {
-            Lane::Cheap => self.cheap.push_back(id),
-            Lane::Pool => self.pooled.push_back(id),
-            Lane::Pinned(_) => self.pinned.push_back(id),
+    fn make_ready(&mut self, id: JobId, affinity: Affinity) {
+        match affinity {
+            Affinity::Cheap => self.cheap.push_back(id),
+            Affinity::Pool => self.pooled.push_back(id),
+            Affinity::Pinned(_) => self.pinned.push_back(id),
         }
     }
 
-    fn node(&mut self, id: JobId) -> &mut Node {
+    fn node(&mut self, id: JobId) -> &mut JobNode {
         &mut self.nodes[(id.0 - self.first) as usize]
     }
 }

@@ -9,9 +9,9 @@ use super::slab::Slab;
 /// Counts the changes that outdate a query's cache: a table was made, emptied or got its first row, or a column's
 /// values moved in memory. It changes only under `&mut Storage`.
 #[derive(Clone, Default)]
-pub(super) struct Turnover(Arc<AtomicU64>);
+pub(super) struct OccupancyEpoch(Arc<AtomicU64>);
 
-impl Turnover {
+impl OccupancyEpoch {
     #[inline(always)]
     pub(super) fn get(&self) -> u64 {
         self.0.load(Relaxed)
@@ -22,17 +22,17 @@ impl Turnover {
     }
 }
 
-pub(crate) struct Family {
+pub(crate) struct ComponentRecord {
     /// The version at which every row of every column was last stamped at once.
     stamp: AtomicU64,
     pub(super) columns: AtomicUsize,
-    pub(super) turnover: Turnover,
+    pub(super) turnover: OccupancyEpoch,
     /// Used only under `&mut Storage`, so the lock is never contended.
     pub(super) slab: Mutex<Slab>,
 }
 
-impl Family {
-    pub(super) fn new(turnover: Turnover) -> Self {
+impl ComponentRecord {
+    pub(super) fn new(turnover: OccupancyEpoch) -> Self {
         Self { stamp: AtomicU64::new(0), columns: AtomicUsize::new(0), turnover, slab: Mutex::default() }
     }
 

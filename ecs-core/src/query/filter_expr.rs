@@ -4,7 +4,7 @@ use crate::component::ComponentInfo;
 
 /// A formula over an entity's components.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Condition {
+pub enum FilterExpr {
     /// Present, and on if it is enableable.
     On(&'static ComponentInfo),
     /// Missing, or off.
@@ -17,11 +17,11 @@ pub enum Condition {
     Changed(&'static ComponentInfo),
     /// `NotOn` for each write-group member that the query excludes.
     NoOverride,
-    All(Vec<Condition>),
-    Any(Vec<Condition>),
+    All(Vec<FilterExpr>),
+    Any(Vec<FilterExpr>),
 }
 
-impl Condition {
+impl FilterExpr {
     pub(crate) const TRUE: Self = Self::All(Vec::new());
 
     /// Visits each part that is not a list.

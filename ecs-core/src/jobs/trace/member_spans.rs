@@ -1,13 +1,13 @@
 //! The `tracing` spans of fused systems, which take turns on each tile of rows.
 
 /// A span for each member of a fused job. Without the feature `tracing` it is empty.
-pub(crate) struct Turns {
+pub(crate) struct MemberSpans {
     #[cfg(feature = "tracing")]
     spans: Vec<tracing::Span>,
 }
 
 #[cfg_attr(not(feature = "tracing"), expect(unused_variables))]
-impl Turns {
+impl MemberSpans {
     pub(crate) fn new<'a>(systems: impl Iterator<Item = &'a str>) -> Self {
         #[cfg(feature = "tracing")]
         let span = |name: &str| tracing::info_span!(target: "ecs_core", "system", name, kind = %"Fused");

@@ -9,9 +9,9 @@ use crate::component::ComponentInfo;
 use crate::entity::{Entity, NewIds, missed};
 use crate::error::{FirstPanic, Result, both, catch};
 use crate::jobs::{JobKind, Rank, WaitCause};
-use crate::lock::lock;
-use crate::sort::sort_by_key;
 use crate::storage::{Values, ValuesRef, Version};
+use crate::util::lock::lock;
+use crate::util::sort::sort_by_key;
 
 /// Played buffers that are kept for their allocations.
 const MAX_SPARES: usize = 16;
@@ -95,7 +95,7 @@ impl Recorded {
 }
 
 #[derive(Default)]
-pub(crate) struct Outbox {
+pub(crate) struct PendingCommands {
     pending: Mutex<Vec<Recorded>>,
     /// Read after waiting for the recorders, which is what orders it.
     has_pending: AtomicBool,
@@ -107,7 +107,7 @@ pub(crate) struct Outbox {
     log: Mutex<Vec<(Rank, CommandRecord)>>,
 }
 
-impl Outbox {
+impl PendingCommands {
     pub(crate) fn push(&self, mut recorded: Recorded) {
         if self.is_logging.load(Relaxed) {
             self.add_to_log(&mut recorded);
@@ -185,31 +185,31 @@ impl World {
     /// Whether any playback point could have something to do.
     #[inline(always)]
     pub(crate) fn may_have_commands(&self) -> bool {
-        self.flight.has_recorders() || self.outbox().has_pending.load(Relaxed)
+        self.job_tracker.has_recorders() || self.pending().has_pending.load(Relaxed)
     }
 
     /// The version of the earliest update whose commands may still be played.
     pub(super) fn oldest_waiting_commands(&self) -> Option<Version> {
-        let pending = lock(&self.outbox().pending).iter().map(|recorded| recorded.rank.update).min();
-        pending.into_iter().chain(self.flight.oldest_recorder()).min().map(Version)
+        let pending = lock(&self.pending().pending).iter().map(|recorded| recorded.rank.update).min();
+        pending.into_iter().chain(self.job_tracker.oldest_recorder()).min().map(Version)
     }
 
     /// Waits for the recorders of the points that `plays` picks and, if they recorded anything, for every job. Then
     /// plays their commands. Errors are left for the frame to collect.
     pub(crate) fn play_back(&mut self, plays: &dyn Fn(Point) -> bool) {
-        self.flight.wait_for_recorders(plays);
-        let mut due = self.outbox().take(plays).into_iter();
+        self.job_tracker.wait_for_recorders(plays);
+        let mut due = self.pending().take(plays).into_iter();
         while let Some(recorded) = due.next() {
-            let _stop = self.flight.tracer().stop(WaitCause::Playback, Some(&recorded.system));
-            self.flight.wait_for_all();
+            let _stop = self.job_tracker.tracer().stop(WaitCause::Playback, Some(&recorded.system));
+            self.job_tracker.wait_for_all();
             if recorded.is_void() {
                 discard(recorded);
                 continue;
             }
             let Recorded { system, mut buffer, rank, .. } = recorded;
-            let _span = self.flight.tracer().job(&system, JobKind::Playback);
+            let _span = self.job_tracker.tracer().job(&system, JobKind::Playback);
             // A command may replace the world, or collect its errors.
-            let earlier = self.flight.take_failures();
+            let earlier = self.job_tracker.take_failures();
             let (mut report, recorded_at) = (PlayReport::default(), Version(rank.update));
             let (outer, played_at) = (self.deaths.playing.replace(recorded_at), self.version);
             self.note_unplanned_change();
@@ -224,18 +224,18 @@ impl World {
             if let Some(ids) = &report.new_ids {
                 let translated = catch("a `MapEntities`", || {
                     let ((), checked) = missed::watch(true, || self.spread_new_ids(ids, recorded_at));
-                    let mut pending = lock(&self.outbox().pending);
+                    let mut pending = lock(&self.pending().pending);
                     due.as_mut_slice().iter_mut().chain(&mut *pending).for_each(|later| later.buffer.learn(ids));
                     checked
                 });
                 played = both(played, translated);
             }
-            if let Err(error) = both(self.flight.take_failures(), played) {
+            if let Err(error) = both(self.job_tracker.take_failures(), played) {
                 self.keep_failure(error.in_system(&system));
             }
             self.return_failures(earlier);
             self.count_skipped(system, report.skipped);
-            let mut spares = lock(&self.outbox().spares);
+            let mut spares = lock(&self.pending().spares);
             if spares.len() < MAX_SPARES {
                 spares.push(buffer);
             }
