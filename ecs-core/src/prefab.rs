@@ -26,10 +26,11 @@ use hashbrown::HashMap;
 
 use crate::commands::{Command, Commands, PendingEntity, Playback, Shape};
 use crate::component::{Bundle, ComponentInfo};
-use crate::entity::{Entity, Location, TableId, missed};
+use crate::entity::{Entity, TableId, missed};
 use crate::error::{Error, ErrorKind, FirstPanic, Result};
 use crate::hierarchy::{Links, Parent, is_living};
-use crate::storage::{ClonePlan, Storage, Version};
+use crate::storage::{ClonePlan, RowSource, Selection, Storage};
+use crate::world::change::{Bulk, Despawn, Insert};
 use crate::world::{CommandKind, World};
 
 pub use crate::component::Prefab;
@@ -66,8 +67,8 @@ impl World {
         prefab: Entity,
         overrides: impl IntoIterator<Item: Bundle>,
     ) -> Result<Vec<Entity>> {
-        let mut workshop = Instantiator::default();
-        overrides.into_iter().map(|overrides| workshop.instantiate(self, prefab, overrides)).collect()
+        let mut instantiator = Instantiator::default();
+        overrides.into_iter().map(|overrides| instantiator.instantiate(self, prefab, overrides)).collect()
     }
 }
 
@@ -101,10 +102,10 @@ impl<B: Bundle> Command for Instantiate<B> {
     }
 
     fn play_batch(commands: impl ExactSizeIterator<Item = Self>, playback: &mut Playback<'_>) {
-        let mut workshop = Instantiator::default();
+        let mut instantiator = Instantiator::default();
         for Self(prefab, mut overrides) in commands {
             overrides.map_part_entities(&mut |entity| playback.ids.resolve(entity));
-            play_copy(playback, prefab, |world, prefab| workshop.instantiate(world, prefab, overrides));
+            play_copy(playback, prefab, |world, prefab| instantiator.instantiate(world, prefab, overrides));
         }
     }
 }
@@ -123,53 +124,38 @@ pub(crate) fn play_copy(
         copy(world, prefab).map_err(|error| world.keep_failure(error)).ok()
     };
     if made.is_none() {
-        // Later commands find this id in place of the copy, and are to take it for an entity that has just died.
-        world.note_deaths(&[Entity::DANGLING]);
+        world.note_failed_spawn();
     }
     playback.ids.spawned.push(made.unwrap_or(Entity::DANGLING));
 }
 
-/// Like `World::instantiate_with`, with one value of each component.
-#[cfg(feature = "serde")]
-pub(crate) fn instantiate_values(
-    world: &mut World,
-    prefab: Entity,
-    overrides: Vec<crate::storage::Values>,
-) -> Result<Entity> {
-    Instantiator::default().make(world, prefab, |storage, root, now| storage.insert_values(root, overrides, now))
-}
-
 /// Makes copies one after another, and studies the original only when it may have changed.
 #[derive(Default)]
-struct Instantiator {
+pub(crate) struct Instantiator {
     template: Option<Template>,
     /// The latest copy of each member.
     copies: Vec<Entity>,
 }
 
 impl Instantiator {
-    fn instantiate<B: Bundle>(&mut self, world: &mut World, prefab: Entity, overrides: B) -> Result<Entity> {
-        self.make(world, prefab, |storage, root, now| storage.insert(root, overrides, now))
-    }
-
-    fn make(
+    pub(crate) fn instantiate(
         &mut self,
         world: &mut World,
         prefab: Entity,
-        customise: impl FnOnce(&mut Storage, Location, Version),
+        overrides: impl RowSource,
     ) -> Result<Entity> {
         let template = match &mut self.template {
             Some(template) if template.members[0].original == prefab => template,
             stale => stale.insert(Template::new(world, prefab)?),
         };
-        let (copies, now, mut panic) = (&mut self.copies, world.version, FirstPanic::default());
+        let (copies, mut panic) = (&mut self.copies, FirstPanic::default());
         copies.clear();
         let mut is_whole = false;
         panic.run(|| {
             // A watch of the playback would take the template's ids for missed ones.
             _ = missed::watch(false, || template.copy(world, copies));
             let root = world.storage().locate(copies[0]).expect("the copy is alive");
-            customise(world.storage_mut(), root, now);
+            world.apply_silently(Insert(Selection::Row(root), overrides));
             is_whole = true;
         });
         if !is_whole {
@@ -185,10 +171,9 @@ impl Instantiator {
 /// Frees a half-made copy, which may still link to its original, without telling any hook.
 #[cold]
 fn discard(world: &mut World, copies: &[Entity], mut panic: FirstPanic) -> ! {
-    let now = world.version;
     for &copy in copies {
         if let Some(at) = world.storage().locate(copy) {
-            panic.run(|| world.storage_mut().despawn(copy, at, now));
+            panic.run(|| world.apply_silently(Despawn(Selection::Row(at))));
         }
     }
     panic.resume();
@@ -200,12 +185,12 @@ struct Template {
     /// The root comes first.
     members: Vec<Member>,
     positions: HashMap<Entity, usize>,
-    moulds: Vec<ClonePlan>,
+    plans: Vec<ClonePlan>,
 }
 
 struct Member {
     original: Entity,
-    mould: usize,
+    plan: usize,
     /// Whether its parent is outside the group.
     is_top: bool,
 }
@@ -216,36 +201,37 @@ impl Template {
         originals.iter().try_for_each(|&original| check(world, root, original))?;
         let positions: HashMap<Entity, usize> = originals.iter().copied().zip(0..).collect();
         let visit =
-            || originals.iter().for_each(|&original| world.storage_mut().map_entities_of(original, &mut |id| id));
-        missed::foresee(visit, |id| positions.contains_key(&id))?;
-        let (mut moulds, mut known) = (Vec::new(), HashMap::new());
+            |storage: &mut Storage, _| originals.iter().for_each(|&id| storage.map_entities_of(id, &mut |id| id));
+        missed::foresee(|| world.apply_silently(Bulk(visit)), |id| positions.contains_key(&id))?;
+        let (mut plans, mut known) = (Vec::new(), HashMap::new());
         let member = |&original: &Entity| {
             let outer_parent =
                 world.get::<Parent>(original).filter(|parent| !positions.contains_key(&parent.0)).copied();
             // A child of a prefab would become part of that template.
             let drops_parent = outer_parent.is_some_and(|parent| world.has::<Prefab>(parent.0));
             let table = table_of(world, original);
-            let mould = *known.entry((table, drops_parent)).or_insert_with(|| {
+            let plan = *known.entry((table, drops_parent)).or_insert_with(|| {
                 let keep =
                     |info: &ComponentInfo| is_copied(info) && !(drops_parent && info == ComponentInfo::of::<Parent>());
-                moulds.push(world.storage_mut().mould(table, keep));
-                moulds.len() - 1
+                plans.push(world.apply_silently(Bulk(|storage: &mut Storage, _| storage.clone_plan(table, keep))));
+                plans.len() - 1
             });
-            Member { original, mould, is_top: outer_parent.is_some() }
+            Member { original, plan, is_top: outer_parent.is_some() }
         };
         let members = originals.iter().map(member).collect();
-        Ok(Self { members, positions, moulds })
+        Ok(Self { members, positions, plans })
     }
 
     /// Runs no hook. A copy's own `Parent` hook then links it to a parent outside the group.
     fn copy(&self, world: &mut World, copies: &mut Vec<Entity>) {
-        let (now, storage) = (world.version, world.storage_mut());
-        for member in &self.members {
-            copies.push(storage.copy(member.original, &self.moulds[member.mould], now));
-        }
-        let mut translate = |entity| self.positions.get(&entity).map_or(entity, |&position| copies[position]);
-        copies.iter().for_each(|&copy| storage.map_entities_of(copy, &mut translate));
-        copies.iter().for_each(|&copy| storage.settle_copy(copy, now));
+        world.apply_silently(Bulk(|storage: &mut Storage, now| {
+            for member in &self.members {
+                copies.push(storage.copy(member.original, &self.plans[member.plan], now));
+            }
+            let mut translate = |entity| self.positions.get(&entity).map_or(entity, |&position| copies[position]);
+            copies.iter().for_each(|&copy| storage.map_entities_of(copy, &mut translate));
+            copies.iter().for_each(|&copy| storage.tidy(storage.locate(copy).expect("the copy is alive").table, now));
+        }));
         for (_, &copy) in self.members.iter().zip(&*copies).filter(|(member, _)| member.is_top) {
             world.get_mut(copy).map(Links::uproot);
         }
@@ -268,7 +254,7 @@ fn check(world: &World, root: Entity, member: Entity) -> Result {
         return Err(Error::new(ErrorKind::DeadEntity, message));
     }
     let mut components = world.storage().tables()[table_of(world, member)].components();
-    components.find(|info| is_copied(info) && !(info.copier.can_clone)()).map_or(Ok(()), |component| {
+    components.find(|info| is_copied(info) && !(info.vtable.can_clone)()).map_or(Ok(()), |component| {
         let message = format!(
             "cannot instantiate entity {root}: `{component}`, on entity {member}, cannot be cloned; add `#[derive(Clone)]` to it, and `#[component(clone)]` too if it is generic"
         );

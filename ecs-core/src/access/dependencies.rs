@@ -34,13 +34,13 @@ impl<J: Clone> DependencyTracker<J> {
         self.users.is_empty()
     }
 
-    /// Visits the jobs that `touch` must wait for, each with how it touched the data.
-    pub(crate) fn for_each_conflict<'a>(&'a self, touch: &DataAccess, mut visit: impl FnMut(&'a J, Mode)) {
-        let Some(users) = self.users.get(&touch.data) else { return };
-        let readers = if touch.mode == Mode::Write { users.readers.as_slice() } else { &[] };
+    /// Visits the jobs that `access` must wait for, each with how it touched the data.
+    pub(crate) fn for_each_conflict<'a>(&'a self, access: &DataAccess, mut visit: impl FnMut(&'a J, Mode)) {
+        let Some(users) = self.users.get(&access.data) else { return };
+        let readers = if access.mode == Mode::Write { users.readers.as_slice() } else { &[] };
         for (dependencies, mode) in [(users.writers.as_slice(), Mode::Write), (readers, Mode::Read)] {
             for fence in dependencies {
-                if touch.meets(&fence.tables) {
+                if access.meets(&fence.tables) {
                     visit(&fence.job, mode);
                 }
             }
@@ -49,13 +49,13 @@ impl<J: Clone> DependencyTracker<J> {
 
     /// Records a job, which waits for every conflict of its footprint.
     pub(crate) fn add(&mut self, job: &J, access_set: &[DataAccess]) {
-        for touch in access_set.iter().filter(|touch| touch.meets(&None)) {
+        for access in access_set.iter().filter(|access| access.meets(&None)) {
             let users =
-                self.users.entry(touch.data).or_insert_with(|| Users { writers: Vec::new(), readers: Vec::new() });
-            let fence = Dependency { job: job.clone(), tables: touch.tables.clone() };
-            if touch.mode == Mode::Write {
+                self.users.entry(access.data).or_insert_with(|| Users { writers: Vec::new(), readers: Vec::new() });
+            let fence = Dependency { job: job.clone(), tables: access.tables.clone() };
+            if access.mode == Mode::Write {
                 for earlier in [&mut users.writers, &mut users.readers] {
-                    earlier.retain(|earlier| !touch.covers(&earlier.tables));
+                    earlier.retain(|earlier| !access.covers(&earlier.tables));
                 }
                 users.writers.push(fence);
             } else {

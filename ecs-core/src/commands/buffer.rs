@@ -13,7 +13,7 @@ use crate::component::ComponentInfo;
 use crate::entity::{Entity, NewIds};
 use crate::error::{Error, ErrorKind, FirstPanic, Result};
 use crate::jobs::Rank;
-use crate::storage::{Values, ValuesRef};
+use crate::storage::{RawSlice, RawVec};
 use crate::world::{CommandKind, CopyValue, Deferred, Outline, PendingCommands, PlayReport, Point, Recorded, World};
 
 pub(crate) trait Command: Sized + Send + 'static {
@@ -118,7 +118,7 @@ struct Segment {
 #[derive(Default)]
 pub struct CommandBuffer {
     bytes: Vec<MaybeUninit<u8>>,
-    stretches: Vec<Segment>,
+    segments: Vec<Segment>,
     pub(super) placeholders: Placeholders,
     /// Used during playback, and kept for its allocation.
     spawned: Vec<Entity>,
@@ -137,7 +137,7 @@ pub(crate) struct Source {
 impl CommandBuffer {
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
-        self.stretches.is_empty()
+        self.segments.is_empty()
     }
 
     #[inline(always)]
@@ -155,9 +155,9 @@ impl CommandBuffer {
     /// Two types can share a `CommandVtable` only if the compiler made the same code for both, so then they may share a batch.
     #[inline(always)]
     fn count(&mut self, kind: &'static CommandVtable, count: usize) {
-        match self.stretches.last_mut() {
+        match self.segments.last_mut() {
             Some(last) if ptr::eq(last.kind, kind) => last.count += count,
-            _ => self.stretches.push(Segment { kind, count }),
+            _ => self.segments.push(Segment { kind, count }),
         }
     }
 
@@ -167,7 +167,7 @@ impl CommandBuffer {
             mem::swap(&mut self.bytes, &mut later.bytes);
         }
         self.bytes.append(&mut later.bytes);
-        later.stretches.drain(..).for_each(|stretch| self.count(stretch.kind, stretch.count));
+        later.segments.drain(..).for_each(|segment| self.count(segment.kind, segment.count));
         self.placeholders.given.append(&mut later.placeholders.given);
     }
 
@@ -187,7 +187,7 @@ impl CommandBuffer {
     /// Plays the commands until one panics, if there is a world, and drops the rest. Then resumes the first panic.
     fn consume(&mut self, destination: Option<(&mut World, &mut PlayReport)>) {
         let (world, mut report) = destination.unzip();
-        let has_closure = || self.stretches.iter().any(|stretch| !stretch.kind.shape.is_copy);
+        let has_closure = || self.segments.iter().any(|segment| !segment.kind.shape.is_copy);
         if let Some(report) = report.as_mut().filter(|_| !self.placeholders.learnt.is_empty() && has_closure()) {
             report.earlier_ids.clone_from(&self.placeholders.learnt);
         }
@@ -196,7 +196,7 @@ impl CommandBuffer {
         let mut playback = world.zip(skipped).map(|(world, skipped)| Playback { world, ids, skipped, cleans_up });
         let mut batch = RawCommands { next: self.bytes.as_ptr(), left: 0 };
         let mut panic = FirstPanic::default();
-        for Segment { kind, count } in self.stretches.drain(..) {
+        for Segment { kind, count } in self.segments.drain(..) {
             batch.left = count;
             if let Some(playback) = playback.as_mut().filter(|_| !panic.happened()) {
                 // SAFETY: the next `count` commands are of this kind.
@@ -232,7 +232,7 @@ impl Deferred for CommandBuffer {
 
     fn outline(&mut self, visit: &mut dyn FnMut(Outline<'_>)) {
         let (mut given, learnt) = (self.placeholders.given.clone().into_iter(), self.placeholders.learnt.clone());
-        for (CommandVtable { shape, .. }, parts, commands) in self.by_stretch() {
+        for (CommandVtable { shape, .. }, parts, commands) in self.by_segment() {
             let components: Vec<_> = parts.iter().map(|(info, _)| *info).collect();
             for command in commands {
                 // SAFETY: the command's shape says that it has these fields there.
@@ -243,14 +243,14 @@ impl Deferred for CommandBuffer {
                 let kind = if on == Some(false) { CommandKind::Disable } else { shape.kind };
                 let placeholder =
                     if matches!(kind, CommandKind::Spawn | CommandKind::Instantiate) { given.next() } else { None };
-                let lend = |index: usize, read: &mut dyn FnMut(ValuesRef<'_>)| {
+                let lend = |index: usize, read: &mut dyn FnMut(RawSlice<'_>)| {
                     if let (Some(bundle), (info, offset)) = (shape.bundle, parts[index]) {
-                        let translate_and_read = |value: &mut Values| {
+                        let translate_and_read = |value: &mut RawVec| {
                             value.map_entities(&mut |entity| translate(&learnt, entity));
                             read(value.view());
                         };
                         // SAFETY: the command has that value there, and we have the buffer to ourselves.
-                        unsafe { ValuesRef::edit_unaligned(info, command.add(bundle + offset), translate_and_read) }
+                        unsafe { RawVec::lend_unaligned(info, command.add(bundle + offset), translate_and_read) }
                     }
                 };
                 let target = target.map(|target| translate(&learnt, target));
@@ -263,7 +263,7 @@ impl Deferred for CommandBuffer {
         let mut twin = Self::default();
         (twin.placeholders, twin.source) = (self.placeholders.clone(), self.source);
         twin.bytes.reserve(self.bytes.len());
-        for (kind, parts, commands) in self.by_stretch() {
+        for (kind, parts, commands) in self.by_segment() {
             if !kind.shape.is_copy {
                 let message = "a closure that it has recorded is still to be played, and cannot be copied; record it with `Commands` that play within the frame";
                 return Err(Error::new(ErrorKind::NotCopyable, message));
@@ -273,7 +273,9 @@ impl Deferred for CommandBuffer {
             for command in commands {
                 let copies: Result<Vec<_>> = (values.iter())
                     // SAFETY: the command has that value there, and we have the buffer to ourselves.
-                    .map(|&(info, offset)| unsafe { ValuesRef::lend_unaligned(info, command.add(offset), copy) })
+                    .map(|&(info, offset)| unsafe {
+                        RawVec::lend_unaligned(info, command.add(offset), |value| copy(value.view()))
+                    })
                     .collect();
                 let (copies, end) = (copies?, twin.bytes.len());
                 // SAFETY: the twin has room for all commands. Each value is replaced by its copy, and the rest is `Copy`.
@@ -297,9 +299,9 @@ type Parts = Vec<(&'static ComponentInfo, usize)>;
 
 impl CommandBuffer {
     /// Each stretch's kind, the components that this names with their offsets, and where its commands lie.
-    fn by_stretch(&mut self) -> impl Iterator<Item = (&'static CommandVtable, Parts, impl Iterator<Item = *mut u8>)> {
+    fn by_segment(&mut self) -> impl Iterator<Item = (&'static CommandVtable, Parts, impl Iterator<Item = *mut u8>)> {
         let mut next = self.bytes.as_mut_ptr().cast::<u8>();
-        self.stretches.iter().map(move |&Segment { kind, count }| {
+        self.segments.iter().map(move |&Segment { kind, count }| {
             let (first, mut parts) = (next, Vec::new());
             next = next.wrapping_add(count * kind.size);
             (kind.shape.parts)(&mut |info, offset| parts.push((info, offset)));

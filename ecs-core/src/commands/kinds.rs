@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::mem::offset_of;
 
 use super::{Command, Playback, Shape};
-use crate::component::{Bundle, Component, Traits};
+use crate::component::{Bundle, Component, PartsOf, Traits};
 use crate::entity::{Entity, MapEntities};
 use crate::error::{Error, ErrorKind, Result};
 use crate::world::{CommandKind, World};
@@ -56,7 +56,7 @@ impl Command for Despawn {
 
     #[inline]
     fn play(self, playback: &mut Playback<'_>) {
-        playback.on_target(self.0, |playback, entity, at| playback.world.despawn_at(entity, at));
+        playback.on_target(self.0, |playback, _, at| playback.world.despawn_at(at));
     }
 }
 
@@ -94,8 +94,8 @@ impl<B: Bundle> Command for Remove<B> {
     #[inline]
     fn play(self, playback: &mut Playback<'_>) {
         let is_cleanup = |_: &World, _| B::PART_TRAITS.has(Traits::CLEANUP);
-        playback.on_target_or_remains(self.0, is_cleanup, |playback, entity, at| {
-            playback.world.discard_at::<B>(entity, at)
+        playback.on_target_or_remains(self.0, is_cleanup, |playback, _, at| {
+            playback.world.remove_at(at, PartsOf::<B>::SET)
         });
     }
 }

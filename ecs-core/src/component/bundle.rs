@@ -56,27 +56,6 @@ pub unsafe trait Bundle: Sized + Send + Sync + 'static {
     }
 }
 
-/// Reports each component of `B`, and its offset.
-#[inline(always)]
-pub(crate) fn for_each_part<B: Bundle>(mut visit: impl FnMut(&'static ComponentInfo, usize)) {
-    B::visit_parts(0, &mut visit);
-}
-
-/// The components of `B`, in its own order. Panics if it repeats one.
-pub(crate) fn parts_of<B: Bundle>() -> Vec<&'static ComponentInfo> {
-    let mut parts = Vec::new();
-    for_each_part::<B>(|info, _| push_part(&mut parts, info, std::any::type_name::<B>()));
-    parts
-}
-
-fn push_part(parts: &mut Vec<&'static ComponentInfo>, part: &'static ComponentInfo, bundle: &str) {
-    assert!(
-        !parts.contains(&part),
-        "the bundle `{bundle}` holds `{part}` twice; an entity has at most one of each, so leave one out"
-    );
-    parts.push(part);
-}
-
 // SAFETY: a component is its own only part, and its `Drop` travels with it.
 unsafe impl<T: Component> Bundle for T {
     const PART_TRAITS: Traits = T::TRAITS;

@@ -1,13 +1,11 @@
 //! A component type, described for code that does not know the type.
-#![allow(unsafe_code)]
 
 use std::alloc::Layout;
 use std::any::{Any, TypeId, type_name};
 use std::fmt;
 
-use super::copier::Copier;
-use super::{Component, StateHasher, Traits};
-use crate::error::FirstPanic;
+use super::vtable::Vtable;
+use super::{Component, Traits};
 
 /// What `#[derive(Component)]` knows about a type.
 ///
@@ -29,11 +27,7 @@ pub struct ComponentInfo {
     name: fn() -> &'static str,
     targets: &'static [WriteGroupTarget],
     pub(crate) hooks: fn() -> Option<&'static dyn Any>,
-    /// Drops a number of neighbouring values, all of them even if some panic.
-    pub(crate) drop: Option<unsafe fn(*mut u8, usize, &mut FirstPanic)>,
-    pub(crate) same_shared_value: Option<unsafe fn(*const u8, *const u8) -> bool>,
-    pub(crate) copier: Copier,
-    pub(crate) hash: unsafe fn(*const u8, &mut StateHasher),
+    pub(crate) vtable: Vtable,
 }
 
 /// A function, because a member and its target may name each other. It is never the user's own, for queries are proved
@@ -61,10 +55,7 @@ impl ComponentInfo {
                 name: type_name::<T>,
                 targets: T::WRITE_GROUP_TARGETS,
                 hooks: T::hooks,
-                drop: if needs_drop { Some(drop_values::<T>) } else { None },
-                same_shared_value: if T::TRAITS.has(Traits::SHARED) { Some(same_shared_value::<T>) } else { None },
-                copier: Copier::of::<T>(),
-                hash: hash_value::<T>,
+                vtable: Vtable::of::<T>(),
             }
         }
     }
@@ -98,29 +89,6 @@ impl ComponentInfo {
     pub fn is_cleanup(&self) -> bool {
         self.traits.has(Traits::CLEANUP)
     }
-}
-
-/// # Safety
-/// `first` points to `count` values of `T`, which are not used again.
-unsafe fn drop_values<T>(first: *mut u8, count: usize, panic: &mut FirstPanic) {
-    for index in 0..count {
-        // SAFETY: the caller gives us this value, and we drop it once.
-        panic.run(|| unsafe { first.cast::<T>().add(index).drop_in_place() });
-    }
-}
-
-/// # Safety
-/// Both point to a `T` that nobody is writing.
-unsafe fn same_shared_value<T: Component>(left: *const u8, right: *const u8) -> bool {
-    // SAFETY: as the caller promises.
-    unsafe { (*left.cast::<T>()).same_shared_value(&*right.cast::<T>()) }
-}
-
-/// # Safety
-/// `value` points to a `T` that nobody is writing.
-unsafe fn hash_value<T: Component>(value: *const u8, hasher: &mut StateHasher) {
-    // SAFETY: as the caller promises.
-    unsafe { (*value.cast::<T>()).hash_fields(hasher) }
 }
 
 impl PartialEq for ComponentInfo {

@@ -1,29 +1,30 @@
 //! What the derives generate: the metadata of components and resources, and bundles.
 
 mod bundle;
-mod copier;
 mod debug_hash;
 mod info;
 mod markers;
 pub(crate) mod probe;
 mod resource;
+mod set;
 pub(crate) mod state_hash;
+mod vtable;
 
 use std::any::Any;
 
 use crate::entity::Entity;
 
 pub use bundle::Bundle;
-pub(crate) use bundle::{for_each_part, parts_of};
 pub use info::{ComponentInfo, WriteGroupTarget};
 pub use markers::{Despawned, Disabled, Prefab};
 pub use resource::Resource;
+pub(crate) use set::{ComponentList, ComponentSet, PartsOf};
 pub use state_hash::{StateHash, StateHasher};
 
 /// How a component departs from the ordinary, as `#[component(..)]` sets it.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Traits(u8);
+pub struct Traits(u16);
 
 impl Traits {
     pub const NONE: Self = Self(0);

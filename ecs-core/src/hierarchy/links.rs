@@ -8,10 +8,11 @@ use std::hash::Hash;
 
 use super::group::despawn_dependants;
 use super::template::{parts, set_template};
-use crate::component::{Component, Prefab, StateHasher, Traits};
+use crate::component::{Component, PartsOf, Prefab, StateHasher, Traits};
 use crate::entity::Entity;
 use crate::error::{Error, ErrorKind, Result};
-use crate::storage::ValuesRef;
+use crate::storage::{RawSlice, Selection};
+use crate::world::change::{Insert, Remove};
 use crate::world::{DerivedHooks, Hook, World};
 use ecs_macros::Component;
 
@@ -107,7 +108,7 @@ pub(super) fn has_just_died(world: &mut World, parent: Entity) -> bool {
 }
 
 /// A parent that has just died is admitted, and takes the child with it.
-fn admit_parent(world: &mut World, child: Entity, value: ValuesRef<'_>) -> Result {
+fn admit_parent(world: &mut World, child: Entity, value: RawSlice<'_>) -> Result {
     let Parent(parent) = value.downcast::<Parent>()[0];
     check_parent(world, child, parent)
         .or_else(|refusal| if has_just_died(world, parent) { Ok(()) } else { Err(refusal) })
@@ -122,10 +123,10 @@ fn follow_parent(world: &mut World, child: Entity) -> Result {
     if let Some(parent) = wanted
         && let Err(refusal) = check_parent(world, child, parent)
     {
-        let (at, now) = (world.storage().locate(child).expect("it has a `Parent`"), world.version);
+        let row = Selection::Row(world.storage().locate(child).expect("the child has a `Parent`"));
         match linked {
-            Some(old) => world.storage_mut().insert(at, Parent(old), now),
-            None => world.storage_mut().discard::<Parent>(at, now),
+            Some(old) => world.apply_silently(Insert(row, Parent(old))),
+            None => world.apply_silently(Remove(row, PartsOf::<Parent>::SET)),
         }
         if !has_just_died(world, parent) {
             return Err(refusal);

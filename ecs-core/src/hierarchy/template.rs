@@ -4,22 +4,24 @@ use std::any::Any;
 
 use super::links::is_living;
 use super::{LinkedGroup, Links};
-use crate::component::{Component, Prefab, Traits};
+use crate::component::{Component, PartsOf, Prefab, Traits};
 use crate::entity::Entity;
+use crate::storage::Selection;
+use crate::world::change::{Insert, Remove};
 use crate::world::{DerivedHooks, World};
 
 impl Component for Prefab {
     const TRAITS: Traits = Traits::HIDES.with(Traits::HOOKED);
 
     fn hooks() -> Option<&'static dyn Any> {
-        const UPKEEP: DerivedHooks = DerivedHooks {
+        const HOOKS: DerivedHooks = DerivedHooks {
             follow: |world, entity| {
                 set_template(world, parts(world, entity), world.has::<Prefab>(entity));
                 Ok(())
             },
             admit: |_, _, _| Ok(()),
         };
-        Some(&UPKEEP)
+        Some(&HOOKS)
     }
 
     fn cloner() -> Option<fn(&Self) -> Self> {
@@ -38,10 +40,10 @@ pub(super) fn parts(world: &World, entity: Entity) -> Vec<Entity> {
 pub(super) fn set_template(world: &mut World, mut pending: Vec<Entity>, is_template: bool) {
     while let Some(entity) = pending.pop() {
         if is_living(world, entity) && world.has::<Prefab>(entity) != is_template {
-            let (at, now) = (world.storage().locate(entity).expect("it is alive"), world.version);
+            let row = Selection::Row(world.storage().locate(entity).expect("the entity is alive"));
             match is_template {
-                true => world.storage_mut().insert(at, Prefab, now),
-                false => world.storage_mut().discard::<Prefab>(at, now),
+                true => world.apply_silently(Insert(row, Prefab)),
+                false => world.apply_silently(Remove(row, PartsOf::<Prefab>::SET)),
             }
             pending.extend(parts(world, entity));
         }

@@ -51,7 +51,7 @@ pub(super) struct Memory {
 
 /// What a plan was made from. While it holds, and no links are newer, every row is where the plan says.
 struct PlanKey {
-    history: HistoryEpoch,
+    history_epoch: HistoryEpoch,
     tables: Vec<(TableId, usize)>,
     version: Version,
 }
@@ -188,12 +188,12 @@ impl Memory {
     unsafe fn update_plan(&mut self, linked: &[Place<'_>], links: &QueryState, scope: Scope<'_>) {
         let tables = || linked.iter().map(|place| (place.id, place.table.len()));
         let columns: Vec<&Column> = linked.iter().map(|place| place.links.expect("the table has links")).collect();
-        let history = scope.storage.history();
+        let history_epoch = scope.storage.history_epoch();
         let holds = |basis: &PlanKey| {
             let is_older = |(place, links): (&Place<'_>, &&Column)| {
                 links.first_changed(0..place.chunks().len(), basis.version).is_none()
             };
-            basis.history == history
+            basis.history_epoch == history_epoch
                 && tables().eq(basis.tables.iter().copied())
                 && linked.iter().zip(&columns).all(is_older)
         };
@@ -213,7 +213,7 @@ impl Memory {
             let parent = scope.storage.locate(links.parent?)?;
             Some(Cell { table: (*slots.get(parent.table.get())?)?, row: parent.row })
         });
-        self.planned_for = Some(PlanKey { history, tables: tables().collect(), version: scope.now });
+        self.planned_for = Some(PlanKey { history_epoch, tables: tables().collect(), version: scope.now });
     }
 }
 

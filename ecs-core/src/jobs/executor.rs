@@ -323,7 +323,7 @@ impl Executor {
 
     /// Whether a job of `frame` has failed. Exact once they have all finished.
     #[inline]
-    pub(crate) fn is_spoiled(&self, frame: FrameId) -> bool {
+    pub(crate) fn has_failed_in(&self, frame: FrameId) -> bool {
         self.spoiled_frame.load(Relaxed) > frame.0
     }
 }

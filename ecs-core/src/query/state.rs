@@ -12,8 +12,8 @@ use crate::access::{AccessSet, Data, DataAccess, Mode, TableSet};
 use crate::component::ComponentInfo;
 use crate::entity::TableId;
 use crate::jobs::LoopCosts;
-use crate::storage::{Address, Column, ColumnIndex, ComponentRecord, Table, Tables, Version};
-use crate::util::index::{UniqueId, index_type};
+use crate::storage::{Address, Column, ColumnIndex, ComponentRecord, LayoutEpoch, Table, Tables, Version};
+use crate::util::index::index_type;
 
 index_type! {
     /// A table's place among those that one query matches.
@@ -50,8 +50,8 @@ pub(crate) struct QueryState {
     description: Arc<Description>,
     random_access: bool,
     pub(super) loop_costs: LoopCosts,
-    lineage: UniqueId,
-    turnover: u64,
+    layout_epoch: LayoutEpoch,
+    occupancy_epoch: u64,
     found: Found,
 }
 
@@ -60,7 +60,7 @@ pub(crate) struct QueryState {
 #[repr(C)] // What a routine run reads comes first, to span few cache lines.
 struct Found {
     /// Whether it writes every row of every column of the written families.
-    covers_families: bool,
+    covers_records: bool,
     /// For each matched table up to the last that has one, the test that its rows must pass.
     tests: Vec<Option<RowTest>>,
     /// Empty until a table matches.
@@ -87,8 +87,8 @@ impl QueryState {
             description: Arc::new(description),
             random_access,
             loop_costs: LoopCosts::default(),
-            lineage: UniqueId::NONE,
-            turnover: 0,
+            layout_epoch: LayoutEpoch::NONE,
+            occupancy_epoch: 0,
             found: Found::default(),
         }
     }
@@ -103,7 +103,7 @@ impl QueryState {
 
     #[inline]
     pub(crate) fn is_current(&self, tables: &Tables) -> bool {
-        self.turnover == tables.turnover() && self.lineage == tables.lineage()
+        self.occupancy_epoch == tables.occupancy_epoch() && self.layout_epoch == tables.layout_epoch()
     }
 
     /// Catches up with `tables`.
@@ -115,10 +115,10 @@ impl QueryState {
     }
 
     fn catch_up(&mut self, tables: &Tables) {
-        if self.lineage != tables.lineage() && self.found.tables_seen > 0 {
+        if self.layout_epoch != tables.layout_epoch() && self.found.tables_seen > 0 {
             self.found = Found::default();
         }
-        (self.lineage, self.turnover) = (tables.lineage(), tables.turnover());
+        (self.layout_epoch, self.occupancy_epoch) = (tables.layout_epoch(), tables.occupancy_epoch());
         for id in (self.found.tables_seen..tables.as_slice().len()).map(TableId::new) {
             match Match::of(&self.description, &tables[id]) {
                 Match::None => {}
@@ -148,7 +148,7 @@ impl QueryState {
         let is_covered = |written: &Written| {
             written.record.as_ref().is_none_or(|record| record.columns() == written.columns as usize)
         };
-        found.covers_families = found.tests.is_empty() && found.written.iter().all(is_covered);
+        found.covers_records = found.tests.is_empty() && found.written.iter().all(is_covered);
     }
 
     /// Precedes the table's `add_table`.
@@ -235,15 +235,15 @@ impl QueryState {
 
     /// Stamps all that it writes in one go, if that is every row of those components, and says whether it did.
     #[inline(always)]
-    pub(crate) fn stamp_families(&self, now: Version) -> bool {
-        if self.found.covers_families {
+    pub(crate) fn stamp_records(&self, now: Version) -> bool {
+        if self.found.covers_records {
             for written in &self.found.written {
                 if let Some(record) = &written.record {
                     record.stamp(now);
                 }
             }
         }
-        self.found.covers_families
+        self.found.covers_records
     }
 
     /// The columns that it writes in one table. An optional one may be `NONE`.
@@ -263,20 +263,20 @@ impl QueryState {
     }
 
     /// Adds all that it touches.
-    pub(crate) fn add_footprint(&self, access_set: &mut AccessSet) {
+    pub(crate) fn add_access(&self, access_set: &mut AccessSet) {
         let terms = self.description.terms.as_slice();
         for (position, term) in terms.iter().enumerate() {
             let Some(mode) = term.usage.mode() else { continue };
             let is_repeat = |earlier: &Term| earlier.component == term.component && earlier.usage.mode() == Some(mode);
             if !self.tables_with(term.component).is_empty() && !terms[..position].iter().any(is_repeat) {
-                access_set.push(self.touch_for(term.component, mode));
+                access_set.push(self.access_to(term.component, mode));
             }
         }
-        self.add_filter_footprint(access_set);
+        self.add_filter_access(access_set);
     }
 
     /// Adds what matching alone reads.
-    pub(crate) fn add_filter_footprint(&self, access_set: &mut AccessSet) {
+    pub(crate) fn add_filter_access(&self, access_set: &mut AccessSet) {
         for (component, tables) in &self.found.tested {
             access_set.push(DataAccess {
                 data: Data::Component(component),
@@ -287,7 +287,7 @@ impl QueryState {
     }
 
     /// What it takes to use `component` in the matched tables.
-    pub(crate) fn touch_for(&self, component: &'static ComponentInfo, mode: Mode) -> DataAccess {
+    pub(crate) fn access_to(&self, component: &'static ComponentInfo, mode: Mode) -> DataAccess {
         DataAccess { data: Data::Component(component), mode, tables: Some(self.tables_with(component).clone()) }
     }
 

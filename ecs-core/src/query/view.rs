@@ -319,7 +319,7 @@ impl<'s, D: QueryData, F: QueryFilter, B: FnMut(D::Item<'s>)> Loop for EachRun<'
         // Both cases go through one loop, so that the body is inlined once.
         let tested: Option<RunList> = (!state.is_dense()).then(|| query.runs().collect());
         tested.iter().for_each(|runs| runs.stamp(state, query.scope));
-        let is_stamped = tested.is_some() || (query.narrowed.is_none() && state.stamp_families(now));
+        let is_stamped = tested.is_some() || (query.narrowed.is_none() && state.stamp_records(now));
         let stamp = if is_stamped { Stamp::Nothing } else { Stamp::Whole };
         let (tested, active) = (tested.as_ref().map(RunList::as_slice), query.active());
         for index in 0..tested.map_or(active.len(), <[Run]>::len) {

@@ -7,21 +7,22 @@ use super::family::Children;
 use super::invalid;
 use super::read::Reading;
 use crate::commands::{Playback, Resolver};
-use crate::component::{ComponentInfo, Despawned};
+use crate::component::{ComponentInfo, ComponentList, Despawned};
 use crate::entity::{Entity, NewIds};
 use crate::error::Result;
 use crate::jobs::Rank;
-use crate::prefab::{instantiate_values, play_copy};
-use crate::storage::Values;
+use crate::prefab::{Instantiator, play_copy};
+use crate::storage::RawVec;
+use crate::world::change::Spawn;
 use crate::world::{CommandKind, CopyValue, Deferred, Outline, PlayReport, Point, Recorded, World};
 
 struct LoadedCommand {
     kind: CommandKind,
     target: Option<Entity>,
     placeholder: Option<Entity>,
-    components: Vec<&'static ComponentInfo>,
+    components: ComponentList,
     /// One for each component, or none.
-    values: Vec<Values>,
+    values: Vec<RawVec>,
 }
 
 struct LoadedBuffer(Vec<LoadedCommand>);
@@ -31,19 +32,21 @@ impl LoadedCommand {
         let Self { kind, target, components, mut values, .. } = self;
         values.iter_mut().for_each(|value| value.map_entities(&mut |entity| playback.ids.resolve(entity)));
         let Some(target) = target else {
-            return playback.ids.spawned.push(playback.world.spawn_values(values));
+            return playback.ids.spawned.push(playback.world.apply_keeping_failure(Spawn(values)));
         };
         if kind == CommandKind::Instantiate {
-            return play_copy(playback, target, |world, prefab| instantiate_values(world, prefab, values));
+            return play_copy(playback, target, |world, prefab| {
+                Instantiator::default().instantiate(world, prefab, values)
+            });
         }
         let is_cleanup = |world: &World, table| match kind {
             CommandKind::Insert => world.has_all(table, &components),
             _ => kind == CommandKind::Remove && components.iter().any(|info| info.is_cleanup()),
         };
         playback.on_target_or_remains(target, is_cleanup, |Playback { world, .. }, entity, at| match kind {
-            CommandKind::Despawn => world.despawn_at(entity, at),
-            CommandKind::Insert => world.insert_values(entity, at, values),
-            CommandKind::Remove => world.discard_components(entity, at, &components),
+            CommandKind::Despawn => world.despawn_at(at),
+            CommandKind::Insert => world.insert_at(entity, at, values),
+            CommandKind::Remove => world.remove_at(at, components.clone()),
             _ => components.iter().try_for_each(|info| world.switch(entity, info, kind == CommandKind::Enable)),
         });
     }
@@ -130,7 +133,8 @@ impl Reading<'_> {
                 (kind, Some(*entity), None, &[], std::slice::from_ref(r#type))
             }
         };
-        let mut loaded = LoadedCommand { kind, target, placeholder, components: Vec::new(), values: Vec::new() };
+        let mut loaded =
+            LoadedCommand { kind, target, placeholder, components: ComponentList::new(), values: Vec::new() };
         let with_values = values.iter().map(|value| (&value.r#type, Some(&value.value)));
         for (name, value) in with_values.chain(names.iter().map(|name| (name, None))) {
             let Some(known) = self.look_up(name, "component", |saved| saved.component, &place)? else { continue };

@@ -9,7 +9,7 @@ use crate::component::{ComponentInfo, Despawned};
 use crate::entity::Entity;
 use crate::error::Result;
 use crate::hierarchy::{Links, Parent};
-use crate::storage::Values;
+use crate::storage::RawVec;
 use ecs_macros::Component;
 
 /// Stands in for `Links` in a save, and never enters a world.
@@ -76,7 +76,7 @@ pub(super) fn link(tables: &mut [LoadedTable], may_have_orphans: bool) -> Result
     for LoadedTable { entities, columns } in tables {
         if let Some(column) = columns.iter_mut().find(|column| column.values.info() == ComponentInfo::of::<Children>())
         {
-            column.values = Values::new(ComponentInfo::of::<Links>());
+            column.values = RawVec::new(ComponentInfo::of::<Links>());
             entities.iter().for_each(|entity| column.values.push(links[entity]));
         }
     }

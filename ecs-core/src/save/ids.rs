@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::invalid;
 use crate::entity::Entity;
 use crate::error::Result;
-use crate::storage::Values;
+use crate::storage::RawVec;
 
 /// The slot and the generation: as text such as `7v1` in a readable format, and as two numbers in any other.
 impl Serialize for Entity {
@@ -126,7 +126,7 @@ impl Translation {
     ///
     /// Most ids pass through `Entity::deserialize`. One that is kept as a number is known only to `MapEntities`, which
     /// cannot tell whether an id is translated already. So a pass with marks finds out which kind the column has.
-    pub(super) fn column(&self, read: &dyn Fn(bool) -> Result<Values>) -> Result<Values> {
+    pub(super) fn column(&self, read: &dyn Fn(bool) -> Result<RawVec>) -> Result<RawVec> {
         let (mut values, saved, unsaved) = self.reading(Mode::Keep, || read(false))?;
         if saved + unsaved == 0 {
             values.map_entities(&mut |id| self.translate(id));
@@ -151,7 +151,7 @@ impl Translation {
         }
     }
 
-    fn reading(&self, mode: Mode, read: impl FnOnce() -> Result<Values>) -> Result<(Values, usize, usize)> {
+    fn reading(&self, mode: Mode, read: impl FnOnce() -> Result<RawVec>) -> Result<(RawVec, usize, usize)> {
         /// Takes the reader back, also after a panic.
         struct Lent<'a>(&'a RefCell<Reader>, Option<Reader>);
         impl Drop for Lent<'_> {

@@ -8,7 +8,7 @@ use disqualified::ShortName;
 use super::SaveTypes;
 use super::saved_type::{AsComponent, Decode, SavedType, Source, encode_nothing, write_nothing};
 use super::types::{Found, Meaning};
-use crate::storage::Values;
+use crate::storage::RawVec;
 use crate::util::portable_name::portable_name;
 use crate::world::World;
 
@@ -25,7 +25,7 @@ impl SaveTypes {
             let decode: Decode = Arc::new(move |input, values| {
                 input.next().map(|()| fill(values.downcast_mut().expect("it is given the list to fill")))
             });
-            let read = |source: &mut Source<'_>, values: &mut Values| {
+            let read = |source: &mut Source<'_>, values: &mut RawVec| {
                 while source.input.has_more() {
                     (source.decode.call)(&mut source.input, values)?;
                 }

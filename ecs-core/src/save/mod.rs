@@ -147,7 +147,7 @@ impl World {
     /// # Errors
     /// As for [`load`](Self::load).
     pub fn load_entities(&mut self, types: &SaveTypes, save: &[u8]) -> Result<BTreeMap<Entity, Entity>> {
-        self.settled("`World::load_entities`")?;
+        self.read_view("`World::load_entities`")?;
         let envelope = Envelope::open(save)?;
         let document = envelope.document()?;
         let types = types.with_left_out(self);
@@ -163,7 +163,7 @@ impl World {
     ) -> Result<Vec<u8>> {
         self.check_fit_to_copy("`World::save`")?;
         let types = types.with_left_out(self);
-        let writing = Writing::new(self, self.settled("`World::save`")?, &types, format);
+        let writing = Writing::new(self, self.read_view("`World::save`")?, &types, format);
         let (save, non_finite) = catch("saving a value", || {
             let (document, non_finite) = writing.document(schedules.as_deref_mut(), entities)?;
             Ok((envelope::seal(document, format)?, non_finite))
@@ -185,7 +185,7 @@ impl World {
     }
 
     fn load_game(&mut self, mut schedules: Vec<&mut Schedule>, types: &SaveTypes, save: &[u8]) -> Result {
-        self.settled("`World::load`")?;
+        self.read_view("`World::load`")?;
         let envelope = Envelope::open(save)?;
         let document = envelope.document()?;
         let types = types.with_left_out(self);

@@ -18,12 +18,13 @@ use super::saved_type::{AsComponent, Decoder, SavedType, Source};
 use super::types::Found;
 use super::write::NonFinite;
 use super::{SaveTypes, family, invalid};
-use crate::component::ComponentInfo;
+use crate::component::{ComponentInfo, PartsOf};
 use crate::entity::Entity;
 use crate::error::{Result, catch};
 use crate::hierarchy::{Links, Parent};
-use crate::storage::{ChunkMeta, LoadedColumn, Values, Version};
+use crate::storage::{ChunkMeta, LoadedColumn, RawVec, Selection, Storage, Version};
 use crate::world::World;
+use crate::world::change::{Bulk, Remove};
 
 /// An element of a collection takes a byte at least, unless it is empty and of version 1. This many may be.
 const EMPTY_ELEMENTS: usize = 1 << 20;
@@ -138,8 +139,8 @@ impl<'a> Reading<'a> {
         known: &Known<'_, AsComponent>,
         list: &List<'_>,
         place: &dyn Fn(usize) -> String,
-    ) -> Result<Values> {
-        let mut values = Values::new(known.part.info);
+    ) -> Result<RawVec> {
+        let mut values = RawVec::new(known.part.info);
         // A column is as long as its table, whose ids have been read.
         values.reserve(list.len() as usize);
         self.decode(known, list, |source| (known.part.read)(source, &mut values), place).map(|()| values)
@@ -206,7 +207,7 @@ impl<'a> Reading<'a> {
             if let Some(version) = column.changed.iter().chain(&column.toggled).find(|&&version| version > now) {
                 return Err(fault(format_args!("was changed at version {version}, which is after the game's {now}")));
             }
-            let marks = (0..entities.len().div_ceil(CHUNK_ROWS)).map(|chunk| ChunkMeta {
+            let chunk_meta = (0..entities.len().div_ceil(CHUNK_ROWS)).map(|chunk| ChunkMeta {
                 changed: Version(column.changed.get(chunk).copied().filter(|_| !is_edited).unwrap_or(now)),
                 toggled: Version(match column.toggled.get(chunk) {
                     _ if is_edited && known.part.info.is_enableable() => now,
@@ -214,12 +215,12 @@ impl<'a> Reading<'a> {
                 }),
                 off: 0,
             });
-            let mut marks: Vec<_> = marks.collect();
+            let mut chunk_meta: Vec<_> = chunk_meta.collect();
             for entity in &column.off {
                 let row = rows
                     .get(entity)
                     .ok_or_else(|| fault(format_args!("is off for entity {entity}, which is not in that table")))?;
-                marks[row / CHUNK_ROWS].off |= 1 << (row % CHUNK_ROWS);
+                chunk_meta[row / CHUNK_ROWS].off |= 1 << (row % CHUNK_ROWS);
             }
             let place = |row: usize| match entities.get(row) {
                 Some(entity) => format!("\"{name}\" of entity {entity}"),
@@ -235,7 +236,7 @@ impl<'a> Reading<'a> {
             };
             let is_family = [ComponentInfo::of::<Parent>(), ComponentInfo::of::<Children>()].contains(&known.part.info);
             let values = translation.filter(|_| !is_family).map_or_else(|| read(false), |ids| ids.column(&read))?;
-            loaded.push(LoadedColumn { values, marks });
+            loaded.push(LoadedColumn { values, chunk_meta });
         }
         Ok(LoadedTable { entities: entities.clone(), columns: loaded })
     }
@@ -254,16 +255,19 @@ impl<'a> Reading<'a> {
             }
         }
 
-        let (now, storage) = (world.version, world.storage_mut());
-        let filled: Vec<_> =
-            tables.into_iter().map(|table| storage.spawn_loaded(table.entities.len(), table.columns, now)).collect();
-        filled.into_iter().for_each(|table| storage.tidy_loaded(table, now));
+        world.apply_silently(Bulk(|storage: &mut Storage, now| {
+            let filled: Vec<_> = tables
+                .into_iter()
+                .map(|table| storage.spawn_loaded(table.entities.len(), table.columns, now))
+                .collect();
+            filled.into_iter().for_each(|table| storage.tidy(table, now));
+        }));
         let new_ids: Vec<Entity> = ids.iter().map(|&(_, new)| new).collect();
         for &entity in &new_ids {
             if world.get(entity) == Some(&Parent(Entity::DANGLING))
                 && let Some(at) = world.storage().locate(entity)
             {
-                world.storage_mut().discard::<Parent>(at, now);
+                world.apply_silently(Remove(Selection::Row(at), PartsOf::<Parent>::SET));
             }
         }
         world.run_arrival_hooks(&new_ids);

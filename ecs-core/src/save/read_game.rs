@@ -14,6 +14,7 @@ use crate::event::{QueueHeader, Retention};
 use crate::schedule::Schedule;
 use crate::snapshot::{Memory, install_memories};
 use crate::storage::{BoxedResource, Storage, Timeline, Version};
+use crate::world::change::Bulk;
 use crate::world::{Counters, EventNumber, QueueType, Recorded, Seed, Time, TimeParts, World};
 
 /// The fixed steps that the first frame after a load may owe: three days' worth, at 60 a second.
@@ -37,9 +38,12 @@ impl LoadedGame {
     pub(super) fn install(self, world: &mut World, schedules: Vec<&mut Schedule>) {
         let Self { mut storage, counters, resources, absent, pending, memories } = self;
         let readers = world.readers_before_jump();
-        let old_resources = world.storage_mut().resources.replace(resources, |id| !absent.contains(&id));
-        std::mem::swap(&mut storage.resources, &mut world.storage_mut().resources);
-        std::mem::swap(&mut storage, world.storage_mut());
+        let old_resources = world.apply_silently(Bulk(|current: &mut Storage, _| {
+            let old_resources = current.resources.replace(resources, |id| !absent.contains(&id));
+            std::mem::swap(&mut storage.resources, &mut current.resources);
+            std::mem::swap(&mut storage, current);
+            old_resources
+        }));
         let mut panic = FirstPanic::default();
         panic.run(|| world.jump_to(counters, pending, readers));
         panic.run(|| install_memories(memories, schedules, world));

@@ -7,7 +7,7 @@ use super::input::Input;
 use super::payload::{Description, Fault, List};
 use crate::component::ComponentInfo;
 use crate::event::QueueHeader;
-use crate::storage::{BoxedResource, ResourceRef, Values, ValuesRef};
+use crate::storage::{BoxedResource, RawSlice, RawVec, ResourceRef};
 use crate::world::QueueType;
 
 pub(super) type Encode = fn(&dyn Any, &mut List<'_>, &mut Description) -> Result<(), Fault>;
@@ -38,9 +38,9 @@ impl SavedType {
 pub(super) struct AsComponent {
     pub(super) info: &'static ComponentInfo,
     /// Adds the values in these rows to the list.
-    pub(super) write: fn(ValuesRef<'_>, &[usize], &mut List<'_>, &mut Description) -> Result<(), Fault>,
+    pub(super) write: fn(RawSlice<'_>, &[usize], &mut List<'_>, &mut Description) -> Result<(), Fault>,
     /// Adds them to an empty list of this component.
-    pub(super) read: fn(&mut Source<'_>, &mut Values) -> Result<(), Fault>,
+    pub(super) read: fn(&mut Source<'_>, &mut RawVec) -> Result<(), Fault>,
 }
 
 #[derive(Clone, Copy)]
@@ -91,7 +91,7 @@ impl Source<'_> {
 }
 
 pub(super) fn write_nothing(
-    _: ValuesRef<'_>,
+    _: RawSlice<'_>,
     rows: &[usize],
     list: &mut List<'_>,
     description: &mut Description,

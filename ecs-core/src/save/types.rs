@@ -62,7 +62,7 @@ pub struct SaveTypes {
 #[derive(Clone)]
 pub(super) enum Meaning {
     Type(TypeId, Decode),
-    /// Its decoder adds to a `Values`.
+    /// Its decoder adds to a `RawVec`.
     LeftOut(TypeId, Decode),
     Discarded,
 }

@@ -32,15 +32,15 @@ pub(super) type NonFinite = BTreeMap<String, u64>;
 
 pub(super) struct Writing<'a> {
     world: &'a World,
-    settled: ReadView<'a>,
+    read_view: ReadView<'a>,
     types: &'a SaveTypes,
     format: Format,
     descriptions: RefCell<BTreeMap<Arc<str>, Description>>,
 }
 
 impl<'a> Writing<'a> {
-    pub(super) fn new(world: &'a World, settled: ReadView<'a>, types: &'a SaveTypes, format: Format) -> Self {
-        Self { world, settled, types, format, descriptions: RefCell::default() }
+    pub(super) fn new(world: &'a World, read_view: ReadView<'a>, types: &'a SaveTypes, format: Format) -> Self {
+        Self { world, read_view, types, format, descriptions: RefCell::default() }
     }
 
     /// With `schedules` it is of the whole game; with `only`, of those entities and all that hangs on them.
@@ -55,8 +55,12 @@ impl<'a> Writing<'a> {
         let only: Option<HashSet<Entity>> =
             only.map(|roots| roots.iter().copied().chain(self.world.linked_to_any(roots)).collect());
         for _ in 0..MAX_PASSES {
-            let tables =
-                self.settled.storage().tables().ids().filter_map(|table| self.table(table, only.as_ref()).transpose());
+            let tables = self
+                .read_view
+                .storage()
+                .tables()
+                .ids()
+                .filter_map(|table| self.table(table, only.as_ref()).transpose());
             let tables = tables.collect::<Result<_>>()?;
             let game = schedules.as_deref_mut().map(|schedules| self.game(schedules)).transpose()?;
             let mut descriptions = self.descriptions.borrow_mut();
@@ -83,15 +87,15 @@ impl<'a> Writing<'a> {
     /// An empty table is saved too, for it fixes where its future entities come in the order of iteration.
     fn table(&self, id: TableId, only: Option<&HashSet<Entity>>) -> Result<Option<Table<'static>>> {
         let is_saved = |entity: &Entity| only.is_none_or(|only| only.contains(entity));
-        let all = self.settled.storage().tables()[id].entities();
+        let all = self.read_view.storage().tables()[id].entities();
         let rows: Vec<usize> = (0..all.len()).filter(|&row| is_saved(&all[row])).collect();
         if rows.is_empty()
-            && (only.is_some() || self.settled.columns(id).any(|(column, _)| self.component(column.info()).is_err()))
+            && (only.is_some() || self.read_view.columns(id).any(|(column, _)| self.component(column.info()).is_err()))
         {
             return Ok(None);
         }
         let mut columns = Vec::new();
-        for (column, values) in self.settled.columns(id) {
+        for (column, values) in self.read_view.columns(id) {
             let info = column.info();
             let (saved, component) = self.component(info)?;
             let place = |index: usize| format!("`{info}` of entity {}", all[rows[index]]);
@@ -102,13 +106,13 @@ impl<'a> Writing<'a> {
                 let children = |row: usize| self.world.hierarchy().children(all[row]).filter(is_saved).collect();
                 rows.iter().try_for_each(|&row| list.push(&Children(children(row)), description))
             })?;
-            let marks = || column.marks(if only.is_some() { 0 } else { all.len() });
+            let chunk_meta = || column.chunk_meta(if only.is_some() { 0 } else { all.len() });
             columns.push(Column {
                 r#type: saved.name.to_string(),
                 values: list,
                 off: rows.iter().filter(|&&row| !column.is_on(row)).map(|&row| all[row]).collect(),
-                changed: marks().map(|marks| marks.changed.0).collect(),
-                toggled: marks().filter(|_| info.is_enableable()).map(|marks| marks.toggled.0).collect(),
+                changed: chunk_meta().map(|chunk_meta| chunk_meta.changed.0).collect(),
+                toggled: chunk_meta().filter(|_| info.is_enableable()).map(|chunk_meta| chunk_meta.toggled.0).collect(),
             });
         }
         columns.sort_by(|left, right| left.r#type.cmp(&right.r#type));
@@ -121,7 +125,7 @@ impl<'a> Writing<'a> {
         let lone_readers = lone_readers.iter().filter_map(|(system, queue, next)| {
             Some((system.to_string(), self.types.of_queue(queue.resource.id())?.0.name.to_string(), next.0))
         });
-        let (time, allocator) = (time.to_parts(), self.settled.storage().allocator());
+        let (time, allocator) = (time.to_parts(), self.read_view.storage().allocator());
         let mut game = Game {
             time: Time {
                 tick: time.tick,
@@ -154,7 +158,7 @@ impl<'a> Writing<'a> {
     }
 
     fn add_resources(&self, game: &mut Game<'static>) -> Result {
-        let mut unsaved = self.settled.resources();
+        let mut unsaved = self.read_view.resources();
         unsaved.retain(|resource| !resource.is_blank());
         let mut take = |id| unsaved.iter().position(|resource| resource.id() == id).map(|index| unsaved.remove(index));
         for saved in self.types.all() {

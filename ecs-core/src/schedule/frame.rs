@@ -304,7 +304,7 @@ impl<'a> Frame<'a> {
             _ => {
                 let _span = self.world.job_tracker.tracer().stop(WaitCause::WholeWorld, Some(&runner.name));
                 self.world.job_tracker.wait_for_all();
-                if self.world.job_tracker.is_frame_spoiled() {
+                if self.world.job_tracker.has_frame_failed() {
                     return Err(None);
                 }
                 accumulate(&mut self.outcome, self.world.job_tracker.take_failures());

@@ -23,7 +23,7 @@ pub(super) struct Fusion {
 /// What the current decisions were based on.
 #[derive(Default)]
 pub(super) struct FusionKey {
-    tables: Option<(UniqueId, usize, UniqueId)>,
+    tables: Option<(crate::storage::LayoutEpoch, usize, UniqueId)>,
     gains: Vec<bool>,
 }
 
@@ -31,7 +31,7 @@ impl FusionKey {
     /// Brings them up to date, and says whether the decisions have to be made again.
     pub(super) fn refresh(&mut self, slots: &mut [Slot], world: &World) -> bool {
         let tables = world.storage().tables();
-        let tables = Some((tables.lineage(), tables.as_slice().len(), world.id()));
+        let tables = Some((tables.layout_epoch(), tables.as_slice().len(), world.id()));
         let mut changed = false;
         self.gains.resize(slots.len(), false);
         for (known, slot) in self.gains.iter_mut().zip(slots) {

@@ -285,7 +285,7 @@ impl GraphBuilder<'_> {
         }
         let mut nodes = vec![node];
         nodes.extend(self.add_explicit_jobs(&id.name, &history, &ordered));
-        history.jobs.iter().flat_map(|job| &job.access_set).for_each(|touch| access.add(touch.data, touch.mode));
+        history.jobs.iter().flat_map(|job| &job.access_set).for_each(|one| access.add(one.data, one.mode));
         self.slots[index.get()].runner().history = history;
         self.graph.nodes_of[index.get()] = nodes.clone();
         self.graph.systems.entry(id).or_insert((nodes, access));
@@ -325,9 +325,9 @@ impl GraphBuilder<'_> {
     ) -> NodeIndex {
         let node = NodeIndex::new(self.graph.nodes.len());
         let mut waits = Vec::new();
-        for touch in access_set {
-            self.dependencies.for_each_conflict(touch, |&earlier, theirs| {
-                waits.push((earlier, Reason::Conflict(touch.data, theirs, touch.mode)));
+        for access in access_set {
+            self.dependencies.for_each_conflict(access, |&earlier, theirs| {
+                waits.push((earlier, Reason::Conflict(access.data, theirs, access.mode)));
             });
         }
         waits.extend_from_slice(&others);

@@ -41,7 +41,7 @@ pub(super) fn frame<T>(
 
     let outer = Restore(INNERMOST.replace(world.id()));
     let is_nested = outer.0 == world.id();
-    if world.job_tracker.is_frame_spoiled() {
+    if world.job_tracker.has_frame_failed() {
         std::hint::cold_path();
         if is_nested {
             return None;

@@ -35,7 +35,7 @@ pub(super) struct NodeFacts {
 impl NodeFacts {
     pub(super) fn of(kind: NodeKind, access_set: &[DataAccess]) -> Self {
         let mut access = Access::default();
-        access_set.iter().for_each(|touch| access.add(touch.data, touch.mode));
+        access_set.iter().for_each(|one| access.add(one.data, one.mode));
         Self { kind, access, queries: Vec::new(), is_for_each: false }
     }
 

@@ -9,7 +9,7 @@ use crate::component::{StateHash, StateHasher, Traits};
 use crate::entity::TableId;
 use crate::error::{Error, ErrorKind, Result, accumulate, catch};
 use crate::random::hash_name;
-use crate::storage::{Column, ReadView, ResourceRef, ValuesRef};
+use crate::storage::{Column, RawSlice, ReadView, ResourceRef};
 use crate::world::{Outline, World};
 
 impl World {
@@ -24,25 +24,25 @@ impl World {
     /// one that shows an address or hides its contents.
     #[track_caller]
     pub fn checksum(&self) -> Result<u64> {
-        let (settled, mut hasher) = (self.settled("`World::checksum`")?, StateHasher::new());
-        let storage = settled.storage();
-        for table in occupied_tables(settled) {
+        let (read_view, mut hasher) = (self.read_view("`World::checksum`")?, StateHasher::new());
+        let storage = read_view.storage();
+        for table in occupied_tables(read_view) {
             let entities = storage.tables()[table].entities();
             entities.hash(&mut hasher);
-            let columns = self.counted_columns(settled, table).map(|(column, values)| {
+            let columns = self.counted_columns(read_view, table).map(|(column, values)| {
                 let mut hasher = named(column.info().name(), hash_values(values)?);
                 if column.info().is_enableable() {
-                    column.marks(entities.len()).for_each(|marks| marks.off.hash(&mut hasher));
+                    column.chunk_meta(entities.len()).for_each(|chunk_meta| chunk_meta.off.hash(&mut hasher));
                 }
                 Ok(hasher.finish())
             });
             hasher.write_u64(unordered(columns)?);
         }
-        let resources = self.counted_resources(settled).into_iter();
+        let resources = self.counted_resources(read_view).into_iter();
         hasher.write_u64(unordered(
             resources.map(|resource| Ok(named(resource.name(), hash_resource(resource)?).finish())),
         )?);
-        hasher.write_u64(self.hash_table_order(settled));
+        hasher.write_u64(self.hash_table_order(read_view));
         hasher.write_u64(self.hash_waiting_commands()?);
         storage.allocator().vacant_ids().for_each(|entity| entity.hash(&mut hasher));
         storage.allocator().slot_count().hash(&mut hasher);
@@ -52,10 +52,11 @@ impl World {
     }
 
     /// Where future entities will come in the order of iteration. Tables that differ only in what is left out count once.
-    pub(super) fn hash_table_order(&self, settled: ReadView<'_>) -> u64 {
-        let (mut hasher, mut seen, tables) = (StateHasher::new(), HashSet::new(), settled.storage().tables());
+    pub(super) fn hash_table_order(&self, read_view: ReadView<'_>) -> u64 {
+        let (mut hasher, mut seen, tables) = (StateHasher::new(), HashSet::new(), read_view.storage().tables());
         for table in tables.ids() {
-            let names = self.counted_columns(settled, table).map(|(column, _)| named(column.info().name(), 0).finish());
+            let names =
+                self.counted_columns(read_view, table).map(|(column, _)| named(column.info().name(), 0).finish());
             let archetype = names.fold(0, u64::wrapping_add);
             // An empty one of several tables is the place of the next new shared value.
             if seen.insert(archetype) || (tables[table].has(Traits::SHARED) && tables[table].len() == 0) {
@@ -91,14 +92,14 @@ impl World {
 
     pub(super) fn counted_columns<'a>(
         &self,
-        settled: ReadView<'a>,
+        read_view: ReadView<'a>,
         table: TableId,
-    ) -> impl Iterator<Item = (&'a Column, ValuesRef<'a>)> {
-        settled.columns(table).filter(|(column, _)| !self.leaves_out_component(column.info()))
+    ) -> impl Iterator<Item = (&'a Column, RawSlice<'a>)> {
+        read_view.columns(table).filter(|(column, _)| !self.leaves_out_component(column.info()))
     }
 
-    pub(super) fn counted_resources<'a>(&self, settled: ReadView<'a>) -> Vec<ResourceRef<'a>> {
-        let mut resources = settled.resources();
+    pub(super) fn counted_resources<'a>(&self, read_view: ReadView<'a>) -> Vec<ResourceRef<'a>> {
+        let mut resources = read_view.resources();
         resources.retain(|resource| !self.leaves_out_resource(resource.id()) && !resource.is_blank());
         resources
     }
@@ -115,12 +116,12 @@ fn unordered(mut hashes: impl Iterator<Item = Result<u64>>) -> Result<u64> {
     hashes.try_fold(0_u64, |sum, hash| Ok(sum.wrapping_add(hash?)))
 }
 
-pub(super) fn occupied_tables(settled: ReadView<'_>) -> impl Iterator<Item = TableId> {
-    let tables = settled.storage().tables();
+pub(super) fn occupied_tables(read_view: ReadView<'_>) -> impl Iterator<Item = TableId> {
+    let tables = read_view.storage().tables();
     tables.ids().filter(|&table| tables[table].len() > 0)
 }
 
-pub(super) fn hash_values(values: ValuesRef<'_>) -> Result<u64> {
+pub(super) fn hash_values(values: RawSlice<'_>) -> Result<u64> {
     let mut hasher = StateHasher::new();
     values.hash(&mut hasher);
     finish(&hasher, || Role::Component(values.info().name()))

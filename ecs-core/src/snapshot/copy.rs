@@ -9,9 +9,10 @@ use super::systems::{self, RunnerCopy};
 use crate::component::ComponentInfo;
 use crate::error::{Error, ErrorKind, FirstPanic, Result, catch};
 use crate::schedule::Schedule;
-use crate::storage::{BoxedResource, Image, ReadView, ResourceRef, Values, ValuesRef};
+use crate::storage::{BoxedResource, Image, RawSlice, RawVec, ReadView, ResourceRef, Storage};
 use crate::system::explicit::job_data_clones;
 use crate::util::lock::{lock, unshared};
+use crate::world::change::Bulk;
 use crate::world::{Counters, Recorded, World, collecting_cursors};
 
 /// A copy of a game between two frames, from which it goes on bit for bit. See the [module](super) for an example.
@@ -81,16 +82,16 @@ impl World {
     /// `Clone` or `Drop` of a component panics, the world is left without entities.
     #[track_caller]
     pub fn restore<'a>(&mut self, schedules: impl Schedules<'a>, snapshot: &Snapshot) -> Result {
-        self.settled("`World::restore`")?;
+        self.read_view("`World::restore`")?;
         self.adopting_cursors(|world| world.go_back(schedules.into_list(), snapshot))
     }
 
     #[track_caller]
     fn capture(&mut self, schedules: Vec<&mut Schedule>, snapshot: &mut Snapshot) -> Result {
-        let settled = self.settled("`World::snapshot`")?;
-        let resources = settled.resources().into_iter().filter(|resource| !self.leaves_out_resource(resource.id()));
+        let read_view = self.read_view("`World::snapshot`")?;
+        let resources = read_view.resources().into_iter().filter(|resource| !self.leaves_out_resource(resource.id()));
         let resources: Vec<_> = resources.collect();
-        self.check_cloners(settled, &resources)?;
+        self.check_cloners(read_view, &resources)?;
         let rest = Rest {
             counters: self.counters(),
             resources: clone_resources(resources.into_iter())?,
@@ -103,7 +104,7 @@ impl World {
                 |info: &ComponentInfo| self.copy_rules.left_out_components.get(&info.id).map(|(_, fill)| fill.clone());
             snapshot
                 .image
-                .capture(settled, &fill_for, &|info, clone| checked_clone(Role::Component(info.name()), clone))
+                .capture(read_view, &fill_for, &|info, clone| checked_clone(Role::Component(info.name()), clone))
         })?;
         *unshared(&mut snapshot.rest) = Some(rest);
         Ok(())
@@ -133,8 +134,10 @@ impl World {
         catch("a `Clone` or `Drop` during the restore", || {
             let (mut panic, left_out) = (FirstPanic::default(), self.copy_rules.left_out_resources.clone());
             let readers = self.readers_before_jump();
-            panic.run(|| self.storage_mut().restore(&snapshot.image));
-            panic.run(|| drop(self.storage_mut().resources.replace(resources, |id| left_out.contains(&id))));
+            self.apply_silently(Bulk(|storage: &mut Storage, _| {
+                panic.run(|| storage.restore(&snapshot.image));
+                panic.run(|| drop(storage.resources.replace(resources, |id| left_out.contains(&id))));
+            }));
             panic.run(|| self.jump_to(counters, pending, readers));
             panic.run(|| systems::install_memories(memories, schedules, self));
             panic.resume();
@@ -143,10 +146,10 @@ impl World {
     }
 
     /// Names all components and resources at once, to spare the user a run for each.
-    fn check_cloners(&self, settled: ReadView<'_>, resources: &[ResourceRef<'_>]) -> Result {
+    fn check_cloners(&self, read_view: ReadView<'_>, resources: &[ResourceRef<'_>]) -> Result {
         let mut missing = Vec::new();
-        for table in settled.storage().tables().as_slice().iter().filter(|table| table.len() > 0) {
-            for info in table.components().filter(|info| !(info.copier.can_clone)() && !self.leaves_out_component(info))
+        for table in read_view.storage().tables().as_slice().iter().filter(|table| table.len() > 0) {
+            for info in table.components().filter(|info| !(info.vtable.can_clone)() && !self.leaves_out_component(info))
             {
                 if !missing.contains(&Role::Component(info.name())) {
                     missing.push(Role::Component(info.name()));
@@ -158,11 +161,11 @@ impl World {
     }
 
     fn clone_commands(&self, pending: &mut [Recorded]) -> Result<Vec<Recorded>> {
-        let copy = |value: ValuesRef<'_>| {
-            let (info, mut copy) = (value.info(), Values::new(value.info()));
+        let copy = |value: RawSlice<'_>| {
+            let (info, mut copy) = (value.info(), RawVec::new(value.info()));
             let role = Role::Component(info.name());
             match self.copy_rules.left_out_components.get(&info.id) {
-                _ if (info.copier.can_clone)() => checked_clone(role, || copy.push_clones(value))?,
+                _ if (info.vtable.can_clone)() => checked_clone(role, || copy.push_clones(value))?,
                 Some((_, fill)) => checked_clone(role, || fill(&mut copy))?,
                 None => return Err(not_clone(&[role])),
             }

@@ -43,7 +43,7 @@ impl fmt::Display for Difference {
 #[derive(Clone, Copy)]
 struct Side<'a> {
     world: &'a World,
-    settled: ReadView<'a>,
+    read_view: ReadView<'a>,
     name: &'static str,
 }
 
@@ -73,8 +73,8 @@ impl World {
         if self.checksum()? == other.checksum()? {
             return Ok(None);
         }
-        let first = Side { world: self, settled: self.settled("`World::diff`")?, name: "first" };
-        let second = Side { world: other, settled: other.settled("`World::diff`")?, name: "second" };
+        let first = Side { world: self, read_view: self.read_view("`World::diff`")?, name: "first" };
+        let second = Side { world: other, read_view: other.read_view("`World::diff`")?, name: "second" };
         for search in [Side::entity_not_in, Side::resource_not_in] {
             for (ours, theirs) in [(first, second), (second, first)] {
                 if let Some(difference) = search(ours, theirs)? {
@@ -91,11 +91,13 @@ impl World {
 
 impl Side<'_> {
     fn entities(self) -> impl Iterator<Item = Entity> {
-        occupied_tables(self.settled).flat_map(move |table| self.settled.storage().tables()[table].entities()).copied()
+        occupied_tables(self.read_view)
+            .flat_map(move |table| self.read_view.storage().tables()[table].entities())
+            .copied()
     }
 
     fn locate(self, entity: Entity) -> Option<Location> {
-        self.settled.storage().locate(entity)
+        self.read_view.storage().locate(entity)
     }
 
     fn entity_not_in(self, other: Self) -> Result<Option<Difference>> {
@@ -123,8 +125,8 @@ impl Side<'_> {
         there: Location,
     ) -> Result<Option<(&'static ComponentInfo, String)>> {
         let (our_row, their_row) = (here.row.get(), there.row.get());
-        for (ours, our_values) in self.world.counted_columns(self.settled, here.table) {
-            let mut their_columns = other.world.counted_columns(other.settled, there.table);
+        for (ours, our_values) in self.world.counted_columns(self.read_view, here.table) {
+            let mut their_columns = other.world.counted_columns(other.read_view, there.table);
             let how = match their_columns.find(|(theirs, _)| theirs.info() == ours.info()) {
                 None => format!("exists only in the {} world", self.name),
                 Some((_, values)) if hash_values(our_values.row(our_row))? != hash_values(values.row(their_row))? => {
@@ -141,8 +143,8 @@ impl Side<'_> {
     }
 
     fn resource_not_in(self, other: Self) -> Result<Option<Difference>> {
-        let theirs = other.world.counted_resources(other.settled);
-        for ours in self.world.counted_resources(self.settled) {
+        let theirs = other.world.counted_resources(other.read_view);
+        for ours in self.world.counted_resources(self.read_view) {
             let how = match theirs.iter().find(|theirs| theirs.id() == ours.id()) {
                 None => format!("exists only in the {} world", self.name),
                 Some(&theirs) if hash_resource(ours)? != hash_resource(theirs)? => "has another value".to_owned(),
@@ -168,7 +170,7 @@ impl Side<'_> {
             format!("the seeds differ: {} and {}", ours.seed(), theirs.seed())
         } else if ours.seed.lone_runs != theirs.seed.lone_runs {
             "`run_system` was called more often in one, so it will draw other random numbers".to_owned()
-        } else if ours.hash_table_order(self.settled) != theirs.hash_table_order(other.settled) {
+        } else if ours.hash_table_order(self.read_view) != theirs.hash_table_order(other.read_view) {
             "their tables, empty ones included, were made in another order, so new entities will come in another"
                 .to_owned()
         } else {

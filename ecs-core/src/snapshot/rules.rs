@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::component::{Component, ComponentInfo, Resource, Traits};
 use crate::event::{Event, EventQueue};
-use crate::storage::{ResourceRef, Values};
+use crate::storage::{RawVec, ResourceRef};
 use crate::system::clone_local;
 use crate::world::World;
 
@@ -35,7 +35,7 @@ impl World {
                 "a shared component decides the order of entities, so it cannot be left out"
             )
         };
-        let fill = Arc::new(move |values: &mut Values| values.push(stand_in()));
+        let fill = Arc::new(move |values: &mut RawVec| values.push(stand_in()));
         self.copy_rules.left_out_components.insert(TypeId::of::<T>(), (ComponentInfo::of::<T>(), fill));
     }
 

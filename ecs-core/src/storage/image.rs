@@ -3,13 +3,15 @@
 use std::any::TypeId;
 use std::sync::Arc;
 
-use super::{ChunkMeta, Edges, ReadView, Storage, Values};
+use super::change::{RowIds, Selection, free_rows};
+use super::source::ColumnSource;
+use super::{ChunkMeta, RawVec, ReadView, Storage, Transitions};
 use crate::component::ComponentInfo;
 use crate::entity::{Allocator, Entity, TableId};
 use crate::error::{FirstPanic, Result};
 
 /// Adds one stand-in for a value that was not copied.
-pub(crate) type Fill = Arc<dyn Fn(&mut Values) + Send + Sync>;
+pub(crate) type Fill = Arc<dyn Fn(&mut RawVec) + Send + Sync>;
 
 pub(crate) struct Image {
     entities: Allocator,
@@ -24,9 +26,9 @@ struct TableImage {
 
 struct ColumnImage {
     /// Empty if there is a `fill`.
-    values: Values,
+    values: RawVec,
     fill: Option<Fill>,
-    marks: Vec<ChunkMeta>,
+    chunk_meta: Vec<ChunkMeta>,
 }
 
 impl Default for Image {
@@ -57,7 +59,7 @@ impl Image {
         for id in tables.ids() {
             let table = &tables[id];
             if id.get() == self.tables.len() {
-                let column = |info| ColumnImage { values: Values::new(info), fill: None, marks: Vec::new() };
+                let column = |info| ColumnImage { values: RawVec::new(info), fill: None, chunk_meta: Vec::new() };
                 let columns = table.components().map(column).collect();
                 self.tables.push(TableImage { types: table.types.clone(), entities: Vec::new(), columns });
             }
@@ -68,8 +70,8 @@ impl Image {
             image.entities.clone_from(&table.entities);
             for (image, (column, values)) in image.columns.iter_mut().zip(from.columns(id)) {
                 image.values.clear();
-                image.marks.clear();
-                image.marks.extend(column.marks(table.len()));
+                image.chunk_meta.clear();
+                image.chunk_meta.extend(column.chunk_meta(table.len()));
                 image.fill = fill_for(column.info());
                 if image.fill.is_none() && table.len() > 0 {
                     clone(column.info(), &mut || image.values.push_clones(values))?;
@@ -110,56 +112,36 @@ impl Storage {
                     self.tables.add_sibling(primary);
                 }
             }
-            let table = &mut self.tables[id];
-            table.clear(panic);
+            panic.run(|| free_rows(&mut self.tables, None, Selection::Table(id)));
             if panic.happened() {
                 return;
             }
-            if from.entities.is_empty() {
-                // Rows that came and went since may have left versions from a future that is being undone.
-                table.columns.iter_mut().for_each(|column| column.set_marks(&[]));
-                self.tables.note_occupancy(id);
-                continue;
+            if !from.entities.is_empty() {
+                let source = |index: usize| match &from.columns[index] {
+                    ColumnImage { fill: None, values, .. } => ColumnSource::Cloned(values.view()),
+                    _ => ColumnSource::Moved(kept.next().expect("one was taken for each such column")),
+                };
+                self.append_columns((id, from.entities.len()), RowIds::Restored(&from.entities), None, source);
             }
-            table.reserve(from.entities.len());
-            for (index, image) in from.columns.iter().enumerate() {
-                let column = &mut table.columns[index];
-                column.set_marks(&image.marks);
-                if image.fill.is_some() {
-                    let mut values = kept.next().expect("one was taken for each such column");
-                    assert!(values.info() == column.info() && values.len() == from.entities.len());
-                    // SAFETY: the column is empty, is for this type, and has room.
-                    unsafe { values.move_to(column.value(0)) };
-                    continue;
-                }
-                assert_eq!(image.values.len(), from.entities.len());
-                // SAFETY: the table is empty, and borrowed mutably.
-                panic.run(|| unsafe { image.values.view().clone_into(column, 0) });
-                if panic.happened() {
-                    // SAFETY: the earlier columns were filled, and the table does not count those rows.
-                    return unsafe { table.drop_leftovers(0..from.entities.len(), |earlier| earlier < index, panic) };
-                }
+            // In an empty table too: rows that came and went since may have left versions from a future that is being undone.
+            for (column, image) in self.tables[id].columns.iter_mut().zip(&from.columns) {
+                column.set_chunk_meta(&image.chunk_meta);
             }
-            table.entities.extend_from_slice(&from.entities);
-            self.tables.note_occupancy(id);
         }
     }
 
     /// The values for each column that the image did not copy: those that its entities have now, or stand-ins.
-    fn take_uncopied_values(&mut self, image: &Image) -> Vec<Values> {
+    fn take_uncopied_values(&mut self, image: &Image) -> Vec<RawVec> {
         let mut taken = Vec::new();
         for table in image.tables.iter().filter(|table| !table.entities.is_empty()) {
             for (info, fill) in
                 table.columns.iter().filter_map(|image| Some((image.values.info(), image.fill.as_ref()?)))
             {
-                let mut values = Values::new(info);
+                let mut values = RawVec::new(info);
                 for (index, &entity) in table.entities.iter().enumerate() {
                     fill(&mut values);
-                    if let Some(at) = self.locate(entity)
-                        && let Some(column) = self.tables[at.table].find(info)
-                    {
-                        // SAFETY: the entity's row exists, and the storage is borrowed mutably.
-                        unsafe { values.swap(index, self.tables[at.table].column(column), at.row.get()) };
+                    if let Some(at) = self.locate(entity) {
+                        self.tables[at.table].swap_value(at.row.get(), &mut values, index);
                     }
                 }
                 taken.push(values);
@@ -171,7 +153,7 @@ impl Storage {
     /// Drops all tables but the first `count`. The ids of their entities are the caller's business.
     fn keep_tables(&mut self, count: usize, panic: &mut FirstPanic) {
         if count < self.tables.as_slice().len() {
-            self.edges = Edges::default();
+            self.transitions = Transitions::default();
             self.tables.truncate(count, panic);
         }
     }

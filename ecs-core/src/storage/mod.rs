@@ -3,43 +3,48 @@
 //! A shared `&Storage` has a fixed structure. It gives raw pointers to values, and whoever follows one must have the
 //! right to that column, which the world and the executor hand out. Structural changes need `&mut Storage`. Each
 //! finishes its bookkeeping before it runs a user's `Drop`.
-#![allow(unsafe_code)]
-
-mod batch;
+mod allocation;
+mod change;
 mod column;
 mod copy;
-mod edges;
+mod epoch;
+mod grant;
 mod image;
 #[cfg(feature = "serde")]
 mod loaded;
 mod pages;
+mod raw_vec;
 mod record;
 mod resources;
-mod rows;
-mod shared;
 mod slab;
+mod source;
 mod table;
 mod tables;
 pub(crate) mod timeline;
-mod values;
+mod transition;
 
+use crate::component::{ComponentSet, Traits};
 use crate::entity::{Allocator, Entity, Location, Locator};
-use crate::util::index::{UniqueId, index_type};
+use crate::util::index::index_type;
 
-pub(crate) use column::Address;
+pub(crate) use allocation::Address;
+pub(crate) use change::Selection;
 pub(crate) use column::ChunkMeta;
 pub use column::Column;
 pub(crate) use copy::ClonePlan;
-use edges::Edges;
+pub(crate) use epoch::{HistoryEpoch, LayoutEpoch, RowsEpoch};
+pub(crate) use grant::ReadView;
 pub(crate) use image::{Fill, Image};
 #[cfg(feature = "serde")]
 pub(crate) use loaded::LoadedColumn;
+pub(crate) use raw_vec::{RawSlice, RawVec};
 pub(crate) use record::ComponentRecord;
 pub(crate) use resources::{BoxedResource, ResourceRef, Resources, missing_resource};
+pub(crate) use source::RowSource;
 pub use table::Table;
 pub(crate) use tables::Tables;
 pub(crate) use timeline::{Timeline, Version as MarkedVersion};
-pub(crate) use values::{ReadView, Values, ValuesRef};
+use transition::Transitions;
 
 /// The rows that share one change version and one mask of enabled bits.
 pub(crate) const CHUNK_ROWS: usize = 128;
@@ -78,28 +83,10 @@ impl Version {
     pub(crate) const FIRST: Self = Self(1);
 }
 
-/// Equal revisions mean the same entities in the same rows of the same tables.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct RowsEpoch {
-    lineage: UniqueId,
-    changes: u64,
-}
-
-impl RowsEpoch {
-    pub(crate) const NONE: Self = Self { lineage: UniqueId::NONE, changes: 0 };
-}
-
-/// Within one history tables keep their meaning and versions only rise, so a cache can trust them to show each change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct HistoryEpoch {
-    lineage: UniqueId,
-    jumps: u64,
-}
-
 pub(crate) struct Storage {
     entities: Allocator,
     tables: Tables,
-    edges: Edges,
+    transitions: Transitions,
     pub(crate) resources: Resources,
     pub(crate) timeline: Timeline,
     changes: u64,
@@ -112,7 +99,7 @@ impl Storage {
         Self {
             entities: Allocator::new(),
             tables: Tables::new(),
-            edges: Edges::default(),
+            transitions: Transitions::default(),
             resources: Resources::default(),
             timeline: Timeline::new(),
             changes: 0,
@@ -145,25 +132,33 @@ impl Storage {
     }
 
     #[inline(always)]
-    pub(crate) fn revision(&self) -> RowsEpoch {
-        RowsEpoch { lineage: self.tables.lineage(), changes: self.changes }
+    pub(crate) fn rows_epoch(&self) -> RowsEpoch {
+        RowsEpoch(self.tables.layout_epoch(), self.changes)
     }
 
     #[inline]
-    pub(crate) fn history(&self) -> HistoryEpoch {
-        HistoryEpoch { lineage: self.tables.lineage(), jumps: self.jumps }
+    pub(crate) fn history_epoch(&self) -> HistoryEpoch {
+        HistoryEpoch(self.tables.layout_epoch(), self.jumps)
     }
 
     /// Outdates whatever caches rows. The world calls it each time it lends out `&mut Storage`.
     #[inline(always)]
-    pub(crate) fn revise(&mut self) {
+    pub(crate) fn advance_rows_epoch(&mut self) {
         self.changes += 1;
+    }
+
+    pub(crate) fn reserve(&mut self, set: &impl ComponentSet, additional: usize) {
+        let components = set.list().into_vec();
+        if !set.has(Traits::SHARED) {
+            self.tables.reserve(components, additional);
+        }
+        self.entities.reserve(additional);
     }
 
     /// Gives back spare rows. Tables stay, so that the order of iteration does not depend on this call.
     pub(crate) fn shrink_to_fit(&mut self) {
         self.entities.shrink_to_fit();
         self.tables.shrink_to_fit();
-        self.edges = Edges::default();
+        self.transitions = Transitions::default();
     }
 }

@@ -1,43 +1,25 @@
-//! Asks Linux to back large columns with huge pages.
+//! Decides whether to ask Linux to back a large column with huge pages.
 //!
 //! A pass over such a column then takes 512 times fewer page faults and address translations.
-
-use std::ptr::NonNull;
 
 /// From this size on, an allocation holds at least one whole huge page wherever it begins.
 pub(super) const LARGE_BYTES: usize = 4 << 20;
 
-const PAGE_BYTES: usize = 4096;
+pub(super) const PAGE_BYTES: usize = 4096;
 /// A huge page is 2⁹ pages.
 const HUGE_ORDER: usize = 9;
 
 const CAN_ADVISE: bool =
     cfg!(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)));
 
-/// The values of `MADV_HUGEPAGE` and `MADV_NOHUGEPAGE`.
-enum Advice {
-    Huge = 14,
-    Small = 15,
-}
-
-/// Asks for huge pages if that helps, and says whether it did. If so, call `withdraw` before the memory is given back.
-pub(super) fn prefer_huge(start: NonNull<u8>, bytes: usize) -> bool {
+pub(super) fn huge_pages_help(bytes: usize) -> bool {
     let read = |path: &str| std::fs::read_to_string(path).unwrap_or_default();
-    let asks = CAN_ADVISE
+    CAN_ADVISE
         && bytes >= LARGE_BYTES
         // In the other modes, huge pages come unasked or never.
         && read("/sys/kernel/mm/transparent_hugepage/enabled").contains("[madvise]")
         // Without a free huge page, the first touch of advised memory waits while the kernel compacts.
-        && free_huge_bytes(&read("/proc/buddyinfo")) >= bytes as u64;
-    if asks {
-        advise(start, bytes, Advice::Huge);
-    }
-    asks
-}
-
-/// Advice sticks to addresses, so the allocator would hand it on to whatever it puts there next.
-pub(super) fn withdraw(start: NonNull<u8>, bytes: usize) {
-    advise(start, bytes, Advice::Small);
+        && free_huge_bytes(&read("/proc/buddyinfo")) >= bytes as u64
 }
 
 /// Each line of `/proc/buddyinfo` names a zone in four words, and then counts its free blocks of 1, 2, 4, .. pages.
@@ -47,24 +29,6 @@ fn free_huge_bytes(buddyinfo: &str) -> u64 {
     let blocks = zones.flat_map(|zone| zone.split_whitespace().skip(4).enumerate().skip(HUGE_ORDER));
     blocks.map(|(order, count)| count.parse().unwrap_or(0) * ((PAGE_BYTES as u64) << order)).sum()
 }
-
-#[cfg(target_os = "linux")]
-fn advise(start: NonNull<u8>, bytes: usize, advice: Advice) {
-    use std::ffi::{c_int, c_void};
-
-    // The standard library links it already, so one call needs no crate.
-    unsafe extern "C" {
-        fn madvise(start: *mut c_void, bytes: usize, advice: c_int) -> c_int;
-    }
-
-    // Rounding outwards keeps the allocator's mapping in one piece, so that it can still grow in place.
-    let before = start.addr().get() % PAGE_BYTES;
-    // SAFETY: neither advice changes the contents of memory or who may reach it.
-    unsafe { madvise(start.as_ptr().wrapping_sub(before).cast(), before + bytes, advice as c_int) };
-}
-
-#[cfg(not(target_os = "linux"))]
-fn advise(_: NonNull<u8>, _: usize, _: Advice) {}
 
 #[cfg(test)]
 mod tests {

@@ -1,5 +1,7 @@
 //! The resources of a world, by type.
 
+#![allow(unsafe_code)]
+
 use std::any::{Any, TypeId, type_name};
 use std::cell::UnsafeCell;
 use std::ptr::NonNull;

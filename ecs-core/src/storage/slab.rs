@@ -2,8 +2,9 @@
 //!
 //! A query over many small tables then reads one stream, where separate allocations would be scattered over the heap.
 
-use std::alloc::{self, Layout};
+use std::alloc::Layout;
 use std::ptr::NonNull;
+use std::sync::atomic::AtomicPtr;
 
 /// Larger columns are a stream by themselves, and get their own allocation.
 pub(super) const LARGEST_BLOCK: usize = 2048;
@@ -23,20 +24,23 @@ const fn class_of(size: usize) -> (usize, usize) {
 /// Blocks of one size.
 #[derive(Default)]
 struct Class {
-    /// The next to hand out is last.
-    free: Vec<NonNull<u8>>,
+    /// The next block to hand out is last. An `AtomicPtr` is a pointer that is `Send`.
+    free: Vec<AtomicPtr<u8>>,
     blocks: usize,
 }
 
 #[derive(Default)]
 pub(super) struct Slab {
-    /// Up to the largest that was asked for.
+    /// The classes up to the largest that was asked for.
     classes: Vec<Class>,
-    pages: Vec<(NonNull<u8>, Layout)>,
+    /// The blocks lie in the spare capacity of these. Each allocation keeps its slab alive.
+    pages: Vec<Vec<CacheLine>>,
 }
 
-// SAFETY: it owns its pages, and never looks into them.
-unsafe impl Send for Slab {}
+#[repr(align(64))]
+struct CacheLine {
+    _bytes: [u8; CACHE_LINE],
+}
 
 impl Slab {
     /// Whether an allocation belongs in a slab. `--cfg ecs_no_slab` lets a sanitizer see each column's bounds.
@@ -53,29 +57,17 @@ impl Slab {
         let class = &mut self.classes[class];
         if class.free.is_empty() {
             let bytes = (class.blocks * size).clamp(size.max(CACHE_LINE), LARGEST_PAGE);
-            let layout = Layout::from_size_align(bytes, CACHE_LINE).expect("a page is small");
-            // SAFETY: the layout is not empty.
-            let page =
-                NonNull::new(unsafe { alloc::alloc(layout) }).unwrap_or_else(|| alloc::handle_alloc_error(layout));
-            self.pages.push((page, layout));
+            self.pages.push(Vec::with_capacity(bytes.div_ceil(CACHE_LINE)));
+            let page = self.pages.last_mut().expect("a page was just added").as_mut_ptr().cast::<u8>();
             class.blocks += bytes / size;
-            // SAFETY: each block lies within the page.
-            class.free.extend((0..bytes / size).rev().map(|block| unsafe { page.add(block * size) }));
+            class.free.extend((0..bytes / size).rev().map(|block| AtomicPtr::new(page.wrapping_add(block * size))));
         }
-        class.free.pop().expect("a page has at least one block")
+        class.free.pop().and_then(|block| NonNull::new(block.into_inner())).expect("a page has at least one block")
     }
 
-    /// # Safety
-    /// This slab gave the block for this layout, and nobody uses it any more.
-    pub(super) unsafe fn free(&mut self, block: NonNull<u8>, layout: Layout) {
-        self.classes[class_of(layout.size()).0].free.push(block);
-    }
-}
-
-impl Drop for Slab {
-    fn drop(&mut self) {
-        // SAFETY: the pages are ours, and each column keeps its slab alive.
-        self.pages.iter().for_each(|&(page, layout)| unsafe { alloc::dealloc(page.as_ptr(), layout) });
+    /// Takes back a block that `allocate` gave for this layout.
+    pub(super) fn free(&mut self, block: NonNull<u8>, layout: Layout) {
+        self.classes[class_of(layout.size()).0].free.push(AtomicPtr::new(block.as_ptr()));
     }
 }
 

@@ -1,9 +1,11 @@
 //! The entities of one archetype, with a column for each component.
 
+#![allow(unsafe_code)]
+
 use std::any::TypeId;
 use std::ops::Range;
 
-use super::{Column, ColumnIndex, Version};
+use super::{Column, ColumnIndex, RawSlice, RawVec, Version};
 use crate::component::{ComponentInfo, Traits};
 use crate::entity::{Entity, TableId};
 use crate::error::FirstPanic;
@@ -17,7 +19,7 @@ pub struct Table {
     pub(super) types: Box<[TypeId]>,
     /// No column has less.
     capacity: usize,
-    /// The first table of this archetype, which edges lead to. Shared values give an archetype more tables.
+    /// The first table of this archetype, which transitions lead to. Shared values give an archetype more tables.
     pub(super) primary: TableId,
     traits: Traits,
 }
@@ -69,6 +71,32 @@ impl Table {
         self.columns.iter().map(Column::info)
     }
 
+    pub(crate) fn has_all(&self, components: &[&'static ComponentInfo]) -> bool {
+        components.iter().all(|component| self.find(component).is_some())
+    }
+
+    /// The value of a shared component for all rows, which is that of the first.
+    pub(crate) fn shared_value(&self, component: &ComponentInfo) -> Option<RawSlice<'_>> {
+        let column = self.column(self.find(component).filter(|_| component.is_shared() && self.len() > 0)?);
+        // SAFETY: the first row exists, and shared values are never written in place.
+        Some(unsafe { RawSlice::new(column.info(), column.value(0), 1) })
+    }
+
+    /// Replaces the ids in some values of a column.
+    pub(super) fn map_entities(&mut self, column: usize, rows: Range<usize>, map: &mut dyn FnMut(Entity) -> Entity) {
+        let (column, count) = (&self.columns[column], self.entities[rows.clone()].len());
+        // SAFETY: the rows exist, and the table is borrowed mutably.
+        unsafe { (column.info().vtable.map_entities)(column.value(rows.start), count, map) };
+    }
+
+    /// Exchanges `values[index]` with the value in `row`, if the table has that component.
+    pub(super) fn swap_value(&mut self, row: usize, values: &mut RawVec, index: usize) {
+        if let Some(column) = self.find(values.info()).filter(|_| row < self.len()) {
+            // SAFETY: the row holds a value of this type, and the table is borrowed mutably.
+            unsafe { values.swap(index, self.column(column).value(row)) };
+        }
+    }
+
     /// The room for ids and values.
     pub(crate) fn allocated_bytes(&self) -> usize {
         let values = self.columns.iter().map(|column| column.capacity() * column.info().layout.size());
@@ -111,37 +139,33 @@ impl Table {
     }
 
     /// Rows that arrive count as changed in every column, for a query may not have seen them before.
-    pub(super) fn stamp_arrivals(&self, rows: Range<usize>, now: Version) {
+    #[inline(always)]
+    pub(super) fn stamp_arrivals(&self, first: usize, count: usize, now: Version) {
         for column in &self.columns {
-            if rows.start == 0 { column.stamp_whole(now) } else { column.stamp_rows(rows.clone(), now) }
+            if count != 1 && first == 0 { column.stamp_whole(now) } else { column.stamp_arrivals(first, count, now) }
         }
     }
 
-    /// Drops the values that lie in `rows`, past the table's end, in the columns that `chosen` picks.
+    /// Drops `count` values past the table's end, in the columns that `chosen` picks.
     ///
     /// # Safety
     /// Those values exist, and nothing else owns them.
-    pub(super) unsafe fn drop_leftovers(
-        &self,
-        rows: Range<usize>,
-        chosen: impl Fn(usize) -> bool,
-        panic: &mut FirstPanic,
-    ) {
+    pub(super) unsafe fn drop_leftovers(&self, count: usize, chosen: impl Fn(usize) -> bool, panic: &mut FirstPanic) {
         for (index, column) in self.columns.iter().enumerate() {
-            if let Some(drop) = column.info().drop
+            if let Some(drop) = column.info().vtable.drop
                 && chosen(index)
             {
                 // SAFETY: `drop` is for this column's type, and the caller gives us the values.
-                unsafe { drop(column.value(rows.start), rows.len(), panic) };
+                unsafe { drop(column.value(self.len()), count, panic) };
             }
         }
     }
 
     /// Drops every row. The ids are the caller's business.
     pub(super) fn clear(&mut self, panic: &mut FirstPanic) {
-        let rows = 0..self.len();
+        let rows = self.len();
         self.entities.clear();
-        self.columns.iter_mut().for_each(Column::switch_all_on);
+        self.columns.iter_mut().for_each(Column::enable_all);
         // SAFETY: the rows existed, and the table no longer counts them.
         unsafe { self.drop_leftovers(rows, |_| true, panic) };
     }

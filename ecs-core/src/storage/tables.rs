@@ -1,4 +1,8 @@
 //! All tables of a world, in the order of their creation.
+//!
+//! An archetype with shared components has a sibling table for each set of values. Transitions lead to its primary
+//! table, where a row stays only until it is placed in a sibling. Each row keeps its own copy of a shared value, so an
+//! empty sibling holds nothing alive, and is free for any values.
 
 use std::any::TypeId;
 use std::hash::BuildHasher;
@@ -7,7 +11,7 @@ use std::sync::Arc;
 
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
-use super::record::OccupancyEpoch;
+use super::epoch::{LayoutEpoch, OccupancyEpoch};
 use super::{ComponentRecord, Table};
 use crate::component::ComponentInfo;
 use crate::entity::TableId;
@@ -17,15 +21,14 @@ use crate::util::sort::sort_by_key;
 
 pub(crate) struct Tables {
     list: Vec<Table>,
-    /// Within one lineage tables are only added, so a table id and its columns never change their meaning.
-    lineage: UniqueId,
+    layout_epoch: LayoutEpoch,
     primaries: HashTable<TableId>,
     hasher: DefaultHashBuilder,
     /// The further tables of each archetype that has shared components.
     siblings: HashMap<TableId, Vec<TableId>>,
     /// A bit for each table that has rows.
     occupied: Vec<u64>,
-    turnover: OccupancyEpoch,
+    occupancy_epoch: OccupancyEpoch,
     records: HashMap<TypeId, Arc<ComponentRecord>>,
     /// The rows to make room for in tables that do not exist yet.
     reserved: HashMap<Box<[TypeId]>, usize>,
@@ -42,24 +45,24 @@ impl Tables {
         Self {
             reserved: HashMap::new(),
             list: Vec::new(),
-            lineage: UniqueId::new(),
+            layout_epoch: LayoutEpoch(UniqueId::new()),
             primaries: HashTable::new(),
             hasher: DefaultHashBuilder::default(),
             siblings: HashMap::new(),
             occupied: Vec::new(),
-            turnover: OccupancyEpoch::default(),
+            occupancy_epoch: OccupancyEpoch::default(),
             records: HashMap::new(),
         }
     }
 
     #[inline(always)]
-    pub(crate) fn lineage(&self) -> UniqueId {
-        self.lineage
+    pub(crate) fn layout_epoch(&self) -> LayoutEpoch {
+        self.layout_epoch
     }
 
     #[inline(always)]
-    pub(crate) fn turnover(&self) -> u64 {
-        self.turnover.get()
+    pub(crate) fn occupancy_epoch(&self) -> u64 {
+        self.occupancy_epoch.get()
     }
 
     #[inline(always)]
@@ -120,10 +123,23 @@ impl Tables {
         id
     }
 
-    /// Drops all tables but the first `count`, which begins a new lineage.
+    /// The sibling with the shared values of a primary table's first row, or else an empty one.
+    pub(super) fn sibling_for_first_row(&mut self, primary: TableId) -> TableId {
+        let (ours, siblings) = (&self[primary], || self.siblings(primary).iter().copied());
+        let values: Vec<_> = ours.components().filter_map(|info| ours.shared_value(info)).collect();
+        let agrees = |sibling: &Table| {
+            values.iter().all(|&value| sibling.shared_value(value.info()).is_some_and(|theirs| theirs.all_share(value)))
+        };
+        let found = siblings().find(|&sibling| agrees(&self[sibling]));
+        found
+            .or_else(|| siblings().find(|&sibling| self[sibling].len() == 0))
+            .unwrap_or_else(|| self.add_sibling(primary))
+    }
+
+    /// Drops all tables but the first `count`, which begins a new layout epoch.
     pub(super) fn truncate(&mut self, count: usize, panic: &mut FirstPanic) {
         let removed = self.list.split_off(count);
-        self.lineage = UniqueId::new();
+        self.layout_epoch = LayoutEpoch(UniqueId::new());
         self.primaries.retain(|table| table.get() < count);
         self.siblings.retain(|_, siblings| {
             siblings.retain(|table| table.get() < count);
@@ -134,34 +150,39 @@ impl Tables {
             *partial &= (1 << (count % 64)) - 1;
         }
         removed.into_iter().for_each(|mut table| table.clear(panic));
-        // A family that outlived its columns would hand its stamp to the next one.
+        // A record that outlived its columns would hand its stamp to the next one.
         self.records.retain(|_, record| record.columns() > 0);
     }
 
     /// Gives back spare rows. The small columns move into new slabs, so that the old ones can go.
     pub(super) fn shrink_to_fit(&mut self) {
         (self.records, self.reserved) = Default::default();
-        // Queries know the old families.
-        self.lineage = UniqueId::new();
+        // Queries know the old records.
+        self.layout_epoch = LayoutEpoch(UniqueId::new());
         for table in &mut self.list {
             table.shrink_to_fit();
-            Self::enrol(&mut self.records, &self.turnover, table);
+            Self::register(&mut self.records, &self.occupancy_epoch, table);
         }
     }
 
-    fn enrol(records: &mut HashMap<TypeId, Arc<ComponentRecord>>, turnover: &OccupancyEpoch, table: &mut Table) {
+    fn register(
+        records: &mut HashMap<TypeId, Arc<ComponentRecord>>,
+        occupancy_epoch: &OccupancyEpoch,
+        table: &mut Table,
+    ) {
         for column in &mut table.columns {
-            let record =
-                records.entry(column.info().id).or_insert_with(|| Arc::new(ComponentRecord::new(turnover.clone())));
+            let record = records
+                .entry(column.info().id)
+                .or_insert_with(|| Arc::new(ComponentRecord::new(occupancy_epoch.clone())));
             column.join(record.clone());
         }
     }
 
     fn push(&mut self, mut table: Table) -> TableId {
-        Self::enrol(&mut self.records, &self.turnover, &mut table);
+        Self::register(&mut self.records, &self.occupancy_epoch, &mut table);
         self.list.push(table);
         self.occupied.resize(self.list.len().div_ceil(64), 0);
-        self.turnover.advance();
+        self.occupancy_epoch.advance();
         TableId::new(self.list.len() - 1)
     }
 
@@ -171,7 +192,7 @@ impl Tables {
         let (word, bit) = (&mut self.occupied[table.get() / 64], 1 << (table.get() % 64));
         if (*word & bit == 0) != (self.list[table.get()].len() == 0) {
             *word ^= bit;
-            self.turnover.advance();
+            self.occupancy_epoch.advance();
         }
     }
 }

@@ -142,7 +142,7 @@ impl ForEach {
             return Err(Abort::Skip);
         }
         let scope = context.scope();
-        if self.runs_revision == scope.storage.revision()
+        if self.runs_revision == scope.storage.rows_epoch()
             && let Some(shape) = self.tuner.routine(scope.workers)
         {
             // SAFETY: one piece has all rows, and the tuner picks only shapes that the processor can run.
@@ -171,7 +171,7 @@ impl ForEach {
     #[inline(always)]
     fn only_batch(&self, context: &Context<'_>) -> KernelRows<'_> {
         let query = own_query(context.params);
-        let is_stamped = query.stamp_families(context.scope().now);
+        let is_stamped = query.stamp_records(context.scope().now);
         if !is_stamped && !query.is_dense() {
             self.stamp_runs(context);
         }
@@ -191,16 +191,16 @@ impl ForEach {
 
     /// Marks what it writes as changed, before its rows are cut up.
     pub(super) fn stamp(&self, query: &QueryState, scope: Scope<'_>) {
-        if !query.stamp_families(scope.now) {
+        if !query.stamp_records(scope.now) {
             self.runs.stamp(query, scope);
         }
     }
 
     #[inline]
     pub(super) fn find_runs(&mut self, query: &QueryState, scope: Scope<'_>) {
-        if self.runs_revision != scope.storage.revision() {
+        if self.runs_revision != scope.storage.rows_epoch() {
             self.runs.refill(RunCursor::new(query, query.active(), scope));
-            self.runs_revision = if query.is_dense() { scope.storage.revision() } else { RowsEpoch::NONE };
+            self.runs_revision = if query.is_dense() { scope.storage.rows_epoch() } else { RowsEpoch::NONE };
         }
     }
 

@@ -129,8 +129,8 @@ impl Params {
     }
 
     /// Adds what they touch in the world that the queries last saw.
-    pub(super) fn add_footprint(&self, access_set: &mut AccessSet) {
-        self.queries.iter().for_each(|query| query.add_footprint(access_set));
+    pub(super) fn add_access(&self, access_set: &mut AccessSet) {
+        self.queries.iter().for_each(|query| query.add_access(access_set));
         self.for_each_resource(&mut |resource, mode| {
             access_set.push(DataAccess::everywhere(Data::Resource(resource), mode))
         });

@@ -87,9 +87,9 @@ pub(crate) struct Runner {
     pub(super) world: UniqueId,
     /// That world's timeline at the time.
     pub(super) timeline: UniqueId,
-    pub(super) revision: RowsEpoch,
+    pub(super) rows_epoch: RowsEpoch,
     pub(crate) params: Params,
-    /// The same as `revision` if its update is no more than a call of its body, else `NONE`.
+    /// The same as `rows_epoch` if its update is no more than a call of its body, else `NONE`.
     pub(super) routine_at: RowsEpoch,
     /// The version of its last run.
     pub(super) since: Version,
@@ -125,7 +125,7 @@ impl Runner {
             history: JobHistory::default(),
             world: UniqueId::NONE,
             timeline: UniqueId::NONE,
-            revision: RowsEpoch::NONE,
+            rows_epoch: RowsEpoch::NONE,
             routine_at: RowsEpoch::NONE,
         }
     }
@@ -152,7 +152,7 @@ impl Runner {
     /// Catches up with the world's tables. It must precede each update, with no structural change in between.
     #[inline(always)]
     pub(crate) fn prepare(&mut self, world: &mut World) {
-        if self.revision != world.storage().revision() {
+        if self.rows_epoch != world.storage().rows_epoch() {
             self.params.events.open_queues(world);
             if self.world != world.id() {
                 self.attach(world);
@@ -168,7 +168,7 @@ impl Runner {
         }
         self.params.events.open_queues(world);
         self.refresh_queries(world);
-        (self.revision, self.routine_at) = (RowsEpoch::NONE, RowsEpoch::NONE);
+        (self.rows_epoch, self.routine_at) = (RowsEpoch::NONE, RowsEpoch::NONE);
     }
 
     fn refresh_queries(&mut self, world: &World) {
@@ -178,7 +178,7 @@ impl Runner {
 
     /// Like `prepare`, unless it would have to wait for the jobs in flight. Says whether it is prepared.
     pub(crate) fn prepare_without_waiting(&mut self, world: &World) -> bool {
-        let is_prepared = self.revision == world.storage().revision();
+        let is_prepared = self.rows_epoch == world.storage().rows_epoch();
         let can_catch_up = !is_prepared && self.world == world.id() && self.params.events.has_open_queues(world);
         if can_catch_up {
             self.catch_up(world);
@@ -191,11 +191,11 @@ impl Runner {
             (self.timeline, self.since) = (world.timeline, Version::NEVER);
         }
         self.params.random.refresh(world.seed(), &self.name);
-        self.revision = world.storage().revision();
+        self.rows_epoch = world.storage().rows_epoch();
         let hands_in = !self.params.recorders.is_empty() || self.params.events.has_writers();
         let needs_care = self.has_readers() || self.id_inbox.is_some() || self.cadence != RunMode::EachTurn;
         let is_plain = self.kind == SystemKind::Job && !self.has_conditions() && !hands_in && !needs_care;
-        self.routine_at = if is_plain { self.revision } else { RowsEpoch::NONE };
+        self.routine_at = if is_plain { self.rows_epoch } else { RowsEpoch::NONE };
         self.params.queries.iter_mut().for_each(|query| query.refresh(world.storage().tables()));
         self.conditions.iter_mut().for_each(|condition| condition.catch_up(world));
     }
@@ -211,14 +211,14 @@ impl Runner {
         self.translate_locals();
         self.id_inbox.iter().for_each(|inbox| inbox.note_run(world.version));
         Progress { since: self.since, has_updated: self.has_updated, runs: self.params.random.runs } = progress;
-        (self.timeline, self.revision, self.routine_at) = (world.timeline, RowsEpoch::NONE, RowsEpoch::NONE);
+        (self.timeline, self.rows_epoch, self.routine_at) = (world.timeline, RowsEpoch::NONE, RowsEpoch::NONE);
     }
 
     /// What it and its conditions touch, as of `prepare`.
     pub(crate) fn access_set(&self) -> AccessSet {
         let mut access_set = AccessSet::new();
-        self.conditions.iter().for_each(|condition| condition.params.add_footprint(&mut access_set));
-        self.params.add_footprint(&mut access_set);
+        self.conditions.iter().for_each(|condition| condition.params.add_access(&mut access_set));
+        self.params.add_access(&mut access_set);
         access_set
     }
 
@@ -250,7 +250,7 @@ impl Runner {
             outcome = unsafe { self.params.events.submit_output(update, outcome) };
         }
         if !self.params.recorders.is_empty() {
-            self.hand_in_commands(update, outcome.is_ok());
+            self.submit_commands(update, outcome.is_ok());
         }
         outcome
     }
@@ -317,8 +317,8 @@ impl Runner {
     /// Whether `call` alone, in place, is all that its next update takes: it is prepared, has no condition and nothing
     /// to hand in, and is cheap and not due to be timed. A yes counts as that update's turn.
     #[inline(always)]
-    pub(crate) fn take_routine_turn(&mut self, revision: RowsEpoch, has_pool: bool) -> bool {
-        self.routine_at == revision && (!has_pool || self.cost.take_untimed_cheap_run())
+    pub(crate) fn take_routine_turn(&mut self, rows_epoch: RowsEpoch, has_pool: bool) -> bool {
+        self.routine_at == rows_epoch && (!has_pool || self.cost.take_untimed_cheap_run())
     }
 
     /// Runs the body of a routine system. It may unwind.
@@ -393,7 +393,7 @@ impl Runner {
         self.params.random.runs += 1;
     }
 
-    fn hand_in_commands(&mut self, update: Update<'_>, succeeded: bool) {
+    fn submit_commands(&mut self, update: Update<'_>, succeeded: bool) {
         for (step, recorder) in (0..).zip(&mut self.params.recorders) {
             let point = recorder.point_in(update.group);
             let buffer = recorder.buffer.get_mut();

@@ -80,6 +80,6 @@ impl Runner {
         self.id_inbox = self.params.keeps_ids().then(|| world.new_id_inbox());
         self.worlds.current = Arc::downgrade(world.readers());
         (self.world, self.timeline, self.since) = (world.id(), UniqueId::NONE, Version::NEVER);
-        (self.revision, self.routine_at) = (RowsEpoch::NONE, RowsEpoch::NONE);
+        (self.rows_epoch, self.routine_at) = (RowsEpoch::NONE, RowsEpoch::NONE);
     }
 }

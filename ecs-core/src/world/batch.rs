@@ -3,11 +3,13 @@
 use std::any::type_name;
 
 use super::World;
+use super::change::{Despawn, Insert, Remove, SpawnBatch};
 use super::entities::dead;
-use crate::component::{Bundle, Despawned, Disabled, Prefab, Traits};
+use crate::component::{Bundle, Despawned, Disabled, PartsOf, Prefab, Traits};
 use crate::entity::{Entity, Location, TableId};
 use crate::error::{Error, FirstPanic, Result, both};
 use crate::query::{Absent, Allow, QueryFilter};
+use crate::storage::Selection;
 
 /// Components whose changes take more than moving their bytes.
 const ONE_BY_ONE: Traits = Traits::HOOKED.with(Traits::SHARED);
@@ -34,8 +36,7 @@ impl World {
         if B::PART_TRAITS.has(ONE_BY_ONE) {
             spawned.extend(bundles.map(|bundle| self.spawn(bundle)));
         } else {
-            let (options, now) = (self.options, self.version);
-            spawned.extend_from_slice(self.storage_mut().spawn_batch(bundles, expected, &options, now));
+            self.apply_silently(SpawnBatch { bundles, expected, options: self.options, spawned });
         }
     }
 
@@ -66,7 +67,7 @@ impl World {
     #[track_caller]
     pub fn remove_batch<B: Bundle>(&mut self, entities: impl IntoIterator<Item = Entity>) -> Result {
         let batch = self.all_alive(bare(entities), |entity| dead(entity, "remove", type_name::<B>(), "from"))?;
-        self.one_by_one(batch, |world, entity, at, ()| world.discard_at::<B>(entity, at))
+        self.one_by_one(batch, |world, _, at, ()| world.remove_at(at, PartsOf::<B>::SET))
     }
 
     /// Despawns each entity. One may be named twice.
@@ -76,7 +77,7 @@ impl World {
     #[track_caller]
     pub fn despawn_batch(&mut self, entities: impl IntoIterator<Item = Entity>) -> Result {
         let batch = self.all_alive(bare(entities), |entity| entity.dead("despawn"))?;
-        self.one_by_one(batch, |world, entity, at, ()| world.despawn_at(entity, at))
+        self.one_by_one(batch, |world, _, at, ()| world.despawn_at(at))
     }
 
     /// Inserts a clone of the bundle on each entity that passes the filter, and returns how many did.
@@ -103,8 +104,8 @@ impl World {
             B::PART_TRAITS.has(ONE_BY_ONE),
             Traits::SHARED,
             |world, table, rows, panic| {
-                let now = world.version;
-                world.storage_mut().insert_table(table, vec![bundle.clone(); rows], now, panic);
+                let insert = Insert(Selection::Table(table), vec![bundle.clone(); rows]);
+                panic.run(|| world.apply_silently(insert));
             },
             |world, entity, at| world.insert_if_taken(entity, at, bundle.clone()),
         )
@@ -117,18 +118,21 @@ impl World {
             B::PART_TRAITS.has(ONE_BY_ONE),
             Traits::SHARED.with(Traits::CLEANUP),
             |world, table, _, panic| {
-                let now = world.version;
-                world.storage_mut().discard_table::<B>(table, now, panic);
+                panic.run(|| world.apply_silently(Remove(Selection::Table(table), PartsOf::<B>::SET)))
             },
-            Self::discard_at::<B>,
+            |world, _, at| world.remove_at(at, PartsOf::<B>::SET),
         )
     }
 
     /// Despawns each entity that passes the filter, and returns how many did.
     #[track_caller]
     pub fn despawn_matching<F: QueryFilter + 'static>(&mut self) -> usize {
-        let whole_table = |world: &mut Self, table, _, panic: &mut FirstPanic| world.free_table(table, panic);
-        self.change_matching::<F>(false, Traits::HOOKED.with(Traits::CLEANUP), whole_table, Self::despawn_at)
+        self.change_matching::<F>(
+            false,
+            Traits::HOOKED.with(Traits::CLEANUP),
+            |world, table, _, panic| panic.run(|| world.apply_silently(Despawn(Selection::Table(table)))),
+            |world, _, at| world.despawn_at(at),
+        )
     }
 
     /// Despawns every entity, hidden ones too. Old ids stay dead. Resources stay, and so do cleanup components, until
@@ -143,33 +147,25 @@ impl World {
         panic.resume();
     }
 
-    /// Runs no hook.
+    /// Despawns every entity, and runs no hook.
     pub(super) fn despawn_all(&mut self, panic: &mut FirstPanic) {
         for id in self.storage().tables().ids() {
             let table = &self.storage().tables()[id];
             if !table.has(Traits::CLEANUP) {
-                self.free_table(id, panic);
+                panic.run(|| self.apply_silently(Despawn(Selection::Table(id))));
             } else if !table.has(Traits::DESPAWNED) {
-                let (entities, now) = (table.entities().to_vec(), self.version);
-                self.note_deaths(&entities);
-                for entity in entities {
+                for entity in table.entities().to_vec() {
                     let at = self.storage().locate(entity).expect("nothing else despawns meanwhile");
-                    panic.run(|| self.storage_mut().despawn(entity, at, now));
+                    panic.run(|| self.apply_silently(Despawn(Selection::Row(at))));
                 }
             }
         }
     }
 
-    fn free_table(&mut self, table: TableId, panic: &mut FirstPanic) {
-        let shared = self.shared.clone();
-        self.note_deaths(shared.storage().tables()[table].entities());
-        self.storage_mut().free_table(table, panic);
-    }
-
     /// Makes room to spawn `additional` more entities with the components of `B`.
     #[track_caller]
     pub fn reserve<B: Bundle>(&mut self, additional: usize) {
-        self.storage_mut().reserve::<B>(additional);
+        self.storage_mut().reserve(&PartsOf::<B>::SET, additional);
     }
 
     /// Gives back the memory that no entity uses. What stays is each table's header, and 12 bytes for each id that

@@ -55,6 +55,16 @@ impl Deaths {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn note(&mut self, entities: &[Entity], now: Version) {
+        if !entities.is_empty() && self.is_on {
+            if self.latest != now || self.entities.capacity() - self.entities.len() < entities.len() {
+                self.make_room(entities.len(), now);
+            }
+            self.entities.extend_from_slice(entities);
+        }
+    }
+
     /// Makes room for `count` deaths at `now`.
     #[cold]
     fn make_room(&mut self, count: usize, now: Version) {
@@ -145,15 +155,9 @@ impl World {
         }
     }
 
-    #[inline(always)]
-    pub(crate) fn note_deaths(&mut self, entities: &[Entity]) {
-        let deaths = &mut self.deaths;
-        if deaths.is_on {
-            if deaths.latest != self.version || deaths.entities.capacity() - deaths.entities.len() < entities.len() {
-                deaths.make_room(entities.len(), self.version);
-            }
-            deaths.entities.extend_from_slice(entities);
-        }
+    /// Lets later commands take [`Entity::DANGLING`] for an entity that has just died.
+    pub(crate) fn note_failed_spawn(&mut self) {
+        self.deaths.note(&[Entity::DANGLING], self.version);
     }
 
     /// Whether a dead entity was still alive when the commands that are being played were recorded.

@@ -4,11 +4,12 @@
 use std::any::type_name;
 
 use super::World;
+use super::change::{Despawn, Insert, Notify, Remove, Spawn, Take};
 use crate::access::{Data, Mode};
-use crate::component::{Bundle, Component, ComponentInfo, Traits, assert_mutable, parts_of};
+use crate::component::{Bundle, Component, ComponentInfo, ComponentSet, PartsOf, Traits, assert_mutable};
 use crate::entity::{Entity, Location, TableId};
 use crate::error::{Error, ErrorKind, Result};
-use crate::storage::Column;
+use crate::storage::{Column, RowSource, Selection};
 
 impl World {
     /// Makes an entity with the bundle's components.
@@ -18,11 +19,7 @@ impl World {
     #[inline]
     #[track_caller]
     pub fn spawn<B: Bundle>(&mut self, bundle: B) -> Entity {
-        if B::PART_TRAITS.has(Traits::HOOKED) {
-            return self.spawn_with_hooks(bundle);
-        }
-        let now = self.version;
-        self.storage_mut().spawn(bundle, now)
+        self.apply_keeping_failure(Spawn(bundle))
     }
 
     /// Destroys an entity. If it has cleanup components, those stay, and it lives until they are removed.
@@ -32,19 +29,13 @@ impl World {
     #[inline]
     #[track_caller]
     pub fn despawn(&mut self, entity: Entity) -> Result {
-        self.despawn_at(entity, self.storage().locate(entity).ok_or_else(|| entity.dead("despawn"))?)
+        self.despawn_at(self.storage().locate(entity).ok_or_else(|| entity.dead("despawn"))?)
     }
 
     #[inline]
     #[track_caller]
-    pub(crate) fn despawn_at(&mut self, entity: Entity, at: Location) -> Result {
-        if self.storage().tables()[at.table].has(Traits::HOOKED.with(Traits::DESPAWNED)) {
-            return self.despawn_with_hooks(entity, at);
-        }
-        let now = self.version;
-        self.note_deaths(&[entity]);
-        self.storage_mut().despawn(entity, at, now);
-        Ok(())
+    pub(crate) fn despawn_at(&mut self, at: Location) -> Result {
+        if self.holds_despawned(at.table) { Ok(()) } else { self.apply(Despawn(Selection::Row(at)), Notify::Now).1 }
     }
 
     /// Adds the bundle's components to an entity. One that it has already is replaced, and switched on.
@@ -71,23 +62,21 @@ impl World {
     /// Whether `B` may be inserted on the entities of a table. A new component would keep a despawned one for ever.
     #[inline(always)]
     pub(crate) fn takes<B: Bundle>(&self, table: TableId) -> bool {
-        !self.holds_despawned(table) || self.has_all(table, &parts_of::<B>())
+        !self.holds_despawned(table) || self.has_all(table, &PartsOf::<B>::SET)
     }
 
     #[cold]
-    pub(crate) fn has_all(&self, table: TableId, parts: &[&'static ComponentInfo]) -> bool {
-        parts.iter().all(|part| self.storage().tables()[table].find(part).is_some())
+    pub(crate) fn has_all(&self, table: TableId, set: &impl ComponentSet) -> bool {
+        self.storage().tables()[table].has_all(&set.list())
     }
 
     #[inline]
     #[track_caller]
-    pub(crate) fn insert_at<B: Bundle>(&mut self, entity: Entity, at: Location, bundle: B) -> Result {
-        if B::PART_TRAITS.has(Traits::HOOKED) {
-            return self.insert_with_hooks(entity, at, bundle);
+    pub(crate) fn insert_at(&mut self, entity: Entity, at: Location, values: impl RowSource) -> Result {
+        if values.set().has(Traits::HOOKED) {
+            self.admit(entity, &values)?;
         }
-        let now = self.version;
-        self.storage_mut().insert(at, bundle, now);
-        Ok(())
+        self.apply(Insert(Selection::Row(at), values), Notify::Now).1
     }
 
     /// Takes the bundle's components off an entity, and returns them.
@@ -98,24 +87,14 @@ impl World {
     #[track_caller]
     pub fn remove<B: Bundle>(&mut self, entity: Entity) -> Result<B> {
         let at = self.storage().locate(entity).ok_or_else(|| dead(entity, "remove", type_name::<B>(), "from"))?;
-        let now = self.version;
-        let taken = if B::PART_TRAITS.has(Traits::HOOKED) {
-            self.take_with_hooks(entity, at)
-        } else {
-            self.storage_mut().take(at, now)
-        };
-        taken.ok_or_else(|| missing(entity, "remove", self.first_missing(at, &parts_of::<B>())))
+        let taken = self.apply_keeping_failure(Take(at, PartsOf::SET));
+        taken.ok_or_else(|| missing(entity, "remove", self.first_missing(at, &PartsOf::<B>::SET.list())))
     }
 
-    /// Drops those of the bundle's components that the entity has.
+    /// Drops those of the components that the entity has.
     #[inline]
-    pub(crate) fn discard_at<B: Bundle>(&mut self, entity: Entity, at: Location) -> Result {
-        if B::PART_TRAITS.has(Traits::HOOKED) {
-            return self.discard_with_hooks::<B>(entity, at);
-        }
-        let now = self.version;
-        self.storage_mut().discard::<B>(at, now);
-        Ok(())
+    pub(crate) fn remove_at(&mut self, at: Location, set: impl ComponentSet) -> Result {
+        self.apply(Remove(Selection::Row(at), set), Notify::Now).1
     }
 
     /// Reads a component, on or off, once the jobs that write it in the entity's table have finished.

@@ -3,10 +3,11 @@
 use std::fmt;
 
 use super::World;
-use crate::component::{Bundle, ComponentInfo, Traits, parts_of};
-use crate::entity::{Entity, Location, TableId};
+use super::change::{Action, Actions, Change, Despawn};
+use crate::component::{ComponentInfo, Traits};
+use crate::entity::{Entity, Location, Row};
 use crate::error::{Error, ErrorKind, FirstPanic, Result, catch};
-use crate::storage::{Storage, ValuesRef};
+use crate::storage::{RawSlice, RowSource, Selection};
 
 /// How deeply the changes that hooks queue may trigger further hooks.
 const MAX_DEPTH: u32 = 64;
@@ -43,7 +44,7 @@ pub struct Hook<'w> {
     world: &'w World,
     entity: Entity,
     component: &'static ComponentInfo,
-    change: &'w mut Change,
+    run: &'w mut HookRun,
 }
 
 impl<'w> Hook<'w> {
@@ -59,12 +60,12 @@ impl<'w> Hook<'w> {
 
     /// Changes the world, as soon as the change that triggered the hook is complete.
     pub fn queue(&mut self, change: impl FnOnce(&mut World) + 'static) {
-        self.change.follow_ups.push((self.component, Box::new(change)));
+        self.run.follow_ups.push((self.component, Box::new(change)));
     }
 
     /// Like `queue`, to restore an invariant of the core: it comes before all that was queued, at any depth.
     pub(crate) fn repair(&mut self, repair: impl FnOnce(&mut World) -> Result + 'static) {
-        self.change.repairs.push((self.component, Box::new(repair)));
+        self.run.repairs.push((self.component, Box::new(repair)));
     }
 }
 
@@ -89,7 +90,7 @@ pub struct Hooks {
 pub(crate) struct DerivedHooks {
     pub(crate) follow: fn(&mut World, Entity) -> Result,
     /// Asked about the value before an insertion, so that one which is refused changes nothing.
-    pub(crate) admit: fn(&mut World, Entity, ValuesRef<'_>) -> Result,
+    pub(crate) admit: fn(&mut World, Entity, RawSlice<'_>) -> Result,
 }
 
 #[derive(Default)]
@@ -105,39 +106,52 @@ pub(crate) struct HookState {
     error: Option<Error>,
 }
 
-type Picker = fn(&Hooks) -> HookFn;
+/// Picks the hook, if any, that an action calls at one point of a change.
+type Picker = fn(&Hooks, Action) -> HookFn;
 
 impl Hooks {
     /// A pair of `on_add` and `on_remove` keeps a total or an index, which a new value must not get past.
-    fn before_replacing(&self) -> HookFn {
-        self.on_replace.or(self.on_add.and(self.on_remove))
+    fn before(&self, action: Action) -> HookFn {
+        match action {
+            Action::Add => None,
+            Action::Replace => self.on_replace.or(self.on_add.and(self.on_remove)),
+            Action::Remove | Action::Despawn => self.on_remove,
+        }
     }
 
-    fn after_replacing(&self) -> HookFn {
-        self.on_remove.and(self.on_add).filter(|_| self.on_replace.is_none())
+    fn after_replacing(&self, action: Action) -> HookFn {
+        self.on_remove.and(self.on_add).filter(|_| action == Action::Replace && self.on_replace.is_none())
+    }
+
+    fn after_adding(&self, action: Action) -> HookFn {
+        self.on_add.filter(|_| action == Action::Add)
     }
 }
 
-/// The hooks of one change, in the making.
-struct Change {
+fn hooks_of<H: 'static>(component: &ComponentInfo) -> Option<&'static H> {
+    (component.hooks)()?.downcast_ref()
+}
+
+/// What the hooks of one change have queued so far.
+struct HookRun {
     repairs: Vec<(&'static ComponentInfo, Repair)>,
     follow_ups: Vec<(&'static ComponentInfo, FollowUp)>,
     /// A `Drop` that panics during the change must not cost the follow-ups.
     panic: FirstPanic,
 }
 
-impl Change {
+impl HookRun {
     #[track_caller]
     fn begin(world: &mut World) -> Self {
         world.job_tracker.wait_for_all();
         Self { repairs: Vec::new(), follow_ups: Vec::new(), panic: FirstPanic::default() }
     }
 
-    fn call(&mut self, world: &mut World, entity: Entity, components: &[&'static ComponentInfo], pick: Picker) {
-        for &component in components {
-            if let Some(hook) = (component.hooks)().and_then(|hooks| hooks.downcast_ref()).and_then(pick) {
+    fn call(&mut self, world: &mut World, entity: Entity, actions: &Actions, pick: Picker) {
+        for &(component, action) in actions {
+            if let Some(hook) = hooks_of(component).and_then(|hooks| pick(hooks, action)) {
                 let called = catch("a hook", || {
-                    hook(Hook { world, entity, component, change: self });
+                    hook(Hook { world, entity, component, run: self });
                     Ok(())
                 });
                 world.note_hook_outcome(component, called);
@@ -145,9 +159,9 @@ impl Change {
         }
     }
 
-    fn keep_up(&mut self, world: &mut World, entity: Entity, components: &[&'static ComponentInfo]) {
-        for &component in components {
-            if let Some(DerivedHooks { follow, .. }) = (component.hooks)().and_then(|hooks| hooks.downcast_ref()) {
+    fn update_derived(&mut self, world: &mut World, entity: Entity, actions: &Actions) {
+        for &(component, _) in actions.iter().filter(|(_, action)| *action != Action::Despawn) {
+            if let Some(DerivedHooks { follow, .. }) = hooks_of(component) {
                 let mut outcome = Ok(());
                 world.hooks.depth += 1;
                 self.panic.run(|| outcome = follow(world, entity));
@@ -160,39 +174,6 @@ impl Change {
                 }
             }
         }
-    }
-
-    /// Runs `insert`, which gives the entity at `at` these components, between their hooks.
-    fn insert(
-        mut self,
-        world: &mut World,
-        (entity, at): (Entity, Location),
-        parts: &[&'static ComponentInfo],
-        insert: impl FnOnce(&mut Storage),
-    ) -> Result {
-        let table = &world.storage().tables()[at.table];
-        let (replaced, added): (Vec<_>, Vec<_>) = parts.iter().partition(|part| table.find(part).is_some());
-        self.call(world, entity, &replaced, Hooks::before_replacing);
-        self.panic.run(|| insert(world.storage_mut()));
-        self.keep_up(world, entity, parts);
-        self.call(world, entity, &replaced, Hooks::after_replacing);
-        self.call(world, entity, &added, |hooks| hooks.on_add);
-        self.end(world)
-    }
-
-    /// Runs `discard`, which takes those of these components that it has off the entity at `at`, after their hooks.
-    fn discard(
-        mut self,
-        world: &mut World,
-        (entity, at): (Entity, Location),
-        mut parts: Vec<&'static ComponentInfo>,
-        discard: impl FnOnce(&mut Storage, &[&'static ComponentInfo]),
-    ) -> Result {
-        parts.retain(|part| world.storage().tables()[at.table].find(part).is_some());
-        self.call(world, entity, &parts, |hooks| hooks.on_remove);
-        self.panic.run(|| discard(world.storage_mut(), &parts));
-        self.keep_up(world, entity, &parts);
-        self.end(world)
     }
 
     fn end(mut self, world: &mut World) -> Result {
@@ -229,111 +210,71 @@ impl Change {
 }
 
 impl World {
+    /// The part of [`apply`](Self::apply) that a change without hooks skips.
+    #[inline(never)]
     #[track_caller]
-    pub(super) fn spawn_with_hooks<B: Bundle>(&mut self, bundle: B) -> Entity {
-        let now = self.version;
-        let entity = self.storage_mut().spawn(bundle, now);
-        self.run_add_hooks(entity, &parts_of::<B>());
-        entity
+    pub(super) fn apply_with_hooks<C: Change>(&mut self, change: C) -> (C::Output, Result) {
+        let (mut run, mut output) = (HookRun::begin(self), None);
+        let (entity, actions) = change.actions(self.storage());
+        entity.inspect(|&entity| run.call(self, entity, &actions, Hooks::before));
+        run.panic.run(|| output = Some(self.apply_silently(change)));
+        if let Some(entity) = entity.or_else(|| C::spawned(output.as_ref()?)) {
+            run.update_derived(self, entity, &actions);
+            run.call(self, entity, &actions, Hooks::after_replacing);
+            run.call(self, entity, &actions, Hooks::after_adding);
+        }
+        let outcome = run.end(self);
+        (output.expect("a change panicked during another panic"), outcome)
     }
 
-    /// For components that have arrived by some way that has no `Result` to put an error in.
-    pub(crate) fn run_add_hooks(&mut self, entity: Entity, components: &[&'static ComponentInfo]) {
-        let mut change = Change::begin(self);
-        change.keep_up(self, entity, components);
-        change.call(self, entity, components, |hooks| hooks.on_add);
-        change.end(self).unwrap_or_else(|error| self.keep_failure(error));
+    /// Fails if a component from which the core derives data refuses its value for this entity.
+    pub(super) fn admit(&mut self, entity: Entity, values: &impl RowSource) -> Result {
+        let mut admitted = Ok(());
+        values.lend(|value| {
+            if let Some(DerivedHooks { admit, .. }) = hooks_of(value.info()).filter(|_| admitted.is_ok()) {
+                admitted = admit(self, entity, value);
+            }
+        });
+        admitted
     }
 
-    /// For entities that have arrived together with all their components. Says whether the hooks changed anything.
+    /// Announces entities that have arrived together with all their components. Says whether the hooks changed anything.
     pub(crate) fn run_arrival_hooks(&mut self, entities: &[Entity]) -> bool {
-        let (mut change, mut hooked, revision) = (Change::begin(self), Vec::new(), self.storage().revision());
+        let (mut run, epoch) = (HookRun::begin(self), self.storage().rows_epoch());
         for &entity in entities {
-            self.list_hooked(entity, &mut hooked);
-            change.keep_up(self, entity, &hooked);
+            let actions = self.arrivals(entity);
+            run.update_derived(self, entity, &actions);
         }
         for &entity in entities {
-            self.list_hooked(entity, &mut hooked);
-            change.call(self, entity, &hooked, |hooks| hooks.on_add);
+            let actions = self.arrivals(entity);
+            run.call(self, entity, &actions, Hooks::after_adding);
         }
-        let changes =
-            revision != self.storage().revision() || !(change.repairs.is_empty() && change.follow_ups.is_empty());
-        change.end(self).unwrap_or_else(|error| self.keep_failure(error));
+        let changes = epoch != self.storage().rows_epoch() || !(run.repairs.is_empty() && run.follow_ups.is_empty());
+        run.end(self).unwrap_or_else(|error| self.keep_failure(error));
         changes
     }
 
-    #[track_caller]
-    pub(super) fn insert_with_hooks<B: Bundle>(&mut self, entity: Entity, at: Location, mut bundle: B) -> Result {
-        let (now, mut admitted) = (self.version, Ok(()));
-        let upkeep = |info: &ComponentInfo| (info.hooks)()?.downcast_ref::<DerivedHooks>();
-        ValuesRef::lend_parts(
-            &mut bundle,
-            |info| upkeep(info).is_some(),
-            |value| {
-                if let Some(DerivedHooks { admit, .. }) = upkeep(value.info()).filter(|_| admitted.is_ok()) {
-                    admitted = admit(self, entity, value);
-                }
-            },
-        );
-        admitted?;
-        Change::begin(self).insert(self, (entity, at), &parts_of::<B>(), |storage| storage.insert(at, bundle, now))
-    }
-
-    #[track_caller]
-    pub(super) fn take_with_hooks<B: Bundle>(&mut self, entity: Entity, at: Location) -> Option<B> {
-        let (change, parts, now, mut taken) = (Change::begin(self), parts_of::<B>(), self.version, None);
-        if self.has_all(at.table, &parts) {
-            let outcome = change.discard(self, (entity, at), parts, |storage, _| taken = storage.take(at, now));
-            outcome.unwrap_or_else(|error| self.keep_failure(error));
-        }
-        taken
-    }
-
-    pub(super) fn discard_with_hooks<B: Bundle>(&mut self, entity: Entity, at: Location) -> Result {
-        let now = self.version;
-        Change::begin(self).discard(self, (entity, at), parts_of::<B>(), |storage, _| storage.discard::<B>(at, now))
-    }
-
-    #[cold]
-    #[track_caller]
-    pub(super) fn despawn_with_hooks(&mut self, entity: Entity, at: Location) -> Result {
-        if self.holds_despawned(at.table) {
-            return Ok(());
-        }
-        let (mut change, now) = (Change::begin(self), self.version);
-        change.call(self, entity, &self.hooked_in_despawn(at.table), |hooks| hooks.on_remove);
-        self.note_deaths(&[entity]);
-        change.panic.run(|| self.storage_mut().despawn(entity, at, now));
-        change.end(self)
+    /// An `Add` for each of the entity's components that has hooks.
+    fn arrivals(&self, entity: Entity) -> Actions {
+        let table = self.storage().locate(entity).map(|at| &self.storage().tables()[at.table]);
+        let Some(table) = table.filter(|table| table.has(Traits::HOOKED)) else { return Actions::new() };
+        table.components().filter(|info| info.traits.has(Traits::HOOKED)).map(|info| (info, Action::Add)).collect()
     }
 
     /// Despawns every entity at once, after the hooks of all.
     pub(super) fn despawn_all_with_hooks(&mut self) {
-        let mut change = Change::begin(self);
-        for id in self.storage().tables().ids() {
-            let components = self.hooked_in_despawn(id);
-            if !components.is_empty() {
-                for entity in self.storage().tables()[id].entities().to_vec() {
-                    change.call(self, entity, &components, |hooks| hooks.on_remove);
+        let mut run = HookRun::begin(self);
+        for table in self.storage().tables().ids() {
+            let first = Despawn(Selection::Row(Location { table, row: Row::new(0) }));
+            if first.is_hooked(self.storage()) && self.storage().tables()[table].len() > 0 {
+                let (_, actions) = first.actions(self.storage());
+                for entity in self.storage().tables()[table].entities().to_vec() {
+                    run.call(self, entity, &actions, Hooks::before);
                 }
             }
         }
-        self.despawn_all(&mut change.panic);
-        change.end(self).unwrap_or_else(|error| self.keep_failure(error));
-    }
-
-    /// The components with hooks that a despawn takes from the entities of a table.
-    fn hooked_in_despawn(&self, table: TableId) -> Vec<&'static ComponentInfo> {
-        let components = self.storage().tables()[table].components();
-        components.filter(|info| info.traits.has(Traits::HOOKED) && !info.is_cleanup()).collect()
-    }
-
-    fn list_hooked(&self, entity: Entity, hooked: &mut Vec<&'static ComponentInfo>) {
-        hooked.clear();
-        let table = self.storage().locate(entity).map(|at| &self.storage().tables()[at.table]);
-        if let Some(table) = table.filter(|table| table.has(Traits::HOOKED)) {
-            hooked.extend(table.components().filter(|info| info.traits.has(Traits::HOOKED)));
-        }
+        self.despawn_all(&mut run.panic);
+        run.end(self).unwrap_or_else(|error| self.keep_failure(error));
     }
 
     fn note_hook_outcome(&mut self, component: &ComponentInfo, outcome: Result) {
@@ -341,37 +282,5 @@ impl World {
             let error = Error::new(error.kind(), format!("component `{component}`: {error}"));
             self.hooks.error = self.hooks.error.take().into_iter().chain([error]).reduce(Error::and);
         }
-    }
-}
-
-/// Changes whose components are known only at run time. Each does what its typed twin does.
-#[cfg(feature = "serde")]
-impl World {
-    pub(crate) fn spawn_values(&mut self, values: Vec<crate::storage::Values>) -> Entity {
-        let (components, now): (Vec<_>, _) = (values.iter().map(|value| value.info()).collect(), self.version);
-        let entity = self.storage_mut().spawn_values(values, now);
-        self.run_add_hooks(entity, &components);
-        entity
-    }
-
-    pub(crate) fn insert_values(
-        &mut self,
-        entity: Entity,
-        at: Location,
-        values: Vec<crate::storage::Values>,
-    ) -> Result {
-        let (parts, now): (Vec<_>, _) = (values.iter().map(|value| value.info()).collect(), self.version);
-        Change::begin(self).insert(self, (entity, at), &parts, |storage| storage.insert_values(at, values, now))
-    }
-
-    pub(crate) fn discard_components(
-        &mut self,
-        entity: Entity,
-        at: Location,
-        parts: &[&'static ComponentInfo],
-    ) -> Result {
-        let now = self.version;
-        Change::begin(self)
-            .discard(self, (entity, at), parts.to_vec(), |storage, parts| storage.discard_components(at, parts, now))
     }
 }

@@ -82,7 +82,7 @@ impl JobTracker {
     /// Whether no job is queued and none has failed in this frame, so that not even an explicit order holds work up.
     #[inline(always)]
     pub(crate) fn is_idle(&self) -> bool {
-        !self.busy && !self.is_frame_spoiled()
+        !self.busy && !self.has_frame_failed()
     }
 
     /// The jobs that hold up work with this footprint and explicit order: unfinished, or failed in this frame.
@@ -94,7 +94,7 @@ impl JobTracker {
                 blockers.push(job.clone());
             }
         };
-        access_set.iter().for_each(|touch| self.dependencies.for_each_conflict(touch, |job, _| add(job)));
+        access_set.iter().for_each(|access| self.dependencies.for_each_conflict(access, |job, _| add(job)));
         after.iter().filter(|job| Arc::ptr_eq(job.executor(), &self.executor)).for_each(add);
         blockers
     }
@@ -110,19 +110,19 @@ impl JobTracker {
     #[track_caller]
     pub(crate) fn wait_for(&self, access_set: &[DataAccess]) {
         if !self.is_clear() {
-            for touch in access_set {
-                self.wait_for_touch(touch);
+            for access in access_set {
+                self.wait_for_access(access);
             }
         }
     }
 
     #[cold]
     #[track_caller]
-    fn wait_for_touch(&self, touch: &DataAccess) {
-        for job in self.blockers(std::slice::from_ref(touch), &[]).iter() {
+    fn wait_for_access(&self, access: &DataAccess) {
+        for job in self.blockers(std::slice::from_ref(access), &[]).iter() {
             if !job.is_finished() {
                 self.assert_may_wait();
-                job.wait_over(touch.data, WaitCause::DirectAccess);
+                job.wait_over(access.data, WaitCause::DirectAccess);
             }
         }
     }
@@ -130,7 +130,7 @@ impl JobTracker {
     #[cold]
     #[track_caller]
     fn wait_for_table(&self, data: Data, mode: Mode, table: TableId) {
-        self.wait_for_touch(&DataAccess { data, mode, tables: Some(TableSet::only(table)) });
+        self.wait_for_access(&DataAccess { data, mode, tables: Some(TableSet::only(table)) });
     }
 
     /// Waits until the caller may touch one column of one table.
@@ -217,8 +217,8 @@ impl JobTracker {
                 holdups.push(Holdup::by(job, data));
             }
         };
-        for touch in access_set {
-            self.dependencies.for_each_conflict(touch, |job, _| add(job, Some(touch.data)));
+        for access in access_set {
+            self.dependencies.for_each_conflict(access, |job, _| add(job, Some(access.data)));
         }
         blockers.iter().for_each(|job| add(job, None));
         holdups
@@ -259,8 +259,8 @@ impl JobTracker {
     }
 
     #[inline]
-    pub(crate) fn is_frame_spoiled(&self) -> bool {
-        self.executor.is_spoiled(self.frame)
+    pub(crate) fn has_frame_failed(&self) -> bool {
+        self.executor.has_failed_in(self.frame)
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 //! The world: it owns the storage and the jobs in flight. Direct access waits for the jobs that it conflicts with.
 
 mod batch;
+pub(crate) mod change;
 mod deaths;
 mod entities;
 mod facts;
@@ -73,7 +74,7 @@ pub(crate) use time::TimeParts;
 /// ```
 pub struct World {
     shared: Arc<Shared>,
-    latest_surroundings: Option<Arc<WorldRef>>,
+    latest_world_ref: Option<Arc<WorldRef>>,
     pub(crate) job_tracker: JobTracker,
     options: RunOptions,
     time: Time,
@@ -129,7 +130,7 @@ impl World {
             timeline: shared.storage().timeline.id,
             has_marks: false,
             shared,
-            latest_surroundings: None,
+            latest_world_ref: None,
             job_tracker: JobTracker::new(Executor::new(pool)),
             options: RunOptions::default(),
             time: Time::default(),
@@ -270,7 +271,7 @@ pub(crate) struct UnplannedChanges(crate::storage::RowsEpoch, u64);
 
 impl World {
     pub(crate) fn unplanned_changes(&self) -> UnplannedChanges {
-        UnplannedChanges(self.storage().revision(), self.unplanned_runs)
+        UnplannedChanges(self.storage().rows_epoch(), self.unplanned_runs)
     }
 
     pub(crate) fn note_unplanned_change(&mut self) {

@@ -9,7 +9,7 @@ use crate::component::ComponentInfo;
 use crate::entity::{Entity, NewIds, missed};
 use crate::error::{FirstPanic, Result, both, catch};
 use crate::jobs::{JobKind, Rank, WaitCause};
-use crate::storage::{Values, ValuesRef, Version};
+use crate::storage::{RawSlice, RawVec, Version};
 use crate::util::lock::lock;
 use crate::util::sort::sort_by_key;
 
@@ -55,7 +55,7 @@ pub(crate) struct PlayReport {
 }
 
 /// Gives a copy of one value that a command holds.
-pub(crate) type CopyValue<'a> = dyn Fn(ValuesRef<'_>) -> Result<Values> + 'a;
+pub(crate) type CopyValue<'a> = dyn Fn(RawSlice<'_>) -> Result<RawVec> + 'a;
 
 /// One recorded command.
 #[cfg_attr(not(feature = "serde"), allow(dead_code, reason = "only saves need its placeholder"))]
@@ -66,7 +66,7 @@ pub(crate) struct Outline<'a> {
     pub(crate) placeholder: Option<Entity>,
     pub(crate) components: &'a [&'static ComponentInfo],
     /// Shows the value of one of the components, if the command holds values.
-    pub(crate) lend: &'a dyn Fn(usize, &mut dyn FnMut(ValuesRef<'_>)),
+    pub(crate) lend: &'a dyn Fn(usize, &mut dyn FnMut(RawSlice<'_>)),
 }
 
 pub(crate) struct Recorded {

@@ -87,7 +87,7 @@ impl World {
     pub fn matching(&self, desc: &QueryDesc) -> Result<Vec<Entity>> {
         let state = self.described_query(desc)?;
         let mut access_set = AccessSet::new();
-        state.add_filter_footprint(&mut access_set);
+        state.add_filter_access(&mut access_set);
         self.job_tracker.wait_for(&access_set);
         let runs = RunCursor::new(&state, state.active(), self.scope());
         Ok(runs.flat_map(|run| &self.storage().tables()[run.table].entities()[run.rows()]).copied().collect())
@@ -132,7 +132,7 @@ impl World {
     #[track_caller]
     fn wait_for_query(&self, state: &QueryState) {
         let mut access_set = AccessSet::new();
-        state.add_footprint(&mut access_set);
+        state.add_access(&mut access_set);
         self.job_tracker.wait_for(&access_set);
     }
 }

@@ -25,7 +25,7 @@ impl World {
 
     /// Sets the seed, once every job has finished.
     pub fn set_seed(&mut self, seed: u64) {
-        // A new revision makes each system look at the seed again.
+        // A new rows epoch makes each system look at the seed again.
         self.storage_mut();
         self.seed = Seed { value: seed, lone_runs: 0 };
     }

@@ -36,11 +36,11 @@ impl World {
     /// Waits for every job, and lends the storage for a structural change.
     #[inline(always)]
     #[track_caller]
-    pub(crate) fn storage_mut(&mut self) -> &mut Storage {
+    pub(super) fn storage_mut(&mut self) -> &mut Storage {
         self.job_tracker.wait_for_all();
         // SAFETY: the world is borrowed mutably, and a `JobWorld` is used only by a job, of which none is left.
         let storage = unsafe { &mut *self.shared.storage.get() };
-        storage.revise();
+        storage.advance_rows_epoch();
         storage
     }
 
@@ -48,12 +48,12 @@ impl World {
     /// that the frame's thread and the workers do not count references in one cache line.
     pub(super) fn world_ref(&mut self, jobs: usize) -> Arc<WorldRef> {
         let fits = |latest: &&Arc<WorldRef>| jobs == 1 && (latest.options, latest.time) == (self.options, self.time);
-        if let Some(latest) = self.latest_surroundings.as_ref().filter(fits) {
+        if let Some(latest) = self.latest_world_ref.as_ref().filter(fits) {
             return latest.clone();
         }
         let (shared, executor) = (self.shared.clone(), self.job_tracker.executor().clone());
         let new = Arc::new(WorldRef { shared, executor, options: self.options, time: self.time });
-        self.latest_surroundings.insert(new).clone()
+        self.latest_world_ref.insert(new).clone()
     }
 }
 

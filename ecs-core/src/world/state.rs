@@ -30,7 +30,7 @@ impl CopyRules {
     }
 }
 
-/// The state that a world keeps outside its storage and its outbox.
+/// The state that a world keeps outside its storage and its pending commands.
 #[derive(Clone)]
 pub(crate) struct Counters {
     pub(crate) time: Time,
@@ -47,7 +47,7 @@ pub(crate) struct Counters {
 impl World {
     /// Waits for every job, so that everything may be read.
     #[track_caller]
-    pub(crate) fn settled(&self, what: &str) -> Result<ReadView<'_>> {
+    pub(crate) fn read_view(&self, what: &str) -> Result<ReadView<'_>> {
         self.job_tracker.executor().may_wait(what)?;
         self.job_tracker.wait_for_all_shared();
         // SAFETY: no job is left, and nothing can write while the world is borrowed.
@@ -57,9 +57,9 @@ impl World {
     /// Waits for every job, and fails if the world holds the results of a frame that nobody knows to have failed.
     #[track_caller]
     pub(crate) fn check_fit_to_copy(&self, what: &str) -> Result {
-        self.settled(what)?;
+        self.read_view(what)?;
         self.job_tracker.take_failures()?;
-        if self.job_tracker.is_frame_spoiled() { Err(skipped()) } else { Ok(()) }
+        if self.job_tracker.has_frame_failed() { Err(skipped()) } else { Ok(()) }
     }
 
     pub(crate) fn counters(&self) -> Counters {

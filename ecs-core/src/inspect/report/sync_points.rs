@@ -141,8 +141,8 @@ impl BusyTimes {
     fn during(&self, wait: &Wait) -> Duration {
         let (from, to) = (wait.time().start, wait.time().end);
         let mut busy = Duration::ZERO;
-        for stretches in &self.0 {
-            let later = &stretches[stretches.partition_point(|&(_, end)| end <= from)..];
+        for segments in &self.0 {
+            let later = &segments[segments.partition_point(|&(_, end)| end <= from)..];
             for &(start, end) in later.iter().take_while(|&&(start, _)| start < to) {
                 busy += end.min(to) - start.max(from);
             }

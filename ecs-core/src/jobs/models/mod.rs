@@ -133,7 +133,7 @@ fn a_failure_skips_the_dependents_of_its_own_frame() {
         assert_eq!((skipped.get(), later.get()), (0, 1));
         assert_eq!(grandchild.outcome().unwrap_err().kind(), ErrorKind::Skipped);
         assert_eq!(rig.executor.take_failures().unwrap_err().kind(), ErrorKind::Other);
-        assert!(rig.executor.is_spoiled(FrameId(0)) && !rig.executor.is_spoiled(FrameId(1)));
+        assert!(rig.executor.has_failed_in(FrameId(0)) && !rig.executor.has_failed_in(FrameId(1)));
     });
 }
 

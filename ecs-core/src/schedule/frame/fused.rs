@@ -34,7 +34,7 @@ impl Frame<'_> {
             access_set.append(&mut own);
         }
         // After a failure, only some of them may have to be skipped.
-        if self.world.job_tracker.is_frame_spoiled() {
+        if self.world.job_tracker.has_frame_failed() {
             return members.iter().for_each(|&member| self.run_system(member));
         }
 

@@ -71,7 +71,7 @@ impl Frame<'_> {
     #[inline(always)]
     fn run_streak(&mut self, systems: &[SlotIndex]) -> usize {
         let (world, slots, fuses) = (&*self.world, &mut *self.slots, self.fuses);
-        let (executor, revision) = (world.job_tracker.executor(), world.storage().revision());
+        let (executor, rows_epoch) = (world.job_tracker.executor(), world.storage().rows_epoch());
         let has_pool = executor.has_pool();
         if !world.job_tracker.is_idle()
             || executor.tracer.is_on()
@@ -85,7 +85,7 @@ impl Frame<'_> {
                 let slot = &mut slots[index.get()];
                 let (mut update, is_fused) = (Update::in_place(world, slot.group), fuses && !slot.fused.is_empty());
                 let Some(runner) = slot.idle_runner() else { break };
-                if is_fused || !runner.take_routine_turn(revision, has_pool) {
+                if is_fused || !runner.take_routine_turn(rows_epoch, has_pool) {
                     break;
                 }
                 update.scope.now.0 += done as u64;

@@ -38,27 +38,30 @@ impl Claims {
         if let Some((_, handle)) = self.worlds.iter().find(|(id, _)| *id != world.id()) {
             return Err(from_another_world(&format!("the handle for `{handle}`")));
         }
-        self.others.iter().for_each(|touch| access_set.push(touch.clone()));
+        self.others.iter().for_each(|access| access_set.push(access.clone()));
         if let Some(query) = query {
             for column in &self.columns {
                 column.check(query)?;
-                access_set.push(query.touch_for(column.component, column.mode));
+                access_set.push(query.access_to(column.component, column.mode));
             }
         }
-        for (index, touch) in access_set.iter().enumerate() {
-            if access_set[..index].iter().any(|other| other.data == touch.data && other.mode.conflicts_with(touch.mode))
+        for (index, access) in access_set.iter().enumerate() {
+            if access_set[..index]
+                .iter()
+                .any(|other| other.data == access.data && other.mode.conflicts_with(access.mode))
             {
                 let cure = "keep one handle that writes, or split the work into two jobs";
-                let message = format!("two handles of one job reach {}, and one of them writes it; {cure}", touch.data);
+                let message =
+                    format!("two handles of one job reach {}, and one of them writes it; {cure}", access.data);
                 return Err(Error::new(ErrorKind::Conflict, message));
             }
-            if let Data::Resource(resource) = touch.data
+            if let Data::Resource(resource) = access.data
                 && !world.storage().resources.contains(resource.id())
             {
                 return Err(missing_resource(resource.name()));
             }
         }
-        query.inspect(|query| query.add_filter_footprint(access_set));
+        query.inspect(|query| query.add_filter_access(access_set));
         Ok(())
     }
 }

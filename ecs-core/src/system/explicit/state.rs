@@ -297,7 +297,7 @@ impl SystemState<'_> {
 
     fn take(&self, data: Data, mode: Mode) -> UniqueId {
         let mut taken = self.taken.borrow_mut();
-        if !taken.iter().any(|touch| touch.data == data && touch.mode >= mode) {
+        if !taken.iter().any(|access| access.data == data && access.mode >= mode) {
             taken.push(DataAccess::everywhere(data, mode));
         }
         self.world.id()

@@ -1,0 +1,79 @@
+//! What code that does not know a component's type can do with its values.
+#![allow(unsafe_code)]
+
+use std::mem::{MaybeUninit, needs_drop};
+use std::{ptr, slice};
+
+use super::{Component, StateHasher, Traits};
+use crate::entity::Entity;
+use crate::error::FirstPanic;
+
+/// Each pointer is to values of the component, and each count is a number of neighbouring values. The caller may read
+/// the values behind a `*const`, and has those behind a `*mut` to itself.
+pub(crate) struct Vtable {
+    /// Drops all the values, even if some panic.
+    pub(crate) drop: Option<unsafe fn(*mut u8, usize, &mut FirstPanic)>,
+    /// Whether the type is `Clone`. If not, `clone` panics.
+    pub(crate) can_clone: fn() -> bool,
+    /// `(from, to, count)`, where `to` is uninitialised. After a panic it holds no value.
+    pub(crate) clone: unsafe fn(*const u8, *mut u8, usize),
+    pub(crate) map_entities: unsafe fn(*mut u8, usize, &mut dyn FnMut(Entity) -> Entity),
+    pub(crate) hash: unsafe fn(*const u8, &mut StateHasher),
+    pub(crate) same_shared_value: Option<unsafe fn(*const u8, *const u8) -> bool>,
+}
+
+impl Vtable {
+    pub(super) const fn of<T: Component>() -> Self {
+        let drop = |first: *mut u8, count: usize, panic: &mut FirstPanic| {
+            // SAFETY: the caller gives us these values, and each is dropped once.
+            (0..count).for_each(|index| panic.run(|| unsafe { first.cast::<T>().add(index).drop_in_place() }));
+        };
+        // SAFETY: the caller lends us two values.
+        let same = |left: *const u8, right: *const u8| unsafe { (*left.cast::<T>()).same_shared_value(&*right.cast()) };
+        Self {
+            drop: if needs_drop::<T>() { Some(drop) } else { None },
+            can_clone: || T::cloner().is_some(),
+            // SAFETY: the caller lends us the values, and room for as many elsewhere.
+            clone: |from, to, count| unsafe {
+                clone_slice::<T>(
+                    slice::from_raw_parts(from.cast(), count),
+                    slice::from_raw_parts_mut(to.cast(), count),
+                );
+            },
+            map_entities: |first, count, map| {
+                // SAFETY: the caller lends us the values, and nobody else.
+                let values = unsafe { slice::from_raw_parts_mut(first.cast::<T>(), count) };
+                values.iter_mut().for_each(|value| value.map_entity_fields(map));
+            },
+            // SAFETY: the caller lends us a value.
+            hash: |value, hasher| unsafe { (*value.cast::<T>()).hash_fields(hasher) },
+            same_shared_value: if T::TRAITS.has(Traits::SHARED) { Some(same) } else { None },
+        }
+    }
+}
+
+/// The clones made so far, which are dropped if the next one panics.
+struct Written<T> {
+    first: *mut T,
+    count: usize,
+}
+
+impl<T> Drop for Written<T> {
+    fn drop(&mut self) {
+        // SAFETY: that many values were written, and nothing else owns them.
+        unsafe { ptr::slice_from_raw_parts_mut(self.first, self.count).drop_in_place() };
+    }
+}
+
+/// As arguments, the slices are known not to overlap, so the clone of plain data becomes one `memcpy`.
+#[inline(never)]
+fn clone_slice<T: Component>(from: &[T], to: &mut [MaybeUninit<T>]) {
+    let clone = T::cloner().expect("the caller has asked `can_clone`");
+    let mut written = Written { first: to.as_mut_ptr().cast::<T>(), count: 0 };
+    for value in &from[..to.len()] {
+        // SAFETY: `to` has room for each of these.
+        unsafe { written.first.add(written.count).write(clone(value)) };
+        written.count += 1;
+    }
+    std::mem::forget(written);
+}

@@ -1,0 +1,187 @@
+//! A `Vec` and a slice of a component whose type the code does not know.
+#![allow(unsafe_code)]
+
+use std::any::TypeId;
+use std::marker::PhantomData;
+use std::ptr;
+
+use super::allocation::Allocation;
+use crate::component::{Component, ComponentInfo, StateHasher};
+use crate::entity::Entity;
+use crate::error::FirstPanic;
+
+/// Values of one component outside any table.
+pub(crate) struct RawVec {
+    memory: Allocation,
+    len: usize,
+}
+
+impl RawVec {
+    pub(crate) fn new(info: &'static ComponentInfo) -> Self {
+        Self { memory: Allocation::new(info), len: 0 }
+    }
+
+    pub(crate) fn info(&self) -> &'static ComponentInfo {
+        self.memory.info
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
+    pub(crate) fn view(&self) -> RawSlice<'_> {
+        RawSlice { info: self.info(), first: self.memory.value(0), len: self.len, borrow: PhantomData }
+    }
+
+    pub(crate) fn reserve(&mut self, additional: usize) {
+        if self.len + additional > self.memory.capacity {
+            self.memory.reallocate((self.len + additional).max(self.memory.capacity * 2), None);
+        }
+    }
+
+    pub(crate) fn push<T: Component>(&mut self, value: T) {
+        assert_eq!(self.info().id, TypeId::of::<T>());
+        self.reserve(1);
+        // SAFETY: the memory is for this type, and has room.
+        unsafe { self.memory.value(self.len).cast::<T>().write(value) };
+        self.len += 1;
+    }
+
+    /// Panics unless the type is `Clone`.
+    pub(crate) fn push_clones(&mut self, values: RawSlice<'_>) {
+        self.reserve(values.len);
+        // SAFETY: the rows past the end are ours, and hold no value.
+        unsafe { values.clone_into(&self.memory, self.len) };
+        self.len += values.len;
+    }
+
+    pub(crate) fn map_entities(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
+        // SAFETY: we own that many values.
+        unsafe { (self.info().vtable.map_entities)(self.memory.value(0), self.len, map) }
+    }
+
+    /// # Safety
+    /// `other` points to a value of this type, which nobody else is using.
+    pub(super) unsafe fn swap(&mut self, index: usize, other: *mut u8) {
+        assert!(index < self.len);
+        // SAFETY: these are two values of one type, in different allocations.
+        unsafe { ptr::swap_nonoverlapping(self.memory.value(index), other, self.info().layout.size()) }
+    }
+
+    /// Gives the values away, and returns where they lie until the vector is used again.
+    pub(super) fn release(&mut self) -> *const u8 {
+        self.len = 0;
+        self.memory.value(0)
+    }
+
+    /// # Safety
+    /// `to` has room for all values, aligned or not, and takes them for values of this type.
+    pub(crate) unsafe fn move_to(&mut self, to: *mut u8) {
+        let bytes = self.len * self.info().layout.size();
+        // SAFETY: as the caller promises.
+        unsafe { ptr::copy_nonoverlapping(self.release(), to, bytes) }
+    }
+
+    /// Lends a value that may be unaligned, by way of a copy that goes back afterwards.
+    ///
+    /// # Safety
+    /// `value` points to a value of this type that nobody else is using, and `edit` leaves one value.
+    pub(crate) unsafe fn lend_unaligned<R>(
+        info: &'static ComponentInfo,
+        value: *mut u8,
+        edit: impl FnOnce(&mut Self) -> R,
+    ) -> R {
+        struct WriteBack(RawVec, *mut u8);
+        impl Drop for WriteBack {
+            fn drop(&mut self) {
+                // SAFETY: the value goes back to where it came from.
+                unsafe { self.0.move_to(self.1) }
+            }
+        }
+        let mut aligned = Self::new(info);
+        aligned.reserve(1);
+        // SAFETY: there is room for one value, and the original is not touched until it is written back.
+        unsafe { ptr::copy_nonoverlapping(value, aligned.memory.value(0), info.layout.size()) };
+        aligned.len = 1;
+        edit(&mut WriteBack(aligned, value).0)
+    }
+
+    pub(crate) fn clear(&mut self) {
+        let (len, mut panic) = (std::mem::take(&mut self.len), FirstPanic::default());
+        if let Some(drop) = self.info().vtable.drop {
+            // SAFETY: the values existed, and are no longer counted.
+            unsafe { drop(self.memory.value(0), len, &mut panic) };
+        }
+        panic.resume();
+    }
+}
+
+impl Drop for RawVec {
+    fn drop(&mut self) {
+        self.clear();
+    }
+}
+
+/// Borrowed values of one component.
+#[derive(Clone, Copy)]
+pub(crate) struct RawSlice<'a> {
+    info: &'static ComponentInfo,
+    first: *const u8,
+    len: usize,
+    borrow: PhantomData<&'a ()>,
+}
+
+impl<'a> RawSlice<'a> {
+    /// # Safety
+    /// `first` points to `len` aligned values of this type, which nobody writes during `'a`.
+    pub(super) unsafe fn new(info: &'static ComponentInfo, first: *const u8, len: usize) -> Self {
+        debug_assert!(first.addr().is_multiple_of(info.layout.align()));
+        Self { info, first, len, borrow: PhantomData }
+    }
+
+    pub(crate) fn info(self) -> &'static ComponentInfo {
+        self.info
+    }
+
+    pub(super) fn len(self) -> usize {
+        self.len
+    }
+
+    pub(crate) fn row(self, row: usize) -> Self {
+        assert!(row < self.len);
+        Self { first: self.first.wrapping_add(row * self.info.layout.size()), len: 1, ..self }
+    }
+
+    pub(crate) fn downcast<T: Component>(self) -> &'a [T] {
+        assert_eq!(self.info.id, TypeId::of::<T>());
+        // SAFETY: that many values of this type are borrowed.
+        unsafe { std::slice::from_raw_parts(self.first.cast(), self.len) }
+    }
+
+    pub(crate) fn hash(self, hasher: &mut StateHasher) {
+        let (hash, size) = (self.info.vtable.hash, self.info.layout.size());
+        // SAFETY: each is a borrowed value of the function's type.
+        (0..self.len).for_each(|row| unsafe { hash(self.first.add(row * size), hasher) });
+    }
+
+    /// Whether all values could share a table with the first of `other`.
+    pub(super) fn all_share(self, other: RawSlice<'_>) -> bool {
+        assert!(self.info == other.info);
+        let Some(same) = self.info.vtable.same_shared_value else { return true };
+        // SAFETY: both are borrowed values of the function's type.
+        (0..self.len).all(|row| unsafe { same(other.row(0).first, self.row(row).first) })
+    }
+
+    /// After a panic, the rows hold no value.
+    ///
+    /// # Safety
+    /// The rows from `first_row` on hold no value, and nobody else is using them.
+    #[inline]
+    pub(super) unsafe fn clone_into(self, memory: &Allocation, first_row: usize) {
+        assert!(memory.info == self.info && first_row + self.len <= memory.capacity);
+        if self.len > 0 {
+            // SAFETY: the values are borrowed, and the memory is for their type and has room.
+            unsafe { (self.info.vtable.clone)(self.first, memory.value(first_row), self.len) }
+        }
+    }
+}

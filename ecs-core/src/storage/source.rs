@@ -1,0 +1,256 @@
+//! Where the values of new rows and new columns come from, and how they get into a table.
+#![allow(unsafe_code)]
+
+use std::mem::{self, ManuallyDrop};
+use std::ptr;
+
+use super::transition::PartColumn;
+use super::{RawSlice, RawVec, Table, Version};
+use crate::component::{Bundle, ComponentInfo, ComponentList, ComponentSet, PartsOf};
+use crate::error::FirstPanic;
+use crate::util::prefetch::prefetch;
+
+/// Stores that take turns between columns wait for each cache line in turn, unless it was asked for this far ahead.
+const WRITE_AHEAD_BYTES: usize = 512;
+
+/// The values of some components for some rows: a bundle, a `Vec` of bundles, or one untyped value of each component.
+///
+/// # Safety
+/// `take_apart` reports the components of `set` in its order, each with `rows` values that it gives away.
+pub(crate) unsafe trait RowSource {
+    type Set: ComponentSet;
+
+    fn set(&self) -> Self::Set;
+
+    fn rows(&self) -> usize;
+
+    /// Lends each value.
+    fn lend(&self, read: impl FnMut(RawSlice<'_>));
+
+    /// Calls `take` with each component, its first value, and the bytes from one row's value to the next.
+    fn take_apart(self, take: impl FnMut(&'static ComponentInfo, *const u8, usize));
+}
+
+// SAFETY: a bundle is nothing but its parts.
+unsafe impl<B: Bundle> RowSource for B {
+    type Set = PartsOf<B>;
+
+    #[inline(always)]
+    fn set(&self) -> Self::Set {
+        PartsOf::SET
+    }
+
+    #[inline(always)]
+    fn rows(&self) -> usize {
+        1
+    }
+
+    fn lend(&self, mut read: impl FnMut(RawSlice<'_>)) {
+        // SAFETY: the borrowed bundle has this component at this offset, aligned.
+        visit_values(self, |info, value, _| read(unsafe { RawSlice::new(info, value, 1) }));
+    }
+
+    #[inline(always)]
+    fn take_apart(self, take: impl FnMut(&'static ComponentInfo, *const u8, usize)) {
+        visit_values::<B>(&raw const *ManuallyDrop::new(self), take);
+    }
+}
+
+// SAFETY: the bundles lie one after another, and the vector forgets them.
+unsafe impl<B: Bundle> RowSource for Vec<B> {
+    type Set = PartsOf<B>;
+
+    fn set(&self) -> Self::Set {
+        PartsOf::SET
+    }
+
+    fn rows(&self) -> usize {
+        self.len()
+    }
+
+    fn lend(&self, mut read: impl FnMut(RawSlice<'_>)) {
+        self.iter().for_each(|bundle| bundle.lend(&mut read));
+    }
+
+    #[inline(always)]
+    fn take_apart(mut self, take: impl FnMut(&'static ComponentInfo, *const u8, usize)) {
+        // SAFETY: an empty vector claims no value.
+        unsafe { self.set_len(0) };
+        visit_values(self.as_ptr(), take);
+    }
+}
+
+// SAFETY: `rows` checks that each vector holds one value, which it releases.
+unsafe impl RowSource for Vec<RawVec> {
+    type Set = ComponentList;
+
+    fn set(&self) -> ComponentList {
+        self.iter().map(RawVec::info).collect()
+    }
+
+    fn rows(&self) -> usize {
+        assert!(self.iter().all(|value| value.len() == 1));
+        1
+    }
+
+    fn lend(&self, read: impl FnMut(RawSlice<'_>)) {
+        self.iter().map(RawVec::view).for_each(read);
+    }
+
+    fn take_apart(self, mut take: impl FnMut(&'static ComponentInfo, *const u8, usize)) {
+        self.into_iter().for_each(|mut value| take(value.info(), value.release(), 0));
+    }
+}
+
+#[inline(always)]
+fn visit_values<B: Bundle>(first: *const B, mut visit: impl FnMut(&'static ComponentInfo, *const u8, usize)) {
+    #[inline(always)]
+    fn each<B: Bundle>(mut visit: impl FnMut(&'static ComponentInfo, usize)) {
+        B::visit_parts(0, &mut visit);
+    }
+    each::<B>(
+        #[inline(always)]
+        |info, offset| visit(info, first.cast::<u8>().wrapping_add(offset), size_of::<B>()),
+    );
+}
+
+/// Moves `values` into the rows from `first` on. With `replace`, values that the rows have are dropped first.
+///
+/// # Safety
+/// `parts` is from a transition that inserts these components into `table`. The rows are within its capacity, and hold
+/// values exactly where a part existed; then `replace` is given.
+#[inline(always)]
+pub(super) unsafe fn write_values(
+    (table, first): (&Table, usize),
+    parts: &[PartColumn],
+    values: impl RowSource,
+    mut replace: Option<(Version, &mut FirstPanic)>,
+) {
+    let (count, mut parts) = (values.rows(), parts.iter());
+    values.take_apart(
+        #[inline(always)]
+        // SAFETY: as the caller promises. A `Drop` cannot unwind out of here or reach the storage, so nobody sees the
+        // rows that are not written yet.
+        |info, from, stride| unsafe {
+            let (part, size) = (parts.next().unwrap_unchecked(), info.layout.size());
+            let column = table.columns.get_unchecked(part.column.get());
+            debug_assert!(column.info() == info && first + count <= column.capacity());
+            let to = column.data().as_ptr().add(first * size);
+            if let Some((now, panic)) = replace.as_mut().filter(|_| part.existed) {
+                column.stamp_arrivals(first, count, *now);
+                if info.is_enableable() {
+                    (first..first + count).for_each(|row| column.toggle(row, true, *now));
+                }
+                if let Some(drop) = info.vtable.drop {
+                    drop(to, count, panic);
+                }
+            }
+            for row in 0..count {
+                ptr::copy_nonoverlapping(from.add(row * stride), to.add(row * size), size);
+            }
+        },
+    );
+}
+
+/// A count that can stay in a register, for it is stored only when this is dropped.
+struct RowCounter<'a> {
+    count: usize,
+    total: &'a mut usize,
+}
+
+impl Drop for RowCounter<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        *self.total = self.count;
+    }
+}
+
+/// Moves bundles into the rows from `total` on, and counts them there, also if the iterator panics.
+///
+/// # Safety
+/// There is a start for each part of `B`, in a column of its type that has room for `total` rows and all `bundles`.
+#[inline(always)]
+pub(super) unsafe fn write_bundles<B: Bundle>(bundles: impl Iterator<Item = B>, starts: &[*mut u8], total: &mut usize) {
+    let mut rows = RowCounter { count: *total, total };
+    // A `for` loop would pass each bundle through an `Option`, which keeps it out of registers.
+    bundles.for_each(
+        #[inline(always)]
+        |bundle| {
+            let mut starts = starts.iter();
+            bundle.take_apart(
+                #[inline(always)]
+                // SAFETY: as the caller promises.
+                |info, from, _| unsafe {
+                    let size = info.layout.size();
+                    let place = starts.next().unwrap_unchecked().add(rows.count * size);
+                    if size > 0 {
+                        prefetch(place.wrapping_add(WRITE_AHEAD_BYTES));
+                    }
+                    ptr::copy_nonoverlapping(from, place, size);
+                },
+            );
+            rows.count += 1;
+        },
+    );
+}
+
+/// The values of one column of new rows.
+pub(super) enum ColumnSource<'a> {
+    Moved(RawVec),
+    Cloned(RawSlice<'a>),
+}
+
+/// Fills `count` rows past the table's end, column by column. After a panic they hold no value.
+///
+/// # Safety
+/// Nobody else is using the table's spare rows.
+#[inline]
+pub(super) unsafe fn write_columns<'a>(table: &Table, count: usize, mut source: impl FnMut(usize) -> ColumnSource<'a>) {
+    assert!(count <= table.spare_rows());
+    let (first, mut filled, mut panic) = (table.len(), 0, FirstPanic::default());
+    panic.run(|| {
+        for column in &table.columns {
+            match source(filled) {
+                ColumnSource::Moved(mut values) => {
+                    assert!(values.info() == column.info() && values.len() == count);
+                    // SAFETY: the column is for this type, and has room.
+                    unsafe { values.move_to(column.value(first)) };
+                }
+                ColumnSource::Cloned(values) => {
+                    assert!(values.len() == count);
+                    // SAFETY: spare rows hold no value.
+                    unsafe { values.clone_into(&column.memory, first) };
+                }
+            }
+            filled += 1;
+        }
+    });
+    if filled < table.columns.len() {
+        // SAFETY: those columns have values past the table's end.
+        unsafe { table.drop_leftovers(count, |column| column < filled, &mut panic) };
+        panic.resume();
+        panic!("a component's `Clone` panicked");
+    }
+}
+
+/// Copies the values of a row into a bundle.
+///
+/// # Safety
+/// `parts` is from a transition that removes all of `B` from `table`, and the row exists. The caller gives the table's
+/// values up without dropping them.
+#[inline(always)]
+pub(super) unsafe fn read_bundle<B: Bundle>((table, row): (&Table, usize), parts: &[PartColumn]) -> B {
+    let (mut bundle, mut parts) = (mem::MaybeUninit::<B>::uninit(), parts.iter());
+    visit_values::<B>(
+        bundle.as_mut_ptr(),
+        #[inline(always)]
+        // SAFETY: there is a part for each of `B`'s, in a column of that type.
+        |info, to, _| unsafe {
+            let (column, size) = (table.column(parts.next().unwrap_unchecked().column), info.layout.size());
+            debug_assert!(column.info() == info && row < table.len());
+            ptr::copy_nonoverlapping(column.data().as_ptr().add(row * size), to.cast_mut(), size);
+        },
+    );
+    // SAFETY: a bundle is nothing but its parts, and each was written.
+    unsafe { bundle.assume_init() }
+}

@@ -1,0 +1,243 @@
+//! [`World::apply`], through which every structural change goes, and the changes that the world's own calls make.
+
+use smallvec::SmallVec;
+
+use super::World;
+use crate::component::{Bundle, ComponentInfo, ComponentSet, PartsOf, Traits};
+use crate::entity::{Entity, Location};
+use crate::error::Result;
+use crate::jobs::RunOptions;
+use crate::storage::{RowSource, Selection, Storage, Table, Version};
+
+/// Whether hooks hear of a change.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Notify {
+    Now,
+    /// For a restore, for the upkeep of derived data, and for entities that `run_arrival_hooks` announces together.
+    Never,
+}
+
+/// What a change does to one component of an entity.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Action {
+    Add,
+    Replace,
+    Remove,
+    Despawn,
+}
+
+pub(crate) type Actions = SmallVec<[(&'static ComponentInfo, Action); 8]>;
+
+/// Something that adds, moves or frees rows.
+pub(crate) trait Change {
+    type Output;
+
+    /// Whether a hook may have to hear of the change. One that is made to several entities must not need any.
+    #[inline(always)]
+    fn is_hooked(&self, _: &Storage) -> bool {
+        false
+    }
+
+    /// For a hooked change, the entity, unless it is yet to be spawned, and what happens to its components.
+    fn actions(&self, _: &Storage) -> (Option<Entity>, Actions) {
+        Default::default()
+    }
+
+    /// The entity that a hooked change has spawned.
+    fn spawned(_: &Self::Output) -> Option<Entity> {
+        None
+    }
+
+    #[inline(always)]
+    fn despawns<'a>(&self, _: &'a Storage) -> &'a [Entity] {
+        &[]
+    }
+
+    fn make(self, storage: &mut Storage, now: Version) -> Self::Output;
+}
+
+impl World {
+    /// Waits for every job, and makes a change between its hooks. The error is that of a hook, or of what one queued.
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn apply<C: Change>(&mut self, change: C, notify: Notify) -> (C::Output, Result) {
+        if notify == Notify::Now && change.is_hooked(self.storage()) {
+            return self.apply_with_hooks(change);
+        }
+        let now = self.version;
+        self.deaths.note(change.despawns(self.shared.storage()), now);
+        (change.make(self.storage_mut(), now), Ok(()))
+    }
+
+    /// [`apply`](Self::apply) with no hooks, and so with no error.
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn apply_silently<C: Change>(&mut self, change: C) -> C::Output {
+        self.apply(change, Notify::Never).0
+    }
+
+    /// [`apply`](Self::apply) for a call that has no `Result` to put a hook's error in.
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn apply_keeping_failure<C: Change>(&mut self, change: C) -> C::Output {
+        let (output, outcome) = self.apply(change, Notify::Now);
+        outcome.unwrap_or_else(|error| self.keep_failure(error));
+        output
+    }
+}
+
+/// The entity in a single row, and the action that `action` picks for each of `components`.
+fn actions_on(
+    storage: &Storage,
+    rows: Selection,
+    components: impl IntoIterator<Item = &'static ComponentInfo>,
+    action: impl Fn(&Table, &ComponentInfo) -> Option<Action>,
+) -> (Option<Entity>, Actions) {
+    let (table, entities) = (&storage.tables()[rows.table()], rows.entities(storage.tables()));
+    assert!(entities.len() == 1, "hooks run for one entity at a time");
+    let hooked = components.into_iter().filter(|info| info.traits.has(Traits::HOOKED));
+    (Some(entities[0]), hooked.filter_map(|info| Some((info, action(table, info)?))).collect())
+}
+
+pub(crate) struct Spawn<V>(pub(crate) V);
+
+impl<V: RowSource> Change for Spawn<V> {
+    type Output = Entity;
+
+    #[inline(always)]
+    fn is_hooked(&self, _: &Storage) -> bool {
+        self.0.set().has(Traits::HOOKED)
+    }
+
+    fn actions(&self, _: &Storage) -> (Option<Entity>, Actions) {
+        (None, self.0.set().list().into_iter().map(|info| (info, Action::Add)).collect())
+    }
+
+    fn spawned(entity: &Entity) -> Option<Entity> {
+        Some(*entity)
+    }
+
+    #[inline(always)]
+    fn make(self, storage: &mut Storage, now: Version) -> Entity {
+        storage.spawn(self.0, now)
+    }
+}
+
+/// Spawns bundles that have no hooked or shared component.
+pub(super) struct SpawnBatch<'a, I> {
+    pub(super) bundles: I,
+    pub(super) expected: usize,
+    pub(super) options: RunOptions,
+    pub(super) spawned: &'a mut Vec<Entity>,
+}
+
+impl<I: Iterator<Item: Bundle>> Change for SpawnBatch<'_, I> {
+    type Output = ();
+
+    #[inline(always)]
+    fn make(self, storage: &mut Storage, now: Version) {
+        self.spawned.extend_from_slice(storage.spawn_batch(self.bundles, self.expected, &self.options, now));
+    }
+}
+
+pub(crate) struct Insert<V>(pub(crate) Selection, pub(crate) V);
+
+impl<V: RowSource> Change for Insert<V> {
+    type Output = ();
+
+    #[inline(always)]
+    fn is_hooked(&self, _: &Storage) -> bool {
+        self.1.set().has(Traits::HOOKED)
+    }
+
+    fn actions(&self, storage: &Storage) -> (Option<Entity>, Actions) {
+        let action = |table: &Table, info: &_| Some(table.find(info).map_or(Action::Add, |_| Action::Replace));
+        actions_on(storage, self.0, self.1.set().list(), action)
+    }
+
+    #[inline(always)]
+    fn make(self, storage: &mut Storage, now: Version) {
+        storage.insert(self.0, self.1, now);
+    }
+}
+
+/// Drops those of the components that the rows have.
+pub(crate) struct Remove<S>(pub(crate) Selection, pub(crate) S);
+
+impl<S: ComponentSet> Change for Remove<S> {
+    type Output = ();
+
+    #[inline(always)]
+    fn is_hooked(&self, _: &Storage) -> bool {
+        self.1.has(Traits::HOOKED)
+    }
+
+    fn actions(&self, storage: &Storage) -> (Option<Entity>, Actions) {
+        actions_on(storage, self.0, self.1.list(), |table, info| table.find(info).map(|_| Action::Remove))
+    }
+
+    #[inline(always)]
+    fn make(self, storage: &mut Storage, now: Version) {
+        storage.remove(self.0, &self.1, now);
+    }
+}
+
+/// Removes a bundle and returns it, if the entity has all of it.
+pub(super) struct Take<B>(pub(super) Location, pub(super) PartsOf<B>);
+
+impl<B: Bundle> Change for Take<B> {
+    type Output = Option<B>;
+
+    #[inline(always)]
+    fn is_hooked(&self, storage: &Storage) -> bool {
+        self.1.has(Traits::HOOKED) && storage.tables()[self.0.table].has_all(&self.1.list())
+    }
+
+    fn actions(&self, storage: &Storage) -> (Option<Entity>, Actions) {
+        actions_on(storage, Selection::Row(self.0), self.1.list(), |_, _| Some(Action::Remove))
+    }
+
+    #[inline(always)]
+    fn make(self, storage: &mut Storage, now: Version) -> Option<B> {
+        storage.take(self.0, now)
+    }
+}
+
+/// Despawns entities that are not despawned yet.
+pub(crate) struct Despawn(pub(crate) Selection);
+
+impl Change for Despawn {
+    type Output = ();
+
+    #[inline(always)]
+    fn is_hooked(&self, storage: &Storage) -> bool {
+        storage.tables()[self.0.table()].has(Traits::HOOKED)
+    }
+
+    fn actions(&self, storage: &Storage) -> (Option<Entity>, Actions) {
+        let components = storage.tables()[self.0.table()].components();
+        actions_on(storage, self.0, components, |_, info| (!info.is_cleanup()).then_some(Action::Despawn))
+    }
+
+    #[inline(always)]
+    fn despawns<'a>(&self, storage: &'a Storage) -> &'a [Entity] {
+        self.0.entities(storage.tables())
+    }
+
+    #[inline(always)]
+    fn make(self, storage: &mut Storage, now: Version) {
+        storage.despawn(self.0, now);
+    }
+}
+
+/// Work on many entities that only a module above the world knows: a copy of a prefab, a load or a restore. No hook hears
+/// of it.
+pub(crate) struct Bulk<F>(pub(crate) F);
+
+impl<T, F: FnOnce(&mut Storage, Version) -> T> Change for Bulk<F> {
+    type Output = T;
+
+    fn make(self, storage: &mut Storage, now: Version) -> T {
+        self.0(storage, now)
+    }
+}
