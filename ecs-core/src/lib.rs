@@ -40,7 +40,12 @@ mod component;
 
 mod access;
 
+mod trace;
+
 mod jobs;
+
+mod simd;
+
 mod storage;
 
 mod query;

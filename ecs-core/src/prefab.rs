@@ -20,18 +20,18 @@
 //! # Ok::<(), ecs_core::Error>(())
 //! ```
 
-use std::mem::offset_of;
+use std::marker::PhantomData;
 
 use hashbrown::HashMap;
 
-use crate::commands::{Command, Commands, PendingEntity, Playback, Shape};
+use crate::commands::{Commands, CopyPlayer, Instantiate, PendingEntity, Playback};
 use crate::component::{Bundle, ComponentInfo};
 use crate::entity::{Entity, TableId, missed};
 use crate::error::{Error, ErrorKind, FirstPanic, Result};
 use crate::hierarchy::{Links, Parent, is_living};
 use crate::storage::{ClonePlan, RowSource, Selection, Storage};
+use crate::world::World;
 use crate::world::change::{Bulk, Despawn, Insert};
-use crate::world::{CommandKind, World};
 
 pub use crate::component::Prefab;
 pub use crate::hierarchy::LinkedGroup;
@@ -82,7 +82,7 @@ impl<P> Commands<'_, P> {
 
     /// Records [`World::instantiate_with`].
     pub fn instantiate_with(&mut self, prefab: impl Into<Entity>, overrides: impl Bundle) -> PendingEntity {
-        self.push_spawning(Instantiate(self.target(prefab), overrides))
+        self.push_spawning(Instantiate::<_, Instantiator>(self.target(prefab), overrides, PhantomData))
     }
 
     /// Records [`World::instantiate_batch`].
@@ -92,41 +92,20 @@ impl<P> Commands<'_, P> {
     }
 }
 
-struct Instantiate<B>(Entity, B);
-
-impl<B: Bundle> Command for Instantiate<B> {
-    const SHAPE: Shape = Shape::targeted::<B>(CommandKind::Instantiate, offset_of!(Self, 0), offset_of!(Self, 1));
-
-    fn play(self, playback: &mut Playback<'_>) {
-        Self::play_batch([self].into_iter(), playback);
-    }
-
-    fn play_batch(commands: impl ExactSizeIterator<Item = Self>, playback: &mut Playback<'_>) {
-        let mut instantiator = Instantiator::default();
-        for Self(prefab, mut overrides) in commands {
-            overrides.map_part_entities(&mut |entity| playback.ids.resolve(entity));
-            play_copy(playback, prefab, |world, prefab| instantiator.instantiate(world, prefab, overrides));
+impl CopyPlayer for Instantiator {
+    fn play(&mut self, playback: &mut Playback<'_>, prefab: Entity, overrides: impl RowSource) {
+        let (prefab, world) = (playback.ids.resolve(prefab), &mut *playback.world);
+        let made = if !is_living(world, prefab) && world.died_after_recording(prefab) {
+            *playback.skipped += 1;
+            None
+        } else {
+            self.instantiate(world, prefab, overrides).map_err(|error| world.keep_failure(error)).ok()
+        };
+        if made.is_none() {
+            world.note_failed_spawn();
         }
+        playback.ids.spawned.push(made.unwrap_or(Entity::DANGLING));
     }
-}
-
-/// Plays one command that copies `prefab`.
-pub(crate) fn play_copy(
-    playback: &mut Playback<'_>,
-    prefab: Entity,
-    copy: impl FnOnce(&mut World, Entity) -> Result<Entity>,
-) {
-    let (prefab, world) = (playback.ids.resolve(prefab), &mut *playback.world);
-    let made = if !is_living(world, prefab) && world.died_after_recording(prefab) {
-        *playback.skipped += 1;
-        None
-    } else {
-        copy(world, prefab).map_err(|error| world.keep_failure(error)).ok()
-    };
-    if made.is_none() {
-        world.note_failed_spawn();
-    }
-    playback.ids.spawned.push(made.unwrap_or(Entity::DANGLING));
 }
 
 /// Makes copies one after another, and studies the original only when it may have changed.
@@ -138,12 +117,7 @@ pub(crate) struct Instantiator {
 }
 
 impl Instantiator {
-    pub(crate) fn instantiate(
-        &mut self,
-        world: &mut World,
-        prefab: Entity,
-        overrides: impl RowSource,
-    ) -> Result<Entity> {
+    fn instantiate(&mut self, world: &mut World, prefab: Entity, overrides: impl RowSource) -> Result<Entity> {
         let template = match &mut self.template {
             Some(template) if template.members[0].original == prefab => template,
             stale => stale.insert(Template::new(world, prefab)?),

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout};
+use std::cell::Cell;
 use std::panic::resume_unwind;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -14,12 +15,15 @@ static ALLOCATED: AtomicUsize = AtomicUsize::new(0);
 /// The count is the whole process's, so the tests take turns.
 static TURN: Mutex<()> = Mutex::new(());
 
+thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
+
 struct Counting;
 
 // SAFETY: it passes each call on to the system's allocator.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         ALLOCATED.fetch_add(layout.size(), Relaxed);
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
         // SAFETY: as the caller promises.
         unsafe { std::alloc::System.alloc(layout) }
     }
@@ -38,7 +42,7 @@ static COUNTING: Counting = Counting;
 const SLACK: usize = 64 * 1024;
 
 #[derive(Component, Clone)]
-struct Bulk<const KIND: u8>(#[allow(dead_code, reason = "only its size counts")] [u64; 4]);
+struct Bulk<const KIND: u8>([u64; 4]);
 
 #[test]
 fn shrinking_gives_back_all_but_the_ids() {
@@ -192,4 +196,54 @@ fn the_advice_for_huge_pages_ends_with_its_column() {
     world.spawn_batch(std::iter::repeat_n(Bulk::<0>([0; 4]), 200_000));
     drop(world);
     assert_eq!(advised_mappings(), before);
+}
+
+/// How often `work` allocates on this thread.
+fn allocations(work: impl FnOnce()) -> usize {
+    let before = ALLOCATIONS.get();
+    work();
+    ALLOCATIONS.get() - before
+}
+
+#[test]
+fn a_hook_that_queues_nothing_allocates_nothing() {
+    #[derive(Component)]
+    #[component(on_add = |_| {}, on_remove = |_| {})]
+    struct Watched;
+
+    let _turn = TURN.lock();
+    let mut world = World::with_threads(1);
+    let (entity, parent) = (world.spawn(()), world.spawn(()));
+    let mut churn = || {
+        world.insert(entity, (Watched, Parent(parent))).unwrap();
+        world.insert(entity, Watched).unwrap();
+        world.remove::<Watched>(entity).unwrap();
+    };
+    assert!(allocations(|| (0..2).for_each(|_| churn())) > 0);
+    assert_eq!(allocations(|| (0..100).for_each(|_| churn())), 0);
+}
+
+#[test]
+fn only_a_table_that_a_system_matches_has_fusion_planned_again() {
+    #[system(for_each)]
+    fn stir(bulk: &mut Bulk<0>) {
+        bulk.0[0] += 1;
+    }
+
+    let _turn = TURN.lock();
+    let costs = |fusion| {
+        let (mut world, mut schedule) = (World::with_threads(1), Schedule::new());
+        world.options_mut().fusion = fusion;
+        world.spawn_batch(std::iter::repeat_n(Bulk::<0>([0; 4]), 5000));
+        (0..20).for_each(|number| _ = schedule.add(stir.named(format!("stir {number}"))));
+        (0..30).for_each(|_| schedule.run(&mut world).unwrap());
+        let quiet = allocations(|| schedule.run(&mut world).unwrap());
+        world.spawn(Cohort(0));
+        let unmatched = allocations(|| schedule.run(&mut world).unwrap());
+        world.spawn((Cohort(0), Bulk::<0>([0; 4])));
+        (unmatched - quiet, allocations(|| schedule.run(&mut world).unwrap()) - quiet)
+    };
+    let (fused, apart) = (costs(true), costs(false));
+    assert_eq!(fused.0, apart.0);
+    assert!(fused.1 > apart.1 + 20, "{fused:?} {apart:?}");
 }

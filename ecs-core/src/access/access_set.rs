@@ -95,7 +95,7 @@ impl DataAccess {
         }
     }
 
-    pub(super) fn covers(&self, tables: &Option<TableSet>) -> bool {
+    pub(crate) fn covers(&self, tables: &Option<TableSet>) -> bool {
         match (&self.tables, tables) {
             (None, _) => true,
             (Some(ours), Some(theirs)) => ours.contains_all(theirs),

@@ -16,8 +16,9 @@ use crate::jobs::Rank;
 use crate::storage::{RawSlice, RawVec};
 use crate::world::{CommandKind, CopyValue, Deferred, Outline, PendingCommands, PlayReport, Point, Recorded, World};
 
-pub(crate) trait Command: Sized + Send + 'static {
-    /// Listing and copying a buffer trust this to describe the type.
+/// # Safety
+/// `SHAPE` describes the type, for listing and copying a buffer read memory at the offsets that it gives.
+pub(crate) unsafe trait Command: Sized + Send + 'static {
     const SHAPE: Shape = Shape::OPAQUE;
 
     fn play(self, playback: &mut Playback<'_>);
@@ -298,7 +299,7 @@ impl Deferred for CommandBuffer {
 type Parts = Vec<(&'static ComponentInfo, usize)>;
 
 impl CommandBuffer {
-    /// Each stretch's kind, the components that this names with their offsets, and where its commands lie.
+    /// Each segment's kind, the components that this names with their offsets, and where its commands lie.
     fn by_segment(&mut self) -> impl Iterator<Item = (&'static CommandVtable, Parts, impl Iterator<Item = *mut u8>)> {
         let mut next = self.bytes.as_mut_ptr().cast::<u8>();
         self.segments.iter().map(move |&Segment { kind, count }| {

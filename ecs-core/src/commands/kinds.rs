@@ -1,4 +1,5 @@
 //! What each command does.
+#![allow(unsafe_code)]
 
 use std::any::type_name;
 use std::marker::PhantomData;
@@ -8,11 +9,13 @@ use super::{Command, Playback, Shape};
 use crate::component::{Bundle, Component, PartsOf, Traits};
 use crate::entity::{Entity, MapEntities};
 use crate::error::{Error, ErrorKind, Result};
+use crate::storage::RowSource;
 use crate::world::{CommandKind, World};
 
 pub(super) struct Spawn<B>(pub(super) B);
 
-impl<B: Bundle> Command for Spawn<B> {
+// SAFETY: the shape gives the offsets of the command's own fields.
+unsafe impl<B: Bundle> Command for Spawn<B> {
     const SHAPE: Shape = Shape { bundle: Some(offset_of!(Self, 0)), ..Shape::naming::<B>(CommandKind::Spawn) };
 
     #[inline]
@@ -51,7 +54,8 @@ impl<B: Bundle> Command for Spawn<B> {
 
 pub(super) struct Despawn(pub(super) Entity);
 
-impl Command for Despawn {
+// SAFETY: the shape gives the offsets of the command's own fields.
+unsafe impl Command for Despawn {
     const SHAPE: Shape = Shape { target: Some(offset_of!(Self, 0)), ..Shape::naming::<()>(CommandKind::Despawn) };
 
     #[inline]
@@ -62,7 +66,8 @@ impl Command for Despawn {
 
 pub(super) struct Insert<B>(pub(super) Entity, pub(super) B);
 
-impl<B: Bundle> Command for Insert<B> {
+// SAFETY: the shape gives the offsets of the command's own fields.
+unsafe impl<B: Bundle> Command for Insert<B> {
     const SHAPE: Shape = Shape::targeted::<B>(CommandKind::Insert, offset_of!(Self, 0), offset_of!(Self, 1));
 
     #[inline]
@@ -75,9 +80,35 @@ impl<B: Bundle> Command for Insert<B> {
     }
 }
 
+/// Copies a prefab, with overrides. `P` is given by the module that knows how.
+pub(crate) struct Instantiate<B, P>(pub(crate) Entity, pub(crate) B, pub(crate) PhantomData<fn() -> P>);
+
+/// Plays neighbouring [`Instantiate`] commands.
+pub(crate) trait CopyPlayer: Default + 'static {
+    fn play(&mut self, playback: &mut Playback<'_>, prefab: Entity, overrides: impl RowSource);
+}
+
+// SAFETY: the shape gives the offsets of the command's own fields.
+unsafe impl<B: Bundle, P: CopyPlayer> Command for Instantiate<B, P> {
+    const SHAPE: Shape = Shape::targeted::<B>(CommandKind::Instantiate, offset_of!(Self, 0), offset_of!(Self, 1));
+
+    fn play(self, playback: &mut Playback<'_>) {
+        Self::play_batch([self].into_iter(), playback);
+    }
+
+    fn play_batch(commands: impl ExactSizeIterator<Item = Self>, playback: &mut Playback<'_>) {
+        let mut player = P::default();
+        for Self(prefab, mut overrides, _) in commands {
+            overrides.map_part_entities(&mut |entity| playback.ids.resolve(entity));
+            player.play(playback, prefab, overrides);
+        }
+    }
+}
+
 pub(super) struct InsertMatching<B>(pub(super) B, pub(super) fn(&mut World, B));
 
-impl<B: Bundle> Command for InsertMatching<B> {
+// SAFETY: the shape gives the offsets of the command's own fields.
+unsafe impl<B: Bundle> Command for InsertMatching<B> {
     const SHAPE: Shape = Shape { bundle: Some(offset_of!(Self, 0)), ..Shape::naming::<B>(CommandKind::Other) };
 
     fn play(mut self, playback: &mut Playback<'_>) {
@@ -88,7 +119,8 @@ impl<B: Bundle> Command for InsertMatching<B> {
 
 pub(super) struct Remove<B>(pub(super) Entity, pub(super) PhantomData<B>);
 
-impl<B: Bundle> Command for Remove<B> {
+// SAFETY: the shape gives the offsets of the command's own fields.
+unsafe impl<B: Bundle> Command for Remove<B> {
     const SHAPE: Shape = Shape { target: Some(offset_of!(Self, 0)), ..Shape::naming::<B>(CommandKind::Remove) };
 
     #[inline]
@@ -102,7 +134,8 @@ impl<B: Bundle> Command for Remove<B> {
 
 pub(super) struct SetEnabled<T>(pub(super) Entity, pub(super) bool, pub(super) PhantomData<T>);
 
-impl<T: Component> Command for SetEnabled<T> {
+// SAFETY: the shape gives the offsets of the command's own fields.
+unsafe impl<T: Component> Command for SetEnabled<T> {
     const SHAPE: Shape = Shape {
         target: Some(offset_of!(Self, 0)),
         switch: Some(offset_of!(Self, 1)),
@@ -116,7 +149,8 @@ impl<T: Component> Command for SetEnabled<T> {
 
 pub(super) struct Edit<T, F>(pub(super) Entity, pub(super) F, pub(super) PhantomData<T>);
 
-impl<T: Component, F: FnOnce(&mut T) + Send + 'static> Command for Edit<T, F> {
+// SAFETY: the shape gives the offsets of the command's own fields.
+unsafe impl<T: Component, F: FnOnce(&mut T) + Send + 'static> Command for Edit<T, F> {
     const SHAPE: Shape =
         Shape { target: Some(offset_of!(Self, 0)), is_copy: false, ..Shape::naming::<T>(CommandKind::Edit) };
 
@@ -140,7 +174,8 @@ impl<T: Component, F: FnOnce(&mut T) + Send + 'static> Command for Edit<T, F> {
 #[derive(Clone, Copy)]
 pub(super) struct Apply(pub(super) fn(&mut World));
 
-impl Command for Apply {
+// SAFETY: the command is `Copy`.
+unsafe impl Command for Apply {
     const SHAPE: Shape = Shape::plain::<Self>();
 
     fn play(self, playback: &mut Playback<'_>) {
@@ -150,7 +185,8 @@ impl Command for Apply {
 
 pub(super) struct Queue<F>(pub(super) F);
 
-impl<F: FnOnce(&mut World) + Send + 'static> Command for Queue<F> {
+// SAFETY: an opaque shape promises nothing.
+unsafe impl<F: FnOnce(&mut World) + Send + 'static> Command for Queue<F> {
     fn play(self, playback: &mut Playback<'_>) {
         self.0(playback.world);
     }
@@ -158,7 +194,8 @@ impl<F: FnOnce(&mut World) + Send + 'static> Command for Queue<F> {
 
 pub(super) struct QueueOn<T, F>(pub(super) Entity, pub(super) T, pub(super) F);
 
-impl<T: MapEntities + Send + 'static, F: FnOnce(&mut World, Entity, T) -> Result + Send + 'static> Command
+// SAFETY: the shape gives the offsets of the command's own fields.
+unsafe impl<T: MapEntities + Send + 'static, F: FnOnce(&mut World, Entity, T) -> Result + Send + 'static> Command
     for QueueOn<T, F>
 {
     const SHAPE: Shape = Shape { target: Some(offset_of!(Self, 0)), ..Shape::OPAQUE };
@@ -186,7 +223,8 @@ pub(crate) struct ApplyToPair(
     pub(crate) fn(&mut World, Entity, Entity) -> Result,
 );
 
-impl Command for ApplyToPair {
+// SAFETY: the shape gives the offsets of the command's own fields.
+unsafe impl Command for ApplyToPair {
     const SHAPE: Shape = Shape { target: Some(offset_of!(Self, 0)), ..Shape::plain::<Self>() };
 
     fn play(self, playback: &mut Playback<'_>) {

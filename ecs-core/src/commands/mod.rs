@@ -17,12 +17,13 @@ use crate::error::Result;
 use crate::query::QueryFilter;
 use crate::world::World;
 
+use buffer::Command;
 pub use buffer::CommandBuffer;
-pub(crate) use buffer::{Command, Source};
-pub(crate) use kinds::ApplyToPair;
+pub(crate) use buffer::Source;
+pub(crate) use kinds::{ApplyToPair, CopyPlayer, Instantiate};
 pub(crate) use placeholders::{Resolver, Tag};
 pub use points::*;
-pub(crate) use shape::Shape;
+use shape::Shape;
 pub(crate) use taken::TakenFlag;
 
 /// Records changes that are made later, in the order of the in-order run, whatever threads recorded them.

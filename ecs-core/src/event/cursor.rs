@@ -46,7 +46,7 @@ impl World {
         // One that was loaded on its own belongs to no world yet, and keeps its place.
         cursor.position.iter().filter(|position| !position.has_home()).for_each(|position| readers.adopt(position));
         cursor.position.take_if(|position| !position.is_in(readers));
-        let first = queue.map_or(EventNumber(0), |queue| queue.ledger.first);
+        let first = queue.map_or(EventNumber(0), |queue| queue.header.first);
         let position = cursor.position.get_or_insert_with(|| readers.add_cursor(EventQueue::<E>::TYPE, first));
         let reader = EventReader::new(queue, position);
         if position.unaware_of_loss.load(Relaxed) {

@@ -114,7 +114,7 @@ impl World {
     pub fn keep_events<E: Event>(&mut self, frames: u32, latest: u32) {
         self.open_event_queue::<E>();
         let queue = self.resource_mut::<EventQueue<E>>().expect("the queue was just opened");
-        queue.ledger.retention = Retention { frames, latest };
+        queue.header.retention = Retention { frames, latest };
     }
 
     /// While this is on, the events of a type that no [`EventCursor`] reads yet wait for the first one, as they would

@@ -2,7 +2,6 @@
 //!
 //! A queue is a resource that users cannot name, so it is ordered, copied and saved as resources are. It keeps its recent
 //! events whoever reads them, and older ones while a reader waits for them.
-#![allow(unsafe_code)]
 
 use std::any::{TypeId, type_name};
 use std::collections::VecDeque;
@@ -12,7 +11,6 @@ use super::Event;
 use crate::access::ResourceType;
 use crate::component::{Resource, StateHasher};
 use crate::entity::Entity;
-use crate::storage::Storage;
 use crate::util::index::UniqueId;
 use crate::world::{EventNumber, MOST_WAITING, QueueType, Readers, Time};
 
@@ -51,14 +49,14 @@ impl QueueHeader {
 
 pub(crate) struct EventQueue<E> {
     pub(crate) events: Vec<E>,
-    pub(crate) ledger: QueueHeader,
+    pub(crate) header: QueueHeader,
 }
 
 const DEFAULT_RETENTION: Retention = Retention { frames: 16, latest: 1024 };
 
 impl<E> Default for EventQueue<E> {
     fn default() -> Self {
-        Self { events: Vec::new(), ledger: QueueHeader::new(EventNumber(0), VecDeque::new(), DEFAULT_RETENTION) }
+        Self { events: Vec::new(), header: QueueHeader::new(EventNumber(0), VecDeque::new(), DEFAULT_RETENTION) }
     }
 }
 
@@ -72,35 +70,20 @@ impl<E: Event> EventQueue<E> {
     pub(crate) const TYPE: &'static QueueType = &QueueType {
         resource: ResourceType::of::<Self>(),
         event_name: type_name::<E>,
-        kept: |storage| {
-            // SAFETY: as the caller promises.
-            unsafe { Self::of(storage) }.map_or_else(Default::default, |queue| queue.ledger.first..queue.end())
-        },
-        first_fresh: |storage, time| {
-            // SAFETY: as above.
-            unsafe { Self::of(storage) }.map_or(EventNumber(0), |queue| queue.first_fresh(time))
-        },
-        // SAFETY: as above.
-        branches: |storage| unsafe { Self::of(storage) }.map_or_else(Vec::new, Self::branch_ends),
+        kept: |grant| grant.resource::<Self>().map_or_else(Default::default, |queue| queue.header.first..queue.end()),
+        first_fresh: |grant, time| grant.resource::<Self>().map_or(EventNumber(0), |queue| queue.first_fresh(time)),
+        branches: |grant| grant.resource::<Self>().map_or_else(Vec::new, Self::branch_ends),
     };
-
-    /// # Safety
-    /// Nobody writes the queue while the result lives.
-    #[inline]
-    pub(crate) unsafe fn of(storage: &Storage) -> Option<&Self> {
-        // SAFETY: as the caller promises.
-        storage.resources.get::<Self>().map(|queue| unsafe { queue.as_ref() })
-    }
 
     #[inline]
     pub(crate) fn append(&mut self, time: &Time, readers: &Readers, events: impl IntoIterator<Item = E>) {
         let (frame, start) = (frame_of(time), self.end());
-        let is_new_frame = self.ledger.frames.back().is_none_or(|&(latest, _)| latest != frame);
+        let is_new_frame = self.header.frames.back().is_none_or(|&(latest, _)| latest != frame);
         if is_new_frame {
-            self.ledger.frames.push_back((frame, start));
+            self.header.frames.push_back((frame, start));
         }
-        if !std::mem::replace(&mut self.ledger.owns_branch, true) {
-            self.ledger.branches.push_back((UniqueId::new(), start));
+        if !std::mem::replace(&mut self.header.owns_branch, true) {
+            self.header.branches.push_back((UniqueId::new(), start));
         }
         self.events.extend(events);
         if is_new_frame {
@@ -113,26 +96,26 @@ impl<E: Event> EventQueue<E> {
 
     #[inline]
     fn end(&self) -> EventNumber {
-        EventNumber(self.ledger.first.0 + self.events.len() as u64)
+        EventNumber(self.header.first.0 + self.events.len() as u64)
     }
 
     fn first_fresh(&self, time: &Time) -> EventNumber {
-        self.ledger.frames.back().filter(|(frame, _)| *frame == frame_of(time)).map_or(self.end(), |&(_, first)| first)
+        self.header.frames.back().filter(|(frame, _)| *frame == frame_of(time)).map_or(self.end(), |&(_, first)| first)
     }
 
     fn branch_ends(&self) -> Vec<(UniqueId, EventNumber)> {
-        let ends = self.ledger.branches.iter().skip(1).map(|&(_, start)| start).chain([self.end()]);
-        self.ledger.branches.iter().map(|&(id, _)| id).zip(ends).collect()
+        let ends = self.header.branches.iter().skip(1).map(|&(_, start)| start).chain([self.end()]);
+        self.header.branches.iter().map(|&(id, _)| id).zip(ends).collect()
     }
 
     fn first_recent(&self) -> EventNumber {
-        let QueueHeader { first, frames, retention, .. } = &self.ledger;
+        let QueueHeader { first, frames, retention, .. } = &self.header;
         let among_latest = EventNumber(self.end().0.saturating_sub(retention.latest.into()));
         frames.front().map_or(*first, |&(_, recent)| recent.min(among_latest).max(*first))
     }
 
     fn drop_old(&mut self, time: &Time, readers: &Readers) {
-        let QueueHeader { frames, retention, .. } = &mut self.ledger;
+        let QueueHeader { frames, retention, .. } = &mut self.header;
         let is_old = |frame: u64| frame.abs_diff(frame_of(time)) > u64::from(retention.frames);
         while frames.pop_front_if(|(frame, _)| is_old(*frame)).is_some() {}
         let recent = self.first_recent();
@@ -146,7 +129,7 @@ impl<E: Event> EventQueue<E> {
     /// million, for the first frame to come. The events from `newest` on have just been sent.
     #[cold]
     fn drop_between_frames(&mut self, time: &Time, readers: &Readers, newest: EventNumber) {
-        let all_but = |count: u64| EventNumber(newest.0.saturating_sub(count.max(self.ledger.retention.latest.into())));
+        let all_but = |count: u64| EventNumber(newest.0.saturating_sub(count.max(self.header.retention.latest.into())));
         if all_but(BETWEEN_FRAMES) > self.first_fresh(time) {
             let awaited = readers.oldest_awaited(TypeId::of::<Self>(), newest, false);
             // A world that runs frames keeps all that a reader waits for in the frames that are recent.
@@ -157,14 +140,14 @@ impl<E: Event> EventQueue<E> {
 
     /// The queue waits until half of its events can go, so that each is moved about once.
     fn is_worth_dropping_to(&self, first: EventNumber) -> bool {
-        first > self.ledger.first && 2 * (first.0 - self.ledger.first.0) >= self.events.len() as u64
+        first > self.header.first && 2 * (first.0 - self.header.first.0) >= self.events.len() as u64
     }
 
     fn drop_to(&mut self, first: EventNumber) {
         if self.is_worth_dropping_to(first) {
-            let spare = first.0 - std::mem::replace(&mut self.ledger.first, first).0;
-            while self.ledger.branches.get(1).is_some_and(|&(_, start)| start <= first) {
-                self.ledger.branches.pop_front();
+            let spare = first.0 - std::mem::replace(&mut self.header.first, first).0;
+            while self.header.branches.get(1).is_some_and(|&(_, start)| start <= first) {
+                self.header.branches.pop_front();
             }
             self.events.drain(..spare as usize);
             // Room for the next round, but not for a burst that is long gone.
@@ -181,20 +164,20 @@ impl<E: Event> Resource for EventQueue<E> {
     /// Only the recent events count, for a reader outside the game must not change a checksum by being slow.
     fn hash_fields(&self, hasher: &mut StateHasher) {
         let first = self.first_recent();
-        let recent = &self.events[(first.0 - self.ledger.first.0) as usize..];
-        (first, recent.len(), &self.ledger.frames, self.ledger.retention).hash(hasher);
+        let recent = &self.events[(first.0 - self.header.first.0) as usize..];
+        (first, recent.len(), &self.header.frames, self.header.retention).hash(hasher);
         recent.iter().for_each(|event| event.hash_fields(hasher));
     }
 
     fn is_blank(&self) -> bool {
-        self.events.is_empty() && self.ledger.first.0 == 0 && self.ledger.retention == DEFAULT_RETENTION
+        self.events.is_empty() && self.header.first.0 == 0 && self.header.retention == DEFAULT_RETENTION
     }
 
     fn cloner() -> Option<fn(&Self) -> Self> {
         E::cloner()?;
         Some(|queue| Self {
             events: queue.events.iter().map(E::cloner().expect("a type has a cloner always or never")).collect(),
-            ledger: QueueHeader { owns_branch: false, ..queue.ledger.clone() },
+            header: QueueHeader { owns_branch: false, ..queue.header.clone() },
         })
     }
 }

@@ -1,14 +1,15 @@
 //! Reading the hierarchy.
-#![allow(unsafe_code)]
 
 use std::iter::successors;
 
 use super::Links;
 use crate::component::{Disabled, Prefab};
 use crate::entity::Entity;
-use crate::jobs::Repeat;
 use crate::query::{Allow, Query, Run, TableColumns};
-use crate::system::{Abort, Context, Params, ReadOnlySystemParam, RowParam, SystemParam, repeated_param};
+use crate::simd::Repeat;
+use crate::system::{
+    Abort, Context, Params, ReadOnlySystemParam, RowParam, SystemParam, derived_param, repeated_param,
+};
 use crate::world::World;
 
 pub(super) type HiddenToo = (Allow<Disabled>, Allow<Prefab>);
@@ -114,22 +115,6 @@ impl World {
     }
 }
 
-// SAFETY: it is a query.
-unsafe impl SystemParam for Hierarchy<'_> {
-    type Item<'w> = Hierarchy<'w>;
-    type State = <LinkQuery<'static> as SystemParam>::State;
-
-    fn declare(params: &mut Params) -> Self::State {
-        LinkQuery::declare(params)
-    }
-
-    #[inline]
-    unsafe fn fetch<'w>(state: &'w Self::State, context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
-        // SAFETY: as the caller promises.
-        unsafe { LinkQuery::fetch(state, context) }.map(Hierarchy)
-    }
-}
-// SAFETY: the query only reads.
-unsafe impl ReadOnlySystemParam for Hierarchy<'_> {}
+derived_param!(read_only [] Hierarchy<'_> => Hierarchy<'w>, |query: LinkQuery<'static>| Ok(Hierarchy(query)));
 
 repeated_param!([] Hierarchy<'_>);

@@ -11,35 +11,84 @@ use std::cell::UnsafeCell;
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::Mutex;
 
 use super::plan::{Cell, Plan, PlanNode, Shape, Subtree, TableSlot};
+use super::view::HiddenToo;
 use super::{Links, Parent};
 use crate::component::{Component, ComponentInfo, Traits};
 use crate::entity::TableId;
-use crate::jobs::{RowCost, Rows, Stopwatch, Workers};
-use crate::query::{QueryState, ReadOnlyQueryData, Scope, TableMatch};
+use crate::jobs::RowCost;
+use crate::query::{Description, Present, QueryState, ReadOnlyQueryData, TableMatch};
+use crate::simd::Rows;
+use crate::simd::prefetch;
+use crate::storage::Grant;
 use crate::storage::{CHUNK_ROWS, ChunkIndex, Column, HistoryEpoch, RowMask, Table, Version};
-use crate::util::prefetch::prefetch;
+use crate::system::{Abort, Context, Params, QueryIndex, SystemParam};
+use crate::util::lock::lock;
 
 /// In nodes.
 const PREFETCH_DISTANCE: usize = 8;
 
 #[derive(Clone, Copy)]
-pub(super) struct Queries<'w> {
+struct Queries<'w> {
     /// The data to compute from.
-    pub(super) inputs: &'w QueryState,
+    inputs: &'w QueryState,
     /// Writes the output wherever there is one.
-    pub(super) outputs: &'w QueryState,
+    outputs: &'w QueryState,
     /// The outputs that no write group has taken over.
-    pub(super) owned: &'w QueryState,
+    owned: &'w QueryState,
     /// Reads `Links` and `Parent` wherever there are links.
-    pub(super) links: &'w QueryState,
+    links: &'w QueryState,
+}
+
+/// The system parameter behind `Propagate`.
+pub struct Walker<'w, D, W> {
+    queries: Queries<'w>,
+    pub(super) grant: Grant<'w>,
+    cache: &'w Mutex<WalkCache>,
+    /// Invariant, for a supertype of `W` is another component, which the system has not declared.
+    types: PhantomData<fn(D, W) -> (D, W)>,
+}
+
+/// The cache is no `Local`, for a snapshot need not hold it.
+pub struct WalkerState([QueryIndex; 4], Mutex<WalkCache>);
+
+// SAFETY: a walk touches only what its four queries declare.
+unsafe impl<D: ReadOnlyQueryData + 'static, W: Component> SystemParam for Walker<'_, D, W> {
+    type Item<'w> = Walker<'w, D, W>;
+    type State = WalkerState;
+
+    fn declare(params: &mut Params) -> WalkerState {
+        let inputs = Description::of::<D, HiddenToo>();
+        let owned = Description::not_overridden(ComponentInfo::of::<W>(), &inputs);
+        let outputs = Description::of::<&mut W, (Present<W>, HiddenToo)>();
+        let links = Description::of::<(&Links, Option<&Parent>), HiddenToo>();
+        WalkerState([inputs, outputs, owned, links].map(|query| params.add_query(query, true)), Mutex::default())
+    }
+
+    unsafe fn fetch<'w>(state: &'w WalkerState, context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
+        let queries = state.0.map(|index| &context.params.queries[index.get()]);
+        context.grant().check(|| queries.into_iter().flat_map(QueryState::access_set));
+        let [inputs, outputs, owned, links] = queries;
+        let queries = Queries { inputs, outputs, owned, links };
+        Ok(Walker { queries, grant: context.grant(), cache: &state.1, types: PhantomData })
+    }
+}
+
+impl<'w, D: ReadOnlyQueryData, W: Component> Walker<'w, D, W> {
+    pub(super) fn run(&mut self, since: Version, compute: impl Fn(Option<&W>, D::Item<'w>) -> W + Sync) {
+        // The cache is taken out, so that no lock is held across `compute`. A panic costs only the cache.
+        let mut cache = std::mem::take(&mut *lock(self.cache));
+        // SAFETY: the queries are those that `declare` made for `D` and `W`, and we have their access for `'w`.
+        unsafe { walk::<D, W>(self.queries, self.grant.changed_since(since), &mut cache, &compute) };
+        *lock(self.cache) = cache;
+    }
 }
 
 /// What one walk leaves for the next.
 #[derive(Default)]
-pub(super) struct Memory {
+struct WalkCache {
     plan: Plan,
     planned_for: Option<PlanKey>,
     cost: RowCost,
@@ -57,7 +106,7 @@ struct PlanKey {
 }
 
 /// One table of a walk. Those with links come first.
-struct Place<'w> {
+struct WalkTable<'w> {
     id: TableId,
     table: &'w Table,
     first_chunk: usize,
@@ -87,32 +136,35 @@ impl Task {
 /// # Safety
 /// The queries are current, are as their docs say for `D` and `W`, and do not conflict. The caller has their access
 /// for `'w`.
-pub(super) unsafe fn walk<'w, D: ReadOnlyQueryData, W: Component>(
+unsafe fn walk<'w, D: ReadOnlyQueryData, W: Component>(
     queries: Queries<'w>,
-    scope: Scope<'w>,
-    memory: &mut Memory,
+    grant: Grant<'w>,
+    memory: &mut WalkCache,
     compute: &(impl Fn(Option<&W>, D::Item<'w>) -> W + Sync),
 ) {
-    let places = find_places(queries, scope, ComponentInfo::of::<W>());
-    if !memory.find_changes(&places, scope.since) {
+    let places = find_places(queries, grant, ComponentInfo::of::<W>());
+    if !memory.find_changes(&places, grant.since) {
         return;
     }
     memory.find_writable(&places);
     // SAFETY: the caller may read the links.
-    unsafe { memory.update_plan(&places[..queries.links.active().len()], queries.links, scope) };
+    unsafe { memory.update_plan(&places[..queries.links.active().len()], queries.links, grant) };
 
-    let Memory { plan, cost, changed, writable, tasks, .. } = memory;
-    let tables = places.iter().map(|place| Pointers::new(place, writable, scope.now)).collect();
+    let WalkCache { plan, cost, changed, writable, tasks, .. } = memory;
+    let tables = places.iter().map(|place| Pointers::new(place, writable, grant.now)).collect();
     let has_pivots = places.iter().any(|place| place.has_pivots);
-    let kernel = Kernel::<D, W, _> { tables, has_pivots, compute, now: scope.now, items: PhantomData };
+    let kernel = Kernel::<D, W, _> { tables, has_pivots, compute, now: grant.now, items: PhantomData };
     // SAFETY: the plan fits the tables, and trunk nodes come after their ancestors, with no other thread at work.
     find_tasks(plan, &places, changed, tasks, &mut |node| unsafe { kernel.nodes(&[node]) });
     // SAFETY: each task is run once, and no two share a row. Above their subtrees lies only the finished trunk.
-    share_out(tasks, scope.workers, cost, &|task| unsafe { kernel.task(task, plan, changed) });
+    let run = |task| unsafe { kernel.task(task, plan, changed) };
+    grant
+        .workers
+        .split_measured(cost, tasks.iter().map(Task::len).sum(), tasks.len(), &|some| tasks[some].iter().for_each(run));
 }
 
-fn find_places<'w>(queries: Queries<'w>, scope: Scope<'w>, output: &ComponentInfo) -> Vec<Place<'w>> {
-    let tables = scope.storage.tables();
+fn find_places<'w>(queries: Queries<'w>, grant: Grant<'w>, output: &ComponentInfo) -> Vec<WalkTable<'w>> {
+    let tables = grant.storage.tables();
     let lone = queries.outputs.active().iter().filter(|active| queries.links.in_table(active.table, tables).is_none());
     let mut chunks = 0;
     let place = |id: TableId| {
@@ -123,12 +175,12 @@ fn find_places<'w>(queries: Queries<'w>, scope: Scope<'w>, output: &ComponentInf
         let is_unwritten = output.is_none() || table.has(Traits::HIDES);
         let matches = queries.inputs.in_table(id, tables).zip(queries.owned.in_table(id, tables));
         let written = matches.filter(|_| links.is_some() || !is_unwritten).map(Into::into);
-        Place { id, table, first_chunk, output, links, written, has_pivots: is_unwritten && written.is_some() }
+        WalkTable { id, table, first_chunk, output, links, written, has_pivots: is_unwritten && written.is_some() }
     };
     queries.links.active().iter().chain(lone).map(|active| active.table).map(place).collect()
 }
 
-impl Place<'_> {
+impl WalkTable<'_> {
     fn chunks(&self) -> Range<usize> {
         self.first_chunk..self.first_chunk + self.table.len().div_ceil(CHUNK_ROWS)
     }
@@ -142,9 +194,9 @@ impl Place<'_> {
     }
 }
 
-impl Memory {
+impl WalkCache {
     /// Says whether there are any.
-    fn find_changes(&mut self, places: &[Place<'_>], since: Version) -> bool {
+    fn find_changes(&mut self, places: &[WalkTable<'_>], since: Version) -> bool {
         self.changed.clear();
         self.changed.resize(places.last().map_or(0, |place| place.chunks().end), false);
         let mut any = false;
@@ -172,7 +224,7 @@ impl Memory {
     }
 
     /// Fills in the masks of the tables in which some rows are written and others not.
-    fn find_writable(&mut self, places: &[Place<'_>]) {
+    fn find_writable(&mut self, places: &[WalkTable<'_>]) {
         self.writable.resize(self.changed.len(), 0);
         for place in places {
             if let Some([inputs, owned]) = place.written.filter(|matches| !matches.iter().all(TableMatch::is_whole)) {
@@ -185,22 +237,22 @@ impl Memory {
 
     /// # Safety
     /// `linked` are the active tables of `links`, and nobody is writing their `Links`.
-    unsafe fn update_plan(&mut self, linked: &[Place<'_>], links: &QueryState, scope: Scope<'_>) {
+    unsafe fn update_plan(&mut self, linked: &[WalkTable<'_>], links: &QueryState, grant: Grant<'_>) {
         let tables = || linked.iter().map(|place| (place.id, place.table.len()));
         let columns: Vec<&Column> = linked.iter().map(|place| place.links.expect("the table has links")).collect();
-        let history_epoch = scope.storage.history_epoch();
-        let holds = |basis: &PlanKey| {
-            let is_older = |(place, links): (&Place<'_>, &&Column)| {
-                links.first_changed(0..place.chunks().len(), basis.version).is_none()
+        let history_epoch = grant.storage.history_epoch();
+        let holds = |key: &PlanKey| {
+            let is_older = |(place, links): (&WalkTable<'_>, &&Column)| {
+                links.first_changed(0..place.chunks().len(), key.version).is_none()
             };
-            basis.history_epoch == history_epoch
-                && tables().eq(basis.tables.iter().copied())
+            key.history_epoch == history_epoch
+                && tables().eq(key.tables.iter().copied())
                 && linked.iter().zip(&columns).all(is_older)
         };
         if self.planned_for.as_ref().is_some_and(holds) {
             return;
         }
-        let shape = |place: &Place<'_>| Shape {
+        let shape = |place: &WalkTable<'_>| Shape {
             rows: place.table.len(),
             first_chunk: place.first_chunk,
             is_source: place.output.is_some() || place.has_pivots,
@@ -210,17 +262,17 @@ impl Memory {
         self.plan.rebuild(&linked.iter().map(shape).collect::<Vec<_>>(), |Cell { table, row }| {
             // SAFETY: the plan asks only for rows of the shapes that it was given, and the caller lets us read them.
             let links = unsafe { columns[table.get()].data().cast::<Links>().add(row.get()).as_ref() };
-            let parent = scope.storage.locate(links.parent?)?;
+            let parent = grant.storage.locate(links.parent?)?;
             Some(Cell { table: (*slots.get(parent.table.get())?)?, row: parent.row })
         });
-        self.planned_for = Some(PlanKey { history_epoch, tables: tables().collect(), version: scope.now });
+        self.planned_for = Some(PlanKey { history_epoch, tables: tables().collect(), version: grant.now });
     }
 }
 
 /// Lists the tasks that may have work, and calls `trunk` for each trunk node that is out of date or a pivot, in order.
 fn find_tasks(
     plan: &Plan,
-    places: &[Place<'_>],
+    places: &[WalkTable<'_>],
     changed: &[bool],
     tasks: &mut Vec<Task>,
     trunk: &mut dyn FnMut(PlanNode),
@@ -251,20 +303,6 @@ fn find_tasks(
             let rows = chunk * CHUNK_ROWS..place.table.len().min((chunk + 1) * CHUNK_ROWS);
             tasks.push(Task::Lone { table: TableSlot::new(slot), rows });
         }
-    }
-}
-
-fn share_out(tasks: &[Task], workers: Workers<'_>, cost: &mut RowCost, run: &(dyn Fn(&Task) + Sync)) {
-    let rows = tasks.iter().map(Task::len).sum();
-    let pieces = workers.pieces_for(rows, *cost).min(tasks.len());
-    let nanos = AtomicU64::new(0);
-    workers.split(pieces, &|piece| {
-        let stopwatch = Stopwatch::start();
-        tasks[Workers::share(tasks.len(), piece, pieces)].iter().for_each(run);
-        nanos.fetch_add(stopwatch.nanos(), Relaxed);
-    });
-    if rows > 0 {
-        cost.record(rows, nanos.into_inner());
     }
 }
 
@@ -318,7 +356,7 @@ enum Pivot<W> {
 }
 
 impl<'a, D: ReadOnlyQueryData, W> Pointers<'a, D, W> {
-    fn new(place: &Place<'a>, writable: &'a [RowMask], now: Version) -> Self {
+    fn new(place: &WalkTable<'a>, writable: &'a [RowMask], now: Version) -> Self {
         let inputs = || {
             place.written.map(|[inputs, owned]| Inputs {
                 // SAFETY: `walk` was promised that the inputs describe `D`.

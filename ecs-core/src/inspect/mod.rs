@@ -14,7 +14,7 @@ pub use answers::{Verdict, Writer, explain_match, writers};
 #[cfg(feature = "report")]
 pub use report::{Report, SyncPoint, to_chrome_trace, to_dot, to_mermaid};
 
-pub use crate::jobs::{FrameSpan, Holdup, JobKind, JobSpan, LoopVersion, Trace, Wait, WaitCause};
 pub use crate::query::{Mismatch, QueryInfo};
 pub use crate::schedule::{GraphEdge, GraphNode, NodeKind};
+pub use crate::trace::{FrameSpan, Holdup, JobKind, JobSpan, LoopVersion, Trace, Wait, WaitCause};
 pub use crate::world::{EntityInfo, TableInfo};

@@ -2,9 +2,9 @@
 
 use std::panic::Location;
 use std::sync::Mutex;
-use std::time::Instant;
 
 use crate::util::lock::lock;
+use crate::util::stopwatch::Stopwatch;
 
 /// Work shorter than this is done before a sleeping thread would be of any help.
 pub(super) const HAND_OVER_NANOS: f32 = 15_000.0;
@@ -14,23 +14,7 @@ const RUNS_BETWEEN_SAMPLES: u8 = 7;
 const RUNS_BETWEEN_TINY_SAMPLES: u8 = 63;
 const TINY_NANOS: f32 = 5_000.0;
 
-/// A timer that reads no clock on wasm32, where everything takes no time.
-#[derive(Clone, Copy)]
-pub(crate) struct Stopwatch(Option<Instant>);
-
-impl Stopwatch {
-    #[inline]
-    pub(crate) fn start() -> Self {
-        Self((!cfg!(target_arch = "wasm32")).then(Instant::now))
-    }
-
-    #[inline]
-    pub(crate) fn nanos(self) -> u64 {
-        self.0.map_or(0, |start| start.elapsed().as_nanos() as u64)
-    }
-}
-
-/// The lower of the last two samples, so that one interruption does not make cheap work look dear.
+/// The lower of the last two samples, so that one interruption does not make cheap work look expensive.
 #[derive(Clone, Copy, Debug, Default)]
 struct Estimate {
     value: Option<f32>,
@@ -128,8 +112,14 @@ impl Clone for LoopCosts {
 }
 
 impl LoopCosts {
-    /// Looks at, or updates, the cost of the loop at `site`.
-    pub(super) fn at<T>(&self, site: &'static Location<'static>, visit: impl FnOnce(&mut RowCost) -> T) -> T {
+    /// Lends `run` the cost of the loop at `site`, with no lock held.
+    pub(crate) fn measure(&self, site: &'static Location<'static>, run: impl FnOnce(&mut RowCost)) {
+        let mut cost = self.at(site, |cost| *cost);
+        run(&mut cost);
+        self.at(site, |kept| *kept = cost);
+    }
+
+    fn at<T>(&self, site: &'static Location<'static>, visit: impl FnOnce(&mut RowCost) -> T) -> T {
         let mut costs = lock(&self.0);
         let index = costs.iter().position(|(known, _)| *known == site).unwrap_or_else(|| {
             costs.push((site, RowCost::default()));

@@ -20,11 +20,12 @@ use std::sync::Arc;
 
 use crossbeam_utils::CachePadded;
 
+use super::Pool;
 use super::job::{self, FrameId, Job, JobId, Origin, Rank, Running};
 use super::queue::{JobQueue, Task, Wanted};
 use super::sync::{self, AtomicBool, AtomicU64, Condvar, Mutex, MutexGuard, Ordering::Relaxed, lock};
-use super::{Pool, Tracer};
 use crate::error::{Error, ErrorKind, Result, catch};
+use crate::trace::Tracer;
 use crate::util::index::UniqueId;
 
 /// A backlog of this many jobs for each thread at work counts as a crowd.
@@ -45,7 +46,7 @@ pub(crate) struct Executor {
     failures: Mutex<Vec<(Rank, Error)>>,
     has_failure: AtomicBool,
     /// One more than the latest frame in which a job failed.
-    spoiled_frame: AtomicU64,
+    failed_frame: AtomicU64,
 }
 
 pub(super) type Locked<'a> = MutexGuard<'a, JobQueue>;
@@ -63,7 +64,7 @@ impl Executor {
             signalled: Condvar::new(),
             failures: Mutex::new(Vec::new()),
             has_failure: AtomicBool::new(false),
-            spoiled_frame: AtomicU64::new(0),
+            failed_frame: AtomicU64::new(0),
         })
     }
 
@@ -169,7 +170,7 @@ impl Executor {
     #[track_caller]
     pub(crate) fn wait(self: &Arc<Self>, job: &Job) {
         if !job.is_finished() {
-            let _span = self.tracer.blocked(Some(job));
+            let _span = self.tracer.blocked(Some(&|| job.holdup(None)));
             let queue = lock(&self.queue);
             let ancestry = queue.ancestry(job.id());
             self.work_until(queue, Wanted::Only(&ancestry), &|_| job.is_finished());
@@ -287,7 +288,7 @@ impl Executor {
 
     /// Notes that a job failed, which skips its dependents for the rest of its frame.
     pub(crate) fn report(&self, origin: &Origin, error: Error) {
-        self.spoiled_frame.fetch_max(origin.frame.0 + 1, Relaxed);
+        self.failed_frame.fetch_max(origin.frame.0 + 1, Relaxed);
         if error.kind() != ErrorKind::Skipped {
             self.keep_failure(origin.rank, error);
         }
@@ -324,7 +325,7 @@ impl Executor {
     /// Whether a job of `frame` has failed. Exact once they have all finished.
     #[inline]
     pub(crate) fn has_failed_in(&self, frame: FrameId) -> bool {
-        self.spoiled_frame.load(Relaxed) > frame.0
+        self.failed_frame.load(Relaxed) > frame.0
     }
 }
 

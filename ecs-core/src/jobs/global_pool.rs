@@ -8,9 +8,10 @@ use std::thread::{self, ThreadId};
 
 use rayon::ThreadPoolBuilder;
 
-use super::pool::stack_bytes;
+/// The stack of a main thread on Linux, so that a system which runs in place also runs on the pool.
+const STACK_BYTES: usize = 8 << 20;
 
-type PoolProbe = Box<dyn FnOnce() + Send>;
+type Errand = Box<dyn FnOnce() + Send>;
 
 /// The pool's threads by their index. Each enters itself when it next looks for work.
 static MEMBERS: LazyLock<Arc<[OnceLock<ThreadId>]>> = LazyLock::new(|| match rayon::current_thread_index() {
@@ -19,12 +20,17 @@ static MEMBERS: LazyLock<Arc<[OnceLock<ThreadId>]>> = LazyLock::new(|| match ray
 });
 
 /// The way to a thread that is in no pool, and sleeps between errands.
-static RELAY: LazyLock<Sender<PoolProbe>> = LazyLock::new(|| {
-    let (sender, errands) = mpsc::channel::<PoolProbe>();
+static RELAY: LazyLock<Sender<Errand>> = LazyLock::new(|| {
+    let (sender, errands) = mpsc::channel::<Errand>();
     // If it cannot start, the channel closes, and a sender gets its errand back.
     _ = thread::Builder::new().name("ecs-relay".into()).spawn(move || errands.iter().for_each(|errand| errand()));
     sender
 });
+
+/// A size that is set on a thread overrides `RUST_MIN_STACK`, which must still be able to raise it.
+pub(super) fn stack_bytes() -> usize {
+    std::env::var("RUST_MIN_STACK").ok().and_then(|bytes| bytes.parse().ok()).unwrap_or(0).max(STACK_BYTES)
+}
 
 /// Rayon would start the pool by itself, but panics where no thread can start.
 fn start() -> Arc<[OnceLock<ThreadId>]> {

@@ -14,7 +14,7 @@ use crate::util::sort::sort_by_key;
 
 /// Counts an executor's jobs. A job only ever waits for jobs with smaller ids, so there are no cycles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct JobId(pub(super) u64);
+pub(crate) struct JobId(pub(crate) u64);
 
 impl JobId {
     /// For work that ran in place, and was never queued.
@@ -53,17 +53,17 @@ const FAILED: u8 = 2;
 /// A job's code. It lies in the job's record, so that the thread that runs it has no memory to free.
 trait Work: Send + Sync {
     /// Calls it, or only drops it.
-    fn spend(&self, skip: bool) -> Result;
+    fn run_once(&self, skip: bool) -> Result;
 }
 
 impl<F: FnOnce() -> Result + Send> Work for Mutex<Option<F>> {
-    fn spend(&self, skip: bool) -> Result {
+    fn run_once(&self, skip: bool) -> Result {
         let work = lock(self).take();
         work.filter(|_| !skip).map_or_else(|| Err(skipped()), |work| work())
     }
 }
 
-struct Record<W: ?Sized> {
+struct JobRecord<W: ?Sized> {
     id: JobId,
     origin: Origin,
     executor: Arc<Executor>,
@@ -74,7 +74,7 @@ struct Record<W: ?Sized> {
 }
 
 #[derive(Clone)]
-pub(crate) struct Job(Arc<Record<dyn Work>>);
+pub(crate) struct Job(Arc<JobRecord<dyn Work>>);
 
 /// Those of a handle or of a system, which is usually one.
 pub(crate) type Jobs = SmallVec<[Job; 1]>;
@@ -89,7 +89,7 @@ impl Job {
         work: impl FnOnce() -> Result + Send + 'static,
     ) -> Self {
         let (status, error) = (AtomicU8::new(UNFINISHED), OnceLock::new());
-        Self(Arc::new(Record { id, origin, executor, status, error, work: Mutex::new(Some(work)) }))
+        Self(Arc::new(JobRecord { id, origin, executor, status, error, work: Mutex::new(Some(work)) }))
     }
 
     /// Drops repeats.
@@ -109,10 +109,10 @@ impl Job {
 
     /// Runs its code, or with `skip` drops that. It may unwind.
     pub(super) fn run(&self, skip: bool) -> Result {
-        self.0.work.spend(skip)
+        self.0.work.run_once(skip)
     }
 
-    pub(super) fn id(&self) -> JobId {
+    pub(crate) fn id(&self) -> JobId {
         self.0.id
     }
 

@@ -11,9 +11,6 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use super::{Executor, global_pool, sync};
 use crate::util::lock::{lock, unshared};
 
-/// That of a main thread on Linux, so that a system which runs in place also runs on the pool.
-const STACK_BYTES: usize = 8 << 20;
-
 /// A task that a system has spawned on the world's pool may never end, so a drop waits only this long for the threads.
 const LONGEST_JOIN: Duration = Duration::from_secs(1);
 
@@ -51,11 +48,6 @@ struct RequestQueue {
 }
 
 static GLOBAL_REQUESTS: LazyLock<Arc<WorkerRequests>> = LazyLock::new(|| WorkerRequests::new(None));
-
-/// A size that is set on a thread overrides `RUST_MIN_STACK`, which must still be able to raise it.
-pub(super) fn stack_bytes() -> usize {
-    std::env::var("RUST_MIN_STACK").ok().and_then(|bytes| bytes.parse().ok()).unwrap_or(0).max(STACK_BYTES)
-}
 
 impl WorkerRequests {
     fn new(pool: Option<Weak<ThreadPool>>) -> Arc<Self> {
@@ -181,10 +173,12 @@ impl PoolOwner {
             .num_threads(threads - 1)
             .spawn_handler(|worker| {
                 let (running, name) = (running.clone(), format!("ecs-worker-{}", worker.index()));
-                handles.push(thread::Builder::new().name(name).stack_size(stack_bytes()).spawn(move || {
-                    worker.run();
-                    drop::<mpsc::Sender<()>>(running);
-                })?);
+                handles.push(thread::Builder::new().name(name).stack_size(global_pool::stack_bytes()).spawn(
+                    move || {
+                        worker.run();
+                        drop::<mpsc::Sender<()>>(running);
+                    },
+                )?);
                 Ok(())
             })
             .build();

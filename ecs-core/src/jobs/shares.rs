@@ -3,11 +3,18 @@
 //! Each thread begins with the same share in every frame, so its rows are still in its own cache. Where cores do not
 //! share a cache, rows that change hands cost as much as the second thread gains.
 
+use std::ops::Range;
+
 use crossbeam_utils::CachePadded;
 use smallvec::SmallVec;
 
-use super::Workers;
 use super::sync::{AtomicU64, Ordering::Relaxed};
+
+/// The part of `0..count` that one of `takers` gets.
+pub(super) fn share_of(count: usize, taker: usize, takers: usize) -> Range<usize> {
+    let border = |taker: usize| count / takers * taker + count % takers * taker / takers;
+    border(taker)..border(taker + 1)
+}
 
 /// Holds the pieces that nobody has claimed: the start of a range in the high half, its end in the low half.
 pub(super) struct Shares(SmallVec<[CachePadded<AtomicU64>; 4]>);
@@ -18,7 +25,7 @@ impl Shares {
         let count = threads.min(pieces).max(1);
         let mut shares = SmallVec::with_capacity(count);
         for share in 0..count {
-            let range = Workers::share(pieces, share, count);
+            let range = share_of(pieces, share, count);
             shares.push(CachePadded::new(AtomicU64::new((range.start as u64) << 32 | range.end as u64)));
         }
         Self(shares)

@@ -3,18 +3,19 @@
 
 use std::any::Any;
 use std::ops::Range;
-use std::panic::{self, AssertUnwindSafe, Location};
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
 use super::cost::HAND_OVER_NANOS;
 use super::executor::Locked;
 use super::job::{JobId, Running};
 use super::queue::Wanted;
-use super::shares::Shares;
+use super::shares::{Shares, share_of};
 use super::sync::{AtomicU64, Mutex, Ordering::Relaxed, lock};
-use super::{Executor, LoopCosts, RowCost, RunOptions, Stopwatch};
+use super::{Executor, RowCost, RunOptions};
 use crate::error::FirstPanic;
 use crate::util::index::scramble;
+use crate::util::stopwatch::Stopwatch;
 
 /// More pieces even out the threads' loads; each costs a little.
 const PIECES_PER_THREAD: usize = 24;
@@ -57,46 +58,45 @@ impl Workers<'_> {
         if probes { rows.div_ceil(self.pieces_for(rows, cost)) } else { 0 }
     }
 
-    /// The part of `0..count` that one of `pieces` takes.
-    pub(crate) fn share(count: usize, piece: usize, pieces: usize) -> Range<usize> {
-        let border = |piece: usize| count / pieces * piece + count % pieces * piece / pieces;
-        border(piece)..border(piece + 1)
+    /// Whether a loop with this many parts is sure to run as one piece.
+    #[inline]
+    pub(crate) fn cannot_split(self, parts: usize) -> bool {
+        parts <= 1 || !self.executor.has_pool()
     }
 
-    /// Shares `0..parts`, which stand for `rows`, among as many calls of `body` as paid off at this `site` before.
+    /// Like `split`, into as many pieces as pay off at this `cost`, which it brings up to date. The parts hold `rows`.
     pub(crate) fn split_measured(
         self,
-        costs: &LoopCosts,
-        site: &'static Location<'static>,
+        cost: &mut RowCost,
         rows: usize,
         parts: usize,
         body: &(dyn Fn(Range<usize>) + Sync),
     ) {
-        if parts <= 1 || !self.executor.has_pool() {
+        if self.cannot_split(parts) {
             return body(0..parts);
         }
-        let pieces = self.pieces_for(rows, costs.at(site, |cost| *cost)).min(parts);
         let nanos = AtomicU64::new(0);
-        self.split(pieces, &|piece| {
+        self.split(parts, self.pieces_for(rows, *cost), &|range| {
             let stopwatch = Stopwatch::start();
-            body(Self::share(parts, piece, pieces));
+            body(range);
             nanos.fetch_add(stopwatch.nanos(), Relaxed);
         });
-        costs.at(site, |cost| cost.record(rows, nanos.load(Relaxed)));
+        cost.record(rows, nanos.load(Relaxed));
     }
 
-    /// Calls `body` once for each of `0..pieces`, here and on idle threads. When all have ended, it resumes the
-    /// panic of the lowest piece that had one.
-    pub(crate) fn split(self, pieces: usize, body: &(dyn Fn(usize) + Sync)) {
-        if pieces <= 1 || !self.executor.has_pool() {
-            return (0..pieces).for_each(body);
+    /// Cuts `0..parts` into at most that many pieces, and calls `body` once for each, here and on idle threads. When all
+    /// have ended, it resumes the panic of the lowest piece that had one. Every parallel loop runs through this.
+    pub(crate) fn split(self, parts: usize, pieces: usize, body: &(dyn Fn(Range<usize>) + Sync)) {
+        match pieces.min(parts) {
+            pieces if self.cannot_split(pieces) => body(0..parts),
+            pieces if self.executor.tracer.is_on() => self.split_traced(parts, pieces, body),
+            pieces => self.share_pieces(parts, pieces, body),
         }
-        if self.executor.tracer.is_on() { self.split_traced(pieces, body) } else { self.share_pieces(pieces, body) }
     }
 
-    pub(super) fn share_pieces(self, pieces: usize, body: &(dyn Fn(usize) + Sync)) {
+    pub(super) fn share_pieces(self, parts: usize, pieces: usize, body: &(dyn Fn(Range<usize>) + Sync)) {
         let shared = SharedLoop {
-            body,
+            body: &|piece| body(share_of(parts, piece, pieces)),
             shares: Shares::new(pieces, self.executor.width()),
             rotation: self.options.shuffle.map(|seed| (scramble(seed) as usize % pieces, pieces)),
             owner: Running::current(),

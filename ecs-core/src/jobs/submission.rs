@@ -30,6 +30,15 @@ impl Executor {
 }
 
 impl Submission {
+    /// The id of the job that is added next.
+    pub(crate) fn next_id(&self) -> JobId {
+        self.next
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.entries.len()
+    }
+
     /// Adds a job behind `blockers`, which are this executor's.
     pub(crate) fn add(
         &mut self,

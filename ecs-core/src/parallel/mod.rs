@@ -1,62 +1,19 @@
 //! Loops that the world's threads share, with the same outcome however they share them.
 //!
 //! [`Query::par`] and [`Threads`] begin a [`ParLoop`]. The other types here only spell out what it has been given.
-#![allow(unsafe_code)]
-
-mod adapters;
 mod lend;
-mod sources;
+mod source;
+mod threads;
 
 use std::fmt;
-use std::ops::Range;
-use std::panic::Location;
 
-use crate::jobs::{LoopCosts, LoopShape, Pieces, Workers};
+use crate::jobs::{LoopCosts, Workers};
 use crate::query::{Query, QueryData, QueryFilter};
 
-pub use adapters::{Enumerate, Lending, Scratch};
 pub use lend::Lend;
-pub use sources::{QueryRows, SliceRows, SliceRowsMut, Threads};
-
-/// What a [`ParLoop`] goes over.
-///
-/// # Safety
-/// Not for implementing by hand. Items of different rows must not conflict.
-pub unsafe trait Source: Sync {
-    /// What the body gets for one row. What is lent for `'row` cannot be kept.
-    type Item<'row>;
-
-    /// What one thread gathers from neighbouring batches.
-    #[doc(hidden)]
-    type Piece: Send;
-
-    /// Whether a row can tell where its batch began.
-    #[doc(hidden)]
-    const SHOWS_BATCHES: bool = false;
-
-    #[doc(hidden)]
-    fn rows(&self) -> usize;
-
-    #[doc(hidden)]
-    fn begin_piece(&self) -> Self::Piece;
-
-    /// Calls `body` with the index and the item of each row, in order.
-    ///
-    /// # Safety
-    /// The rows exist, and no other call has them. The processor can run `shape`. `body` keeps nothing of `'row`.
-    #[doc(hidden)]
-    unsafe fn batch<'row>(
-        &self,
-        piece: &mut Self::Piece,
-        rows: Range<usize>,
-        shape: LoopShape,
-        body: impl FnMut(usize, Self::Item<'row>),
-    );
-
-    /// Takes the pieces in row order.
-    #[doc(hidden)]
-    fn end_piece(&mut self, piece: Self::Piece);
-}
+use source::run_batches;
+pub use source::{Enumerate, Lending, QueryRows, Scratch, SliceRows, SliceRowsMut, Source};
+pub use threads::Threads;
 
 /// A parallel loop that has yet to run. Like an iterator, it is adapted and then consumed.
 ///
@@ -131,19 +88,8 @@ impl<'w, S: Source> ParLoop<'w, S> {
     /// Calls `body` for each row, on as many of the world's threads as pay off.
     #[track_caller]
     pub fn for_each(self, body: impl for<'row> Fn(S::Item<'row>) + Sync) {
-        self.run(S::SHOWS_BATCHES, |source, piece, rows, shape| {
-            // SAFETY: `run` gives each row once, and the body works for every lifetime.
-            unsafe {
-                source.batch(
-                    piece,
-                    rows,
-                    shape,
-                    #[inline(always)]
-                    |_, item| body(item),
-                );
-            }
-        })
-        .for_each(drop);
+        let batches = (self.batch_size, S::SHOWS_BATCHES);
+        run_batches(self.source, (self.workers, self.costs), batches, |batch| batch.for_each(&body));
     }
 
     /// Folds each batch with `step`, from a `start` of its own, and then merges the batches from left to right. So a
@@ -155,50 +101,13 @@ impl<'w, S: Source> ParLoop<'w, S> {
         step: impl for<'row> Fn(A, S::Item<'row>) -> A + Sync,
         merge: impl FnMut(A, A) -> A,
     ) -> A {
-        let batches = self.run(true, |source, piece, rows, shape| {
-            let mut folded = Some(start());
-            // SAFETY: `run` gives each row once, and the step works for every lifetime. It leaves a value behind,
-            // unless it panics, which ends the batch.
-            unsafe {
-                source.batch(
-                    piece,
-                    rows,
-                    shape,
-                    #[inline(always)]
-                    |_, item| folded = Some(step(folded.take().unwrap_unchecked(), item)),
-                );
-            }
-            folded.expect("each step leaves a value")
-        });
-        batches.reduce(merge).unwrap_or_else(&start)
+        let batches = (self.batch_size, true);
+        let folded = run_batches(self.source, (self.workers, self.costs), batches, |batch| batch.fold(start(), &step));
+        folded.into_iter().reduce(merge).unwrap_or_else(&start)
     }
 
     fn adapt<T>(self, adapt: impl FnOnce(S) -> T) -> ParLoop<'w, T> {
         ParLoop { source: adapt(self.source), batch_size: self.batch_size, workers: self.workers, costs: self.costs }
-    }
-
-    /// Gives the results of the batches, in order. Unless kept `apart`, those of one piece are run as one.
-    #[track_caller]
-    fn run<T: Send, B>(mut self, apart: bool, batch: B) -> impl Iterator<Item = T> + use<T, S, B>
-    where
-        B: Fn(&S, &mut S::Piece, Range<usize>, LoopShape) -> T + Sync,
-    {
-        let (source, size, shape) = (&self.source, self.batch_size, self.workers.options.default_shape());
-        let (rows, mut pieces) = (source.rows(), Pieces::default());
-        self.workers.split_measured(self.costs, Location::caller(), rows, rows.div_ceil(size), &|batches| {
-            let (mut piece, first) = (source.begin_piece(), batches.start);
-            let step = if apart { 1 } else { batches.len().max(1) };
-            let border = |number: usize| rows.min(number.saturating_mul(size));
-            let ranges = batches.step_by(step).map(|number| border(number)..border(number + step));
-            let results: Vec<T> = ranges.map(|rows| batch(source, &mut piece, rows, shape)).collect();
-            pieces.push(first, (piece, results));
-        });
-        let mut all = Vec::new();
-        for (piece, mut results) in pieces.drain() {
-            self.source.end_piece(piece);
-            all.append(&mut results);
-        }
-        all.into_iter()
     }
 }
 
@@ -213,6 +122,13 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
     pub fn par(&mut self) -> ParLoop<'_, QueryRows<'_, D, F>> {
         let (workers, costs) = self.workers();
         ParLoop::new(QueryRows::new(self.reborrow()), workers, costs)
+    }
+
+    /// Calls `body` for each entity in the tuned loop, on as many of the world's threads as pay off. It is short for
+    /// `par().for_each(..)`.
+    #[track_caller]
+    pub fn par_for_each<'s>(&'s mut self, body: impl Fn(D::Item<'s>) + Sync) {
+        self.par().for_each(body);
     }
 
     /// Short for `par().fold(..)`: see [`ParLoop::fold`].

@@ -9,7 +9,7 @@ use super::description::Use;
 use super::{FilterExpr, QueryBuilder, TableColumns};
 use crate::component::{Component, ComponentInfo, assert_mutable};
 use crate::entity::Entity;
-use crate::jobs::Rows;
+use crate::simd::Rows;
 use crate::storage::ColumnIndex;
 use crate::util::tuples::for_each_tuple;
 

@@ -8,7 +8,7 @@ use super::description::Use;
 use super::row_test::Match;
 use super::{Description, FilterExpr, QueryBuilder, find_conflict};
 use crate::component::{Bundle, ComponentInfo, Disabled};
-use crate::storage::{Storage, Table, Version};
+use crate::storage::{Selection, Storage, Table, Version};
 
 #[derive(ecs_macros::Component, Clone)]
 struct Target;
@@ -34,7 +34,7 @@ const COMPONENTS: &[&ComponentInfo] = &[
 fn every_archetype() -> Storage {
     fn add(storage: &mut Storage, entity: crate::entity::Entity, wanted: bool, part: impl Bundle) {
         if wanted {
-            storage.insert(storage.locate(entity).unwrap(), part, Version::FIRST);
+            storage.insert(Selection::Row(storage.locate(entity).unwrap()), part, Version::FIRST);
         }
     }
     let mut storage = Storage::new();

@@ -9,7 +9,7 @@ use std::ptr::NonNull;
 use super::description::Use;
 use super::{FilterExpr, QueryBuilder, QueryData, ReadOnlyQueryData, TableColumns};
 use crate::component::{ComponentInfo, EnableableComponent};
-use crate::jobs::Rows;
+use crate::simd::Rows;
 use crate::storage::{Column, Version};
 
 /// Query data that tells whether `T` is on. The query then matches entities that have `T`, on or off.

@@ -1,6 +1,5 @@
 //! Queries: their descriptions, matching with write groups, typed fetching and iteration.
 
-mod columns;
 mod data;
 mod description;
 mod disjoint;
@@ -12,17 +11,13 @@ mod filter;
 mod filter_expr;
 mod info;
 mod iter;
-mod parallel;
+mod piece;
 mod row_test;
 mod runs;
-mod several;
-mod sorted;
 mod state;
 mod table_match;
 mod view;
 
-pub(crate) use columns::Stamp;
-pub use columns::TableColumns;
 pub use data::{EntitySlice, Has, HasSlice, QueryData, ReadOnlyQueryData};
 pub(crate) use description::Description;
 pub use description::QueryBuilder;
@@ -34,9 +29,10 @@ pub use filter_expr::FilterExpr;
 pub(crate) use info::PresentComponent;
 pub use info::{Mismatch, QueryInfo};
 pub use iter::{QueryIter, QueryIterMut, QuerySlices};
+pub use piece::TableColumns;
+pub(crate) use piece::{Piece, Stamp};
 pub use runs::Run;
 pub(crate) use runs::{RunCursor, RunList};
 pub(crate) use state::QueryState;
 pub(crate) use table_match::TableMatch;
 pub use view::Query;
-pub(crate) use view::Scope;

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use super::QueryState;
 use super::state::{Active, MatchIndex};
-use super::{QueryState, Scope};
 use crate::entity::{Row, TableId};
-use crate::storage::{CHUNK_ROWS, ChunkIndex, ColumnIndex, RowMask, Table, Tables, Version};
+use crate::storage::Grant;
+use crate::storage::{CHUNK_ROWS, ChunkIndex, Column, RowMask, Table, Tables, Version};
 
 /// Neighbouring rows of one table, all of which match. Never empty.
 #[derive(Clone, Copy, Debug)]
@@ -57,18 +58,10 @@ impl Run {
             .map(move |part| self.with_rows(start.max(part * rows)..end.min((part + 1) * rows)))
     }
 
-    /// Marks the columns that the query writes as changed in these rows.
+    /// Marks a column of the run's table as changed in these rows.
     #[inline(always)]
-    pub(crate) fn stamp(self, state: &QueryState, table: &Table, now: Version) {
-        state.written_columns(self.matched).for_each(|column| self.stamp_column(table, column, now));
-    }
-
-    /// Marks one column as changed in these rows, unless it is `NONE`.
-    #[inline(always)]
-    pub(crate) fn stamp_column(self, table: &Table, column: ColumnIndex, now: Version) {
-        if let Some(column) = table.columns().get(column.get()) {
-            if self.len() == table.len() { column.stamp_whole(now) } else { column.stamp_rows(self.rows(), now) }
-        }
+    pub(crate) fn stamp_column(self, table: &Table, column: &Column, now: Version) {
+        if self.len() == table.len() { column.stamp_whole(now) } else { column.stamp_rows(self.rows(), now) }
     }
 }
 
@@ -95,8 +88,8 @@ pub(crate) struct RunCursor<'a> {
 impl<'a> RunCursor<'a> {
     /// `active` is some or all of the state's active tables.
     #[inline(always)]
-    pub(crate) fn new(state: &'a QueryState, active: &'a [Active], scope: Scope<'a>) -> Self {
-        Self { state, tables: scope.storage.tables(), since: scope.since, remaining: active.iter(), partial: None }
+    pub(crate) fn new(state: &'a QueryState, active: &'a [Active], grant: Grant<'a>) -> Self {
+        Self { state, tables: grant.storage.tables(), since: grant.since, remaining: active.iter(), partial: None }
     }
 
     /// Bounds on the rows that are still to come.
@@ -198,9 +191,12 @@ impl RunList {
         self.rows
     }
 
-    pub(crate) fn stamp(&self, state: &QueryState, scope: Scope<'_>) {
-        if !state.writes_nothing() {
-            self.runs.iter().for_each(|run| run.stamp(state, &scope.storage.tables()[run.table], scope.now));
+    /// Marks what the query writes as changed, before threads share the rows.
+    pub(crate) fn stamp(&self, state: &QueryState, grant: Grant<'_>) {
+        for run in self.runs.iter().take_while(|_| !state.writes_nothing()) {
+            let table = &grant.storage.tables()[run.table];
+            let written = state.written_columns(run.matched).filter_map(|column| table.columns().get(column.get()));
+            written.for_each(|column| run.stamp_column(table, column, grant.now));
         }
     }
 

@@ -29,7 +29,7 @@ pub(crate) struct Active {
 
 /// Where one term's values are in one table.
 #[derive(Clone, Copy)]
-pub(crate) struct Place {
+pub(crate) struct TermColumn {
     /// `NONE` if the table lacks an optional term.
     pub(super) column: ColumnIndex,
     /// The address of the first value, which saves a visit to the column. It may be stale while the table is empty.
@@ -55,18 +55,18 @@ pub(crate) struct QueryState {
     found: Found,
 }
 
-/// What is known about one lineage of tables. A query of a table or two allocates nothing for it.
+/// What is known about the tables of one layout epoch. A query of a table or two allocates nothing for it.
 #[derive(Clone, Default)]
 #[repr(C)] // What a routine run reads comes first, to span few cache lines.
 struct Found {
-    /// Whether it writes every row of every column of the written families.
+    /// Whether the query writes every row of every column of the components that it writes.
     covers_records: bool,
     /// For each matched table up to the last that has one, the test that its rows must pass.
     tests: Vec<Option<RowTest>>,
     /// Empty until a table matches.
     written: SmallVec<[Written; 2]>,
     /// For each matched table, the place of each term.
-    places: SmallVec<[Place; 4]>,
+    places: SmallVec<[TermColumn; 4]>,
     active: SmallVec<[Active; 2]>,
     tables_seen: usize,
     matched: TableSet,
@@ -171,7 +171,9 @@ impl QueryState {
         for (position, term) in (0..).zip(&self.description.terms) {
             let index = table.find(term.component);
             let column = index.map(|index| table.column(index));
-            found.places.push(Place { column: index.unwrap_or(ColumnIndex::NONE), data: column.map(Column::address) });
+            found
+                .places
+                .push(TermColumn { column: index.unwrap_or(ColumnIndex::NONE), data: column.map(Column::address) });
             match (column, tables_of(&mut found.optional, term.component)) {
                 (Some(_), Some(tables)) => tables.push(id),
                 (None, None) => found.optional.push((term.component, found.matched.clone())),
@@ -223,7 +225,7 @@ impl QueryState {
 
     /// The places of all terms for each matched table in turn.
     #[inline(always)]
-    pub(crate) fn places(&self) -> &[Place] {
+    pub(crate) fn places(&self) -> &[TermColumn] {
         &self.found.places
     }
 
@@ -262,7 +264,18 @@ impl QueryState {
         self.found.matched.intersects(&other.found.matched)
     }
 
-    /// Adds all that it touches.
+    /// How many tables the query has matched, empty ones too.
+    pub(crate) fn matched_count(&self) -> usize {
+        self.found.matched_count
+    }
+
+    pub(crate) fn access_set(&self) -> AccessSet {
+        let mut access_set = AccessSet::new();
+        self.add_access(&mut access_set);
+        access_set
+    }
+
+    /// Adds all that the query touches.
     pub(crate) fn add_access(&self, access_set: &mut AccessSet) {
         let terms = self.description.terms.as_slice();
         for (position, term) in terms.iter().enumerate() {

@@ -33,7 +33,7 @@ impl<'a> TableMatch<'a> {
     }
 
     pub(crate) fn columns(&self, now: Version) -> TableColumns<'a> {
-        TableColumns::new(self.state, self.matched, self.state.description().terms.len(), self.table, now)
+        TableColumns::new(self.state.places(), self.matched, self.state.description().terms.len(), self.table, now)
     }
 
     /// The columns whose values or bits the query's data looks at.

@@ -6,29 +6,19 @@ use std::marker::PhantomData;
 use std::slice;
 use std::sync::Arc;
 
-use super::iter::Walk;
+use super::iter::RowCursor;
 use super::row_test::RowTest;
-use super::state::{Active, MatchIndex, Place};
+use super::state::{Active, MatchIndex, TermColumn};
 use super::{
-    QueryData, QueryFilter, QueryIter, QueryIterMut, QuerySlices, QueryState, ReadOnlyQueryData, Run, RunCursor,
+    Piece, QueryData, QueryFilter, QueryIter, QueryIterMut, QuerySlices, QueryState, ReadOnlyQueryData, Run, RunCursor,
     RunList, Stamp, TableColumns,
 };
 use crate::component::{ComponentInfo, SharedComponent, probe};
 use crate::entity::{Entity, Location, Locator};
 use crate::error::{Error, ErrorKind, Result};
-use crate::jobs::{Loop, Rows, Workers};
-use crate::storage::{Address, CHUNK_ROWS, ChunkIndex, MarkedVersion, Storage, Table, Version};
-
-/// The world as one piece of work sees it.
-#[derive(Clone, Copy)]
-pub(crate) struct Scope<'w> {
-    pub(crate) storage: &'w Storage,
-    pub(crate) workers: Workers<'w>,
-    /// What writes are stamped with.
-    pub(crate) now: Version,
-    /// What `ChunkChanged` compares with.
-    pub(crate) since: Version,
-}
+use crate::jobs::{LoopCosts, Workers};
+use crate::simd::{Loop, Rows};
+use crate::storage::{Address, CHUNK_ROWS, ChunkIndex, Grant, MarkedVersion, Storage, Version};
 
 /// The entities that have the data `D` and pass the filter `F`.
 ///
@@ -55,7 +45,7 @@ pub(crate) struct Scope<'w> {
 /// ```
 pub struct Query<'w, D, F = ()> {
     pub(super) state: &'w QueryState,
-    pub(super) scope: Scope<'w>,
+    pub(super) grant: Grant<'w>,
     /// The tables that `with_shared` has left, in order.
     pub(super) narrowed: Option<Arc<[Active]>>,
     finder: Finder<'w>,
@@ -69,7 +59,7 @@ struct Finder<'w> {
     /// Empty if being in a matched table is not enough. It lets a look-up reach its first term with one load.
     first_values: &'w [Option<Address>],
     by_table: &'w [MatchIndex],
-    places: &'w [Place],
+    places: &'w [TermColumn],
 }
 
 impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
@@ -77,18 +67,19 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// `state` describes `D`, does not alias itself, and is current for the scope's storage. For `'w` the caller has
     /// the access that it declares.
     #[inline(always)]
-    pub(crate) unsafe fn new(state: &'w QueryState, scope: Scope<'w>) -> Self {
-        debug_assert!(state.is_current(scope.storage.tables()));
+    pub(crate) unsafe fn new(state: &'w QueryState, grant: Grant<'w>) -> Self {
+        debug_assert!(state.is_current(grant.storage.tables()));
+        grant.check(|| state.access_set());
         let (by_table, first_values) = state.by_table();
         let first_values = if state.is_dense() { first_values } else { &[] };
-        let finder = Finder { locator: scope.storage.locator(), first_values, by_table, places: state.places() };
-        Self { state, scope, narrowed: None, finder, types: PhantomData }
+        let finder = Finder { locator: grant.storage.locator(), first_values, by_table, places: state.places() };
+        Self { state, grant, narrowed: None, finder, types: PhantomData }
     }
 
     /// Iterates for reading.
     #[inline]
     pub fn iter(&self) -> QueryIter<'w, '_, D> {
-        QueryIter::new(Walk::new(self.state, self.scope, self.narrowed.clone()))
+        QueryIter::new(self.row_cursor(self.narrowed.clone(), Stamp::Nothing))
     }
 
     /// Iterates for writing.
@@ -118,13 +109,13 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     where
         D: ReadOnlyQueryData,
     {
-        QuerySlices::new(Walk::new(self.state, self.scope, self.narrowed.clone()))
+        QuerySlices::new(self.row_cursor(self.narrowed.clone(), Stamp::Run))
     }
 
     /// Like [`iter_slices`](Self::iter_slices), for a query that writes.
     #[inline]
     pub fn iter_slices_mut(&mut self) -> QuerySlices<'_, D> {
-        QuerySlices::new(Walk::new(self.state, self.scope, self.narrowed.clone()))
+        QuerySlices::new(self.row_cursor(self.narrowed.clone(), Stamp::Run))
     }
 
     /// Reads one entity, if it is alive and matches.
@@ -142,10 +133,52 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         unsafe { self.get_unchecked(entity) }
     }
 
+    /// Writes several different entities at once.
+    ///
+    /// ```
+    /// use ecs_core::prelude::*;
+    ///
+    /// #[derive(Component)] struct Gold(u32);
+    ///
+    /// let mut world = World::new();
+    /// let (thief, merchant) = (world.spawn(Gold(0)), world.spawn(Gold(9)));
+    ///
+    /// let mut purses = world.query_mut::<&mut Gold>();
+    /// let [poor, rich] = purses.get_disjoint_mut([thief, merchant])?;
+    /// poor.0 += std::mem::take(&mut rich.0);
+    /// # Ok::<(), ecs_core::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If an entity comes twice, is dead, or does not match. Then nothing counts as changed.
+    pub fn get_disjoint_mut<const N: usize>(&mut self, entities: [Entity; N]) -> Result<[D::Item<'_>; N]> {
+        for (index, &entity) in entities.iter().enumerate() {
+            if !self.contains(entity) {
+                return Err(self.mismatch(entity));
+            } else if entities[..index].contains(&entity) {
+                let message = format!("`get_disjoint_mut` was given entity {entity} twice; compare the ids first");
+                return Err(Error::new(ErrorKind::Conflict, message));
+            }
+        }
+        // Stamping one entity can make a change filter pass others, but never fail one.
+        // SAFETY: the entities differ, and the items borrow the whole query.
+        Ok(entities.map(|entity| unsafe { self.get_unchecked(entity) }.expect("the entity matched")))
+    }
+
+    #[cold]
+    fn mismatch(&self, entity: Entity) -> Error {
+        if self.grant.storage.locate(entity).is_none() {
+            return entity.dead("get");
+        }
+        let name = self.name();
+        let message = format!("entity {entity} does not match `{name}`; test with `Query::contains` first");
+        Error::new(ErrorKind::MissingComponent, message)
+    }
+
     /// # Safety
     /// For `'a`, which is within `'w`, the query gives nothing else for this entity.
     #[inline(always)]
-    pub(super) unsafe fn get_unchecked<'a>(&self, entity: Entity) -> Option<D::Item<'a>> {
+    unsafe fn get_unchecked<'a>(&self, entity: Entity) -> Option<D::Item<'a>> {
         let (columns, row) = self.find(entity)?;
         // SAFETY: the row matches, and the caller has it alone.
         Some(unsafe { D::slices(D::locate(&mut columns.stamping(Stamp::Row(row))), row, 1).row(0) })
@@ -188,8 +221,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// Calls `body` for each entity, in order, on this thread and in the tuned loop.
     #[inline]
     pub fn for_each<'s>(&'s mut self, body: impl FnMut(D::Item<'s>)) {
-        // SAFETY: the shape is one that the processor can run, and the query is borrowed mutably for `'s`.
-        unsafe { self.scope.workers.options.default_shape().run(EachRun(self, body)) };
+        // SAFETY: the query is borrowed mutably for `'s`.
+        unsafe { self.grant.workers.options.default_shape().run(EachRun(self, body)) };
     }
 
     /// The same query for a shorter time, to pass by value and go on using afterwards.
@@ -197,7 +230,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     pub fn reborrow(&mut self) -> Query<'_, D, F> {
         Query {
             state: self.state,
-            scope: self.scope,
+            grant: self.grant,
             narrowed: self.narrowed.clone(),
             finder: self.finder,
             types: PhantomData,
@@ -207,7 +240,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// Makes [`ChunkChanged`](super::ChunkChanged) look for changes since `version`.
     #[must_use]
     pub fn changed_since(mut self, version: MarkedVersion) -> Self {
-        self.scope.since = self.scope.storage.timeline.since(version);
+        self.grant.since = self.grant.storage.timeline.since(version);
         self
     }
 
@@ -236,7 +269,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     pub fn shared_values<T: SharedComponent + PartialEq>(&self) -> Vec<&'w T> {
         let mut values: Vec<&'w T> = Vec::new();
         let has_match =
-            |active: &&Active| RunCursor::new(self.state, slice::from_ref(active), self.scope).next().is_some();
+            |active: &&Active| RunCursor::new(self.state, slice::from_ref(active), self.grant).next().is_some();
         for value in self.active().iter().filter(has_match).filter_map(|&active| self.shared_value::<T>(active)) {
             if !values.iter().any(|known| probe::same_shared_value(*known, value)) {
                 values.push(value);
@@ -246,10 +279,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     fn shared_value<T: SharedComponent>(&self, active: Active) -> Option<&'w T> {
-        let (table, info) = (&self.scope.storage.tables()[active.table], ComponentInfo::of::<T>());
-        let column = table.column(table.find(info).filter(|_| info.is_shared())?);
-        // SAFETY: an active table has a first row, and shared values are never written in place.
-        Some(unsafe { column.data().cast::<T>().as_ref() })
+        self.grant.storage.tables()[active.table].shared_value(ComponentInfo::of::<T>())?.downcast().first()
     }
 
     #[inline(always)]
@@ -259,21 +289,47 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
 
     #[inline(always)]
     pub(crate) fn runs(&self) -> RunCursor<'_> {
-        RunCursor::new(self.state, self.active(), self.scope)
+        RunCursor::new(self.state, self.active(), self.grant)
     }
 
     #[inline(always)]
-    fn table(&self, run: Run) -> &'w Table {
-        &self.scope.storage.tables()[run.table]
+    fn row_cursor(&self, narrowed: Option<Arc<[Active]>>, stamp: Stamp) -> RowCursor<'w, D> {
+        // SAFETY: the state and the grant are this query's, and so is the list of tables.
+        unsafe { RowCursor::new(self.state, self.grant, narrowed, stamp) }
     }
 
+    pub(crate) fn name(&self) -> &'static str {
+        self.state.description().name
+    }
+
+    /// The query's runs, marked as changed before any thread begins.
+    pub(crate) fn stamped_runs(&self) -> RunList {
+        let runs: RunList = self.runs().collect();
+        runs.stamp(self.state, self.grant);
+        runs
+    }
+
+    pub(crate) fn workers(&self) -> (Workers<'w>, &'w LoopCosts) {
+        (self.grant.workers, &self.state.loop_costs)
+    }
+
+    /// The data of each run, with its length.
+    ///
     /// # Safety
-    /// The run is one of this query's, and for `'a` the query gives nothing else for its rows.
+    /// The runs are this query's, and for `'a` the query gives nothing else for their rows.
     #[inline(always)]
-    pub(crate) unsafe fn slices<'a>(&self, run: Run) -> D::Slices<'a> {
-        let mut columns = TableColumns::new(self.state, run.matched, D::WIDTH, self.table(run), self.scope.now);
+    pub(crate) unsafe fn slices<'a>(
+        &self,
+        runs: impl Iterator<Item = Run>,
+        stamp: Stamp,
+    ) -> impl Iterator<Item = (D::Slices<'a>, usize)> {
         // SAFETY: as the caller promises.
-        unsafe { D::slices(D::locate(&mut columns), run.start(), run.len()) }
+        unsafe {
+            Piece::new(self.state, self.grant, D::WIDTH, runs, stamp).map(
+                #[inline(always)]
+                |(run, mut columns)| (D::slices(D::locate(&mut columns), run.start(), run.len()), run.len()),
+            )
+        }
     }
 
     #[inline(always)]
@@ -282,7 +338,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         let at = locator.locate(entity)?;
         // The choice is the same for each look-up, so a loop of them gets a version without the call.
         let first = if first_values.is_empty() {
-            find_by_tests(self.state, self.narrowed.as_deref(), self.scope.storage, self.scope.since, at)?
+            find_by_tests(self.state, self.narrowed.as_deref(), self.grant.storage, self.grant.since, at)?
         } else {
             // SAFETY: a living entity's table exists, and a current state has an entry for each table.
             (*unsafe { first_values.get_unchecked(at.table.get()) })?
@@ -290,11 +346,11 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         // SAFETY: the table matches, so it exists and the query has an entry for it.
         let (table, matched) = unsafe {
             (
-                self.scope.storage.tables().as_slice().get_unchecked(at.table.get()),
+                self.grant.storage.tables().as_slice().get_unchecked(at.table.get()),
                 *by_table.get_unchecked(at.table.get()),
             )
         };
-        Some((TableColumns::among(places, matched, D::WIDTH, table, self.scope.now).starting_at(first), at.row.get()))
+        Some((TableColumns::new(places, matched, D::WIDTH, table, self.grant.now).starting_at(first), at.row.get()))
     }
 
     fn check_single(&self) -> Result {
@@ -314,23 +370,12 @@ impl<'s, D: QueryData, F: QueryFilter, B: FnMut(D::Item<'s>)> Loop for EachRun<'
     #[inline(always)]
     unsafe fn run<const SHAPE: u8>(self) {
         let Self(query, mut body) = self;
-        let (state, now, places, tables) =
-            (query.state, query.scope.now, query.finder.places, query.scope.storage.tables().as_slice());
-        // Both cases go through one loop, so that the body is inlined once.
-        let tested: Option<RunList> = (!state.is_dense()).then(|| query.runs().collect());
-        tested.iter().for_each(|runs| runs.stamp(state, query.scope));
-        let is_stamped = tested.is_some() || (query.narrowed.is_none() && state.stamp_records(now));
-        let stamp = if is_stamped { Stamp::Nothing } else { Stamp::Whole };
-        let (tested, active) = (tested.as_ref().map(RunList::as_slice), query.active());
-        for index in 0..tested.map_or(active.len(), <[Run]>::len) {
-            // SAFETY: a matched table exists. Runs do not overlap, and the items borrow the whole query.
-            unsafe {
-                let whole = |active: Active| Run::new(active, 0..tables.get_unchecked(active.table.get()).len());
-                let run = tested.map_or_else(|| whole(active[index]), |runs| runs[index]);
-                let table = tables.get_unchecked(run.table.get());
-                let mut columns = TableColumns::among(places, run.matched, D::WIDTH, table, now).stamping(stamp);
-                D::slices(D::locate(&mut columns), run.start(), run.len()).sweep::<SHAPE>(
-                    run.len(),
+        let is_stamped = query.narrowed.is_none() && query.state.stamp_records(query.grant.now);
+        // SAFETY: runs do not overlap, and the items borrow the whole query.
+        unsafe {
+            for (slices, len) in query.slices(query.runs(), if is_stamped { Stamp::Nothing } else { Stamp::Run }) {
+                slices.sweep::<SHAPE>(
+                    len,
                     #[inline(always)]
                     #[allow(clippy::redundant_closure, reason = "it carries the attribute")]
                     |item| body(item),
@@ -371,7 +416,7 @@ impl<D: ReadOnlyQueryData, F: QueryFilter> Clone for Query<'_, D, F> {
     fn clone(&self) -> Self {
         Self {
             state: self.state,
-            scope: self.scope,
+            grant: self.grant,
             narrowed: self.narrowed.clone(),
             finder: self.finder,
             types: PhantomData,
@@ -381,7 +426,7 @@ impl<D: ReadOnlyQueryData, F: QueryFilter> Clone for Query<'_, D, F> {
 
 impl<D: QueryData, F: QueryFilter> fmt::Debug for Query<'_, D, F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct(self.state.description().name).field("count", &self.count()).finish()
+        f.debug_struct(self.name()).field("count", &self.count()).finish()
     }
 }
 
@@ -390,8 +435,9 @@ impl<'w, D: QueryData, F: QueryFilter> IntoIterator for Query<'w, D, F> {
     type IntoIter = QueryIterMut<'w, D>;
 
     #[inline]
-    fn into_iter(self) -> Self::IntoIter {
-        QueryIterMut::new(Walk::new(self.state, self.scope, self.narrowed))
+    fn into_iter(mut self) -> Self::IntoIter {
+        let narrowed = self.narrowed.take();
+        QueryIterMut::new(self.row_cursor(narrowed, Stamp::Run))
     }
 }
 

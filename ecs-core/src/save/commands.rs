@@ -6,12 +6,12 @@ use super::document::{Buffer, Command, Value};
 use super::family::Children;
 use super::invalid;
 use super::read::Reading;
-use crate::commands::{Playback, Resolver};
+use crate::commands::{CopyPlayer, Playback, Resolver};
 use crate::component::{ComponentInfo, ComponentList, Despawned};
 use crate::entity::{Entity, NewIds};
 use crate::error::Result;
 use crate::jobs::Rank;
-use crate::prefab::{Instantiator, play_copy};
+use crate::prefab::Instantiator;
 use crate::storage::RawVec;
 use crate::world::change::Spawn;
 use crate::world::{CommandKind, CopyValue, Deferred, Outline, PlayReport, Point, Recorded, World};
@@ -35,9 +35,7 @@ impl LoadedCommand {
             return playback.ids.spawned.push(playback.world.apply_keeping_failure(Spawn(values)));
         };
         if kind == CommandKind::Instantiate {
-            return play_copy(playback, target, |world, prefab| {
-                Instantiator::default().instantiate(world, prefab, values)
-            });
+            return Instantiator::default().play(playback, target, values);
         }
         let is_cleanup = |world: &World, table| match kind {
             CommandKind::Insert => world.has_all(table, &components),

@@ -235,7 +235,7 @@ fn present(schedules: &mut [&mut Schedule], game: &Game<'_>, world: &World) -> R
         runners.visit_runners(world, &mut |visit| {
             let mut blank = Memory::blank(&visit);
             // A startup system that was renamed must not set the game up a second time.
-            blank.progress.has_updated |= !matches!(visit.runner.cadence, RunMode::Hook(_)) && game.time.tick > 0;
+            blank.progress.has_updated |= !matches!(visit.runner.run_mode, RunMode::Hook(_)) && game.time.tick > 0;
             let (name, function) = (system_name(&visit.key.name), function_name(visit.runner.function));
             let locals = visit.runner.named_locals().map(|(parameter, local, _)| PresentLocal {
                 id: local.id,

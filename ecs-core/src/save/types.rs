@@ -123,13 +123,13 @@ impl SaveTypes {
         self.add::<E>(name).event = Some(AsEvent {
             queue: EventQueue::<E>::TYPE,
             split: |resource| {
-                let EventQueue { events, ledger } = resource.downcast::<EventQueue<E>>();
-                (ledger, events.iter().map(|event| event as &dyn Any).collect())
+                let EventQueue { events, header } = resource.downcast::<EventQueue<E>>();
+                (header, events.iter().map(|event| event as &dyn Any).collect())
             },
-            read: |ledger, source| {
+            read: |header, source| {
                 let mut events = Vec::<E>::new();
                 source.each(|event| events.push(event))?;
-                Ok(BoxedResource::new(EventQueue { events, ledger }))
+                Ok(BoxedResource::new(EventQueue { events, header }))
             },
         });
         self

@@ -164,7 +164,7 @@ impl Schedule {
 
     fn drop_spent_hooks(&mut self) {
         self.slots.retain_mut(|slot| match &slot.hook {
-            Some(hook) if hook.owner == Owner::Removed => hook.moment == HookEvent::Stop && !slot.runner().has_updated,
+            Some(hook) if hook.owner == Owner::Removed => hook.event == HookEvent::Stop && !slot.runner().has_updated,
             _ => true,
         });
     }

@@ -1,21 +1,17 @@
 //! Walks a plan on the caller's thread: each system runs in place, or is queued behind those that it conflicts with.
-#![allow(unsafe_code)]
-
-mod fused;
 mod hooks;
-mod neighbours;
-
-use std::any::TypeId;
+mod jobs;
 
 use self::hooks::Lookahead;
 use super::plan::{Duplicate, Plan, Step};
-use super::slot::{GateIndex, GroupCondition, Slot, SlotIndex};
-use crate::access::DataAccess;
+use super::slot::{ConditionIndex, GroupCondition, Slot, SlotIndex};
 use crate::error::{Error, Result, accumulate, both};
-use crate::jobs::{Affinity, Blockers, Job, Jobs, WaitCause};
+use crate::jobs::{Job, Jobs};
 use crate::system::explicit::UpdateArgs;
-use crate::system::{Runner, SystemKind, Update};
-use crate::world::{JobBatch, JobDesc, Point, World};
+use crate::system::{Runner, SystemKind};
+use crate::trace::WaitCause;
+use crate::world::JobWorld;
+use crate::world::{Point, World};
 
 /// The step of a system's own body, which comes after those of the jobs that it scheduled.
 const BODY: u32 = u32::MAX - 1;
@@ -156,7 +152,7 @@ impl<'a> Frame<'a> {
                     None => {}
                 },
                 Step::Hooks { hooks, runs } => self.run_hooks(hooks, *runs),
-                Step::NoteTurn(system) => self.slots[system.get()].first_turn = Some(self.world.unplanned_changes()),
+                Step::NoteRun(system) => self.slots[system.get()].first_run = Some(self.world.unplanned_changes()),
                 Step::Again(turn) => self.run_again(turn),
                 Step::Fixed(_) if !self.world.time_mut().claim_steps(self.has_fixed_systems) => {}
                 Step::Fixed(steps) => {
@@ -172,18 +168,18 @@ impl<'a> Frame<'a> {
     }
 
     #[inline(never)]
-    fn run_again(&mut self, &Duplicate { system, follows_writer, needs_first_turn, is_last }: &Duplicate) {
-        let first_turn = &mut self.slots[system.get()].first_turn;
-        let first_turn = if is_last { first_turn.take() } else { *first_turn };
+    fn run_again(&mut self, &Duplicate { system, follows_writer, needs_first_run, is_last }: &Duplicate) {
+        let first_run = &mut self.slots[system.get()].first_run;
+        let first_run = if is_last { first_run.take() } else { *first_run };
         let is_outdated = |changes| follows_writer || changes != self.world.unplanned_changes();
-        if first_turn.map_or(!needs_first_turn, is_outdated) && !self.halted {
+        if first_run.map_or(!needs_first_run, is_outdated) && !self.halted {
             self.run_system(system);
         }
     }
 
     /// Keeps a gate open for the events that the systems behind it have left unread. It waits for those systems.
     #[cold]
-    fn keep_open(&mut self, gate: GateIndex, steps: &[Step]) {
+    fn keep_open(&mut self, gate: ConditionIndex, steps: &[Step]) {
         for step in steps {
             match step {
                 Step::Systems(systems) => {
@@ -192,63 +188,9 @@ impl<'a> Frame<'a> {
                     }
                 }
                 Step::Gated(_, steps) | Step::Fixed(steps) => self.keep_open(gate, steps),
-                Step::Playback(_) | Step::Hooks { .. } | Step::NoteTurn(_) | Step::Again(_) => {}
+                Step::Playback(_) | Step::Hooks { .. } | Step::NoteRun(_) | Step::Again(_) => {}
             }
         }
-    }
-
-    fn run_system(&mut self, index: SlotIndex) {
-        let slot = &mut self.slots[index.get()];
-        let is_free = slot.after.is_empty() && self.world.job_tracker.is_clear();
-        let (group, runner) = (slot.group, slot.runner());
-        runner.prepare(self.world);
-        if runner.kind != SystemKind::Job {
-            self.run_on_this_thread(index);
-        } else if is_free && prefers_in_place(self.world, runner, self.detached) {
-            // SAFETY: the runner is prepared, and no job is in flight that touches anything.
-            if let Err(error) = unsafe { update_in_place(self.world, runner, group) } {
-                self.fail(index, Some(error));
-            }
-        } else {
-            self.run_as_job(index);
-        }
-        self.world.advance_version();
-    }
-
-    #[inline(never)]
-    fn run_as_job(&mut self, index: SlotIndex) {
-        let access_set = self.slots[index.get()].runner().access_set();
-        let blockers = self.blockers(index, &access_set);
-        let slot = &mut self.slots[index.get()];
-        let (group, runner) = (slot.group, slot.runner());
-        if blockers.is_empty() && prefers_in_place(self.world, runner, self.detached) {
-            // SAFETY: the runner is prepared, and every job that conflicts with it has finished.
-            if let Err(error) = unsafe { update_in_place(self.world, runner, group) } {
-                self.fail(index, Some(error));
-            }
-        } else {
-            let mut batch = self.world.batch(1);
-            self.queue(&mut batch, index, &access_set, blockers);
-        }
-    }
-
-    /// The runner is prepared, and `access_set` and `blockers` are its own.
-    fn queue(&mut self, batch: &mut JobBatch, index: SlotIndex, access_set: &[DataAccess], blockers: Blockers) {
-        let slot = &mut self.slots[index.get()];
-        let (group, runner) = (slot.group, slot.runner());
-        let affinity = match runner.params.main_thread {
-            true => Affinity::this_thread(),
-            false if runner.cost.is_cheap() && !self.world.options().is_forced() => Affinity::Cheap,
-            false => Affinity::Pool,
-        };
-        let (origin, points) = (self.world.origin(&runner.name, BODY), runner.points(group));
-        let desc = JobDesc { origin, affinity, access_set, blockers, records_for: &points, is_fused: false };
-        let mut loan = slot.lend();
-        // SAFETY: the runner is prepared, a structural change waits for the job, and the job has this footprint.
-        let job = self.world.launch_with(batch, desc, move |job_world| unsafe {
-            loan.runner().update(Update::queued(job_world, group))
-        });
-        slot.jobs.push(job);
     }
 
     /// For systems that need the world itself, and for playback steps.
@@ -271,17 +213,12 @@ impl<'a> Frame<'a> {
         if !runner.has_conditions() {
             return Ok(true);
         }
-        let access_set = runner.access_set();
-        let blockers = self.blockers(index, &access_set);
-        let slot = &mut self.slots[index.get()];
-        let (group, runner) = (slot.group, slot.runner());
-        let _span = (!blockers.is_empty()).then(|| runner.stop_for_condition(self.world));
-        // SAFETY: the runner is prepared, and `test_in_place` waits for the jobs that conflict with it.
-        test_in_place(self.world, &blockers, group, |update| unsafe { runner.test_conditions(update) })
+        let after = self.jobs_before(&[index]);
+        test_conditions(self.world, self.slots[index.get()].runner(), &after, Runner::test_conditions)
     }
 
     fn run_body(&mut self, index: SlotIndex, kind: SystemKind) -> Result<(), Option<Error>> {
-        let after = self.blockers(index, &[]);
+        let after = self.world.job_tracker.blockers(&[], &self.jobs_before(&[index]));
         let slot = &mut self.slots[index.get()];
         let (group, runner) = (slot.group, slot.runner());
         match kind {
@@ -314,17 +251,13 @@ impl<'a> Frame<'a> {
     }
 
     /// `None` if a failure keeps the condition from an answer.
-    fn is_open(&mut self, index: GateIndex) -> Option<bool> {
+    fn is_open(&mut self, index: ConditionIndex) -> Option<bool> {
         if self.halted {
             return None;
         }
-        let gate = &mut self.gates[index.get()];
-        let (group, condition) = (gate.group.id, gate.runner());
+        let condition = self.gates[index.get()].runner();
         condition.prepare(self.world);
-        let blockers = self.world.job_tracker.blockers(&condition.access_set(), &[]);
-        let _span = (!blockers.is_empty()).then(|| condition.stop_for_condition(self.world));
-        // SAFETY: the condition is prepared, and `test_in_place` waits for the jobs that conflict with it.
-        let tested = test_in_place(self.world, &blockers, group, |update| unsafe { condition.test_conditions(update) });
+        let tested = test_conditions(self.world, condition, &[], Runner::test_conditions);
         let is_open = tested.map(Some).unwrap_or_else(|error| {
             let origin = self.world.origin(&condition.name, BODY);
             self.world.job_tracker.note_failure(origin, &[], error);
@@ -337,13 +270,14 @@ impl<'a> Frame<'a> {
         is_open
     }
 
-    /// The jobs that hold up this footprint, and those of the systems that the slot is ordered after.
-    fn blockers(&self, index: SlotIndex, access_set: &[DataAccess]) -> Blockers {
-        let mut after = Jobs::new();
-        for earlier in &self.slots[index.get()].after {
-            self.slots[earlier.get()].jobs.iter().for_each(|job| after.push(job.clone()));
+    /// The jobs of the systems that these are ordered after.
+    #[inline]
+    fn jobs_before(&self, systems: &[SlotIndex]) -> Jobs {
+        let mut jobs = Jobs::new();
+        for earlier in systems.iter().flat_map(|system| &self.slots[system.get()].after) {
+            self.slots[earlier.get()].jobs.iter().for_each(|job| jobs.push(job.clone()));
         }
-        self.world.job_tracker.blockers(access_set, &after)
+        jobs
     }
 
     /// With no error, the system was skipped.
@@ -358,29 +292,12 @@ impl<'a> Frame<'a> {
     }
 }
 
-#[inline(always)]
-fn prefers_in_place(world: &World, runner: &Runner, detached: bool) -> bool {
-    let workers = world.workers();
-    !workers.executor.has_pool()
-        || (runner.cost.is_cheap() && !workers.options.is_forced() && (!detached || runner.params.main_thread))
-}
-
-/// # Safety
-/// The runner is prepared for this world, and no job that conflicts with it is unfinished.
-#[inline(always)]
-unsafe fn update_in_place(world: &World, runner: &mut Runner, group: TypeId) -> Result {
-    // SAFETY: as the caller promises; no job is launched meanwhile.
-    world.job_tracker.executor().run_in_place(|| unsafe { runner.update(Update::in_place(world, group)) })
-}
-
-fn test_in_place<T>(
-    world: &World,
-    blockers: &[Job],
-    group: TypeId,
-    test: impl FnOnce(Update<'_>) -> Result<T>,
+/// Calls `test` on a prepared runner, once the jobs that hold its conditions up have finished.
+fn test_conditions<T>(
+    world: &mut World,
+    runner: &mut Runner,
+    after: &[Job],
+    test: impl FnOnce(&mut Runner, JobWorld<'_>) -> Result<T>,
 ) -> Result<T, Option<Error>> {
-    if !world.job_tracker.wait_for_blockers(blockers) {
-        return Err(None);
-    }
-    world.job_tracker.executor().run_in_place(|| test(Update::in_place(world, group))).map_err(Some)
+    world.wait_and_test(&runner.name.clone(), (&runner.access_set(), after), |world| test(runner, world))
 }

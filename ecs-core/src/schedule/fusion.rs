@@ -3,10 +3,10 @@
 use super::Graph;
 use super::plan::Step;
 use super::reach::Reach;
-use super::slot::{Slot, SlotIndex};
+use super::slot::{GroupCondition, Slot, SlotIndex};
+use crate::storage::LayoutEpoch;
 use crate::system::Runner;
 use crate::system::fused::Members;
-use crate::util::index::UniqueId;
 use crate::world::World;
 
 pub(super) const NOT_NEIGHBOURS: &str = "they are not neighbours within one group";
@@ -23,24 +23,30 @@ pub(super) struct Fusion {
 /// What the current decisions were based on.
 #[derive(Default)]
 pub(super) struct FusionKey {
-    tables: Option<(crate::storage::LayoutEpoch, usize, UniqueId)>,
+    /// The world's layout, and how many tables it had.
+    tables: Option<(LayoutEpoch, usize)>,
+    /// How many tables all queries matched then. A new table that none matches changes no decision.
+    matched: usize,
     gains: Vec<bool>,
 }
 
 impl FusionKey {
-    /// Brings them up to date, and says whether the decisions have to be made again.
-    pub(super) fn refresh(&mut self, slots: &mut [Slot], world: &World) -> bool {
-        let tables = world.storage().tables();
-        let tables = Some((tables.layout_epoch(), tables.as_slice().len(), world.id()));
+    /// Brings the key up to date, and says whether the decisions have to be made again.
+    pub(super) fn refresh(&mut self, slots: &mut [Slot], conditions: &mut [GroupCondition], world: &World) -> bool {
         let mut changed = false;
         self.gains.resize(slots.len(), false);
-        for (known, slot) in self.gains.iter_mut().zip(slots) {
+        for (known, slot) in self.gains.iter_mut().zip(&mut *slots) {
             let gains = slot.runner().gains_from_fusion();
             changed |= std::mem::replace(known, gains) != gains;
         }
+        let (layout, count) = (world.storage().tables().layout_epoch(), world.storage().tables().as_slice().len());
+        if self.tables != Some((layout, count)) && self.gains.iter().filter(|gains| **gains).count() > 1 {
+            let runners = slots.iter_mut().map(Slot::runner).chain(conditions.iter_mut().map(GroupCondition::runner));
+            let matched = runners.map(|runner| runner.matched_tables(world)).sum();
+            changed |= self.tables.replace((layout, count)).is_none_or(|(known, _)| known != layout);
+            changed |= std::mem::replace(&mut self.matched, matched) != matched;
+        }
         changed
-            | (std::mem::replace(&mut self.tables, tables) != tables
-                && self.gains.iter().filter(|gains| **gains).count() > 1)
     }
 }
 
@@ -70,7 +76,7 @@ impl Planner<'_> {
             match step {
                 Step::Systems(systems) => self.plan_neighbours(systems),
                 Step::Gated(_, steps) | Step::Fixed(steps) => self.plan_steps(steps),
-                Step::Playback(_) | Step::Hooks { .. } | Step::NoteTurn(_) | Step::Again(_) => {}
+                Step::Playback(_) | Step::Hooks { .. } | Step::NoteRun(_) | Step::Again(_) => {}
             }
         }
     }

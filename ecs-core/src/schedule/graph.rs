@@ -250,7 +250,7 @@ impl GraphBuilder<'_> {
                     self.add_node(name, NodeFacts::of(NodeKind::Job, &access_set), &access_set, Vec::new());
                 }
                 // Hooks are no part of an ordinary frame, and nor is a second turn that only a sync point can bring about.
-                Step::Hooks { .. } | Step::NoteTurn(_) | Step::Again(_) => {}
+                Step::Hooks { .. } | Step::NoteRun(_) | Step::Again(_) => {}
             }
         }
     }

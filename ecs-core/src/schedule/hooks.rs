@@ -26,7 +26,7 @@ pub(super) enum Owner {
 
 pub(super) struct Hooked {
     pub(super) owner: Owner,
-    pub(super) moment: HookEvent,
+    pub(super) event: HookEvent,
     /// Set if the owner is a group, which has its turn even if no system is in it.
     pub(super) group: Option<GroupInfo>,
 }
@@ -68,21 +68,21 @@ impl Schedule {
                     .for_each(|condition| gate.runner().add_condition(condition));
                 self.gates.push(gate);
             }
-            hooks.into_iter().for_each(|(moment, hook)| self.add_hook(owner.clone(), None, moment, hook));
+            hooks.into_iter().for_each(|(event, hook)| self.add_hook(owner.clone(), None, event, hook));
         }
         slot
     }
 
-    fn add_hook(&mut self, owner: Owner, group: Option<GroupInfo>, moment: HookEvent, hook: System) {
+    fn add_hook(&mut self, owner: Owner, group: Option<GroupInfo>, event: HookEvent, hook: System) {
         if !hook.hooks.is_empty() {
             let message =
                 format!("`{}` is a hook, so its own hooks would never run; give them to its owner", hook.name());
             self.refuse(if let Owner::System(id) = &owner { id } else { &hook.id }, message);
         }
         let mut slot = Slot::new(hook);
-        let cadence = RunMode::Hook(moment);
-        (slot.runner().cadence, slot.runner().has_updated) = (cadence, cadence.starts_as_done());
-        (slot.group, slot.hook) = (HOOK_GROUP, Some(Box::new(Hooked { owner, moment, group })));
+        let run_mode = RunMode::Hook(event);
+        (slot.runner().run_mode, slot.runner().has_updated) = (run_mode, run_mode.starts_as_done());
+        (slot.group, slot.hook) = (HOOK_GROUP, Some(Box::new(Hooked { owner, event, group })));
         self.slots.push(slot);
         self.plan = None;
     }

@@ -6,7 +6,7 @@ use super::Warning;
 use super::fusion::FusionKey;
 use super::hooks::{self, HookIndex, Owner};
 use super::order::{Member, NodeIndex, Order};
-use super::slot::{GateIndex, GroupCondition, Slot, SlotIndex};
+use super::slot::{ConditionIndex, GroupCondition, Slot, SlotIndex};
 use crate::commands::{
     BeginFixedStep, BeginInitialization, BeginPresentation, BeginSimulation, EndFixedStep, EndInitialization,
     EndSimulation,
@@ -24,13 +24,13 @@ pub(super) enum Step {
     /// Playback points in a row. Each list is played as one.
     Playback(Vec<Vec<Point>>),
     /// Steps that run only if a condition holds.
-    Gated(GateIndex, Vec<Step>),
+    Gated(ConditionIndex, Vec<Step>),
     /// Steps that run once for each fixed step.
     Fixed(Vec<Step>),
     /// The hooks of one system or group, and whether that runs when the frame comes here.
     Hooks { hooks: Vec<SlotIndex>, runs: bool },
     /// Follows the first turn of a system that may get a second.
-    NoteTurn(SlotIndex),
+    NoteRun(SlotIndex),
     /// The second turn of a system, at the start of `Presentation`.
     Again(Duplicate),
 }
@@ -40,7 +40,7 @@ pub(super) struct Duplicate {
     /// Whether a system between its two turns may write what it uses.
     pub(super) follows_writer: bool,
     /// Whether it takes this turn only after the first, because its group has a condition of its own.
-    pub(super) needs_first_turn: bool,
+    pub(super) needs_first_run: bool,
     /// False for one more before the hooks of `Presentation`.
     pub(super) is_last: bool,
 }
@@ -50,7 +50,7 @@ impl Step {
         match self {
             Self::Hooks { .. } => true,
             Self::Gated(_, steps) | Self::Fixed(steps) => steps.iter().any(Self::has_hooks),
-            Self::Systems(_) | Self::Playback(_) | Self::NoteTurn(_) | Self::Again(_) => false,
+            Self::Systems(_) | Self::Playback(_) | Self::NoteRun(_) | Self::Again(_) => false,
         }
     }
 }
@@ -99,7 +99,7 @@ impl Plan {
         self.startup_systems.clear();
         for (index, slot) in slots.iter_mut().enumerate() {
             slot.runner().attach(world);
-            if slot.is_enabled && slot.runner().cadence == RunMode::Startup {
+            if slot.is_enabled && slot.runner().run_mode == RunMode::Startup {
                 self.startup_systems.push(SlotIndex::new(index));
             }
         }
@@ -136,7 +136,10 @@ impl Plan {
                 Warning::new(format!("the commands of `{system}` are played at the end of the frame; add `playback::<{point}>` to choose the place"))
             }));
         }
-        order.systems_in(startup_group).iter().for_each(|index| slots[index.get()].runner().cadence = RunMode::Startup);
+        order
+            .systems_in(startup_group)
+            .iter()
+            .for_each(|index| slots[index.get()].runner().run_mode = RunMode::Startup);
         let is_fixed_hook = |step: &Step| matches!(step, Step::Fixed(_)) && step.has_hooks();
         Ok(Self {
             attached_to: UniqueId::NONE,
@@ -184,7 +187,7 @@ fn add_steps(
     match order.node(node).member {
         Member::System(slot) => {
             inner.push(Step::Systems(vec![slot]));
-            inner.extend(slots[slot.get()].repeats_before_presentation.then_some(Step::NoteTurn(slot)));
+            inner.extend(slots[slot.get()].repeats_before_presentation.then_some(Step::NoteRun(slot)));
         }
         Member::Group(group) => {
             let built_in = BUILT_IN_POINTS.iter().find(|(id, ..)| *id == group);
@@ -208,7 +211,7 @@ fn add_steps(
     }
 
     if let Some(index) = gates.iter().position(|gate| gate.owner == owner) {
-        inner = vec![Step::Gated(GateIndex::new(index), inner)];
+        inner = vec![Step::Gated(ConditionIndex::new(index), inner)];
     }
     if owner == Owner::Group(TypeId::of::<FixedStep>()) {
         inner = vec![Step::Fixed(inner)];
@@ -233,7 +236,7 @@ fn second_turns(order: &Order, slots: &[Slot], gates: &[GroupCondition], is_last
             Step::Again(Duplicate {
                 system,
                 follows_writer: earlier[position + 1..].iter().any(may_write),
-                needs_first_turn: gates.iter().any(is_own),
+                needs_first_run: gates.iter().any(is_own),
                 is_last,
             })
         })

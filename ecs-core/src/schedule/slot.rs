@@ -5,9 +5,10 @@ use std::sync::{Arc, Mutex};
 
 use super::hooks::{Hooked, Owner};
 use crate::access::Access;
-use crate::jobs::{Job, Jobs, WaitCause};
+use crate::jobs::{Job, Jobs};
 use crate::system::fused::Members;
-use crate::system::{GroupInfo, Placement, Runner, RunnerCell, RunnerGuard, System, SystemId, SystemKind, gate_runner};
+use crate::system::{GroupInfo, Placement, Runner, RunnerCell, System, SystemId, SystemKind, condition_holder};
+use crate::trace::WaitCause;
 use crate::util::index::index_type;
 use crate::util::lock::unshared;
 use crate::world::UnplannedChanges;
@@ -18,12 +19,12 @@ index_type! {
 }
 index_type! {
     /// A gate's place in the order of adding.
-    pub(super) GateIndex
+    pub(super) ConditionIndex
 }
 
 #[repr(C)] // What a routine run reads comes first, to span few cache lines.
 pub(super) struct Slot {
-    cell: RunnerCell,
+    pub(super) cell: RunnerCell,
     /// The group at whose end its plain commands are played.
     pub(super) group: TypeId,
     /// The jobs of its latest update, if that left any.
@@ -43,7 +44,7 @@ pub(super) struct Slot {
     /// Whether it takes `&mut SystemState`, and so may write more than its `access` says.
     pub(super) schedules_jobs: bool,
     /// How the world stood at its turn in this frame, until the second turn that it may get.
-    pub(super) first_turn: Option<UnplannedChanges>,
+    pub(super) first_run: Option<UnplannedChanges>,
     pub(super) repeats_before_presentation: bool,
 }
 
@@ -54,7 +55,7 @@ impl Slot {
     ) -> Self {
         Self {
             schedules_jobs: cell.runner().kind == SystemKind::SystemState,
-            first_turn: None,
+            first_run: None,
             cell,
             jobs: Jobs::new(),
             after: Vec::new(),
@@ -90,7 +91,7 @@ impl Slot {
     }
 
     /// Whether `runner` would not have to wait.
-    pub(super) fn is_settled(&self) -> bool {
+    pub(super) fn is_finished(&self) -> bool {
         self.jobs.iter().all(Job::is_finished)
     }
 
@@ -104,11 +105,6 @@ impl Slot {
         }
         self.jobs.clear();
     }
-
-    /// Lends the runner to a job, which the caller must then put into `jobs`.
-    pub(super) fn lend(&mut self) -> RunnerGuard {
-        self.cell.lend()
-    }
 }
 
 /// The conditions of a group, or of a system that has hooks.
@@ -121,7 +117,7 @@ pub(super) struct GroupCondition {
 
 impl GroupCondition {
     pub(super) fn new(owner: Owner, group: GroupInfo, name: Arc<str>) -> Self {
-        Self { owner, group, runner: Mutex::new(gate_runner(name)) }
+        Self { owner, group, runner: Mutex::new(condition_holder(name)) }
     }
 
     pub(super) fn owner_name(&self) -> &str {

@@ -26,7 +26,7 @@ impl Schedule {
             Step::Systems(systems) => {
                 systems.iter().try_for_each(|index| write_slot(f, &self.slots[index.get()], depth))
             }
-            Step::Playback(_) | Step::Hooks { .. } | Step::NoteTurn(_) => Ok(()),
+            Step::Playback(_) | Step::Hooks { .. } | Step::NoteRun(_) => Ok(()),
             Step::Again(Duplicate { is_last: false, .. }) => Ok(()),
             Step::Again(Duplicate { system, .. }) => {
                 write!(

@@ -28,7 +28,7 @@ pub(crate) struct Memory {
 impl Memory {
     /// That of a runner which has just been added.
     pub(crate) fn blank(visit: &Visit<'_>) -> Self {
-        let has_updated = visit.runner.cadence.starts_as_done();
+        let has_updated = visit.runner.run_mode.starts_as_done();
         let progress = Progress { since: Version::NEVER, has_updated, runs: RandomKey::NOT_STARTED };
         Self { progress, is_enabled: *visit.is_enabled, locals: Vec::new(), readers: Vec::new() }
     }

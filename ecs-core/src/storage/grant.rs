@@ -1,8 +1,106 @@
 //! Proofs of the right to use values in a shared storage.
 #![allow(unsafe_code)]
 
-use super::{Column, RawSlice, ResourceRef, Storage};
-use crate::entity::TableId;
+use std::ptr::NonNull;
+
+use super::{Column, RawSlice, ResourceRef, Storage, Version};
+use crate::access::{Data, DataAccess, Mode, ResourceType, TableSet};
+use crate::component::{Component, ComponentInfo, Resource};
+use crate::entity::{Entity, TableId};
+use crate::jobs::Workers;
+
+/// The storage as one piece of work sees it, while nobody does anything that conflicts with the work's access set.
+///
+/// Only the world makes one: for a job, or once a direct call has waited. Debug builds check each use against the set.
+#[derive(Clone, Copy)]
+pub(crate) struct Grant<'w> {
+    pub(crate) storage: &'w Storage,
+    pub(crate) workers: Workers<'w>,
+    /// What writes are stamped with.
+    pub(crate) now: Version,
+    /// What `ChunkChanged` compares with.
+    pub(crate) since: Version,
+    /// `None` if nothing else is running.
+    #[cfg(debug_assertions)]
+    held: Option<&'w [DataAccess]>,
+}
+
+impl<'w> Grant<'w> {
+    /// # Safety
+    /// During `'w` nothing that conflicts with `held` is done to the storage, or with `None` with anything that the work
+    /// does.
+    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), expect(unused_variables))]
+    pub(crate) unsafe fn new(
+        storage: &'w Storage,
+        workers: Workers<'w>,
+        (now, since): (Version, Version),
+        held: Option<&'w [DataAccess]>,
+    ) -> Self {
+        Self {
+            storage,
+            workers,
+            now,
+            since,
+            #[cfg(debug_assertions)]
+            held,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn changed_since(self, since: Version) -> Self {
+        Self { since, ..self }
+    }
+
+    /// In a debug build, panics unless the access set covers all that `wanted` gives.
+    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), expect(unused_variables))]
+    pub(crate) fn check<I: IntoIterator<Item = DataAccess>>(self, wanted: impl FnOnce() -> I) {
+        #[cfg(debug_assertions)]
+        if let Some(held) = self.held {
+            for access in wanted() {
+                let covers =
+                    |own: &DataAccess| own.data == access.data && own.mode >= access.mode && own.covers(&access.tables);
+                assert!(
+                    held.iter().any(covers),
+                    "a job {} {}, which it was not granted",
+                    access.mode.verb(),
+                    access.data
+                );
+            }
+        }
+    }
+
+    /// The column of `T` in a table, if that has one.
+    #[inline(always)]
+    pub(crate) fn column<T: Component>(self, id: TableId, mode: Mode) -> Option<&'w Column> {
+        let (table, info) = (&self.storage.tables[id], ComponentInfo::of::<T>());
+        let column = table.column(table.find(info)?);
+        self.check(|| [DataAccess { data: Data::Component(info), mode, tables: Some(TableSet::only(id)) }]);
+        Some(column)
+    }
+
+    /// The column of an entity's `T`, and its row.
+    #[inline(always)]
+    pub(crate) fn cell<T: Component>(self, entity: Entity, mode: Mode) -> Option<(&'w Column, usize)> {
+        let at = self.storage.locate(entity)?;
+        Some((self.column::<T>(at.table, mode)?, at.row.get()))
+    }
+
+    /// Where a resource lies. For a writer it counts as changed.
+    #[inline(always)]
+    pub(crate) fn resource_pointer<R: Resource>(self, mode: Mode) -> Option<NonNull<R>> {
+        self.check(|| [DataAccess::everywhere(Data::Resource(ResourceType::of::<R>()), mode)]);
+        if mode == Mode::Write { self.storage.resources.get_stamped(self.now) } else { self.storage.resources.get() }
+    }
+
+    /// Reads a resource that the work is not writing.
+    #[inline(always)]
+    pub(crate) fn resource<R: Resource>(self) -> Option<&'w R> {
+        // SAFETY: the access set keeps other writers away, and whoever writes through this grant must rule out readers.
+        self.resource_pointer(Mode::Read).map(|resource| unsafe { resource.as_ref() })
+    }
+}
 
 /// A storage in which nothing is being written, so that all of it may be read.
 #[derive(Clone, Copy)]

@@ -1,7 +1,7 @@
 //! Tables, columns, chunks and resources.
 //!
 //! A shared `&Storage` has a fixed structure. It gives raw pointers to values, and whoever follows one must have the
-//! right to that column, which the world and the executor hand out. Structural changes need `&mut Storage`. Each
+//! right to that column, which a [`Grant`] proves. Structural changes need `&mut Storage`. Each
 //! finishes its bookkeeping before it runs a user's `Drop`.
 mod allocation;
 mod change;
@@ -33,7 +33,7 @@ pub(crate) use column::ChunkMeta;
 pub use column::Column;
 pub(crate) use copy::ClonePlan;
 pub(crate) use epoch::{HistoryEpoch, LayoutEpoch, RowsEpoch};
-pub(crate) use grant::ReadView;
+pub(crate) use grant::{Grant, ReadView};
 pub(crate) use image::{Fill, Image};
 #[cfg(feature = "serde")]
 pub(crate) use loaded::LoadedColumn;

@@ -8,7 +8,7 @@ use super::transition::PartColumn;
 use super::{RawSlice, RawVec, Table, Version};
 use crate::component::{Bundle, ComponentInfo, ComponentList, ComponentSet, PartsOf};
 use crate::error::FirstPanic;
-use crate::util::prefetch::prefetch;
+use crate::simd::prefetch;
 
 /// Stores that take turns between columns wait for each cache line in turn, unless it was asked for this far ahead.
 const WRITE_AHEAD_BYTES: usize = 512;

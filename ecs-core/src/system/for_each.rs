@@ -8,26 +8,27 @@ use smallvec::SmallVec;
 
 use super::misuse::CheckedList;
 use super::{Abort, Body, Context, ParamList, Params, RowParam, System, SystemOutput};
-use crate::jobs::{Loop, LoopShape, Pieces, Rows, Tuner, Workers};
-use crate::query::{Description, QueryFilter, QueryState, Run, RunCursor, RunList, Scope, Stamp, TableColumns};
+use crate::jobs::Pieces;
+use crate::query::{Description, Piece, QueryFilter, QueryState, Run, RunCursor, RunList, Stamp};
+use crate::simd::{Loop, LoopShape, Rows, ShapeKind, Tuner};
+use crate::storage::Grant;
 use crate::storage::RowsEpoch;
 
 /// The only part that is compiled for each system: its body, inlined into the loop.
 trait Kernel: Send + Sync {
     /// # Safety
-    /// The context is this system's. The runs are from its own query, and no other piece has their rows. The
-    /// processor can run `shape`.
+    /// The context is this system's. The runs are from its own query, and no other piece has their rows.
     unsafe fn run(&self, context: &Context<'_>, batch: &KernelRows<'_>, shape: LoopShape) -> Result<(), Abort>;
 }
 
 /// The rows of one call of a kernel.
-pub(super) struct KernelRows<'a> {
-    pub(super) runs: &'a [Run],
-    pub(super) rows: usize,
-    /// It rises with the rows.
-    pub(super) number: usize,
+struct KernelRows<'a> {
+    runs: &'a [Run],
+    rows: usize,
+    /// The number of the piece, which rises with the rows.
+    number: usize,
     /// Whether the runs are whole tables that nobody has stamped yet. Doing it on the way saves a pass over them.
-    pub(super) stamps: bool,
+    stamps: bool,
 }
 
 struct Inlined<P: RowParam, R, F> {
@@ -53,18 +54,16 @@ impl<P: RowParam, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
     #[inline(always)]
     unsafe fn run<const SHAPE: u8>(self) -> Result<(), Abort> {
         let (Inlined { state, body, .. }, context, batch) = self;
-        let (query, scope) = (own_query(context.params), context.scope());
-        let (tables, places) = (scope.storage.tables().as_slice(), query.places());
+        let (query, grant) = (own_query(context.params), context.grant());
         let stamp = if batch.stamps { Stamp::Whole } else { Stamp::Nothing };
         // SAFETY: the state is from this system's `Params`.
         let mut piece = unsafe { P::begin_piece(state, context) }?;
         let mut outcome = Ok(());
-        for &run in batch.runs {
+        // SAFETY: the runs are from the system's own query.
+        for (run, mut columns) in unsafe { Piece::new(query, grant, P::TERMS, batch.runs.iter().copied(), stamp) } {
             // SAFETY: the run is in a table that the query matches, and is ours alone. The body works for every
             // lifetime, so it cannot keep an item.
             unsafe {
-                let table = tables.get_unchecked(run.table.get());
-                let mut columns = TableColumns::among(places, run.matched, P::TERMS, table, scope.now).stamping(stamp);
                 let rows = P::rows(&mut piece, &mut columns, run);
                 // A closure can have an attribute only as an argument.
                 let visit = std::convert::identity(
@@ -77,7 +76,7 @@ impl<P: RowParam, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
                         }
                     },
                 );
-                if const { SHAPE == LoopShape::Streaming as u8 } {
+                if const { SHAPE == ShapeKind::Streaming as u8 } {
                     rows.stream(run.len(), visit);
                 } else {
                     rows.sweep::<SHAPE>(run.len(), visit);
@@ -124,7 +123,7 @@ pub(super) fn own_query(params: &Params) -> &QueryState {
 pub(crate) struct ForEach {
     kernel: Box<dyn Kernel>,
     /// The structure for which `runs` holds, if nothing else can change them.
-    runs_revision: RowsEpoch,
+    runs_epoch: RowsEpoch,
     pub(super) runs: RunList,
     pub(super) tuner: Tuner,
     pub(super) fallible: bool,
@@ -132,7 +131,7 @@ pub(crate) struct ForEach {
 
 impl ForEach {
     fn new(kernel: Box<dyn Kernel>, fallible: bool, tuner: Tuner) -> Self {
-        Self { kernel, fallible, runs: RunList::default(), runs_revision: RowsEpoch::NONE, tuner }
+        Self { kernel, fallible, runs: RunList::default(), runs_epoch: RowsEpoch::NONE, tuner }
     }
 
     /// The context is this system's.
@@ -141,23 +140,23 @@ impl ForEach {
         if self.is_skipped(context) {
             return Err(Abort::Skip);
         }
-        let scope = context.scope();
-        if self.runs_revision == scope.storage.rows_epoch()
-            && let Some(shape) = self.tuner.routine(scope.workers)
+        let grant = context.grant();
+        if self.runs_epoch == grant.storage.rows_epoch()
+            && let Some(shape) = self.tuner.routine(grant.workers)
         {
-            // SAFETY: one piece has all rows, and the tuner picks only shapes that the processor can run.
+            // SAFETY: one piece has all rows.
             return unsafe { self.kernel.run(context, &self.only_batch(context), shape) };
         }
-        self.run_with_care(context)
+        self.run_measured(context)
     }
 
     /// Finds the rows, and decides whether to split and time the run.
-    fn run_with_care(&mut self, context: &Context<'_>) -> Result<(), Abort> {
-        let scope = context.scope();
-        self.find_runs(own_query(context.params), scope);
+    fn run_measured(&mut self, context: &Context<'_>) -> Result<(), Abort> {
+        let grant = context.grant();
+        self.find_runs(own_query(context.params), grant);
         let rows = self.runs.rows();
-        self.tuner.begin(scope.workers, rows, false);
-        let pieces = if context.params.main_thread { 1 } else { scope.workers.pieces_for(rows, self.tuner.cost()) };
+        self.tuner.begin(grant.workers, rows, false);
+        let pieces = if context.params.main_thread { 1 } else { grant.workers.pieces_for(rows, self.tuner.cost()) };
         let outcome = match pieces {
             // SAFETY: one piece has all rows.
             1 => unsafe { self.run_batch(context, &self.only_batch(context)) },
@@ -171,7 +170,7 @@ impl ForEach {
     #[inline(always)]
     fn only_batch(&self, context: &Context<'_>) -> KernelRows<'_> {
         let query = own_query(context.params);
-        let is_stamped = query.stamp_records(context.scope().now);
+        let is_stamped = query.stamp_records(context.grant().now);
         if !is_stamped && !query.is_dense() {
             self.stamp_runs(context);
         }
@@ -186,21 +185,21 @@ impl ForEach {
     /// Out of line, or the usual path would copy the scope for it.
     #[inline(never)]
     fn stamp_runs(&self, context: &Context<'_>) {
-        self.runs.stamp(own_query(context.params), context.scope());
+        self.runs.stamp(own_query(context.params), context.grant());
     }
 
     /// Marks what it writes as changed, before its rows are cut up.
-    pub(super) fn stamp(&self, query: &QueryState, scope: Scope<'_>) {
-        if !query.stamp_records(scope.now) {
-            self.runs.stamp(query, scope);
+    pub(super) fn stamp(&self, query: &QueryState, grant: Grant<'_>) {
+        if !query.stamp_records(grant.now) {
+            self.runs.stamp(query, grant);
         }
     }
 
     #[inline]
-    pub(super) fn find_runs(&mut self, query: &QueryState, scope: Scope<'_>) {
-        if self.runs_revision != scope.storage.rows_epoch() {
-            self.runs.refill(RunCursor::new(query, query.active(), scope));
-            self.runs_revision = if query.is_dense() { scope.storage.rows_epoch() } else { RowsEpoch::NONE };
+    pub(super) fn find_runs(&mut self, query: &QueryState, grant: Grant<'_>) {
+        if self.runs_epoch != grant.storage.rows_epoch() {
+            self.runs.refill(RunCursor::new(query, query.active(), grant));
+            self.runs_epoch = if query.is_dense() { grant.storage.rows_epoch() } else { RowsEpoch::NONE };
         }
     }
 
@@ -208,22 +207,22 @@ impl ForEach {
     #[inline]
     pub(super) fn is_skipped(&self, context: &Context<'_>) -> bool {
         let no_rows = KernelRows { runs: &[], rows: 0, number: 0, stamps: false };
-        // SAFETY: it only fetches the parameters, and every processor can run the baseline.
-        let fetch = || unsafe { self.kernel.run(context, &no_rows, LoopShape::Baseline) };
+        // SAFETY: it only fetches the parameters.
+        let fetch = || unsafe { self.kernel.run(context, &no_rows, LoopShape::BASELINE) };
         context.params.may_skip && matches!(fetch(), Err(Abort::Skip))
     }
 
     fn run_split(&self, context: &Context<'_>, mut pieces: usize) -> Result<(), Abort> {
-        let (workers, rows) = (context.scope().workers, self.runs.rows());
-        self.stamp(own_query(context.params), context.scope());
-        let mut halts = Pieces::default();
+        let (workers, rows) = (context.grant().workers, self.runs.rows());
+        self.stamp(own_query(context.params), context.grant());
+        let mut aborts = Pieces::default();
         let run_part = |rows: Range<usize>, number: usize| {
             let mut runs = SmallVec::<[Run; 2]>::new();
             self.runs.part(rows.clone()).for_each(|run| runs.push(run));
             let batch = KernelRows { runs: &runs, rows: rows.len(), number, stamps: false };
             // SAFETY: the probe and the pieces' shares of the rest do not overlap.
-            if let Err(halt) = unsafe { self.run_batch(context, &batch) } {
-                halts.push(number, halt);
+            if let Err(abort) = unsafe { self.run_batch(context, &batch) } {
+                aborts.push(number, abort);
             }
         };
         let probed = workers.rows_to_probe(rows, self.tuner.cost());
@@ -231,18 +230,52 @@ impl ForEach {
             run_part(0..probed, 0);
             pieces = workers.pieces_for(rows - probed, self.tuner.cost_so_far(probed));
         }
-        workers.split(pieces, &|piece| {
-            let share = Workers::share(rows - probed, piece, pieces);
+        let (left, pieces) = (rows - probed, pieces.min(rows - probed));
+        workers.split(left, pieces, &|share| {
+            // The tuner lets neighbouring pieces try different shapes.
+            let piece = (share.start as u64 * pieces as u64).div_ceil(left.max(1) as u64) as usize;
             run_part(probed + share.start..probed + share.end, piece + 1);
         });
-        halts.drain().next().map_or(Ok(()), Err)
+        aborts.drain().next().map_or(Ok(()), Err)
     }
 
     /// # Safety
     /// The context is this system's. The runs are parts of its current ones, and no other piece has their rows.
     #[inline(always)]
-    pub(super) unsafe fn run_batch(&self, context: &Context<'_>, batch: &KernelRows<'_>) -> Result<(), Abort> {
-        // SAFETY: as the caller promises; the tuner picks only shapes that the processor can run.
+    unsafe fn run_batch(&self, context: &Context<'_>, batch: &KernelRows<'_>) -> Result<(), Abort> {
+        // SAFETY: as the caller promises.
         self.tuner.batch(batch.rows, batch.number, |shape| unsafe { self.kernel.run(context, batch, shape) })
     }
+}
+
+/// Runs one member of a fused job on one tile. It gets the tile's number, the member's position, and the call to make.
+type TileVisitor<'a> = &'a (dyn Fn(usize, usize, &mut dyn FnMut() -> Result<(), Abort>) + Sync);
+
+/// Cuts `all_rows` into tiles, and visits each loop in each tile. No loop reads other entities' data that another writes.
+pub(super) fn run_tiles(
+    loops: &[(&ForEach, Context<'_>)],
+    (all_rows, tile_rows): (&RunList, usize),
+    pieces: usize,
+    visit: TileVisitor<'_>,
+) {
+    loops[0].1.grant().workers.split(all_rows.rows().div_ceil(tile_rows).max(1), pieces, &|tiles| {
+        let (mut bounds, mut runs): (Vec<Run>, Vec<Run>) = Default::default();
+        for tile in tiles {
+            bounds.clear();
+            bounds.extend(all_rows.part(tile * tile_rows..all_rows.rows().min((tile + 1) * tile_rows)));
+            for (position, (for_each, context)) in loops.iter().enumerate() {
+                runs.clear();
+                bounds.iter().for_each(|&bounds| runs.extend(for_each.runs.within(bounds)));
+                let batch = KernelRows {
+                    runs: &runs,
+                    rows: runs.iter().map(|run| run.len()).sum(),
+                    number: tile,
+                    stamps: false,
+                };
+                // SAFETY: the runs are the loop's own, no other tile has their rows, and no loop looks at a row of another
+                // tile that a loop writes.
+                visit(tile, position, &mut || unsafe { for_each.run_batch(context, &batch) });
+            }
+        }
+    });
 }

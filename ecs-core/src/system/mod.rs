@@ -1,31 +1,15 @@
 //! Systems, their parameters, and where they ask to be placed.
 
 pub(crate) mod argument;
-mod cell;
-mod condition;
-mod context;
-mod events;
 pub(crate) mod explicit;
 mod for_each;
-pub(crate) mod fused;
 mod group;
-mod host;
 mod into;
-mod memory;
 pub(crate) mod misuse;
 mod name;
-mod param;
 mod params;
 mod placement;
-mod query_set;
-mod readers;
-mod resource;
-mod rng;
-mod row_param;
 mod runner;
-mod single;
-mod traced;
-mod worlds;
 
 use std::any::{TypeId, type_name};
 use std::fmt;
@@ -36,35 +20,17 @@ use crate::access::Access;
 use crate::commands::PlaybackPoint;
 use crate::error::{Error, Result};
 
-pub(crate) use cell::{RunnerCell, RunnerGuard};
-pub use condition::RunCondition;
-pub(crate) use condition::{gate_runner, runner as condition_runner};
-pub(crate) use context::Update;
-pub use context::{Abort, Context};
 pub use for_each::for_each_system;
 pub(crate) use group::GroupInfo;
 pub use group::{FixedStep, Initialization, Presentation, Simulation, Startup, SystemGroup};
-pub use host::{Host, HostData};
-pub(crate) use host::{LentValue, lend, lent_values};
 pub(crate) use into::SystemSink;
 pub use into::{IntoSystem, IntoSystems};
-pub(crate) use memory::{LocalType, Progress, clone_local};
-pub use memory::{ProbeLocal, ProbeLocalCount};
 pub(crate) use name::OrderTarget;
 pub use name::SystemName;
-pub use param::{Local, ReadOnlySystemParam, SystemParam};
-pub use params::Params;
-pub(crate) use params::{LocalIndex, QueryIndex};
+pub use params::*;
 pub use placement::Placement;
 pub(crate) use placement::{Priority, Side, Target};
-pub use query_set::QuerySet;
-pub use resource::{Res, ResMut};
-pub(crate) use rng::RandomKey;
-pub(crate) use row_param::repeated_param;
-pub use row_param::{ParamList, RowParam};
-pub(crate) use runner::{Body, PlaybackScope, Runner, SystemKind};
-pub use single::Single;
-pub(crate) use worlds::RunMode;
+pub use runner::*;
 
 /// What tells one system from another.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -163,7 +129,7 @@ impl System {
     }
 
     #[doc(hidden)]
-    pub fn __note_local(mut self, found: Option<memory::LocalFacts>) -> Self {
+    pub fn __note_local(mut self, found: Option<LocalFacts>) -> Self {
         self.cell.runner().params.__note_local(found);
         self
     }
@@ -222,7 +188,7 @@ pub fn whole_system<P: SystemParam, R: SystemOutput, F>(_: impl misuse::CheckedL
 where
     F: for<'w> FnMut(P::Item<'w>) -> R + Send + 'static,
 {
-    let (params, call) = runner::bind::<P>(move |item| body(item).into_result().map_err(Abort::Fail));
+    let (params, call) = bind::<P>(move |item| body(item).into_result().map_err(Abort::Fail));
     System::of_closure::<F>(params, Body::Whole(call))
 }
 

@@ -6,6 +6,6 @@ pub(crate) mod index;
 pub(crate) mod lock;
 pub(crate) mod opaque;
 pub(crate) mod portable_name;
-pub(crate) mod prefetch;
 pub(crate) mod sort;
+pub(crate) mod stopwatch;
 pub(crate) mod tuples;

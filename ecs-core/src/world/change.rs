@@ -65,7 +65,9 @@ impl World {
             return self.apply_with_hooks(change);
         }
         let now = self.version;
-        self.deaths.note(change.despawns(self.shared.storage()), now);
+        if self.deaths.is_on {
+            self.deaths.note(change.despawns(self.shared.storage()), now);
+        }
         (change.make(self.storage_mut(), now), Ok(()))
     }
 

@@ -30,7 +30,7 @@ pub(crate) struct Deaths {
     /// The versions of each past frame that had deaths, and whose commands may still wait.
     past_frames: Vec<RangeInclusive<Version>>,
     /// Set during a frame, and after it while commands wait.
-    is_on: bool,
+    pub(super) is_on: bool,
     /// The log lacks some deaths that followed commands which were recorded before this.
     complete_from: Version,
     /// When the commands that are being played were recorded.

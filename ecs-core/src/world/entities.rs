@@ -1,12 +1,11 @@
 //! Direct access to one entity.
-#![allow(unsafe_code)]
 
 use std::any::type_name;
 
 use super::World;
 use super::change::{Despawn, Insert, Notify, Remove, Spawn, Take};
 use crate::access::{Data, Mode};
-use crate::component::{Bundle, Component, ComponentInfo, ComponentSet, PartsOf, Traits, assert_mutable};
+use crate::component::{Bundle, Component, ComponentInfo, ComponentSet, PartsOf, Traits};
 use crate::entity::{Entity, Location, TableId};
 use crate::error::{Error, ErrorKind, Result};
 use crate::storage::{Column, RowSource, Selection};
@@ -97,26 +96,6 @@ impl World {
         self.apply(Remove(Selection::Row(at), set), Notify::Now).1
     }
 
-    /// Reads a component, on or off, once the jobs that write it in the entity's table have finished.
-    #[inline]
-    #[track_caller]
-    pub fn get<T: Component>(&self, entity: Entity) -> Option<&T> {
-        let (column, row) = self.wait_for_cell(entity, ComponentInfo::of::<T>(), Mode::Read)?;
-        // SAFETY: the row holds a `T`, its writers have finished, and nothing can write while the world is borrowed.
-        Some(unsafe { column.data().cast::<T>().add(row).as_ref() })
-    }
-
-    /// Writes a component, on or off, once the jobs that use it in the entity's table have finished.
-    #[inline]
-    #[track_caller]
-    pub fn get_mut<T: Component>(&mut self, entity: Entity) -> Option<&mut T> {
-        assert_mutable::<T>();
-        let (column, row) = self.wait_for_cell(entity, ComponentInfo::of::<T>(), Mode::Write)?;
-        column.stamp_row(row, self.version);
-        // SAFETY: the row holds a `T`, its users have finished, and the world is borrowed mutably.
-        Some(unsafe { column.data().cast::<T>().add(row).as_mut() })
-    }
-
     /// Whether the entity is alive and has a `T`, on or off. It waits for nothing.
     #[inline]
     pub fn has<T: Component>(&self, entity: Entity) -> bool {
@@ -176,7 +155,12 @@ impl World {
 
     #[inline(always)]
     #[track_caller]
-    fn wait_for_cell(&self, entity: Entity, component: &'static ComponentInfo, mode: Mode) -> Option<(&Column, usize)> {
+    pub(super) fn wait_for_cell(
+        &self,
+        entity: Entity,
+        component: &'static ComponentInfo,
+        mode: Mode,
+    ) -> Option<(&Column, usize)> {
         let at = self.storage().locate(entity)?;
         let table = &self.storage().tables()[at.table];
         let column = table.column(table.find(component)?);

@@ -241,24 +241,30 @@ impl World {
     /// Announces entities that have arrived together with all their components. Says whether the hooks changed anything.
     pub(crate) fn run_arrival_hooks(&mut self, entities: &[Entity]) -> bool {
         let (mut run, epoch) = (HookRun::begin(self), self.storage().rows_epoch());
+        let mut actions = Actions::new();
         for &entity in entities {
-            let actions = self.arrivals(entity);
-            run.update_derived(self, entity, &actions);
+            if self.list_arrivals(entity, &mut actions) {
+                run.update_derived(self, entity, &actions);
+            }
         }
         for &entity in entities {
-            let actions = self.arrivals(entity);
-            run.call(self, entity, &actions, Hooks::after_adding);
+            if self.list_arrivals(entity, &mut actions) {
+                run.call(self, entity, &actions, Hooks::after_adding);
+            }
         }
         let changes = epoch != self.storage().rows_epoch() || !(run.repairs.is_empty() && run.follow_ups.is_empty());
         run.end(self).unwrap_or_else(|error| self.keep_failure(error));
         changes
     }
 
-    /// An `Add` for each of the entity's components that has hooks.
-    fn arrivals(&self, entity: Entity) -> Actions {
+    /// Says whether the entity has components with hooks, and if so sets `actions` to an `Add` for each.
+    #[inline]
+    fn list_arrivals(&self, entity: Entity, actions: &mut Actions) -> bool {
         let table = self.storage().locate(entity).map(|at| &self.storage().tables()[at.table]);
-        let Some(table) = table.filter(|table| table.has(Traits::HOOKED)) else { return Actions::new() };
-        table.components().filter(|info| info.traits.has(Traits::HOOKED)).map(|info| (info, Action::Add)).collect()
+        let Some(table) = table.filter(|table| table.has(Traits::HOOKED)) else { return false };
+        *actions =
+            table.components().filter(|info| info.traits.has(Traits::HOOKED)).map(|info| (info, Action::Add)).collect();
+        true
     }
 
     /// Despawns every entity at once, after the hooks of all.

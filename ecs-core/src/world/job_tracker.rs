@@ -1,18 +1,17 @@
 //! The jobs in flight, and who must wait for which of them.
 //!
-//! Only the thread that holds `&mut World` launches jobs, in update order. Each finds the earlier jobs that it
-//! conflicts with in the fences. Work that nothing holds up may instead run in place, and then leaves no trace here.
+//! Only the thread that holds `&mut World` submits jobs, in update order. Each finds the earlier jobs that it conflicts
+//! with in the dependency tracker. Work that runs in place leaves no trace here.
 
 use std::sync::Arc;
 
-use super::shared::WorldRef;
-use super::{JobWorld, Point, World};
+use super::{Point, World};
 use crate::access::{Data, DataAccess, DependencyTracker, Mode, TableSet};
 use crate::entity::TableId;
 use crate::error::{Error, Result};
-use crate::jobs::{
-    Affinity, Blockers, Executor, FrameId, Holdup, Job, Origin, QueueWait, Rank, Submission, Tracer, WaitCause,
-};
+use crate::jobs::{Affinity, Blockers, Executor, FrameId, Job, Origin, Rank, Submission};
+use crate::query::QueryState;
+use crate::trace::{Holdup, Tracer, WaitCause};
 
 /// The step of a failure that no job had. It comes after those of the latest update, and before those of the next.
 const DIRECT_CALL: u32 = u32::MAX;
@@ -29,25 +28,6 @@ pub(crate) struct JobTracker {
     /// Queued jobs that only the frame's own thread can run.
     pinned: Vec<Job>,
     shuffle: Option<u64>,
-}
-
-/// A job that is about to be queued.
-pub(crate) struct JobDesc<'a> {
-    pub(crate) origin: Origin,
-    pub(crate) affinity: Affinity,
-    pub(crate) access_set: &'a [DataAccess],
-    /// What `blockers` gave for that footprint.
-    pub(crate) blockers: Blockers,
-    pub(crate) records_for: &'a [Point],
-    /// Whether it runs several systems, of which the origin names the first.
-    pub(crate) is_fused: bool,
-}
-
-/// Jobs of one world, which can start once this is dropped. Until then the world must not wait for anything, or launch
-/// other jobs.
-pub(crate) struct JobBatch {
-    batch: Submission,
-    world_ref: Arc<WorldRef>,
 }
 
 impl JobTracker {
@@ -133,6 +113,12 @@ impl JobTracker {
         self.wait_for_access(&DataAccess { data, mode, tables: Some(TableSet::only(table)) });
     }
 
+    #[cold]
+    #[track_caller]
+    pub(super) fn wait_for_query(&self, query: &QueryState) {
+        self.wait_for(&query.access_set());
+    }
+
     /// Waits until the caller may touch one column of one table.
     #[inline(always)]
     #[track_caller]
@@ -214,7 +200,7 @@ impl JobTracker {
         let mut holdups = Vec::new();
         let mut add = |job: &Job, data: Option<Data>| {
             if !job.is_finished() {
-                holdups.push(Holdup::by(job, data));
+                holdups.push(job.holdup(data));
             }
         };
         for access in access_set {
@@ -224,15 +210,21 @@ impl JobTracker {
         holdups
     }
 
-    /// What a job needs to tell the trace about itself, if that is on.
-    fn trace_note(&self, desc: &JobDesc<'_>) -> Option<Box<(Arc<str>, Option<QueueWait>)>> {
-        self.tracer().is_on().then(|| {
-            let queueing = self.tracer().queueing(&desc.blockers, self.holdups(desc.access_set, &desc.blockers));
-            Box::new((desc.origin.system.clone(), queueing))
-        })
+    /// Room for `jobs` that are to be queued together.
+    pub(super) fn begin_batch(&mut self, jobs: usize, shuffle: Option<u64>) -> Submission {
+        if std::mem::replace(&mut self.shuffle, shuffle) != shuffle {
+            self.executor.set_shuffle(shuffle);
+        }
+        self.executor.batch(jobs)
     }
 
-    fn note_launch(&mut self, job: &Job, affinity: Affinity, access_set: &[DataAccess], records_for: &[Point]) {
+    pub(super) fn note_queued(
+        &mut self,
+        job: &Job,
+        affinity: Affinity,
+        access_set: &[DataAccess],
+        records_for: &[Point],
+    ) {
         self.busy = true;
         self.dependencies.add(job, access_set);
         records_for.iter().for_each(|&point| self.recorders.push((point, job.clone())));
@@ -302,37 +294,5 @@ impl World {
     /// Puts back failures that were taken so that they would not be mistaken for later ones.
     pub(crate) fn return_failures(&self, earlier: Result) {
         earlier.unwrap_or_else(|error| self.job_tracker.executor.keep_failure(Rank::EARLIEST, error));
-    }
-
-    /// Queues `work`, which has the access of the ticket's footprint while it runs.
-    pub(crate) fn launch(&mut self, desc: JobDesc<'_>, work: impl FnOnce(&JobWorld) -> Result + Send + 'static) -> Job {
-        let mut batch = self.batch(1);
-        self.launch_with(&mut batch, desc, work)
-    }
-
-    /// Room for `jobs` that are to be queued together.
-    pub(crate) fn batch(&mut self, jobs: usize) -> JobBatch {
-        if self.job_tracker.shuffle != self.options.shuffle {
-            self.job_tracker.shuffle = self.options.shuffle;
-            self.job_tracker.executor.set_shuffle(self.job_tracker.shuffle);
-        }
-        JobBatch { batch: self.job_tracker.executor.batch(jobs), world_ref: self.world_ref(jobs) }
-    }
-
-    /// Like `launch`, but the job starts together with the other `batch`.
-    pub(crate) fn launch_with(
-        &mut self,
-        batch: &mut JobBatch,
-        desc: JobDesc<'_>,
-        work: impl FnOnce(&JobWorld) -> Result + Send + 'static,
-    ) -> Job {
-        let job_world = JobWorld { world_ref: batch.world_ref.clone(), now: self.version };
-        let (note, is_fused) = (self.job_tracker.trace_note(&desc), desc.is_fused);
-        let job = batch.batch.add(desc.origin, desc.affinity, desc.blockers, move || {
-            let _span = note.and_then(|note| job_world.world_ref.executor.tracer.queued_job(&note.0, note.1, is_fused));
-            work(&job_world)
-        });
-        self.job_tracker.note_launch(&job, desc.affinity, desc.access_set, desc.records_for);
-        job
     }
 }

@@ -1,6 +1,7 @@
 //! The world: it owns the storage and the jobs in flight. Direct access waits for the jobs that it conflicts with.
 
 mod batch;
+mod borrow;
 pub(crate) mod change;
 mod deaths;
 mod entities;
@@ -14,8 +15,8 @@ mod readers;
 mod record;
 mod resources;
 mod seed;
-mod shared;
 mod state;
+mod submit;
 mod time;
 mod trace;
 
@@ -26,17 +27,19 @@ use std::sync::Arc;
 use rayon::ThreadPool;
 
 use crate::error::Result;
-use crate::jobs::{Executor, Pool, PoolOwner, RunOptions, WaitCause, Workers};
-use crate::query::Scope;
+use crate::jobs::{Executor, Pool, PoolOwner, RunOptions, Workers};
 use crate::storage::{MarkedVersion, Storage, Version};
+use crate::trace::WaitCause;
 use crate::util::index::UniqueId;
 
+pub(crate) use borrow::JobWorld;
+use borrow::{Shared, WorldRef};
 use deaths::Deaths;
 pub use facts::{EntityInfo, TableInfo};
 pub(crate) use hooks::DerivedHooks;
 use hooks::HookState;
 pub use hooks::{Hook, Hooks};
-pub(crate) use job_tracker::{JobBatch, JobDesc, JobTracker};
+pub(crate) use job_tracker::JobTracker;
 pub(crate) use new_ids::IdInbox;
 use new_ids::IdInboxes;
 pub(crate) use pending::{CopyValue, Deferred, FailureFlag, Outline, PendingCommands, PlayReport, Point, Recorded};
@@ -46,9 +49,8 @@ pub(crate) use readers::{
 };
 pub use record::{CommandKind, CommandRecord};
 pub(crate) use seed::Seed;
-pub(crate) use shared::JobWorld;
-use shared::{Shared, WorldRef};
 pub(crate) use state::{CloneLocal, CopyRules, Counters};
+pub(crate) use submit::{JobBatch, JobDesc, Work};
 pub(crate) use time::Phase;
 pub use time::Time;
 #[cfg(feature = "serde")]
@@ -207,18 +209,8 @@ impl World {
     }
 
     #[inline(always)]
-    pub(crate) fn time_ref(&self) -> &Time {
-        &self.time
-    }
-
-    #[inline(always)]
     pub(crate) fn workers(&self) -> Workers<'_> {
         Workers { executor: self.job_tracker.executor(), options: &self.options }
-    }
-
-    #[inline(always)]
-    pub(crate) fn scope(&self) -> Scope<'_> {
-        Scope { storage: self.storage(), workers: self.workers(), now: self.version, since: self.since }
     }
 
     /// The structure. To touch a value, wait for the jobs that conflict with that first.

@@ -8,8 +8,9 @@ use super::{CommandKind, CommandRecord, World};
 use crate::component::ComponentInfo;
 use crate::entity::{Entity, NewIds, missed};
 use crate::error::{FirstPanic, Result, both, catch};
-use crate::jobs::{JobKind, Rank, WaitCause};
+use crate::jobs::Rank;
 use crate::storage::{RawSlice, RawVec, Version};
+use crate::trace::{JobKind, WaitCause};
 use crate::util::lock::lock;
 use crate::util::sort::sort_by_key;
 
@@ -207,7 +208,7 @@ impl World {
                 continue;
             }
             let Recorded { system, mut buffer, rank, .. } = recorded;
-            let _span = self.job_tracker.tracer().job(&system, JobKind::Playback);
+            let _span = self.job_tracker.tracer().job(&system, JobKind::Playback, false);
             // A command may replace the world, or collect its errors.
             let earlier = self.job_tracker.take_failures();
             let (mut report, recorded_at) = (PlayReport::default(), Version(rank.update));

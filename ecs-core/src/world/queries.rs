@@ -1,5 +1,4 @@
-//! Queries made directly on the world.
-#![allow(unsafe_code)]
+//! Caches the states of the queries that are made directly on the world.
 
 use std::any::TypeId;
 use std::sync::{Arc, Mutex};
@@ -10,7 +9,7 @@ use super::World;
 use crate::access::AccessSet;
 use crate::entity::Entity;
 use crate::error::Result;
-use crate::query::{Description, Query, QueryData, QueryDesc, QueryFilter, QueryState, ReadOnlyQueryData, RunCursor};
+use crate::query::{Description, QueryData, QueryDesc, QueryFilter, QueryState, RunCursor};
 use crate::storage::Tables;
 use crate::util::lock::{lock, unshared};
 
@@ -23,6 +22,23 @@ pub(super) struct QueryCache {
 }
 
 impl QueryCache {
+    /// The state stays where it is until the tables change.
+    #[inline]
+    pub(super) fn current<D: QueryData + 'static, F: QueryFilter + 'static>(
+        &self,
+        tables: &Tables,
+    ) -> *const QueryState {
+        current(&mut lock(&self.typed), TypeId::of::<(D, F)>(), Description::of::<D, F>, tables)
+    }
+
+    /// Like `current`, with no lock.
+    #[inline]
+    pub(super) fn current_mut<D: QueryData + 'static, F: QueryFilter + 'static>(
+        &mut self,
+        tables: &Tables,
+    ) -> *const QueryState {
+        current(unshared(&mut self.typed), TypeId::of::<(D, F)>(), Description::of::<D, F>, tables)
+    }
     pub(super) fn drop_described(&mut self) {
         *unshared(&mut self.described) = DescribedStates::default();
     }
@@ -42,43 +58,6 @@ struct DescribedStates {
 type TypedStates = HashMap<TypeId, Arc<QueryState>>;
 
 impl World {
-    /// A query that reads. It first waits for the jobs that write what it reads.
-    #[inline]
-    #[track_caller]
-    pub fn query<D: ReadOnlyQueryData + 'static>(&self) -> Query<'_, D> {
-        self.query_filtered()
-    }
-
-    /// Like [`query`](Self::query), with a filter.
-    #[inline]
-    #[track_caller]
-    pub fn query_filtered<D: ReadOnlyQueryData + 'static, F: QueryFilter + 'static>(&self) -> Query<'_, D, F> {
-        let key = TypeId::of::<(D, F)>();
-        let state = current(&mut lock(&self.queries.typed), key, Description::of::<D, F>, self.storage().tables());
-        // SAFETY: the state is `D`'s and current, and a shared world is enough for reading.
-        unsafe { self.open_query(state) }
-    }
-
-    /// A query that may write. It first waits for the jobs that it conflicts with.
-    ///
-    /// # Panics
-    /// If `D` asks twice for a component that it writes.
-    #[inline]
-    #[track_caller]
-    pub fn query_mut<D: QueryData + 'static>(&mut self) -> Query<'_, D> {
-        self.query_filtered_mut()
-    }
-
-    /// Like [`query_mut`](Self::query_mut), with a filter.
-    #[inline]
-    #[track_caller]
-    pub fn query_filtered_mut<D: QueryData + 'static, F: QueryFilter + 'static>(&mut self) -> Query<'_, D, F> {
-        let (key, tables) = (TypeId::of::<(D, F)>(), self.shared.storage().tables());
-        let state = current(unshared(&mut self.queries.typed), key, Description::of::<D, F>, tables);
-        // SAFETY: the state is `D`'s and current, and the query borrows the world mutably.
-        unsafe { self.open_query(state) }
-    }
-
     /// The entities that a description matches, in the order of iteration.
     ///
     /// # Errors
@@ -88,8 +67,7 @@ impl World {
         let state = self.described_query(desc)?;
         let mut access_set = AccessSet::new();
         state.add_filter_access(&mut access_set);
-        self.job_tracker.wait_for(&access_set);
-        let runs = RunCursor::new(&state, state.active(), self.scope());
+        let runs = RunCursor::new(&state, state.active(), self.wait_for_grant(&access_set));
         Ok(runs.flat_map(|run| &self.storage().tables()[run.table].entities()[run.rows()]).copied().collect())
     }
 
@@ -112,28 +90,6 @@ impl World {
         refreshed(&mut state, self.storage().tables());
         states.recent.insert(desc.clone(), state.clone());
         Ok(state)
-    }
-
-    /// # Safety
-    /// `state` is from `current`, for `D`. If `D` writes, the caller has the world borrowed mutably.
-    #[inline(always)]
-    #[track_caller]
-    unsafe fn open_query<D: QueryData, F: QueryFilter>(&self, state: *const QueryState) -> Query<'_, D, F> {
-        // SAFETY: the cache keeps a current state as it is while the world is borrowed.
-        let state = unsafe { &*state };
-        if !self.job_tracker.is_clear() {
-            self.wait_for_query(state);
-        }
-        // SAFETY: the jobs that conflict have finished, and no new one starts while the world is borrowed.
-        unsafe { Query::new(state, self.scope()) }
-    }
-
-    #[cold]
-    #[track_caller]
-    fn wait_for_query(&self, state: &QueryState) {
-        let mut access_set = AccessSet::new();
-        state.add_access(&mut access_set);
-        self.job_tracker.wait_for(&access_set);
     }
 }
 

@@ -1,5 +1,4 @@
 //! Where each reader of events is, so that a queue keeps what they wait for and a restore can move them.
-#![allow(unsafe_code)]
 
 use std::any::TypeId;
 use std::cell::RefCell;
@@ -12,7 +11,7 @@ use hashbrown::HashMap;
 use super::{Time, World};
 use crate::access::{Data, DataAccess, Mode, ResourceType};
 use crate::error::{Error, ErrorKind, Result};
-use crate::storage::Storage;
+use crate::storage::Grant;
 use crate::util::index::UniqueId;
 use crate::util::lock::lock;
 use crate::util::sort::sort_by_key;
@@ -36,17 +35,15 @@ pub(crate) enum ReaderKind {
 pub(crate) struct EventNumber(pub(crate) u64);
 
 /// The queue of one type of event, for code that does not know the type. A queue that is missing is empty.
-///
-/// The functions read the queue, so its writers must have finished.
 pub(crate) struct QueueType {
     pub(crate) resource: ResourceType,
     pub(crate) event_name: fn() -> &'static str,
     /// The events that it keeps.
-    pub(crate) kept: unsafe fn(&Storage) -> Range<EventNumber>,
+    pub(crate) kept: fn(Grant<'_>) -> Range<EventNumber>,
     /// The first event that was sent since the last frame ended.
-    pub(crate) first_fresh: unsafe fn(&Storage, &Time) -> EventNumber,
+    pub(crate) first_fresh: fn(Grant<'_>, &Time) -> EventNumber,
     /// Its branches, oldest first, each with its end.
-    pub(crate) branches: unsafe fn(&Storage) -> Vec<(UniqueId, EventNumber)>,
+    pub(crate) branches: fn(Grant<'_>) -> Vec<(UniqueId, EventNumber)>,
 }
 
 /// How far one reader has read. Only that reader moves it, but for a restore or a load.
@@ -222,10 +219,12 @@ impl World {
 
     /// The position of a new reader in a system, once the jobs that send its events have finished.
     pub(crate) fn add_fresh_reader(&self, queue: &'static QueueType, kind: ReaderKind) -> Arc<Position> {
-        self.job_tracker.wait_for(&[DataAccess::everywhere(Data::Resource(queue.resource), Mode::Read)]);
-        // SAFETY: the writers have finished, and none starts while the world is borrowed.
-        let next = unsafe { (queue.first_fresh)(self.storage(), &self.time) };
+        let next = self.read_queue(queue, |grant| (queue.first_fresh)(grant, &self.time));
         self.readers().add(queue, next, kind)
+    }
+
+    fn read_queue<T>(&self, queue: &QueueType, read: impl FnOnce(Grant<'_>) -> T) -> T {
+        read(self.wait_for_grant(&[DataAccess::everywhere(Data::Resource(queue.resource), Mode::Read)]))
     }
 
     /// Leaves an error for each cursor that has lost events and has not asked.
@@ -248,9 +247,8 @@ impl World {
 
     pub(crate) fn readers_before_jump(&mut self) -> ReadersBefore {
         self.job_tracker.wait_for_all();
-        // SAFETY: no job is left.
         let with_branches =
-            |position: Arc<Position>| (position.clone(), unsafe { (position.queue.branches)(self.storage()) });
+            |position: Arc<Position>| (position.clone(), self.read_queue(position.queue, position.queue.branches));
         ReadersBefore(self.readers().all().into_iter().map(with_branches).collect())
     }
 
@@ -259,9 +257,8 @@ impl World {
     pub(super) fn move_readers_after_jump(&mut self, ReadersBefore(readers): ReadersBefore) {
         self.job_tracker.wait_for_all();
         for (position, old) in readers {
-            // SAFETY: no job is left.
-            let (new, kept) =
-                unsafe { ((position.queue.branches)(self.storage()), (position.queue.kept)(self.storage())) };
+            let (new, kept) = self
+                .read_queue(position.queue, |grant| ((position.queue.branches)(grant), (position.queue.kept)(grant)));
             let shared_end =
                 |(id, end): &(UniqueId, EventNumber)| old.iter().find(|old| old.0 == *id).map(|old| old.1.min(*end));
             let parting = new.iter().rev().find_map(shared_end);

@@ -1,5 +1,4 @@
 //! What snapshots, checksums and saves need of a world.
-#![allow(unsafe_code)]
 
 use std::any::{Any, TypeId};
 use std::sync::Arc;
@@ -10,7 +9,7 @@ use super::{EventNumber, QueueType, ReaderKind, ReadersBefore, Recorded, Seed, T
 use crate::component::ComponentInfo;
 use crate::error::Result;
 use crate::jobs::skipped;
-use crate::storage::{Fill, ReadView, Timeline, Version};
+use crate::storage::{Fill, Timeline, Version};
 
 /// Clones the `Option<T>` behind a `Local<T>`.
 pub type CloneLocal = fn(&(dyn Any + Send)) -> Box<dyn Any + Send>;
@@ -45,15 +44,6 @@ pub(crate) struct Counters {
 }
 
 impl World {
-    /// Waits for every job, so that everything may be read.
-    #[track_caller]
-    pub(crate) fn read_view(&self, what: &str) -> Result<ReadView<'_>> {
-        self.job_tracker.executor().may_wait(what)?;
-        self.job_tracker.wait_for_all_shared();
-        // SAFETY: no job is left, and nothing can write while the world is borrowed.
-        Ok(unsafe { ReadView::new(self.storage()) })
-    }
-
     /// Waits for every job, and fails if the world holds the results of a frame that nobody knows to have failed.
     #[track_caller]
     pub(crate) fn check_fit_to_copy(&self, what: &str) -> Result {

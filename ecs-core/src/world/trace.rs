@@ -1,7 +1,7 @@
 //! Switches the trace on and off.
 
 use super::World;
-use crate::jobs::{Trace, WaitCause};
+use crate::trace::{Trace, WaitCause};
 
 impl World {
     /// Records from now on what runs where and what waits for what, and keeps the latest `frames` frames of that (at

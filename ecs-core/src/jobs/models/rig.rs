@@ -1,35 +1,29 @@
 //! What the models are built from.
-#![allow(unsafe_code)]
+use std::sync::{Arc, Mutex};
 
-use std::sync::Arc;
-
-use loom::cell::UnsafeCell;
+use loom::cell::Cell;
 
 use crate::error::Result;
 use crate::jobs::{Affinity, Executor, FrameId, Job, Origin, Pool, Rank, RunOptions, Workers};
+use crate::util::lock::lock;
 
-/// Memory that only the executor's promises guard. Loom panics if two accesses, one a write, are not ordered.
+/// Memory that only the executor's promises guard. Loom panics if two accesses, one a write, are not ordered. The
+/// standard mutex only makes the cell `Sync`: loom does not see it, so it orders nothing.
 #[derive(Clone)]
-pub(super) struct Plain(Arc<UnsafeCell<u32>>);
-
-// SAFETY: loom runs one thread at a time, and refuses an access that would race.
-unsafe impl Send for Plain {}
-// SAFETY: as for `Send`.
-unsafe impl Sync for Plain {}
+pub(super) struct Plain(Arc<Mutex<Cell<u32>>>);
 
 impl Plain {
     pub(super) fn zeros<const N: usize>() -> [Self; N] {
-        std::array::from_fn(|_| Self(Arc::new(UnsafeCell::new(0))))
+        std::array::from_fn(|_| Self(Arc::new(Mutex::new(Cell::new(0)))))
     }
 
     pub(super) fn get(&self) -> u32 {
-        // SAFETY: loom has checked this access.
-        self.0.with(|value| unsafe { *value })
+        lock(&self.0).get()
     }
 
     pub(super) fn add(&self, amount: u32) {
-        // SAFETY: loom has checked this access.
-        self.0.with_mut(|value| unsafe { *value += amount });
+        let sum = self.get() + amount;
+        lock(&self.0).set(sum);
     }
 
     /// A job's code that adds one, and the values of `inputs`.
@@ -85,6 +79,7 @@ pub(super) fn check(pool_threads: usize, model: fn(&mut Rig)) {
 
 /// Shares a loop with a piece for each of `cells`, and checks on return that each piece has run once.
 pub(super) fn bump_each_in_a_loop(executor: &Arc<Executor>, cells: &[Plain]) {
-    Workers { executor, options: &RunOptions::default() }.split(cells.len(), &|piece| cells[piece].add(1));
+    Workers { executor, options: &RunOptions::default() }
+        .split(cells.len(), cells.len(), &|piece| cells[piece.start].add(1));
     assert!(cells.iter().all(|cell| cell.get() == 1));
 }

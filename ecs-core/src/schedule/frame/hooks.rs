@@ -1,11 +1,10 @@
 //! The frame's part in start and stop hooks.
-#![allow(unsafe_code)]
 
-use super::{Frame, test_in_place};
+use super::{Frame, test_conditions};
 use crate::access::Access;
 use crate::schedule::hooks::HOOK_GROUP;
 use crate::schedule::plan::Step;
-use crate::schedule::slot::{GateIndex, SlotIndex};
+use crate::schedule::slot::{ConditionIndex, SlotIndex};
 use crate::system::HookEvent;
 use crate::world::Point;
 
@@ -21,7 +20,7 @@ pub(super) struct Lookahead {
 impl Lookahead {
     /// A gate that opens after the look ahead shows that the state has changed since.
     #[inline]
-    pub(super) fn note_open(&mut self, gate: GateIndex) {
+    pub(super) fn note_open(&mut self, gate: ConditionIndex) {
         self.is_current &= self.open.get(gate.get()) == Some(&true);
     }
 }
@@ -32,7 +31,7 @@ impl Frame<'_> {
     pub(super) fn run_hooks(&mut self, hooks: &[SlotIndex], runs: bool) {
         let now = if runs { HookEvent::Start } else { HookEvent::Stop };
         for &index in hooks {
-            let is_now = self.slots[index.get()].hook.as_ref().is_some_and(|hook| hook.moment == now);
+            let is_now = self.slots[index.get()].hook.as_ref().is_some_and(|hook| hook.event == now);
             if is_now && runs && !self.lookahead.is_current && self.is_due(index) {
                 self.run_stops_first(index);
             }
@@ -56,7 +55,7 @@ impl Frame<'_> {
             match step {
                 Step::Hooks { hooks, .. } => self.run_hooks(hooks, false),
                 Step::Gated(_, steps) | Step::Fixed(steps) => self.stop_steps(steps),
-                Step::Systems(_) | Step::NoteTurn(_) | Step::Again(_) | Step::Playback(_) => {}
+                Step::Systems(_) | Step::NoteRun(_) | Step::Again(_) | Step::Playback(_) => {}
             }
         }
     }
@@ -85,7 +84,7 @@ impl Frame<'_> {
 
     /// Whether a gate's answer means something out of turn: it goes by the `state` that is being entered, or by data that
     /// no system writes. Other data may be half-way through its update.
-    fn can_peek(&mut self, gate: GateIndex, state: &Access) -> bool {
+    fn can_peek(&mut self, gate: ConditionIndex, state: &Access) -> bool {
         let mut inputs = Access::default();
         self.gates[gate.get()].runner().declare_conditions(&mut inputs);
         let mut systems = self.slots.iter().filter(|slot| slot.is_enabled && slot.hook.is_none());
@@ -115,15 +114,9 @@ impl Frame<'_> {
     }
 
     /// Whether a gate is open now. `None` leaves the answer, and any error, to the gate's own turn.
-    fn peek(&mut self, gate: GateIndex, in_fixed_step: bool) -> Option<bool> {
-        let gate = &mut self.gates[gate.get()];
-        let (group, runner, is_own_time) =
-            (gate.group.id, gate.runner(), in_fixed_step == self.world.time().is_in_step());
+    fn peek(&mut self, gate: ConditionIndex, in_fixed_step: bool) -> Option<bool> {
+        let (runner, is_own_time) = (self.gates[gate.get()].runner(), in_fixed_step == self.world.time().is_in_step());
         runner.prepare(self.world);
-        let blockers = self.world.job_tracker.blockers(&runner.access_set(), &[]);
-        let _span = (!blockers.is_empty()).then(|| runner.stop_for_condition(self.world));
-        // SAFETY: the runner is prepared, and `test_in_place` waits for the jobs that conflict with it.
-        test_in_place(self.world, &blockers, group, |update| unsafe { runner.peek_conditions(update, is_own_time) })
-            .ok()?
+        test_conditions(self.world, runner, &[], |runner, world| runner.peek_conditions(world, is_own_time)).ok()?
     }
 }

@@ -7,15 +7,17 @@ use super::claims::ColumnClaim;
 use crate::access::Mode;
 use crate::component::{Component, ComponentInfo};
 use crate::entity::Entity;
-use crate::query::{QueryState, Run, RunCursor, RunList, Scope};
+use crate::query::{QueryState, Run, RunCursor, RunList};
+use crate::storage::Grant;
 use crate::storage::{CHUNK_ROWS, ChunkIndex, Table};
 
 /// Up to 128 neighbouring entities, all of which match the job's query.
 ///
-/// Where enabled bits leave gaps in a chunk, the job is called once for each stretch between them.
+/// Where enabled bits leave gaps in a chunk, the job is called once for each run between them.
 #[derive(Clone, Copy)]
 pub struct Chunk<'a> {
-    pub(super) table: &'a Table,
+    pub(super) grant: &'a Grant<'a>,
+    table: &'a Table,
     pub(super) part: &'a ChunkRows,
     columns: &'a [ColumnClaim],
 }
@@ -58,7 +60,7 @@ impl fmt::Debug for Chunk<'_> {
     }
 }
 
-/// The matching rows of one chunk, or one stretch of them.
+/// The matching rows of one chunk, or one run of them.
 pub(super) struct ChunkRows {
     pub(super) run: Run,
     index: usize,
@@ -69,7 +71,7 @@ pub(super) struct ChunkRows {
 
 /// All calls of one chunk job.
 pub(super) struct Chunks<'a> {
-    scope: Scope<'a>,
+    grant: Grant<'a>,
     columns: &'a [ColumnClaim],
     pub(super) parts: Vec<ChunkRows>,
     pub(super) rows: usize,
@@ -77,10 +79,10 @@ pub(super) struct Chunks<'a> {
 
 impl<'a> Chunks<'a> {
     /// Finds the rows, notes what has changed in them, and then stamps the columns that the job writes.
-    pub(super) fn claim(query: &QueryState, scope: Scope<'a>, columns: &'a [ColumnClaim]) -> Self {
-        let tables = scope.storage.tables();
-        let runs: RunList = RunCursor::new(query, query.active(), scope).collect();
-        scope.workers.executor.tracer.amend(&|part| part.rows = Some(runs.rows()));
+    pub(super) fn claim(query: &QueryState, grant: Grant<'a>, columns: &'a [ColumnClaim]) -> Self {
+        let tables = grant.storage.tables();
+        let runs: RunList = RunCursor::new(query, query.active(), grant).collect();
+        grant.workers.executor.tracer.amend(&|part| part.rows = Some(runs.rows()));
         let (mut parts, mut first_index) = (Vec::new(), 0);
         let (mut earlier_tables, mut chunks_before) = (query.active().iter().peekable(), 0);
         for run in runs.as_slice() {
@@ -91,7 +93,7 @@ impl<'a> Chunks<'a> {
             for run in run.cut_every(CHUNK_ROWS) {
                 let chunk = ChunkIndex::of(run.start());
                 let is_unchanged = |claim: &ColumnClaim| {
-                    table.find(claim.component).is_none_or(|column| table.column(column).version(chunk) <= scope.since)
+                    table.find(claim.component).is_none_or(|column| table.column(column).version(chunk) <= grant.since)
                 };
                 let unchanged = (0..u64::BITS)
                     .zip(columns)
@@ -103,14 +105,17 @@ impl<'a> Chunks<'a> {
         for claim in columns.iter().filter(|claim| claim.mode == Mode::Write) {
             for run in runs.as_slice() {
                 let table = &tables[run.table];
-                table.find(claim.component).into_iter().for_each(|column| run.stamp_column(table, column, scope.now));
+                table
+                    .find(claim.component)
+                    .into_iter()
+                    .for_each(|column| run.stamp_column(table, table.column(column), grant.now));
             }
         }
-        Self { scope, columns, parts, rows: runs.rows() }
+        Self { grant, columns, parts, rows: runs.rows() }
     }
 
     #[inline(always)]
-    pub(super) fn chunk<'s>(&'s self, part: &'s ChunkRows) -> Chunk<'s> {
-        Chunk { table: &self.scope.storage.tables()[part.run.table], part, columns: self.columns }
+    pub(super) fn chunk<'s>(&'s self, part: &'s ChunkRows, table: &'s Table) -> Chunk<'s> {
+        Chunk { grant: &self.grant, table, part, columns: self.columns }
     }
 }

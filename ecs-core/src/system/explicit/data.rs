@@ -10,13 +10,14 @@ use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use super::claims::Claims;
-use super::handles::Call;
+use super::handles::JobCall;
 use super::launch::JobContext;
 use super::{Handles, ParallelHandles, TablelessHandles, WriteTarget};
 use crate::access::{Data, DataAccess, Mode};
 use crate::component::{StateHash, StateHasher};
 use crate::error::{Error, ErrorKind, Result};
-use crate::jobs::{Executor, Job, WaitCause, inside_job};
+use crate::jobs::{Executor, Job, inside_job};
+use crate::trace::WaitCause;
 use crate::util::index::UniqueId;
 use crate::util::lock::lock;
 
@@ -257,7 +258,7 @@ macro_rules! data_handle {
             }
 
             #[inline(always)]
-            unsafe fn item<'a>(value: &'a mut NonNull<T>, _: Call<'a>) -> Self::Item<'a> {
+            unsafe fn item<'a>(value: &'a mut NonNull<T>, _: JobCall<'a>) -> Self::Item<'a> {
                 // SAFETY: the job has the data, and the item borrows the piece.
                 unsafe { value.$borrow() }
             }
@@ -316,7 +317,7 @@ unsafe impl<E: Default + Send + Sync + 'static> Handles for RowOutput<E> {
     }
 
     #[inline(always)]
-    unsafe fn item<'a>(first: &'a mut *mut E, call: Call<'a>) -> &'a mut [E] {
+    unsafe fn item<'a>(first: &'a mut *mut E, call: JobCall<'a>) -> &'a mut [E] {
         let chunk = call.chunk();
         // SAFETY: `begin` made an element for each row of the query, and no other call has these rows.
         unsafe { &mut *ptr::slice_from_raw_parts_mut(first.add(chunk.first_index()), chunk.entities().len()) }

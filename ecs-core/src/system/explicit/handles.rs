@@ -17,13 +17,13 @@ use crate::util::tuples::for_each_tuple;
 
 /// One call of a job's closure.
 #[derive(Clone, Copy)]
-pub struct Call<'a> {
+pub struct JobCall<'a> {
     pub(super) chunk: Option<Chunk<'a>>,
     /// In a parallel job, a number that no other call has, and that does not depend on the split.
     pub(super) key: Option<u32>,
 }
 
-impl<'a> Call<'a> {
+impl<'a> JobCall<'a> {
     #[inline(always)]
     pub(super) fn chunk(self) -> Chunk<'a> {
         self.chunk.expect("only chunk jobs take handles that need a chunk")
@@ -62,7 +62,7 @@ pub unsafe trait Handles: Send + Sync + 'static {
     /// # Safety
     /// The job has what was claimed, and no other call has these rows. Only `ParallelHandles` have several pieces.
     #[doc(hidden)]
-    unsafe fn item<'a>(piece: &'a mut Self::Piece<'_>, call: Call<'a>) -> Self::Item<'a>;
+    unsafe fn item<'a>(piece: &'a mut Self::Piece<'_>, call: JobCall<'a>) -> Self::Item<'a>;
 
     #[doc(hidden)]
     #[inline]
@@ -169,9 +169,9 @@ macro_rules! component_handle {
             fn open(&self, _: &JobContext<'_>) {}
 
             #[inline(always)]
-            unsafe fn item<'a>((): &'a mut (), call: Call<'a>) -> Self::Item<'a> {
-                let Chunk { table, part, .. } = call.chunk();
-                let first = table.column(table.find(ComponentInfo::of::<T>())?).data().cast::<T>();
+            unsafe fn item<'a>((): &'a mut (), call: JobCall<'a>) -> Self::Item<'a> {
+                let Chunk { grant, part, .. } = call.chunk();
+                let first = grant.column::<T>(part.run.table, $mode)?.data().cast::<T>();
                 // SAFETY: the rows exist, the job has the column, and no other call has these rows.
                 Some(unsafe { $from_raw_parts(first.as_ptr().add(part.run.start()), part.run.len()) })
             }
@@ -189,7 +189,7 @@ macro_rules! component_handle {
             fn open(&self, _: &JobContext<'_>) {}
 
             #[inline(always)]
-            unsafe fn item<'a>(piece: &'a mut (), call: Call<'a>) -> Self::Item<'a> {
+            unsafe fn item<'a>(piece: &'a mut (), call: JobCall<'a>) -> Self::Item<'a> {
                 // SAFETY: as the caller promises.
                 unsafe { Optional::<Self>::item(piece, call) }.expect("the query requires the column")
             }
@@ -217,13 +217,11 @@ macro_rules! resource_handle {
             }
 
             fn open(&self, job: &JobContext<'_>) -> NonNull<R> {
-                let resources = &job.scope.storage.resources;
-                let found = if $mode == Mode::Write { resources.get_stamped(job.scope.now) } else { resources.get() };
-                found.expect("scheduling found the resource, and removing it waits for us")
+                job.grant.resource_pointer($mode).expect("scheduling found the resource, and removing it waits for us")
             }
 
             #[inline(always)]
-            unsafe fn item<'a>(resource: &'a mut NonNull<R>, _: Call<'a>) -> Self::Item<'a> {
+            unsafe fn item<'a>(resource: &'a mut NonNull<R>, _: JobCall<'a>) -> Self::Item<'a> {
                 // SAFETY: the job has the resource, and the item borrows the piece.
                 unsafe { resource.$borrow() }
             }
@@ -289,11 +287,11 @@ unsafe impl<P: PlaybackPoint> Handles for CommandWriter<P> {
 
     fn open(&self, job: &JobContext<'_>) -> WriterPiece {
         let number = u64::from(job.step) << 32 | self.position as u64;
-        WriterPiece(CommandBuffer::default(), Tag::new(job.scope.now, number, job.first_flag.nth(self.position)))
+        WriterPiece(CommandBuffer::default(), Tag::new(job.grant.now, number, job.first_flag.nth(self.position)))
     }
 
     #[inline(always)]
-    unsafe fn item<'a>(WriterPiece(buffer, tag): &'a mut WriterPiece, call: Call<'a>) -> Self::Item<'a> {
+    unsafe fn item<'a>(WriterPiece(buffer, tag): &'a mut WriterPiece, call: JobCall<'a>) -> Self::Item<'a> {
         Commands::new(buffer, call.key.map_or(*tag, |key| tag.for_key(key)))
     }
 
@@ -330,7 +328,7 @@ macro_rules! handles_tuple {
             }
 
             #[inline(always)]
-            unsafe fn item<'a>(piece: &'a mut Self::Piece<'_>, call: Call<'a>) -> Self::Item<'a> {
+            unsafe fn item<'a>(piece: &'a mut Self::Piece<'_>, call: JobCall<'a>) -> Self::Item<'a> {
                 // SAFETY: as the caller promises.
                 unsafe { ($($T::item(&mut piece.$i, call),)*) }
             }

@@ -1,4 +1,4 @@
-//! Turns an explicit job into work for the executor, or runs it in place. Nothing here is generic.
+//! Turns an explicit job into work for the world. Nothing here is generic.
 
 use std::any::TypeId;
 use std::sync::{Arc, Mutex};
@@ -9,15 +9,16 @@ use super::data::Lease;
 use crate::access::{AccessSet, DataAccess, Mode};
 use crate::commands::{CommandBuffer, Source, TakenFlag};
 use crate::error::Result;
-use crate::jobs::{Affinity, Job, JobCost, JobHandle, JobKind, Jobs, Pieces, Rank, RowCost};
-use crate::query::{QueryInfo, QueryState, Scope};
+use crate::jobs::{Affinity, Blockers, JobCost, JobHandle, Jobs, Pieces, Rank, RowCost};
+use crate::query::{QueryInfo, QueryState};
+use crate::storage::Grant;
 use crate::storage::Version;
 use crate::util::lock::lock;
-use crate::world::{FailureFlag, JobDesc, PendingCommands, Point, Recorded};
+use crate::world::{FailureFlag, JobBatch, JobDesc, JobWorld, Point, Recorded, Work};
 
 /// What a running job has to work with. It exists only while the job has the access that its handles claimed.
 pub struct JobContext<'a> {
-    pub(super) scope: Scope<'a>,
+    pub(super) grant: Grant<'a>,
     /// The job's place among those of its system's update.
     pub(super) step: u32,
     pub(super) query: Option<&'a QueryState>,
@@ -78,10 +79,41 @@ impl Drop for Unfinished {
     }
 }
 
+/// A job that is being submitted.
+struct ExplicitWork<'a> {
+    /// `None` once the job has run.
+    payload: Option<Payload>,
+    access_set: &'a AccessSet,
+    system: &'a Arc<str>,
+    step: u32,
+    points: &'a [Point],
+    affinity: Affinity,
+}
+
+impl Work for ExplicitWork<'_> {
+    fn access_set(&mut self) -> AccessSet {
+        self.access_set.clone()
+    }
+
+    fn describe(&mut self) -> JobDesc {
+        let Self { step, affinity, .. } = *self;
+        JobDesc { system: self.system.clone(), step, affinity, records_for: self.points.to_vec(), is_fused: false }
+    }
+
+    fn run_in_place(&mut self, world: JobWorld<'_>) -> Result {
+        self.payload.take().expect("a job runs once").run(world)
+    }
+
+    fn into_queued(self) -> impl FnOnce(JobWorld<'_>) -> Result + Send + 'static {
+        let payload = self.payload.expect("a job runs once");
+        move |world| payload.run(world)
+    }
+}
+
 impl Payload {
-    fn run(mut self, scope: Scope<'_>, pending: &PendingCommands) -> Result {
+    fn run(mut self, JobWorld { grant, pending, .. }: JobWorld<'_>) -> Result {
         let mut job = JobContext {
-            scope: Scope { since: self.since, ..scope },
+            grant: grant.changed_since(self.since),
             step: self.step,
             query: self.query.as_deref(),
             columns: &self.columns,
@@ -93,9 +125,9 @@ impl Payload {
                 TakenFlag::reserve(self.points.len())
             },
         };
-        scope.workers.executor.tracer.amend(&|part| part.step = Some(self.step));
+        grant.workers.executor.tracer.amend(&|part| part.step = Some(self.step));
         let mut cost = lock(&self.costs).job;
-        let stopwatch = cost.start(scope.workers.executor.has_pool());
+        let stopwatch = cost.start(grant.workers.executor.has_pool());
         (self.body)(&job)?;
         cost.finish(stopwatch);
         lock(&self.costs).job = cost;
@@ -109,7 +141,7 @@ impl Payload {
             }
             job.recorded.drain().for_each(|(writer, piece)| buffers[writer].append(piece));
             for (buffer, &point) in buffers.iter_mut().zip(&self.points).filter(|(buffer, _)| !buffer.is_empty()) {
-                let recorded = buffer.take(pending, point, Rank { update: scope.now.0, step: self.step }, system);
+                let recorded = buffer.take(pending, point, Rank { update: grant.now.0, step: self.step }, system);
                 pending.push(Recorded { failed: failed.clone(), ..recorded });
             }
         }
@@ -119,7 +151,7 @@ impl Payload {
 
 impl SystemState<'_> {
     /// `body` gets the access of `claims`, which is found to be sound first.
-    pub(super) fn launch(
+    pub(super) fn submit(
         &mut self,
         query: Option<Arc<QueryState>>,
         claims: Claims,
@@ -136,7 +168,7 @@ impl SystemState<'_> {
         let leases =
             claims.job_data.iter().map(|(tracker, mode)| tracker.lease(world.id(), *mode)).collect::<Result<_>>()?;
         let points: Vec<Point> =
-            claims.points.iter().map(|point| point.map_or(Point::Group(self.turn.group), Point::Named)).collect();
+            claims.points.iter().map(|point| point.map_or(Point::Group(self.args.group), Point::Named)).collect();
 
         let step = self.jobs.len();
         let inherited = self.history.jobs.get(step).filter(|earlier| earlier.code == code);
@@ -157,22 +189,20 @@ impl SystemState<'_> {
             unfinished: Unfinished(Some(self.failed.clone())),
         };
 
-        let mut blockers = world.job_tracker.blockers(&access_set, after.jobs());
         // The system's explicit order holds for each of its jobs, whichever handle that was given.
-        blockers.append(&mut world.job_tracker.blockers(&[], &self.turn.after));
-        let executor = world.job_tracker.executor();
-        let job: Job = if blockers.is_empty() && (!executor.has_pool() || is_cheap && !self.turn.detached) {
-            let _span = executor.tracer.job(self.name, JobKind::InPlace);
-            match executor.run_in_place(|| payload.run(world.scope(), world.pending())) {
-                Ok(()) => executor.finished_job(origin, Ok(())),
-                Err(error) => world.job_tracker.note_failure(origin, &access_set, Some(error)),
-            }
-        } else {
-            let affinity = if is_cheap { Affinity::Cheap } else { Affinity::Pool };
-            let desc =
-                JobDesc { origin, affinity, access_set: &access_set, blockers, records_for: &points, is_fused: false };
-            world.launch(desc, move |job_world| payload.run(job_world.scope(), job_world.pending()))
+        let earlier: Blockers = after.jobs().iter().chain(&self.args.after).cloned().collect();
+        let in_place = !world.job_tracker.executor().has_pool() || is_cheap && !self.args.detached;
+        let affinity = if is_cheap { Affinity::Cheap } else { Affinity::Pool };
+        let work = ExplicitWork {
+            payload: Some(payload),
+            access_set: &access_set,
+            system: self.name,
+            step: origin.rank.step,
+            points: &points,
+            affinity,
         };
+        let job = world.submit(&mut JobBatch::default(), work, &earlier, in_place);
+        let job = job.unwrap_or_else(|| world.job_tracker.executor().finished_job(origin, Ok(())));
         claims
             .job_data
             .iter()

@@ -7,13 +7,13 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 
 use super::claims::Claims;
-use super::handles::{Call, token};
+use super::handles::{JobCall, token};
 use super::launch::JobContext;
 use super::{Handles, ParallelHandles, TablelessHandles};
 use crate::access::{Data, DataAccess, Mode};
 use crate::component::{Component, ComponentInfo, EnableableComponent};
 use crate::entity::Entity;
-use crate::storage::{Column, Storage, Version};
+use crate::storage::Grant;
 use crate::util::index::UniqueId;
 
 token! {
@@ -25,7 +25,7 @@ token! {
 
 /// Reads `T` on any entity, whatever its enabled bit, tags or write groups.
 pub struct Lookup<'a, T> {
-    storage: &'a Storage,
+    grant: &'a Grant<'a>,
     /// Invariant, for a supertype of `T` is another component, which the job has not claimed.
     component: PhantomData<fn(T) -> T>,
 }
@@ -35,35 +35,27 @@ impl<T: Component> Lookup<'_, T> {
     #[inline]
     pub fn get(&self, entity: Entity) -> Option<&T> {
         // SAFETY: the row holds a `T`. The job may read it, and could write it only through `&mut` of this look-up.
-        self.cell(entity).map(|(column, row)| unsafe { column.data().cast::<T>().add(row).as_ref() })
+        self.grant
+            .cell::<T>(entity, Mode::Read)
+            .map(|(column, row)| unsafe { column.data().cast::<T>().add(row).as_ref() })
     }
 
     /// Whether the component is on, if the entity is alive and has it.
     #[inline]
     pub fn is_enabled(&self, entity: Entity) -> Option<bool> {
-        self.cell(entity).map(|(column, row)| column.is_on(row))
-    }
-
-    #[inline]
-    fn cell(&self, entity: Entity) -> Option<(&Column, usize)> {
-        let at = self.storage.locate(entity)?;
-        let table = &self.storage.tables()[at.table];
-        Some((table.column(table.find(ComponentInfo::of::<T>())?), at.row.get()))
+        self.grant.cell::<T>(entity, Mode::Read).map(|(column, row)| column.is_on(row))
     }
 }
 
 /// Reads and writes `T` on any entity. It derefs to a [`Lookup`].
-pub struct LookupMut<'a, T> {
-    lookup: Lookup<'a, T>,
-    now: Version,
-}
+pub struct LookupMut<'a, T>(Lookup<'a, T>);
 
 impl<T: Component> LookupMut<'_, T> {
     /// The component, if the entity is alive and has it.
     #[inline]
     pub fn get_mut(&mut self, entity: Entity) -> Option<&mut T> {
-        let (column, row) = self.lookup.cell(entity)?;
-        column.stamp_row(row, self.now);
+        let (column, row) = self.0.grant.cell::<T>(entity, Mode::Write)?;
+        column.stamp_row(row, self.0.grant.now);
         // SAFETY: the row holds a `T`, the job has every `T` to itself, and the reference borrows the look-up.
         Some(unsafe { column.data().cast::<T>().add(row).as_mut() })
     }
@@ -74,7 +66,11 @@ impl<T: Component> LookupMut<'_, T> {
     where
         T: EnableableComponent,
     {
-        self.lookup.cell(entity).map(|(column, row)| column.toggle(row, on, self.now)).is_some()
+        self.0
+            .grant
+            .cell::<T>(entity, Mode::Write)
+            .map(|(column, row)| column.toggle(row, on, self.0.grant.now))
+            .is_some()
     }
 }
 
@@ -82,7 +78,7 @@ impl<'a, T> Deref for LookupMut<'a, T> {
     type Target = Lookup<'a, T>;
 
     fn deref(&self) -> &Lookup<'a, T> {
-        &self.lookup
+        &self.0
     }
 }
 
@@ -99,7 +95,7 @@ impl<T> fmt::Debug for LookupMut<'_, T> {
 }
 
 macro_rules! lookup_handle {
-    ($name:ident, $mode:expr, $item:ident, |$lookup:ident, $now:pat_param| $make:expr) => {
+    ($name:ident, $mode:expr, $item:ident, $wrap:path) => {
         // SAFETY: it claims the component in every table, and an item borrows the piece.
         unsafe impl<T: Component> Handles for $name<T> {
             type Item<'a> = $item<'a, T>;
@@ -115,17 +111,16 @@ macro_rules! lookup_handle {
             }
 
             #[inline(always)]
-            unsafe fn item<'a>(job: &'a mut Self::Piece<'_>, _: Call<'a>) -> Self::Item<'a> {
-                let ($lookup, $now) = (Lookup { storage: job.scope.storage, component: PhantomData }, job.scope.now);
-                $make
+            unsafe fn item<'a>(job: &'a mut Self::Piece<'_>, _: JobCall<'a>) -> Self::Item<'a> {
+                $wrap(Lookup { grant: &job.grant, component: PhantomData })
             }
         }
 
         impl<T: Component> TablelessHandles for $name<T> {}
     };
 }
-lookup_handle!(ReadLookup, Mode::Read, Lookup, |lookup, _| lookup);
-lookup_handle!(WriteLookup, Mode::Write, LookupMut, |lookup, now| LookupMut { lookup, now });
+lookup_handle!(ReadLookup, Mode::Read, Lookup, std::convert::identity);
+lookup_handle!(WriteLookup, Mode::Write, LookupMut, LookupMut);
 
 // SAFETY: it only reads.
 unsafe impl<T: Component> ParallelHandles for ReadLookup<T> {}

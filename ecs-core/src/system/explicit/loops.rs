@@ -5,17 +5,18 @@
 #![allow(unsafe_code)]
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use super::chunk::Chunks;
-use super::handles::Call;
+use super::handles::JobCall;
 use super::launch::JobContext;
 use super::{Chunk, Handles, JobOutput, ParallelHandles, TablelessHandles};
 use crate::error::Result;
-use crate::jobs::{Pieces, Stopwatch, Workers};
+use crate::jobs::Pieces;
+use crate::query::{Piece, Stamp};
 use crate::util::lock::lock;
 
-const NO_CHUNK: Call<'static> = Call { chunk: None, key: None };
+const NO_CHUNK: JobCall<'static> = JobCall { chunk: None, key: None };
 
 pub(super) fn once<H: TablelessHandles, R: JobOutput>(
     job: &JobContext<'_>,
@@ -45,9 +46,9 @@ pub(super) fn chunks_in_parallel<H: ParallelHandles, R: JobOutput>(
     body: impl for<'a> Fn(Chunk<'a>, H::Item<'a>) -> R + Sync,
 ) -> Result {
     let chunks = begin_chunks(job, &mut handles);
-    share(job, chunks.rows, chunks.parts.len(), &|number, parts| {
+    share(job, chunks.rows, chunks.parts.len(), &|parts| {
         // SAFETY: the handles are parallel, and the pieces' parts do not overlap.
-        unsafe { run_chunks(job, &handles, &chunks, Some((number, parts)), &mut &body) }
+        unsafe { run_chunks(job, &handles, &chunks, Some(parts), &mut &body) }
     })
 }
 
@@ -58,15 +59,15 @@ pub(super) fn elements_in_parallel<E: Send, H: ParallelHandles + TablelessHandle
     body: impl for<'a> Fn(usize, &'a mut E, H::Item<'a>) -> R + Sync,
 ) -> Result {
     let (count, first) = (elements.len(), AtomicPtr::new(elements.as_mut_ptr()));
-    share(job, count, count, &|number, indices| {
-        let (mut piece, first) = (handles.open(job), first.load(Relaxed));
-        let outcome = job.scope.workers.options.widened(
+    share(job, count, count, &|indices| {
+        let (number, mut piece, first) = (indices.start, handles.open(job), first.load(Relaxed));
+        let outcome = job.grant.workers.options.widened(
             #[inline(always)]
             || {
                 for index in indices {
                     // SAFETY: the handles are parallel, and each index of the borrowed slice is in one piece.
                     let (element, item) = unsafe {
-                        (&mut *first.add(index), H::item(&mut piece, Call { chunk: None, key: Some(index as u32) }))
+                        (&mut *first.add(index), H::item(&mut piece, JobCall { chunk: None, key: Some(index as u32) }))
                     };
                     body(index, element, item).into_result()?;
                 }
@@ -79,7 +80,7 @@ pub(super) fn elements_in_parallel<E: Send, H: ParallelHandles + TablelessHandle
 }
 
 fn begin_chunks<'a>(job: &JobContext<'a>, handles: &mut impl Handles) -> Chunks<'a> {
-    let chunks = Chunks::claim(job.query.expect("a chunk job has a query"), job.scope, job.columns);
+    let chunks = Chunks::claim(job.query.expect("a chunk job has a query"), job.grant, job.columns);
     // SAFETY: the job has what the handles claimed.
     unsafe { handles.begin(chunks.rows) };
     chunks
@@ -94,17 +95,21 @@ unsafe fn run_chunks<H: Handles, R: JobOutput>(
     job: &JobContext<'_>,
     handles: &H,
     chunks: &Chunks<'_>,
-    share: Option<(usize, Range<usize>)>,
+    share: Option<Range<usize>>,
     body: &mut impl for<'a> FnMut(Chunk<'a>, H::Item<'a>) -> R,
 ) -> Result {
     let is_parallel = share.is_some();
-    let (number, parts) = share.unwrap_or((0, 0..chunks.parts.len()));
+    let Range { start: number, end } = share.unwrap_or(0..chunks.parts.len());
+    let (query, parts) = (job.query.expect("a chunk job has a query"), &chunks.parts[number..end]);
+    let (width, runs) = (query.description().terms.len(), parts.iter().map(|part| part.run));
+    // SAFETY: the runs are those of the job's query.
+    let runs = unsafe { Piece::new(query, job.grant, width, runs, Stamp::Nothing) };
     let mut piece = handles.open(job);
-    let outcome = job.scope.workers.options.widened(
+    let outcome = job.grant.workers.options.widened(
         #[inline(always)]
         || {
-            for chunk in chunks.parts[parts].iter().map(|part| chunks.chunk(part)) {
-                let call = Call { chunk: Some(chunk), key: is_parallel.then_some(chunk.first_index() as u32) };
+            for chunk in parts.iter().zip(runs).map(|(part, (_, columns))| chunks.chunk(part, columns.table())) {
+                let call = JobCall { chunk: Some(chunk), key: is_parallel.then_some(chunk.first_index() as u32) };
                 // SAFETY: as the caller promises.
                 (*body)(chunk, unsafe { H::item(&mut piece, call) }).into_result()?;
             }
@@ -116,23 +121,12 @@ unsafe fn run_chunks<H: Handles, R: JobOutput>(
 }
 
 /// Shares `0..units`, which hold `rows` rows, between threads. Gives the error of the earliest piece.
-fn share(
-    job: &JobContext<'_>,
-    rows: usize,
-    units: usize,
-    piece: &(dyn Fn(usize, Range<usize>) -> Result + Sync),
-) -> Result {
-    job.scope.workers.executor.tracer.amend(&|part| part.rows = Some(rows));
-    let cost = lock(job.costs).row;
-    let pieces = job.scope.workers.pieces_for(rows, cost).min(units);
-    let (mut errors, nanos) = (Pieces::default(), AtomicU64::new(0));
-    job.scope.workers.split(pieces, &|number| {
-        let stopwatch = Stopwatch::start();
-        piece(number, Workers::share(units, number, pieces)).unwrap_or_else(|error| errors.push(number, error));
-        nanos.fetch_add(stopwatch.nanos(), Relaxed);
+fn share(job: &JobContext<'_>, rows: usize, units: usize, piece: &(dyn Fn(Range<usize>) -> Result + Sync)) -> Result {
+    job.grant.workers.executor.tracer.amend(&|part| part.rows = Some(rows));
+    let (mut cost, mut errors) = (lock(job.costs).row, Pieces::default());
+    job.grant.workers.split_measured(&mut cost, rows, units, &|units| {
+        piece(units.clone()).unwrap_or_else(|error| errors.push(units.start, error));
     });
-    if rows > 0 {
-        lock(job.costs).row.record(rows, nanos.into_inner());
-    }
+    lock(job.costs).row = cost;
     errors.drain().next().map_or(Ok(()), Err)
 }

@@ -1,10 +1,8 @@
 //! [`SystemState`], through which a system takes handles and schedules jobs.
-#![allow(unsafe_code)]
 
 use std::any::TypeId;
 use std::cell::RefCell;
 use std::fmt;
-use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::claims::{Claims, from_another_world};
@@ -20,7 +18,7 @@ use crate::error::{Result, accumulate};
 use crate::jobs::{Job, JobHandle, Jobs};
 use crate::query::QueryDesc;
 use crate::system::params::Exclusive;
-use crate::system::{Abort, Context, Params, Runner, SystemKind, SystemParam};
+use crate::system::{Runner, SystemKind};
 use crate::util::index::UniqueId;
 use crate::world::{FailureFlag, World};
 
@@ -55,7 +53,7 @@ pub struct SystemState<'w> {
     pub(super) world: &'w mut World,
     pub(super) name: &'w Arc<str>,
     pub(super) history: &'w mut JobHistory,
-    pub(super) turn: UpdateArgs<'w>,
+    pub(super) args: UpdateArgs<'w>,
     /// Those scheduled in this update.
     pub(super) jobs: Jobs,
     pub(super) failed: FailureFlag,
@@ -119,7 +117,7 @@ impl SystemState<'_> {
     pub fn dependency(&self) -> JobHandle {
         let copy = |jobs: &[Job], to: &mut Jobs| jobs.iter().for_each(|job| to.push(job.clone()));
         let (mut after, mut conflicting) = (Jobs::new(), Jobs::new());
-        copy(&self.turn.after, &mut after);
+        copy(&self.args.after, &mut after);
         copy(self.dependency.jobs(), &mut after);
         copy(&self.world.job_tracker.blockers(&self.taken.borrow(), &[]), &mut conflicting);
         JobHandle::new(after, conflicting)
@@ -179,9 +177,9 @@ impl SystemState<'_> {
     #[track_caller]
     pub fn world_mut(&mut self) -> &mut World {
         self.world.job_tracker.wait_for_all();
-        accumulate(self.turn.outcome, self.world.job_tracker.take_failures());
+        accumulate(self.args.outcome, self.world.job_tracker.take_failures());
         // They have finished, and the world that they belong to may be replaced.
-        self.turn.after.clear();
+        self.args.after.clear();
         self.dependency = JobHandle::default();
         self.world
     }
@@ -288,7 +286,7 @@ impl SystemState<'_> {
             Some(query) => Some(self.world.described_query(&query.desc)?),
             None => None,
         };
-        self.launch(query, claims, after, TypeId::of::<Code>(), Box::new(move |context| body(context, handles)))
+        self.submit(query, claims, after, TypeId::of::<Code>(), Box::new(move |context| body(context, handles)))
     }
 
     fn take_component<T: Component>(&self, mode: Mode) -> UniqueId {
@@ -310,34 +308,17 @@ impl fmt::Debug for SystemState<'_> {
     }
 }
 
-// SAFETY: it declares the whole state.
-unsafe impl SystemParam for &mut SystemState<'_> {
-    type Item<'w> = &'w mut SystemState<'w>;
-    type State = ();
-
-    fn declare(params: &mut Params) {
-        params.exclusives.push(Exclusive::SystemState);
-    }
-
-    unsafe fn fetch<'w>((): &'w (), context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
-        // SAFETY: the runner lends the state to the one parameter that declared it. The body works for every `'w`,
-        // so it cannot put a shorter-lived state in its place.
-        Ok(unsafe { context.exclusive().as_mut() })
-    }
-}
-
 impl Runner {
     /// Runs the body of a system that takes `&mut SystemState`. Also gives the jobs that those ordered after it wait for.
-    pub(crate) fn run_on_state(&mut self, world: &mut World, turn: UpdateArgs<'_>) -> (Result, Jobs) {
+    pub(crate) fn run_on_state(&mut self, world: &mut World, args: UpdateArgs<'_>) -> (Result, Jobs) {
         assert_eq!(self.kind, SystemKind::SystemState);
         let (name, mut history, mut jobs) = (self.name.clone(), std::mem::take(&mut self.history), Jobs::new());
         let outcome = self.holding(world, |runner, world| {
             let (time, now) = (world.time(), world.version);
             let (history, (failed, dependency, taken)) = (&mut history, Default::default());
             let mut state =
-                SystemState { world, name: &name, history, turn, jobs: Jobs::new(), failed, dependency, taken };
-            // SAFETY: the pointer is to a `SystemState` that nothing else uses meanwhile.
-            let outcome = unsafe { runner.call_exclusive(time, now, NonNull::from(&mut state).cast()) };
+                SystemState { world, name: &name, history, args, jobs: Jobs::new(), failed, dependency, taken };
+            let outcome = runner.call_exclusive(time, now, Exclusive::SystemState, &mut state);
             if outcome.is_err() {
                 state.failed.set();
             }
@@ -345,7 +326,7 @@ impl Runner {
                 state.history.jobs.truncate(state.jobs.len());
             }
             jobs = state.jobs;
-            jobs.append(&mut state.turn.after);
+            jobs.append(&mut state.args.after);
             outcome
         });
         self.history = history;

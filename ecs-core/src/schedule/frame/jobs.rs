@@ -1,0 +1,209 @@
+//! Turns the systems between two other steps into jobs: one for each, or one for several that are fused.
+
+use std::any::TypeId;
+
+use super::{BODY, Frame};
+use crate::access::AccessSet;
+use crate::error::Result;
+use crate::jobs::{self, Affinity, Origin};
+use crate::schedule::Graph;
+use crate::schedule::plan::Plan;
+use crate::schedule::slot::{Slot, SlotIndex};
+use crate::system::fused::{self, Members};
+use crate::system::{Runner, RunnerCell, RunnerGuard, SystemKind};
+use crate::world::{JobBatch, JobDesc, JobWorld, Work, World};
+
+impl Frame<'_> {
+    #[inline(always)]
+    pub(super) fn run_neighbours(&mut self, mut rest: &[SlotIndex]) {
+        let mut batch = JobBatch::default();
+        while !self.halted {
+            rest = &rest[self.run_streak(rest)..];
+            let Some(&first) = rest.first() else { return };
+            let count = if self.fuses { self.slots[first.get()].fused.len().max(1) } else { 1 };
+            if count == 1 {
+                self.submit_system(&mut batch, first)
+            } else {
+                self.submit_fused(&mut batch, &rest[..count])
+            }
+            rest = &rest[count..];
+        }
+    }
+
+    /// Runs systems from the front in place for as long as there is nothing to decide about them, and says how many it ran.
+    /// They share the set-up that would otherwise cost a tiny system more than its work.
+    #[inline(always)]
+    fn run_streak(&mut self, systems: &[SlotIndex]) -> usize {
+        let (world, slots, fuses) = (&mut *self.world, &mut *self.slots, self.fuses);
+        let (has_pool, rows_epoch) = (world.job_tracker.executor().has_pool(), world.storage().rows_epoch());
+        if has_pool && (self.detached || world.options().is_forced()) {
+            return 0;
+        }
+        let mut done = 0;
+        let outcome = world.run_if_idle(
+            #[inline(always)]
+            |mut world| {
+                for index in systems {
+                    let slot = &mut slots[index.get()];
+                    let is_fused = fuses && !slot.fused.is_empty();
+                    let Some(runner) = slot.idle_runner() else { break };
+                    if is_fused || !runner.take_routine_run(rows_epoch, has_pool) {
+                        break;
+                    }
+                    runner.call(world)?;
+                    world.grant.now.0 += 1;
+                    done += 1;
+                }
+                Ok(())
+            },
+        );
+        self.world.version.0 += done as u64;
+        if let Err(error) = outcome {
+            self.fail(systems[done], Some(error));
+            self.world.advance_version();
+            done += 1;
+        }
+        done
+    }
+
+    pub(super) fn run_system(&mut self, index: SlotIndex) {
+        self.submit_system(&mut JobBatch::default(), index);
+    }
+
+    fn submit_system(&mut self, batch: &mut JobBatch, index: SlotIndex) {
+        let slot = &mut self.slots[index.get()];
+        let needs_no_wait = |slot: &mut Slot| {
+            slot.is_finished()
+                && slot.runner().kind == SystemKind::Job
+                && slot.runner().prepare_without_waiting(self.world)
+        };
+        if !batch.is_empty() && !needs_no_wait(slot) {
+            batch.flush();
+        }
+        let runner = slot.runner();
+        runner.prepare(self.world);
+        if runner.kind == SystemKind::Job {
+            let (in_place, after) = (prefers_in_place(self.world, runner, self.detached), self.jobs_before(&[index]));
+            let Slot { cell, group, jobs, .. } = &mut self.slots[index.get()];
+            let work = SystemWork { cell, group: *group, is_forced: self.world.options().is_forced() };
+            if let Some(job) = self.world.submit(batch, work, &after, in_place) {
+                jobs.push(job);
+            }
+        } else {
+            batch.flush();
+            self.run_on_this_thread(index);
+        }
+        self.world.advance_version();
+    }
+
+    pub(super) fn plan_fusion(&mut self, plan: &mut Plan) {
+        // After `dispatch`, a direct read would wait for members that it has nothing to do with.
+        let overlaps =
+            self.world.job_tracker.executor().has_pool() && (self.detached || !self.world.job_tracker.is_clear());
+        self.fuses = self.world.options().fusion && !overlaps;
+        if self.fuses && plan.fusion.refresh(self.slots, self.gates, self.world) {
+            let graph = Graph::new(plan, self.slots, self.gates, self.world, &[]);
+            self.slots.iter_mut().zip(graph.fusion).for_each(|(slot, fusion)| slot.fused = fusion.needs);
+        }
+    }
+
+    fn submit_fused(&mut self, batch: &mut JobBatch, members: &[SlotIndex]) {
+        batch.flush();
+        let mut in_place = true;
+        for member in members {
+            let runner = self.slots[member.get()].runner();
+            runner.prepare(self.world);
+            in_place &= prefers_in_place(self.world, runner, self.detached);
+        }
+        // After a failure, only some of the members may have to be skipped.
+        if self.world.job_tracker.has_frame_failed() {
+            return members.iter().for_each(|&member| self.run_system(member));
+        }
+        let (first, after) = (&self.slots[members[0].get()], self.jobs_before(members));
+        let (needs, origin) = (first.fused.clone(), self.world.origin(&first.id.name, BODY));
+        let guards = members.iter().map(|member| self.slots[member.get()].cell.lend()).collect();
+        let job = self.world.submit(batch, FusedWork { guards, needs, origin }, &after, in_place);
+        for member in members {
+            self.slots[member.get()].jobs.extend(job.clone());
+            self.world.advance_version();
+        }
+    }
+}
+
+#[inline(always)]
+fn prefers_in_place(world: &World, runner: &Runner, detached: bool) -> bool {
+    let workers = world.workers();
+    !workers.executor.has_pool()
+        || (runner.cost.is_cheap() && !workers.options.is_forced() && (!detached || runner.params.main_thread))
+}
+
+/// One update of a prepared system.
+struct SystemWork<'a> {
+    cell: &'a mut RunnerCell,
+    group: TypeId,
+    is_forced: bool,
+}
+
+impl Work for SystemWork<'_> {
+    fn access_set(&mut self) -> AccessSet {
+        self.cell.runner().access_set()
+    }
+
+    fn describe(&mut self) -> JobDesc {
+        let runner = self.cell.runner();
+        let affinity = match runner.params.main_thread {
+            true => Affinity::this_thread(),
+            false if runner.cost.is_cheap() && !self.is_forced => Affinity::Cheap,
+            false => Affinity::Pool,
+        };
+        JobDesc {
+            system: runner.name.clone(),
+            step: BODY,
+            affinity,
+            records_for: runner.points(self.group),
+            is_fused: false,
+        }
+    }
+
+    fn run_in_place(&mut self, world: JobWorld<'_>) -> Result {
+        self.cell.runner().update(world, self.group)
+    }
+
+    fn into_queued(self) -> impl FnOnce(JobWorld<'_>) -> Result + Send + 'static {
+        let (mut guard, group) = (self.cell.lend(), self.group);
+        move |world| guard.runner().update(world, group)
+    }
+}
+
+/// One update of prepared systems that were found fit to fuse.
+struct FusedWork {
+    guards: Vec<RunnerGuard>,
+    needs: Vec<Members>,
+    origin: Origin,
+}
+
+impl Work for FusedWork {
+    fn access_set(&mut self) -> AccessSet {
+        self.guards.iter_mut().flat_map(|guard| guard.runner().access_set()).collect()
+    }
+
+    fn describe(&mut self) -> JobDesc {
+        let system = self.origin.system.clone();
+        JobDesc { system, step: BODY, affinity: Affinity::Pool, records_for: Vec::new(), is_fused: true }
+    }
+
+    /// A member's failure is reported under that member's name. The job itself then counts as skipped.
+    fn run_in_place(&mut self, world: JobWorld<'_>) -> Result {
+        let mut runners: Vec<&mut Runner> = self.guards.iter_mut().map(RunnerGuard::runner).collect();
+        let failures = fused::update(&mut runners, &self.needs, world);
+        let outcome = if failures.is_empty() { Ok(()) } else { Err(jobs::skipped()) };
+        for (position, error) in failures {
+            world.grant.workers.executor.report(&self.origin, error.in_system(&runners[position].name));
+        }
+        outcome
+    }
+
+    fn into_queued(mut self) -> impl FnOnce(JobWorld<'_>) -> Result + Send + 'static {
+        move |world| self.run_in_place(world)
+    }
+}

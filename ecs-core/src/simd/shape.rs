@@ -1,0 +1,113 @@
+//! The shapes of a loop, and the instruction set that they need.
+#![allow(unsafe_code)]
+
+use crate::jobs::RunOptions;
+
+/// Debug builds get the baseline alone, which keeps them quick to compile.
+const TUNED: bool =
+    cfg!(all(feature = "tuned-loop", not(debug_assertions), any(target_arch = "x86_64", target_arch = "aarch64")));
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ShapeKind {
+    /// Row after row, for the target's oldest processor.
+    Baseline,
+    /// Row after row, with AVX2 on x86-64.
+    Plain,
+    /// In blocks of eight rows, with AVX2 on x86-64. Rows of three floats vectorise as 24 flat ones.
+    Blocks,
+    /// Row after row with AVX2, and one column is written past the cache. Only a loop that `STREAMS` has it.
+    Streaming,
+}
+
+/// A shape that this processor can run. Only feature detection makes one other than the baseline.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LoopShape(ShapeKind);
+
+/// A loop that can be compiled in each shape. Its `run` must be `#[inline(always)]`.
+pub(crate) trait Loop {
+    type Output;
+
+    const STREAMS: bool = false;
+
+    /// # Safety
+    /// The processor can run the shape that `SHAPE` numbers. Each implementation says what else it needs.
+    unsafe fn run<const SHAPE: u8>(self) -> Self::Output;
+}
+
+impl LoopShape {
+    pub(crate) const BASELINE: Self = Self(ShapeKind::Baseline);
+
+    /// `kind` if the processor can run it, and else the baseline.
+    #[inline]
+    pub(super) fn detect(kind: ShapeKind) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        let is_available = TUNED
+            && is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("fma")
+            && is_x86_feature_detected!("bmi1")
+            && is_x86_feature_detected!("bmi2");
+        #[cfg(not(target_arch = "x86_64"))]
+        let is_available = TUNED;
+        if is_available { Self(kind) } else { Self::BASELINE }
+    }
+
+    pub(super) fn kind(self) -> ShapeKind {
+        self.0
+    }
+
+    /// # Safety
+    /// `work` may be run.
+    #[inline(always)]
+    pub(crate) unsafe fn run<L: Loop>(self, work: L) -> L::Output {
+        #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2"))]
+        unsafe fn tuned<const SHAPE: u8, L: Loop>(work: L) -> L::Output {
+            // SAFETY: as the caller promises.
+            unsafe { work.run::<SHAPE>() }
+        }
+
+        #[inline(never)]
+        unsafe fn baseline<L: Loop>(work: L) -> L::Output {
+            // SAFETY: as the caller promises.
+            unsafe { work.run::<{ ShapeKind::Baseline as u8 }>() }
+        }
+
+        // SAFETY: the processor can run this shape, and the caller vouches for the work.
+        unsafe {
+            // A `match` would become a jump table, which costs a tiny system more than these tests.
+            if const { TUNED } && self.0 != ShapeKind::Baseline {
+                if const { TUNED && L::STREAMS } && self.0 == ShapeKind::Streaming {
+                    tuned::<{ ShapeKind::Streaming as u8 }, L>(work)
+                } else if self.0 == ShapeKind::Blocks {
+                    tuned::<{ ShapeKind::Blocks as u8 }, L>(work)
+                } else {
+                    tuned::<{ ShapeKind::Plain as u8 }, L>(work)
+                }
+            } else {
+                baseline(work)
+            }
+        }
+    }
+}
+
+impl RunOptions {
+    /// The shape to use when there is no measurement to go by.
+    #[inline]
+    pub(crate) fn default_shape(&self) -> LoopShape {
+        if self.tuned_loop { LoopShape::detect(ShapeKind::Plain) } else { LoopShape::BASELINE }
+    }
+
+    /// Runs `work`, which must be `#[inline(always)]`, compiled for AVX2 where the tuned loop would use that.
+    #[inline(always)]
+    pub(crate) fn widened<T>(&self, work: impl FnOnce() -> T) -> T {
+        #[cfg(target_arch = "x86_64")]
+        if TUNED && self.default_shape() != LoopShape::BASELINE {
+            #[target_feature(enable = "avx2,fma,bmi1,bmi2")]
+            fn wide<T>(work: impl FnOnce() -> T) -> T {
+                work()
+            }
+            // SAFETY: the processor has these features, or the shape would be the baseline.
+            return unsafe { wide(work) };
+        }
+        work()
+    }
+}

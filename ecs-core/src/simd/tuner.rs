@@ -1,0 +1,151 @@
+//! Times a loop: what a row costs, and which shape is faster.
+
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+
+use super::shape::{LoopShape, ShapeKind};
+use crate::jobs::{RowCost, Workers};
+use crate::trace::LoopVersion;
+use crate::util::stopwatch::Stopwatch;
+
+/// The last takes part only in a loop that may stream.
+const CANDIDATES: [ShapeKind; 4] = [ShapeKind::Plain, ShapeKind::Blocks, ShapeKind::Baseline, ShapeKind::Streaming];
+/// Each shape gets this many runs in a row. The first, with cold caches and branch predictors, then hardly counts.
+const RUNS_PER_TURN: u32 = 4;
+/// The trial is repeated now and then, for the data may have changed its nature.
+const RUNS_BETWEEN_TRIALS: u32 = 4096;
+/// A smaller column may still be in a cache for its next reader, whose loss the trial would not see.
+const SMALLEST_STREAM_BYTES: usize = 48 << 20;
+
+/// What is measured of one candidate.
+struct Score {
+    /// In the current run, on all threads. The first candidate's also counts for runs outside a trial.
+    nanos: AtomicU64,
+    rows: AtomicU32,
+    /// The lowest mean time for a row in any run of the trial.
+    best: f32,
+}
+
+/// A run is `begin`, any number of `batch`es on any threads, and `end`.
+#[repr(C)] // What a routine run reads comes first, to span few cache lines.
+pub(crate) struct Tuner {
+    cost: RowCost,
+    runs: u32,
+    /// What `batch` uses outside a trial.
+    shape: LoopShape,
+    fastest: LoopShape,
+    /// Whether the latest run was on one thread, outside a trial.
+    is_routine: bool,
+    in_trial: bool,
+    timed: bool,
+    /// What the streaming shape would write for a row. Zero if the loop has no such shape.
+    streamed_bytes: u8,
+    /// How many of the candidates take part.
+    candidates: u8,
+    rows_at_trial: usize,
+    scores: [Score; CANDIDATES.len()],
+}
+
+impl Tuner {
+    pub(crate) fn new(streamed_bytes: usize) -> Self {
+        Self {
+            cost: RowCost::default(),
+            runs: 0,
+            rows_at_trial: 0,
+            streamed_bytes: streamed_bytes.try_into().expect("a stage is small"),
+            candidates: 0,
+            shape: LoopShape::BASELINE,
+            fastest: LoopShape::BASELINE,
+            in_trial: false,
+            timed: false,
+            is_routine: false,
+            scores: [const { Score { nanos: AtomicU64::new(0), rows: AtomicU32::new(0), best: f32::INFINITY } }; _],
+        }
+    }
+
+    #[inline]
+    pub(crate) fn cost(&self) -> RowCost {
+        self.cost
+    }
+
+    /// What the latest run used.
+    pub(crate) fn version(&self) -> LoopVersion {
+        match self.shape.kind() {
+            _ if self.in_trial => LoopVersion::Trial,
+            ShapeKind::Baseline => LoopVersion::Baseline,
+            ShapeKind::Plain => LoopVersion::Plain,
+            ShapeKind::Blocks => LoopVersion::Blocks,
+            ShapeKind::Streaming => LoopVersion::Streaming,
+        }
+    }
+
+    /// The shape for a whole run over the same rows as the latest, if there is nothing to decide or measure in it.
+    /// Such a run needs no `begin` or `end`.
+    #[inline(always)]
+    pub(crate) fn routine(&mut self, workers: Workers<'_>) -> Option<LoopShape> {
+        if !self.is_routine || workers.options.is_forced() || self.cost.wants_sample() {
+            return None;
+        }
+        self.runs += 1;
+        self.shape = if workers.options.tuned_loop { self.fastest } else { LoopShape::BASELINE };
+        Some(self.shape)
+    }
+
+    /// `is_reread` says that what a batch writes is used again straight after it.
+    pub(crate) fn begin(&mut self, workers: Workers<'_>, rows: usize, is_reread: bool) {
+        let may_stream = !is_reread && rows.saturating_mul(self.streamed_bytes.into()) >= SMALLEST_STREAM_BYTES;
+        let candidates = CANDIDATES.len() as u8 - u8::from(!may_stream);
+        if self.runs >= RUNS_BETWEEN_TRIALS || rows / 4 > self.rows_at_trial || candidates != self.candidates {
+            (self.runs, self.rows_at_trial, self.candidates) = (0, rows, candidates);
+            self.scores.iter_mut().for_each(|score| score.best = f32::INFINITY);
+        }
+        self.shape = if workers.options.tuned_loop { self.fastest } else { LoopShape::BASELINE };
+        self.in_trial =
+            self.runs < RUNS_PER_TURN * u32::from(candidates) && workers.options.default_shape() != LoopShape::BASELINE;
+        self.timed = self.cost.wants_sample() || self.in_trial;
+    }
+
+    /// Runs some `rows` of the loop. `turn` tells the batches of one run apart.
+    #[inline]
+    pub(crate) fn batch<T>(&self, rows: usize, turn: usize, run: impl FnOnce(LoopShape) -> T) -> T {
+        let candidate =
+            self.in_trial.then(|| ((self.runs / RUNS_PER_TURN) as usize + turn) % usize::from(self.candidates));
+        let stopwatch = self.timed.then(Stopwatch::start);
+        let result = run(candidate.map_or(self.shape, |candidate| LoopShape::detect(CANDIDATES[candidate])));
+        if let Some(stopwatch) = stopwatch {
+            let score = &self.scores[candidate.unwrap_or(0)];
+            score.nanos.fetch_add(stopwatch.nanos(), Relaxed);
+            score.rows.fetch_add(rows as u32, Relaxed);
+        }
+        result
+    }
+
+    /// What a row costs, by the `rows` that a timed run has had so far.
+    pub(crate) fn cost_so_far(&self, rows: usize) -> RowCost {
+        let nanos: u64 = self.scores.iter().map(|score| score.nanos.load(Relaxed)).sum();
+        RowCost::spread(Some(nanos as f32), rows)
+    }
+
+    #[inline]
+    pub(crate) fn end(&mut self, rows: usize, was_one_piece: bool) {
+        self.runs += 1;
+        self.is_routine = was_one_piece && !self.in_trial;
+        if self.timed {
+            self.take_scores(rows);
+        }
+    }
+
+    fn take_scores(&mut self, all_rows: usize) {
+        let (mut all_nanos, mut lowest) = (0, f32::INFINITY);
+        for (score, shape) in self.scores.iter_mut().zip(CANDIDATES) {
+            let (nanos, rows) = (std::mem::take(score.nanos.get_mut()), std::mem::take(score.rows.get_mut()));
+            all_nanos += nanos;
+            if self.in_trial && rows > 0 {
+                score.best = score.best.min(nanos as f32 / rows as f32);
+            }
+            if self.in_trial && score.best < lowest {
+                (lowest, self.fastest) = (score.best, LoopShape::detect(shape));
+            }
+        }
+        self.cost.record(all_rows, all_nanos);
+    }
+}

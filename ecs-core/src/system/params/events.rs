@@ -1,0 +1,109 @@
+//! What is behind a system's event writers and readers.
+
+use std::any::Any;
+use std::cell::UnsafeCell;
+use std::sync::Arc;
+
+use crate::access::ResourceType;
+use crate::error::{Result, catch};
+use crate::event::Event;
+use crate::jobs::Pieces;
+use crate::util::index::index_type;
+use crate::world::{EventNumber, JobWorld, Position, QueueType, World};
+
+index_type! {
+    /// An event writer's place among those of one system.
+    pub SenderIndex
+}
+
+index_type! {
+    /// An event reader's place among those of one system.
+    pub ReaderIndex
+}
+
+/// The event writers and readers of one system.
+#[derive(Default)]
+pub(crate) struct EventPorts {
+    senders: Vec<Box<dyn Sender>>,
+    pub(crate) readers: Vec<ReaderState>,
+}
+
+/// What is behind one `EventReader` parameter.
+pub(crate) struct ReaderState {
+    pub(crate) queue: &'static QueueType,
+    /// `None` until the system comes to a world.
+    pub(crate) position: Option<Arc<Position>>,
+    /// Where a condition's reader was before the latest test.
+    pub(crate) before_test: EventNumber,
+}
+
+impl ReaderState {
+    pub(super) fn new(queue: &'static QueueType) -> Self {
+        Self { queue, position: None, before_test: EventNumber(0) }
+    }
+}
+
+/// What is behind one `EventWriter` parameter.
+pub(super) trait Sender: Any + Send {
+    fn queue(&self) -> ResourceType;
+
+    fn open_queue(&self, world: &mut World);
+
+    /// Follows the body of the system.
+    fn deliver(&mut self, world: JobWorld<'_>);
+
+    fn discard(&mut self);
+}
+
+pub(super) struct Outgoing<E> {
+    pub(super) whole: UnsafeCell<Vec<E>>,
+    /// What the pieces of a `for_each` system have sent.
+    pub(super) pieces: Pieces<Vec<E>>,
+}
+
+impl EventPorts {
+    #[inline(always)]
+    pub(crate) fn has_writers(&self) -> bool {
+        !self.senders.is_empty()
+    }
+
+    /// They are written only after the body, so a system may read them too.
+    pub(super) fn written_queues(&self) -> impl Iterator<Item = ResourceType> {
+        self.senders.iter().map(|sender| sender.queue())
+    }
+
+    pub(crate) fn has_open_queues(&self, world: &World) -> bool {
+        self.written_queues().all(|queue| world.storage().resources.contains(queue.id()))
+    }
+
+    #[inline]
+    pub(crate) fn open_queues(&self, world: &mut World) {
+        self.senders.iter().for_each(|sender| sender.open_queue(world));
+    }
+
+    /// Moves what was sent into the queues, or drops it if the system failed.
+    pub(crate) fn submit_output(&mut self, world: JobWorld<'_>, mut outcome: Result) -> Result {
+        let succeeded = outcome.is_ok();
+        for sender in &mut self.senders {
+            outcome = outcome.and(catch("the `Drop` of an event", || {
+                if succeeded {
+                    sender.deliver(world)
+                } else {
+                    sender.discard()
+                }
+                Ok(())
+            }));
+        }
+        outcome
+    }
+
+    pub(super) fn add_writer<E: Event>(&mut self) -> SenderIndex {
+        self.senders.push(Box::new(Outgoing::<E> { whole: UnsafeCell::default(), pieces: Pieces::default() }));
+        SenderIndex::new(self.senders.len() - 1)
+    }
+
+    #[inline]
+    pub(super) fn outgoing<E: Event>(&self, index: SenderIndex) -> &Outgoing<E> {
+        (&*self.senders[index.get()] as &dyn Any).downcast_ref().expect("a sender keeps its type")
+    }
+}

@@ -1,0 +1,50 @@
+//! Resources as system parameters.
+
+use std::ops::{Deref, DerefMut};
+
+/// Reads a resource. If the world lacks it, the frame returns an error; `Option<Res<R>>` does not mind.
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[derive(Resource)] struct Bonus(u32);
+/// #[derive(Resource)] struct Score(u32);
+///
+/// #[system]
+/// fn award(bonus: Res<Bonus>, mut score: ResMut<Score>) {
+///     score.0 += bonus.0;
+/// }
+/// ```
+#[derive(Debug)]
+pub struct Res<'w, R>(pub(super) &'w R);
+
+/// Writes a resource. If the world lacks it, the frame returns an error; `Option<ResMut<R>>` does not mind.
+///
+/// See [`Res`] for an example.
+#[derive(Debug)]
+pub struct ResMut<'w, R>(pub(super) &'w mut R);
+
+impl<R> DerefMut for ResMut<'_, R> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut R {
+        self.0
+    }
+}
+
+impl<R> Deref for Res<'_, R> {
+    type Target = R;
+
+    #[inline(always)]
+    fn deref(&self) -> &R {
+        self.0
+    }
+}
+
+impl<R> Deref for ResMut<'_, R> {
+    type Target = R;
+
+    #[inline(always)]
+    fn deref(&self) -> &R {
+        self.0
+    }
+}

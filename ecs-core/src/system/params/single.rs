@@ -1,0 +1,81 @@
+//! The parameter for a query that should match exactly one entity.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::query::{Query, QueryData, QueryFilter};
+
+/// The data of the only entity that matches. If none does, the system is skipped, which is no error;
+/// `Option<Single<D, F>>` lets it run. Several matches are an error.
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[derive(Component)] struct Position { x: f32 }
+/// #[derive(Component)] struct Camera { x: f32 }
+/// #[derive(Component)] struct Player;
+///
+/// #[system]
+/// fn follow(player: Single<&Position, With<Player>>, mut camera: Single<&mut Camera>) {
+///     camera.x = player.x;
+/// }
+/// ```
+pub struct Single<'w, D: QueryData, F: QueryFilter = ()> {
+    item: D::Item<'w>,
+    filter: PhantomData<fn() -> F>,
+}
+
+impl<'w, D: QueryData, F: QueryFilter> Single<'w, D, F> {
+    /// `None` if no entity matches.
+    #[inline]
+    pub(super) fn of(query: Query<'w, D, F>) -> Result<Option<Self>> {
+        let mut runs = query.runs();
+        if runs.next().is_some_and(|run| run.len() > 1) || runs.next().is_some() {
+            return Err(several(query.name(), query.count()));
+        }
+        Ok(query.into_iter().next().map(|item| Self { item, filter: PhantomData }))
+    }
+
+    /// The data itself, say to take a tuple apart.
+    #[inline]
+    pub fn into_inner(self) -> D::Item<'w> {
+        self.item
+    }
+}
+
+impl<'w, D: QueryData, F: QueryFilter> Deref for Single<'w, D, F> {
+    type Target = D::Item<'w>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        &self.item
+    }
+}
+
+impl<D: QueryData, F: QueryFilter> DerefMut for Single<'_, D, F> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.item
+    }
+}
+
+impl<'w, D: QueryData<Item<'w>: Clone>, F: QueryFilter> Clone for Single<'w, D, F> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        Self { item: self.item.clone(), filter: PhantomData }
+    }
+}
+
+impl<'w, D: QueryData<Item<'w>: fmt::Debug>, F: QueryFilter> fmt::Debug for Single<'w, D, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Single").field(&self.item).finish()
+    }
+}
+
+#[cold]
+fn several(query: &str, count: usize) -> Error {
+    let cure = "narrow its filter, or take a `Query` and loop over it";
+    Error::new(ErrorKind::NotSingle, format!("its `Single` of `{query}` matches {count} entities; {cure}"))
+}

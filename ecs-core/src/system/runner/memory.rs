@@ -1,0 +1,45 @@
+//! What a system remembers from one update to the next.
+
+use std::any::Any;
+
+use crate::storage::Version;
+use crate::system::LocalType;
+use crate::system::Runner;
+
+/// A runner's state, apart from its `Local`s and its conditions.
+#[derive(Clone, Copy)]
+pub(crate) struct Progress {
+    pub(crate) since: Version,
+    pub(crate) has_updated: bool,
+    pub(crate) runs: u64,
+}
+
+impl Runner {
+    /// Each `Local`'s `Option<T>`.
+    pub(crate) fn locals(&mut self) -> impl Iterator<Item = (LocalType, &mut Box<dyn Any + Send>)> {
+        self.params.local_types.iter().copied().zip(self.params.locals.iter_mut().map(|slot| slot.get_mut()))
+    }
+
+    /// Like `locals`, with the name of each one's parameter.
+    #[cfg(feature = "serde")]
+    pub(crate) fn named_locals(&mut self) -> impl Iterator<Item = (&str, LocalType, &mut Box<dyn Any + Send>)> {
+        let crate::system::Params { local_names, local_types, locals, .. } = &mut self.params;
+        let each = local_names.iter().zip(&*local_types).zip(locals);
+        each.map(|((name, local), slot)| (name.as_str(), *local, slot.get_mut()))
+    }
+
+    /// Replaces the placeholders in its `Local`s whose entities have been spawned since it last looked.
+    #[inline]
+    pub(crate) fn translate_locals(&mut self) {
+        let Some(inbox) = &self.id_inbox else { return };
+        for ids in inbox.take() {
+            for (local, slot) in self.locals() {
+                local.map_entities.inspect(|map_entities| map_entities(&mut **slot, &mut |id| ids.translate(id)));
+            }
+        }
+    }
+
+    pub(crate) fn conditions_mut(&mut self) -> &mut [Self] {
+        &mut self.conditions
+    }
+}

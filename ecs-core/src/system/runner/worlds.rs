@@ -1,0 +1,85 @@
+//! What a system remembers about each world, for a schedule that runs on several in turn.
+
+use std::sync::{Arc, Weak};
+
+use hashbrown::HashMap;
+
+use crate::storage::{RowsEpoch, Version};
+use crate::system::{HookEvent, Runner};
+use crate::util::index::UniqueId;
+use crate::world::{Position, ReaderKind, Readers, World};
+
+/// When a system is due.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum RunMode {
+    EveryFrame,
+    /// Until it has run in the world.
+    Startup,
+    /// From this change of its owner until it has run.
+    Hook(HookEvent),
+}
+
+impl RunMode {
+    /// The `has_updated` of a system that is new to a world.
+    pub(crate) fn starts_as_done(self) -> bool {
+        self == Self::Hook(HookEvent::Stop)
+    }
+}
+
+/// What a runner has left behind in the worlds that it ran on before.
+#[derive(Default)]
+pub(super) struct Worlds {
+    /// It dies with the current world.
+    current: Weak<Readers>,
+    others: Option<Box<HashMap<UniqueId, Parked>>>,
+}
+
+struct Parked {
+    world: Weak<Readers>,
+    has_updated: bool,
+    positions: Vec<Arc<Position>>,
+}
+
+impl Runner {
+    /// Readies it for frames of the world, which from now on keeps events for it. It waits for the jobs that send those.
+    pub(crate) fn attach(&mut self, world: &World) {
+        self.enter(world);
+        self.params.random.start(world.time().frame());
+        if self.run_mode == RunMode::Startup && self.has_updated {
+            self.take_positions();
+        } else {
+            self.start_readers(world, ReaderKind::Scheduled);
+        }
+    }
+
+    pub(crate) fn is_in(&self, world: &World) -> bool {
+        self.world == world.id()
+    }
+
+    /// Swaps what it knows about its last world for what it knows about this one.
+    pub(crate) fn enter(&mut self, world: &World) {
+        if self.is_in(world) {
+            return;
+        }
+        if self.world != UniqueId::NONE && (self.run_mode != RunMode::EveryFrame || self.has_readers()) {
+            let parked = Parked {
+                world: self.worlds.current.clone(),
+                has_updated: self.has_updated,
+                positions: self.take_positions(),
+            };
+            let others = self.worlds.others.get_or_insert_default();
+            if others.len() == others.capacity() {
+                others.retain(|_, parked| parked.world.strong_count() > 0);
+            }
+            others.insert(self.world, parked);
+            let known = others.remove(&world.id());
+            self.has_updated = known.as_ref().map_or(self.run_mode.starts_as_done(), |known| known.has_updated);
+            self.give_positions(known.map(|known| known.positions).unwrap_or_default());
+        }
+        self.translate_locals();
+        self.id_inbox = self.params.keeps_ids().then(|| world.new_id_inbox());
+        self.worlds.current = Arc::downgrade(world.readers());
+        (self.world, self.timeline, self.since) = (world.id(), UniqueId::NONE, Version::NEVER);
+        (self.rows_epoch, self.routine_at) = (RowsEpoch::NONE, RowsEpoch::NONE);
+    }
+}

@@ -1,0 +1,307 @@
+//! What a trace holds. All times count from the moment at which it was started.
+
+use std::fmt;
+use std::ops::Range;
+use std::panic::Location;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::access::Data;
+/// Tells the queued jobs of one world apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct JobNumber(pub(crate) u64);
+
+/// What happened in a world's latest frames, from [`World::trace`](crate::World::trace).
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[derive(Component)] struct Age(u32);
+/// #[system(for_each)] fn grow(age: &mut Age) { age.0 += 1; }
+///
+/// let mut world = World::with_threads(1);
+/// world.spawn(Age(0));
+/// world.start_trace(60);
+/// Schedule::new().add(grow).run(&mut world)?;
+/// assert_eq!(world.stop_trace().jobs()[0].rows(), Some(1));
+/// # Ok::<(), ecs_core::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Trace {
+    pub(super) frames: Vec<FrameSpan>,
+    pub(super) jobs: Vec<JobSpan>,
+    pub(super) waits: Vec<Wait>,
+    pub(super) threads: Vec<String>,
+    pub(super) parallelism: usize,
+}
+
+impl Trace {
+    /// The frames that were kept, oldest first.
+    pub fn frames(&self) -> &[FrameSpan] {
+        &self.frames
+    }
+
+    /// The work of those frames, in the order of its start.
+    pub fn jobs(&self) -> &[JobSpan] {
+        &self.jobs
+    }
+
+    /// The waits in and between those frames, in the order of their start.
+    pub fn waits(&self) -> &[Wait] {
+        &self.waits
+    }
+
+    /// The names of the threads that took part. The first is the one that started the trace.
+    pub fn threads(&self) -> &[String] {
+        &self.threads
+    }
+
+    /// How many threads the world could have kept busy.
+    pub fn parallelism(&self) -> usize {
+        self.parallelism
+    }
+}
+
+/// One call of `Schedule::run` or `Schedule::dispatch`.
+#[derive(Clone, Debug)]
+pub struct FrameSpan {
+    pub(super) tick: u64,
+    pub(super) time: Range<Duration>,
+}
+
+impl FrameSpan {
+    /// The frame's [`Time::tick`](crate::Time::tick).
+    pub fn tick(&self) -> u64 {
+        self.tick
+    }
+
+    /// When the call began and ended.
+    pub fn time(&self) -> Range<Duration> {
+        self.time.clone()
+    }
+}
+
+/// How a piece of work came to its thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum JobKind {
+    /// Run at once on the frame's thread, because a hand-over would have cost more, or there is no pool.
+    InPlace,
+    /// Queued, and taken by a thread when it was ready.
+    Queued,
+    /// A share of a loop that another thread owns.
+    Help,
+    /// The body of a system that takes `&mut World` or `&mut SystemState`.
+    Body,
+    /// Playing the commands that the system recorded.
+    Playback,
+}
+
+/// Which compiled version of a `for_each` loop ran. All give the same result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum LoopVersion {
+    /// Row after row, for the target's oldest processor.
+    Baseline,
+    /// Row after row, with AVX2 on x86-64.
+    Plain,
+    /// In blocks of eight rows, with AVX2 on x86-64.
+    Blocks,
+    /// Row after row with AVX2, and a huge column is written straight to memory, past the cache.
+    Streaming,
+    /// Several took turns, to find the fastest.
+    Trial,
+}
+
+/// What one system did in a job.
+#[derive(Clone, Debug)]
+pub(crate) struct SystemSpan {
+    pub(crate) system: Arc<str>,
+    pub(crate) step: Option<u32>,
+    pub(crate) rows: Option<usize>,
+    pub(crate) version: Option<LoopVersion>,
+    /// Its cost, relative to that of the others in the job.
+    pub(crate) weight: f32,
+}
+
+impl SystemSpan {
+    pub(crate) fn of(system: &Arc<str>) -> Self {
+        Self { system: system.clone(), step: None, rows: None, version: None, weight: 1.0 }
+    }
+}
+
+/// A stretch of one thread's time, spent for one system. Fused systems each have one, all with the same times.
+#[derive(Clone, Debug)]
+pub struct JobSpan {
+    /// Set for a queued job.
+    pub(super) number: Option<JobNumber>,
+    pub(super) kind: JobKind,
+    pub(super) thread: usize,
+    pub(super) time: Range<Duration>,
+    /// What it spent waiting, or on other jobs.
+    pub(super) nested: Duration,
+    pub(super) parts: Arc<[SystemSpan]>,
+    pub(super) part: usize,
+}
+
+impl JobSpan {
+    /// The system's path.
+    pub fn system(&self) -> &str {
+        &self.parts[self.part].system
+    }
+
+    /// For an explicit job, its place among those that the system scheduled in one update.
+    pub fn step(&self) -> Option<u32> {
+        self.parts[self.part].step
+    }
+
+    /// How the work came to its thread.
+    pub fn kind(&self) -> JobKind {
+        self.kind
+    }
+
+    /// The thread's place in [`Trace::threads`].
+    pub fn thread(&self) -> usize {
+        self.thread
+    }
+
+    /// When it began and ended.
+    pub fn time(&self) -> Range<Duration> {
+        self.time.clone()
+    }
+
+    /// Its length, less the waits and other jobs inside it. Fused systems share that by the measured cost of their loops.
+    pub fn own_time(&self) -> Duration {
+        let total: f32 = self.parts.iter().map(|part| part.weight).sum();
+        let share = if total > 0.0 { self.parts[self.part].weight / total } else { 1.0 / self.parts.len() as f32 };
+        (self.time.end - self.time.start).saturating_sub(self.nested).mul_f64(f64::from(share))
+    }
+
+    /// The rows that its loop ran over on all threads. For a system with `Query` parameters, the rows of the tables
+    /// that they match.
+    pub fn rows(&self) -> Option<usize> {
+        self.parts[self.part].rows
+    }
+
+    /// The version of its loop, if it is a `for_each` system that ran.
+    pub fn loop_version(&self) -> Option<LoopVersion> {
+        self.parts[self.part].version
+    }
+
+    /// The systems that ran tile by tile in this job, itself included. Empty if it ran alone.
+    pub fn fused(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.parts[..if self.parts.len() > 1 { self.parts.len() } else { 0 }].iter().map(|part| &*part.system)
+    }
+}
+
+/// Why something waited. Every cause but `Dependency` stops a thread, and so is a sync point.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum WaitCause {
+    /// A queued job was not ready. No thread waited for it.
+    Dependency,
+    /// The system takes `&mut World`.
+    WholeWorld,
+    /// The system's commands were due.
+    Playback,
+    /// A run condition had to be tested on the frame's thread.
+    Condition,
+    /// `get`, `query`, `resource` or the like was called on the world.
+    DirectAccess,
+    /// `spawn`, `insert`, `despawn` or the like was called on the world.
+    StructuralChange,
+    /// `JobHandle::complete`, `JobData::get` or `World::complete_all` was called.
+    Completion,
+    /// The system was due again while its previous jobs ran.
+    PreviousUpdate,
+    /// `run` waits for all jobs before it returns, and `dispatch` for the `main_thread` ones.
+    EndOfFrame,
+}
+
+impl fmt::Display for WaitCause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Dependency => "dependency",
+            Self::WholeWorld => "takes `&mut World`",
+            Self::Playback => "command playback",
+            Self::Condition => "run condition",
+            Self::DirectAccess => "direct access",
+            Self::StructuralChange => "structural change",
+            Self::Completion => "explicit wait",
+            Self::PreviousUpdate => "previous update",
+            Self::EndOfFrame => "end of frame",
+        })
+    }
+}
+
+/// A system that was waited for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Holdup {
+    pub(super) system: Arc<str>,
+    pub(super) data: Option<&'static str>,
+}
+
+impl Holdup {
+    pub(crate) fn new(system: Arc<str>, data: Option<Data>) -> Self {
+        Self { system, data: data.map(Data::name) }
+    }
+
+    /// The system's path.
+    pub fn system(&self) -> &str {
+        &self.system
+    }
+
+    /// The path of the component, resource or `JobData` type that both touch. `None` if the wait was not over data.
+    pub fn data(&self) -> Option<&'static str> {
+        self.data
+    }
+}
+
+/// Who waited, for whom, over which data, and for how long.
+#[derive(Clone, Debug)]
+pub struct Wait {
+    pub(super) system: Option<Arc<str>>,
+    pub(super) cause: WaitCause,
+    pub(super) holdups: Vec<Holdup>,
+    pub(super) location: Option<&'static Location<'static>>,
+    pub(super) thread: usize,
+    pub(super) time: Range<Duration>,
+    pub(super) waited: Duration,
+}
+
+impl Wait {
+    /// The system that waited, or whose commands did. `None` is code outside every system.
+    pub fn system(&self) -> Option<&str> {
+        self.system.as_deref()
+    }
+
+    /// Why it waited.
+    pub fn cause(&self) -> WaitCause {
+        self.cause
+    }
+
+    /// For whom it waited.
+    pub fn holdups(&self) -> &[Holdup] {
+        &self.holdups
+    }
+
+    /// The call in your code that waited, if it was one.
+    pub fn location(&self) -> Option<&'static Location<'static>> {
+        self.location
+    }
+
+    /// The place in [`Trace::threads`] of the thread that stopped, or that ran the queued job.
+    pub fn thread(&self) -> usize {
+        self.thread
+    }
+
+    /// When it began and ended. For `WholeWorld` and `Playback` this includes the work that had the world to itself.
+    pub fn time(&self) -> Range<Duration> {
+        self.time.clone()
+    }
+
+    /// How long it took until the others had finished. A stopped thread helps to run them.
+    pub fn waited(&self) -> Duration {
+        self.waited
+    }
+}
