@@ -25,16 +25,13 @@ use std::marker::PhantomData;
 use hashbrown::HashMap;
 
 use crate::commands::{Commands, CopyPlayer, Instantiate, PendingEntity, Playback};
-use crate::component::{Bundle, ComponentInfo};
+use crate::component::{Bundle, ComponentInfo, Prefab};
 use crate::entity::{Entity, TableId, missed};
 use crate::error::{Error, ErrorKind, FirstPanic, Result};
-use crate::hierarchy::{Links, Parent, is_living};
+use crate::hierarchy::{LinkedGroup, Links, Parent, is_living};
 use crate::storage::{ClonePlan, RowSource, Selection, Storage};
 use crate::world::World;
 use crate::world::change::{Bulk, Despawn, Insert};
-
-pub use crate::component::Prefab;
-pub use crate::hierarchy::LinkedGroup;
 
 impl World {
     /// Copies an entity and its [`linked_entities`](Self::linked_entities), and returns the copy of the entity.

@@ -9,7 +9,7 @@ pub use crate::component::state_hash::{ProbeHash, ProbeOwnHash, StateHasher};
 pub use crate::component::{Traits, WriteGroupTarget};
 pub use crate::query::{QueryBuilder, TableColumns};
 pub use crate::simd::Rows;
-pub use crate::system::argument::{ClonedArgument, argument};
+pub use crate::system::argument::{Argument, ClonedArgument, argument};
 pub use crate::system::misuse::{
     Check, CheckFailed, CheckPassed, Frozen, Gated, Same, bundle_field, data_field, param_field,
 };

@@ -16,7 +16,7 @@ struct Users<J> {
 
 /// The writers and readers of each piece of data, where `J` stands for a job.
 ///
-/// A fence is forgotten only when a later writer covers all its tables, for then waiting for that writer implies
+/// A dependency is forgotten only when a later writer covers all its tables, for then waiting for that writer implies
 /// waiting for it. So with writers on tables X, Y and X, the third still finds the first.
 pub(crate) struct DependencyTracker<J> {
     users: HashMap<Data, Users<J>>,
@@ -39,35 +39,35 @@ impl<J: Clone> DependencyTracker<J> {
         let Some(users) = self.users.get(&access.data) else { return };
         let readers = if access.mode == Mode::Write { users.readers.as_slice() } else { &[] };
         for (dependencies, mode) in [(users.writers.as_slice(), Mode::Write), (readers, Mode::Read)] {
-            for fence in dependencies {
-                if access.meets(&fence.tables) {
-                    visit(&fence.job, mode);
+            for dependency in dependencies {
+                if access.meets(&dependency.tables) {
+                    visit(&dependency.job, mode);
                 }
             }
         }
     }
 
-    /// Records a job, which waits for every conflict of its footprint.
+    /// Records a job, which waits for every conflict of its access set.
     pub(crate) fn add(&mut self, job: &J, access_set: &[DataAccess]) {
         for access in access_set.iter().filter(|access| access.meets(&None)) {
             let users =
                 self.users.entry(access.data).or_insert_with(|| Users { writers: Vec::new(), readers: Vec::new() });
-            let fence = Dependency { job: job.clone(), tables: access.tables.clone() };
+            let dependency = Dependency { job: job.clone(), tables: access.tables.clone() };
             if access.mode == Mode::Write {
                 for earlier in [&mut users.writers, &mut users.readers] {
                     earlier.retain(|earlier| !access.covers(&earlier.tables));
                 }
-                users.writers.push(fence);
+                users.writers.push(dependency);
             } else {
-                users.readers.push(fence);
+                users.readers.push(dependency);
             }
         }
     }
 
     pub(crate) fn retain(&mut self, keep: impl Fn(&J) -> bool) {
         self.users.retain(|_, users| {
-            users.writers.retain(|fence| keep(&fence.job));
-            users.readers.retain(|fence| keep(&fence.job));
+            users.writers.retain(|dependency| keep(&dependency.job));
+            users.readers.retain(|dependency| keep(&dependency.job));
             !(users.writers.is_empty() && users.readers.is_empty())
         });
     }

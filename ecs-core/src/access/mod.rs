@@ -39,7 +39,7 @@ pub struct Access {
     whole_world: bool,
 }
 
-/// A reference, to keep footprints small.
+/// A reference, to keep access sets small.
 #[derive(Clone, Copy)]
 pub(crate) struct ResourceType(&'static (TypeId, fn() -> &'static str));
 

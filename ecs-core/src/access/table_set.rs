@@ -14,7 +14,7 @@ struct Word {
     bits: u64,
 }
 
-/// Each job's footprint holds copies, so a copy allocates nothing.
+/// Each job's access set holds copies, so a copy allocates nothing.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct TableSet(Words);
 

@@ -14,7 +14,9 @@ use crate::entity::{Entity, NewIds};
 use crate::error::{Error, ErrorKind, FirstPanic, Result};
 use crate::jobs::Rank;
 use crate::storage::{RawSlice, RawVec};
-use crate::world::{CommandKind, CopyValue, Deferred, Outline, PendingCommands, PlayReport, Point, Recorded, World};
+use crate::world::{
+    CommandKind, CommandView, CopyValue, PendingBuffer, PendingCommands, PlayReport, PlaybackKey, RecordedBuffer, World,
+};
 
 /// # Safety
 /// `SHAPE` describes the type, for listing and copying a buffer read memory at the offsets that it gives.
@@ -123,12 +125,12 @@ pub struct CommandBuffer {
     pub(super) placeholders: Placeholders,
     /// Used during playback, and kept for its allocation.
     spawned: Vec<Entity>,
-    pub(crate) source: Source,
+    pub(crate) source: RecordingInfo,
 }
 
 /// What playback has to know about the recording of a buffer.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Source {
+pub(crate) struct RecordingInfo {
     pub(crate) taken: TakenFlag,
     /// Whether the recorder has a query for what is left of despawned entities, so that its closures may be meant for
     /// them.
@@ -173,11 +175,17 @@ impl CommandBuffer {
     }
 
     /// Takes the commands out, to leave them with the world until their point comes. An empty buffer remains.
-    pub(crate) fn take(&mut self, pending: &PendingCommands, point: Point, rank: Rank, system: &Arc<str>) -> Recorded {
+    pub(crate) fn take(
+        &mut self,
+        pending: &PendingCommands,
+        point: PlaybackKey,
+        rank: Rank,
+        system: &Arc<str>,
+    ) -> RecordedBuffer {
         let spare = pending.take_spare().and_then(|spare| (spare as Box<dyn Any>).downcast::<Self>().ok());
         let mut buffer = spare.unwrap_or_default();
         mem::swap(self, &mut buffer);
-        Recorded { point, rank, system: system.clone(), buffer, failed: None }
+        RecordedBuffer { point, rank, system: system.clone(), buffer, failed: None }
     }
 
     /// Drops the commands unplayed.
@@ -218,7 +226,7 @@ impl CommandBuffer {
     }
 }
 
-impl Deferred for CommandBuffer {
+impl PendingBuffer for CommandBuffer {
     fn play(&mut self, world: &mut World, report: &mut PlayReport) {
         self.consume(Some((world, report)));
     }
@@ -231,7 +239,7 @@ impl Deferred for CommandBuffer {
         self.source.taken.is_set() || !self.placeholders.learnt.is_empty()
     }
 
-    fn outline(&mut self, visit: &mut dyn FnMut(Outline<'_>)) {
+    fn outline(&mut self, visit: &mut dyn FnMut(CommandView<'_>)) {
         let (mut given, learnt) = (self.placeholders.given.clone().into_iter(), self.placeholders.learnt.clone());
         for (CommandVtable { shape, .. }, parts, commands) in self.by_segment() {
             let components: Vec<_> = parts.iter().map(|(info, _)| *info).collect();
@@ -255,12 +263,12 @@ impl Deferred for CommandBuffer {
                     }
                 };
                 let target = target.map(|target| translate(&learnt, target));
-                visit(Outline { kind, target, placeholder, components: &components, lend: &lend });
+                visit(CommandView { kind, target, placeholder, components: &components, lend: &lend });
             }
         }
     }
 
-    fn duplicate(&mut self, copy: &CopyValue<'_>) -> Result<Box<dyn Deferred>> {
+    fn duplicate(&mut self, copy: &CopyValue<'_>) -> Result<Box<dyn PendingBuffer>> {
         let mut twin = Self::default();
         (twin.placeholders, twin.source) = (self.placeholders.clone(), self.source);
         twin.bytes.reserve(self.bytes.len());

@@ -15,11 +15,12 @@ use crate::component::{Bundle, Component, EnableableComponent};
 use crate::entity::{Entity, Location, MapEntities, TableId};
 use crate::error::Result;
 use crate::query::QueryFilter;
+use crate::util::impls::impl_debug;
 use crate::world::World;
 
 use buffer::Command;
 pub use buffer::CommandBuffer;
-pub(crate) use buffer::Source;
+pub(crate) use buffer::RecordingInfo;
 pub(crate) use kinds::{ApplyToPair, CopyPlayer, Instantiate};
 pub(crate) use placeholders::{Resolver, Tag};
 pub use points::*;
@@ -246,19 +247,15 @@ impl<'w, P> Commands<'w, P> {
     }
 }
 
-impl<P> fmt::Debug for Commands<'_, P> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // What the buffer holds depends on how a loop was split, so it is not shown.
-        f.debug_struct("Commands").finish_non_exhaustive()
-    }
-}
+// What the buffer holds depends on how a loop was split, so it is not shown.
+impl_debug!([P] Commands<'_, P>);
 
 /// One buffer on its way into a world.
 pub(crate) struct Playback<'a> {
     pub(crate) world: &'a mut World,
     pub(crate) ids: Resolver<'a>,
     pub(crate) skipped: &'a mut u64,
-    /// See [`Source`].
+    /// See [`RecordingInfo`].
     pub(crate) cleans_up: bool,
 }
 

@@ -4,6 +4,7 @@
 //! which is set in a table that the whole process shares. A later number in the same slot can make a flag look set. That
 //! costs a search which finds nothing, and changes no result.
 
+use crate::util::defer::defer;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -51,15 +52,8 @@ impl TakenFlag {
     /// Runs `convert`, during which this thread does not set the flag.
     #[inline(always)]
     pub(super) fn shielded<T>(self, convert: impl FnOnce() -> T) -> T {
-        struct Reset;
-        impl Drop for Reset {
-            #[inline(always)]
-            fn drop(&mut self) {
-                SHIELDED.set(TakenFlag(0));
-            }
-        }
         SHIELDED.set(self);
-        let _reset = Reset;
+        let _reset = defer(|| SHIELDED.set(TakenFlag(0)));
         convert()
     }
 }

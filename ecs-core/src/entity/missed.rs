@@ -10,6 +10,7 @@ use std::hash::Hasher;
 
 use super::Entity;
 use crate::error::{Error, ErrorKind, Result};
+use crate::util::defer::defer;
 
 /// How many bytes of text or hash are looked at: of one field, and in one playback. A prefab has no second limit.
 const BYTES_PER_FIELD: usize = 1 << 14;
@@ -50,26 +51,14 @@ thread_local! {
 /// watch, which may be another world's, from seeing anything.
 #[inline]
 pub(crate) fn watch<T>(is_on: bool, translate: impl FnOnce() -> T) -> (T, Result) {
-    struct Restore(usize, Option<&'static str>);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            BUDGET.set(self.0);
-            FOUND.set(self.1);
-        }
-    }
-    let _outer = Restore(BUDGET.replace(if is_on { BYTES_PER_WATCH } else { 0 }), FOUND.take());
+    let (budget, found) = (BUDGET.replace(if is_on { BYTES_PER_WATCH } else { 0 }), FOUND.take());
+    let _outer = (defer(|| BUDGET.set(budget)), defer(|| FOUND.set(found)));
     (translate(), FOUND.get().map_or(Ok(()), |field| Err(missed(field))))
 }
 
 /// Fails if a translation would miss an id that `is_translated`. `visit` goes over the values and changes no id.
 pub(crate) fn foresee(visit: impl FnOnce(), is_translated: impl Fn(Entity) -> bool) -> Result {
-    struct Stop;
-    impl Drop for Stop {
-        fn drop(&mut self) {
-            LISTED.set(None);
-        }
-    }
-    let _stop = Stop;
+    let _stop = defer(|| LISTED.set(None));
     LISTED.set(Some(Listing::default()));
     let unlimited = || {
         BUDGET.set(usize::MAX);
@@ -157,13 +146,7 @@ impl Hasher for Sample {
 
 #[cold]
 pub(crate) fn check_debug(field: &dyn Debug, name: &'static str, map: &mut dyn FnMut(Entity) -> Entity) {
-    struct Stop;
-    impl Drop for Stop {
-        fn drop(&mut self) {
-            PRINTED.set(None);
-        }
-    }
-    let (mut sample, _stop) = (Sample::default(), Stop);
+    let (mut sample, _stop) = (Sample::default(), defer(|| PRINTED.set(None)));
     PRINTED.set(Some(Vec::new()));
     // The error only says that the sample is full.
     _ = write!(sample, "{field:?}");

@@ -44,7 +44,7 @@ impl World {
     pub fn events<'w, E: Event>(&'w self, cursor: &'w mut EventCursor<E>) -> EventReader<'w, E> {
         let (queue, readers) = (self.resource::<EventQueue<E>>(), self.readers());
         // One that was loaded on its own belongs to no world yet, and keeps its place.
-        cursor.position.iter().filter(|position| !position.has_home()).for_each(|position| readers.adopt(position));
+        cursor.position.iter().filter(|position| !position.has_world()).for_each(|position| readers.adopt(position));
         cursor.position.take_if(|position| !position.is_in(readers));
         let first = queue.map_or(EventNumber(0), |queue| queue.header.first);
         let position = cursor.position.get_or_insert_with(|| readers.add_cursor(EventQueue::<E>::TYPE, first));

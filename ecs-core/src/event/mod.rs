@@ -4,11 +4,11 @@ mod cursor;
 mod queue;
 mod reader;
 
-use std::fmt;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::component::StateHasher;
 use crate::entity::Entity;
+use crate::util::impls::impl_debug;
 use crate::world::World;
 
 pub use cursor::EventCursor;
@@ -87,11 +87,7 @@ impl<E> EventWriter<'_, E> {
 }
 
 // What the buffer holds depends on how a loop was split, so it is not shown.
-impl<E> fmt::Debug for EventWriter<'_, E> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("EventWriter").finish_non_exhaustive()
-    }
-}
+impl_debug!([E] EventWriter<'_, E>);
 
 impl World {
     /// Sends an event, once the jobs that use its type have finished.

@@ -79,13 +79,13 @@ pub(super) struct Plan {
     pub(super) parts: Vec<Subtree>,
     pub(super) chunks: Vec<ChunkNumber>,
     /// For building, and kept for their allocations.
-    families: Vec<Family>,
+    tree_rows: Vec<TreeRow>,
     ancestry: Vec<Ancestry>,
 }
 
 /// By `RowNumber`.
 #[derive(Clone, Copy)]
-struct Family {
+struct TreeRow {
     cell: Cell,
     first_child: RowNumber,
     next: RowNumber,
@@ -109,23 +109,23 @@ impl Plan {
 
     /// Lists siblings in the order of their rows, which is the kindest to the cache. Returns the first root.
     fn find_families(&mut self, tables: &[Shape], parent: impl Fn(Cell) -> Option<Cell>) -> RowNumber {
-        let (families, mut first_rows) = (&mut self.families, Vec::with_capacity(tables.len()));
-        families.clear();
+        let (tree_rows, mut first_rows) = (&mut self.tree_rows, Vec::with_capacity(tables.len()));
+        tree_rows.clear();
         for (slot, table) in tables.iter().enumerate() {
-            first_rows.push(families.len());
-            families.extend((0..table.rows).map(|row| Family {
+            first_rows.push(tree_rows.len());
+            tree_rows.extend((0..table.rows).map(|row| TreeRow {
                 cell: Cell { table: TableSlot::new(slot), row: Row::new(row) },
                 first_child: RowNumber::NONE,
                 next: RowNumber::NONE,
             }));
         }
         let mut first_root = RowNumber::NONE;
-        for number in (0..families.len()).rev() {
-            let head = match parent(families[number].cell) {
-                Some(cell) => &mut families[first_rows[cell.table.get()] + cell.row.get()].first_child,
+        for number in (0..tree_rows.len()).rev() {
+            let head = match parent(tree_rows[number].cell) {
+                Some(cell) => &mut tree_rows[first_rows[cell.table.get()] + cell.row.get()].first_child,
                 None => &mut first_root,
             };
-            families[number].next = std::mem::replace(head, RowNumber::new(number));
+            tree_rows[number].next = std::mem::replace(head, RowNumber::new(number));
         }
         first_root
     }
@@ -137,7 +137,7 @@ impl Plan {
         let mut later_siblings = Vec::new();
         let (mut number, mut parent, mut source) = (first_root, NodeIndex::NONE, Cell::NONE);
         loop {
-            let Some(&Family { cell, first_child, next }) = self.families.get(number.get()) else {
+            let Some(&TreeRow { cell, first_child, next }) = self.tree_rows.get(number.get()) else {
                 let Some(resumed) = later_siblings.pop() else { return };
                 (number, parent, source) = resumed;
                 continue;

@@ -24,7 +24,7 @@ use crate::simd::Rows;
 use crate::simd::prefetch;
 use crate::storage::Grant;
 use crate::storage::{CHUNK_ROWS, ChunkIndex, Column, HistoryEpoch, RowMask, Table, Version};
-use crate::system::{Abort, Context, Params, QueryIndex, SystemParam};
+use crate::system::{QueryIndex, system_param};
 use crate::util::lock::lock;
 
 /// In nodes.
@@ -54,35 +54,48 @@ pub struct Walker<'w, D, W> {
 /// The cache is no `Local`, for a snapshot need not hold it.
 pub struct WalkerState([QueryIndex; 4], Mutex<WalkCache>);
 
-// SAFETY: a walk touches only what its four queries declare.
-unsafe impl<D: ReadOnlyQueryData + 'static, W: Component> SystemParam for Walker<'_, D, W> {
-    type Item<'w> = Walker<'w, D, W>;
-    type State = WalkerState;
-
-    fn declare(params: &mut Params) -> WalkerState {
-        let inputs = Description::of::<D, HiddenToo>();
-        let owned = Description::not_overridden(ComponentInfo::of::<W>(), &inputs);
-        let outputs = Description::of::<&mut W, (Present<W>, HiddenToo)>();
-        let links = Description::of::<(&Links, Option<&Parent>), HiddenToo>();
-        WalkerState([inputs, outputs, owned, links].map(|query| params.add_query(query, true)), Mutex::default())
-    }
-
-    unsafe fn fetch<'w>(state: &'w WalkerState, context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
-        let queries = state.0.map(|index| &context.params.queries[index.get()]);
-        context.grant().check(|| queries.into_iter().flat_map(QueryState::access_set));
-        let [inputs, outputs, owned, links] = queries;
-        let queries = Queries { inputs, outputs, owned, links };
-        Ok(Walker { queries, grant: context.grant(), cache: &state.1, types: PhantomData })
-    }
-}
+// A walk touches only what its four queries declare.
+system_param!([D: ReadOnlyQueryData + 'static, W: Component] Walker<'_, D, W> => Walker<'w, D, W>, WalkerState,
+|params| {
+    let inputs = Description::of::<D, HiddenToo>();
+    let owned = Description::not_overridden(ComponentInfo::of::<W>(), &inputs);
+    let outputs = Description::of::<&mut W, (Present<W>, HiddenToo)>();
+    let links = Description::of::<(&Links, Option<&Parent>), HiddenToo>();
+    WalkerState([inputs, outputs, owned, links].map(|query| params.add_query(query, true)), Mutex::default())
+},
+|state, context| {
+    let all @ [inputs, outputs, owned, links] = state.0.map(|index| &context.params.queries[index.get()]);
+    context.grant().check(|| all.into_iter().flat_map(QueryState::access_set));
+    let queries = Queries { inputs, outputs, owned, links };
+    Ok(Walker { queries, grant: context.grant(), cache: &state.1, types: PhantomData })
+});
 
 impl<'w, D: ReadOnlyQueryData, W: Component> Walker<'w, D, W> {
     pub(super) fn run(&mut self, since: Version, compute: impl Fn(Option<&W>, D::Item<'w>) -> W + Sync) {
         // The cache is taken out, so that no lock is held across `compute`. A panic costs only the cache.
         let mut cache = std::mem::take(&mut *lock(self.cache));
-        // SAFETY: the queries are those that `declare` made for `D` and `W`, and we have their access for `'w`.
-        unsafe { walk::<D, W>(self.queries, self.grant.changed_since(since), &mut cache, &compute) };
+        self.walk(self.grant.changed_since(since), &mut cache, &compute);
         *lock(self.cache) = cache;
+    }
+
+    fn walk(&self, grant: Grant<'w>, cache: &mut WalkCache, compute: &(impl Fn(Option<&W>, D::Item<'w>) -> W + Sync)) {
+        let (places, links) = (find_places(self.queries, grant, ComponentInfo::of::<W>()), self.queries.links);
+        if !cache.find_changes(&places, grant.since) {
+            return;
+        }
+        cache.find_writable(&places);
+        // SAFETY: the system may read the links.
+        unsafe { cache.update_plan(&places[..links.active().len()], links, grant) };
+
+        let WalkCache { plan, cost, changed, writable, tasks, .. } = cache;
+        let tables = places.iter().map(|place| Pointers::new(place, writable, grant.now)).collect();
+        let has_pivots = places.iter().any(|place| place.has_pivots);
+        let kernel = Kernel::<D, W, _> { tables, has_pivots, compute, now: grant.now, items: PhantomData };
+        // SAFETY: the plan fits the tables, and trunk nodes come after their ancestors, with no other thread at work.
+        find_tasks(plan, &places, changed, tasks, &mut |node| unsafe { kernel.nodes(&[node]) });
+        // SAFETY: each task is run once, and no two share a row. Above their subtrees lies only the finished trunk.
+        let run = |some: Range<usize>| tasks[some].iter().for_each(|task| unsafe { kernel.task(task, plan, changed) });
+        grant.workers.split_measured(cost, tasks.iter().map(Task::len).sum(), tasks.len(), &run);
     }
 }
 
@@ -131,36 +144,6 @@ impl Task {
         let (Self::Subtrees { nodes: range, .. } | Self::Lone { rows: range, .. }) = self;
         range.len()
     }
-}
-
-/// # Safety
-/// The queries are current, are as their docs say for `D` and `W`, and do not conflict. The caller has their access
-/// for `'w`.
-unsafe fn walk<'w, D: ReadOnlyQueryData, W: Component>(
-    queries: Queries<'w>,
-    grant: Grant<'w>,
-    memory: &mut WalkCache,
-    compute: &(impl Fn(Option<&W>, D::Item<'w>) -> W + Sync),
-) {
-    let places = find_places(queries, grant, ComponentInfo::of::<W>());
-    if !memory.find_changes(&places, grant.since) {
-        return;
-    }
-    memory.find_writable(&places);
-    // SAFETY: the caller may read the links.
-    unsafe { memory.update_plan(&places[..queries.links.active().len()], queries.links, grant) };
-
-    let WalkCache { plan, cost, changed, writable, tasks, .. } = memory;
-    let tables = places.iter().map(|place| Pointers::new(place, writable, grant.now)).collect();
-    let has_pivots = places.iter().any(|place| place.has_pivots);
-    let kernel = Kernel::<D, W, _> { tables, has_pivots, compute, now: grant.now, items: PhantomData };
-    // SAFETY: the plan fits the tables, and trunk nodes come after their ancestors, with no other thread at work.
-    find_tasks(plan, &places, changed, tasks, &mut |node| unsafe { kernel.nodes(&[node]) });
-    // SAFETY: each task is run once, and no two share a row. Above their subtrees lies only the finished trunk.
-    let run = |task| unsafe { kernel.task(task, plan, changed) };
-    grant
-        .workers
-        .split_measured(cost, tasks.iter().map(Task::len).sum(), tasks.len(), &|some| tasks[some].iter().for_each(run));
 }
 
 fn find_places<'w>(queries: Queries<'w>, grant: Grant<'w>, output: &ComponentInfo) -> Vec<WalkTable<'w>> {
@@ -359,7 +342,7 @@ impl<'a, D: ReadOnlyQueryData, W> Pointers<'a, D, W> {
     fn new(place: &WalkTable<'a>, writable: &'a [RowMask], now: Version) -> Self {
         let inputs = || {
             place.written.map(|[inputs, owned]| Inputs {
-                // SAFETY: `walk` was promised that the inputs describe `D`.
+                // SAFETY: a walker's inputs describe `D`.
                 pointers: unsafe { D::locate(&mut inputs.columns(now)) },
                 masks: if inputs.is_whole() && owned.is_whole() { &[] } else { &writable[place.chunks()] },
             })

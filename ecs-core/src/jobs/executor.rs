@@ -5,7 +5,7 @@
 //! One lock guards the [`JobQueue`]. Taking it orders a job's writes before those of the jobs that it releases. No user
 //! code runs under it.
 //!
-//! Whoever changes the board in a way that an idle thread may care about calls `announce` before unlocking: that
+//! Whoever changes the queue in a way that an idle thread may care about calls `announce` before unlocking: that
 //! advances `signal`, wakes sleepers, and starts as many workers as the ready jobs need. An idle thread reads
 //! `signal` under the lock, spins on it for a moment, and takes the lock again. If `signal` has not moved by then,
 //! nothing has happened since it last looked, so a worker may leave and a waiter may sleep. Only a new cheap job is
@@ -39,7 +39,7 @@ pub(crate) struct Executor {
     pub(crate) loop_costs: super::LoopCosts,
     pub(super) queue: CachePadded<Mutex<JobQueue>>,
     signal: CachePadded<AtomicU64>,
-    /// The board's next id, for the one thread that makes jobs, which then needs no lock to read it.
+    /// The queue's next id, for the one thread that makes jobs, which then needs no lock to read it.
     next_job: CachePadded<AtomicU64>,
     signalled: Condvar,
     /// The errors that nobody has collected, in the order of the in-order run.
@@ -106,7 +106,7 @@ impl Executor {
         JobId(self.next_job.load(Relaxed))
     }
 
-    /// Follows the adding of jobs to the board.
+    /// Follows the adding of jobs to the queue.
     pub(super) fn start_new_jobs<'a>(self: &'a Arc<Self>, mut queue: Locked<'a>, all_cheap: bool) {
         self.next_job.store(queue.next_id().0, Relaxed);
         if all_cheap {
@@ -243,7 +243,7 @@ impl Executor {
         Ok(queue)
     }
 
-    /// Tells idle threads that the board has changed. `volunteers` is 1 if this thread takes any ready job next.
+    /// Tells idle threads that the queue has changed. `volunteers` is 1 if this thread takes any ready job next.
     pub(super) fn announce(self: &Arc<Self>, queue: &mut JobQueue, volunteers: usize) {
         self.signal.store(self.signal.load(Relaxed) + 1, Relaxed);
         if queue.sleepers > 0 {
@@ -275,7 +275,7 @@ impl Executor {
         (queue, self.signal.load(Relaxed) != seen)
     }
 
-    /// May return early; callers look at the board again.
+    /// May return early; callers look at the queue again.
     pub(super) fn await_signal<'a>(&'a self, queue: Locked<'a>) -> Locked<'a> {
         let (mut queue, signalled) = self.spin_for_signal(queue);
         if !signalled {

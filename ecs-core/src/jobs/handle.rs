@@ -1,9 +1,8 @@
 //! The user's token for jobs.
 
-use std::fmt;
-
 use super::{Job, Jobs};
 use crate::error::Result;
+use crate::util::impls::impl_debug;
 
 /// Stands for some jobs, to order later jobs after them or to wait for them. The default stands for none.
 ///
@@ -81,8 +80,4 @@ impl JobHandle {
     }
 }
 
-impl fmt::Debug for JobHandle {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("JobHandle").field("is_complete", &self.is_complete()).finish_non_exhaustive()
-    }
-}
+impl_debug!([] JobHandle, |this| is_complete = this.is_complete());

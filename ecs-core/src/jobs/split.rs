@@ -134,7 +134,7 @@ impl SharedLoop<'_> {
     }
 }
 
-/// A loop on the board. It lives on its owner's stack, and the owner stays until the last helper has left.
+/// A loop in the queue. It lives on its owner's stack, and the owner stays until the last helper has left.
 pub(super) struct OpenLoop {
     shared: *const SharedLoop<'static>,
     job: JobId,
@@ -154,7 +154,7 @@ impl Executor {
         let wanted_helpers = self.width().min(pieces) - 1;
 
         let mut queue = lock(&self.queue);
-        // Workers are started first: nothing may unwind once the loop is on the board.
+        // Workers are started first: nothing may unwind once the loop is in the queue.
         while queue.workers < wanted_helpers && self.start_worker(&mut queue) {}
         queue.loops.push(OpenLoop { shared: address, job, has_pieces: true, helpers: 0, most_helpers: wanted_helpers });
         self.announce(&mut queue, 0);
@@ -211,5 +211,5 @@ fn position(queue: &Locked<'_>, address: *const SharedLoop<'static>) -> usize {
         .loops
         .iter()
         .position(|open| open.shared == address)
-        .expect("a loop stays on the board until its owner leaves")
+        .expect("a loop stays in the queue until its owner leaves")
 }

@@ -1,4 +1,4 @@
-//! Puts new jobs on the board, several under one lock.
+//! Puts new jobs in the queue, several under one lock.
 
 use std::sync::Arc;
 

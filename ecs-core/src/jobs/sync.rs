@@ -30,7 +30,7 @@ pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     at_once.unwrap_or_else(|| lock_contended(mutex))
 }
 
-/// The standard lock gives up and sleeps before a batch of jobs is on the board, and waking takes far longer than that.
+/// The standard lock gives up and sleeps before a batch of jobs is in the queue, and waking takes far longer than that.
 #[cold]
 fn lock_contended<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     for attempt in 0..24 {

@@ -11,7 +11,7 @@ use crate::jobs::{LoopCosts, Workers};
 use crate::query::{Query, QueryData, QueryFilter};
 
 pub use lend::Lend;
-use source::run_batches;
+use source::fold_batches;
 pub use source::{Enumerate, Lending, QueryRows, Scratch, SliceRows, SliceRowsMut, Source};
 pub use threads::Threads;
 
@@ -89,7 +89,14 @@ impl<'w, S: Source> ParLoop<'w, S> {
     #[track_caller]
     pub fn for_each(self, body: impl for<'row> Fn(S::Item<'row>) + Sync) {
         let batches = (self.batch_size, S::SHOWS_BATCHES);
-        run_batches(self.source, (self.workers, self.costs), batches, |batch| batch.for_each(&body));
+        fold_batches(
+            self.source,
+            (self.workers, self.costs),
+            batches,
+            || (),
+            #[inline(always)]
+            |(), item| body(item),
+        );
     }
 
     /// Folds each batch with `step`, from a `start` of its own, and then merges the batches from left to right. So a
@@ -102,7 +109,7 @@ impl<'w, S: Source> ParLoop<'w, S> {
         merge: impl FnMut(A, A) -> A,
     ) -> A {
         let batches = (self.batch_size, true);
-        let folded = run_batches(self.source, (self.workers, self.costs), batches, |batch| batch.fold(start(), &step));
+        let folded = fold_batches(self.source, (self.workers, self.costs), batches, &start, step);
         folded.into_iter().reduce(merge).unwrap_or_else(&start)
     }
 

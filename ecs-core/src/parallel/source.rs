@@ -11,7 +11,8 @@ use super::lend::Lend;
 use crate::jobs::{LoopCosts, Pieces, Workers};
 use crate::query::{Query, QueryData, QueryFilter, RunList, Stamp};
 use crate::simd::{LoopShape, Rows};
-use crate::util::opaque::opaque_debug;
+use crate::util::impls::impl_debug;
+use crate::util::inlined;
 
 /// What a [`ParLoop`](super::ParLoop) goes over.
 ///
@@ -38,15 +39,9 @@ pub unsafe trait Source: Sync {
     /// Calls `body` with the index and the item of each row, in order.
     ///
     /// # Safety
-    /// The rows exist, and no other call has them. `body` keeps nothing of `'row`.
+    /// The batch is one of this source's, and `body` keeps nothing of `'row`.
     #[doc(hidden)]
-    unsafe fn batch<'row>(
-        &self,
-        piece: &mut Self::Piece,
-        rows: Range<usize>,
-        shape: LoopShape,
-        body: impl FnMut(usize, Self::Item<'row>),
-    );
+    unsafe fn run<'row>(&self, batch: Batch<'_, Self::Piece>, body: impl FnMut(usize, Self::Item<'row>));
 
     /// Takes the pieces in row order.
     #[doc(hidden)]
@@ -54,62 +49,37 @@ pub unsafe trait Source: Sync {
 }
 
 /// Neighbouring rows of a loop, which nobody else gets.
-pub(super) struct Batch<'a, S: Source> {
-    source: &'a S,
-    piece: &'a mut S::Piece,
+pub struct Batch<'a, P> {
+    piece: &'a mut P,
     rows: Range<usize>,
     shape: LoopShape,
 }
 
-impl<S: Source> Batch<'_, S> {
-    #[inline(always)]
-    pub(super) fn fold<A>(self, start: A, step: &impl for<'row> Fn(A, S::Item<'row>) -> A) -> A {
-        let mut folded = Some(start);
-        // SAFETY: the rows are this batch's alone, and the step works for every lifetime. It leaves a value behind, unless
-        // it panics, which ends the batch.
-        unsafe {
-            self.source.batch(
-                self.piece,
-                self.rows,
-                self.shape,
-                #[inline(always)]
-                |_, item| folded = Some(step(folded.take().unwrap_unchecked(), item)),
-            );
-        }
-        folded.expect("each step leaves a value")
-    }
-
-    #[inline(always)]
-    pub(super) fn for_each(self, body: &impl for<'row> Fn(S::Item<'row>)) {
-        // SAFETY: the rows are this batch's alone, and the body works for every lifetime.
-        unsafe {
-            self.source.batch(
-                self.piece,
-                self.rows,
-                self.shape,
-                #[inline(always)]
-                |_, item| body(item),
-            )
-        };
-    }
-}
-
-/// Cuts the rows into batches of `size`, and gives what `run` makes of each, in order. Unless they are kept `apart`, the
-/// batches of one piece are run as one.
+/// Folds each batch of `size` rows from a `start` of its own, and gives the results in order. Unless they are kept `apart`,
+/// the batches of one piece are run as one.
 #[track_caller]
-pub(super) fn run_batches<S: Source, T: Send>(
+pub(super) fn fold_batches<S: Source, A: Send>(
     mut source: S,
     (workers, costs): (Workers<'_>, &LoopCosts),
     (size, apart): (usize, bool),
-    run: impl Fn(Batch<'_, S>) -> T + Sync,
-) -> Vec<T> {
+    start: impl Fn() -> A + Sync,
+    step: impl for<'row> Fn(A, S::Item<'row>) -> A + Sync,
+) -> Vec<A> {
     let (rows, shape) = (source.rows(), workers.options.default_shape());
     let run_piece = |batches: Range<usize>| {
-        let (source, mut piece) = (&source, source.begin_piece());
-        let step = if apart { 1 } else { batches.len().max(1) };
+        let (mut piece, together) = (source.begin_piece(), if apart { 1 } else { batches.len().max(1) });
         let border = |number: usize| rows.min(number.saturating_mul(size));
-        let ranges = batches.step_by(step).map(|number| border(number)..border(number + step));
-        let results: Vec<T> = ranges.map(|rows| run(Batch { source, piece: &mut piece, rows, shape })).collect();
+        let fold = |number| {
+            let (batch, mut folded) =
+                (Batch { piece: &mut piece, rows: border(number)..border(number + together), shape }, Some(start()));
+            // SAFETY: each row is in one batch, and the step works for every lifetime. It leaves a value behind, unless it
+            // panics, which ends the batch.
+            unsafe {
+                source.run(batch, inlined!(|_, item| folded = Some(step(folded.take().unwrap_unchecked(), item))))
+            };
+            folded.expect("each step leaves a value")
+        };
+        let results: Vec<A> = batches.step_by(together).map(fold).collect();
         (piece, results)
     };
     let batches = rows.div_ceil(size);
@@ -134,18 +104,12 @@ pub(super) fn run_batches<S: Source, T: Send>(
 #[inline(always)]
 unsafe fn drive<R: Rows>(items: R, rows: Range<usize>, shape: LoopShape, mut body: impl FnMut(usize, R::Item)) {
     let mut next = rows.start;
+    let visit = inlined!(move |item| {
+        body(next, item);
+        next += 1;
+    });
     // SAFETY: as the caller promises.
-    unsafe {
-        items.drive(
-            rows.len(),
-            shape,
-            #[inline(always)]
-            move |item| {
-                body(next, item);
-                next += 1;
-            },
-        );
-    }
+    unsafe { items.drive(rows.len(), shape, visit) };
 }
 
 /// The items that a source which records nothing spells the same way.
@@ -181,18 +145,12 @@ unsafe impl<'q, D: QueryData, F: QueryFilter> Source for QueryRows<'q, D, F> {
     }
 
     #[inline(always)]
-    unsafe fn batch<'row>(
-        &self,
-        (): &mut (),
-        rows: Range<usize>,
-        shape: LoopShape,
-        mut body: impl FnMut(usize, Self::Item<'row>),
-    ) {
-        let mut start = rows.start;
+    unsafe fn run<'row>(&self, batch: Batch<'_, Self::Piece>, mut body: impl FnMut(usize, Self::Item<'row>)) {
+        let mut start = batch.rows.start;
         // SAFETY: we own the query, and no other call has these rows.
         unsafe {
-            for (slices, len) in self.query.slices(self.runs.part(rows), Stamp::Nothing) {
-                drive(slices, start..start + len, shape, &mut body);
+            for (slices, len) in self.query.slices(self.runs.part(batch.rows), Stamp::Nothing) {
+                drive(slices, start..start + len, batch.shape, &mut body);
                 start += len;
             }
         }
@@ -212,15 +170,9 @@ unsafe impl<'a, T: Sync> Source for SliceRows<'a, T> {
     }
 
     #[inline(always)]
-    unsafe fn batch<'row>(
-        &self,
-        (): &mut (),
-        rows: Range<usize>,
-        shape: LoopShape,
-        body: impl FnMut(usize, Self::Item<'row>),
-    ) {
-        // SAFETY: as the caller promises.
-        unsafe { drive(&self.0[rows.clone()], rows, shape, body) };
+    unsafe fn run<'row>(&self, batch: Batch<'_, Self::Piece>, body: impl FnMut(usize, Self::Item<'row>)) {
+        // SAFETY: the slice has these rows.
+        unsafe { drive(&self.0[batch.rows.clone()], batch.rows, batch.shape, body) };
     }
 }
 
@@ -249,18 +201,10 @@ unsafe impl<'a, T: Send> Source for SliceRowsMut<'a, T> {
     }
 
     #[inline(always)]
-    unsafe fn batch<'row>(
-        &self,
-        (): &mut (),
-        rows: Range<usize>,
-        shape: LoopShape,
-        body: impl FnMut(usize, Self::Item<'row>),
-    ) {
+    unsafe fn run<'row>(&self, batch: Batch<'_, Self::Piece>, body: impl FnMut(usize, Self::Item<'row>)) {
+        let (Batch { rows, shape, .. }, first) = (batch, self.items.cast::<T>().as_ptr());
         // SAFETY: the rows exist, and no other call has them.
-        unsafe {
-            let items = slice::from_raw_parts_mut(self.items.cast::<T>().as_ptr().add(rows.start), rows.len());
-            drive(items, rows, shape, body);
-        }
+        unsafe { drive(slice::from_raw_parts_mut(first.add(rows.start), rows.len()), rows, shape, body) };
     }
 }
 
@@ -306,23 +250,9 @@ unsafe impl<S: Source> Source for Enumerate<S> {
     pieces_of!(0);
 
     #[inline(always)]
-    unsafe fn batch<'row>(
-        &self,
-        piece: &mut S::Piece,
-        rows: Range<usize>,
-        shape: LoopShape,
-        mut body: impl FnMut(usize, Self::Item<'row>),
-    ) {
+    unsafe fn run<'row>(&self, batch: Batch<'_, Self::Piece>, mut body: impl FnMut(usize, Self::Item<'row>)) {
         // SAFETY: as the caller promises.
-        unsafe {
-            self.0.batch(
-                piece,
-                rows,
-                shape,
-                #[inline(always)]
-                move |index, item| body(index, (index, item)),
-            );
-        }
+        unsafe { self.0.run(batch, inlined!(move |index, item| body(index, (index, item)))) };
     }
 }
 
@@ -333,25 +263,11 @@ unsafe impl<S: Source, T: 'static, M: Fn() -> T + Sync> Source for Scratch<S, M>
     pieces_of!(source);
 
     #[inline(always)]
-    unsafe fn batch<'row>(
-        &self,
-        piece: &mut S::Piece,
-        rows: Range<usize>,
-        shape: LoopShape,
-        mut body: impl FnMut(usize, Self::Item<'row>),
-    ) {
+    unsafe fn run<'row>(&self, batch: Batch<'_, Self::Piece>, mut body: impl FnMut(usize, Self::Item<'row>)) {
         let mut space = (self.make)();
         let scratch = &raw mut space;
         // SAFETY: as the caller promises; the body has let go of the scratch space before the next row gets it.
-        unsafe {
-            self.source.batch(
-                piece,
-                rows,
-                shape,
-                #[inline(always)]
-                move |index, item| body(index, (item, &mut *scratch)),
-            );
-        }
+        unsafe { self.source.run(batch, inlined!(move |index, item| body(index, (item, &mut *scratch)))) };
     }
 }
 
@@ -370,24 +286,13 @@ unsafe impl<S: Source, L: Lend> Source for Lending<S, L> {
     }
 
     #[inline(always)]
-    unsafe fn batch<'row>(
-        &self,
-        (piece, buffer): &mut Self::Piece,
-        rows: Range<usize>,
-        shape: LoopShape,
-        mut body: impl FnMut(usize, Self::Item<'row>),
-    ) {
-        let (buffer, key) = (&raw mut *buffer, self.key);
-        // SAFETY: as the caller promises; the body has let go of the buffer before the next row gets it.
-        unsafe {
-            self.source.batch(
-                piece,
-                rows,
-                shape,
-                #[inline(always)]
-                move |index, item| body(index, (item, L::for_row(&mut *buffer, key, index))),
-            );
-        }
+    unsafe fn run<'row>(&self, batch: Batch<'_, Self::Piece>, mut body: impl FnMut(usize, Self::Item<'row>)) {
+        let (buffer, key) = (&raw mut batch.piece.1, self.key);
+        let batch = Batch { piece: &mut batch.piece.0, rows: batch.rows, shape: batch.shape };
+        // SAFETY: the body has let go of the buffer before the next row gets it.
+        let visit = inlined!(move |index, item| body(index, (item, L::for_row(unsafe { &mut *buffer }, key, index))));
+        // SAFETY: as the caller promises.
+        unsafe { self.source.run(batch, visit) };
     }
 
     fn end_piece(&mut self, (piece, buffer): Self::Piece) {
@@ -396,9 +301,9 @@ unsafe impl<S: Source, L: Lend> Source for Lending<S, L> {
     }
 }
 
-opaque_debug!([S] Enumerate<S>);
-opaque_debug!([S, M] Scratch<S, M>);
-opaque_debug!([S, L: Lend] Lending<S, L>);
-opaque_debug!([D: QueryData, F: QueryFilter] QueryRows<'_, D, F>);
-opaque_debug!([T] SliceRows<'_, T>);
-opaque_debug!([T] SliceRowsMut<'_, T>);
+impl_debug!([S] Enumerate<S>);
+impl_debug!([S, M] Scratch<S, M>);
+impl_debug!([S, L: Lend] Lending<S, L>);
+impl_debug!([D: QueryData, F: QueryFilter] QueryRows<'_, D, F>);
+impl_debug!([T] SliceRows<'_, T>);
+impl_debug!([T] SliceRowsMut<'_, T>);

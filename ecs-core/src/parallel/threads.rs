@@ -1,9 +1,8 @@
 //! Parallel loops over slices.
 
-use std::fmt;
-
 use super::{ParLoop, SliceRows, SliceRowsMut, Source};
 use crate::jobs::Workers;
+use crate::util::impls::impl_debug;
 use crate::world::World;
 
 /// The world's threads, for parallel loops over slices. It is a system parameter, and makes no system wait.
@@ -38,11 +37,7 @@ impl<'w> Threads<'w> {
     }
 }
 
-impl fmt::Debug for Threads<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Threads").finish_non_exhaustive()
-    }
-}
+impl_debug!([] Threads<'_>);
 
 impl World {
     /// Its threads, for parallel loops over slices.

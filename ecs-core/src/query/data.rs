@@ -6,15 +6,17 @@ use std::ptr::NonNull;
 use std::slice;
 
 use super::description::Use;
+use super::enabled::{Enabled, EnabledMut, EnabledSlice, EnabledSliceMut};
 use super::{FilterExpr, QueryBuilder, TableColumns};
-use crate::component::{Component, ComponentInfo, assert_mutable};
+use crate::component::{Component, ComponentInfo, EnableableComponent, assert_mutable};
 use crate::entity::Entity;
 use crate::simd::Rows;
-use crate::storage::ColumnIndex;
+use crate::storage::{Column, ColumnIndex, Version};
+use crate::util::impls::impl_deref;
 use crate::util::tuples::for_each_tuple;
 
 /// What a [`Query`](super::Query) yields: `&T`, `&mut T`, an `Option` of either, [`Entity`], [`Has<T>`],
-/// [`Enabled<T>`](super::Enabled), [`EnabledMut<T>`](super::EnabledMut), or a tuple of these.
+/// [`Enabled<T>`], [`EnabledMut<T>`], or a tuple of these.
 ///
 /// # Safety
 /// Not for implementing by hand. `describe` must declare `WIDTH` terms, `locate` must take that many columns in the
@@ -101,13 +103,19 @@ impl<D: ReadOnlyQueryData> ReadOnlyField for D {}
 
 /// Implements the items that `&T` and `&mut T` spell the same way.
 macro_rules! component_reference {
-    ($usage:expr, $from_raw_parts:path) => {
+    ($usage:expr, $writes:literal, $from_raw_parts:path) => {
         type Pointers = NonNull<T>;
         const WIDTH: usize = 1;
 
         fn describe(builder: &mut QueryBuilder) {
             builder.fetch(ComponentInfo::of::<T>(), $usage);
             builder.required.push(FilterExpr::On(ComponentInfo::of::<T>()));
+        }
+
+        #[inline(always)]
+        unsafe fn locate(columns: &mut TableColumns<'_>) -> NonNull<T> {
+            // SAFETY: our term is next, and is required.
+            unsafe { columns.required_values::<T, $writes>() }
         }
 
         #[inline(always)]
@@ -129,13 +137,7 @@ unsafe impl<T: Component> QueryData for &T {
     type Item<'w> = &'w T;
     type Ref<'w: 's, 's> = &'w T;
     type Slices<'w> = &'w [T];
-    component_reference!(Use::Read, slice::from_raw_parts);
-
-    #[inline(always)]
-    unsafe fn locate(columns: &mut TableColumns<'_>) -> NonNull<T> {
-        // SAFETY: our term is next, and is required.
-        unsafe { columns.required_values::<T, false>() }
-    }
+    component_reference!(Use::Read, false, slice::from_raw_parts);
 }
 // SAFETY: it only reads.
 unsafe impl<T: Component> ReadOnlyQueryData for &T {}
@@ -145,13 +147,7 @@ unsafe impl<T: Component> QueryData for &mut T {
     type Item<'w> = &'w mut T;
     type Ref<'w: 's, 's> = &'s T;
     type Slices<'w> = &'w mut [T];
-    component_reference!(written::<T>(), slice::from_raw_parts_mut);
-
-    #[inline(always)]
-    unsafe fn locate(columns: &mut TableColumns<'_>) -> NonNull<T> {
-        // SAFETY: our term is next, and is required.
-        unsafe { columns.required_values::<T, true>() }
-    }
+    component_reference!(written::<T>(), true, slice::from_raw_parts_mut);
 }
 
 pub(super) const fn written<T: Component>() -> Use {
@@ -161,7 +157,7 @@ pub(super) const fn written<T: Component>() -> Use {
 
 /// Implements the items that the options of `&T` and `&mut T` spell the same way.
 macro_rules! optional_reference {
-    ($reference:ty, $usage:expr) => {
+    ($reference:ty, $usage:expr, $writes:literal) => {
         type Item<'w> = Option<<$reference as QueryData>::Item<'w>>;
         type Ref<'w: 's, 's> = Option<<$reference as QueryData>::Ref<'w, 's>>;
         type Slices<'w> = Option<<$reference as QueryData>::Slices<'w>>;
@@ -170,6 +166,12 @@ macro_rules! optional_reference {
 
         fn describe(builder: &mut QueryBuilder) {
             builder.fetch(ComponentInfo::of::<T>(), $usage);
+        }
+
+        #[inline(always)]
+        unsafe fn locate(columns: &mut TableColumns<'_>) -> Self::Pointers {
+            // SAFETY: our term is next.
+            unsafe { columns.values::<T, $writes>() }
         }
 
         #[inline(always)]
@@ -188,39 +190,21 @@ macro_rules! optional_reference {
 
 // SAFETY: one term, which is read where the table has it.
 unsafe impl<T: Component> QueryData for Option<&T> {
-    optional_reference!(&'static T, Use::Read);
-
-    #[inline(always)]
-    unsafe fn locate(columns: &mut TableColumns<'_>) -> Self::Pointers {
-        // SAFETY: our term is next.
-        unsafe { columns.values::<T, false>() }
-    }
+    optional_reference!(&'static T, Use::Read, false);
 }
 // SAFETY: it only reads.
 unsafe impl<T: Component> ReadOnlyQueryData for Option<&T> {}
 
 // SAFETY: one term, which is written where the table has it.
 unsafe impl<T: Component> QueryData for Option<&mut T> {
-    optional_reference!(&'static mut T, written::<T>());
-
-    #[inline(always)]
-    unsafe fn locate(columns: &mut TableColumns<'_>) -> Self::Pointers {
-        // SAFETY: our term is next.
-        unsafe { columns.values::<T, true>() }
-    }
+    optional_reference!(&'static mut T, written::<T>(), true);
 }
 
 /// The ids of neighbouring entities. It derefs to a slice of them.
 #[derive(Clone, Copy, Debug)]
 pub struct EntitySlice<'w>(&'w [Entity]);
 
-impl std::ops::Deref for EntitySlice<'_> {
-    type Target = [Entity];
-
-    fn deref(&self) -> &[Entity] {
-        self.0
-    }
-}
+impl_deref!([] EntitySlice<'_> => [Entity], 0);
 
 impl<'w> EntitySlice<'w> {
     /// The ids, for as long as the query lends them.
@@ -335,6 +319,70 @@ unsafe impl<T: Component> QueryData for Has<T> {
 }
 // SAFETY: it touches nothing.
 unsafe impl<T: Component> ReadOnlyQueryData for Has<T> {}
+
+impl<T> Rows for EnabledSlice<'_, T> {
+    type Item = Enabled<T>;
+
+    #[inline(always)]
+    unsafe fn row(&mut self, index: usize) -> Enabled<T> {
+        Enabled { is_on: self.column.is_on(self.start + index), component: PhantomData }
+    }
+}
+
+impl<'w, T> Rows for EnabledSliceMut<'w, T> {
+    type Item = EnabledMut<'w, T>;
+
+    #[inline(always)]
+    unsafe fn row(&mut self, index: usize) -> Self::Item {
+        EnabledMut { column: self.0.column, row: self.0.start + index, now: self.0.now, component: PhantomData }
+    }
+}
+
+macro_rules! bit_data {
+    ($usage:expr, $slice:ident, $wrap:path) => {
+        type Ref<'w: 's, 's> = Enabled<T>;
+        type Slices<'w> = $slice<'w, T>;
+        type Pointers = (NonNull<Column>, Version);
+        const WIDTH: usize = 1;
+
+        fn describe(builder: &mut QueryBuilder) {
+            builder.fetch(ComponentInfo::of::<T>(), $usage);
+            builder.required.push(FilterExpr::Present(ComponentInfo::of::<T>()));
+        }
+
+        #[inline(always)]
+        unsafe fn locate(columns: &mut TableColumns<'_>) -> Self::Pointers {
+            // SAFETY: our term is next, and is required.
+            (NonNull::from(unsafe { columns.column() }), columns.now)
+        }
+
+        #[inline(always)]
+        unsafe fn slices<'w>((column, now): Self::Pointers, start: usize, len: usize) -> Self::Slices<'w> {
+            // SAFETY: the column outlives the access to its rows.
+            $wrap(EnabledSlice { column: unsafe { column.as_ref() }, start, len, now, component: PhantomData })
+        }
+
+        #[inline(always)]
+        unsafe fn read<'w: 's, 's>((column, _): Self::Pointers, row: usize) -> Self::Ref<'w, 's> {
+            // SAFETY: the column outlives the access to its rows.
+            Enabled { is_on: unsafe { column.as_ref() }.is_on(row), component: PhantomData }
+        }
+    };
+}
+
+// SAFETY: one term, whose bit is read.
+unsafe impl<T: EnableableComponent> QueryData for Enabled<T> {
+    type Item<'w> = Self;
+    bit_data!(Use::ReadBit, EnabledSlice, std::convert::identity);
+}
+// SAFETY: it only reads.
+unsafe impl<T: EnableableComponent> ReadOnlyQueryData for Enabled<T> {}
+
+// SAFETY: one term, whose bit is written.
+unsafe impl<T: EnableableComponent> QueryData for EnabledMut<'_, T> {
+    type Item<'w> = EnabledMut<'w, T>;
+    bit_data!(Use::WriteBit, EnabledSliceMut, EnabledSliceMut);
+}
 
 macro_rules! data_tuple {
     ($($T:ident $t:ident $i:tt),*) => {

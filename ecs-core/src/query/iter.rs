@@ -8,11 +8,11 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::vec;
 
-use super::state::Active;
+use super::state::ActiveTable;
 use super::{Piece, QueryData, QueryState, RunCursor, Stamp};
 use crate::simd::Rows;
 use crate::storage::Grant;
-use crate::util::opaque::opaque_debug;
+use crate::util::impls::impl_debug;
 
 /// What the iterators share: the current run, and the way to the next.
 pub(super) struct RowCursor<'w, D: QueryData> {
@@ -21,7 +21,7 @@ pub(super) struct RowCursor<'w, D: QueryData> {
     rows: Range<usize>,
     piece: Piece<'w, RunCursor<'w>>,
     /// Keeps alive the list that the cursor walks.
-    _narrowed: Option<Arc<[Active]>>,
+    _narrowed: Option<Arc<[ActiveTable]>>,
 }
 
 // SAFETY: the pointers stand for references to components, which are `Send + Sync`.
@@ -36,7 +36,7 @@ impl<'w, D: QueryData> RowCursor<'w, D> {
     pub(super) unsafe fn new(
         state: &'w QueryState,
         grant: Grant<'w>,
-        narrowed: Option<Arc<[Active]>>,
+        narrowed: Option<Arc<[ActiveTable]>>,
         stamp: Stamp,
     ) -> Self {
         // SAFETY: the list does not move, we hold it for as long as the piece, and the piece never lends it out.
@@ -90,15 +90,8 @@ impl<'w, D: QueryData> RowCursor<'w, D> {
 /// The iterator of [`Query::iter`](super::Query::iter).
 #[must_use]
 pub struct QueryIter<'w, 's, D: QueryData> {
-    cursor: RowCursor<'w, D>,
-    query: PhantomData<&'s ()>,
-}
-
-impl<'w, D: QueryData> QueryIter<'w, '_, D> {
-    #[inline(always)]
-    pub(super) fn new(cursor: RowCursor<'w, D>) -> Self {
-        Self { cursor, query: PhantomData }
-    }
+    pub(super) cursor: RowCursor<'w, D>,
+    pub(super) query: PhantomData<&'s ()>,
 }
 
 impl<'w: 's, 's, D: QueryData> Iterator for QueryIter<'w, 's, D> {
@@ -125,14 +118,7 @@ impl<'w: 's, 's, D: QueryData> FusedIterator for QueryIter<'w, 's, D> {}
 
 /// The iterator of [`Query::iter_mut`](super::Query::iter_mut), and of a query taken by value.
 #[must_use]
-pub struct QueryIterMut<'w, D: QueryData>(RowCursor<'w, D>);
-
-impl<'w, D: QueryData> QueryIterMut<'w, D> {
-    #[inline(always)]
-    pub(super) fn new(cursor: RowCursor<'w, D>) -> Self {
-        Self(cursor)
-    }
-}
+pub struct QueryIterMut<'w, D: QueryData>(pub(super) RowCursor<'w, D>);
 
 impl<'w, D: QueryData> Iterator for QueryIterMut<'w, D> {
     type Item = D::Item<'w>;
@@ -160,14 +146,7 @@ impl<D: QueryData> FusedIterator for QueryIterMut<'_, D> {}
 
 /// The iterator of [`Query::iter_slices`](super::Query::iter_slices) and of its form for writing.
 #[must_use]
-pub struct QuerySlices<'w, D: QueryData>(RowCursor<'w, D>);
-
-impl<'w, D: QueryData> QuerySlices<'w, D> {
-    #[inline(always)]
-    pub(super) fn new(cursor: RowCursor<'w, D>) -> Self {
-        Self(cursor)
-    }
-}
+pub struct QuerySlices<'w, D: QueryData>(pub(super) RowCursor<'w, D>);
 
 impl<'w, D: QueryData> Iterator for QuerySlices<'w, D> {
     type Item = D::Slices<'w>;
@@ -208,6 +187,6 @@ impl<D: QueryData> QueryIterMut<'_, D> {
     sorting!();
 }
 
-opaque_debug!([D: QueryData] QueryIter<'_, '_, D>);
-opaque_debug!([D: QueryData] QueryIterMut<'_, D>);
-opaque_debug!([D: QueryData] QuerySlices<'_, D>);
+impl_debug!([D: QueryData] QueryIter<'_, '_, D>);
+impl_debug!([D: QueryData] QueryIterMut<'_, D>);
+impl_debug!([D: QueryData] QuerySlices<'_, D>);

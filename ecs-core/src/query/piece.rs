@@ -76,14 +76,8 @@ impl<'a> TableColumns<'a> {
         table: &'a Table,
         now: Version,
     ) -> Self {
-        Self {
-            table,
-            next: places.as_ptr().wrapping_add(matched.get() * width),
-            now,
-            stamp: Stamp::Nothing,
-            run: None,
-            known: None,
-        }
+        let next = places.as_ptr().wrapping_add(matched.get() * width);
+        Self { table, next, now, stamp: Stamp::Nothing, run: None, known: None }
     }
 
     #[inline(always)]

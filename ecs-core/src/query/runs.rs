@@ -5,7 +5,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::QueryState;
-use super::state::{Active, MatchIndex};
+use super::state::{ActiveTable, MatchIndex};
 use crate::entity::{Row, TableId};
 use crate::storage::Grant;
 use crate::storage::{CHUNK_ROWS, ChunkIndex, Column, RowMask, Table, Tables, Version};
@@ -21,13 +21,9 @@ pub struct Run {
 
 impl Run {
     #[inline(always)]
-    pub(crate) fn new(active: Active, rows: Range<usize>) -> Self {
-        Self {
-            table: active.table,
-            matched: active.matched,
-            start: Row::new(rows.start),
-            len: (rows.end - rows.start) as u32,
-        }
+    pub(crate) fn new(active: ActiveTable, rows: Range<usize>) -> Self {
+        let ActiveTable { table, matched } = active;
+        Self { table, matched, start: Row::new(rows.start), len: (rows.end - rows.start) as u32 }
     }
 
     #[inline(always)]
@@ -48,7 +44,7 @@ impl Run {
     /// The same table, other rows.
     #[inline(always)]
     pub(crate) fn with_rows(self, rows: Range<usize>) -> Self {
-        Self::new(Active { table: self.table, matched: self.matched }, rows)
+        Self::new(ActiveTable { table: self.table, matched: self.matched }, rows)
     }
 
     /// Cuts it wherever a row's number is a multiple of `rows`.
@@ -67,8 +63,8 @@ impl Run {
 
 /// Where the search stands in a table whose rows are tested.
 #[derive(Clone, Copy)]
-struct Partial {
-    active: Active,
+struct PartialTable {
+    active: ActiveTable,
     /// The first chunk that has not been tested.
     next_chunk: usize,
     /// The rows of the chunk before it that match, and are not handed out yet.
@@ -81,20 +77,20 @@ pub(crate) struct RunCursor<'a> {
     state: &'a QueryState,
     tables: &'a Tables,
     since: Version,
-    remaining: std::slice::Iter<'a, Active>,
-    partial: Option<Partial>,
+    remaining: std::slice::Iter<'a, ActiveTable>,
+    partial: Option<PartialTable>,
 }
 
 impl<'a> RunCursor<'a> {
     /// `active` is some or all of the state's active tables.
     #[inline(always)]
-    pub(crate) fn new(state: &'a QueryState, active: &'a [Active], grant: Grant<'a>) -> Self {
+    pub(crate) fn new(state: &'a QueryState, active: &'a [ActiveTable], grant: Grant<'a>) -> Self {
         Self { state, tables: grant.storage.tables(), since: grant.since, remaining: active.iter(), partial: None }
     }
 
     /// Bounds on the rows that are still to come.
     pub(super) fn rows_left(&self) -> (usize, usize) {
-        let rows = |active: &Active| self.tables[active.table].len();
+        let rows = |active: &ActiveTable| self.tables[active.table].len();
         let most =
             self.remaining.clone().map(rows).sum::<usize>() + self.partial.map_or(0, |partial| rows(&partial.active));
         (if self.state.is_dense() { most } else { 0 }, most)
@@ -111,7 +107,7 @@ impl<'a> RunCursor<'a> {
             if self.state.test(active.matched).is_none() {
                 return Some(Run::new(active, 0..self.tables[active.table].len()));
             }
-            self.partial = Some(Partial { active, next_chunk: 0, pending: 0 });
+            self.partial = Some(PartialTable { active, next_chunk: 0, pending: 0 });
         }
     }
 
@@ -119,7 +115,7 @@ impl<'a> RunCursor<'a> {
         let partial = self.partial.as_mut()?;
         let (table, test) = (&self.tables[partial.active.table], self.state.test(partial.active.matched)?);
         let chunk_count = table.len().div_ceil(CHUNK_ROWS);
-        let load = |partial: &mut Partial, chunk: ChunkIndex| {
+        let load = |partial: &mut PartialTable, chunk: ChunkIndex| {
             let missing_rows = CHUNK_ROWS.saturating_sub(table.len() - chunk.first_row());
             partial.pending = test.mask(table, chunk, self.since) & RowMask::MAX >> missing_rows;
             partial.next_chunk = chunk.get() + 1;

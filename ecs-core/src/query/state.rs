@@ -22,7 +22,7 @@ index_type! {
 
 /// A matched table that has rows.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Active {
+pub(crate) struct ActiveTable {
     pub(crate) table: TableId,
     pub(crate) matched: MatchIndex,
 }
@@ -38,7 +38,7 @@ pub(crate) struct TermColumn {
 
 /// A term that stamps its column.
 #[derive(Clone)]
-struct Written {
+struct WrittenTerm {
     term: u32,
     /// How many matched tables have the column.
     columns: u32,
@@ -52,22 +52,22 @@ pub(crate) struct QueryState {
     pub(super) loop_costs: LoopCosts,
     layout_epoch: LayoutEpoch,
     occupancy_epoch: u64,
-    found: Found,
+    found: MatchedTables,
 }
 
 /// What is known about the tables of one layout epoch. A query of a table or two allocates nothing for it.
 #[derive(Clone, Default)]
 #[repr(C)] // What a routine run reads comes first, to span few cache lines.
-struct Found {
+struct MatchedTables {
     /// Whether the query writes every row of every column of the components that it writes.
     covers_records: bool,
     /// For each matched table up to the last that has one, the test that its rows must pass.
     tests: Vec<Option<RowTest>>,
     /// Empty until a table matches.
-    written: SmallVec<[Written; 2]>,
+    written: SmallVec<[WrittenTerm; 2]>,
     /// For each matched table, the place of each term.
     places: SmallVec<[TermColumn; 4]>,
-    active: SmallVec<[Active; 2]>,
+    active: SmallVec<[ActiveTable; 2]>,
     tables_seen: usize,
     matched: TableSet,
     matched_count: usize,
@@ -89,7 +89,7 @@ impl QueryState {
             loop_costs: LoopCosts::default(),
             layout_epoch: LayoutEpoch::NONE,
             occupancy_epoch: 0,
-            found: Found::default(),
+            found: MatchedTables::default(),
         }
     }
 
@@ -116,7 +116,7 @@ impl QueryState {
 
     fn catch_up(&mut self, tables: &Tables) {
         if self.layout_epoch != tables.layout_epoch() && self.found.tables_seen > 0 {
-            self.found = Found::default();
+            self.found = MatchedTables::default();
         }
         (self.layout_epoch, self.occupancy_epoch) = (tables.layout_epoch(), tables.occupancy_epoch());
         for id in (self.found.tables_seen..tables.as_slice().len()).map(TableId::new) {
@@ -137,7 +137,7 @@ impl QueryState {
         found.active.clear();
         let (width, places) = (self.description.terms.len(), found.places.as_mut_slice());
         found.matched.for_each_among(tables.occupied(), |table, rank| {
-            found.active.push(Active { table, matched: MatchIndex::new(rank) });
+            found.active.push(ActiveTable { table, matched: MatchIndex::new(rank) });
             for place in &mut places[rank * width..][..width] {
                 place.data = tables[table].columns().get(place.column.get()).map(Column::address);
             }
@@ -145,7 +145,7 @@ impl QueryState {
                 *first = places[rank * width].data.or(*first);
             }
         });
-        let is_covered = |written: &Written| {
+        let is_covered = |written: &WrittenTerm| {
             written.record.as_ref().is_none_or(|record| record.columns() == written.columns as usize)
         };
         found.covers_records = found.tests.is_empty() && found.written.iter().all(is_covered);
@@ -153,7 +153,7 @@ impl QueryState {
 
     /// Precedes the table's `add_table`.
     fn add_test(&mut self, id: TableId, table: &Table, test: RowTest) {
-        let Found { tests, tested, matched_count, .. } = &mut self.found;
+        let MatchedTables { tests, tested, matched_count, .. } = &mut self.found;
         test.for_each_column(&mut |column| {
             let component = table.column(column).info();
             match tables_of(tested, component) {
@@ -181,7 +181,7 @@ impl QueryState {
             }
             if term.usage == Use::Write {
                 if found.matched_count == 0 {
-                    found.written.push(Written { term: position, columns: 0, record: None });
+                    found.written.push(WrittenTerm { term: position, columns: 0, record: None });
                 }
                 if let Some(column) = column {
                     let written = &mut found.written[writes];
@@ -203,7 +203,7 @@ impl QueryState {
 
     /// The matched tables that have rows, in the order of their creation.
     #[inline(always)]
-    pub(crate) fn active(&self) -> &[Active] {
+    pub(crate) fn active(&self) -> &[ActiveTable] {
         &self.found.active
     }
 
@@ -229,7 +229,7 @@ impl QueryState {
         &self.found.places
     }
 
-    /// Two lists indexed by table id: see `Found`.
+    /// Two lists indexed by table id: see `MatchedTables`.
     #[inline(always)]
     pub(super) fn by_table(&self) -> (&[MatchIndex], &[Option<Address>]) {
         (&self.found.by_table, &self.found.first_values)

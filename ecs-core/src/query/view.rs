@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::iter::RowCursor;
 use super::row_test::RowTest;
-use super::state::{Active, MatchIndex, TermColumn};
+use super::state::{ActiveTable, MatchIndex, TermColumn};
 use super::{
     Piece, QueryData, QueryFilter, QueryIter, QueryIterMut, QuerySlices, QueryState, ReadOnlyQueryData, Run, RunCursor,
     RunList, Stamp, TableColumns,
@@ -19,6 +19,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::jobs::{LoopCosts, Workers};
 use crate::simd::{Loop, Rows};
 use crate::storage::{Address, CHUNK_ROWS, ChunkIndex, Grant, MarkedVersion, Storage, Version};
+use crate::util::inlined;
 
 /// The entities that have the data `D` and pass the filter `F`.
 ///
@@ -47,14 +48,14 @@ pub struct Query<'w, D, F = ()> {
     pub(super) state: &'w QueryState,
     pub(super) grant: Grant<'w>,
     /// The tables that `with_shared` has left, in order.
-    pub(super) narrowed: Option<Arc<[Active]>>,
-    finder: Finder<'w>,
+    pub(super) narrowed: Option<Arc<[ActiveTable]>>,
+    finder: EntityFinder<'w>,
     types: PhantomData<fn() -> (D, F)>,
 }
 
 /// All that the usual look-up needs, by value, so that a loop of look-ups keeps it in registers.
 #[derive(Clone, Copy)]
-struct Finder<'w> {
+struct EntityFinder<'w> {
     locator: Locator<'w>,
     /// Empty if being in a matched table is not enough. It lets a look-up reach its first term with one load.
     first_values: &'w [Option<Address>],
@@ -72,14 +73,14 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         grant.check(|| state.access_set());
         let (by_table, first_values) = state.by_table();
         let first_values = if state.is_dense() { first_values } else { &[] };
-        let finder = Finder { locator: grant.storage.locator(), first_values, by_table, places: state.places() };
+        let finder = EntityFinder { locator: grant.storage.locator(), first_values, by_table, places: state.places() };
         Self { state, grant, narrowed: None, finder, types: PhantomData }
     }
 
     /// Iterates for reading.
     #[inline]
     pub fn iter(&self) -> QueryIter<'w, '_, D> {
-        QueryIter::new(self.row_cursor(self.narrowed.clone(), Stamp::Nothing))
+        QueryIter { cursor: self.row_cursor(self.narrowed.clone(), Stamp::Nothing), query: PhantomData }
     }
 
     /// Iterates for writing.
@@ -109,13 +110,13 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     where
         D: ReadOnlyQueryData,
     {
-        QuerySlices::new(self.row_cursor(self.narrowed.clone(), Stamp::Run))
+        QuerySlices(self.row_cursor(self.narrowed.clone(), Stamp::Run))
     }
 
     /// Like [`iter_slices`](Self::iter_slices), for a query that writes.
     #[inline]
     pub fn iter_slices_mut(&mut self) -> QuerySlices<'_, D> {
-        QuerySlices::new(self.row_cursor(self.narrowed.clone(), Stamp::Run))
+        QuerySlices(self.row_cursor(self.narrowed.clone(), Stamp::Run))
     }
 
     /// Reads one entity, if it is alive and matches.
@@ -222,19 +223,13 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     #[inline]
     pub fn for_each<'s>(&'s mut self, body: impl FnMut(D::Item<'s>)) {
         // SAFETY: the query is borrowed mutably for `'s`.
-        unsafe { self.grant.workers.options.default_shape().run(EachRun(self, body)) };
+        unsafe { self.grant.workers.options.default_shape().run(ForEachLoop(self, body)) };
     }
 
     /// The same query for a shorter time, to pass by value and go on using afterwards.
     #[inline]
     pub fn reborrow(&mut self) -> Query<'_, D, F> {
-        Query {
-            state: self.state,
-            grant: self.grant,
-            narrowed: self.narrowed.clone(),
-            finder: self.finder,
-            types: PhantomData,
-        }
+        Query { narrowed: self.narrowed.clone(), ..*self }
     }
 
     /// Makes [`ChunkChanged`](super::ChunkChanged) look for changes since `version`.
@@ -259,7 +254,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     #[must_use]
     pub fn with_shared<T: SharedComponent>(mut self, value: &T) -> Self {
         let has_value =
-            |active: &Active| self.shared_value::<T>(*active).is_some_and(|own| own.same_shared_value(value));
+            |active: &ActiveTable| self.shared_value::<T>(*active).is_some_and(|own| own.same_shared_value(value));
         self.narrowed = Some(self.active().iter().copied().filter(has_value).collect());
         self.finder.first_values = &[];
         self
@@ -269,7 +264,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     pub fn shared_values<T: SharedComponent + PartialEq>(&self) -> Vec<&'w T> {
         let mut values: Vec<&'w T> = Vec::new();
         let has_match =
-            |active: &&Active| RunCursor::new(self.state, slice::from_ref(active), self.grant).next().is_some();
+            |active: &&ActiveTable| RunCursor::new(self.state, slice::from_ref(active), self.grant).next().is_some();
         for value in self.active().iter().filter(has_match).filter_map(|&active| self.shared_value::<T>(active)) {
             if !values.iter().any(|known| probe::same_shared_value(*known, value)) {
                 values.push(value);
@@ -278,12 +273,12 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         values
     }
 
-    fn shared_value<T: SharedComponent>(&self, active: Active) -> Option<&'w T> {
+    fn shared_value<T: SharedComponent>(&self, active: ActiveTable) -> Option<&'w T> {
         self.grant.storage.tables()[active.table].shared_value(ComponentInfo::of::<T>())?.downcast().first()
     }
 
     #[inline(always)]
-    fn active(&self) -> &[Active] {
+    fn active(&self) -> &[ActiveTable] {
         self.narrowed.as_deref().unwrap_or(self.state.active())
     }
 
@@ -293,7 +288,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     #[inline(always)]
-    fn row_cursor(&self, narrowed: Option<Arc<[Active]>>, stamp: Stamp) -> RowCursor<'w, D> {
+    fn row_cursor(&self, narrowed: Option<Arc<[ActiveTable]>>, stamp: Stamp) -> RowCursor<'w, D> {
         // SAFETY: the state and the grant are this query's, and so is the list of tables.
         unsafe { RowCursor::new(self.state, self.grant, narrowed, stamp) }
     }
@@ -334,7 +329,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
 
     #[inline(always)]
     fn find(&self, entity: Entity) -> Option<(TableColumns<'w>, usize)> {
-        let Finder { locator, first_values, by_table, places } = self.finder;
+        let EntityFinder { locator, first_values, by_table, places } = self.finder;
         let at = locator.locate(entity)?;
         // The choice is the same for each look-up, so a loop of them gets a version without the call.
         let first = if first_values.is_empty() {
@@ -362,24 +357,26 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
 }
 
 /// The loop of `for_each`. It may be run if the query is borrowed mutably for `'s`.
-struct EachRun<'s, 'w, D: QueryData, F: QueryFilter, B>(&'s Query<'w, D, F>, B);
+struct ForEachLoop<'s, 'w, D: QueryData, F: QueryFilter, B>(&'s Query<'w, D, F>, B);
 
-impl<'s, D: QueryData, F: QueryFilter, B: FnMut(D::Item<'s>)> Loop for EachRun<'s, '_, D, F, B> {
+impl<'s, D: QueryData, F: QueryFilter, B: FnMut(D::Item<'s>)> Loop for ForEachLoop<'s, '_, D, F, B> {
     type Output = ();
 
     #[inline(always)]
     unsafe fn run<const SHAPE: u8>(self) {
         let Self(query, mut body) = self;
-        let is_stamped = query.narrowed.is_none() && query.state.stamp_records(query.grant.now);
-        // SAFETY: runs do not overlap, and the items borrow the whole query.
+        // Dense and tested queries go through one loop, so that the body is inlined once.
+        let tested = (!query.state.is_dense()).then(|| query.stamped_runs());
+        let is_stamped = tested.is_some() || (query.narrowed.is_none() && query.state.stamp_records(query.grant.now));
+        let (tested, active, tables) =
+            (tested.as_ref().map(RunList::as_slice), query.active(), query.grant.storage.tables().as_slice());
+        // SAFETY: a matched table exists. Runs do not overlap, and the items borrow the whole query.
         unsafe {
-            for (slices, len) in query.slices(query.runs(), if is_stamped { Stamp::Nothing } else { Stamp::Run }) {
-                slices.sweep::<SHAPE>(
-                    len,
-                    #[inline(always)]
-                    #[allow(clippy::redundant_closure, reason = "it carries the attribute")]
-                    |item| body(item),
-                );
+            let whole = |active: ActiveTable| Run::new(active, 0..tables.get_unchecked(active.table.get()).len());
+            let run = |index: usize| tested.map_or_else(|| whole(active[index]), |runs| runs[index]);
+            let runs = (0..tested.map_or(active.len(), <[Run]>::len)).map(run);
+            for (slices, len) in query.slices(runs, if is_stamped { Stamp::Nothing } else { Stamp::Whole }) {
+                slices.sweep::<SHAPE>(len, inlined!(|item| body(item)));
             }
         }
     }
@@ -388,7 +385,7 @@ impl<'s, D: QueryData, F: QueryFilter, B: FnMut(D::Item<'s>)> Loop for EachRun<'
 #[cold]
 fn find_by_tests(
     state: &QueryState,
-    narrowed: Option<&[Active]>,
+    narrowed: Option<&[ActiveTable]>,
     storage: &Storage,
     since: Version,
     at: Location,
@@ -397,7 +394,7 @@ fn find_by_tests(
     let passes = |test: &RowTest| {
         test.mask(&storage.tables()[at.table], ChunkIndex::of(row), since) >> (row % CHUNK_ROWS) & 1 != 0
     };
-    let is_kept = |tables: &[Active]| tables.binary_search_by_key(&matched, |active| active.matched).is_ok();
+    let is_kept = |tables: &[ActiveTable]| tables.binary_search_by_key(&matched, |active| active.matched).is_ok();
     (narrowed.is_none_or(is_kept) && state.test(matched).is_none_or(passes))
         .then(|| state.by_table().1[at.table.get()])?
 }
@@ -414,13 +411,7 @@ fn not_single(state: &QueryState, count: usize) -> Error {
 impl<D: ReadOnlyQueryData, F: QueryFilter> Clone for Query<'_, D, F> {
     #[inline(always)]
     fn clone(&self) -> Self {
-        Self {
-            state: self.state,
-            grant: self.grant,
-            narrowed: self.narrowed.clone(),
-            finder: self.finder,
-            types: PhantomData,
-        }
+        Self { narrowed: self.narrowed.clone(), ..*self }
     }
 }
 
@@ -437,7 +428,7 @@ impl<'w, D: QueryData, F: QueryFilter> IntoIterator for Query<'w, D, F> {
     #[inline]
     fn into_iter(mut self) -> Self::IntoIter {
         let narrowed = self.narrowed.take();
-        QueryIterMut::new(self.row_cursor(narrowed, Stamp::Run))
+        QueryIterMut(self.row_cursor(narrowed, Stamp::Run))
     }
 }
 

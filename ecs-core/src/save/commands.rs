@@ -14,7 +14,9 @@ use crate::jobs::Rank;
 use crate::prefab::Instantiator;
 use crate::storage::RawVec;
 use crate::world::change::Spawn;
-use crate::world::{CommandKind, CopyValue, Deferred, Outline, PlayReport, Point, Recorded, World};
+use crate::world::{
+    CommandKind, CommandView, CopyValue, PendingBuffer, PlayReport, PlaybackKey, RecordedBuffer, World,
+};
 
 struct LoadedCommand {
     kind: CommandKind,
@@ -50,7 +52,7 @@ impl LoadedCommand {
     }
 }
 
-impl Deferred for LoadedBuffer {
+impl PendingBuffer for LoadedBuffer {
     fn play(&mut self, world: &mut World, report: &mut PlayReport) {
         let (given, mut spawned): (Vec<_>, _) =
             (self.0.iter().filter_map(|command| command.placeholder).collect(), Vec::new());
@@ -72,10 +74,10 @@ impl Deferred for LoadedBuffer {
         true
     }
 
-    fn outline(&mut self, visit: &mut dyn FnMut(Outline<'_>)) {
+    fn outline(&mut self, visit: &mut dyn FnMut(CommandView<'_>)) {
         for LoadedCommand { kind, target, placeholder, components, values } in &self.0 {
             let (kind, target, placeholder) = (*kind, *target, *placeholder);
-            visit(Outline {
+            visit(CommandView {
                 kind,
                 target,
                 placeholder,
@@ -85,7 +87,7 @@ impl Deferred for LoadedBuffer {
         }
     }
 
-    fn duplicate(&mut self, copy: &CopyValue<'_>) -> Result<Box<dyn Deferred>> {
+    fn duplicate(&mut self, copy: &CopyValue<'_>) -> Result<Box<dyn PendingBuffer>> {
         let duplicate = |command: &LoadedCommand| {
             let values = command.values.iter().map(|value| copy(value.view())).collect::<Result<_>>()?;
             Ok(LoadedCommand { values, components: command.components.clone(), ..*command })
@@ -95,15 +97,15 @@ impl Deferred for LoadedBuffer {
 }
 
 impl Reading<'_> {
-    pub(super) fn pending(&self, buffers: &[Buffer<'_>]) -> Result<Vec<Recorded>> {
+    pub(super) fn pending(&self, buffers: &[Buffer<'_>]) -> Result<Vec<RecordedBuffer>> {
         let mut pending = Vec::new();
         for (step, Buffer { system, point, commands }) in (0..).zip(buffers) {
             let place = format!("a pending command of `{system}`");
             if let Some(known) = self.look_up(point, "playback_point", |saved| saved.is_point.then_some(()), &place)? {
                 let commands = commands.iter().map(|command| self.command(command, &place)).collect::<Result<_>>()?;
                 // They come before all that will be recorded.
-                let (point, rank) = (Point::Named(known.saved.id), Rank { update: 0, step });
-                pending.push(Recorded {
+                let (point, rank) = (PlaybackKey::Named(known.saved.id), Rank { update: 0, step });
+                pending.push(RecordedBuffer {
                     point,
                     rank,
                     system: system.as_str().into(),

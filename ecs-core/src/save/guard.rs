@@ -1,6 +1,7 @@
 //! Stands between a format and the user's `Deserialize`. It bounds the depth and the number of elements, refuses a field
 //! that would be dropped, reads JSON's floats, and knows where in the value a fault lies.
 
+use crate::util::inlined;
 use std::any::type_name;
 use std::cell::{Cell, RefCell};
 use std::fmt::{self, Write as _};
@@ -359,11 +360,7 @@ impl<'de, A: SeqAccess<'de>, P: Parts> SeqAccess<'de> for Elements<'_, A, P> {
             _ => Step::Index(taken),
         };
         self.taken += 1;
-        let element = level.step(
-            step,
-            #[inline(always)]
-            || self.inner.next_element_seed(level.guard(seed)),
-        )?;
+        let element = level.step(step, inlined!(|| self.inner.next_element_seed(level.guard(seed))))?;
         if P::ARE_COUNTED { level.count(element) } else { Ok(element) }
     }
 

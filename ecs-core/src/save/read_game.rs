@@ -12,10 +12,10 @@ use super::types::Found;
 use crate::error::{FirstPanic, Result};
 use crate::event::{QueueHeader, Retention};
 use crate::schedule::Schedule;
-use crate::snapshot::{Memory, install_memories};
+use crate::snapshot::{RunnerState, install_memories};
 use crate::storage::{BoxedResource, Storage, Timeline, Version};
 use crate::world::change::Bulk;
-use crate::world::{Counters, EventNumber, QueueType, Recorded, Seed, Time, TimeParts, World};
+use crate::world::{Counters, EventNumber, QueueType, RecordedBuffer, Seed, Time, TimeParts, World};
 
 /// The fixed steps that the first frame after a load may owe: three days' worth, at 60 a second.
 const MAX_DUE_STEPS: u64 = 1 << 24;
@@ -30,8 +30,8 @@ pub(super) struct LoadedGame {
     resources: Vec<BoxedResource>,
     /// The resources that the saved world is known to have lacked.
     absent: HashSet<TypeId>,
-    pending: Vec<Recorded>,
-    memories: Vec<Vec<Memory>>,
+    pending: Vec<RecordedBuffer>,
+    memories: Vec<Vec<RunnerState>>,
 }
 
 impl LoadedGame {

@@ -13,7 +13,7 @@ use super::read_game::count;
 use super::types::Found;
 use crate::error::Result;
 use crate::schedule::Schedule;
-use crate::snapshot::{LocalValue, Memory, is_left_out};
+use crate::snapshot::{LocalValue, RunnerState, is_left_out};
 use crate::storage::Version;
 use crate::system::{LocalIndex, Progress, RunMode};
 use crate::world::{EventNumber, MOST_WAITING, World};
@@ -35,7 +35,7 @@ struct Present {
     locals: Vec<PresentLocal>,
     queues: Vec<TypeId>,
     /// What it remembers if the save does not know it.
-    blank: Memory,
+    blank: RunnerState,
 }
 
 struct PresentLocal {
@@ -51,7 +51,7 @@ impl Reading<'_> {
         game: &Game<'_>,
         schedules: &mut [&mut Schedule],
         world: &World,
-    ) -> Result<Vec<Vec<Memory>>> {
+    ) -> Result<Vec<Vec<RunnerState>>> {
         let present = present(schedules, game, world)?;
         // The rule stays in the program, so it must spare what that program saves.
         let is_discarded = |name: &String| {
@@ -81,7 +81,7 @@ impl Reading<'_> {
 
         drop(new_readers);
 
-        let mut memories: Vec<Vec<Memory>> = schedules.iter().map(|_| Vec::new()).collect();
+        let mut memories: Vec<Vec<RunnerState>> = schedules.iter().map(|_| Vec::new()).collect();
         for (present, found) in present.into_iter().zip(matches) {
             let schedule = present.identity.schedule;
             memories[schedule].push(match found {
@@ -140,7 +140,7 @@ impl Reading<'_> {
         }
     }
 
-    fn memory(&self, system: &System<'_>, present: &Present, game: &Game<'_>, world: &World) -> Result<Memory> {
+    fn memory(&self, system: &System<'_>, present: &Present, game: &Game<'_>, world: &World) -> Result<RunnerState> {
         let place = describe(system);
         if system.since > game.change_version {
             return Err(invalid(format_args!("`since` of {place} is after the game's `change_version`")));
@@ -158,7 +158,7 @@ impl Reading<'_> {
             Some((queue.resource.id(), EventNumber(first.max(*next))))
         };
         let readers = system.readers.iter().filter_map(reader).collect();
-        Ok(Memory { progress, is_enabled: system.enabled, locals: self.locals(system, present, world)?, readers })
+        Ok(RunnerState { progress, is_enabled: system.enabled, locals: self.locals(system, present, world)?, readers })
     }
 
     /// Each goes to the parameter of its name. Without names, as in version 1 and in conditions, it goes to the next
@@ -233,7 +233,7 @@ fn present(schedules: &mut [&mut Schedule], game: &Game<'_>, world: &World) -> R
     let mut all = Vec::new();
     for (schedule, runners) in schedules.iter_mut().enumerate() {
         runners.visit_runners(world, &mut |visit| {
-            let mut blank = Memory::blank(&visit);
+            let mut blank = RunnerState::blank(&visit);
             // A startup system that was renamed must not set the game up a second time.
             blank.progress.has_updated |= !matches!(visit.runner.run_mode, RunMode::Hook(_)) && game.time.tick > 0;
             let (name, function) = (system_name(&visit.key.name), function_name(visit.runner.function));

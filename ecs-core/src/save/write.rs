@@ -22,7 +22,7 @@ use crate::hierarchy::Links;
 use crate::schedule::{Schedule, Visit};
 use crate::snapshot::{Role, is_left_out, reader_positions};
 use crate::storage::ReadView;
-use crate::world::{CommandKind, Counters, EventNumber, Outline, Point, Recorded, World};
+use crate::world::{CommandKind, CommandView, Counters, EventNumber, PlaybackKey, RecordedBuffer, World};
 
 /// Two passes do, unless a `Serialize` gives something else each time.
 const MAX_PASSES: usize = 8;
@@ -232,9 +232,10 @@ impl<'a> Writing<'a> {
         Ok(systems)
     }
 
-    fn buffer(&self, Recorded { point, system, buffer, .. }: &mut Recorded) -> Result<Buffer<'static>> {
-        let (Point::Named(id) | Point::Group(id)) = *point;
-        let Some(point) = self.types.of_type(id).filter(|saved| saved.is_point && *point == Point::Named(id)) else {
+    fn buffer(&self, RecordedBuffer { point, system, buffer, .. }: &mut RecordedBuffer) -> Result<Buffer<'static>> {
+        let (PlaybackKey::Named(id) | PlaybackKey::Group(id)) = *point;
+        let Some(point) = self.types.of_type(id).filter(|saved| saved.is_point && *point == PlaybackKey::Named(id))
+        else {
             let fault =
                 "its commands wait for a playback point that has no name; add that with `SaveTypes::playback_point`";
             return Err(unsavable(fault).in_system(system));
@@ -246,7 +247,7 @@ impl<'a> Writing<'a> {
         Ok(Buffer { system: system.to_string(), point: point.name.to_string(), commands })
     }
 
-    fn command(&self, outline: &Outline<'_>) -> Result<Option<Command<'static>>> {
+    fn command(&self, outline: &CommandView<'_>) -> Result<Option<Command<'static>>> {
         let [entity, placeholder] = [outline.target, outline.placeholder].map(|id| id.unwrap_or(Entity::DANGLING));
         let components = || {
             let mut values = Vec::new();

@@ -92,8 +92,9 @@ impl Schedule {
             former_ids.push(old_id.clone());
         }
         let mut positions = self.slots[index.get()].runner().take_positions();
-        let old_gate = self.gates.iter_mut().find(|gate| gate.owner == Owner::System(old_id.clone()));
-        positions.extend(old_gate.into_iter().flat_map(|gate| gate.runner().take_positions()));
+        let old_condition =
+            self.conditions.iter_mut().find(|condition| condition.owner == Owner::System(old_id.clone()));
+        positions.extend(old_condition.into_iter().flat_map(|condition| condition.runner().take_positions()));
         new.cell.runner().give_positions(positions);
         self.forget(&old_id);
         self.added.insert(new.id.clone());
@@ -159,7 +160,7 @@ impl Schedule {
         for hook in self.slots.iter_mut().filter_map(|slot| slot.hook.as_mut()).filter(|hook| hook.owner == owner) {
             hook.owner = Owner::Removed;
         }
-        self.gates.retain(|gate| gate.owner != owner);
+        self.conditions.retain(|condition| condition.owner != owner);
     }
 
     fn drop_spent_hooks(&mut self) {

@@ -3,7 +3,7 @@ mod hooks;
 mod jobs;
 
 use self::hooks::Lookahead;
-use super::plan::{Duplicate, Plan, Step};
+use super::plan::{Plan, SecondRun, Step};
 use super::slot::{ConditionIndex, GroupCondition, Slot, SlotIndex};
 use crate::error::{Error, Result, accumulate, both};
 use crate::jobs::{Job, Jobs};
@@ -11,7 +11,7 @@ use crate::system::explicit::UpdateArgs;
 use crate::system::{Runner, SystemKind};
 use crate::trace::WaitCause;
 use crate::world::JobWorld;
-use crate::world::{Point, World};
+use crate::world::{PlaybackKey, World};
 
 /// The step of a system's own body, which comes after those of the jobs that it scheduled.
 const BODY: u32 = u32::MAX - 1;
@@ -19,7 +19,7 @@ const BODY: u32 = u32::MAX - 1;
 pub(super) struct Frame<'a> {
     world: &'a mut World,
     slots: &'a mut [Slot],
-    gates: &'a mut [GroupCondition],
+    conditions: &'a mut [GroupCondition],
     /// Those of the plan, without `Startup`.
     steps: &'a [Step],
     has_fixed_systems: bool,
@@ -35,38 +35,27 @@ pub(super) struct Frame<'a> {
 }
 
 impl<'a> Frame<'a> {
-    /// Every runner among `slots` and `gates` has passed its check.
+    /// Every runner among `slots` and `conditions` has passed its check.
     #[inline]
-    fn new(world: &'a mut World, slots: &'a mut [Slot], gates: &'a mut [GroupCondition], detached: bool) -> Self {
-        let (steps, has_fixed_systems, lookahead) = Default::default();
-        Self {
-            world,
-            slots,
-            gates,
-            steps,
-            has_fixed_systems,
-            lookahead,
-            detached,
-            outcome: Ok(()),
-            halted: false,
-            fuses: false,
-        }
+    fn new(world: &'a mut World, slots: &'a mut [Slot], conditions: &'a mut [GroupCondition], detached: bool) -> Self {
+        let ((steps, has_fixed_systems, lookahead, halted, fuses), outcome) = (Default::default(), Ok(()));
+        Self { world, slots, conditions, steps, has_fixed_systems, lookahead, detached, outcome, halted, fuses }
     }
 
     #[inline]
     pub(super) fn run_plan(
         world: &'a mut World,
         slots: &'a mut [Slot],
-        gates: &'a mut [GroupCondition],
+        conditions: &'a mut [GroupCondition],
         plan: &'a mut Plan,
         detached: bool,
     ) -> Result {
         if plan.attached_to != world.timeline {
-            plan.attach(slots, gates, world);
+            plan.attach(slots, conditions, world);
         }
         world.time_mut().begin_frame();
         let mut frame =
-            Frame { has_fixed_systems: plan.has_fixed_systems, ..Frame::new(world, slots, gates, detached) };
+            Frame { has_fixed_systems: plan.has_fixed_systems, ..Frame::new(world, slots, conditions, detached) };
         if plan.removed.is_some() || !plan.startup_systems.is_empty() {
             frame.run_opening(plan);
         }
@@ -83,7 +72,7 @@ impl<'a> Frame<'a> {
 
     /// Runs the only slot, and plays its plain commands.
     pub(super) fn run_alone(world: &'a mut World, slots: &'a mut [Slot; 1]) -> Result {
-        let own = Point::Group(slots[0].group);
+        let own = PlaybackKey::Group(slots[0].group);
         let mut frame = Frame::new(world, slots, &mut [], false);
         frame.run_system(SlotIndex::new(0));
         frame.world.play_back(&|point| point == own);
@@ -141,11 +130,11 @@ impl<'a> Frame<'a> {
                     points.iter().for_each(|points| self.world.play_back(&|point| points.contains(&point)));
                 }
                 Step::Playback(_) => {}
-                Step::Gated(gate, steps) => match self.is_open(*gate) {
+                Step::Conditional(condition, steps) => match self.is_open(*condition) {
                     Some(true) => {
                         self.run_steps::<ONCE>(steps);
-                        if self.gates[gate.get()].runner().has_readers() {
-                            self.keep_open(*gate, steps);
+                        if self.conditions[condition.get()].runner().has_readers() {
+                            self.keep_open(*condition, steps);
                         }
                     }
                     Some(false) => self.stop_steps(steps),
@@ -153,7 +142,7 @@ impl<'a> Frame<'a> {
                 },
                 Step::Hooks { hooks, runs } => self.run_hooks(hooks, *runs),
                 Step::NoteRun(system) => self.slots[system.get()].first_run = Some(self.world.unplanned_changes()),
-                Step::Again(turn) => self.run_again(turn),
+                Step::SecondRun(turn) => self.run_again(turn),
                 Step::Fixed(_) if !self.world.time_mut().claim_steps(self.has_fixed_systems) => {}
                 Step::Fixed(steps) => {
                     let mut covered = 0;
@@ -168,7 +157,7 @@ impl<'a> Frame<'a> {
     }
 
     #[inline(never)]
-    fn run_again(&mut self, &Duplicate { system, follows_writer, needs_first_run, is_last }: &Duplicate) {
+    fn run_again(&mut self, &SecondRun { system, follows_writer, needs_first_run, is_last }: &SecondRun) {
         let first_run = &mut self.slots[system.get()].first_run;
         let first_run = if is_last { first_run.take() } else { *first_run };
         let is_outdated = |changes| follows_writer || changes != self.world.unplanned_changes();
@@ -177,18 +166,18 @@ impl<'a> Frame<'a> {
         }
     }
 
-    /// Keeps a gate open for the events that the systems behind it have left unread. It waits for those systems.
+    /// Keeps a condition open for the events that the systems behind it have left unread. It waits for those systems.
     #[cold]
-    fn keep_open(&mut self, gate: ConditionIndex, steps: &[Step]) {
+    fn keep_open(&mut self, condition: ConditionIndex, steps: &[Step]) {
         for step in steps {
             match step {
                 Step::Systems(systems) => {
                     for system in systems {
-                        self.gates[gate.get()].runner().keep_open_for(self.slots[system.get()].runner());
+                        self.conditions[condition.get()].runner().keep_open_for(self.slots[system.get()].runner());
                     }
                 }
-                Step::Gated(_, steps) | Step::Fixed(steps) => self.keep_open(gate, steps),
-                Step::Playback(_) | Step::Hooks { .. } | Step::NoteRun(_) | Step::Again(_) => {}
+                Step::Conditional(_, steps) | Step::Fixed(steps) => self.keep_open(condition, steps),
+                Step::Playback(_) | Step::Hooks { .. } | Step::NoteRun(_) | Step::SecondRun(_) => {}
             }
         }
     }
@@ -255,7 +244,7 @@ impl<'a> Frame<'a> {
         if self.halted {
             return None;
         }
-        let condition = self.gates[index.get()].runner();
+        let condition = self.conditions[index.get()].runner();
         condition.prepare(self.world);
         let tested = test_conditions(self.world, condition, &[], Runner::test_conditions);
         let is_open = tested.map(Some).unwrap_or_else(|error| {

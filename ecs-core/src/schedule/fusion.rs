@@ -75,8 +75,8 @@ impl Planner<'_> {
         for step in steps {
             match step {
                 Step::Systems(systems) => self.plan_neighbours(systems),
-                Step::Gated(_, steps) | Step::Fixed(steps) => self.plan_steps(steps),
-                Step::Playback(_) | Step::Hooks { .. } | Step::NoteRun(_) | Step::Again(_) => {}
+                Step::Conditional(_, steps) | Step::Fixed(steps) => self.plan_steps(steps),
+                Step::Playback(_) | Step::Hooks { .. } | Step::NoteRun(_) | Step::SecondRun(_) => {}
             }
         }
     }

@@ -8,13 +8,13 @@ use hashbrown::HashMap;
 
 use super::fusion::{self, Fusion};
 use super::nodes::{NodeFacts, NodeKind};
-use super::plan::{Duplicate, Plan, Step};
+use super::plan::{Plan, SecondRun, Step};
 use super::slot::{GroupCondition, Slot, SlotIndex};
 use crate::access::{Access, Data, DataAccess, DependencyTracker, Mode};
 use crate::system::explicit::JobHistory;
 use crate::system::{IntoSystem, System, SystemId, SystemKind};
 use crate::util::index::index_type;
-use crate::world::{Point, World};
+use crate::world::{PlaybackKey, World};
 
 index_type! {
     /// A node's place in the update order.
@@ -92,7 +92,7 @@ impl Graph {
     pub(super) fn new(
         plan: &Plan,
         slots: &mut [Slot],
-        gates: &mut [GroupCondition],
+        conditions: &mut [GroupCondition],
         world: &mut World,
         repeats: &[Warning],
     ) -> Self {
@@ -103,7 +103,7 @@ impl Graph {
                 ..Self::default()
             },
             slots,
-            gates,
+            conditions,
             world,
             explicit_jobs: HashMap::new(),
             dependencies: DependencyTracker::default(),
@@ -202,16 +202,16 @@ impl Graph {
     }
 }
 
-/// Goes through a plan as a frame would, with the same fences, but runs nothing.
+/// Goes through a plan as a frame would, with a dependency tracker of its own, but runs nothing.
 struct GraphBuilder<'a> {
     graph: Graph,
     slots: &'a mut [Slot],
-    gates: &'a mut [GroupCondition],
+    conditions: &'a mut [GroupCondition],
     world: &'a mut World,
     /// By system and step, as a handle knows them.
     explicit_jobs: HashMap<(Arc<str>, u32), NodeIndex>,
     dependencies: DependencyTracker<NodeIndex>,
-    recorders: Vec<(Point, NodeIndex)>,
+    recorders: Vec<(PlaybackKey, NodeIndex)>,
     /// The latest node at which the frame's thread stops.
     stop: Option<(NodeIndex, Reason)>,
     /// Where the latest system that takes the whole world is among the nodes.
@@ -235,8 +235,8 @@ impl GraphBuilder<'_> {
                         self.stop = Some((node, Reason::SyncPoint));
                     }
                 }
-                Step::Gated(gate, steps) => {
-                    let condition = self.gates[gate.get()].runner();
+                Step::Conditional(condition, steps) => {
+                    let condition = self.conditions[condition.get()].runner();
                     condition.preview(self.world);
                     let (name, access_set) = (format!("the condition of {}", condition.name), condition.access_set());
                     let facts = NodeFacts::of(NodeKind::Condition, &access_set);
@@ -244,13 +244,13 @@ impl GraphBuilder<'_> {
                     self.add_steps(steps);
                 }
                 Step::Fixed(steps) => self.add_steps(steps),
-                Step::Again(Duplicate { system, follows_writer: true, is_last: true, .. }) => {
+                Step::SecondRun(SecondRun { system, follows_writer: true, is_last: true, .. }) => {
                     let slot = &mut self.slots[system.get()];
                     let (name, access_set) = (slot.id.name.clone(), slot.runner().access_set());
                     self.add_node(name, NodeFacts::of(NodeKind::Job, &access_set), &access_set, Vec::new());
                 }
                 // Hooks are no part of an ordinary frame, and nor is a second turn that only a sync point can bring about.
-                Step::Hooks { .. } | Step::NoteRun(_) | Step::Again(_) => {}
+                Step::Hooks { .. } | Step::NoteRun(_) | Step::SecondRun(_) => {}
             }
         }
     }
@@ -337,7 +337,7 @@ impl GraphBuilder<'_> {
         node
     }
 
-    fn take_recorders(&mut self, plays: impl Fn(Point) -> bool) -> Vec<(NodeIndex, Reason)> {
+    fn take_recorders(&mut self, plays: impl Fn(PlaybackKey) -> bool) -> Vec<(NodeIndex, Reason)> {
         self.recorders.extract_if(.., |(point, _)| plays(*point)).map(|(_, node)| (node, Reason::Records)).collect()
     }
 }

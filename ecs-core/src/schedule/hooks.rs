@@ -15,7 +15,7 @@ use crate::system::{GroupInfo, HookEvent, IntoSystem, RunMode, System, SystemGro
 /// Stands in for a hook's group, so that its plain commands can be played straight after it.
 pub(super) const HOOK_GROUP: TypeId = TypeId::of::<Hooked>();
 
-/// What a hook or a gate belongs to.
+/// What a hook or a condition belongs to.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Owner {
     System(SystemId),
@@ -36,20 +36,18 @@ impl Schedule {
     ///
     /// See [`IntoSystem::on_start`].
     pub fn on_group_start<G: SystemGroup>(&mut self, hook: impl IntoSystem) -> &mut Self {
-        self.add_hook(
-            Owner::Group(TypeId::of::<G>()),
-            Some(GroupInfo::of::<G>()),
-            HookEvent::Start,
-            hook.into_system(),
-        );
-        self
+        self.add_group_hook(GroupInfo::of::<G>(), HookEvent::Start, hook.into_system())
     }
 
     /// Runs `hook` at the first turn that the group `G` misses, before the stop hooks of its members.
     ///
     /// See [`IntoSystem::on_stop`].
     pub fn on_group_stop<G: SystemGroup>(&mut self, hook: impl IntoSystem) -> &mut Self {
-        self.add_hook(Owner::Group(TypeId::of::<G>()), Some(GroupInfo::of::<G>()), HookEvent::Stop, hook.into_system());
+        self.add_group_hook(GroupInfo::of::<G>(), HookEvent::Stop, hook.into_system())
+    }
+
+    fn add_group_hook(&mut self, group: GroupInfo, event: HookEvent, hook: System) -> &mut Self {
+        self.add_hook(Owner::Group(group.id), Some(group), event, hook);
         self
     }
 
@@ -61,12 +59,9 @@ impl Schedule {
             let (owner, group) = (Owner::System(slot.id.clone()), slot.placement.group);
             // The frame's thread has to know their outcome, to launch the hooks.
             if slot.runner().has_conditions() {
-                let mut gate = GroupCondition::new(owner.clone(), group, slot.id.name.clone());
-                slot.runner()
-                    .take_conditions()
-                    .into_iter()
-                    .for_each(|condition| gate.runner().add_condition(condition));
-                self.gates.push(gate);
+                let mut condition = GroupCondition::new(owner.clone(), group, slot.id.name.clone());
+                slot.runner().take_conditions().into_iter().for_each(|test| condition.runner().add_condition(test));
+                self.conditions.push(condition);
             }
             hooks.into_iter().for_each(|(event, hook)| self.add_hook(owner.clone(), None, event, hook));
         }

@@ -54,10 +54,10 @@ impl Schedule {
             }
             visit_conditions(slot.runner(), code, visit)?;
         }
-        for gate in &mut self.gates {
-            let code = if let Owner::System(id) = &gate.owner { id.code } else { gate.group.id };
-            gate.runner().enter(world);
-            visit_conditions(gate.runner(), code, visit)?;
+        for condition in &mut self.conditions {
+            let code = if let Owner::System(id) = &condition.owner { id.code } else { condition.group.id };
+            condition.runner().enter(world);
+            visit_conditions(condition.runner(), code, visit)?;
         }
         // The runners may just have left the world of the last frame.
         if let Some(plan) = self.plan.as_mut().filter(|plan| plan.attached_to != world.timeline) {

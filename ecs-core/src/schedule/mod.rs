@@ -65,7 +65,7 @@ pub struct Schedule {
     repeats: Vec<Warning>,
     /// The systems that could not be added as they were given. No frame runs until each is removed.
     refused: Vec<(SystemId, Error)>,
-    gates: Vec<GroupCondition>,
+    conditions: Vec<GroupCondition>,
     /// `None` after a change.
     plan: Option<Plan>,
 }
@@ -135,11 +135,11 @@ impl Schedule {
     pub fn run_group_if<G: SystemGroup, Marker>(&mut self, condition: impl RunCondition<Marker>) -> &mut Self {
         let group = GroupInfo::of::<G>();
         let owner = Owner::Group(group.id);
-        let index = self.gates.iter().position(|gate| gate.owner == owner).unwrap_or_else(|| {
-            self.gates.push(GroupCondition::new(owner, group, group.name.into()));
-            self.gates.len() - 1
+        let index = self.conditions.iter().position(|condition| condition.owner == owner).unwrap_or_else(|| {
+            self.conditions.push(GroupCondition::new(owner, group, group.name.into()));
+            self.conditions.len() - 1
         });
-        self.gates[index].runner().add_condition(condition_runner(condition, group.name.into()));
+        self.conditions[index].runner().add_condition(condition_runner(condition, group.name.into()));
         self.plan = None;
         self
     }
@@ -191,20 +191,20 @@ impl Schedule {
     /// If the order cannot hold, or a system's parameters conflict.
     pub fn graph(&mut self, world: &mut World) -> Result<Graph> {
         world.job_tracker.executor().may_wait("`Schedule::graph`")?;
-        let plan = Plan::get(&mut self.plan, &mut self.slots, &mut self.gates, &self.refused)?;
-        let mut graph = Graph::new(plan, &mut self.slots, &mut self.gates, world, &self.repeats);
+        let plan = Plan::get(&mut self.plan, &mut self.slots, &mut self.conditions, &self.refused)?;
+        let mut graph = Graph::new(plan, &mut self.slots, &mut self.conditions, world, &self.repeats);
         graph.warnings.extend(unwritten::warnings(&graph.nodes[graph.startup_nodes..], &mut self.slots, world));
         Ok(graph)
     }
 
     fn frame(&mut self, world: &mut World, detached: bool, lent: Option<&[LentValue<'_>]>) -> Result {
         world.job_tracker.executor().may_wait("a `Schedule`")?;
-        let plan = Plan::get(&mut self.plan, &mut self.slots, &mut self.gates, &self.refused)?;
+        let plan = Plan::get(&mut self.plan, &mut self.slots, &mut self.conditions, &self.refused)?;
         let detached = detached && !world.job_tracker.executor().is_on_shared_pool();
         nesting::frame(world, lent, |world| {
             let _span =
                 world.job_tracker.tracer().is_on().then(|| world.job_tracker.tracer().frame(world.time().frame() + 1));
-            Frame::run_plan(world, &mut self.slots, &mut self.gates, plan, detached)
+            Frame::run_plan(world, &mut self.slots, &mut self.conditions, plan, detached)
         })
         .unwrap_or_else(|| Err(skipped()))
     }

@@ -6,6 +6,7 @@
 use std::cell::Cell;
 
 use crate::system::{LentValue, lend};
+use crate::util::defer::defer;
 use crate::util::index::UniqueId;
 use crate::world::{Phase, World};
 
@@ -31,16 +32,8 @@ pub(super) fn frame<T>(
     lent: Option<&[LentValue<'_>]>,
     run: impl FnOnce(&mut World) -> T,
 ) -> Option<T> {
-    struct Restore(UniqueId);
-    impl Drop for Restore {
-        #[inline]
-        fn drop(&mut self) {
-            INNERMOST.set(self.0);
-        }
-    }
-
-    let outer = Restore(INNERMOST.replace(world.id()));
-    let is_nested = outer.0 == world.id();
+    let outer = INNERMOST.replace(world.id());
+    let (is_nested, _restore) = (outer == world.id(), defer(|| INNERMOST.set(outer)));
     if world.job_tracker.has_frame_failed() {
         std::hint::cold_path();
         if is_nested {

@@ -18,7 +18,7 @@ use crate::util::index::index_type;
 
 index_type! {
     /// A system's or group's place in the order in which they were first met, which breaks ties.
-    pub(super) NodeIndex
+    pub(super) OrderIndex
 }
 
 #[derive(Clone, Copy)]
@@ -31,14 +31,14 @@ pub(super) struct OrderNode {
     pub(super) member: Member,
     name: Arc<str>,
     /// `NONE` for the four groups of the frame itself, whose order is fixed.
-    parent: NodeIndex,
-    band: Priority,
+    parent: OrderIndex,
+    priority: Priority,
     /// In update order, once sorted.
-    pub(super) children: Vec<NodeIndex>,
+    pub(super) children: Vec<OrderIndex>,
     /// The siblings that must come earlier.
-    earlier: Vec<(NodeIndex, Constraint)>,
+    earlier: Vec<(OrderIndex, Constraint)>,
     /// The siblings that have it among their `earlier`.
-    later: Vec<NodeIndex>,
+    later: Vec<OrderIndex>,
     /// How many of `earlier` have no place yet.
     unmet: u32,
 }
@@ -46,12 +46,12 @@ pub(super) struct OrderNode {
 /// That one node comes before another, as the user put it.
 #[derive(Clone, Copy)]
 struct Constraint {
-    earlier: NodeIndex,
-    later: NodeIndex,
+    earlier: OrderIndex,
+    later: OrderIndex,
 }
 
 impl Constraint {
-    fn new(node: NodeIndex, side: Side, other: NodeIndex) -> Self {
+    fn new(node: OrderIndex, side: Side, other: OrderIndex) -> Self {
         if side == Side::Before { Self { earlier: node, later: other } } else { Self { earlier: other, later: node } }
     }
 }
@@ -60,24 +60,24 @@ impl Constraint {
 #[derive(Default)]
 pub(super) struct Order {
     nodes: Vec<OrderNode>,
-    groups: HashMap<TypeId, NodeIndex>,
+    groups: HashMap<TypeId, OrderIndex>,
     /// Filled only if there are constraints.
-    systems: HashMap<SystemId, NodeIndex>,
+    systems: HashMap<SystemId, OrderIndex>,
     /// Likewise. The systems that `named` has renamed, by the path of their function.
-    renamed: HashMap<&'static str, Vec<(TypeId, NodeIndex)>>,
+    renamed: HashMap<&'static str, Vec<(TypeId, OrderIndex)>>,
     /// Constraints against the renamed instances of a function that is also there under its own name. They give way to
     /// any other, so that a system can be put between two instances.
-    weak: Vec<(NodeIndex, Side, NodeIndex)>,
+    weak: Vec<(OrderIndex, Side, OrderIndex)>,
     /// In the order of their nodes.
-    constraints: Vec<(NodeIndex, Side, Target)>,
+    constraints: Vec<(OrderIndex, Side, Target)>,
     /// Pairs of a later and an earlier system, where the order is also a wait.
     pub(super) waits: Vec<(SlotIndex, SlotIndex)>,
     pub(super) warnings: Vec<Warning>,
 }
 
 impl Order {
-    pub(super) const ROOTS: [NodeIndex; 4] =
-        [NodeIndex::new(0), NodeIndex::new(1), NodeIndex::new(2), NodeIndex::new(3)];
+    pub(super) const ROOTS: [OrderIndex; 4] =
+        [OrderIndex::new(0), OrderIndex::new(1), OrderIndex::new(2), OrderIndex::new(3)];
 
     pub(super) fn new(slots: &[Slot]) -> Result<Self> {
         let mut order = Self::default();
@@ -88,7 +88,7 @@ impl Order {
             GroupInfo::of::<Simulation>(),
             GroupInfo::of::<Presentation>(),
         ] {
-            let node = order.push(Member::Group(root.id), root.name.into(), NodeIndex::NONE, &Placement::default());
+            let node = order.push(Member::Group(root.id), root.name.into(), OrderIndex::NONE, &Placement::default());
             order.groups.insert(root.id, node);
         }
         order.group(GroupInfo::of::<FixedStep>(), &mut Vec::new())?;
@@ -112,14 +112,14 @@ impl Order {
         }
         for (node, side, other) in std::mem::take(&mut order.weak) {
             if !order.contradicts(Constraint::new(node, side, other)) {
-                order.demand(node, side, other)?;
+                order.require(node, side, other)?;
             }
         }
-        (0..order.nodes.len()).try_for_each(|group| order.sort_children(NodeIndex::new(group)))?;
+        (0..order.nodes.len()).try_for_each(|group| order.sort_children(OrderIndex::new(group)))?;
         Ok(order)
     }
 
-    pub(super) fn node(&self, index: NodeIndex) -> &OrderNode {
+    pub(super) fn node(&self, index: OrderIndex) -> &OrderNode {
         &self.nodes[index.get()]
     }
 
@@ -130,7 +130,7 @@ impl Order {
                 let Member::System(slot) = node.member else { continue };
                 let Slot { id, former_ids, .. } = &slots[slot.get()];
                 for id in if is_former { former_ids } else { std::slice::from_ref(id) } {
-                    let node = *self.systems.entry(id.clone()).or_insert(NodeIndex::new(index));
+                    let node = *self.systems.entry(id.clone()).or_insert(OrderIndex::new(index));
                     if id.is_renamed() {
                         self.renamed.entry(id.path).or_default().push((id.code, node));
                     }
@@ -139,10 +139,19 @@ impl Order {
         }
     }
 
-    fn push(&mut self, member: Member, name: Arc<str>, parent: NodeIndex, placement: &Placement) -> NodeIndex {
-        let index = NodeIndex::new(self.nodes.len());
+    fn push(&mut self, member: Member, name: Arc<str>, parent: OrderIndex, placement: &Placement) -> OrderIndex {
+        let index = OrderIndex::new(self.nodes.len());
         let (children, earlier, later) = Default::default();
-        self.nodes.push(OrderNode { member, name, parent, band: placement.band, children, earlier, later, unmet: 0 });
+        self.nodes.push(OrderNode {
+            member,
+            name,
+            parent,
+            priority: placement.priority,
+            children,
+            earlier,
+            later,
+            unmet: 0,
+        });
         for (side, target) in &placement.constraints {
             self.constraints.push((index, *side, target.clone()));
         }
@@ -153,7 +162,7 @@ impl Order {
     }
 
     /// `inner` holds the groups that are waiting for this one to be their parent.
-    fn group(&mut self, group: GroupInfo, inner: &mut Vec<TypeId>) -> Result<NodeIndex> {
+    fn group(&mut self, group: GroupInfo, inner: &mut Vec<TypeId>) -> Result<OrderIndex> {
         if let Some(&known) = self.groups.get(&group.id) {
             return Ok(known);
         }
@@ -168,9 +177,11 @@ impl Order {
         Ok(node)
     }
 
-    fn constrain(&mut self, node: NodeIndex, side: Side, target: Target) -> Result {
+    fn constrain(&mut self, node: OrderIndex, side: Side, target: Target) -> Result {
         match target {
-            Target::Group(group) => self.group(group, &mut Vec::new()).and_then(|group| self.demand(node, side, group)),
+            Target::Group(group) => {
+                self.group(group, &mut Vec::new()).and_then(|group| self.require(node, side, group))
+            }
             Target::System(id) => {
                 let renamed = if id.is_renamed() { Vec::new() } else { self.renamed_instances(id.path, Some(id.code)) };
                 self.constrain_to_instances(node, side, self.systems.get(&id).copied(), renamed, &id.name)
@@ -183,7 +194,7 @@ impl Order {
         }
     }
 
-    fn renamed_instances(&self, path: &str, code: Option<TypeId>) -> Vec<NodeIndex> {
+    fn renamed_instances(&self, path: &str, code: Option<TypeId>) -> Vec<OrderIndex> {
         let instances = self.renamed.get(path).into_iter().flatten();
         instances.filter(|(own, _)| code.is_none_or(|code| code == *own)).map(|&(_, node)| node).collect()
     }
@@ -191,10 +202,10 @@ impl Order {
     /// `exact` is the system that has the name, and `renamed` are the other instances of its function.
     fn constrain_to_instances(
         &mut self,
-        node: NodeIndex,
+        node: OrderIndex,
         side: Side,
-        exact: Option<NodeIndex>,
-        mut renamed: Vec<NodeIndex>,
+        exact: Option<OrderIndex>,
+        mut renamed: Vec<OrderIndex>,
         name: &str,
     ) -> Result {
         let is_instance = renamed.extract_if(.., |instance| *instance == node).count() > 0;
@@ -203,7 +214,7 @@ impl Order {
             self.weak.extend(
                 renamed.into_iter().filter(|&other| !is_instance && other != exact).map(|other| (node, side, other)),
             );
-            return self.demand(node, side, exact);
+            return self.require(node, side, exact);
         }
         if renamed.is_empty() {
             let asker = &self.node(node).name;
@@ -212,68 +223,75 @@ impl Order {
             );
             self.warnings.push(Warning::new(message));
         }
-        renamed.into_iter().try_for_each(|instance| self.demand(node, side, instance))
+        renamed.into_iter().try_for_each(|instance| self.require(node, side, instance))
     }
 
-    fn demand(&mut self, node: NodeIndex, side: Side, other: NodeIndex) -> Result {
-        let demand = Constraint::new(node, side, other);
-        self.lift(demand)?;
+    fn require(&mut self, node: OrderIndex, side: Side, other: OrderIndex) -> Result {
+        let constraint = Constraint::new(node, side, other);
+        self.lift(constraint)?;
         if let Member::System(_) = self.node(node).member {
-            let (earlier, later) = (self.systems_in(demand.earlier), self.systems_in(demand.later));
+            let (earlier, later) = (self.systems_in(constraint.earlier), self.systems_in(constraint.later));
             self.waits.extend(later.iter().flat_map(|&later| earlier.iter().map(move |&earlier| (later, earlier))));
         }
         Ok(())
     }
 
-    /// The two siblings that hold the nodes of a demand, unless one node is inside the other.
-    fn siblings(&self, demand: Constraint) -> Option<(NodeIndex, NodeIndex)> {
-        self.path(demand.earlier).into_iter().zip(self.path(demand.later)).find(|(earlier, later)| earlier != later)
+    /// The two siblings that hold the nodes of a constraint, unless one node is inside the other.
+    fn siblings(&self, constraint: Constraint) -> Option<(OrderIndex, OrderIndex)> {
+        self.path(constraint.earlier)
+            .into_iter()
+            .zip(self.path(constraint.later))
+            .find(|(earlier, later)| earlier != later)
     }
 
-    /// Whether the groups, the bands or the demands so far rule it out.
-    fn contradicts(&self, demand: Constraint) -> bool {
-        let Some((first, second)) = self.siblings(demand) else { return true };
-        if self.node(first).parent == NodeIndex::NONE {
+    /// Whether the groups, the priorities or the constraints so far rule it out.
+    fn contradicts(&self, constraint: Constraint) -> bool {
+        let Some((first, second)) = self.siblings(constraint) else { return true };
+        if self.node(first).parent == OrderIndex::NONE {
             return first > second;
         }
         let (mut followers, mut pending) = (HashSet::new(), vec![second]);
         while let Some(node) = pending.pop() {
             pending.extend(self.node(node).later.iter().filter(|&&follower| followers.insert(follower)));
         }
-        self.node(first).band > self.node(second).band || followers.contains(&first)
+        self.node(first).priority > self.node(second).priority || followers.contains(&first)
     }
 
-    /// Turns a demand into one between the two siblings that hold its nodes.
-    fn lift(&mut self, demand: Constraint) -> Result {
+    /// Turns a constraint into one between the two siblings that hold its nodes.
+    fn lift(&mut self, constraint: Constraint) -> Result {
         let refuse =
-            |order: &Self, why: String| Err(impossible(format!("{} cannot hold: {why}", order.describe(demand))));
-        let Some((first, second)) = self.siblings(demand) else {
-            let why =
-                if demand.earlier == demand.later { "nothing runs before itself" } else { "one is inside the other" };
+            |order: &Self, why: String| Err(impossible(format!("{} cannot hold: {why}", order.describe(constraint))));
+        let Some((first, second)) = self.siblings(constraint) else {
+            let why = if constraint.earlier == constraint.later {
+                "nothing runs before itself"
+            } else {
+                "one is inside the other"
+            };
             return refuse(self, format!("{why}; drop the constraint"));
         };
         let (ours, theirs) = (self.node(first), self.node(second));
-        if ours.parent == NodeIndex::NONE {
+        if ours.parent == OrderIndex::NONE {
             if first > second {
                 return refuse(
                     self,
                     format!("`{}` runs before `{}`; move one to another group", theirs.name, ours.name),
                 );
             }
-        } else if ours.band > theirs.band {
-            let (name, band) = if ours.band == Priority::Last { (&ours.name, "last") } else { (&theirs.name, "first") };
-            return refuse(self, format!("`{name}` is `{band}` in its group; drop that, or the constraint"));
+        } else if ours.priority > theirs.priority {
+            let (name, priority) =
+                if ours.priority == Priority::Last { (&ours.name, "last") } else { (&theirs.name, "first") };
+            return refuse(self, format!("`{name}` is `{priority}` in its group; drop that, or the constraint"));
         } else {
             self.nodes[first.get()].later.push(second);
-            self.nodes[second.get()].earlier.push((first, demand));
+            self.nodes[second.get()].earlier.push((first, constraint));
             self.nodes[second.get()].unmet += 1;
         }
         Ok(())
     }
 
     /// From the root down to `node`.
-    fn path(&self, node: NodeIndex) -> Vec<NodeIndex> {
-        let parent = |node: &NodeIndex| Some(self.node(*node).parent).filter(|parent| *parent != NodeIndex::NONE);
+    fn path(&self, node: OrderIndex) -> Vec<OrderIndex> {
+        let parent = |node: &OrderIndex| Some(self.node(*node).parent).filter(|parent| *parent != OrderIndex::NONE);
         let mut path: Vec<_> = std::iter::successors(Some(node), parent).collect();
         path.reverse();
         path
@@ -283,32 +301,33 @@ impl Order {
         self.groups.get(&group).map_or_else(Vec::new, |&node| self.systems_in(node))
     }
 
-    pub(super) fn systems_in(&self, node: NodeIndex) -> Vec<SlotIndex> {
+    pub(super) fn systems_in(&self, node: OrderIndex) -> Vec<SlotIndex> {
         match self.node(node).member {
             Member::System(slot) => vec![slot],
             Member::Group(_) => self.node(node).children.iter().flat_map(|&child| self.systems_in(child)).collect(),
         }
     }
 
-    /// Among the children whose demands are met, the one in the earliest band that was added first goes next.
-    fn sort_children(&mut self, group: NodeIndex) -> Result {
+    /// Among the children whose constraints are met, the one with the highest priority that was added first goes next.
+    fn sort_children(&mut self, group: OrderIndex) -> Result {
         if self.node(group).children.is_empty() {
             return Ok(());
         }
         let children = std::mem::take(&mut self.nodes[group.get()].children);
         let mut sorted = Vec::with_capacity(children.len());
-        // Those that had to be passed over, and whose demands are met now. They come before any that is still ahead.
+        // Those that had to be passed over, and whose constraints are met now. They come before any that is still ahead.
         let mut overdue = BinaryHeap::new();
-        for band in [Priority::First, Priority::Ordinary, Priority::Last] {
+        for priority in [Priority::First, Priority::Ordinary, Priority::Last] {
             for &child in &children {
-                let mut next = Some(child).filter(|_| self.node(child).band == band && self.node(child).unmet == 0);
+                let mut next =
+                    Some(child).filter(|_| self.node(child).priority == priority && self.node(child).unmet == 0);
                 while let Some(placed) = next {
                     sorted.push(placed);
                     for follower in std::mem::take(&mut self.nodes[placed.get()].later) {
                         let node = &mut self.nodes[follower.get()];
                         node.unmet -= 1;
-                        if node.unmet == 0 && (node.band, follower) < (band, child) {
-                            overdue.push(Reverse((node.band, follower)));
+                        if node.unmet == 0 && (node.priority, follower) < (priority, child) {
+                            overdue.push(Reverse((node.priority, follower)));
                         }
                     }
                     next = overdue.pop().map(|Reverse((_, node))| node);
@@ -323,27 +342,27 @@ impl Order {
     }
 
     /// Walks back from a node that cannot be placed until it meets its own track.
-    fn cycle(&self, start: NodeIndex) -> Error {
+    fn cycle(&self, start: OrderIndex) -> Error {
         let (mut track, mut visited_at, mut node) = (Vec::new(), vec![None; self.nodes.len()], start);
         let cycle_start = loop {
             if let Some(step) = visited_at[node.get()].replace(track.len()) {
                 break step;
             }
-            let is_stuck = |(earlier, _): &&(NodeIndex, Constraint)| self.node(*earlier).unmet > 0;
-            let &(earlier, demand) = self.node(node).earlier.iter().find(is_stuck).expect("it waits for another");
-            track.push(demand);
+            let is_stuck = |(earlier, _): &&(OrderIndex, Constraint)| self.node(*earlier).unmet > 0;
+            let &(earlier, constraint) = self.node(node).earlier.iter().find(is_stuck).expect("it waits for another");
+            track.push(constraint);
             node = earlier;
         };
         let mut message = "the order has a cycle".to_owned();
-        for (position, &demand) in track[cycle_start..].iter().rev().enumerate() {
+        for (position, &constraint) in track[cycle_start..].iter().rev().enumerate() {
             message += if position == 0 { ": " } else { ", " };
-            message += &self.describe(demand);
+            message += &self.describe(constraint);
         }
         impossible(message + "; drop one of these constraints")
     }
 
-    fn describe(&self, demand: Constraint) -> String {
-        format!("`{}` before `{}`", self.node(demand.earlier).name, self.node(demand.later).name)
+    fn describe(&self, constraint: Constraint) -> String {
+        format!("`{}` before `{}`", self.node(constraint.earlier).name, self.node(constraint.later).name)
     }
 }
 

@@ -5,7 +5,7 @@ use std::any::TypeId;
 use super::Warning;
 use super::fusion::FusionKey;
 use super::hooks::{self, HookIndex, Owner};
-use super::order::{Member, NodeIndex, Order};
+use super::order::{Member, Order, OrderIndex};
 use super::slot::{ConditionIndex, GroupCondition, Slot, SlotIndex};
 use crate::commands::{
     BeginFixedStep, BeginInitialization, BeginPresentation, BeginSimulation, EndFixedStep, EndInitialization,
@@ -16,15 +16,15 @@ use crate::system::{
     FixedStep, Initialization, PlaybackScope, Presentation, RunMode, Simulation, SystemId, SystemKind,
 };
 use crate::util::index::UniqueId;
-use crate::world::{Point, World};
+use crate::world::{PlaybackKey, World};
 
 pub(super) enum Step {
     /// Neighbours in the update order.
     Systems(Vec<SlotIndex>),
     /// Playback points in a row. Each list is played as one.
-    Playback(Vec<Vec<Point>>),
+    Playback(Vec<Vec<PlaybackKey>>),
     /// Steps that run only if a condition holds.
-    Gated(ConditionIndex, Vec<Step>),
+    Conditional(ConditionIndex, Vec<Step>),
     /// Steps that run once for each fixed step.
     Fixed(Vec<Step>),
     /// The hooks of one system or group, and whether that runs when the frame comes here.
@@ -32,10 +32,10 @@ pub(super) enum Step {
     /// Follows the first turn of a system that may get a second.
     NoteRun(SlotIndex),
     /// The second turn of a system, at the start of `Presentation`.
-    Again(Duplicate),
+    SecondRun(SecondRun),
 }
 
-pub(super) struct Duplicate {
+pub(super) struct SecondRun {
     pub(super) system: SlotIndex,
     /// Whether a system between its two turns may write what it uses.
     pub(super) follows_writer: bool,
@@ -49,8 +49,8 @@ impl Step {
     pub(super) fn has_hooks(&self) -> bool {
         match self {
             Self::Hooks { .. } => true,
-            Self::Gated(_, steps) | Self::Fixed(steps) => steps.iter().any(Self::has_hooks),
-            Self::Systems(_) | Self::Playback(_) | Self::NoteRun(_) | Self::Again(_) => false,
+            Self::Conditional(_, steps) | Self::Fixed(steps) => steps.iter().any(Self::has_hooks),
+            Self::Systems(_) | Self::Playback(_) | Self::NoteRun(_) | Self::SecondRun(_) => false,
         }
     }
 }
@@ -66,7 +66,7 @@ pub(super) struct Plan {
     pub(super) has_fixed_systems: bool,
     pub(super) steps: Vec<Step>,
     /// The named points that have a step. The others are played at the end of the frame.
-    pub(super) placed: Vec<Point>,
+    pub(super) placed: Vec<PlaybackKey>,
     pub(super) warnings: Vec<Warning>,
     pub(super) fusion: FusionKey,
 }
@@ -84,18 +84,18 @@ impl Plan {
     pub(super) fn get<'a>(
         cache: &'a mut Option<Self>,
         slots: &mut [Slot],
-        gates: &mut [GroupCondition],
+        conditions: &mut [GroupCondition],
         refused: &[(SystemId, Error)],
     ) -> Result<&'a mut Self> {
         match cache {
             Some(plan) => Ok(plan),
-            None => Ok(cache.insert(Self::new(slots, gates, refused)?)),
+            None => Ok(cache.insert(Self::new(slots, conditions, refused)?)),
         }
     }
 
     /// Lets the world keep events for every reader, and finds the startup systems that are due in it.
     #[cold]
-    pub(super) fn attach(&mut self, slots: &mut [Slot], gates: &mut [GroupCondition], world: &World) {
+    pub(super) fn attach(&mut self, slots: &mut [Slot], conditions: &mut [GroupCondition], world: &World) {
         self.startup_systems.clear();
         for (index, slot) in slots.iter_mut().enumerate() {
             slot.runner().attach(world);
@@ -103,15 +103,15 @@ impl Plan {
                 self.startup_systems.push(SlotIndex::new(index));
             }
         }
-        gates.iter_mut().for_each(|gate| gate.runner().attach(world));
+        conditions.iter_mut().for_each(|condition| condition.runner().attach(world));
         self.attached_to = world.timeline;
     }
 
     #[cold]
-    fn new(slots: &mut [Slot], gates: &mut [GroupCondition], refused: &[(SystemId, Error)]) -> Result<Self> {
+    fn new(slots: &mut [Slot], conditions: &mut [GroupCondition], refused: &[(SystemId, Error)]) -> Result<Self> {
         refused.iter().map(|(_, error)| error.clone()).reduce(Error::and).map_or(Ok(()), Err)?;
         slots.iter_mut().try_for_each(|slot| slot.runner().check())?;
-        gates.iter_mut().try_for_each(|gate| gate.runner().check())?;
+        conditions.iter_mut().try_for_each(|condition| condition.runner().check())?;
         let mut order = Order::new(slots)?;
         slots.iter_mut().for_each(|slot| (slot.after, slot.fused) = Default::default());
         order.waits.iter().for_each(|&(later, earlier)| slots[later.get()].after.push(earlier));
@@ -120,18 +120,18 @@ impl Plan {
         let hooks = HookIndex::new(slots);
         let [startup_group, frame_groups @ ..] = Order::ROOTS;
         let (mut startup, mut steps) = (Vec::new(), Vec::new());
-        add_steps(&mut startup, &order, &hooks, slots, gates, startup_group);
-        frame_groups.into_iter().for_each(|group| add_steps(&mut steps, &order, &hooks, slots, gates, group));
+        add_steps(&mut startup, &order, &hooks, slots, conditions, startup_group);
+        frame_groups.into_iter().for_each(|group| add_steps(&mut steps, &order, &hooks, slots, conditions, group));
 
         let built_in = BUILT_IN_POINTS.iter().flat_map(|&(_, begin, end)| [Some(begin), end]).flatten();
         let added = slots.iter_mut().filter(|slot| slot.is_enabled).filter_map(|slot| match slot.runner().kind {
             SystemKind::Playback(PlaybackScope::Named(point)) => Some(point),
             _ => None,
         });
-        let placed: Vec<Point> = built_in.chain(added).map(Point::Named).collect();
+        let placed: Vec<PlaybackKey> = built_in.chain(added).map(PlaybackKey::Named).collect();
         for runner in slots.iter_mut().map(Slot::runner) {
             let named = runner.params.recorders.iter().filter_map(|recorder| recorder.point);
-            order.warnings.extend(named.filter(|(point, _)| !placed.contains(&Point::Named(*point))).map(|(_, point)| {
+            order.warnings.extend(named.filter(|(point, _)| !placed.contains(&PlaybackKey::Named(*point))).map(|(_, point)| {
                 let system = &runner.name;
                 Warning::new(format!("the commands of `{system}` are played at the end of the frame; add `playback::<{point}>` to choose the place"))
             }));
@@ -155,8 +155,8 @@ impl Plan {
         })
     }
 
-    pub(super) fn is_unplaced(&self, point: Point) -> bool {
-        matches!(point, Point::Named(_)) && !self.placed.contains(&point)
+    pub(super) fn is_unplaced(&self, point: PlaybackKey) -> bool {
+        matches!(point, PlaybackKey::Named(_)) && !self.placed.contains(&point)
     }
 }
 
@@ -165,8 +165,8 @@ fn add_steps(
     order: &Order,
     hooks: &HookIndex,
     slots: &[Slot],
-    gates: &[GroupCondition],
-    node: NodeIndex,
+    conditions: &[GroupCondition],
+    node: OrderIndex,
 ) {
     // A system joins the step before it, unless hooks or their conditions may come between, or its turn is to be noted.
     if let (Member::System(slot), Some(Step::Systems(earlier))) = (order.node(node).member, steps.last_mut())
@@ -194,24 +194,24 @@ fn add_steps(
             let repeats =
                 group == TypeId::of::<Presentation>() && slots.iter().any(|slot| slot.repeats_before_presentation);
             if repeats && !inner.is_empty() {
-                inner.splice(..0, second_turns(order, slots, gates, false));
+                inner.splice(..0, second_runs(order, slots, conditions, false));
             }
-            inner.extend(built_in.map(|&(_, begin, _)| Step::Playback(vec![vec![Point::Named(begin)]])));
+            inner.extend(built_in.map(|&(_, begin, _)| Step::Playback(vec![vec![PlaybackKey::Named(begin)]])));
             if repeats {
-                inner.extend(second_turns(order, slots, gates, true));
+                inner.extend(second_runs(order, slots, conditions, true));
             }
             order
                 .node(node)
                 .children
                 .iter()
-                .for_each(|&child| add_steps(&mut inner, order, hooks, slots, gates, child));
-            let end = built_in.and_then(|&(.., end)| end).map(Point::Named);
-            push(&mut inner, Step::Playback(vec![[Point::Group(group)].into_iter().chain(end).collect()]));
+                .for_each(|&child| add_steps(&mut inner, order, hooks, slots, conditions, child));
+            let end = built_in.and_then(|&(.., end)| end).map(PlaybackKey::Named);
+            push(&mut inner, Step::Playback(vec![[PlaybackKey::Group(group)].into_iter().chain(end).collect()]));
         }
     }
 
-    if let Some(index) = gates.iter().position(|gate| gate.owner == owner) {
-        inner = vec![Step::Gated(ConditionIndex::new(index), inner)];
+    if let Some(index) = conditions.iter().position(|condition| condition.owner == owner) {
+        inner = vec![Step::Conditional(ConditionIndex::new(index), inner)];
     }
     if owner == Owner::Group(TypeId::of::<FixedStep>()) {
         inner = vec![Step::Fixed(inner)];
@@ -219,7 +219,7 @@ fn add_steps(
     inner.into_iter().for_each(|step| push(steps, step));
 }
 
-fn second_turns(order: &Order, slots: &[Slot], gates: &[GroupCondition], is_last: bool) -> Vec<Step> {
+fn second_runs(order: &Order, slots: &[Slot], conditions: &[GroupCondition], is_last: bool) -> Vec<Step> {
     let [_, initialization, simulation, _] = Order::ROOTS;
     let earlier = [order.systems_in(initialization), order.systems_in(simulation)].concat();
     let again = |(position, &system): (usize, &SlotIndex)| {
@@ -228,15 +228,15 @@ fn second_turns(order: &Order, slots: &[Slot], gates: &[GroupCondition], is_last
             let later = &slots[later.get()];
             later.is_enabled && (later.schedules_jobs || later.access().writes_data_of(slot.access()))
         };
-        let is_own = |gate: &GroupCondition| match &gate.owner {
+        let is_own = |condition: &GroupCondition| match &condition.owner {
             Owner::System(id) => *id == slot.id,
-            _ => gate.group.id == slot.group && slot.group != TypeId::of::<Simulation>(),
+            _ => condition.group.id == slot.group && slot.group != TypeId::of::<Simulation>(),
         };
         (slot.repeats_before_presentation && slot.is_enabled).then(|| {
-            Step::Again(Duplicate {
+            Step::SecondRun(SecondRun {
                 system,
                 follows_writer: earlier[position + 1..].iter().any(may_write),
-                needs_first_run: gates.iter().any(is_own),
+                needs_first_run: conditions.iter().any(is_own),
                 is_last,
             })
         })

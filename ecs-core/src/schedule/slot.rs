@@ -18,7 +18,7 @@ index_type! {
     pub(super) SlotIndex
 }
 index_type! {
-    /// A gate's place in the order of adding.
+    /// A group condition's place in the order of adding.
     pub(super) ConditionIndex
 }
 

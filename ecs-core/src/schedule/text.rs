@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::Schedule;
-use super::plan::{Duplicate, Step};
+use super::plan::{SecondRun, Step};
 use super::slot::Slot;
 
 /// A line for each system, with what it writes and reads: in update order once a frame or a graph has settled that,
@@ -27,8 +27,8 @@ impl Schedule {
                 systems.iter().try_for_each(|index| write_slot(f, &self.slots[index.get()], depth))
             }
             Step::Playback(_) | Step::Hooks { .. } | Step::NoteRun(_) => Ok(()),
-            Step::Again(Duplicate { is_last: false, .. }) => Ok(()),
-            Step::Again(Duplicate { system, .. }) => {
+            Step::SecondRun(SecondRun { is_last: false, .. }) => Ok(()),
+            Step::SecondRun(SecondRun { system, .. }) => {
                 write!(
                     f,
                     "\n{}{}; again, if its work may be out of date",
@@ -36,8 +36,8 @@ impl Schedule {
                     self.slots[system.get()].id.name
                 )
             }
-            Step::Gated(gate, steps) => {
-                let title = format!("if the condition of {} holds", self.gates[gate.get()].owner_name());
+            Step::Conditional(condition, steps) => {
+                let title = format!("if the condition of {} holds", self.conditions[condition.get()].owner_name());
                 self.write_block(f, &title, steps, depth)
             }
             Step::Fixed(steps) => self.write_block(f, "for each fixed step", steps, depth),

@@ -5,6 +5,7 @@
 
 use super::cache::{Stage, StageBuffer, StoreFence};
 use super::shape::{Loop, LoopShape, ShapeKind};
+use crate::util::inlined;
 use crate::util::tuples::for_each_tuple;
 
 const BLOCK_ROWS: usize = 8;
@@ -57,13 +58,7 @@ pub trait Rows: Sized {
     #[inline(always)]
     unsafe fn sweep<const SHAPE: u8>(self, len: usize, mut body: impl FnMut(Self::Item)) {
         // SAFETY: as the caller promises.
-        unsafe {
-            (self,).sweep::<SHAPE>(
-                len,
-                #[inline(always)]
-                |(item,)| body(item),
-            )
-        };
+        unsafe { (self,).sweep::<SHAPE>(len, inlined!(|(item,)| body(item))) };
     }
 
     /// Calls `body` for each row, in order, in one version of the loop.

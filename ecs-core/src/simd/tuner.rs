@@ -10,7 +10,7 @@ use crate::util::stopwatch::Stopwatch;
 /// The last takes part only in a loop that may stream.
 const CANDIDATES: [ShapeKind; 4] = [ShapeKind::Plain, ShapeKind::Blocks, ShapeKind::Baseline, ShapeKind::Streaming];
 /// Each shape gets this many runs in a row. The first, with cold caches and branch predictors, then hardly counts.
-const RUNS_PER_TURN: u32 = 4;
+const RUNS_PER_CANDIDATE: u32 = 4;
 /// The trial is repeated now and then, for the data may have changed its nature.
 const RUNS_BETWEEN_TRIALS: u32 = 4096;
 /// A smaller column may still be in a cache for its next reader, whose loss the trial would not see.
@@ -99,16 +99,16 @@ impl Tuner {
             self.scores.iter_mut().for_each(|score| score.best = f32::INFINITY);
         }
         self.shape = if workers.options.tuned_loop { self.fastest } else { LoopShape::BASELINE };
-        self.in_trial =
-            self.runs < RUNS_PER_TURN * u32::from(candidates) && workers.options.default_shape() != LoopShape::BASELINE;
+        self.in_trial = self.runs < RUNS_PER_CANDIDATE * u32::from(candidates)
+            && workers.options.default_shape() != LoopShape::BASELINE;
         self.timed = self.cost.wants_sample() || self.in_trial;
     }
 
-    /// Runs some `rows` of the loop. `turn` tells the batches of one run apart.
+    /// Runs some `rows` of the loop. `number` tells the batches of one run apart.
     #[inline]
-    pub(crate) fn batch<T>(&self, rows: usize, turn: usize, run: impl FnOnce(LoopShape) -> T) -> T {
+    pub(crate) fn batch<T>(&self, rows: usize, number: usize, run: impl FnOnce(LoopShape) -> T) -> T {
         let candidate =
-            self.in_trial.then(|| ((self.runs / RUNS_PER_TURN) as usize + turn) % usize::from(self.candidates));
+            self.in_trial.then(|| ((self.runs / RUNS_PER_CANDIDATE) as usize + number) % usize::from(self.candidates));
         let stopwatch = self.timed.then(Stopwatch::start);
         let result = run(candidate.map_or(self.shape, |candidate| LoopShape::detect(CANDIDATES[candidate])));
         if let Some(stopwatch) = stopwatch {

@@ -10,7 +10,7 @@ use crate::entity::TableId;
 use crate::error::{Error, ErrorKind, Result, accumulate, catch};
 use crate::random::hash_name;
 use crate::storage::{Column, RawSlice, ReadView, ResourceRef};
-use crate::world::{Outline, World};
+use crate::world::{CommandView, World};
 
 impl World {
     /// A number that two worlds share if their game is in the same state, once every job has finished.
@@ -69,7 +69,7 @@ impl World {
     /// Of a closure it can only tell that it waits, and for which entity.
     pub(super) fn hash_waiting_commands(&self) -> Result<u64> {
         let (mut hasher, mut outcome) = (StateHasher::new(), Ok(()));
-        let mut add = |system: &str, Outline { kind, target, components, lend, .. }: Outline<'_>| {
+        let mut add = |system: &str, CommandView { kind, target, components, lend, .. }: CommandView<'_>| {
             (hash_name(system), kind as u8).hash(&mut hasher);
             target.state_hash(&mut hasher);
             for (index, info) in components.iter().enumerate().filter(|(_, info)| !self.leaves_out_component(info)) {

@@ -13,7 +13,7 @@ use crate::storage::{BoxedResource, Image, RawSlice, RawVec, ReadView, ResourceR
 use crate::system::explicit::job_data_clones;
 use crate::util::lock::{lock, unshared};
 use crate::world::change::Bulk;
-use crate::world::{Counters, Recorded, World, collecting_cursors};
+use crate::world::{Counters, RecordedBuffer, World, collecting_cursors};
 
 /// A copy of a game between two frames, from which it goes on bit for bit. See the [module](super) for an example.
 #[derive(Default)]
@@ -27,7 +27,7 @@ pub struct Snapshot {
 struct Rest {
     counters: Counters,
     resources: Vec<BoxedResource>,
-    pending: Vec<Recorded>,
+    pending: Vec<RecordedBuffer>,
     schedules: Vec<Vec<RunnerCopy>>,
 }
 
@@ -160,7 +160,7 @@ impl World {
         if missing.is_empty() { Ok(()) } else { Err(not_clone(&missing)) }
     }
 
-    fn clone_commands(&self, pending: &mut [Recorded]) -> Result<Vec<Recorded>> {
+    fn clone_commands(&self, pending: &mut [RecordedBuffer]) -> Result<Vec<RecordedBuffer>> {
         let copy = |value: RawSlice<'_>| {
             let (info, mut copy) = (value.info(), RawVec::new(value.info()));
             let role = Role::Component(info.name());
@@ -171,9 +171,9 @@ impl World {
             }
             Ok(copy)
         };
-        let duplicate = |Recorded { point, rank, system, buffer, .. }: &mut Recorded| {
+        let duplicate = |RecordedBuffer { point, rank, system, buffer, .. }: &mut RecordedBuffer| {
             let buffer = buffer.duplicate(&copy).map_err(|error| error.in_system(system))?;
-            Ok(Recorded { point: *point, rank: *rank, system: system.clone(), buffer, failed: None })
+            Ok(RecordedBuffer { point: *point, rank: *rank, system: system.clone(), buffer, failed: None })
         };
         pending.iter_mut().map(duplicate).collect()
     }

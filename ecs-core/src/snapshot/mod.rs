@@ -37,7 +37,7 @@ pub use diff::Difference;
 #[cfg(feature = "serde")]
 pub(crate) use {
     rules::Role,
-    systems::{LocalValue, Memory, install_memories, is_left_out, reader_positions},
+    systems::{LocalValue, RunnerState, install_memories, is_left_out, reader_positions},
 };
 
 /// The schedules whose systems are part of a game: `&mut schedule`, an array of such, or `()` for none.

@@ -17,7 +17,7 @@ pub(crate) struct LocalValue {
 }
 
 /// What one runner remembers.
-pub(crate) struct Memory {
+pub(crate) struct RunnerState {
     pub(crate) progress: Progress,
     pub(crate) is_enabled: bool,
     pub(crate) locals: Vec<LocalValue>,
@@ -25,7 +25,7 @@ pub(crate) struct Memory {
     pub(crate) readers: Vec<(TypeId, EventNumber)>,
 }
 
-impl Memory {
+impl RunnerState {
     /// That of a runner which has just been added.
     pub(crate) fn blank(visit: &Visit<'_>) -> Self {
         let has_updated = visit.runner.run_mode.starts_as_done();
@@ -102,12 +102,12 @@ fn cloner(local: &LocalType, world: &World) -> Option<CloneLocal> {
 }
 
 /// Clones what each runner of the schedule is to remember. One that was added since the copies starts anew.
-pub(super) fn recall(copies: &[RunnerCopy], schedule: &mut Schedule, world: &World) -> Result<Vec<Memory>> {
+pub(super) fn recall(copies: &[RunnerCopy], schedule: &mut Schedule, world: &World) -> Result<Vec<RunnerState>> {
     let (mut memories, mut next) = (Vec::new(), 0);
     schedule.visit_runners(world, &mut |visit| {
         // Unless the schedule was edited, the first candidate is the one.
         let found = (next..copies.len()).chain(0..next).find(|&index| copies[index].key == visit.key);
-        let mut memory = Memory::blank(&visit);
+        let mut memory = RunnerState::blank(&visit);
         if let Some(index) = found {
             next = index + 1;
             (memory.progress, memory.is_enabled) = (copies[index].progress, copies[index].is_enabled);
@@ -126,7 +126,7 @@ pub(super) fn recall(copies: &[RunnerCopy], schedule: &mut Schedule, world: &Wor
 }
 
 /// Gives each runner its memory, in the order of `visit_runners`. The old values are dropped last.
-pub(crate) fn install_memories(memories: Vec<Vec<Memory>>, schedules: Vec<&mut Schedule>, world: &World) {
+pub(crate) fn install_memories(memories: Vec<Vec<RunnerState>>, schedules: Vec<&mut Schedule>, world: &World) {
     let mut old = Vec::new();
     for (memories, schedule) in memories.into_iter().zip(schedules) {
         let mut memories = memories.into_iter();

@@ -10,6 +10,7 @@ use super::pages;
 use super::record::ComponentRecord;
 use super::slab::{CACHE_LINE, LARGEST_BLOCK, Slab};
 use crate::component::ComponentInfo;
+use crate::util::inlined;
 use crate::util::lock::lock;
 
 /// Allocations of these sizes begin on a cache line, so that no vector load straddles two. Smaller ones are aligned by
@@ -113,11 +114,7 @@ impl Allocation {
                 if keep {
                     ptr::swap_nonoverlapping(from, to, size)
                 } else {
-                    with_size(
-                        size,
-                        #[inline(always)]
-                        |size, width| move_bytes(from, to, size, width),
-                    )
+                    with_size(size, inlined!(|size, width| move_bytes(from, to, size, width)))
                 }
             };
         }
@@ -132,14 +129,13 @@ impl Allocation {
         let (data, other) = (self.value(0), to.value(0));
         with_size(
             self.info.layout.size(),
-            #[inline(always)]
             // SAFETY: different rows of the two allocations.
-            |size, width| unsafe {
+            inlined!(|size, width| unsafe {
                 move_bytes(data.add(hole * size), other.add(row * size), size, width);
                 if hole != last {
                     move_bytes(data.add(last * size), data.add(hole * size), size, width);
                 }
-            },
+            }),
         );
     }
 }

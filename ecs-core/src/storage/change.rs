@@ -14,6 +14,7 @@ use crate::component::{Bundle, ComponentInfo, ComponentSet, Despawned, PartsOf, 
 use crate::entity::{Allocator, Entity, Location, Row, TableId};
 use crate::error::FirstPanic;
 use crate::jobs::RunOptions;
+use crate::util::inlined;
 
 /// The rows that a change is made to.
 #[derive(Clone, Copy)]
@@ -29,19 +30,16 @@ impl Selection {
         table
     }
 
-    /// Panics if the location is out of date.
+    /// The entities in `table`, which is the selection's own. Panics if the location is out of date.
     #[inline(always)]
-    pub(crate) fn entities(self, tables: &Tables) -> &[Entity] {
-        match self {
-            Self::Row(at) => std::slice::from_ref(&tables[at.table].entities[at.row.get()]),
-            Self::Table(table) => &tables[table].entities,
-        }
+    pub(crate) fn entities(self, table: &Table) -> &[Entity] {
+        if let Self::Row(at) = self { std::slice::from_ref(&table.entities[at.row.get()]) } else { &table.entities }
     }
 
     #[inline(always)]
     fn rows(self, tables: &Tables) -> Range<usize> {
         let first = if let Self::Row(at) = self { at.row.get() } else { 0 };
-        first..first + self.entities(tables).len()
+        first..first + self.entities(&tables[self.table()]).len()
     }
 }
 
@@ -52,11 +50,8 @@ pub(super) enum RowIds<'a> {
     New,
     /// New ids, in the widest loop that the options allow.
     Batch(&'a RunOptions),
-    /// Ids whose slots a load has retired so far.
-    #[cfg(feature = "serde")]
-    Adopted(&'a [Entity]),
-    /// Ids that a restored allocator already has in these rows.
-    Restored(&'a [Entity]),
+    /// Ids that the allocator of a load or a restore already has in these rows.
+    Given(&'a [Entity]),
 }
 
 /// Makes room for `room` rows, lets `write` fill some or all, and makes entities of those. With `now` they count as
@@ -82,18 +77,10 @@ unsafe fn append_rows(
     }
     match ids {
         RowIds::New => table.entities.push(entities.allocate(Location { table: target, row: Row::new(first) })),
-        RowIds::Batch(options) => options.widened(
-            #[inline(always)]
-            || entities.allocate_rows(target, &mut table.entities, count),
-        ),
-        #[cfg(feature = "serde")]
-        RowIds::Adopted(ids) => {
-            (first..)
-                .zip(ids)
-                .for_each(|(row, &id)| entities.adopt(id, Location { table: target, row: Row::new(row) }));
-            table.entities.extend_from_slice(ids);
+        RowIds::Batch(options) => {
+            options.widened(inlined!(|| entities.allocate_rows(target, &mut table.entities, count)))
         }
-        RowIds::Restored(ids) => table.entities.extend_from_slice(ids),
+        RowIds::Given(ids) => table.entities.extend_from_slice(ids),
     }
     debug_assert_eq!(table.len(), first + count);
     if first == 0 {
@@ -101,6 +88,9 @@ unsafe fn append_rows(
     }
     first
 }
+
+/// The table that rows go to, and how the columns of the two tables line up.
+type Route<'a> = (TableId, &'a [ColumnIndex]);
 
 /// Moves rows to the end of `target`, and returns the first of them there. Values that have no column there and need
 /// dropping are left just past the source's new end.
@@ -110,23 +100,19 @@ unsafe fn append_rows(
 /// target's other columns before anyone looks at them.
 #[inline(always)]
 unsafe fn move_rows(
-    (tables, entities): (&mut Tables, &mut Allocator),
+    tables: &mut Tables,
+    ids: &mut Allocator,
     rows: Selection,
-    (target, moves): (TableId, &[ColumnIndex]),
+    route: Route<'_>,
     now: Version,
 ) -> usize {
-    debug_assert!(tables[rows.table()].components().eq(
-        moves.iter().zip(tables[rows.table()].components()).map(|(&to, info)| if to == ColumnIndex::NONE {
-            info
-        } else {
-            tables[target].column(to).info()
-        })
-    ));
+    let fits = |(info, &to): (_, &ColumnIndex)| to == ColumnIndex::NONE || tables[route.0].column(to).info() == info;
+    debug_assert!(tables[rows.table()].components().zip(route.1).all(fits));
     // SAFETY: as the caller promises.
     unsafe {
         match rows {
-            Selection::Row(from) => move_row(tables, entities, from, target, moves, now),
-            Selection::Table(source) => move_table(tables, entities, source, target, moves, now),
+            Selection::Row(from) => move_row(tables, ids, from, route, now),
+            Selection::Table(source) => move_table(tables, ids, source, route, now),
         }
     }
 }
@@ -134,11 +120,10 @@ unsafe fn move_rows(
 /// Drops rows, cleanup components or not, and frees their ids. A restore gives no allocator, for it has replaced that.
 #[inline(always)]
 pub(super) fn free_rows(tables: &mut Tables, mut entities: Option<&mut Allocator>, rows: Selection) {
-    let (freed, mut panic) = (rows.entities(tables), FirstPanic::default());
-    if let Some(entities) = &mut entities {
-        freed.iter().for_each(|&entity| entities.free(entity));
-    }
     let table = &mut tables[rows.table()];
+    if let Some(entities) = &mut entities {
+        rows.entities(table).iter().for_each(|&entity| entities.free(entity));
+    }
     if let Selection::Row(at) = rows {
         let (last, needs_drop) = (table.len() - 1, table.has(Traits::NEEDS_DROP));
         for column in &mut table.columns {
@@ -147,11 +132,13 @@ pub(super) fn free_rows(tables: &mut Tables, mut entities: Option<&mut Allocator
         }
         close_row(tables, entities.expect("a restore frees whole tables"), at);
         if needs_drop {
+            let mut panic = FirstPanic::default();
             // SAFETY: `fill_hole` kept the row's values just past the end.
             unsafe { tables[at.table].drop_leftovers(1, |_| true, &mut panic) };
             panic.resume();
         }
     } else {
+        let mut panic = FirstPanic::default();
         table.clear(&mut panic);
         tables.note_occupancy(rows.table());
         panic.resume();
@@ -159,14 +146,8 @@ pub(super) fn free_rows(tables: &mut Tables, mut entities: Option<&mut Allocator
 }
 
 /// [`move_rows`] for one row, with the same contract.
-unsafe fn move_row(
-    tables: &mut Tables,
-    entities: &mut Allocator,
-    from: Location,
-    target: TableId,
-    moves: &[ColumnIndex],
-    now: Version,
-) -> usize {
+unsafe fn move_row(tables: &mut Tables, ids: &mut Allocator, from: Location, route: Route<'_>, now: Version) -> usize {
+    let (target, moves) = route;
     let [source, destination] = tables.pair_mut(from.table, target);
     destination.reserve(1);
     let (row, last, new_row) = (from.row.get(), source.len() - 1, destination.len());
@@ -186,11 +167,11 @@ unsafe fn move_row(
     let entity = source.entities[row];
     destination.entities.push(entity);
     destination.stamp_arrivals(new_row, 1, now);
-    entities.relocate(entity, Location { table: target, row: Row::new(new_row) });
+    ids.relocate(entity, Location { table: target, row: Row::new(new_row) });
     if new_row == 0 {
         tables.note_occupancy(target);
     }
-    close_row(tables, entities, from);
+    close_row(tables, ids, from);
     new_row
 }
 
@@ -198,12 +179,12 @@ unsafe fn move_row(
 /// is copied.
 unsafe fn move_table(
     tables: &mut Tables,
-    entities: &mut Allocator,
+    ids: &mut Allocator,
     source: TableId,
-    target: TableId,
-    moves: &[ColumnIndex],
+    route: Route<'_>,
     now: Version,
 ) -> usize {
+    let (target, moves) = route;
     let [from, to] = tables.pair_mut(source, target);
     let (first, count) = (to.len(), from.len());
     to.reserve(count);
@@ -231,7 +212,7 @@ unsafe fn move_table(
         to.entities.append(&mut from.entities);
     }
     for (row, &entity) in to.entities.iter().enumerate().skip(first) {
-        entities.relocate(entity, Location { table: target, row: Row::new(row) });
+        ids.relocate(entity, Location { table: target, row: Row::new(row) });
     }
     to.stamp_arrivals(first, count, now);
     tables.note_occupancy(source);
@@ -277,7 +258,7 @@ impl Storage {
         let (Self { tables, entities, transitions, .. }, set) = (&mut *self, values.set());
         assert!(values.rows() == 1);
         let &Transition { target, ref parts, .. } =
-            transitions.get(tables, TableId::NONE, TransitionKind::Insert, &set);
+            transitions.get(tables, (TableId::NONE, TransitionKind::Insert), &set);
         // SAFETY: the transition is that of these values, and a spawn replaces nothing.
         let row = unsafe {
             append_rows(
@@ -300,22 +281,23 @@ impl Storage {
     }
 
     /// Spawns bundles that have no shared component, and returns their ids. If the iterator panics, those before stay.
+    /// It is lent, for a debug build would keep a copy of a large one in each frame of the stack.
     #[inline]
     pub(crate) fn spawn_batch<B: Bundle>(
         &mut self,
-        mut bundles: impl Iterator<Item = B>,
+        bundles: &mut Option<impl Iterator<Item = B>>,
         expected: usize,
         options: &RunOptions,
         now: Version,
     ) -> &[Entity] {
         assert!(!B::PART_TRAITS.has(Traits::SHARED));
-        let Some(next) = bundles.next() else { return &[] };
+        let mut upcoming @ Some(_) = bundles.as_mut().and_then(Iterator::next) else { return &[] };
         let Self { tables, entities, transitions, .. } = self;
         let &Transition { target, ref parts, .. } =
-            transitions.get(tables, TableId::NONE, TransitionKind::Insert, &PartsOf::<B>::SET);
-        let (first, mut rest, mut panic) = (tables[target].len(), Some((next, bundles)), FirstPanic::default());
+            transitions.get(tables, (TableId::NONE, TransitionKind::Insert), &PartsOf::<B>::SET);
+        let (first, mut panic) = (tables[target].len(), FirstPanic::default());
         tables[target].reserve(expected);
-        while let Some((next, bundles)) = rest.take() {
+        while let Some(next) = upcoming.take() {
             let fill_spare_rows = |_: &Tables, table: &Table| {
                 let starts: Vec<_> = parts.iter().map(|part| table.column(part.column).value(table.len())).collect();
                 let (starts, room, mut count) = (starts.as_slice(), table.spare_rows(), 0);
@@ -323,16 +305,16 @@ impl Storage {
                     let written = &mut count;
                     // SAFETY: there is a start for each of the bundle's parts, and the table has `room` spare rows.
                     unsafe { write_bundles(iter::once(next), starts, written) };
-                    let mut bundles = options.widened(
-                        #[inline(always)]
-                        move || {
-                            let mut bundles = bundles;
-                            // SAFETY: as above.
-                            unsafe { write_bundles(bundles.by_ref().take(room - 1), starts, written) };
-                            bundles
-                        },
-                    );
-                    rest = (count == room).then(|| bundles.next()).flatten().map(|next| (next, bundles));
+                    options.widened(inlined!(|| {
+                        // As a local, the iterator can stay in registers.
+                        let mut local = bundles.take();
+                        // SAFETY: as above.
+                        unsafe {
+                            write_bundles(local.as_mut().expect("it gave a bundle").take(room - 1), starts, written)
+                        };
+                        *bundles = local;
+                    }));
+                    upcoming = bundles.as_mut().filter(|_| count == room).and_then(Iterator::next);
                 });
                 count
             };
@@ -351,13 +333,7 @@ impl Storage {
         now: Option<Version>,
         source: impl FnMut(usize) -> ColumnSource<'a>,
     ) -> usize {
-        match ids {
-            RowIds::New => assert!(count == 1),
-            RowIds::Batch(_) => {}
-            #[cfg(feature = "serde")]
-            RowIds::Adopted(ids) => assert!(count == ids.len()),
-            RowIds::Restored(ids) => assert!(count == ids.len()),
-        }
+        assert!(matches!(ids, RowIds::Batch(_)) || matches!(ids, RowIds::Given(ids) if ids.len() == count));
         // SAFETY: `write_columns` fills the rows or panics, and the storage is borrowed mutably.
         unsafe {
             append_rows((&mut self.tables, &mut self.entities), (target, count), ids, now, |_, table| {
@@ -368,13 +344,7 @@ impl Storage {
     }
 
     /// Adds a clone of a row, with its enabled bits. `columns` has the row's column for each one of `target`.
-    pub(super) fn append_clone(
-        &mut self,
-        from: Location,
-        target: TableId,
-        columns: &[ColumnIndex],
-        now: Version,
-    ) -> Entity {
+    pub(super) fn append_clone(&mut self, from: Location, (target, columns): Route<'_>, now: Version) -> Entity {
         let row = Selection::Row(from).rows(&self.tables).start;
         // SAFETY: the row exists and is no spare one. `write_columns` checks the types, and fills the new row or panics.
         let new_row = unsafe {
@@ -401,16 +371,17 @@ impl Storage {
         let (Range { start: mut first, end }, mut panic) = (rows.rows(tables), FirstPanic::default());
         assert!(end - first == values.rows());
         let &Transition { target, ref moves, ref parts, .. } =
-            transitions.get(tables, rows.table(), TransitionKind::Insert, &values.set());
+            transitions.get(tables, (rows.table(), TransitionKind::Insert), &values.set());
         // SAFETY: the transition leaves the rows' table and is that of these values, which fill the columns that it adds.
         unsafe {
             if target != rows.table() {
-                first = move_rows((tables, entities), rows, (target, moves), now);
+                first = move_rows(tables, entities, rows, (target, moves), now);
             }
-            write_values((&tables[target], first), parts, values, Some((now, &mut panic)));
-        }
-        if tables[target].has(Traits::SHARED) {
-            self.place_shared(target, now);
+            let table = &tables[target];
+            write_values((table, first), parts, values, Some((now, &mut panic)));
+            if table.has(Traits::SHARED) {
+                self.place_shared(target, now);
+            }
         }
         panic.resume();
     }
@@ -421,12 +392,12 @@ impl Storage {
         let Self { tables, entities, transitions, .. } = self;
         let row = Selection::Row(from).rows(tables).start;
         let &Transition { target, ref moves, ref parts, .. } =
-            transitions.get_whole_removal(tables, from.table, &PartsOf::<B>::SET)?;
+            transitions.try_get(tables, (from.table, TransitionKind::Take), &PartsOf::<B>::SET)?;
         // SAFETY: the transition removes `B` from the row's table, and adds no column.
         let bundle = unsafe {
             let bundle = mem::ManuallyDrop::new(read_bundle::<B>((&tables[from.table], row), parts));
             if target != from.table {
-                move_rows((tables, entities), Selection::Row(from), (target, moves), now);
+                move_rows(tables, entities, Selection::Row(from), (target, moves), now);
             }
             mem::ManuallyDrop::into_inner(bundle)
         };
@@ -440,25 +411,21 @@ impl Storage {
         self.shed(rows, TransitionKind::Remove, set, now);
     }
 
-    /// Frees the entities, or leaves their cleanup components if they have any.
+    /// Frees the entities, or leaves their cleanup components if they have any. Such entities come one by one.
     #[inline(always)]
     pub(crate) fn despawn(&mut self, rows: Selection, now: Version) {
-        if self.tables[rows.table()].has(Traits::CLEANUP) {
-            self.strip(rows, now);
-        } else {
-            free_rows(&mut self.tables, Some(&mut self.entities), rows);
+        match (self.tables[rows.table()].has(Traits::CLEANUP), rows) {
+            (false, _) => free_rows(&mut self.tables, Some(&mut self.entities), rows),
+            (true, Selection::Row(at)) => self.strip(at, now),
+            (true, Selection::Table(_)) => unreachable!("cleanup components are kept entity by entity"),
         }
     }
 
     #[cold]
-    fn strip(&mut self, rows: Selection, now: Version) {
-        let table = &self.tables[rows.table()];
-        if !table.has(Traits::DESPAWNED) {
-            table
-                .columns
-                .iter()
-                .for_each(|column| rows.rows(&self.tables).for_each(|row| column.toggle(row, true, now)));
-            self.shed(rows, TransitionKind::Strip, &PartsOf::<()>::SET, now);
+    fn strip(&mut self, at: Location, now: Version) {
+        if !self.tables[at.table].has(Traits::DESPAWNED) {
+            self.tables[at.table].columns.iter().for_each(|column| column.toggle(at.row.get(), true, now));
+            self.shed(Selection::Row(at), TransitionKind::Strip, &PartsOf::<()>::SET, now);
         }
     }
 
@@ -466,15 +433,15 @@ impl Storage {
     #[inline(always)]
     fn shed(&mut self, rows: Selection, kind: TransitionKind, set: &impl ComponentSet, now: Version) {
         let Self { tables, entities, transitions, .. } = self;
-        let (count, mut panic) = (rows.entities(tables).len(), FirstPanic::default());
-        let &Transition { target, ref moves, .. } = transitions.get(tables, rows.table(), kind, set);
+        let (count, mut panic) = (rows.rows(tables).len(), FirstPanic::default());
+        let &Transition { target, ref moves, .. } = transitions.get(tables, (rows.table(), kind), set);
         if target == rows.table() {
             return;
         }
         // SAFETY: the transition leaves the rows' table. The only column that it can add is `Despawned`, which has no
         // bytes. What it leaves behind lies just past the source's end.
         unsafe {
-            move_rows((tables, entities), rows, (target, moves), now);
+            move_rows(tables, entities, rows, (target, moves), now);
             if tables[rows.table()].has(Traits::NEEDS_DROP) {
                 tables[rows.table()].drop_leftovers(count, |column| moves[column] == ColumnIndex::NONE, &mut panic);
             }
@@ -509,7 +476,7 @@ impl Storage {
             while tables[table].len() > 0 {
                 let (first, sibling) = (Location { table, row: Row::new(0) }, tables.sibling_for_first_row(table));
                 // SAFETY: the row exists, and siblings have the same columns in the same order.
-                unsafe { move_rows((tables, entities), Selection::Row(first), (sibling, &moves), now) };
+                unsafe { move_rows(tables, entities, Selection::Row(first), (sibling, &moves), now) };
             }
         }
     }

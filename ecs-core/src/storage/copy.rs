@@ -26,11 +26,12 @@ impl Storage {
     /// `tidy` must follow for the copy's table, once its shared values are final.
     pub(crate) fn copy(&mut self, original: Entity, plan: &ClonePlan, now: Version) -> Entity {
         let from = self.locate(original).filter(|at| at.table == plan.source).expect("the plan is the entity's");
-        self.append_clone(from, plan.target, &plan.columns, now)
+        self.append_clone(from, (plan.target, &plan.columns), now)
     }
 
     /// Visits the ids in an entity's components, all but those for its cleanup. `map` may change them only in a copy whose
     /// table has yet to be tidied.
+    #[inline]
     pub(crate) fn map_entities_of(&mut self, entity: Entity, map: &mut dyn FnMut(Entity) -> Entity) {
         let at = self.locate(entity).expect("the entity is alive");
         let (table, row) = (&mut self.tables[at.table], at.row.get());

@@ -121,7 +121,7 @@ impl Storage {
                     ColumnImage { fill: None, values, .. } => ColumnSource::Cloned(values.view()),
                     _ => ColumnSource::Moved(kept.next().expect("one was taken for each such column")),
                 };
-                self.append_columns((id, from.entities.len()), RowIds::Restored(&from.entities), None, source);
+                self.append_columns((id, from.entities.len()), RowIds::Given(&from.entities), None, source);
             }
             // In an empty table too: rows that came and went since may have left versions from a future that is being undone.
             for (column, image) in self.tables[id].columns.iter_mut().zip(&from.columns) {

@@ -4,7 +4,7 @@ use super::change::RowIds;
 use super::source::ColumnSource;
 use super::{CHUNK_ROWS, ChunkMeta, RawVec, Storage, Version};
 use crate::component::{ComponentList, ComponentSet, Traits};
-use crate::entity::{Allocator, Entity, TableId};
+use crate::entity::{Allocator, Entity, Location, Row, TableId};
 use crate::jobs::RunOptions;
 
 /// One component of some entities.
@@ -28,8 +28,11 @@ impl Storage {
         if self.tables[target].has(Traits::SHARED) && !is_primary_itself && self.is_one_new_sibling(target, &columns) {
             target = self.tables.add_sibling(target);
         }
-        let now_if_merged = Some(now).filter(|_| self.tables[target].len() > 0);
-        self.append_loaded((target, ids.len()), RowIds::Adopted(ids), columns, now_if_merged);
+        let first = self.tables[target].len();
+        for (row, &id) in (first..).zip(ids) {
+            self.entities.adopt(id, Location { table: target, row: Row::new(row) });
+        }
+        self.append_loaded((target, ids.len()), RowIds::Given(ids), columns, (first > 0).then_some(now));
         self.tidy(target, now);
     }
 

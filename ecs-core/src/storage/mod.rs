@@ -74,7 +74,7 @@ impl ChunkIndex {
 }
 
 /// What a write is stamped with. Users get it as a `MarkedVersion`, which also knows its timeline.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Version(pub(crate) u64);
 
 impl Version {

@@ -9,6 +9,7 @@ use super::{RawSlice, RawVec, Table, Version};
 use crate::component::{Bundle, ComponentInfo, ComponentList, ComponentSet, PartsOf};
 use crate::error::FirstPanic;
 use crate::simd::prefetch;
+use crate::util::inlined;
 
 /// Stores that take turns between columns wait for each cache line in turn, unless it was asked for this far ahead.
 const WRITE_AHEAD_BYTES: usize = 512;
@@ -104,13 +105,9 @@ unsafe impl RowSource for Vec<RawVec> {
 
 #[inline(always)]
 fn visit_values<B: Bundle>(first: *const B, mut visit: impl FnMut(&'static ComponentInfo, *const u8, usize)) {
-    #[inline(always)]
-    fn each<B: Bundle>(mut visit: impl FnMut(&'static ComponentInfo, usize)) {
-        B::visit_parts(0, &mut visit);
-    }
-    each::<B>(
-        #[inline(always)]
-        |info, offset| visit(info, first.cast::<u8>().wrapping_add(offset), size_of::<B>()),
+    B::visit_parts(
+        0,
+        &mut inlined!(|info, offset| visit(info, first.cast::<u8>().wrapping_add(offset), size_of::<B>())),
     );
 }
 
@@ -128,10 +125,9 @@ pub(super) unsafe fn write_values(
 ) {
     let (count, mut parts) = (values.rows(), parts.iter());
     values.take_apart(
-        #[inline(always)]
         // SAFETY: as the caller promises. A `Drop` cannot unwind out of here or reach the storage, so nobody sees the
         // rows that are not written yet.
-        |info, from, stride| unsafe {
+        inlined!(|info: &ComponentInfo, from: *const u8, stride| unsafe {
             let (part, size) = (parts.next().unwrap_unchecked(), info.layout.size());
             let column = table.columns.get_unchecked(part.column.get());
             debug_assert!(column.info() == info && first + count <= column.capacity());
@@ -148,7 +144,7 @@ pub(super) unsafe fn write_values(
             for row in 0..count {
                 ptr::copy_nonoverlapping(from.add(row * stride), to.add(row * size), size);
             }
-        },
+        }),
     );
 }
 
@@ -173,25 +169,21 @@ impl Drop for RowCounter<'_> {
 pub(super) unsafe fn write_bundles<B: Bundle>(bundles: impl Iterator<Item = B>, starts: &[*mut u8], total: &mut usize) {
     let mut rows = RowCounter { count: *total, total };
     // A `for` loop would pass each bundle through an `Option`, which keeps it out of registers.
-    bundles.for_each(
-        #[inline(always)]
-        |bundle| {
-            let mut starts = starts.iter();
-            bundle.take_apart(
-                #[inline(always)]
-                // SAFETY: as the caller promises.
-                |info, from, _| unsafe {
-                    let size = info.layout.size();
-                    let place = starts.next().unwrap_unchecked().add(rows.count * size);
-                    if size > 0 {
-                        prefetch(place.wrapping_add(WRITE_AHEAD_BYTES));
-                    }
-                    ptr::copy_nonoverlapping(from, place, size);
-                },
-            );
-            rows.count += 1;
-        },
-    );
+    bundles.for_each(inlined!(|bundle: B| {
+        let mut starts = starts.iter();
+        bundle.take_apart(
+            // SAFETY: as the caller promises.
+            inlined!(|info: &ComponentInfo, from, _| unsafe {
+                let size = info.layout.size();
+                let place = starts.next().unwrap_unchecked().add(rows.count * size);
+                if size > 0 {
+                    prefetch(place.wrapping_add(WRITE_AHEAD_BYTES));
+                }
+                ptr::copy_nonoverlapping(from, place, size);
+            }),
+        );
+        rows.count += 1;
+    }));
 }
 
 /// The values of one column of new rows.
@@ -204,7 +196,7 @@ pub(super) enum ColumnSource<'a> {
 ///
 /// # Safety
 /// Nobody else is using the table's spare rows.
-#[inline]
+#[inline(always)]
 pub(super) unsafe fn write_columns<'a>(table: &Table, count: usize, mut source: impl FnMut(usize) -> ColumnSource<'a>) {
     assert!(count <= table.spare_rows());
     let (first, mut filled, mut panic) = (table.len(), 0, FirstPanic::default());
@@ -243,13 +235,12 @@ pub(super) unsafe fn read_bundle<B: Bundle>((table, row): (&Table, usize), parts
     let (mut bundle, mut parts) = (mem::MaybeUninit::<B>::uninit(), parts.iter());
     visit_values::<B>(
         bundle.as_mut_ptr(),
-        #[inline(always)]
         // SAFETY: there is a part for each of `B`'s, in a column of that type.
-        |info, to, _| unsafe {
+        inlined!(|info: &ComponentInfo, to: *const u8, _| unsafe {
             let (column, size) = (table.column(parts.next().unwrap_unchecked().column), info.layout.size());
             debug_assert!(column.info() == info && row < table.len());
             ptr::copy_nonoverlapping(column.data().as_ptr().add(row * size), to.cast_mut(), size);
-        },
+        }),
     );
     // SAFETY: a bundle is nothing but its parts, and each was written.
     unsafe { bundle.assume_init() }

@@ -83,8 +83,10 @@ impl Table {
     }
 
     /// Replaces the ids in some values of a column.
+    #[inline(always)]
     pub(super) fn map_entities(&mut self, column: usize, rows: Range<usize>, map: &mut dyn FnMut(Entity) -> Entity) {
-        let (column, count) = (&self.columns[column], self.entities[rows.clone()].len());
+        assert!(rows.end <= self.len());
+        let (column, count) = (&self.columns[column], rows.len());
         // SAFETY: the rows exist, and the table is borrowed mutably.
         unsafe { (column.info().vtable.map_entities)(column.value(rows.start), count, map) };
     }

@@ -12,6 +12,8 @@ use crate::entity::TableId;
 pub(super) enum TransitionKind {
     Insert,
     Remove,
+    /// A removal that is made only if the source has all the components.
+    Take,
     /// Leaves only the cleanup components, and adds [`Despawned`].
     Strip,
 }
@@ -31,10 +33,12 @@ pub(super) struct Transition {
     pub(super) moves: Box<[ColumnIndex]>,
     /// One for each component of the set, in its order.
     pub(super) parts: Box<[PartColumn]>,
-    all_existed: bool,
 }
 
-type Key = (TypeId, TableId, TransitionKind);
+/// The table that a transition leaves, which is `NONE` for a spawn, and what it does.
+pub(super) type Edge = (TableId, TransitionKind);
+
+type Key = (TypeId, Edge);
 
 #[derive(Default)]
 pub(super) struct Transitions {
@@ -47,54 +51,29 @@ pub(super) struct Transitions {
 }
 
 impl Transitions {
-    /// The transition out of `source`, which is `NONE` for a spawn. Panics if the set repeats a component.
+    /// Panics if the set repeats a component.
     #[inline(always)]
-    pub(super) fn get<S: ComponentSet>(
-        &mut self,
-        tables: &mut Tables,
-        source: TableId,
-        kind: TransitionKind,
-        set: &S,
-    ) -> &Transition {
-        let Some(key) = S::KEY.map(|set| (set, source, kind)) else {
-            return self.uncached.insert(Transition::new(tables, source, kind, &set.list()));
+    pub(super) fn get(&mut self, tables: &mut Tables, edge: Edge, set: &impl ComponentSet) -> &Transition {
+        self.try_get(tables, edge, set).expect("only taking can fail")
+    }
+
+    /// `None` if the source lacks something that is to be taken. Then no table is made, for their order is game state.
+    #[inline(always)]
+    pub(super) fn try_get<S: ComponentSet>(&mut self, tables: &mut Tables, edge: Edge, set: &S) -> Option<&Transition> {
+        let Some(key) = S::KEY.map(|set| (set, edge)) else {
+            return Some(self.uncached.insert(Transition::new(tables, edge, &set.list())?));
         };
         let index = match self.latest {
             Some((latest, index)) if latest == key => index,
-            _ => self.look_up(tables, key, &|| set.list(), false).expect("any set will do"),
+            _ => self.look_up(tables, key, &|| set.list())?,
         };
-        &self.list[index]
+        Some(&self.list[index])
     }
 
-    /// The transition that removes a set with a key, if `source` has all of it. Otherwise no table is made, for their
-    /// order is game state.
-    #[inline(always)]
-    pub(super) fn get_whole_removal<S: ComponentSet>(
-        &mut self,
-        tables: &mut Tables,
-        source: TableId,
-        set: &S,
-    ) -> Option<&Transition> {
-        let key = (S::KEY?, source, TransitionKind::Remove);
-        let index = match self.latest {
-            Some((latest, index)) if latest == key => index,
-            _ => self.look_up(tables, key, &|| set.list(), true)?,
-        };
-        Some(&self.list[index]).filter(|transition| transition.all_existed)
-    }
-
-    fn look_up(
-        &mut self,
-        tables: &mut Tables,
-        key: Key,
-        list: &dyn Fn() -> ComponentList,
-        needs_all: bool,
-    ) -> Option<usize> {
+    fn look_up(&mut self, tables: &mut Tables, key: Key, list: &dyn Fn() -> ComponentList) -> Option<usize> {
         let index = self.index.get(&key).copied().or_else(|| {
-            let list = Some(list()).filter(|list| !needs_all || tables[key.1].has_all(list))?;
-            self.list.push(Transition::new(tables, key.1, key.2, &list));
-            self.index.insert(key, self.list.len() - 1);
-            Some(self.list.len() - 1)
+            self.list.push(Transition::new(tables, key.1, &list())?);
+            Some(*self.index.entry(key).or_insert(self.list.len() - 1))
         })?;
         self.latest = Some((key, index));
         Some(index)
@@ -103,12 +82,13 @@ impl Transitions {
 
 impl Transition {
     #[cold]
-    fn new(tables: &mut Tables, source: TableId, kind: TransitionKind, set: &[&'static ComponentInfo]) -> Self {
+    fn new(tables: &mut Tables, (source, kind): Edge, set: &[&'static ComponentInfo]) -> Option<Self> {
         let before: Vec<_> = tables.as_slice().get(source.get()).into_iter().flat_map(Table::components).collect();
         let mut after = before.clone();
         match kind {
             TransitionKind::Insert => after.extend(set.iter().filter(|part| !before.contains(part))),
-            TransitionKind::Remove => after.retain(|info| !set.contains(info)),
+            TransitionKind::Take if !tables[source].has_all(set) => return None,
+            TransitionKind::Remove | TransitionKind::Take => after.retain(|info| !set.contains(info)),
             TransitionKind::Strip => {
                 after.retain(|info| info.is_cleanup());
                 after.push(ComponentInfo::of::<Despawned>());
@@ -118,10 +98,9 @@ impl Transition {
         let stays = source != TableId::NONE && after == before && !new_shared_value;
         let target = if stays { source } else { tables.primary_for(after) };
         let column = |table: TableId, info: &ComponentInfo| tables[table].find(info).unwrap_or(ColumnIndex::NONE);
-        let holder = if kind == TransitionKind::Remove { source } else { target };
+        let holder = if kind == TransitionKind::Insert { target } else { source };
         let part = |part| PartColumn { column: column(holder, part), existed: before.contains(&part) };
-        let parts: Box<[PartColumn]> = set.iter().copied().map(part).collect();
         let moves = before.iter().map(|info| column(target, info)).collect();
-        Self { target, moves, all_existed: parts.iter().all(|part| part.existed), parts }
+        Some(Self { target, moves, parts: set.iter().copied().map(part).collect() })
     }
 }

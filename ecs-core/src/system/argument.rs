@@ -1,23 +1,26 @@
 //! The `#[arg]` values that a system keeps.
 #![allow(missing_docs, reason = "only the macros name these")]
-use std::ops::Deref;
+#![allow(unsafe_code)]
 
-struct Argument<T>(T);
+/// An argument that has passed its check. It is `Send` and `Sync` whatever `T` is, so that a bad `T` is reported once,
+/// where the user wrote it, and not again for the closure that holds it.
+pub struct Argument<T>(T);
 
-impl<T> Deref for Argument<T> {
-    type Target = T;
+// SAFETY: only `argument` makes one, of a `T` that is `Send` and `Sync`.
+unsafe impl<T> Send for Argument<T> {}
+// SAFETY: as above.
+unsafe impl<T> Sync for Argument<T> {}
 
-    #[inline(always)]
-    fn deref(&self) -> &T {
-        &self.0
-    }
+#[inline]
+pub fn argument<T: SharedArgument>(value: T) -> Argument<T> {
+    Argument(value)
 }
 
-/// Checks an argument. The result is `Send` and `Sync` whatever `T` is, so that a bad `T` is reported once, where the user
-/// wrote it, and not again for the closure that holds it.
-#[inline]
-pub fn argument<T: SharedArgument>(value: T) -> impl Deref<Target = T> + Send + Sync {
-    Argument(value)
+impl<T> Argument<T> {
+    #[inline(always)]
+    pub fn get(&self) -> &T {
+        &self.0
+    }
 }
 
 #[diagnostic::on_unimplemented(

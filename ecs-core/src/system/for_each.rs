@@ -13,6 +13,7 @@ use crate::query::{Description, Piece, QueryFilter, QueryState, Run, RunCursor, 
 use crate::simd::{Loop, LoopShape, Rows, ShapeKind, Tuner};
 use crate::storage::Grant;
 use crate::storage::RowsEpoch;
+use crate::util::inlined;
 
 /// The only part that is compiled for each system: its body, inlined into the loop.
 trait Kernel: Send + Sync {
@@ -66,16 +67,13 @@ impl<P: RowParam, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
             unsafe {
                 let rows = P::rows(&mut piece, &mut columns, run);
                 // A closure can have an attribute only as an argument.
-                let visit = std::convert::identity(
-                    #[inline(always)]
-                    |item| {
-                        if !R::FALLIBLE {
-                            body(item);
-                        } else if outcome.is_ok() {
-                            outcome = body(item).into_result();
-                        }
-                    },
-                );
+                let visit = inlined!(|item| {
+                    if !R::FALLIBLE {
+                        body(item);
+                    } else if outcome.is_ok() {
+                        outcome = body(item).into_result();
+                    }
+                });
                 if const { SHAPE == ShapeKind::Streaming as u8 } {
                     rows.stream(run.len(), visit);
                 } else {
@@ -174,12 +172,8 @@ impl ForEach {
         if !is_stamped && !query.is_dense() {
             self.stamp_runs(context);
         }
-        KernelRows {
-            runs: self.runs.as_slice(),
-            rows: self.runs.rows(),
-            number: 0,
-            stamps: !is_stamped && query.is_dense(),
-        }
+        let stamps = !is_stamped && query.is_dense();
+        KernelRows { runs: self.runs.as_slice(), rows: self.runs.rows(), number: 0, stamps }
     }
 
     /// Out of line, or the usual path would copy the scope for it.
@@ -266,12 +260,8 @@ pub(super) fn run_tiles(
             for (position, (for_each, context)) in loops.iter().enumerate() {
                 runs.clear();
                 bounds.iter().for_each(|&bounds| runs.extend(for_each.runs.within(bounds)));
-                let batch = KernelRows {
-                    runs: &runs,
-                    rows: runs.iter().map(|run| run.len()).sum(),
-                    number: tile,
-                    stamps: false,
-                };
+                let rows = runs.iter().map(|run| run.len()).sum();
+                let batch = KernelRows { runs: &runs, rows, number: tile, stamps: false };
                 // SAFETY: the runs are the loop's own, no other tile has their rows, and no loop looks at a row of another
                 // tile that a loop writes.
                 visit(tile, position, &mut || unsafe { for_each.run_batch(context, &batch) });

@@ -12,13 +12,13 @@ mod placement;
 mod runner;
 
 use std::any::{TypeId, type_name};
-use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use crate::access::Access;
 use crate::commands::PlaybackPoint;
 use crate::error::{Error, Result};
+use crate::util::impls::impl_debug;
 
 pub use for_each::for_each_system;
 pub(crate) use group::GroupInfo;
@@ -146,11 +146,7 @@ impl System {
     }
 }
 
-impl fmt::Debug for System {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("System").field("name", &self.name()).field("access", self.access()).finish_non_exhaustive()
-    }
-}
+impl_debug!([] System, |this| name = this.name(), access = this.access());
 
 /// What a system may return: `()`, or a `Result` whose error converts to a boxed error.
 #[diagnostic::on_unimplemented(

@@ -42,13 +42,13 @@ impl Target {
 #[derive(Clone, Debug)]
 pub struct Placement {
     pub(crate) group: GroupInfo,
-    pub(crate) band: Priority,
+    pub(crate) priority: Priority,
     pub(crate) constraints: Vec<(Side, Target)>,
 }
 
 impl Default for Placement {
     fn default() -> Self {
-        Self { group: GroupInfo::of::<Simulation>(), band: Priority::Ordinary, constraints: Vec::new() }
+        Self { group: GroupInfo::of::<Simulation>(), priority: Priority::Ordinary, constraints: Vec::new() }
     }
 }
 
@@ -58,7 +58,7 @@ impl Placement {
     }
 
     pub(crate) fn has_same_order(&self, other: &Self) -> bool {
-        self.band == other.band
+        self.priority == other.priority
             && self.constraints.iter().all(|ours| other.has(ours))
             && other.constraints.iter().all(|theirs| self.has(theirs))
     }
@@ -71,11 +71,11 @@ impl Placement {
     }
 
     pub fn first(self) -> Self {
-        Self { band: Priority::First, ..self }
+        Self { priority: Priority::First, ..self }
     }
 
     pub fn last(self) -> Self {
-        Self { band: Priority::Last, ..self }
+        Self { priority: Priority::Last, ..self }
     }
 
     pub fn before(self, later: fn() -> OrderTarget) -> Self {

@@ -47,11 +47,14 @@ enum Open {
     Blocked(Duration, bool),
 }
 
-/// The wait of a job that is in the queue.
-pub(crate) struct QueueWait {
-    since: Duration,
-    blockers: Vec<JobNumber>,
-    holdups: Vec<Holdup>,
+/// A job that is in the queue.
+pub(crate) struct QueuedJob {
+    pub(crate) system: Arc<str>,
+    pub(crate) number: JobNumber,
+    pub(crate) is_fused: bool,
+    pub(crate) since: Option<Duration>,
+    pub(crate) blockers: Vec<JobNumber>,
+    pub(crate) holdups: Vec<Holdup>,
 }
 
 /// Enters a span of the `tracing` crate along with one of ours.
@@ -129,16 +132,8 @@ impl Tracer {
         is_fused: bool,
     ) -> Span {
         let open = self.open(|log, thread| {
-            let time = log.now()..log.now();
-            log.threads[thread].jobs.push(JobSpan {
-                number,
-                kind,
-                thread,
-                time,
-                nested: Duration::ZERO,
-                parts: parts.clone(),
-                part: 0,
-            });
+            let (time, parts, nested) = (log.now()..log.now(), parts.clone(), Duration::ZERO);
+            log.threads[thread].jobs.push(JobSpan { number, kind, thread, time, nested, parts, part: 0 });
             Some(Open::Job)
         });
         if is_fused {
@@ -184,9 +179,8 @@ impl Tracer {
                 return None;
             }
             let system = system.or(log.running(thread).map(|parts| &parts[0].system)).cloned();
-            let (time, location) = (log.now()..log.now(), Some(location).filter(|location| !is_ours(location)));
-            log.threads[thread].stop =
-                Some(Wait { system, cause, holdups: Vec::new(), location, thread, time, waited: Duration::ZERO });
+            let (now, location) = (log.now(), Some(location).filter(|location| !is_ours(location)));
+            log.threads[thread].stop = Some(Wait { location, ..Wait::new(system, cause, thread, now..now) });
             Some(Open::Stop(matches!(cause, WaitCause::WholeWorld | WaitCause::Playback)))
         });
         span!(open, "sync point", system = system.map(|system| &**system), %cause)
@@ -216,44 +210,24 @@ impl Tracer {
     }
 
     #[cold]
-    pub(crate) fn queueing(&self, blockers: Vec<JobNumber>, holdups: Vec<Holdup>) -> Option<QueueWait> {
-        let since = self.with_log(|log, _| log.now()).filter(|_| !holdups.is_empty())?;
-        Some(QueueWait { since, blockers, holdups })
+    pub(crate) fn now(&self) -> Option<Duration> {
+        self.with_log(|log, _| log.now())
     }
 
-    /// A job from the queue starts.
+    /// A job from the queue starts. Its wait ended with the last of its blockers.
     #[cold]
-    pub(crate) fn queued_job(
-        &self,
-        system: &Arc<str>,
-        number: JobNumber,
-        queueing: Option<QueueWait>,
-        is_fused: bool,
-    ) -> Option<Span> {
-        if let Some(queueing) = queueing {
-            self.dequeued(system, queueing);
+    pub(crate) fn dequeued(&self, job: QueuedJob) -> Option<Span> {
+        let QueuedJob { system, number, is_fused, since, blockers, holdups } = job;
+        if let Some(since) = since.filter(|_| !holdups.is_empty()) {
+            self.with_log(|log, thread| {
+                let is_blocker = |job: &&JobSpan| job.number.is_some_and(|number| blockers.contains(&number));
+                let ready = log.queued_since(since).find(is_blocker).map_or(since, |job| job.time.end);
+                let mut wait = Wait::new(Some(system.clone()), WaitCause::Dependency, thread, since..ready);
+                holdups.into_iter().for_each(|holdup| wait.add_holdup(holdup));
+                log.add_wait(wait);
+            });
         }
-        self.is_on().then(|| self.job_of(Arc::new([SystemSpan::of(system)]), JobKind::Queued, Some(number), is_fused))
-    }
-
-    /// The wait of a queued job ended with the last of its blockers.
-    fn dequeued(&self, system: &Arc<str>, QueueWait { since, blockers, holdups }: QueueWait) {
-        self.with_log(|log, thread| {
-            let is_blocker = |job: &&JobSpan| job.number.is_some_and(|number| blockers.contains(&number));
-            let ready = log.queued_since(since).find(is_blocker).map_or(since, |job| job.time.end);
-            let (system, cause) = (Some(system.clone()), WaitCause::Dependency);
-            let mut wait = Wait {
-                system,
-                cause,
-                holdups: Vec::new(),
-                location: None,
-                thread,
-                time: since..ready,
-                waited: ready - since,
-            };
-            holdups.into_iter().for_each(|holdup| wait.add_holdup(holdup));
-            log.add_wait(wait);
-        });
+        self.is_on().then(|| self.job_of(Arc::new([SystemSpan::of(&system)]), JobKind::Queued, Some(number), is_fused))
     }
 }
 

@@ -270,6 +270,9 @@ pub struct Wait {
 }
 
 impl Wait {
+    pub(super) fn new(system: Option<Arc<str>>, cause: WaitCause, thread: usize, time: Range<Duration>) -> Self {
+        Self { system, cause, holdups: Vec::new(), location: None, thread, waited: time.end - time.start, time }
+    }
     /// The system that waited, or whose commands did. `None` is code outside every system.
     pub fn system(&self) -> Option<&str> {
         self.system.as_deref()

@@ -1,11 +1,24 @@
 //! Small helpers that know nothing of entities.
 
+pub(crate) mod defer;
 #[cfg(feature = "serde")]
 pub(crate) mod hexadecimal;
+pub(crate) mod impls;
 pub(crate) mod index;
 pub(crate) mod lock;
-pub(crate) mod opaque;
 pub(crate) mod portable_name;
 pub(crate) mod sort;
 pub(crate) mod stopwatch;
 pub(crate) mod tuples;
+
+/// A closure that is always inlined. Only an argument can have the attribute, so the closure goes through a function.
+macro_rules! inlined {
+    ($($closure:tt)*) => {
+        std::convert::identity(
+            #[inline(always)]
+            #[allow(clippy::redundant_closure, reason = "it carries the attribute")]
+            $($closure)*,
+        )
+    };
+}
+pub(crate) use inlined;

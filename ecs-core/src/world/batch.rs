@@ -3,13 +3,13 @@
 use std::any::type_name;
 
 use super::World;
-use super::change::{Despawn, Insert, Remove, SpawnBatch};
+use super::change::{Bulk, Despawn, Insert, Remove};
 use super::entities::dead;
 use crate::component::{Bundle, Despawned, Disabled, PartsOf, Prefab, Traits};
 use crate::entity::{Entity, Location, TableId};
 use crate::error::{Error, FirstPanic, Result, both};
 use crate::query::{Absent, Allow, QueryFilter};
-use crate::storage::Selection;
+use crate::storage::{Selection, Storage};
 
 /// Components whose changes take more than moving their bytes.
 const ONE_BY_ONE: Traits = Traits::HOOKED.with(Traits::SHARED);
@@ -36,7 +36,10 @@ impl World {
         if B::PART_TRAITS.has(ONE_BY_ONE) {
             spawned.extend(bundles.map(|bundle| self.spawn(bundle)));
         } else {
-            self.apply_silently(SpawnBatch { bundles, expected, options: self.options, spawned });
+            let (options, bundles) = (self.options, &mut Some(bundles));
+            self.apply_silently(Bulk(|storage: &mut Storage, now| {
+                spawned.extend_from_slice(storage.spawn_batch(bundles, expected, &options, now))
+            }));
         }
     }
 

@@ -13,6 +13,8 @@ use crate::error::Result;
 use crate::jobs::{Executor, Job, RunOptions, Workers};
 use crate::query::{Query, QueryData, QueryFilter, QueryState, ReadOnlyQueryData};
 use crate::storage::{Grant, ReadView, Storage, Version};
+use crate::trace::WaitCause;
+use crate::util::inlined;
 
 /// The part of a world that its jobs keep alive.
 ///
@@ -60,7 +62,7 @@ impl World {
     #[track_caller]
     pub(crate) fn read_view(&self, what: &str) -> Result<ReadView<'_>> {
         self.job_tracker.executor().may_wait(what)?;
-        self.job_tracker.wait_for_all_shared();
+        self.job_tracker.wait_for_all_shared(WaitCause::DirectAccess);
         // SAFETY: no job is left, and nothing can write while the world is borrowed.
         Ok(unsafe { ReadView::new(self.storage()) })
     }
@@ -187,10 +189,7 @@ impl World {
         }));
         // SAFETY: as just checked, and the world is borrowed mutably.
         let grant = unsafe { self.grant(access_set) };
-        tracker.executor().run_in_place(
-            #[inline(always)]
-            || work(self.shared.job_world(grant, &self.time)),
-        )
+        tracker.executor().run_in_place(inlined!(|| work(self.shared.job_world(grant, &self.time))))
     }
 
     /// # Safety

@@ -6,14 +6,13 @@ use super::World;
 use crate::component::{Bundle, ComponentInfo, ComponentSet, PartsOf, Traits};
 use crate::entity::{Entity, Location};
 use crate::error::Result;
-use crate::jobs::RunOptions;
 use crate::storage::{RowSource, Selection, Storage, Table, Version};
 
 /// Whether hooks hear of a change.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Notify {
     Now,
-    /// For a restore, for the upkeep of derived data, and for entities that `run_arrival_hooks` announces together.
+    /// For a restore, for the updating of derived data, and for entities that `run_arrival_hooks` announces together.
     Never,
 }
 
@@ -95,7 +94,8 @@ fn actions_on(
     components: impl IntoIterator<Item = &'static ComponentInfo>,
     action: impl Fn(&Table, &ComponentInfo) -> Option<Action>,
 ) -> (Option<Entity>, Actions) {
-    let (table, entities) = (&storage.tables()[rows.table()], rows.entities(storage.tables()));
+    let table = &storage.tables()[rows.table()];
+    let entities = rows.entities(table);
     assert!(entities.len() == 1, "hooks run for one entity at a time");
     let hooked = components.into_iter().filter(|info| info.traits.has(Traits::HOOKED));
     (Some(entities[0]), hooked.filter_map(|info| Some((info, action(table, info)?))).collect())
@@ -122,23 +122,6 @@ impl<V: RowSource> Change for Spawn<V> {
     #[inline(always)]
     fn make(self, storage: &mut Storage, now: Version) -> Entity {
         storage.spawn(self.0, now)
-    }
-}
-
-/// Spawns bundles that have no hooked or shared component.
-pub(super) struct SpawnBatch<'a, I> {
-    pub(super) bundles: I,
-    pub(super) expected: usize,
-    pub(super) options: RunOptions,
-    pub(super) spawned: &'a mut Vec<Entity>,
-}
-
-impl<I: Iterator<Item: Bundle>> Change for SpawnBatch<'_, I> {
-    type Output = ();
-
-    #[inline(always)]
-    fn make(self, storage: &mut Storage, now: Version) {
-        self.spawned.extend_from_slice(storage.spawn_batch(self.bundles, self.expected, &self.options, now));
     }
 }
 
@@ -223,7 +206,7 @@ impl Change for Despawn {
 
     #[inline(always)]
     fn despawns<'a>(&self, storage: &'a Storage) -> &'a [Entity] {
-        self.0.entities(storage.tables())
+        self.0.entities(&storage.tables()[self.0.table()])
     }
 
     #[inline(always)]
@@ -232,13 +215,13 @@ impl Change for Despawn {
     }
 }
 
-/// Work on many entities that only a module above the world knows: a copy of a prefab, a load or a restore. No hook hears
-/// of it.
+/// A change to many entities that no hook hears of: a batch of plain spawns, a copy of a prefab, a load or a restore.
 pub(crate) struct Bulk<F>(pub(crate) F);
 
 impl<T, F: FnOnce(&mut Storage, Version) -> T> Change for Bulk<F> {
     type Output = T;
 
+    #[inline(always)]
     fn make(self, storage: &mut Storage, now: Version) -> T {
         self.0(storage, now)
     }

@@ -14,6 +14,7 @@ use crate::storage::Version;
 /// Commands can wait for ever, as for a fixed step that is paused. The log does not grow past this for them.
 const MOST_CARRIED: usize = 1 << 20;
 
+#[derive(Default)]
 pub(crate) struct Deaths {
     entities: Vec<Entity>,
     /// For each version at which some died, the position of the first of them.
@@ -39,20 +40,7 @@ pub(crate) struct Deaths {
 
 impl Deaths {
     pub(super) fn new() -> Self {
-        let (entities, starts, positions) = Default::default();
-        Self {
-            entities,
-            starts,
-            latest: Version::NEVER,
-            positions,
-            indexed: 0,
-            frame_start: None,
-            frame_version: Version::FIRST,
-            past_frames: Vec::new(),
-            is_on: false,
-            complete_from: Version::FIRST,
-            playing: None,
-        }
+        Self { frame_version: Version::FIRST, complete_from: Version::FIRST, ..Self::default() }
     }
 
     #[inline(always)]

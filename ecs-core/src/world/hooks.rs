@@ -1,13 +1,12 @@
 //! Runs a component's hooks around the changes that add, replace and remove it.
 
-use std::fmt;
-
 use super::World;
 use super::change::{Action, Actions, Change, Despawn};
 use crate::component::{ComponentInfo, Traits};
 use crate::entity::{Entity, Location, Row};
 use crate::error::{Error, ErrorKind, FirstPanic, Result, catch};
 use crate::storage::{RawSlice, RowSource, Selection};
+use crate::util::impls::impl_debug;
 
 /// How deeply the changes that hooks queue may trigger further hooks.
 const MAX_DEPTH: u32 = 64;
@@ -69,11 +68,7 @@ impl<'w> Hook<'w> {
     }
 }
 
-impl fmt::Debug for Hook<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Hook").field("entity", &self.entity).field("component", &self.component).finish_non_exhaustive()
-    }
-}
+impl_debug!([] Hook<'_>, |this| entity = this.entity, component = this.component);
 
 type HookFn = Option<fn(Hook<'_>)>;
 

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::{Point, World};
+use super::{PlaybackKey, World};
 use crate::access::{Data, DataAccess, DependencyTracker, Mode, TableSet};
 use crate::entity::TableId;
 use crate::error::{Error, Result};
@@ -24,7 +24,7 @@ pub(crate) struct JobTracker {
     busy: bool,
     frame: FrameId,
     /// Queued jobs that may record commands, with the point that will play them.
-    recorders: Vec<(Point, Job)>,
+    recorders: Vec<(PlaybackKey, Job)>,
     /// Queued jobs that only the frame's own thread can run.
     pinned: Vec<Job>,
     shuffle: Option<u64>,
@@ -32,15 +32,8 @@ pub(crate) struct JobTracker {
 
 impl JobTracker {
     pub(super) fn new(executor: Arc<Executor>) -> Self {
-        Self {
-            executor,
-            dependencies: DependencyTracker::default(),
-            busy: false,
-            frame: FrameId(0),
-            recorders: Vec::new(),
-            pinned: Vec::new(),
-            shuffle: None,
-        }
+        let (dependencies, recorders, pinned) = Default::default();
+        Self { executor, dependencies, busy: false, frame: FrameId(0), recorders, pinned, shuffle: None }
     }
 
     #[inline(always)]
@@ -65,7 +58,7 @@ impl JobTracker {
         !self.busy && !self.has_frame_failed()
     }
 
-    /// The jobs that hold up work with this footprint and explicit order: unfinished, or failed in this frame.
+    /// The jobs that hold up work with this access set and explicit order: unfinished, or failed in this frame.
     pub(crate) fn blockers(&self, access_set: &[DataAccess], after: &[Job]) -> Blockers {
         let mut blockers = Blockers::new();
         let mut add = |job: &Job| {
@@ -143,9 +136,9 @@ impl JobTracker {
     }
 
     #[track_caller]
-    pub(super) fn wait_for_all_shared(&self) {
+    pub(super) fn wait_for_all_shared(&self, cause: WaitCause) {
         if self.busy {
-            let _span = self.tracer().stop(WaitCause::DirectAccess, None);
+            let _span = self.tracer().stop(cause, None);
             self.assert_may_wait();
             self.executor.wait_for_all();
         }
@@ -154,9 +147,7 @@ impl JobTracker {
     #[cold]
     #[track_caller]
     fn wait_all(&mut self, cause: WaitCause) {
-        let _span = self.tracer().stop(cause, None);
-        self.assert_may_wait();
-        self.executor.wait_for_all();
+        self.wait_for_all_shared(cause);
         self.busy = false;
         self.recorders.clear();
         self.pinned.clear();
@@ -178,7 +169,7 @@ impl JobTracker {
         self.recorders.iter().map(|(_, job)| job.origin().rank.update).min()
     }
 
-    pub(super) fn wait_for_recorders(&mut self, plays: &dyn Fn(Point) -> bool) {
+    pub(super) fn wait_for_recorders(&mut self, plays: &dyn Fn(PlaybackKey) -> bool) {
         for (point, job) in &self.recorders {
             if plays(*point) && !job.is_finished() {
                 let _span = self.tracer().stop(WaitCause::Playback, Some(&job.origin().system));
@@ -223,11 +214,11 @@ impl JobTracker {
         job: &Job,
         affinity: Affinity,
         access_set: &[DataAccess],
-        records_for: &[Point],
+        points: &[PlaybackKey],
     ) {
         self.busy = true;
         self.dependencies.add(job, access_set);
-        records_for.iter().for_each(|&point| self.recorders.push((point, job.clone())));
+        points.iter().for_each(|&point| self.recorders.push((point, job.clone())));
         if matches!(affinity, Affinity::Pinned(_)) {
             self.pinned.push(job.clone());
         }

@@ -42,7 +42,9 @@ pub use hooks::{Hook, Hooks};
 pub(crate) use job_tracker::JobTracker;
 pub(crate) use new_ids::IdInbox;
 use new_ids::IdInboxes;
-pub(crate) use pending::{CopyValue, Deferred, FailureFlag, Outline, PendingCommands, PlayReport, Point, Recorded};
+pub(crate) use pending::{
+    CommandView, CopyValue, FailureFlag, PendingBuffer, PendingCommands, PlayReport, PlaybackKey, RecordedBuffer,
+};
 use queries::QueryCache;
 pub(crate) use readers::{
     EventNumber, MOST_WAITING, Position, QueueType, ReaderKind, Readers, ReadersBefore, collecting_cursors,

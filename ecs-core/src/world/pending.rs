@@ -19,7 +19,7 @@ const MAX_SPARES: usize = 16;
 
 /// Where commands are played.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Point {
+pub(crate) enum PlaybackKey {
     /// At the end of this group.
     Group(TypeId),
     /// At this playback point.
@@ -27,7 +27,7 @@ pub(crate) enum Point {
 }
 
 /// A command buffer, as far as the world needs to know.
-pub(crate) trait Deferred: Any + Send {
+pub(crate) trait PendingBuffer: Any + Send {
     /// Plays the commands and leaves the buffer empty, also by a panic.
     fn play(&mut self, world: &mut World, report: &mut PlayReport);
 
@@ -38,10 +38,10 @@ pub(crate) trait Deferred: Any + Send {
     fn may_hold_placeholders(&self) -> bool;
 
     /// Shows each command in turn.
-    fn outline(&mut self, visit: &mut dyn FnMut(Outline<'_>));
+    fn outline(&mut self, visit: &mut dyn FnMut(CommandView<'_>));
 
     /// A buffer that plays as this one does.
-    fn duplicate(&mut self, copy: &CopyValue<'_>) -> Result<Box<dyn Deferred>>;
+    fn duplicate(&mut self, copy: &CopyValue<'_>) -> Result<Box<dyn PendingBuffer>>;
 }
 
 /// What the playback of one buffer has to tell.
@@ -60,7 +60,7 @@ pub(crate) type CopyValue<'a> = dyn Fn(RawSlice<'_>) -> Result<RawVec> + 'a;
 
 /// One recorded command.
 #[cfg_attr(not(feature = "serde"), allow(dead_code, reason = "only saves need its placeholder"))]
-pub(crate) struct Outline<'a> {
+pub(crate) struct CommandView<'a> {
     pub(crate) kind: CommandKind,
     pub(crate) target: Option<Entity>,
     /// What stands for the entity that it spawns.
@@ -70,11 +70,11 @@ pub(crate) struct Outline<'a> {
     pub(crate) lend: &'a dyn Fn(usize, &mut dyn FnMut(RawSlice<'_>)),
 }
 
-pub(crate) struct Recorded {
-    pub(crate) point: Point,
+pub(crate) struct RecordedBuffer {
+    pub(crate) point: PlaybackKey,
     pub(crate) rank: Rank,
     pub(crate) system: Arc<str>,
-    pub(crate) buffer: Box<dyn Deferred>,
+    pub(crate) buffer: Box<dyn PendingBuffer>,
     /// Set for a job of a system that scheduled several, any of which may still fail.
     pub(crate) failed: Option<FailureFlag>,
 }
@@ -89,7 +89,7 @@ impl FailureFlag {
     }
 }
 
-impl Recorded {
+impl RecordedBuffer {
     fn is_void(&self) -> bool {
         self.failed.as_ref().is_some_and(|failed| failed.0.load(Relaxed))
     }
@@ -97,19 +97,19 @@ impl Recorded {
 
 #[derive(Default)]
 pub(crate) struct PendingCommands {
-    pending: Mutex<Vec<Recorded>>,
+    pending: Mutex<Vec<RecordedBuffer>>,
     /// Read after waiting for the recorders, which is what orders it.
     has_pending: AtomicBool,
     /// Held while `pending` is lent out.
     visitor: Mutex<()>,
-    spares: Mutex<Vec<Box<dyn Deferred>>>,
+    spares: Mutex<Vec<Box<dyn PendingBuffer>>>,
     /// Changed only while no job is in flight.
     is_logging: AtomicBool,
     log: Mutex<Vec<(Rank, CommandRecord)>>,
 }
 
 impl PendingCommands {
-    pub(crate) fn push(&self, mut recorded: Recorded) {
+    pub(crate) fn push(&self, mut recorded: RecordedBuffer) {
         if self.is_logging.load(Relaxed) {
             self.add_to_log(&mut recorded);
         }
@@ -119,9 +119,9 @@ impl PendingCommands {
     }
 
     #[cold]
-    fn add_to_log(&self, Recorded { rank, system, buffer, .. }: &mut Recorded) {
+    fn add_to_log(&self, RecordedBuffer { rank, system, buffer, .. }: &mut RecordedBuffer) {
         let mut log = lock(&self.log);
-        buffer.outline(&mut |Outline { kind, target, components, .. }| {
+        buffer.outline(&mut |CommandView { kind, target, components, .. }| {
             log.push((
                 *rank,
                 CommandRecord { system: system.clone(), kind, entity: target, components: components.to_vec() },
@@ -142,13 +142,13 @@ impl PendingCommands {
         log.into_iter().map(|(_, record)| record).collect()
     }
 
-    pub(super) fn replace_pending(&self, new: Vec<Recorded>) -> Vec<Recorded> {
+    pub(super) fn replace_pending(&self, new: Vec<RecordedBuffer>) -> Vec<RecordedBuffer> {
         self.has_pending.store(!new.is_empty(), Relaxed);
         std::mem::replace(&mut lock(&self.pending), new)
     }
 
     /// Lends what is pending, in the order of the in-order run. No job may be in flight, and `visit` may not panic.
-    pub(crate) fn with_pending<R>(&self, visit: impl FnOnce(&mut [Recorded]) -> R) -> R {
+    pub(crate) fn with_pending<R>(&self, visit: impl FnOnce(&mut [RecordedBuffer]) -> R) -> R {
         // Several threads may ask a shared world for its checksum.
         let _turn = lock(&self.visitor);
         let mut pending = self.replace_pending(Vec::new());
@@ -159,7 +159,7 @@ impl PendingCommands {
         result
     }
 
-    pub(crate) fn take_spare(&self) -> Option<Box<dyn Deferred>> {
+    pub(crate) fn take_spare(&self) -> Option<Box<dyn PendingBuffer>> {
         lock(&self.spares).pop()
     }
 
@@ -168,7 +168,7 @@ impl PendingCommands {
     }
 
     /// What is due, in the order of the in-order run.
-    fn take(&self, plays: &dyn Fn(Point) -> bool) -> Vec<Recorded> {
+    fn take(&self, plays: &dyn Fn(PlaybackKey) -> bool) -> Vec<RecordedBuffer> {
         let mut pending = lock(&self.pending);
         let mut due: Vec<_> = pending.extract_if(.., |recorded| plays(recorded.point)).collect();
         self.has_pending.store(!pending.is_empty(), Relaxed);
@@ -178,7 +178,7 @@ impl PendingCommands {
 }
 
 /// Drops the commands of a system that failed. Its own error is the one to report, so a panic here is not.
-fn discard(recorded: Recorded) {
+fn discard(recorded: RecordedBuffer) {
     FirstPanic::default().run(|| drop(recorded));
 }
 
@@ -197,7 +197,7 @@ impl World {
 
     /// Waits for the recorders of the points that `plays` picks and, if they recorded anything, for every job. Then
     /// plays their commands. Errors are left for the frame to collect.
-    pub(crate) fn play_back(&mut self, plays: &dyn Fn(Point) -> bool) {
+    pub(crate) fn play_back(&mut self, plays: &dyn Fn(PlaybackKey) -> bool) {
         self.job_tracker.wait_for_recorders(plays);
         let mut due = self.pending().take(plays).into_iter();
         while let Some(recorded) = due.next() {
@@ -207,7 +207,7 @@ impl World {
                 discard(recorded);
                 continue;
             }
-            let Recorded { system, mut buffer, rank, .. } = recorded;
+            let RecordedBuffer { system, mut buffer, rank, .. } = recorded;
             let _span = self.job_tracker.tracer().job(&system, JobKind::Playback, false);
             // A command may replace the world, or collect its errors.
             let earlier = self.job_tracker.take_failures();

@@ -12,6 +12,7 @@ use super::{Time, World};
 use crate::access::{Data, DataAccess, Mode, ResourceType};
 use crate::error::{Error, ErrorKind, Result};
 use crate::storage::Grant;
+use crate::util::defer::defer;
 use crate::util::index::UniqueId;
 use crate::util::lock::lock;
 use crate::util::sort::sort_by_key;
@@ -56,7 +57,7 @@ pub(crate) struct Position {
     /// Set while the reader has lost events and has not asked.
     pub(crate) unaware_of_loss: AtomicBool,
     /// Unset in a copy, until a restore or a load brings that into a world.
-    home: OnceLock<Weak<Readers>>,
+    owner: OnceLock<Weak<Readers>>,
 }
 
 thread_local! {
@@ -67,7 +68,7 @@ thread_local! {
 impl Position {
     fn new(queue: &'static QueueType, next: EventNumber, kind: ReaderKind) -> Self {
         let (next, unaware_of_loss) = (AtomicU64::new(next.0), AtomicBool::new(false));
-        Self { queue, next, first_owed: EventNumber(0), kind, unaware_of_loss, home: OnceLock::new() }
+        Self { queue, next, first_owed: EventNumber(0), kind, unaware_of_loss, owner: OnceLock::new() }
     }
 
     /// A position for a cursor that is cloned from `original`, or with `None` loaded.
@@ -76,10 +77,10 @@ impl Position {
         let copy = Arc::new(Self { first_owed, ..Self::new(queue, next, ReaderKind::Cursor) });
         let is_collected =
             COPIES.with_borrow_mut(|copies| copies.as_mut().map(|list| list.push(copy.clone())).is_some());
-        if let Some(home) = original.and_then(|original| original.home.get()).filter(|_| !is_collected) {
-            match home.upgrade() {
+        if let Some(owner) = original.and_then(|original| original.owner.get()).filter(|_| !is_collected) {
+            match owner.upgrade() {
                 Some(readers) => readers.adopt(&copy),
-                None => _ = copy.home.set(home.clone()),
+                None => _ = copy.owner.set(owner.clone()),
             }
         }
         copy
@@ -87,7 +88,7 @@ impl Position {
 
     /// Another reader at the same place, unless the world is gone.
     pub(crate) fn fork(&self) -> Option<Arc<Self>> {
-        Some(self.home.get()?.upgrade()?.add(self.queue, self.next(), self.kind))
+        Some(self.owner.get()?.upgrade()?.add(self.queue, self.next(), self.kind))
     }
 
     #[inline(always)]
@@ -102,11 +103,11 @@ impl Position {
 
     #[inline]
     pub(crate) fn is_in(&self, readers: &Arc<Readers>) -> bool {
-        self.home.get().is_some_and(|home| home.as_ptr() == Arc::as_ptr(readers))
+        self.owner.get().is_some_and(|owner| owner.as_ptr() == Arc::as_ptr(readers))
     }
 
-    pub(crate) fn has_home(&self) -> bool {
-        self.home.get().is_some()
+    pub(crate) fn has_world(&self) -> bool {
+        self.owner.get().is_some()
     }
 
     /// Fails, once, if the reader has lost events and has not asked.
@@ -128,13 +129,8 @@ impl Position {
 
 /// Runs `copy`, and also gives the positions of the cursors that it cloned or loaded. They belong to no world.
 pub(crate) fn collecting_cursors<T>(copy: impl FnOnce() -> T) -> (T, Vec<Arc<Position>>) {
-    struct Restore(Option<Vec<Arc<Position>>>);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            COPIES.set(self.0.take());
-        }
-    }
-    let _restore = Restore(COPIES.replace(Some(Vec::new())));
+    let outer = COPIES.replace(Some(Vec::new()));
+    let _restore = defer(|| COPIES.set(outer));
     (copy(), COPIES.take().unwrap_or_default())
 }
 
@@ -178,7 +174,7 @@ impl Readers {
     }
 
     pub(crate) fn adopt(self: &Arc<Self>, position: &Arc<Position>) {
-        if position.home.set(Arc::downgrade(self)).is_ok() {
+        if position.owner.set(Arc::downgrade(self)).is_ok() {
             push_pruning(lock(&self.positions).entry(position.queue.resource.id()).or_default(), position);
         }
     }

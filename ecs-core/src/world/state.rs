@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::{EventNumber, QueueType, ReaderKind, ReadersBefore, Recorded, Seed, Time, World};
+use super::{EventNumber, QueueType, ReaderKind, ReadersBefore, RecordedBuffer, Seed, Time, World};
 use crate::component::ComponentInfo;
 use crate::error::Result;
 use crate::jobs::skipped;
@@ -68,7 +68,7 @@ impl World {
     }
 
     /// Follows the replacing of the storage. Versions from before this call mean nothing after it, so a new timeline begins.
-    pub(crate) fn jump_to(&mut self, counters: Counters, pending: Vec<Recorded>, readers: ReadersBefore) {
+    pub(crate) fn jump_to(&mut self, counters: Counters, pending: Vec<RecordedBuffer>, readers: ReadersBefore) {
         self.move_readers_after_jump(readers);
         let Counters { mut time, seed, version, timeline, has_marks, skipped_commands, lone_readers } = counters;
         let (timeline, rules) = (timeline.branch(version, has_marks), &self.copy_rules);

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::borrow::{QueuedWorld, WorldRef};
-use super::{JobWorld, Point, World};
+use super::{JobWorld, PlaybackKey, World};
 use crate::access::{AccessSet, DataAccess};
 use crate::error::{Error, Result};
 use crate::jobs::{Affinity, Blockers, Job, Submission};
-use crate::trace::{JobKind, JobNumber, WaitCause};
+use crate::trace::{JobKind, JobNumber, QueuedJob, WaitCause};
 
 /// Queueing this many jobs takes about as long as waking a thread.
 const LARGEST_BATCH: usize = 32;
@@ -23,6 +23,7 @@ pub(crate) trait Work {
     fn into_queued(self) -> impl FnOnce(JobWorld<'_>) -> Result + Send + 'static;
 }
 
+#[derive(Clone)]
 pub(crate) struct JobDesc {
     /// The system that the job is for, or the first of those that it fuses.
     pub(crate) system: Arc<str>,
@@ -30,7 +31,7 @@ pub(crate) struct JobDesc {
     pub(crate) step: u32,
     pub(crate) affinity: Affinity,
     /// The points that will play what the job records.
-    pub(crate) records_for: Vec<Point>,
+    pub(crate) points: Vec<PlaybackKey>,
     pub(crate) is_fused: bool,
 }
 
@@ -109,17 +110,17 @@ impl World {
             .get_or_insert_with(|| (self.job_tracker.begin_batch(size, self.options.shuffle), self.world_ref(size)));
         let tracer = self.job_tracker.tracer();
         let note = tracer.is_on().then(|| {
-            let numbers = blockers.iter().map(|job| JobNumber(job.id().0)).collect();
-            let wait = tracer.queueing(numbers, self.job_tracker.holdups(access_set, &blockers));
-            Box::new((desc.system.clone(), JobNumber(submission.next_id().0), wait, desc.is_fused))
+            let (system, number, since) = (desc.system.clone(), JobNumber(submission.next_id().0), tracer.now());
+            let holdups = self.job_tracker.holdups(access_set, &blockers);
+            let blockers = blockers.iter().map(|job| JobNumber(job.id().0)).collect();
+            Box::new(QueuedJob { system, number, is_fused: desc.is_fused, since, blockers, holdups })
         });
         let (world, work) = (QueuedWorld::new(world_ref.clone(), self.version, access_set), work.into_queued());
         let job = submission.add(self.origin(&desc.system, desc.step), desc.affinity, blockers, move || {
-            let tracer = &world.world_ref.executor.tracer;
-            let _span = note.and_then(|note| tracer.queued_job(&note.0, note.1, note.2, note.3));
+            let _span = note.and_then(|job| world.world_ref.executor.tracer.dequeued(*job));
             work(world.open())
         });
-        self.job_tracker.note_queued(&job, desc.affinity, access_set, &desc.records_for);
+        self.job_tracker.note_queued(&job, desc.affinity, access_set, &desc.points);
         if submission.len() >= size {
             (batch.open, batch.last_size) = (None, size);
         }

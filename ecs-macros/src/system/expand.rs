@@ -119,7 +119,7 @@ fn unplaced_system(model: &Model, generic_arguments: &TokenStream) -> TokenStrea
     let fetched = inputs().filter(|(_, input)| input.source == Source::World).map(|(index, input)| local(index, input));
     let passed = inputs().map(|(index, input)| {
         let (local, ty) = (local(index, input), argument_type(model, input));
-        let kept = quote!(#core::__private::core::ops::Deref::deref(&#local));
+        let kept = quote!(#core::__private::Argument::get(&#local));
         match input.source {
             Source::World => quote!(#local),
             Source::ClonedArgument => quote!(<#ty as #core::__private::ClonedArgument>::for_one_call(#kept)),

@@ -6,22 +6,22 @@ use crate::schedule::hooks::HOOK_GROUP;
 use crate::schedule::plan::Step;
 use crate::schedule::slot::{ConditionIndex, SlotIndex};
 use crate::system::HookEvent;
-use crate::world::Point;
+use crate::world::PlaybackKey;
 
 /// What a frame has found out ahead of their turn about the conditions of systems and groups that have hooks.
 #[derive(Default)]
 pub(super) struct Lookahead {
     /// Whether all that the conditions have stopped so far is known to have run its stop hooks.
     is_current: bool,
-    /// The gates that it found open.
+    /// The conditions that were found open.
     open: Vec<bool>,
 }
 
 impl Lookahead {
-    /// A gate that opens after the look ahead shows that the state has changed since.
+    /// A condition that opens after the look ahead shows that the state has changed since.
     #[inline]
-    pub(super) fn note_open(&mut self, gate: ConditionIndex) {
-        self.is_current &= self.open.get(gate.get()) == Some(&true);
+    pub(super) fn note_open(&mut self, condition: ConditionIndex) {
+        self.is_current &= self.open.get(condition.get()) == Some(&true);
     }
 }
 
@@ -43,7 +43,7 @@ impl Frame<'_> {
             } else if self.is_due(index) {
                 self.run_system(index);
                 self.world.note_unplanned_change();
-                self.world.play_back(&|point| point == Point::Group(HOOK_GROUP));
+                self.world.play_back(&|point| point == PlaybackKey::Group(HOOK_GROUP));
             }
         }
     }
@@ -54,8 +54,8 @@ impl Frame<'_> {
         for step in steps {
             match step {
                 Step::Hooks { hooks, .. } => self.run_hooks(hooks, false),
-                Step::Gated(_, steps) | Step::Fixed(steps) => self.stop_steps(steps),
-                Step::Systems(_) | Step::NoteRun(_) | Step::Again(_) | Step::Playback(_) => {}
+                Step::Conditional(_, steps) | Step::Fixed(steps) => self.stop_steps(steps),
+                Step::Systems(_) | Step::NoteRun(_) | Step::SecondRun(_) | Step::Playback(_) => {}
             }
         }
     }
@@ -63,33 +63,33 @@ impl Frame<'_> {
     /// Precedes a start hook, so that one state is left before the next is entered, wherever each has its turn.
     #[cold]
     fn run_stops_first(&mut self, start: SlotIndex) {
-        self.lookahead = Lookahead { is_current: true, open: vec![false; self.gates.len()] };
+        self.lookahead = Lookahead { is_current: true, open: vec![false; self.conditions.len()] };
         let mut state = Access::default();
-        self.declare_gates_around(start, self.steps, &mut state);
+        self.declare_conditions_around(start, self.steps, &mut state);
         self.stop_closed(self.steps, &state, false);
     }
 
     /// Adds what the conditions around a hook read, and says whether the hook is among the steps.
-    fn declare_gates_around(&mut self, hook: SlotIndex, steps: &[Step], access: &mut Access) -> bool {
+    fn declare_conditions_around(&mut self, hook: SlotIndex, steps: &[Step], access: &mut Access) -> bool {
         steps.iter().any(|step| match step {
             Step::Hooks { hooks, .. } => hooks.contains(&hook),
-            Step::Gated(gate, steps) if self.declare_gates_around(hook, steps, access) => {
-                self.gates[gate.get()].runner().declare_conditions(access);
+            Step::Conditional(condition, steps) if self.declare_conditions_around(hook, steps, access) => {
+                self.conditions[condition.get()].runner().declare_conditions(access);
                 true
             }
-            Step::Fixed(steps) => self.declare_gates_around(hook, steps, access),
+            Step::Fixed(steps) => self.declare_conditions_around(hook, steps, access),
             _ => false,
         })
     }
 
-    /// Whether a gate's answer means something out of turn: it goes by the `state` that is being entered, or by data that
+    /// Whether a condition's answer means something out of turn: it goes by the `state` that is being entered, or by data that
     /// no system writes. Other data may be half-way through its update.
-    fn can_peek(&mut self, gate: ConditionIndex, state: &Access) -> bool {
+    fn can_peek(&mut self, condition: ConditionIndex, state: &Access) -> bool {
         let mut inputs = Access::default();
-        self.gates[gate.get()].runner().declare_conditions(&mut inputs);
+        self.conditions[condition.get()].runner().declare_conditions(&mut inputs);
         let mut systems = self.slots.iter().filter(|slot| slot.is_enabled && slot.hook.is_none());
         let can_peek = inputs.shares_data_with(state) || !systems.any(|slot| slot.access().writes_data_of(&inputs));
-        // A later start may be of the state that this gate goes by.
+        // A later start may be of the state that this condition goes by.
         self.lookahead.is_current &= can_peek;
         can_peek
     }
@@ -98,9 +98,10 @@ impl Frame<'_> {
         for step in steps {
             match step {
                 Step::Hooks { hooks, runs: false } => self.run_hooks(hooks, false),
-                Step::Gated(gate, steps) if steps.iter().any(Step::has_hooks) => {
-                    let is_open = if self.can_peek(*gate, state) { self.peek(*gate, in_fixed_step) } else { None };
-                    self.lookahead.open[gate.get()] = is_open == Some(true);
+                Step::Conditional(condition, steps) if steps.iter().any(Step::has_hooks) => {
+                    let is_open =
+                        if self.can_peek(*condition, state) { self.peek(*condition, in_fixed_step) } else { None };
+                    self.lookahead.open[condition.get()] = is_open == Some(true);
                     if is_open == Some(false) {
                         self.stop_steps(steps)
                     } else {
@@ -113,9 +114,10 @@ impl Frame<'_> {
         }
     }
 
-    /// Whether a gate is open now. `None` leaves the answer, and any error, to the gate's own turn.
-    fn peek(&mut self, gate: ConditionIndex, in_fixed_step: bool) -> Option<bool> {
-        let (runner, is_own_time) = (self.gates[gate.get()].runner(), in_fixed_step == self.world.time().is_in_step());
+    /// Whether a condition is open now. `None` leaves the answer, and any error, to the condition's own turn.
+    fn peek(&mut self, condition: ConditionIndex, in_fixed_step: bool) -> Option<bool> {
+        let (runner, is_own_time) =
+            (self.conditions[condition.get()].runner(), in_fixed_step == self.world.time().is_in_step());
         runner.prepare(self.world);
         test_conditions(self.world, runner, &[], |runner, world| runner.peek_conditions(world, is_own_time)).ok()?
     }

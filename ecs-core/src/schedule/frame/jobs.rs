@@ -101,8 +101,8 @@ impl Frame<'_> {
         let overlaps =
             self.world.job_tracker.executor().has_pool() && (self.detached || !self.world.job_tracker.is_clear());
         self.fuses = self.world.options().fusion && !overlaps;
-        if self.fuses && plan.fusion.refresh(self.slots, self.gates, self.world) {
-            let graph = Graph::new(plan, self.slots, self.gates, self.world, &[]);
+        if self.fuses && plan.fusion.refresh(self.slots, self.conditions, self.world) {
+            let graph = Graph::new(plan, self.slots, self.conditions, self.world, &[]);
             self.slots.iter_mut().zip(graph.fusion).for_each(|(slot, fusion)| slot.fused = fusion.needs);
         }
     }
@@ -156,13 +156,8 @@ impl Work for SystemWork<'_> {
             false if runner.cost.is_cheap() && !self.is_forced => Affinity::Cheap,
             false => Affinity::Pool,
         };
-        JobDesc {
-            system: runner.name.clone(),
-            step: BODY,
-            affinity,
-            records_for: runner.points(self.group),
-            is_fused: false,
-        }
+        let (system, points) = (runner.name.clone(), runner.points(self.group));
+        JobDesc { system, step: BODY, affinity, points, is_fused: false }
     }
 
     fn run_in_place(&mut self, world: JobWorld<'_>) -> Result {
@@ -189,7 +184,7 @@ impl Work for FusedWork {
 
     fn describe(&mut self) -> JobDesc {
         let system = self.origin.system.clone();
-        JobDesc { system, step: BODY, affinity: Affinity::Pool, records_for: Vec::new(), is_fused: true }
+        JobDesc { system, step: BODY, affinity: Affinity::Pool, points: Vec::new(), is_fused: true }
     }
 
     /// A member's failure is reported under that member's name. The job itself then counts as skipped.

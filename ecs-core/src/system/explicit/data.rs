@@ -45,10 +45,10 @@ pub struct JobData<T> {
 
 struct SharedValue<T>(UnsafeCell<T>);
 
-// SAFETY: the tracker and the world's fences admit one writer or many readers, as a `RwLock` does.
+// SAFETY: the tracker and the world's dependency tracker admit one writer or many readers, as a `RwLock` does.
 unsafe impl<T: Send + Sync> Sync for SharedValue<T> {}
 
-/// Knows who uses one `JobData`. Within a world the fences order the jobs; this keeps guards and other worlds out.
+/// Knows who uses one `JobData`. Within a world the dependency tracker orders the jobs; this keeps guards and other worlds out.
 pub(super) struct Tracker {
     id: UniqueId,
     name: &'static str,

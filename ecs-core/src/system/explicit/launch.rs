@@ -7,14 +7,14 @@ use super::SystemState;
 use super::claims::{Claims, ColumnClaim, from_another_world};
 use super::data::Lease;
 use crate::access::{AccessSet, DataAccess, Mode};
-use crate::commands::{CommandBuffer, Source, TakenFlag};
+use crate::commands::{CommandBuffer, RecordingInfo, TakenFlag};
 use crate::error::Result;
 use crate::jobs::{Affinity, Blockers, JobCost, JobHandle, Jobs, Pieces, Rank, RowCost};
 use crate::query::{QueryInfo, QueryState};
 use crate::storage::Grant;
 use crate::storage::Version;
 use crate::util::lock::lock;
-use crate::world::{FailureFlag, JobBatch, JobDesc, JobWorld, Point, Recorded, Work};
+use crate::world::{FailureFlag, JobBatch, JobDesc, JobWorld, PlaybackKey, RecordedBuffer, Work};
 
 /// What a running job has to work with. It exists only while the job has the access that its handles claimed.
 pub struct JobContext<'a> {
@@ -42,7 +42,7 @@ pub(super) struct Costs {
 pub(crate) struct Scheduled {
     pub(crate) access_set: Vec<DataAccess>,
     pub(crate) query: Option<QueryInfo>,
-    pub(crate) points: Vec<Point>,
+    pub(crate) points: Vec<PlaybackKey>,
     pub(crate) after: JobHandle,
     /// The job in this place of the next update inherits the costs, if it has the same closure.
     code: TypeId,
@@ -60,7 +60,7 @@ struct Payload {
     body: JobBody,
     query: Option<Arc<QueryState>>,
     columns: Vec<ColumnClaim>,
-    points: Vec<Point>,
+    points: Vec<PlaybackKey>,
     costs: Arc<Mutex<Costs>>,
     /// Only a job with command writers needs the name.
     system: Option<Arc<str>>,
@@ -84,10 +84,7 @@ struct ExplicitWork<'a> {
     /// `None` once the job has run.
     payload: Option<Payload>,
     access_set: &'a AccessSet,
-    system: &'a Arc<str>,
-    step: u32,
-    points: &'a [Point],
-    affinity: Affinity,
+    desc: JobDesc,
 }
 
 impl Work for ExplicitWork<'_> {
@@ -96,8 +93,7 @@ impl Work for ExplicitWork<'_> {
     }
 
     fn describe(&mut self) -> JobDesc {
-        let Self { step, affinity, .. } = *self;
-        JobDesc { system: self.system.clone(), step, affinity, records_for: self.points.to_vec(), is_fused: false }
+        self.desc.clone()
     }
 
     fn run_in_place(&mut self, world: JobWorld<'_>) -> Result {
@@ -137,12 +133,12 @@ impl Payload {
             let cleans_up = job.query.is_some_and(|query| query.description().finds_remains());
             let mut buffers: Vec<CommandBuffer> = self.points.iter().map(|_| CommandBuffer::default()).collect();
             for (writer, buffer) in buffers.iter_mut().enumerate() {
-                buffer.source = Source { taken: job.first_flag.nth(writer), cleans_up };
+                buffer.source = RecordingInfo { taken: job.first_flag.nth(writer), cleans_up };
             }
             job.recorded.drain().for_each(|(writer, piece)| buffers[writer].append(piece));
             for (buffer, &point) in buffers.iter_mut().zip(&self.points).filter(|(buffer, _)| !buffer.is_empty()) {
                 let recorded = buffer.take(pending, point, Rank { update: grant.now.0, step: self.step }, system);
-                pending.push(Recorded { failed: failed.clone(), ..recorded });
+                pending.push(RecordedBuffer { failed: failed.clone(), ..recorded });
             }
         }
         Ok(())
@@ -167,8 +163,11 @@ impl SystemState<'_> {
         claims.check(world, query.as_deref(), &mut access_set)?;
         let leases =
             claims.job_data.iter().map(|(tracker, mode)| tracker.lease(world.id(), *mode)).collect::<Result<_>>()?;
-        let points: Vec<Point> =
-            claims.points.iter().map(|point| point.map_or(Point::Group(self.args.group), Point::Named)).collect();
+        let points: Vec<PlaybackKey> = claims
+            .points
+            .iter()
+            .map(|point| point.map_or(PlaybackKey::Group(self.args.group), PlaybackKey::Named))
+            .collect();
 
         let step = self.jobs.len();
         let inherited = self.history.jobs.get(step).filter(|earlier| earlier.code == code);
@@ -193,14 +192,9 @@ impl SystemState<'_> {
         let earlier: Blockers = after.jobs().iter().chain(&self.args.after).cloned().collect();
         let in_place = !world.job_tracker.executor().has_pool() || is_cheap && !self.args.detached;
         let affinity = if is_cheap { Affinity::Cheap } else { Affinity::Pool };
-        let work = ExplicitWork {
-            payload: Some(payload),
-            access_set: &access_set,
-            system: self.name,
-            step: origin.rank.step,
-            points: &points,
-            affinity,
-        };
+        let desc =
+            JobDesc { system: self.name.clone(), step: step as u32, affinity, points: points.clone(), is_fused: false };
+        let work = ExplicitWork { payload: Some(payload), access_set: &access_set, desc };
         let job = world.submit(&mut JobBatch::default(), work, &earlier, in_place);
         let job = job.unwrap_or_else(|| world.job_tracker.executor().finished_job(origin, Ok(())));
         claims

@@ -4,7 +4,6 @@
 use std::any::type_name;
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::Deref;
 
 use super::claims::Claims;
 use super::handles::{JobCall, token};
@@ -14,6 +13,7 @@ use crate::access::{Data, DataAccess, Mode};
 use crate::component::{Component, ComponentInfo, EnableableComponent};
 use crate::entity::Entity;
 use crate::storage::Grant;
+use crate::util::impls::impl_deref;
 use crate::util::index::UniqueId;
 
 token! {
@@ -74,13 +74,7 @@ impl<T: Component> LookupMut<'_, T> {
     }
 }
 
-impl<'a, T> Deref for LookupMut<'a, T> {
-    type Target = Lookup<'a, T>;
-
-    fn deref(&self) -> &Lookup<'a, T> {
-        &self.0
-    }
-}
+impl_deref!(['a, T] LookupMut<'a, T> => Lookup<'a, T>, 0);
 
 impl<T> fmt::Debug for Lookup<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -14,6 +14,7 @@ use super::{Chunk, Handles, JobOutput, ParallelHandles, TablelessHandles};
 use crate::error::Result;
 use crate::jobs::Pieces;
 use crate::query::{Piece, Stamp};
+use crate::util::inlined;
 use crate::util::lock::lock;
 
 const NO_CHUNK: JobCall<'static> = JobCall { chunk: None, key: None };
@@ -61,19 +62,16 @@ pub(super) fn elements_in_parallel<E: Send, H: ParallelHandles + TablelessHandle
     let (count, first) = (elements.len(), AtomicPtr::new(elements.as_mut_ptr()));
     share(job, count, count, &|indices| {
         let (number, mut piece, first) = (indices.start, handles.open(job), first.load(Relaxed));
-        let outcome = job.grant.workers.options.widened(
-            #[inline(always)]
-            || {
-                for index in indices {
-                    // SAFETY: the handles are parallel, and each index of the borrowed slice is in one piece.
-                    let (element, item) = unsafe {
-                        (&mut *first.add(index), H::item(&mut piece, JobCall { chunk: None, key: Some(index as u32) }))
-                    };
-                    body(index, element, item).into_result()?;
-                }
-                Ok(())
-            },
-        );
+        let outcome = job.grant.workers.options.widened(inlined!(|| {
+            for index in indices {
+                // SAFETY: the handles are parallel, and each index of the borrowed slice is in one piece.
+                let (element, item) = unsafe {
+                    (&mut *first.add(index), H::item(&mut piece, JobCall { chunk: None, key: Some(index as u32) }))
+                };
+                body(index, element, item).into_result()?;
+            }
+            Ok(())
+        }));
         handles.close(piece, job, number);
         outcome
     })
@@ -105,17 +103,14 @@ unsafe fn run_chunks<H: Handles, R: JobOutput>(
     // SAFETY: the runs are those of the job's query.
     let runs = unsafe { Piece::new(query, job.grant, width, runs, Stamp::Nothing) };
     let mut piece = handles.open(job);
-    let outcome = job.grant.workers.options.widened(
-        #[inline(always)]
-        || {
-            for chunk in parts.iter().zip(runs).map(|(part, (_, columns))| chunks.chunk(part, columns.table())) {
-                let call = JobCall { chunk: Some(chunk), key: is_parallel.then_some(chunk.first_index() as u32) };
-                // SAFETY: as the caller promises.
-                (*body)(chunk, unsafe { H::item(&mut piece, call) }).into_result()?;
-            }
-            Ok(())
-        },
-    );
+    let outcome = job.grant.workers.options.widened(inlined!(|| {
+        for chunk in parts.iter().zip(runs).map(|(part, (_, columns))| chunks.chunk(part, columns.table())) {
+            let call = JobCall { chunk: Some(chunk), key: is_parallel.then_some(chunk.first_index() as u32) };
+            // SAFETY: as the caller promises.
+            (*body)(chunk, unsafe { H::item(&mut piece, call) }).into_result()?;
+        }
+        Ok(())
+    }));
     handles.close(piece, job, number);
     outcome
 }

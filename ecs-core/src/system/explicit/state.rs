@@ -2,7 +2,6 @@
 
 use std::any::TypeId;
 use std::cell::RefCell;
-use std::fmt;
 use std::sync::Arc;
 
 use super::claims::{Claims, from_another_world};
@@ -19,6 +18,7 @@ use crate::jobs::{Job, JobHandle, Jobs};
 use crate::query::QueryDesc;
 use crate::system::params::Exclusive;
 use crate::system::{Runner, SystemKind};
+use crate::util::impls::impl_debug;
 use crate::util::index::UniqueId;
 use crate::world::{FailureFlag, World};
 
@@ -302,11 +302,7 @@ impl SystemState<'_> {
     }
 }
 
-impl fmt::Debug for SystemState<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("SystemState").field("system", self.name).field("jobs", &self.jobs.len()).finish_non_exhaustive()
-    }
-}
+impl_debug!([] SystemState<'_>, |this| system = this.name, jobs = this.jobs.len());
 
 impl Runner {
     /// Runs the body of a system that takes `&mut SystemState`. Also gives the jobs that those ordered after it wait for.

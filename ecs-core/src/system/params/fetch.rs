@@ -98,7 +98,38 @@ impl<P: SystemParam> ProbeLocalCount for Probe<P> {
 
 impl<T> ProbeLocalCount for &Probe<T> {}
 
-/// Declares a parameter that safe code makes from another one. The block after `declaring` adds to the declaration.
+/// Implements `SystemParam`: `[generics] type => its item, its state`, then the bodies of `declare` and `fetch`. Whoever
+/// calls it vouches that the two agree.
+macro_rules! system_param {
+    (
+        [$($generics:tt)*] $param:ty => $item:ty, $state:ty, $(locals = $locals:expr,)?
+        |$params:ident| $declare:expr,
+        |$index:pat_param, $context:pat_param| $fetch:expr
+    ) => {
+        #[allow(unsafe_code)]
+        // SAFETY: as the macro's caller says.
+        unsafe impl<$($generics)*> $crate::system::SystemParam for $param {
+            type Item<'w> = $item;
+            type State = $state;
+            $(const __LOCALS: usize = $locals;)?
+
+            fn declare($params: &mut $crate::system::Params) -> $state {
+                $declare
+            }
+
+            #[inline]
+            unsafe fn fetch<'w>(
+                $index: &'w $state,
+                $context: &'w $crate::system::Context<'w>,
+            ) -> Result<Self::Item<'w>, $crate::system::Abort> {
+                $fetch
+            }
+        }
+    };
+}
+pub(crate) use system_param;
+
+/// Declares a parameter that safe code makes from another one, so that it touches only what that one lends it.
 macro_rules! derived_param {
     (read_only [] $param:ty => $item:ty, |$value:ident: $inner:ty| $make:expr) => {
         derived_param!([] $param => $item, |$value: $inner| $make);
@@ -107,192 +138,96 @@ macro_rules! derived_param {
         // SAFETY: the bound proves that the inner parameter only reads.
         unsafe impl ReadOnlySystemParam for $param where $inner: ReadOnlySystemParam {}
     };
-    ([$($generics:tt)*] $param:ty => $item:ty, |$value:ident: $inner:ty| $make:expr $(, declaring |$params:ident| $more:expr)?) => {
-        #[allow(unsafe_code)]
-        // SAFETY: the parameter touches only what the inner one lends it.
-        unsafe impl<$($generics)*> $crate::system::SystemParam for $param {
-            type Item<'w> = $item;
-            type State = <$inner as $crate::system::SystemParam>::State;
-
-            fn declare(params: &mut $crate::system::Params) -> Self::State {
-                $(let $params = &mut *params; $more;)?
+    ([$($generics:tt)*] $param:ty => $item:ty, $(may_skip = $skips:expr,)? |$value:ident: $inner:ty| $make:expr) => {
+        $crate::system::system_param!([$($generics)*] $param => $item, <$inner as $crate::system::SystemParam>::State,
+            |params| {
+                $(params.may_skip = $skips;)?
                 <$inner as $crate::system::SystemParam>::declare(params)
-            }
-
-            #[inline]
-            unsafe fn fetch<'w>(
-                state: &'w Self::State,
-                context: &'w $crate::system::Context<'w>,
-            ) -> Result<Self::Item<'w>, $crate::system::Abort> {
-                // SAFETY: as the caller promises.
+            },
+            |state, context| {
+                // SAFETY: the state is the inner parameter's, and is fetched once.
                 let $value = unsafe { <$inner as $crate::system::SystemParam>::fetch(state, context) }?;
                 $make
-            }
-        }
+            });
     };
 }
 pub(crate) use derived_param;
 
-// SAFETY: it declares the query that it makes.
-unsafe impl<D: QueryData + 'static, F: QueryFilter + 'static> SystemParam for Query<'_, D, F> {
-    type Item<'w> = Query<'w, D, F>;
-    type State = QueryIndex;
-
-    fn declare(params: &mut Params) -> QueryIndex {
-        params.add_query(Description::of::<D, F>(), true)
-    }
-
-    #[inline]
-    unsafe fn fetch<'w>(index: &'w QueryIndex, context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
-        // SAFETY: the runner has checked and refreshed this state, and has its access for the run.
-        Ok(unsafe { Query::new(&context.params.queries[index.get()], context.grant()) })
-    }
-}
-// SAFETY: it touches only its own slot.
-unsafe impl<T: Default + Send + 'static> SystemParam for Local<'_, T> {
-    type Item<'w> = Local<'w, T>;
-    type State = LocalIndex;
-    const __LOCALS: usize = 1;
-
-    fn declare(params: &mut Params) -> LocalIndex {
-        params.add_local::<T>()
-    }
-
-    #[inline]
-    unsafe fn fetch<'w>(index: &'w LocalIndex, context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
-        // SAFETY: the slot is this parameter's alone, and is fetched once.
-        let slot = unsafe { &mut *context.params.locals[index.get()].get() };
-        Ok(Local(slot.downcast_mut::<Option<T>>().expect("a slot keeps its type").get_or_insert_default()))
-    }
-}
-// SAFETY: it is a copy.
-unsafe impl SystemParam for Time {
-    type Item<'w> = Self;
-    type State = ();
-
-    fn declare(params: &mut Params) {
-        params.takes_time = true;
-    }
-
-    #[inline]
-    unsafe fn fetch<'w>((): &'w (), context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
-        Ok(*context.time)
-    }
-}
-// SAFETY: it touches no data.
-unsafe impl SystemParam for Threads<'_> {
-    type Item<'w> = Threads<'w>;
-    type State = ();
-
-    fn declare(params: &mut Params) {
-        params.takes_threads = true;
-    }
-
-    #[inline]
-    unsafe fn fetch<'w>((): &'w (), context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
-        Ok(Threads(context.grant().workers))
-    }
-}
-// SAFETY: it touches only its own buffer.
-unsafe impl<P: PlaybackPoint> SystemParam for Commands<'_, P> {
-    type Item<'w> = Commands<'w, P>;
-    type State = RecorderIndex;
-
-    fn declare(params: &mut Params) -> RecorderIndex {
-        params.add_recorder::<P>()
-    }
-
-    #[inline]
-    unsafe fn fetch<'w>(index: &'w RecorderIndex, context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
-        // SAFETY: the buffer is this parameter's alone, and is fetched once.
-        let buffer = unsafe { &mut *context.params.recorders[index.get()].buffer.get() };
-        Ok(Commands::new(buffer, context.tag(*index)))
-    }
-}
+system_param!([D: QueryData + 'static, F: QueryFilter + 'static] Query<'_, D, F> => Query<'w, D, F>, QueryIndex,
+    |params| params.add_query(Description::of::<D, F>(), true),
+    // SAFETY: the runner has checked and refreshed this state, and has its access for the run.
+    |index, context| Ok(unsafe { Query::new(&context.params.queries[index.get()], context.grant()) }));
 
 derived_param!([D: QueryData + 'static, F: QueryFilter + 'static] Option<Single<'_, D, F>> => Option<Single<'w, D, F>>,
     |query: Query<'static, D, F>| Ok(Single::of(query)?));
-derived_param!([D: QueryData + 'static, F: QueryFilter + 'static] Single<'_, D, F> => Single<'w, D, F>,
-    |query: Query<'static, D, F>| Single::of(query)?.ok_or(Abort::Skip), declaring |params| params.may_skip = true);
 
-// SAFETY: its queries touch nothing until `get` lends one, which borrows them all.
-unsafe impl<Q: Queries> SystemParam for QuerySet<Q> {
-    type Item<'w> = QuerySet<Q::Item<'w>>;
-    type State = Q::State;
+derived_param!([D: QueryData + 'static, F: QueryFilter + 'static] Single<'_, D, F> => Single<'w, D, F>, may_skip = true,
+    |query: Query<'static, D, F>| Single::of(query)?.ok_or(Abort::Skip));
 
-    fn declare(params: &mut Params) -> Q::State {
-        let first = params.queries.len();
-        let state = Q::declare(params);
+system_param!([Q: Queries] QuerySet<Q> => QuerySet<Q::Item<'w>>, Q::State,
+    |params| {
+        let (first, state) = (params.queries.len(), Q::declare(params));
         params.query_sets.push(first..params.queries.len());
         state
-    }
+    },
+    // SAFETY: the queries may conflict, but touch nothing until `get` lends one, which borrows them all.
+    |state, context| unsafe { Q::fetch(state, context) }.map(QuerySet));
 
-    #[inline]
-    unsafe fn fetch<'w>(state: &'w Q::State, context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
-        // SAFETY: as the caller promises.
-        unsafe { Q::fetch(state, context) }.map(QuerySet)
-    }
-}
+system_param!([R: Resource] Option<Res<'_, R>> => Option<Res<'w, R>>, (),
+    |params| params.add_resource::<R>(Mode::Read),
+    |(), context| Ok(context.grant().resource().map(Res)));
 
-macro_rules! resource_param {
-    ($name:ident, $mode:expr, $borrow:ident) => {
-        // SAFETY: it declares the resource, in the mode in which it borrows it.
-        unsafe impl<R: Resource> SystemParam for Option<$name<'_, R>> {
-            type Item<'w> = Option<$name<'w, R>>;
-            type State = ();
+system_param!([R: Resource] Option<ResMut<'_, R>> => Option<ResMut<'w, R>>, (),
+    |params| params.add_resource::<R>(Mode::Write),
+    // SAFETY: the system has the resource to itself, and no other parameter of it names that.
+    |(), context| Ok(context.grant().resource_pointer(Mode::Write).map(|mut found| ResMut(unsafe { found.as_mut() }))));
 
-            fn declare(params: &mut Params) {
-                params.add_resource::<R>($mode);
-            }
+derived_param!([R: Resource] Res<'_, R> => Res<'w, R>,
+    |found: Option<Res<'static, R>>| found.ok_or_else(|| missing_resource(type_name::<R>()).into()));
 
-            #[inline]
-            #[allow(unused_mut, reason = "only `ResMut` needs it")]
-            unsafe fn fetch<'w>((): &'w (), context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
-                // SAFETY: the system has the access that it declared, and no other parameter of it conflicts.
-                Ok(context.grant().resource_pointer::<R>($mode).map(|mut resource| $name(unsafe { resource.$borrow() })))
-            }
-        }
+derived_param!([R: Resource] ResMut<'_, R> => ResMut<'w, R>,
+    |found: Option<ResMut<'static, R>>| found.ok_or_else(|| missing_resource(type_name::<R>()).into()));
 
-        derived_param!([R: Resource] $name<'_, R> => $name<'w, R>,
-            |found: Option<$name<'static, R>>| found.ok_or_else(|| missing_resource(type_name::<R>()).into()));
-    };
-}
-resource_param!(Res, Mode::Read, as_ref);
-resource_param!(ResMut, Mode::Write, as_mut);
+system_param!([T: Default + Send + 'static] Local<'_, T> => Local<'w, T>, LocalIndex, locals = 1,
+|params| params.add_local::<T>(),
+|index, context| {
+    // SAFETY: the slot is this parameter's alone, and is fetched once.
+    let slot = unsafe { &mut *context.params.locals[index.get()].get() };
+    Ok(Local(slot.downcast_mut::<Option<T>>().expect("a slot keeps its type").get_or_insert_default()))
+});
 
-// SAFETY: it declares that it reads the queue, and its position is its own.
-unsafe impl<E: Event> SystemParam for EventReader<'_, E> {
-    type Item<'w> = EventReader<'w, E>;
-    type State = ReaderIndex;
+system_param!([] Time => Time, (), |params| params.takes_time = true, |(), context| Ok(*context.time));
 
-    fn declare(params: &mut Params) -> ReaderIndex {
-        params.add_resource::<EventQueue<E>>(Mode::Read);
-        params.events.readers.push(ReaderState::new(EventQueue::<E>::TYPE));
-        ReaderIndex::new(params.events.readers.len() - 1)
-    }
+system_param!([] Threads<'_> => Threads<'w>, (),
+    |params| params.takes_threads = true,
+    |(), context| Ok(Threads(context.grant().workers)));
 
-    #[inline]
-    unsafe fn fetch<'w>(index: &'w ReaderIndex, context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
-        let position = context.params.events.readers[index.get()].position.as_ref().expect("the runner is attached");
-        Ok(EventReader::new(context.grant().resource(), position))
-    }
-}
+system_param!([] Rng => Rng, RngIndex,
+    |params| params.random.add_parameter(),
+    |index, context| Ok(Rng::new(context.params.random.of(*index))));
 
-// SAFETY: it touches only its own buffer.
-unsafe impl<E: Event> SystemParam for EventWriter<'_, E> {
-    type Item<'w> = EventWriter<'w, E>;
-    type State = SenderIndex;
+system_param!([P: PlaybackPoint] Commands<'_, P> => Commands<'w, P>, RecorderIndex,
+|params| params.add_recorder::<P>(),
+|index, context| {
+    // SAFETY: the buffer is this parameter's alone, and is fetched once.
+    Ok(Commands::new(unsafe { &mut *context.params.recorders[index.get()].buffer.get() }, context.tag(*index)))
+});
 
-    fn declare(params: &mut Params) -> SenderIndex {
-        params.events.add_writer::<E>()
-    }
+system_param!([E: Event] EventReader<'_, E> => EventReader<'w, E>, ReaderIndex,
+|params| {
+    params.add_resource::<EventQueue<E>>(Mode::Read);
+    params.events.readers.push(ReaderState::new(EventQueue::<E>::TYPE));
+    ReaderIndex::new(params.events.readers.len() - 1)
+},
+|index, context| {
+    let position = context.params.events.readers[index.get()].position.as_ref().expect("the runner is attached");
+    Ok(EventReader::new(context.grant().resource(), position))
+});
 
-    #[inline]
-    unsafe fn fetch<'w>(index: &'w SenderIndex, context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
-        // SAFETY: the buffer is this parameter's alone, and is fetched once.
-        Ok(EventWriter { sent: unsafe { &mut *context.params.events.outgoing(*index).whole.get() } })
-    }
-}
+system_param!([E: Event] EventWriter<'_, E> => EventWriter<'w, E>, SenderIndex,
+    |params| params.events.add_writer::<E>(),
+    // SAFETY: the buffer is this parameter's alone, and is fetched once.
+    |index, context| Ok(EventWriter { sent: unsafe { &mut *context.params.events.outgoing(*index).whole.get() } }));
 
 impl<E: Event> Sender for Outgoing<E> {
     fn queue(&self) -> ResourceType {
@@ -320,64 +255,29 @@ impl<E: Event> Sender for Outgoing<E> {
     }
 }
 
-// SAFETY: it is a copy.
-unsafe impl SystemParam for Rng {
-    type Item<'w> = Self;
-    type State = RngIndex;
-
-    fn declare(params: &mut Params) -> RngIndex {
-        params.random.parameters += 1;
-        RngIndex::new(params.random.parameters - 1)
-    }
-
-    #[inline]
-    unsafe fn fetch<'w>(index: &'w RngIndex, context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
-        Ok(Self::new(context.params.random.of(*index)))
-    }
-}
-
-// SAFETY: the value is not in the world, and is borrowed through a `RefCell` of the thread that lent it.
-unsafe impl<T: 'static> SystemParam for Option<Host<'_, T>> {
-    type Item<'w> = Option<Host<'w, T>>;
-    type State = ();
-
-    fn declare(params: &mut Params) {
+system_param!([T: 'static] Option<Host<'_, T>> => Option<Host<'w, T>>, (),
+    |params| {
         params.pin_to_main_thread();
         // The users of a value then take their turns in update order.
         params.add_resource::<Host<'static, T>>(Mode::Write);
-    }
-
-    unsafe fn fetch<'w>((): &'w (), _: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
-        // SAFETY: `lend` is further up this thread's stack, so it keeps the values until the system has returned. A
-        // system cannot keep its parameters, and never sees the reference whose lifetime was erased.
-        Ok(Host::find(LENT.get().map_or(&[][..], |lent| unsafe { lent.as_ref() }))?)
-    }
-}
+    },
+    // SAFETY: `lend` is further up this thread's stack, so it keeps the values until the system has returned. A system
+    // cannot keep its parameters, and never sees the reference whose lifetime was erased.
+    |(), _| Ok(Host::find(LENT.get().map_or(&[][..], |lent| unsafe { lent.as_ref() }))?));
 
 derived_param!([T: 'static] Host<'_, T> => Host<'w, T>,
     |found: Option<Host<'static, T>>| found.ok_or_else(|| not_lent(type_name::<T>()).into()));
 
-macro_rules! exclusive_param {
-    ($param:ty => $item:ty, $kind:expr) => {
-        // SAFETY: it declares that it takes everything.
-        unsafe impl SystemParam for $param {
-            type Item<'w> = $item;
-            type State = ();
+system_param!([] &mut World => &'w mut World, (),
+    |params| params.exclusives.push(Exclusive::World),
+    // SAFETY: the runner lends the world to the one parameter that declared it.
+    |(), context| Ok(unsafe { context.exclusive(Exclusive::World).as_mut() }));
 
-            fn declare(params: &mut Params) {
-                params.exclusives.push($kind);
-            }
-
-            unsafe fn fetch<'w>((): &'w (), context: &'w Context<'w>) -> Result<Self::Item<'w>, Abort> {
-                // SAFETY: the runner lends a value of this kind to the one parameter that declared it. The body works for
-                // every `'w`, so it cannot put a shorter-lived value in its place.
-                Ok(unsafe { context.exclusive($kind).as_mut() })
-            }
-        }
-    };
-}
-exclusive_param!(&mut World => &'w mut World, Exclusive::World);
-exclusive_param!(&mut SystemState<'_> => &'w mut SystemState<'w>, Exclusive::SystemState);
+system_param!([] &mut SystemState<'_> => &'w mut SystemState<'w>, (),
+    |params| params.exclusives.push(Exclusive::SystemState),
+    // SAFETY: the runner lends the state to the one parameter that declared it. The body works for every `'w`, so it cannot
+    // put a shorter-lived state in its place.
+    |(), context| Ok(unsafe { context.exclusive(Exclusive::SystemState).as_mut() }));
 
 macro_rules! read_only_params {
     ($([$($generics:tt)*] $param:ty;)*) => {$(

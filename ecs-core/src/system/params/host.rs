@@ -2,10 +2,11 @@
 
 use std::any::{Any, TypeId, type_name};
 use std::cell::{Cell, RefCell, RefMut};
-use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::util::defer::defer;
+use crate::util::impls::impl_deref;
 use crate::util::tuples::for_each_tuple;
 
 /// Borrows a value that the host lent to this frame with [`Schedule::run_with`](crate::Schedule::run_with). The value
@@ -49,21 +50,7 @@ pub(super) fn not_lent(name: &str) -> Error {
     Error::new(ErrorKind::MissingResource, format!("no `{name}` was lent to this frame; {cure}"))
 }
 
-impl<T> Deref for Host<'_, T> {
-    type Target = T;
-
-    #[inline]
-    fn deref(&self) -> &T {
-        &self.0
-    }
-}
-
-impl<T> DerefMut for Host<'_, T> {
-    #[inline]
-    fn deref_mut(&mut self) -> &mut T {
-        &mut self.0
-    }
-}
+impl_deref!(mut [T] Host<'_, T> => T, 0);
 
 /// What a host can lend to a frame: a `&mut T`, or a tuple of them with one for each type.
 #[diagnostic::on_unimplemented(
@@ -122,15 +109,8 @@ pub(crate) fn lent_values<'a>(data: impl HostData<'a>) -> Result<Vec<LentValue<'
 /// Offers `values`, and no others, to the systems that run on this thread during `frame`. `None` leaves the offer as it is.
 #[inline]
 pub(crate) fn lend<T>(values: Option<&[LentValue<'_>]>, frame: impl FnOnce() -> T) -> T {
-    struct Restore(LentValues);
-    impl Drop for Restore {
-        #[inline]
-        fn drop(&mut self) {
-            LENT.set(self.0);
-        }
-    }
-
     let lent = values.map(|values| NonNull::slice_from_raw_parts(NonNull::from(values).cast(), values.len()));
-    let _restore = Restore(LENT.replace(lent.or(LENT.get())));
+    let outer = LENT.replace(lent.or(LENT.get()));
+    let _restore = defer(|| LENT.set(outer));
     frame()
 }

@@ -1,11 +1,11 @@
 //! [`Local`], and what the macros find out about its type.
 
 use std::any::{Any, TypeId, type_name};
-use std::ops::{Deref, DerefMut};
 
 use super::Params;
 use crate::component::probe::Probe;
 use crate::entity::{Entity, MapEntities, MapSide};
+use crate::util::impls::impl_deref;
 use crate::world::CloneLocal;
 
 /// A value that one system keeps from run to run. It starts as the default.
@@ -24,21 +24,7 @@ use crate::world::CloneLocal;
 #[derive(Debug)]
 pub struct Local<'w, T>(pub(super) &'w mut T);
 
-impl<T> Deref for Local<'_, T> {
-    type Target = T;
-
-    #[inline]
-    fn deref(&self) -> &T {
-        self.0
-    }
-}
-
-impl<T> DerefMut for Local<'_, T> {
-    #[inline]
-    fn deref_mut(&mut self) -> &mut T {
-        self.0
-    }
-}
+impl_deref!(mut [T] Local<'_, T> => T, 0);
 
 /// The type of one `Local`.
 #[derive(Clone, Copy)]

@@ -24,13 +24,13 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::jobs::Pieces;
 use crate::query::{Description, QueryState, find_conflict};
 use crate::util::index::index_type;
-use crate::world::Point;
+use crate::world::PlaybackKey;
 
 pub use context::{Abort, Context};
 use events::EventPorts;
 pub(crate) use events::ReaderState;
 pub use fetch::{ProbeLocalCount, ReadOnlySystemParam, SystemFn, SystemParam};
-pub(crate) use fetch::{bind, derived_param};
+pub(crate) use fetch::{bind, derived_param, system_param};
 pub use host::{Host, HostData};
 pub(crate) use host::{LentValue, lend, lent_values};
 pub use local::{Local, LocalFacts, ProbeLocal};
@@ -65,8 +65,8 @@ pub(crate) struct Recorder {
 }
 
 impl Recorder {
-    pub(crate) fn point_in(&self, group: TypeId) -> Point {
-        self.point.map_or(Point::Group(group), |(point, _)| Point::Named(point))
+    pub(crate) fn point_in(&self, group: TypeId) -> PlaybackKey {
+        self.point.map_or(PlaybackKey::Group(group), |(point, _)| PlaybackKey::Named(point))
     }
 }
 

@@ -1,9 +1,8 @@
 //! Queries that overlap, and are therefore used one at a time.
 
-use std::fmt;
-
 use super::SystemParam;
 use crate::query::{Query, QueryData, QueryFilter};
+use crate::util::impls::impl_debug;
 use crate::util::tuples::for_each_tuple;
 
 /// A tuple of queries that may conflict with each other. Only one can be in use at a time.
@@ -47,11 +46,7 @@ impl<Q> QuerySet<Q> {
     }
 }
 
-impl<Q> fmt::Debug for QuerySet<Q> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("QuerySet").finish_non_exhaustive()
-    }
-}
+impl_debug!([Q] QuerySet<Q>);
 
 #[diagnostic::on_unimplemented(message = "a `QuerySet` takes a tuple of `Query`s, which `{Self}` is not")]
 pub trait Queries: SystemParam {}

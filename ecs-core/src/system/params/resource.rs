@@ -1,6 +1,6 @@
 //! Resources as system parameters.
 
-use std::ops::{Deref, DerefMut};
+use crate::util::impls::impl_deref;
 
 /// Reads a resource. If the world lacks it, the frame returns an error; `Option<Res<R>>` does not mind.
 ///
@@ -24,27 +24,6 @@ pub struct Res<'w, R>(pub(super) &'w R);
 #[derive(Debug)]
 pub struct ResMut<'w, R>(pub(super) &'w mut R);
 
-impl<R> DerefMut for ResMut<'_, R> {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut R {
-        self.0
-    }
-}
+impl_deref!([R] Res<'_, R> => R, 0);
 
-impl<R> Deref for Res<'_, R> {
-    type Target = R;
-
-    #[inline(always)]
-    fn deref(&self) -> &R {
-        self.0
-    }
-}
-
-impl<R> Deref for ResMut<'_, R> {
-    type Target = R;
-
-    #[inline(always)]
-    fn deref(&self) -> &R {
-        self.0
-    }
-}
+impl_deref!(mut [R] ResMut<'_, R> => R, 0);

@@ -13,7 +13,7 @@ pub(crate) struct RandomKey {
     /// How often its body was started. The rest follows from the world and the system, so only this is state.
     pub(crate) runs: u64,
     seed_and_name: u64,
-    pub(super) parameters: usize,
+    parameters: usize,
 }
 
 impl Default for RandomKey {
@@ -37,6 +37,11 @@ impl RandomKey {
         if self.parameters > 0 {
             self.seed_and_name = split_mix(seed, hash_name(name));
         }
+    }
+
+    pub(super) fn add_parameter(&mut self) -> RngIndex {
+        self.parameters += 1;
+        RngIndex::new(self.parameters - 1)
     }
 
     #[inline]

@@ -4,10 +4,8 @@
 use std::marker::PhantomData;
 
 use super::context::{Abort, Context};
-use super::events::SenderIndex;
 use super::fetch::{ReadOnlySystemParam, SystemParam};
-use super::rng::RngIndex;
-use super::{Params, RecorderIndex, Res, Single};
+use super::{Params, Res, Single};
 use crate::commands::{CommandBuffer, Commands, PlaybackPoint, Tag};
 use crate::component::Resource;
 use crate::entity::Entity;
@@ -139,143 +137,78 @@ repeated_param!(
     [D: for<'a> ReadOnlyQueryData<Item<'a>: Clone> + 'static, F: QueryFilter + 'static] Option<Single<'_, D, F>>
 );
 
-/// A piece's command buffer, and the tag that its rows' tags derive from.
-pub struct CommandPiece(CommandBuffer, Tag);
-
-pub struct CommandRows<'w, P> {
-    buffer: *mut CommandBuffer,
-    tag: Tag,
+/// Gives each row its own view of what its piece keeps, such as a buffer.
+pub struct PieceRows<'w, P, T> {
+    piece: *mut P,
     entities: &'w [Entity],
-    point: PhantomData<P>,
+    item: PhantomData<T>,
 }
 
-impl<'w, P> Rows for CommandRows<'w, P> {
-    type Item = Commands<'w, P>;
+/// Declares a parameter for which each piece keeps a `$piece`. Its rows use that in turn, and `end` submits what they have
+/// recorded under a lock.
+macro_rules! piece_param {
+    (
+        [$($generics:tt)*] $param:ty => $item:ty, $piece:ty,
+        begin |$index:pat_param, $context:pat_param| $begin:expr,
+        row |$kept:ident, $entity:pat_param| $row:expr,
+        end |$ended:pat_param, $number:pat_param| $end:expr
+    ) => {
+        impl<'w, $($generics)*> Rows for PieceRows<'w, $piece, $item> {
+            type Item = $item;
 
-    #[inline(always)]
-    unsafe fn row(&mut self, index: usize) -> Self::Item {
-        // SAFETY: the row exists, and `RowParam::rows` was promised that one item is alive at a time.
-        unsafe { Commands::new(&mut *self.buffer, self.tag.for_row(*self.entities.row(index))) }
-    }
-}
-
-// SAFETY: each piece records into a buffer of its own, and hands that in under a lock.
-unsafe impl<P: PlaybackPoint> RowParam for Commands<'_, P> {
-    type Item<'w> = Commands<'w, P>;
-    type State = RecorderIndex;
-    type Piece<'w> = CommandPiece;
-    type Rows<'w> = CommandRows<'w, P>;
-
-    fn declare_state(params: &mut Params) -> RecorderIndex {
-        params.add_recorder::<P>()
-    }
-
-    #[inline]
-    unsafe fn begin_piece<'w>(index: &'w RecorderIndex, context: &'w Context<'w>) -> Result<Self::Piece<'w>, Abort> {
-        Ok(CommandPiece(CommandBuffer::default(), context.tag(*index)))
-    }
-
-    #[inline(always)]
-    unsafe fn rows<'w>(piece: &mut Self::Piece<'w>, columns: &mut TableColumns<'w>, run: Run) -> Self::Rows<'w> {
-        CommandRows {
-            buffer: &raw mut piece.0,
-            tag: piece.1,
-            entities: &columns.entities()[run.rows()],
-            point: PhantomData,
+            #[inline(always)]
+            unsafe fn row(&mut self, index: usize) -> $item {
+                // SAFETY: the row exists, and `RowParam::rows` was promised that one item is alive at a time.
+                let ($kept, $entity) = unsafe { (&mut *self.piece, *self.entities.row(index)) };
+                $row
+            }
         }
-    }
 
-    #[inline]
-    fn end_piece(
-        CommandPiece(buffer, _): Self::Piece<'_>,
-        index: &RecorderIndex,
-        context: &Context<'_>,
-        number: usize,
-    ) {
-        if !buffer.is_empty() {
-            context.params.recorders[index.get()].pieces.push(number, buffer);
+        // SAFETY: each piece uses only what it keeps itself, and the id of each row.
+        unsafe impl<$($generics)*> RowParam for $param {
+            type Item<'w> = $item;
+            type State = <Self as SystemParam>::State;
+            type Piece<'w> = $piece;
+            type Rows<'w> = PieceRows<'w, $piece, $item>;
+
+            fn declare_state(params: &mut Params) -> <Self as RowParam>::State {
+                Self::declare(params)
+            }
+
+            #[inline]
+            #[allow(unused_variables, reason = "`begin` and `end` share the names")]
+            unsafe fn begin_piece<'w>($index: &'w <Self as RowParam>::State, $context: &'w Context<'w>) -> Result<Self::Piece<'w>, Abort> {
+                Ok($begin)
+            }
+
+            #[inline(always)]
+            unsafe fn rows<'w>(piece: &mut Self::Piece<'w>, columns: &mut TableColumns<'w>, run: Run) -> Self::Rows<'w> {
+                PieceRows { piece, entities: &columns.entities()[run.rows()], item: PhantomData }
+            }
+
+            #[inline]
+            #[allow(unused_variables, reason = "`begin` and `end` share the names")]
+            fn end_piece($ended: Self::Piece<'_>, $index: &<Self as RowParam>::State, $context: &Context<'_>, $number: usize) {
+                $end
+            }
         }
-    }
+    };
 }
 
-pub struct WriterRows<'w, E>(&'w mut Vec<E>);
+piece_param!([P: PlaybackPoint] Commands<'_, P> => Commands<'w, P>, (CommandBuffer, Tag),
+    begin |index, context| (CommandBuffer::default(), context.tag(*index)),
+    row |piece, entity| Commands::new(&mut piece.0, piece.1.for_row(entity)),
+    end |(buffer, _), number| if !buffer.is_empty() { context.params.recorders[index.get()].pieces.push(number, buffer) });
 
-impl<'w, E> Rows for WriterRows<'w, E> {
-    type Item = EventWriter<'w, E>;
+piece_param!([E: Event] EventWriter<'_, E> => EventWriter<'w, E>, Vec<E>,
+    begin |index, context| Vec::new(),
+    row |sent, _| EventWriter { sent },
+    end |sent, number| if !sent.is_empty() { context.params.events.outgoing(*index).pieces.push(number, sent) });
 
-    #[inline(always)]
-    unsafe fn row(&mut self, _: usize) -> Self::Item {
-        // SAFETY: `RowParam::rows` was promised that one item is alive at a time.
-        EventWriter { sent: unsafe { &mut *std::ptr::from_mut(self.0) } }
-    }
-}
-
-// SAFETY: each piece sends into a buffer of its own, and hands that in under a lock.
-unsafe impl<E: Event> RowParam for EventWriter<'_, E> {
-    type Item<'w> = EventWriter<'w, E>;
-    type State = SenderIndex;
-    type Piece<'w> = Vec<E>;
-    type Rows<'w> = WriterRows<'w, E>;
-
-    fn declare_state(params: &mut Params) -> SenderIndex {
-        params.events.add_writer::<E>()
-    }
-
-    #[inline(always)]
-    unsafe fn begin_piece<'w>(_: &'w SenderIndex, _: &'w Context<'w>) -> Result<Self::Piece<'w>, Abort> {
-        Ok(Vec::new())
-    }
-
-    #[inline(always)]
-    unsafe fn rows<'w>(piece: &mut Self::Piece<'w>, _: &mut TableColumns<'w>, _: Run) -> Self::Rows<'w> {
-        // SAFETY: the rows are dead before the piece is used again.
-        WriterRows(unsafe { &mut *std::ptr::from_mut(piece) })
-    }
-
-    #[inline]
-    fn end_piece(sent: Self::Piece<'_>, index: &SenderIndex, context: &Context<'_>, number: usize) {
-        if !sent.is_empty() {
-            context.params.events.outgoing(*index).pieces.push(number, sent);
-        }
-    }
-}
-
-pub struct RngRows<'w> {
-    key: u64,
-    entities: &'w [Entity],
-}
-
-impl Rows for RngRows<'_> {
-    type Item = Rng;
-
-    #[inline(always)]
-    unsafe fn row(&mut self, index: usize) -> Rng {
-        // SAFETY: the row exists.
-        Rng::keyed(self.key, unsafe { self.entities.row(index) }.to_bits())
-    }
-}
-
-// SAFETY: it reads only the id of its own row.
-unsafe impl RowParam for Rng {
-    type Item<'w> = Self;
-    type State = RngIndex;
-    type Piece<'w> = u64;
-    type Rows<'w> = RngRows<'w>;
-
-    fn declare_state(params: &mut Params) -> RngIndex {
-        Self::declare(params)
-    }
-
-    #[inline(always)]
-    unsafe fn begin_piece<'w>(index: &'w RngIndex, context: &'w Context<'w>) -> Result<Self::Piece<'w>, Abort> {
-        Ok(context.params.random.of(*index))
-    }
-
-    #[inline(always)]
-    unsafe fn rows<'w>(key: &mut Self::Piece<'w>, columns: &mut TableColumns<'w>, run: Run) -> Self::Rows<'w> {
-        RngRows { key: *key, entities: &columns.entities()[run.rows()] }
-    }
-}
+piece_param!([] Rng => Rng, u64,
+    begin |index, context| context.params.random.of(*index),
+    row |key, entity| Rng::keyed(*key, entity.to_bits()),
+    end |_, _| ());
 
 /// All parameters of a `for_each` system, as one. A bare tuple would be query data.
 pub struct ParamList<T>(PhantomData<T>);

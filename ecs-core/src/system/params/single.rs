@@ -2,10 +2,10 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::query::{Query, QueryData, QueryFilter};
+use crate::util::impls::impl_deref;
 
 /// The data of the only entity that matches. If none does, the system is skipped, which is no error;
 /// `Option<Single<D, F>>` lets it run. Several matches are an error.
@@ -45,21 +45,7 @@ impl<'w, D: QueryData, F: QueryFilter> Single<'w, D, F> {
     }
 }
 
-impl<'w, D: QueryData, F: QueryFilter> Deref for Single<'w, D, F> {
-    type Target = D::Item<'w>;
-
-    #[inline(always)]
-    fn deref(&self) -> &Self::Target {
-        &self.item
-    }
-}
-
-impl<D: QueryData, F: QueryFilter> DerefMut for Single<'_, D, F> {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.item
-    }
-}
+impl_deref!(mut ['w, D: QueryData, F: QueryFilter] Single<'w, D, F> => D::Item<'w>, item);
 
 impl<'w, D: QueryData<Item<'w>: Clone>, F: QueryFilter> Clone for Single<'w, D, F> {
     #[inline(always)]

@@ -15,13 +15,13 @@ use super::explicit::JobHistory;
 use super::for_each::ForEach;
 use super::params::{Abort, Context, Exclusive, Params, SystemFn};
 use crate::access::AccessSet;
-use crate::commands::{Source, TakenFlag};
+use crate::commands::{RecordingInfo, TakenFlag};
 use crate::error::{FirstPanic, Result, both, catch};
 use crate::jobs::{Executor, JobCost, Rank};
 use crate::storage::{RowsEpoch, Version};
 use crate::trace::JobKind;
 use crate::util::index::UniqueId;
-use crate::world::{IdInbox, JobWorld, Point, Time, World};
+use crate::world::{IdInbox, JobWorld, PlaybackKey, Time, World};
 
 pub(crate) use cell::{RunnerCell, RunnerGuard};
 pub use condition::RunCondition;
@@ -38,10 +38,10 @@ pub(crate) enum PlaybackScope {
 }
 
 impl PlaybackScope {
-    pub(crate) fn includes(self, point: Point) -> bool {
+    pub(crate) fn includes(self, point: PlaybackKey) -> bool {
         match self {
-            Self::Plain => matches!(point, Point::Group(_)),
-            Self::Named(id) => point == Point::Named(id),
+            Self::Plain => matches!(point, PlaybackKey::Group(_)),
+            Self::Named(id) => point == PlaybackKey::Named(id),
         }
     }
 }
@@ -160,7 +160,7 @@ impl Runner {
         }
     }
 
-    /// Catches up far enough to tell its footprint, and leaves no trace that a later frame could notice.
+    /// Catches up far enough to tell its access set, and leaves no trace that a later frame could notice.
     pub(crate) fn preview(&mut self, world: &mut World) {
         if self.world == world.id() {
             return self.prepare(world);
@@ -232,7 +232,7 @@ impl Runner {
     }
 
     /// The points that will play what it records.
-    pub(crate) fn points(&self, group: TypeId) -> Vec<Point> {
+    pub(crate) fn points(&self, group: TypeId) -> Vec<PlaybackKey> {
         self.params.recorders.iter().map(|recorder| recorder.point_in(group)).collect()
     }
 
@@ -382,7 +382,8 @@ impl Runner {
                 // The system's own error comes first, and a `Drop` must not leave the next buffer full.
                 FirstPanic::default().run(|| buffer.clear());
             } else if !buffer.is_empty() {
-                buffer.source = Source { taken: self.params.first_flag.nth(step as usize), cleans_up: self.cleans_up };
+                buffer.source =
+                    RecordingInfo { taken: self.params.first_flag.nth(step as usize), cleans_up: self.cleans_up };
                 let rank = Rank { update: world.grant.now.0, step };
                 world.pending.push(buffer.take(world.pending, point, rank, &self.name));
             }
