@@ -2,7 +2,6 @@
 
 use std::fmt::{Debug, Write};
 
-use super::state_hash::mix;
 use crate::util::index::scramble;
 use crate::util::portable_name::portable_name;
 
@@ -102,4 +101,10 @@ fn shows_address(value: &dyn Debug, text: &str) -> bool {
     let mut alternate = String::new();
     _ = write!(alternate, "{value:#?}");
     alternate.matches("0x00").count() > text.matches("0x00").count()
+}
+
+#[inline(always)]
+pub(super) fn mix(state: u64, word: u64) -> u64 {
+    let product = u128::from(state ^ word ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
+    product as u64 ^ (product >> 64) as u64
 }

@@ -6,7 +6,7 @@ use std::fmt::Debug;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::debug_hash::hash_debug;
+use super::debug_hash::{hash_debug, mix};
 use super::probe::Probe;
 use crate::entity::Entity;
 use crate::util::index::scramble;
@@ -101,12 +101,6 @@ impl StateHasher {
 fn is_address(number: usize) -> bool {
     let code = (is_address as fn(usize) -> bool) as usize;
     code as u64 >> 36 != 0 && code.abs_diff(number) < 1 << 30
-}
-
-#[inline(always)]
-pub(super) fn mix(state: u64, word: u64) -> u64 {
-    let product = u128::from(state ^ word ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
-    product as u64 ^ (product >> 64) as u64
 }
 
 macro_rules! write_as_word {

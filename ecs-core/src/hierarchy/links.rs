@@ -6,8 +6,7 @@
 use std::any::Any;
 use std::hash::Hash;
 
-use super::group::despawn_dependants;
-use super::template::{parts, set_template};
+use super::group::{despawn_dependants, parts, set_template};
 use crate::component::{Component, PartsOf, Prefab, StateHasher, Traits};
 use crate::entity::Entity;
 use crate::error::{Error, ErrorKind, Result};

@@ -20,7 +20,6 @@ mod group;
 mod links;
 mod plan;
 mod propagate;
-mod template;
 mod view;
 mod walk;
 

@@ -20,10 +20,8 @@ use crate::component::{Component, ComponentInfo, Traits};
 use crate::entity::TableId;
 use crate::jobs::RowCost;
 use crate::query::{Description, Present, QueryState, ReadOnlyQueryData, TableMatch};
-use crate::simd::Rows;
-use crate::simd::prefetch;
-use crate::storage::Grant;
-use crate::storage::{CHUNK_ROWS, ChunkIndex, Column, HistoryEpoch, RowMask, Table, Version};
+use crate::simd::{Rows, prefetch};
+use crate::storage::{CHUNK_ROWS, ChunkIndex, Column, Grant, HistoryEpoch, RowMask, Table, Version};
 use crate::system::{QueryIndex, system_param};
 use crate::util::lock::lock;
 

@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{FilterExpr, QueryData, QueryFilter};
+use super::FilterExpr;
 use crate::access::Mode;
 use crate::component::{ComponentInfo, Disabled, Prefab, Traits};
 use crate::error::{Error, ErrorKind, Result};
@@ -157,10 +157,6 @@ pub(crate) struct Description {
 }
 
 impl Description {
-    pub(crate) fn of<D: QueryData, F: QueryFilter>() -> Self {
-        Self::typed(std::any::type_name::<super::Query<'static, D, F>>(), D::describe, F::condition)
-    }
-
     pub(crate) fn typed(
         name: &'static str,
         data: fn(&mut QueryBuilder),

@@ -7,8 +7,7 @@ use smallvec::SmallVec;
 use super::QueryState;
 use super::state::{ActiveTable, MatchIndex};
 use crate::entity::{Row, TableId};
-use crate::storage::Grant;
-use crate::storage::{CHUNK_ROWS, ChunkIndex, Column, RowMask, Table, Tables, Version};
+use crate::storage::{CHUNK_ROWS, ChunkIndex, Column, Grant, RowMask, Table, Tables, Version};
 
 /// Neighbouring rows of one table, all of which match. Never empty.
 #[derive(Clone, Copy, Debug)]

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::Description;
 use super::description::{Term, Use};
 use super::row_test::{Match, RowTest};
-use super::{Description, QueryInfo};
 use crate::access::{AccessSet, Data, DataAccess, Mode, TableSet};
 use crate::component::ComponentInfo;
 use crate::entity::TableId;
@@ -47,7 +47,7 @@ struct WrittenTerm {
 
 #[derive(Clone)]
 pub(crate) struct QueryState {
-    description: Arc<Description>,
+    pub(crate) description: Arc<Description>,
     random_access: bool,
     pub(super) loop_costs: LoopCosts,
     layout_epoch: LayoutEpoch,
@@ -91,10 +91,6 @@ impl QueryState {
             occupancy_epoch: 0,
             found: MatchedTables::default(),
         }
-    }
-
-    pub(crate) fn info(&self) -> QueryInfo {
-        QueryInfo(self.description.clone())
     }
 
     pub(crate) fn description(&self) -> &Description {

@@ -10,8 +10,8 @@ use super::iter::RowCursor;
 use super::row_test::RowTest;
 use super::state::{ActiveTable, MatchIndex, TermColumn};
 use super::{
-    Piece, QueryData, QueryFilter, QueryIter, QueryIterMut, QuerySlices, QueryState, ReadOnlyQueryData, Run, RunCursor,
-    RunList, Stamp, TableColumns,
+    Description, Piece, QueryData, QueryFilter, QueryIter, QueryIterMut, QuerySlices, QueryState, ReadOnlyQueryData,
+    Run, RunCursor, RunList, Stamp, TableColumns,
 };
 use crate::component::{ComponentInfo, SharedComponent, probe};
 use crate::entity::{Entity, Location, Locator};
@@ -406,6 +406,12 @@ fn not_single(state: &QueryState, count: usize) -> Error {
         ErrorKind::NotSingle,
         format!("`{name}` matches {count} entities, not exactly one; iterate over it, or change its filter"),
     )
+}
+
+impl Description {
+    pub(crate) fn of<D: QueryData, F: QueryFilter>() -> Self {
+        Self::typed(std::any::type_name::<Query<'static, D, F>>(), D::describe, F::condition)
+    }
 }
 
 impl<D: ReadOnlyQueryData, F: QueryFilter> Clone for Query<'_, D, F> {

@@ -4,13 +4,17 @@ use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::invalid;
-use super::read::LoadedTable;
 use crate::component::{ComponentInfo, Despawned};
 use crate::entity::Entity;
 use crate::error::Result;
 use crate::hierarchy::{Links, Parent};
-use crate::storage::RawVec;
+use crate::storage::{LoadedColumn, RawVec};
 use ecs_macros::Component;
+
+pub(super) struct LoadedTable {
+    pub(super) entities: Vec<Entity>,
+    pub(super) columns: Vec<LoadedColumn>,
+}
 
 /// Stands in for `Links` in a save, and never enters a world.
 #[derive(Component, Serialize, Deserialize)]

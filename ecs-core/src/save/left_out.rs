@@ -7,13 +7,10 @@ use disqualified::ShortName;
 
 use super::SaveTypes;
 use super::saved_type::{AsComponent, Decode, SavedType, Source, encode_nothing, write_nothing};
-use super::types::{Found, Meaning};
+use super::types::{Found, LEFT_OUT, Meaning};
 use crate::storage::RawVec;
 use crate::util::portable_name::portable_name;
 use crate::world::World;
-
-/// A component that is left out has no name of the user's, so it goes by this and its path.
-pub(super) const LEFT_OUT: &str = "ecs.left_out.";
 
 impl SaveTypes {
     /// With the components that the world leaves out. A save notes only who has one, and a load gives it the stand-in.

@@ -8,7 +8,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::document::{CHUNK_ROWS, Column, Document, Table};
 use super::envelope::Envelope;
-use super::family::Children;
+use super::family::{Children, LoadedTable};
 use super::guard::Checks;
 use super::ids::Translation;
 use super::input::{Input, Purpose};
@@ -28,11 +28,6 @@ use crate::world::change::{Bulk, Remove};
 
 /// An element of a collection takes a byte at least, unless it is empty and of version 1. This many may be.
 const EMPTY_ELEMENTS: usize = 1 << 20;
-
-pub(super) struct LoadedTable {
-    pub(super) entities: Vec<Entity>,
-    pub(super) columns: Vec<LoadedColumn>,
-}
 
 pub(super) struct Reading<'a> {
     pub(super) types: &'a SaveTypes,

@@ -9,7 +9,6 @@ use hashbrown::{HashMap, HashSet};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::left_out::LEFT_OUT;
 use super::saved_type::{
     AsComponent, AsEvent, AsLocal, AsResource, Decode, Decoder, Encode, SavedType, decoder, encode_nothing,
     write_nothing,
@@ -18,6 +17,9 @@ use crate::commands::PlaybackPoint;
 use crate::component::{Component, ComponentInfo, Resource};
 use crate::event::{Event, EventQueue};
 use crate::storage::BoxedResource;
+
+/// A component that is left out has no name of the user's, so it goes by this and its path.
+pub(super) const LEFT_OUT: &str = "ecs.left_out.";
 
 /// The types that a save may hold, each under a name that stays when the type is renamed or moved.
 ///

@@ -1,9 +1,8 @@
 //! Changes to the systems of a schedule, between frames.
 
 use super::Schedule;
-use super::hooks::Owner;
 use super::order::Order;
-use super::slot::SlotIndex;
+use super::slot::{Owner, SlotIndex};
 use crate::error::{Error, ErrorKind, Result};
 use crate::system::{GroupInfo, HookEvent, IntoSystem, SystemGroup, SystemId, SystemKind, SystemName, Target};
 

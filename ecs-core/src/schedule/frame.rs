@@ -10,8 +10,7 @@ use crate::jobs::{Job, Jobs};
 use crate::system::explicit::UpdateArgs;
 use crate::system::{Runner, SystemKind};
 use crate::trace::WaitCause;
-use crate::world::JobWorld;
-use crate::world::{PlaybackKey, World};
+use crate::world::{JobWorld, PlaybackKey, World};
 
 /// The step of a system's own body, which comes after those of the jobs that it scheduled.
 const BODY: u32 = u32::MAX - 1;

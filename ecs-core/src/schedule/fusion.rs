@@ -1,63 +1,30 @@
 //! Decides which neighbouring `for_each` systems run as one job.
 
-use super::Graph;
-use super::plan::Step;
+use super::Warning;
+use super::graph::{Fusion, Graph, NOT_NEIGHBOURS};
+use super::plan::{Plan, Step};
 use super::reach::Reach;
 use super::slot::{GroupCondition, Slot, SlotIndex};
-use crate::storage::LayoutEpoch;
 use crate::system::Runner;
 use crate::system::fused::Members;
 use crate::world::World;
 
-pub(super) const NOT_NEIGHBOURS: &str = "they are not neighbours within one group";
-
-/// What the plan says about one system.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Fusion {
-    /// See `Slot::fused`.
-    pub(super) needs: Vec<Members>,
-    /// What keeps it apart from the system before it.
-    pub(super) obstacle: Option<String>,
-}
-
-/// What the current decisions were based on.
-#[derive(Default)]
-pub(super) struct FusionKey {
-    /// The world's layout, and how many tables it had.
-    tables: Option<(LayoutEpoch, usize)>,
-    /// How many tables all queries matched then. A new table that none matches changes no decision.
-    matched: usize,
-    gains: Vec<bool>,
-}
-
-impl FusionKey {
-    /// Brings the key up to date, and says whether the decisions have to be made again.
-    pub(super) fn refresh(&mut self, slots: &mut [Slot], conditions: &mut [GroupCondition], world: &World) -> bool {
-        let mut changed = false;
-        self.gains.resize(slots.len(), false);
-        for (known, slot) in self.gains.iter_mut().zip(&mut *slots) {
-            let gains = slot.runner().gains_from_fusion();
-            changed |= std::mem::replace(known, gains) != gains;
-        }
-        let (layout, count) = (world.storage().tables().layout_epoch(), world.storage().tables().as_slice().len());
-        if self.tables != Some((layout, count)) && self.gains.iter().filter(|gains| **gains).count() > 1 {
-            let runners = slots.iter_mut().map(Slot::runner).chain(conditions.iter_mut().map(GroupCondition::runner));
-            let matched = runners.map(|runner| runner.matched_tables(world)).sum();
-            changed |= self.tables.replace((layout, count)).is_none_or(|(known, _)| known != layout);
-            changed |= std::mem::replace(&mut self.matched, matched) != matched;
-        }
-        changed
-    }
-}
-
-/// The decision for each slot. The graph has just prepared the runners.
-pub(super) fn decide(steps: &[Step], slots: &mut [Slot], graph: &Graph, world: &World) -> Vec<Fusion> {
+/// The graph of a plan, with the decision for each slot.
+pub(super) fn graph(
+    plan: &Plan,
+    slots: &mut [Slot],
+    conditions: &mut [GroupCondition],
+    world: &mut World,
+    repeats: &[Warning],
+) -> Graph {
+    let graph = Graph::new(plan, slots, conditions, world, repeats);
     let orders: Vec<Vec<SlotIndex>> = slots.iter().map(|slot| slot.after.clone()).collect();
     let runners: Vec<&Runner> = slots.iter_mut().map(|slot| &*slot.runner()).collect();
     let apart = Fusion { needs: Vec::new(), obstacle: Some(NOT_NEIGHBOURS.to_owned()) };
-    let mut planner = Planner { decisions: vec![apart; runners.len()], runners, orders, graph, reach: None, world };
-    planner.plan_steps(steps);
-    planner.decisions
+    let mut planner =
+        Planner { decisions: vec![apart; runners.len()], runners, orders, graph: &graph, reach: None, world };
+    planner.plan_steps(&plan.steps);
+    Graph { fusion: planner.decisions, ..graph }
 }
 
 struct Planner<'a> {

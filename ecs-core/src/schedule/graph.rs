@@ -6,35 +6,22 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use super::fusion::{self, Fusion};
-use super::nodes::{NodeFacts, NodeKind};
+use super::Warning;
 use super::plan::{Plan, SecondRun, Step};
 use super::slot::{GroupCondition, Slot, SlotIndex};
 use crate::access::{Access, Data, DataAccess, DependencyTracker, Mode};
+use crate::query::QueryInfo;
 use crate::system::explicit::JobHistory;
-use crate::system::{IntoSystem, System, SystemId, SystemKind};
+use crate::system::fused::Members;
+use crate::system::{IntoSystem, Runner, System, SystemId, SystemKind};
 use crate::util::index::index_type;
 use crate::world::{PlaybackKey, World};
+
+pub(super) const NOT_NEIGHBOURS: &str = "they are not neighbours within one group";
 
 index_type! {
     /// A node's place in the update order.
     pub(super) NodeIndex
-}
-
-/// Something about a schedule that is probably a mistake, but does not stop it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Warning(String);
-
-impl Warning {
-    pub(super) fn new(message: String) -> Self {
-        Self(message)
-    }
-}
-
-impl fmt::Display for Warning {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
 }
 
 /// Why one node waits for another.
@@ -48,6 +35,63 @@ pub(super) enum Reason {
     Records,
     /// The frame's thread stops at the earlier one, before it comes to the later one.
     SyncPoint,
+}
+
+/// What a node of the graph stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum NodeKind {
+    /// A system that runs beside others, or one job that a system scheduled.
+    Job,
+    /// The body of a system that takes `&mut SystemState`.
+    Scheduler,
+    /// A system that takes `&mut World`.
+    WholeWorld,
+    /// A place where commands are played.
+    Playback,
+    /// The run condition of a group.
+    Condition,
+}
+
+/// What a node says about itself, beyond its name and its waits.
+#[derive(Clone, Debug)]
+pub(super) struct NodeFacts {
+    pub(super) kind: NodeKind,
+    pub(super) access: Access,
+    pub(super) queries: Vec<QueryInfo>,
+    pub(super) is_for_each: bool,
+}
+
+impl NodeFacts {
+    pub(super) fn of(kind: NodeKind, access_set: &[DataAccess]) -> Self {
+        let mut access = Access::default();
+        access_set.iter().for_each(|one| access.add(one.data, one.mode));
+        Self { kind, access, queries: Vec::new(), is_for_each: false }
+    }
+
+    pub(super) fn of_system(runner: &Runner, access: Access) -> Self {
+        let kind = match runner.kind {
+            SystemKind::Job => NodeKind::Job,
+            SystemKind::SystemState => NodeKind::Scheduler,
+            SystemKind::World => NodeKind::WholeWorld,
+            SystemKind::Playback(_) => NodeKind::Playback,
+        };
+        Self {
+            kind,
+            access,
+            queries: runner.params.queries.iter().map(|query| QueryInfo(query.description.clone())).collect(),
+            is_for_each: runner.is_for_each(),
+        }
+    }
+}
+
+/// What the plan says about one system.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Fusion {
+    /// See `Slot::fused`.
+    pub(super) needs: Vec<Members>,
+    /// What keeps it apart from the system before it.
+    pub(super) obstacle: Option<String>,
 }
 
 /// A job, or a stop of the frame's thread.
@@ -78,8 +122,8 @@ pub(super) struct Node {
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
     pub(super) nodes: Vec<Node>,
-    order: Vec<Arc<str>>,
-    systems: HashMap<SystemId, (Vec<NodeIndex>, Access)>,
+    pub(super) order: Vec<Arc<str>>,
+    pub(super) systems: HashMap<SystemId, (Vec<NodeIndex>, Access)>,
     pub(super) warnings: Vec<Warning>,
     /// The nodes of each slot. The first is the system's own update.
     pub(super) nodes_of: Vec<Vec<NodeIndex>>,
@@ -89,6 +133,7 @@ pub struct Graph {
 }
 
 impl Graph {
+    /// A graph with no decisions about fusion, which `fusion::graph` adds.
     pub(super) fn new(
         plan: &Plan,
         slots: &mut [Slot],
@@ -114,9 +159,7 @@ impl Graph {
         builder.add_steps(&plan.startup);
         builder.graph.startup_nodes = builder.graph.nodes.len();
         builder.add_steps(&plan.steps);
-        let mut graph = builder.graph;
-        graph.fusion = fusion::decide(&plan.steps, slots, &graph, world);
-        graph
+        builder.graph
     }
 
     /// For each node in turn, the nodes that it waits for directly.
@@ -134,7 +177,7 @@ impl Graph {
                 let slot = self.nodes_of.iter().position(|nodes| nodes.first() == Some(&later))?;
                 self.fusion[slot].obstacle.as_deref()
             }
-            _ => Some(fusion::NOT_NEIGHBOURS),
+            _ => Some(NOT_NEIGHBOURS),
         }
     }
 

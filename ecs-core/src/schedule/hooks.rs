@@ -5,31 +5,12 @@
 
 use std::any::TypeId;
 
-use hashbrown::HashMap;
-
 use super::Schedule;
-use super::plan::Step;
-use super::slot::{GroupCondition, Slot, SlotIndex};
-use crate::system::{GroupInfo, HookEvent, IntoSystem, RunMode, System, SystemGroup, SystemId};
+use super::slot::{GroupCondition, Hooked, Owner, Slot, SlotIndex};
+use crate::system::{GroupInfo, HookEvent, IntoSystem, RunMode, System, SystemGroup};
 
 /// Stands in for a hook's group, so that its plain commands can be played straight after it.
 pub(super) const HOOK_GROUP: TypeId = TypeId::of::<Hooked>();
-
-/// What a hook or a condition belongs to.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Owner {
-    System(SystemId),
-    Group(TypeId),
-    /// A system that was removed while it was running, and is still owed its stop.
-    Removed,
-}
-
-pub(super) struct Hooked {
-    pub(super) owner: Owner,
-    pub(super) event: HookEvent,
-    /// Set if the owner is a group, which has its turn even if no system is in it.
-    pub(super) group: Option<GroupInfo>,
-}
 
 impl Schedule {
     /// Runs `hook` before the first turn of the group `G`, and before each turn after a pause.
@@ -80,28 +61,6 @@ impl Schedule {
         (slot.group, slot.hook) = (HOOK_GROUP, Some(Box::new(Hooked { owner, event, group })));
         self.slots.push(slot);
         self.plan = None;
-    }
-}
-
-/// The hooks of each owner that has any.
-pub(super) struct HookIndex(HashMap<Owner, Vec<SlotIndex>>);
-
-impl HookIndex {
-    pub(super) fn new(slots: &[Slot]) -> Self {
-        let mut hooks: HashMap<Owner, Vec<SlotIndex>> = HashMap::new();
-        for (index, slot) in slots.iter().enumerate() {
-            slot.hook.iter().for_each(|hook| hooks.entry(hook.owner.clone()).or_default().push(SlotIndex::new(index)));
-        }
-        Self(hooks)
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// The step that tells the hooks of `owner` whether it runs, if it has any.
-    pub(super) fn step(&self, owner: &Owner, runs: bool) -> Option<Step> {
-        self.0.get(owner).map(|hooks| Step::Hooks { hooks: hooks.clone(), runs })
     }
 }
 

@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::sync::Arc;
 
 use super::Schedule;
-use super::hooks::Owner;
+use super::slot::Owner;
 use crate::error::Result;
 use crate::system::Runner;
 use crate::util::index::UniqueId;

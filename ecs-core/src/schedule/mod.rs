@@ -29,12 +29,11 @@ use crate::system::{
 use crate::world::World;
 
 use frame::Frame;
-pub use graph::{Graph, Warning};
-use hooks::Owner;
+pub use graph::{Graph, NodeKind};
 pub(crate) use memory::{RunnerKey, Visit};
-pub use nodes::{GraphEdge, GraphNode, NodeKind};
+pub use nodes::{GraphEdge, GraphNode};
 use plan::Plan;
-use slot::{GroupCondition, Slot};
+use slot::{GroupCondition, Owner, Slot};
 
 /// Systems in their update order. A frame gives the result of running them one after another in that order, while
 /// those that do not conflict run at the same time.
@@ -116,7 +115,7 @@ impl Schedule {
         match differences.into_iter().find(|(differs, _)| *differs) {
             Some((_, what)) => self.refuse(&system.id, format!("`{name}` was added twice, with {what}; {cure}")),
             None => {
-                let warning = Warning::new(format!("`{name}` was added twice, and runs once; {cure}"));
+                let warning = Warning(format!("`{name}` was added twice, and runs once; {cure}"));
                 if !self.repeats.contains(&warning) {
                     self.repeats.push(warning);
                 }
@@ -192,7 +191,7 @@ impl Schedule {
     pub fn graph(&mut self, world: &mut World) -> Result<Graph> {
         world.job_tracker.executor().may_wait("`Schedule::graph`")?;
         let plan = Plan::get(&mut self.plan, &mut self.slots, &mut self.conditions, &self.refused)?;
-        let mut graph = Graph::new(plan, &mut self.slots, &mut self.conditions, world, &self.repeats);
+        let mut graph = fusion::graph(plan, &mut self.slots, &mut self.conditions, world, &self.repeats);
         graph.warnings.extend(unwritten::warnings(&graph.nodes[graph.startup_nodes..], &mut self.slots, world));
         Ok(graph)
     }
@@ -207,6 +206,16 @@ impl Schedule {
             Frame::run_plan(world, &mut self.slots, &mut self.conditions, plan, detached)
         })
         .unwrap_or_else(|| Err(skipped()))
+    }
+}
+
+/// Something about a schedule that is probably a mistake, but does not stop it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Warning(String);
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
     }
 }
 

@@ -2,58 +2,9 @@
 
 use std::fmt;
 
-use super::graph::{Graph, Node, NodeIndex, Reason};
-use crate::access::{Access, DataAccess};
-use crate::query::{QueryInfo, QueryState};
-use crate::system::{Runner, SystemKind};
-
-/// What a node of the graph stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum NodeKind {
-    /// A system that runs beside others, or one job that a system scheduled.
-    Job,
-    /// The body of a system that takes `&mut SystemState`.
-    Scheduler,
-    /// A system that takes `&mut World`.
-    WholeWorld,
-    /// A place where commands are played.
-    Playback,
-    /// The run condition of a group.
-    Condition,
-}
-
-/// What a node says about itself, beyond its name and its waits.
-#[derive(Clone, Debug)]
-pub(super) struct NodeFacts {
-    pub(super) kind: NodeKind,
-    pub(super) access: Access,
-    pub(super) queries: Vec<QueryInfo>,
-    pub(super) is_for_each: bool,
-}
-
-impl NodeFacts {
-    pub(super) fn of(kind: NodeKind, access_set: &[DataAccess]) -> Self {
-        let mut access = Access::default();
-        access_set.iter().for_each(|one| access.add(one.data, one.mode));
-        Self { kind, access, queries: Vec::new(), is_for_each: false }
-    }
-
-    pub(super) fn of_system(runner: &Runner, access: Access) -> Self {
-        let kind = match runner.kind {
-            SystemKind::Job => NodeKind::Job,
-            SystemKind::SystemState => NodeKind::Scheduler,
-            SystemKind::World => NodeKind::WholeWorld,
-            SystemKind::Playback(_) => NodeKind::Playback,
-        };
-        Self {
-            kind,
-            access,
-            queries: runner.params.queries.iter().map(QueryState::info).collect(),
-            is_for_each: runner.is_for_each(),
-        }
-    }
-}
+use super::graph::{Graph, Node, NodeIndex, NodeKind, Reason};
+use crate::access::Access;
+use crate::query::QueryInfo;
 
 /// A job, or a stop of the frame's thread.
 #[derive(Clone, Copy)]

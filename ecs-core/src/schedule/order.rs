@@ -221,7 +221,7 @@ impl Order {
             let message = format!(
                 "`{asker}` is ordered against `{name}`, which is not in the schedule; add it, or drop the constraint"
             );
-            self.warnings.push(Warning::new(message));
+            self.warnings.push(Warning(message));
         }
         renamed.into_iter().try_for_each(|instance| self.require(node, side, instance))
     }

@@ -2,16 +2,17 @@
 
 use std::any::TypeId;
 
-use super::Warning;
-use super::fusion::FusionKey;
-use super::hooks::{self, HookIndex, Owner};
+use hashbrown::HashMap;
+
 use super::order::{Member, Order, OrderIndex};
-use super::slot::{ConditionIndex, GroupCondition, Slot, SlotIndex};
+use super::slot::{ConditionIndex, GroupCondition, Owner, Slot, SlotIndex};
+use super::{Warning, hooks};
 use crate::commands::{
     BeginFixedStep, BeginInitialization, BeginPresentation, BeginSimulation, EndFixedStep, EndInitialization,
     EndSimulation,
 };
 use crate::error::{Error, Result};
+use crate::storage::LayoutEpoch;
 use crate::system::{
     FixedStep, Initialization, PlaybackScope, Presentation, RunMode, Simulation, SystemId, SystemKind,
 };
@@ -133,7 +134,7 @@ impl Plan {
             let named = runner.params.recorders.iter().filter_map(|recorder| recorder.point);
             order.warnings.extend(named.filter(|(point, _)| !placed.contains(&PlaybackKey::Named(*point))).map(|(_, point)| {
                 let system = &runner.name;
-                Warning::new(format!("the commands of `{system}` are played at the end of the frame; add `playback::<{point}>` to choose the place"))
+                Warning(format!("the commands of `{system}` are played at the end of the frame; add `playback::<{point}>` to choose the place"))
             }));
         }
         order
@@ -250,5 +251,57 @@ fn push(steps: &mut Vec<Step>, step: Step) {
         (Some(Step::Systems(earlier)), Step::Systems(later)) => earlier.extend(later),
         (Some(Step::Playback(earlier)), Step::Playback(later)) => earlier.extend(later),
         (_, step) => steps.push(step),
+    }
+}
+
+/// The hooks of each owner that has any.
+struct HookIndex(HashMap<Owner, Vec<SlotIndex>>);
+
+impl HookIndex {
+    fn new(slots: &[Slot]) -> Self {
+        let mut hooks: HashMap<Owner, Vec<SlotIndex>> = HashMap::new();
+        for (index, slot) in slots.iter().enumerate() {
+            slot.hook.iter().for_each(|hook| hooks.entry(hook.owner.clone()).or_default().push(SlotIndex::new(index)));
+        }
+        Self(hooks)
+    }
+
+    fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The step that tells the hooks of `owner` whether it runs, if it has any.
+    fn step(&self, owner: &Owner, runs: bool) -> Option<Step> {
+        self.0.get(owner).map(|hooks| Step::Hooks { hooks: hooks.clone(), runs })
+    }
+}
+
+/// What the current decisions about fusion were based on.
+#[derive(Default)]
+pub(super) struct FusionKey {
+    /// The world's layout, and how many tables it had.
+    tables: Option<(LayoutEpoch, usize)>,
+    /// How many tables all queries matched then. A new table that none matches changes no decision.
+    matched: usize,
+    gains: Vec<bool>,
+}
+
+impl FusionKey {
+    /// Brings the key up to date, and says whether the decisions have to be made again.
+    pub(super) fn refresh(&mut self, slots: &mut [Slot], conditions: &mut [GroupCondition], world: &World) -> bool {
+        let mut changed = false;
+        self.gains.resize(slots.len(), false);
+        for (known, slot) in self.gains.iter_mut().zip(&mut *slots) {
+            let gains = slot.runner().gains_from_fusion();
+            changed |= std::mem::replace(known, gains) != gains;
+        }
+        let (layout, count) = (world.storage().tables().layout_epoch(), world.storage().tables().as_slice().len());
+        if self.tables != Some((layout, count)) && self.gains.iter().filter(|gains| **gains).count() > 1 {
+            let runners = slots.iter_mut().map(Slot::runner).chain(conditions.iter_mut().map(GroupCondition::runner));
+            let matched = runners.map(|runner| runner.matched_tables(world)).sum();
+            changed |= self.tables.replace((layout, count)).is_none_or(|(known, _)| known != layout);
+            changed |= std::mem::replace(&mut self.matched, matched) != matched;
+        }
+        changed
     }
 }

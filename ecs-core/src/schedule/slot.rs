@@ -3,11 +3,12 @@
 use std::any::TypeId;
 use std::sync::{Arc, Mutex};
 
-use super::hooks::{Hooked, Owner};
 use crate::access::Access;
 use crate::jobs::{Job, Jobs};
 use crate::system::fused::Members;
-use crate::system::{GroupInfo, Placement, Runner, RunnerCell, System, SystemId, SystemKind, condition_holder};
+use crate::system::{
+    GroupInfo, HookEvent, Placement, Runner, RunnerCell, System, SystemId, SystemKind, condition_holder,
+};
 use crate::trace::WaitCause;
 use crate::util::index::index_type;
 use crate::util::lock::unshared;
@@ -20,6 +21,22 @@ index_type! {
 index_type! {
     /// A group condition's place in the order of adding.
     pub(super) ConditionIndex
+}
+
+/// What a hook or a condition belongs to.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Owner {
+    System(SystemId),
+    Group(TypeId),
+    /// A system that was removed while it was running, and is still owed its stop.
+    Removed,
+}
+
+pub(super) struct Hooked {
+    pub(super) owner: Owner,
+    pub(super) event: HookEvent,
+    /// Set if the owner is a group, which has its turn even if no system is in it.
+    pub(super) group: Option<GroupInfo>,
 }
 
 #[repr(C)] // What a routine run reads comes first, to span few cache lines.

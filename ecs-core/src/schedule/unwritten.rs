@@ -42,7 +42,7 @@ pub(super) fn warnings(nodes: &[Node], slots: &mut [Slot], world: &World) -> Vec
         0 => format!("{problem} (entity {example}): {cure}"),
         others => format!("{problem} (entity {example} and {others} more): {cure}"),
     };
-    found.into_iter().map(text).map(Warning::new).collect()
+    found.into_iter().map(text).map(Warning).collect()
 }
 
 fn describe(

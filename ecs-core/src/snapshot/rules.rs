@@ -5,9 +5,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::component::{Component, ComponentInfo, Resource, Traits};
+use crate::error::{Error, ErrorKind, Result, catch};
 use crate::event::{Event, EventQueue};
 use crate::storage::{RawVec, ResourceRef};
 use crate::system::clone_local;
+use crate::system::explicit::job_data_clones;
 use crate::world::World;
 
 impl World {
@@ -106,4 +108,36 @@ impl fmt::Display for Role {
             Self::Local(name) => write!(f, "a `Local<{name}>`"),
         }
     }
+}
+
+/// Runs the user's `Clone`. A `JobData` is `Clone` too, but its clones share one value, which no restore would reach.
+pub(super) fn checked_clone<T>(role: Role, clone: impl FnOnce() -> T) -> Result<T> {
+    let before = job_data_clones();
+    let copy = catch("its `Clone`", || Ok(clone()))
+        .map_err(|error| Error::new(error.kind(), format!("cannot copy {role}: {error}")))?;
+    if job_data_clones() == before {
+        return Ok(copy);
+    }
+    let message = format!(
+        "cannot copy {role}, which holds a `JobData`; keep lasting data in a plain resource, and leave scratch data out with {}",
+        role.leave_out()
+    );
+    Err(Error::new(ErrorKind::NotCopyable, message))
+}
+
+#[cold]
+pub(super) fn not_clone(roles: &[Role]) -> Error {
+    let list: Vec<_> = roles.iter().map(|role| format!("{role} (or leave it out with {})", role.leave_out())).collect();
+    let mut message = format!("a snapshot needs `#[derive(Clone)]` on {}", list.join(", and on "));
+    for role in roles {
+        message += match role {
+            Role::Local(_) => "; if it has that already, say so with `World::include_local`",
+            Role::Component(name) | Role::Resource(name) | Role::Event(name) if name.contains('<') => {
+                "; a generic type needs `#[component(clone)]`, `#[resource(clone)]` or `#[event(clone)]` as well"
+            }
+            _ => continue,
+        };
+        break;
+    }
+    Error::new(ErrorKind::NotCopyable, message)
 }

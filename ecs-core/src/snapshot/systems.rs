@@ -2,8 +2,7 @@
 
 use std::any::{Any, TypeId};
 
-use super::copy::{checked_clone, not_clone};
-use super::rules::Role;
+use super::rules::{Role, checked_clone, not_clone};
 use crate::error::Result;
 use crate::schedule::{RunnerKey, Schedule, Visit};
 use crate::storage::Version;

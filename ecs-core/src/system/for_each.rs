@@ -11,8 +11,7 @@ use super::{Abort, Body, Context, ParamList, Params, RowParam, System, SystemOut
 use crate::jobs::Pieces;
 use crate::query::{Description, Piece, QueryFilter, QueryState, Run, RunCursor, RunList, Stamp};
 use crate::simd::{Loop, LoopShape, Rows, ShapeKind, Tuner};
-use crate::storage::Grant;
-use crate::storage::RowsEpoch;
+use crate::storage::{Grant, RowsEpoch};
 use crate::util::inlined;
 
 /// The only part that is compiled for each system: its body, inlined into the loop.

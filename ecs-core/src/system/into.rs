@@ -1,6 +1,8 @@
 //! What can be added to a schedule, and the methods that place it there.
 
-use super::{HookEvent, Placement, RunCondition, Side, System, SystemGroup, SystemName, condition_runner};
+use std::any::type_name;
+
+use super::{HookEvent, OrderTarget, Placement, RunCondition, Side, System, SystemGroup, Target, condition_runner};
 use crate::util::tuples::for_each_tuple;
 
 /// A [`System`], or the name of a `#[system]` function. Its methods say where and when the system runs.
@@ -180,3 +182,42 @@ macro_rules! systems_tuple {
     };
 }
 for_each_tuple!(systems_tuple);
+
+/// What `before` and `after` take: a system, or the bare name of one that has `#[arg]`s.
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[system] fn spawn(#[arg] count: u32) {}
+/// #[system] fn tally() {}
+///
+/// Schedule::new().add((tally.after(spawn), spawn(10)));
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a system",
+    label = "not a system",
+    note = "put `#[system]` on the function; to order against a group, call `before_group` or `after_group` on the system as you add it"
+)]
+pub trait SystemName<Marker> {
+    #[doc(hidden)]
+    fn neighbour(self) -> OrderTarget;
+}
+
+#[diagnostic::do_not_recommend]
+impl<S: IntoSystem> SystemName<()> for S {
+    fn neighbour(self) -> OrderTarget {
+        OrderTarget(Target::System(self.into_system().id))
+    }
+}
+
+macro_rules! function_with_arguments {
+    ($($T:ident $t:ident $i:tt),*) => {
+        #[diagnostic::do_not_recommend]
+        impl<F: FnOnce($($T),*) -> System, $($T),*> SystemName<fn($($T),*)> for F {
+            fn neighbour(self) -> OrderTarget {
+                OrderTarget(Target::Path(type_name::<F>()))
+            }
+        }
+    };
+}
+for_each_tuple!(function_with_arguments);

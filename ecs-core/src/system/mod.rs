@@ -3,10 +3,8 @@
 pub(crate) mod argument;
 pub(crate) mod explicit;
 mod for_each;
-mod group;
 mod into;
 pub(crate) mod misuse;
-mod name;
 mod params;
 mod placement;
 mod runner;
@@ -21,15 +19,11 @@ use crate::error::{Error, Result};
 use crate::util::impls::impl_debug;
 
 pub use for_each::for_each_system;
-pub(crate) use group::GroupInfo;
-pub use group::{FixedStep, Initialization, Presentation, Simulation, Startup, SystemGroup};
 pub(crate) use into::SystemSink;
-pub use into::{IntoSystem, IntoSystems};
-pub(crate) use name::OrderTarget;
-pub use name::SystemName;
+pub use into::{IntoSystem, IntoSystems, SystemName};
 pub use params::*;
-pub use placement::Placement;
-pub(crate) use placement::{Priority, Side, Target};
+pub use placement::{FixedStep, Initialization, Placement, Presentation, Simulation, Startup, SystemGroup};
+pub(crate) use placement::{GroupInfo, OrderTarget, Priority, Side, Target};
 pub use runner::*;
 
 /// What tells one system from another.

@@ -6,7 +6,7 @@ use super::{BODY, Frame};
 use crate::access::AccessSet;
 use crate::error::Result;
 use crate::jobs::{self, Affinity, Origin};
-use crate::schedule::Graph;
+use crate::schedule::fusion;
 use crate::schedule::plan::Plan;
 use crate::schedule::slot::{Slot, SlotIndex};
 use crate::system::fused::{self, Members};
@@ -102,7 +102,7 @@ impl Frame<'_> {
             self.world.job_tracker.executor().has_pool() && (self.detached || !self.world.job_tracker.is_clear());
         self.fuses = self.world.options().fusion && !overlaps;
         if self.fuses && plan.fusion.refresh(self.slots, self.conditions, self.world) {
-            let graph = Graph::new(plan, self.slots, self.conditions, self.world, &[]);
+            let graph = fusion::graph(plan, self.slots, self.conditions, self.world, &[]);
             self.slots.iter_mut().zip(graph.fusion).for_each(|(slot, fusion)| slot.fused = fusion.needs);
         }
     }

@@ -8,8 +8,7 @@ use crate::access::Mode;
 use crate::component::{Component, ComponentInfo};
 use crate::entity::Entity;
 use crate::query::{QueryState, Run, RunCursor, RunList};
-use crate::storage::Grant;
-use crate::storage::{CHUNK_ROWS, ChunkIndex, Table};
+use crate::storage::{CHUNK_ROWS, ChunkIndex, Grant, Table};
 
 /// Up to 128 neighbouring entities, all of which match the job's query.
 ///

@@ -1,15 +1,17 @@
 //! What the handles of one job ask for, and whether they may have it.
 
 use std::any::TypeId;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use super::data::Tracker;
 use crate::access::{AccessSet, Data, DataAccess, Mode};
 use crate::component::ComponentInfo;
 use crate::error::{Error, ErrorKind, Result};
+use crate::jobs::{Executor, Job, inside_job};
 use crate::query::QueryState;
 use crate::storage::missing_resource;
+use crate::trace::WaitCause;
 use crate::util::index::UniqueId;
+use crate::util::lock::lock;
 use crate::world::World;
 
 /// A column of the job's own query.
@@ -90,4 +92,80 @@ impl ColumnClaim {
 #[cold]
 pub(super) fn from_another_world(what: &str) -> Error {
     Error::new(ErrorKind::WrongWorld, format!("{what} belongs to another world; get a new one from this `SystemState`"))
+}
+
+/// Knows who uses one `JobData`. Within a world the dependency tracker orders the jobs; this keeps guards and other worlds out.
+pub(super) struct Tracker {
+    pub(super) id: UniqueId,
+    pub(super) name: &'static str,
+    pub(super) usage: Mutex<Usage>,
+}
+
+#[derive(Default)]
+pub(super) struct Usage {
+    pub(super) guards: usize,
+    /// Jobs that were scheduled and have not ended, and how many of them write.
+    leases: usize,
+    write_leases: usize,
+    /// The world of the latest job.
+    world: Option<UniqueId>,
+    /// It waits for the earlier writers.
+    latest_writer: Option<Job>,
+}
+
+/// A job's hold on a `JobData`, from its scheduling to its end.
+pub(super) struct Lease(Arc<Tracker>, Mode);
+
+impl Tracker {
+    pub(super) fn lease(self: &Arc<Self>, world: UniqueId, mode: Mode) -> Result<Lease> {
+        let (mut usage, name) = (lock(&self.usage), self.name);
+        if usage.leases > 0 && usage.world != Some(world) {
+            let message = format!("jobs of another world still use this `JobData<{name}>`; complete them first");
+            return Err(Error::new(ErrorKind::WrongWorld, message));
+        }
+        if mode == Mode::Write && usage.guards > 0 {
+            let message = format!(
+                "a job would write a `JobData<{name}>` while a guard from `get` is alive; drop the guard first"
+            );
+            return Err(Error::new(ErrorKind::Conflict, message));
+        }
+        usage.world = Some(world);
+        usage.leases += 1;
+        usage.write_leases += usize::from(mode == Mode::Write);
+        Ok(Lease(self.clone(), mode))
+    }
+
+    pub(super) fn note_writer(&self, job: &Job) {
+        let earlier = lock(&self.usage).latest_writer.replace(job.clone());
+        drop(earlier);
+    }
+
+    #[track_caller]
+    pub(super) fn add_guard(&self) -> Result {
+        loop {
+            let mut usage = lock(&self.usage);
+            if usage.world.map_or_else(Executor::is_in_job, |world| Executor::running() == Some(world)) {
+                return Err(inside_job(&format!("`get` on a `JobData<{}>`", self.name)));
+            }
+            if usage.write_leases == 0 {
+                usage.guards += 1;
+                return Ok(());
+            }
+            let writer = usage.latest_writer.clone().filter(|job| !job.is_finished());
+            drop(usage);
+            match writer {
+                Some(job) => job.wait_over(Data::JobData(self.id, self.name), WaitCause::Completion),
+                // Another thread is scheduling a writer right now, or running it in place.
+                None => std::thread::yield_now(),
+            }
+        }
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let mut usage = lock(&self.0.usage);
+        usage.leases -= 1;
+        usage.write_leases -= usize::from(self.1 == Mode::Write);
+    }
 }

@@ -9,15 +9,12 @@ use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use super::claims::Claims;
-use super::handles::JobCall;
-use super::launch::JobContext;
+use super::claims::{Claims, Tracker};
+use super::handles::{JobCall, JobContext};
 use super::{Handles, ParallelHandles, TablelessHandles, WriteTarget};
 use crate::access::{Data, DataAccess, Mode};
 use crate::component::{StateHash, StateHasher};
-use crate::error::{Error, ErrorKind, Result};
-use crate::jobs::{Executor, Job, inside_job};
-use crate::trace::WaitCause;
+use crate::error::Result;
 use crate::util::index::UniqueId;
 use crate::util::lock::lock;
 
@@ -47,82 +44,6 @@ struct SharedValue<T>(UnsafeCell<T>);
 
 // SAFETY: the tracker and the world's dependency tracker admit one writer or many readers, as a `RwLock` does.
 unsafe impl<T: Send + Sync> Sync for SharedValue<T> {}
-
-/// Knows who uses one `JobData`. Within a world the dependency tracker orders the jobs; this keeps guards and other worlds out.
-pub(super) struct Tracker {
-    id: UniqueId,
-    name: &'static str,
-    usage: Mutex<Usage>,
-}
-
-#[derive(Default)]
-struct Usage {
-    guards: usize,
-    /// Jobs that were scheduled and have not ended, and how many of them write.
-    leases: usize,
-    write_leases: usize,
-    /// The world of the latest job.
-    world: Option<UniqueId>,
-    /// It waits for the earlier writers.
-    latest_writer: Option<Job>,
-}
-
-/// A job's hold on a `JobData`, from its scheduling to its end.
-pub(super) struct Lease(Arc<Tracker>, Mode);
-
-impl Tracker {
-    pub(super) fn lease(self: &Arc<Self>, world: UniqueId, mode: Mode) -> Result<Lease> {
-        let (mut usage, name) = (lock(&self.usage), self.name);
-        if usage.leases > 0 && usage.world != Some(world) {
-            let message = format!("jobs of another world still use this `JobData<{name}>`; complete them first");
-            return Err(Error::new(ErrorKind::WrongWorld, message));
-        }
-        if mode == Mode::Write && usage.guards > 0 {
-            let message = format!(
-                "a job would write a `JobData<{name}>` while a guard from `get` is alive; drop the guard first"
-            );
-            return Err(Error::new(ErrorKind::Conflict, message));
-        }
-        usage.world = Some(world);
-        usage.leases += 1;
-        usage.write_leases += usize::from(mode == Mode::Write);
-        Ok(Lease(self.clone(), mode))
-    }
-
-    pub(super) fn note_writer(&self, job: &Job) {
-        let earlier = lock(&self.usage).latest_writer.replace(job.clone());
-        drop(earlier);
-    }
-
-    #[track_caller]
-    fn add_guard(&self) -> Result {
-        loop {
-            let mut usage = lock(&self.usage);
-            if usage.world.map_or_else(Executor::is_in_job, |world| Executor::running() == Some(world)) {
-                return Err(inside_job(&format!("`get` on a `JobData<{}>`", self.name)));
-            }
-            if usage.write_leases == 0 {
-                usage.guards += 1;
-                return Ok(());
-            }
-            let writer = usage.latest_writer.clone().filter(|job| !job.is_finished());
-            drop(usage);
-            match writer {
-                Some(job) => job.wait_over(Data::JobData(self.id, self.name), WaitCause::Completion),
-                // Another thread is scheduling a writer right now, or running it in place.
-                None => std::thread::yield_now(),
-            }
-        }
-    }
-}
-
-impl Drop for Lease {
-    fn drop(&mut self) {
-        let mut usage = lock(&self.0.usage);
-        usage.leases -= 1;
-        usage.write_leases -= usize::from(self.1 == Mode::Write);
-    }
-}
 
 impl<T: Send + Sync + 'static> JobData<T> {
     /// Wraps a value.

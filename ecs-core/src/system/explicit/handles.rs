@@ -5,15 +5,38 @@ use std::any::{TypeId, type_name};
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 use std::slice;
+use std::sync::Mutex;
 
 use super::Chunk;
 use super::claims::{Claims, ColumnClaim};
-use super::launch::JobContext;
 use crate::access::{Data, DataAccess, Mode, ResourceType};
-use crate::commands::{CommandBuffer, Commands, EndOfGroup, PlaybackPoint, Tag};
+use crate::commands::{CommandBuffer, Commands, EndOfGroup, PlaybackPoint, Tag, TakenFlag};
 use crate::component::{Component, ComponentInfo, Resource};
+use crate::jobs::{JobCost, Pieces, RowCost};
+use crate::query::QueryState;
+use crate::storage::Grant;
 use crate::util::index::UniqueId;
 use crate::util::tuples::for_each_tuple;
+
+/// What a running job has to work with. It exists only while the job has the access that its handles claimed.
+pub struct JobContext<'a> {
+    pub(super) grant: Grant<'a>,
+    /// The job's place among those of its system's update.
+    pub(super) step: u32,
+    pub(super) query: Option<&'a QueryState>,
+    pub(super) columns: &'a [ColumnClaim],
+    pub(super) costs: &'a Mutex<Costs>,
+    /// The pieces' commands, each with the position of its writer.
+    pub(super) recorded: Pieces<(usize, CommandBuffer)>,
+    /// That of the first writer. The others follow.
+    pub(super) first_flag: TakenFlag,
+}
+
+#[derive(Default)]
+pub(super) struct Costs {
+    pub(super) job: JobCost,
+    pub(super) row: RowCost,
+}
 
 /// One call of a job's closure.
 #[derive(Clone, Copy)]

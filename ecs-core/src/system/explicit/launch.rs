@@ -3,57 +3,19 @@
 use std::any::TypeId;
 use std::sync::{Arc, Mutex};
 
-use super::SystemState;
-use super::claims::{Claims, ColumnClaim, from_another_world};
-use super::data::Lease;
-use crate::access::{AccessSet, DataAccess, Mode};
+use super::claims::{Claims, ColumnClaim, Lease, from_another_world};
+use super::handles::{Costs, JobContext};
+use super::state::{Scheduled, SystemState};
+use crate::access::{AccessSet, Mode};
 use crate::commands::{CommandBuffer, RecordingInfo, TakenFlag};
 use crate::error::Result;
-use crate::jobs::{Affinity, Blockers, JobCost, JobHandle, Jobs, Pieces, Rank, RowCost};
+use crate::jobs::{Affinity, Blockers, JobHandle, Jobs, Pieces, Rank};
 use crate::query::{QueryInfo, QueryState};
-use crate::storage::Grant;
 use crate::storage::Version;
 use crate::util::lock::lock;
 use crate::world::{FailureFlag, JobBatch, JobDesc, JobWorld, PlaybackKey, RecordedBuffer, Work};
 
-/// What a running job has to work with. It exists only while the job has the access that its handles claimed.
-pub struct JobContext<'a> {
-    pub(super) grant: Grant<'a>,
-    /// The job's place among those of its system's update.
-    pub(super) step: u32,
-    pub(super) query: Option<&'a QueryState>,
-    pub(super) columns: &'a [ColumnClaim],
-    pub(super) costs: &'a Mutex<Costs>,
-    /// The pieces' commands, each with the position of its writer.
-    pub(super) recorded: Pieces<(usize, CommandBuffer)>,
-    /// That of the first writer. The others follow.
-    pub(super) first_flag: TakenFlag,
-}
-
 pub(super) type JobBody = Box<dyn FnOnce(&JobContext<'_>) -> Result + Send>;
-
-#[derive(Default)]
-pub(super) struct Costs {
-    job: JobCost,
-    pub(super) row: RowCost,
-}
-
-/// A job of a system's latest update.
-pub(crate) struct Scheduled {
-    pub(crate) access_set: Vec<DataAccess>,
-    pub(crate) query: Option<QueryInfo>,
-    pub(crate) points: Vec<PlaybackKey>,
-    pub(crate) after: JobHandle,
-    /// The job in this place of the next update inherits the costs, if it has the same closure.
-    code: TypeId,
-    costs: Arc<Mutex<Costs>>,
-}
-
-/// The jobs that a system scheduled in its latest update that had any.
-#[derive(Default)]
-pub(crate) struct JobHistory {
-    pub(crate) jobs: Vec<Scheduled>,
-}
 
 /// Everything that a job owns.
 struct Payload {
@@ -174,7 +136,7 @@ impl SystemState<'_> {
         let costs = inherited.map(|earlier| earlier.costs.clone()).unwrap_or_default();
         let is_cheap = lock(&costs).job.is_cheap() && !world.options().is_forced();
         let origin = world.origin(self.name, step as u32);
-        let info = query.as_deref().map(QueryState::info);
+        let info = query.as_ref().map(|query| QueryInfo(query.description.clone()));
         let payload = Payload {
             body,
             query,

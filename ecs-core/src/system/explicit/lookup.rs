@@ -6,8 +6,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use super::claims::Claims;
-use super::handles::{JobCall, token};
-use super::launch::JobContext;
+use super::handles::{JobCall, JobContext, token};
 use super::{Handles, ParallelHandles, TablelessHandles};
 use crate::access::{Data, DataAccess, Mode};
 use crate::component::{Component, ComponentInfo, EnableableComponent};

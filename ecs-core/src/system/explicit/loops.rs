@@ -8,8 +8,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use super::chunk::Chunks;
-use super::handles::JobCall;
-use super::launch::JobContext;
+use super::handles::{JobCall, JobContext};
 use super::{Chunk, Handles, JobOutput, ParallelHandles, TablelessHandles};
 use crate::error::Result;
 use crate::jobs::Pieces;

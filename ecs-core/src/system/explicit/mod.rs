@@ -16,7 +16,6 @@ pub use handles::{
     CommandWriter, Handles, Optional, ParallelHandles, ReadHandle, ReadResource, TablelessHandles, WriteHandle,
     WriteResource, WriteTarget,
 };
-pub(crate) use launch::JobHistory;
 pub use lookup::{Lookup, LookupMut, ReadLookup, WriteLookup};
-pub(crate) use state::UpdateArgs;
+pub(crate) use state::{JobHistory, UpdateArgs};
 pub use state::{JobOutput, JobQuery, SystemState};

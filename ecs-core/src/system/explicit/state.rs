@@ -2,12 +2,12 @@
 
 use std::any::TypeId;
 use std::cell::RefCell;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::claims::{Claims, from_another_world};
-use super::launch::JobContext;
+use super::handles::{Costs, JobContext};
 use super::{
-    Chunk, CommandWriter, Handles, JobHistory, ParallelHandles, ReadHandle, ReadLookup, ReadResource, TablelessHandles,
+    Chunk, CommandWriter, Handles, ParallelHandles, ReadHandle, ReadLookup, ReadResource, TablelessHandles,
     WriteHandle, WriteLookup, WriteResource, WriteTarget, loops,
 };
 use crate::access::{Data, DataAccess, Mode, ResourceType};
@@ -15,12 +15,12 @@ use crate::commands::PlaybackPoint;
 use crate::component::{Component, ComponentInfo, Resource, assert_mutable};
 use crate::error::{Result, accumulate};
 use crate::jobs::{Job, JobHandle, Jobs};
-use crate::query::QueryDesc;
+use crate::query::{QueryDesc, QueryInfo};
 use crate::system::params::Exclusive;
 use crate::system::{Runner, SystemKind};
 use crate::util::impls::impl_debug;
 use crate::util::index::UniqueId;
-use crate::world::{FailureFlag, World};
+use crate::world::{FailureFlag, PlaybackKey, World};
 
 /// The parameter of a system that splits its work into jobs. Its body runs on the frame's thread, and only schedules.
 ///
@@ -70,6 +70,23 @@ pub(crate) struct UpdateArgs<'a> {
     pub(crate) after: Jobs,
     /// Where errors are kept safe before the system gets the chance to replace the world.
     pub(crate) outcome: &'a mut Result,
+}
+
+/// A job of a system's latest update.
+pub(crate) struct Scheduled {
+    pub(crate) access_set: Vec<DataAccess>,
+    pub(crate) query: Option<QueryInfo>,
+    pub(crate) points: Vec<PlaybackKey>,
+    pub(crate) after: JobHandle,
+    /// The job in this place of the next update inherits the costs, if it has the same closure.
+    pub(super) code: TypeId,
+    pub(super) costs: Arc<Mutex<Costs>>,
+}
+
+/// The jobs that a system scheduled in its latest update that had any.
+#[derive(Default)]
+pub(crate) struct JobHistory {
+    pub(crate) jobs: Vec<Scheduled>,
 }
 
 /// A query for explicit jobs, from [`SystemState::query`]. It stays valid in its world, and may be kept.

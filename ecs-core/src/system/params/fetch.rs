@@ -164,7 +164,7 @@ derived_param!([D: QueryData + 'static, F: QueryFilter + 'static] Option<Single<
 derived_param!([D: QueryData + 'static, F: QueryFilter + 'static] Single<'_, D, F> => Single<'w, D, F>, may_skip = true,
     |query: Query<'static, D, F>| Single::of(query)?.ok_or(Abort::Skip));
 
-system_param!([Q: Queries] QuerySet<Q> => QuerySet<Q::Item<'w>>, Q::State,
+system_param!([Q: Queries + SystemParam] QuerySet<Q> => QuerySet<Q::Item<'w>>, Q::State,
     |params| {
         let (first, state) = (params.queries.len(), Q::declare(params));
         params.query_sets.push(first..params.queries.len());

@@ -1,6 +1,5 @@
 //! Queries that overlap, and are therefore used one at a time.
 
-use super::SystemParam;
 use crate::query::{Query, QueryData, QueryFilter};
 use crate::util::impls::impl_debug;
 use crate::util::tuples::for_each_tuple;
@@ -49,7 +48,7 @@ impl<Q> QuerySet<Q> {
 impl_debug!([Q] QuerySet<Q>);
 
 #[diagnostic::on_unimplemented(message = "a `QuerySet` takes a tuple of `Query`s, which `{Self}` is not")]
-pub trait Queries: SystemParam {}
+pub trait Queries {}
 
 #[diagnostic::on_unimplemented(message = "this `QuerySet` has no query number {N}", note = "they count from 0")]
 pub trait Member<const N: usize> {
@@ -78,7 +77,7 @@ impl<D: QueryData, F: QueryFilter> SetQuery for Query<'_, D, F> {
 
 macro_rules! queries_tuple {
     ($($T:ident $t:ident $i:tt),*) => {
-        impl<$($T: SetQuery + SystemParam),*> Queries for ($($T,)*) {}
+        impl<$($T: SetQuery),*> Queries for ($($T,)*) {}
         queries_tuple!(@each [$($T)*] $($T $i)*);
     };
     (@each $all:tt $($T:ident $i:tt)*) => {

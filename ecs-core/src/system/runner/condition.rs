@@ -7,8 +7,7 @@ use std::sync::Arc;
 
 use crate::access::Access;
 use crate::error::Result;
-use crate::system::{Abort, Body, Params, ReadOnlySystemParam, RunMode, Runner};
-use crate::system::{SystemFn, bind};
+use crate::system::{Abort, Body, Params, ReadOnlySystemParam, RunMode, Runner, SystemFn, bind};
 use crate::util::tuples::for_each_tuple;
 use crate::world::JobWorld;
 

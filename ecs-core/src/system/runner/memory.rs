@@ -3,8 +3,7 @@
 use std::any::Any;
 
 use crate::storage::Version;
-use crate::system::LocalType;
-use crate::system::Runner;
+use crate::system::{LocalType, Runner};
 
 /// A runner's state, apart from its `Local`s and its conditions.
 #[derive(Clone, Copy)]
