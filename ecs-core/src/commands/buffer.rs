@@ -155,7 +155,8 @@ impl CommandBuffer {
         }
     }
 
-    /// Two types can share a `CommandVtable` only if the compiler made the same code for both, so then they may share a batch.
+    /// Two types can share a `CommandVtable` only if the compiler made the same code for both, so then they may share a
+    /// batch.
     #[inline(always)]
     fn count(&mut self, kind: &'static CommandVtable, count: usize) {
         match self.segments.last_mut() {

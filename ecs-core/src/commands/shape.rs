@@ -9,7 +9,7 @@ type VisitPart<'a> = &'a mut dyn FnMut(&'static ComponentInfo, usize);
 #[derive(Clone, Copy)]
 pub(crate) struct Shape {
     pub(super) kind: CommandKind,
-    /// Where its target `Entity` is.
+    /// Where the command's target `Entity` is.
     pub(super) target: Option<usize>,
     /// Reports the components that it names, each with its offset in their bundle.
     pub(super) parts: fn(VisitPart<'_>),

@@ -53,7 +53,7 @@ impl JobCost {
         self.0.value.is_some_and(|nanos| nanos < HAND_OVER_NANOS)
     }
 
-    /// Whether it is cheap and its next run need not be timed. A yes counts as that run.
+    /// Whether the job is cheap and its next run need not be timed. A yes counts as that run.
     #[inline(always)]
     pub(crate) fn take_untimed_cheap_run(&mut self) -> bool {
         self.is_cheap() && !self.0.wants_sample()

@@ -35,7 +35,7 @@ pub(crate) struct Executor {
     id: UniqueId,
     pool: Pool,
     pub(crate) tracer: Tracer,
-    /// Those of the loops over slices.
+    /// The costs of the loops over slices.
     pub(crate) loop_costs: super::LoopCosts,
     pub(super) queue: CachePadded<Mutex<JobQueue>>,
     signal: CachePadded<AtomicU64>,
@@ -95,7 +95,7 @@ impl Executor {
         self.pool.shares_current_thread()
     }
 
-    /// Takes its requests for workers off the pool. No job is left, and none will come.
+    /// Takes the executor's requests for workers off the pool. No job is left, and none will come.
     pub(crate) fn close(self: &Arc<Self>) {
         if lock(&self.queue).workers > 0 {
             self.pool.withdraw(self);

@@ -52,7 +52,7 @@ const FAILED: u8 = 2;
 
 /// A job's code. It lies in the job's record, so that the thread that runs it has no memory to free.
 trait Work: Send + Sync {
-    /// Calls it, or only drops it.
+    /// Calls the code, or only drops it.
     fn run_once(&self, skip: bool) -> Result;
 }
 
@@ -76,9 +76,9 @@ struct JobRecord<W: ?Sized> {
 #[derive(Clone)]
 pub(crate) struct Job(Arc<JobRecord<dyn Work>>);
 
-/// Those of a handle or of a system, which is usually one.
+/// The jobs of a handle or of a system, which is usually one.
 pub(crate) type Jobs = SmallVec<[Job; 1]>;
-/// Those that hold a job up.
+/// The jobs that hold another up.
 pub(crate) type Blockers = SmallVec<[Job; 4]>;
 
 impl Job {
@@ -107,7 +107,7 @@ impl Job {
         Arc::as_ptr(&self.0).addr()
     }
 
-    /// Runs its code, or with `skip` drops that. It may unwind.
+    /// Runs the job's code, or with `skip` drops that. It may unwind.
     pub(super) fn run(&self, skip: bool) -> Result {
         self.0.work.run_once(skip)
     }
@@ -129,7 +129,7 @@ impl Job {
         self.0.status.load(Ordering::Acquire) != UNFINISHED
     }
 
-    /// Whether it failed, or was skipped, in `frame`.
+    /// Whether the job failed, or was skipped, in `frame`.
     pub(crate) fn failed_in(&self, frame: FrameId) -> bool {
         self.0.status.load(Ordering::Acquire) == FAILED && self.0.origin.frame == frame
     }

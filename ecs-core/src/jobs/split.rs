@@ -84,8 +84,8 @@ impl Workers<'_> {
         cost.record(rows, nanos.load(Relaxed));
     }
 
-    /// Cuts `0..parts` into at most that many pieces, and calls `body` once for each, here and on idle threads. When all
-    /// have ended, it resumes the panic of the lowest piece that had one. Every parallel loop runs through this.
+    /// Cuts `0..parts` into at most that many pieces, and calls `body` once for each, here and on idle threads. When
+    /// all have ended, it resumes the panic of the lowest piece that had one. Every parallel loop runs through this.
     pub(crate) fn split(self, parts: usize, pieces: usize, body: &(dyn Fn(Range<usize>) + Sync)) {
         match pieces.min(parts) {
             pieces if self.cannot_split(pieces) => body(0..parts),

@@ -55,8 +55,8 @@ pub struct Batch<'a, P> {
     shape: LoopShape,
 }
 
-/// Folds each batch of `size` rows from a `start` of its own, and gives the results in order. Unless they are kept `apart`,
-/// the batches of one piece are run as one.
+/// Folds each batch of `size` rows from a `start` of its own, and gives the results in order. Unless they are kept
+/// `apart`, the batches of one piece are run as one.
 #[track_caller]
 pub(super) fn fold_batches<S: Source, A: Send>(
     mut source: S,
@@ -72,8 +72,8 @@ pub(super) fn fold_batches<S: Source, A: Send>(
         let fold = |number| {
             let (batch, mut folded) =
                 (Batch { piece: &mut piece, rows: border(number)..border(number + together), shape }, Some(start()));
-            // SAFETY: each row is in one batch, and the step works for every lifetime. It leaves a value behind, unless it
-            // panics, which ends the batch.
+            // SAFETY: each row is in one batch, and the step works for every lifetime. It leaves a value behind, unless
+            // it panics, which ends the batch.
             unsafe {
                 source.run(batch, inlined!(|_, item| folded = Some(step(folded.take().unwrap_unchecked(), item))))
             };

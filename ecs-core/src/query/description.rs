@@ -104,7 +104,7 @@ impl Branch {
         self.terms.iter().any(|term| term.component == component && term.usage.mode() == Some(Mode::Write))
     }
 
-    /// Whether it names `component` as something that an entity has, and does not write it.
+    /// Whether the branch names `component` as something that an entity has, and does not write it.
     fn only_reads(&self, component: &'static ComponentInfo) -> bool {
         let is_held = |leaf: &FilterExpr| leaf.requires(component);
         let is_fetched = self.terms.iter().any(|term| term.component == component);
@@ -197,7 +197,7 @@ impl Description {
         Ok(())
     }
 
-    /// Its terms, and the bits and versions that its filters read. Write-group members depend on the world, so they
+    /// The query's terms, and the bits and versions that its filters read. Write-group members depend on the world and
     /// are left out.
     pub(crate) fn uses(&self) -> Terms {
         let mut uses = Terms::from_slice(&self.terms);
@@ -233,7 +233,7 @@ impl Description {
         self.branches.iter().all(|branch| branch.condition.requires(component))
     }
 
-    /// Whether it asks for `Despawned` or a cleanup component.
+    /// Whether the query asks for `Despawned` or a cleanup component.
     pub(crate) fn finds_remains(&self) -> bool {
         let mut finds = false;
         for branch in &self.branches {

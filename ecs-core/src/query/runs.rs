@@ -46,7 +46,7 @@ impl Run {
         Self::new(ActiveTable { table: self.table, matched: self.matched }, rows)
     }
 
-    /// Cuts it wherever a row's number is a multiple of `rows`.
+    /// Cuts the run wherever a row's number is a multiple of `rows`.
     pub(crate) fn cut_every(self, rows: usize) -> impl Iterator<Item = Self> {
         let Range { start, end } = self.rows();
         (start / rows..end.div_ceil(rows))

@@ -203,7 +203,7 @@ impl QueryState {
         &self.found.active
     }
 
-    /// Whether it matches every row of each table that it matches.
+    /// Whether the query matches every row of each table that it matches.
     #[inline(always)]
     pub(crate) fn is_dense(&self) -> bool {
         self.found.tests.is_empty()
@@ -295,7 +295,7 @@ impl QueryState {
         }
     }
 
-    /// What it takes to use `component` in the matched tables.
+    /// The access that is needed to use `component` in the matched tables.
     pub(crate) fn access_to(&self, component: &'static ComponentInfo, mode: Mode) -> DataAccess {
         DataAccess { data: Data::Component(component), mode, tables: Some(self.tables_with(component).clone()) }
     }

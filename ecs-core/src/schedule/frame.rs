@@ -19,7 +19,7 @@ pub(super) struct Frame<'a> {
     world: &'a mut World,
     slots: &'a mut [Slot],
     conditions: &'a mut [GroupCondition],
-    /// Those of the plan, without `Startup`.
+    /// The steps of the plan, without `Startup`.
     steps: &'a [Step],
     has_fixed_systems: bool,
     lookahead: Lookahead,

@@ -23,7 +23,7 @@ pub(crate) struct RunnerKey {
 /// One runner, with what the schedule knows about it.
 pub(crate) struct Visit<'a> {
     pub(crate) key: RunnerKey,
-    /// Those of the systems that it has replaced.
+    /// The keys of the systems that this one has replaced.
     pub(crate) former_keys: Vec<RunnerKey>,
     pub(crate) runner: &'a mut Runner,
     /// Of a condition it means nothing.

@@ -315,7 +315,7 @@ impl Order {
         }
         let children = std::mem::take(&mut self.nodes[group.get()].children);
         let mut sorted = Vec::with_capacity(children.len());
-        // Those that had to be passed over, and whose constraints are met now. They come before any that is still ahead.
+        // Children that were passed over, and whose constraints are met now. They come before any that is still ahead.
         let mut overdue = BinaryHeap::new();
         for priority in [Priority::First, Priority::Ordinary, Priority::Last] {
             for &child in &children {

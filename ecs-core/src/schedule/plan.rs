@@ -40,7 +40,7 @@ pub(super) struct SecondRun {
     pub(super) system: SlotIndex,
     /// Whether a system between its two turns may write what it uses.
     pub(super) follows_writer: bool,
-    /// Whether it takes this turn only after the first, because its group has a condition of its own.
+    /// Whether the system makes this run only after the first, because its group has a condition of its own.
     pub(super) needs_first_run: bool,
     /// False for one more before the hooks of `Presentation`.
     pub(super) is_last: bool,

@@ -46,7 +46,7 @@ pub(super) struct Slot {
     pub(super) group: TypeId,
     /// The jobs of its latest update, if that left any.
     pub(super) jobs: Jobs,
-    /// If it begins a fused job: for each member, itself first, the earlier members that it depends on.
+    /// If the system begins a fused job: for each member, itself first, the earlier members that it depends on.
     pub(super) fused: Vec<Members>,
     /// The systems that an explicit order makes it wait for.
     pub(super) after: Vec<SlotIndex>,
@@ -58,7 +58,7 @@ pub(super) struct Slot {
     /// Set for a hook, which has no place in the update order.
     pub(super) hook: Option<Box<Hooked>>,
     pub(super) has_arguments: bool,
-    /// Whether it takes `&mut SystemState`, and so may write more than its `access` says.
+    /// Whether the system takes `&mut SystemState`, and so may write more than its `access` says.
     pub(super) schedules_jobs: bool,
     /// How the world stood at its turn in this frame, until the second turn that it may get.
     pub(super) first_run: Option<UnplannedChanges>,
@@ -92,7 +92,7 @@ impl Slot {
         self.cell.access()
     }
 
-    /// Its runner, once its previous jobs have finished.
+    /// The system's runner, once its previous jobs have finished.
     #[inline(always)]
     pub(super) fn runner(&mut self) -> &mut Runner {
         if !self.jobs.is_empty() {
@@ -101,7 +101,7 @@ impl Slot {
         self.cell.runner()
     }
 
-    /// Its runner, unless its latest update left jobs or borrowed it.
+    /// The system's runner, unless its latest update left jobs or borrowed it.
     #[inline(always)]
     pub(super) fn idle_runner(&mut self) -> Option<&mut Runner> {
         self.cell.unlent_runner().filter(|_| self.jobs.is_empty())
@@ -144,7 +144,7 @@ impl GroupCondition {
         }
     }
 
-    /// It has the conditions, and no body.
+    /// The runner has the conditions, and no body.
     pub(super) fn runner(&mut self) -> &mut Runner {
         unshared(&mut self.runner)
     }

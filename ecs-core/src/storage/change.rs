@@ -281,7 +281,7 @@ impl Storage {
     }
 
     /// Spawns bundles that have no shared component, and returns their ids. If the iterator panics, those before stay.
-    /// It is lent, for a debug build would keep a copy of a large one in each frame of the stack.
+    /// The iterator is lent, for a debug build would keep a copy of a large one in each frame of the stack.
     #[inline]
     pub(crate) fn spawn_batch<B: Bundle>(
         &mut self,
@@ -346,7 +346,8 @@ impl Storage {
     /// Adds a clone of a row, with its enabled bits. `columns` has the row's column for each one of `target`.
     pub(super) fn append_clone(&mut self, from: Location, (target, columns): Route<'_>, now: Version) -> Entity {
         let row = Selection::Row(from).rows(&self.tables).start;
-        // SAFETY: the row exists and is no spare one. `write_columns` checks the types, and fills the new row or panics.
+        // SAFETY: the row exists and is no spare one. `write_columns` checks the types, and fills the new row or
+        // panics.
         let new_row = unsafe {
             append_rows((&mut self.tables, &mut self.entities), (target, 1), RowIds::New, Some(now), |tables, table| {
                 let source = &tables[from.table];
@@ -372,7 +373,8 @@ impl Storage {
         assert!(end - first == values.rows());
         let &Transition { target, ref moves, ref parts, .. } =
             transitions.get(tables, (rows.table(), TransitionKind::Insert), &values.set());
-        // SAFETY: the transition leaves the rows' table and is that of these values, which fill the columns that it adds.
+        // SAFETY: the transition leaves the rows' table and is that of these values, which fill the columns that it
+        // adds.
         unsafe {
             if target != rows.table() {
                 first = move_rows(tables, entities, rows, (target, moves), now);

@@ -29,8 +29,8 @@ impl Storage {
         self.append_clone(from, (plan.target, &plan.columns), now)
     }
 
-    /// Visits the ids in an entity's components, all but those for its cleanup. `map` may change them only in a copy whose
-    /// table has yet to be tidied.
+    /// Visits the ids in an entity's components, all but those for its cleanup. `map` may change them only in a copy
+    /// whose table has yet to be tidied.
     #[inline]
     pub(crate) fn map_entities_of(&mut self, entity: Entity, map: &mut dyn FnMut(Entity) -> Entity) {
         let at = self.locate(entity).expect("the entity is alive");

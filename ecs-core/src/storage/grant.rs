@@ -27,8 +27,8 @@ pub(crate) struct Grant<'w> {
 
 impl<'w> Grant<'w> {
     /// # Safety
-    /// During `'w` nothing that conflicts with `held` is done to the storage, or with `None` with anything that the work
-    /// does.
+    /// During `'w` nothing that conflicts with `held` is done to the storage, or with `None` with anything that the
+    /// work does.
     #[inline(always)]
     #[cfg_attr(not(debug_assertions), expect(unused_variables))]
     pub(crate) unsafe fn new(

@@ -123,7 +123,8 @@ impl Storage {
                 };
                 self.append_columns((id, from.entities.len()), RowIds::Given(&from.entities), None, source);
             }
-            // In an empty table too: rows that came and went since may have left versions from a future that is being undone.
+            // In an empty table too: rows that came and went since may have left versions from a future that is being
+            // undone.
             for (column, image) in self.tables[id].columns.iter_mut().zip(&from.columns) {
                 column.set_chunk_meta(&image.chunk_meta);
             }

@@ -44,7 +44,7 @@ impl<P: RowParam, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R + Send + Sync
     }
 }
 
-/// It may be run under the conditions of `Kernel::run`.
+/// The loop may be run under the conditions of `Kernel::run`.
 impl<P: RowParam, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
     for (&Inlined<P, R, F>, &Context<'_>, &KernelRows<'_>)
 {
@@ -244,7 +244,8 @@ impl ForEach {
 /// Runs one member of a fused job on one tile. It gets the tile's number, the member's position, and the call to make.
 type TileVisitor<'a> = &'a (dyn Fn(usize, usize, &mut dyn FnMut() -> Result<(), Abort>) + Sync);
 
-/// Cuts `all_rows` into tiles, and visits each loop in each tile. No loop reads other entities' data that another writes.
+/// Cuts `all_rows` into tiles, and visits each loop in each tile. No loop reads other entities' data that another
+/// writes.
 pub(super) fn run_tiles(
     loops: &[(&ForEach, Context<'_>)],
     (all_rows, tile_rows): (&RunList, usize),
@@ -261,8 +262,8 @@ pub(super) fn run_tiles(
                 bounds.iter().for_each(|&bounds| runs.extend(for_each.runs.within(bounds)));
                 let rows = runs.iter().map(|run| run.len()).sum();
                 let batch = KernelRows { runs: &runs, rows, number: tile, stamps: false };
-                // SAFETY: the runs are the loop's own, no other tile has their rows, and no loop looks at a row of another
-                // tile that a loop writes.
+                // SAFETY: the runs are the loop's own, no other tile has their rows, and no loop looks at a row of
+                // another tile that a loop writes.
                 visit(tile, position, &mut || unsafe { for_each.run_batch(context, &batch) });
             }
         }

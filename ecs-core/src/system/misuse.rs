@@ -59,8 +59,8 @@ impl Open for Gate<true> {
 pub type Same<T> = T;
 
 /// Asks a question about `T` that no bound can: a path finds a function here if its impl applies to `T`, and otherwise
-/// the one of the same name in [`CheckPassed`] or [`CheckFailed`]. The function's own type argument is the one to blame.
-/// The path also finds the functions of the user's traits, so these names begin with `__`.
+/// the one of the same name in [`CheckPassed`] or [`CheckFailed`]. The function's own type argument is the one to
+/// blame. The path also finds the functions of the user's traits, so these names begin with `__`.
 pub struct Check<T: ?Sized>(PhantomData<T>);
 
 impl<P: SystemParam> Check<P> {
@@ -147,7 +147,7 @@ pub trait TakesWorld {}
 impl TakesWorld for &mut World {}
 impl TakesWorld for &mut SystemState<'_> {}
 
-/// It need not list every such parameter: `Params::check` refuses the rest.
+/// The impls need not list every such parameter: `Params::check` refuses the rest.
 pub trait ReachesWorld {}
 impl<P: TakesWorld> ReachesWorld for P {}
 impl<D: QueryData, F: QueryFilter> ReachesWorld for Query<'_, D, F> {}

@@ -20,7 +20,7 @@ pub(super) struct ThreadLog {
     pub(super) jobs: Vec<JobSpan>,
     pub(super) stop: Option<Wait>,
     pub(super) is_blocked: bool,
-    /// When its latest record ended.
+    /// When the thread's latest record ended.
     busy_until: Duration,
 }
 

@@ -120,7 +120,7 @@ pub(crate) struct SystemSpan {
     pub(crate) step: Option<u32>,
     pub(crate) rows: Option<usize>,
     pub(crate) version: Option<LoopVersion>,
-    /// Its cost, relative to that of the others in the job.
+    /// The system's cost, relative to that of the others in the job.
     pub(crate) weight: f32,
 }
 
@@ -138,7 +138,7 @@ pub struct JobSpan {
     pub(super) kind: JobKind,
     pub(super) thread: usize,
     pub(super) time: Range<Duration>,
-    /// What it spent waiting, or on other jobs.
+    /// The time that the job spent waiting, or on other jobs.
     pub(super) nested: Duration,
     pub(super) parts: Arc<[SystemSpan]>,
     pub(super) part: usize,

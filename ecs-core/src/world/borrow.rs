@@ -166,7 +166,8 @@ impl World {
         unsafe { Query::new(state, self.grant(None)) }
     }
 
-    /// Waits for the jobs that conflict with `access_set`. Writing through the grant takes a world that is borrowed mutably.
+    /// Waits for the jobs that conflict with `access_set`. Writing through the grant takes a world that is borrowed
+    /// mutably.
     #[inline]
     #[track_caller]
     pub(super) fn wait_for_grant<'a>(&'a self, access_set: &'a [DataAccess]) -> Grant<'a> {
@@ -175,8 +176,8 @@ impl World {
         unsafe { self.grant(Some(access_set)) }
     }
 
-    /// Runs work on this thread as a job. The caller has found that no unfinished job conflicts with `access_set`, or with
-    /// `None` that no job uses any data.
+    /// Runs work on this thread as a job. The caller has found that no unfinished job conflicts with `access_set`, or
+    /// with `None` that no job uses any data.
     #[inline(always)]
     pub(super) fn run_in_place<T>(
         &mut self,
@@ -200,8 +201,8 @@ impl World {
         unsafe { Grant::new(self.storage(), self.workers(), (self.version, self.since), held) }
     }
 
-    /// The time and options that a batch of `jobs` sees. Single jobs share one copy, to save an allocation. A larger batch
-    /// gets its own, so that the frame's thread and the workers do not count references in one cache line.
+    /// The time and options that a batch of `jobs` sees. Single jobs share one copy, to save an allocation. A larger
+    /// batch gets its own, so that the frame's thread and the workers do not count references in one cache line.
     pub(super) fn world_ref(&mut self, jobs: usize) -> Arc<WorldRef> {
         let fits = |latest: &&Arc<WorldRef>| jobs == 1 && (latest.options, latest.time) == (self.options, self.time);
         if let Some(latest) = self.latest_world_ref.as_ref().filter(fits) {

@@ -233,7 +233,8 @@ impl World {
         admitted
     }
 
-    /// Announces entities that have arrived together with all their components. Says whether the hooks changed anything.
+    /// Announces entities that have arrived together with all their components. Says whether the hooks changed
+    /// anything.
     pub(crate) fn run_arrival_hooks(&mut self, entities: &[Entity]) -> bool {
         let (mut run, epoch) = (HookRun::begin(self), self.storage().rows_epoch());
         let mut actions = Actions::new();

@@ -186,7 +186,7 @@ impl JobTracker {
         }
     }
 
-    /// Those of `blockers` that are unfinished, with the data of `access_set` over which each holds it up.
+    /// The unfinished jobs among `blockers`, each with the data of `access_set` that the wait is over.
     pub(crate) fn holdups(&self, access_set: &[DataAccess], blockers: &[Job]) -> Vec<Holdup> {
         let mut holdups = Vec::new();
         let mut add = |job: &Job, data: Option<Data>| {

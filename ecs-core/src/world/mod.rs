@@ -259,7 +259,7 @@ impl Drop for World {
     }
 }
 
-/// It stays the same while the world changes only as the access of the systems in a plan foretells.
+/// A value that stays the same while the world changes only as the access of the systems in a plan foretells.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct UnplannedChanges(crate::storage::RowsEpoch, u64);
 

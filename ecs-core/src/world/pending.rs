@@ -31,10 +31,10 @@ pub(crate) trait PendingBuffer: Any + Send {
     /// Plays the commands and leaves the buffer empty, also by a panic.
     fn play(&mut self, world: &mut World, report: &mut PlayReport);
 
-    /// Tells it the ids that another buffer has handed out, for its commands may hold those placeholders.
+    /// Tells the buffer the ids that another buffer has handed out, for its commands may hold those placeholders.
     fn learn(&mut self, ids: &Arc<NewIds>);
 
-    /// Whether its values may hold placeholders.
+    /// Whether the buffer's values may hold placeholders.
     fn may_hold_placeholders(&self) -> bool;
 
     /// Shows each command in turn.

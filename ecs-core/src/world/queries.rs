@@ -50,7 +50,7 @@ const DESCRIPTIONS_PER_SWEEP: usize = 1024;
 #[derive(Default)]
 struct DescribedStates {
     recent: HashMap<QueryDesc, Arc<QueryState>>,
-    /// Those that nobody has asked for since the last sweep.
+    /// The states that nobody has asked for since the last sweep.
     older: HashMap<QueryDesc, Arc<QueryState>>,
     made_since_sweep: usize,
 }

@@ -43,7 +43,7 @@ pub(crate) struct QueueType {
     pub(crate) kept: fn(Grant<'_>) -> Range<EventNumber>,
     /// The first event that was sent since the last frame ended.
     pub(crate) first_fresh: fn(Grant<'_>, &Time) -> EventNumber,
-    /// Its branches, oldest first, each with its end.
+    /// The queue's branches, oldest first, each with its end.
     pub(crate) branches: fn(Grant<'_>) -> Vec<(UniqueId, EventNumber)>,
 }
 

@@ -1,4 +1,4 @@
-//! [`World::submit`], the one way to run a job: in place if that is wanted and nothing holds it up, else from the queue.
+//! [`World::submit`], the one way to run a job: in place if wanted and nothing holds it up, else from the queue.
 
 use std::sync::Arc;
 
@@ -35,10 +35,11 @@ pub(crate) struct JobDesc {
     pub(crate) is_fused: bool,
 }
 
-/// Queued jobs that cannot start until this is flushed, full or dropped. Until then the world must not wait for anything.
+/// Queued jobs that cannot start until this is flushed, full or dropped. Until then the world must not wait for
+/// anything.
 ///
-/// Handing jobs over one at a time would have the threads fight for the queue's lock. The batches start with one job, so
-/// that work begins at once, and double.
+/// Handing jobs over one at a time would have the threads fight for the queue's lock. The batches start with one job,
+/// so that work begins at once, and double.
 #[derive(Default)]
 pub(crate) struct JobBatch {
     open: Option<(Submission, Arc<WorldRef>)>,
@@ -127,8 +128,8 @@ impl World {
         job
     }
 
-    /// The fast path of `submit`, for systems that share its set-up. It runs `work` in place if no job is queued, none has
-    /// failed in this frame and no trace is on.
+    /// The fast path of `submit`, for systems that share its set-up. It runs `work` in place if no job is queued, none
+    /// has failed in this frame and no trace is on.
     #[inline(always)]
     pub(crate) fn run_if_idle(&mut self, work: impl FnOnce(JobWorld<'_>) -> Result) -> Result {
         if self.job_tracker.is_idle() && !self.job_tracker.tracer().is_on() {
@@ -138,8 +139,8 @@ impl World {
         }
     }
 
-    /// Tests the conditions of `system` on this thread, once the jobs that hold them up have finished. `Err(None)` says that
-    /// one of those failed.
+    /// Tests the conditions of `system` on this thread, once the jobs that hold them up have finished. `Err(None)` says
+    /// that one of those failed.
     pub(crate) fn wait_and_test<T>(
         &mut self,
         system: &Arc<str>,

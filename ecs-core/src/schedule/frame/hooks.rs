@@ -82,8 +82,8 @@ impl Frame<'_> {
         })
     }
 
-    /// Whether a condition's answer means something out of turn: it goes by the `state` that is being entered, or by data that
-    /// no system writes. Other data may be half-way through its update.
+    /// Whether a condition's answer means something out of turn: it goes by the `state` that is being entered, or by
+    /// data that no system writes. Other data may be half-way through its update.
     fn can_peek(&mut self, condition: ConditionIndex, state: &Access) -> bool {
         let mut inputs = Access::default();
         self.conditions[condition.get()].runner().declare_conditions(&mut inputs);

@@ -30,8 +30,8 @@ impl Frame<'_> {
         }
     }
 
-    /// Runs systems from the front in place for as long as there is nothing to decide about them, and says how many it ran.
-    /// They share the set-up that would otherwise cost a tiny system more than its work.
+    /// Runs systems from the front in place for as long as there is nothing to decide about them, and says how many it
+    /// ran. They share the set-up that would otherwise cost a tiny system more than its work.
     #[inline(always)]
     fn run_streak(&mut self, systems: &[SlotIndex]) -> usize {
         let (world, slots, fuses) = (&mut *self.world, &mut *self.slots, self.fuses);

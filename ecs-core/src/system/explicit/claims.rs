@@ -94,7 +94,8 @@ pub(super) fn from_another_world(what: &str) -> Error {
     Error::new(ErrorKind::WrongWorld, format!("{what} belongs to another world; get a new one from this `SystemState`"))
 }
 
-/// Knows who uses one `JobData`. Within a world the dependency tracker orders the jobs; this keeps guards and other worlds out.
+/// Knows who uses one `JobData`. Within a world the dependency tracker orders the jobs; this keeps guards and other
+/// worlds out.
 pub(super) struct Tracker {
     pub(super) id: UniqueId,
     pub(super) name: &'static str,
@@ -109,7 +110,7 @@ pub(super) struct Usage {
     write_leases: usize,
     /// The world of the latest job.
     world: Option<UniqueId>,
-    /// It waits for the earlier writers.
+    /// This job waits for the earlier writers.
     latest_writer: Option<Job>,
 }
 

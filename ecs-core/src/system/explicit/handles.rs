@@ -28,7 +28,7 @@ pub struct JobContext<'a> {
     pub(super) costs: &'a Mutex<Costs>,
     /// The pieces' commands, each with the position of its writer.
     pub(super) recorded: Pieces<(usize, CommandBuffer)>,
-    /// That of the first writer. The others follow.
+    /// The flag of the first writer. The others follow.
     pub(super) first_flag: TakenFlag,
 }
 
@@ -270,7 +270,7 @@ impl<R: Resource> WriteTarget for WriteResource<R> {
 /// Gives a job [`Commands`] that are played at `P`.
 pub struct CommandWriter<P> {
     world: UniqueId,
-    /// Its place among the job's writers, once it is declared.
+    /// The handle's place among the job's writers, once it is declared.
     position: usize,
     point: PhantomData<fn() -> P>,
 }

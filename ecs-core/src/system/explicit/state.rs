@@ -54,7 +54,7 @@ pub struct SystemState<'w> {
     pub(super) name: &'w Arc<str>,
     pub(super) history: &'w mut JobHistory,
     pub(super) args: UpdateArgs<'w>,
-    /// Those scheduled in this update.
+    /// The jobs that were scheduled in this update.
     pub(super) jobs: Jobs,
     pub(super) failed: FailureFlag,
     dependency: JobHandle,

@@ -10,7 +10,7 @@ use crate::world::{JobWorld, Time};
 
 /// Why a system's body did not run to a good end.
 pub enum Abort {
-    /// It is not to run this time, which is no error.
+    /// The system is not to run this time, which is no error.
     Skip,
     /// A parameter is not to be had, so the body did not start. The frame is to return this.
     Refuse(Error),
@@ -27,7 +27,7 @@ impl From<Error> for Abort {
 /// How much of the world a system gets.
 #[derive(Clone, Copy)]
 enum WorldReach<'w> {
-    /// What its parameters declare.
+    /// What the system's parameters declare.
     Declared(Grant<'w>),
     /// All of it: a `World` or a `SystemState`, as its one exclusive parameter says.
     Exclusive(Exclusive, NonNull<()>),

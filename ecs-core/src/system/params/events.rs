@@ -67,7 +67,7 @@ impl EventPorts {
         !self.senders.is_empty()
     }
 
-    /// They are written only after the body, so a system may read them too.
+    /// The queues are written only after the body, so a system may read them too.
     pub(super) fn written_queues(&self) -> impl Iterator<Item = ResourceType> {
         self.senders.iter().map(|sender| sender.queue())
     }

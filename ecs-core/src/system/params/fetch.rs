@@ -37,7 +37,7 @@ pub unsafe trait SystemParam {
     #[doc(hidden)]
     type Item<'w>;
 
-    /// What it needs to find its share of the `Params` again.
+    /// What the parameter needs to find its share of the `Params` again.
     #[doc(hidden)]
     type State: Send + Sync + 'static;
 
@@ -98,8 +98,8 @@ impl<P: SystemParam> ProbeLocalCount for Probe<P> {
 
 impl<T> ProbeLocalCount for &Probe<T> {}
 
-/// Implements `SystemParam`: `[generics] type => its item, its state`, then the bodies of `declare` and `fetch`. Whoever
-/// calls it vouches that the two agree.
+/// Implements `SystemParam`: `[generics] type => its item, its state`, then the bodies of `declare` and `fetch`.
+/// Whoever calls it vouches that the two agree.
 macro_rules! system_param {
     (
         [$($generics:tt)*] $param:ty => $item:ty, $state:ty, $(locals = $locals:expr,)?
@@ -275,8 +275,8 @@ system_param!([] &mut World => &'w mut World, (),
 
 system_param!([] &mut SystemState<'_> => &'w mut SystemState<'w>, (),
     |params| params.exclusives.push(Exclusive::SystemState),
-    // SAFETY: the runner lends the state to the one parameter that declared it. The body works for every `'w`, so it cannot
-    // put a shorter-lived state in its place.
+    // SAFETY: the runner lends the state to the one parameter that declared it. The body works for every `'w`, so it
+    // cannot put a shorter-lived state in its place.
     |(), context| Ok(unsafe { context.exclusive(Exclusive::SystemState).as_mut() }));
 
 macro_rules! read_only_params {

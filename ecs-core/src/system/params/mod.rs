@@ -92,7 +92,7 @@ pub struct Params {
     /// The parameter of each, as in `timers.wave`. It is empty where no macro has seen one.
     pub(crate) local_names: Vec<String>,
     pub(crate) exclusives: Vec<Exclusive>,
-    /// That of the first recorder in the current run. The others follow.
+    /// The flag of the first recorder in the current run. The others follow.
     pub(crate) first_flag: TakenFlag,
     pub(crate) takes_time: bool,
     pub(super) takes_threads: bool,

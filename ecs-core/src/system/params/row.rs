@@ -27,7 +27,7 @@ use crate::world::Time;
 pub unsafe trait RowParam {
     type Item<'w>;
     type State: Send + Sync + 'static;
-    /// What it keeps for the length of one piece.
+    /// What the parameter keeps for the length of one piece.
     type Piece<'w>;
     type Rows<'w>: Rows<Item = Self::Item<'w>>;
     /// How many terms it adds to the system's own query.
@@ -144,8 +144,8 @@ pub struct PieceRows<'w, P, T> {
     item: PhantomData<T>,
 }
 
-/// Declares a parameter for which each piece keeps a `$piece`. Its rows use that in turn, and `end` submits what they have
-/// recorded under a lock.
+/// Declares a parameter for which each piece keeps a `$piece`. Its rows use that in turn, and `end` submits what they
+/// have recorded under a lock.
 macro_rules! piece_param {
     (
         [$($generics:tt)*] $param:ty => $item:ty, $piece:ty,

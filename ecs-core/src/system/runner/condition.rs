@@ -50,7 +50,7 @@ pub(crate) fn condition_holder(name: Arc<str>) -> Runner {
 }
 
 impl Runner {
-    /// Tests its conditions in order, up to the first that is false.
+    /// Tests the system's conditions in order, up to the first that is false.
     #[inline]
     pub(super) fn conditions_hold(&mut self, world: JobWorld<'_>) -> Result<bool> {
         for index in 0..self.conditions.len() {
@@ -90,7 +90,7 @@ impl Runner {
         Ok(holds)
     }
 
-    /// Whether its conditions hold right now, or `None` if they cannot be asked out of turn: because one remembers
+    /// Whether the conditions hold right now, or `None` if they cannot be asked out of turn: because one remembers
     /// something from test to test, or goes by the time and `is_own_time` is false.
     pub(crate) fn peek_conditions(&mut self, world: JobWorld<'_>, is_own_time: bool) -> Result<Option<bool>> {
         let mut answer = Some(true);

@@ -28,7 +28,7 @@ const FEWEST_ROWS: usize = 4096;
 const HEAVIEST_ROW_NANOS: f32 = if cfg!(debug_assertions) { f32::INFINITY } else { 1000.0 };
 
 impl Runner {
-    /// Why it can never be fused, if it cannot.
+    /// Why the system can never be fused, if it cannot.
     pub(crate) fn bar_to_fusion(&self) -> Option<&'static str> {
         let Body::ForEach(for_each) = &self.body else { return Some("is not a `for_each` system") };
         let bars = [
@@ -42,7 +42,7 @@ impl Runner {
         bars.into_iter().find_map(|(applies, bar)| applies.then_some(bar))
     }
 
-    /// Whether its latest runs had many light rows, for which fusion pays.
+    /// Whether the system's latest runs had many light rows, for which fusion pays.
     #[inline]
     pub(crate) fn gains_from_fusion(&self) -> bool {
         let Body::ForEach(for_each) = &self.body else { return false };
@@ -150,7 +150,7 @@ pub(crate) fn update(members: &mut [&mut Runner], needs: &[Members], world: JobW
     failures
 }
 
-/// Those that write a component which a later member uses, and so should leave it in the cache.
+/// The members that write a component which a later member uses, and so should leave it in the cache.
 fn reread_members(members: &[&mut Runner]) -> Members {
     let terms = |position: usize| own_query(&members[position].params).description().terms.as_slice();
     let mut reread = 0;

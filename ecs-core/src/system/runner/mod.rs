@@ -73,7 +73,7 @@ pub(crate) struct Runner {
     pub(crate) history: JobHistory,
     pub(crate) kind: SystemKind,
     pub(crate) run_mode: RunMode,
-    /// Whether it records commands, and has a query for what is left of despawned entities.
+    /// Whether the system records commands, and has a query for what is left of despawned entities.
     pub(super) cleans_up: bool,
     /// The type of a condition that holds no data, which tells it from other conditions.
     pub(super) code: Option<TypeId>,
@@ -93,7 +93,7 @@ pub(crate) struct Runner {
     /// The version of its last run.
     pub(super) since: Version,
     pub(crate) cost: JobCost,
-    /// Whether its body has been started. A startup system or a hook is due while this is false.
+    /// Whether the body has been started. A startup system or a hook is due while this is false.
     pub(crate) has_updated: bool,
     pub(super) body: Body,
 }
@@ -209,13 +209,13 @@ impl Runner {
         self.conditions.iter_mut().for_each(|condition| condition.catch_up(world));
     }
 
-    /// It has entered the world.
+    /// The runner must have entered the world.
     pub(crate) fn progress(&self, world: &World) -> Progress {
         let since = if self.timeline == world.timeline { self.since } else { Version::NEVER };
         Progress { since, has_updated: self.has_updated, runs: self.params.random.runs }
     }
 
-    /// It has entered the world, and is about to get other `Local`s.
+    /// The runner has entered the world, and is about to get other `Local`s.
     pub(crate) fn set_progress(&mut self, progress: Progress, world: &World) {
         self.translate_locals();
         self.id_inbox.iter().for_each(|inbox| inbox.note_run(world.version));
@@ -223,7 +223,7 @@ impl Runner {
         (self.timeline, self.rows_epoch, self.routine_at) = (world.timeline, RowsEpoch::NONE, RowsEpoch::NONE);
     }
 
-    /// What it and its conditions touch, as of `prepare`.
+    /// What the system and its conditions touch, as of `prepare`.
     pub(crate) fn access_set(&self) -> AccessSet {
         let mut access_set = AccessSet::new();
         self.conditions.iter().for_each(|condition| condition.params.add_access(&mut access_set));
@@ -236,8 +236,8 @@ impl Runner {
         self.params.recorders.iter().map(|recorder| recorder.point_in(group)).collect()
     }
 
-    /// Runs the conditions and the body of a prepared system that is a job. Commands are submitted only if all went well,
-    /// the plain ones for the end of `group`.
+    /// Runs the conditions and the body of a prepared system that is a job. Commands are submitted only if all went
+    /// well, the plain ones for the end of `group`.
     pub(crate) fn update(&mut self, world: JobWorld<'_>, group: TypeId) -> Result {
         let stopwatch = self.cost.start(world.grant.workers.executor.has_pool());
         let mut outcome = catch("it", || self.call_if_due(world));

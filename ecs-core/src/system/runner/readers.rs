@@ -9,7 +9,7 @@ use crate::system::ReaderState;
 use crate::world::{EventNumber, Position, ReaderKind, World};
 
 impl Runner {
-    /// Its own readers, without those of its conditions.
+    /// The system's own readers, without those of its conditions.
     pub(crate) fn readers(&mut self) -> &mut [ReaderState] {
         &mut self.params.events.readers
     }
@@ -18,7 +18,7 @@ impl Runner {
         self.params.events.readers.iter().filter_map(|reader| reader.position.as_deref())
     }
 
-    /// Visits its own readers, and then those of its conditions.
+    /// Visits the system's own readers, and then those of its conditions.
     fn for_each_reader(&mut self, visit: &mut dyn FnMut(&mut ReaderState)) {
         self.readers().iter_mut().for_each(&mut *visit);
         self.conditions.iter_mut().for_each(|condition| condition.for_each_reader(visit));
@@ -36,7 +36,7 @@ impl Runner {
         });
     }
 
-    /// Readies it for one run outside any schedule. The world keeps its readers' positions for the next such run.
+    /// Readies the system for one run outside any schedule. The world keeps its readers' positions for the next.
     pub(crate) fn attach_alone(&mut self, world: &mut World) {
         self.enter(world);
         if self.has_readers() {
@@ -103,7 +103,7 @@ impl Runner {
         }
     }
 
-    /// Keeps its conditions open for the events that `guarded` has left unread. One with a `Local` may have noted what
+    /// Keeps the conditions open for the events that `guarded` has left unread. One with a `Local` may have noted what
     /// it read, and must not get it twice.
     pub(crate) fn keep_open_for(&self, guarded: &Self) {
         let forgetful = self.conditions.iter().filter(|condition| condition.params.locals.is_empty());

@@ -13,7 +13,7 @@ use crate::world::{Position, ReaderKind, Readers, World};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum RunMode {
     EveryFrame,
-    /// Until it has run in the world.
+    /// Until the system has run in the world.
     Startup,
     /// From this change of its owner until it has run.
     Hook(HookEvent),
@@ -29,7 +29,7 @@ impl RunMode {
 /// What a runner has left behind in the worlds that it ran on before.
 #[derive(Default)]
 pub(super) struct Worlds {
-    /// It dies with the current world.
+    /// This reference dies with the current world.
     current: Weak<Readers>,
     others: Option<Box<HashMap<UniqueId, Parked>>>,
 }
@@ -41,7 +41,7 @@ struct Parked {
 }
 
 impl Runner {
-    /// Readies it for frames of the world, which from now on keeps events for it. It waits for the jobs that send those.
+    /// Readies the system for a world, which from now on keeps events for it. Waits for the jobs that send those.
     pub(crate) fn attach(&mut self, world: &World) {
         self.enter(world);
         self.params.random.start(world.time().frame());
