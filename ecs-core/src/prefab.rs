@@ -52,7 +52,7 @@ impl World {
     /// # Errors
     /// As for `instantiate`.
     pub fn instantiate_with(&mut self, prefab: Entity, overrides: impl Bundle) -> Result<Entity> {
-        Instantiator::default().instantiate(self, prefab, overrides)
+        Instantiator::default().instantiate(self, prefab, &mut Some(overrides))
     }
 
     /// Makes a copy for each bundle of overrides, faster than one by one. `vec![(); n]` gives `n` plain copies.
@@ -65,7 +65,7 @@ impl World {
         overrides: impl IntoIterator<Item: Bundle>,
     ) -> Result<Vec<Entity>> {
         let mut instantiator = Instantiator::default();
-        overrides.into_iter().map(|overrides| instantiator.instantiate(self, prefab, overrides)).collect()
+        overrides.into_iter().map(|bundle| instantiator.instantiate(self, prefab, &mut Some(bundle))).collect()
     }
 }
 
@@ -90,7 +90,7 @@ impl<P> Commands<'_, P> {
 }
 
 impl CopyPlayer for Instantiator {
-    fn play(&mut self, playback: &mut Playback<'_>, prefab: Entity, overrides: impl RowSource) {
+    fn play(&mut self, playback: &mut Playback<'_>, prefab: Entity, overrides: &mut impl RowSource) {
         let (prefab, world) = (playback.ids.resolve(prefab), &mut *playback.world);
         let made = if !is_living(world, prefab) && world.died_after_recording(prefab) {
             *playback.skipped += 1;
@@ -114,7 +114,7 @@ pub(crate) struct Instantiator {
 }
 
 impl Instantiator {
-    fn instantiate(&mut self, world: &mut World, prefab: Entity, overrides: impl RowSource) -> Result<Entity> {
+    fn instantiate(&mut self, world: &mut World, prefab: Entity, overrides: &mut impl RowSource) -> Result<Entity> {
         let template = match &mut self.template {
             Some(template) if template.members[0].original == prefab => template,
             stale => stale.insert(Template::new(world, prefab)?),
@@ -184,7 +184,7 @@ impl Template {
             let plan = *known.entry((table, drops_parent)).or_insert_with(|| {
                 let keep =
                     |info: &ComponentInfo| is_copied(info) && !(drops_parent && info == ComponentInfo::of::<Parent>());
-                plans.push(world.apply_silently(Bulk(|storage: &mut Storage, _| storage.clone_plan(table, keep))));
+                world.apply_silently(Bulk(|storage: &mut Storage, _| plans.push(storage.clone_plan(table, keep))));
                 plans.len() - 1
             });
             Member { original, plan, is_top: outer_parent.is_some() }

@@ -75,7 +75,7 @@ unsafe impl<B: Bundle> Command for Insert<B> {
         let Self(target, mut bundle) = self;
         playback.on_target_or_remains(target, World::takes::<B>, |playback, entity, at| {
             bundle.map_part_entities(&mut |entity| playback.ids.resolve(entity));
-            playback.world.insert_at(entity, at, bundle)
+            playback.world.insert_at(entity, at, &mut Some(bundle))
         });
     }
 }
@@ -85,7 +85,7 @@ pub(crate) struct Instantiate<B, P>(pub(crate) Entity, pub(crate) B, pub(crate) 
 
 /// Plays neighbouring [`Instantiate`] commands.
 pub(crate) trait CopyPlayer: Default + 'static {
-    fn play(&mut self, playback: &mut Playback<'_>, prefab: Entity, overrides: impl RowSource);
+    fn play(&mut self, playback: &mut Playback<'_>, prefab: Entity, overrides: &mut impl RowSource);
 }
 
 // SAFETY: the shape gives the offsets of the command's own fields.
@@ -100,7 +100,7 @@ unsafe impl<B: Bundle, P: CopyPlayer> Command for Instantiate<B, P> {
         let mut player = P::default();
         for Self(prefab, mut overrides, _) in commands {
             overrides.map_part_entities(&mut |entity| playback.ids.resolve(entity));
-            player.play(playback, prefab, overrides);
+            player.play(playback, prefab, &mut Some(overrides));
         }
     }
 }

@@ -147,7 +147,7 @@ pub(super) fn set_template(world: &mut World, mut pending: Vec<Entity>, is_templ
         if is_living(world, entity) && world.has::<Prefab>(entity) != is_template {
             let row = Selection::Row(world.storage().locate(entity).expect("the entity is alive"));
             match is_template {
-                true => world.apply_silently(Insert(row, Prefab)),
+                true => world.apply_silently(Insert(row, &mut Some(Prefab))),
                 false => world.apply_silently(Remove(row, PartsOf::<Prefab>::SET)),
             }
             pending.extend(parts(world, entity));

@@ -124,7 +124,7 @@ fn follow_parent(world: &mut World, child: Entity) -> Result {
     {
         let row = Selection::Row(world.storage().locate(child).expect("the child has a `Parent`"));
         match linked {
-            Some(old) => world.apply_silently(Insert(row, Parent(old))),
+            Some(old) => world.apply_silently(Insert(row, &mut Some(Parent(old)))),
             None => world.apply_silently(Remove(row, PartsOf::<Parent>::SET)),
         }
         if !has_just_died(world, parent) {

@@ -88,10 +88,10 @@ impl<'w, S: Source> ParLoop<'w, S> {
     /// Calls `body` for each row, on as many of the world's threads as pay off.
     #[track_caller]
     pub fn for_each(self, body: impl for<'row> Fn(S::Item<'row>) + Sync) {
-        let batches = (self.batch_size, S::SHOWS_BATCHES);
+        let (threads, batches) = ((self.workers, self.costs), (self.batch_size, S::SHOWS_BATCHES));
         fold_batches(
             self.source,
-            (self.workers, self.costs),
+            threads,
             batches,
             || (),
             #[inline(always)]
@@ -109,8 +109,10 @@ impl<'w, S: Source> ParLoop<'w, S> {
         merge: impl FnMut(A, A) -> A,
     ) -> A {
         let batches = (self.batch_size, true);
-        let folded = fold_batches(self.source, (self.workers, self.costs), batches, &start, step);
-        folded.into_iter().reduce(merge).unwrap_or_else(&start)
+        fold_batches(self.source, (self.workers, self.costs), batches, &start, step)
+            .into_iter()
+            .reduce(merge)
+            .unwrap_or_else(&start)
     }
 
     fn adapt<T>(self, adapt: impl FnOnce(S) -> T) -> ParLoop<'w, T> {
@@ -132,10 +134,10 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
     }
 
     /// Calls `body` for each entity in the tuned loop, on as many of the world's threads as pay off. It is short for
-    /// `par().for_each(..)`.
+    /// `par().batch_size(1).for_each(..)`.
     #[track_caller]
     pub fn par_for_each<'s>(&'s mut self, body: impl Fn(D::Item<'s>) + Sync) {
-        self.par().for_each(body);
+        self.par().batch_size(1).for_each(body);
     }
 
     /// Short for `par().fold(..)`: see [`ParLoop::fold`].

@@ -2,9 +2,10 @@
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
+use std::mem::needs_drop;
 use std::ops::Range;
 use std::panic::Location;
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
 use std::slice;
 
 use super::lend::Lend;
@@ -70,13 +71,17 @@ pub(super) fn fold_batches<S: Source, A: Send>(
         let (mut piece, together) = (source.begin_piece(), if apart { 1 } else { batches.len().max(1) });
         let border = |number: usize| rows.min(number.saturating_mul(size));
         let fold = |number| {
-            let (batch, mut folded) =
-                (Batch { piece: &mut piece, rows: border(number)..border(number + together), shape }, Some(start()));
+            let (rows, mut folded) = (border(number)..border(number + together), Some(start()));
             // SAFETY: each row is in one batch, and the step works for every lifetime. It leaves a value behind, unless
             // it panics, which ends the batch.
             unsafe {
-                source.run(batch, inlined!(|_, item| folded = Some(step(folded.take().unwrap_unchecked(), item))))
-            };
+                let visit = inlined!(|_, item| match size_of::<A>() == 0 && !needs_drop::<A>() {
+                    // Nothing is folded, so the loop need not store the `Option` for each row.
+                    true => _ = step(ptr::read(&folded).unwrap_unchecked(), item),
+                    false => folded = Some(step(folded.take().unwrap_unchecked(), item)),
+                });
+                source.run(Batch { piece: &mut piece, rows, shape }, visit);
+            }
             folded.expect("each step leaves a value")
         };
         let results: Vec<A> = batches.step_by(together).map(fold).collect();

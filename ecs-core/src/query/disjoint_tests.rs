@@ -34,12 +34,12 @@ const COMPONENTS: &[&ComponentInfo] = &[
 fn every_archetype() -> Storage {
     fn add(storage: &mut Storage, entity: crate::entity::Entity, wanted: bool, part: impl Bundle) {
         if wanted {
-            storage.insert(Selection::Row(storage.locate(entity).unwrap()), part, Version::FIRST);
+            storage.insert(Selection::Row(storage.locate(entity).unwrap()), &mut Some(part), Version::FIRST);
         }
     }
     let mut storage = Storage::new();
     for bits in 0..32 {
-        let entity = storage.spawn((), Version::FIRST);
+        let entity = storage.spawn(&mut Some(()), Version::FIRST);
         add(&mut storage, entity, bits & 1 != 0, Target);
         add(&mut storage, entity, bits & 2 != 0, Member);
         add(&mut storage, entity, bits & 4 != 0, Nested);

@@ -34,10 +34,10 @@ impl LoadedCommand {
         let Self { kind, target, components, mut values, .. } = self;
         values.iter_mut().for_each(|value| value.map_entities(&mut |entity| playback.ids.resolve(entity)));
         let Some(target) = target else {
-            return playback.ids.spawned.push(playback.world.apply_keeping_failure(Spawn(values)));
+            return playback.ids.spawned.push(playback.world.apply_keeping_failure(Spawn(&mut values)));
         };
         if kind == CommandKind::Instantiate {
-            return Instantiator::default().play(playback, target, values);
+            return Instantiator::default().play(playback, target, &mut values);
         }
         let is_cleanup = |world: &World, table| match kind {
             CommandKind::Insert => world.has_all(table, &components),
@@ -45,7 +45,7 @@ impl LoadedCommand {
         };
         playback.on_target_or_remains(target, is_cleanup, |Playback { world, .. }, entity, at| match kind {
             CommandKind::Despawn => world.despawn_at(at),
-            CommandKind::Insert => world.insert_at(entity, at, values),
+            CommandKind::Insert => world.insert_at(entity, at, &mut values),
             CommandKind::Remove => world.remove_at(at, components.clone()),
             _ => components.iter().try_for_each(|info| world.switch(entity, info, kind == CommandKind::Enable)),
         });

@@ -38,11 +38,11 @@ impl LoadedGame {
     pub(super) fn install(self, world: &mut World, schedules: Vec<&mut Schedule>) {
         let Self { mut storage, counters, resources, absent, pending, memories } = self;
         let readers = world.readers_before_jump();
-        let old_resources = world.apply_silently(Bulk(|current: &mut Storage, _| {
-            let old_resources = current.resources.replace(resources, |id| !absent.contains(&id));
+        let mut old_resources = None;
+        world.apply_silently(Bulk(|current: &mut Storage, _| {
+            old_resources = Some(current.resources.replace(resources, |id| !absent.contains(&id)));
             std::mem::swap(&mut storage.resources, &mut current.resources);
             std::mem::swap(&mut storage, current);
-            old_resources
         }));
         let mut panic = FirstPanic::default();
         panic.run(|| world.jump_to(counters, pending, readers));

@@ -5,7 +5,8 @@
 #![allow(unsafe_code)]
 
 use std::ops::Range;
-use std::{iter, mem, ptr};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::{mem, ptr};
 
 use super::source::{ColumnSource, RowSource, read_bundle, write_bundles, write_columns, write_values};
 use super::transition::{Transition, TransitionKind};
@@ -54,8 +55,8 @@ pub(super) enum RowIds<'a> {
     Given(&'a [Entity]),
 }
 
-/// Makes room for `room` rows, lets `write` fill some or all, and makes entities of those. With `now` they count as
-/// changed. Returns the first.
+/// Makes room for `room` rows, lets `write` fill some or all, and makes entities of those. With `now` it stamps
+/// them, else `write` or a restore does. Returns the id for `RowIds::New`.
 ///
 /// # Safety
 /// `write` fills as many spare rows as it returns, in every column, and as many as there are `ids`.
@@ -66,7 +67,7 @@ unsafe fn append_rows(
     ids: RowIds<'_>,
     now: Option<Version>,
     write: impl FnOnce(&Tables, &Table) -> usize,
-) -> usize {
+) -> Option<Entity> {
     tables[target].reserve(room);
     let count = write(tables, &tables[target]);
     let table = &mut tables[target];
@@ -75,8 +76,9 @@ unsafe fn append_rows(
     if let Some(now) = now {
         table.stamp_arrivals(first, count, now);
     }
+    let (at, mut new) = (Location { table: target, row: Row::new(first) }, None);
     match ids {
-        RowIds::New => table.entities.push(entities.allocate(Location { table: target, row: Row::new(first) })),
+        RowIds::New => table.entities.push(*new.insert(entities.allocate(at))),
         RowIds::Batch(options) => {
             options.widened(inlined!(|| entities.allocate_rows(target, &mut table.entities, count)))
         }
@@ -86,7 +88,7 @@ unsafe fn append_rows(
     if first == 0 {
         tables.note_occupancy(target);
     }
-    first
+    new
 }
 
 /// The table that rows go to, and how the columns of the two tables line up.
@@ -254,34 +256,32 @@ fn close_row(tables: &mut Tables, entities: &mut Allocator, at: Location) {
 
 impl Storage {
     #[inline(always)]
-    pub(crate) fn spawn(&mut self, values: impl RowSource, now: Version) -> Entity {
+    pub(crate) fn spawn(&mut self, values: &mut impl RowSource, now: Version) -> Entity {
         let (Self { tables, entities, transitions, .. }, set) = (&mut *self, values.set());
         assert!(values.rows() == 1);
         let &Transition { target, ref parts, .. } =
             transitions.get(tables, (TableId::NONE, TransitionKind::Insert), &set);
         // SAFETY: the transition is that of these values, and a spawn replaces nothing.
-        let row = unsafe {
+        let entity = unsafe {
             append_rows(
                 (tables, entities),
                 (target, 1),
                 RowIds::New,
-                Some(now),
+                None,
                 #[inline(always)]
                 |_, table| {
-                    write_values((table, table.len()), parts, values, None);
+                    write_values((table, table.len()), parts, values, (now, None));
                     1
                 },
             )
         };
-        let entity = tables[target].entities[row];
         if set.has(Traits::SHARED) {
             self.place_shared(target, now);
         }
-        entity
+        entity.expect("a row was added")
     }
 
     /// Spawns bundles that have no shared component, and returns their ids. If the iterator panics, those before stay.
-    /// The iterator is lent, for a debug build would keep a copy of a large one in each frame of the stack.
     #[inline]
     pub(crate) fn spawn_batch<B: Bundle>(
         &mut self,
@@ -295,16 +295,16 @@ impl Storage {
         let Self { tables, entities, transitions, .. } = self;
         let &Transition { target, ref parts, .. } =
             transitions.get(tables, (TableId::NONE, TransitionKind::Insert), &PartsOf::<B>::SET);
-        let (first, mut panic) = (tables[target].len(), FirstPanic::default());
+        let (first, mut outcome) = (tables[target].len(), Ok(()));
         tables[target].reserve(expected);
-        while let Some(next) = upcoming.take() {
+        while upcoming.is_some() {
             let fill_spare_rows = |_: &Tables, table: &Table| {
                 let starts: Vec<_> = parts.iter().map(|part| table.column(part.column).value(table.len())).collect();
                 let (starts, room, mut count) = (starts.as_slice(), table.spare_rows(), 0);
-                panic.run(|| {
+                outcome = catch_unwind(AssertUnwindSafe(|| {
                     let written = &mut count;
                     // SAFETY: there is a start for each of the bundle's parts, and the table has `room` spare rows.
-                    unsafe { write_bundles(iter::once(next), starts, written) };
+                    unsafe { write_bundles(upcoming.take().into_iter(), starts, written) };
                     options.widened(inlined!(|| {
                         // As a local, the iterator can stay in registers.
                         let mut local = bundles.take();
@@ -315,31 +315,31 @@ impl Storage {
                         *bundles = local;
                     }));
                     upcoming = bundles.as_mut().filter(|_| count == room).and_then(Iterator::next);
-                });
+                }));
                 count
             };
             // SAFETY: `write_bundles` counts the rows that it has filled.
             unsafe { append_rows((tables, entities), (target, 1), RowIds::Batch(options), Some(now), fill_spare_rows) };
         }
-        panic.resume();
+        outcome.unwrap_or_else(|panic| resume_unwind(panic));
         &tables[target].entities[first..]
     }
 
-    /// Adds `count` rows, given column by column in the table's order, and returns the first.
+    /// Adds `count` rows, given column by column in the table's order.
     pub(super) fn append_columns<'a>(
         &mut self,
         (target, count): (TableId, usize),
         ids: RowIds<'_>,
         now: Option<Version>,
         source: impl FnMut(usize) -> ColumnSource<'a>,
-    ) -> usize {
+    ) {
         assert!(matches!(ids, RowIds::Batch(_)) || matches!(ids, RowIds::Given(ids) if ids.len() == count));
         // SAFETY: `write_columns` fills the rows or panics, and the storage is borrowed mutably.
         unsafe {
             append_rows((&mut self.tables, &mut self.entities), (target, count), ids, now, |_, table| {
                 write_columns(table, count, source);
                 count
-            })
+            });
         }
     }
 
@@ -348,7 +348,7 @@ impl Storage {
         let row = Selection::Row(from).rows(&self.tables).start;
         // SAFETY: the row exists and is no spare one. `write_columns` checks the types, and fills the new row or
         // panics.
-        let new_row = unsafe {
+        let copy = unsafe {
             append_rows((&mut self.tables, &mut self.entities), (target, 1), RowIds::New, Some(now), |tables, table| {
                 let source = &tables[from.table];
                 let column = |index: usize| source.column(columns[index]);
@@ -362,12 +362,12 @@ impl Storage {
                 1
             })
         };
-        self.tables[target].entities[new_row]
+        copy.expect("a row was added")
     }
 
     /// Adds or replaces components, with one row of `values` for each of `rows`.
     #[inline(always)]
-    pub(crate) fn insert(&mut self, rows: Selection, values: impl RowSource, now: Version) {
+    pub(crate) fn insert(&mut self, rows: Selection, values: &mut impl RowSource, now: Version) {
         let Self { tables, entities, transitions, .. } = self;
         let (Range { start: mut first, end }, mut panic) = (rows.rows(tables), FirstPanic::default());
         assert!(end - first == values.rows());
@@ -380,7 +380,7 @@ impl Storage {
                 first = move_rows(tables, entities, rows, (target, moves), now);
             }
             let table = &tables[target];
-            write_values((table, first), parts, values, Some((now, &mut panic)));
+            write_values((table, first), parts, values, (now, Some(&mut panic)));
             if table.has(Traits::SHARED) {
                 self.place_shared(target, now);
             }
@@ -388,23 +388,22 @@ impl Storage {
         panic.resume();
     }
 
-    /// Removes `B` and returns it. If a part is missing, nothing changes.
+    /// Moves `B` from a row into `taken`. If a part is missing, nothing changes.
     #[inline(always)]
-    pub(crate) fn take<B: Bundle>(&mut self, from: Location, now: Version) -> Option<B> {
+    pub(crate) fn take<B: Bundle>(&mut self, from: Location, taken: &mut Option<B>, now: Version) {
         let Self { tables, entities, transitions, .. } = self;
-        let row = Selection::Row(from).rows(tables).start;
-        let &Transition { target, ref moves, ref parts, .. } =
-            transitions.try_get(tables, (from.table, TransitionKind::Take), &PartsOf::<B>::SET)?;
-        // SAFETY: the transition removes `B` from the row's table, and adds no column.
-        let bundle = unsafe {
-            let bundle = mem::ManuallyDrop::new(read_bundle::<B>((&tables[from.table], row), parts));
+        let (row, edge) = (Selection::Row(from).rows(tables).start, (from.table, TransitionKind::Take));
+        let Some(transition) = transitions.try_get(tables, edge, &PartsOf::<B>::SET) else { return };
+        let (target, mut bundle) = (transition.target, mem::MaybeUninit::uninit());
+        // SAFETY: the transition takes `B` from the row's table, and adds no column. A bundle is nothing but its parts.
+        unsafe {
+            read_bundle(&tables[from.table], row, &transition.parts, &mut bundle);
             if target != from.table {
-                move_rows(tables, entities, Selection::Row(from), (target, moves), now);
+                move_rows(tables, entities, Selection::Row(from), (target, &transition.moves), now);
             }
-            mem::ManuallyDrop::into_inner(bundle)
-        };
+            *taken = Some(bundle.assume_init_read());
+        }
         self.tidy(target, now);
-        Some(bundle)
     }
 
     /// Drops those of the components that the rows have.

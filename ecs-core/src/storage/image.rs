@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::change::{RowIds, Selection, free_rows};
 use super::source::ColumnSource;
-use super::{ChunkMeta, RawVec, ReadView, Storage, Transitions};
+use super::{CHUNK_ROWS, ChunkMeta, RawVec, ReadView, Storage, Transitions};
 use crate::component::ComponentInfo;
 use crate::entity::{Allocator, Entity, TableId};
 use crate::error::{FirstPanic, Result};
@@ -126,7 +126,7 @@ impl Storage {
             // In an empty table too: rows that came and went since may have left versions from a future that is being
             // undone.
             for (column, image) in self.tables[id].columns.iter_mut().zip(&from.columns) {
-                column.set_chunk_meta(&image.chunk_meta);
+                column.set_chunk_meta(&image.chunk_meta[..from.entities.len().div_ceil(CHUNK_ROWS)]);
             }
         }
     }

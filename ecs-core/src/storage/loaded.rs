@@ -71,8 +71,8 @@ impl Storage {
         columns.sort_by_key(|column| self.tables[target].find(column.values.info()));
         let (values, metas): (Vec<_>, Vec<_>) =
             columns.into_iter().map(|column| (column.values, column.chunk_meta)).unzip();
-        let mut values = values.into_iter().map(ColumnSource::Moved);
-        let first = self.append_columns((target, count), ids, now, |_| values.next().expect("the table is for these"));
+        let (mut values, first) = (values.into_iter().map(ColumnSource::Moved), self.tables[target].len());
+        self.append_columns((target, count), ids, now, |_| values.next().expect("the table is for these"));
         for (column, meta) in self.tables[target].columns.iter_mut().zip(metas) {
             let is_off = |row: &usize| meta[row / CHUNK_ROWS].off >> (row % CHUNK_ROWS) & 1 == 1;
             match now {

@@ -1,7 +1,7 @@
 //! Where the values of new rows and new columns come from, and how they get into a table.
 #![allow(unsafe_code)]
 
-use std::mem::{self, ManuallyDrop};
+use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr;
 
 use super::transition::PartColumn;
@@ -14,7 +14,8 @@ use crate::util::inlined;
 /// Stores that take turns between columns wait for each cache line in turn, unless it was asked for this far ahead.
 const WRITE_AHEAD_BYTES: usize = 512;
 
-/// The values of some components for some rows: a bundle, a `Vec` of bundles, or one untyped value of each component.
+/// The values of some components for some rows: `Some` bundle, a `Vec` of them, or one untyped value of each.
+/// A source is passed by reference, for a debug build would keep a copy of a large one in each frame of the stack.
 ///
 /// # Safety
 /// `take_apart` reports the components of `set` in its order, each with `rows` values that it gives away.
@@ -29,11 +30,11 @@ pub(crate) unsafe trait RowSource {
     fn lend(&self, read: impl FnMut(RawSlice<'_>));
 
     /// Calls `take` with each component, its first value, and the bytes from one row's value to the next.
-    fn take_apart(self, take: impl FnMut(&'static ComponentInfo, *const u8, usize));
+    fn take_apart(&mut self, take: impl FnMut(&'static ComponentInfo, *const u8, usize));
 }
 
-// SAFETY: a bundle is nothing but its parts.
-unsafe impl<B: Bundle> RowSource for B {
+// SAFETY: a bundle is nothing but its parts, and the option forgets it.
+unsafe impl<B: Bundle> RowSource for Option<B> {
     type Set = PartsOf<B>;
 
     #[inline(always)]
@@ -43,17 +44,20 @@ unsafe impl<B: Bundle> RowSource for B {
 
     #[inline(always)]
     fn rows(&self) -> usize {
-        1
+        self.is_some().into()
     }
 
-    fn lend(&self, mut read: impl FnMut(RawSlice<'_>)) {
-        // SAFETY: the borrowed bundle has this component at this offset, aligned.
-        visit_values(self, |info, value, _| read(unsafe { RawSlice::new(info, value, 1) }));
+    fn lend(&self, read: impl FnMut(RawSlice<'_>)) {
+        lend_parts(self.as_slice(), read);
     }
 
     #[inline(always)]
-    fn take_apart(self, take: impl FnMut(&'static ComponentInfo, *const u8, usize)) {
-        visit_values::<B>(&raw const *ManuallyDrop::new(self), take);
+    fn take_apart(&mut self, take: impl FnMut(&'static ComponentInfo, *const u8, usize)) {
+        if let Some(bundle) = self {
+            visit_values::<B>(bundle, take);
+        }
+        // SAFETY: overwriting drops nothing.
+        unsafe { ptr::write(self, None) };
     }
 }
 
@@ -69,12 +73,12 @@ unsafe impl<B: Bundle> RowSource for Vec<B> {
         self.len()
     }
 
-    fn lend(&self, mut read: impl FnMut(RawSlice<'_>)) {
-        self.iter().for_each(|bundle| bundle.lend(&mut read));
+    fn lend(&self, read: impl FnMut(RawSlice<'_>)) {
+        lend_parts(self, read);
     }
 
     #[inline(always)]
-    fn take_apart(mut self, take: impl FnMut(&'static ComponentInfo, *const u8, usize)) {
+    fn take_apart(&mut self, take: impl FnMut(&'static ComponentInfo, *const u8, usize)) {
         // SAFETY: an empty vector claims no value.
         unsafe { self.set_len(0) };
         visit_values(self.as_ptr(), take);
@@ -98,9 +102,14 @@ unsafe impl RowSource for Vec<RawVec> {
         self.iter().map(RawVec::view).for_each(read);
     }
 
-    fn take_apart(self, mut take: impl FnMut(&'static ComponentInfo, *const u8, usize)) {
-        self.into_iter().for_each(|mut value| take(value.info(), value.release(), 0));
+    fn take_apart(&mut self, mut take: impl FnMut(&'static ComponentInfo, *const u8, usize)) {
+        self.iter_mut().for_each(|value| take(value.info(), value.release(), 0));
     }
+}
+
+fn lend_parts<B: Bundle>(bundles: &[B], mut read: impl FnMut(RawSlice<'_>)) {
+    // SAFETY: a borrowed bundle has this component at this offset, aligned.
+    bundles.iter().for_each(|one| visit_values(one, |info, value, _| read(unsafe { RawSlice::new(info, value, 1) })));
 }
 
 #[inline(always)]
@@ -111,7 +120,7 @@ fn visit_values<B: Bundle>(first: *const B, mut visit: impl FnMut(&'static Compo
     );
 }
 
-/// Moves `values` into the rows from `first` on. With `replace`, values that the rows have are dropped first.
+/// Moves `values` into the rows from `first` on, and stamps them. With `replace`, the rows' values are dropped first.
 ///
 /// # Safety
 /// `parts` is from a transition that inserts these components into `table`. The rows are within its capacity, and hold
@@ -120,8 +129,8 @@ fn visit_values<B: Bundle>(first: *const B, mut visit: impl FnMut(&'static Compo
 pub(super) unsafe fn write_values(
     (table, first): (&Table, usize),
     parts: &[PartColumn],
-    values: impl RowSource,
-    mut replace: Option<(Version, &mut FirstPanic)>,
+    values: &mut impl RowSource,
+    (now, mut replace): (Version, Option<&mut FirstPanic>),
 ) {
     let (count, mut parts) = (values.rows(), parts.iter());
     values.take_apart(
@@ -132,10 +141,13 @@ pub(super) unsafe fn write_values(
             let column = table.columns.get_unchecked(part.column.get());
             debug_assert!(column.info() == info && first + count <= column.capacity());
             let to = column.data().as_ptr().add(first * size);
-            if let Some((now, panic)) = replace.as_mut().filter(|_| part.existed) {
-                column.stamp_arrivals(first, count, *now);
+            // A row that has moved is stamped already.
+            if replace.is_none() || part.existed {
+                column.stamp_arrivals(first, count, now);
+            }
+            if let Some(panic) = replace.as_mut().filter(|_| part.existed) {
                 if info.is_enableable() {
-                    (first..first + count).for_each(|row| column.toggle(row, true, *now));
+                    (first..first + count).for_each(|row| column.toggle(row, true, now));
                 }
                 if let Some(drop) = info.vtable.drop {
                     drop(to, count, panic);
@@ -171,7 +183,8 @@ pub(super) unsafe fn write_bundles<B: Bundle>(bundles: impl Iterator<Item = B>, 
     // A `for` loop would pass each bundle through an `Option`, which keeps it out of registers.
     bundles.for_each(inlined!(|bundle: B| {
         let mut starts = starts.iter();
-        bundle.take_apart(
+        visit_values::<B>(
+            &raw const *ManuallyDrop::new(bundle),
             // SAFETY: as the caller promises.
             inlined!(|info: &ComponentInfo, from, _| unsafe {
                 let size = info.layout.size();
@@ -225,14 +238,18 @@ pub(super) unsafe fn write_columns<'a>(table: &Table, count: usize, mut source: 
     }
 }
 
-/// Copies the values of a row into a bundle.
+/// Copies the values of a row into `bundle`.
 ///
 /// # Safety
-/// `parts` is from a transition that removes all of `B` from `table`, and the row exists. The caller gives the table's
-/// values up without dropping them.
+/// `parts` is from a transition that takes `B` from `table`, and the row exists.
 #[inline(always)]
-pub(super) unsafe fn read_bundle<B: Bundle>((table, row): (&Table, usize), parts: &[PartColumn]) -> B {
-    let (mut bundle, mut parts) = (mem::MaybeUninit::<B>::uninit(), parts.iter());
+pub(super) unsafe fn read_bundle<B: Bundle>(
+    table: &Table,
+    row: usize,
+    parts: &[PartColumn],
+    bundle: &mut MaybeUninit<B>,
+) {
+    let mut parts = parts.iter();
     visit_values::<B>(
         bundle.as_mut_ptr(),
         // SAFETY: there is a part for each of `B`'s, in a column of that type.
@@ -242,6 +259,4 @@ pub(super) unsafe fn read_bundle<B: Bundle>((table, row): (&Table, usize), parts
             ptr::copy_nonoverlapping(column.data().as_ptr().add(row * size), to.cast_mut(), size);
         }),
     );
-    // SAFETY: a bundle is nothing but its parts, and each was written.
-    unsafe { bundle.assume_init() }
 }

@@ -60,7 +60,7 @@ impl World {
 
     /// A hook may have despawned the entity since its batch was checked.
     fn insert_if_taken<B: Bundle>(&mut self, entity: Entity, at: Location, bundle: B) -> Result {
-        if self.takes::<B>(at.table) { self.insert_at(entity, at, bundle) } else { Ok(()) }
+        if self.takes::<B>(at.table) { self.insert_at(entity, at, &mut Some(bundle)) } else { Ok(()) }
     }
 
     /// Drops those of the bundle's components that each entity has.
@@ -107,8 +107,8 @@ impl World {
             B::PART_TRAITS.has(ONE_BY_ONE),
             Traits::SHARED,
             |world, table, rows, panic| {
-                let insert = Insert(Selection::Table(table), vec![bundle.clone(); rows]);
-                panic.run(|| world.apply_silently(insert));
+                let mut bundles = vec![bundle.clone(); rows];
+                panic.run(|| world.apply_silently(Insert(Selection::Table(table), &mut bundles)));
             },
             |world, entity, at| world.insert_if_taken(entity, at, bundle.clone()),
         )

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::World;
-use crate::component::{Bundle, ComponentInfo, ComponentSet, PartsOf, Traits};
+use crate::component::{Bundle, ComponentInfo, ComponentSet, Traits};
 use crate::entity::{Entity, Location};
 use crate::error::Result;
 use crate::storage::{RowSource, Selection, Storage, Table, Version};
@@ -29,8 +29,6 @@ pub(crate) type Actions = SmallVec<[(&'static ComponentInfo, Action); 8]>;
 
 /// Something that adds, moves or frees rows.
 pub(crate) trait Change {
-    type Output;
-
     /// Whether a hook may have to hear of the change. One that is made to several entities must not need any.
     #[inline(always)]
     fn is_hooked(&self, _: &Storage) -> bool {
@@ -42,48 +40,46 @@ pub(crate) trait Change {
         Default::default()
     }
 
-    /// The entity that a hooked change has spawned.
-    fn spawned(_: &Self::Output) -> Option<Entity> {
-        None
-    }
-
     #[inline(always)]
     fn despawns<'a>(&self, _: &'a Storage) -> &'a [Entity] {
         &[]
     }
 
-    fn make(self, storage: &mut Storage, now: Version) -> Self::Output;
+    /// A change that spawns a single entity leaves that in `spawned`.
+    fn make(self, storage: &mut Storage, now: Version, spawned: &mut Entity);
 }
 
 impl World {
-    /// Waits for every job, and makes a change between its hooks. The error is that of a hook, or of what one queued.
+    /// Waits for every job, and makes a change between its hooks. Gives the entity if the change spawns a single one, and
+    /// the error of a hook or of what one queued.
     #[inline(always)]
     #[track_caller]
-    pub(crate) fn apply<C: Change>(&mut self, change: C, notify: Notify) -> (C::Output, Result) {
+    pub(crate) fn apply(&mut self, change: impl Change, notify: Notify) -> (Entity, Result) {
         if notify == Notify::Now && change.is_hooked(self.storage()) {
             return self.apply_with_hooks(change);
         }
-        let now = self.version;
+        let (now, mut spawned) = (self.version, Entity::DANGLING);
         if self.deaths.is_on {
             self.deaths.note(change.despawns(self.shared.storage()), now);
         }
-        (change.make(self.storage_mut(), now), Ok(()))
+        change.make(self.storage_mut(), now, &mut spawned);
+        (spawned, Ok(()))
     }
 
     /// [`apply`](Self::apply) with no hooks, and so with no error.
     #[inline(always)]
     #[track_caller]
-    pub(crate) fn apply_silently<C: Change>(&mut self, change: C) -> C::Output {
-        self.apply(change, Notify::Never).0
+    pub(crate) fn apply_silently(&mut self, change: impl Change) {
+        _ = self.apply(change, Notify::Never);
     }
 
     /// [`apply`](Self::apply) for a call that has no `Result` to put a hook's error in.
     #[inline(always)]
     #[track_caller]
-    pub(crate) fn apply_keeping_failure<C: Change>(&mut self, change: C) -> C::Output {
-        let (output, outcome) = self.apply(change, Notify::Now);
+    pub(crate) fn apply_keeping_failure(&mut self, change: impl Change) -> Entity {
+        let (spawned, outcome) = self.apply(change, Notify::Now);
         outcome.unwrap_or_else(|error| self.keep_failure(error));
-        output
+        spawned
     }
 }
 
@@ -101,11 +97,9 @@ fn actions_on(
     (Some(entities[0]), hooked.filter_map(|info| Some((info, action(table, info)?))).collect())
 }
 
-pub(crate) struct Spawn<V>(pub(crate) V);
+pub(crate) struct Spawn<'a, V>(pub(crate) &'a mut V);
 
-impl<V: RowSource> Change for Spawn<V> {
-    type Output = Entity;
-
+impl<V: RowSource> Change for Spawn<'_, V> {
     #[inline(always)]
     fn is_hooked(&self, _: &Storage) -> bool {
         self.0.set().has(Traits::HOOKED)
@@ -115,21 +109,15 @@ impl<V: RowSource> Change for Spawn<V> {
         (None, self.0.set().list().into_iter().map(|info| (info, Action::Add)).collect())
     }
 
-    fn spawned(entity: &Entity) -> Option<Entity> {
-        Some(*entity)
-    }
-
     #[inline(always)]
-    fn make(self, storage: &mut Storage, now: Version) -> Entity {
-        storage.spawn(self.0, now)
+    fn make(self, storage: &mut Storage, now: Version, spawned: &mut Entity) {
+        *spawned = storage.spawn(self.0, now);
     }
 }
 
-pub(crate) struct Insert<V>(pub(crate) Selection, pub(crate) V);
+pub(crate) struct Insert<'a, V>(pub(crate) Selection, pub(crate) &'a mut V);
 
-impl<V: RowSource> Change for Insert<V> {
-    type Output = ();
-
+impl<V: RowSource> Change for Insert<'_, V> {
     #[inline(always)]
     fn is_hooked(&self, _: &Storage) -> bool {
         self.1.set().has(Traits::HOOKED)
@@ -141,7 +129,7 @@ impl<V: RowSource> Change for Insert<V> {
     }
 
     #[inline(always)]
-    fn make(self, storage: &mut Storage, now: Version) {
+    fn make(self, storage: &mut Storage, now: Version, _: &mut Entity) {
         storage.insert(self.0, self.1, now);
     }
 }
@@ -150,8 +138,6 @@ impl<V: RowSource> Change for Insert<V> {
 pub(crate) struct Remove<S>(pub(crate) Selection, pub(crate) S);
 
 impl<S: ComponentSet> Change for Remove<S> {
-    type Output = ();
-
     #[inline(always)]
     fn is_hooked(&self, _: &Storage) -> bool {
         self.1.has(Traits::HOOKED)
@@ -162,29 +148,27 @@ impl<S: ComponentSet> Change for Remove<S> {
     }
 
     #[inline(always)]
-    fn make(self, storage: &mut Storage, now: Version) {
+    fn make(self, storage: &mut Storage, now: Version, _: &mut Entity) {
         storage.remove(self.0, &self.1, now);
     }
 }
 
-/// Removes a bundle and returns it, if the entity has all of it.
-pub(super) struct Take<B>(pub(super) Location, pub(super) PartsOf<B>);
+/// Moves a bundle out of an entity, if that has all of it.
+pub(super) struct Take<'a, B>(pub(super) Location, pub(super) &'a mut Option<B>);
 
-impl<B: Bundle> Change for Take<B> {
-    type Output = Option<B>;
-
+impl<B: Bundle> Change for Take<'_, B> {
     #[inline(always)]
     fn is_hooked(&self, storage: &Storage) -> bool {
-        self.1.has(Traits::HOOKED) && storage.tables()[self.0.table].has_all(&self.1.list())
+        B::PART_TRAITS.has(Traits::HOOKED) && storage.tables()[self.0.table].has_all(&self.1.set().list())
     }
 
     fn actions(&self, storage: &Storage) -> (Option<Entity>, Actions) {
-        actions_on(storage, Selection::Row(self.0), self.1.list(), |_, _| Some(Action::Remove))
+        actions_on(storage, Selection::Row(self.0), self.1.set().list(), |_, _| Some(Action::Remove))
     }
 
     #[inline(always)]
-    fn make(self, storage: &mut Storage, now: Version) -> Option<B> {
-        storage.take(self.0, now)
+    fn make(self, storage: &mut Storage, now: Version, _: &mut Entity) {
+        storage.take(self.0, self.1, now);
     }
 }
 
@@ -192,8 +176,6 @@ impl<B: Bundle> Change for Take<B> {
 pub(crate) struct Despawn(pub(crate) Selection);
 
 impl Change for Despawn {
-    type Output = ();
-
     #[inline(always)]
     fn is_hooked(&self, storage: &Storage) -> bool {
         storage.tables()[self.0.table()].has(Traits::HOOKED)
@@ -210,7 +192,7 @@ impl Change for Despawn {
     }
 
     #[inline(always)]
-    fn make(self, storage: &mut Storage, now: Version) {
+    fn make(self, storage: &mut Storage, now: Version, _: &mut Entity) {
         storage.despawn(self.0, now);
     }
 }
@@ -218,11 +200,9 @@ impl Change for Despawn {
 /// A change to many entities that no hook hears of: a batch of plain spawns, a copy of a prefab, a load or a restore.
 pub(crate) struct Bulk<F>(pub(crate) F);
 
-impl<T, F: FnOnce(&mut Storage, Version) -> T> Change for Bulk<F> {
-    type Output = T;
-
+impl<F: FnOnce(&mut Storage, Version)> Change for Bulk<F> {
     #[inline(always)]
-    fn make(self, storage: &mut Storage, now: Version) -> T {
-        self.0(storage, now)
+    fn make(self, storage: &mut Storage, now: Version, _: &mut Entity) {
+        self.0(storage, now);
     }
 }

@@ -18,7 +18,7 @@ impl World {
     #[inline]
     #[track_caller]
     pub fn spawn<B: Bundle>(&mut self, bundle: B) -> Entity {
-        self.apply_keeping_failure(Spawn(bundle))
+        self.apply_keeping_failure(Spawn(&mut Some(bundle)))
     }
 
     /// Destroys an entity. If it has cleanup components, those stay, and it lives until they are removed.
@@ -49,7 +49,7 @@ impl World {
     #[track_caller]
     pub fn insert<B: Bundle>(&mut self, entity: Entity, bundle: B) -> Result {
         let at = self.storage().locate(entity).filter(|at| self.takes::<B>(at.table));
-        self.insert_at(entity, at.ok_or_else(|| dead(entity, "insert", type_name::<B>(), "on"))?, bundle)
+        self.insert_at(entity, at.ok_or_else(|| dead(entity, "insert", type_name::<B>(), "on"))?, &mut Some(bundle))
     }
 
     /// Whether the entities of a table are only what is left of despawned ones.
@@ -71,9 +71,9 @@ impl World {
 
     #[inline]
     #[track_caller]
-    pub(crate) fn insert_at(&mut self, entity: Entity, at: Location, values: impl RowSource) -> Result {
+    pub(crate) fn insert_at(&mut self, entity: Entity, at: Location, values: &mut impl RowSource) -> Result {
         if values.set().has(Traits::HOOKED) {
-            self.admit(entity, &values)?;
+            self.admit(entity, values)?;
         }
         self.apply(Insert(Selection::Row(at), values), Notify::Now).1
     }
@@ -86,7 +86,8 @@ impl World {
     #[track_caller]
     pub fn remove<B: Bundle>(&mut self, entity: Entity) -> Result<B> {
         let at = self.storage().locate(entity).ok_or_else(|| dead(entity, "remove", type_name::<B>(), "from"))?;
-        let taken = self.apply_keeping_failure(Take(at, PartsOf::SET));
+        let mut taken = None;
+        self.apply_keeping_failure(Take(at, &mut taken));
         taken.ok_or_else(|| missing(entity, "remove", self.first_missing(at, &PartsOf::<B>::SET.list())))
     }
 

@@ -1,7 +1,7 @@
 //! Runs a component's hooks around the changes that add, replace and remove it.
 
 use super::World;
-use super::change::{Action, Actions, Change, Despawn};
+use super::change::{Action, Actions, Change, Despawn, Notify};
 use crate::component::{ComponentInfo, Traits};
 use crate::entity::{Entity, Location, Row};
 use crate::error::{Error, ErrorKind, FirstPanic, Result, catch};
@@ -208,18 +208,20 @@ impl World {
     /// The part of [`apply`](Self::apply) that a change without hooks skips.
     #[inline(never)]
     #[track_caller]
-    pub(super) fn apply_with_hooks<C: Change>(&mut self, change: C) -> (C::Output, Result) {
-        let (mut run, mut output) = (HookRun::begin(self), None);
-        let (entity, actions) = change.actions(self.storage());
-        entity.inspect(|&entity| run.call(self, entity, &actions, Hooks::before));
-        run.panic.run(|| output = Some(self.apply_silently(change)));
-        if let Some(entity) = entity.or_else(|| C::spawned(output.as_ref()?)) {
-            run.update_derived(self, entity, &actions);
-            run.call(self, entity, &actions, Hooks::after_replacing);
-            run.call(self, entity, &actions, Hooks::after_adding);
-        }
-        let outcome = run.end(self);
-        (output.expect("a change panicked during another panic"), outcome)
+    pub(super) fn apply_with_hooks(&mut self, change: impl Change) -> (Entity, Result) {
+        let (mut run, (entity, actions)) = (HookRun::begin(self), change.actions(self.storage()));
+        let entity = match entity {
+            Some(entity) => {
+                run.call(self, entity, &actions, Hooks::before);
+                run.panic.run(|| self.apply_silently(change));
+                entity
+            }
+            None => self.apply(change, Notify::Never).0,
+        };
+        run.update_derived(self, entity, &actions);
+        run.call(self, entity, &actions, Hooks::after_replacing);
+        run.call(self, entity, &actions, Hooks::after_adding);
+        (entity, run.end(self))
     }
 
     /// Fails if a component from which the core derives data refuses its value for this entity.

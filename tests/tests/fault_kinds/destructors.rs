@@ -186,3 +186,23 @@ fn a_panic_whose_payload_panics_when_dropped_makes_no_value_drop_twice() {
     let replaced: Vec<_> = DROPPED.lock().unwrap().iter().copied().filter(|&number| number > 0).collect();
     assert_eq!(replaced, [1, 2, 3]);
 }
+
+#[test]
+fn a_batch_whose_iterator_panics_during_another_panic_does_not_pass_for_whole() {
+    struct Guard<'a>(&'a mut Option<(bool, usize)>);
+
+    impl Drop for Guard<'_> {
+        fn drop(&mut self) {
+            let mut world = World::with_threads(1);
+            let batch = catch_unwind(AssertUnwindSafe(|| world.spawn_batch((0..5).map(|index| assert!(index < 3)))));
+            *self.0 = Some((batch.is_err(), world.len()));
+        }
+    }
+
+    let mut seen = None;
+    let outer = catch_unwind(AssertUnwindSafe(|| {
+        let _guard = Guard(&mut seen);
+        resume_unwind(Box::new(()));
+    }));
+    assert_eq!((outer.is_err(), seen), (true, Some((true, 3))));
+}

@@ -1,5 +1,7 @@
 //! Nothing of an undone future, or of a snapshot's earlier use, shows after a restore.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use ecs_core::prelude::*;
 
 use crate::{A, B, values};
@@ -39,4 +41,35 @@ fn a_reused_snapshot_empties_a_table_that_has_a_left_out_component() {
     world.spawn((A(3), B(3)));
     world.restore(&mut schedule, &snapshot).unwrap();
     assert_eq!(values(&world), [1]);
+}
+
+#[test]
+fn a_snapshot_that_failed_halfway_leaves_no_disabled_bit_behind() {
+    static IS_ARMED: AtomicBool = AtomicBool::new(false);
+
+    #[derive(Component, Clone)]
+    struct Bomb;
+
+    impl Drop for Bomb {
+        fn drop(&mut self) {
+            assert!(!IS_ARMED.swap(false, Relaxed));
+        }
+    }
+
+    #[derive(Component, Clone)]
+    #[component(enableable)]
+    struct Lamp;
+
+    let mut world = World::with_threads(1);
+    let old = world.spawn((Bomb, Lamp));
+    world.set_enabled::<Lamp>(old, false).unwrap();
+    let mut snapshot = world.snapshot(()).unwrap();
+    world.despawn(old).unwrap();
+    IS_ARMED.store(true, Relaxed);
+    assert!(world.snapshot_into((), &mut snapshot).is_err());
+    world.snapshot_into((), &mut snapshot).unwrap();
+
+    world.restore((), &snapshot).unwrap();
+    let new = world.spawn((Bomb, Lamp));
+    assert_eq!(world.is_enabled::<Lamp>(new), Some(true));
 }

@@ -262,3 +262,20 @@ fn nested_loops_with_scratch_and_commands_finish_in_many_systems_at_once() {
     });
     assert!(sums.into_iter().eq((0..600).map(|row| (0..row % 20).sum::<u64>())));
 }
+
+#[test]
+fn par_for_each_can_give_each_of_a_few_heavy_rows_its_own_thread() {
+    #[derive(Component)]
+    struct Heavy;
+
+    let (mut world, started) = (World::with_threads(4), std::sync::Mutex::new(0));
+    let arrival = std::sync::Condvar::new();
+    world.spawn_batch([Heavy, Heavy, Heavy, Heavy]);
+    world.query::<&Heavy>().par_for_each(|_| {
+        *started.lock().unwrap() += 1;
+        arrival.notify_all();
+        let patience = std::time::Duration::from_secs(60);
+        let (count, _) = arrival.wait_timeout_while(started.lock().unwrap(), patience, |count| *count < 4).unwrap();
+        assert_eq!(*count, 4);
+    });
+}

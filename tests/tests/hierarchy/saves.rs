@@ -67,3 +67,25 @@ fn saved_prefab_is_instantiated_in_another_world() {
         assert_eq!((world.len(), matrices(&world, instance)), (20, matrices(&saved, copy)));
     }
 }
+
+#[test]
+fn a_loaded_command_with_a_bad_parent_inserts_nothing() {
+    #[derive(Component, serde::Serialize, serde::Deserialize)]
+    struct Mark;
+
+    #[system]
+    fn adopt_itself(entities: Query<Entity>, mut commands: Commands<BeginSimulation>) {
+        entities.iter().for_each(|entity| commands.insert(entity, (Mark, Parent(entity))));
+    }
+
+    let (mut world, types) = (World::with_threads(1), SaveTypes::new().component::<Mark>("mark"));
+    let entity = world.spawn(());
+    Schedule::new().add(adopt_itself).run(&mut world).unwrap();
+    let (save, mut loaded) = (world.save((), &types, Format::Binary).unwrap(), World::with_threads(1));
+    loaded.load((), &types, &save).unwrap();
+
+    for world in [&mut world, &mut loaded] {
+        assert_eq!(Schedule::new().run(world).unwrap_err().kind(), ecs_core::ErrorKind::ParentCycle);
+        assert!(!world.has::<Mark>(entity));
+    }
+}

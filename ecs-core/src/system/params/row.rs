@@ -88,7 +88,7 @@ macro_rules! repeated_param {
     )*};
     (@one [$($generics:tt)*] $param:ty => $rows:ty, $w:lifetime, |$piece:ident| $repeat:expr) => {
         #[allow(unsafe_code)]
-// SAFETY: it is read-only and no `Local`, so any number of pieces can fetch it at once.
+        // SAFETY: the parameter is read-only and no `Local`, so any number of pieces can fetch it at once.
         unsafe impl<$($generics)*> RowParam for $param {
             type Item<'w> = <Self as SystemParam>::Item<'w>;
             type State = <Self as SystemParam>::State;
