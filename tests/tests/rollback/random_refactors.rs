@@ -1,7 +1,9 @@
 //! Makes random changes to random types. A model of serde's rules says what each load must give, or that it must fail.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Mutex;
 
 use ecs_core::ErrorKind;
 use ecs_core::prelude::*;
@@ -226,7 +228,10 @@ impl<'de> DeserializeSeed<'de> for &Type {
 
     fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Value, D::Error> {
         let names = |members: &[Member]| -> &'static [&'static str] {
-            members.iter().flat_map(|member| [member.name].into_iter().chain(member.alias)).collect::<Vec<_>>().leak()
+            // Serde wants each list to last for ever. Here it stays in reach, and is made once.
+            static LISTS: Mutex<BTreeMap<Vec<&str>, &[&str]>> = Mutex::new(BTreeMap::new());
+            let list = members.iter().flat_map(|member| [member.name].into_iter().chain(member.alias)).collect();
+            LISTS.lock().unwrap().entry(list).or_insert_with_key(|list| list.clone().leak())
         };
         match self {
             Type::Number(kind @ "u8") => Ok(Value::Integer(kind, u8::deserialize(input)?.into())),
