@@ -97,12 +97,13 @@ impl RunOptions {
     }
 
     /// Runs `work`, which must be `#[inline(always)]`, compiled for AVX2 where the tuned loop would use that.
+    /// An `FnOnce` could be called through a shim, which is not inlined and so gets no AVX2.
     #[inline(always)]
-    pub(crate) fn widened<T>(&self, work: impl FnOnce() -> T) -> T {
+    pub(crate) fn widened<T>(&self, mut work: impl FnMut() -> T) -> T {
         #[cfg(target_arch = "x86_64")]
         if TUNED && self.default_shape() != LoopShape::BASELINE {
             #[target_feature(enable = "avx2,fma,bmi1,bmi2")]
-            fn wide<T>(work: impl FnOnce() -> T) -> T {
+            fn wide<T>(mut work: impl FnMut() -> T) -> T {
                 work()
             }
             // SAFETY: the processor has these features, or the shape would be the baseline.

@@ -62,7 +62,7 @@ pub(super) fn elements_in_parallel<E: Send, H: ParallelHandles + TablelessHandle
     share(job, count, count, &|indices| {
         let (number, mut piece, first) = (indices.start, handles.open(job), first.load(Relaxed));
         let outcome = job.grant.workers.options.widened(inlined!(|| {
-            for index in indices {
+            for index in indices.clone() {
                 // SAFETY: the handles are parallel, and each index of the borrowed slice is in one piece.
                 let (element, item) = unsafe {
                     (&mut *first.add(index), H::item(&mut piece, JobCall { chunk: None, key: Some(index as u32) }))
@@ -100,10 +100,10 @@ unsafe fn run_chunks<H: Handles, R: JobOutput>(
     let (query, parts) = (job.query.expect("a chunk job has a query"), &chunks.parts[number..end]);
     let (width, runs) = (query.description().terms.len(), parts.iter().map(|part| part.run));
     // SAFETY: the runs are those of the job's query.
-    let runs = unsafe { Piece::new(query, job.grant, width, runs, Stamp::Nothing) };
+    let mut runs = unsafe { Piece::new(query, job.grant, width, runs, Stamp::Nothing) };
     let mut piece = handles.open(job);
     let outcome = job.grant.workers.options.widened(inlined!(|| {
-        for chunk in parts.iter().zip(runs).map(|(part, (_, columns))| chunks.chunk(part, columns.table())) {
+        for chunk in parts.iter().zip(&mut runs).map(|(part, (_, columns))| chunks.chunk(part, columns.table())) {
             let call = JobCall { chunk: Some(chunk), key: is_parallel.then_some(chunk.first_index() as u32) };
             // SAFETY: as the caller promises.
             (*body)(chunk, unsafe { H::item(&mut piece, call) }).into_result()?;
