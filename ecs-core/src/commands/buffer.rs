@@ -146,11 +146,11 @@ impl CommandBuffer {
     #[inline(always)]
     pub(super) fn push<C: Command>(&mut self, command: C) {
         self.bytes.reserve(size_of::<C>());
+        let (start, end) = (self.bytes.as_mut_ptr(), self.bytes.len());
         self.count(CommandVtable::of::<C>(), 1);
-        let end = self.bytes.len();
         // SAFETY: the room was just reserved.
         unsafe {
-            self.bytes.as_mut_ptr().add(end).cast::<C>().write_unaligned(command);
+            start.add(end).cast::<C>().write_unaligned(command);
             self.bytes.set_len(end + size_of::<C>());
         }
     }

@@ -128,8 +128,7 @@ impl Allocator {
     /// Frees the id of a living entity. A slot whose generations have run out is never used again.
     #[inline]
     pub(crate) fn free(&mut self, entity: Entity) {
-        let slot = &mut self.slots[entity.index() as usize];
-        *slot = Slot::vacant(slot.generation + 1, self.vacant);
+        self.slots[entity.index() as usize] = Slot::vacant(entity.generation() + 1, self.vacant);
         if entity.generation() < LAST_GENERATION {
             self.vacant = Row::new(entity.index() as usize);
         }

@@ -247,7 +247,7 @@ impl<'a> Frame<'a> {
         condition.prepare(self.world);
         let tested = test_conditions(self.world, condition, &[], Runner::test_conditions);
         let is_open = tested.map(Some).unwrap_or_else(|error| {
-            let origin = self.world.origin(&condition.name, BODY);
+            let origin = self.world.origin(condition.name.clone(), BODY);
             self.world.job_tracker.note_failure(origin, &[], error);
             None
         });
@@ -259,7 +259,7 @@ impl<'a> Frame<'a> {
     }
 
     /// The jobs of the systems that these are ordered after.
-    #[inline]
+    #[inline(always)]
     fn jobs_before(&self, systems: &[SlotIndex]) -> Jobs {
         let mut jobs = Jobs::new();
         for earlier in systems.iter().flat_map(|system| &self.slots[system.get()].after) {
@@ -272,7 +272,7 @@ impl<'a> Frame<'a> {
     #[cold]
     fn fail(&mut self, index: SlotIndex, error: Option<Error>) {
         let slot = &mut self.slots[index.get()];
-        let origin = self.world.origin(&slot.id.name, BODY);
+        let origin = self.world.origin(slot.id.name.clone(), BODY);
         // The jobs that it scheduled before it failed go on, and are not waited for here.
         let mut jobs = std::mem::take(&mut slot.jobs);
         jobs.push(self.world.job_tracker.note_failure(origin, &slot.runner().access_set(), error));

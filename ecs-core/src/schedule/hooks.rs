@@ -33,6 +33,7 @@ impl Schedule {
     }
 
     /// Gives `system` a slot, and returns it. Its hooks get slots of their own.
+    #[inline]
     pub(super) fn unpack(&mut self, mut system: System) -> Slot {
         let hooks = std::mem::take(&mut system.hooks);
         let mut slot = Slot::new(system);

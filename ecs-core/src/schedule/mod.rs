@@ -247,8 +247,10 @@ impl World {
         }
         let mut slots = [Slot::new(system)];
         slots[0].group = TypeId::of::<RunSystem>();
+        if slots[0].has_conflict {
+            slots[0].runner().check()?;
+        }
         let runner = slots[0].runner();
-        runner.check()?;
         runner.params.random.runs = self.seed.next_lone_run();
         runner.attach_alone(self);
 

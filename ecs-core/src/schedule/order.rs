@@ -3,7 +3,6 @@
 use std::any::TypeId;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 
@@ -27,9 +26,9 @@ pub(super) enum Member {
     Group(TypeId),
 }
 
-pub(super) struct OrderNode {
+pub(super) struct OrderNode<'a> {
     pub(super) member: Member,
-    name: Arc<str>,
+    name: &'a str,
     /// `NONE` for the four groups of the frame itself, whose order is fixed.
     parent: OrderIndex,
     priority: Priority,
@@ -58,8 +57,8 @@ impl Constraint {
 
 /// The tree of groups. Its first nodes are `Startup`, `Initialization`, `Simulation` and `Presentation`.
 #[derive(Default)]
-pub(super) struct Order {
-    nodes: Vec<OrderNode>,
+pub(super) struct Order<'a> {
+    nodes: Vec<OrderNode<'a>>,
     groups: HashMap<TypeId, OrderIndex>,
     /// Filled only if there are constraints.
     systems: HashMap<SystemId, OrderIndex>,
@@ -75,11 +74,11 @@ pub(super) struct Order {
     pub(super) warnings: Vec<Warning>,
 }
 
-impl Order {
+impl<'a> Order<'a> {
     pub(super) const ROOTS: [OrderIndex; 4] =
         [OrderIndex::new(0), OrderIndex::new(1), OrderIndex::new(2), OrderIndex::new(3)];
 
-    pub(super) fn new(slots: &[Slot]) -> Result<Self> {
+    pub(super) fn new(slots: &'a [Slot]) -> Result<Self> {
         let mut order = Self::default();
         order.nodes.reserve(slots.len() + 8);
         for root in [
@@ -88,14 +87,14 @@ impl Order {
             GroupInfo::of::<Simulation>(),
             GroupInfo::of::<Presentation>(),
         ] {
-            let node = order.push(Member::Group(root.id), root.name.into(), OrderIndex::NONE, &Placement::default());
+            let node = order.push(Member::Group(root.id), root.name, OrderIndex::NONE, &Placement::default());
             order.groups.insert(root.id, node);
         }
         order.group(GroupInfo::of::<FixedStep>(), &mut Vec::new())?;
         for (index, slot) in slots.iter().enumerate() {
             if slot.hook.is_none() {
                 let parent = order.group(slot.placement.group, &mut Vec::new())?;
-                order.push(Member::System(SlotIndex::new(index)), slot.id.name.clone(), parent, &slot.placement);
+                order.push(Member::System(SlotIndex::new(index)), &slot.id.name, parent, &slot.placement);
             }
         }
         for group in slots.iter().filter_map(|slot| slot.hook.as_ref()?.group) {
@@ -119,7 +118,7 @@ impl Order {
         Ok(order)
     }
 
-    pub(super) fn node(&self, index: OrderIndex) -> &OrderNode {
+    pub(super) fn node(&self, index: OrderIndex) -> &OrderNode<'a> {
         &self.nodes[index.get()]
     }
 
@@ -139,7 +138,7 @@ impl Order {
         }
     }
 
-    fn push(&mut self, member: Member, name: Arc<str>, parent: OrderIndex, placement: &Placement) -> OrderIndex {
+    fn push(&mut self, member: Member, name: &'a str, parent: OrderIndex, placement: &Placement) -> OrderIndex {
         let index = OrderIndex::new(self.nodes.len());
         let (children, earlier, later) = Default::default();
         self.nodes.push(OrderNode {
@@ -172,7 +171,7 @@ impl Order {
         inner.push(group.id);
         let placement = (group.placement)();
         let parent = self.group(placement.group, inner)?;
-        let node = self.push(Member::Group(group.id), group.name.into(), parent, &placement);
+        let node = self.push(Member::Group(group.id), group.name, parent, &placement);
         self.groups.insert(group.id, node);
         Ok(node)
     }

@@ -111,47 +111,44 @@ impl Plan {
     #[cold]
     fn new(slots: &mut [Slot], conditions: &mut [GroupCondition], refused: &[(SystemId, Error)]) -> Result<Self> {
         refused.iter().map(|(_, error)| error.clone()).reduce(Error::and).map_or(Ok(()), Err)?;
-        slots.iter_mut().try_for_each(|slot| slot.runner().check())?;
+        slots.iter_mut().filter(|slot| slot.has_conflict).try_for_each(|slot| slot.runner().check())?;
         conditions.iter_mut().try_for_each(|condition| condition.runner().check())?;
-        let mut order = Order::new(slots)?;
-        slots.iter_mut().for_each(|slot| (slot.after, slot.fused) = Default::default());
-        order.waits.iter().for_each(|&(later, earlier)| slots[later.get()].after.push(earlier));
-        hooks::add_waits(slots);
-
-        let hooks = HookIndex::new(slots);
+        let (order, hooks) = (Order::new(slots)?, HookIndex::new(slots));
         let [startup_group, frame_groups @ ..] = Order::ROOTS;
         let (mut startup, mut steps) = (Vec::new(), Vec::new());
         add_steps(&mut startup, &order, &hooks, slots, conditions, startup_group);
         frame_groups.into_iter().for_each(|group| add_steps(&mut steps, &order, &hooks, slots, conditions, group));
+        let has_fixed_systems = !order.systems_in_group(TypeId::of::<FixedStep>()).is_empty()
+            || steps.iter().any(|step| matches!(step, Step::Fixed(_)) && step.has_hooks());
+        let (in_startup, Order { waits, mut warnings, .. }) = (order.systems_in(startup_group), order);
+
+        in_startup.iter().for_each(|index| slots[index.get()].runner().run_mode = RunMode::Startup);
+        slots.iter_mut().for_each(|slot| (slot.after, slot.fused) = Default::default());
+        waits.iter().for_each(|&(later, earlier)| slots[later.get()].after.push(earlier));
+        hooks::add_waits(slots);
 
         let built_in = BUILT_IN_POINTS.iter().flat_map(|&(_, begin, end)| [Some(begin), end]).flatten();
-        let added = slots.iter_mut().filter(|slot| slot.is_enabled).filter_map(|slot| match slot.runner().kind {
+        let added = slots.iter().filter(|slot| slot.is_enabled).filter_map(|slot| match slot.kind {
             SystemKind::Playback(PlaybackScope::Named(point)) => Some(point),
             _ => None,
         });
         let placed: Vec<PlaybackKey> = built_in.chain(added).map(PlaybackKey::Named).collect();
         for runner in slots.iter_mut().map(Slot::runner) {
             let named = runner.params.recorders.iter().filter_map(|recorder| recorder.point);
-            order.warnings.extend(named.filter(|(point, _)| !placed.contains(&PlaybackKey::Named(*point))).map(|(_, point)| {
+            warnings.extend(named.filter(|(point, _)| !placed.contains(&PlaybackKey::Named(*point))).map(|(_, point)| {
                 let system = &runner.name;
                 Warning(format!("the commands of `{system}` are played at the end of the frame; add `playback::<{point}>` to choose the place"))
             }));
         }
-        order
-            .systems_in(startup_group)
-            .iter()
-            .for_each(|index| slots[index.get()].runner().run_mode = RunMode::Startup);
-        let is_fixed_hook = |step: &Step| matches!(step, Step::Fixed(_)) && step.has_hooks();
         Ok(Self {
             attached_to: UniqueId::NONE,
             removed: hooks.step(&Owner::Removed, false),
             startup,
             startup_systems: Vec::new(),
-            has_fixed_systems: !order.systems_in_group(TypeId::of::<FixedStep>()).is_empty()
-                || steps.iter().any(is_fixed_hook),
+            has_fixed_systems,
             steps,
             placed,
-            warnings: order.warnings,
+            warnings,
             fusion: FusionKey::default(),
         })
     }
@@ -227,7 +224,7 @@ fn second_runs(order: &Order, slots: &[Slot], conditions: &[GroupCondition], is_
         let slot = &slots[system.get()];
         let may_write = |later: &SlotIndex| {
             let later = &slots[later.get()];
-            later.is_enabled && (later.schedules_jobs || later.access().writes_data_of(slot.access()))
+            later.is_enabled && (later.kind == SystemKind::SystemState || later.access().writes_data_of(slot.access()))
         };
         let is_own = |condition: &GroupCondition| match &condition.owner {
             Owner::System(id) => *id == slot.id,

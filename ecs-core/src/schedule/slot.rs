@@ -52,17 +52,19 @@ pub(super) struct Slot {
     pub(super) after: Vec<SlotIndex>,
     pub(super) id: SystemId,
     pub(super) placement: Placement,
-    pub(super) is_enabled: bool,
     /// The systems that it has replaced. Constraints on them hold for it.
     pub(super) former_ids: Vec<SystemId>,
     /// Set for a hook, which has no place in the update order.
     pub(super) hook: Option<Box<Hooked>>,
     pub(super) has_arguments: bool,
-    /// Whether the system takes `&mut SystemState`, and so may write more than its `access` says.
-    pub(super) schedules_jobs: bool,
+    /// Whether its parameters conflict. This is found out when it is added, while they are still in the cache.
+    pub(super) has_conflict: bool,
+    pub(super) repeats_before_presentation: bool,
+    pub(super) is_enabled: bool,
+    /// A system that takes `&mut SystemState` may write more than its `access` says.
+    pub(super) kind: SystemKind,
     /// How the world stood at its turn in this frame, until the second turn that it may get.
     pub(super) first_run: Option<UnplannedChanges>,
-    pub(super) repeats_before_presentation: bool,
 }
 
 impl Slot {
@@ -71,7 +73,8 @@ impl Slot {
         System { id, placement, mut cell, has_arguments, repeats_before_presentation, .. }: System,
     ) -> Self {
         Self {
-            schedules_jobs: cell.runner().kind == SystemKind::SystemState,
+            kind: cell.runner().kind,
+            has_conflict: cell.runner().check().is_err(),
             first_run: None,
             cell,
             jobs: Jobs::new(),

@@ -135,7 +135,7 @@ impl Tuner {
     }
 
     fn take_scores(&mut self, all_rows: usize) {
-        let (mut all_nanos, mut lowest) = (0, f32::INFINITY);
+        let (mut all_nanos, mut lowest, mut fastest) = (0, f32::INFINITY, None);
         for (score, shape) in self.scores.iter_mut().zip(CANDIDATES) {
             let (nanos, rows) = (std::mem::take(score.nanos.get_mut()), std::mem::take(score.rows.get_mut()));
             all_nanos += nanos;
@@ -143,9 +143,10 @@ impl Tuner {
                 score.best = score.best.min(nanos as f32 / rows as f32);
             }
             if self.in_trial && score.best < lowest {
-                (lowest, self.fastest) = (score.best, LoopShape::detect(shape));
+                (lowest, fastest) = (score.best, Some(shape));
             }
         }
+        self.fastest = fastest.map_or(self.fastest, LoopShape::detect);
         self.cost.record(all_rows, all_nanos);
     }
 }

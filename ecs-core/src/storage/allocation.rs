@@ -30,7 +30,8 @@ unsafe impl Sync for Address {}
 pub(super) struct Allocation {
     pub(super) start: Address,
     pub(super) info: &'static ComponentInfo,
-    pub(super) capacity: usize,
+    /// As wide as a row's number, so that it shares a word with the flag below.
+    capacity: u32,
     /// Owns the slab that small allocations come from. `None` outside a table.
     pub(super) record: Option<Arc<ComponentRecord>>,
     prefers_huge_pages: bool,
@@ -41,16 +42,21 @@ impl Allocation {
         Self { start: Address(dangling(info)), info, capacity: 0, record: None, prefers_huge_pages: false }
     }
 
+    #[inline(always)]
+    pub(super) fn capacity(&self) -> usize {
+        self.capacity as usize
+    }
+
     /// Where the value of `row` lies, or would lie.
     #[inline(always)]
     pub(super) fn value(&self, row: usize) -> *mut u8 {
-        debug_assert!(row <= self.capacity);
+        debug_assert!(row <= self.capacity());
         self.start.0.as_ptr().wrapping_add(row * self.info.layout.size())
     }
 
     /// Moves the values to memory for `capacity` of them, which comes from `record` if it is small.
     pub(super) fn reallocate(&mut self, capacity: usize, record: Option<Arc<ComponentRecord>>) {
-        let (old, new, start) = (self.layout_for(self.capacity), self.layout_for(capacity), self.start.0);
+        let (old, new, start) = (self.layout_for(self.capacity()), self.layout_for(capacity), self.start.0);
         let old_slab = self.record.as_ref().filter(|_| Slab::takes(old)).map(|record| &record.slab);
         let new_slab = record.as_ref().filter(|_| Slab::takes(new)).map(|record| &record.slab);
         if std::mem::take(&mut self.prefers_huge_pages) {
@@ -88,11 +94,11 @@ impl Allocation {
         };
         // Queries keep the address.
         record.iter().for_each(|record| record.occupancy_epoch.advance());
-        (self.capacity, self.record) = (capacity, record);
+        (self.capacity, self.record) = (capacity as u32, record);
     }
 
     fn layout_for(&self, capacity: usize) -> Layout {
-        let size = self.info.layout.size().checked_mul(capacity);
+        let size = self.info.layout.size().checked_mul(capacity).filter(|_| u32::try_from(capacity).is_ok());
         let fills_lines = self.info.layout.size().is_multiple_of(CACHE_LINE);
         let is_line_aligned = |size| LINE_ALIGNED_BYTES.contains(&size) || fills_lines && size > LARGEST_BLOCK;
         let align = |size| self.info.layout.align().max(if is_line_aligned(size) { CACHE_LINE } else { 1 });

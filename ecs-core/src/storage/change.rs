@@ -10,7 +10,7 @@ use std::{mem, ptr};
 
 use super::source::{ColumnSource, RowSource, read_bundle, write_bundles, write_columns, write_values};
 use super::transition::{Transition, TransitionKind};
-use super::{ChunkIndex, ColumnIndex, RawSlice, Storage, Table, Tables, Version};
+use super::{CHUNK_ROWS, ColumnIndex, RawSlice, Storage, Table, Tables, Version};
 use crate::component::{Bundle, ComponentInfo, ComponentSet, Despawned, PartsOf, Traits};
 use crate::entity::{Allocator, Entity, Location, Row, TableId};
 use crate::error::FirstPanic;
@@ -237,8 +237,8 @@ fn carry_bits(source: &Table, row: usize, destination: &mut Table, new_row: usiz
 fn close_row(tables: &mut Tables, entities: &mut Allocator, at: Location) {
     let table = &mut tables[at.table];
     let (hole, last) = (at.row.get(), table.len() - 1);
-    if ChunkIndex::of(hole) != ChunkIndex::of(last) {
-        table.columns.iter_mut().for_each(|column| column.carry_version(ChunkIndex::of(last), ChunkIndex::of(hole)));
+    if hole / CHUNK_ROWS < last / CHUNK_ROWS {
+        table.columns.iter_mut().for_each(|column| column.carry_version(last, hole));
     }
     if table.has(Traits::ENABLEABLE) {
         std::hint::cold_path();

@@ -83,7 +83,7 @@ impl Column {
 
     #[inline]
     pub(super) fn capacity(&self) -> usize {
-        self.memory.capacity
+        self.memory.capacity()
     }
 
     /// Grows or shrinks the allocation. Values in the rows below `capacity` survive.
@@ -233,9 +233,9 @@ impl Column {
 
     /// Keeps a change from being lost when a row moves between two chunks of this column.
     #[inline(always)]
-    pub(super) fn carry_version(&mut self, from: ChunkIndex, to: ChunkIndex) {
-        if let Some(carried) = self.chunks.get_mut(from.get()).map(|version| *version.get_mut())
-            && let Some(version) = self.chunks.get_mut(to.get()).map(AtomicU64::get_mut)
+    pub(super) fn carry_version(&mut self, from_row: usize, to_row: usize) {
+        if let Some(carried) = self.chunks.get_mut(from_row / CHUNK_ROWS).map(|version| *version.get_mut())
+            && let Some(version) = self.chunks.get_mut(to_row / CHUNK_ROWS).map(AtomicU64::get_mut)
             && *version < carried
         {
             *version = carried;

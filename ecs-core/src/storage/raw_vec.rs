@@ -34,8 +34,8 @@ impl RawVec {
     }
 
     pub(crate) fn reserve(&mut self, additional: usize) {
-        if self.len + additional > self.memory.capacity {
-            self.memory.reallocate((self.len + additional).max(self.memory.capacity * 2), None);
+        if self.len + additional > self.memory.capacity() {
+            self.memory.reallocate((self.len + additional).max(self.memory.capacity() * 2), None);
         }
     }
 
@@ -178,7 +178,7 @@ impl<'a> RawSlice<'a> {
     /// The rows from `first_row` on hold no value, and nobody else is using them.
     #[inline]
     pub(super) unsafe fn clone_into(self, memory: &Allocation, first_row: usize) {
-        assert!(memory.info == self.info && first_row + self.len <= memory.capacity);
+        assert!(memory.info == self.info && first_row + self.len <= memory.capacity());
         if self.len > 0 {
             // SAFETY: the values are borrowed, and the memory is for their type and has room.
             unsafe { (self.info.vtable.clone)(self.first, memory.value(first_row), self.len) }

@@ -121,7 +121,7 @@ impl Table {
     fn grow(&mut self, additional: usize) {
         let needed = self.len().saturating_add(additional);
         assert!(u32::try_from(needed).is_ok(), "a table cannot hold {needed} entities");
-        let capacity = needed.max(self.capacity * 2);
+        let capacity = needed.max(self.capacity * 2).min(u32::MAX as usize);
         self.entities.reserve_exact(capacity - self.len());
         for column in self.columns.iter_mut().filter(|column| column.capacity() < capacity) {
             column.set_capacity(capacity);

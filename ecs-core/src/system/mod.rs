@@ -88,7 +88,7 @@ impl System {
         Self {
             placement: Placement::default(),
             hooks: Vec::new(),
-            cell: RunnerCell::new(Runner::new(name.clone(), params, body)),
+            cell: RunnerCell::new(Box::new(Runner::new(name.clone(), params, body))),
             id: SystemId { code, name, path },
             has_arguments: false,
             repeats_before_presentation: false,

@@ -31,7 +31,7 @@ impl World {
         self.despawn_at(self.storage().locate(entity).ok_or_else(|| entity.dead("despawn"))?)
     }
 
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub(crate) fn despawn_at(&mut self, at: Location) -> Result {
         if self.holds_despawned(at.table) { Ok(()) } else { self.apply(Despawn(Selection::Row(at)), Notify::Now).1 }

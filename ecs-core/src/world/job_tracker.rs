@@ -267,8 +267,8 @@ impl JobTracker {
 
 impl World {
     /// The origin of one step of the system that is updating.
-    pub(crate) fn origin(&self, system: &Arc<str>, step: u32) -> Origin {
-        Origin { system: system.clone(), frame: self.job_tracker.frame, rank: Rank { update: self.version.0, step } }
+    pub(crate) fn origin(&self, system: Arc<str>, step: u32) -> Origin {
+        Origin { system, frame: self.job_tracker.frame, rank: Rank { update: self.version.0, step } }
     }
 
     /// Leaves an error for the next call that returns failures, such as `run` or `complete_all`.

@@ -92,7 +92,7 @@ impl World {
         let error = self.run_in_place(access_set, |world| work.run_in_place(world)).err()?;
         drop(span);
         let desc = work.describe();
-        Some(self.job_tracker.note_failure(self.origin(&desc.system, desc.step), &work.access_set(), Some(error)))
+        Some(self.job_tracker.note_failure(self.origin(desc.system, desc.step), &work.access_set(), Some(error)))
     }
 
     fn queue(
@@ -117,7 +117,7 @@ impl World {
             Box::new(QueuedJob { system, number, is_fused: desc.is_fused, since, blockers, holdups })
         });
         let (world, work) = (QueuedWorld::new(world_ref.clone(), self.version, access_set), work.into_queued());
-        let job = submission.add(self.origin(&desc.system, desc.step), desc.affinity, blockers, move || {
+        let job = submission.add(self.origin(desc.system, desc.step), desc.affinity, blockers, move || {
             let _span = note.and_then(|job| world.world_ref.executor.tracer.dequeued(*job));
             work(world.open())
         });

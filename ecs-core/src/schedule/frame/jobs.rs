@@ -120,7 +120,7 @@ impl Frame<'_> {
             return members.iter().for_each(|&member| self.run_system(member));
         }
         let (first, after) = (&self.slots[members[0].get()], self.jobs_before(members));
-        let (needs, origin) = (first.fused.clone(), self.world.origin(&first.id.name, BODY));
+        let (needs, origin) = (first.fused.clone(), self.world.origin(first.id.name.clone(), BODY));
         let guards = members.iter().map(|member| self.slots[member.get()].cell.lend()).collect();
         let job = self.world.submit(batch, FusedWork { guards, needs, origin }, &after, in_place);
         for member in members {

@@ -135,7 +135,7 @@ impl SystemState<'_> {
         let inherited = self.history.jobs.get(step).filter(|earlier| earlier.code == code);
         let costs = inherited.map(|earlier| earlier.costs.clone()).unwrap_or_default();
         let is_cheap = lock(&costs).job.is_cheap() && !world.options().is_forced();
-        let origin = world.origin(self.name, step as u32);
+        let origin = world.origin(self.name.clone(), step as u32);
         let info = query.as_ref().map(|query| QueryInfo(query.description.clone()));
         let payload = Payload {
             body,

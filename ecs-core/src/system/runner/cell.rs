@@ -12,29 +12,33 @@ type RunnerSlot = Mutex<Option<Box<Runner>>>;
 /// Owns a runner, and reaches it with no lock while it is not lent.
 pub(crate) struct RunnerCell {
     runner: RunnerSlot,
+    shared: Arc<SharedCell>,
+}
+
+struct SharedCell {
     /// Where a job leaves the runner when it is done.
-    returned: Option<Arc<RunnerSlot>>,
+    returned: RunnerSlot,
     /// What the runner declares, which may be read while a job has it.
-    access: Box<Access>,
+    access: Access,
 }
 
 /// A runner in a job's hands, until this is dropped.
-pub(crate) struct RunnerGuard(Option<Box<Runner>>, Arc<RunnerSlot>);
+pub(crate) struct RunnerGuard(Option<Box<Runner>>, Arc<SharedCell>);
 
 impl RunnerCell {
     #[inline]
-    pub(crate) fn new(runner: Runner) -> Self {
-        let mut access = Box::<Access>::default();
+    pub(crate) fn new(runner: Box<Runner>) -> Self {
+        let mut access = Access::default();
         runner.params.declare(&mut access);
-        Self { runner: Mutex::new(Some(Box::new(runner))), returned: None, access }
+        Self { runner: Mutex::new(Some(runner)), shared: Arc::new(SharedCell { returned: Mutex::new(None), access }) }
     }
 
     pub(crate) fn access(&self) -> &Access {
-        &self.access
+        &self.shared.access
     }
 
     pub(crate) fn add_condition(&mut self, condition: Runner) {
-        condition.params.declare(&mut self.access);
+        condition.params.declare(&mut Arc::get_mut(&mut self.shared).expect("it has not run yet").access);
         self.runner().add_condition(condition);
     }
 
@@ -42,7 +46,7 @@ impl RunnerCell {
     /// If its guard is still alive.
     #[inline(always)]
     pub(crate) fn runner(&mut self) -> &mut Runner {
-        unshared(&mut self.runner).get_or_insert_with(|| take_back(self.returned.as_deref()))
+        unshared(&mut self.runner).get_or_insert_with(|| take_back(&self.shared.returned))
     }
 
     /// The runner, unless it was lent since it was last used.
@@ -53,13 +57,13 @@ impl RunnerCell {
 
     pub(crate) fn lend(&mut self) -> RunnerGuard {
         self.runner();
-        RunnerGuard(unshared(&mut self.runner).take(), self.returned.get_or_insert_default().clone())
+        RunnerGuard(unshared(&mut self.runner).take(), self.shared.clone())
     }
 }
 
 #[inline(never)]
-fn take_back(returned: Option<&RunnerSlot>) -> Box<Runner> {
-    returned.and_then(|slot| lock(slot).take()).expect("a job lets go of its runner before it finishes")
+fn take_back(returned: &RunnerSlot) -> Box<Runner> {
+    lock(returned).take().expect("a job lets go of its runner before it finishes")
 }
 
 impl RunnerGuard {
@@ -70,6 +74,6 @@ impl RunnerGuard {
 
 impl Drop for RunnerGuard {
     fn drop(&mut self) {
-        *lock(&self.1) = self.0.take();
+        *lock(&self.1.returned) = self.0.take();
     }
 }

@@ -99,6 +99,7 @@ pub(crate) struct Runner {
 }
 
 impl Runner {
+    #[inline]
     pub(super) fn new(name: Arc<str>, params: Params, body: Body) -> Self {
         let kind = match (&body, params.exclusives.first()) {
             (Body::Playback(plays), _) => SystemKind::Playback(*plays),
