@@ -38,7 +38,8 @@ pub(super) struct Transition {
 /// The table that a transition leaves, which is `NONE` for a spawn, and what it does.
 pub(super) type Edge = (TableId, TransitionKind);
 
-type Key = (TypeId, Edge);
+/// The kind comes first, so that one comparison also tells whether there is a latest transition.
+type Key = (TransitionKind, TypeId, TableId);
 
 #[derive(Default)]
 pub(super) struct Transitions {
@@ -60,7 +61,7 @@ impl Transitions {
     /// `None` if the source lacks something that is to be taken. Then no table is made, for their order is game state.
     #[inline(always)]
     pub(super) fn try_get<S: ComponentSet>(&mut self, tables: &mut Tables, edge: Edge, set: &S) -> Option<&Transition> {
-        let Some(key) = S::KEY.map(|set| (set, edge)) else {
+        let Some(key) = S::KEY.map(|set| (edge.1, set, edge.0)) else {
             return Some(self.uncached.insert(Transition::new(tables, edge, &set.list())?));
         };
         let index = match self.latest {
@@ -72,7 +73,7 @@ impl Transitions {
 
     fn look_up(&mut self, tables: &mut Tables, key: Key, list: &dyn Fn() -> ComponentList) -> Option<usize> {
         let index = self.index.get(&key).copied().or_else(|| {
-            self.list.push(Transition::new(tables, key.1, &list())?);
+            self.list.push(Transition::new(tables, (key.2, key.0), &list())?);
             Some(*self.index.entry(key).or_insert(self.list.len() - 1))
         })?;
         self.latest = Some((key, index));
