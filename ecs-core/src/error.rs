@@ -30,6 +30,8 @@ pub enum ErrorKind {
     Conflict,
     /// A query's description contradicts itself, or a handle does not fit its query.
     InvalidQuery,
+    /// Members of a write group on one entity turn each other's writers away.
+    Clash,
     /// An entity would become its own ancestor.
     ParentCycle,
     /// The order asked of a schedule cannot hold.
@@ -80,6 +82,9 @@ pub struct Error(Arc<Details>);
 struct Details {
     kind: ErrorKind,
     system: Option<Arc<str>>,
+    job: Option<Arc<str>>,
+    /// For a skipped job, the system whose failure is the cause.
+    failed_system: Option<Arc<str>>,
     message: String,
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
     /// Later failures of the same call. None of them has others of its own.
@@ -94,8 +99,23 @@ const LISTED_PER_SYSTEM: usize = 16;
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        let message = message.into();
-        Self(Arc::new(Details { kind, system: None, message, source: None, others: Vec::new(), unlisted: 0 }))
+        let (message, (system, job, failed_system, source, others)) = (message.into(), Default::default());
+        Self(Arc::new(Details { kind, system, job, failed_system, message, source, others, unlisted: 0 }))
+    }
+
+    /// The error of work that was skipped, because it depends on `failed_system`.
+    #[cold]
+    pub(crate) fn skipped(failed_system: Option<Arc<str>>) -> Self {
+        let cause = failed_system.as_ref().map_or("a job".to_owned(), |system| format!("`{system}`"));
+        let mut error =
+            Self::new(ErrorKind::Skipped, format!("skipped for this frame, because {cause} failed before it"));
+        Arc::make_mut(&mut error.0).failed_system = failed_system;
+        error
+    }
+
+    /// The system that failed first, be that this error's own or the one that it was skipped for.
+    pub(crate) fn failed_system(&self) -> Option<Arc<str>> {
+        if self.kind() == ErrorKind::Skipped { self.0.failed_system.clone() } else { self.0.system.clone() }
     }
 
     /// Wraps an error of your own, or a message. An [`Error`] passes through as it is.
@@ -119,6 +139,11 @@ impl Error {
     /// The path of the system that failed, if one did.
     pub fn system(&self) -> Option<&str> {
         self.0.system.as_deref()
+    }
+
+    /// The name of the [explicit job](crate::SystemState::name_next_job) that failed, if one did.
+    pub fn job(&self) -> Option<&str> {
+        self.0.job.as_deref()
     }
 
     /// The later failures of the same call, in update order. The text of this error includes them.
@@ -154,14 +179,32 @@ impl Error {
     pub(crate) fn in_system(mut self, system: &Arc<str>) -> Self {
         let details = Arc::make_mut(&mut self.0);
         if let Some(inner) = details.system.replace(system.clone()).filter(|inner| inner != system) {
-            details.message = format!("system `{inner}`: {}", details.message);
+            let job = details.job.take().map(|job| format!(", job `{job}`")).unwrap_or_default();
+            details.message = format!("system `{inner}`{job}: {}", details.message);
         }
         details.others = details.others.drain(..).map(|other| other.in_system(system)).collect();
         self
     }
 
+    /// Names the job at fault, after `in_system` has named its system.
     #[cold]
-    fn from_panic(who: &str, payload: Box<dyn Any + Send>) -> Self {
+    pub(crate) fn in_job(mut self, job: Option<&Arc<str>>) -> Self {
+        if job.is_some() && self.0.job.is_none() {
+            Arc::make_mut(&mut self.0).job = job.cloned();
+        }
+        self
+    }
+
+    /// Puts `place` before the message.
+    #[cold]
+    pub(crate) fn at(mut self, place: fmt::Arguments<'_>) -> Self {
+        let details = Arc::make_mut(&mut self.0);
+        details.message = format!("{place}: {}", details.message);
+        self
+    }
+
+    #[cold]
+    pub(crate) fn from_panic(who: &str, payload: Box<dyn Any + Send>) -> Self {
         let text = match payload.downcast_ref::<String>() {
             Some(text) => text.as_str(),
             None => payload.downcast_ref::<&str>().copied().unwrap_or("(no message)"),
@@ -246,8 +289,10 @@ impl Drop for FirstPanic {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(system) = &self.0.system {
-            write!(f, "system `{system}`: ")?;
+        match (self.system(), self.job()) {
+            (Some(system), Some(job)) => write!(f, "system `{system}`, job `{job}`: ")?,
+            (Some(system), None) => write!(f, "system `{system}`: ")?,
+            (None, _) => {}
         }
         f.write_str(&self.0.message)?;
         self.others().iter().try_for_each(|other| write!(f, "\nalso: {other}"))?;

@@ -96,4 +96,4 @@ pub use random::RandomRange;
 pub use schedule::Warning;
 pub use storage::timeline::Version;
 pub use system::{HostData, IntoSystems, ReadOnlySystemParam, RunCondition, SystemName, SystemParam};
-pub use world::{CommandKind, CommandRecord};
+pub use world::{CommandKind, CommandRecord, Precedence};

@@ -49,7 +49,7 @@ pub use crate::query::{
 };
 pub use crate::random::Rng;
 pub use crate::schedule::{Graph, Schedule};
-pub use crate::system::explicit::{Chunk, JobData, JobQuery, SystemState};
+pub use crate::system::explicit::{Chunk, JobData, JobQuery, ReadEvents, SystemState};
 pub use crate::system::{
     FixedStep, Host, Initialization, IntoSystem, Local, Presentation, QuerySet, Res, ResMut, Simulation, Single,
     Startup, System, SystemGroup, flush, playback,

@@ -3,7 +3,8 @@
 pub use core;
 
 pub use crate::component::probe::{
-    ABundleIsTakenApartSoItCannotImplementDrop, Probe, ProbeClone, ProbeEntities, ProbeMissed, same_shared_value,
+    ABundleIsTakenApartSoItCannotImplementDrop, DebugText, Probe, ProbeClone, ProbeDebug, ProbeEntities, ProbeMissed,
+    same_shared_value,
 };
 pub use crate::component::state_hash::{ProbeHash, ProbeOwnHash, StateHasher};
 pub use crate::component::{Traits, WriteGroupTarget};

@@ -1,4 +1,4 @@
-//! The methods that components and resources derive alike: finding their entities, hashing and cloning.
+//! The methods that components and resources derive alike: finding their entities, hashing, printing and cloning.
 
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote, quote_spanned};
@@ -50,12 +50,19 @@ pub(crate) fn methods(input: &DeriveInput, core: &Core, clone: Option<Span>, mis
         None => quote!(#import (&#core::__private::Probe::<Self>::NEW).__cloner()),
     };
     let (hash, map) = (hash(input, core), map_method(input, core, &quote!(map_entity_fields), mistakes));
+    let import_debug = core.import(&["ProbeDebug"]);
     quote! {
-            #hash
-            #map
+        #hash
+        #map
 
-            #[inline]
-            fn cloner() -> #standard::option::Option<fn(&Self) -> Self> {
+        #[inline]
+        fn debug_text(&self) -> #core::__private::DebugText {
+            #import_debug
+            (&#core::__private::Probe::<Self>::NEW).__debug_text(self)
+        }
+
+        #[inline]
+        fn cloner() -> #standard::option::Option<fn(&Self) -> Self> {
             #cloner
         }
     }

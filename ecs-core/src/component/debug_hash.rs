@@ -2,6 +2,7 @@
 
 use std::fmt::{Debug, Write};
 
+use super::probe::debug_text;
 use crate::util::index::scramble;
 use crate::util::portable_name::portable_name;
 
@@ -20,9 +21,7 @@ struct Braces {
 /// The entries between a pair of braces count in any order, as those of a hash map must; the fields of a struct are told
 /// apart by their names.
 pub(super) fn hash_debug(value: &dyn Debug) -> Option<u64> {
-    let mut text = String::new();
-    // An error from a `Debug` impl only ends its text early.
-    _ = write!(text, "{value:?}");
+    let text = debug_text(value);
     let text = portable_name(&text);
     let (mut entry, mut outer, mut at) = (0, Vec::<Braces>::new(), 0);
     let mut has_no_address = false;

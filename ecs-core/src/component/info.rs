@@ -75,6 +75,15 @@ impl ComponentInfo {
         self.targets.iter().map(|target| target.0())
     }
 
+    pub(crate) fn is_member(&self) -> bool {
+        !self.targets.is_empty()
+    }
+
+    /// Whether it is in the write group of `target`.
+    pub(crate) fn overrides(&self, target: &Self) -> bool {
+        self.write_group_targets().any(|joined| joined == target)
+    }
+
     /// Whether it can be switched on and off.
     pub fn is_enableable(&self) -> bool {
         self.traits.has(Traits::ENABLEABLE)

@@ -4,6 +4,7 @@ mod bundle;
 mod debug_hash;
 mod info;
 mod markers;
+mod precedence;
 pub(crate) mod probe;
 mod resource;
 mod set;
@@ -17,6 +18,7 @@ use crate::entity::Entity;
 pub use bundle::Bundle;
 pub use info::{ComponentInfo, WriteGroupTarget};
 pub use markers::{Despawned, Disabled, Prefab};
+pub(crate) use precedence::{Claim, PrecedenceRules, Rule};
 pub use resource::Resource;
 pub(crate) use set::{ComponentList, ComponentSet, PartsOf};
 pub use state_hash::{StateHash, StateHasher};
@@ -95,6 +97,11 @@ pub trait Component: Sized + Send + Sync + 'static {
     #[doc(hidden)]
     #[inline]
     fn hash_fields(&self, _hasher: &mut StateHasher) {}
+
+    #[doc(hidden)]
+    fn debug_text(&self) -> Option<String> {
+        None
+    }
 
     /// Whether two values of a shared component belong in one table.
     #[doc(hidden)]

@@ -5,7 +5,7 @@
 //! names begin with `__`.
 
 use std::any::{Any, type_name};
-use std::fmt::Debug;
+use std::fmt::{Debug, Write};
 use std::hash::Hash;
 use std::marker::PhantomData;
 
@@ -36,6 +36,34 @@ impl<T> ProbeClone<T> for &Probe<T> {
     fn __cloner(&self) -> Option<fn(&T) -> T> {
         None
     }
+}
+
+#[doc(hidden)]
+pub trait ProbeDebug<T> {
+    #[inline(always)]
+    fn __debug_text(&self, _value: &T) -> DebugText {
+        None
+    }
+}
+
+/// `None` if the type is not `Debug`.
+#[doc(hidden)]
+pub type DebugText = Option<String>;
+
+impl<T: Debug> ProbeDebug<T> for Probe<T> {
+    #[inline(always)]
+    fn __debug_text(&self, value: &T) -> DebugText {
+        Some(debug_text(value))
+    }
+}
+
+impl<T> ProbeDebug<T> for &Probe<T> {}
+
+pub(super) fn debug_text(value: &dyn Debug) -> String {
+    let mut text = String::new();
+    // An error from a `Debug` impl only ends its text early.
+    _ = write!(text, "{value:?}");
+    text
 }
 
 /// Called on `&&&&Probe`, so that the impl with the most references comes first.

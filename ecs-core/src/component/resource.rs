@@ -28,6 +28,11 @@ pub trait Resource: Sized + Send + Sync + 'static {
     #[inline]
     fn hash_fields(&self, _hasher: &mut StateHasher) {}
 
+    #[doc(hidden)]
+    fn debug_text(&self) -> Option<String> {
+        None
+    }
+
     /// Whether having it is the same as lacking it.
     #[doc(hidden)]
     fn is_blank(&self) -> bool {

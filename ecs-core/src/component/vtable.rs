@@ -19,6 +19,7 @@ pub(crate) struct Vtable {
     pub(crate) clone: unsafe fn(*const u8, *mut u8, usize),
     pub(crate) map_entities: unsafe fn(*mut u8, usize, &mut dyn FnMut(Entity) -> Entity),
     pub(crate) hash: unsafe fn(*const u8, &mut StateHasher),
+    pub(crate) debug_text: unsafe fn(*const u8) -> Option<String>,
     pub(crate) same_shared_value: Option<unsafe fn(*const u8, *const u8) -> bool>,
 }
 
@@ -47,6 +48,8 @@ impl Vtable {
             },
             // SAFETY: the caller lends us a value.
             hash: |value, hasher| unsafe { (*value.cast::<T>()).hash_fields(hasher) },
+            // SAFETY: the caller lends us a value.
+            debug_text: |value| unsafe { (*value.cast::<T>()).debug_text() },
             same_shared_value: if T::TRAITS.has(Traits::SHARED) { Some(same) } else { None },
         }
     }

@@ -54,6 +54,11 @@ pub trait Event: Sized + Send + Sync + 'static {
     fn hash_fields(&self, _hasher: &mut StateHasher) {}
 
     #[doc(hidden)]
+    fn debug_text(&self) -> Option<String> {
+        None
+    }
+
+    #[doc(hidden)]
     fn cloner() -> Option<fn(&Self) -> Self> {
         None
     }
@@ -113,8 +118,8 @@ impl World {
         queue.header.retention = Retention { frames, latest };
     }
 
-    /// While this is on, the events of a type that no [`EventCursor`] reads yet wait for the first one, as they would
-    /// for any reader. It lets a test look at whichever events it likes, after any number of frames.
+    /// While this is on, events wait for a new [`EventCursor`], as they would for a reader that has read none. It
+    /// lets a test look at whichever events it likes, after any number of frames.
     pub fn log_events(&mut self, on: bool) {
         self.job_tracker.wait_for_all();
         self.readers().expects_cursors.store(on, Relaxed);

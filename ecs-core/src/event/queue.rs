@@ -114,6 +114,11 @@ impl<E: Event> EventQueue<E> {
         frames.front().map_or(*first, |&(_, recent)| recent.min(among_latest).max(*first))
     }
 
+    /// Those of the events from `first` on that it keeps.
+    pub(crate) fn since(&self, first: EventNumber) -> &[E] {
+        &self.events[(first.clamp(self.header.first, self.end()).0 - self.header.first.0) as usize..]
+    }
+
     fn drop_old(&mut self, time: &Time, readers: &Readers) {
         let QueueHeader { frames, retention, .. } = &mut self.header;
         let is_old = |frame: u64| frame.abs_diff(frame_of(time)) > u64::from(retention.frames);
@@ -164,9 +169,14 @@ impl<E: Event> Resource for EventQueue<E> {
     /// Only the recent events count, for a reader outside the game must not change a checksum by being slow.
     fn hash_fields(&self, hasher: &mut StateHasher) {
         let first = self.first_recent();
-        let recent = &self.events[(first.0 - self.header.first.0) as usize..];
+        let recent = self.since(first);
         (first, recent.len(), &self.header.frames, self.header.retention).hash(hasher);
         recent.iter().for_each(|event| event.hash_fields(hasher));
+    }
+
+    fn debug_text(&self) -> Option<String> {
+        let events: Option<Vec<String>> = self.since(self.first_recent()).iter().map(E::debug_text).collect();
+        Some(format!("[{}]", events?.join(", ")))
     }
 
     fn is_blank(&self) -> bool {

@@ -19,7 +19,7 @@ use super::{Links, Parent};
 use crate::component::{Component, ComponentInfo, Traits};
 use crate::entity::TableId;
 use crate::jobs::RowCost;
-use crate::query::{Description, Present, QueryState, ReadOnlyQueryData, TableMatch};
+use crate::query::{Description, FilterWriteGroup, Present, QueryInfo, QueryState, ReadOnlyQueryData, TableMatch};
 use crate::simd::{Rows, prefetch};
 use crate::storage::{CHUNK_ROWS, ChunkIndex, Column, Grant, HistoryEpoch, RowMask, Table, Version};
 use crate::system::{QueryIndex, system_param};
@@ -59,7 +59,9 @@ system_param!([D: ReadOnlyQueryData + 'static, W: Component] Walker<'_, D, W> =>
     let owned = Description::not_overridden(ComponentInfo::of::<W>(), &inputs);
     let outputs = Description::of::<&mut W, (Present<W>, HiddenToo)>();
     let links = Description::of::<(&Links, Option<&Parent>), HiddenToo>();
-    WalkerState([inputs, outputs, owned, links].map(|query| params.add_query(query, true)), Mutex::default())
+    let (first, queries) = (params.queries.len(), [inputs, outputs, owned, links].map(|query| params.add_query(query, true)));
+    params.summaries.push((first..params.queries.len(), QueryInfo::of::<(D, &mut W), FilterWriteGroup>()));
+    WalkerState(queries, Mutex::default())
 },
 |state, context| {
     let all @ [inputs, outputs, owned, links] = state.0.map(|index| &context.params.queries[index.get()]);

@@ -34,7 +34,10 @@ impl fmt::Display for Verdict {
         }
         write!(f, "matches entity {}: it has what the query requires, and nothing that it rules out", self.entity)?;
         self.members.iter().try_for_each(|(member, on)| match on {
-            true => write!(f, "; the query tolerates the override `{member}`, or has no `FilterWriteGroup`"),
+            true => write!(
+                f,
+                "; the query tolerates the override `{member}`, has precedence over it, or has no `FilterWriteGroup`"
+            ),
             false => write!(f, "; the override `{member}` is switched off"),
         })
     }
@@ -61,7 +64,7 @@ pub fn explain_match(query: &QueryInfo, world: &World, entity: Entity) -> Result
     let info = world.entity_info(entity)?;
     let is_written = |target: &ComponentInfo| query.components_written().any(|written| written == target);
     let members = info.components().iter().filter(|(member, _)| member.write_group_targets().any(is_written));
-    Ok(Verdict { entity, mismatches: query.mismatches(info.components()), members: members.copied().collect() })
+    Ok(Verdict { entity, mismatches: world.mismatches(query, &info), members: members.copied().collect() })
 }
 
 /// A system with a query that writes some component, and whether that query reaches one entity.

@@ -21,7 +21,7 @@ use std::sync::Arc;
 use crossbeam_utils::CachePadded;
 
 use super::Pool;
-use super::job::{self, FrameId, Job, JobId, Origin, Rank, Running};
+use super::job::{Blame, FrameId, Job, JobId, Origin, Rank, Running};
 use super::queue::{JobQueue, Task, Wanted};
 use super::sync::{self, AtomicBool, AtomicU64, Condvar, Mutex, MutexGuard, Ordering::Relaxed, lock};
 use crate::error::{Error, ErrorKind, Result, catch};
@@ -47,6 +47,8 @@ pub(crate) struct Executor {
     has_failure: AtomicBool,
     /// One more than the latest frame in which a job failed.
     failed_frame: AtomicU64,
+    /// That frame, and its earliest failure.
+    first_failure: Mutex<(FrameId, Option<Blame>)>,
 }
 
 pub(super) type Locked<'a> = MutexGuard<'a, JobQueue>;
@@ -65,6 +67,7 @@ impl Executor {
             failures: Mutex::new(Vec::new()),
             has_failure: AtomicBool::new(false),
             failed_frame: AtomicU64::new(0),
+            first_failure: Mutex::new((FrameId(0), None)),
         })
     }
 
@@ -133,8 +136,10 @@ impl Executor {
         job
     }
 
-    pub(crate) fn skipped_job(self: &Arc<Self>, origin: Origin) -> Job {
-        self.finished_job(origin, Err(job::skipped()))
+    /// The error of work that depends on all of a frame that has failed.
+    #[cold]
+    pub(crate) fn skipped(&self) -> Error {
+        Blame::error(lock(&self.first_failure).1.as_ref())
     }
 
     pub(crate) fn set_shuffle(&self, seed: Option<u64>) {
@@ -232,9 +237,10 @@ impl Executor {
         drop(queue);
 
         let id = job.id();
-        let outcome = Running { executor: self.id, job: id }.during_queued(in_crowd, || catch("it", || job.run(skip)));
-        let failed = outcome.is_err();
+        let outcome =
+            Running { executor: self.id, job: id }.during_queued(in_crowd, || catch("it", || job.run(skip.as_ref())));
         job.finish(outcome);
+        let failed = job.blame();
         drop(job);
 
         let mut queue = lock(&self.queue);
@@ -290,6 +296,14 @@ impl Executor {
     pub(crate) fn report(&self, origin: &Origin, error: Error) {
         self.failed_frame.fetch_max(origin.frame.0 + 1, Relaxed);
         if error.kind() != ErrorKind::Skipped {
+            let mut first = lock(&self.first_failure);
+            if first.0 < origin.frame {
+                *first = (origin.frame, None);
+            }
+            if first.0 == origin.frame {
+                Blame::new(origin.rank, &error).merge_into(&mut first.1);
+            }
+            drop(first);
             self.keep_failure(origin.rank, error);
         }
     }

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::Executor;
 use super::sync::{AtomicU8, Ordering, per_thread};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::util::index::UniqueId;
 use crate::util::lock::lock;
 use crate::util::sort::sort_by_key;
@@ -42,8 +42,34 @@ impl Rank {
 #[derive(Clone, Debug)]
 pub(crate) struct Origin {
     pub(crate) system: Arc<str>,
+    /// Set for a job that the system has scheduled.
+    pub(crate) job: Option<Arc<str>>,
     pub(crate) frame: FrameId,
     pub(crate) rank: Rank,
+}
+
+/// The failure for which work is skipped. Unlike the error, it holds nothing of the user's, so it may go under a lock.
+#[derive(Clone)]
+pub(crate) struct Blame(Arc<(Rank, Option<Arc<str>>)>);
+
+impl Blame {
+    #[cold]
+    pub(super) fn new(rank: Rank, error: &Error) -> Self {
+        Self(Arc::new((rank, error.failed_system())))
+    }
+
+    /// Keeps the earlier of two in the in-order run, whichever thread was faster.
+    #[cold]
+    pub(crate) fn merge_into(self, kept: &mut Option<Self>) {
+        if kept.as_ref().is_none_or(|kept| self.0.0 < kept.0.0) {
+            *kept = Some(self);
+        }
+    }
+
+    #[cold]
+    pub(crate) fn error(blame: Option<&Self>) -> Error {
+        Error::skipped(blame.and_then(|blame| blame.0.1.clone()))
+    }
 }
 
 const UNFINISHED: u8 = 0;
@@ -52,14 +78,14 @@ const FAILED: u8 = 2;
 
 /// A job's code. It lies in the job's record, so that the thread that runs it has no memory to free.
 trait Work: Send + Sync {
-    /// Calls the code, or only drops it.
-    fn run_once(&self, skip: bool) -> Result;
+    /// Calls the code, or with `skip` only drops it.
+    fn run_once(&self, skip: Option<&Blame>) -> Result;
 }
 
 impl<F: FnOnce() -> Result + Send> Work for Mutex<Option<F>> {
-    fn run_once(&self, skip: bool) -> Result {
+    fn run_once(&self, skip: Option<&Blame>) -> Result {
         let work = lock(self).take();
-        work.filter(|_| !skip).map_or_else(|| Err(skipped()), |work| work())
+        work.filter(|_| skip.is_none()).map_or_else(|| Err(Blame::error(skip)), |work| work())
     }
 }
 
@@ -108,7 +134,7 @@ impl Job {
     }
 
     /// Runs the job's code, or with `skip` drops that. It may unwind.
-    pub(super) fn run(&self, skip: bool) -> Result {
+    pub(super) fn run(&self, skip: Option<&Blame>) -> Result {
         self.0.work.run_once(skip)
     }
 
@@ -139,16 +165,31 @@ impl Job {
         !self.is_finished() || self.failed_in(frame)
     }
 
+    /// Set once the job has failed, or was skipped.
+    #[inline]
+    pub(crate) fn error(&self) -> Option<&Error> {
+        self.0.error.get()
+    }
+
+    /// What those that depend on it are skipped for, if it has failed or was skipped.
+    #[inline]
+    pub(crate) fn blame(&self) -> Option<Blame> {
+        self.error().map(|error| Blame::new(self.origin().rank, error))
+    }
+
     /// Meaningful once it has finished.
     pub(crate) fn outcome(&self) -> Result {
-        self.0.error.get().cloned().map_or(Ok(()), Err)
+        self.error().cloned().map_or(Ok(()), Err)
     }
 
     pub(super) fn finish(&self, outcome: Result) {
         let status = match outcome {
             Ok(()) => SUCCEEDED,
             Err(error) => {
-                let error = self.0.error.get_or_init(|| error.in_system(&self.0.origin.system));
+                let error = self
+                    .0
+                    .error
+                    .get_or_init(|| error.in_system(&self.0.origin.system).in_job(self.0.origin.job.as_ref()));
                 self.0.executor.report(&self.0.origin, error.clone());
                 FAILED
             }
@@ -203,8 +244,4 @@ impl Running {
         RUNNING.with(|running| running.set(outer));
         result
     }
-}
-
-pub(crate) fn skipped() -> Error {
-    Error::new(ErrorKind::Skipped, "skipped for this frame, because a job that it depends on failed")
 }

@@ -21,7 +21,7 @@ mod traced;
 pub(crate) use cost::{JobCost, LoopCosts, RowCost};
 pub(crate) use executor::{Executor, inside_job};
 pub use handle::JobHandle;
-pub(crate) use job::{Blockers, FrameId, Job, Jobs, Origin, Rank, skipped};
+pub(crate) use job::{Blame, Blockers, FrameId, Job, Jobs, Origin, Rank};
 pub use options::RunOptions;
 pub(crate) use pieces::Pieces;
 pub(crate) use pool::{Pool, PoolOwner};

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use smallvec::SmallVec;
 
 use super::Job;
-use super::job::{FrameId, JobId};
+use super::job::{Blame, FrameId, JobId};
 use super::split::OpenLoop;
 use super::sync::{ThreadId, thread};
 use crate::util::index::scramble;
@@ -29,7 +29,7 @@ impl Affinity {
 /// A job that one thread has taken, and must run and then pass to `finish`.
 pub(super) struct Task {
     pub(super) job: Job,
-    pub(super) skip: bool,
+    pub(super) skip: Option<Blame>,
 }
 
 struct JobNode {
@@ -108,12 +108,14 @@ impl JobQueue {
     pub(super) fn add(&mut self, job: Job, affinity: Affinity, blockers: &[Job]) {
         let (id, frame) = (job.id(), job.origin().frame);
         assert_eq!(id, self.next_id(), "only one thread at a time makes jobs");
-        let mut skip = false;
+        let mut skip = None;
         let mut unfinished = SmallVec::new();
         for blocker in blockers {
             // A job is marked finished before its thread takes the lock, so an unfinished one will see this edge.
             if blocker.is_finished() {
-                skip |= blocker.failed_in(frame);
+                if blocker.failed_in(frame) {
+                    blocker.blame().into_iter().for_each(|blame| blame.merge_into(&mut skip));
+                }
             } else {
                 self.node(blocker.id()).dependents.push(id);
                 unfinished.push(blocker.id());
@@ -135,15 +137,15 @@ impl JobQueue {
         }
     }
 
-    pub(super) fn finish(&mut self, id: JobId, failed: bool) {
+    pub(super) fn finish(&mut self, id: JobId, failed: Option<Blame>) {
         let node = self.node(id);
         node.finished = true;
         let frame = node.frame;
         for &dependent in &std::mem::take(&mut node.dependents) {
             let node = self.node(dependent);
             node.unfinished_blockers -= 1;
-            if let Some(task) = &mut node.task {
-                task.skip |= failed && node.frame == frame;
+            if let (Some(task), Some(failed), true) = (&mut node.task, &failed, node.frame == frame) {
+                failed.clone().merge_into(&mut task.skip);
             }
             if node.unfinished_blockers == 0 {
                 let affinity = node.affinity;

@@ -1,4 +1,4 @@
-//! The one form that typed queries and `QueryDesc` both take, and the rules of write groups.
+//! The one form that typed queries and `QueryDesc` both take.
 
 use smallvec::{SmallVec, smallvec};
 
@@ -82,15 +82,15 @@ impl QueryBuilder {
 #[derive(Debug)]
 pub(crate) struct Branch {
     pub(super) condition: FilterExpr,
-    terms: Terms,
-    allowed: Vec<&'static ComponentInfo>,
+    pub(super) terms: Terms,
+    pub(super) allowed: Vec<&'static ComponentInfo>,
     /// Counted as named, although the query does nothing with them.
     tolerated: Vec<&'static ComponentInfo>,
 }
 
 impl Branch {
     /// Every component that it mentions, some of them twice.
-    pub(super) fn named(&self) -> Vec<&'static ComponentInfo> {
+    pub(crate) fn named(&self) -> Vec<&'static ComponentInfo> {
         let mut named = self.tolerated.clone();
         for term in &self.terms {
             named.push(term.component);
@@ -100,45 +100,29 @@ impl Branch {
         named
     }
 
-    pub(super) fn writes(&self, component: &ComponentInfo) -> bool {
-        self.terms.iter().any(|term| term.component == component && term.usage.mode() == Some(Mode::Write))
+    pub(crate) fn names(&self, component: &ComponentInfo) -> bool {
+        self.has_named(&|named| named == component)
     }
 
-    /// Whether the branch names `component` as something that an entity has, and does not write it.
-    fn only_reads(&self, component: &'static ComponentInfo) -> bool {
-        let is_held = |leaf: &FilterExpr| leaf.requires(component);
-        let is_fetched = self.terms.iter().any(|term| term.component == component);
-        !self.writes(component)
-            && (is_fetched || self.allowed.contains(&component) || self.condition.has_leaf(&is_held))
+    /// Like a search of `named`, with no allocation.
+    pub(super) fn has_named(&self, accept: &dyn Fn(&ComponentInfo) -> bool) -> bool {
+        self.terms.iter().any(|term| accept(term.component))
+            || self.tolerated.iter().chain(&self.allowed).any(|info| accept(info))
+            || self.condition.has_leaf(&|leaf| leaf.component().is_some_and(accept))
     }
 
-    /// Whether `FilterWriteGroup` turns away entities on which `member` is on: the query writes one of its targets,
-    /// and does not tolerate it.
-    pub(crate) fn is_overridden_by(&self, member: &'static ComponentInfo) -> bool {
-        member.write_group_targets().any(|target| self.writes(target)) && !self.tolerates(member)
+    pub(crate) fn writes(&self, component: &ComponentInfo) -> bool {
+        self.written().any(|written| written == component)
     }
 
-    /// A member is tolerated if it is named, or if a chain of targets leads from it, through types that are not
-    /// named, to one that is only read.
-    fn tolerates(&self, member: &'static ComponentInfo) -> bool {
-        let named = self.named();
-        if named.contains(&member) {
-            return true;
-        }
-        let mut chain = vec![member];
-        let mut next = 0;
-        while let Some(link) = chain.get(next) {
-            for target in link.write_group_targets() {
-                if self.only_reads(target) {
-                    return true;
-                }
-                if !named.contains(&target) && !chain.contains(&target) {
-                    chain.push(target);
-                }
-            }
-            next += 1;
-        }
-        false
+    /// The components whose values or bits it writes.
+    pub(crate) fn written(&self) -> impl Iterator<Item = &'static ComponentInfo> {
+        self.terms.iter().filter(|term| term.usage.mode() == Some(Mode::Write)).map(|term| term.component)
+    }
+
+    /// Whether every entity that matches has `component`.
+    pub(crate) fn requires(&self, component: &ComponentInfo) -> bool {
+        self.condition.requires(component)
     }
 
     /// Whether `component` is a tag, like `Disabled`, that hides its entity from this query.
@@ -230,7 +214,7 @@ impl Description {
 
     /// Whether every entity that matches has `component`.
     pub(crate) fn requires(&self, component: &ComponentInfo) -> bool {
-        self.branches.iter().all(|branch| branch.condition.requires(component))
+        self.branches.iter().all(|branch| branch.requires(component))
     }
 
     /// Whether the query asks for `Despawned` or a cleanup component.

@@ -1,31 +1,52 @@
 //! Decides, from types and filters alone, whether two queries of one system can get in each other's way.
 
 use super::description::{Branch, Term, Use};
-use super::{Description, FilterExpr};
-use crate::component::ComponentInfo;
+use super::{Description, FilterExpr, PresentComponent};
+use crate::component::{ComponentInfo, PrecedenceRules};
 
 /// A component that one of the queries changes and the other looks at, on an entity that both could match.
-pub(crate) fn find_conflict(first: &Description, second: &Description) -> Option<&'static ComponentInfo> {
-    disturbed(first, second).or_else(|| disturbed(second, first))
+pub(crate) fn find_conflict(
+    first: &Description,
+    second: &Description,
+    rules: &PrecedenceRules,
+) -> Option<&'static ComponentInfo> {
+    disturbed(first, second, rules).or_else(|| disturbed(second, first, rules))
 }
 
-fn disturbed(writer: &Description, reader: &Description) -> Option<&'static ComponentInfo> {
+fn disturbed(writer: &Description, reader: &Description, rules: &PrecedenceRules) -> Option<&'static ComponentInfo> {
     let uses = reader.uses();
     let is_noticed = |write: &Term| {
-        let tests_as_override = |branch: &Branch| {
-            branch.condition.has_leaf(&|leaf| matches!(leaf, FilterExpr::NoOverride))
-                && branch.is_overridden_by(write.component)
+        // The filter tests the bit of a member that it excludes, and that of a winner over such a member.
+        let tests_bit = |branch: &Branch| {
+            branch.has_write_group_filter()
+                && (branch.is_overridden_by(write.component)
+                    || (branch.writes_for(write.component) && rules.may_admit(write.component)))
         };
         uses.iter().any(|other| other.component == write.component && write.usage.disturbs(other.usage))
-            || (write.usage == Use::WriteBit && reader.branches.iter().any(tests_as_override))
+            || (write.usage == Use::WriteBit && reader.branches.iter().any(tests_bit))
     };
     let mut contested = writer.terms.iter().filter(|term| is_noticed(term)).map(|term| term.component);
     contested.find(|component| {
         writer
             .branches
             .iter()
-            .any(|ours| reader.branches.iter().any(|theirs| can_share_table([ours, theirs], component)))
+            .any(|ours| reader.branches.iter().any(|theirs| can_share_table([ours, theirs], component, rules)))
     })
+}
+
+/// The components of a smallest entity that has `members` on, and that all `branches` may match but for write groups.
+pub(crate) fn common_entity(branches: &[&Branch], members: &[&'static ComponentInfo]) -> Option<Vec<PresentComponent>> {
+    let needs: Vec<_> = branches.iter().map(|branch| need(&branch.condition, &|| Formula::TRUE)).collect();
+    let facts = satisfy(needs.iter().collect(), members.iter().map(|&member| (member, true)).collect())?;
+    let is_wanted_off =
+        |info| branches.iter().any(|branch| branch.condition.has_leaf(&|leaf| *leaf == FilterExpr::Off(info)));
+    Some(
+        facts
+            .into_iter()
+            .filter(|(_, has)| *has)
+            .map(|(info, _)| (info, members.contains(&info) || !is_wanted_off(info)))
+            .collect(),
+    )
 }
 
 /// A formula over which components a table has.
@@ -35,50 +56,68 @@ enum Formula {
     Any(Vec<Formula>),
 }
 
-fn can_share_table(branches: [&Branch; 2], component: &'static ComponentInfo) -> bool {
+impl Formula {
+    const TRUE: Self = Self::All(Vec::new());
+}
+
+/// That a table has a component, or lacks it.
+type Fact = (&'static ComponentInfo, bool);
+
+fn can_share_table(branches: [&Branch; 2], component: &'static ComponentInfo, rules: &PrecedenceRules) -> bool {
     // A type that neither names can be left out of the table, which satisfies every exclusion.
     let mut named = branches[0].named();
     named.extend_from_slice(&branches[1].named());
     let mut needs = Vec::new();
     for branch in branches {
-        needs.push(need(&branch.condition, branch, &named));
+        let no_override = || {
+            let exclusions = named.iter().filter_map(|member| branch.exclusion(member, rules));
+            Formula::All(exclusions.map(|exclusion| need(&exclusion, &|| Formula::TRUE)).collect())
+        };
+        needs.push(need(&branch.condition, &no_override));
         needs.extend(named.iter().filter(|info| branch.is_hidden_by(info)).map(|info| Formula::Has(info, false)));
     }
-    is_satisfiable(needs.iter().collect(), vec![(component, true)])
+    satisfy(needs.iter().collect(), vec![(component, true)]).is_some()
 }
 
 /// What a table needs for some of its rows to satisfy `condition`. Enabled bits differ by row, so they prove nothing.
-fn need(condition: &FilterExpr, branch: &Branch, named: &[&'static ComponentInfo]) -> Formula {
-    let each = |parts: &[FilterExpr]| parts.iter().map(|part| need(part, branch, named)).collect();
+fn need(condition: &FilterExpr, no_override: &dyn Fn() -> Formula) -> Formula {
+    let each = |parts: &[FilterExpr]| parts.iter().map(|part| need(part, no_override)).collect();
     match condition {
         FilterExpr::On(info) | FilterExpr::Off(info) | FilterExpr::Present(info) | FilterExpr::Changed(info) => {
             Formula::Has(info, true)
         }
-        FilterExpr::NotOn(info) if info.is_enableable() => Formula::All(Vec::new()),
+        FilterExpr::NotOn(info) if info.is_enableable() => Formula::TRUE,
         FilterExpr::NotOn(info) | FilterExpr::Absent(info) => Formula::Has(info, false),
-        FilterExpr::NoOverride => {
-            let excluded = named.iter().filter(|info| !info.is_enableable() && branch.is_overridden_by(info));
-            Formula::All(excluded.map(|info| Formula::Has(info, false)).collect())
-        }
+        FilterExpr::NoOverride => no_override(),
         FilterExpr::All(parts) => Formula::All(each(parts)),
         FilterExpr::Any(parts) => Formula::Any(each(parts)),
     }
 }
 
-fn is_satisfiable<'a>(mut pending: Vec<&'a Formula>, mut facts: Vec<(&'static ComponentInfo, bool)>) -> bool {
+/// Adds to `facts` until all that is pending holds, if it can.
+fn satisfy<'a>(mut pending: Vec<&'a Formula>, mut facts: Vec<Fact>) -> Option<Vec<Fact>> {
     let mut choices: Vec<&'a Formula> = Vec::new();
     while let Some(next) = pending.pop() {
         match next {
-            Formula::Has(info, has) if facts.contains(&(info, !has)) => return false,
+            Formula::Has(info, has) if facts.contains(&(info, !has)) => return None,
+            Formula::Has(info, has) if facts.contains(&(info, *has)) => {}
             Formula::Has(info, has) => facts.push((info, *has)),
             Formula::All(parts) => pending.extend(parts),
+            Formula::Any(parts) if parts.len() == 1 => pending.extend(parts),
             Formula::Any(_) => choices.push(next),
         }
     }
+    // A choice that is met already is not tried again in each of its ways.
+    let is_met = |option: &Formula| match option {
+        Formula::Has(info, has) => facts.contains(&(info, *has)),
+        Formula::All(parts) => parts.is_empty(),
+        Formula::Any(_) => false,
+    };
+    choices.retain(|choice| !matches!(choice, Formula::Any(options) if options.iter().any(is_met)));
     match choices.split_last() {
         Some((Formula::Any(options), rest)) => {
-            options.iter().any(|option| is_satisfiable(rest.iter().copied().chain([option]).collect(), facts.clone()))
+            options.iter().find_map(|option| satisfy(rest.iter().copied().chain([option]).collect(), facts.clone()))
         }
-        _ => true,
+        _ => Some(facts),
     }
 }

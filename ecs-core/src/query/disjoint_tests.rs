@@ -7,7 +7,7 @@ use proptest::test_runner::{Config, RngSeed};
 use super::description::Use;
 use super::row_test::Match;
 use super::{Description, FilterExpr, QueryBuilder, find_conflict};
-use crate::component::{Bundle, ComponentInfo, Disabled};
+use crate::component::{Bundle, Claim, ComponentInfo, Disabled, PrecedenceRules, Rule};
 use crate::storage::{Selection, Storage, Table, Version};
 
 #[derive(ecs_macros::Component, Clone)]
@@ -77,23 +77,33 @@ fn query() -> impl Strategy<Value = Description> {
     })
 }
 
-fn clash_in(table: &Table, first: &Description, second: &Description) -> bool {
+fn rules() -> impl Strategy<Value = PrecedenceRules> {
+    let member = || select(&COMPONENTS[1..4]);
+    let rule = (member(), proptest::option::of(member()), select(&[Claim::Wins, Claim::Shares][..]));
+    proptest::collection::vec(rule, 0..3).prop_map(|list| {
+        let mut rules = PrecedenceRules::NONE;
+        list.into_iter().for_each(|(member, other, claim)| rules.set(Rule { member, other, claim }));
+        rules
+    })
+}
+
+fn clash_in(table: &Table, first: &Description, second: &Description, rules: &PrecedenceRules) -> bool {
     let uses = |query: &Description, component, usage| {
         query.terms.iter().any(|term| term.component == component && term.usage == usage)
     };
     let disturbs = |writer, other, component| {
         uses(writer, component, Use::Write) && (uses(other, component, Use::Read) || uses(other, component, Use::Write))
     };
-    [first, second].iter().all(|query| !matches!(Match::of(query, table), Match::None))
+    [first, second].iter().all(|query| !matches!(Match::of(query, table, rules), Match::None))
         && table.components().any(|component| disturbs(first, second, component) || disturbs(second, first, component))
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 4000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn queries_conflict_exactly_if_some_table_lets_them_clash(first in query(), second in query()) {
-        let can_clash = every_archetype().tables().as_slice().iter().any(|table| clash_in(table, &first, &second));
-        prop_assert_eq!(find_conflict(&first, &second).is_some(), can_clash);
+    fn queries_conflict_exactly_if_some_table_lets_them_clash(first in query(), second in query(), rules in rules()) {
+        let can_clash = every_archetype().tables().as_slice().iter().any(|table| clash_in(table, &first, &second, &rules));
+        prop_assert_eq!(find_conflict(&first, &second, &rules).is_some(), can_clash);
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::description::Branch;
 use super::{Description, FilterExpr, QueryData, QueryDesc, QueryFilter};
 use crate::access::Mode;
-use crate::component::ComponentInfo;
+use crate::component::{ComponentInfo, PrecedenceRules};
 use crate::error::Result;
 
 /// A component of an entity, and whether it is on.
@@ -59,29 +59,55 @@ impl QueryInfo {
         self.0.terms.iter().filter(|term| term.usage.mode() == Some(Mode::Write)).map(|term| term.component)
     }
 
-    /// Why it turns away an entity with these components, each on or off. Empty if it matches. `ChunkChanged` counts
-    /// as passed, for that depends on who asks, and when.
-    pub fn mismatches(&self, components: &[(&'static ComponentInfo, bool)]) -> Vec<Mismatch> {
-        any(self.0.branches.iter().map(|branch| {
-            let hiding = components.iter().filter(|(info, _)| branch.is_hidden_by(info));
-            let mut reasons: Vec<_> = hiding.map(|(info, _)| Mismatch::Hidden(info)).collect();
-            for reason in test(&branch.condition, branch, components) {
-                if !reasons.contains(&reason) {
-                    reasons.push(reason);
-                }
-            }
-            reasons
-        }))
+    /// Why it turns away an entity with these components, each on or off. Empty if it matches.
+    pub(crate) fn mismatches(&self, held: &[PresentComponent], rules: &PrecedenceRules) -> Vec<Mismatch> {
+        any(self.0.branches.iter().map(|branch| branch.mismatches(held, rules)))
     }
 }
 
-fn test(condition: &FilterExpr, branch: &Branch, held: &[PresentComponent]) -> Vec<Mismatch> {
+impl Branch {
+    fn mismatches(&self, held: &[PresentComponent], rules: &PrecedenceRules) -> Vec<Mismatch> {
+        let hiding = held.iter().filter(|(info, _)| self.is_hidden_by(info));
+        let mut reasons: Vec<_> = hiding.map(|(info, _)| Mismatch::Hidden(info)).collect();
+        for reason in test(&self.condition, self, held, rules) {
+            if !reasons.contains(&reason) {
+                reasons.push(reason);
+            }
+        }
+        reasons
+    }
+
+    /// The members that turn an entity away, which are none if it matches. `None` if it fails for another reason too.
+    pub(crate) fn overriders(
+        &self,
+        held: &[PresentComponent],
+        rules: &PrecedenceRules,
+    ) -> Option<Vec<&'static ComponentInfo>> {
+        overriders(&self.mismatches(held, rules))
+    }
+}
+
+fn overriders(reasons: &[Mismatch]) -> Option<Vec<&'static ComponentInfo>> {
+    let mut members = Vec::new();
+    for reason in reasons {
+        match reason {
+            Mismatch::Overridden { member, .. } => members.push(*member),
+            Mismatch::NoAlternative(lists) => members.extend(lists.iter().find_map(|reasons| overriders(reasons))?),
+            _ => return None,
+        }
+    }
+    members.dedup();
+    Some(members)
+}
+
+fn test(condition: &FilterExpr, branch: &Branch, held: &[PresentComponent], rules: &PrecedenceRules) -> Vec<Mismatch> {
     let is_on = held.iter().find(|(info, _)| Some(*info) == condition.component()).map(|(_, on)| *on);
     match (condition, is_on) {
-        (FilterExpr::All(parts), _) => parts.iter().flat_map(|part| test(part, branch, held)).collect(),
-        (FilterExpr::Any(parts), _) => any(parts.iter().map(|part| test(part, branch, held))),
+        (FilterExpr::All(parts), _) => parts.iter().flat_map(|part| test(part, branch, held, rules)).collect(),
+        (FilterExpr::Any(parts), _) => any(parts.iter().map(|part| test(part, branch, held, rules))),
         (FilterExpr::NoOverride, _) => {
-            let members = held.iter().filter(|(member, on)| *on && branch.is_overridden_by(member));
+            let fails = |exclusion: FilterExpr| !test(&exclusion, branch, held, rules).is_empty();
+            let members = held.iter().filter(|(member, _)| branch.exclusion(member, rules).is_some_and(fails));
             let overrides = members.flat_map(|&(member, _)| {
                 let targets = member.write_group_targets().filter(|target| branch.writes(target));
                 targets.map(move |target| Mismatch::Overridden { member, target })
@@ -108,17 +134,6 @@ fn any(alternatives: impl Iterator<Item = Vec<Mismatch>>) -> Vec<Mismatch> {
         1 => alternatives.remove(0),
         _ if alternatives.iter().any(Vec::is_empty) => Vec::new(),
         _ => vec![Mismatch::NoAlternative(alternatives)],
-    }
-}
-
-impl Mismatch {
-    /// Whether the query would match if it were not for `FilterWriteGroup`.
-    pub(crate) fn is_override(&self) -> bool {
-        match self {
-            Self::Overridden { .. } => true,
-            Self::NoAlternative(lists) => lists.iter().any(|reasons| reasons.iter().all(Self::is_override)),
-            _ => false,
-        }
     }
 }
 

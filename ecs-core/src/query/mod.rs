@@ -17,11 +17,12 @@ mod runs;
 mod state;
 mod table_match;
 mod view;
+mod write_group;
 
 pub use data::{EntitySlice, Has, HasSlice, QueryData, ReadOnlyQueryData};
-pub(crate) use description::Description;
 pub use description::QueryBuilder;
-pub(crate) use disjoint::find_conflict;
+pub(crate) use description::{Branch, Description};
+pub(crate) use disjoint::{common_entity, find_conflict};
 pub use dynamic::QueryDesc;
 pub use enabled::{Enabled, EnabledMut, EnabledSlice, EnabledSliceMut};
 pub use filter::{Absent, Allow, ChunkChanged, FilterWriteGroup, Off, Or, Present, QueryFilter, With, Without};

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::description::Branch;
 use super::{Description, FilterExpr};
-use crate::component::Traits;
+use crate::component::{PrecedenceRules, Traits};
 use crate::storage::{ChunkIndex, ColumnIndex, RowMask, Table, Version};
 
 /// Which rows of a table match.
@@ -27,11 +27,11 @@ pub(super) enum RowTest {
 }
 
 impl Match {
-    pub(super) fn of(description: &Description, table: &Table) -> Self {
+    pub(super) fn of(description: &Description, table: &Table, rules: &PrecedenceRules) -> Self {
         let mut matched = Self::None;
         for branch in &description.branches {
             if !table.has(Traits::HIDES) || !table.components().any(|info| branch.is_hidden_by(info)) {
-                matched = matched.or(Self::resolve(&branch.condition, branch, table));
+                matched = matched.or(Self::resolve(&branch.condition, branch, table, rules));
             }
         }
         if let Self::Some(test) = &mut matched {
@@ -49,12 +49,12 @@ impl Match {
         matched
     }
 
-    fn resolve(condition: &FilterExpr, branch: &Branch, table: &Table) -> Self {
+    fn resolve(condition: &FilterExpr, branch: &Branch, table: &Table, rules: &PrecedenceRules) -> Self {
         let mut matched = Self::All;
         match condition {
             FilterExpr::All(parts) => {
                 for part in parts {
-                    match Self::leaf(part, table).unwrap_or_else(|| Self::resolve(part, branch, table)) {
+                    match Self::leaf(part, table).unwrap_or_else(|| Self::resolve(part, branch, table, rules)) {
                         Self::None => return Self::None,
                         Self::All => {}
                         tested => matched = matched.and(tested),
@@ -64,14 +64,12 @@ impl Match {
             FilterExpr::Any(parts) => {
                 matched = Self::None;
                 for part in parts {
-                    matched = matched.or(Self::resolve(part, branch, table));
+                    matched = matched.or(Self::resolve(part, branch, table, rules));
                 }
             }
             FilterExpr::NoOverride => {
-                for member in table.components() {
-                    if branch.is_overridden_by(member) {
-                        matched = matched.and(Self::resolve(&FilterExpr::NotOn(member), branch, table));
-                    }
+                for exclusion in table.members().filter_map(|member| branch.exclusion(member, rules)) {
+                    matched = matched.and(Self::resolve(&exclusion, branch, table, rules));
                 }
             }
             leaf => return Self::leaf(leaf, table).expect("it is about one component"),

@@ -116,7 +116,7 @@ impl QueryState {
         }
         (self.layout_epoch, self.occupancy_epoch) = (tables.layout_epoch(), tables.occupancy_epoch());
         for id in (self.found.tables_seen..tables.as_slice().len()).map(TableId::new) {
-            match Match::of(&self.description, &tables[id]) {
+            match Match::of(&self.description, &tables[id], tables.precedence()) {
                 Match::None => {}
                 Match::All => self.add_table(id, &tables[id]),
                 Match::Some(test) => {

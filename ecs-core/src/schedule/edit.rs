@@ -134,7 +134,7 @@ impl Schedule {
         }
     }
 
-    fn find(&self, target: Target) -> Result<SlotIndex> {
+    pub(super) fn find(&self, target: Target) -> Result<SlotIndex> {
         let (name, id) = match &target {
             Target::System(id) => (&*id.name, Some(id)),
             Target::Path(path) => (*path, None),

@@ -5,12 +5,13 @@ mod jobs;
 use self::hooks::Lookahead;
 use super::plan::{Plan, SecondRun, Step};
 use super::slot::{ConditionIndex, GroupCondition, Slot, SlotIndex};
+use super::write_groups::ClashCheck;
 use crate::error::{Error, Result, accumulate, both};
 use crate::jobs::{Job, Jobs};
 use crate::system::explicit::UpdateArgs;
 use crate::system::{Runner, SystemKind};
-use crate::trace::WaitCause;
-use crate::world::{JobWorld, PlaybackKey, World};
+use crate::trace::{SkipReason, WaitCause};
+use crate::world::{JobWorld, PlaybackKey, StepsTaken, World};
 
 /// The step of a system's own body, which comes after those of the jobs that it scheduled.
 const BODY: u32 = u32::MAX - 1;
@@ -21,14 +22,17 @@ pub(super) struct Frame<'a> {
     conditions: &'a mut [GroupCondition],
     /// The steps of the plan, without `Startup`.
     steps: &'a [Step],
+    /// `None` during `Startup`, and for a system that runs alone.
+    clash_check: Option<&'a mut ClashCheck>,
     has_fixed_systems: bool,
     lookahead: Lookahead,
     /// Whether jobs may outlive the call.
     detached: bool,
     /// The errors taken from the world before somebody got the chance to replace that world.
     outcome: Result,
-    /// Set when a system that takes the whole world failed or was skipped. Every later one depends on it.
-    halted: bool,
+    /// Set when a system that takes the whole world failed or was skipped. Every later one is skipped for this.
+    halted: Option<SkipReason>,
+    took_step: bool,
     /// Whether to follow the slots' decisions about fusion.
     fuses: bool,
 }
@@ -37,10 +41,25 @@ impl<'a> Frame<'a> {
     /// Every runner among `slots` and `conditions` has passed its check.
     #[inline]
     fn new(world: &'a mut World, slots: &'a mut [Slot], conditions: &'a mut [GroupCondition], detached: bool) -> Self {
-        let ((steps, has_fixed_systems, lookahead, halted, fuses), outcome) = (Default::default(), Ok(()));
-        Self { world, slots, conditions, steps, has_fixed_systems, lookahead, detached, outcome, halted, fuses }
+        let ((steps, clash_check, has_fixed_systems, lookahead, halted, took_step, fuses), outcome) =
+            (Default::default(), Ok(()));
+        Self {
+            world,
+            slots,
+            conditions,
+            steps,
+            clash_check,
+            has_fixed_systems,
+            lookahead,
+            detached,
+            outcome,
+            halted,
+            took_step,
+            fuses,
+        }
     }
 
+    /// Also says whether the frame took a fixed step.
     #[inline]
     pub(super) fn run_plan(
         world: &'a mut World,
@@ -48,7 +67,7 @@ impl<'a> Frame<'a> {
         conditions: &'a mut [GroupCondition],
         plan: &'a mut Plan,
         detached: bool,
-    ) -> Result {
+    ) -> (Result, bool) {
         if plan.attached_to != world.timeline {
             plan.attach(slots, conditions, world);
         }
@@ -61,12 +80,16 @@ impl<'a> Frame<'a> {
         if Runner::is_enough_to_fuse(frame.world.len()) {
             frame.plan_fusion(plan);
         }
-        frame.steps = &plan.steps;
+        (frame.steps, frame.clash_check) = (&plan.steps, Some(&mut plan.clash_check));
         frame.run_steps::<false>(&plan.steps);
-        if frame.world.may_have_commands() {
-            frame.world.play_back(&|point| plan.is_unplaced(point));
+        if let Some(check) = &mut frame.clash_check {
+            check.report(frame.world);
         }
-        frame.end()
+        if frame.world.may_have_commands() {
+            frame.world.play_back(&|point| matches!(point, PlaybackKey::Named(_)) && !plan.placed.contains(&point));
+        }
+        let took_step = frame.took_step;
+        (frame.end(), took_step)
     }
 
     /// Runs the only slot, and plays its plain commands.
@@ -97,6 +120,7 @@ impl<'a> Frame<'a> {
             let is_due = self.is_due(index);
             if !is_due {
                 self.slots[index.get()].runner().take_positions();
+                self.slots[index.get()].runner().note_skip(SkipReason::StartupIsOver);
             }
             is_due
         });
@@ -119,7 +143,7 @@ impl<'a> Frame<'a> {
             match step {
                 Step::Systems(systems) if ONCE => {
                     for &index in systems {
-                        if !self.halted && self.is_due(index) {
+                        if self.is_due(index) && !self.skip_if_halted(&[index]) {
                             self.run_system(index);
                         }
                     }
@@ -144,8 +168,9 @@ impl<'a> Frame<'a> {
                 Step::SecondRun(turn) => self.run_again(turn),
                 Step::Fixed(_) if !self.world.time_mut().claim_steps(self.has_fixed_systems) => {}
                 Step::Fixed(steps) => {
-                    let mut covered = 0;
-                    while self.world.time_mut().next_step(&mut covered) {
+                    let mut taken = StepsTaken::default();
+                    while self.world.time_mut().next_step(&mut taken) {
+                        self.took_step = true;
                         if !matches!(steps[..], [Step::Playback(_)]) || self.world.may_have_commands() {
                             self.run_steps::<ONCE>(steps);
                         }
@@ -160,7 +185,7 @@ impl<'a> Frame<'a> {
         let first_run = &mut self.slots[system.get()].first_run;
         let first_run = if is_last { first_run.take() } else { *first_run };
         let is_outdated = |changes| follows_writer || changes != self.world.unplanned_changes();
-        if first_run.map_or(!needs_first_run, is_outdated) && !self.halted {
+        if first_run.map_or(!needs_first_run, is_outdated) && self.halted.is_none() {
             self.run_system(system);
         }
     }
@@ -168,17 +193,8 @@ impl<'a> Frame<'a> {
     /// Keeps a condition open for the events that the systems behind it have left unread. It waits for those systems.
     #[cold]
     fn keep_open(&mut self, condition: ConditionIndex, steps: &[Step]) {
-        for step in steps {
-            match step {
-                Step::Systems(systems) => {
-                    for system in systems {
-                        self.conditions[condition.get()].runner().keep_open_for(self.slots[system.get()].runner());
-                    }
-                }
-                Step::Conditional(_, steps) | Step::Fixed(steps) => self.keep_open(condition, steps),
-                Step::Playback(_) | Step::Hooks { .. } | Step::NoteRun(_) | Step::SecondRun(_) => {}
-            }
-        }
+        let condition = self.conditions[condition.get()].runner();
+        Step::for_each_system(steps, &mut |system| condition.keep_open_for(self.slots[system.get()].runner()));
     }
 
     /// For systems that need the world itself, and for playback steps.
@@ -190,13 +206,25 @@ impl<'a> Frame<'a> {
             other => other.map(drop),
         };
         if let Err(error) = outcome {
-            self.halted |= kind == SystemKind::World;
+            let error = error.in_system(&self.slots[index.get()].id.name);
+            if kind == SystemKind::World {
+                self.halted = Some(SkipReason::AfterFailure(error.failed_system()));
+            }
             self.fail(index, error);
         }
     }
 
-    /// `Err(None)`, here and below, says that something it depends on failed.
-    fn conditions_hold(&mut self, index: SlotIndex) -> Result<bool, Option<Error>> {
+    /// Says whether the frame has halted, and then tells the systems why they do not run.
+    #[inline(always)]
+    fn skip_if_halted(&mut self, systems: &[SlotIndex]) -> bool {
+        if let Some(reason) = &self.halted {
+            std::hint::cold_path();
+            systems.iter().for_each(|system| self.slots[system.get()].runner().note_skip(reason.clone()));
+        }
+        self.halted.is_some()
+    }
+
+    fn conditions_hold(&mut self, index: SlotIndex) -> Result<bool> {
         let runner = self.slots[index.get()].runner();
         if !runner.has_conditions() {
             return Ok(true);
@@ -205,7 +233,7 @@ impl<'a> Frame<'a> {
         test_conditions(self.world, self.slots[index.get()].runner(), &after, Runner::test_conditions)
     }
 
-    fn run_body(&mut self, index: SlotIndex, kind: SystemKind) -> Result<(), Option<Error>> {
+    fn run_body(&mut self, index: SlotIndex, kind: SystemKind) -> Result {
         let after = self.world.job_tracker.blockers(&[], &self.jobs_before(&[index]));
         let slot = &mut self.slots[index.get()];
         let (group, runner) = (slot.group, slot.runner());
@@ -214,14 +242,20 @@ impl<'a> Frame<'a> {
                 let after = after.into_iter().collect();
                 let turn = UpdateArgs { group, detached: self.detached, after, outcome: &mut self.outcome };
                 let (outcome, jobs) = runner.run_on_state(self.world, turn);
+                // Its queries are known only now.
+                if let Some(check) = self.clash_check.as_mut().filter(|_| runner.write_groups.may_clash) {
+                    check.update_queries(index, runner);
+                    check.look(index, self.world);
+                }
                 slot.jobs = jobs;
-                outcome.map_err(Some)
+                outcome
             }
             SystemKind::Playback(plays) => {
                 runner.has_updated = true;
                 if !after.is_empty() {
                     let _span = self.world.job_tracker.tracer().stop(WaitCause::Playback, Some(&runner.name));
-                    self.world.job_tracker.wait_for_blockers(&after);
+                    // Those that failed have no commands, and the others' are played all the same.
+                    _ = self.world.job_tracker.wait_for_blockers(&after);
                 }
                 self.world.play_back(&|point| plays.includes(point));
                 Ok(())
@@ -230,24 +264,26 @@ impl<'a> Frame<'a> {
                 let _span = self.world.job_tracker.tracer().stop(WaitCause::WholeWorld, Some(&runner.name));
                 self.world.job_tracker.wait_for_all();
                 if self.world.job_tracker.has_frame_failed() {
-                    return Err(None);
+                    return Err(self.world.job_tracker.executor().skipped());
                 }
                 accumulate(&mut self.outcome, self.world.job_tracker.take_failures());
-                runner.run_on_world(self.world).map_err(Some)
+                runner.run_on_world(self.world)
             }
         }
     }
 
     /// `None` if a failure keeps the condition from an answer.
     fn is_open(&mut self, index: ConditionIndex) -> Option<bool> {
-        if self.halted {
+        let condition = self.conditions[index.get()].runner();
+        if let Some(reason) = &self.halted {
+            condition.note_skip(reason.clone());
             return None;
         }
-        let condition = self.conditions[index.get()].runner();
         condition.prepare(self.world);
         let tested = test_conditions(self.world, condition, &[], Runner::test_conditions);
         let is_open = tested.map(Some).unwrap_or_else(|error| {
             let origin = self.world.origin(condition.name.clone(), BODY);
+            condition.note_skip(SkipReason::of(&error.clone().in_system(&condition.name)));
             self.world.job_tracker.note_failure(origin, &[], error);
             None
         });
@@ -268,13 +304,13 @@ impl<'a> Frame<'a> {
         jobs
     }
 
-    /// With no error, the system was skipped.
     #[cold]
-    fn fail(&mut self, index: SlotIndex, error: Option<Error>) {
+    fn fail(&mut self, index: SlotIndex, error: Error) {
         let slot = &mut self.slots[index.get()];
         let origin = self.world.origin(slot.id.name.clone(), BODY);
         // The jobs that it scheduled before it failed go on, and are not waited for here.
         let mut jobs = std::mem::take(&mut slot.jobs);
+        slot.runner().forget_skip();
         jobs.push(self.world.job_tracker.note_failure(origin, &slot.runner().access_set(), error));
         slot.jobs = jobs;
     }
@@ -286,6 +322,6 @@ fn test_conditions<T>(
     runner: &mut Runner,
     after: &[Job],
     test: impl FnOnce(&mut Runner, JobWorld<'_>) -> Result<T>,
-) -> Result<T, Option<Error>> {
+) -> Result<T> {
     world.wait_and_test(&runner.name.clone(), (&runner.access_set(), after), |world| test(runner, world))
 }

@@ -9,6 +9,7 @@ use hashbrown::HashMap;
 use super::Warning;
 use super::plan::{Plan, SecondRun, Step};
 use super::slot::{GroupCondition, Slot, SlotIndex};
+use super::write_groups::Clash;
 use crate::access::{Access, Data, DataAccess, DependencyTracker, Mode};
 use crate::query::QueryInfo;
 use crate::system::explicit::JobHistory;
@@ -60,13 +61,15 @@ pub(super) struct NodeFacts {
     pub(super) access: Access,
     pub(super) queries: Vec<QueryInfo>,
     pub(super) is_for_each: bool,
+    /// The name of an explicit job.
+    pub(super) job: Option<Arc<str>>,
 }
 
 impl NodeFacts {
     pub(super) fn of(kind: NodeKind, access_set: &[DataAccess]) -> Self {
         let mut access = Access::default();
         access_set.iter().for_each(|one| access.add(one.data, one.mode));
-        Self { kind, access, queries: Vec::new(), is_for_each: false }
+        Self { kind, access, queries: Vec::new(), is_for_each: false, job: None }
     }
 
     pub(super) fn of_system(runner: &Runner, access: Access) -> Self {
@@ -79,8 +82,9 @@ impl NodeFacts {
         Self {
             kind,
             access,
-            queries: runner.params.queries.iter().map(|query| QueryInfo(query.description.clone())).collect(),
+            queries: runner.params.descriptions().cloned().map(QueryInfo).collect(),
             is_for_each: runner.is_for_each(),
+            job: None,
         }
     }
 }
@@ -100,6 +104,20 @@ pub(super) struct Node {
     pub(super) name: Arc<str>,
     pub(super) waits: Vec<(NodeIndex, Reason)>,
     pub(super) facts: NodeFacts,
+}
+
+impl Node {
+    pub(super) fn label(&self) -> String {
+        self.facts.job.as_ref().map_or_else(|| self.name.to_string(), |job| format!("{}, job {job}", self.name))
+    }
+
+    /// As errors name it.
+    pub(super) fn quoted(&self) -> String {
+        self.facts
+            .job
+            .as_ref()
+            .map_or_else(|| format!("`{}`", self.name), |job| format!("`{}`, job `{job}`", self.name))
+    }
 }
 
 /// The dependencies of one frame, for the tables that the world had when it was made.
@@ -125,6 +143,7 @@ pub struct Graph {
     pub(super) order: Vec<Arc<str>>,
     pub(super) systems: HashMap<SystemId, (Vec<NodeIndex>, Access)>,
     pub(super) warnings: Vec<Warning>,
+    pub(super) clashes: Vec<Clash>,
     /// The nodes of each slot. The first is the system's own update.
     pub(super) nodes_of: Vec<Vec<NodeIndex>>,
     /// How many nodes belong to `Startup`.
@@ -217,6 +236,12 @@ impl Graph {
         &self.warnings
     }
 
+    /// The members of write groups that would fail a frame if they met on one entity. It goes by the systems' types and
+    /// the world's [precedence](World::precedence), and by no entity.
+    pub fn clashes(&self) -> &[Clash] {
+        &self.clashes
+    }
+
     /// A shortest chain of waits, as links from `later` back to `earlier`.
     fn chain(&self, later: &SystemId, earlier: &SystemId) -> Option<Vec<(NodeIndex, NodeIndex, Reason)>> {
         let (starts, goals) = (&self.systems.get(later)?.0, &self.systems.get(earlier).filter(|_| later != earlier)?.0);
@@ -241,7 +266,7 @@ impl Graph {
 
     fn describe(&self, later: NodeIndex, earlier: NodeIndex, reason: Reason) -> String {
         let why = reason.clause("that");
-        format!("`{}` waits for `{}`: {why}", self.nodes[later.get()].name, self.nodes[earlier.get()].name)
+        format!("{} waits for {}: {why}", self.nodes[later.get()].quoted(), self.nodes[earlier.get()].quoted())
     }
 }
 
@@ -348,6 +373,7 @@ impl GraphBuilder<'_> {
                 origins.filter_map(|origin| self.explicit_jobs.get(&origin)).map(|&node| (node, Reason::ExplicitOrder));
             let facts = NodeFacts {
                 queries: job.query.iter().cloned().collect(),
+                job: Some(job.name.clone()),
                 ..NodeFacts::of(NodeKind::Job, &job.access_set)
             };
             let node =

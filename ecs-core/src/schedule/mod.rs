@@ -11,9 +11,10 @@ mod nodes;
 mod order;
 mod plan;
 mod reach;
+mod skips;
 mod slot;
 mod text;
-mod unwritten;
+mod write_groups;
 
 use std::any::TypeId;
 use std::fmt;
@@ -21,7 +22,6 @@ use std::fmt;
 use hashbrown::HashSet;
 
 use crate::error::{Error, ErrorKind, Result, both};
-use crate::jobs::skipped;
 use crate::system::{
     GroupInfo, HostData, IntoSystem, IntoSystems, LentValue, PlaybackScope, RunCondition, System, SystemGroup,
     SystemId, SystemKind, SystemSink, condition_runner, lent_values,
@@ -33,7 +33,9 @@ pub use graph::{Graph, NodeKind};
 pub(crate) use memory::{RunnerKey, Visit};
 pub use nodes::{GraphEdge, GraphNode};
 use plan::Plan;
+use skips::LatestFrame;
 use slot::{GroupCondition, Owner, Slot};
+pub use write_groups::Clash;
 
 /// Systems in their update order. A frame gives the result of running them one after another in that order, while
 /// those that do not conflict run at the same time.
@@ -67,6 +69,7 @@ pub struct Schedule {
     conditions: Vec<GroupCondition>,
     /// `None` after a change.
     plan: Option<Plan>,
+    latest: LatestFrame,
 }
 
 impl Schedule {
@@ -131,6 +134,7 @@ impl Schedule {
 
     /// Runs the group `G` only when `condition` is true. It is tested on the frame's thread, each time that the group's
     /// turn comes.
+    #[track_caller]
     pub fn run_group_if<G: SystemGroup, Marker>(&mut self, condition: impl RunCondition<Marker>) -> &mut Self {
         let group = GroupInfo::of::<G>();
         let owner = Owner::Group(group.id);
@@ -192,20 +196,25 @@ impl Schedule {
         world.job_tracker.executor().may_wait("`Schedule::graph`")?;
         let plan = Plan::get(&mut self.plan, &mut self.slots, &mut self.conditions, &self.refused)?;
         let mut graph = fusion::graph(plan, &mut self.slots, &mut self.conditions, world, &self.repeats);
-        graph.warnings.extend(unwritten::warnings(&graph.nodes[graph.startup_nodes..], &mut self.slots, world));
+        write_groups::describe(&mut graph, plan, &mut self.slots, world);
         Ok(graph)
     }
 
     fn frame(&mut self, world: &mut World, detached: bool, lent: Option<&[LentValue<'_>]>) -> Result {
         world.job_tracker.executor().may_wait("a `Schedule`")?;
-        let plan = Plan::get(&mut self.plan, &mut self.slots, &mut self.conditions, &self.refused)?;
+        Plan::get(&mut self.plan, &mut self.slots, &mut self.conditions, &self.refused)?;
         let detached = detached && !world.job_tracker.executor().is_on_shared_pool();
         nesting::frame(world, lent, |world| {
-            let _span =
-                world.job_tracker.tracer().is_on().then(|| world.job_tracker.tracer().frame(world.time().frame() + 1));
-            Frame::run_plan(world, &mut self.slots, &mut self.conditions, plan, detached)
+            let (tick, plan) = (world.time().frame() + 1, self.plan.as_mut().expect("it was just made"));
+            let span = world.job_tracker.tracer().is_on().then(|| world.job_tracker.tracer().frame(tick));
+            let (outcome, took_step) = Frame::run_plan(world, &mut self.slots, &mut self.conditions, plan, detached);
+            self.latest = LatestFrame { tick: Some(tick), took_step };
+            if span.is_some() {
+                self.trace_skips(world.job_tracker.tracer());
+            }
+            outcome
         })
-        .unwrap_or_else(|| Err(skipped()))
+        .unwrap_or_else(|| Err(world.job_tracker.executor().skipped()))
     }
 }
 
@@ -247,9 +256,7 @@ impl World {
         }
         let mut slots = [Slot::new(system)];
         slots[0].group = TypeId::of::<RunSystem>();
-        if slots[0].has_conflict {
-            slots[0].runner().check()?;
-        }
+        slots[0].check()?;
         let runner = slots[0].runner();
         runner.params.random.runs = self.seed.next_lone_run();
         runner.attach_alone(self);
@@ -259,7 +266,8 @@ impl World {
         // A dispatched frame's failure is not this system's, and stays for the call that will ask for it.
         let earlier = self.complete_all();
         let outcome = nesting::frame(self, None, |world| Frame::run_alone(world, &mut slots));
-        let outcome = outcome.unwrap_or_else(|| Err(skipped().in_system(&slots[0].id.name)));
+        let outcome =
+            outcome.unwrap_or_else(|| Err(self.job_tracker.executor().skipped().in_system(&slots[0].id.name)));
         self.return_failures(earlier);
         both(left, outcome)
     }

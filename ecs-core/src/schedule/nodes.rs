@@ -17,7 +17,7 @@ pub struct GraphNode<'g> {
 #[derive(Clone, Copy, Debug)]
 pub struct GraphEdge<'g> {
     earlier: usize,
-    name: &'g str,
+    node: &'g Node,
     reason: Reason,
 }
 
@@ -32,6 +32,16 @@ impl<'g> GraphNode<'g> {
     /// The system's path, or what else the node is.
     pub fn name(self) -> &'g str {
         &self.node().name
+    }
+
+    /// The [name](crate::SystemState::name_next_job) of an explicit job.
+    pub fn job(self) -> Option<&'g str> {
+        self.node().facts.job.as_deref()
+    }
+
+    /// Its name, followed by that of the job if it is an explicit one.
+    pub fn label(self) -> String {
+        self.node().label()
     }
 
     /// What it stands for.
@@ -53,7 +63,7 @@ impl<'g> GraphNode<'g> {
     pub fn edges(self) -> impl Iterator<Item = GraphEdge<'g>> {
         self.node().waits.iter().map(move |&(earlier, reason)| GraphEdge {
             earlier: earlier.get(),
-            name: &self.graph.nodes[earlier.get()].name,
+            node: &self.graph.nodes[earlier.get()],
             reason,
         })
     }
@@ -106,7 +116,7 @@ impl GraphEdge<'_> {
 /// The reason as a clause, in which "it" is the node that waits.
 impl fmt::Display for GraphEdge<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.reason.clause(&format!("`{}`", self.name)))
+        f.write_str(&self.reason.clause(&self.node.quoted()))
     }
 }
 
@@ -123,15 +133,16 @@ impl Reason {
     }
 }
 
-/// Each node with what it waits for, and then the warnings.
+/// Each node with what it waits for, and then the clashes and the warnings.
 impl fmt::Display for Graph {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for node in self.nodes() {
-            writeln!(f, "{}", node.name())?;
+            writeln!(f, "{}", node.label())?;
             for edge in node.edges() {
-                writeln!(f, "  waits for {}: {}", edge.name, edge.reason.clause("that"))?;
+                writeln!(f, "  waits for {}: {}", edge.node.label(), edge.reason.clause("that"))?;
             }
         }
+        self.clashes().iter().try_for_each(|clash| writeln!(f, "could clash: {clash}"))?;
         self.warnings().iter().try_for_each(|warning| writeln!(f, "warning: {warning}"))
     }
 }

@@ -78,15 +78,20 @@ impl<'a> Order<'a> {
     pub(super) const ROOTS: [OrderIndex; 4] =
         [OrderIndex::new(0), OrderIndex::new(1), OrderIndex::new(2), OrderIndex::new(3)];
 
-    pub(super) fn new(slots: &'a [Slot]) -> Result<Self> {
-        let mut order = Self::default();
-        order.nodes.reserve(slots.len() + 8);
-        for root in [
+    /// The groups of `ROOTS`.
+    pub(super) fn root_groups() -> [GroupInfo; 4] {
+        [
             GroupInfo::of::<Startup>(),
             GroupInfo::of::<Initialization>(),
             GroupInfo::of::<Simulation>(),
             GroupInfo::of::<Presentation>(),
-        ] {
+        ]
+    }
+
+    pub(super) fn new(slots: &'a [Slot]) -> Result<Self> {
+        let mut order = Self::default();
+        order.nodes.reserve(slots.len() + 8);
+        for root in Self::root_groups() {
             let node = order.push(Member::Group(root.id), root.name, OrderIndex::NONE, &Placement::default());
             order.groups.insert(root.id, node);
         }

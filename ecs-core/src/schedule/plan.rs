@@ -6,6 +6,7 @@ use hashbrown::HashMap;
 
 use super::order::{Member, Order, OrderIndex};
 use super::slot::{ConditionIndex, GroupCondition, Owner, Slot, SlotIndex};
+use super::write_groups::ClashCheck;
 use super::{Warning, hooks};
 use crate::commands::{
     BeginFixedStep, BeginInitialization, BeginPresentation, BeginSimulation, EndFixedStep, EndInitialization,
@@ -16,6 +17,7 @@ use crate::storage::LayoutEpoch;
 use crate::system::{
     FixedStep, Initialization, PlaybackScope, Presentation, RunMode, Simulation, SystemId, SystemKind,
 };
+use crate::trace::SkipReason;
 use crate::util::index::UniqueId;
 use crate::world::{PlaybackKey, World};
 
@@ -47,6 +49,17 @@ pub(super) struct SecondRun {
 }
 
 impl Step {
+    /// Visits the systems that have their turn in `steps`, in update order.
+    pub(super) fn for_each_system(steps: &[Self], visit: &mut dyn FnMut(SlotIndex)) {
+        for step in steps {
+            match step {
+                Self::Systems(systems) => systems.iter().copied().for_each(&mut *visit),
+                Self::Conditional(_, steps) | Self::Fixed(steps) => Self::for_each_system(steps, visit),
+                Self::Playback(_) | Self::Hooks { .. } | Self::NoteRun(_) | Self::SecondRun(_) => {}
+            }
+        }
+    }
+
     pub(super) fn has_hooks(&self) -> bool {
         match self {
             Self::Hooks { .. } => true,
@@ -70,6 +83,7 @@ pub(super) struct Plan {
     pub(super) placed: Vec<PlaybackKey>,
     pub(super) warnings: Vec<Warning>,
     pub(super) fusion: FusionKey,
+    pub(super) clash_check: ClashCheck,
 }
 
 /// A built-in group, and the points at its beginning and end.
@@ -111,7 +125,7 @@ impl Plan {
     #[cold]
     fn new(slots: &mut [Slot], conditions: &mut [GroupCondition], refused: &[(SystemId, Error)]) -> Result<Self> {
         refused.iter().map(|(_, error)| error.clone()).reduce(Error::and).map_or(Ok(()), Err)?;
-        slots.iter_mut().filter(|slot| slot.has_conflict).try_for_each(|slot| slot.runner().check())?;
+        slots.iter_mut().try_for_each(Slot::check)?;
         conditions.iter_mut().try_for_each(|condition| condition.runner().check())?;
         let (order, hooks) = (Order::new(slots)?, HookIndex::new(slots));
         let [startup_group, frame_groups @ ..] = Order::ROOTS;
@@ -126,6 +140,8 @@ impl Plan {
         slots.iter_mut().for_each(|slot| (slot.after, slot.fused) = Default::default());
         waits.iter().for_each(|&(later, earlier)| slots[later.get()].after.push(earlier));
         hooks::add_waits(slots);
+        // The reason outlasts the switch, until the system has a turn again.
+        slots.iter_mut().filter(|slot| !slot.is_enabled).for_each(|slot| slot.runner().note_skip(SkipReason::Disabled));
 
         let built_in = BUILT_IN_POINTS.iter().flat_map(|&(_, begin, end)| [Some(begin), end]).flatten();
         let added = slots.iter().filter(|slot| slot.is_enabled).filter_map(|slot| match slot.kind {
@@ -146,15 +162,12 @@ impl Plan {
             startup,
             startup_systems: Vec::new(),
             has_fixed_systems,
+            clash_check: ClashCheck::new(&steps, slots),
             steps,
             placed,
             warnings,
             fusion: FusionKey::default(),
         })
-    }
-
-    pub(super) fn is_unplaced(&self, point: PlaybackKey) -> bool {
-        matches!(point, PlaybackKey::Named(_)) && !self.placed.contains(&point)
     }
 }
 

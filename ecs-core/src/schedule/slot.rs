@@ -4,12 +4,14 @@ use std::any::TypeId;
 use std::sync::{Arc, Mutex};
 
 use crate::access::Access;
+use crate::error::Result;
 use crate::jobs::{Job, Jobs};
+use crate::storage::Version;
 use crate::system::fused::Members;
 use crate::system::{
     GroupInfo, HookEvent, Placement, Runner, RunnerCell, System, SystemId, SystemKind, condition_holder,
 };
-use crate::trace::WaitCause;
+use crate::trace::{Skip, SkipReason, WaitCause};
 use crate::util::index::index_type;
 use crate::util::lock::unshared;
 use crate::world::UnplannedChanges;
@@ -58,13 +60,15 @@ pub(super) struct Slot {
     pub(super) hook: Option<Box<Hooked>>,
     pub(super) has_arguments: bool,
     /// Whether its parameters conflict. This is found out when it is added, while they are still in the cache.
-    pub(super) has_conflict: bool,
+    has_conflict: bool,
     pub(super) repeats_before_presentation: bool,
     pub(super) is_enabled: bool,
     /// A system that takes `&mut SystemState` may write more than its `access` says.
     pub(super) kind: SystemKind,
     /// How the world stood at its turn in this frame, until the second turn that it may get.
     pub(super) first_run: Option<UnplannedChanges>,
+    /// The traced frame that ended while its jobs were in flight.
+    pub(super) untraced_tick: Option<u64>,
 }
 
 impl Slot {
@@ -76,6 +80,7 @@ impl Slot {
             kind: cell.runner().kind,
             has_conflict: cell.runner().check().is_err(),
             first_run: None,
+            untraced_tick: None,
             cell,
             jobs: Jobs::new(),
             after: Vec::new(),
@@ -89,6 +94,11 @@ impl Slot {
             has_arguments,
             repeats_before_presentation,
         }
+    }
+
+    /// Fails if its parameters conflict.
+    pub(super) fn check(&mut self) -> Result {
+        if self.has_conflict { self.runner().check() } else { Ok(()) }
     }
 
     pub(super) fn access(&self) -> &Access {
@@ -123,7 +133,27 @@ impl Slot {
             }
             job.executor().wait(job);
         }
+        if self.untraced_tick.is_some() || self.jobs.iter().any(|job| job.error().is_some()) {
+            self.note_outcome();
+        }
         self.jobs.clear();
+    }
+
+    /// Tells the runner, and the trace, why its jobs did not do their work. They have finished.
+    #[cold]
+    fn note_outcome(&mut self) {
+        let runner = self.cell.runner();
+        for (job, error) in self.jobs.iter().filter_map(|job| Some((job.origin(), job.error()?))) {
+            // It also keeps the jobs that its order puts before it, and a fused job fails for any of its members.
+            let is_own = self.kind != SystemKind::SystemState || job.system == self.id.name;
+            let is_undone = job.job.is_some() || !runner.has_run_since(Version(job.rank.update));
+            if is_own && is_undone && runner.skip_reason().is_none() {
+                runner.note_skip(SkipReason::of(error));
+            }
+        }
+        if let Some((tick, reason)) = self.untraced_tick.take().zip(runner.skip_reason().cloned()) {
+            self.jobs[0].executor().tracer.skipped(Skip { system: self.id.name.clone(), tick, reason });
+        }
     }
 }
 

@@ -10,7 +10,8 @@ use crate::error::Result;
 use crate::storage::ReadView;
 use crate::world::World;
 
-/// The first thing in which two worlds differ, from [`World::diff`]. Its text says what and how.
+/// The first thing in which two worlds differ, from [`World::diff`]. Its text says what and how, with both values
+/// if their type is `Debug`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Difference {
     entity: Option<Entity>,
@@ -130,7 +131,7 @@ impl Side<'_> {
             let how = match their_columns.find(|(theirs, _)| theirs.info() == ours.info()) {
                 None => format!("exists only in the {} world", self.name),
                 Some((_, values)) if hash_values(our_values.row(our_row))? != hash_values(values.row(their_row))? => {
-                    "has another value".to_owned()
+                    self.other_value(our_values.debug_text(our_row), other, values.debug_text(their_row))
                 }
                 Some((theirs, _)) if ours.is_on(our_row) && !theirs.is_on(their_row) => {
                     format!("is switched on only in the {} world", self.name)
@@ -147,12 +148,23 @@ impl Side<'_> {
         for ours in self.world.counted_resources(self.read_view) {
             let how = match theirs.iter().find(|theirs| theirs.id() == ours.id()) {
                 None => format!("exists only in the {} world", self.name),
-                Some(&theirs) if hash_resource(ours)? != hash_resource(theirs)? => "has another value".to_owned(),
+                Some(&theirs) if hash_resource(ours)? != hash_resource(theirs)? => {
+                    self.other_value(ours.debug_text(), other, theirs.debug_text())
+                }
                 Some(_) => continue,
             };
             return Ok(Some(Difference::of_world(format!("{} {how}", Role::of(ours)))));
         }
         Ok(None)
+    }
+
+    fn other_value(self, ours: Option<String>, other: Self, theirs: Option<String>) -> String {
+        let Some((ours, theirs)) = ours.zip(theirs).filter(|(ours, theirs)| ours != theirs) else {
+            return "has another value".to_owned();
+        };
+        let common = ours.chars().zip(theirs.chars()).take_while(|(ours, theirs)| ours == theirs).count();
+        let (ours, theirs) = (excerpt(&ours, common), excerpt(&theirs, common));
+        format!("has another value: {ours} in the {} world, and {theirs} in the {}", self.name, other.name)
     }
 
     /// For worlds that hold the same data.
@@ -177,4 +189,13 @@ impl Side<'_> {
             "the ids that the next entities will get differ".to_owned()
         })
     }
+}
+
+/// A long text is cut down to what lies around the character at `position`.
+fn excerpt(text: &str, position: usize) -> String {
+    const MOST_CHARS: usize = 400;
+    let start = position.saturating_sub(MOST_CHARS / 2).min(text.chars().count().saturating_sub(MOST_CHARS));
+    let mut rest = text.chars().skip(start);
+    let shown: String = rest.by_ref().take(MOST_CHARS).collect();
+    format!("{}{shown}{}", if start > 0 { "…" } else { "" }, if rest.next().is_some() { "…" } else { "" })
 }

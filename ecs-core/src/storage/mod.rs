@@ -23,7 +23,7 @@ mod tables;
 pub(crate) mod timeline;
 mod transition;
 
-use crate::component::{ComponentSet, Traits};
+use crate::component::{ComponentSet, Rule, Traits};
 use crate::entity::{Allocator, Entity, Location, Locator};
 use crate::util::index::index_type;
 
@@ -39,7 +39,7 @@ pub(crate) use image::{Fill, Image};
 pub(crate) use loaded::LoadedColumn;
 pub(crate) use raw_vec::{RawSlice, RawVec};
 pub(crate) use record::ComponentRecord;
-pub(crate) use resources::{BoxedResource, ResourceRef, Resources, missing_resource};
+pub(crate) use resources::{BoxedResource, ResourceRef, Resources, missing_resource, missing_resource_or};
 pub(crate) use source::RowSource;
 pub use table::Table;
 pub(crate) use tables::Tables;
@@ -153,6 +153,10 @@ impl Storage {
             self.tables.reserve(components, additional);
         }
         self.entities.reserve(additional);
+    }
+
+    pub(crate) fn set_precedence(&mut self, rule: Rule, now: Version) {
+        self.tables.set_precedence(rule, now);
     }
 
     /// Gives back spare rows. Tables stay, so that the order of iteration does not depend on this call.

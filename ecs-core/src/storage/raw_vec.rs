@@ -164,6 +164,12 @@ impl<'a> RawSlice<'a> {
         (0..self.len).for_each(|row| unsafe { hash(self.first.add(row * size), hasher) });
     }
 
+    /// The text of one value, if the type is `Debug`.
+    pub(crate) fn debug_text(self, row: usize) -> Option<String> {
+        // SAFETY: it is a borrowed value of the function's type.
+        unsafe { (self.info.vtable.debug_text)(self.row(row).first) }
+    }
+
     /// Whether all values could share a table with the first of `other`.
     pub(super) fn all_share(self, other: RawSlice<'_>) -> bool {
         assert!(self.info == other.info);

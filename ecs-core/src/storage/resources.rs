@@ -30,6 +30,7 @@ struct ResourceInfo {
     name: fn() -> &'static str,
     clone: unsafe fn(*const u8) -> Option<BoxedResource>,
     hash: unsafe fn(*const u8, &mut StateHasher),
+    debug_text: unsafe fn(*const u8) -> Option<String>,
     is_blank: unsafe fn(*const u8) -> bool,
     map_entities: unsafe fn(*mut u8, &mut dyn FnMut(Entity) -> Entity),
     can_clone: fn() -> bool,
@@ -45,6 +46,8 @@ impl BoxedResource {
                 clone: |value| R::cloner().map(|clone| Self::new(clone(unsafe { &*value.cast::<R>() }))),
                 // SAFETY: as above.
                 hash: |value, hasher| unsafe { &*value.cast::<R>() }.hash_fields(hasher),
+                // SAFETY: as above.
+                debug_text: |value| unsafe { &*value.cast::<R>() }.debug_text(),
                 // SAFETY: as above.
                 is_blank: |value| unsafe { &*value.cast::<R>() }.is_blank(),
                 // SAFETY: the caller lends us an `R`, and nobody else.
@@ -98,6 +101,12 @@ impl<'a> ResourceRef<'a> {
     pub(crate) fn hash(self, hasher: &mut StateHasher) {
         // SAFETY: as above.
         unsafe { (self.0.info.hash)(self.address(), hasher) }
+    }
+
+    /// `None` if the type is not `Debug`.
+    pub(crate) fn debug_text(self) -> Option<String> {
+        // SAFETY: as above.
+        unsafe { (self.0.info.debug_text)(self.address()) }
     }
 
     #[cfg(feature = "serde")]
@@ -200,6 +209,13 @@ impl Drop for Resources {
 
 #[cold]
 pub(crate) fn missing_resource(name: &str) -> Error {
-    let cure = "add it with `World::insert_resource` first, or ask for an `Option` of it";
-    Error::new(ErrorKind::MissingResource, format!("the world has no resource `{name}`; {cure}"))
+    missing_resource_or(name, Some("ask for an `Option` of it"))
+}
+
+/// `other_cure` says how to do without the resource, where there is a way.
+#[cold]
+pub(crate) fn missing_resource_or(name: &str, other_cure: Option<&str>) -> Error {
+    let mut message = format!("the world has no resource `{name}`; add it with `World::insert_resource` first");
+    message.extend(other_cure.into_iter().flat_map(|cure| [", or ", cure]));
+    Error::new(ErrorKind::MissingResource, message)
 }

@@ -71,6 +71,11 @@ impl Table {
         self.columns.iter().map(Column::info)
     }
 
+    /// Its components that are in a write group.
+    pub(crate) fn members(&self) -> impl Iterator<Item = &'static ComponentInfo> {
+        self.components().filter(|info| info.is_member())
+    }
+
     pub(crate) fn has_all(&self, components: &[&'static ComponentInfo]) -> bool {
         components.iter().all(|component| self.find(component).is_some())
     }

@@ -12,8 +12,8 @@ use std::sync::Arc;
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
 use super::epoch::{LayoutEpoch, OccupancyEpoch};
-use super::{ComponentRecord, Table};
-use crate::component::ComponentInfo;
+use super::{ComponentRecord, Table, Version};
+use crate::component::{ComponentInfo, PrecedenceRules, Rule};
 use crate::entity::TableId;
 use crate::error::FirstPanic;
 use crate::util::index::UniqueId;
@@ -32,6 +32,10 @@ pub(crate) struct Tables {
     records: HashMap<TypeId, Arc<ComponentRecord>>,
     /// The rows to make room for in tables that do not exist yet.
     reserved: HashMap<Box<[TypeId]>, usize>,
+    /// The rules decide which tables a query matches, so they change only with the layout epoch.
+    precedence: PrecedenceRules,
+    /// Whether any table has ever held two members of write groups.
+    may_have_clashes: bool,
 }
 
 /// Puts the components in the order of a table's columns, and gives their ids.
@@ -52,7 +56,27 @@ impl Tables {
             occupied: Vec::new(),
             occupancy_epoch: OccupancyEpoch::default(),
             records: HashMap::new(),
+            precedence: PrecedenceRules::NONE,
+            may_have_clashes: false,
         }
+    }
+
+    #[inline]
+    pub(crate) fn precedence(&self) -> &PrecedenceRules {
+        &self.precedence
+    }
+
+    pub(super) fn set_precedence(&mut self, rule: Rule, now: Version) {
+        self.precedence.set(rule);
+        self.layout_epoch = LayoutEpoch(UniqueId::new());
+        // Rows that come back to a writer must count as changed, as they do when they arrive in a table.
+        let affected = self.list.iter().filter(|table| table.len() > 0 && table.find(rule.member).is_some());
+        affected.flat_map(Table::columns).for_each(|column| column.stamp_whole(now));
+    }
+
+    #[inline]
+    pub(crate) fn may_have_clashes(&self) -> bool {
+        self.may_have_clashes
     }
 
     #[inline(always)]
@@ -180,6 +204,7 @@ impl Tables {
 
     fn push(&mut self, mut table: Table) -> TableId {
         Self::register(&mut self.records, &self.occupancy_epoch, &mut table);
+        self.may_have_clashes |= table.members().nth(1).is_some();
         self.list.push(table);
         self.occupied.resize(self.list.len().div_ceil(64), 0);
         self.occupancy_epoch.advance();

@@ -7,6 +7,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::misuse::CheckedList;
+use super::row_failure::{UnwindNote, catch_rows, on_entity};
 use super::{Abort, Body, Context, ParamList, Params, RowParam, System, SystemOutput};
 use crate::jobs::Pieces;
 use crate::query::{Description, Piece, QueryFilter, QueryState, Run, RunCursor, RunList, Stamp};
@@ -65,13 +66,17 @@ impl<P: RowParam, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
             // lifetime, so it cannot keep an item.
             unsafe {
                 let rows = P::rows(&mut piece, &mut columns, run);
+                let (outcome, table, mut row) = (&mut outcome, columns.table(), run.start());
                 // A closure can have an attribute only as an argument.
-                let visit = inlined!(|item| {
+                let visit = inlined!(move |item| {
+                    let note = UnwindNote { table, row };
                     if !R::FALLIBLE {
                         body(item);
                     } else if outcome.is_ok() {
-                        outcome = body(item).into_result();
+                        *outcome = body(item).into_result().map_err(|error| on_entity(error, table.entities()[row]));
                     }
+                    std::mem::forget(note);
+                    row += 1;
                 });
                 if const { SHAPE == ShapeKind::Streaming as u8 } {
                     rows.stream(run.len(), visit);
@@ -134,15 +139,13 @@ impl ForEach {
     /// The context is this system's.
     #[inline(always)]
     pub(super) fn run(&mut self, context: &Context<'_>) -> Result<(), Abort> {
-        if self.is_skipped(context) {
-            return Err(Abort::Skip);
-        }
+        self.check_skip(context)?;
         let grant = context.grant();
         if self.runs_epoch == grant.storage.rows_epoch()
             && let Some(shape) = self.tuner.routine(grant.workers)
         {
             // SAFETY: one piece has all rows.
-            return unsafe { self.kernel.run(context, &self.only_batch(context), shape) };
+            return catch_rows(|| unsafe { self.kernel.run(context, &self.only_batch(context), shape) });
         }
         self.run_measured(context)
     }
@@ -196,13 +199,16 @@ impl ForEach {
         }
     }
 
-    /// Whether a parameter skips this run, which must then stamp nothing. The context is this system's.
+    /// Gives `Abort::Skip` if a parameter skips this run, which must then stamp nothing. The context is this system's.
     #[inline]
-    pub(super) fn is_skipped(&self, context: &Context<'_>) -> bool {
+    pub(super) fn check_skip(&self, context: &Context<'_>) -> Result<(), Abort> {
         let no_rows = KernelRows { runs: &[], rows: 0, number: 0, stamps: false };
         // SAFETY: it only fetches the parameters.
         let fetch = || unsafe { self.kernel.run(context, &no_rows, LoopShape::BASELINE) };
-        context.params.may_skip && matches!(fetch(), Err(Abort::Skip))
+        match context.params.may_skip.then(fetch) {
+            Some(skip @ Err(Abort::Skip(_))) => skip,
+            _ => Ok(()),
+        }
     }
 
     fn run_split(&self, context: &Context<'_>, mut pieces: usize) -> Result<(), Abort> {
@@ -237,7 +243,8 @@ impl ForEach {
     #[inline(always)]
     unsafe fn run_batch(&self, context: &Context<'_>, batch: &KernelRows<'_>) -> Result<(), Abort> {
         // SAFETY: as the caller promises.
-        self.tuner.batch(batch.rows, batch.number, |shape| unsafe { self.kernel.run(context, batch, shape) })
+        self.tuner
+            .batch(batch.rows, batch.number, |shape| catch_rows(|| unsafe { self.kernel.run(context, batch, shape) }))
     }
 }
 

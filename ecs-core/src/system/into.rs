@@ -88,6 +88,7 @@ pub trait IntoSystem: Sized + sealed::Sealed {
     }
 
     /// Runs it only when `condition`, a function of read-only system parameters, is true. Several must all be.
+    #[track_caller]
     fn run_if<Marker>(self, condition: impl RunCondition<Marker>) -> System {
         let mut system = self.into_system();
         let condition = condition_runner(condition, system.id.name.clone());

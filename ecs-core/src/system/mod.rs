@@ -7,6 +7,7 @@ mod into;
 pub(crate) mod misuse;
 mod params;
 mod placement;
+mod row_failure;
 mod runner;
 
 use std::any::{TypeId, type_name};

@@ -1,19 +1,24 @@
-//! Runs some systems apart from the rest of a game.
+//! Runs a game, or some of its systems, in a test.
 
-use std::any::{Any, TypeId, type_name};
-use std::collections::HashMap;
+use std::any::{Any, TypeId};
 use std::time::Duration;
 
 use ecs_core::prelude::*;
-use ecs_core::{CommandRecord, IntoSystems, Result};
+#[cfg(feature = "serde")]
+use ecs_core::save::{Format, SaveTypes};
+use ecs_core::{CommandRecord, Error, IntoSystems, Result};
+
+use super::logs::Logs;
 
 /// A world on one thread, with the systems under test. See the [module](super) for an example.
 #[derive(Debug)]
 pub struct Harness {
     world: World,
     schedule: Schedule,
-    /// An `EventCursor` for each type that was read.
-    cursors: HashMap<TypeId, Box<dyn Any + Send + Sync>>,
+    hosts: Vec<Box<dyn Any>>,
+    logs: Logs,
+    /// The texts of the warnings that are no failure. `None` unless it runs a whole game.
+    allowed_warnings: Option<Vec<String>>,
 }
 
 impl Harness {
@@ -33,11 +38,19 @@ impl Harness {
         Ok(Self::with(schedule))
     }
 
+    /// For a whole game, which `setup` puts into an empty world and schedule. Its runs fail on the schedule's
+    /// [warnings](Graph::warnings).
+    pub fn for_game(setup: impl FnOnce(&mut World, &mut Schedule)) -> Self {
+        let mut test = Self { allowed_warnings: Some(Vec::new()), ..Self::with(Schedule::new()) };
+        setup(&mut test.world, &mut test.schedule);
+        Logs::start(&mut test.world);
+        test
+    }
+
     fn with(schedule: Schedule) -> Self {
         let mut world = World::with_threads(1);
-        world.log_commands(true);
-        world.log_events(true);
-        Self { world, schedule, cursors: HashMap::new() }
+        Logs::start(&mut world);
+        Self { world, schedule, hosts: Vec::new(), logs: Logs::default(), allowed_warnings: None }
     }
 
     /// The world, to look at.
@@ -45,38 +58,132 @@ impl Harness {
         &self.world
     }
 
-    /// The world, to set up.
+    /// The world, to set up or to replace.
     pub fn world_mut(&mut self) -> &mut World {
         &mut self.world
     }
 
-    /// Runs that many frames, each `delta` long.
+    /// The schedule, to change or to ask.
+    pub fn schedule_mut(&mut self) -> &mut Schedule {
+        &mut self.schedule
+    }
+
+    /// Both at once, as a mod's set-up, a graph or a snapshot needs them.
+    pub fn parts_mut(&mut self) -> (&mut World, &mut Schedule) {
+        (&mut self.world, &mut self.schedule)
+    }
+
+    /// Lends `value` to every frame from now on, for the systems that take a [`Host`]. It replaces one of its type.
+    pub fn insert_host<T: 'static>(&mut self, value: T) {
+        self.hosts.retain(|known| (**known).type_id() != TypeId::of::<T>());
+        self.hosts.push(Box::new(value));
+    }
+
+    /// The value that [`insert_host`](Self::insert_host) was given, as the systems have left it.
+    pub fn host<T: 'static>(&self) -> Option<&T> {
+        self.hosts.iter().find_map(|value| value.downcast_ref())
+    }
+
+    /// Like [`host`](Self::host), to change the value.
+    pub fn host_mut<T: 'static>(&mut self) -> Option<&mut T> {
+        self.hosts.iter_mut().find_map(|value| value.downcast_mut())
+    }
+
+    /// Lets a whole game pass with the warnings that contain `text`, such as those about another author's mod.
+    pub fn allow_warning(&mut self, text: &str) {
+        self.allowed_warnings.iter_mut().for_each(|allowed| allowed.push(text.to_owned()));
+    }
+
+    /// Runs that many frames, each `delta` long. However long that is, no fixed step is dropped.
     ///
     /// # Errors
-    /// That of the first frame which fails. No later one is run.
+    /// That of the first frame which fails; no later one is run. For a whole game, also the warnings that the schedule
+    /// has after the last frame.
     pub fn run(&mut self, frames: u32, delta: Duration) -> Result {
         self.world.time_mut().set_delta(delta);
-        (0..frames).try_for_each(|_| self.schedule.run(&mut self.world))
+        (0..frames).try_for_each(|_| self.run_frame())?;
+        self.check_warnings()
+    }
+
+    /// Runs that many frames, each with exactly one fixed step.
+    ///
+    /// # Errors
+    /// As for [`run`](Self::run).
+    pub fn run_steps(&mut self, steps: u32) -> Result {
+        for _ in 0..steps {
+            let time = self.world.time_mut();
+            time.set_delta(time.fixed_delta().saturating_sub(time.fixed_backlog()));
+            self.run_frame()?;
+        }
+        self.check_warnings()
+    }
+
+    fn run_frame(&mut self) -> Result {
+        Logs::start(&mut self.world);
+        let time = self.world.time_mut();
+        let (limit, needed) = (time.max_catch_up(), time.delta() + time.fixed_backlog() + time.fixed_delta());
+        time.set_max_catch_up(limit.max(needed));
+        let raised = time.max_catch_up();
+        let outcome = self.schedule.run_with(&mut self.world, &mut self.hosts[..]);
+        // The limit is part of saves and checksums, and a system may have set another.
+        if self.world.time().max_catch_up() == raised {
+            self.world.time_mut().set_max_catch_up(limit);
+        }
+        self.logs.collect(&mut self.world);
+        outcome
+    }
+
+    fn check_warnings(&mut self) -> Result {
+        let Some(allowed) = &self.allowed_warnings else { return Ok(()) };
+        let mut warnings: Vec<_> =
+            self.schedule.graph(&mut self.world)?.warnings().iter().map(ToString::to_string).collect();
+        warnings.retain(|warning| !allowed.iter().any(|text| warning.contains(text)));
+        if warnings.is_empty() {
+            return Ok(());
+        }
+        let advice = "mend each, or pass a part of its text to `Harness::allow_warning`";
+        Err(Error::other(format!("the schedule has warnings; {advice}\nwarning: {}", warnings.join("\nwarning: "))))
+    }
+
+    /// Saves the world with the schedule, as [`World::save`] does.
+    ///
+    /// # Errors
+    /// As for that.
+    #[cfg(feature = "serde")]
+    pub fn save(&mut self, types: &SaveTypes, format: Format) -> Result<Vec<u8>> {
+        self.world.save(&mut self.schedule, types, format)
+    }
+
+    /// Loads the world with the schedule, as [`World::load`] does.
+    ///
+    /// # Errors
+    /// As for that.
+    #[cfg(feature = "serde")]
+    pub fn load(&mut self, types: &SaveTypes, save: &[u8]) -> Result {
+        self.world.load(&mut self.schedule, types, save)
     }
 
     /// The commands that the systems have recorded since the last call, played or not.
+    ///
+    /// # Panics
+    /// If the logs have a gap, as after a system has replaced the world.
+    #[track_caller]
     pub fn take_commands(&mut self) -> Vec<CommandRecord> {
-        self.world.take_command_log()
+        self.logs.take_commands(&mut self.world)
     }
 
     /// The events of one type that were sent since the last call.
     ///
     /// # Panics
-    /// If more than a million were waiting, so that the world has dropped some.
+    /// If the logs have a gap, or more than a million events were waiting, so that the world has dropped some.
     #[track_caller]
     pub fn take_events<E: Event>(&mut self) -> &[E] {
-        let cursor = self.cursors.entry(TypeId::of::<E>()).or_insert_with(|| Box::new(EventCursor::<E>::new()));
-        let mut reader = self.world.events::<E>(cursor.downcast_mut().expect("it was found by its type"));
-        let (lost, name) = (reader.lost(), type_name::<E>());
-        assert!(
-            lost == 0,
-            "{lost} events `{name}` were dropped unread; take them more often, or raise `World::keep_events`"
-        );
-        reader.read_all()
+        self.logs.take_events(&mut self.world)
+    }
+
+    /// Says that the test knows of the gap that a replaced world has left in the logs.
+    pub fn accept_gap(&mut self) {
+        self.logs.collect(&mut self.world);
+        self.logs.has_gap = false;
     }
 }

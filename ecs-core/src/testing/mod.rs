@@ -21,6 +21,7 @@
 
 mod determinism;
 mod harness;
+mod logs;
 
 pub use determinism::{Divergence, assert_deterministic, find_divergence};
 pub use harness::Harness;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::thread::{self, ThreadId};
 use std::time::Duration;
 
-use super::{FrameSpan, Holdup, JobKind, JobSpan, SystemSpan, Trace, Wait};
+use super::{FrameSpan, Holdup, JobKind, JobSpan, Skip, SystemSpan, Trace, Wait};
 use crate::util::sort::sort_by_key;
 use crate::util::stopwatch::Stopwatch;
 
@@ -28,16 +28,17 @@ pub(super) struct Log {
     clock: Stopwatch,
     max_frames: usize,
     pub(super) threads: Vec<ThreadLog>,
-    /// These three are in the order of ending.
+    /// These four are in the order of ending.
     frames: VecDeque<FrameSpan>,
     jobs: VecDeque<JobSpan>,
     waits: VecDeque<Wait>,
+    skips: VecDeque<(Duration, Skip)>,
 }
 
 impl Log {
     pub(super) fn new(max_frames: usize) -> Self {
-        let (frames, jobs, waits) = Default::default();
-        let mut log = Self { clock: Stopwatch::start(), max_frames, threads: Vec::new(), frames, jobs, waits };
+        let (frames, jobs, waits, skips) = Default::default();
+        let mut log = Self { clock: Stopwatch::start(), max_frames, threads: Vec::new(), frames, jobs, waits, skips };
         log.this_thread();
         log
     }
@@ -100,6 +101,19 @@ impl Log {
         self.trim();
     }
 
+    /// Gives back the records that are no longer needed.
+    pub(super) fn add_skip(&mut self, skip: Skip) -> Vec<(Duration, Skip)> {
+        self.skips.push_back((self.now(), skip));
+        let outdated = self.outdated_skips().max(self.skips.len().saturating_sub(MAX_RECORDS));
+        self.skips.drain(..outdated).collect()
+    }
+
+    /// How many skips are from before the oldest frame.
+    fn outdated_skips(&self) -> usize {
+        let oldest = self.frames.front().map_or(Duration::ZERO, |frame| frame.time.start);
+        self.skips.partition_point(|(time, _)| *time < oldest)
+    }
+
     /// The queued jobs that have ended since `start`, latest first.
     pub(super) fn queued_since(&self, start: Duration) -> impl Iterator<Item = &JobSpan> {
         self.jobs.iter().rev().take_while(move |job| job.time.end >= start).filter(|job| job.kind == JobKind::Queued)
@@ -123,7 +137,8 @@ impl Log {
         sort_by_key(&mut jobs, |job| job.time.start);
         sort_by_key(&mut waits, |wait| wait.time.start);
         let threads = self.threads.iter().map(|thread| thread.name.clone()).collect();
-        Trace { frames: self.frames.clone().into(), jobs, waits, threads, parallelism }
+        let skips = self.skips.iter().skip(self.outdated_skips()).map(|(_, skip)| skip.clone()).collect();
+        Trace { frames: self.frames.clone().into(), jobs, waits, skips, threads, parallelism }
     }
 }
 

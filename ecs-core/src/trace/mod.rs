@@ -8,6 +8,7 @@ mod interest;
 mod log;
 mod member_spans;
 mod records;
+mod skip;
 
 use std::panic::Location;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -20,6 +21,7 @@ use log::Log;
 pub(crate) use member_spans::MemberSpans;
 pub use records::{FrameSpan, Holdup, JobKind, JobSpan, LoopVersion, Trace, Wait, WaitCause};
 pub(crate) use records::{JobNumber, SystemSpan};
+pub use skip::{Skip, SkipReason};
 
 type SharedLog = Arc<Mutex<Log>>;
 
@@ -210,6 +212,12 @@ impl Tracer {
     }
 
     #[cold]
+    pub(crate) fn skipped(&self, skip: Skip) {
+        // An old record may hold a user's error, so it is dropped outside the lock.
+        drop(self.with_log(|log, _| log.add_skip(skip)));
+    }
+
+    #[cold]
     pub(crate) fn now(&self) -> Option<Duration> {
         self.with_log(|log, _| log.now())
     }
@@ -260,7 +268,7 @@ impl Drop for Span {
                 if let Some(mut stop) = log.threads[thread].stop.take() {
                     stop.waited += now - start;
                     for job in log.queued_since(start).filter(|_| by_all) {
-                        stop.add_holdup(Holdup { system: job.parts[job.part].system.clone(), data: None });
+                        stop.add_holdup(Holdup::new(job.parts[job.part].system.clone(), None));
                     }
                     log.threads[thread].stop = Some(stop);
                 }

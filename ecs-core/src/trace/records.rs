@@ -6,7 +6,9 @@ use std::panic::Location;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::Skip;
 use crate::access::Data;
+
 /// Tells the queued jobs of one world apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct JobNumber(pub(crate) u64);
@@ -31,6 +33,7 @@ pub struct Trace {
     pub(super) frames: Vec<FrameSpan>,
     pub(super) jobs: Vec<JobSpan>,
     pub(super) waits: Vec<Wait>,
+    pub(super) skips: Vec<Skip>,
     pub(super) threads: Vec<String>,
     pub(super) parallelism: usize,
 }
@@ -49,6 +52,11 @@ impl Trace {
     /// The waits in and between those frames, in the order of their start.
     pub fn waits(&self) -> &[Wait] {
         &self.waits
+    }
+
+    /// The systems that did not do their work in those frames, and why.
+    pub fn skips(&self) -> &[Skip] {
+        &self.skips
     }
 
     /// The names of the threads that took part. The first is the one that started the trace.
@@ -117,7 +125,8 @@ pub enum LoopVersion {
 #[derive(Clone, Debug)]
 pub(crate) struct SystemSpan {
     pub(crate) system: Arc<str>,
-    pub(crate) step: Option<u32>,
+    /// The place and the name of an explicit job.
+    pub(crate) job: Option<(u32, Arc<str>)>,
     pub(crate) rows: Option<usize>,
     pub(crate) version: Option<LoopVersion>,
     /// The system's cost, relative to that of the others in the job.
@@ -126,7 +135,7 @@ pub(crate) struct SystemSpan {
 
 impl SystemSpan {
     pub(crate) fn of(system: &Arc<str>) -> Self {
-        Self { system: system.clone(), step: None, rows: None, version: None, weight: 1.0 }
+        Self { system: system.clone(), job: None, rows: None, version: None, weight: 1.0 }
     }
 }
 
@@ -152,7 +161,12 @@ impl JobSpan {
 
     /// For an explicit job, its place among those that the system scheduled in one update.
     pub fn step(&self) -> Option<u32> {
-        self.parts[self.part].step
+        self.parts[self.part].job.as_ref().map(|(step, _)| *step)
+    }
+
+    /// For an explicit job, its [name](crate::SystemState::name_next_job).
+    pub fn job(&self) -> Option<&str> {
+        self.parts[self.part].job.as_ref().map(|(_, name)| &**name)
     }
 
     /// How the work came to its thread.
@@ -206,6 +220,8 @@ pub enum WaitCause {
     Playback,
     /// A run condition had to be tested on the frame's thread.
     Condition,
+    /// Enabled bits had to be read, to see whether two members of a write group are on together.
+    ClashCheck,
     /// `get`, `query`, `resource` or the like was called on the world.
     DirectAccess,
     /// `spawn`, `insert`, `despawn` or the like was called on the world.
@@ -225,6 +241,7 @@ impl fmt::Display for WaitCause {
             Self::WholeWorld => "takes `&mut World`",
             Self::Playback => "command playback",
             Self::Condition => "run condition",
+            Self::ClashCheck => "check of write groups",
             Self::DirectAccess => "direct access",
             Self::StructuralChange => "structural change",
             Self::Completion => "explicit wait",

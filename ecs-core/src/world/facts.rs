@@ -3,11 +3,10 @@
 use std::fmt;
 
 use super::World;
-use crate::access::{Data, Mode};
 use crate::component::ComponentInfo;
-use crate::entity::{Entity, TableId};
+use crate::entity::Entity;
 use crate::error::Result;
-use crate::query::PresentComponent;
+use crate::query::{Mismatch, PresentComponent, QueryInfo};
 
 /// The size of one table: the entities with one set of components, and one set of shared values.
 #[derive(Clone, Debug)]
@@ -39,11 +38,12 @@ impl TableInfo {
     }
 }
 
-/// The components of one entity. Both `Display` and `Debug` list them.
+/// The components of one entity. `Display` lists them, with the value of each whose type is `Debug`.
 #[derive(Clone, Debug)]
 pub struct EntityInfo {
     entity: Entity,
     components: Vec<PresentComponent>,
+    values: Vec<Option<String>>,
 }
 
 impl EntityInfo {
@@ -56,9 +56,10 @@ impl EntityInfo {
 impl fmt::Display for EntityInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "entity {}", self.entity)?;
-        for (info, on) in &self.components {
+        for ((info, on), value) in self.components.iter().zip(&self.values) {
             write!(f, "\n  {info}{}", if *on { "" } else { " (off)" })?;
             info.write_group_targets().try_for_each(|target| write!(f, ", in the write group of {target}"))?;
+            value.iter().try_for_each(|value| write!(f, ": {value}"))?;
         }
         Ok(())
     }
@@ -74,26 +75,27 @@ impl World {
         })
     }
 
-    /// The components of an entity, once the jobs that may switch them have finished.
+    /// The components of an entity with their values, once every job has finished.
     ///
     /// # Errors
     /// If the entity is dead.
     #[track_caller]
     pub fn entity_info(&self, entity: Entity) -> Result<EntityInfo> {
         let at = self.storage().locate(entity).ok_or_else(|| entity.dead("inspect"))?;
-        Ok(EntityInfo { entity, components: self.held_by(at.table, at.row.get()) })
+        let (columns, row) = (self.read_view("`World::entity_info`")?.columns(at.table), at.row.get());
+        let (components, values) = columns
+            .map(|(column, values)| {
+                // The text of a tag would only repeat its name.
+                let has_value = column.info().layout().size() > 0;
+                ((column.info(), column.is_on(row)), has_value.then(|| values.debug_text(row)).flatten())
+            })
+            .unzip();
+        Ok(EntityInfo { entity, components, values })
     }
 
-    #[track_caller]
-    pub(crate) fn held_by(&self, table: TableId, row: usize) -> Vec<PresentComponent> {
-        let mut held = Vec::new();
-        for column in self.storage().tables()[table].columns() {
-            if column.info().is_enableable() {
-                self.job_tracker.wait_for_column(Data::Component(column.info()), Mode::Read, table);
-            }
-            held.push((column.info(), column.is_on(row)));
-        }
-        held
+    /// Every reason why `query` turns the entity away. `ChunkChanged` counts as passed, for that depends on who asks.
+    pub fn mismatches(&self, query: &QueryInfo, entity: &EntityInfo) -> Vec<Mismatch> {
+        query.mismatches(&entity.components, self.storage().tables().precedence())
     }
 }
 

@@ -9,7 +9,7 @@ use super::{PlaybackKey, World};
 use crate::access::{Data, DataAccess, DependencyTracker, Mode, TableSet};
 use crate::entity::TableId;
 use crate::error::{Error, Result};
-use crate::jobs::{Affinity, Blockers, Executor, FrameId, Job, Origin, Rank, Submission};
+use crate::jobs::{Affinity, Blame, Blockers, Executor, FrameId, Job, Origin, Rank, Submission};
 use crate::query::QueryState;
 use crate::trace::{Holdup, Tracer, WaitCause};
 
@@ -72,10 +72,12 @@ impl JobTracker {
         blockers
     }
 
-    /// Waits for `blockers`, and says whether none of them failed in this frame.
-    pub(crate) fn wait_for_blockers(&self, blockers: &[Job]) -> bool {
+    /// Waits for `blockers`. If one of them failed in this frame, the caller's work is skipped.
+    pub(crate) fn wait_for_blockers(&self, blockers: &[Job]) -> Result {
         blockers.iter().for_each(|job| self.wait(job));
-        !blockers.iter().any(|job| job.failed_in(self.frame))
+        let (failed, mut first) = (blockers.iter().filter(|job| job.failed_in(self.frame)), None);
+        failed.filter_map(Job::blame).for_each(|blame| blame.merge_into(&mut first));
+        first.map_or(Ok(()), |blame| Err(Blame::error(Some(&blame))))
     }
 
     /// Waits until the caller may touch this.
@@ -115,7 +117,7 @@ impl JobTracker {
     /// Waits until the caller may touch one column of one table.
     #[inline(always)]
     #[track_caller]
-    pub(super) fn wait_for_column(&self, data: Data, mode: Mode, table: TableId) {
+    pub(crate) fn wait_for_column(&self, data: Data, mode: Mode, table: TableId) {
         if !self.is_clear() {
             self.wait_for_table(data, mode, table);
         }
@@ -232,11 +234,8 @@ impl JobTracker {
 
     /// Notes work that failed or was skipped without being queued, so that what depends on it is skipped too.
     #[cold]
-    pub(crate) fn note_failure(&mut self, origin: Origin, access_set: &[DataAccess], error: Option<Error>) -> Job {
-        let job = match error {
-            Some(error) => self.executor.finished_job(origin, Err(error)),
-            None => self.executor.skipped_job(origin),
-        };
+    pub(crate) fn note_failure(&mut self, origin: Origin, access_set: &[DataAccess], error: Error) -> Job {
+        let job = self.executor.finished_job(origin, Err(error));
         self.dependencies.add(&job, access_set);
         job
     }
@@ -268,7 +267,7 @@ impl JobTracker {
 impl World {
     /// The origin of one step of the system that is updating.
     pub(crate) fn origin(&self, system: Arc<str>, step: u32) -> Origin {
-        Origin { system, frame: self.job_tracker.frame, rank: Rank { update: self.version.0, step } }
+        Origin { system, job: None, frame: self.job_tracker.frame, rank: Rank { update: self.version.0, step } }
     }
 
     /// Leaves an error for the next call that returns failures, such as `run` or `complete_all`.

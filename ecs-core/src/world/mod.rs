@@ -10,6 +10,7 @@ mod hooks;
 mod job_tracker;
 mod new_ids;
 mod pending;
+mod precedence;
 mod queries;
 mod readers;
 mod record;
@@ -45,6 +46,7 @@ use new_ids::IdInboxes;
 pub(crate) use pending::{
     CommandView, CopyValue, FailureFlag, PendingBuffer, PendingCommands, PlayReport, PlaybackKey, RecordedBuffer,
 };
+pub use precedence::Precedence;
 use queries::QueryCache;
 pub(crate) use readers::{
     EventNumber, MOST_WAITING, Position, QueueType, ReaderKind, Readers, ReadersBefore, collecting_cursors,
@@ -53,10 +55,10 @@ pub use record::{CommandKind, CommandRecord};
 pub(crate) use seed::Seed;
 pub(crate) use state::{CloneLocal, CopyRules, Counters};
 pub(crate) use submit::{JobBatch, JobDesc, Work};
-pub(crate) use time::Phase;
 pub use time::Time;
 #[cfg(feature = "serde")]
 pub(crate) use time::TimeParts;
+pub(crate) use time::{Phase, StepsTaken};
 
 /// Entities, their components, resources, and the threads that work on them.
 ///

@@ -87,11 +87,15 @@ impl FailureFlag {
     pub(crate) fn set(&self) {
         self.0.store(true, Relaxed);
     }
+
+    pub(crate) fn is_set(&self) -> bool {
+        self.0.load(Relaxed)
+    }
 }
 
 impl RecordedBuffer {
     fn is_void(&self) -> bool {
-        self.failed.as_ref().is_some_and(|failed| failed.0.load(Relaxed))
+        self.failed.as_ref().is_some_and(FailureFlag::is_set)
     }
 }
 
@@ -110,7 +114,7 @@ pub(crate) struct PendingCommands {
 
 impl PendingCommands {
     pub(crate) fn push(&self, mut recorded: RecordedBuffer) {
-        if self.is_logging.load(Relaxed) {
+        if self.is_logging() {
             self.add_to_log(&mut recorded);
         }
         let mut pending = lock(&self.pending);
@@ -127,6 +131,10 @@ impl PendingCommands {
                 CommandRecord { system: system.clone(), kind, entity: target, components: components.to_vec() },
             ));
         });
+    }
+
+    pub(super) fn is_logging(&self) -> bool {
+        self.is_logging.load(Relaxed)
     }
 
     pub(super) fn set_logging(&self, on: bool) {

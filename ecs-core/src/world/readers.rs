@@ -113,16 +113,22 @@ impl Position {
     /// Fails, once, if the reader has lost events and has not asked.
     #[inline]
     pub(crate) fn check_loss(&self) -> Result {
-        if self.unaware_of_loss.load(Relaxed) { Err(self.loss()) } else { Ok(()) }
-    }
-
-    #[cold]
-    fn loss(&self) -> Error {
+        if !self.unaware_of_loss.load(Relaxed) {
+            return Ok(());
+        }
         self.unaware_of_loss.store(false, Relaxed);
-        let message = format!(
-            "events `{}` were dropped before a reader got to them; read them more often, keep more with `World::keep_events`, or ask `lost()` to accept the loss",
-            (self.queue.event_name)()
+        Err(self.queue.loss(Some("ask `lost()` to accept the loss")))
+    }
+}
+
+impl QueueType {
+    #[cold]
+    pub(crate) fn loss(&self, other_cure: Option<&str>) -> Error {
+        let mut message = format!(
+            "events `{}` were dropped before a reader got to them; read them more often, or keep more with `World::keep_events`",
+            (self.event_name)()
         );
+        message.extend(other_cure.into_iter().flat_map(|cure| [", or ", cure]));
         Error::new(ErrorKind::LostEvents, message)
     }
 }
@@ -140,7 +146,7 @@ pub(crate) struct Readers {
     positions: Mutex<HashMap<TypeId, Vec<Weak<Position>>>>,
     /// Set when a cursor has lost events. Nothing sees a cursor's run end, so the end of the frame checks on it.
     pub(crate) cursor_has_lost: AtomicBool,
-    /// Whether the events of a type that has no cursor wait for one.
+    /// Whether all events wait for a cursor that is yet to come.
     pub(crate) expects_cursors: AtomicBool,
 }
 
@@ -183,9 +189,7 @@ impl Readers {
     /// `within_limits`, a reader waits only for as many as it may.
     pub(crate) fn oldest_awaited(&self, queue: TypeId, end: EventNumber, within_limits: bool) -> Option<EventNumber> {
         let earliest = |most| EventNumber(if within_limits { end.0.saturating_sub(most) } else { 0 });
-        let mut lacks_cursor = self.expects_cursors.load(Relaxed);
         let awaited = |position: Arc<Position>| {
-            lacks_cursor &= position.kind != ReaderKind::Cursor;
             let most = if position.kind == ReaderKind::RunSystem { MOST_WAITING_FOR_RUN_SYSTEM } else { MOST_WAITING };
             // Whoever reads outside a schedule may never come back, and no frame need come to end the wait.
             let outside = if position.kind == ReaderKind::Scheduled { 0 } else { end.0.saturating_sub(MOST_WAITING) };
@@ -193,7 +197,7 @@ impl Readers {
         };
         let oldest =
             lock(&self.positions).get(&queue).into_iter().flatten().filter_map(Weak::upgrade).map(awaited).min();
-        if lacks_cursor { Some(earliest(MOST_WAITING)) } else { oldest }
+        if self.expects_cursors.load(Relaxed) { Some(earliest(MOST_WAITING)) } else { oldest }
     }
 
     /// Sorted by the name of the event.

@@ -101,6 +101,11 @@ impl World {
         self.pending().set_logging(on);
     }
 
+    /// Whether [`log_commands`](Self::log_commands) is on.
+    pub fn logs_commands(&self) -> bool {
+        self.pending().is_logging()
+    }
+
     /// The commands logged since the last call, played or not, in the order of the in-order run.
     pub fn take_command_log(&mut self) -> Vec<CommandRecord> {
         self.job_tracker.wait_for_all();

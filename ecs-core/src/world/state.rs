@@ -8,7 +8,6 @@ use hashbrown::{HashMap, HashSet};
 use super::{EventNumber, QueueType, ReaderKind, ReadersBefore, RecordedBuffer, Seed, Time, World};
 use crate::component::ComponentInfo;
 use crate::error::Result;
-use crate::jobs::skipped;
 use crate::storage::{Fill, Timeline, Version};
 
 /// Clones the `Option<T>` behind a `Local<T>`.
@@ -49,7 +48,7 @@ impl World {
     pub(crate) fn check_fit_to_copy(&self, what: &str) -> Result {
         self.read_view(what)?;
         self.job_tracker.take_failures()?;
-        if self.job_tracker.has_frame_failed() { Err(skipped()) } else { Ok(()) }
+        if self.job_tracker.has_frame_failed() { Err(self.job_tracker.executor().skipped()) } else { Ok(()) }
     }
 
     pub(crate) fn counters(&self) -> Counters {

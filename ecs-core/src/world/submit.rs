@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::borrow::{QueuedWorld, WorldRef};
 use super::{JobWorld, PlaybackKey, World};
 use crate::access::{AccessSet, DataAccess};
-use crate::error::{Error, Result};
-use crate::jobs::{Affinity, Blockers, Job, Submission};
+use crate::error::Result;
+use crate::jobs::{Affinity, Blockers, Job, Origin, Submission};
 use crate::trace::{JobKind, JobNumber, QueuedJob, WaitCause};
 
 /// Queueing this many jobs takes about as long as waking a thread.
@@ -27,6 +27,8 @@ pub(crate) trait Work {
 pub(crate) struct JobDesc {
     /// The system that the job is for, or the first of those that it fuses.
     pub(crate) system: Arc<str>,
+    /// Set for a job that the system has scheduled.
+    pub(crate) job: Option<Arc<str>>,
     /// The job's place among those of the system's update.
     pub(crate) step: u32,
     pub(crate) affinity: Affinity,
@@ -92,7 +94,8 @@ impl World {
         let error = self.run_in_place(access_set, |world| work.run_in_place(world)).err()?;
         drop(span);
         let desc = work.describe();
-        Some(self.job_tracker.note_failure(self.origin(desc.system, desc.step), &work.access_set(), Some(error)))
+        let origin = Origin { job: desc.job, ..self.origin(desc.system, desc.step) };
+        Some(self.job_tracker.note_failure(origin, &work.access_set(), error))
     }
 
     fn queue(
@@ -117,7 +120,8 @@ impl World {
             Box::new(QueuedJob { system, number, is_fused: desc.is_fused, since, blockers, holdups })
         });
         let (world, work) = (QueuedWorld::new(world_ref.clone(), self.version, access_set), work.into_queued());
-        let job = submission.add(self.origin(desc.system, desc.step), desc.affinity, blockers, move || {
+        let origin = Origin { job: desc.job, ..self.origin(desc.system, desc.step) };
+        let job = submission.add(origin, desc.affinity, blockers, move || {
             let _span = note.and_then(|job| world.world_ref.executor.tracer.dequeued(*job));
             work(world.open())
         });
@@ -139,22 +143,19 @@ impl World {
         }
     }
 
-    /// Tests the conditions of `system` on this thread, once the jobs that hold them up have finished. `Err(None)` says
-    /// that one of those failed.
+    /// Tests the conditions of `system` on this thread, once the jobs that hold them up have finished.
     pub(crate) fn wait_and_test<T>(
         &mut self,
         system: &Arc<str>,
         (access_set, after): (&[DataAccess], &[Job]),
         test: impl FnOnce(JobWorld<'_>) -> Result<T>,
-    ) -> Result<T, Option<Error>> {
+    ) -> Result<T> {
         let (tracker, blockers) = (&self.job_tracker, self.job_tracker.blockers(access_set, after));
         let span = blockers.first().and_then(|_| tracker.tracer().stop(WaitCause::Condition, Some(system)));
         if span.is_some() {
             tracker.tracer().held_up_by(tracker.holdups(access_set, &[]));
         }
-        if !tracker.wait_for_blockers(&blockers) {
-            return Err(None);
-        }
-        self.run_in_place(Some(access_set), test).map_err(Some)
+        tracker.wait_for_blockers(&blockers)?;
+        self.run_in_place(Some(access_set), test)
     }
 }

@@ -67,6 +67,14 @@ impl Phase {
     pub(crate) const BETWEEN_FRAMES: Self = Self { in_frame: false, in_step: false };
 }
 
+/// The fixed steps of one frame so far.
+#[derive(Default)]
+pub(crate) struct StepsTaken {
+    pub(crate) count: u64,
+    /// In nanoseconds.
+    covered: u64,
+}
+
 /// A `Time` between frames. Lengths of time are in nanoseconds.
 #[derive(Clone, Copy)]
 pub(crate) struct TimeParts {
@@ -154,6 +162,11 @@ impl Time {
         Duration::from_nanos(self.elapsed - self.stepped)
     }
 
+    /// How much time the fixed steps of one frame may cover.
+    pub fn max_catch_up(&self) -> Duration {
+        Duration::from_nanos(self.catch_up)
+    }
+
     /// Sets the length of the frames to come.
     pub fn set_delta(&mut self, delta: Duration) {
         self.frame = Seconds::of(delta);
@@ -233,11 +246,12 @@ impl Time {
         true
     }
 
-    /// Enters the next fixed step, if one is due. `covered` sums up this frame's steps.
+    /// Enters the next fixed step, if one is due.
     #[inline]
-    pub(crate) fn next_step(&mut self, covered: &mut u64) -> bool {
+    pub(crate) fn next_step(&mut self, StepsTaken { count, covered }: &mut StepsTaken) -> bool {
         let (step, backlog) = (self.step.nanos, self.elapsed - self.stepped);
-        let rounding = step / ROUNDING_SHARE;
+        // A step may be up to a nanosecond too long, which adds up in a frame of thousands.
+        let rounding = (step / ROUNDING_SHARE).max((*count).min(step / 4));
         self.in_step = backlog >= step - rounding;
         if self.in_step && *covered > 0 && covered.saturating_add(step - rounding) > self.catch_up {
             self.stepped = self.elapsed - (backlog.saturating_add(rounding) % step).saturating_sub(rounding);
@@ -245,7 +259,7 @@ impl Time {
         } else if self.in_step {
             self.stepped += if backlog > step + rounding { step } else { backlog };
             self.steps += 1;
-            *covered += step;
+            (*count, *covered) = (*count + 1, *covered + step);
         }
         self.in_step
     }

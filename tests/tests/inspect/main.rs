@@ -4,6 +4,7 @@ mod exports;
 mod report;
 mod spans;
 mod trace;
+mod values;
 mod write_groups;
 
 use std::thread::sleep;

@@ -51,8 +51,8 @@ fn an_entity_with_two_overrides_gets_a_warning() {
     world.spawn((Heat(0.0), Frozen, Burning, Glow(0.0)));
     let expected = format!(
         "no system writes `inspect::Heat` on entities with `Burning` and `Frozen` (entity {first} and 1 more): \
-         `FilterWriteGroup` turns them away from `cool`, `freeze`, `burn`; add a system that names this combination, \
-         or rule it out with `Without` if that is meant"
+         `FilterWriteGroup` turns them away from `cool`, `freeze` and `burn`; say which member writes with \
+         `World::precedence`, or add a system that names them all"
     );
     assert_eq!(warnings(&mut schedule, &mut world), [expected]);
 }
@@ -93,8 +93,19 @@ fn a_member_that_is_ruled_out_by_name_gets_no_warning() {
     #[system(for_each, filter = (FilterWriteGroup, Without<Frozen>, Without<Burning>))]
     fn thaw(_: &mut Heat) {}
     let (_, mut world) = weather();
-    assert_eq!(warnings(Schedule::new().add(cool), &mut world).len(), 2);
     assert_eq!(warnings(Schedule::new().add(thaw), &mut world), [""; 0]);
+}
+
+#[test]
+fn an_entity_that_lacks_what_its_members_writer_requires_gets_a_warning() {
+    #[system(for_each, filter = (FilterWriteGroup, With<Frozen>))]
+    fn glitter(_: &mut Heat, _: &Glow) {}
+    let (_, mut world) = weather();
+    let found = warnings(Schedule::new().add((cool, glitter)), &mut world);
+    assert!(
+        found.len() == 1 && found[0].ends_with("the writer for `Frozen` requires, or take that member off"),
+        "{found:?}"
+    );
 }
 
 #[test]

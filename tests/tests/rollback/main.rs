@@ -16,6 +16,7 @@ mod save_limits;
 mod saves;
 mod snapshots;
 mod test_kit;
+mod whole_game;
 
 use ecs_core::save::Format;
 use ecs_core::{ErrorKind, Result};

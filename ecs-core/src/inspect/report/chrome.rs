@@ -1,11 +1,12 @@
 //! The trace in Chrome's trace event format.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Holdup, JobSpan, Trace, Wait, WaitCause};
+use super::{Holdup, JobSpan, Skip, Trace, Wait, WaitCause};
 
 /// The trace as JSON for [Perfetto](https://ui.perfetto.dev) or `chrome://tracing`.
 ///
@@ -17,11 +18,16 @@ pub fn to_chrome_trace(trace: &Trace) -> String {
     for (track, name) in trace.threads().iter().map(String::as_str).chain(["frames"]).enumerate() {
         events.push(event("M", "thread_name", "", track, json!({ "args": { "name": name } })));
     }
+    let mut skips: HashMap<u64, Vec<&Skip>> = HashMap::new();
+    trace.skips().iter().for_each(|skip| skips.entry(skip.tick()).or_default().push(skip));
     for frame in trace.frames() {
-        events.push(slice(&format!("frame {}", frame.tick()), "frame", frame_track, frame.time(), json!({})));
+        let skips = skips.get(&frame.tick()).into_iter().flatten();
+        let facts = json!({ "skipped": Value::from_iter(skips.map(ToString::to_string)) });
+        events.push(slice(&format!("frame {}", frame.tick()), "frame", frame_track, frame.time(), facts));
     }
     for job in trace.jobs() {
-        events.push(slice(job.system(), "job", job.thread(), job.time(), job_facts(job)));
+        let name = job.job().map_or_else(|| job.system().to_owned(), |name| format!("{}, job {name}", job.system()));
+        events.push(slice(&name, "job", job.thread(), job.time(), job_facts(job)));
     }
     for (id, wait) in trace.waits().iter().enumerate() {
         if wait.cause() != WaitCause::Dependency {
@@ -47,6 +53,7 @@ pub(super) fn job_facts(job: &JobSpan) -> Value {
     json!({
         "kind": format!("{:?}", job.kind()),
         "step": job.step(),
+        "job": job.job(),
         "rows": job.rows(),
         "loop": job.loop_version().map(|version| format!("{version:?}")),
         "fused": Value::from_iter(job.fused()),

@@ -12,7 +12,7 @@ pub fn to_dot(graph: &Graph) -> String {
     let mut dot = String::from("digraph frame {\n  node [shape=box, style=rounded];\n");
     for (index, node) in graph.nodes().enumerate() {
         let style = if is_stop(node) { ", style=bold" } else { "" };
-        dot += &format!("  n{index} [label=\"{}\"{style}];\n", quote(node.name()));
+        dot += &format!("  n{index} [label=\"{}\"{style}];\n", quote(&node.label()));
         for (earlier, label) in arrows(node) {
             dot += &format!("  n{earlier} -> n{index} [label=\"{}\"];\n", quote(&label));
         }
@@ -25,7 +25,7 @@ pub fn to_mermaid(graph: &Graph) -> String {
     let mut chart = String::from("flowchart TD\n");
     for (index, node) in graph.nodes().enumerate() {
         let (open, close) = if is_stop(node) { ("[[", "]]") } else { ("(", ")") };
-        chart += &format!("  n{index}{open}\"{}\"{close}\n", mermaid_text(node.name()));
+        chart += &format!("  n{index}{open}\"{}\"{close}\n", mermaid_text(&node.label()));
         for (earlier, label) in arrows(node) {
             chart += &format!("  n{earlier} -->|\"{}\"| n{index}\n", mermaid_text(&label));
         }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::chrome::{holdups, job_facts, micros, wait_facts};
 use super::diagram::arrows;
-use super::{GraphNode, Report, SyncPoint, TableInfo};
+use super::{GraphNode, Report, Skip, SyncPoint, TableInfo};
 
 /// The timeline shows one frame at a time, so more would only make the page heavy.
 const TIMELINE_FRAMES: usize = 30;
@@ -41,6 +41,8 @@ fn data(report: &Report) -> Value {
         "criticalPath": report.critical_path,
         "syncPoints": Value::from_iter(report.sync_points.iter().map(sync_point)),
         "warnings": Value::from_iter(report.graph.warnings().iter().map(ToString::to_string)),
+        "clashes": Value::from_iter(report.graph.clashes().iter().map(ToString::to_string)),
+        "notRun": Value::from_iter(report.not_run.iter().map(not_run)),
         "skippedCommands": Value::from_iter(skipped),
         "tables": Value::from_iter(report.tables.iter().map(table)),
         "threads": trace.threads(),
@@ -67,6 +69,7 @@ fn node(report: &Report, index: usize, node: GraphNode<'_>) -> Value {
     });
     json!({
         "name": node.name(),
+        "jobName": node.job(),
         "kind": format!("{:?}", node.kind()),
         "time": micros(report.node_times[index]),
         "reads": Value::from_iter(touched.filter(|name| !written.contains(name))),
@@ -74,6 +77,10 @@ fn node(report: &Report, index: usize, node: GraphNode<'_>) -> Value {
         "unfused": node.fusion_obstacle(),
         "edges": Value::from_iter(edges),
     })
+}
+
+fn not_run((skip, frames): &(Skip, usize)) -> Value {
+    json!({ "system": skip.system(), "reason": skip.reason().to_string(), "frames": frames })
 }
 
 fn sync_point(point: &SyncPoint) -> Value {

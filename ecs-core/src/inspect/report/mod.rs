@@ -6,10 +6,11 @@ mod diagram;
 mod html;
 mod sync_points;
 
+use std::collections::HashMap;
 use std::fmt;
 use std::time::Duration;
 
-use super::{GraphNode, Holdup, JobKind, JobSpan, NodeKind, TableInfo, Trace, Wait, WaitCause};
+use super::{GraphNode, Holdup, JobKind, JobSpan, NodeKind, Skip, SkipReason, TableInfo, Trace, Wait, WaitCause};
 use ecs_core::{Graph, Result, Schedule, World};
 
 pub use chrome::to_chrome_trace;
@@ -46,6 +47,8 @@ pub struct Report {
     trace: Trace,
     tables: Vec<TableInfo>,
     skipped_commands: Vec<(String, u64)>,
+    /// Each system that did not run, once for each reason, with the number of frames.
+    not_run: Vec<(Skip, usize)>,
     sync_points: Vec<SyncPoint>,
     /// For each node of the graph, its mean time in a frame.
     node_times: Vec<Duration>,
@@ -63,6 +66,7 @@ impl Report {
         Ok(Self {
             tables: world.tables().collect(),
             skipped_commands: world.skipped_commands().map(|(system, count)| (system.to_owned(), count)).collect(),
+            not_run: if trace.frames().is_empty() { counted(&schedule.skipped()) } else { counted(trace.skips()) },
             sync_points: sync_points::ranked(&trace),
             critical_path: critical_path::longest_chain(&graph, &node_times),
             node_times,
@@ -88,11 +92,26 @@ impl Report {
     }
 }
 
+/// The failures of one system count as one reason, for their texts may differ from frame to frame.
+fn counted(skips: &[Skip]) -> Vec<(Skip, usize)> {
+    let (mut counts, mut places) = (Vec::<(Skip, usize)>::new(), HashMap::new());
+    for skip in skips {
+        let reason = (!matches!(skip.reason(), SkipReason::Failed(_))).then(|| skip.reason().to_string());
+        let place = *places.entry((skip.system(), reason)).or_insert_with(|| {
+            counts.push((skip.clone(), 0));
+            counts.len() - 1
+        });
+        counts[place].1 += 1;
+    }
+    counts
+}
+
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "frames traced: {}", self.trace.frames().len())?;
-        for (system, time) in self.critical_path() {
-            writeln!(f, "critical path: {time:>9.1?}  {system}")?;
+        let nodes: Vec<_> = self.graph.nodes().collect();
+        for &node in &self.critical_path {
+            writeln!(f, "critical path: {:>9.1?}  {}", self.node_times[node], nodes[node].label())?;
         }
         for point in &self.sync_points {
             writeln!(f, "sync point: {point}\n  {}", point.advice())?;
@@ -105,6 +124,10 @@ impl fmt::Display for Report {
         for (system, count) in &self.skipped_commands {
             writeln!(f, "commands of `{system}` that hit dead entities: {count}")?;
         }
+        for (skip, frames) in &self.not_run {
+            writeln!(f, "{skip} (frames: {frames})")?;
+        }
+        self.graph.clashes().iter().try_for_each(|clash| writeln!(f, "could clash: {clash}"))?;
         self.graph.warnings().iter().try_for_each(|warning| writeln!(f, "warning: {warning}"))
     }
 }

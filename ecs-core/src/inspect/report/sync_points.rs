@@ -68,6 +68,10 @@ impl SyncPoint {
                 "Let the condition read data that is written early in the frame, or put it on the systems themselves, \
                  where it is tested inside their jobs."
             }
+            WaitCause::ClashCheck => {
+                "Two members of a write group share a table, and would clash if both were on. Say which of them writes \
+                 with `World::precedence`, and the check goes."
+            }
             WaitCause::DirectAccess => {
                 "Move this call into a system or job, or make it later, when the jobs have finished."
             }

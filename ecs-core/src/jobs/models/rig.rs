@@ -46,7 +46,7 @@ pub(super) struct Rig {
 impl Rig {
     pub(super) fn origin(&mut self) -> Origin {
         self.updates += 1;
-        Origin { system: "model".into(), frame: self.frame, rank: Rank { update: self.updates, step: 0 } }
+        Origin { system: "model".into(), job: None, frame: self.frame, rank: Rank { update: self.updates, step: 0 } }
     }
 
     pub(super) fn submit(

@@ -35,7 +35,7 @@ impl Frame<'_> {
             if is_now && runs && !self.lookahead.is_current && self.is_due(index) {
                 self.run_stops_first(index);
             }
-            if self.halted {
+            if self.halted.is_some() {
                 return;
             }
             if !is_now {

@@ -4,20 +4,21 @@ use std::any::TypeId;
 
 use super::{BODY, Frame};
 use crate::access::AccessSet;
-use crate::error::Result;
-use crate::jobs::{self, Affinity, Origin};
+use crate::error::{Error, Result};
+use crate::jobs::{Affinity, Origin};
 use crate::schedule::fusion;
 use crate::schedule::plan::Plan;
 use crate::schedule::slot::{Slot, SlotIndex};
 use crate::system::fused::{self, Members};
 use crate::system::{Runner, RunnerCell, RunnerGuard, SystemKind};
+use crate::trace::SkipReason;
 use crate::world::{JobBatch, JobDesc, JobWorld, Work, World};
 
 impl Frame<'_> {
     #[inline(always)]
     pub(super) fn run_neighbours(&mut self, mut rest: &[SlotIndex]) {
         let mut batch = JobBatch::default();
-        while !self.halted {
+        while !self.skip_if_halted(rest) {
             rest = &rest[self.run_streak(rest)..];
             let Some(&first) = rest.first() else { return };
             let count = if self.fuses { self.slots[first.get()].fused.len().max(1) } else { 1 };
@@ -59,7 +60,7 @@ impl Frame<'_> {
         );
         self.world.version.0 += done as u64;
         if let Err(error) = outcome {
-            self.fail(systems[done], Some(error));
+            self.fail(systems[done], error);
             self.world.advance_version();
             done += 1;
         }
@@ -82,8 +83,13 @@ impl Frame<'_> {
         }
         let runner = slot.runner();
         runner.prepare(self.world);
+        runner.forget_skip();
         if runner.kind == SystemKind::Job {
-            let (in_place, after) = (prefers_in_place(self.world, runner, self.detached), self.jobs_before(&[index]));
+            let in_place = prefers_in_place(self.world, runner, self.detached);
+            if runner.write_groups.may_clash {
+                self.look_for_clashes(batch, index);
+            }
+            let after = self.jobs_before(&[index]);
             let Slot { cell, group, jobs, .. } = &mut self.slots[index.get()];
             let work = SystemWork { cell, group: *group, is_forced: self.world.options().is_forced() };
             if let Some(job) = self.world.submit(batch, work, &after, in_place) {
@@ -94,6 +100,15 @@ impl Frame<'_> {
             self.run_on_this_thread(index);
         }
         self.world.advance_version();
+    }
+
+    #[cold]
+    fn look_for_clashes(&mut self, batch: &mut JobBatch, index: SlotIndex) {
+        if let Some(check) = &mut self.clash_check {
+            // The check may wait.
+            batch.flush();
+            check.look(index, self.world);
+        }
     }
 
     pub(super) fn plan_fusion(&mut self, plan: &mut Plan) {
@@ -109,15 +124,22 @@ impl Frame<'_> {
 
     fn submit_fused(&mut self, batch: &mut JobBatch, members: &[SlotIndex]) {
         batch.flush();
-        let mut in_place = true;
+        let (mut in_place, mut has_conflict) = (true, false);
         for member in members {
             let runner = self.slots[member.get()].runner();
             runner.prepare(self.world);
+            runner.forget_skip();
             in_place &= prefers_in_place(self.world, runner, self.detached);
+            has_conflict |= runner.write_groups.conflict.is_some();
         }
         // After a failure, only some of the members may have to be skipped.
-        if self.world.job_tracker.has_frame_failed() {
+        if has_conflict || self.world.job_tracker.has_frame_failed() {
             return members.iter().for_each(|&member| self.run_system(member));
+        }
+        for &member in members {
+            if self.slots[member.get()].runner().write_groups.may_clash {
+                self.look_for_clashes(batch, member);
+            }
         }
         let (first, after) = (&self.slots[members[0].get()], self.jobs_before(members));
         let (needs, origin) = (first.fused.clone(), self.world.origin(first.id.name.clone(), BODY));
@@ -157,7 +179,7 @@ impl Work for SystemWork<'_> {
             false => Affinity::Pool,
         };
         let (system, points) = (runner.name.clone(), runner.points(self.group));
-        JobDesc { system, step: BODY, affinity, points, is_fused: false }
+        JobDesc { system, job: None, step: BODY, affinity, points, is_fused: false }
     }
 
     fn run_in_place(&mut self, world: JobWorld<'_>) -> Result {
@@ -184,16 +206,19 @@ impl Work for FusedWork {
 
     fn describe(&mut self) -> JobDesc {
         let system = self.origin.system.clone();
-        JobDesc { system, step: BODY, affinity: Affinity::Pool, points: Vec::new(), is_fused: true }
+        JobDesc { system, job: None, step: BODY, affinity: Affinity::Pool, points: Vec::new(), is_fused: true }
     }
 
     /// A member's failure is reported under that member's name. The job itself then counts as skipped.
     fn run_in_place(&mut self, world: JobWorld<'_>) -> Result {
         let mut runners: Vec<&mut Runner> = self.guards.iter_mut().map(RunnerGuard::runner).collect();
         let failures = fused::update(&mut runners, &self.needs, world);
-        let outcome = if failures.is_empty() { Ok(()) } else { Err(jobs::skipped()) };
+        let outcome =
+            failures.first().map_or(Ok(()), |(first, _)| Err(Error::skipped(Some(runners[*first].name.clone()))));
         for (position, error) in failures {
-            world.grant.workers.executor.report(&self.origin, error.in_system(&runners[position].name));
+            let error = error.in_system(&runners[position].name);
+            runners[position].note_skip(SkipReason::of(&error));
+            world.grant.workers.executor.report(&self.origin, error);
         }
         outcome
     }

@@ -3,12 +3,13 @@
 use std::any::TypeId;
 use std::sync::{Arc, Mutex};
 
+use super::events::{Outbox, Unread};
 use crate::access::{AccessSet, Data, DataAccess, Mode};
 use crate::component::ComponentInfo;
 use crate::error::{Error, ErrorKind, Result};
 use crate::jobs::{Executor, Job, inside_job};
 use crate::query::QueryState;
-use crate::storage::missing_resource;
+use crate::storage::missing_resource_or;
 use crate::trace::WaitCause;
 use crate::util::index::UniqueId;
 use crate::util::lock::lock;
@@ -27,20 +28,41 @@ pub struct Claims {
     pub(super) columns: Vec<ColumnClaim>,
     /// Look-ups, resources and `JobData`.
     pub(super) others: Vec<DataAccess>,
+    /// Resources that the world may lack.
+    pub(super) optional: Vec<DataAccess>,
+    /// The resource whose elements the job goes through, and so cannot do without.
+    pub(super) elements: Option<Data>,
+    pub(super) readers: Vec<Unread>,
+    pub(super) outboxes: Vec<Outbox>,
     pub(super) job_data: Vec<(Arc<Tracker>, Mode)>,
     /// The point of each command writer. `None` is the end of the system's group.
     pub(super) points: Vec<Option<TypeId>>,
     /// The worlds that the handles were taken from, each with the name of the handle's type.
     pub(super) worlds: Vec<(UniqueId, &'static str)>,
+    pub(super) query_world: Option<UniqueId>,
 }
 
 impl Claims {
     /// Checks the handles against each other, the query and the world, and fills in the job's empty `access_set`.
     pub(super) fn check(&self, world: &World, query: Option<&QueryState>, access_set: &mut AccessSet) -> Result {
+        if self.query_world.is_some_and(|id| id != world.id()) {
+            return Err(from_another_world("the job's query"));
+        }
         if let Some((_, handle)) = self.worlds.iter().find(|(id, _)| *id != world.id()) {
             return Err(from_another_world(&format!("the handle for `{handle}`")));
         }
-        self.others.iter().for_each(|access| access_set.push(access.clone()));
+        if let Some(reader) = self.readers.iter().find(|reader| !reader.0.is_in(world.readers())) {
+            return Err(from_another_world(&format!("the reader of `{}`", (reader.0.queue.event_name)())));
+        }
+        for access in &self.others {
+            if let Data::Resource(resource) = access.data
+                && !world.storage().resources.contains(resource.id())
+            {
+                let cure = (self.elements != Some(access.data)).then_some("call `.optional()` on its handle");
+                return Err(missing_resource_or(resource.name(), cure));
+            }
+        }
+        self.others.iter().chain(&self.optional).for_each(|access| access_set.push(access.clone()));
         if let Some(query) = query {
             for column in &self.columns {
                 column.check(query)?;
@@ -56,11 +78,6 @@ impl Claims {
                 let message =
                     format!("two handles of one job reach {}, and one of them writes it; {cure}", access.data);
                 return Err(Error::new(ErrorKind::Conflict, message));
-            }
-            if let Data::Resource(resource) = access.data
-                && !world.storage().resources.contains(resource.id())
-            {
-                return Err(missing_resource(resource.name()));
             }
         }
         query.inspect(|query| query.add_filter_access(access_set));

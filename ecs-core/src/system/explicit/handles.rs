@@ -14,13 +14,16 @@ use crate::commands::{CommandBuffer, Commands, EndOfGroup, PlaybackPoint, Tag, T
 use crate::component::{Component, ComponentInfo, Resource};
 use crate::jobs::{JobCost, Pieces, RowCost};
 use crate::query::QueryState;
+use crate::random::Rng;
 use crate::storage::Grant;
 use crate::util::index::UniqueId;
 use crate::util::tuples::for_each_tuple;
+use crate::world::JobWorld;
 
 /// What a running job has to work with. It exists only while the job has the access that its handles claimed.
 pub struct JobContext<'a> {
     pub(super) grant: Grant<'a>,
+    pub(super) world: JobWorld<'a>,
     /// The job's place among those of its system's update.
     pub(super) step: u32,
     pub(super) query: Option<&'a QueryState>,
@@ -162,7 +165,7 @@ token! {
     WriteResource;
 }
 
-/// Gives a chunk job a slice where the table has the component, and `None` elsewhere.
+/// Gives a job `None` where a table lacks the component, or the world the resource.
 #[derive(Clone, Copy, Debug)]
 pub struct Optional<H>(H);
 
@@ -250,7 +253,36 @@ macro_rules! resource_handle {
             }
         }
 
+        impl<R: Resource> $name<R> {
+            /// A handle for a resource that the world may lack.
+            pub fn optional(self) -> Optional<Self> {
+                Optional(self)
+            }
+        }
+
+        // SAFETY: as for the one that is not optional.
+        unsafe impl<R: Resource> Handles for Optional<$name<R>> {
+            type Item<'a> = Option<$reference>;
+            type Piece<'j> = Option<NonNull<R>>;
+
+            fn declare(&mut self, claims: &mut Claims) {
+                self.0.declare_world(claims);
+                claims.optional.push(DataAccess::everywhere(Data::Resource(ResourceType::of::<R>()), $mode));
+            }
+
+            fn open(&self, job: &JobContext<'_>) -> Option<NonNull<R>> {
+                job.grant.resource_pointer($mode)
+            }
+
+            #[inline(always)]
+            unsafe fn item<'a>(resource: &'a mut Option<NonNull<R>>, call: JobCall<'a>) -> Self::Item<'a> {
+                // SAFETY: as the caller promises.
+                resource.as_mut().map(|resource| unsafe { $name::<R>::item(resource, call) })
+            }
+        }
+
         impl<R: Resource> TablelessHandles for $name<R> {}
+        impl<R: Resource> TablelessHandles for Optional<$name<R>> {}
     };
 }
 resource_handle!(ReadResource, Mode::Read, &'a R, as_ref);
@@ -258,6 +290,60 @@ resource_handle!(WriteResource, Mode::Write, &'a mut R, as_mut);
 
 // SAFETY: it only reads.
 unsafe impl<R: Resource> ParallelHandles for ReadResource<R> {}
+// SAFETY: it only reads.
+unsafe impl<R: Resource> ParallelHandles for Optional<ReadResource<R>> {}
+
+/// Declares a handle that safe code can serve, on any number of threads: `[generics] type => its item, its piece`, then
+/// the bodies of its methods. Whoever calls it vouches that `open` reads only what `declare` has claimed.
+macro_rules! safe_handle {
+    (
+        [$($generics:tt)*] $type:ty => $item:ty, $piece:ty,
+        declare |$declared:pat_param, $claims:pat_param| $declare:expr,
+        open |$opened:pat_param, $job:pat_param| $open:expr,
+        item |$kept:pat_param, $call:pat_param| $make:expr
+        $(, close |$closed:pat_param, $ended:pat_param, $number:pat_param| $close:expr)?
+    ) => {
+        #[allow(unsafe_code)]
+        // SAFETY: as the macro's caller says.
+        unsafe impl<$($generics)*> $crate::system::explicit::Handles for $type {
+            type Item<'a> = $item;
+            type Piece<'j> = $piece;
+
+            fn declare(&mut self, $claims: &mut Claims) {
+                let $declared = self;
+                $declare
+            }
+
+            fn open<'j>(&'j self, $job: &'j JobContext<'j>) -> Self::Piece<'j> {
+                let $opened = self;
+                $open
+            }
+
+            #[inline(always)]
+            unsafe fn item<'a>($kept: &'a mut Self::Piece<'_>, $call: $crate::system::explicit::handles::JobCall<'a>) -> Self::Item<'a> {
+                $make
+            }
+
+            $(fn close(&self, $ended: Self::Piece<'_>, _: &JobContext<'_>, $number: usize) {
+                let $closed = self;
+                $close
+            })?
+        }
+
+        #[allow(unsafe_code)]
+        // SAFETY: each piece has only shared references, and what it owns.
+        unsafe impl<$($generics)*> $crate::system::explicit::ParallelHandles for $type {}
+    };
+}
+pub(super) use safe_handle;
+
+// Each call gets a fork of its own, by a key that does not depend on how the job is split.
+safe_handle!([] Rng => Rng, Rng,
+    declare |_, _| (),
+    open |rng, job| rng.fork(job.step.into()),
+    item |rng, call| rng.fork(call.chunk.map_or(call.key.unwrap_or(0).into(), |chunk| chunk.entities()[0].to_bits())));
+
+impl TablelessHandles for Rng {}
 
 impl<R: Resource> WriteTarget for WriteResource<R> {
     type Target = R;

@@ -1,21 +1,37 @@
 //! Turns an explicit job into work for the world. Nothing here is generic.
 
-use std::any::TypeId;
+use std::any::{TypeId, type_name};
 use std::sync::{Arc, Mutex};
 
 use super::claims::{Claims, ColumnClaim, Lease, from_another_world};
+use super::events::Unread;
 use super::handles::{Costs, JobContext};
 use super::state::{Scheduled, SystemState};
 use crate::access::{AccessSet, Mode};
 use crate::commands::{CommandBuffer, RecordingInfo, TakenFlag};
-use crate::error::Result;
-use crate::jobs::{Affinity, Blockers, JobHandle, Jobs, Pieces, Rank};
+use crate::error::{Result, both};
+use crate::jobs::{Affinity, Blockers, JobHandle, Jobs, Origin, Pieces, Rank};
 use crate::query::{QueryInfo, QueryState};
 use crate::storage::Version;
 use crate::util::lock::lock;
 use crate::world::{FailureFlag, JobBatch, JobDesc, JobWorld, PlaybackKey, RecordedBuffer, Work};
 
 pub(super) type JobBody = Box<dyn FnOnce(&JobContext<'_>) -> Result + Send>;
+
+/// The type of a job's closure.
+#[derive(Clone, Copy)]
+pub(super) struct Code(pub(super) TypeId, fn() -> &'static str);
+
+impl Code {
+    pub(super) fn of<F: 'static>() -> Self {
+        Self(TypeId::of::<F>(), type_name::<F>)
+    }
+
+    /// The name of a job that was given none: the path of its function, or else its number.
+    fn job_name(self, step: usize) -> Arc<str> {
+        if self.1().ends_with("{{closure}}") { format!("#{}", step + 1).into() } else { self.1().into() }
+    }
+}
 
 /// Everything that a job owns.
 struct Payload {
@@ -27,6 +43,8 @@ struct Payload {
     /// Only a job with command writers needs the name.
     system: Option<Arc<str>>,
     step: u32,
+    name: Arc<str>,
+    readers: Vec<Unread>,
     since: Version,
     _leases: Vec<Lease>,
     unfinished: Unfinished,
@@ -69,8 +87,9 @@ impl Work for ExplicitWork<'_> {
 }
 
 impl Payload {
-    fn run(mut self, JobWorld { grant, pending, .. }: JobWorld<'_>) -> Result {
+    fn run(mut self, world @ JobWorld { grant, pending, .. }: JobWorld<'_>) -> Result {
         let mut job = JobContext {
+            world,
             grant: grant.changed_since(self.since),
             step: self.step,
             query: self.query.as_deref(),
@@ -83,10 +102,11 @@ impl Payload {
                 TakenFlag::reserve(self.points.len())
             },
         };
-        grant.workers.executor.tracer.amend(&|part| part.step = Some(self.step));
+        grant.workers.executor.tracer.amend(&|part| part.job = Some((self.step, self.name.clone())));
+        let losses = self.readers.iter().map(|reader| reader.take(grant)).fold(Ok(()), both);
         let mut cost = lock(&self.costs).job;
         let stopwatch = cost.start(grant.workers.executor.has_pool());
-        (self.body)(&job)?;
+        both((self.body)(&job), losses)?;
         cost.finish(stopwatch);
         lock(&self.costs).job = cost;
         let failed = self.unfinished.0.take();
@@ -114,9 +134,30 @@ impl SystemState<'_> {
         query: Option<Arc<QueryState>>,
         claims: Claims,
         after: JobHandle,
-        code: TypeId,
+        code: Code,
         body: JobBody,
     ) -> Result<JobHandle> {
+        let (step, given) = (self.jobs.len(), self.next_name.take());
+        let inherited = self.history.jobs.get(step).filter(|earlier| earlier.code == code.0);
+        let costs = inherited.map(|earlier| earlier.costs.clone()).unwrap_or_default();
+        let is_named = given.is_some();
+        let kept = || inherited.filter(|earlier| !earlier.is_named).map(|earlier| earlier.name.clone());
+        let name = given.or_else(kept).unwrap_or_else(|| code.job_name(step));
+        let (access_set, points, info) = (Vec::new(), Vec::new(), None);
+        let scheduled =
+            Scheduled { name: name.clone(), is_named, access_set, query: info, points, after, code: code.0, costs };
+        self.launch(query, claims, scheduled, body).map_err(|error| error.in_system(self.name).in_job(Some(&name)))
+    }
+
+    /// Fills in the rest of `scheduled`, which goes into the history.
+    fn launch(
+        &mut self,
+        query: Option<Arc<QueryState>>,
+        mut claims: Claims,
+        scheduled: Scheduled,
+        body: JobBody,
+    ) -> Result<JobHandle> {
+        let Scheduled { name, after, costs, .. } = &scheduled;
         let world = &mut *self.world;
         if after.jobs().iter().any(|job| job.executor().id() != world.id()) {
             return Err(from_another_world("the `JobHandle` passed as `after`"));
@@ -132,10 +173,8 @@ impl SystemState<'_> {
             .collect();
 
         let step = self.jobs.len();
-        let inherited = self.history.jobs.get(step).filter(|earlier| earlier.code == code);
-        let costs = inherited.map(|earlier| earlier.costs.clone()).unwrap_or_default();
-        let is_cheap = lock(&costs).job.is_cheap() && !world.options().is_forced();
-        let origin = world.origin(self.name.clone(), step as u32);
+        let is_cheap = lock(costs).job.is_cheap() && !world.options().is_forced();
+        let origin = Origin { job: Some(name.clone()), ..world.origin(self.name.clone(), step as u32) };
         let info = query.as_ref().map(|query| QueryInfo(query.description.clone()));
         let payload = Payload {
             body,
@@ -145,6 +184,8 @@ impl SystemState<'_> {
             costs: costs.clone(),
             system: (!points.is_empty()).then(|| self.name.clone()),
             step: origin.rank.step,
+            name: name.clone(),
+            readers: claims.readers,
             since: world.since,
             _leases: leases,
             unfinished: Unfinished(Some(self.failed.clone())),
@@ -154,8 +195,14 @@ impl SystemState<'_> {
         let earlier: Blockers = after.jobs().iter().chain(&self.args.after).cloned().collect();
         let in_place = !world.job_tracker.executor().has_pool() || is_cheap && !self.args.detached;
         let affinity = if is_cheap { Affinity::Cheap } else { Affinity::Pool };
-        let desc =
-            JobDesc { system: self.name.clone(), step: step as u32, affinity, points: points.clone(), is_fused: false };
+        let desc = JobDesc {
+            system: self.name.clone(),
+            job: origin.job.clone(),
+            step: step as u32,
+            affinity,
+            points: points.clone(),
+            is_fused: false,
+        };
         let work = ExplicitWork { payload: Some(payload), access_set: &access_set, desc };
         let job = world.submit(&mut JobBatch::default(), work, &earlier, in_place);
         let job = job.unwrap_or_else(|| world.job_tracker.executor().finished_job(origin, Ok(())));
@@ -165,7 +212,8 @@ impl SystemState<'_> {
             .filter(|(_, mode)| *mode == Mode::Write)
             .for_each(|(tracker, _)| tracker.note_writer(&job));
 
-        let scheduled = Scheduled { access_set: access_set.to_vec(), query: info, points, after, code, costs };
+        self.outboxes.append(&mut claims.outboxes);
+        let scheduled = Scheduled { access_set: access_set.to_vec(), query: info, points, ..scheduled };
         match self.history.jobs.get_mut(step) {
             Some(earlier) => *earlier = scheduled,
             None => self.history.jobs.push(scheduled),

@@ -3,6 +3,7 @@
 mod chunk;
 mod claims;
 mod data;
+mod events;
 mod handles;
 mod launch;
 mod lookup;
@@ -12,6 +13,7 @@ mod state;
 pub use chunk::Chunk;
 pub(crate) use data::job_data_clones;
 pub use data::{JobData, JobDataRef, ReadData, RowOutput, WriteData};
+pub use events::{ReadEvents, SendEvents};
 pub use handles::{
     CommandWriter, Handles, Optional, ParallelHandles, ReadHandle, ReadResource, TablelessHandles, WriteHandle,
     WriteResource, WriteTarget,

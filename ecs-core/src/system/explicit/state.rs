@@ -4,8 +4,10 @@ use std::any::TypeId;
 use std::cell::RefCell;
 use std::sync::{Arc, Mutex};
 
-use super::claims::{Claims, from_another_world};
+use super::claims::Claims;
+use super::events::Outbox;
 use super::handles::{Costs, JobContext};
+use super::launch::Code;
 use super::{
     Chunk, CommandWriter, Handles, ParallelHandles, ReadHandle, ReadLookup, ReadResource, TablelessHandles,
     WriteHandle, WriteLookup, WriteResource, WriteTarget, loops,
@@ -57,6 +59,9 @@ pub struct SystemState<'w> {
     /// The jobs that were scheduled in this update.
     pub(super) jobs: Jobs,
     pub(super) failed: FailureFlag,
+    /// What those jobs send, in their order.
+    pub(super) outboxes: Vec<Outbox>,
+    pub(super) next_name: Option<Arc<str>>,
     dependency: JobHandle,
     /// What the handles taken so far reach.
     taken: RefCell<Vec<DataAccess>>,
@@ -74,6 +79,9 @@ pub(crate) struct UpdateArgs<'a> {
 
 /// A job of a system's latest update.
 pub(crate) struct Scheduled {
+    pub(crate) name: Arc<str>,
+    /// Whether the system gave it that name.
+    pub(super) is_named: bool,
     pub(crate) access_set: Vec<DataAccess>,
     pub(crate) query: Option<QueryInfo>,
     pub(crate) points: Vec<PlaybackKey>,
@@ -144,6 +152,14 @@ impl SystemState<'_> {
     /// right jobs with or without it.
     pub fn set_dependency(&mut self, handle: JobHandle) {
         self.dependency = handle;
+    }
+
+    /// Names the job that is scheduled next, for the graph, the trace and errors.
+    ///
+    /// A job with no name has the path of its function or, if that is a closure, its number in the update, as in `#2`.
+    pub fn name_next_job(&mut self, name: impl AsRef<str>) {
+        let earlier = self.history.jobs.get(self.jobs.len()).filter(|earlier| *earlier.name == *name.as_ref());
+        self.next_name = Some(earlier.map_or_else(|| name.as_ref().into(), |earlier| earlier.name.clone()));
     }
 
     /// A handle that gives a chunk job `&[T]`.
@@ -270,8 +286,8 @@ impl SystemState<'_> {
     /// As for [`schedule`](Self::schedule).
     pub fn schedule_parallel_for<W, E, H, R, F>(
         &mut self,
-        elements: W,
-        handles: H,
+        mut elements: W,
+        mut handles: H,
         after: JobHandle,
         job: F,
     ) -> Result<JobHandle>
@@ -282,14 +298,19 @@ impl SystemState<'_> {
         R: JobOutput,
         F: for<'a> Fn(usize, &'a mut E, H::Item<'a>) -> R + Send + Sync + 'static,
     {
-        self.schedule_with::<F, (W, H)>(None, (elements, handles), after, move |context, (elements, handles)| {
+        let mut claims = Claims::default();
+        elements.declare(&mut claims);
+        claims.elements = claims.others.first().map(|access| access.data);
+        handles.declare(&mut claims);
+        let body = move |context: &JobContext<'_>| {
             loops::once::<W, Result>(context, &elements, |elements| {
                 loops::elements_in_parallel(context, W::target(elements).as_mut(), &handles, job)
             })
-        })
+        };
+        self.submit(None, claims, after, Code::of::<F>(), Box::new(body))
     }
 
-    fn schedule_with<Code: 'static, H: Handles>(
+    fn schedule_with<F: 'static, H: Handles>(
         &mut self,
         query: Option<&JobQuery>,
         mut handles: H,
@@ -298,12 +319,9 @@ impl SystemState<'_> {
     ) -> Result<JobHandle> {
         let mut claims = Claims::default();
         handles.declare(&mut claims);
-        let query = match query {
-            Some(query) if query.world != self.world.id() => return Err(from_another_world("the job's query")),
-            Some(query) => Some(self.world.described_query(&query.desc)?),
-            None => None,
-        };
-        self.submit(query, claims, after, TypeId::of::<Code>(), Box::new(move |context| body(context, handles)))
+        claims.query_world = query.map(|query| query.world);
+        let query = query.map(|query| self.world.described_query(&query.desc)).transpose()?;
+        self.submit(query, claims, after, Code::of::<F>(), Box::new(move |context| body(context, handles)))
     }
 
     fn take_component<T: Component>(&self, mode: Mode) -> UniqueId {
@@ -328,10 +346,21 @@ impl Runner {
         let (name, mut history, mut jobs) = (self.name.clone(), std::mem::take(&mut self.history), Jobs::new());
         let outcome = self.holding(world, |runner, world| {
             let (time, now) = (world.time(), world.version);
-            let (history, (failed, dependency, taken)) = (&mut history, Default::default());
-            let mut state =
-                SystemState { world, name: &name, history, args, jobs: Jobs::new(), failed, dependency, taken };
+            let (history, (failed, outboxes, next_name, dependency, taken)) = (&mut history, Default::default());
+            let mut state = SystemState {
+                world,
+                name: &name,
+                history,
+                args,
+                jobs: Jobs::new(),
+                failed,
+                outboxes,
+                next_name,
+                dependency,
+                taken,
+            };
             let outcome = runner.call_exclusive(time, now, Exclusive::SystemState, &mut state);
+            let outcome = outcome.and_then(|()| state.deliver_events());
             if outcome.is_err() {
                 state.failed.set();
             }

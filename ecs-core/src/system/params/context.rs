@@ -10,8 +10,8 @@ use crate::world::{JobWorld, Time};
 
 /// Why a system's body did not run to a good end.
 pub enum Abort {
-    /// The system is not to run this time, which is no error.
-    Skip,
+    /// The system is not to run this time, which is no error. A `Single` gives the name of its type.
+    Skip(Option<fn() -> &'static str>),
     /// A parameter is not to be had, so the body did not start. The frame is to return this.
     Refuse(Error),
     /// The body failed. The frame is to return this.

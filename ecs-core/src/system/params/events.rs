@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::access::ResourceType;
 use crate::error::{Result, catch};
-use crate::event::Event;
+use crate::event::{Event, EventQueue};
 use crate::jobs::Pieces;
 use crate::util::index::index_type;
 use crate::world::{EventNumber, JobWorld, Position, QueueType, World};
@@ -37,14 +37,8 @@ pub(crate) struct ReaderState {
     pub(crate) before_test: EventNumber,
 }
 
-impl ReaderState {
-    pub(super) fn new(queue: &'static QueueType) -> Self {
-        Self { queue, position: None, before_test: EventNumber(0) }
-    }
-}
-
 /// What is behind one `EventWriter` parameter.
-pub(super) trait Sender: Any + Send {
+pub(crate) trait Sender: Any + Send {
     fn queue(&self) -> ResourceType;
 
     fn open_queue(&self, world: &mut World);
@@ -55,10 +49,16 @@ pub(super) trait Sender: Any + Send {
     fn discard(&mut self);
 }
 
-pub(super) struct Outgoing<E> {
+pub(crate) struct Outgoing<E> {
     pub(super) whole: UnsafeCell<Vec<E>>,
-    /// What the pieces of a `for_each` system have sent.
-    pub(super) pieces: Pieces<Vec<E>>,
+    /// What the pieces of a `for_each` system or of a job have sent.
+    pub(crate) pieces: Pieces<Vec<E>>,
+}
+
+impl<E> Default for Outgoing<E> {
+    fn default() -> Self {
+        Self { whole: UnsafeCell::default(), pieces: Pieces::default() }
+    }
 }
 
 impl EventPorts {
@@ -97,8 +97,18 @@ impl EventPorts {
         outcome
     }
 
+    pub(crate) fn add_reader<E: Event>(&mut self) -> ReaderIndex {
+        self.readers.push(ReaderState { queue: EventQueue::<E>::TYPE, position: None, before_test: EventNumber(0) });
+        ReaderIndex::new(self.readers.len() - 1)
+    }
+
+    #[inline]
+    pub(crate) fn position(&self, index: ReaderIndex) -> &Arc<Position> {
+        self.readers[index.get()].position.as_ref().expect("the runner is attached")
+    }
+
     pub(super) fn add_writer<E: Event>(&mut self) -> SenderIndex {
-        self.senders.push(Box::new(Outgoing::<E> { whole: UnsafeCell::default(), pieces: Pieces::default() }));
+        self.senders.push(Box::<Outgoing<E>>::default());
         SenderIndex::new(self.senders.len() - 1)
     }
 

@@ -4,7 +4,7 @@
 use std::any::type_name;
 
 use super::context::{Abort, Context};
-use super::events::{Outgoing, ReaderIndex, ReaderState, Sender, SenderIndex};
+use super::events::{Outgoing, ReaderIndex, Sender, SenderIndex};
 use super::host::{Host, LENT, not_lent};
 use super::query_set::{Queries, QuerySet};
 use super::rng::RngIndex;
@@ -162,7 +162,7 @@ derived_param!([D: QueryData + 'static, F: QueryFilter + 'static] Option<Single<
     |query: Query<'static, D, F>| Ok(Single::of(query)?));
 
 derived_param!([D: QueryData + 'static, F: QueryFilter + 'static] Single<'_, D, F> => Single<'w, D, F>, may_skip = true,
-    |query: Query<'static, D, F>| Single::of(query)?.ok_or(Abort::Skip));
+    |query: Query<'static, D, F>| Single::of(query)?.ok_or(Abort::Skip(Some(type_name::<Single<'static, D, F>>))));
 
 system_param!([Q: Queries + SystemParam] QuerySet<Q> => QuerySet<Q::Item<'w>>, Q::State,
     |params| {
@@ -216,13 +216,9 @@ system_param!([P: PlaybackPoint] Commands<'_, P> => Commands<'w, P>, RecorderInd
 system_param!([E: Event] EventReader<'_, E> => EventReader<'w, E>, ReaderIndex,
 |params| {
     params.add_resource::<EventQueue<E>>(Mode::Read);
-    params.events.readers.push(ReaderState::new(EventQueue::<E>::TYPE));
-    ReaderIndex::new(params.events.readers.len() - 1)
+    params.events.add_reader::<E>()
 },
-|index, context| {
-    let position = context.params.events.readers[index.get()].position.as_ref().expect("the runner is attached");
-    Ok(EventReader::new(context.grant().resource(), position))
-});
+|index, context| Ok(EventReader::new(context.grant().resource(), context.params.events.position(*index))));
 
 system_param!([E: Event] EventWriter<'_, E> => EventWriter<'w, E>, SenderIndex,
     |params| params.events.add_writer::<E>(),

@@ -38,7 +38,7 @@ impl<'w, T: 'static> Host<'w, T> {
     pub(super) fn find(values: &'w [LentValue<'static>]) -> Result<Option<Self>> {
         let Some(lent) = values.iter().find(|lent| lent.id == TypeId::of::<T>()) else { return Ok(None) };
         let value = lent.value.try_borrow_mut().map_err(|_| {
-            Error::new(ErrorKind::Conflict, format!("`Host<{}>` is taken twice; keep only one", lent.name))
+            Error::new(ErrorKind::Conflict, format!("`Host<{}>` is taken twice; keep only one", type_name::<T>()))
         })?;
         Ok(Some(Self(RefMut::map(value, |value| value.downcast_mut().expect("it was found by its type")))))
     }
@@ -52,7 +52,7 @@ pub(super) fn not_lent(name: &str) -> Error {
 
 impl_deref!(mut [T] Host<'_, T> => T, 0);
 
-/// What a host can lend to a frame: a `&mut T`, or a tuple of them with one for each type.
+/// What a host can lend to a frame: a `&mut T`, a tuple of them, or a `&mut [Box<dyn Any>]`, with one value of each type.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be lent to a frame",
     note = "pass `&mut value`, or a tuple such as `(&mut window, &mut gpu)`"
@@ -72,6 +72,14 @@ pub struct LentValue<'a> {
 impl<'a, T: 'static> HostData<'a> for &'a mut T {
     fn push_values(self, values: &mut Vec<LentValue<'a>>) {
         values.push(LentValue { id: TypeId::of::<T>(), name: type_name::<T>(), value: RefCell::new(self) });
+    }
+}
+
+impl<'a> HostData<'a> for &'a mut [Box<dyn Any>] {
+    fn push_values(self, values: &mut Vec<LentValue<'a>>) {
+        for value in self.iter_mut().map(|boxed| &mut **boxed) {
+            values.push(LentValue { id: (*value).type_id(), name: "one boxed type", value: RefCell::new(value) });
+        }
     }
 }
 

@@ -16,19 +16,20 @@ mod single;
 use std::any::{Any, TypeId, type_name};
 use std::cell::UnsafeCell;
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::access::{Access, AccessSet, Data, DataAccess, Mode, ResourceType};
 use crate::commands::{CommandBuffer, EndOfGroup, PlaybackPoint, TakenFlag};
-use crate::component::ComponentInfo;
+use crate::component::{ComponentInfo, PrecedenceRules};
 use crate::error::{Error, ErrorKind, Result};
 use crate::jobs::Pieces;
-use crate::query::{Description, QueryState, find_conflict};
+use crate::query::{Description, QueryInfo, QueryState, find_conflict};
 use crate::util::index::index_type;
 use crate::world::PlaybackKey;
 
 pub use context::{Abort, Context};
 use events::EventPorts;
-pub(crate) use events::ReaderState;
+pub(crate) use events::{Outgoing, ReaderIndex, ReaderState, Sender};
 pub use fetch::{ProbeLocalCount, ReadOnlySystemParam, SystemFn, SystemParam};
 pub(crate) use fetch::{bind, derived_param, system_param};
 pub use host::{Host, HostData};
@@ -83,6 +84,8 @@ pub(crate) enum Exclusive {
 pub struct Params {
     /// The queries of each `QuerySet`, which may conflict with each other.
     pub(super) query_sets: Vec<Range<usize>>,
+    /// Queries that together do the work of one, which tools are shown in their place.
+    pub(crate) summaries: Vec<(Range<usize>, QueryInfo)>,
     pub(crate) resources: Vec<(ResourceType, Mode)>,
     pub(crate) recorders: Vec<Recorder>,
     /// Each is an `Option<T>`, which is filled on the first run.
@@ -96,6 +99,8 @@ pub struct Params {
     pub(crate) first_flag: TakenFlag,
     pub(crate) takes_time: bool,
     pub(super) takes_threads: bool,
+    /// Whether it takes a `ReadEvents`.
+    pub(crate) has_job_readers: bool,
     pub(crate) main_thread: bool,
     /// Whether fetching one of them can say `Abort::Skip`.
     pub(crate) may_skip: bool,
@@ -109,6 +114,13 @@ impl Params {
         self.queries.reserve_exact(1);
         self.queries.push(QueryState::new(description, random_access));
         QueryIndex::new(self.queries.len() - 1)
+    }
+
+    /// The queries as the user sees them.
+    pub(crate) fn descriptions(&self) -> impl Iterator<Item = &Arc<Description>> {
+        let is_own = |index: &usize| self.summaries.iter().all(|(parts, _)| !parts.contains(index));
+        let own = (0..self.queries.len()).filter(is_own).map(|index| &self.queries[index].description);
+        own.chain(self.summaries.iter().map(|(_, summary)| &summary.0))
     }
 
     /// Whether a query asks for `Despawned` or a cleanup component.
@@ -167,7 +179,7 @@ impl Params {
     }
 
     /// Fails if two of them could alias. It goes by types and filters, so it fails on the first frame or never.
-    pub(crate) fn check(&self, is_for_each: bool) -> Result {
+    pub(crate) fn check(&self, is_for_each: bool, rules: &PrecedenceRules) -> Result {
         let conflict = |message: String| Err(Error::new(ErrorKind::Conflict, message));
         let others = self.queries.len()
             + self.resources.len()
@@ -178,6 +190,10 @@ impl Params {
             return conflict(format!(
                 "only `Local`, `Time` and `Rng` may stand beside `&mut {exclusive:?}`; get the rest through it"
             ));
+        }
+        if self.has_job_readers && self.exclusives != [Exclusive::SystemState] {
+            let cure = "take an `EventReader`, or beside `&mut World` keep an `EventCursor` in a `Local`";
+            return conflict(format!("`ReadEvents` is for the jobs of a system that takes `&mut SystemState`; {cure}"));
         }
         for (index, &(resource, mode)) in self.resources.iter().enumerate() {
             if self.resources[..index]
@@ -194,7 +210,7 @@ impl Params {
             query.check_aliasing()?;
             let own_set = self.query_sets.iter().find(|set| set.contains(&index));
             for earlier in self.queries[..own_set.map_or(index, |set| set.start)].iter().map(QueryState::description) {
-                if let Some(component) = find_conflict(earlier, query) {
+                if let Some(component) = find_conflict(earlier, query, rules) {
                     let (first, second, cure) = (earlier.name, query.name, separation(earlier, query));
                     let other_cure = match is_for_each {
                         true => "drop `for_each` and put both in one `QuerySet`",

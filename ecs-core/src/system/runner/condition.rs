@@ -8,6 +8,7 @@ use std::sync::Arc;
 use crate::access::Access;
 use crate::error::Result;
 use crate::system::{Abort, Body, Params, ReadOnlySystemParam, RunMode, Runner, SystemFn, bind};
+use crate::trace::SkipReason;
 use crate::util::tuples::for_each_tuple;
 use crate::world::JobWorld;
 
@@ -35,11 +36,13 @@ pub trait RunCondition<Marker>: Send + 'static {
 }
 
 /// A condition is run like a system whose body says `Skip` for false.
+#[track_caller]
 pub(crate) fn runner<Marker, C: RunCondition<Marker>>(condition: C, name: Arc<str>) -> Runner {
     let (params, call) = condition.bind();
     Runner {
         code: Some(TypeId::of::<C>()).filter(|_| size_of::<C>() == 0),
         function: std::any::type_name::<C>(),
+        location: std::panic::Location::caller(),
         ..Runner::new(name, params, Body::Whole(call))
     }
 }
@@ -57,6 +60,8 @@ impl Runner {
             let condition = &mut self.conditions[index];
             condition.note_positions();
             if !condition.call_checked(world, true)? {
+                let Self { function, location, .. } = *condition;
+                self.note_skip(SkipReason::Condition { function, location, group: None });
                 self.hold_back_conditions(index);
                 // A hook belongs to one moment, so a false condition is its answer for that moment.
                 self.has_updated |= matches!(self.run_mode, RunMode::Hook(_));
@@ -85,6 +90,7 @@ impl Runner {
     pub(crate) fn test_conditions(&mut self, world: JobWorld<'_>) -> Result<bool> {
         let holds = self.conditions_hold(world)?;
         if holds {
+            self.forget_skip();
             self.use_up_conditions(world);
         }
         Ok(holds)
@@ -133,7 +139,7 @@ macro_rules! condition_function {
                 fn call<$($T),*>(mut condition: impl FnMut($($T),*) -> bool, $($t: $T),*) -> bool {
                     condition($($t),*)
                 }
-                bind::<($($T,)*)>(move |($($t,)*)| if call(&mut self, $($t),*) { Ok(()) } else { Err(Abort::Skip) })
+                bind::<($($T,)*)>(move |($($t,)*)| if call(&mut self, $($t),*) { Ok(()) } else { Err(Abort::Skip(None)) })
             }
         }
     };

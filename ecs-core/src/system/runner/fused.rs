@@ -97,14 +97,15 @@ pub(crate) fn update(members: &mut [&mut Runner], needs: &[Members], world: JobW
     // Once for the threads that help, and again when the rows and loops are known.
     tracer.inspect(|tracer| describe_fused(tracer, members, world.grant));
     let reread = reread_members(members);
-    let (mut loops, mut skipped): (_, Members) = (Vec::new(), 0);
+    let (mut loops, mut skips, mut skipped): (_, _, Members) = (Vec::new(), Vec::new(), 0);
     for (position, member) in members.iter_mut().enumerate() {
         member.begin_run();
         let since = member.since;
         let (for_each, params) = member.for_each();
         for_each.find_runs(own_query(params), at(position).grant);
         let context = Context::declared(params, at(position), since);
-        if for_each.is_skipped(&context) {
+        if let Err(skip) = for_each.check_skip(&context) {
+            skips.push((position, skip));
             skipped |= 1 << position;
         } else {
             for_each.stamp(own_query(params), at(position).grant);
@@ -126,7 +127,7 @@ pub(crate) fn update(members: &mut [&mut Runner], needs: &[Members], world: JobW
         }
         let run = || match run() {
             Err(Abort::Refuse(error) | Abort::Fail(error)) => Err(error),
-            Ok(()) | Err(Abort::Skip) => Ok(()),
+            Ok(()) | Err(Abort::Skip(_)) => Ok(()),
         };
         if let Err(error) = catch("it", || spans.take(position, run)) {
             failed.fetch_or(1 << position, Relaxed);
@@ -135,6 +136,7 @@ pub(crate) fn update(members: &mut [&mut Runner], needs: &[Members], world: JobW
     });
 
     let failed = failed.into_inner();
+    skips.into_iter().for_each(|(position, skip)| _ = members[position].finish(Err(skip)));
     for (position, member) in members.iter_mut().enumerate() {
         let (for_each, _) = member.for_each();
         for_each.tuner.end(for_each.runs.rows(), false);

@@ -5,10 +5,13 @@ mod condition;
 pub(crate) mod fused;
 mod memory;
 mod readers;
+mod skips;
 mod traced;
 mod worlds;
+mod write_groups;
 
 use std::any::TypeId;
+use std::panic::Location;
 use std::sync::Arc;
 
 use super::explicit::JobHistory;
@@ -16,10 +19,11 @@ use super::for_each::ForEach;
 use super::params::{Abort, Context, Exclusive, Params, SystemFn};
 use crate::access::AccessSet;
 use crate::commands::{RecordingInfo, TakenFlag};
+use crate::component::PrecedenceRules;
 use crate::error::{FirstPanic, Result, both, catch};
 use crate::jobs::{Executor, JobCost, Rank};
 use crate::storage::{RowsEpoch, Version};
-use crate::trace::JobKind;
+use crate::trace::{JobKind, SkipReason};
 use crate::util::index::UniqueId;
 use crate::world::{IdInbox, JobWorld, PlaybackKey, Time, World};
 
@@ -29,6 +33,7 @@ pub(crate) use condition::{condition_holder, runner as condition_runner};
 pub(crate) use memory::Progress;
 pub(crate) use worlds::RunMode;
 use worlds::Worlds;
+use write_groups::WriteGroupFacts;
 
 /// The commands that a playback step plays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,7 +84,12 @@ pub(crate) struct Runner {
     pub(super) code: Option<TypeId>,
     /// The path of a condition's function, by which a save knows it.
     pub(crate) function: &'static str,
+    /// Where a condition was given to its system or group.
+    location: &'static Location<'static>,
+    /// Why it was last skipped, and its `since` then. A run outdates the reason by changing `since`.
+    skip: Option<(Version, SkipReason)>,
     worlds: Worlds,
+    pub(crate) write_groups: WriteGroupFacts,
     /// Set if a `Local` can hold ids.
     pub(super) id_inbox: Option<Arc<IdInbox>>,
     /// The world that `since` is from. `NONE` until it has come to one.
@@ -117,7 +127,10 @@ impl Runner {
             run_mode: RunMode::EveryFrame,
             code: None,
             function: "",
+            location: Location::caller(),
+            skip: None,
             worlds: Worlds::default(),
+            write_groups: WriteGroupFacts::NONE,
             id_inbox: None,
             since: Version::NEVER,
             has_updated: false,
@@ -146,7 +159,7 @@ impl Runner {
     /// Fails if its parameters conflict. A runner must have passed this before `prepare`.
     pub(crate) fn check(&self) -> Result {
         self.conditions.iter().try_for_each(Self::check)?;
-        self.params.check(self.is_for_each()).map_err(|error| error.in_system(&self.name))
+        self.params.check(self.is_for_each(), &PrecedenceRules::NONE).map_err(|error| error.in_system(&self.name))
     }
 
     /// Catches up with the world's tables. It must precede each update, with no structural change in between.
@@ -203,7 +216,11 @@ impl Runner {
         self.params.random.refresh(world.seed(), &self.name);
         self.rows_epoch = world.storage().rows_epoch();
         let has_output = !self.params.recorders.is_empty() || self.params.events.has_writers();
-        let is_special = self.has_readers() || self.id_inbox.is_some() || self.run_mode != RunMode::EveryFrame;
+        self.refresh_write_groups(world.storage().tables());
+        let is_special = self.has_readers()
+            || self.id_inbox.is_some()
+            || self.run_mode != RunMode::EveryFrame
+            || self.write_groups.need_attention();
         let is_plain = self.kind == SystemKind::Job && !self.has_conditions() && !has_output && !is_special;
         self.routine_at = if is_plain { self.rows_epoch } else { RowsEpoch::NONE };
         self.params.queries.iter_mut().for_each(|query| query.refresh(world.storage().tables()));
@@ -276,6 +293,9 @@ impl Runner {
 
     /// Runs the body with all that its parameters need before and after, and says whether it did not ask to be skipped.
     pub(super) fn call_checked(&mut self, world: JobWorld<'_>, is_condition: bool) -> Result<bool> {
+        if let Some(conflict) = &self.write_groups.conflict {
+            return Err(conflict.clone());
+        }
         if !self.params.recorders.is_empty() {
             self.params.first_flag = TakenFlag::reserve(self.params.recorders.len());
         }
@@ -298,11 +318,11 @@ impl Runner {
         let outcome = catch("it", || Ok(call(self))).unwrap_or_else(|panic| Err(Abort::Fail(panic)));
         self.has_updated = match outcome {
             // A hook belongs to one moment.
-            Err(Abort::Skip) => had_updated || matches!(self.run_mode, RunMode::Hook(_)),
+            Err(Abort::Skip(_)) => had_updated || matches!(self.run_mode, RunMode::Hook(_)),
             Err(Abort::Refuse(_)) => had_updated,
             _ => true,
         };
-        finished(outcome)
+        self.finish(outcome)
     }
 
     /// Whether `call` alone, in place, is all that its next update takes: it is prepared, has no condition and nothing
@@ -315,7 +335,8 @@ impl Runner {
     /// Runs the body of a routine system. It may unwind.
     #[inline(always)]
     pub(crate) fn call(&mut self, world: JobWorld<'_>) -> Result {
-        if finished(self.call_body(world))? {
+        let outcome = self.call_body(world);
+        if outcome.is_ok() || self.finish(outcome)? {
             self.since = world.grant.now;
         }
         Ok(())
@@ -389,15 +410,5 @@ impl Runner {
                 world.pending.push(buffer.take(world.pending, point, rank, &self.name));
             }
         }
-    }
-}
-
-/// Says whether the body ran.
-#[inline]
-fn finished(outcome: Result<(), Abort>) -> Result<bool> {
-    match outcome {
-        Ok(()) => Ok(true),
-        Err(Abort::Skip) => Ok(false),
-        Err(Abort::Refuse(error) | Abort::Fail(error)) => Err(error),
     }
 }

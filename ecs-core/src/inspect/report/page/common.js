@@ -40,8 +40,8 @@ for (const node of nodes) {
     node.label = node.name.replace(/^(?:[^:<]+::)*([^:<]+::)/, '$1');
   }
   const previous = nodes[node.index - 1];
-  node.job = node.kind === 'Job' && previous?.name === node.name ? (previous.job ?? -1) + 1 : null;
-  if (node.job !== null) node.label += ` job ${node.job + 1}`;
+  node.job = node.jobName === null ? null : (previous.job ?? -1) + 1;
+  if (node.job !== null) node.label += `: ${short(node.jobName)}`;
   for (const edge of node.edges) nodes[edge.from].dependents.push({ node, edge });
   node.isStop = ['WholeWorld', 'Playback', 'Condition'].includes(node.kind);
   node.step = data.criticalPath.indexOf(node.index);

@@ -81,6 +81,8 @@ show('unfused', table(['First', 'Second', 'Why'], nodes.filter(node => node.unfu
 show('tables', table(['#Entities', '#Used', '#Allocated', 'Components'], [...data.tables].sort((a, b) => b.allocated - a.allocated).filter(table => table.allocated).map(table => [
   count(table.rows), bytes(table.used), bytes(table.allocated), joined(table.components.map(code)),
 ]), 'The world has no entities.'));
+show('not-run', table(['System', '#Frames', 'Why'], data.notRun.map(({ system, frames, reason }) => [systemLink(system), count(frames), prose(reason)]), 'None.'));
+show('clashes', data.clashes.length ? data.clashes.map(clash => html('p', {}, prose(clash))) : note('None.'));
 show('skipped', table(['System', '#Commands, since the world was made'], data.skippedCommands.map(({ system, count: skipped }) => [systemLink(system), count(skipped)]), 'None.'));
 
 selectionListeners.push(drawDetails);

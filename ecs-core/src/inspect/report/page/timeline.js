@@ -49,7 +49,7 @@ function drawTimeline() {
     const bars = mergedJobs(index, isShown, 2 / scale).map(job => {
       const names = job.facts.fused.length ? job.facts.fused : [job.name];
       const color = `hsl(${hue(job.name)} 62% ${job.facts.kind === 'Help' ? 85 : 76}%)`;
-      return bar(job, y, LANE.height, color, names.map(short).join(' + '), `${job.name}\n${jobText(job.facts)}`, names);
+      return bar(job, y, LANE.height, color, names.map(short).join(' + ') + (job.facts.job ? `: ${short(job.facts.job)}` : ''), `${job.name}\n${jobText(job.facts)}`, names);
     });
     const lane = [svg('text', { x: 0, y: y + 16 }, clip(thread, LANE.left - 4)), svg('rect', { x: LANE.left, y, width: width - LANE.left, height: LANE.height, fill: '#f1f3f7' }), strip, bars];
     y += LANE.height + LANE.gap;

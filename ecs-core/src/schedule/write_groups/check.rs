@@ -1,0 +1,143 @@
+//! Fails a frame in which an entity has a clash.
+//!
+//! The frame looks at the turn of the last system that the clash stops, so two members may meet between such turns.
+
+use std::sync::Arc;
+
+use super::SystemQuery;
+use super::clash::{self, Clash};
+use super::kinds::{EntityKind, entities, held_with, kinds_in};
+use crate::component::{ComponentInfo, PrecedenceRules};
+use crate::entity::TableId;
+use crate::error::{Error, ErrorKind};
+use crate::query::Branch;
+use crate::schedule::plan::Step;
+use crate::schedule::slot::{Slot, SlotIndex};
+use crate::storage::{LayoutEpoch, Table, Tables};
+use crate::system::{Runner, SystemKind};
+use crate::trace::WaitCause;
+use crate::util::sort::sort_by_key;
+use crate::world::World;
+
+/// Up to this many enabled bits, trying every setting once is cheaper than reading them in each frame.
+const MOST_SWITCHES_TRIED: usize = 6;
+
+pub(crate) struct ClashCheck {
+    /// The systems that are or may become writers of a member, in update order.
+    order: Vec<SlotIndex>,
+    /// Their queries that write for a member, in that order.
+    writers: Vec<SystemQuery>,
+    /// The layout that `candidates` is for, and how many of its tables were looked at.
+    seen: (LayoutEpoch, usize),
+    /// The tables whose rows could have a clash, each with the enabled bits that decide it.
+    candidates: Vec<(TableId, Vec<&'static ComponentInfo>)>,
+    /// What this frame has found, with the turn at which it did.
+    found: Vec<(SlotIndex, TableId, EntityKind)>,
+}
+
+impl ClashCheck {
+    pub(crate) fn new(steps: &[Step], slots: &mut [Slot]) -> Self {
+        let (mut order, mut writers) = (Vec::new(), Vec::new());
+        Step::for_each_system(steps, &mut |index| {
+            let (runner, known) = (slots[index.get()].runner(), writers.len());
+            writers.extend(SystemQuery::all_of(index, runner, Branch::writes_for_a_member));
+            if writers.len() > known || runner.kind == SystemKind::SystemState {
+                order.push(index);
+            }
+        });
+        Self { order, writers, seen: (LayoutEpoch::NONE, 0), candidates: Vec::new(), found: Vec::new() }
+    }
+
+    /// Follows the body of a system that schedules jobs.
+    #[cold]
+    pub(crate) fn update_queries(&mut self, slot: SlotIndex, runner: &Runner) {
+        let new = || SystemQuery::all_of(slot, runner, Branch::writes_for_a_member);
+        let identity = |query: &SystemQuery| (Arc::as_ptr(&query.query), query.branch);
+        let old = self.writers.iter().filter(|writer| writer.slot == slot);
+        if self.order.contains(&slot) && !old.map(identity).eq(new().map(|query| identity(&query))) {
+            self.writers.retain(|writer| writer.slot != slot);
+            self.writers.extend(new());
+            sort_by_key(&mut self.writers, |writer| self.order.iter().position(|&slot| slot == writer.slot));
+            self.seen = (LayoutEpoch::NONE, 0);
+        }
+    }
+
+    /// Notes the entities with a clash whose last system has this turn.
+    #[cold]
+    pub(crate) fn look(&mut self, turn: SlotIndex, world: &World) {
+        let tables = world.storage().tables();
+        self.refresh(tables);
+        for (table, switches) in self.candidates.iter().filter(|(table, _)| tables[*table].len() > 0) {
+            let is_involved = |writer: &&SystemQuery| {
+                writer.slot == turn && tables[*table].members().any(|member| writer.branch().writes_for(member))
+            };
+            let Some(writer) = self.writers.iter().find(is_involved) else { continue };
+            let _span = world.job_tracker.tracer().stop(WaitCause::ClashCheck, Some(&writer.system));
+            // Of several fixed steps, the first is enough.
+            if self.found.iter().all(|found| (found.0, found.1) != (turn, *table)) {
+                for kind in kinds_in(world, *table, switches, 2) {
+                    let cycle = clash::on_entity(&self.writers, &kind.held, tables.precedence());
+                    let last = cycle.and_then(|cycle| cycle.iter().map(|link| link.writer).max());
+                    if last.is_some_and(|last| self.writers[last].slot == turn) {
+                        self.found.push((turn, *table, kind));
+                    }
+                }
+            }
+        }
+    }
+
+    /// Ends a frame, with an error for each clash that it has found.
+    #[inline]
+    pub(crate) fn report(&mut self, world: &World) {
+        if !self.found.is_empty() {
+            self.report_found(world);
+        }
+    }
+
+    #[cold]
+    fn report_found(&mut self, world: &World) {
+        let mut clashes: Vec<(Clash, EntityKind)> = Vec::new();
+        for (.., kind) in self.found.drain(..) {
+            // A job that was scheduled since may name both members.
+            let rules = world.storage().tables().precedence();
+            let Some(cycle) = clash::on_entity(&self.writers, &kind.held, rules) else { continue };
+            let clash = Clash::of(&cycle, &self.writers);
+            match clashes.iter_mut().find(|(known, _)| *known == clash) {
+                Some((_, known)) => known.count += kind.count,
+                None => clashes.push((clash, kind)),
+            }
+        }
+        for (clash, kind) in clashes {
+            let message = format!("on {}, {clash}", entities(kind.example, kind.count));
+            world.keep_failure(Error::new(ErrorKind::Clash, message));
+        }
+    }
+
+    fn refresh(&mut self, tables: &Tables) {
+        if self.seen.0 != tables.layout_epoch() {
+            self.candidates.clear();
+            self.seen = (tables.layout_epoch(), 0);
+        }
+        for id in (self.seen.1..tables.as_slice().len()).map(TableId::new) {
+            self.candidates.extend(self.switches(&tables[id], tables.precedence()).map(|switches| (id, switches)));
+        }
+        self.seen.1 = tables.as_slice().len();
+    }
+
+    /// The enabled bits that decide whether a row of the table has a clash. `None` if no row can.
+    fn switches(&self, table: &Table, rules: &PrecedenceRules) -> Option<Vec<&'static ComponentInfo>> {
+        table.members().nth(1)?;
+        if !clash::is_conceivable(&self.writers, &table.members().collect::<Vec<_>>(), rules) {
+            return None;
+        }
+        let counts = |info: &&ComponentInfo| {
+            info.is_enableable() && (info.is_member() || self.writers.iter().any(|writer| writer.branch().names(info)))
+        };
+        let switches: Vec<_> = table.components().filter(counts).collect();
+        let has_clash = |setting: u32| {
+            let held = held_with(table, &switches, |place| setting >> place & 1 == 0);
+            clash::on_entity(&self.writers, &held, rules).is_some()
+        };
+        (switches.len() > MOST_SWITCHES_TRIED || (0..1 << switches.len()).any(has_clash)).then_some(switches)
+    }
+}
