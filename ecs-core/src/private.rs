@@ -12,7 +12,7 @@ pub use crate::query::{QueryBuilder, TableColumns};
 pub use crate::simd::Rows;
 pub use crate::system::argument::{Argument, ClonedArgument, argument};
 pub use crate::system::misuse::{
-    Check, CheckFailed, CheckPassed, Frozen, Gated, Same, bundle_field, data_field, param_field,
+    Check, CheckFailed, CheckPassed, Frozen, Gated, Same, StandsBeside, bundle_field, data_field, param_field,
 };
 pub use crate::system::{
     Abort, Context, Params, Placement, ProbeLocal, ProbeLocalCount, for_each_system, whole_system,

@@ -75,5 +75,9 @@ fn expand(model: &Borrowing<'_>, core: &Core, is_valid: bool) -> TokenStream {
         where #predicates #(for<'__w> #types: #core::ReadOnlySystemParam,)* {
             const IS_READ_ONLY_PARAM: () = ();
         }
+
+        #[automatically_derived]
+        impl<#parameters __Exclusive> #private::StandsBeside<__Exclusive> for #any
+        where #predicates #(#types: #private::StandsBeside<__Exclusive>,)* {}
     }
 }

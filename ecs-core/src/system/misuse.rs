@@ -6,12 +6,12 @@
 use std::marker::PhantomData;
 
 use super::explicit::SystemState;
-use super::{Res, ResMut, RowParam, SystemParam};
-use crate::commands::Commands;
+use super::{Local, RowParam, SystemParam};
 use crate::component::Bundle;
-use crate::query::{Query, QueryData, QueryFilter};
+use crate::query::QueryData;
+use crate::random::Rng;
 use crate::util::tuples::for_each_tuple;
-use crate::world::World;
+use crate::world::{Time, World};
 
 /// Stands for a parameter's type, once that has passed its check.
 pub struct Checked<P>(PhantomData<P>);
@@ -85,8 +85,12 @@ impl<T: Frozen> Check<T> {
     pub fn __written<Blame: WrittenInPlace>() {}
 }
 
-impl<Exclusive: TakesWorld, Other: ReachesWorld> Check<(Exclusive, Other)> {
-    pub fn __side_by_side<Blame: StandsBeside<Exclusive>>() {}
+impl<Other: SystemParam> Check<(&mut World, Other)> {
+    pub fn __side_by_side<Blame: BesideWorld>() {}
+}
+
+impl<Other: SystemParam> Check<(&mut SystemState<'_>, Other)> {
+    pub fn __side_by_side<Blame: BesideSystemState>() {}
 }
 
 /// Nothing is wrong, or another check says what.
@@ -136,22 +140,40 @@ pub trait Frozen {}
 )]
 pub trait WrittenInPlace {}
 
-#[diagnostic::on_unimplemented(
-    message = "a system that takes `{Exclusive}` cannot also take `{Self}`",
-    label = "reaches into the same world",
-    note = "remove it, and get the same through `{Exclusive}`; `Local` and `Time` may stay"
-)]
+/// A parameter that a system may take beside `&mut Exclusive`. `Params::check` refuses the others too, for the macro
+/// does not see an exclusive parameter behind an alias or in a struct.
 pub trait StandsBeside<Exclusive> {}
 
-pub trait TakesWorld {}
-impl TakesWorld for &mut World {}
-impl TakesWorld for &mut SystemState<'_> {}
+impl<Exclusive, T> StandsBeside<Exclusive> for Local<'_, T> {}
+impl<Exclusive> StandsBeside<Exclusive> for Time {}
+impl<Exclusive> StandsBeside<Exclusive> for Rng {}
 
-/// The impls need not list every such parameter: `Params::check` refuses the rest.
-pub trait ReachesWorld {}
-impl<P: TakesWorld> ReachesWorld for P {}
-impl<D: QueryData, F: QueryFilter> ReachesWorld for Query<'_, D, F> {}
-impl<R> ReachesWorld for Res<'_, R> {}
-impl<R> ReachesWorld for ResMut<'_, R> {}
-impl<P: ReachesWorld> ReachesWorld for Option<P> {}
-impl<P> ReachesWorld for Commands<'_, P> {}
+macro_rules! tuple_stands_beside {
+    ($($T:ident $t:ident $i:tt),*) => {
+        impl<Exclusive, $($T: StandsBeside<Exclusive>),*> StandsBeside<Exclusive> for ($($T,)*) {}
+    };
+}
+tuple_stands_beside!();
+for_each_tuple!(tuple_stands_beside);
+
+#[diagnostic::on_unimplemented(
+    message = "a system that takes `&mut World` cannot also take `{Self}`",
+    label = "cannot stand beside `&mut World`",
+    note = "remove it, and use the world: `world.query_mut()`, `world.resource()`, `world.spawn(..)`, `world.send_event(..)`, or `world.events(..)` with a `Local<EventCursor<E>>`",
+    note = "only `Local`, `Time` and `Rng` may stay, alone or in a tuple or a struct; a `Host` needs a system of its own"
+)]
+pub trait BesideWorld {}
+
+#[diagnostic::do_not_recommend]
+impl<P: StandsBeside<World>> BesideWorld for P {}
+
+#[diagnostic::on_unimplemented(
+    message = "a system that takes `&mut SystemState` cannot also take `{Self}`",
+    label = "cannot stand beside `&mut SystemState`",
+    note = "remove it, and give a job a handle: `state.read_resource()`, `state.write_resource()`, `state.query(..)`, `state.commands()` or `state.send_events()`; instead of `EventReader<E>`, take `ReadEvents<E>`",
+    note = "only `Local`, `Time`, `Rng` and `ReadEvents` may stay, alone or in a tuple or a struct; `Host` and `Propagate` need a system of their own"
+)]
+pub trait BesideSystemState {}
+
+#[diagnostic::do_not_recommend]
+impl<P: StandsBeside<SystemState<'static>>> BesideSystemState for P {}

@@ -280,9 +280,9 @@ fn a_writer_finds_a_queue_in_a_world_that_was_replaced_mid_frame() {
 
 #[test]
 fn a_writer_cannot_stand_beside_the_whole_world() {
-    type Pings<'w> = EventWriter<'w, Ping>;
+    type Whole<'w> = &'w mut World;
     #[system]
-    fn greedy(_world: &mut World, _pings: Pings) {}
+    fn greedy(_world: Whole, _pings: EventWriter<Ping>) {}
 
     assert_eq!(World::new().run_system(greedy).unwrap_err().kind(), ErrorKind::Conflict);
 }

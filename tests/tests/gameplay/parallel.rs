@@ -233,9 +233,9 @@ fn items_that_are_written_need_not_be_sync() {
 
 #[test]
 fn threads_cannot_stand_beside_the_whole_world() {
-    type Pool<'w> = Threads<'w>;
+    type Whole<'w> = &'w mut World;
     #[system]
-    fn greedy(_world: &mut World, _threads: Pool) {}
+    fn greedy(_world: Whole, _threads: Threads) {}
 
     assert_eq!(World::new().run_system(greedy).unwrap_err().kind(), ErrorKind::Conflict);
 }

@@ -87,6 +87,8 @@ fn it_may_hold_the_whole_world() {
 
 #[test]
 fn a_conflict_hidden_in_it_is_refused_in_either_order() {
+    // Without the alias the compiler would refuse it.
+    type Whole<'w> = &'w mut World;
     macro_rules! both_orders {
         ($($first:ty, $second:ty;)*) => {[$(
             { #[system] fn pair(_: $first, _: $second) {} pair() },
@@ -99,8 +101,8 @@ fn a_conflict_hidden_in_it_is_refused_in_either_order() {
         Census, Query<&mut Position>;
         Everything, Res<Score>;
         Everything, Commands;
-        Everything, &mut World;
-        Census, &mut World;
+        Everything, Whole;
+        Census, Whole;
     };
     for system in systems {
         assert_eq!(two_movers().run_system(system).unwrap_err().kind(), ErrorKind::Conflict);
@@ -149,4 +151,27 @@ fn a_single_in_it_skips_the_system() {
     world.spawn(Position(7));
     world.run_system(note).unwrap();
     assert_eq!(score(&world), 7);
+}
+
+#[test]
+fn tuples_and_structs_of_what_may_stand_beside_the_whole_world_may_too() {
+    #[derive(SystemParam)]
+    struct Counter<'w, T: Default + Send>(Local<'w, T>, (Time, Rng));
+    #[derive(SystemParam)]
+    struct Nested<'w>(Counter<'w, i32>);
+
+    #[system]
+    fn direct(world: &mut World, (mut nested, ()): (Nested, ())) {
+        *nested.0.0 += 1;
+        world.insert_resource(Score(*nested.0.0));
+    }
+    #[system]
+    fn explicit(state: &mut SystemState, counter: Counter<u8>) {
+        assert_eq!(counter.1.0, state.world().time());
+    }
+
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    schedule.add((direct, explicit)).run(&mut world).unwrap();
+    schedule.run(&mut world).unwrap();
+    assert_eq!(score(&world), 2);
 }

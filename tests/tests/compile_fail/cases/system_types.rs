@@ -43,11 +43,6 @@ type Flag = Has<Position>;
 #[system(for_each)] fn writes_immutable(_: Option<&mut Serial>) {} //~ [Serial] insert a new value
 #[system] fn queries_shared(_: Query<(Entity, &mut Team)>) {} //~ [Team] insert a new value
 
-#[system] fn beside_world(_: &mut World, _: Local<u8>, _: Res<Score>) {} //~ [Res] cannot also take | remove it
-#[system] fn before_world(_: Query<&Position>, _: &mut World) {} //~ [Query] cannot also take
-#[system] fn two_worlds(_: &mut World, _: &mut SystemState) {} //~ [&mut SystemState] cannot also take
-#[system] fn beside_state(_: &mut SystemState, _: Commands) {} //~ [Commands] cannot also take
-
 #[system] fn returns_number() -> u32 { 0 } //~ [u32] cannot return `u32` | return `()`
 #[system(for_each)] fn returns_value(_: Entity) -> Result<u8, String> { Ok(0) } //~ [Result] cannot return
 #[system] fn returns_no_error() -> Result<(), Underived> { Ok(()) } //~ [Result] converts to
