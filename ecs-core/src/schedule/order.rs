@@ -282,15 +282,40 @@ impl<'a> Order<'a> {
                 );
             }
         } else if ours.priority > theirs.priority {
-            let (name, priority) =
-                if ours.priority == Priority::Last { (&ours.name, "last") } else { (&theirs.name, "first") };
-            return refuse(self, format!("`{name}` is `{priority}` in its group; drop that, or the constraint"));
+            return refuse(self, self.priority_clash(first, second, constraint));
         } else {
             self.nodes[first.get()].later.push(second);
             self.nodes[second.get()].earlier.push((first, constraint));
             self.nodes[second.get()].unmet += 1;
         }
         Ok(())
+    }
+
+    /// Why `first` cannot precede its sibling `second`, and the cure. They hold the nodes of `constraint`.
+    fn priority_clash(&self, first: OrderIndex, second: OrderIndex, constraint: Constraint) -> String {
+        let (ours, theirs) = (self.node(first), self.node(second));
+        let (early, late) = (ours.name, theirs.name);
+        // The `first` of `FixedStep` is the library's, so only the other side can change.
+        if second == self.groups[&TypeId::of::<FixedStep>()] {
+            let unmark = if ours.priority == Priority::Last { "drop its `last` and " } else { "" };
+            let join = match constraint.later == second {
+                true => String::new(),
+                false => format!("to run `{early}` in each fixed step, {unmark}give it `group = FixedStep`; "),
+            };
+            return format!(
+                "`FixedStep` runs at the start of `Simulation`; {join}to run `{early}` once before the steps, give it `group = Initialization`"
+            );
+        }
+        let cure = match (ours.priority, theirs.priority) {
+            (Priority::Last, Priority::First) => {
+                format!("`{early}` is `last` in its group and `{late}` is `first`; mark both alike")
+            }
+            (Priority::Last, _) => {
+                format!("`{early}` is `last` in its group and `{late}` is not; mark both or neither")
+            }
+            _ => format!("`{late}` is `first` in its group and `{early}` is not; mark both or neither"),
+        };
+        cure + ", or drop the constraint"
     }
 
     /// From the root down to `node`.

@@ -2,7 +2,7 @@
 
 use ecs_core::prelude::*;
 use ecs_core::{ErrorKind, IntoSystems};
-use ecs_tests::Log;
+use ecs_tests::{Log, assert_error};
 
 #[system(first)]
 fn early<const NAME: char>(log: Res<Log>) {
@@ -115,4 +115,34 @@ fn system_can_be_ordered_against_a_group() {
     let inside = || mid::<'B'>.in_group::<Physics>();
     assert_eq!(outcome((mid::<'C'>.after_group::<Physics>(), inside(), mid::<'A'>.before_group::<Physics>())), "ABC");
     assert_eq!(outcome(inside().before_group::<Physics>()), "!B");
+}
+
+fn assert_refused(systems: impl IntoSystems, words: &[&str]) {
+    assert_error(Schedule::new().add(systems).graph(&mut World::new()), ErrorKind::Order, words);
+}
+
+#[test]
+fn order_against_a_fixed_step_system_advises_a_group() {
+    let (step, steer) = (|| mid::<'B'>.in_group::<FixedStep>(), || mid::<'A'>.before(mid::<'B'>));
+    let cures = ["fixed step, give it `group = FixedStep`", "give it `group = Initialization`"];
+    assert_refused((step(), steer()), &cures);
+    assert_refused((step().after(mid::<'A'>), mid::<'A'>), &cures);
+    assert_eq!(outcome((step(), steer().in_group::<FixedStep>())), "AB");
+    assert_eq!(outcome((step(), steer().in_group::<Initialization>())), "AB");
+
+    let tardy = || late::<'A'>.before(mid::<'B'>);
+    assert_refused((step(), tardy()), &["drop its `last` and give it `group = FixedStep`"]);
+    assert_eq!(outcome((step(), tardy().in_group::<Initialization>())), "AB");
+
+    // Joining the group is no cure for an order against all of it.
+    let ahead = || mid::<'A'>.before_group::<FixedStep>();
+    assert_refused((step(), ahead()), &["`Simulation`; to run `frames::ordering::mid<'A'>` once before"]);
+    assert_eq!(outcome((step(), ahead().in_group::<Initialization>())), "AB");
+}
+
+#[test]
+fn order_against_first_or_last_advises_what_either_side_can_do() {
+    assert_refused((mid::<'A'>.before(early::<'B'>), early::<'B'>), &["is `first`", "mark both or neither"]);
+    assert_refused((late::<'A'>.before(mid::<'B'>), mid::<'B'>), &["is `last`", "mark both or neither"]);
+    assert_refused((late::<'A'>.before(early::<'B'>), early::<'B'>), &["is `last`", "is `first`", "mark both alike"]);
 }
