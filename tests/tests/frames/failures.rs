@@ -1,7 +1,7 @@
 //! Mistakes and panics become errors that name their cause, and the world stays usable.
 
 use ecs_core::prelude::*;
-use ecs_core::{Error, ErrorKind, Result};
+use ecs_core::{Error, ErrorKind, QueryFilter, Result};
 use ecs_tests::{Log, Rendezvous, assert_error, each_world, forced_world};
 
 #[derive(Component, Debug, PartialEq)]
@@ -235,11 +235,42 @@ fn queries_that_can_alias_are_refused_before_anything_runs_even_in_an_empty_worl
 }
 
 #[test]
-fn for_each_may_not_look_up_what_its_rows_write() {
+fn for_each_may_not_look_up_what_its_rows_write() -> Result {
     #[system(for_each)]
     fn siphon(_: &mut Fuel, _: Query<&Fuel>) {}
+    #[system(for_each, filter = Without<Player>)]
+    fn tagged(_: &mut Fuel, _: Query<&Fuel, With<Player>>) {}
+    #[system]
+    fn in_turn(_: QuerySet<(Query<&mut Fuel>, Query<&Fuel>)>) {}
 
-    assert_error(World::new().run_system(siphon), ErrorKind::Conflict, &["siphon", "Fuel"]);
+    let words = ["siphon", "Fuel", "`Without<Tag>` to `filter = ..`", "`With<Tag>` to the query's", "`QuerySet`"];
+    assert_error(World::new().run_system(siphon), ErrorKind::Conflict, &words);
+    Schedule::new().add((tagged, in_turn)).run(&mut World::new())
+}
+
+#[test]
+fn a_conflict_in_for_each_says_where_the_filter_goes() -> Result {
+    #[derive(Component)]
+    #[component(enableable)]
+    struct Leader;
+
+    #[system(for_each, filter = Row)]
+    fn follow<Row: QueryFilter + 'static, Other: QueryFilter + 'static>(_: &mut Fuel, _: Single<&Fuel, Other>) {}
+
+    let cases = [
+        (follow::<(), With<Player>>(), "`Without<frames::failures::Player>` to `filter = ..`"),
+        (follow::<With<Player>, ()>(), "`Without<frames::failures::Player>` to the query's filter"),
+        (follow::<Without<Leader>, With<Leader>>(), "Leader>` to `filter = ..`"),
+    ];
+    for (system, cure) in cases {
+        assert_error(World::new().run_system(system), ErrorKind::Conflict, &["its own row and", cure]);
+    }
+    let cured = (
+        follow::<Without<Player>, With<Player>>,
+        follow::<With<Player>, Without<Player>>,
+        follow::<(Without<Leader>, Absent<Leader>), With<Leader>>,
+    );
+    Schedule::new().add(cured).run(&mut World::new())
 }
 
 #[test]

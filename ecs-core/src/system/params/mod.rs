@@ -211,14 +211,7 @@ impl Params {
             let own_set = self.query_sets.iter().find(|set| set.contains(&index));
             for earlier in self.queries[..own_set.map_or(index, |set| set.start)].iter().map(QueryState::description) {
                 if let Some(component) = find_conflict(earlier, query, rules) {
-                    let (first, second, cure) = (earlier.name, query.name, separation(earlier, query));
-                    let other_cure = match is_for_each {
-                        true => "drop `for_each` and put both in one `QuerySet`",
-                        false => "put both in one `QuerySet`",
-                    };
-                    return conflict(format!(
-                        "`{first}` and `{second}` can both reach `{component}` on one entity, and one of them writes it; {cure}, or {other_cure}"
-                    ));
+                    return conflict(query_conflict(earlier, query, component, is_for_each));
                 }
             }
         }
@@ -226,22 +219,44 @@ impl Params {
     }
 }
 
-/// Advice on how to keep two queries apart.
-fn separation(first: &Description, second: &Description) -> String {
+/// Says that two queries conflict, and how to keep them apart. In a `for_each` system only the own row can write, so
+/// that is `first`.
+#[cold]
+fn query_conflict(first: &Description, second: &Description, component: &ComponentInfo, is_for_each: bool) -> String {
+    let (subject, places, other_cure) = match is_for_each {
+        true => (
+            "its own row".to_owned(),
+            ["`filter = ..` in its `#[system(..)]`", "the query's filter"],
+            "drop `for_each` and take both as `Query`s in one `QuerySet`",
+        ),
+        false => (
+            format!("`{}`", first.name),
+            ["the first", "the second"],
+            "take both as `Query`s in one `QuerySet`, or split the system in two",
+        ),
+    };
+    let (second, cure) = (second.name, separation(first, second, places));
+    format!(
+        "{subject} and `{second}` can both reach `{component}` on one entity, and one of them writes it; {cure}, or {other_cure}"
+    )
+}
+
+/// The filters that keep two queries apart. `places` says where the filter of each is written.
+fn separation(first: &Description, second: &Description, places: [&str; 2]) -> String {
     // One that cannot be switched off gives the simpler cure.
     let mut best: Option<(&ComponentInfo, &str)> = None;
-    for (ours, theirs, which) in [(second, first, "first"), (first, second, "second")] {
+    for (ours, theirs, place) in [(second, first, places[0]), (first, second, places[1])] {
         for info in ours.required() {
             if !theirs.requires(info) && best.is_none_or(|(kept, _)| kept.is_enableable() && !info.is_enableable()) {
-                best = Some((info, which));
+                best = Some((info, place));
             }
         }
     }
     match best {
-        Some((info, which)) if info.is_enableable() => {
-            format!("add `Absent<{info}>` to the {which} (`Without` proves nothing about an enableable component)")
+        Some((info, place)) if info.is_enableable() => {
+            format!("add `Absent<{info}>` to {place} (`Without` proves nothing about an enableable component)")
         }
-        Some((info, which)) => format!("add `Without<{info}>` to the {which}"),
-        None => "give one `With<Tag>` and the other `Without<Tag>`, merge them".to_owned(),
+        Some((info, place)) => format!("add `Without<{info}>` to {place}"),
+        None => format!("add `Without<Tag>` to {} and `With<Tag>` to {}, for a tag of your own", places[0], places[1]),
     }
 }
