@@ -26,7 +26,7 @@
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a playback point",
-    note = "add `#[derive(PlaybackPoint)]` to `{Self}`, or use a built-in one such as `BeginSimulation`"
+    note = "add `#[derive(PlaybackPoint)]` to a type of your own, or use a built-in one such as `BeginSimulation`"
 )]
 pub trait PlaybackPoint: 'static {}
 

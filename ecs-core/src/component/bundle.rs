@@ -27,9 +27,10 @@ use crate::util::tuples::for_each_tuple;
 /// Derive it. The value must consist of exactly the parts that it reports, each aligned, in the same order every
 /// time, and must have no `Drop` of its own: the world takes it apart and puts it together byte by byte.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` is neither a component nor a bundle",
+    message = "`{Self}` is not a component, a bundle, or a tuple of up to 16 of those",
     label = "not a bundle",
-    note = "add `#[derive(Component)]` to it, or `#[derive(Bundle)]` if it is a struct of components"
+    note = "add `#[derive(Component)]` to a type of your own, or `#[derive(Bundle)]` if it is a struct of components; wrap any other type in a component",
+    note = "nest a longer tuple, as in `((a, b), c)`"
 )]
 pub unsafe trait Bundle: Sized + Send + Sync + 'static {
     /// The traits of all its components together.

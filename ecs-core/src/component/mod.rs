@@ -69,7 +69,8 @@ impl Traits {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a component",
     label = "not a component",
-    note = "add `#[derive(Component)]` to `{Self}`"
+    note = "add `#[derive(Component)]` to a type of your own; wrap any other in a struct that has it",
+    note = "a query fetches an entity's id as `Entity`, with no `&`"
 )]
 pub trait Component: Sized + Send + Sync + 'static {
     #[doc(hidden)]
@@ -113,14 +114,14 @@ pub trait Component: Sized + Send + Sync + 'static {
 /// A component with an enabled bit, from `#[component(enableable)]`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be switched on and off",
-    note = "add `#[component(enableable)]` to `{Self}`"
+    note = "add `#[component(enableable)]` to a component of your own; insert and remove any other"
 )]
 pub trait EnableableComponent: Component {}
 
 /// A component whose value sorts entities into tables, from `#[component(shared)]`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a shared component",
-    note = "add `#[component(shared)]` to `{Self}`"
+    note = "add `#[component(shared)]` to a component of your own; wrap any other in a struct that has it"
 )]
 pub trait SharedComponent: Component {}
 

@@ -18,7 +18,8 @@ use crate::entity::Entity;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a resource",
     label = "not a resource",
-    note = "add `#[derive(Resource)]` to `{Self}`"
+    note = "add `#[derive(Resource)]` to a type of your own; wrap any other in a struct that has it",
+    note = "`Time` and `Rng` need no `Res`: a system takes `time: Time` or `mut rng: Rng`; a world has `time()`, and `time_mut()` to set the clock"
 )]
 pub trait Resource: Sized + Send + Sync + 'static {
     #[doc(hidden)]

@@ -24,7 +24,8 @@ use crate::util::tuples::for_each_tuple;
 /// ```
 #[diagnostic::on_unimplemented(
     message = "cannot find the entities in `{Self}`",
-    note = "add `#[derive(MapEntities)]` to each of your types in it"
+    note = "add `#[derive(MapEntities)]` to each of your types in it",
+    note = "a tuple holds up to 16; nest a longer one, as in `((a, b), c)`"
 )]
 pub trait MapEntities {
     /// Replaces each id with what `map` gives for it.

@@ -44,7 +44,7 @@ pub use reader::{EventIter, EventReader};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an event",
     label = "not an event",
-    note = "add `#[derive(Event)]` to `{Self}`"
+    note = "add `#[derive(Event)]` to a type of your own; wrap any other in a struct that has it"
 )]
 pub trait Event: Sized + Send + Sync + 'static {
     #[doc(hidden)]

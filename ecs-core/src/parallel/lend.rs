@@ -7,7 +7,8 @@ use crate::util::tuples::for_each_tuple;
 /// What [`ParLoop::with`](super::ParLoop::with) takes: `&mut Commands`, `&mut EventWriter`, or a tuple of such.
 #[diagnostic::on_unimplemented(
     message = "a parallel loop cannot lend `{Self}` to its rows",
-    note = "pass `&mut commands`, `&mut event_writer` or a tuple of such; capture what rows only read, and gather results with `fold`"
+    note = "pass `&mut commands`, `&mut event_writer` or a tuple of such; capture what rows only read, and gather results with `fold`",
+    note = "a tuple holds up to 16; nest a longer one, as in `((a, b), c)`"
 )]
 pub trait Lend: Sync + sealed::Sealed {
     /// What one row gets.

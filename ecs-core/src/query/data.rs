@@ -24,7 +24,8 @@ use crate::util::tuples::for_each_tuple;
 #[diagnostic::on_unimplemented(
     message = "a query cannot fetch `{Self}`",
     label = "not query data",
-    note = "write `&T` or `&mut T` for a type that has `#[derive(Component)]`; filters such as `With<T>` go in the query's second argument"
+    note = "write `&T` or `&mut T` for a type that has `#[derive(Component)]`; filters such as `With<T>` go in the query's second argument",
+    note = "a tuple holds up to 16; nest a longer one, as in `((a, b), c)`"
 )]
 pub unsafe trait QueryData {
     /// One entity's data, from a query borrowed mutably for `'w`.

@@ -8,9 +8,10 @@ use crate::util::tuples::for_each_tuple;
 
 /// The second argument of a [`Query`](super::Query). A tuple of filters must all hold.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a query filter",
+    message = "`{Self}` is not a query filter, or a tuple of up to 16 filters",
     label = "not a filter",
-    note = "use `With<T>`, `Without<T>`, `ChunkChanged<T>`, `FilterWriteGroup`, `Or<(..)>` or a tuple of them, where `T` has `#[derive(Component)]`"
+    note = "use `With<T>`, `Without<T>`, `ChunkChanged<T>`, `FilterWriteGroup`, `Or<(..)>` or a tuple of them, where `T` has `#[derive(Component)]`",
+    note = "nest a longer tuple, as in `((a, b), c)` or `Or<(Or<(a, b)>, c)>`"
 )]
 pub trait QueryFilter {
     #[doc(hidden)]

@@ -20,9 +20,10 @@ use crate::util::tuples::for_each_tuple;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a system",
     label = "not a system",
-    note = "put `#[system]` on the function"
+    note = "put `#[system]` on the function, and pass its name; if it has `#[arg]`s, call it with their values",
+    note = "only `Schedule::add` takes a tuple; place or run each of its systems alone"
 )]
-pub trait IntoSystem: Sized + sealed::Sealed {
+pub trait IntoSystem: Sized + sealed::MakesSystem {
     /// The system itself.
     fn into_system(self) -> System;
 
@@ -133,30 +134,60 @@ pub trait IntoSystem: Sized + sealed::Sealed {
 }
 
 mod sealed {
-    #[diagnostic::on_unimplemented(message = "`{Self}` is not a system", note = "put `#[system]` on the function")]
-    pub trait Sealed {}
-    impl Sealed for super::System {}
-    impl<F: FnOnce() -> super::System> Sealed for F {}
-}
+    use super::System;
 
-impl IntoSystem for System {
-    fn into_system(self) -> System {
-        self
+    // The compiler shows this text for a method, as in `function.after(other)`.
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` is not a system",
+        label = "not a system",
+        note = "put `#[system]` on the function, and pass its name; if it has `#[arg]`s, call it with their values",
+        note = "only `Schedule::add` takes a tuple; place or run each of its systems alone"
+    )]
+    pub trait MakesSystem {
+        fn __make(this: Self) -> System;
+    }
+
+    impl MakesSystem for System {
+        fn __make(this: Self) -> System {
+            this
+        }
+    }
+
+    #[diagnostic::do_not_recommend]
+    impl<F: FnOnce() -> System> MakesSystem for F {
+        fn __make(this: Self) -> System {
+            this()
+        }
+    }
+
+    trait Unimplemented {}
+
+    // This impl never applies. Without a second candidate, the compiler would tell a function that lacks `#[system]` to
+    // take no arguments, and leave our text out.
+    #[diagnostic::do_not_recommend]
+    impl<F> MakesSystem for F
+    where
+        Option<F>: Unimplemented,
+    {
+        fn __make(_: Self) -> System {
+            unreachable!("no type meets the bound")
+        }
     }
 }
 
 #[diagnostic::do_not_recommend]
-impl<F: FnOnce() -> System> IntoSystem for F {
+impl<S: sealed::MakesSystem> IntoSystem for S {
     fn into_system(self) -> System {
-        self()
+        S::__make(self)
     }
 }
 
 /// What [`Schedule::add`](crate::Schedule::add) takes: a system, or a tuple of such.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a system",
+    message = "`{Self}` is not a system, or a tuple of up to 16 systems",
     label = "not a system",
-    note = "put `#[system]` on the function"
+    note = "put `#[system]` on the function, and pass its name; if it has `#[arg]`s, call it with their values",
+    note = "nest a longer tuple, as in `((a, b), c)`"
 )]
 pub trait IntoSystems {
     #[doc(hidden)]
@@ -197,7 +228,7 @@ for_each_tuple!(systems_tuple);
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a system",
     label = "not a system",
-    note = "put `#[system]` on the function; to order against a group, call `before_group` or `after_group` on the system as you add it"
+    note = "put `#[system]` on the function, and name one system at a time; to order against a group, call `before_group` or `after_group` on the system as you add it"
 )]
 pub trait SystemName<Marker> {
     #[doc(hidden)]

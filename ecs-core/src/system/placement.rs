@@ -123,7 +123,7 @@ impl Placement {
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a system group",
-    note = "add `#[derive(SystemGroup)]` to `{Self}`, or use a built-in group such as `Simulation`"
+    note = "add `#[derive(SystemGroup)]` to a type of your own, or use a built-in group such as `Simulation`"
 )]
 pub trait SystemGroup: 'static {
     #[doc(hidden)]

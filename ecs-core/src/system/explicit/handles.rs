@@ -61,8 +61,9 @@ impl<'a> JobCall<'a> {
 /// # Safety
 /// Not for implementing by hand. An item may touch only what `declare` has claimed.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a handle",
-    note = "pass `()`, or what `SystemState` and `JobData` give, such as `state.read_handle::<T>()` and `data.write()`; a closure captures other values itself"
+    message = "`{Self}` is not a handle, or a tuple of up to 16 handles",
+    note = "pass `()`, or what `SystemState` and `JobData` give, such as `state.read_handle::<T>()` and `data.write()`; a closure captures other values itself",
+    note = "nest a longer tuple, as in `((a, b), c)`"
 )]
 pub unsafe trait Handles: Send + Sync + 'static {
     /// What the job's closure gets for it.
@@ -100,15 +101,17 @@ pub unsafe trait Handles: Send + Sync + 'static {
 /// # Safety
 /// Not for implementing by hand. Items of different calls must not conflict.
 #[diagnostic::on_unimplemented(
-    message = "a parallel job cannot take `{Self}`, which every thread would write",
-    note = "use `schedule_chunks` or `schedule`; or give each row its own output with `JobData::write_rows`"
+    message = "a parallel job cannot take `{Self}`",
+    note = "a job takes a handle, or a tuple of up to 16 handles; nest a longer one, as in `((a, b), c)`",
+    note = "for a handle that every thread would write, use `schedule_chunks` or `schedule`; or give each row its own output with `JobData::write_rows`"
 )]
 pub unsafe trait ParallelHandles: Handles {}
 
 /// Handles that need no query.
 #[diagnostic::on_unimplemented(
     message = "a job without a query cannot take `{Self}`",
-    note = "use `schedule_chunks` or `schedule_parallel`; or reach entities with `read_lookup` or `write_lookup`"
+    note = "a job takes a handle, or a tuple of up to 16 handles; nest a longer one, as in `((a, b), c)`",
+    note = "for a handle to a column, use `schedule_chunks` or `schedule_parallel`; or reach entities with `read_lookup` or `write_lookup`"
 )]
 pub trait TablelessHandles: Handles {}
 

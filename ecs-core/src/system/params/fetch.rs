@@ -30,7 +30,8 @@ use crate::world::{JobWorld, Time, World};
     message = "a system cannot take `{Self}`",
     label = "not a system parameter",
     note = "take components through `Query<&T>`, or as `&T` under `#[system(for_each)]`; take a type with `#[derive(Resource)]` as `Res<R>` or `ResMut<R>`",
-    note = "take the whole world as `&mut World`; mark a value that is given when the system is made with `#[arg]`"
+    note = "take the whole world as `&mut World`, and `Time` and `Rng` by value; mark a value that is given when the system is made with `#[arg]`",
+    note = "a tuple holds up to 16; nest a longer one, as in `((a, b), c)`"
 )]
 pub unsafe trait SystemParam {
     /// The same type, for the length of one run.

@@ -54,8 +54,8 @@ impl_deref!(mut [T] Host<'_, T> => T, 0);
 
 /// What a host can lend to a frame: a `&mut T`, a tuple of them, or a `&mut [Box<dyn Any>]`, with one value of each type.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be lent to a frame",
-    note = "pass `&mut value`, or a tuple such as `(&mut window, &mut gpu)`"
+    // The compiler leaves notes out where it suggests a borrow.
+    message = "`{Self}` cannot be lent to a frame; pass `&mut value`, or a tuple of up to 16 such as `(&mut window, &mut gpu)`, and nest a longer one"
 )]
 pub trait HostData<'a> {
     #[doc(hidden)]

@@ -47,7 +47,7 @@ impl<Q> QuerySet<Q> {
 
 impl_debug!([Q] QuerySet<Q>);
 
-#[diagnostic::on_unimplemented(message = "a `QuerySet` takes a tuple of `Query`s, which `{Self}` is not")]
+#[diagnostic::on_unimplemented(message = "a `QuerySet` takes a tuple of up to 16 `Query`s, which `{Self}` is not")]
 pub trait Queries {}
 
 #[diagnostic::on_unimplemented(message = "this `QuerySet` has no query number {N}", note = "they count from 0")]

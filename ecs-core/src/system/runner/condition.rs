@@ -28,7 +28,8 @@ use crate::world::JobWorld;
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a run condition",
-    note = "a condition is a plain function or closure that takes `Res`, read-only `Query`s, `Time` or `Local`, and returns `bool`"
+    note = "a condition is a plain function or closure that takes up to 16 of `Res`, read-only `Query`s, `Time` or `Local`, and returns `bool`",
+    note = "`Res` is for a type with `#[derive(Resource)]`; `Time` needs no `Res`: write `time: Time`"
 )]
 pub trait RunCondition<Marker>: Send + 'static {
     #[doc(hidden)]

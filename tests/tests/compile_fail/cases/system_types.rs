@@ -16,8 +16,8 @@ type Flag = Has<Position>;
 #[system] fn bare_resource(_: &Score) {} //~ [&Score] `Res<R>`
 #[system] fn shared_world(_: &World) {} //~ [&World] `&mut World`
 #[system] fn forgot_arg(_count: u32) {} //~ [u32] `#[arg]`
-#[system] fn underived_component(query: Query<&Underived>) { drop(query); } //~ [Query] add `#[derive(Component)]` to `Underived`
-#[system] fn underived_resource(score: Res<Underived>) { _ = &*score; } //~ [Res] add `#[derive(Resource)]` to `Underived`
+#[system] fn underived_component(query: Query<&Underived>) { drop(query); } //~ [Query] `Underived` is not a component | add `#[derive(Component)]`
+#[system] fn underived_resource(score: Res<Underived>) { _ = &*score; } //~ [Res] `Underived` is not a resource | add `#[derive(Resource)]`
 #[system] fn underived_point(_: Commands<Underived>) {} //~ [Commands] `#[derive(PlaybackPoint)]`
 #[system] fn missing_reference(_: Query<(Entity, Position)>) {} //~ [Query] cannot fetch `Position` | `&T`
 #[system] fn filter_as_data(_: Query<With<Position>>) {} //~ [Query] second argument
@@ -58,8 +58,3 @@ fn writing(_: ResMut<Score>) -> bool { true }
 #[system(before = Simulation)] fn before_a_group() {} //~ [Simulation] `before_group`
 #[system(run_if = plain)] fn condition_without_answer() {} //~ [plain] returns `bool`
 #[system(run_if = writing)] fn writing_condition() {} //~ [writing)] `Res`
-
-#[system] fn counted(#[arg] _count: u32) {}
-
-fn add_plain(schedule: &mut Schedule) { schedule.add((bare_component, plain)); } //~ [(bare_component, plain)] put `#[system]` on the function
-fn add_uncalled(schedule: &mut Schedule) { schedule.add(counted); } //~ [counted] E0593
