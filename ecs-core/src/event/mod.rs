@@ -71,7 +71,12 @@ pub struct EventWriter<'w, E> {
     pub(crate) sent: &'w mut Vec<E>,
 }
 
-impl<E> EventWriter<'_, E> {
+impl<'w, E> EventWriter<'w, E> {
+    /// A writer that appends to `sent`, to call a system's body in a test. No world gets its events.
+    pub fn new(sent: &'w mut Vec<E>) -> Self {
+        Self { sent }
+    }
+
     /// Sends one event.
     #[inline]
     pub fn send(&mut self, event: E) {

@@ -14,6 +14,7 @@ mod reach;
 mod skips;
 mod slot;
 mod text;
+mod with_commands;
 mod write_groups;
 
 use std::any::TypeId;

@@ -2,11 +2,12 @@
 
 use std::any::{Any, TypeId, type_name};
 use std::cell::{Cell, RefCell, RefMut};
+use std::fmt;
+use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::util::defer::defer;
-use crate::util::impls::impl_deref;
 use crate::util::tuples::for_each_tuple;
 
 /// Borrows a value that the host lent to this frame with [`Schedule::run_with`](crate::Schedule::run_with). The value
@@ -31,16 +32,27 @@ use crate::util::tuples::for_each_tuple;
 /// assert_eq!(&*window.title, "frame 1");
 /// # Ok::<(), ecs_core::Error>(())
 /// ```
-#[derive(Debug)]
-pub struct Host<'w, T>(RefMut<'w, T>);
+pub struct Host<'w, T>(Borrow<'w, T>);
+
+enum Borrow<'w, T> {
+    Lent(RefMut<'w, T>),
+    Direct(&'w mut T),
+}
 
 impl<'w, T: 'static> Host<'w, T> {
+    /// Wraps a value, to call a system's body in a test.
+    pub fn new(value: &'w mut T) -> Self {
+        Self(Borrow::Direct(value))
+    }
+
     pub(super) fn find(values: &'w [LentValue<'static>]) -> Result<Option<Self>> {
         let Some(lent) = values.iter().find(|lent| lent.id == TypeId::of::<T>()) else { return Ok(None) };
         let value = lent.value.try_borrow_mut().map_err(|_| {
             Error::new(ErrorKind::Conflict, format!("`Host<{}>` is taken twice; keep only one", type_name::<T>()))
         })?;
-        Ok(Some(Self(RefMut::map(value, |value| value.downcast_mut().expect("it was found by its type")))))
+        Ok(Some(Self(Borrow::Lent(RefMut::map(value, |value| {
+            value.downcast_mut().expect("it was found by its type")
+        })))))
     }
 }
 
@@ -50,7 +62,33 @@ pub(super) fn not_lent(name: &str) -> Error {
     Error::new(ErrorKind::MissingResource, format!("no `{name}` was lent to this frame; {cure}"))
 }
 
-impl_deref!(mut [T] Host<'_, T> => T, 0);
+impl<T> Deref for Host<'_, T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        match &self.0 {
+            Borrow::Lent(value) => value,
+            Borrow::Direct(value) => value,
+        }
+    }
+}
+
+impl<T> DerefMut for Host<'_, T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        match &mut self.0 {
+            Borrow::Lent(value) => value,
+            Borrow::Direct(value) => value,
+        }
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for Host<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Host").field(&**self).finish()
+    }
+}
 
 /// What a host can lend to a frame: a `&mut T`, a tuple of them, or a `&mut [Box<dyn Any>]`, with one value of each type.
 #[diagnostic::on_unimplemented(

@@ -24,6 +24,13 @@ use crate::world::CloneLocal;
 #[derive(Debug)]
 pub struct Local<'w, T>(pub(super) &'w mut T);
 
+impl<'w, T> Local<'w, T> {
+    /// Wraps a value, to call a system's body in a test.
+    pub fn new(value: &'w mut T) -> Self {
+        Self(value)
+    }
+}
+
 impl_deref!(mut [T] Local<'_, T> => T, 0);
 
 /// The type of one `Local`.

@@ -24,6 +24,20 @@ pub struct Res<'w, R>(pub(super) &'w R);
 #[derive(Debug)]
 pub struct ResMut<'w, R>(pub(super) &'w mut R);
 
+impl<'w, R> Res<'w, R> {
+    /// Wraps a value, to call a system's body in a test.
+    pub fn new(resource: &'w R) -> Self {
+        Self(resource)
+    }
+}
+
+impl<'w, R> ResMut<'w, R> {
+    /// Wraps a value, to call a system's body in a test.
+    pub fn new(resource: &'w mut R) -> Self {
+        Self(resource)
+    }
+}
+
 impl_deref!([R] Res<'_, R> => R, 0);
 
 impl_deref!(mut [R] ResMut<'_, R> => R, 0);

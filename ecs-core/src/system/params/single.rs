@@ -28,6 +28,12 @@ pub struct Single<'w, D: QueryData, F: QueryFilter = ()> {
 }
 
 impl<'w, D: QueryData, F: QueryFilter> Single<'w, D, F> {
+    /// Wraps an item, such as a `&T`, to call a system's body in a test.
+    #[inline]
+    pub fn new(item: D::Item<'w>) -> Self {
+        Self { item, filter: PhantomData }
+    }
+
     /// `None` if no entity matches.
     #[inline]
     pub(super) fn of(query: Query<'w, D, F>) -> Result<Option<Self>> {
@@ -35,7 +41,7 @@ impl<'w, D: QueryData, F: QueryFilter> Single<'w, D, F> {
         if runs.next().is_some_and(|run| run.len() > 1) || runs.next().is_some() {
             return Err(several(query.name(), query.count()));
         }
-        Ok(query.into_iter().next().map(|item| Self { item, filter: PhantomData }))
+        Ok(query.into_iter().next().map(Self::new))
     }
 
     /// The data itself, say to take a tuple apart.
