@@ -9,11 +9,11 @@ use crate::options::{self, Core, Mistakes, Setting};
 
 /// Where something asks to be in the update order. `T` is how it names its neighbours.
 pub(crate) struct Placement<T> {
-    group: Option<Type>,
-    first: Option<Span>,
-    last: Option<Span>,
-    before: Vec<T>,
-    after: Vec<T>,
+    pub(crate) group: Option<Type>,
+    pub(crate) first: Option<Span>,
+    pub(crate) last: Option<Span>,
+    pub(crate) before: Vec<T>,
+    pub(crate) after: Vec<T>,
 }
 
 impl<T> Default for Placement<T> {

@@ -15,6 +15,7 @@ mod lifetimes;
 mod map_entities;
 mod options;
 mod playback_point;
+mod print;
 mod probes;
 mod query_data;
 mod resource;
@@ -131,6 +132,7 @@ pub fn derive_query_data(input: TokenStream) -> TokenStream {
 /// | `first`, `last` | Runs at the start or end of its group |
 /// | `run_if = f` | Runs only when `f`, a function of read-only parameters, is true. It may repeat |
 /// | `main_thread` | Runs on the thread that runs the schedule |
+/// | `body = name` | Also makes the body a plain function of that name, for tests. In an impl, write `Self::name` |
 /// | `crate = path` | Where `ecs_core` is, if it is renamed or re-exported |
 ///
 /// A parameter marked `#[arg]` is given when the system is made: `fn spawn(#[arg] count: u32, ..)` becomes

@@ -1,4 +1,4 @@
-//! What the spelling of a type gives away. It serves early errors only: meaning comes from traits, and what an alias
+//! What the spelling of a type gives away. It serves early errors and docs only: meaning comes from traits, and what an alias
 //! hides is still refused later.
 
 use proc_macro2::{Ident, TokenStream, TokenTree};
@@ -21,12 +21,19 @@ pub(crate) fn as_reference(ty: &Type) -> Option<&TypeReference> {
     if let Type::Reference(reference) = bare(ty) { Some(reference) } else { None }
 }
 
-/// `T`, if the type is spelled `name<T, ..>`.
-fn first_argument<'a>(ty: &'a Type, name: &str) -> Option<&'a Type> {
+/// The type arguments, if the type is spelled `name` or `name<..>`.
+pub(crate) fn arguments<'a>(ty: &'a Type, name: &str) -> Option<Vec<&'a Type>> {
     let Type::Path(path) = bare(ty) else { return None };
     let segment = path.path.segments.last().filter(|segment| segment.ident == name)?;
-    let PathArguments::AngleBracketed(arguments) = &segment.arguments else { return None };
-    arguments.args.iter().find_map(|argument| if let GenericArgument::Type(ty) = argument { Some(ty) } else { None })
+    let PathArguments::AngleBracketed(arguments) = &segment.arguments else { return Some(Vec::new()) };
+    let as_type =
+        |argument: &'a GenericArgument| if let GenericArgument::Type(ty) = argument { Some(ty) } else { None };
+    Some(arguments.args.iter().filter_map(as_type).collect())
+}
+
+/// `T`, if the type is spelled `name<T, ..>`.
+pub(crate) fn first_argument<'a>(ty: &'a Type, name: &str) -> Option<&'a Type> {
+    arguments(ty, name)?.first().copied()
 }
 
 /// The references to components in some query data.

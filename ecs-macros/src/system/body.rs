@@ -16,7 +16,7 @@ const OUTER_ATTRIBUTES: [&str; 10] =
     ["doc", "cfg", "cfg_attr", "allow", "expect", "warn", "deny", "forbid", "deprecated", "must_use"];
 
 /// Clippy objects to a function with more parameters, even in generated code.
-const MAX_PARAMETERS: usize = 7;
+pub(super) const MAX_PARAMETERS: usize = 7;
 
 pub(super) fn is_outer(attribute: &Attribute) -> bool {
     OUTER_ATTRIBUTES.iter().any(|name| attribute.path().is_ident(name))
@@ -70,7 +70,7 @@ fn name(model: &Model) -> TokenStream {
     hygiene::generated(&model.function.sig.ident)
 }
 
-fn pattern_and_type(input: &Input) -> (TokenStream, TokenStream) {
+pub(super) fn pattern_and_type(input: &Input) -> (TokenStream, TokenStream) {
     let PatType { pat, ty, .. } = &input.declared;
     match &**pat {
         Pat::Ident(syn::PatIdent { ident, .. }) if input.source == Source::LentArgument => {

@@ -5,7 +5,7 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, Pat, ReturnType, Type, parse_quote};
 
-use super::{Input, Model, Source, body};
+use super::{Input, Model, Source, body, docs, plain};
 use crate::lifetimes::{StaticGenerics, to_static};
 use crate::{hygiene, probes, spelling};
 
@@ -15,21 +15,30 @@ pub(super) fn expand(model: &Model, given: &TokenStream, is_valid: bool) -> Toke
     let (visibility, keyword, name) = (&function.vis, &function.sig.fn_token, &function.sig.ident);
     let StaticGenerics { parameters, arguments: generic_arguments, predicates } =
         StaticGenerics::new(&function.sig.generics);
-    let attributes = function.attrs.iter().filter(|attribute| body::is_outer(attribute));
+    let attributes = plain::outer_attributes(model).map(|attribute| match model.options.body {
+        Some(_) => plain::without_expectation(attribute),
+        None => quote!(#attribute),
+    });
+    let docs = docs::attributes(model);
     let arguments = arguments(model).map(|(index, input)| {
         let (name, ty) = (argument_name(index, input), argument_type(model, input));
         quote!(#name: #ty)
     });
     let arguments = quote!(#(#arguments),*);
     let is_free = function.sig.receiver().is_none() && spelling::find_keyword(&function.sig, "Self").is_none();
-    let body = is_free.then(|| body::expand(model));
+    let (body, plain) = match model.options.body.as_ref().filter(|body| body.name != *name) {
+        Some(body) => (None, is_free.then(|| plain::expand(model, &body.name, &generic_arguments, is_valid))),
+        None => (is_free.then(|| body::expand(model)), None),
+    };
     let system = if is_valid { system(model, &generic_arguments) } else { quote!(loop {}) };
     let reserved = hygiene::reserve_variables(&system, quote!(#arguments #given));
     // With the user's braces the function is the user's own, and is reported if nothing uses it.
     let block = quote_spanned!(function.block.span()=> { #body #reserved #system });
     quote! {
         #(#attributes)*
+        #docs
         #visibility #keyword #name<#parameters>(#arguments) -> #core::System where #predicates #block
+        #plain
     }
 }
 
@@ -38,7 +47,7 @@ fn arguments(model: &Model) -> impl Iterator<Item = (usize, &Input)> {
 }
 
 /// The user's name, so that the docs show it and a `run_if` closure can use it.
-fn argument_name(index: usize, input: &Input) -> TokenStream {
+pub(super) fn argument_name(index: usize, input: &Input) -> TokenStream {
     match &*input.declared.pat {
         // The name says that it is unused, so lints must not see the use that keeps it.
         Pat::Ident(binding) if binding.ident.to_string().starts_with('_') => hygiene::generated(&binding.ident),
@@ -126,7 +135,10 @@ fn unplaced_system(model: &Model, generic_arguments: &TokenStream) -> TokenStrea
             Source::LentArgument => kept,
         }
     });
-    let call = body::call(model, generic_arguments, passed.collect());
+    let call = match &options.body {
+        Some(plain) => quote!(#plain::<#generic_arguments>(#(#passed),*)),
+        None => body::call(model, generic_arguments, passed.collect()),
+    };
     let call = quote!(move |(#(#fetched,)*)| #call);
     let types = model.parameter_types().map(|ty| to_static(ty, &signature.generics));
     let output = match &signature.output {

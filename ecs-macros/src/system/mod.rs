@@ -2,7 +2,9 @@
 
 mod body;
 mod cfg;
+mod docs;
 mod expand;
+mod plain;
 mod validate;
 
 use proc_macro2::{Span, TokenStream};
@@ -12,8 +14,9 @@ use syn::{AttrStyle, Expr, FnArg, ItemFn, Meta, Pat, PatType, Type};
 
 use crate::group::Placement;
 use crate::options::{Core, Mistakes, Setting};
+use plain::BodyName;
 
-const KNOWN: &str = "`for_each`, `filter = F`, `group = G`, `before = s`, `after = s`, `first`, `last`, `run_if = f`, `main_thread` and ";
+const KNOWN: &str = "`for_each`, `filter = F`, `group = G`, `before = s`, `after = s`, `first`, `last`, `run_if = f`, `main_thread`, `body = name` and ";
 
 #[derive(Default)]
 struct Options {
@@ -21,6 +24,7 @@ struct Options {
     for_each: Option<Span>,
     main_thread: Option<Span>,
     filter: Option<Type>,
+    body: Option<BodyName>,
     conditions: Vec<Expr>,
     placement: Placement<Expr>,
 }
@@ -49,6 +53,12 @@ struct Model {
 }
 
 impl Model {
+    fn new(options: Options, mut function: ItemFn, mistakes: &mut Mistakes) -> Self {
+        function.attrs.iter_mut().for_each(|attribute| attribute.style = AttrStyle::Outer);
+        let inputs = function.sig.inputs.iter().filter_map(|input| parse_input(input, mistakes)).collect();
+        Self { options, function, inputs }
+    }
+
     fn parameter_types(&self) -> impl Iterator<Item = &Type> {
         self.inputs.iter().filter(|input| input.source == Source::World).map(|input| &*input.declared.ty)
     }
@@ -56,7 +66,7 @@ impl Model {
 
 pub(crate) fn attribute(settings: TokenStream, item: TokenStream) -> TokenStream {
     let mut mistakes = Mistakes::default();
-    let Ok(mut function) = syn::parse2::<ItemFn>(item.clone()) else {
+    let Ok(function) = syn::parse2::<ItemFn>(item.clone()) else {
         // The compiler reports broken syntax itself.
         if syn::parse2::<syn::Item>(item.clone()).is_ok() {
             mistakes.add(Span::call_site(), "`#[system]` goes on a function with a body; move it to one, or remove it");
@@ -67,9 +77,7 @@ pub(crate) fn attribute(settings: TokenStream, item: TokenStream) -> TokenStream
     if let Some(versions) = cfg::split(&function, &options.core, &settings) {
         return versions;
     }
-    function.attrs.iter_mut().for_each(|attribute| attribute.style = AttrStyle::Outer);
-    let inputs = function.sig.inputs.iter().filter_map(|input| parse_input(input, &mut mistakes)).collect();
-    let model = Model { options, function, inputs };
+    let model = Model::new(options, function, &mut mistakes);
     validate::validate(&model, &mut mistakes);
     let expansion = expand::expand(&model, &quote!(#settings #item), mistakes.is_empty());
     quote!(#mistakes #expansion)
@@ -83,6 +91,7 @@ fn parse_options(tokens: TokenStream, mistakes: &mut Mistakes) -> Options {
             "for_each" => setting.flag(&mut options.for_each),
             "main_thread" => setting.flag(&mut options.main_thread),
             "filter" => setting.once(&mut options.filter),
+            "body" => setting.once(&mut options.body),
             "run_if" => setting.repeated(&mut options.conditions),
             _ => options.placement.parse(&setting).unwrap_or_else(|| setting.core_or_unknown(&mut options.core, KNOWN)),
         }

@@ -13,6 +13,9 @@ pub(super) fn validate(model: &Model, mistakes: &mut Mistakes) {
     if let (Some(filter), None) = (&options.filter, options.for_each) {
         mistakes.on(filter, "`filter` is for `for_each` systems; add `for_each`, or put the filter in the `Query`");
     }
+    if let Some(body) = options.body.as_ref().filter(|body| body.name == signature.ident) {
+        mistakes.on(&body.name, "this name is that of the function that makes the system; give the body another");
+    }
     mistakes.check(model.function.modifiers.require_empty());
     check_qualifiers(signature, mistakes);
     if let Some(word) = spelling::find_keyword(signature, "Self") {

@@ -77,9 +77,15 @@ mod strict {
         position.0 = velocity.0;
     }
 
+    /// Has docs, which the macro adds to.
+    #[system(for_each, body = drain_one, filter = FilterWriteGroup, after = halt, run_if = |time: Time| time.tick() > 1)]
+    fn drain(#[arg] ref rates: Vec<i32>, Position(level): &mut Position, _tank: &Tank, score: Res<'_, Score>) {
+        *level -= rates[0] + score.0;
+    }
+
     impl super::Waterworks {
         pub(super) fn systems() -> impl ecs_core::IntoSystems {
-            (build(vec![7], None), playback::<Built>(), fill::<Velocity>, halt)
+            (build(vec![7], None), playback::<Built>(), fill::<Velocity>, halt, drain(vec![1]))
         }
     }
 }
@@ -167,4 +173,18 @@ fn a_lint_that_a_type_allows_stays_allowed() {
         Part: &'w part,
     }
     assert_eq!(two_movers().query::<seen<Velocity>>().iter().map(|seen| seen.Part.0).sum::<i32>(), 30);
+}
+
+#[test]
+fn a_system_with_a_plain_body_keeps_its_lint_levels() {
+    #[system(for_each, body = crowded_one)]
+    #[expect(dead_code, non_snake_case, unused_variables)]
+    #[deprecated]
+    fn Crowded(position: &mut Position, unused: Time, _: Time, _: Time, _: Time, _: Time, _: Time, _: Time) {
+        position.0 = 0;
+    }
+
+    let (mut position, time) = (Position(1), Time::default());
+    crowded_one(&mut position, time, time, time, time, time, time, time);
+    assert_eq!(position, Position(0));
 }

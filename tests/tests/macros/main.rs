@@ -4,6 +4,7 @@
 #![warn(clippy::pedantic, unused_qualifications, unused_lifetimes, unused_import_braces, trivial_casts)]
 
 mod arguments;
+mod bodies;
 mod derives;
 mod lints;
 mod names;

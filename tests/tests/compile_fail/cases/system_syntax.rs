@@ -14,6 +14,9 @@ use ecs_core::prelude::*;
 #[system(group = Startup, group = Simulation)] fn twice() {} //~ [group = Simulation] given twice; remove one
 #[system(first, last)] fn both_ends() {} //~ [last)] both `first` and `last` | keep one
 #[system(filter = With<Position>)] fn stray_filter() {} //~ [With] add `for_each`
+#[system(body = same)] fn same() {} //~ [same)] give the body another
+#[system(body = tests::step)] fn body_path() {} //~ [::step] the name for a new function
+#[system(body = refused_now)] async fn refused() {} //~ [async fn] cannot be `async`
 #[system] struct NoFunction; //~ [#[system]] goes on a function
 
 #[system] async fn asynchronous() { async {}.await } //~ [async fn] cannot be `async`; remove it

@@ -26,6 +26,9 @@ type Flag = Has<Position>;
 #[system] fn not_enableable(_: Query<Enabled<Position>>) {} //~ [Query] add `#[component(enableable)]`
 #[system] fn underived_event(_: EventWriter<Underived>) {} //~ [EventWriter] add `#[derive(Event)]`
 #[system] fn unknown_type(_: Res<Misspelt>) {} //~ [Misspelt] E04
+#[system(body = unknown_now)] fn unknown_in_body(_: Res<Misspelt>) {} //~ [Misspelt] E04
+#[system(body = underived_now)] fn underived_in_body(_: Res<Underived>) {} //~ [Res] is not a resource
+impl Position { #[system(body = step_now)] fn step() {} } //~ [step_now] E0425
 
 #[system(for_each)] fn row_by_value(_: Position) {} //~ [Position] cannot take `Position` | `&T`
 #[system(for_each)] fn row_underived(_: &Position, _: &mut Underived) {} //~ [&mut Underived] `#[derive(Component)]`
