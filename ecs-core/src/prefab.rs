@@ -227,7 +227,7 @@ fn check(world: &World, root: Entity, member: Entity) -> Result {
     let mut components = world.storage().tables()[table_of(world, member)].components();
     components.find(|info| is_copied(info) && !(info.vtable.can_clone)()).map_or(Ok(()), |component| {
         let message = format!(
-            "cannot instantiate entity {root}: `{component}`, on entity {member}, cannot be cloned; add `#[derive(Clone)]` to it, and `#[component(clone)]` too if it is generic"
+            "cannot instantiate entity {root}: `{component}`, on entity {member}, cannot be cloned; add `#[derive(Clone)]` to it, and `#[component(clone)]` too if it is generic, or insert it after the copy"
         );
         Err(Error::new(ErrorKind::NotCopyable, message))
     })

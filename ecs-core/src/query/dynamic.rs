@@ -123,7 +123,9 @@ impl Alternative {
         };
         for (index, &(component, entry)) in self.entries.iter().enumerate() {
             if entry == Entry::Off && !component.is_enableable() {
-                let message = format!("a query asks for `{component}` to be off; add `#[component(enableable)]` to it");
+                let message = format!(
+                    "a query asks for `{component}` to be off; use `without`, or add `#[component(enableable)]` if the type is yours"
+                );
                 return Err(Error::new(ErrorKind::NotEnableable, message));
             }
             let repeats = |&(other, earlier): &(&ComponentInfo, Entry)| {

@@ -5,7 +5,7 @@
 
 use std::marker::PhantomData;
 
-use super::explicit::SystemState;
+use super::explicit::{ReadEvents, SystemState};
 use super::{Local, RowParam, SystemParam};
 use crate::component::Bundle;
 use crate::query::QueryData;
@@ -149,6 +149,7 @@ pub trait StandsBeside<Exclusive> {}
 impl<Exclusive, T> StandsBeside<Exclusive> for Local<'_, T> {}
 impl<Exclusive> StandsBeside<Exclusive> for Time {}
 impl<Exclusive> StandsBeside<Exclusive> for Rng {}
+impl<E> StandsBeside<SystemState<'_>> for ReadEvents<E> {}
 
 macro_rules! tuple_stands_beside {
     ($($T:ident $t:ident $i:tt),*) => {

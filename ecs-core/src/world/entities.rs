@@ -124,8 +124,9 @@ impl World {
     #[track_caller]
     pub(crate) fn switch(&mut self, entity: Entity, component: &'static ComponentInfo, on: bool) -> Result {
         if !component.is_enableable() {
-            let message =
-                format!("cannot switch `{component}` on entity {entity}; add `#[component(enableable)]` to the type");
+            let message = format!(
+                "cannot switch `{component}` on entity {entity}; insert and remove it, or add `#[component(enableable)]` if the type is yours"
+            );
             return Err(Error::new(ErrorKind::NotEnableable, message));
         }
         match self.wait_for_cell(entity, component, Mode::Write) {

@@ -58,7 +58,7 @@ impl<'w, T: 'static> Host<'w, T> {
 
 #[cold]
 pub(super) fn not_lent(name: &str) -> Error {
-    let cure = "pass `&mut` it to `Schedule::run_with`, or ask for an `Option` of it";
+    let cure = "run the system with `Schedule::run_with`, and pass `&mut` the value, or ask for an `Option` of it";
     Error::new(ErrorKind::MissingResource, format!("no `{name}` was lent to this frame; {cure}"))
 }
 

@@ -2,6 +2,7 @@
 //!
 //! It is not generic, so checking, scheduling and bookkeeping are compiled once, not once for each system.
 
+mod check;
 mod context;
 mod events;
 mod fetch;
@@ -20,10 +21,8 @@ use std::sync::Arc;
 
 use crate::access::{Access, AccessSet, Data, DataAccess, Mode, ResourceType};
 use crate::commands::{CommandBuffer, EndOfGroup, PlaybackPoint, TakenFlag};
-use crate::component::{ComponentInfo, PrecedenceRules};
-use crate::error::{Error, ErrorKind, Result};
 use crate::jobs::Pieces;
-use crate::query::{Description, QueryInfo, QueryState, find_conflict};
+use crate::query::{Description, QueryInfo, QueryState};
 use crate::util::index::index_type;
 use crate::world::PlaybackKey;
 
@@ -176,87 +175,5 @@ impl Params {
     fn for_each_resource(&self, visit: &mut dyn FnMut(ResourceType, Mode)) {
         self.resources.iter().for_each(|&(resource, mode)| visit(resource, mode));
         self.events.written_queues().for_each(|queue| visit(queue, Mode::Write));
-    }
-
-    /// Fails if two of them could alias. It goes by types and filters, so it fails on the first frame or never.
-    pub(crate) fn check(&self, is_for_each: bool, rules: &PrecedenceRules) -> Result {
-        let conflict = |message: String| Err(Error::new(ErrorKind::Conflict, message));
-        let others = self.queries.len()
-            + self.resources.len()
-            + usize::from(self.events.has_writers())
-            + self.recorders.len()
-            + self.exclusives.len().saturating_sub(1);
-        if let Some(exclusive) = self.exclusives.first().filter(|_| others > 0 || self.takes_threads) {
-            return conflict(format!(
-                "only `Local`, `Time` and `Rng` may stand beside `&mut {exclusive:?}`; get the rest through it"
-            ));
-        }
-        if self.has_job_readers && self.exclusives != [Exclusive::SystemState] {
-            let cure = "take an `EventReader`, or beside `&mut World` keep an `EventCursor` in a `Local`";
-            return conflict(format!("`ReadEvents` is for the jobs of a system that takes `&mut SystemState`; {cure}"));
-        }
-        for (index, &(resource, mode)) in self.resources.iter().enumerate() {
-            if self.resources[..index]
-                .iter()
-                .any(|&(other, other_mode)| other == resource && mode.conflicts_with(other_mode))
-            {
-                return conflict(format!(
-                    "it takes the resource `{}` twice, and writes it; keep only one `ResMut`",
-                    resource.name()
-                ));
-            }
-        }
-        for (index, query) in self.queries.iter().map(QueryState::description).enumerate() {
-            query.check_aliasing()?;
-            let own_set = self.query_sets.iter().find(|set| set.contains(&index));
-            for earlier in self.queries[..own_set.map_or(index, |set| set.start)].iter().map(QueryState::description) {
-                if let Some(component) = find_conflict(earlier, query, rules) {
-                    return conflict(query_conflict(earlier, query, component, is_for_each));
-                }
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Says that two queries conflict, and how to keep them apart. In a `for_each` system only the own row can write, so
-/// that is `first`.
-#[cold]
-fn query_conflict(first: &Description, second: &Description, component: &ComponentInfo, is_for_each: bool) -> String {
-    let (subject, places, other_cure) = match is_for_each {
-        true => (
-            "its own row".to_owned(),
-            ["`filter = ..` in its `#[system(..)]`", "the query's filter"],
-            "drop `for_each` and take both as `Query`s in one `QuerySet`",
-        ),
-        false => (
-            format!("`{}`", first.name),
-            ["the first", "the second"],
-            "take both as `Query`s in one `QuerySet`, or split the system in two",
-        ),
-    };
-    let (second, cure) = (second.name, separation(first, second, places));
-    format!(
-        "{subject} and `{second}` can both reach `{component}` on one entity, and one of them writes it; {cure}, or {other_cure}"
-    )
-}
-
-/// The filters that keep two queries apart. `places` says where the filter of each is written.
-fn separation(first: &Description, second: &Description, places: [&str; 2]) -> String {
-    // One that cannot be switched off gives the simpler cure.
-    let mut best: Option<(&ComponentInfo, &str)> = None;
-    for (ours, theirs, place) in [(second, first, places[0]), (first, second, places[1])] {
-        for info in ours.required() {
-            if !theirs.requires(info) && best.is_none_or(|(kept, _)| kept.is_enableable() && !info.is_enableable()) {
-                best = Some((info, place));
-            }
-        }
-    }
-    match best {
-        Some((info, place)) if info.is_enableable() => {
-            format!("add `Absent<{info}>` to {place} (`Without` proves nothing about an enableable component)")
-        }
-        Some((info, place)) => format!("add `Without<{info}>` to {place}"),
-        None => format!("add `Without<Tag>` to {} and `With<Tag>` to {}, for a tag of your own", places[0], places[1]),
     }
 }
