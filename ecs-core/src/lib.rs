@@ -48,6 +48,8 @@ mod simd;
 
 mod storage;
 
+mod shadow;
+
 mod query;
 
 mod world;
@@ -61,6 +63,7 @@ mod system;
 
 mod schedule;
 
+pub mod change;
 pub mod hierarchy;
 pub mod prefab;
 

@@ -88,6 +88,7 @@ fn need(condition: &FilterExpr, no_override: &dyn Fn() -> Formula) -> Formula {
         }
         FilterExpr::NotOn(info) if info.is_enableable() => Formula::TRUE,
         FilterExpr::NotOn(info) | FilterExpr::Absent(info) => Formula::Has(info, false),
+        FilterExpr::Exact(_) => Formula::TRUE,
         FilterExpr::NoOverride => no_override(),
         FilterExpr::All(parts) => Formula::All(each(parts)),
         FilterExpr::Any(parts) => Formula::Any(each(parts)),

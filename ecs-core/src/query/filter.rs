@@ -10,7 +10,7 @@ use crate::util::tuples::for_each_tuple;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a query filter, or a tuple of up to 16 filters",
     label = "not a filter",
-    note = "use `With<T>`, `Without<T>`, `ChunkChanged<T>`, `FilterWriteGroup`, `Or<(..)>` or a tuple of them, where `T` has `#[derive(Component)]`",
+    note = "use `With<T>`, `Without<T>`, `Changed<T>`, `FilterWriteGroup`, `Or<(..)>` or a tuple of them, where `T` has `#[derive(Component)]`",
     note = "nest a longer tuple, as in `((a, b), c)` or `Or<(Or<(a, b)>, c)>`"
 )]
 pub trait QueryFilter {
@@ -47,8 +47,8 @@ component_filter! {
 
 /// The entity has a `T`, which is on, in a chunk of 128 rows where `T` may have changed since the system last ran.
 ///
-/// It can report too much, but never misses: any write access counts, and so does arriving in a table. A system does
-/// not see its own writes.
+/// It is for a type that [`Changed`](super::Changed) cannot compare. It can report too much, but never misses: any write
+/// access counts, and so does arriving in a table. A system does not see its own writes.
 #[derive(Debug)]
 pub struct ChunkChanged<T>(PhantomData<T>);
 

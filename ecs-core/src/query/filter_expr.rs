@@ -1,5 +1,6 @@
 //! What a query asks of an entity.
 
+use super::ExactFilter;
 use crate::component::ComponentInfo;
 
 /// A formula over an entity's components.
@@ -15,6 +16,8 @@ pub enum FilterExpr {
     Absent(&'static ComponentInfo),
     /// Present, in a chunk where it changed.
     Changed(&'static ComponentInfo),
+    /// Among the rows that the system's runner has listed for this filter.
+    Exact(ExactFilter),
     /// `NotOn` for each write-group member that the query excludes.
     NoOverride,
     All(Vec<FilterExpr>),
@@ -43,7 +46,7 @@ impl FilterExpr {
         match self {
             Self::On(info) | Self::NotOn(info) | Self::Off(info) => Some(info),
             Self::Present(info) | Self::Absent(info) | Self::Changed(info) => Some(info),
-            Self::NoOverride | Self::All(_) | Self::Any(_) => None,
+            Self::Exact(_) | Self::NoOverride | Self::All(_) | Self::Any(_) => None,
         }
     }
 
@@ -51,7 +54,7 @@ impl FilterExpr {
     pub(crate) fn requires(&self, component: &ComponentInfo) -> bool {
         match self {
             Self::On(info) | Self::Off(info) | Self::Present(info) | Self::Changed(info) => *info == component,
-            Self::NotOn(_) | Self::Absent(_) | Self::NoOverride => false,
+            Self::NotOn(_) | Self::Absent(_) | Self::Exact(_) | Self::NoOverride => false,
             Self::All(parts) => parts.iter().any(|part| part.requires(component)),
             Self::Any(parts) => parts.iter().all(|part| part.requires(component)),
         }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::description::Branch;
-use super::{Description, FilterExpr};
+use super::{Description, ExactFilter, FilterExpr};
 use crate::component::{PrecedenceRules, Traits};
 use crate::storage::{ChunkIndex, ColumnIndex, RowMask, Table, Version};
 
@@ -22,6 +22,8 @@ pub(super) enum RowTest {
     Changed(ColumnIndex),
     /// An enabled bit of the column was switched, so rows may have entered the query.
     Toggled(ColumnIndex),
+    /// The masks of the first chunks, which are set before each run.
+    Listed(Box<ExactFilter>, Vec<RowMask>),
     All(Vec<RowTest>),
     Any(Vec<RowTest>),
 }
@@ -67,6 +69,7 @@ impl Match {
                     matched = matched.or(Self::resolve(part, branch, table, rules));
                 }
             }
+            FilterExpr::Exact(filter) => return Self::Some(RowTest::Listed(Box::new(*filter), Vec::new())),
             FilterExpr::NoOverride => {
                 for exclusion in table.members().filter_map(|member| branch.exclusion(member, rules)) {
                     matched = matched.and(Self::resolve(&exclusion, branch, table, rules));
@@ -127,8 +130,33 @@ impl RowTest {
             Self::Off(column) => table.column(*column).off_rows(chunk),
             Self::Changed(column) => everything_if(table.column(*column).version(chunk) > since),
             Self::Toggled(column) => everything_if(table.column(*column).toggled(chunk) > since),
+            Self::Listed(_, masks) => masks.get(chunk.get()).copied().unwrap_or(0),
             Self::All(tests) => tests.iter().fold(RowMask::MAX, |mask, test| mask & test.mask(table, chunk, since)),
             Self::Any(tests) => tests.iter().fold(0, |mask, test| mask | test.mask(table, chunk, since)),
+        }
+    }
+
+    /// The rows that pass if all have changed.
+    pub(super) fn mask_of_bits(&self, table: &Table, chunk: ChunkIndex) -> RowMask {
+        match self {
+            Self::On(_) | Self::Off(_) => self.mask(table, chunk, Version::NEVER),
+            Self::Changed(_) | Self::Toggled(_) | Self::Listed(..) => RowMask::MAX,
+            Self::All(tests) => tests.iter().fold(RowMask::MAX, |mask, test| mask & test.mask_of_bits(table, chunk)),
+            Self::Any(tests) => tests.iter().fold(0, |mask, test| mask | test.mask_of_bits(table, chunk)),
+        }
+    }
+
+    pub(super) fn has_bits(&self) -> bool {
+        let mut found = false;
+        self.for_each_leaf(&mut |leaf| found |= matches!(leaf, Self::On(_) | Self::Off(_)));
+        found
+    }
+
+    pub(super) fn list(&mut self, filter: ExactFilter, rows: &[RowMask]) {
+        match self {
+            Self::Listed(own, masks) if **own == filter => rows.clone_into(masks),
+            Self::All(tests) | Self::Any(tests) => tests.iter_mut().for_each(|test| test.list(filter, rows)),
+            _ => {}
         }
     }
 
@@ -137,6 +165,11 @@ impl RowTest {
         let first = chunks.clone().next().map(ChunkIndex::new)?;
         match self {
             Self::Changed(column) => table.column(*column).first_changed(chunks, since),
+            Self::Listed(_, masks) => {
+                let skipped =
+                    masks.get(chunks.start..chunks.end.min(masks.len()))?.iter().position(|&mask| mask != 0)?;
+                Some(ChunkIndex::new(chunks.start + skipped))
+            }
             Self::All(tests) => {
                 tests.iter().try_fold(first, |from, test| test.first_candidate(table, from.get()..chunks.end, since))
             }

@@ -214,6 +214,10 @@ impl QueryState {
         self.found.tests.get(matched.get())?.as_ref()
     }
 
+    pub(super) fn test_mut(&mut self, matched: MatchIndex) -> Option<&mut RowTest> {
+        self.found.tests.get_mut(matched.get())?.as_mut()
+    }
+
     #[inline(always)]
     pub(super) fn find(&self, table: TableId) -> Option<MatchIndex> {
         self.found.by_table.get(table.get()).copied().filter(|&matched| matched != MatchIndex::NONE)

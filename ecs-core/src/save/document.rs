@@ -97,6 +97,8 @@ pub(super) struct Game<'a> {
     /// For each reader in `run_system`: its system, its type of event, and the number of the next one to read.
     #[serde(default)]
     pub(super) lone_readers: Vec<(String, String, u64)>,
+    #[serde(default, borrow)]
+    pub(super) shadows: Vec<Shadow<'a>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -151,6 +153,41 @@ pub(super) struct System<'a> {
     pub(super) locals: Vec<Local<'a>>,
     /// Each is an event type, and the number of the next event to read.
     pub(super) readers: Vec<(String, u64)>,
+    #[serde(default)]
+    pub(super) watches: Vec<Watch>,
+}
+
+/// A filter or a parameter that looks for exact changes.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Watch {
+    pub(super) r#type: String,
+    pub(super) kind: WatchKind,
+    /// A place in the game's `shadows`. `None` if it knows its resource as that is.
+    pub(super) shadow: Option<u64>,
+    /// The entities that it has yet to report, whatever their values.
+    pub(super) marked: Vec<Entity>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum WatchKind {
+    Added,
+    Changed,
+    Changes,
+    Resource,
+}
+
+/// How what some watches know of one type differs from the world.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Shadow<'a> {
+    pub(super) r#type: String,
+    pub(super) unseen: Vec<Entity>,
+    pub(super) departed: Vec<Entity>,
+    /// The old value of each of `departed`, or that of a resource if it had one.
+    #[serde(borrow)]
+    pub(super) values: List<'a>,
 }
 
 #[derive(Serialize, Deserialize)]

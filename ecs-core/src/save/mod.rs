@@ -41,6 +41,7 @@ mod read_game;
 mod saved_type;
 mod systems;
 mod types;
+mod watches;
 mod write;
 
 use std::collections::BTreeMap;

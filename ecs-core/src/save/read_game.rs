@@ -42,6 +42,7 @@ impl LoadedGame {
         world.apply_silently(Bulk(|current: &mut Storage, _| {
             old_resources = Some(current.resources.replace(resources, |id| !absent.contains(&id)));
             std::mem::swap(&mut storage.resources, &mut current.resources);
+            storage.take_precedence(current);
             std::mem::swap(&mut storage, current);
         }));
         let mut panic = FirstPanic::default();

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use disqualified::ShortName;
 use hashbrown::{HashMap, HashSet};
 
-use super::document::{Game, System, function_name, system_name};
+use super::document::{Game, System, Watch, function_name, system_name};
 use super::invalid;
 use super::read::Reading;
 use super::read_game::count;
 use super::types::Found;
 use crate::error::Result;
 use crate::schedule::Schedule;
+use crate::shadow::SharedBaseline;
 use crate::snapshot::{LocalValue, RunnerState, is_left_out};
 use crate::storage::Version;
 use crate::system::{LocalIndex, Progress, RunMode};
@@ -34,6 +35,7 @@ struct Present {
     identity: Identity,
     locals: Vec<PresentLocal>,
     queues: Vec<TypeId>,
+    has_watches: bool,
     /// What it remembers if the save does not know it.
     blank: RunnerState,
 }
@@ -82,10 +84,11 @@ impl Reading<'_> {
         drop(new_readers);
 
         let mut memories: Vec<Vec<RunnerState>> = schedules.iter().map(|_| Vec::new()).collect();
+        let mut shadows = vec![None; game.shadows.len()];
         for (present, found) in present.into_iter().zip(matches) {
             let schedule = present.identity.schedule;
             memories[schedule].push(match found {
-                Some(index) => self.memory(saved[index], &present, game, world)?,
+                Some(index) => self.memory(saved[index], &present, game, world, &mut shadows)?,
                 None => present.blank,
             });
         }
@@ -140,7 +143,14 @@ impl Reading<'_> {
         }
     }
 
-    fn memory(&self, system: &System<'_>, present: &Present, game: &Game<'_>, world: &World) -> Result<RunnerState> {
+    fn memory(
+        &self,
+        system: &System<'_>,
+        present: &Present,
+        game: &Game<'_>,
+        world: &World,
+        shadows: &mut [Option<SharedBaseline>],
+    ) -> Result<RunnerState> {
         let place = describe(system);
         if system.since > game.change_version {
             return Err(invalid(format_args!("`since` of {place} is after the game's `change_version`")));
@@ -158,7 +168,13 @@ impl Reading<'_> {
             Some((queue.resource.id(), EventNumber(first.max(*next))))
         };
         let readers = system.readers.iter().filter_map(reader).collect();
-        Ok(RunnerState { progress, is_enabled: system.enabled, locals: self.locals(system, present, world)?, readers })
+        // A type that the system no longer watches need not be known.
+        let is_watched =
+            |watch: &&Watch| !matches!(self.types.find(&watch.r#type), Found::Unknown) || present.has_watches;
+        let watches = system.watches.iter().filter(is_watched);
+        let watches = watches.filter_map(|watch| self.watch(watch, game, shadows, &place).transpose());
+        let (locals, watches) = (self.locals(system, present, world)?, watches.collect::<Result<_>>()?);
+        Ok(RunnerState { progress, is_enabled: system.enabled, locals, readers, watches })
     }
 
     /// Each goes to the parameter of its name. Without names, as in version 1 and in conditions, it goes to the next
@@ -246,6 +262,7 @@ fn present(schedules: &mut [&mut Schedule], game: &Game<'_>, world: &World) -> R
                 identity: Identity { schedule, name, condition: visit.key.condition, function, has_locals: false },
                 locals: locals.collect(),
                 queues: visit.runner.readers().iter().map(|reader| reader.queue.resource.id()).collect(),
+                has_watches: visit.runner.has_watches(),
                 blank,
             });
             Ok(())

@@ -14,13 +14,14 @@ use super::document::{
 use super::family::Children;
 use super::payload::{Description, Fault, List, Single};
 use super::saved_type::{AsComponent, SavedType};
+use super::watches::WrittenShadows;
 use super::{Format, SaveTypes, unsavable};
 use crate::component::ComponentInfo;
 use crate::entity::{Entity, TableId};
 use crate::error::{Error, Result, catch};
 use crate::hierarchy::Links;
 use crate::schedule::{Schedule, Visit};
-use crate::snapshot::{Role, is_left_out, reader_positions};
+use crate::snapshot::{Role, capture_watches, is_left_out, reader_positions};
 use crate::storage::ReadView;
 use crate::world::{CommandKind, CommandView, Counters, EventNumber, PlaybackKey, RecordedBuffer, World};
 
@@ -33,7 +34,7 @@ pub(super) type NonFinite = BTreeMap<String, u64>;
 pub(super) struct Writing<'a> {
     world: &'a World,
     read_view: ReadView<'a>,
-    types: &'a SaveTypes,
+    pub(super) types: &'a SaveTypes,
     format: Format,
     descriptions: RefCell<BTreeMap<Arc<str>, Description>>,
 }
@@ -126,6 +127,7 @@ impl<'a> Writing<'a> {
             Some((system.to_string(), self.types.of_queue(queue.resource.id())?.0.name.to_string(), next.0))
         });
         let (time, allocator) = (time.to_parts(), self.read_view.storage().allocator());
+        let mut shadows = WrittenShadows::new();
         let mut game = Game {
             time: Time {
                 tick: time.tick,
@@ -146,12 +148,16 @@ impl<'a> Writing<'a> {
             events: Vec::new(),
             absent_resources: Vec::new(),
             absent_events: Vec::new(),
-            schedules: schedules.iter_mut().map(|schedule| self.systems(schedule)).collect::<Result<_>>()?,
+            schedules: schedules
+                .iter_mut()
+                .map(|schedule| self.systems(schedule, &mut shadows))
+                .collect::<Result<_>>()?,
             pending: self.world.pending().with_pending(|pending| {
                 catch("saving a value", || pending.iter_mut().map(|recorded| self.buffer(recorded)).collect())
             })?,
             skipped_commands: skipped_commands.iter().map(|(system, count)| (system.to_string(), *count)).collect(),
             lone_readers: lone_readers.collect(),
+            shadows: shadows.into_iter().map(|(_, shadow)| shadow).collect(),
         };
         self.add_resources(&mut game)?;
         Ok(game)
@@ -196,8 +202,8 @@ impl<'a> Writing<'a> {
         }
     }
 
-    fn systems(&self, schedule: &mut Schedule) -> Result<Vec<System<'static>>> {
-        let mut systems = Vec::new();
+    fn systems(&self, schedule: &mut Schedule, shadows: &mut WrittenShadows) -> Result<Vec<System<'static>>> {
+        let (mut systems, mut done) = (Vec::new(), Vec::new());
         schedule.visit_runners(self.world, &mut |Visit { key, runner, is_enabled, .. }| {
             let named =
                 |(queue, next): (TypeId, EventNumber)| Some((self.types.of_queue(queue)?.0.name.to_string(), next.0));
@@ -216,6 +222,12 @@ impl<'a> Writing<'a> {
                 let value = value.map_err(|error| error.in_system(&key.name))?;
                 locals.extend(value.map(|Value { r#type, value }| Local { name: parameter.to_owned(), r#type, value }));
             }
+            let watches = capture_watches(runner, self.world, &mut done).and_then(|memories| {
+                memories
+                    .into_iter()
+                    .filter_map(|(data, memory)| self.watch(data, memory, shadows).transpose())
+                    .collect()
+            });
             systems.push(System {
                 name: system_name(&key.name),
                 condition: key.condition,
@@ -226,6 +238,7 @@ impl<'a> Writing<'a> {
                 runs: progress.runs,
                 locals,
                 readers,
+                watches: watches.map_err(|error| error.in_system(&key.name))?,
             });
             Ok(())
         })?;
@@ -290,7 +303,7 @@ impl<'a> Writing<'a> {
     }
 
     /// `place` says where the value with a given index is.
-    fn list(
+    pub(super) fn list(
         &self,
         saved: &SavedType,
         place: &dyn Fn(usize) -> String,
@@ -304,7 +317,7 @@ impl<'a> Writing<'a> {
     }
 }
 
-fn unlisted(role: Role, method: &str) -> Error {
+pub(super) fn unlisted(role: Role, method: &str) -> Error {
     unsavable(format_args!(
         "{role} has no name; add it with `SaveTypes::{method}`, or leave it out with {}",
         role.leave_out()

@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::sync::Arc;
 
 use super::Schedule;
-use super::slot::Owner;
+use super::slot::{GroupCondition, Owner, Slot};
 use crate::error::Result;
 use crate::system::Runner;
 use crate::util::index::UniqueId;
@@ -34,13 +34,15 @@ impl Schedule {
     /// Visits each system, each run condition and each group condition, in the order of adding. Each has what it
     /// remembers about `world`.
     pub(crate) fn visit_runners(&mut self, world: &World, visit: &mut dyn FnMut(Visit<'_>) -> Result) -> Result {
+        self.slots.iter_mut().for_each(|slot| slot.runner().enter(world));
+        self.conditions.iter_mut().for_each(|condition| condition.runner().enter(world));
+        share_trackers(&mut self.slots, &mut self.conditions);
         for slot in &mut self.slots {
             let (code, name, mut is_enabled) = (slot.id.code, slot.id.name.clone(), slot.is_enabled);
             let former =
                 slot.former_ids.iter().map(|id| RunnerKey { code: id.code, name: id.name.clone(), condition: 0 });
             let former_keys = former.collect();
             let runner = slot.runner();
-            runner.enter(world);
             runner.translate_locals();
             visit(Visit {
                 key: RunnerKey { code, name: name.clone(), condition: 0 },
@@ -56,7 +58,6 @@ impl Schedule {
         }
         for condition in &mut self.conditions {
             let code = if let Owner::System(id) = &condition.owner { id.code } else { condition.group.id };
-            condition.runner().enter(world);
             visit_conditions(condition.runner(), code, visit)?;
         }
         // The runners may just have left the world of the last frame.
@@ -64,6 +65,17 @@ impl Schedule {
             plan.attached_to = UniqueId::NONE;
         }
         Ok(())
+    }
+}
+
+/// Gives all `Changed` and `Added` filters of one component one tracker. The runners have entered their world.
+pub(super) fn share_trackers(slots: &mut [Slot], conditions: &mut [GroupCondition]) {
+    let runners = slots.iter_mut().map(Slot::runner).chain(conditions.iter_mut().map(GroupCondition::runner));
+    let mut watching: Vec<_> = runners.filter(|runner| runner.has_watches() || runner.has_conditions()).collect();
+    let mut trackers = Vec::new();
+    // The trackers that are in use come first, wherever their systems are.
+    for may_add in [false, true] {
+        watching.iter_mut().for_each(|runner| runner.share_trackers(&mut trackers, may_add));
     }
 }
 

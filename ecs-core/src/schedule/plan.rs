@@ -119,6 +119,7 @@ impl Plan {
             }
         }
         conditions.iter_mut().for_each(|condition| condition.runner().attach(world));
+        super::memory::share_trackers(slots, conditions);
         self.attached_to = world.timeline;
     }
 

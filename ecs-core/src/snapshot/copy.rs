@@ -73,8 +73,8 @@ impl World {
 
     /// Puts the world and the systems of `schedules` back as they were at the snapshot. No hook runs.
     ///
-    /// A system that was added since starts anew. Those of other schedules see everything as changed, once. The
-    /// snapshot may be from another world that plays the same game.
+    /// A system that was added since starts anew. Those of other schedules see the net difference by `Changed` and
+    /// `Changes`, and everything by `ChunkChanged`. The snapshot may be from another world that plays the same game.
     ///
     /// # Errors
     /// If the snapshot holds nothing or was taken with another number of schedules; then nothing changes. If the

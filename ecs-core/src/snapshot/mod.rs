@@ -28,6 +28,7 @@ mod copy;
 mod diff;
 mod rules;
 mod systems;
+mod watches;
 
 use crate::schedule::Schedule;
 
@@ -38,6 +39,7 @@ pub use diff::Difference;
 pub(crate) use {
     rules::Role,
     systems::{LocalValue, RunnerState, install_memories, is_left_out, reader_positions},
+    watches::capture_watches,
 };
 
 /// The schedules whose systems are part of a game: `&mut schedule`, an array of such, or `()` for none.

@@ -3,10 +3,11 @@
 use std::any::{Any, TypeId};
 
 use super::rules::{Role, checked_clone, not_clone};
+use super::watches::{capture_watches, install_watches};
 use crate::error::Result;
 use crate::schedule::{RunnerKey, Schedule, Visit};
 use crate::storage::Version;
-use crate::system::{LocalIndex, LocalType, Progress, RandomKey, Runner, clone_local};
+use crate::system::{DoneTrackers, LocalIndex, LocalType, Progress, RandomKey, Runner, WatchMemory, clone_local};
 use crate::world::{CloneLocal, EventNumber, ReaderKind, World};
 
 /// A `Local`'s `Option<T>`, apart from its system.
@@ -22,6 +23,7 @@ pub(crate) struct RunnerState {
     pub(crate) locals: Vec<LocalValue>,
     /// In the order of the parameters: the queue of each event reader, and its next event.
     pub(crate) readers: Vec<(TypeId, EventNumber)>,
+    pub(crate) watches: Vec<WatchMemory>,
 }
 
 impl RunnerState {
@@ -29,11 +31,11 @@ impl RunnerState {
     pub(crate) fn blank(visit: &Visit<'_>) -> Self {
         let has_updated = visit.runner.run_mode.starts_as_done();
         let progress = Progress { since: Version::NEVER, has_updated, runs: RandomKey::NOT_STARTED };
-        Self { progress, is_enabled: *visit.is_enabled, locals: Vec::new(), readers: Vec::new() }
+        Self { progress, is_enabled: *visit.is_enabled, locals: Vec::new(), readers: Vec::new(), watches: Vec::new() }
     }
 
     /// Each reader takes the next position of its type. A `Local` or a reader without one starts anew, unless it is left out.
-    fn install(mut self, visit: Visit<'_>, world: &World, old: &mut Vec<Box<dyn Any + Send>>) {
+    fn install(mut self, visit: Visit<'_>, world: &World, old: &mut Vec<Box<dyn Any + Send>>, done: &mut DoneTrackers) {
         *visit.is_enabled = self.is_enabled;
         visit.runner.set_progress(self.progress, world);
         for (index, (local, slot)) in visit.runner.locals().enumerate() {
@@ -49,6 +51,7 @@ impl RunnerState {
             let next = found.map(|index| self.readers.remove(index).1);
             reader.position = next.map(|next| world.readers().add(reader.queue, next, ReaderKind::Scheduled));
         }
+        install_watches(visit.runner, self.watches, world, done);
     }
 }
 
@@ -69,10 +72,11 @@ pub(super) struct RunnerCopy {
     is_enabled: bool,
     locals: Vec<(LocalType, CloneLocal, LocalValue)>,
     readers: Vec<(TypeId, EventNumber)>,
+    watches: Vec<WatchMemory>,
 }
 
 pub(super) fn capture(schedule: &mut Schedule, world: &World) -> Result<Vec<RunnerCopy>> {
-    let mut copies = Vec::new();
+    let (mut copies, mut done) = (Vec::new(), Vec::new());
     schedule.visit_runners(world, &mut |Visit { key, runner, is_enabled, .. }| {
         let (progress, mut locals) = (runner.progress(world), Vec::new());
         for (index, (local, slot)) in
@@ -84,7 +88,9 @@ pub(super) fn capture(schedule: &mut Schedule, world: &World) -> Result<Vec<Runn
             });
             locals.push(copied.map_err(|error| error.in_system(&key.name))?);
         }
-        copies.push(RunnerCopy { key, progress, is_enabled: *is_enabled, locals, readers: reader_positions(runner) });
+        let watches = capture_watches(runner, world, &mut done).map_err(|error| error.in_system(&key.name))?;
+        let (readers, watches) = (reader_positions(runner), watches.into_iter().map(|(_, memory)| memory).collect());
+        copies.push(RunnerCopy { key, progress, is_enabled: *is_enabled, locals, readers, watches });
         Ok(())
     })?;
     Ok(copies)
@@ -111,6 +117,7 @@ pub(super) fn recall(copies: &[RunnerCopy], schedule: &mut Schedule, world: &Wor
             next = index + 1;
             (memory.progress, memory.is_enabled) = (copies[index].progress, copies[index].is_enabled);
             memory.readers.clone_from(&copies[index].readers);
+            memory.watches.clone_from(&copies[index].watches);
             for (local, clone, LocalValue { index, value }) in &copies[index].locals {
                 let value = checked_clone(Role::Local((local.name)()), || clone(&**value))?;
                 memory.locals.push(LocalValue { index: *index, value });
@@ -126,11 +133,11 @@ pub(super) fn recall(copies: &[RunnerCopy], schedule: &mut Schedule, world: &Wor
 
 /// Gives each runner its memory, in the order of `visit_runners`. The old values are dropped last.
 pub(crate) fn install_memories(memories: Vec<Vec<RunnerState>>, schedules: Vec<&mut Schedule>, world: &World) {
-    let mut old = Vec::new();
+    let (mut old, mut done) = (Vec::new(), Vec::new());
     for (memories, schedule) in memories.into_iter().zip(schedules) {
         let mut memories = memories.into_iter();
         let visited = schedule.visit_runners(world, &mut |visit| {
-            memories.next().expect("the schedule has not changed").install(visit, world, &mut old);
+            memories.next().expect("the schedule has not changed").install(visit, world, &mut old, &mut done);
             Ok(())
         });
         visited.expect("the visitor does not fail");

@@ -80,6 +80,15 @@ impl<'w> Grant<'w> {
         Some(column)
     }
 
+    /// Reads the values of `T` in a table, if that has any column for them. The work is not writing them.
+    #[inline]
+    pub(crate) fn values<T: Component>(self, id: TableId) -> Option<(&'w Column, &'w [T])> {
+        let (column, rows) = (self.column::<T>(id, Mode::Read)?, self.storage.tables[id].len());
+        // SAFETY: each row holds a `T`. The access set keeps other writers away, and whoever writes through this grant
+        // must rule out readers.
+        Some((column, unsafe { std::slice::from_raw_parts(column.data().cast().as_ptr(), rows) }))
+    }
+
     /// The column of an entity's `T`, and its row.
     #[inline(always)]
     pub(crate) fn cell<T: Component>(self, entity: Entity, mode: Mode) -> Option<(&'w Column, usize)> {

@@ -4,6 +4,7 @@
 //! right to that column, which a [`Grant`] proves. Structural changes need `&mut Storage`. Each
 //! finishes its bookkeeping before it runs a user's `Drop`.
 mod allocation;
+mod caches;
 mod change;
 mod column;
 mod copy;
@@ -28,6 +29,7 @@ use crate::entity::{Allocator, Entity, Location, Locator};
 use crate::util::index::index_type;
 
 pub(crate) use allocation::Address;
+use caches::Caches;
 pub(crate) use change::Selection;
 pub(crate) use column::ChunkMeta;
 pub use column::Column;
@@ -89,6 +91,7 @@ pub(crate) struct Storage {
     transitions: Transitions,
     pub(crate) resources: Resources,
     pub(crate) timeline: Timeline,
+    pub(crate) caches: Caches,
     changes: u64,
     /// Counts the restores.
     jumps: u64,
@@ -102,6 +105,7 @@ impl Storage {
             transitions: Transitions::default(),
             resources: Resources::default(),
             timeline: Timeline::new(),
+            caches: Caches::default(),
             changes: 0,
             jumps: 0,
         }
@@ -157,6 +161,12 @@ impl Storage {
 
     pub(crate) fn set_precedence(&mut self, rule: Rule, now: Version) {
         self.tables.set_precedence(rule, now);
+    }
+
+    /// For a storage that takes the place of `old`, and that no query has seen yet.
+    #[cfg(feature = "serde")]
+    pub(crate) fn take_precedence(&mut self, old: &mut Self) {
+        std::mem::swap(&mut self.tables.precedence, &mut old.tables.precedence);
     }
 
     /// Gives back spare rows. Tables stay, so that the order of iteration does not depend on this call.

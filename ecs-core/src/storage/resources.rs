@@ -109,7 +109,6 @@ impl<'a> ResourceRef<'a> {
         unsafe { (self.0.info.debug_text)(self.address()) }
     }
 
-    #[cfg(feature = "serde")]
     pub(crate) fn downcast<R: Resource>(self) -> &'a R {
         // SAFETY: nobody is writing it.
         unsafe { &*self.0.value.downcast_ref::<UnsafeCell<R>>().expect("the caller has compared the ids").get() }
@@ -139,6 +138,11 @@ impl Resources {
     #[inline]
     pub(crate) fn get_stamped<R: Resource>(&self, now: Version) -> Option<NonNull<R>> {
         self.slots.get(&TypeId::of::<R>()).inspect(|slot| slot.written.store(now.0, Relaxed))?.pointer()
+    }
+
+    /// The version at which it was last inserted or lent for writing.
+    pub(crate) fn written<R: Resource>(&self) -> Option<Version> {
+        self.slots.get(&TypeId::of::<R>()).map(|slot| Version(slot.written.load(Relaxed)))
     }
 
     /// For a restore or a load, after which nothing is known about when each was written.

@@ -33,7 +33,7 @@ pub(crate) struct Tables {
     /// The rows to make room for in tables that do not exist yet.
     reserved: HashMap<Box<[TypeId]>, usize>,
     /// The rules decide which tables a query matches, so they change only with the layout epoch.
-    precedence: PrecedenceRules,
+    pub(super) precedence: PrecedenceRules,
     /// Whether any table has ever held two members of write groups.
     may_have_clashes: bool,
 }

@@ -170,7 +170,7 @@ impl World {
     /// mutably.
     #[inline]
     #[track_caller]
-    pub(super) fn wait_for_grant<'a>(&'a self, access_set: &'a [DataAccess]) -> Grant<'a> {
+    pub(crate) fn wait_for_grant<'a>(&'a self, access_set: &'a [DataAccess]) -> Grant<'a> {
         self.job_tracker.wait_for(access_set);
         // SAFETY: those jobs have finished, and no new one starts while the world is borrowed.
         unsafe { self.grant(Some(access_set)) }

@@ -103,6 +103,10 @@ fn new_state(description: Description) -> Arc<QueryState> {
     if let Err(error) = description.check_aliasing() {
         panic!("{error}");
     }
+    if let Some(filter) = description.exact_filters().first() {
+        let cure = "put it on a `Query` parameter or a `for_each` system, or use `ChunkChanged`";
+        panic!("`{filter}` compares with a system's last run, so a query on the world cannot have it; {cure}");
+    }
     Arc::new(QueryState::new(description, true))
 }
 

@@ -11,6 +11,7 @@ impl Params {
         let conflict = |message: String| Err(Error::new(ErrorKind::Conflict, message));
         let others = self.queries.len()
             + self.resources.len()
+            + self.watches.len()
             + usize::from(self.events.has_writers())
             + self.recorders.len()
             + self.exclusives.len().saturating_sub(1);

@@ -154,6 +154,31 @@ macro_rules! derived_param {
 }
 pub(crate) use derived_param;
 
+/// Declares a parameter that only lends what its watch has found, so that conditions and `for_each` systems can take it.
+macro_rules! watch_param {
+    ([$($generics:tt)*] $param:ty => $item:ty, $watch:ty, |$found:ident| $make:expr) => {
+        $crate::system::system_param!([$($generics)*] $param => $item, $crate::system::WatchIndex,
+            |params| params.add_watch(<$watch>::default()),
+            |index, context| {
+                let $found = context.params.watch::<$watch>(*index);
+                Ok($make)
+            });
+
+        #[allow(unsafe_code)]
+        // SAFETY: a watch only reads, and is not changed during a run.
+        unsafe impl<$($generics)*> $crate::system::ReadOnlySystemParam for $param {}
+
+        const _: () = {
+            use $crate::query::{Run, TableColumns};
+            use $crate::simd::Repeat;
+            use $crate::system::{Abort, Context, Params, ReadOnlySystemParam, RowParam, SystemParam, repeated_param};
+
+            repeated_param!([$($generics)*] $param);
+        };
+    };
+}
+pub(crate) use watch_param;
+
 system_param!([D: QueryData + 'static, F: QueryFilter + 'static] Query<'_, D, F> => Query<'w, D, F>, QueryIndex,
     |params| params.add_query(Description::of::<D, F>(), true),
     // SAFETY: the runner has checked and refreshed this state, and has its access for the run.

@@ -6,6 +6,7 @@ mod check;
 mod context;
 mod events;
 mod fetch;
+mod filter_watch;
 mod host;
 mod local;
 mod query_set;
@@ -13,6 +14,7 @@ mod resource;
 mod rng;
 mod row;
 mod single;
+mod watch;
 
 use std::any::{Any, TypeId, type_name};
 use std::cell::UnsafeCell;
@@ -30,7 +32,8 @@ pub use context::{Abort, Context};
 use events::EventPorts;
 pub(crate) use events::{Outgoing, ReaderIndex, ReaderState, Sender};
 pub use fetch::{ProbeLocalCount, ReadOnlySystemParam, SystemFn, SystemParam};
-pub(crate) use fetch::{bind, derived_param, system_param};
+pub(crate) use fetch::{bind, derived_param, system_param, watch_param};
+use filter_watch::FilterWatch;
 pub use host::{Host, HostData};
 pub(crate) use host::{LentValue, lend, lent_values};
 pub use local::{Local, LocalFacts, ProbeLocal};
@@ -41,6 +44,8 @@ pub(crate) use rng::RandomKey;
 pub(crate) use row::repeated_param;
 pub use row::{ParamList, RowParam};
 pub use single::Single;
+pub use watch::WatchIndex;
+pub(crate) use watch::{DoneTrackers, SharedTracker, Watch, WatchKind, WatchMemory, WatchSlot};
 
 index_type! {
     /// A query's place among those of one system.
@@ -86,6 +91,7 @@ pub struct Params {
     /// Queries that together do the work of one, which tools are shown in their place.
     pub(crate) summaries: Vec<(Range<usize>, QueryInfo)>,
     pub(crate) resources: Vec<(ResourceType, Mode)>,
+    pub(crate) watches: Vec<WatchSlot>,
     pub(crate) recorders: Vec<Recorder>,
     /// Each is an `Option<T>`, which is filled on the first run.
     pub(crate) locals: Vec<UnsafeCell<Box<dyn Any + Send>>>,
@@ -109,10 +115,14 @@ pub struct Params {
 
 impl Params {
     pub(crate) fn add_query(&mut self, description: Description, random_access: bool) -> QueryIndex {
+        let index = QueryIndex::new(self.queries.len());
+        for filter in description.exact_filters() {
+            self.add_watch(FilterWatch::new(filter, index));
+        }
         // Most systems have one, and a state is large.
         self.queries.reserve_exact(1);
         self.queries.push(QueryState::new(description, random_access));
-        QueryIndex::new(self.queries.len() - 1)
+        index
     }
 
     /// The queries as the user sees them.
@@ -158,6 +168,7 @@ impl Params {
             }
         }
         self.for_each_resource(&mut |resource, mode| access.add(Data::Resource(resource), mode));
+        self.watches.iter().for_each(|slot| access.add(slot.watch.data(), Mode::Read));
         if self.exclusives.contains(&Exclusive::World) {
             access.add_whole_world();
         }
@@ -166,6 +177,7 @@ impl Params {
     /// Adds what they touch in the world that the queries last saw.
     pub(crate) fn add_access(&self, access_set: &mut AccessSet) {
         self.queries.iter().for_each(|query| query.add_access(access_set));
+        self.watches.iter().for_each(|slot| access_set.push(DataAccess::everywhere(slot.watch.data(), Mode::Read)));
         self.for_each_resource(&mut |resource, mode| {
             access_set.push(DataAccess::everywhere(Data::Resource(resource), mode))
         });

@@ -92,6 +92,7 @@ impl Runner {
         let holds = self.conditions_hold(world)?;
         if holds {
             self.forget_skip();
+            self.conditions.iter_mut().for_each(|condition| condition.commit_watches(world.grant, false));
             self.use_up_conditions(world);
         }
         Ok(holds)
@@ -104,6 +105,7 @@ impl Runner {
         for condition in &mut self.conditions {
             let Params { locals, events, queries, takes_time, .. } = &condition.params;
             let remembers = !locals.is_empty()
+                || condition.has_watches()
                 || !events.readers.is_empty()
                 || queries.iter().any(|query| query.description().has_moving_rows());
             if remembers || (*takes_time && !is_own_time) {

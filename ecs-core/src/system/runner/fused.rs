@@ -37,6 +37,7 @@ impl Runner {
             (self.params.main_thread, "runs on the main thread"),
             (!self.params.recorders.is_empty(), "records commands"),
             (self.params.events.has_writers(), "sends events"),
+            (self.has_watches(), "compares values, or looks them up in an index"),
             (own_query(&self.params).description().has_moving_rows(), "filters by changes, or switches enabled bits"),
         ];
         bars.into_iter().find_map(|(applies, bar)| applies.then_some(bar))

@@ -7,6 +7,7 @@ mod memory;
 mod readers;
 mod skips;
 mod traced;
+mod watches;
 mod worlds;
 mod write_groups;
 
@@ -218,6 +219,7 @@ impl Runner {
         let has_output = !self.params.recorders.is_empty() || self.params.events.has_writers();
         self.refresh_write_groups(world.storage().tables());
         let is_special = self.has_readers()
+            || self.has_watches()
             || self.id_inbox.is_some()
             || self.run_mode != RunMode::EveryFrame
             || self.write_groups.need_attention();
@@ -225,6 +227,9 @@ impl Runner {
         self.routine_at = if is_plain { self.rows_epoch } else { RowsEpoch::NONE };
         self.params.queries.iter_mut().for_each(|query| query.refresh(world.storage().tables()));
         self.conditions.iter_mut().for_each(|condition| condition.catch_up(world));
+        if self.has_watches() || self.has_conditions() {
+            self.note_written_watches();
+        }
     }
 
     /// The runner must have entered the world.
@@ -280,7 +285,11 @@ impl Runner {
         }
         let ran = self.call_checked(world, false);
         match ran {
-            Ok(true) => self.since = world.grant.now,
+            Ok(true) => {
+                self.since = world.grant.now;
+                self.commit_watches(world.grant, true);
+                self.conditions.iter_mut().for_each(|condition| condition.commit_watches(world.grant, true));
+            }
             Ok(false) => self.hold_back_conditions(self.conditions.len()),
             Err(_) => {}
         }
@@ -299,7 +308,11 @@ impl Runner {
         if !self.params.recorders.is_empty() {
             self.params.first_flag = TakenFlag::reserve(self.params.recorders.len());
         }
-        let ran = self.call_tracked(world.grant.now, |runner| runner.call_body(world));
+        let ran = self.call_tracked(world.grant.now, |runner| {
+            runner.prepare_watches(world.grant);
+            runner.call_body(world)
+        });
+        self.params.watches.iter_mut().for_each(|slot| slot.watch.release());
         // A body that did not start cannot have asked about its losses, and hears of them in its next run.
         if self.params.events.readers.is_empty() || (matches!(ran, Ok(false)) && !is_condition) {
             return ran;

@@ -77,6 +77,9 @@ impl Runner {
             self.give_positions(known.map(|known| known.positions).unwrap_or_default());
         }
         self.translate_locals();
+        if self.world != UniqueId::NONE {
+            self.for_each_watch(&mut |slot| slot.watch.leave_world());
+        }
         self.id_inbox = self.params.keeps_ids().then(|| world.new_id_inbox());
         self.worlds.current = Arc::downgrade(world.readers());
         (self.world, self.timeline, self.since) = (world.id(), UniqueId::NONE, Version::NEVER);

@@ -1,0 +1,14 @@
+//! Finds exact changes, by comparing the chunks that were written with a copy. Writers do nothing for it.
+
+mod compare;
+mod memory;
+mod row_set;
+mod rows;
+mod tracker;
+
+pub use compare::Comparable;
+pub(crate) use compare::{Projection, Whole, differs};
+pub(crate) use memory::{Baseline, SharedBaseline};
+pub(crate) use row_set::{RowSet, rows_of};
+pub(crate) use rows::{Departed, MarkIndex, Shadow};
+pub(crate) use tracker::{ChangeKind, Tracker, new_tracker};

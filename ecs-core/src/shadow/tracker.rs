@@ -1,0 +1,119 @@
+//! The one shadow that all `Changed` and `Added` filters of a schedule have for a component.
+//!
+//! Each filter has a set of marks, which are the rows that it has yet to report. Whichever runs first after a change
+//! marks the row for all of them.
+
+use std::sync::{Arc, Mutex};
+
+use smallvec::SmallVec;
+
+use super::{Baseline, Comparable, MarkIndex, RowSet, Shadow, SharedBaseline, Whole, differs};
+use crate::component::Component;
+use crate::entity::Entity;
+use crate::storage::{Grant, Version};
+
+/// What a filter asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ChangeKind {
+    Added,
+    /// Added, or given another value.
+    Changed,
+}
+
+/// Each grant may read the component everywhere.
+pub(crate) trait Tracker: Send {
+    /// Brings the marks up to date. No write up to `synced` is to come.
+    fn update(&mut self, grant: Grant<'_>, synced: Version);
+
+    /// Gives an empty set of marks.
+    fn add_filter(&mut self, kind: ChangeKind) -> MarkIndex;
+
+    fn remove_filter(&mut self, filter: MarkIndex);
+
+    /// It follows `update`.
+    fn mark_all(&mut self, filter: MarkIndex);
+
+    fn marks(&mut self, filter: MarkIndex) -> &mut RowSet;
+
+    /// These four are those of a `Shadow`, for snapshots and saves.
+    fn capture(&mut self, grant: Grant<'_>) -> SharedBaseline;
+    fn marked(&self, filter: MarkIndex) -> Vec<Entity>;
+    fn install(&mut self, grant: Grant<'_>, baseline: &Baseline);
+    fn mark(&mut self, grant: Grant<'_>, filter: MarkIndex, entities: &[Entity]);
+}
+
+struct TrackerOf<T: Component + Comparable> {
+    shadow: Shadow<Whole<T>>,
+    /// For each set of marks, unless it is free.
+    kinds: Vec<Option<ChangeKind>>,
+}
+
+pub(crate) fn new_tracker<T: Component + Comparable>() -> Arc<Mutex<dyn Tracker>> {
+    Arc::new(Mutex::new(TrackerOf::<T> { shadow: Shadow::new(false), kinds: Vec::new() }))
+}
+
+impl<T: Component + Comparable> TrackerOf<T> {
+    fn filters(&self, picks: impl Fn(ChangeKind) -> bool) -> SmallVec<[MarkIndex; 8]> {
+        (0..self.kinds.len()).filter(|&index| self.kinds[index].is_some_and(&picks)).map(MarkIndex::new).collect()
+    }
+}
+
+impl<T: Component + Comparable> Tracker for TrackerOf<T> {
+    fn update(&mut self, grant: Grant<'_>, synced: Version) {
+        let (of_changes, all) = (self.filters(|kind| kind == ChangeKind::Changed), self.filters(|_| true));
+        let shadow = &mut self.shadow;
+        shadow.align(grant, synced, Some(&of_changes));
+        while let Some(gone) = shadow.departed.last() {
+            if let Some(at) = shadow.find(grant.storage, gone.entity) {
+                let is_changed = differs(&gone.value, shadow.value(at), T::hash_fields);
+                let sets = gone.marks.iter().chain(of_changes.iter().filter(|_| is_changed));
+                sets.for_each(|set| shadow.marks[set.get()].insert(at));
+                shadow.unseen.remove(at);
+            }
+            shadow.departed.pop();
+        }
+        for (table, chunk, rows) in shadow.unseen.chunks() {
+            all.iter().for_each(|set| shadow.marks[set.get()].add_mask(table, chunk, rows));
+        }
+        shadow.unseen.clear();
+    }
+
+    fn add_filter(&mut self, kind: ChangeKind) -> MarkIndex {
+        let index = self.kinds.iter().position(Option::is_none).unwrap_or_else(|| {
+            self.kinds.push(None);
+            self.shadow.marks.push(RowSet::default());
+            self.kinds.len() - 1
+        });
+        self.kinds[index] = Some(kind);
+        MarkIndex::new(index)
+    }
+
+    fn remove_filter(&mut self, filter: MarkIndex) {
+        (self.kinds[filter.get()], self.shadow.marks[filter.get()]) = Default::default();
+        self.shadow.departed.iter_mut().for_each(|gone| gone.marks.retain(|set| *set != filter));
+    }
+
+    fn mark_all(&mut self, filter: MarkIndex) {
+        self.shadow.mark_all(filter);
+    }
+
+    fn marks(&mut self, filter: MarkIndex) -> &mut RowSet {
+        &mut self.shadow.marks[filter.get()]
+    }
+
+    fn capture(&mut self, grant: Grant<'_>) -> SharedBaseline {
+        self.shadow.capture(grant)
+    }
+
+    fn marked(&self, filter: MarkIndex) -> Vec<Entity> {
+        self.shadow.marked(filter)
+    }
+
+    fn install(&mut self, grant: Grant<'_>, baseline: &Baseline) {
+        self.shadow.install(grant, baseline);
+    }
+
+    fn mark(&mut self, grant: Grant<'_>, filter: MarkIndex, entities: &[Entity]) {
+        self.shadow.mark(grant, filter, entities);
+    }
+}
