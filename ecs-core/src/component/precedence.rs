@@ -45,6 +45,15 @@ impl PrecedenceRules {
         self.revision = UniqueId::new();
     }
 
+    pub(crate) fn as_slice(&self) -> &[Rule] {
+        &self.rules
+    }
+
+    /// Whether a rule for all has `member` as its subject, or a rule for the pair names it beside `other`.
+    pub(crate) fn mentions(&self, member: &'static ComponentInfo, other: &'static ComponentInfo) -> bool {
+        self.rules.iter().any(|rule| rule.is_about(member, Some(other)) || rule.is_about(member, None))
+    }
+
     /// False if `admits` is false for `member` and every other.
     pub(crate) fn may_admit(&self, member: &'static ComponentInfo) -> bool {
         self.rules.iter().any(|rule| rule.member == member || self.admits(member, rule.member))

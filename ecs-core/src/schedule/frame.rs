@@ -160,7 +160,12 @@ impl<'a> Frame<'a> {
                             self.keep_open(*condition, steps);
                         }
                     }
-                    Some(false) => self.stop_steps(steps),
+                    Some(false) => {
+                        if self.world.storage().tables().may_have_clashes() {
+                            Step::for_each_system(steps, &mut |system| self.pass_turn(system));
+                        }
+                        self.stop_steps(steps);
+                    }
                     None => {}
                 },
                 Step::Hooks { hooks, runs } => self.run_hooks(hooks, *runs),
@@ -201,8 +206,15 @@ impl<'a> Frame<'a> {
     #[inline(never)]
     fn run_on_this_thread(&mut self, index: SlotIndex) {
         let kind = self.slots[index.get()].runner().kind;
-        let outcome = match self.conditions_hold(index) {
+        let reads_like_its_conditions = self.slots[index.get()].runner().shares_events_with_conditions();
+        let holds = self.conditions_hold(index);
+        let has_run = matches!(holds, Ok(true));
+        let outcome = match holds {
             Ok(true) => self.run_body(index, kind),
+            Ok(false) if self.world.storage().tables().may_have_clashes() => {
+                self.pass_turn(index);
+                Ok(())
+            }
             other => other.map(drop),
         };
         if let Err(error) = outcome {
@@ -212,6 +224,24 @@ impl<'a> Frame<'a> {
             }
             self.fail(index, error);
         }
+        if has_run && reads_like_its_conditions {
+            // Only its finished jobs show what was left unread. Later systems must still see how they ended.
+            let slot = &mut self.slots[index.get()];
+            let (jobs, runner) = (slot.jobs.clone(), slot.runner());
+            runner.keep_open_for(runner);
+            slot.jobs = jobs;
+        }
+    }
+
+    /// Looks for clashes at the turn of a system that a condition keeps from running.
+    #[cold]
+    fn pass_turn(&mut self, index: SlotIndex) {
+        let Some(check) = &mut self.clash_check else { return };
+        let slot = &mut self.slots[index.get()];
+        if slot.kind == SystemKind::SystemState {
+            check.update_queries(index, slot.runner());
+        }
+        check.look(index, self.world);
     }
 
     /// Says whether the frame has halted, and then tells the systems why they do not run.

@@ -197,7 +197,7 @@ impl Schedule {
         world.job_tracker.executor().may_wait("`Schedule::graph`")?;
         let plan = Plan::get(&mut self.plan, &mut self.slots, &mut self.conditions, &self.refused)?;
         let mut graph = fusion::graph(plan, &mut self.slots, &mut self.conditions, world, &self.repeats);
-        write_groups::describe(&mut graph, plan, &mut self.slots, world);
+        write_groups::describe(&mut graph, plan, &mut self.slots, world, self.latest.tick.is_some());
         Ok(graph)
     }
 

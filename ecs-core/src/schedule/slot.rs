@@ -69,6 +69,8 @@ pub(super) struct Slot {
     pub(super) first_run: Option<UnplannedChanges>,
     /// The traced frame that ended while its jobs were in flight.
     pub(super) untraced_tick: Option<u64>,
+    /// The answer to give where a later fixed step was skipped behind the system's own failure.
+    latest_failure: Option<Box<SkipReason>>,
 }
 
 impl Slot {
@@ -81,6 +83,7 @@ impl Slot {
             has_conflict: cell.runner().check().is_err(),
             first_run: None,
             untraced_tick: None,
+            latest_failure: None,
             cell,
             jobs: Jobs::new(),
             after: Vec::new(),
@@ -148,7 +151,13 @@ impl Slot {
             let is_own = self.kind != SystemKind::SystemState || job.system == self.id.name;
             let is_undone = job.job.is_some() || !runner.has_run_since(Version(job.rank.update));
             if is_own && is_undone && runner.skip_reason().is_none() {
-                runner.note_skip(SkipReason::of(error));
+                let reason = SkipReason::of(error);
+                match &reason {
+                    SkipReason::Failed(_) => self.latest_failure = Some(Box::new(reason.clone())),
+                    SkipReason::AfterFailure(Some(name)) if *name == self.id.name => {}
+                    _ => self.latest_failure = None,
+                }
+                runner.note_skip(self.latest_failure.as_deref().cloned().unwrap_or(reason));
             }
         }
         if let Some((tick, reason)) = self.untraced_tick.take().zip(runner.skip_reason().cloned()) {

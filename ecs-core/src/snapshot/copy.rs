@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use super::Schedules;
 use super::rules::{Role, checked_clone, not_clone};
 use super::systems::{self, RunnerCopy};
-use crate::component::ComponentInfo;
+use crate::component::{ComponentInfo, Rule};
 use crate::error::{Error, ErrorKind, FirstPanic, Result, catch};
 use crate::schedule::Schedule;
 use crate::storage::{BoxedResource, Image, RawSlice, RawVec, ReadView, ResourceRef, Storage};
@@ -28,6 +28,8 @@ struct Rest {
     resources: Vec<BoxedResource>,
     pending: Vec<RecordedBuffer>,
     schedules: Vec<Vec<RunnerCopy>>,
+    /// A restore leaves the world's rules, but must know which of them the snapshot's rows have not met.
+    precedence: Vec<Rule>,
 }
 
 impl Snapshot {
@@ -96,6 +98,7 @@ impl World {
             resources: clone_resources(resources.into_iter())?,
             pending: self.pending().with_pending(|pending| self.clone_commands(pending))?,
             schedules: schedules.into_iter().map(|schedule| systems::capture(schedule, self)).collect::<Result<_>>()?,
+            precedence: self.storage().tables().precedence().as_slice().to_vec(),
         };
         catch("the `Drop` of a value in the earlier snapshot", || {
             drop(unshared(&mut snapshot.rest).take());
@@ -128,6 +131,8 @@ impl World {
         let memories =
             rest.schedules.iter().zip(&mut schedules).map(|(copies, schedule)| systems::recall(copies, schedule, self));
         let (memories, counters) = (memories.collect::<Result<Vec<_>>>()?, rest.counters.clone());
+        let mut new_rules = self.storage().tables().precedence().as_slice().to_vec();
+        new_rules.retain(|rule| !rest.precedence.contains(rule));
         drop(guard);
 
         catch("a `Clone` or `Drop` during the restore", || {
@@ -138,6 +143,7 @@ impl World {
                 panic.run(|| drop(storage.resources.replace(resources, |id| left_out.contains(&id))));
             }));
             panic.run(|| self.jump_to(counters, pending, readers));
+            new_rules.into_iter().for_each(|rule| self.storage().tables().stamp_rows_under(rule, self.version));
             panic.run(|| systems::install_memories(memories, schedules, self));
             panic.resume();
             Ok(())

@@ -69,7 +69,11 @@ impl Tables {
     pub(super) fn set_precedence(&mut self, rule: Rule, now: Version) {
         self.precedence.set(rule);
         self.layout_epoch = LayoutEpoch(UniqueId::new());
-        // Rows that come back to a writer must count as changed, as they do when they arrive in a table.
+        self.stamp_rows_under(rule, now);
+    }
+
+    /// Rows that a rule gives back to a writer must count as changed, as they do when they arrive in a table.
+    pub(crate) fn stamp_rows_under(&self, rule: Rule, now: Version) {
         let affected = self.list.iter().filter(|table| table.len() > 0 && table.find(rule.member).is_some());
         affected.flat_map(Table::columns).for_each(|column| column.stamp_whole(now));
     }

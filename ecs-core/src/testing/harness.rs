@@ -101,7 +101,9 @@ impl Harness {
     /// has after the last frame.
     pub fn run(&mut self, frames: u32, delta: Duration) -> Result {
         self.world.time_mut().set_delta(delta);
-        (0..frames).try_for_each(|_| self.run_frame())?;
+        for _ in 0..frames {
+            self.run_frame(self.limit_for_all_steps())?;
+        }
         self.check_warnings()
     }
 
@@ -111,25 +113,43 @@ impl Harness {
     /// As for [`run`](Self::run).
     pub fn run_steps(&mut self, steps: u32) -> Result {
         for _ in 0..steps {
-            let time = self.world.time_mut();
-            time.set_delta(time.fixed_delta().saturating_sub(time.fixed_backlog()));
-            self.run_frame()?;
+            let step = self.world.time().fixed_delta();
+            self.run_step()?;
+            // A system has made the step longer than this frame.
+            let time = self.world.time();
+            if time.fixed_delta() > step && time.fixed_backlog() >= step {
+                self.run_step()?;
+            }
         }
         self.check_warnings()
     }
 
-    fn run_frame(&mut self) -> Result {
-        Logs::start(&mut self.world);
+    fn run_step(&mut self) -> Result {
         let time = self.world.time_mut();
-        let (limit, needed) = (time.max_catch_up(), time.delta() + time.fixed_backlog() + time.fixed_delta());
-        time.set_max_catch_up(limit.max(needed));
-        let raised = time.max_catch_up();
+        time.set_delta(time.fixed_delta().saturating_sub(time.fixed_backlog()));
+        // A startup system may shorten the step, and no limit allows less than one.
+        let limit = if time.frame() == 0 { Duration::ZERO } else { self.limit_for_all_steps() };
+        self.run_frame(limit)
+    }
+
+    /// A limit of catching up under which the next frame drops no step.
+    fn limit_for_all_steps(&self) -> Duration {
+        let time = self.world.time();
+        time.max_catch_up().max(time.delta() + time.fixed_backlog() + time.fixed_delta())
+    }
+
+    fn run_frame(&mut self, max_catch_up: Duration) -> Result {
+        self.logs.begin_frame(&mut self.world);
+        let time = self.world.time_mut();
+        let limit = time.max_catch_up();
+        time.set_max_catch_up(max_catch_up);
+        let lent = time.max_catch_up();
         let outcome = self.schedule.run_with(&mut self.world, &mut self.hosts[..]);
         // The limit is part of saves and checksums, and a system may have set another.
-        if self.world.time().max_catch_up() == raised {
+        if self.world.time().max_catch_up() == lent {
             self.world.time_mut().set_max_catch_up(limit);
         }
-        self.logs.collect(&mut self.world);
+        self.logs.end_frame(&mut self.world);
         outcome
     }
 
@@ -160,7 +180,9 @@ impl Harness {
     /// As for that.
     #[cfg(feature = "serde")]
     pub fn load(&mut self, types: &SaveTypes, save: &[u8]) -> Result {
-        self.world.load(&mut self.schedule, types, save)
+        self.world.load(&mut self.schedule, types, save)?;
+        self.logs.note_replacement();
+        Ok(())
     }
 
     /// The commands that the systems have recorded since the last call, played or not.
@@ -175,15 +197,15 @@ impl Harness {
     /// The events of one type that were sent since the last call.
     ///
     /// # Panics
-    /// If the logs have a gap, or more than a million events were waiting, so that the world has dropped some.
+    /// If the logs have a gap, the events of earlier frames were not taken before a restore, a load or a change of
+    /// world, or more than a million events were waiting, so that the world has dropped some.
     #[track_caller]
     pub fn take_events<E: Event>(&mut self) -> &[E] {
         self.logs.take_events(&mut self.world)
     }
 
-    /// Says that the test knows of the gap that a replaced world has left in the logs.
+    /// Says that the test knows of the gap that a replaced world, a restore or a load has left in the logs.
     pub fn accept_gap(&mut self) {
-        self.logs.collect(&mut self.world);
-        self.logs.has_gap = false;
+        self.logs.accept_gap(&mut self.world);
     }
 }

@@ -12,21 +12,54 @@ const KEPT_EVENTS: usize = 1 << 20;
 #[derive(Debug, Default)]
 pub(super) struct Logs {
     commands: Vec<CommandRecord>,
-    /// An `EventCursor` for each type that was taken.
-    cursors: HashMap<TypeId, Box<dyn Any + Send + Sync>>,
+    /// An `EventCursor` for each type that was taken, and the value of `frames` at that time.
+    cursors: HashMap<TypeId, (Box<dyn Any + Send + Sync>, u64)>,
+    /// How many frames the harness has run.
+    frames: u64,
+    /// The world's own count after the latest of them.
+    world_frame: u64,
+    /// The value of `frames` when the world's events were last replaced. Those not taken by then are gone.
+    replaced_at: u64,
     /// Set when systems may have run on a world that was not logging.
-    pub(super) has_gap: bool,
+    has_gap: bool,
 }
 
 impl Logs {
-    /// Precedes each frame, for the test may have put another world in place.
     pub(super) fn start(world: &mut World) {
         world.log_commands(true);
         world.log_events(true);
     }
 
-    /// Follows each frame.
-    pub(super) fn collect(&mut self, world: &mut World) {
+    /// The test may have put another world in place.
+    pub(super) fn begin_frame(&mut self, world: &mut World) {
+        self.notice_replacement(world);
+        Self::start(world);
+    }
+
+    pub(super) fn end_frame(&mut self, world: &mut World) {
+        (self.frames, self.world_frame) = (self.frames + 1, world.time().frame());
+        self.collect(world);
+    }
+
+    pub(super) fn accept_gap(&mut self, world: &mut World) {
+        self.notice_replacement(world);
+        self.collect(world);
+        (self.has_gap, self.replaced_at) = (false, 0);
+    }
+
+    /// A frame that the test ran by itself moves the count forward, and loses nothing.
+    fn notice_replacement(&mut self, world: &World) {
+        let frame = world.time().frame();
+        if frame < std::mem::replace(&mut self.world_frame, frame) || !world.logs_commands() {
+            self.note_replacement();
+        }
+    }
+
+    pub(super) fn note_replacement(&mut self) {
+        self.replaced_at = self.frames;
+    }
+
+    fn collect(&mut self, world: &mut World) {
         self.has_gap |= !world.logs_commands();
         self.commands.append(&mut world.take_command_log());
         Self::start(world);
@@ -49,10 +82,17 @@ impl Logs {
 
     #[track_caller]
     pub(super) fn take_events<'w, E: Event>(&'w mut self, world: &'w mut World) -> &'w [E] {
+        self.notice_replacement(world);
         self.assert_whole(world);
-        let cursor = self.cursors.entry(TypeId::of::<E>()).or_insert_with(|| Box::new(EventCursor::<E>::new()));
+        let (name, new) = (type_name::<E>(), || (Box::new(EventCursor::<E>::new()) as _, 0));
+        let (cursor, taken_at) = self.cursors.entry(TypeId::of::<E>()).or_insert_with(new);
+        assert!(
+            *taken_at >= self.replaced_at,
+            "the log of `{name}` has a gap, for a restore, a load or another world replaced events that were not taken; take them first, or call `accept_gap`"
+        );
+        *taken_at = self.frames;
         let mut reader = world.events::<E>(cursor.downcast_mut().expect("it was found by its type"));
-        let (lost, name) = (reader.lost(), type_name::<E>());
+        let lost = reader.lost();
         // With fewer left, the lost ones were gone before the test had this world.
         assert!(
             lost == 0 || reader.len() < KEPT_EVENTS,

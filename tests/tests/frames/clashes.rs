@@ -3,20 +3,22 @@
 use ecs_core::hierarchy::Propagate;
 use ecs_core::inspect::WaitCause;
 use ecs_core::prelude::*;
+use ecs_core::save::{Format, SaveTypes};
 use ecs_core::{ErrorKind, IntoSystems, Result};
 use ecs_tests::{assert_error, each_world};
 use proptest::prelude::*;
+use serde::{Deserialize, Serialize};
 
 /// Each writer appends its digit, so the value shows who wrote, and in which order.
-#[derive(Component, Clone, Debug)]
+#[derive(Component, Clone, Debug, Serialize, Deserialize)]
 struct Position(u64);
 #[derive(Component, Clone)]
 struct Health(i32);
 
-#[derive(Component, Clone)]
+#[derive(Component, Clone, Serialize, Deserialize)]
 #[write_group(Position)]
 struct Rails;
-#[derive(Component, Clone)]
+#[derive(Component, Clone, Serialize, Deserialize)]
 #[write_group(Position)]
 struct Wings;
 #[derive(Component, Clone)]
@@ -220,6 +222,47 @@ fn a_clash_that_is_gone_by_the_end_of_the_frame_still_fails_it() {
 }
 
 #[test]
+fn a_closed_group_or_a_false_condition_does_not_hide_a_clash() -> Result {
+    #[derive(SystemGroup)]
+    struct Weather;
+    fn at_first(time: Time) -> bool {
+        time.tick() == 1
+    }
+    let mut schedules = [
+        schedule_of((steer::<Rails>, steer::<Wings>.in_group::<Weather>())),
+        schedule_of((steer::<Rails>, steer_in_a_job::<Wings>.in_group::<Weather>())),
+        schedule_of((steer::<Rails>, steer_in_a_job::<Wings>.run_if(at_first))),
+        schedule_of((steer_in_a_job::<Wings>.run_if(at_first), steer::<Rails>)),
+    ];
+    for schedule in &mut schedules[..2] {
+        schedule.run_group_if::<Weather, _>(at_first);
+    }
+    for schedule in &mut schedules {
+        let mut world = World::new();
+        schedule.run(&mut world)?;
+        world.spawn((Position(0), Rails, Wings));
+        assert_error(schedule.run(&mut world), ErrorKind::Clash, &["Rails", "Wings"]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_system_that_names_both_but_writes_another_target_is_no_cure() {
+    #[derive(Component)]
+    #[write_group(Position, Health)]
+    struct Frost;
+    impl Member for Frost {
+        const DIGIT: u64 = 6;
+    }
+    #[system(for_each, filter = With<Frost>)]
+    fn bite(_: &mut Health, _: Option<&Wings>) {}
+    let mut world = World::new();
+    world.spawn((Position(0), Health(0), Wings, Frost));
+    let outcome = schedule_of((steer::<Wings>, steer::<Frost>, bite)).run(&mut world);
+    assert_error(outcome, ErrorKind::Clash, &["Frost", "Wings"]);
+}
+
+#[test]
 fn several_fixed_steps_report_a_clash_once() {
     let mut world = World::new();
     world.spawn((Position(0), Rails, Wings));
@@ -408,7 +451,8 @@ fn a_rule_that_lets_two_queries_of_one_system_meet_stops_that_system() -> Result
         world.precedence::<Rails>().wins_over::<Wings>();
         let mut schedule = schedule_of((both, share_in_frame_three));
         (0..2).try_for_each(|_| schedule.run(&mut world))?;
-        assert_error(schedule.run(&mut world), ErrorKind::Conflict, &["both", "Position"]);
+        assert_error(schedule.run(&mut world), ErrorKind::Conflict, &["both", "Position", "World::precedence"]);
+        assert!(warnings(&mut schedule, &mut world).iter().any(|text| text.contains("lets two members both write")));
         assert_error(world.run_system(both), ErrorKind::Conflict, &["both", "Position"]);
     }
     Ok(())
@@ -423,9 +467,27 @@ fn a_row_that_a_new_rule_hands_to_a_writer_counts_as_changed() -> Result {
     let (mut world, mut schedule) = (World::new(), schedule_of(limp));
     let entity = world.spawn((Position(0), Health(1), Rails, Wings));
     schedule.run(&mut world)?;
+    let before_the_rule = world.snapshot(&mut schedule)?;
     world.precedence::<Rails>().wins_over_all();
-    (0..3).try_for_each(|_| schedule.run(&mut world))?;
-    assert_eq!(position(&world, entity), 7);
+    for _ in 0..2 {
+        (0..3).try_for_each(|_| schedule.run(&mut world))?;
+        assert_eq!(position(&world, entity), 7);
+        world.restore(&mut schedule, &before_the_rule)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn rules_outlast_a_load() -> Result {
+    let types =
+        SaveTypes::new().component::<Position>("position").component::<Rails>("rails").component::<Wings>("wings");
+    let (mut world, mut schedule) = (World::new(), all());
+    let entity = world.spawn((Position(0), Rails, Wings));
+    world.precedence::<Wings>().wins_over_all();
+    let save = world.save(&mut schedule, &types, Format::Binary)?;
+    world.load(&mut schedule, &types, &save)?;
+    schedule.run(&mut world)?;
+    assert_eq!(position(&world, entity), 3);
     Ok(())
 }
 
@@ -536,6 +598,70 @@ fn a_loser_whose_system_has_no_filter_gets_a_warning() {
     world.precedence::<Rails>().wins_over_all();
     let found = warnings(&mut schedule, &mut world);
     assert!(found.len() == 1 && found[0].starts_with("`Rails` wins over `Wings`, but"), "{found:?}");
+
+    // Beside a writer that yields, it is a clamp.
+    schedule.add(steer::<Wings>);
+    assert_eq!(warnings(&mut schedule, &mut world), [""; 0]);
+}
+
+#[test]
+fn a_member_that_a_filter_tolerates_gets_a_warning_if_both_then_write() {
+    #[derive(Component)]
+    #[write_group(Position, Health)]
+    struct Stretcher;
+    #[system(for_each, filter = FilterWriteGroup)]
+    fn limp(_: &mut Position, _: &Health) {}
+    #[system(for_each, filter = With<Stretcher>)]
+    fn carry(_: &mut Position) {}
+    #[system(for_each, filter = With<Stretcher>)]
+    fn nurse(_: &mut Health) {}
+    let found = warnings(&mut schedule_of((limp, carry)), &mut World::new());
+    assert!(found.len() == 1 && found[0].contains("limp` away from `Position`, for the filter lets"), "{found:?}");
+    assert_eq!(warnings(&mut schedule_of((limp, nurse)), &mut World::new()), [""; 0]);
+}
+
+#[test]
+fn a_member_of_another_group_that_stops_a_members_writer_is_named() {
+    #[derive(Component)]
+    #[write_group(Health)]
+    struct Shield;
+    #[system(for_each, filter = (FilterWriteGroup, With<Wings>))]
+    fn soar(_: &mut Position, _: &mut Health) {}
+    let mut world = World::new();
+    world.spawn((Position(0), Health(0), Wings, Shield));
+    let found = warnings(&mut schedule_of((walk, soar)), &mut world);
+    assert!(found.len() == 2 && found[0].contains("Shield` overrides something else"), "{found:?}");
+    assert!(found[1].contains("soar` away, which also stops its writes to `Position`"), "{found:?}");
+}
+
+#[test]
+fn a_rule_for_all_that_lifts_a_block_gets_a_warning_until_the_game_decides() -> Result {
+    let (mut world, mut schedule) = (World::new(), schedule_of((walk, steer::<Wings>)));
+    let entity = world.spawn((Position(0), Rails, Wings));
+    world.precedence::<Wings>().writes_with_all();
+    let found = warnings(&mut schedule, &mut world);
+    assert!(found.len() == 1 && found[0].contains("`world.precedence::<Rails>().wins_over::<Wings>()`"), "{found:?}");
+    world.precedence::<Rails>().wins_over::<Wings>();
+    schedule.run(&mut world)?;
+    assert_eq!((warnings(&mut schedule, &mut world), position(&world, entity)), (vec![], 0));
+    Ok(())
+}
+
+#[test]
+fn a_job_system_that_never_runs_hides_no_warning() -> Result {
+    #[system(run_if = |_: Time| false)]
+    fn find_paths(_: &mut SystemState) {}
+    #[system(for_each, filter = (FilterWriteGroup, With<Wings>))]
+    fn flap(_: &mut Position, _: &Health) {}
+    let (mut world, mut schedule) = (World::new(), schedule_of((walk, flap, find_paths)));
+    world.spawn((Position(0), Wings));
+    schedule.run(&mut world)?;
+    let found = warnings(&mut schedule, &mut world);
+    assert!(
+        found.len() == 1 && found[0].starts_with("no system writes") && found[0].contains("find_paths"),
+        "{found:?}"
+    );
+    Ok(())
 }
 
 /// Says that member `ours` wins over, or shares with, member `theirs` or with `None` all.

@@ -236,3 +236,15 @@ fn the_trace_and_the_report_show_the_skips_of_the_frames_that_are_kept() -> Resu
     assert!(Report::new(&mut schedule, &mut world)?.to_string().contains("did not run"));
     Ok(())
 }
+
+#[test]
+fn a_system_that_failed_in_an_earlier_fixed_step_shows_its_own_error() {
+    #[system(group = FixedStep)]
+    fn step(_: ResMut<Paused>) {}
+    for mut world in each_world() {
+        let mut schedule = Schedule::new();
+        world.time_mut().set_delta(Duration::from_millis(60));
+        assert!(schedule.add(step).run(&mut world).is_err());
+        assert!(matches!(schedule.why_skipped(step), Ok(Some(SkipReason::Failed(_)))), "{}", why(&mut schedule, step));
+    }
+}

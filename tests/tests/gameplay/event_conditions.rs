@@ -131,3 +131,18 @@ fn reader_that_never_comes_back_holds_a_bounded_number_between_frames() {
     (0..60).for_each(|_| world.send_event_batch(vec![Ping; 100_000]));
     assert!(world.events(&mut EventCursor::<Ping>::new()).len() < 2_500_000);
 }
+
+#[test]
+fn condition_stays_open_until_a_job_has_read_the_events() {
+    #[system]
+    fn serve_in_frame_three(state: &mut SystemState, orders: ReadEvents<Order>, time: Time) -> ecs_core::Result {
+        assert!(time.tick() <= 3, "the condition did not close");
+        if time.tick() == 3 {
+            state.schedule((orders, state.write_resource::<Log>()), state.dependency(), |(orders, log)| {
+                log.0.extend(orders.iter().map(|order| order.0));
+            })?;
+        }
+        Ok(())
+    }
+    assert_eq!(served(|schedule| _ = schedule.add(serve_in_frame_three.run_if(waiting))).len(), 3);
+}

@@ -14,7 +14,7 @@ const SECOND: Duration = Duration::from_secs(1);
 
 #[derive(Component)]
 struct Corpse;
-#[derive(Resource, Serialize, Deserialize)]
+#[derive(Resource, Clone, Serialize, Deserialize)]
 struct Steps(u32);
 #[derive(Event, Debug, PartialEq, Serialize, Deserialize)]
 struct Stepped(u32);
@@ -157,5 +157,40 @@ fn a_log_with_a_gap_panics_until_the_test_accepts_that() -> Result {
     test.world_mut().spawn(Corpse);
     test.run_steps(1)?;
     assert_eq!(test.take_commands().len(), 1);
+    Ok(())
+}
+
+#[test]
+fn n_steps_are_n_steps_when_a_startup_system_sets_their_length() -> Result {
+    #[system(group = Startup)]
+    fn set_step(#[arg] millis: u64, world: &mut World) {
+        world.time_mut().set_fixed_delta(Duration::from_millis(millis));
+    }
+    for millis in [5, 50] {
+        let mut test = Harness::for_game(install);
+        test.schedule_mut().add(set_step(millis));
+        test.run_steps(10)?;
+        assert_eq!(steps(&test), 10);
+    }
+    Ok(())
+}
+
+#[test]
+fn events_that_a_restore_or_another_world_has_replaced_are_a_gap() -> Result {
+    for restores in [true, false] {
+        let mut test = Harness::for_game(install);
+        let (world, schedule) = test.parts_mut();
+        let start = world.snapshot(schedule)?;
+        test.run_steps(2)?;
+        let (world, schedule) = test.parts_mut();
+        if !restores {
+            *world = World::new();
+        }
+        world.restore(schedule, &start)?;
+        test.run_steps(3)?;
+        assert!(panic_message(|| _ = test.take_events::<Stepped>()).contains("replaced events that were not taken"));
+        test.accept_gap();
+        assert_eq!(test.take_events::<Stepped>().len(), 3);
+    }
     Ok(())
 }

@@ -4,16 +4,18 @@
 
 use std::sync::Arc;
 
+use hashbrown::HashMap;
+
 use super::SystemQuery;
 use super::clash::{self, Clash};
 use super::kinds::{EntityKind, entities, held_with, kinds_in};
-use crate::component::{ComponentInfo, PrecedenceRules};
+use crate::component::ComponentInfo;
 use crate::entity::TableId;
 use crate::error::{Error, ErrorKind};
 use crate::query::Branch;
 use crate::schedule::plan::Step;
 use crate::schedule::slot::{Slot, SlotIndex};
-use crate::storage::{LayoutEpoch, Table, Tables};
+use crate::storage::{LayoutEpoch, Tables};
 use crate::system::{Runner, SystemKind};
 use crate::trace::WaitCause;
 use crate::util::sort::sort_by_key;
@@ -29,10 +31,19 @@ pub(crate) struct ClashCheck {
     writers: Vec<SystemQuery>,
     /// The layout that `candidates` is for, and how many of its tables were looked at.
     seen: (LayoutEpoch, usize),
-    /// The tables whose rows could have a clash, each with the enabled bits that decide it.
-    candidates: Vec<(TableId, Vec<&'static ComponentInfo>)>,
+    /// For the turn of each system, the tables in which a clash could stop it.
+    candidates: HashMap<SlotIndex, Vec<Arc<Candidate>>>,
     /// What this frame has found, with the turn at which it did.
     found: Vec<(SlotIndex, TableId, EntityKind)>,
+}
+
+/// A table whose rows could have a clash.
+struct Candidate {
+    table: TableId,
+    /// A row with a clash has two of these on.
+    members: Vec<&'static ComponentInfo>,
+    /// The enabled bits that decide it.
+    switches: Vec<&'static ComponentInfo>,
 }
 
 impl ClashCheck {
@@ -45,7 +56,7 @@ impl ClashCheck {
                 order.push(index);
             }
         });
-        Self { order, writers, seen: (LayoutEpoch::NONE, 0), candidates: Vec::new(), found: Vec::new() }
+        Self { order, writers, seen: (LayoutEpoch::NONE, 0), candidates: HashMap::new(), found: Vec::new() }
     }
 
     /// Follows the body of a system that schedules jobs.
@@ -67,15 +78,15 @@ impl ClashCheck {
     pub(crate) fn look(&mut self, turn: SlotIndex, world: &World) {
         let tables = world.storage().tables();
         self.refresh(tables);
-        for (table, switches) in self.candidates.iter().filter(|(table, _)| tables[*table].len() > 0) {
-            let is_involved = |writer: &&SystemQuery| {
-                writer.slot == turn && tables[*table].members().any(|member| writer.branch().writes_for(member))
-            };
-            let Some(writer) = self.writers.iter().find(is_involved) else { continue };
+        let Some(candidates) = self.candidates.get(&turn) else { return };
+        let writer =
+            self.writers.iter().find(|writer| writer.slot == turn).expect("a candidate is filed by its writers");
+        for candidate in candidates.iter().filter(|candidate| tables[candidate.table].len() > 0) {
+            let Candidate { table, members, switches } = &**candidate;
             let _span = world.job_tracker.tracer().stop(WaitCause::ClashCheck, Some(&writer.system));
             // Of several fixed steps, the first is enough.
             if self.found.iter().all(|found| (found.0, found.1) != (turn, *table)) {
-                for kind in kinds_in(world, *table, switches, 2) {
+                for kind in kinds_in(world, *table, switches, (2, members)) {
                     let cycle = clash::on_entity(&self.writers, &kind.held, tables.precedence());
                     let last = cycle.and_then(|cycle| cycle.iter().map(|link| link.writer).max());
                     if last.is_some_and(|last| self.writers[last].slot == turn) {
@@ -119,16 +130,20 @@ impl ClashCheck {
             self.seen = (tables.layout_epoch(), 0);
         }
         for id in (self.seen.1..tables.as_slice().len()).map(TableId::new) {
-            self.candidates.extend(self.switches(&tables[id], tables.precedence()).map(|switches| (id, switches)));
+            if tables[id].members().nth(1).is_some() {
+                self.add_if_candidate(tables, id);
+            }
         }
         self.seen.1 = tables.as_slice().len();
     }
 
-    /// The enabled bits that decide whether a row of the table has a clash. `None` if no row can.
-    fn switches(&self, table: &Table, rules: &PrecedenceRules) -> Option<Vec<&'static ComponentInfo>> {
-        table.members().nth(1)?;
-        if !clash::is_conceivable(&self.writers, &table.members().collect::<Vec<_>>(), rules) {
-            return None;
+    fn add_if_candidate(&mut self, tables: &Tables, id: TableId) {
+        let (table, rules) = (&tables[id], tables.precedence());
+        let mut members: Vec<_> = table.members().collect();
+        let exclusions = clash::conceivable(&self.writers, &members, rules);
+        members.retain(|&member| exclusions.iter().any(|link| link.member == member));
+        if members.is_empty() {
+            return;
         }
         let counts = |info: &&ComponentInfo| {
             info.is_enableable() && (info.is_member() || self.writers.iter().any(|writer| writer.branch().names(info)))
@@ -138,6 +153,14 @@ impl ClashCheck {
             let held = held_with(table, &switches, |place| setting >> place & 1 == 0);
             clash::on_entity(&self.writers, &held, rules).is_some()
         };
-        (switches.len() > MOST_SWITCHES_TRIED || (0..1 << switches.len()).any(has_clash)).then_some(switches)
+        if switches.len() > MOST_SWITCHES_TRIED || (0..1 << switches.len()).any(has_clash) {
+            let candidate = Arc::new(Candidate { table: id, members, switches });
+            for link in exclusions {
+                let filed = self.candidates.entry(self.writers[link.writer].slot).or_default();
+                if filed.last().is_none_or(|last| last.table != id) {
+                    filed.push(candidate.clone());
+                }
+            }
+        }
     }
 }

@@ -59,7 +59,7 @@ impl fmt::Display for Clash {
 pub(super) struct Exclusion {
     /// The writer's place in its list.
     pub(super) writer: usize,
-    member: Member,
+    pub(super) member: Member,
     overrider: Member,
 }
 
@@ -87,7 +87,12 @@ pub(super) fn on_entity(
     let stopped: HashSet<Member> = exclusions.iter().map(|link| link.member).collect();
     let outranked: HashSet<usize> =
         exclusions.iter().filter(|link| !stopped.contains(link.overrider)).map(|link| link.writer).collect();
-    exclusions.retain(|link| !running.iter().any(|branch| branch.names(link.member) && branch.names(link.overrider)));
+    exclusions.retain(|link| {
+        let lost = |target: Member| link.overrider.overrides(target) && writers[link.writer].branch().writes(target);
+        !running
+            .iter()
+            .any(|branch| branch.names(link.member) && branch.names(link.overrider) && branch.written().any(lost))
+    });
     cycles(&exclusions).find(|cycle| cycle.iter().any(|link| !outranked.contains(&link.writer)))
 }
 
@@ -116,9 +121,9 @@ pub(super) fn possible(writers: &[SystemQuery], rules: &PrecedenceRules) -> Vec<
     clashes
 }
 
-/// False if these members cannot clash, whatever else an entity has.
-pub(super) fn is_conceivable(writers: &[SystemQuery], members: &[Member], rules: &PrecedenceRules) -> bool {
-    cycles(&exclusions_among(writers, members, rules)).next().is_some()
+/// The exclusions that could be part of a clash between these members, whatever else an entity has.
+pub(super) fn conceivable(writers: &[SystemQuery], members: &[Member], rules: &PrecedenceRules) -> Vec<Exclusion> {
+    cycles(&exclusions_among(writers, members, rules)).map(|cycle| cycle[0]).collect()
 }
 
 /// What the members do to each other's writers, if those match an entity otherwise.

@@ -29,25 +29,25 @@ pub(super) fn held_with(
         .collect()
 }
 
-/// The kinds among the entities that have at least `members` members on, in the order of their first rows. Only the bits
-/// of `switches` count, and it waits for the jobs that may change those.
+/// The kinds among the entities that have at least `least` of `members` on, in the order of their first rows. Only the
+/// bits of `switches` count, and it waits for the jobs that may change those.
 pub(super) fn kinds_in(
     world: &World,
     id: TableId,
     switches: &[&'static ComponentInfo],
-    members: usize,
+    (least, members): (usize, &[&'static ComponentInfo]),
 ) -> Vec<EntityKind> {
     let table = &world.storage().tables()[id];
     switches.iter().for_each(|&switch| world.job_tracker.wait_for_column(Data::Component(switch), Mode::Read, id));
     let columns: Vec<_> = switches.iter().filter_map(|switch| table.find(switch)).map(|at| table.column(at)).collect();
-    let always_on = table.members().filter(|member| !switches.contains(member)).count();
+    let always_on = members.iter().filter(|member| !switches.contains(member)).count();
     let (mut kinds, mut known) = (Vec::<EntityKind>::new(), HashMap::<Vec<bool>, usize>::new());
-    let (mut at_least, mut pattern) = (vec![0; members.saturating_sub(always_on) + 1], Vec::new());
+    let (mut at_least, mut pattern) = (vec![0; least.saturating_sub(always_on) + 1], Vec::new());
     for chunk in (0..table.len().div_ceil(CHUNK_ROWS)).map(ChunkIndex::new) {
         // Entry `n` has the rows with `n` or more members on, among the columns so far.
         at_least.fill(0);
         at_least[0] = RowMask::MAX >> CHUNK_ROWS.saturating_sub(table.len() - chunk.first_row());
-        for column in columns.iter().filter(|column| column.info().is_member()) {
+        for column in columns.iter().filter(|column| members.contains(&column.info())) {
             (1..at_least.len())
                 .rev()
                 .for_each(|count| at_least[count] |= at_least[count - 1] & !column.off_rows(chunk));

@@ -8,9 +8,9 @@ mod warnings;
 
 use std::sync::Arc;
 
-use super::Graph;
 use super::plan::{Plan, Step};
 use super::slot::{Slot, SlotIndex};
+use super::{Graph, Warning};
 use crate::query::{Branch, Description};
 use crate::system::{RunMode, Runner, SystemKind};
 use crate::world::World;
@@ -40,12 +40,16 @@ impl SystemQuery {
     }
 }
 
-/// Adds the clashes and the warnings to the graph of `plan`.
-pub(super) fn describe(graph: &mut Graph, plan: &Plan, slots: &mut [Slot], world: &World) {
-    let (mut enabled, mut knows_all_jobs) = (Vec::new(), true);
+/// Adds the clashes and the warnings to the graph of `plan`. Until the schedule `has_run`, its jobs are unknown.
+pub(super) fn describe(graph: &mut Graph, plan: &Plan, slots: &mut [Slot], world: &World, has_run: bool) {
+    let (mut enabled, mut without_jobs, rules) = (Vec::new(), Vec::new(), world.storage().tables().precedence());
     Step::for_each_system(&plan.steps, &mut |index| {
         let runner = slots[index.get()].runner();
-        knows_all_jobs &= runner.kind != SystemKind::SystemState || runner.has_updated;
+        if runner.kind == SystemKind::SystemState && runner.history.jobs.is_empty() {
+            without_jobs.push(runner.name.clone());
+        }
+        let conflict = runner.conflict_under(rules).map(|error| error.in_system(&runner.name));
+        graph.warnings.extend(conflict.map(|error| Warning(error.to_string())));
         enabled.extend(SystemQuery::all_of(index, runner, |_| true));
     });
     // A test that switches systems off has not changed what the members are for.
@@ -55,10 +59,18 @@ pub(super) fn describe(graph: &mut Graph, plan: &Plan, slots: &mut [Slot], world
             all.extend(SystemQuery::all_of(SlotIndex::new(index), slot.runner(), |_| true));
         }
     }
-    graph.warnings.extend(unwritten::warnings(&enabled, world).into_iter().filter(|_| knows_all_jobs));
-    graph.warnings.extend(warnings::of_members(&all, world, knows_all_jobs));
+    let [certain, lacking] = warnings::of_members(&all, world);
+    if has_run || without_jobs.is_empty() {
+        let doubt = match without_jobs.is_empty() {
+            true => String::new(),
+            false => format!(" (no job of {} is known yet)", listed(without_jobs)),
+        };
+        let lacking = unwritten::warnings(&enabled, world).into_iter().chain(lacking);
+        graph.warnings.extend(lacking.map(|warning| Warning(warning.0 + &doubt)));
+    }
+    graph.warnings.extend(certain);
     enabled.retain(|query| query.branch().writes_for_a_member());
-    graph.clashes = clash::possible(&enabled, world.storage().tables().precedence());
+    graph.clashes = clash::possible(&enabled, rules);
 }
 
 /// Each item once, in backticks, in a list that stays short.

@@ -12,7 +12,7 @@ pub(super) fn warnings(queries: &[SystemQuery], world: &World) -> Vec<Warning> {
     let mut found: Vec<(String, String, EntityKind)> = Vec::new();
     for id in tables.ids().filter(|&id| tables[id].members().next().is_some()) {
         let switches: Vec<_> = tables[id].components().filter(|info| info.is_enableable()).collect();
-        for kind in kinds_in(world, id, &switches, 1) {
+        for kind in kinds_in(world, id, &switches, (1, &tables[id].members().collect::<Vec<_>>())) {
             for &(target, _) in &kind.held {
                 let Some((problem, cure)) = describe(target, &kind.held, queries, tables.precedence()) else {
                     continue;
@@ -44,15 +44,24 @@ fn describe(
     if members.is_empty() || members.iter().any(is_block) {
         return None;
     }
-    let mut yielding = Vec::new();
+    let (mut yielding, mut outsiders) = (Vec::new(), Vec::new());
     for writer in writers() {
         match writer.branch().overriders(held, rules) {
             Some(overriders) if overriders.is_empty() => return None,
-            Some(_) => yielding.push(&writer.system),
+            Some(overriders) => {
+                yielding.push(&writer.system);
+                if members.iter().any(|member| writer.branch().requires(member)) {
+                    outsiders.extend(overriders.into_iter().filter(|other| !members.contains(other)));
+                }
+            }
             None => {}
         }
     }
     let cure = match members[..] {
+        _ if !outsiders.is_empty() => format!(
+            "{} overrides something else that the member's writer writes, so split that system in two",
+            listed(outsiders)
+        ),
         [member] => format!("give them what the writer for `{member}` requires, or take that member off"),
         _ => "say which member writes with `World::precedence`, or add a system that names them all".to_owned(),
     };

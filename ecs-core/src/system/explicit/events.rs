@@ -59,7 +59,8 @@ close |handle, sent, number| if let Some(outbox) = handle.outbox.as_ref().filter
 /// The parameter with which a system that takes `&mut SystemState` reads events. It is itself a handle, and gives a job
 /// `&[E]`: all that the system has not read yet.
 ///
-/// Each job of one update that gets it, or a clone, sees the same events. They count as read once one has started.
+/// Each job of one update that gets it, or a clone, sees the same events, and those that the body has sent before
+/// scheduling it. They count as read once one has started.
 ///
 /// ```
 /// use ecs_core::prelude::*;

@@ -6,7 +6,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::query::{Description, QueryState, find_conflict};
 
 impl Params {
-    /// Fails if two of them could alias. It goes by types and filters, so it fails on the first frame or never.
+    /// Fails if two of them could alias. It goes by types and filters, and by `rules`, never by entities.
     pub(crate) fn check(&self, is_for_each: bool, rules: &PrecedenceRules) -> Result {
         let conflict = |message: String| Err(Error::new(ErrorKind::Conflict, message));
         let others = self.queries.len()

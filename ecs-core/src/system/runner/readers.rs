@@ -28,6 +28,11 @@ impl Runner {
         !self.params.events.readers.is_empty() || self.conditions.iter().any(Self::has_readers)
     }
 
+    /// Whether both the system and its conditions have readers.
+    pub(crate) fn shares_events_with_conditions(&self) -> bool {
+        !self.params.events.readers.is_empty() && self.conditions.iter().any(Self::has_readers)
+    }
+
     /// Starts each reader that has no position in the world. It waits for the jobs that send that reader's events.
     pub(crate) fn start_readers(&mut self, world: &World, kind: ReaderKind) {
         self.for_each_reader(&mut |reader| {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Runner, SystemKind};
+use crate::component::PrecedenceRules;
 use crate::error::Error;
 use crate::query::{Branch, Description};
 use crate::storage::Tables;
@@ -31,11 +32,19 @@ impl Runner {
     pub(super) fn refresh_write_groups(&mut self, tables: &Tables) {
         let rules = tables.precedence();
         if std::mem::replace(&mut self.write_groups.checked, rules.revision()) != rules.revision() {
-            self.write_groups.conflict = self.params.check(self.is_for_each(), rules).err();
+            self.write_groups.conflict = self.conflict_under(rules);
         }
         self.write_groups.may_clash = tables.may_have_clashes()
             && (self.kind == SystemKind::SystemState
                 || self.params.descriptions().flat_map(|query| &query.branches).any(Branch::writes_for_a_member));
+    }
+
+    /// The error of a system that has passed its check without rules, if these let two of its queries meet.
+    #[cold]
+    pub(crate) fn conflict_under(&self, rules: &PrecedenceRules) -> Option<Error> {
+        let error = self.params.check(self.is_for_each(), rules).err()?;
+        let cause = "a rule of `World::precedence` lets two members both write; give that pair a rule with `wins_over`";
+        Some(Error::new(error.kind(), format!("{cause}, or change the system: {error}")))
     }
 
     /// The system's queries, with those of the jobs that it has scheduled last.
