@@ -10,6 +10,8 @@ use glam::{Mat4, Vec3, Vec4};
 pub const STEP: Duration = Duration::from_micros(15_625);
 /// [`STEP`] in seconds.
 pub const DT: f32 = 1.0 / 64.0;
+/// What a changed position gains. With a round number, the [`tally`] of 10,000 would wrap to that of none.
+pub const NUDGE: f32 = 0.3;
 
 const GRAVITY_AND_WIND: Vec3 = Vec3::new(0.5, -9.8, 0.25);
 const BOUND: Vec3 = Vec3::splat(50_000.0);

@@ -173,7 +173,7 @@ fn read_changed(count: u32) -> Case {
         world,
         move |world| {
             for &entity in &entities[CHANGED] {
-                world.get_mut::<Position>(entity).unwrap().0.x += 1.0;
+                world.get_mut::<Position>(entity).unwrap().0.x += rules::NUDGE;
             }
         },
         move |world| schedule.run(world).unwrap(),

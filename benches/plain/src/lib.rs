@@ -89,7 +89,7 @@ pub fn cases(workload: Workload) -> Vec<Case> {
         Workload::RecordDespawns(count) => record_despawns(count),
         Workload::ReadChanged(count) => Case::prepared(
             (vec![Position(Vec3::ZERO); count as usize], 0),
-            |(positions, _)| each1(&mut positions[CHANGED], |position| position.0.x += 1.0),
+            |(positions, _)| each1(&mut positions[CHANGED], |position| position.0.x += rules::NUDGE),
             |(positions, sum)| {
                 let changed = positions[CHANGED].iter().map(|position| position.0);
                 *sum = changed.fold(0, rules::tally);

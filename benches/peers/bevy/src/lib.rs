@@ -266,7 +266,7 @@ fn read_changed(count: u32) -> Case {
         move |(world, _)| {
             world.clear_trackers();
             for &entity in &entities[CHANGED] {
-                world.get_mut::<Position>(entity).unwrap().0.x += 1.0;
+                world.get_mut::<Position>(entity).unwrap().0.x += rules::NUDGE;
             }
         },
         move |(world, sum)| *sum = query.iter(world).map(|position| position.0).fold(0, rules::tally),

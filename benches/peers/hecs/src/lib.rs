@@ -204,7 +204,7 @@ fn read_changed(count: u32) -> Case {
         (world, 0),
         move |(world, _)| {
             for &entity in &entities[CHANGED] {
-                world.get::<&mut Position>(entity).unwrap().0.x += 1.0;
+                world.get::<&mut Position>(entity).unwrap().0.x += rules::NUDGE;
             }
         },
         move |(world, sum)| {

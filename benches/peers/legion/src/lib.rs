@@ -265,7 +265,7 @@ fn read_changed(count: u32) -> Case {
         move |(world, _)| {
             for &entity in &entities[CHANGED] {
                 let mut entry = world.entry(entity).unwrap();
-                entry.get_component_mut::<Position>().unwrap().0.x += 1.0;
+                entry.get_component_mut::<Position>().unwrap().0.x += rules::NUDGE;
             }
         },
         move |(world, sum)| {

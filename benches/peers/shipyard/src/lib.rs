@@ -213,7 +213,7 @@ fn read_changed(count: u32) -> Case {
             world.clear_all_modified();
             let mut positions = world.borrow::<ViewMut<TrackedPosition>>().unwrap();
             for &entity in &entities[CHANGED] {
-                (&mut positions).get(entity).unwrap().0.x += 1.0;
+                (&mut positions).get(entity).unwrap().0.x += rules::NUDGE;
             }
         },
         |(world, sum)| {
