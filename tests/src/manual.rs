@@ -19,6 +19,7 @@ page!(schedules, "docs/schedules.md");
 page!(entities, "docs/entities.md");
 page!(components, "docs/components.md");
 page!(queries, "docs/queries.md");
+page!(changes, "docs/changes.md");
 page!(write_groups, "docs/write-groups.md");
 page!(commands, "docs/commands.md");
 page!(macros, "docs/macros.md");
