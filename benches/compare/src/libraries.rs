@@ -23,7 +23,7 @@ const fn library(name: &'static str, role: Role, cases: fn(Workload) -> Vec<Case
 
 pub const LIBRARIES: &[Library] = &[
     library("plain", Role::Plain, bench_plain::cases),
-    #[cfg(feature = "peers")]
+    #[cfg(feature = "bevy")]
     library("bevy", Role::ArchetypePeer, bench_bevy::cases),
     #[cfg(feature = "peers")]
     library("hecs", Role::ArchetypePeer, bench_hecs::cases),

@@ -19,7 +19,7 @@ pub struct Figure {
 
 pub fn measure(row: &Row, libraries: &[&'static Library], rounds: usize) -> Result<Vec<Figure>> {
     match row.target {
-        Target::Faster(_) => time(row, libraries, rounds),
+        Target::Faster(_) | Target::Reported => time(row, libraries, rounds),
         Target::Smaller { items, .. } => weigh(row, libraries, items),
     }
 }

@@ -2,11 +2,14 @@
 
 use bench_harness::Threads::{Many, One};
 use bench_harness::Workload::{self, *};
+use bench_harness::Writes::{Loop, Neighbours, Scattered};
 
 #[derive(Clone, Copy)]
 pub enum Target {
     /// The best peer's time divided by ours is at least this.
     Faster(f64),
+    /// It is timed, and has no target.
+    Reported,
     /// Resident bytes divided by `items` are at most `bytes`.
     Smaller { bytes: f64, items: u32 },
 }
@@ -67,7 +70,11 @@ pub const ROWS: &[Row] = &[
     timed("lookup", "100,000 shuffled look-ups", LookUp(100_000), 1.0),
     timed("cmd-spawn", "Record and play 100,000 spawns", RecordSpawns(100_000), 3.0),
     timed("cmd-despawn", "Record and play 100,000 despawns", RecordDespawns(100_000), 1.5),
-    timed("changed", "Read what changed, 10,000 neighbours of 1,000,000", ReadChanged(1_000_000), 20.0),
+    timed("changed", "`ChunkChanged`, 10,000 neighbours of 1,000,000", ReadChanged(1_000_000), 20.0),
+    timed("exact-near", "`Changed`, 10,000 neighbours of 1,000,000", ReadExact(1_000_000, Neighbours), 10.0),
+    timed("exact-random", "`Changed`, 10,000 of 1,000,000 at random", ReadExact(1_000_000, Scattered), 1.0),
+    Row::new("exact-loop", "`Changed`, 10,000 at random, after a loop took all 1,000,000 as `&mut`",
+        ReadExact(1_000_000, Loop), Target::Reported),
     Row::new("mem-entity", "Resident bytes for each of 1,000,000 entities of 24 bytes",
         HoldMovers(1_000_000), Target::Smaller { bytes: 45.0, items: 1_000_000 }),
     Row::new("mem-archetype", "Resident bytes for each of 10,000 archetypes",

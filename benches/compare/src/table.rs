@@ -39,6 +39,7 @@ pub fn lines(row: &Row, libraries: &[&Library], figures: &[Figure]) -> String {
     let ratio = best_peer.zip(ours).map(|(peer, ours)| peer / ours);
     cells.extend(match row.target {
         Target::Faster(least) => ratio_cells(ratio, least),
+        Target::Reported => [ratio.map(report::ratio), None, None].map(or_blank),
         Target::Smaller { bytes, .. } => [
             or_blank(ratio.map(report::ratio)),
             format!("{bytes} B at most"),
@@ -73,7 +74,7 @@ pub fn idioms(row: &Row, figures: &[Figure]) -> String {
 
 pub fn csv(row: &Row, figures: &[Figure]) -> String {
     let unit = match row.target {
-        Target::Faster(_) => "seconds",
+        Target::Faster(_) | Target::Reported => "seconds",
         Target::Smaller { .. } => "bytes",
     };
     let line = |figure: &Figure| {
@@ -98,7 +99,7 @@ fn ratio_cells(ratio: Option<f64>, least: f64) -> [String; 3] {
 
 fn show(row: &Row, value: f64) -> String {
     match row.target {
-        Target::Faster(_) => report::time(value),
+        Target::Faster(_) | Target::Reported => report::time(value),
         Target::Smaller { .. } => report::bytes(value),
     }
 }

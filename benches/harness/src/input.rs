@@ -5,6 +5,7 @@ use std::ops::Range;
 use glam::{Mat4, Vec3};
 
 use crate::digest::mix;
+use crate::{Writes, rules};
 
 /// How many entities the tiny systems run over.
 pub const TINY_ENTITIES: u32 = 100;
@@ -42,4 +43,20 @@ pub fn shuffled<T>(mut items: Vec<T>) -> Vec<T> {
 /// For each entity of a fragmented world, its archetype's number and its `Health`.
 pub fn fragments(archetypes: u32, each: u32) -> impl Iterator<Item = (u32, f32)> {
     (0..archetypes * each).map(move |index| (index / each, 1.0 + index as f32))
+}
+
+/// The hundredth of `count` entities that `writes` changes, by spawn order.
+pub fn written(count: u32, writes: Writes) -> Vec<usize> {
+    let count = count as usize;
+    match writes {
+        Writes::Neighbours => (count / 2..).take(count / 100).collect(),
+        Writes::Scattered | Writes::Loop => shuffled((0..count).collect())[..count / 100].to_vec(),
+    }
+}
+
+/// What a write adds to each of `count` positions: zero, but for the `written` ones.
+pub fn nudges(count: u32, written: &[usize]) -> Vec<Vec3> {
+    let mut nudges = vec![Vec3::ZERO; count as usize];
+    written.iter().for_each(|&index| nudges[index].x = rules::NUDGE);
+    nudges
 }

@@ -20,6 +20,17 @@ impl Threads {
     }
 }
 
+/// How one entity in a hundred gets another `Position`. It is the same ones each time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Writes {
+    /// By id, to entities that were spawned one after another.
+    Neighbours,
+    /// By id, to entities that were picked at random.
+    Scattered,
+    /// By a loop over all entities, which leaves all but the scattered ones as they were.
+    Loop,
+}
+
 /// A piece of work that every library does in its own way. The number is of entities.
 ///
 /// A *body* is an entity with `Position`, `Velocity`, `Rotation` and `Matrix`; a *mover* has the
@@ -67,6 +78,9 @@ pub enum Workload {
     /// Tally the changed `Position`s after [`CHANGED`](crate::input::CHANGED) were written. The
     /// others are zero, so a library that reports too much pays in time and still agrees.
     ReadChanged(u32),
+    /// Tally the `Position`s of the movers that [`written`](crate::input::written) lists, which a
+    /// filter has to find. One too many or too few gives another result. The writes are not timed.
+    ReadExact(u32, Writes),
     /// Only hold movers, for their memory to be measured.
     HoldMovers(u32),
     /// Only hold this many archetypes of [`Self::Fragmented`], with one entity each.

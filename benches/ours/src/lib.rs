@@ -9,7 +9,7 @@ pub mod components {
 
 use bench_harness::glam::Vec3;
 use bench_harness::input::{self, CHANGED, TINY_ENTITIES};
-use bench_harness::{Case, Digest, Threads, Workload, digest_of, for_tags, rules};
+use bench_harness::{Case, Digest, Threads, Workload, Writes, digest_of, for_tags, rules};
 use ecs_core::prelude::*;
 
 use components::*;
@@ -60,6 +60,7 @@ pub fn cases(workload: Workload) -> Vec<Case> {
             recorded(systems::record_despawn, move |world| _ = world.spawn_batch((0..count).map(mover)))
         }
         Workload::ReadChanged(count) => read_changed(count),
+        Workload::ReadExact(count, writes) => read_exact(count, writes),
         Workload::HoldMovers(count) => Case::held(filled(Threads::One, count, mover).0, digest::<Position>),
         Workload::HoldArchetypes(count) => Case::held(fragments(count, 1), digest::<Health>),
     };
@@ -174,6 +175,29 @@ fn read_changed(count: u32) -> Case {
         move |world| {
             for &entity in &entities[CHANGED] {
                 world.get_mut::<Position>(entity).unwrap().0.x += rules::NUDGE;
+            }
+        },
+        move |world| schedule.run(world).unwrap(),
+        |world| Digest::of(world.resource::<Tally>().unwrap().0),
+    )
+}
+
+fn read_exact(count: u32, writes: Writes) -> Case {
+    let written = input::written(count, writes);
+    let nudges = input::nudges(count, &written);
+    let (mut world, entities) = filled(Threads::One, count, |index| (mover(index).0, Velocity(nudges[index as usize])));
+    world.insert_resource(Tally(0));
+    let mut schedule = only(systems::read_exact);
+    Case::prepared(
+        world,
+        move |world| {
+            if writes == Writes::Loop {
+                let mut movers = world.query_mut::<(&mut Position, &Velocity)>();
+                movers.for_each(|(position, velocity)| position.0 += velocity.0);
+            } else {
+                for &index in &written {
+                    world.get_mut::<Position>(entities[index]).unwrap().0.x += rules::NUDGE;
+                }
             }
         },
         move |world| schedule.run(world).unwrap(),

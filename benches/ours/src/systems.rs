@@ -46,8 +46,9 @@ fn drag(velocity: &mut Velocity) {
     rules::drag(&mut velocity.0);
 }
 
+/// Moves each entity by its velocity.
 #[system(for_each)]
-pub(crate) fn integrate(position: &mut Position, velocity: &Velocity, time: Time) {
+pub fn integrate(position: &mut Position, velocity: &Velocity, time: Time) {
     rules::integrate(&mut position.0, velocity.0, time.delta_secs());
 }
 
@@ -105,5 +106,10 @@ pub(crate) fn record_despawn(entity: Entity, mut commands: Commands) {
 
 #[system]
 pub(crate) fn read_changed(changed: Query<&Position, ChunkChanged<Position>>, mut tally: ResMut<Tally>) {
+    tally.0 = changed.iter().map(|position| position.0).fold(0, rules::tally);
+}
+
+#[system]
+pub(crate) fn read_exact(changed: Query<&Position, Changed<Position>>, mut tally: ResMut<Tally>) {
     tally.0 = changed.iter().map(|position| position.0).fold(0, rules::tally);
 }

@@ -3,7 +3,7 @@
 use bench_harness::columns::{each1, each2, in_pool, par1, par2, par3};
 use bench_harness::glam::Vec3;
 use bench_harness::input::{self, CHANGED, TINY_ENTITIES};
-use bench_harness::{Case, Digest, Threads, Workload, rules};
+use bench_harness::{Case, Digest, Threads, Workload, Writes, rules};
 
 bench_harness::components!();
 
@@ -96,6 +96,7 @@ pub fn cases(workload: Workload) -> Vec<Case> {
             },
             |(_, sum)| Digest::of(*sum),
         ),
+        Workload::ReadExact(count, writes) => read_exact(count, writes),
         Workload::HoldMovers(count) => Case::held(Table::of_movers(count), Table::digest),
         Workload::HoldArchetypes(_) => return Vec::new(),
     };
@@ -257,5 +258,17 @@ fn record_despawns(count: u32) -> Case {
             }
         },
         |(table, _)| table.digest(),
+    )
+}
+
+/// It is told which rows were written.
+fn read_exact(count: u32, writes: Writes) -> Case {
+    let mut written = input::written(count, writes);
+    written.sort_unstable();
+    Case::prepared(
+        (Table::of_movers(count).positions, written, 0),
+        |(positions, written, _)| written.iter().for_each(|&row| positions[row].0.x += rules::NUDGE),
+        |(positions, written, sum)| *sum = written.iter().map(|&row| positions[row].0).fold(0, rules::tally),
+        |(.., sum)| Digest::of(*sum),
     )
 }

@@ -1,6 +1,7 @@
 //! Studies of ecs-core alone. Each is a function that takes the number of rounds and gives Markdown.
 
 mod bandwidth;
+mod changes;
 mod growth;
 mod hierarchy;
 mod idle;
@@ -35,6 +36,9 @@ const STUDIES: &[Study] = &[
     Study { id: "hierarchy-edit", title: "Changes to a hierarchy", run: hierarchy::changes },
     Study { id: "idle", title: "A nearly empty world at 60 frames a second", run: idle::run },
     Study { id: "rollback", title: "Snapshot and restore of 100,000 entities", run: rollback::run },
+    Study { id: "changes-writer", title: "A writer's loop, with readers and without", run: changes::writer },
+    Study { id: "changes-memory", title: "Memory of the readers of 1,000,000 positions", run: changes::memory },
+    Study { id: "changes-index", title: "100,000 shuffled look-ups among 100,000 entities", run: changes::index },
     Study { id: "jobs", title: "Empty explicit jobs", run: jobs::run },
     Study { id: "bandwidth", title: "The large frame beside a bare pass over its bytes", run: bandwidth::run },
     Study { id: "switches", title: "The frame of 8 light systems, by fusion and tuned loop", run: switches::run },

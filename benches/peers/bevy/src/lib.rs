@@ -4,7 +4,7 @@
 use bench_harness::columns::{each1, each2, each3};
 use bench_harness::glam::Vec3;
 use bench_harness::input::{self, CHANGED, TINY_ENTITIES};
-use bench_harness::{Case, Digest, Slot, THREADS, Threads, Workload, blends, digest_of, for_tags, rules};
+use bench_harness::{Case, Digest, Slot, THREADS, Threads, Workload, Writes, blends, digest_of, for_tags, rules};
 use bevy_ecs::bundle::NoBundleEffect;
 use bevy_ecs::component::Mutable;
 use bevy_ecs::prelude::*;
@@ -79,12 +79,13 @@ pub fn cases(workload: Workload) -> Vec<Case> {
         Workload::RecordSpawns(count) => vec![record_spawns(count)],
         Workload::RecordDespawns(count) => vec![record_despawns(count)],
         Workload::ReadChanged(count) => vec![read_changed(count)],
+        Workload::ReadExact(count, writes) => vec![read_exact(count, writes)],
         Workload::HoldMovers(count) => vec![Case::held(filled(count, mover).0, digest::<Position>)],
         Workload::HoldArchetypes(count) => vec![Case::held(fragments(count, 1), digest::<Health>)],
     }
 }
 
-fn filled<B: Bundle<Effect: NoBundleEffect>>(count: u32, bundle: fn(u32) -> B) -> (World, Vec<Entity>) {
+fn filled<B: Bundle<Effect: NoBundleEffect>>(count: u32, bundle: impl Fn(u32) -> B) -> (World, Vec<Entity>) {
     let mut world = World::new();
     let entities = world.spawn_batch((0..count).map(bundle)).collect();
     (world, entities)
@@ -267,6 +268,32 @@ fn read_changed(count: u32) -> Case {
             world.clear_trackers();
             for &entity in &entities[CHANGED] {
                 world.get_mut::<Position>(entity).unwrap().0.x += rules::NUDGE;
+            }
+        },
+        move |(world, sum)| *sum = query.iter(world).map(|position| position.0).fold(0, rules::tally),
+        |(_, sum)| Digest::of(*sum),
+    )
+}
+
+fn read_exact(count: u32, writes: Writes) -> Case {
+    let written = input::written(count, writes);
+    let nudges = input::nudges(count, &written);
+    let (mut world, entities) = filled(count, |index| (mover(index).0, Velocity(nudges[index as usize])));
+    let mut movers = world.query::<(&mut Position, &Velocity)>();
+    let mut query = world.query_filtered::<&Position, Changed<Position>>();
+    Case::prepared(
+        (world, 0),
+        move |(world, _)| {
+            world.clear_trackers();
+            if writes == Writes::Loop {
+                // A plain `&mut` would report every entity. This way the writer compares, and is not timed.
+                for (mut position, velocity) in movers.iter_mut(world) {
+                    position.set_if_neq(Position(position.0 + velocity.0));
+                }
+            } else {
+                for &index in &written {
+                    world.get_mut::<Position>(entities[index]).unwrap().0.x += rules::NUDGE;
+                }
             }
         },
         move |(world, sum)| *sum = query.iter(world).map(|position| position.0).fold(0, rules::tally),

@@ -52,7 +52,7 @@ pub fn cases(workload: Workload) -> Vec<Case> {
             add_parallel(&world, steps::invert);
             Case::repeated(with_threads(world, Threads::Many), progress, digest::<Matrix>)
         }
-        Workload::Invert(_, Threads::One) => return Vec::new(),
+        Workload::Invert(_, Threads::One) | Workload::ReadExact(..) => return Vec::new(),
         Workload::TinySystems(systems, threads) => {
             let world = tiny_world(threads);
             add_tiny_systems(&world, systems, threads);
@@ -270,7 +270,7 @@ fn read_changed(count: u32) -> Case {
         move |(_, world, _)| {
             for &entity in &entities[CHANGED] {
                 let entity = world.entity_from_id(entity);
-                entity.set(Position(position_of(entity, world.component_id::<Position>()) + Vec3::X));
+                entity.set(Position(position_of(entity, world.component_id::<Position>()) + Vec3::X * rules::NUDGE));
             }
         },
         |(query, _, sum)| {

@@ -26,7 +26,7 @@ pub fn cases(workload: Workload) -> Vec<Case> {
             runner(Schedule::builder().add_system(parallel(steps::invert)).build()),
             digest::<Matrix>,
         )],
-        Workload::Invert(_, Threads::One) => Vec::new(),
+        Workload::Invert(_, Threads::One) | Workload::ReadExact(..) => Vec::new(),
         Workload::TinySystems(systems, threads) => {
             vec![Case::repeated(filled(TINY_ENTITIES, slots).0, runner(tiny_schedule(systems, threads)), |world| {
                 digest_of!(digest(world), slots)

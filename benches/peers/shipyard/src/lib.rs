@@ -88,7 +88,10 @@ pub fn cases(workload: Workload) -> Vec<Case> {
         Workload::ReadChanged(count) => read_changed(count),
         Workload::HoldMovers(count) => Case::held(filled!(count, mover).0, digest::<Position>),
         Workload::HoldArchetypes(count) => Case::held(fragments(count, 1), digest::<Health>),
-        Workload::Invert(_, Threads::One) | Workload::RecordSpawns(_) | Workload::RecordDespawns(_) => {
+        Workload::Invert(_, Threads::One)
+        | Workload::RecordSpawns(_)
+        | Workload::RecordDespawns(_)
+        | Workload::ReadExact(..) => {
             return Vec::new();
         }
     };
