@@ -142,7 +142,7 @@ const EDITED: MarkIndex = MarkIndex::new(0);
 struct ChangesWatch<T: Component + Comparable> {
     shadow: Shadow<Whole<T>>,
     entries: Vec<Entry>,
-    /// The rows of the departed entities that are still there.
+    /// The unseen rows that the current run accounts for. By its end, the system may have hidden or revealed others.
     known: RowSet,
     is_new: bool,
 }
@@ -196,7 +196,12 @@ impl<T: Component + Comparable> Watch for ChangesWatch<T> {
             }
         }
         entries.extend(shadow.marks[EDITED.get()].iter().map(|at| Entry::Changed(DepartedIndex::NONE, at)));
-        entries.extend(shadow.arrivals(grant.storage).filter(|&at| !known.contains(at)).map(Entry::Added));
+        for at in shadow.arrivals(grant.storage) {
+            if !known.contains(at) {
+                known.insert(at);
+                entries.push(Entry::Added(at));
+            }
+        }
         // Each part is mostly in order already, which a stable sort makes use of.
         entries.sort_by_key(|entry| match *entry {
             Entry::Removed(index) => (0, shadow.departed[index.get()].entity.to_bits()),
@@ -204,10 +209,11 @@ impl<T: Component + Comparable> Watch for ChangesWatch<T> {
         });
     }
 
-    fn commit(&mut self, grant: Grant<'_>, _: bool) {
+    fn commit(&mut self, _: Grant<'_>, _: bool) {
         self.is_new = false;
         self.shadow.marks[EDITED.get()].clear();
-        self.shadow.settle(grant.storage);
+        self.shadow.unseen.remove_all(&self.known);
+        self.shadow.departed.clear();
     }
 
     fn kind(&self) -> Option<WatchKind> {

@@ -111,7 +111,7 @@ impl QueryState {
                 test.list(filter, marked.masks(active.table));
             }
         }
-        for (id, masks) in marked.tables().filter(|(id, _)| id.get() < tables.as_slice().len()) {
+        for (id, masks) in marked.tables() {
             if let Some(hidden_rows) = self.hidden_rows(filter, id, &tables[id]) {
                 let chunks = (0..).map(ChunkIndex::new).zip(masks).filter(|(_, mask)| **mask != 0);
                 chunks.for_each(|(chunk, mask)| hidden.add_mask(id, chunk, mask & hidden_rows(chunk)));

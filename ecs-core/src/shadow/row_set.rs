@@ -59,6 +59,10 @@ impl RowSet {
         was_in
     }
 
+    pub(crate) fn remove_all(&mut self, other: &Self) {
+        self.narrow(|table, masks| masks.iter_mut().zip(other.masks(table)).for_each(|(mask, rows)| *mask &= !rows));
+    }
+
     /// Keeps its memory.
     pub(crate) fn clear(&mut self) {
         self.0.iter_mut().for_each(Vec::clear);

@@ -107,7 +107,7 @@ impl<P: Projection> Shadow<P> {
         })
     }
 
-    /// Notes that the reader of an aligned shadow has learnt all that there was to learn.
+    /// Notes that the reader has learnt all that there was to learn. Nothing has changed since the shadow was aligned.
     pub(crate) fn settle(&mut self, storage: &Storage) {
         let mut unseen = mem::take(&mut self.unseen);
         unseen.narrow(|id, masks| {
@@ -159,6 +159,8 @@ impl<P: Projection> Shadow<P> {
                 self.truncate(id, 0, &mut |_| ());
             }
         }
+        // Their masks are all zero now, but would still list tables that may be gone.
+        self.marks.iter_mut().chain([&mut self.unseen]).for_each(|set| set.narrow(|_, _| ()));
     }
 
     fn watch_new_tables(&mut self, storage: &Storage) {
