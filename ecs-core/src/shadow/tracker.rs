@@ -1,7 +1,8 @@
 //! The one shadow that all `Changed` and `Added` filters of a schedule have for a component.
 //!
 //! Each filter has a set of marks, which are the rows that it has yet to report. Whichever runs first after a change
-//! marks the row for all of them.
+//! marks the row for all of them. A second set holds the marks that are to outlast the filter's current run. It is in
+//! the shadow too, for a system that takes the world can move those rows.
 
 use std::sync::{Arc, Mutex};
 
@@ -33,7 +34,8 @@ pub(crate) trait Tracker: Send {
     /// It follows `update`.
     fn mark_all(&mut self, filter: MarkIndex);
 
-    fn marks(&mut self, filter: MarkIndex) -> &mut RowSet;
+    /// The filter's marks, and those that are to outlast its current run.
+    fn marks(&mut self, filter: MarkIndex) -> &mut [RowSet; 2];
 
     /// These four are those of a `Shadow`, for snapshots and saves.
     fn capture(&mut self, grant: Grant<'_>) -> SharedBaseline;
@@ -44,7 +46,7 @@ pub(crate) trait Tracker: Send {
 
 struct TrackerOf<T: Component + Comparable> {
     shadow: Shadow<Whole<T>>,
-    /// For each set of marks, unless it is free.
+    /// For each pair of sets of marks, unless it is free.
     kinds: Vec<Option<ChangeKind>>,
 }
 
@@ -54,7 +56,8 @@ pub(crate) fn new_tracker<T: Component + Comparable>() -> Arc<Mutex<dyn Tracker>
 
 impl<T: Component + Comparable> TrackerOf<T> {
     fn filters(&self, picks: impl Fn(ChangeKind) -> bool) -> SmallVec<[MarkIndex; 8]> {
-        (0..self.kinds.len()).filter(|&index| self.kinds[index].is_some_and(&picks)).map(MarkIndex::new).collect()
+        let pairs = (0..self.kinds.len()).filter(|&pair| self.kinds[pair].is_some_and(&picks));
+        pairs.map(|pair| MarkIndex::new(2 * pair)).collect()
     }
 }
 
@@ -79,26 +82,27 @@ impl<T: Component + Comparable> Tracker for TrackerOf<T> {
     }
 
     fn add_filter(&mut self, kind: ChangeKind) -> MarkIndex {
-        let index = self.kinds.iter().position(Option::is_none).unwrap_or_else(|| {
+        let pair = self.kinds.iter().position(Option::is_none).unwrap_or_else(|| {
             self.kinds.push(None);
-            self.shadow.marks.push(RowSet::default());
+            self.shadow.marks.resize_with(2 * self.kinds.len(), RowSet::default);
             self.kinds.len() - 1
         });
-        self.kinds[index] = Some(kind);
-        MarkIndex::new(index)
+        self.kinds[pair] = Some(kind);
+        MarkIndex::new(2 * pair)
     }
 
     fn remove_filter(&mut self, filter: MarkIndex) {
-        (self.kinds[filter.get()], self.shadow.marks[filter.get()]) = Default::default();
-        self.shadow.departed.iter_mut().for_each(|gone| gone.marks.retain(|set| *set != filter));
+        let pair = filter.get() / 2;
+        (self.kinds[pair], *self.marks(filter)) = Default::default();
+        self.shadow.departed.iter_mut().for_each(|gone| gone.marks.retain(|set| set.get() / 2 != pair));
     }
 
     fn mark_all(&mut self, filter: MarkIndex) {
         self.shadow.mark_all(filter);
     }
 
-    fn marks(&mut self, filter: MarkIndex) -> &mut RowSet {
-        &mut self.shadow.marks[filter.get()]
+    fn marks(&mut self, filter: MarkIndex) -> &mut [RowSet; 2] {
+        &mut self.shadow.marks.as_chunks_mut().0[filter.get() / 2]
     }
 
     fn capture(&mut self, grant: Grant<'_>) -> SharedBaseline {

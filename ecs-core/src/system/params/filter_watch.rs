@@ -7,7 +7,7 @@ use super::QueryIndex;
 use super::watch::{DoneTrackers, SharedTracker, Watch, WatchKind, WatchMemory};
 use crate::access::Data;
 use crate::query::{ExactFilter, QueryState};
-use crate::shadow::{Baseline, ChangeKind, MarkIndex, RowSet};
+use crate::shadow::{Baseline, ChangeKind, MarkIndex};
 use crate::storage::{Grant, Version};
 use crate::util::lock::lock;
 
@@ -20,13 +20,11 @@ pub(super) struct FilterWatch {
     marks: Option<MarkIndex>,
     /// Whether its next run is to mark every row first.
     is_first_run: bool,
-    /// The marks that are to stay after the current run.
-    hidden: RowSet,
 }
 
 impl FilterWatch {
     pub(super) fn new(filter: ExactFilter, query: QueryIndex) -> Self {
-        Self { filter, query, tracker: None, marks: None, is_first_run: true, hidden: RowSet::default() }
+        Self { filter, query, tracker: None, marks: None, is_first_run: true }
     }
 
     fn join(&mut self) -> (&SharedTracker, MarkIndex) {
@@ -56,13 +54,9 @@ impl Watch for FilterWatch {
         if std::mem::take(&mut self.is_first_run) {
             tracker.mark_all(marks);
         }
-        self.hidden.clear();
-        queries[self.query.get()].list_rows(
-            self.filter,
-            tracker.marks(marks),
-            &mut self.hidden,
-            grant.storage.tables(),
-        );
+        let [marked, hidden] = tracker.marks(marks);
+        hidden.clear();
+        queries[self.query.get()].list_rows(self.filter, marked, hidden, grant.storage.tables());
     }
 
     fn commit(&mut self, grant: Grant<'_>, has_written: bool) {
@@ -72,7 +66,9 @@ impl Watch for FilterWatch {
         if has_written {
             tracker.update(grant, grant.now);
         }
-        std::mem::swap(tracker.marks(marks), &mut self.hidden);
+        let [marked, hidden] = tracker.marks(marks);
+        std::mem::swap(marked, hidden);
+        hidden.clear();
     }
 
     fn leave_world(&mut self) {

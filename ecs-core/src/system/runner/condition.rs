@@ -29,7 +29,8 @@ use crate::world::JobWorld;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a run condition",
     note = "a condition is a plain function or closure that takes up to 16 of `Res`, read-only `Query`s, `Time` or `Local`, and returns `bool`",
-    note = "`Res` is for a type with `#[derive(Resource)]`; `Time` needs no `Res`: write `time: Time`"
+    note = "`Res` is for a type with `#[derive(Resource)]`; `Time` needs no `Res`: write `time: Time`",
+    note = "to be watched for changes, a type must be `Clone + PartialEq`; `ChunkChanged` needs neither"
 )]
 pub trait RunCondition<Marker>: Send + 'static {
     #[doc(hidden)]
@@ -92,7 +93,7 @@ impl Runner {
         let holds = self.conditions_hold(world)?;
         if holds {
             self.forget_skip();
-            self.conditions.iter_mut().for_each(|condition| condition.commit_watches(world.grant, false));
+            self.commit_tested_watches(world.grant);
             self.use_up_conditions(world);
         }
         Ok(holds)

@@ -287,8 +287,7 @@ impl Runner {
         match ran {
             Ok(true) => {
                 self.since = world.grant.now;
-                self.commit_watches(world.grant, true);
-                self.conditions.iter_mut().for_each(|condition| condition.commit_watches(world.grant, true));
+                self.commit_watches(world.grant);
             }
             Ok(false) => self.hold_back_conditions(self.conditions.len()),
             Err(_) => {}
@@ -376,7 +375,7 @@ impl Runner {
     pub(super) fn holding(&mut self, world: &mut World, run: impl FnOnce(&mut Self, &mut World) -> Result) -> Result {
         let _span = world.job_tracker.tracer().job(&self.name, JobKind::Body, false);
         let outer = std::mem::replace(&mut world.since, self.since);
-        let outcome = Executor::outside_jobs(|| run(self, world));
+        let outcome = Executor::outside_jobs(|| run(self, world).and_then(|()| self.commit_watches_on(world)));
         if world.id() != self.world {
             // It has put another world in place of its own, and has had its turn in that one too.
             let has_updated = self.has_updated;

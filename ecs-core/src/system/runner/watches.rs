@@ -3,8 +3,11 @@
 use std::any::TypeId;
 
 use super::{Runner, SystemKind};
+use crate::access::{DataAccess, Mode};
+use crate::error::{Result, catch};
 use crate::storage::{Grant, Version};
 use crate::system::{Params, SharedTracker, WatchSlot};
+use crate::world::World;
 
 impl Runner {
     pub(crate) fn has_watches(&self) -> bool {
@@ -29,9 +32,27 @@ impl Runner {
         }
     }
 
-    /// Follows a run that has done its work. `has_run` is false for the condition of a body that is still to come.
-    pub(super) fn commit_watches(&mut self, grant: Grant<'_>, has_run: bool) {
-        self.params.watches.iter_mut().for_each(|slot| slot.watch.commit(grant, has_run && slot.is_written));
+    /// Follows a run that has done its work.
+    pub(super) fn commit_watches(&mut self, grant: Grant<'_>) {
+        self.for_each_watch(&mut |slot| slot.watch.commit(grant, slot.is_written));
+    }
+
+    /// Follows conditions that have held on the frame's thread. Those of a body that holds the world wait for its end.
+    pub(super) fn commit_tested_watches(&mut self, grant: Grant<'_>) {
+        if !matches!(self.kind, SystemKind::World | SystemKind::SystemState) {
+            self.for_each_watch(&mut |slot| slot.watch.commit(grant, false));
+        }
+    }
+
+    /// Follows a body that has held the world. It waits for those of its jobs that write what a condition watches.
+    pub(super) fn commit_watches_on(&mut self, world: &World) -> Result {
+        catch("it", || {
+            self.for_each_watch(&mut |slot| {
+                let access_set = [DataAccess::everywhere(slot.watch.data(), Mode::Read)];
+                slot.watch.commit(world.wait_for_grant(&access_set), true);
+            });
+            Ok(())
+        })
     }
 
     /// Visits its own watches, and then those of its conditions.
