@@ -163,7 +163,7 @@ pub(super) struct System<'a> {
 pub(super) struct Watch {
     pub(super) r#type: String,
     pub(super) kind: WatchKind,
-    /// A place in the game's `shadows`. `None` if it knows its resource as that is.
+    /// A place in the game's `shadows`. `None` if it knows its resource as that is, and the save is binary.
     pub(super) shadow: Option<u64>,
     /// The entities that it has yet to report, whatever their values.
     pub(super) marked: Vec<Entity>,

@@ -2,11 +2,13 @@
 
 use std::sync::{Arc, Mutex};
 
+use hashbrown::HashSet;
+
 use super::document::{Game, Shadow, Watch, WatchKind as SavedKind};
-use super::invalid;
 use super::payload::List;
 use super::read::Reading;
 use super::write::{Writing, unlisted};
+use super::{Format, invalid};
 use crate::access::Data;
 use crate::error::Result;
 use crate::shadow::{Baseline, SharedBaseline};
@@ -42,7 +44,11 @@ impl Writing<'_> {
             };
         };
         let mut shadow = None;
-        if let Some(baseline) = baseline {
+        // Only a copy can show that somebody has edited a resource which the watch knew as it was.
+        let is_current = baseline.is_none() && self.format == Format::Json;
+        let current = self.read_view.resources().into_iter().find(|resource| is_current && resource.id() == watched);
+        if let Some(baseline) = baseline.or_else(|| is_current.then(|| Arc::new(Mutex::new(Baseline::Resource(None)))))
+        {
             shadow = shadows.iter().position(|(known, _)| Arc::ptr_eq(known, &baseline));
             if shadow.is_none() {
                 let place = |_| format!("an old value of `{}`", data.name());
@@ -54,8 +60,8 @@ impl Writing<'_> {
                             (saved.component.expect("it was checked").write, Vec::from_iter(0..old.len()));
                         write(values.view(), &rows, list, description)
                     }
-                    Baseline::Resource(old) => old.iter().try_for_each(|old| {
-                        (saved.encode)((saved.resource.expect("it was checked").value)(old.view()), list, description)
+                    Baseline::Resource(old) => old.iter().map(|old| old.view()).chain(current).try_for_each(|old| {
+                        (saved.encode)((saved.resource.expect("it was checked").value)(old), list, description)
                     }),
                 })?;
                 shadow = Some(shadows.len());
@@ -95,6 +101,7 @@ impl Reading<'_> {
                 return Ok(Baseline::Resource(old.transpose()?));
             }
             let known = self.look_up(name, "component", |saved| saved.component, &place)?.expect("it was found");
+            check_entities(shadow)?;
             let values = self.components(&known, values, &old_value)?;
             Ok(Baseline::Rows { unseen: shadow.unseen.clone(), departed: shadow.departed.clone(), values })
         };
@@ -115,9 +122,27 @@ impl Reading<'_> {
             }
             baseline.clone_from(&read[index]);
         }
+        // A type may be both a component and a resource.
+        let fits = |baseline: &SharedBaseline| matches!(*lock(baseline), Baseline::Resource(_)) == is_resource;
+        if !baseline.as_ref().map_or(is_resource, fits) {
+            return Err(invalid(format_args!("{place} watches \"{name}\", and has no `shadow` that fits its `kind`")));
+        }
         // The old values of an edited table are not known, so all its rows count as changed.
         let edited = self.edited.borrow();
         let edited = edited.iter().filter(|_| matches!(kind, WatchKind::Changed | WatchKind::Changes));
         Ok(Some(WatchMemory { watched, kind, baseline, marked: marked.iter().chain(edited).copied().collect() }))
     }
+}
+
+fn check_entities(shadow: &Shadow<'_>) -> Result {
+    let mut listed = HashSet::new();
+    for id in shadow.unseen.iter().chain(&shadow.departed) {
+        let fault = match () {
+            () if id.is_placeholder() => "can never be alive",
+            () if !listed.insert(id) => "is listed twice",
+            () => continue,
+        };
+        return Err(invalid(format_args!("the id {id} in a shadow of \"{}\" {fault}", shadow.r#type)));
+    }
+    Ok(())
 }

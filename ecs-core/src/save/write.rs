@@ -33,9 +33,9 @@ pub(super) type NonFinite = BTreeMap<String, u64>;
 
 pub(super) struct Writing<'a> {
     world: &'a World,
-    read_view: ReadView<'a>,
+    pub(super) read_view: ReadView<'a>,
     pub(super) types: &'a SaveTypes,
-    format: Format,
+    pub(super) format: Format,
     descriptions: RefCell<BTreeMap<Arc<str>, Description>>,
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 
 use super::{Comparable, Departed, MarkIndex, RowSet, Shadow, Whole};
 use crate::component::{Component, ComponentInfo};
@@ -14,7 +14,7 @@ pub(crate) enum Baseline {
     Rows {
         /// The entities that have the component, and that it does not know.
         unseen: Vec<Entity>,
-        /// The entities that it knows with other values, which are in `values`.
+        /// The entities that it knows with other values, which are in `values`. No entity is listed twice.
         departed: Vec<Entity>,
         values: RawVec,
     },
@@ -64,10 +64,7 @@ impl<T: Component + Comparable> Shadow<Whole<T>> {
         self.settle(grant.storage);
         self.marks.iter_mut().for_each(RowSet::clear);
         let Baseline::Rows { unseen, departed, values } = baseline else { return };
-        // An edited save may list an entity twice.
-        let mut listed = HashSet::new();
-        for (&entity, value) in departed.iter().zip(values.view().downcast::<T>()).filter(|(id, _)| listed.insert(**id))
-        {
+        for (&entity, value) in departed.iter().zip(values.view().downcast::<T>()) {
             self.departed.push(Departed { entity, value: value.clone(), marks: Default::default() });
         }
         for &entity in unseen.iter().chain(departed) {
