@@ -59,7 +59,8 @@ impl<R> Clone for ResChange<'_, R> {
 }
 
 /// A run condition that holds if `R` has changed since its system's last run: `run_if = resource_changed::<Level>`.
-pub fn resource_changed<R: Resource + Comparable>(change: ResChange<'_, R>) -> bool {
+// With bounds of its own, a type that lacks them would get three errors.
+pub fn resource_changed<R>(change: ResChange<'_, R>) -> bool {
     change.is_changed()
 }
 

@@ -8,7 +8,7 @@ mod threads;
 use std::fmt;
 
 use crate::jobs::{LoopCosts, Workers};
-use crate::query::{Query, QueryData, QueryFilter};
+use crate::query::{Query, QueryData};
 
 pub use lend::Lend;
 use source::fold_batches;
@@ -126,7 +126,7 @@ impl<S: Source> fmt::Debug for ParLoop<'_, S> {
     }
 }
 
-impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
+impl<D: QueryData, F> Query<'_, D, F> {
     /// Begins a parallel loop over the entities. What the query writes counts as changed from here on.
     pub fn par(&mut self) -> ParLoop<'_, QueryRows<'_, D, F>> {
         let (workers, costs) = self.workers();

@@ -10,7 +10,7 @@ use std::slice;
 
 use super::lend::Lend;
 use crate::jobs::{LoopCosts, Pieces, Workers};
-use crate::query::{Query, QueryData, QueryFilter, RunList, Stamp};
+use crate::query::{Query, QueryData, RunList, Stamp};
 use crate::simd::{LoopShape, Rows};
 use crate::util::impls::impl_debug;
 use crate::util::inlined;
@@ -129,19 +129,19 @@ macro_rules! no_pieces {
 }
 
 /// The entities of [`Query::par`].
-pub struct QueryRows<'q, D: QueryData, F: QueryFilter> {
+pub struct QueryRows<'q, D: QueryData, F> {
     query: Query<'q, D, F>,
     runs: RunList,
 }
 
-impl<'q, D: QueryData, F: QueryFilter> QueryRows<'q, D, F> {
+impl<'q, D: QueryData, F> QueryRows<'q, D, F> {
     pub(super) fn new(query: Query<'q, D, F>) -> Self {
         Self { runs: query.stamped_runs(), query }
     }
 }
 
 // SAFETY: query data touches only its own row.
-unsafe impl<'q, D: QueryData, F: QueryFilter> Source for QueryRows<'q, D, F> {
+unsafe impl<'q, D: QueryData, F> Source for QueryRows<'q, D, F> {
     type Item<'row> = D::Item<'q>;
     no_pieces!();
 
@@ -309,6 +309,6 @@ unsafe impl<S: Source, L: Lend> Source for Lending<S, L> {
 impl_debug!([S] Enumerate<S>);
 impl_debug!([S, M] Scratch<S, M>);
 impl_debug!([S, L: Lend] Lending<S, L>);
-impl_debug!([D: QueryData, F: QueryFilter] QueryRows<'_, D, F>);
+impl_debug!([D: QueryData, F] QueryRows<'_, D, F>);
 impl_debug!([T] SliceRows<'_, T>);
 impl_debug!([T] SliceRowsMut<'_, T>);

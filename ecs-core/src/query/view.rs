@@ -63,7 +63,8 @@ struct EntityFinder<'w> {
     places: &'w [TermColumn],
 }
 
-impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
+// `F` has no bound here, so that a wrong filter gets one error, and not another for each use of the query.
+impl<'w, D: QueryData, F> Query<'w, D, F> {
     /// # Safety
     /// `state` describes `D`, does not alias itself, and is current for the scope's storage. For `'w` the caller has
     /// the access that it declares.
@@ -357,9 +358,9 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
 }
 
 /// The loop of `for_each`. It may be run if the query is borrowed mutably for `'s`.
-struct ForEachLoop<'s, 'w, D: QueryData, F: QueryFilter, B>(&'s Query<'w, D, F>, B);
+struct ForEachLoop<'s, 'w, D: QueryData, F, B>(&'s Query<'w, D, F>, B);
 
-impl<'s, D: QueryData, F: QueryFilter, B: FnMut(D::Item<'s>)> Loop for ForEachLoop<'s, '_, D, F, B> {
+impl<'s, D: QueryData, F, B: FnMut(D::Item<'s>)> Loop for ForEachLoop<'s, '_, D, F, B> {
     type Output = ();
 
     #[inline(always)]
@@ -414,20 +415,20 @@ impl Description {
     }
 }
 
-impl<D: ReadOnlyQueryData, F: QueryFilter> Clone for Query<'_, D, F> {
+impl<D: ReadOnlyQueryData, F> Clone for Query<'_, D, F> {
     #[inline(always)]
     fn clone(&self) -> Self {
         Self { narrowed: self.narrowed.clone(), ..*self }
     }
 }
 
-impl<D: QueryData, F: QueryFilter> fmt::Debug for Query<'_, D, F> {
+impl<D: QueryData, F> fmt::Debug for Query<'_, D, F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct(self.name()).field("count", &self.count()).finish()
     }
 }
 
-impl<'w, D: QueryData, F: QueryFilter> IntoIterator for Query<'w, D, F> {
+impl<'w, D: QueryData, F> IntoIterator for Query<'w, D, F> {
     type Item = D::Item<'w>;
     type IntoIter = QueryIterMut<'w, D>;
 
@@ -438,7 +439,7 @@ impl<'w, D: QueryData, F: QueryFilter> IntoIterator for Query<'w, D, F> {
     }
 }
 
-impl<'w: 's, 's, D: QueryData, F: QueryFilter> IntoIterator for &'s Query<'w, D, F> {
+impl<'w: 's, 's, D: QueryData, F> IntoIterator for &'s Query<'w, D, F> {
     type Item = D::Ref<'w, 's>;
     type IntoIter = QueryIter<'w, 's, D>;
 
@@ -448,7 +449,7 @@ impl<'w: 's, 's, D: QueryData, F: QueryFilter> IntoIterator for &'s Query<'w, D,
     }
 }
 
-impl<'s, D: QueryData, F: QueryFilter> IntoIterator for &'s mut Query<'_, D, F> {
+impl<'s, D: QueryData, F> IntoIterator for &'s mut Query<'_, D, F> {
     type Item = D::Item<'s>;
     type IntoIter = QueryIterMut<'s, D>;
 

@@ -168,6 +168,9 @@ macro_rules! watch_param {
         // SAFETY: a watch only reads, and is not changed during a run.
         unsafe impl<$($generics)*> $crate::system::ReadOnlySystemParam for $param {}
 
+        // A `for_each` system refuses it only for what it watches, so the error should be about that.
+        impl<$($generics)*> $crate::system::misuse::RowParameter for $param {}
+
         const _: () = {
             use $crate::query::{Run, TableColumns};
             use $crate::simd::Repeat;
