@@ -247,3 +247,66 @@ fn only_a_table_that_a_system_matches_has_fusion_planned_again() {
     assert_eq!(fused.0, apart.0);
     assert!(fused.1 > apart.1 + 20, "{fused:?} {apart:?}");
 }
+
+#[derive(Component, Clone, PartialEq)]
+struct Watched([u64; 8]);
+
+#[system]
+fn notice(_changed: Query<(), Changed<Watched>>) {}
+
+#[test]
+fn ten_filters_share_one_copy_and_a_component_that_nobody_watches_has_none() {
+    const COUNT: usize = 50_000;
+    /// A value and an id for each row.
+    const COPY: usize = COUNT * (size_of::<Watched>() + size_of::<Entity>());
+    #[system]
+    fn greet(_added: Query<&Bulk<0>, Added<Watched>>) {}
+    #[system(for_each)]
+    fn stir(watched: &mut Watched, bulk: &mut Bulk<0>) {
+        (watched.0[0], bulk.0[0]) = (watched.0[0] + 1, bulk.0[0] + 1);
+    }
+
+    let _turn = TURN.lock();
+    let cost = |filters: usize| {
+        let (mut world, mut schedule) = (World::with_threads(1), Schedule::new());
+        world.spawn_batch(std::iter::repeat_n((Watched([0; 8]), Bulk::<0>([0; 4])), COUNT));
+        let start = ALLOCATED.load(Relaxed);
+        schedule.add(stir);
+        // One at a time, so that each has to find the copy that is in use.
+        for number in 0..filters {
+            schedule.run(&mut world).unwrap();
+            schedule.add(if number % 2 == 0 { notice() } else { greet() }.named(format!("filter {number}")));
+        }
+        schedule.run(&mut world).unwrap();
+        ALLOCATED.load(Relaxed).saturating_sub(start)
+    };
+    let [none, one, ten] = [0, 1, 10].map(cost);
+    assert!(none < SLACK, "{none}");
+    assert!((COPY..COPY + 2 * SLACK).contains(&one), "{one}");
+    // A filter has a few bits for each row.
+    assert!(ten < one + 9 * COUNT / 2 + SLACK, "{ten} {one}");
+}
+
+#[test]
+fn watcher_that_is_paused_queues_nothing() -> Result {
+    #[system]
+    fn follow(_changes: ecs_core::change::Changes<Watched>) {}
+
+    let _turn = TURN.lock();
+    let (mut world, mut schedule) = (World::with_threads(1), Schedule::new());
+    let mut entities = world.spawn_batch(std::iter::repeat_n(Watched([0; 8]), 8));
+    schedule.add((notice().named("awake"), notice().named("paused"), follow)).run(&mut world)?;
+    schedule.disable_where(|name| name != "awake");
+    let mut start = 0;
+    for frame in 0..10_000 {
+        world.despawn(entities[frame % 8])?;
+        entities[frame % 8] = world.spawn(Watched([0; 8]));
+        world.get_mut::<Watched>(entities[(frame + 3) % 8]).unwrap().0[0] += 1;
+        schedule.run(&mut world)?;
+        if frame == 100 {
+            start = ALLOCATED.load(Relaxed);
+        }
+    }
+    assert!(ALLOCATED.load(Relaxed) < start + SLACK);
+    Ok(())
+}
