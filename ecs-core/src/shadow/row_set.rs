@@ -109,10 +109,15 @@ pub(super) fn rows_below(end: usize, chunk: ChunkIndex) -> RowMask {
 
 /// The rows whose bits are set, in order.
 #[inline]
-pub(crate) fn rows_of(table: TableId, chunk: ChunkIndex, mut mask: RowMask) -> impl Iterator<Item = Location> {
+pub(crate) fn rows_of(table: TableId, chunk: ChunkIndex, mask: RowMask) -> impl Iterator<Item = Location> {
+    offsets(mask).map(move |offset| Location { table, row: Row::new(chunk.first_row() + offset) })
+}
+
+#[inline(always)]
+pub(super) fn offsets(mut mask: RowMask) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let offset = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
         mask &= mask - 1;
-        Some(Location { table, row: Row::new(chunk.first_row() + offset) })
+        Some(offset)
     })
 }

@@ -17,6 +17,9 @@ use crate::storage::{CHUNK_ROWS, ChunkIndex, Column, Grant, HistoryEpoch, RowMas
 use crate::util::index::index_type;
 use crate::util::inlined;
 
+/// In a table with fewer, asking whether its bytes may be compared could cost more than it saves.
+const FEW_CHUNKS: usize = 8;
+
 index_type! {
     /// A set's place among the marks of one shadow.
     pub(crate) MarkIndex
@@ -191,6 +194,7 @@ impl<P: Projection> Shadow<P> {
         self.truncate(now.id, now.entities.len(), &mut follow);
         let kept = self.tables[now.id.get()].entities.len();
         let (mut next, chunks) = (0, kept.div_ceil(CHUNK_ROWS));
+        let mut by_bytes = (chunks < FEW_CHUNKS).then_some(false);
         let first_written = |from: usize| match since {
             Some(since) if from < chunks && column.version(ChunkIndex::new(from)) <= since => {
                 column.first_changed(from..chunks, since)
@@ -204,9 +208,19 @@ impl<P: Projection> Shadow<P> {
                 {
                     rows.clone().filter_map(|row| self.replace_if_moved(now, row)).for_each(&mut follow);
                 }
-                let suspects = suspects::<P>(&self.tables[now.id.get()].values[rows.clone()], &now.values[rows]);
-                let hidden = self.hidden_rows(grant.storage, now.id, chunk) & rows_below(kept, chunk);
-                if suspects | hidden != 0 {
+                let (old, new) = (&mut self.tables[now.id.get()].values[rows.clone()], &now.values[rows]);
+                let (suspects, all) = (
+                    suspects::<P>(old, new, *by_bytes.get_or_insert_with(|| P::goes_by_bytes(&new[0]))),
+                    rows_below(kept, chunk),
+                );
+                // A loop that moves everything is common, and needs no look at single rows.
+                if let Some(sets) = marking.filter(|_| suspects == all && !new.iter().any(P::is_doubtful)) {
+                    old.iter_mut().zip(new).for_each(|(old, new)| *old = P::project(new));
+                    let seen = all & !self.unseen.mask(now.id, chunk);
+                    sets.iter().for_each(|set| self.marks[set.get()].add_mask(now.id, chunk, seen));
+                } else if let hidden = self.hidden_rows(grant.storage, now.id, chunk) & all
+                    && suspects | hidden != 0
+                {
                     self.update_chunk(now, chunk, (suspects, hidden), marking);
                 }
                 next = chunk.get() + 1;

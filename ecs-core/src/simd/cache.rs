@@ -1,4 +1,4 @@
-//! Loads rows into the cache ahead of time, and writes rows past it.
+//! Work on whole cache lines: loads rows ahead of time, compares them, and writes rows past the cache.
 //!
 //! An ordinary store first fetches its cache line from memory, also when the whole line is about to be overwritten. A
 //! streaming loop gives the body a copy of the value instead, and writes that back with stores that fetch nothing. If
@@ -8,6 +8,7 @@
 use std::mem::MaybeUninit;
 use std::ptr;
 
+const LINE_BYTES: usize = 64;
 /// What one store writes, and how its address must be aligned.
 const STORE_BYTES: usize = 16;
 /// A smaller value is seldom overwritten whole, and a larger one does not fit in registers.
@@ -22,6 +23,51 @@ pub(crate) fn prefetch(_address: *const u8) {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         _mm_prefetch::<_MM_HINT_T0>(_address.cast());
     }
+}
+
+/// A bit for each row whose bytes differ, padding included, and for some rows between two such. `None` without AVX2.
+#[inline(always)]
+pub(crate) fn unequal_rows<T, const ROWS: usize>(_left: &[T; ROWS], _right: &[T; ROWS]) -> Option<u128> {
+    const { assert!(ROWS <= 128 && ROWS.is_multiple_of(LINE_BYTES)) }
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        // SAFETY: the processor has AVX2, and the rows fill whole lines.
+        return Some(unsafe { unequal_lines(_left, _right) });
+    }
+    None
+}
+
+/// # Safety
+/// The processor has AVX2. There are at most 128 rows, and their size in all is a multiple of `LINE_BYTES`.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+#[inline]
+unsafe fn unequal_lines<T, const ROWS: usize>(left: &[T; ROWS], right: &[T; ROWS]) -> u128 {
+    let mut rows = 0;
+    for start in (0..size_of_val(left)).step_by(LINE_BYTES) {
+        let (low, high): (u64, u64);
+        // SAFETY: both lines lie within their arrays. Unlike the intrinsics, assembly may read padding and atomics.
+        unsafe {
+            std::arch::asm!(
+                "vmovdqu {bytes}, [{left} + {start}]",
+                "vpcmpeqb {bytes}, {bytes}, [{right} + {start}]",
+                "vpmovmskb {low:e}, {bytes}",
+                "vmovdqu {bytes}, [{left} + {start} + 32]",
+                "vpcmpeqb {bytes}, {bytes}, [{right} + {start} + 32]",
+                "vpmovmskb {high:e}, {bytes}",
+                left = in(reg) left, right = in(reg) right, start = in(reg) start,
+                bytes = out(ymm_reg) _, low = out(reg) low, high = out(reg) high,
+                options(pure, readonly, nostack, preserves_flags),
+            );
+        }
+        let unequal = !(high << 32 | low);
+        if unequal != 0 {
+            let [first, last] =
+                [unequal.trailing_zeros(), unequal.ilog2()].map(|byte| (start + byte as usize) / size_of::<T>());
+            rows |= u128::MAX << first & u128::MAX >> (127 - last);
+        }
+    }
+    rows
 }
 
 /// Memory for the copy.

@@ -5,7 +5,7 @@ mod rows;
 mod shape;
 mod tuner;
 
-pub(crate) use cache::prefetch;
+pub(crate) use cache::{prefetch, unequal_rows};
 pub use rows::{Repeat, Rows};
 pub use shape::LoopShape;
 pub(crate) use shape::{Loop, ShapeKind};
