@@ -43,9 +43,9 @@ pub(crate) trait Projection: 'static {
         None
     }
 
-    /// Whether a row with this value could pass `may_differ` in vain.
+    /// Takes the new values if it is sure that every one has changed, as after a loop that moves everything.
     #[inline(always)]
-    fn is_doubtful(_source: &Self::Source) -> bool {
+    fn take_if_all_differ(_kept: &mut [Self::Value], _sources: &[Self::Source]) -> bool {
         false
     }
 
@@ -86,8 +86,12 @@ impl<T: Component + Comparable> Projection for Whole<T> {
 
     #[inline(always)]
     #[allow(clippy::eq_op, reason = "the test for NaN")]
-    fn is_doubtful(source: &T) -> bool {
-        source != source
+    fn take_if_all_differ(kept: &mut [T], sources: &[T]) -> bool {
+        let all_differ = kept.iter().zip(sources).all(|(kept, source)| kept != source && source == source);
+        if all_differ {
+            kept.clone_from_slice(sources);
+        }
+        all_differ
     }
 
     #[inline(always)]

@@ -209,19 +209,16 @@ impl<P: Projection> Shadow<P> {
                     rows.clone().filter_map(|row| self.replace_if_moved(now, row)).for_each(&mut follow);
                 }
                 let (old, new) = (&mut self.tables[now.id.get()].values[rows.clone()], &now.values[rows]);
-                let (suspects, all) = (
-                    suspects::<P>(old, new, *by_bytes.get_or_insert_with(|| P::goes_by_bytes(&new[0]))),
-                    rows_below(kept, chunk),
-                );
-                // A loop that moves everything is common, and needs no look at single rows.
-                if let Some(sets) = marking.filter(|_| suspects == all && !new.iter().any(P::is_doubtful)) {
-                    old.iter_mut().zip(new).for_each(|(old, new)| *old = P::project(new));
+                let all = rows_below(kept, chunk);
+                if let Some(sets) = marking.filter(|_| P::take_if_all_differ(old, new)) {
                     let seen = all & !self.unseen.mask(now.id, chunk);
                     sets.iter().for_each(|set| self.marks[set.get()].add_mask(now.id, chunk, seen));
-                } else if let hidden = self.hidden_rows(grant.storage, now.id, chunk) & all
-                    && suspects | hidden != 0
-                {
-                    self.update_chunk(now, chunk, (suspects, hidden), marking);
+                } else {
+                    let suspects = suspects::<P>(old, new, *by_bytes.get_or_insert_with(|| P::goes_by_bytes(&new[0])));
+                    let hidden = self.hidden_rows(grant.storage, now.id, chunk) & all;
+                    if suspects | hidden != 0 {
+                        self.update_chunk(now, chunk, (suspects, hidden), marking);
+                    }
                 }
                 next = chunk.get() + 1;
             }

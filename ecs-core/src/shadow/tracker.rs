@@ -8,10 +8,17 @@ use std::sync::{Arc, Mutex};
 
 use smallvec::SmallVec;
 
+use super::row_set::offsets;
 use super::{Baseline, Comparable, MarkIndex, RowSet, Shadow, SharedBaseline, Whole, differs};
 use crate::component::Component;
 use crate::entity::Entity;
-use crate::storage::{Grant, Version};
+use crate::simd::prefetch;
+use crate::storage::{ChunkIndex, Grant, Version};
+
+/// With more rows in a chunk, the processor sees them coming.
+const SCATTERED_ROWS: u32 = 8;
+/// The rows of more chunks would push the first ones out of the cache.
+const MOST_PREFETCHED: usize = 8192;
 
 /// What a filter asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +40,9 @@ pub(crate) trait Tracker: Send {
 
     /// It follows `update`.
     fn mark_all(&mut self, filter: MarkIndex);
+
+    /// Starts to load the filter's scattered rows, which its system would otherwise wait for one by one.
+    fn prefetch(&self, grant: Grant<'_>, filter: MarkIndex);
 
     /// The filter's marks, and those that are to outlast its current run.
     fn marks(&mut self, filter: MarkIndex) -> &mut [RowSet; 2];
@@ -99,6 +109,20 @@ impl<T: Component + Comparable> Tracker for TrackerOf<T> {
 
     fn mark_all(&mut self, filter: MarkIndex) {
         self.shadow.mark_all(filter);
+    }
+
+    fn prefetch(&self, grant: Grant<'_>, filter: MarkIndex) {
+        let mut left = MOST_PREFETCHED;
+        for (table, masks) in self.shadow.marks[filter.get()].tables() {
+            let Some((_, values)) = grant.values::<T>(table) else { continue };
+            let scattered =
+                masks.iter().enumerate().filter(|(_, mask)| **mask != 0 && mask.count_ones() <= SCATTERED_ROWS);
+            for (chunk, &mask) in scattered.take(left) {
+                let first = values.as_ptr().wrapping_add(ChunkIndex::new(chunk).first_row());
+                offsets(mask).for_each(|row| prefetch(first.wrapping_add(row).cast()));
+                left -= 1;
+            }
+        }
     }
 
     fn marks(&mut self, filter: MarkIndex) -> &mut [RowSet; 2] {

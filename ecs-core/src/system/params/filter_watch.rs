@@ -54,6 +54,7 @@ impl Watch for FilterWatch {
         if std::mem::take(&mut self.is_first_run) {
             tracker.mark_all(marks);
         }
+        tracker.prefetch(grant, marks);
         let [marked, hidden] = tracker.marks(marks);
         hidden.clear();
         queries[self.query.get()].list_rows(self.filter, marked, hidden, grant.storage.tables());
