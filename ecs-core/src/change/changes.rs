@@ -4,7 +4,7 @@ use crate::access::Data;
 use crate::component::{Component, ComponentInfo};
 use crate::entity::{Entity, Location};
 use crate::query::QueryState;
-use crate::shadow::{Comparable, MarkIndex, RowSet, Shadow, Whole, differs};
+use crate::shadow::{Comparable, Extent, RowSet, Shadow, Whole, clear_list, differs};
 use crate::storage::{Grant, Version};
 use crate::system::{DoneTrackers, Watch, WatchKind, WatchMemory, watch_param};
 use crate::util::impls::impl_debug;
@@ -136,9 +136,6 @@ enum Entry {
     Added(Location),
 }
 
-/// The one set of marks: the entities to report as changed, although no old value is known.
-const EDITED: MarkIndex = MarkIndex::new(0);
-
 struct ChangesWatch<T: Component + Comparable> {
     shadow: Shadow<Whole<T>>,
     entries: Vec<Entry>,
@@ -149,9 +146,7 @@ struct ChangesWatch<T: Component + Comparable> {
 
 impl<T: Component + Comparable> Default for ChangesWatch<T> {
     fn default() -> Self {
-        let mut shadow = Shadow::new(true);
-        shadow.marks.push(RowSet::default());
-        Self { shadow, entries: Vec::new(), known: RowSet::default(), is_new: true }
+        Self { shadow: Shadow::new(true), entries: Vec::new(), known: RowSet::default(), is_new: true }
     }
 }
 
@@ -165,9 +160,6 @@ impl<T: Component + Comparable> ChangeList<T> for ChangesWatch<T> {
         let old = |index: DepartedIndex| &shadow.departed[index.get()];
         match entry {
             Entry::Removed(index) => Change::Removed { entity: old(index).entity, old: &old(index).value },
-            Entry::Changed(DepartedIndex::NONE, at) => {
-                Change::Changed { entity: shadow.entity(at), old: shadow.value(at), new: shadow.value(at) }
-            }
             Entry::Changed(index, at) => {
                 Change::Changed { entity: old(index).entity, old: &old(index).value, new: shadow.value(at) }
             }
@@ -184,18 +176,17 @@ impl<T: Component + Comparable> Watch for ChangesWatch<T> {
     fn prepare(&mut self, grant: Grant<'_>, synced: Version, _: &mut [QueryState]) {
         let Self { shadow, entries, known, .. } = self;
         shadow.align(grant, synced, None);
-        entries.clear();
+        clear_list(entries);
         known.clear();
         for (index, gone) in (0..).map(DepartedIndex::new).zip(&shadow.departed) {
             match shadow.find(grant.storage, gone.entity).inspect(|&at| known.insert(at)) {
                 None => entries.push(Entry::Removed(index)),
-                Some(at) if !gone.marks.is_empty() || differs(&gone.value, shadow.value(at), T::hash_fields) => {
+                Some(at) if differs(&gone.value, shadow.value(at), T::hash_fields) => {
                     entries.push(Entry::Changed(index, at));
                 }
                 Some(_) => {}
             }
         }
-        entries.extend(shadow.marks[EDITED.get()].iter().map(|at| Entry::Changed(DepartedIndex::NONE, at)));
         for at in shadow.arrivals(grant.storage) {
             if !known.contains(at) {
                 known.insert(at);
@@ -211,25 +202,27 @@ impl<T: Component + Comparable> Watch for ChangesWatch<T> {
 
     fn commit(&mut self, _: Grant<'_>, _: bool) {
         self.is_new = false;
-        self.shadow.marks[EDITED.get()].clear();
         self.shadow.unseen.remove_all(&self.known);
-        self.shadow.departed.clear();
+        self.shadow.forget_departed();
     }
 
     fn kind(&self) -> Option<WatchKind> {
         Some(WatchKind::Changes)
     }
 
-    fn capture(&mut self, grant: Grant<'_>, _: &mut DoneTrackers) -> Option<WatchMemory> {
-        let baseline = Some((!self.is_new).then(|| self.shadow.capture(grant))?);
-        let (watched, marked) = (ComponentInfo::of::<T>().id, self.shadow.marked(EDITED));
-        Some(WatchMemory { watched, kind: WatchKind::Changes, baseline, marked })
+    fn capture(&mut self, grant: Grant<'_>, extent: Extent, _: &mut DoneTrackers) -> Option<WatchMemory> {
+        let baseline = Some((!self.is_new).then(|| self.shadow.capture(grant, extent))?);
+        Some(WatchMemory {
+            watched: ComponentInfo::of::<T>().id,
+            kind: WatchKind::Changes,
+            baseline,
+            marked: Vec::new(),
+        })
     }
 
     fn install(&mut self, grant: Grant<'_>, memory: Option<&WatchMemory>, _: &mut DoneTrackers) {
-        let Some(WatchMemory { baseline: Some(baseline), marked, .. }) = memory else { return *self = Self::default() };
+        let Some(WatchMemory { baseline: Some(baseline), .. }) = memory else { return *self = Self::default() };
         self.is_new = false;
         self.shadow.install(grant, &lock(baseline));
-        self.shadow.mark(grant, EDITED, marked);
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use crate::access::{Data, ResourceType};
 use crate::component::Resource;
 use crate::query::QueryState;
-use crate::shadow::{Baseline, Comparable, differs};
+use crate::shadow::{Baseline, Comparable, Extent, differs};
 use crate::storage::{BoxedResource, Grant, HistoryEpoch, Version};
 use crate::system::{DoneTrackers, Watch, WatchKind, WatchMemory, watch_param};
 use crate::util::lock::lock;
@@ -120,10 +120,10 @@ impl<R: Resource + Comparable> Watch for ResourceWatch<R> {
         Some(WatchKind::Resource)
     }
 
-    fn capture(&mut self, grant: Grant<'_>, _: &mut DoneTrackers) -> Option<WatchMemory> {
+    fn capture(&mut self, grant: Grant<'_>, extent: Extent, _: &mut DoneTrackers) -> Option<WatchMemory> {
         self.look(grant, Version(grant.now.0 - 1));
         let seen = || Arc::new(Mutex::new(Baseline::Resource(self.seen.clone().map(BoxedResource::new))));
-        let baseline = self.next.is_some().then(seen);
+        let baseline = (self.next.is_some() || extent == Extent::Whole).then(seen);
         Some(WatchMemory { watched: TypeId::of::<R>(), kind: WatchKind::Resource, baseline, marked: Vec::new() })
     }
 

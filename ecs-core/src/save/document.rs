@@ -178,11 +178,13 @@ pub(super) enum WatchKind {
     Resource,
 }
 
-/// How what some watches know of one type differs from the world.
+/// What some watches know of one type.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Shadow<'a> {
     pub(super) r#type: String,
+    /// Whether `departed` has all the entities that they know, and not only those that the world shows otherwise.
+    pub(super) is_whole: bool,
     pub(super) unseen: Vec<Entity>,
     pub(super) departed: Vec<Entity>,
     /// The old value of each of `departed`, or that of a resource if it had one.

@@ -38,8 +38,6 @@ pub(super) struct Reading<'a> {
     /// How many more elements collections and event queues may have.
     pub(super) budget: Cell<usize>,
     non_finite: RefCell<NonFinite>,
-    /// The entities of the tables that were read, and that somebody has edited.
-    pub(super) edited: RefCell<Vec<Entity>>,
     types_with_doubles: HashSet<&'a str>,
 }
 
@@ -68,8 +66,8 @@ impl<'a> Reading<'a> {
         let (version, budget) = (envelope.version, Cell::new(envelope.len() + EMPTY_ELEMENTS));
         let doubles = document.numbers.iter().filter(|(_, kinds)| kinds.values().flatten().any(|kind| kind == "f64"));
         let (purpose, types_with_doubles) = (Cell::new(purpose), doubles.map(|(name, _)| name.as_str()).collect());
-        let (non_finite, edited) = Default::default();
-        Self { types, envelope, document, version, purpose, budget, non_finite, edited, types_with_doubles }
+        let non_finite = Default::default();
+        Self { types, envelope, document, version, purpose, budget, non_finite, types_with_doubles }
     }
 
     /// `None` if the name is discarded. `role` is the name of the method that adds such a type.
@@ -184,7 +182,6 @@ impl<'a> Reading<'a> {
         let Table { entities, columns, digest } = table;
         let has_marks = self.purpose.get() == Purpose::Load && translation.is_none();
         let is_edited = has_marks && self.version > 1 && self.envelope.is_json() && *digest != table.current_digest();
-        self.edited.borrow_mut().extend(entities.iter().take_while(|_| is_edited));
         let has_off = columns.iter().any(|column| !column.off.is_empty());
         let rows: HashMap<Entity, usize> =
             if has_off { entities.iter().copied().zip(0..).collect() } else { HashMap::new() };

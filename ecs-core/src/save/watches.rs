@@ -1,5 +1,6 @@
 //! What systems that look for exact changes have yet to learn, on its way to and from a save.
 
+use std::any::TypeId;
 use std::sync::{Arc, Mutex};
 
 use hashbrown::HashSet;
@@ -11,7 +12,7 @@ use super::write::{Writing, unlisted};
 use super::{Format, invalid};
 use crate::access::Data;
 use crate::error::Result;
-use crate::shadow::{Baseline, SharedBaseline};
+use crate::shadow::{Baseline, Extent, SharedBaseline};
 use crate::snapshot::Role;
 use crate::system::{WatchKind, WatchMemory};
 use crate::util::lock::lock;
@@ -27,6 +28,12 @@ const KINDS: [(WatchKind, SavedKind); 4] = [
 pub(super) type WrittenShadows = Vec<(SharedBaseline, Shadow<'static>)>;
 
 impl Writing<'_> {
+    /// Only a whole copy can show what somebody has edited.
+    pub(super) fn extent_of(&self, watched: TypeId) -> Extent {
+        let is_editable = self.format == Format::Json && self.types.of_type(watched).is_some();
+        if is_editable { Extent::Whole } else { Extent::Difference }
+    }
+
     /// `None` for a type that has no name, if no value of it has to be saved.
     pub(super) fn watch(&self, data: Data, memory: WatchMemory, shadows: &mut WrittenShadows) -> Result<Option<Watch>> {
         let WatchMemory { watched, kind, baseline, marked } = memory;
@@ -44,28 +51,24 @@ impl Writing<'_> {
             };
         };
         let mut shadow = None;
-        // Only a copy can show that somebody has edited a resource which the watch knew as it was.
-        let is_current = baseline.is_none() && self.format == Format::Json;
-        let current = self.read_view.resources().into_iter().find(|resource| is_current && resource.id() == watched);
-        if let Some(baseline) = baseline.or_else(|| is_current.then(|| Arc::new(Mutex::new(Baseline::Resource(None)))))
-        {
+        if let Some(baseline) = baseline {
             shadow = shadows.iter().position(|(known, _)| Arc::ptr_eq(known, &baseline));
             if shadow.is_none() {
                 let place = |_| format!("an old value of `{}`", data.name());
-                let (mut unseen, mut departed) = Default::default();
+                let (mut unseen, mut departed, mut is_whole) = Default::default();
                 let values = self.list(saved, &place, |list, description| match &*lock(&baseline) {
-                    Baseline::Rows { unseen: new, departed: old, values } => {
-                        (unseen, departed) = (new.clone(), old.clone());
+                    Baseline::Rows { extent, unseen: new, departed: old, values } => {
+                        (unseen, departed, is_whole) = (new.clone(), old.clone(), *extent == Extent::Whole);
                         let (write, rows) =
                             (saved.component.expect("it was checked").write, Vec::from_iter(0..old.len()));
                         write(values.view(), &rows, list, description)
                     }
-                    Baseline::Resource(old) => old.iter().map(|old| old.view()).chain(current).try_for_each(|old| {
+                    Baseline::Resource(old) => old.iter().map(|old| old.view()).try_for_each(|old| {
                         (saved.encode)((saved.resource.expect("it was checked").value)(old), list, description)
                     }),
                 })?;
                 shadow = Some(shadows.len());
-                shadows.push((baseline, Shadow { r#type: saved.name.to_string(), unseen, departed, values }));
+                shadows.push((baseline, Shadow { r#type: saved.name.to_string(), is_whole, unseen, departed, values }));
             }
         }
         let kind = KINDS.iter().find(|(ours, _)| *ours == kind).expect("every kind is listed").1;
@@ -103,7 +106,8 @@ impl Reading<'_> {
             let known = self.look_up(name, "component", |saved| saved.component, &place)?.expect("it was found");
             check_entities(shadow)?;
             let values = self.components(&known, values, &old_value)?;
-            Ok(Baseline::Rows { unseen: shadow.unseen.clone(), departed: shadow.departed.clone(), values })
+            let extent = if shadow.is_whole { Extent::Whole } else { Extent::Difference };
+            Ok(Baseline::Rows { extent, unseen: shadow.unseen.clone(), departed: shadow.departed.clone(), values })
         };
         let watched = match is_resource {
             true => self.look_up(name, "resource", |saved| saved.resource, &place)?.map(|known| known.saved.id),
@@ -127,10 +131,7 @@ impl Reading<'_> {
         if !baseline.as_ref().map_or(is_resource, fits) {
             return Err(invalid(format_args!("{place} watches \"{name}\", and has no `shadow` that fits its `kind`")));
         }
-        // The old values of an edited table are not known, so all its rows count as changed.
-        let edited = self.edited.borrow();
-        let edited = edited.iter().filter(|_| matches!(kind, WatchKind::Changed | WatchKind::Changes));
-        Ok(Some(WatchMemory { watched, kind, baseline, marked: marked.iter().chain(edited).copied().collect() }))
+        Ok(Some(WatchMemory { watched, kind, baseline, marked: marked.clone() }))
     }
 }
 

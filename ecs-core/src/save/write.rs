@@ -222,12 +222,14 @@ impl<'a> Writing<'a> {
                 let value = value.map_err(|error| error.in_system(&key.name))?;
                 locals.extend(value.map(|Value { r#type, value }| Local { name: parameter.to_owned(), r#type, value }));
             }
-            let watches = capture_watches(runner, self.world, &mut done).and_then(|memories| {
-                memories
-                    .into_iter()
-                    .filter_map(|(data, memory)| self.watch(data, memory, shadows).transpose())
-                    .collect()
-            });
+            let watches = capture_watches(runner, self.world, &|watched| self.extent_of(watched), &mut done).and_then(
+                |memories| {
+                    memories
+                        .into_iter()
+                        .filter_map(|(data, memory)| self.watch(data, memory, shadows).transpose())
+                        .collect()
+                },
+            );
             systems.push(System {
                 name: system_name(&key.name),
                 condition: key.condition,

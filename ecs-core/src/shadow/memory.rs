@@ -1,4 +1,4 @@
-//! A shadow in a snapshot or a save, which holds only how it differs from the world.
+//! A shadow in a snapshot or a save.
 
 use std::sync::{Arc, Mutex};
 
@@ -9,12 +9,22 @@ use crate::component::{Component, ComponentInfo};
 use crate::entity::Entity;
 use crate::storage::{BoxedResource, Grant, RawVec, Version};
 
-/// What a reader knows that the world no longer shows.
+/// How much of what a reader knows is written down.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Extent {
+    /// What the world no longer shows.
+    Difference,
+    /// All of it, for a save in which somebody may edit the world.
+    Whole,
+}
+
+/// What a reader knows.
 pub(crate) enum Baseline {
     Rows {
+        extent: Extent,
         /// The entities that have the component, and that it does not know.
         unseen: Vec<Entity>,
-        /// The entities that it knows with other values, which are in `values`. No entity is listed twice.
+        /// The entities whose known `values` are given. No entity is listed twice.
         departed: Vec<Entity>,
         values: RawVec,
     },
@@ -32,21 +42,31 @@ fn before(grant: Grant<'_>) -> Version {
 
 impl<T: Component + Comparable> Shadow<Whole<T>> {
     /// The grant may read the component everywhere, here and below.
-    pub(crate) fn capture(&mut self, grant: Grant<'_>) -> SharedBaseline {
+    pub(crate) fn capture(&mut self, grant: Grant<'_>, extent: Extent) -> SharedBaseline {
         self.align(grant, before(grant), None);
-        let (mut departed, mut values, mut known) =
-            (Vec::new(), RawVec::new(ComponentInfo::of::<T>()), RowSet::default());
-        // The order of `departed` depends on when the shadow was aligned, which a save must not show.
-        self.departed.sort_unstable_by_key(|gone| gone.entity);
+        let (mut listed, mut known) = (Vec::new(), RowSet::default());
         for Departed { entity, value, .. } in &self.departed {
             let at = self.find(grant.storage, *entity).inspect(|&at| known.insert(at));
-            if at.is_none_or(|at| super::differs(value, self.value(at), T::hash_fields)) {
-                departed.push(*entity);
-                values.push(value.clone());
+            match at.map(|at| self.value(at)).filter(|now| !super::differs(value, now, T::hash_fields)) {
+                None => listed.push((*entity, value)),
+                Some(same) => listed.extend((extent == Extent::Whole).then_some((*entity, same))),
             }
         }
+        if extent == Extent::Whole {
+            listed.extend(
+                self.all_rows()
+                    .iter()
+                    .filter(|&at| !self.unseen.contains(at))
+                    .map(|at| (self.entity(at), self.value(at))),
+            );
+        }
+        // The order of `departed` depends on when the shadow was aligned, which a save must not show.
+        listed.sort_by_key(|(entity, _)| *entity);
+        let (departed, mut values) =
+            (listed.iter().map(|(entity, _)| *entity).collect(), RawVec::new(ComponentInfo::of::<T>()));
+        listed.into_iter().for_each(|(_, value)| values.push(value.clone()));
         let unseen = self.arrivals(grant.storage).filter(|&at| !known.contains(at)).map(|at| self.entity(at)).collect();
-        Arc::new(Mutex::new(Baseline::Rows { unseen, departed, values }))
+        Arc::new(Mutex::new(Baseline::Rows { extent, unseen, departed, values }))
     }
 
     /// The entities in one set of marks, in order. It follows `capture`.
@@ -63,7 +83,10 @@ impl<T: Component + Comparable> Shadow<Whole<T>> {
         self.align(grant, before(grant), None);
         self.settle(grant.storage);
         self.marks.iter_mut().for_each(RowSet::clear);
-        let Baseline::Rows { unseen, departed, values } = baseline else { return };
+        let Baseline::Rows { extent, unseen, departed, values } = baseline else { return };
+        if *extent == Extent::Whole {
+            self.unseen = self.all_rows();
+        }
         for (&entity, value) in departed.iter().zip(values.view().downcast::<T>()) {
             self.departed.push(Departed { entity, value: value.clone(), marks: Default::default() });
         }

@@ -121,14 +121,20 @@ impl<P: Projection> Shadow<P> {
             }
         });
         self.unseen = unseen;
-        self.departed.clear();
+        self.forget_departed();
     }
 
-    /// Adds every seen row to a set of marks.
-    pub(crate) fn mark_all(&mut self, set: MarkIndex) {
+    pub(super) fn all_rows(&self) -> RowSet {
+        let mut rows = RowSet::default();
         for (id, table) in self.tables.iter().enumerate() {
-            self.marks[set.get()].insert_rows(TableId::new(id), 0, table.entities.len());
+            rows.insert_rows(TableId::new(id), 0, table.entities.len());
         }
+        rows
+    }
+
+    /// Empties `departed`.
+    pub(crate) fn forget_departed(&mut self) {
+        clear_list(&mut self.departed);
     }
 
     /// Catches up with the tables. The grant may read the component everywhere, and no write up to `synced` is to come.
@@ -299,6 +305,15 @@ impl<P: Projection> Shadow<P> {
         if !self.unseen.remove(at) {
             self.departed.push(Departed { entity, value, marks });
         }
+    }
+}
+
+/// Keeps room for a list like this one, but not for a burst that is over.
+pub(crate) fn clear_list<T>(list: &mut Vec<T>) {
+    let usual = list.len().max(CHUNK_ROWS);
+    list.clear();
+    if list.capacity() > 8 * usual {
+        list.shrink_to(2 * usual);
     }
 }
 

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use smallvec::SmallVec;
 
 use super::row_set::offsets;
-use super::{Baseline, Comparable, MarkIndex, RowSet, Shadow, SharedBaseline, Whole, differs};
+use super::{Baseline, Comparable, Extent, MarkIndex, RowSet, Shadow, SharedBaseline, Whole, differs};
 use crate::component::Component;
 use crate::entity::Entity;
 use crate::simd::prefetch;
@@ -48,7 +48,7 @@ pub(crate) trait Tracker: Send {
     fn marks(&mut self, filter: MarkIndex) -> &mut [RowSet; 2];
 
     /// These four are those of a `Shadow`, for snapshots and saves.
-    fn capture(&mut self, grant: Grant<'_>) -> SharedBaseline;
+    fn capture(&mut self, grant: Grant<'_>, extent: Extent) -> SharedBaseline;
     fn marked(&self, filter: MarkIndex) -> Vec<Entity>;
     fn install(&mut self, grant: Grant<'_>, baseline: &Baseline);
     fn mark(&mut self, grant: Grant<'_>, filter: MarkIndex, entities: &[Entity]);
@@ -76,6 +76,10 @@ impl<T: Component + Comparable> Tracker for TrackerOf<T> {
         let (of_changes, all) = (self.filters(|kind| kind == ChangeKind::Changed), self.filters(|_| true));
         let shadow = &mut self.shadow;
         shadow.align(grant, synced, Some(&of_changes));
+        if shadow.departed.is_empty() {
+            // Gives back the room of an earlier burst.
+            shadow.forget_departed();
+        }
         while let Some(gone) = shadow.departed.last() {
             if let Some(at) = shadow.find(grant.storage, gone.entity) {
                 let is_changed = differs(&gone.value, shadow.value(at), T::hash_fields);
@@ -108,7 +112,7 @@ impl<T: Component + Comparable> Tracker for TrackerOf<T> {
     }
 
     fn mark_all(&mut self, filter: MarkIndex) {
-        self.shadow.mark_all(filter);
+        self.shadow.marks[filter.get()] = self.shadow.all_rows();
     }
 
     fn prefetch(&self, grant: Grant<'_>, filter: MarkIndex) {
@@ -129,8 +133,8 @@ impl<T: Component + Comparable> Tracker for TrackerOf<T> {
         &mut self.shadow.marks.as_chunks_mut().0[filter.get() / 2]
     }
 
-    fn capture(&mut self, grant: Grant<'_>) -> SharedBaseline {
-        self.shadow.capture(grant)
+    fn capture(&mut self, grant: Grant<'_>, extent: Extent) -> SharedBaseline {
+        self.shadow.capture(grant, extent)
     }
 
     fn marked(&self, filter: MarkIndex) -> Vec<Entity> {

@@ -6,6 +6,7 @@ use super::rules::{Role, checked_clone, not_clone};
 use super::watches::{capture_watches, install_watches};
 use crate::error::Result;
 use crate::schedule::{RunnerKey, Schedule, Visit};
+use crate::shadow::Extent;
 use crate::storage::Version;
 use crate::system::{DoneTrackers, LocalIndex, LocalType, Progress, RandomKey, Runner, WatchMemory, clone_local};
 use crate::world::{CloneLocal, EventNumber, ReaderKind, World};
@@ -88,7 +89,8 @@ pub(super) fn capture(schedule: &mut Schedule, world: &World) -> Result<Vec<Runn
             });
             locals.push(copied.map_err(|error| error.in_system(&key.name))?);
         }
-        let watches = capture_watches(runner, world, &mut done).map_err(|error| error.in_system(&key.name))?;
+        let watches = capture_watches(runner, world, &|_| Extent::Difference, &mut done)
+            .map_err(|error| error.in_system(&key.name))?;
         let (readers, watches) = (reader_positions(runner), watches.into_iter().map(|(_, memory)| memory).collect());
         copies.push(RunnerCopy { key, progress, is_enabled: *is_enabled, locals, readers, watches });
         Ok(())

@@ -1,7 +1,10 @@
 //! Copies of what the watches of a system remember.
 
+use std::any::TypeId;
+
 use crate::access::{Data, DataAccess, Mode};
 use crate::error::{Result, catch};
+use crate::shadow::Extent;
 use crate::system::{DoneTrackers, Runner, WatchMemory, WatchSlot};
 use crate::world::World;
 
@@ -18,13 +21,16 @@ fn is_copied(slot: &WatchSlot, world: &World) -> bool {
 pub(crate) fn capture_watches(
     runner: &mut Runner,
     world: &World,
+    extent_of: &dyn Fn(TypeId) -> Extent,
     done: &mut DoneTrackers,
 ) -> Result<Vec<(Data, WatchMemory)>> {
     let mut memories = Vec::new();
     for slot in runner.params.watches.iter_mut().filter(|slot| is_copied(slot, world)) {
         let access_set = [DataAccess::everywhere(slot.watch.data(), Mode::Read)];
-        let memory =
-            catch("a `Clone` or `PartialEq`", || Ok(slot.watch.capture(world.wait_for_grant(&access_set), done)));
+        let extent = extent_of(slot.watched());
+        let memory = catch("a `Clone` or `PartialEq`", || {
+            Ok(slot.watch.capture(world.wait_for_grant(&access_set), extent, done))
+        });
         memories.extend(memory?.map(|memory| (slot.watch.data(), memory)));
     }
     Ok(memories)

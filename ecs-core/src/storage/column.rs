@@ -223,7 +223,7 @@ impl Column {
     }
 
     pub(super) fn enable_all(&mut self) {
-        self.disabled.iter_mut().for_each(|disabled| disabled.off = Default::default());
+        self.disabled.iter_mut().for_each(|disabled| *disabled = DisabledBits::default());
     }
 
     #[inline(always)]
@@ -249,6 +249,10 @@ impl Column {
         let moved = self.toggled(ChunkIndex::of(last));
         let toggled = self.disabled[hole / CHUNK_ROWS].toggled.get_mut();
         *toggled = moved.0.max(*toggled);
+        // No snapshot holds an empty chunk, so its next rows must not find a version there.
+        if last.is_multiple_of(CHUNK_ROWS) {
+            self.disabled[last / CHUNK_ROWS] = DisabledBits::default();
+        }
     }
 }
 

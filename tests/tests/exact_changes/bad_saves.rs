@@ -69,8 +69,8 @@ fn each_fault_is_named() {
         (|save| watch(save, 1)["type"] = json!("haelth"), &["follow", "unknown type \"haelth\""]),
         (|save| watch(save, 0)["marked"] = json!(["first"]), &["\"first\"", "entity id"]),
         (|save| save["game"]["shadows"] = json!([]), &["list", "shadow 0"]),
-        (|save| shadow(save, 1)["values"] = json!([1]), &["\"health\"", "1 values", "needs 2"]),
-        (|save| shadow(save, 1)["departed"] = json!([]), &["\"health\"", "2 values", "needs 0"]),
+        (|save| shadow(save, 1)["values"] = json!([1]), &["\"health\"", "1 values", "needs 3"]),
+        (|save| shadow(save, 1)["departed"] = json!([]), &["\"health\"", "3 values", "needs 0"]),
         (|save| shadow(save, 1)["values"][0] = json!("one"), &["old value of \"health\"", "line"]),
         (|save| shadow(save, 1)["departed"][1] = json!("0v1"), &["\"health\"", "0v1", "twice"]),
         (|save| shadow(save, 1)["unseen"] = json!(["0v1"]), &["\"health\"", "0v1", "twice"]),
@@ -104,16 +104,26 @@ fn edit_that_has_a_meaning_is_followed() -> Result {
 }
 
 #[test]
-fn edited_component_is_reported_as_changed() -> Result {
+fn edited_component_is_reported_with_its_old_value() -> Result {
     assert_eq!(load(save(false), |_| {})?, "");
-    // The save does not hold the value from before the edit.
-    assert_eq!(load(save(false), |save| red_healths(save)[0] = json!(30))?, "30 30>30");
-    assert_eq!(load(save(true), |save| red_healths(save)[0] = json!(30))?, "10 4 30 -2 1>10 +4 30>30 1>2");
+    assert_eq!(load(save(false), |save| red_healths(save)[0] = json!(30))?, "30 3>30");
+    assert_eq!(load(save(true), |save| red_healths(save)[0] = json!(30))?, "10 4 30 -2 1>10 +4 3>30 1>2");
     Ok(())
 }
 
 #[test]
 fn edited_resource_is_reported_as_changed() -> Result {
     assert_eq!(load(save(false), |save| save["game"]["resources"][0]["value"] = json!(7))?, "1>7");
+    Ok(())
+}
+
+#[test]
+fn entities_that_were_added_and_deleted_by_hand_are_reported() -> Result {
+    let replace = |save: &mut Value| {
+        red_healths(save)[0] = json!(7);
+        let mut tables = save["tables"].as_array_mut().unwrap().iter_mut();
+        tables.find(|table| table["entities"] == json!(["2v1"])).unwrap()["entities"] = json!(["9v1"]);
+    };
+    assert_eq!(load(save(false), replace)?, "7 -3 +7");
     Ok(())
 }

@@ -210,10 +210,10 @@ impl Game {
         self.rig.world.save(&mut self.rig.schedule, &types(), format).unwrap()
     }
 
-    /// The checksum, and the part of a save that holds what the watches remember.
+    /// The checksum, and a save, which also holds what the watches remember.
     fn outcome(&mut self) -> (u64, serde_json::Value) {
-        let mut save: serde_json::Value = serde_json::from_slice(&self.save(Format::Json)).unwrap();
-        (self.rig.world.checksum().unwrap(), save["game"].take())
+        let save: serde_json::Value = serde_json::from_slice(&self.save(Format::Json)).unwrap();
+        (self.rig.world.checksum().unwrap(), save)
     }
 
     /// Goes astray, and comes back by a snapshot or a save, perhaps in a new world.

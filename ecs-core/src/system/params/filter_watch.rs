@@ -7,7 +7,7 @@ use super::QueryIndex;
 use super::watch::{DoneTrackers, SharedTracker, Watch, WatchKind, WatchMemory};
 use crate::access::Data;
 use crate::query::{ExactFilter, QueryState};
-use crate::shadow::{Baseline, ChangeKind, MarkIndex};
+use crate::shadow::{Baseline, ChangeKind, Extent, MarkIndex};
 use crate::storage::{Grant, Version};
 use crate::util::lock::lock;
 
@@ -92,10 +92,10 @@ impl Watch for FilterWatch {
         Some(if self.filter.kind == ChangeKind::Added { WatchKind::Added } else { WatchKind::Changed })
     }
 
-    fn capture(&mut self, grant: Grant<'_>, done: &mut DoneTrackers) -> Option<WatchMemory> {
+    fn capture(&mut self, grant: Grant<'_>, extent: Extent, done: &mut DoneTrackers) -> Option<WatchMemory> {
         let (tracker, marks) = self.tracker.as_ref().zip(self.marks).filter(|_| !self.is_first_run)?;
         let index = done.iter().position(|(known, _)| Arc::ptr_eq(known, tracker)).unwrap_or_else(|| {
-            done.push((tracker.clone(), lock(tracker).capture(grant)));
+            done.push((tracker.clone(), lock(tracker).capture(grant, extent)));
             done.len() - 1
         });
         let (baseline, marked) = (Some(done[index].1.clone()), lock(tracker).marked(marks));

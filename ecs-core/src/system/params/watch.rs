@@ -7,7 +7,7 @@ use super::Params;
 use crate::access::{Data, Mode};
 use crate::entity::Entity;
 use crate::query::QueryState;
-use crate::shadow::{SharedBaseline, Tracker};
+use crate::shadow::{Extent, SharedBaseline, Tracker};
 use crate::storage::{Grant, Version};
 use crate::util::index::index_type;
 
@@ -42,7 +42,7 @@ pub(crate) trait Watch: Any + Send + Sync {
     }
 
     /// What it remembers, between frames. `None` if it is as new.
-    fn capture(&mut self, _grant: Grant<'_>, _done: &mut DoneTrackers) -> Option<WatchMemory> {
+    fn capture(&mut self, _grant: Grant<'_>, _extent: Extent, _done: &mut DoneTrackers) -> Option<WatchMemory> {
         None
     }
 
