@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::description::Branch;
 use super::{Description, ExactFilter, FilterExpr};
 use crate::component::{PrecedenceRules, Traits};
+use crate::shadow::first_filled;
 use crate::storage::{ChunkIndex, ColumnIndex, RowMask, Table, Version};
 
 /// Which rows of a table match.
@@ -166,8 +167,7 @@ impl RowTest {
         match self {
             Self::Changed(column) => table.column(*column).first_changed(chunks, since),
             Self::Listed(_, masks) => {
-                let skipped =
-                    masks.get(chunks.start..chunks.end.min(masks.len()))?.iter().position(|&mask| mask != 0)?;
+                let skipped = first_filled(masks.get(chunks.start..chunks.end.min(masks.len()))?)?;
                 Some(ChunkIndex::new(chunks.start + skipped))
             }
             Self::All(tests) => {

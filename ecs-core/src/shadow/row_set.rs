@@ -107,6 +107,18 @@ pub(super) fn rows_below(end: usize, chunk: ChunkIndex) -> RowMask {
     if count < CHUNK_ROWS { (1 << count) - 1 } else { RowMask::MAX }
 }
 
+/// The place of the first mask that has a row.
+#[inline]
+pub(crate) fn first_filled(masks: &[RowMask]) -> Option<usize> {
+    if *masks.first()? != 0 {
+        return Some(0);
+    }
+    // Sixteen at a time, with one branch.
+    let is_empty = |group: &&[RowMask; 16]| group.iter().fold(0, |rows, mask| rows | mask) == 0;
+    let skipped = masks.as_chunks().0.iter().take_while(is_empty).count() * 16;
+    Some(skipped + masks[skipped..].iter().position(|&mask| mask != 0)?)
+}
+
 /// The rows whose bits are set, in order.
 #[inline]
 pub(crate) fn rows_of(table: TableId, chunk: ChunkIndex, mask: RowMask) -> impl Iterator<Item = Location> {

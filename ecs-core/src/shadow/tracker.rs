@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use smallvec::SmallVec;
 
-use super::row_set::offsets;
+use super::row_set::{first_filled, offsets};
 use super::{Baseline, Comparable, Extent, MarkIndex, RowSet, Shadow, SharedBaseline, Whole, differs};
 use crate::component::Component;
 use crate::entity::Entity;
@@ -119,8 +119,11 @@ impl<T: Component + Comparable> Tracker for TrackerOf<T> {
         let mut left = MOST_PREFETCHED;
         for (table, masks) in self.shadow.marks[filter.get()].tables() {
             let Some((_, values)) = grant.values::<T>(table) else { continue };
-            let scattered =
-                masks.iter().enumerate().filter(|(_, mask)| **mask != 0 && mask.count_ones() <= SCATTERED_ROWS);
+            let scattered = masks
+                .iter()
+                .enumerate()
+                .skip(first_filled(masks).unwrap_or(masks.len()))
+                .filter(|(_, mask)| **mask != 0 && mask.count_ones() <= SCATTERED_ROWS);
             for (chunk, &mask) in scattered.take(left) {
                 let first = values.as_ptr().wrapping_add(ChunkIndex::new(chunk).first_row());
                 offsets(mask).for_each(|row| prefetch(first.wrapping_add(row).cast()));

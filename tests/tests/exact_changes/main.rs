@@ -5,6 +5,7 @@ mod changes;
 mod filters;
 mod hidden;
 mod indexes;
+mod large_tables;
 mod model;
 mod naive;
 mod resources;
