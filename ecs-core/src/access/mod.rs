@@ -131,6 +131,7 @@ impl Access {
             || self.resources.iter().any(|(ours, _)| other.resources.iter().any(|(theirs, _)| ours == theirs))
     }
 
+    #[inline(always)]
     pub(crate) fn add(&mut self, data: Data, mode: Mode) {
         match data {
             Data::Component(info) => raise(&mut self.components, info, mode),

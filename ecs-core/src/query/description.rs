@@ -55,6 +55,7 @@ pub struct QueryBuilder {
     /// What the data requires. A filter that accepts an off component relaxes it.
     pub(super) required: Vec<FilterExpr>,
     pub(super) allowed: Vec<&'static ComponentInfo>,
+    pub(super) has_exact_filter: bool,
 }
 
 impl QueryBuilder {
@@ -63,7 +64,7 @@ impl QueryBuilder {
     }
 
     pub(super) fn finish(self, filter: FilterExpr) -> Branch {
-        let Self { terms, mut required, allowed } = self;
+        let Self { terms, mut required, allowed, has_exact_filter } = self;
         for index in 0..required.len() {
             if let FilterExpr::On(info) = required[index]
                 && (filter.accepts_off(info) || required.iter().any(|other| other.accepts_off(info)))
@@ -74,7 +75,7 @@ impl QueryBuilder {
         if !matches!(&filter, FilterExpr::All(parts) if parts.is_empty()) {
             required.push(filter);
         }
-        Branch { condition: FilterExpr::All(required), terms, allowed, tolerated: Vec::new() }
+        Branch { condition: FilterExpr::All(required), terms, allowed, has_exact_filter, tolerated: Vec::new() }
     }
 }
 
@@ -84,6 +85,8 @@ pub(crate) struct Branch {
     pub(super) condition: FilterExpr,
     pub(super) terms: Terms,
     pub(super) allowed: Vec<&'static ComponentInfo>,
+    /// Spares all other queries a search for `Changed` and `Added`.
+    pub(super) has_exact_filter: bool,
     /// Counted as named, although the query does nothing with them.
     tolerated: Vec<&'static ComponentInfo>,
 }
@@ -157,6 +160,7 @@ impl Description {
     pub(crate) fn not_overridden(target: &'static ComponentInfo, reader: &Self) -> Self {
         let is_free = FilterExpr::All(vec![FilterExpr::On(target), FilterExpr::NoOverride]);
         let branch = Branch {
+            has_exact_filter: false,
             condition: FilterExpr::Any(vec![FilterExpr::Absent(target), is_free]),
             terms: smallvec![Term { component: target, usage: Use::Write }],
             allowed: vec![ComponentInfo::of::<Disabled>(), ComponentInfo::of::<Prefab>()],

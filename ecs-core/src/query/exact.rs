@@ -45,14 +45,14 @@ pub struct Changed<T>(PhantomData<T>);
 pub struct Added<T>(PhantomData<T>);
 
 impl<T: Component + Comparable> QueryFilter for Changed<T> {
-    fn condition(_: &mut QueryBuilder) -> FilterExpr {
-        ExactFilter::of::<T>(ChangeKind::Changed)
+    fn condition(builder: &mut QueryBuilder) -> FilterExpr {
+        ExactFilter::of::<T>(builder, ChangeKind::Changed)
     }
 }
 
 impl<T: Component + Comparable> QueryFilter for Added<T> {
-    fn condition(_: &mut QueryBuilder) -> FilterExpr {
-        ExactFilter::of::<T>(ChangeKind::Added)
+    fn condition(builder: &mut QueryBuilder) -> FilterExpr {
+        ExactFilter::of::<T>(builder, ChangeKind::Added)
     }
 }
 
@@ -65,7 +65,8 @@ pub struct ExactFilter {
 }
 
 impl ExactFilter {
-    fn of<T: Component + Comparable>(kind: ChangeKind) -> FilterExpr {
+    fn of<T: Component + Comparable>(builder: &mut QueryBuilder, kind: ChangeKind) -> FilterExpr {
+        builder.has_exact_filter = true;
         let component = ComponentInfo::of::<T>();
         let filter = Self { component, kind, new_tracker: new_tracker::<T> };
         FilterExpr::All(vec![FilterExpr::On(component), FilterExpr::Exact(filter)])
@@ -91,7 +92,7 @@ impl Description {
     #[inline]
     pub(crate) fn exact_filters(&self) -> Vec<ExactFilter> {
         let mut filters = Vec::new();
-        for branch in &self.branches {
+        for branch in self.branches.iter().filter(|branch| branch.has_exact_filter) {
             branch.condition.for_each_leaf(&mut |leaf| match leaf {
                 FilterExpr::Exact(filter) if !filters.contains(filter) => filters.push(*filter),
                 _ => {}

@@ -106,6 +106,8 @@ pub(crate) struct Runner {
     pub(crate) cost: JobCost,
     /// Whether the body has been started. A startup system or a hook is due while this is false.
     pub(crate) has_updated: bool,
+    /// Whether it or one of its conditions has a watch, as of `prepare`.
+    is_watching: bool,
     pub(super) body: Body,
 }
 
@@ -135,6 +137,7 @@ impl Runner {
             id_inbox: None,
             since: Version::NEVER,
             has_updated: false,
+            is_watching: false,
             cost: JobCost::default(),
             history: JobHistory::default(),
             world: UniqueId::NONE,
@@ -287,7 +290,9 @@ impl Runner {
         match ran {
             Ok(true) => {
                 self.since = world.grant.now;
-                self.commit_watches(world.grant);
+                if self.is_watching {
+                    self.commit_watches(world.grant);
+                }
             }
             Ok(false) => self.hold_back_conditions(self.conditions.len()),
             Err(_) => {}
@@ -307,11 +312,10 @@ impl Runner {
         if !self.params.recorders.is_empty() {
             self.params.first_flag = TakenFlag::reserve(self.params.recorders.len());
         }
-        let ran = self.call_tracked(world.grant.now, |runner| {
-            runner.prepare_watches(world.grant);
-            runner.call_body(world)
-        });
-        self.params.watches.iter_mut().for_each(|slot| slot.watch.release());
+        let ran = match self.is_watching {
+            false => self.call_tracked(world.grant.now, |runner| runner.call_body(world)),
+            true => self.call_watching(world),
+        };
         // A body that did not start cannot have asked about its losses, and hears of them in its next run.
         if self.params.events.readers.is_empty() || (matches!(ran, Ok(false)) && !is_condition) {
             return ran;

@@ -7,7 +7,7 @@ use crate::access::{DataAccess, Mode};
 use crate::error::{Result, catch};
 use crate::storage::{Grant, Version};
 use crate::system::{Params, SharedTracker, WatchSlot};
-use crate::world::World;
+use crate::world::{JobWorld, World};
 
 impl Runner {
     pub(crate) fn has_watches(&self) -> bool {
@@ -16,6 +16,7 @@ impl Runner {
 
     /// Tells its watches, and those of its conditions, whether the system may write their data.
     pub(super) fn note_written_watches(&mut self) {
+        self.is_watching = self.has_watches() || self.conditions.iter().any(Self::has_watches);
         let is_job = self.kind == SystemKind::Job;
         for index in 0..self.params.watches.len() {
             self.params.watches[index].is_written = self.params.writes(self.params.watches[index].watch.data());
@@ -25,7 +26,18 @@ impl Runner {
         }
     }
 
-    pub(super) fn prepare_watches(&mut self, grant: Grant<'_>) {
+    /// Like `call_tracked`, for a body that needs its watches prepared.
+    #[inline(never)]
+    pub(super) fn call_watching(&mut self, world: JobWorld<'_>) -> Result<bool> {
+        let ran = self.call_tracked(world.grant.now, |runner| {
+            runner.prepare_watches(world.grant);
+            runner.call_body(world)
+        });
+        self.params.watches.iter_mut().for_each(|slot| slot.watch.release());
+        ran
+    }
+
+    fn prepare_watches(&mut self, grant: Grant<'_>) {
         let Params { watches, queries, .. } = &mut self.params;
         for WatchSlot { watch, is_written } in watches {
             watch.prepare(grant, Version(grant.now.0 - u64::from(*is_written)), queries);
@@ -33,6 +45,7 @@ impl Runner {
     }
 
     /// Follows a run that has done its work.
+    #[inline(never)]
     pub(super) fn commit_watches(&mut self, grant: Grant<'_>) {
         self.for_each_watch(&mut |slot| slot.watch.commit(grant, slot.is_written));
     }
