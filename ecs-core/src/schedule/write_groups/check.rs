@@ -16,7 +16,7 @@ use crate::query::Branch;
 use crate::schedule::plan::Step;
 use crate::schedule::slot::{Slot, SlotIndex};
 use crate::storage::{LayoutEpoch, Tables};
-use crate::system::{Runner, SystemKind};
+use crate::system::Runner;
 use crate::trace::WaitCause;
 use crate::util::sort::sort_by_key;
 use crate::world::World;
@@ -50,9 +50,9 @@ impl ClashCheck {
     pub(crate) fn new(steps: &[Step], slots: &mut [Slot]) -> Self {
         let (mut order, mut writers) = (Vec::new(), Vec::new());
         Step::for_each_system(steps, &mut |index| {
-            let (runner, known) = (slots[index.get()].runner(), writers.len());
-            writers.extend(SystemQuery::all_of(index, runner, Branch::writes_for_a_member));
-            if writers.len() > known || runner.kind == SystemKind::SystemState {
+            let runner = slots[index.get()].runner();
+            if runner.may_write_for_a_member() {
+                writers.extend(SystemQuery::all_of(index, runner, Branch::writes_for_a_member));
                 order.push(index);
             }
         });

@@ -34,9 +34,13 @@ impl Runner {
         if std::mem::replace(&mut self.write_groups.checked, rules.revision()) != rules.revision() {
             self.write_groups.conflict = self.conflict_under(rules);
         }
-        self.write_groups.may_clash = tables.may_have_clashes()
-            && (self.kind == SystemKind::SystemState
-                || self.params.descriptions().flat_map(|query| &query.branches).any(Branch::writes_for_a_member));
+        self.write_groups.may_clash = tables.may_have_clashes() && self.may_write_for_a_member();
+    }
+
+    #[inline]
+    pub(crate) fn may_write_for_a_member(&self) -> bool {
+        self.kind == SystemKind::SystemState
+            || self.params.descriptions().any(|query| query.branches.iter().any(Branch::writes_for_a_member))
     }
 
     /// The error of a system that has passed its check without rules, if these let two of its queries meet.
