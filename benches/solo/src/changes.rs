@@ -107,7 +107,8 @@ fn writer_case(entities: u32, is_watched: bool) -> Case {
 }
 
 pub fn memory(_rounds: usize) -> Result<String> {
-    let scenes: [(&str, &[fn() -> System]); 5] = [
+    type Systems = [fn() -> System];
+    let scenes: [(&str, &Systems); 5] = [
         ("None", &[]),
         ("One `Changed` filter", &[count_changed]),
         ("Ten `Changed` filters", &[count_changed as fn() -> System; 10]),

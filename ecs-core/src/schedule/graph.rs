@@ -26,7 +26,7 @@ index_type! {
 }
 
 /// Why one node waits for another.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Reason {
     /// With how the earlier and the later one touch it.
     Conflict(Data, Mode, Mode),
@@ -394,9 +394,13 @@ impl GraphBuilder<'_> {
     ) -> NodeIndex {
         let node = NodeIndex::new(self.graph.nodes.len());
         let mut waits = Vec::new();
-        for access in access_set {
+        for (place, access) in access_set.iter().enumerate() {
+            let is_repeated = access_set[..place].iter().any(|other| other.data == access.data);
             self.dependencies.for_each_conflict(access, |&earlier, theirs| {
-                waits.push((earlier, Reason::Conflict(access.data, theirs, access.mode)));
+                let wait = (earlier, Reason::Conflict(access.data, theirs, access.mode));
+                if !is_repeated || !waits.contains(&wait) {
+                    waits.push(wait);
+                }
             });
         }
         waits.extend_from_slice(&others);

@@ -309,6 +309,10 @@ fn watcher_waits_for_writers_in_any_table_and_the_graph_says_so() -> Result {
     assert!(graph.waits_for(charge, hurt) && graph.waits_for(follow, hurt) && !graph.waits_for(follow, charge));
     let obstacle = graph.fusion_obstacle(hurt, charge).unwrap();
     assert!(obstacle.contains("compares values"), "{obstacle}");
+
+    // The query and its filter both read the component, which is one reason.
+    let mut both = Rig::new((hurt, list::<Changed<Health>>()));
+    assert_eq!(both.schedule.graph(&mut rig.world)?.to_string().matches("waits for").count(), 1);
     Ok(())
 }
 

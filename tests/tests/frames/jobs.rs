@@ -197,7 +197,7 @@ fn a_placeholder_in_a_jobs_event_becomes_the_real_id() -> Result {
 
 #[test]
 fn events_wait_while_the_system_is_skipped_and_its_place_is_in_snapshots_and_saves() -> Result {
-    let game = || (World::new(), schedule_of(listen.run_if(|time: Time| time.tick() % 40 == 0)));
+    let game = || (World::new(), schedule_of(listen.run_if(|time: Time| time.tick().is_multiple_of(40))));
     let types = SaveTypes::new().event::<Ping>("ping").resource::<Heard>("heard");
     let play = |world: &mut World, schedule: &mut Schedule, frames: u64| {
         for _ in 0..frames {

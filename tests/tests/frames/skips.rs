@@ -214,7 +214,7 @@ fn a_missing_resource_is_the_reason_for_a_system_and_for_its_group() {
 fn the_trace_and_the_report_show_the_skips_of_the_frames_that_are_kept() -> Result {
     for detached in [false, true] {
         let (mut world, mut schedule) = (forced_world(2), Schedule::new());
-        schedule.add((idle.run_if(|time: Time| time.tick() % 2 == 0), warm.in_group::<Startup>()));
+        schedule.add((idle.run_if(|time: Time| time.tick().is_multiple_of(2)), warm.in_group::<Startup>()));
         world.start_trace(20);
         for _ in 0..9 {
             if detached { schedule.dispatch(&mut world)? } else { schedule.run(&mut world)? }

@@ -16,7 +16,7 @@ const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
 const show = (id, ...children) => { byId(id).replaceChildren(); fill(byId(id), {}, children); };
 
-const short = name => name.replace(/[\p{L}\p{N}_]+::/gu, '');
+const short = name => name.replace(/[\p{L}\p{N}_]+::(?!<)/gu, '');
 const count = number => number.toLocaleString('en');
 const time = us => us >= 1e6 ? `${(us / 1e6).toFixed(2)} s` : us >= 1e3 ? `${(us / 1e3).toFixed(2)} ms` : `${us.toFixed(1)} µs`;
 const bytes = n => n >= 2 ** 20 ? `${(n / 2 ** 20).toFixed(1)} MiB` : n >= 1024 ? `${(n / 1024).toFixed(1)} KiB` : `${n} B`;
