@@ -9,7 +9,7 @@ use super::{Description, FilterExpr, QueryBuilder, QueryFilter, QueryState};
 use crate::component::{Component, ComponentInfo};
 use crate::entity::TableId;
 use crate::shadow::{ChangeKind, Comparable, RowSet, Tracker, new_tracker};
-use crate::storage::{ChunkIndex, RowMask, Table, Tables};
+use crate::storage::{ChunkIndex, RowMask, Table, Tables, Version};
 
 /// The entity has a `T` whose value differs from the one at this system's last run, or has gained it since.
 ///
@@ -103,15 +103,19 @@ impl Description {
 }
 
 impl QueryState {
-    /// Lets `filter` pass the `marked` rows in the run to come. Adds to `hidden` those of them that are hidden from the
-    /// query, and so have to be reported later.
-    pub(crate) fn list_rows(&mut self, filter: ExactFilter, marked: &RowSet, hidden: &mut RowSet, tables: &Tables) {
+    /// Lets `filter` pass the `marked` rows in the run to come.
+    pub(crate) fn list_rows(&mut self, filter: ExactFilter, marked: &RowSet) {
         for index in 0..self.active().len() {
             let active = self.active()[index];
             if let Some(test) = self.test_mut(active.matched) {
                 test.list(filter, marked.masks(active.table));
             }
         }
+    }
+
+    /// Adds to `hidden` the `marked` rows that are hidden from the query, and so have to be reported later. All its
+    /// filters have listed their rows.
+    pub(crate) fn find_hidden(&self, filter: ExactFilter, marked: &RowSet, hidden: &mut RowSet, tables: &Tables) {
         for (id, masks) in marked.tables() {
             if let Some(hidden_rows) = self.hidden_rows(filter, id, &tables[id]) {
                 let chunks = (0..).map(ChunkIndex::new).zip(masks).filter(|(_, mask)| **mask != 0);
@@ -133,6 +137,12 @@ impl QueryState {
             None if self.description.branches.iter().any(hides) => None,
             None => return None,
         };
-        Some(move |chunk| test.map_or(RowMask::MAX, |test| own.off_rows(chunk) | !test.mask_of_bits(table, chunk)))
+        Some(move |chunk| {
+            test.map_or(RowMask::MAX, |test| {
+                // In an `Or`, a bit may stop a row that another change could have let pass.
+                let stopped = test.mask_of_lists(chunk) & !test.mask(table, chunk, Version::NEVER);
+                own.off_rows(chunk) | !test.mask_of_bits(table, chunk) | stopped
+            })
+        })
     }
 }

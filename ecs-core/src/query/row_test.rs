@@ -147,6 +147,16 @@ impl RowTest {
         }
     }
 
+    /// The rows that pass if the bits are as it wants them, and all chunks have changed.
+    pub(super) fn mask_of_lists(&self, chunk: ChunkIndex) -> RowMask {
+        match self {
+            Self::On(_) | Self::Off(_) | Self::Changed(_) | Self::Toggled(_) => RowMask::MAX,
+            Self::Listed(_, masks) => masks.get(chunk.get()).copied().unwrap_or(0),
+            Self::All(tests) => tests.iter().fold(RowMask::MAX, |mask, test| mask & test.mask_of_lists(chunk)),
+            Self::Any(tests) => tests.iter().fold(0, |mask, test| mask | test.mask_of_lists(chunk)),
+        }
+    }
+
     pub(super) fn has_bits(&self) -> bool {
         let mut found = false;
         self.for_each_leaf(&mut |leaf| found |= matches!(leaf, Self::On(_) | Self::Off(_)));

@@ -8,6 +8,7 @@ use super::slot::{ConditionIndex, GroupCondition, Slot, SlotIndex};
 use super::write_groups::ClashCheck;
 use crate::error::{Error, Result, accumulate, both};
 use crate::jobs::{Job, Jobs};
+use crate::storage::Version;
 use crate::system::explicit::UpdateArgs;
 use crate::system::{Runner, SystemKind};
 use crate::trace::{SkipReason, WaitCause};
@@ -120,6 +121,7 @@ impl<'a> Frame<'a> {
             let is_due = self.is_due(index);
             if !is_due {
                 self.slots[index.get()].runner().take_positions();
+                self.slots[index.get()].runner().leave_trackers();
                 self.slots[index.get()].runner().note_skip(SkipReason::StartupIsOver);
             }
             is_due
@@ -155,7 +157,11 @@ impl<'a> Frame<'a> {
                 Step::Playback(_) => {}
                 Step::Conditional(condition, steps) => match self.is_open(*condition) {
                     Some(true) => {
+                        let opened = self.world.version;
                         self.run_steps::<ONCE>(steps);
+                        if self.conditions[condition.get()].runner().commits_after_its_system() {
+                            self.commit_watches(*condition, steps, opened);
+                        }
                         if self.conditions[condition.get()].runner().has_readers() {
                             self.keep_open(*condition, steps);
                         }
@@ -202,6 +208,21 @@ impl<'a> Frame<'a> {
         Step::for_each_system(steps, &mut |system| condition.keep_open_for(self.slots[system.get()].runner()));
     }
 
+    /// Lets the conditions of a system with hooks count their changes as seen, if it has run since they `opened`. It
+    /// waits for that system.
+    #[cold]
+    fn commit_watches(&mut self, condition: ConditionIndex, steps: &[Step], opened: Version) {
+        let mut has_run = false;
+        Step::for_each_system(steps, &mut |system| {
+            has_run |= self.slots[system.get()].with_finished_runner(|runner| runner.has_run_since(opened));
+        });
+        let condition = self.conditions[condition.get()].runner();
+        if has_run && let Err(error) = condition.commit_watches_on(self.world) {
+            self.world.keep_failure(error.in_system(&condition.name));
+        }
+        self.world.advance_version();
+    }
+
     /// For systems that need the world itself, and for playback steps.
     #[inline(never)]
     fn run_on_this_thread(&mut self, index: SlotIndex) {
@@ -225,11 +246,8 @@ impl<'a> Frame<'a> {
             self.fail(index, error);
         }
         if has_run && reads_like_its_conditions {
-            // Only its finished jobs show what was left unread. Later systems must still see how they ended.
-            let slot = &mut self.slots[index.get()];
-            let (jobs, runner) = (slot.jobs.clone(), slot.runner());
-            runner.keep_open_for(runner);
-            slot.jobs = jobs;
+            // Only its finished jobs show what was left unread.
+            self.slots[index.get()].with_finished_runner(|runner| runner.keep_open_for(runner));
         }
     }
 

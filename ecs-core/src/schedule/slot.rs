@@ -117,6 +117,14 @@ impl Slot {
         self.cell.runner()
     }
 
+    /// Like `runner`, but keeps the jobs, for later systems must still see how those ended.
+    pub(super) fn with_finished_runner<T>(&mut self, visit: impl FnOnce(&Runner) -> T) -> T {
+        let jobs = self.jobs.clone();
+        let result = visit(self.runner());
+        self.jobs = jobs;
+        result
+    }
+
     /// The system's runner, unless its latest update left jobs or borrowed it.
     #[inline(always)]
     pub(super) fn idle_runner(&mut self) -> Option<&mut Runner> {
@@ -176,7 +184,8 @@ pub(super) struct GroupCondition {
 
 impl GroupCondition {
     pub(super) fn new(owner: Owner, group: GroupInfo, name: Arc<str>) -> Self {
-        Self { owner, group, runner: Mutex::new(condition_holder(name)) }
+        let runner = Mutex::new(condition_holder(name, matches!(owner, Owner::System(_))));
+        Self { owner, group, runner }
     }
 
     pub(super) fn owner_name(&self) -> &str {

@@ -25,7 +25,8 @@ pub(crate) fn capture_watches(
     done: &mut DoneTrackers,
 ) -> Result<Vec<(Data, WatchMemory)>> {
     let mut memories = Vec::new();
-    for slot in runner.params.watches.iter_mut().filter(|slot| is_copied(slot, world)) {
+    let is_spent = runner.is_spent();
+    for slot in runner.params.watches.iter_mut().filter(|slot| !is_spent && is_copied(slot, world)) {
         let access_set = [DataAccess::everywhere(slot.watch.data(), Mode::Read)];
         let extent = extent_of(slot.watched());
         let memory = catch("a `Clone` or `PartialEq`", || {

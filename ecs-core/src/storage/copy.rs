@@ -63,6 +63,6 @@ impl Storage {
                 }
             }
         }
-        self.resources.map_written(since, &mut |id| ids.translate(id));
+        self.resources.map_written(since, now, &|id| ids.translate(id));
     }
 }

@@ -150,9 +150,16 @@ impl Resources {
         self.slots.values_mut().for_each(|slot| *slot.written.get_mut() = now.0);
     }
 
-    /// Replaces the ids in the resources that were written at `since` or later.
-    pub(super) fn map_written(&mut self, since: Version, map: &mut dyn FnMut(Entity) -> Entity) {
+    /// Replaces the ids in the resources that were written at `since` or later. One that changes is stamped `now`.
+    pub(super) fn map_written(&mut self, since: Version, now: Version, map: &dyn Fn(Entity) -> Entity) {
         for slot in self.slots.values_mut().filter(|slot| slot.written.load(Relaxed) >= since.0) {
+            let map = &mut |id| {
+                let new = map(id);
+                if new != id {
+                    slot.written.store(now.0, Relaxed);
+                }
+                new
+            };
             // SAFETY: the function is for this value's type, and the value is borrowed mutably.
             unsafe { (slot.info.map_entities)(std::ptr::from_mut(&mut *slot.value).cast(), map) };
         }

@@ -165,3 +165,22 @@ fn hidden_change_outlasts_a_system_that_moves_its_entity() {
     rig.world.spawn((Health(2), Disabled));
     assert_eq!([(); 3].map(|()| rig.frame()), ["1", "0", ""]);
 }
+
+#[test]
+fn change_that_a_bit_hides_inside_an_or_is_reported_on_return() -> Result {
+    let systems = [
+        list::<Or<((Changed<Health>, With<Shield>), Changed<Red>)>>(),
+        list::<(Changed<Health>, Or<(With<Shield>, Changed<Red>)>)>(),
+    ];
+    for system in systems {
+        let mut rig = Rig::new(system);
+        let entity = rig.world.spawn((Health(1), Shield(1), Red));
+        rig.frame();
+        rig.world.set_enabled::<Shield>(entity, false)?;
+        rig.set(entity, 2);
+        assert_eq!(rig.frame(), "");
+        rig.world.set_enabled::<Shield>(entity, true)?;
+        assert_eq!([rig.frame(), rig.frame()], ["2", ""]);
+    }
+    Ok(())
+}

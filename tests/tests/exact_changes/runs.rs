@@ -349,3 +349,52 @@ fn panic_in_a_clone_fails_the_frame_and_loses_nothing() -> Result {
     }
     Ok(())
 }
+
+#[test]
+fn condition_of_a_system_with_hooks_outlasts_a_failure_and_ignores_its_writes() {
+    #[system(run_if = ecs_core::change::resource_changed::<Level>)]
+    fn promote(mut level: ResMut<Level>, time: Time, log: Res<Log>) {
+        assert!(time.tick() > 1, "planted");
+        level.0 += 1;
+        log.push(level.0);
+    }
+    #[system]
+    fn restart(mut level: ResMut<Level>, time: Time) {
+        if time.tick() == 4 {
+            level.0 = 10;
+        }
+    }
+    for threads in [1, 4] {
+        let mut rig = Rig::on_threads(threads, (promote.on_start(idle), restart));
+        rig.world.insert_resource(Level(1));
+        assert!(rig.schedule.run(&mut rig.world).is_err());
+        assert_eq!([(); 5].map(|()| rig.frame()), ["2", "", "", "11", ""]);
+    }
+}
+
+#[test]
+fn startup_system_that_has_run_leaves_nothing_to_save() {
+    let mut rig = Rig::new((list::<Added<Health>>().in_group::<Startup>(), follow.in_group::<Startup>()));
+    rig.start([1, 2]);
+    rig.world.clear();
+    rig.frame();
+    let save: serde_json::Value = serde_json::from_slice(&rig.save(ecs_core::save::Format::Json)).unwrap();
+    assert_eq!(save["game"]["shadows"].as_array().map_or(0, Vec::len), 0);
+}
+
+#[test]
+fn placeholder_that_is_replaced_in_a_resource_is_a_change() {
+    #[derive(Resource, Clone, PartialEq)]
+    struct Boss(Option<Entity>);
+    #[system]
+    fn summon(mut boss: ResMut<Boss>, mut commands: Commands) {
+        boss.0 = Some(commands.spawn(Red).placeholder());
+    }
+    #[system]
+    fn announce(boss: ResChange<Boss>, reds: Query<&Red>, log: Res<Log>) {
+        log.push(boss.is_changed() && reds.contains(boss.current().unwrap().0.unwrap()));
+    }
+    let mut rig = Rig::new((summon.run_if(|time: Time| time.tick() == 1), announce));
+    rig.world.insert_resource(Boss(None));
+    assert_eq!([(); 3].map(|()| rig.frame()), ["false", "true", "false"]);
+}

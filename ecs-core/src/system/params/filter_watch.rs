@@ -55,9 +55,15 @@ impl Watch for FilterWatch {
             tracker.mark_all(marks);
         }
         tracker.prefetch(grant, marks);
+        queries[self.query.get()].list_rows(self.filter, &tracker.marks(marks)[0]);
+    }
+
+    fn finish_preparing(&mut self, grant: Grant<'_>, queries: &[QueryState]) {
+        let Some((tracker, marks)) = self.tracker.as_ref().zip(self.marks) else { return };
+        let mut tracker = lock(tracker);
         let [marked, hidden] = tracker.marks(marks);
         hidden.clear();
-        queries[self.query.get()].list_rows(self.filter, marked, hidden, grant.storage.tables());
+        queries[self.query.get()].find_hidden(self.filter, marked, hidden, grant.storage.tables());
     }
 
     fn commit(&mut self, grant: Grant<'_>, has_written: bool) {

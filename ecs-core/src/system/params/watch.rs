@@ -24,6 +24,9 @@ pub(crate) trait Watch: Any + Send + Sync {
     /// Finds what the run to come is to see. No write up to `synced` is still to come.
     fn prepare(&mut self, grant: Grant<'_>, synced: Version, queries: &mut [QueryState]);
 
+    /// Follows the `prepare` of all the system's watches.
+    fn finish_preparing(&mut self, _grant: Grant<'_>, _queries: &[QueryState]) {}
+
     /// Follows each run of the body, however that went.
     fn release(&mut self) {}
 

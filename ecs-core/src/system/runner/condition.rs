@@ -50,8 +50,8 @@ pub(crate) fn runner<Marker, C: RunCondition<Marker>>(condition: C, name: Arc<st
 }
 
 /// A runner with no body, to hold the conditions that the frame's thread tests for a group or a system.
-pub(crate) fn condition_holder(name: Arc<str>) -> Runner {
-    Runner::new(name, Params::default(), Body::Empty)
+pub(crate) fn condition_holder(name: Arc<str>, guards_one_system: bool) -> Runner {
+    Runner { guards_one_system, ..Runner::new(name, Params::default(), Body::Empty) }
 }
 
 impl Runner {

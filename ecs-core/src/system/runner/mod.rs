@@ -108,6 +108,8 @@ pub(crate) struct Runner {
     pub(crate) has_updated: bool,
     /// Whether it or one of its conditions has a watch, as of `prepare`.
     is_watching: bool,
+    /// Whether it only holds the conditions of a system that has hooks.
+    guards_one_system: bool,
     pub(super) body: Body,
 }
 
@@ -138,6 +140,7 @@ impl Runner {
             since: Version::NEVER,
             has_updated: false,
             is_watching: false,
+            guards_one_system: false,
             cost: JobCost::default(),
             history: JobHistory::default(),
             world: UniqueId::NONE,

@@ -2,7 +2,7 @@
 
 use std::any::TypeId;
 
-use super::{Runner, SystemKind};
+use super::{RunMode, Runner, SystemKind};
 use crate::access::{DataAccess, Mode};
 use crate::error::{Result, catch};
 use crate::storage::{Grant, Version};
@@ -39,9 +39,10 @@ impl Runner {
 
     fn prepare_watches(&mut self, grant: Grant<'_>) {
         let Params { watches, queries, .. } = &mut self.params;
-        for WatchSlot { watch, is_written } in watches {
+        for WatchSlot { watch, is_written } in watches.iter_mut() {
             watch.prepare(grant, Version(grant.now.0 - u64::from(*is_written)), queries);
         }
+        watches.iter_mut().for_each(|slot| slot.watch.finish_preparing(grant, queries));
     }
 
     /// Follows a run that has done its work.
@@ -50,15 +51,30 @@ impl Runner {
         self.for_each_watch(&mut |slot| slot.watch.commit(grant, slot.is_written));
     }
 
-    /// Follows conditions that have held on the frame's thread. Those of a body that holds the world wait for its end.
+    /// Follows conditions that have held on the frame's thread. Those of a single system wait for its end.
     pub(super) fn commit_tested_watches(&mut self, grant: Grant<'_>) {
-        if !matches!(self.kind, SystemKind::World | SystemKind::SystemState) {
+        if !self.guards_one_system && !matches!(self.kind, SystemKind::World | SystemKind::SystemState) {
             self.for_each_watch(&mut |slot| slot.watch.commit(grant, false));
         }
     }
 
-    /// Follows a body that has held the world. It waits for those of its jobs that write what a condition watches.
-    pub(super) fn commit_watches_on(&mut self, world: &World) -> Result {
+    /// Whether it holds the conditions of a system with hooks, and has watches to commit once that system has run.
+    pub(crate) fn commits_after_its_system(&self) -> bool {
+        self.is_watching && self.guards_one_system
+    }
+
+    /// A startup system that has run will not look again.
+    pub(crate) fn is_spent(&self) -> bool {
+        self.run_mode == RunMode::Startup && self.has_updated
+    }
+
+    /// Stops its filters from collecting marks.
+    pub(crate) fn leave_trackers(&mut self) {
+        self.for_each_watch(&mut |slot| slot.watch.leave_world());
+    }
+
+    /// Follows a body that ran apart from its conditions. It waits for the jobs that write what those watch.
+    pub(crate) fn commit_watches_on(&mut self, world: &World) -> Result {
         catch("it", || {
             self.for_each_watch(&mut |slot| {
                 let access_set = [DataAccess::everywhere(slot.watch.data(), Mode::Read)];

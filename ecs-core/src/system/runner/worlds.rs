@@ -45,7 +45,7 @@ impl Runner {
     pub(crate) fn attach(&mut self, world: &World) {
         self.enter(world);
         self.params.random.start(world.time().frame());
-        if self.run_mode == RunMode::Startup && self.has_updated {
+        if self.is_spent() {
             self.take_positions();
         } else {
             self.start_readers(world, ReaderKind::Scheduled);
@@ -78,7 +78,7 @@ impl Runner {
         }
         self.translate_locals();
         if self.world != UniqueId::NONE {
-            self.for_each_watch(&mut |slot| slot.watch.leave_world());
+            self.leave_trackers();
         }
         self.id_inbox = self.params.keeps_ids().then(|| world.new_id_inbox());
         self.worlds.current = Arc::downgrade(world.readers());
