@@ -18,13 +18,15 @@ pub enum ErrorKind {
     DeadEntity,
     /// The entity lacks the component.
     MissingComponent,
+    /// Another component of the entity requires the one that was to be removed.
+    Required,
     /// The world lacks the resource, or the host did not lend the value.
     MissingResource,
     /// The schedule lacks the system.
     MissingSystem,
     /// The component has no enabled bit.
     NotEnableable,
-    /// A query matched no entity or several, where exactly one was wanted.
+    /// A query or a name matched no entity or several, where exactly one was wanted.
     NotSingle,
     /// Two parameters, terms or handles can reach the same data, and one of them writes it.
     Conflict,
@@ -32,7 +34,7 @@ pub enum ErrorKind {
     InvalidQuery,
     /// Members of a write group on one entity turn each other's writers away.
     Clash,
-    /// An entity would become its own ancestor.
+    /// An entity would become its own ancestor, by `Parent` or another acyclic relationship.
     ParentCycle,
     /// The order asked of a schedule cannot hold.
     Order,

@@ -66,6 +66,7 @@ mod schedule;
 pub mod change;
 pub mod hierarchy;
 pub mod prefab;
+pub mod relationship;
 
 #[cfg(feature = "transform")]
 pub mod transform;
@@ -88,7 +89,7 @@ pub use rayon;
 
 pub use access::Access;
 pub use commands::{EndOfGroup, PendingEntity};
-pub use component::{EnableableComponent, SharedComponent};
+pub use component::{EnableableComponent, Name, SharedComponent};
 pub use error::{Error, ErrorKind, Result};
 pub use event::EventIter;
 pub use jobs::RunOptions;
@@ -99,4 +100,4 @@ pub use random::RandomRange;
 pub use schedule::Warning;
 pub use storage::timeline::Version;
 pub use system::{HostData, IntoSystems, ReadOnlySystemParam, RunCondition, SystemName, SystemParam};
-pub use world::{CommandKind, CommandRecord, Precedence};
+pub use world::{CommandKind, CommandRecord, Observer, ObserverId, Precedence};

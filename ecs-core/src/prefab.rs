@@ -25,20 +25,21 @@ use std::marker::PhantomData;
 use hashbrown::HashMap;
 
 use crate::commands::{Commands, CopyPlayer, Instantiate, PendingEntity, Playback};
-use crate::component::{Bundle, ComponentInfo, Prefab};
-use crate::entity::{Entity, TableId, missed};
+use crate::component::{Bundle, ComponentInfo, ComponentList, ComponentSet, Policy, Prefab, Traits};
+use crate::entity::{Entity, Location, missed};
 use crate::error::{Error, ErrorKind, FirstPanic, Result};
-use crate::hierarchy::{LinkedGroup, Links, Parent, is_living};
+use crate::hierarchy::LinkedGroup;
+use crate::relationship::is_living;
 use crate::storage::{ClonePlan, RowSource, Selection, Storage};
-use crate::world::World;
 use crate::world::change::{Bulk, Despawn, Insert};
+use crate::world::{LinkKind, Linked, World};
 
 impl World {
     /// Copies an entity and its [`linked_entities`](Self::linked_entities), and returns the copy of the entity.
     ///
     /// Ids of copied entities, wherever a component holds them, become those of the same copy. Other ids stay.
     /// [`Prefab`] and cleanup components are left out. The copy of a child is the last child of the same parent, or a
-    /// root if that parent is a prefab.
+    /// root if that parent is a prefab. Other links to entities that are not copied keep their targets.
     ///
     /// # Errors
     /// If the entity or a member of a [`LinkedGroup`] is dead, a component is not `Clone`, or one holds the id of a copied
@@ -117,7 +118,7 @@ impl Instantiator {
     fn instantiate(&mut self, world: &mut World, prefab: Entity, overrides: &mut impl RowSource) -> Result<Entity> {
         let template = match &mut self.template {
             Some(template) if template.members[0].original == prefab => template,
-            stale => stale.insert(Template::new(world, prefab)?),
+            stale => stale.insert(Template::new(world, prefab, &overrides.set().list())?),
         };
         let (copies, mut panic) = (&mut self.copies, FirstPanic::default());
         copies.clear();
@@ -132,7 +133,11 @@ impl Instantiator {
         if !is_whole {
             discard(world, copies, panic);
         }
-        if world.run_arrival_hooks(copies) {
+        // An override may have made the copy a part of its own original.
+        let links_inside =
+            |holder| links_of(world, copies[0], holder).iter().any(|target| template.positions.contains_key(target));
+        let has_grown = overrides.set().has(Traits::LINKS) && overrides.set().any(links_inside);
+        if world.run_arrival_hooks(copies) || has_grown {
             self.template = None;
         }
         Ok(copies[0])
@@ -157,75 +162,141 @@ struct Template {
     members: Vec<Member>,
     positions: HashMap<Entity, usize>,
     plans: Vec<ClonePlan>,
+    indexes: Vec<InnerSources>,
 }
 
 struct Member {
     original: Entity,
     plan: usize,
-    /// Whether its parent is outside the group.
-    is_top: bool,
+    /// The sparse components to copy.
+    sparse: Vec<&'static ComponentInfo>,
+    /// Whether a component is left out that another requires.
+    has_gaps: bool,
+}
+
+/// The members that link to another by one kind, in the order of linking. All are given by position.
+struct InnerSources {
+    kind: &'static LinkKind,
+    target: usize,
+    sources: Vec<usize>,
 }
 
 impl Template {
-    fn new(world: &mut World, root: Entity) -> Result<Self> {
+    /// `overridden` are the components that each copy of the root gets anew.
+    fn new(world: &mut World, root: Entity, overridden: &[&'static ComponentInfo]) -> Result<Self> {
         let originals = world.living_group(root, "instantiate")?;
         originals.iter().try_for_each(|&original| check(world, root, original))?;
         let positions: HashMap<Entity, usize> = originals.iter().copied().zip(0..).collect();
         let visit =
             |storage: &mut Storage, _| originals.iter().for_each(|&id| storage.map_entities_of(id, &mut |id| id));
         missed::foresee(|| world.apply_silently(Bulk(visit)), |id| positions.contains_key(&id))?;
+        let indexes = inner_sources(world, &originals, &positions, overridden);
         let (mut plans, mut known) = (Vec::new(), HashMap::new());
         let member = |&original: &Entity| {
-            let outer_parent =
-                world.get::<Parent>(original).filter(|parent| !positions.contains_key(&parent.0)).copied();
-            // A child of a prefab would become part of that template.
-            let drops_parent = outer_parent.is_some_and(|parent| world.has::<Prefab>(parent.0));
-            let table = table_of(world, original);
-            let plan = *known.entry((table, drops_parent)).or_insert_with(|| {
-                let keep =
-                    |info: &ComponentInfo| is_copied(info) && !(drops_parent && info == ComponentInfo::of::<Parent>());
-                world.apply_silently(Bulk(|storage: &mut Storage, _| plans.push(storage.clone_plan(table, keep))));
+            // A part of a prefab would become part of that template.
+            let joins_prefab = |info: &ComponentInfo| {
+                let is_outer_prefab = |target: &Entity| !positions.contains_key(target) && world.has::<Prefab>(*target);
+                info.link_kind().is_some_and(|kind| kind.policy == Policy::Part)
+                    && links_of(world, original, info).iter().any(is_outer_prefab)
+            };
+            let at = locate(world, original);
+            let (kept, left_out): (ComponentList, ComponentList) =
+                world.storage().components_at(at).partition(|info| is_copied(info) && !joins_prefab(info));
+            let has_gaps = kept.iter().flat_map(|info| info.required()).any(|required| left_out.contains(&required));
+            let left_out: ComponentList = left_out.into_iter().filter(|info| !info.is_sparse()).collect();
+            let plan = *known.entry((at.table, left_out)).or_insert_with(|| {
+                let keep = |info: &ComponentInfo| kept.contains(&info);
+                world.apply_silently(Bulk(|storage: &mut Storage, _| plans.push(storage.clone_plan(at.table, keep))));
                 plans.len() - 1
             });
-            Member { original, plan, is_top: outer_parent.is_some() }
+            Member { original, plan, sparse: kept.into_iter().filter(|info| info.is_sparse()).collect(), has_gaps }
         };
         let members = originals.iter().map(member).collect();
-        Ok(Self { members, positions, plans })
+        Ok(Self { members, positions, plans, indexes })
     }
 
-    /// Runs no hook. A copy's own `Parent` hook then links it to a parent outside the group.
+    /// Runs no hook. The links to entities outside the group are indexed when the copy is announced.
     fn copy(&self, world: &mut World, copies: &mut Vec<Entity>) {
         world.apply_silently(Bulk(|storage: &mut Storage, now| {
             for member in &self.members {
-                copies.push(storage.copy(member.original, &self.plans[member.plan], now));
+                let copy = storage.copy(member.original, &self.plans[member.plan], now);
+                copies.push(copy);
+                member.sparse.iter().for_each(|component| storage.copy_sparse(member.original, copy, component, now));
             }
             let mut translate = |entity| self.positions.get(&entity).map_or(entity, |&position| copies[position]);
             copies.iter().for_each(|&copy| storage.map_entities_of(copy, &mut translate));
+            for InnerSources { kind, target, sources } in &self.indexes {
+                let sources: Linked = sources.iter().map(|&source| copies[source]).collect();
+                (kind.add_index)(storage, copies[*target], &sources, now);
+            }
             copies.iter().for_each(|&copy| storage.tidy(storage.locate(copy).expect("the copy is alive").table, now));
+            let with_gaps = self.members.iter().zip(&*copies).filter(|(member, _)| member.has_gaps);
+            with_gaps.for_each(|(_, &copy)| storage.add_required(copy, now));
         }));
-        for (_, &copy) in self.members.iter().zip(&*copies).filter(|(member, _)| member.is_top) {
-            world.get_mut(copy).map(Links::uproot);
-        }
     }
 }
 
-fn is_copied(component: &ComponentInfo) -> bool {
-    !component.is_cleanup() && component != ComponentInfo::of::<Prefab>()
+/// A target may have any number of sources outside the group, so its own list is read only to put several in order.
+fn inner_sources(
+    world: &World,
+    originals: &[Entity],
+    positions: &HashMap<Entity, usize>,
+    overridden: &[&'static ComponentInfo],
+) -> Vec<InnerSources> {
+    let (mut indexes, mut places) = (Vec::<InnerSources>::new(), HashMap::new());
+    for (source, &original) in originals.iter().enumerate() {
+        let holders =
+            world.storage().components_at(locate(world, original)).filter(|info| info.traits.has(Traits::LINKS));
+        for holder in holders.filter(|holder| source > 0 || !overridden.contains(holder)) {
+            for &target in links_of(world, original, holder).iter().filter_map(|target| positions.get(target)) {
+                let place = *places.entry((holder, target)).or_insert_with(|| {
+                    indexes.extend(holder.link_kind().map(|kind| InnerSources { kind, target, sources: Vec::new() }));
+                    indexes.len() - 1
+                });
+                indexes[place].sources.push(source);
+            }
+        }
+    }
+    for InnerSources { kind, target, sources } in indexes.iter_mut().filter(|index| index.sources.len() > 1) {
+        let (has_root, listed) = (sources[0] == 0, links_of(world, originals[*target], (kind.index)()));
+        *sources = listed
+            .iter()
+            .filter_map(|source| positions.get(source).copied())
+            .filter(|&source| source > 0 || has_root)
+            .collect();
+    }
+    indexes
 }
 
-fn table_of(world: &World, member: Entity) -> TableId {
-    world.storage().locate(member).expect("members are alive").table
+/// The entities at the other ends of an entity's holder or index.
+fn links_of(world: &World, entity: Entity, component: &ComponentInfo) -> Linked {
+    let mut linked = Linked::new();
+    if let Some(derived) = component.derived().filter(|derived| derived.kind.is_some()) {
+        (derived.linked)(world, entity, &mut linked);
+    }
+    linked
+}
+
+fn is_copied(component: &ComponentInfo) -> bool {
+    !component.traits.has(Traits::CLEANUP.with(Traits::INDEX)) && component != ComponentInfo::of::<Prefab>()
+}
+
+fn locate(world: &World, member: Entity) -> Location {
+    world.storage().locate(member).expect("members are alive")
 }
 
 fn check(world: &World, root: Entity, member: Entity) -> Result {
+    let labels = || [root, member].map(|entity| world.storage().label(entity));
     if let Some(dead) = LinkedGroup::of(world, member).iter().find(|&&entry| !is_living(world, entry)) {
+        let [root, member] = labels();
         let message = format!(
             "cannot instantiate entity {root}: the `LinkedGroup` of entity {member} lists entity {dead}, which is dead; take it off the list"
         );
         return Err(Error::new(ErrorKind::DeadEntity, message));
     }
-    let mut components = world.storage().tables()[table_of(world, member)].components();
+    let mut components = world.storage().components_at(locate(world, member));
     components.find(|info| is_copied(info) && !(info.vtable.can_clone)()).map_or(Ok(()), |component| {
+        let [root, member] = labels();
         let message = format!(
             "cannot instantiate entity {root}: `{component}`, on entity {member}, cannot be cloned; add `#[derive(Clone)]` to it, and `#[component(clone)]` too if it is generic, or insert it after the copy"
         );

@@ -7,7 +7,7 @@ pub use crate::component::probe::{
     same_shared_value,
 };
 pub use crate::component::state_hash::{ProbeHash, ProbeOwnHash, StateHasher};
-pub use crate::component::{Traits, WriteGroupTarget};
+pub use crate::component::{InTable, Policy, Requirement, Sparse, Traits, WriteGroupTarget};
 pub use crate::query::{QueryBuilder, TableColumns};
 pub use crate::simd::Rows;
 pub use crate::system::argument::{Argument, ClonedArgument, argument};

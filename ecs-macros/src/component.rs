@@ -6,22 +6,26 @@ use syn::punctuated::Punctuated;
 use syn::{DeriveInput, Expr, Token, Type, parse_quote};
 
 use crate::options::{self, Core, Mistakes};
+use crate::relationship::ToOne;
+use crate::require::{self, Required};
 use crate::{fields, hygiene};
 
-const KNOWN: &str =
-    "`enableable`, `shared`, `cleanup`, `immutable`, `clone`, `on_add = f`, `on_replace = f`, `on_remove = f` and ";
+const KNOWN: &str = "`enableable`, `shared`, `sparse`, `cleanup`, `immutable`, `clone`, `on_add = f`, `on_replace = f`, `on_remove = f` and ";
 
 #[derive(Default)]
 struct Model {
     core: Core,
     enableable: Option<Span>,
     shared: Option<Span>,
+    sparse: Option<Span>,
     cleanup: Option<Span>,
     immutable: Option<Span>,
     clone: Option<Span>,
     /// On add, on replace, on remove.
     hooks: [Option<Expr>; 3],
     targets: Vec<Type>,
+    required: Vec<Required>,
+    relationship: Option<ToOne>,
 }
 
 pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
@@ -37,6 +41,7 @@ fn parse(input: &DeriveInput, mistakes: &mut Mistakes) -> Model {
     options::read(input, "component", mistakes, |setting| match setting.name.as_str() {
         "enableable" => setting.flag(&mut model.enableable),
         "shared" => setting.flag(&mut model.shared),
+        "sparse" => setting.flag(&mut model.sparse),
         "cleanup" => setting.flag(&mut model.cleanup),
         "immutable" => setting.flag(&mut model.immutable),
         "clone" => setting.flag(&mut model.clone),
@@ -52,12 +57,40 @@ fn parse(input: &DeriveInput, mistakes: &mut Mistakes) -> Model {
             _ => mistakes.on(attribute, "name the components that this one takes over: `#[write_group(Position)]`"),
         }
     }
+    model.required = require::parse(input, mistakes);
+    model.relationship = ToOne::parse(input, mistakes);
     model
 }
 
 fn validate(model: &Model, mistakes: &mut Mistakes) {
     if let (Some(enableable), Some(_)) = (model.enableable, model.shared) {
         mistakes.add(enableable, "a shared component cannot be enableable; put the bit on a tag beside it");
+    }
+    if let Some(sparse) = model.sparse {
+        let clashes = [
+            (
+                model.enableable.is_some(),
+                "enableable, for it has no column to keep the bit in; remove and insert it, or drop `sparse`",
+            ),
+            (model.shared.is_some(), "shared, for a shared value decides its entity's table; drop one of the two"),
+            (
+                !model.targets.is_empty(),
+                "in a write group, for those are matched table by table; make it `enableable` instead",
+            ),
+        ];
+        for (_, reason) in clashes.into_iter().filter(|(applies, _)| *applies) {
+            mistakes.add(sparse, format!("a sparse component cannot be {reason}"));
+        }
+    }
+    let clashes = [
+        (model.enableable, "enableable, for its link would stay indexed while it is off; insert and remove it"),
+        (model.shared, "shared, for that would make a table for each target; drop `shared`"),
+        (model.cleanup, "a cleanup component, for links end with their entities; keep the id in a plain one"),
+    ];
+    for (span, reason) in
+        clashes.into_iter().filter_map(|(span, reason)| Some((span.filter(|_| model.relationship.is_some())?, reason)))
+    {
+        mistakes.add(span, format!("a relationship cannot be {reason}"));
     }
 }
 
@@ -69,20 +102,22 @@ fn expand(input: &DeriveInput, model: &Model, mistakes: &mut Mistakes) -> TokenS
     }
     let (parameters, arguments, bounds) = generics.split_for_impl();
 
-    let is_hooked = model.hooks.iter().any(Option::is_some);
+    let links = model.relationship.as_ref().map(|relationship| relationship.span);
+    let is_hooked = model.hooks.iter().any(Option::is_some) || links.is_some();
     let hooked = is_hooked.then(Span::call_site);
     let traits = [
         (model.enableable, "ENABLEABLE"),
         (model.shared, "SHARED"),
         (model.cleanup, "CLEANUP"),
-        (model.immutable, "IMMUTABLE"),
+        (model.immutable.or(links), "IMMUTABLE"),
+        (links, "LINKS"),
         (hooked, "HOOKED"),
     ];
     let traits = traits.into_iter().filter_map(|(set, name)| Some(Ident::new(name, set?)));
     let markers = [
         (model.enableable, quote!(EnableableComponent)),
         (model.shared, quote!(SharedComponent)),
-        (model.shared.or(model.immutable), quote!(__private::Frozen)),
+        (model.shared.or(model.immutable).or(links), quote!(__private::Frozen)),
     ];
     let markers = markers.into_iter().filter_map(|(set, marker)| {
         set.map(|_| quote!(impl #parameters #core::#marker for #name #arguments #bounds {}))
@@ -97,10 +132,15 @@ fn expand(input: &DeriveInput, model: &Model, mistakes: &mut Mistakes) -> TokenS
         let compare = quote_spanned!(span=> #core::__private::same_shared_value::<Self>);
         quote!(fn same_shared_value(&self, __other: &Self) -> #standard::primitive::bool { #compare(self, __other) })
     });
+    let storage = if model.sparse.is_some() { quote!(Sparse) } else { quote!(InTable) };
+    let (requirements, cycle_check) = require::expand(input, &model.required, core);
+    let relationship = model.relationship.as_ref().map(|relationship| relationship.expand(input, &generics, core));
 
     quote! {
         #[automatically_derived]
         impl #parameters #core::Component for #name #arguments #bounds {
+            type Storage = #core::__private::#storage;
+            #requirements
             const TRAITS: #core::__private::Traits = #core::__private::Traits::NONE #(.with(#core::__private::Traits::#traits))*;
             const WRITE_GROUP_TARGETS: &'static [#core::__private::WriteGroupTarget] = &[#(#targets),*];
             #methods
@@ -108,6 +148,8 @@ fn expand(input: &DeriveInput, model: &Model, mistakes: &mut Mistakes) -> TokenS
             #same_value
         }
         #(#markers)*
+        #cycle_check
+        #relationship
     }
 }
 
@@ -117,9 +159,13 @@ fn expand_hooks(model: &Model) -> TokenStream {
         Some(hook) => quote!(#standard::option::Option::Some(#hook)),
         None => quote!(#standard::option::Option::None),
     });
+    let derived = match model.relationship {
+        Some(_) => quote!(#standard::option::Option::Some(#core::relationship::holder_hooks::<Self>())),
+        None => quote!(#standard::option::Option::None),
+    };
     quote! {
         fn hooks() -> #standard::option::Option<&'static dyn #standard::any::Any> {
-            #standard::option::Option::Some(&const { #core::__private::Hooks { on_add: #on_add, on_replace: #on_replace, on_remove: #on_remove } })
+            #standard::option::Option::Some(&const { #core::__private::Hooks { on_add: #on_add, on_replace: #on_replace, on_remove: #on_remove, derived: #derived } })
         }
     }
 }

@@ -18,6 +18,8 @@ mod playback_point;
 mod print;
 mod probes;
 mod query_data;
+mod relationship;
+mod require;
 mod resource;
 mod spelling;
 mod system;
@@ -46,6 +48,10 @@ fn derive(tokens: TokenStream, expand: impl FnOnce(&DeriveInput) -> proc_macro2:
 /// | Attribute | Meaning |
 /// | --- | --- |
 /// | `#[write_group(A, B)]` | Joins the write groups of `A` and `B`. It may repeat |
+/// | `#[require(B, C = value)]` | Brings `B` and `C` along where they are missing. Without a value it takes `Default` |
+/// | `#[relationship]` | Links to the entity in its only field, or in the one marked `#[target]` |
+/// | `#[relationship(acyclic, cascade, part)]` | Refuses cycles; dies with its target; is also copied and saved with that |
+/// | `#[component(sparse)]` | Is kept outside the tables, so it comes and goes without moving the entity |
 /// | `#[component(enableable)]` | Can be switched on and off without moving the entity |
 /// | `#[component(shared)]` | Its value, compared by `PartialEq`, sorts entities into tables |
 /// | `#[component(cleanup)]` | Outlasts the despawning of its entity |
@@ -54,9 +60,16 @@ fn derive(tokens: TokenStream, expand: impl FnOnce(&DeriveInput) -> proc_macro2:
 /// | `#[component(clone)]` | Is `Clone`. Only a generic type needs to say so |
 /// | `#[component(crate = path)]` | Where `ecs_core` is, if it is renamed or re-exported |
 /// | `#[entities]` on a field | Insists that the field implements `MapEntities` |
-#[proc_macro_derive(Component, attributes(component, write_group, entities))]
+#[proc_macro_derive(Component, attributes(component, write_group, require, relationship, target, entities))]
 pub fn derive_component(input: TokenStream) -> TokenStream {
     derive(input, component::derive)
+}
+
+/// Makes a type the data of a to-many link. `#[relationship(..)]` takes `acyclic` and `cascade`, and `clone` and
+/// `crate = path` as for a component. Fields take `#[entities]`.
+#[proc_macro_derive(Link, attributes(relationship, entities))]
+pub fn derive_link(input: TokenStream) -> TokenStream {
+    derive(input, relationship::derive_link)
 }
 
 /// Makes a type a resource. `#[resource(..)]` takes `clone` and `crate = path`, and fields take `#[entities]`, as

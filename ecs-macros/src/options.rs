@@ -100,7 +100,11 @@ impl<'a> Setting<'a> {
         if self.name == "crate" {
             return self.once(&mut core.0);
         }
-        Err(self.error(format!("unknown option `{}`; the options are {known}`crate = path`", self.name)))
+        Err(self.unknown(&format!("{known}`crate = path`")))
+    }
+
+    pub(crate) fn unknown(&self, known: &str) -> Error {
+        self.error(format!("unknown option `{}`; the options are {known}", self.name))
     }
 
     fn value<T: Parse>(&self) -> Result<T> {

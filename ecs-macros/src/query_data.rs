@@ -20,6 +20,7 @@ struct Model<'a> {
     is_valid: bool,
     /// The names of the generated structs, which the compiler's messages show.
     slices: Ident,
+    rows: Ident,
     view: Ident,
 }
 
@@ -36,8 +37,9 @@ pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     }
     let FieldTypes { items, generic_checks, types } =
         data.field_types(&core, |ty| field_checks(&core, ty, mutable.is_some()));
-    let (slices, view) = (format_ident!("__{}Slices", input.ident), format_ident!("__{}Ref", input.ident));
-    let model = Model { data, types, core, is_mutable: mutable.is_some(), is_valid: mistakes.is_empty(), slices, view };
+    let [slices, rows, view] = ["Slices", "Rows", "Ref"].map(|suffix| format_ident!("__{}{suffix}", input.ident));
+    let model =
+        Model { data, types, core, is_mutable: mutable.is_some(), is_valid: mistakes.is_empty(), slices, rows, view };
     let (slices, data) = (expand_slices(&model), expand_data(&model, &generic_checks));
     quote!(#mistakes #items #slices #data)
 }
@@ -92,11 +94,12 @@ fn is_named(data: &Borrowing<'_>) -> bool {
 }
 
 fn expand_slices(model: &Model<'_>) -> TokenStream {
-    let Model { data, core, slices, .. } = model;
+    let Model { data, core, slices, rows: name, .. } = model;
     let StaticGenerics { parameters, arguments, predicates } = &data.generics;
     let (members, private, item) = (&data.members, quote!(#core::__private), data.at(quote!('__w)));
     let standard = core.standard();
-    let definition = mirror(model, slices, &quote!(&'__w ()), &quote!(Slices<'__w>));
+    let slices = mirror(model, slices, &quote!(&'__w ()), &quote!(Slices<'__w>));
+    let definition = mirror(model, name, &quote!(&'__w ()), &quote!(Rows<'__w>));
     let rows = members.iter().map(|member| quote!(unsafe { #private::Rows::row(&mut self.#member, __index) }));
     let row = data.construct(rows, model.is_valid);
 
@@ -116,10 +119,11 @@ fn expand_slices(model: &Model<'_>) -> TokenStream {
         }
     });
     quote! {
+        #slices
         #definition
 
         #[automatically_derived]
-        impl<'__w, #parameters> #private::Rows for #slices<'__w, #arguments> where #predicates {
+        impl<'__w, #parameters> #private::Rows for #name<'__w, #arguments> where #predicates {
             type Item = #item;
 
             #[inline(always)]
@@ -133,7 +137,7 @@ fn expand_slices(model: &Model<'_>) -> TokenStream {
 }
 
 fn expand_data(model: &Model<'_>, generic_checks: &TokenStream) -> TokenStream {
-    let Model { data, types, core, slices, view, .. } = model;
+    let Model { data, types, core, slices, rows, view, .. } = model;
     let StaticGenerics { parameters, arguments, predicates } = &data.generics;
     let (private, standard) = (quote!(#core::__private), core.standard());
     let usize = quote!(#standard::primitive::usize);
@@ -145,6 +149,7 @@ fn expand_data(model: &Model<'_>, generic_checks: &TokenStream) -> TokenStream {
         })
     };
     let sliced = construct_mirror(data, slices, for_each_field(quote!(slices), quote!(__start, __len)));
+    let looped = construct_mirror(data, rows, for_each_field(quote!(rows), quote!(__start, __len)));
 
     let (view_item, view_type, read, uses) = if model.is_mutable {
         let definition = mirror(model, view, &quote!(&'__w (), &'__s ()), &quote!(Ref<'__w, '__s>));
@@ -190,6 +195,7 @@ fn expand_data(model: &Model<'_>, generic_checks: &TokenStream) -> TokenStream {
             type Item<'__w> = #item;
             type Ref<'__w: '__s, '__s> = #view_type;
             type Slices<'__w> = #slices<'__w, #arguments>;
+            type Rows<'__w> = #rows<'__w, #arguments>;
             type Pointers = __Pointers<#arguments>;
             const WIDTH: #usize = 0 #(+ <#types as #core::QueryData>::WIDTH)*;
 
@@ -202,6 +208,11 @@ fn expand_data(model: &Model<'_>, generic_checks: &TokenStream) -> TokenStream {
             #[inline(always)]
             unsafe fn locate(__columns: &mut #private::TableColumns<'_>) -> Self::Pointers {
                 __Pointers(#(unsafe { <#types as #core::QueryData>::locate(__columns) },)* ([],))
+            }
+
+            #[inline(always)]
+            unsafe fn rows<'__w>(__pointers: Self::Pointers, __start: #usize, __len: #usize) -> Self::Rows<'__w> {
+                #looped
             }
 
             #[inline(always)]

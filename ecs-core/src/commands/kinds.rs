@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::mem::offset_of;
 
 use super::{Command, Playback, Shape};
-use crate::component::{Bundle, Component, PartsOf, Traits};
+use crate::component::{Bundle, Component, ComponentInfo, ComponentSet, PartsOf};
 use crate::entity::{Entity, MapEntities};
 use crate::error::{Error, ErrorKind, Result};
 use crate::storage::RowSource;
@@ -125,7 +125,7 @@ unsafe impl<B: Bundle> Command for Remove<B> {
 
     #[inline]
     fn play(self, playback: &mut Playback<'_>) {
-        let is_cleanup = |_: &World, _| B::PART_TRAITS.has(Traits::CLEANUP);
+        let is_cleanup = |_: &World, _| PartsOf::<B>::SET.any(ComponentInfo::is_cleanup);
         playback.on_target_or_remains(self.0, is_cleanup, |playback, _, at| {
             playback.world.remove_at(at, PartsOf::<B>::SET)
         });
@@ -229,5 +229,21 @@ unsafe impl Command for ApplyToPair {
 
     fn play(self, playback: &mut Playback<'_>) {
         playback.on_target(self.0, |Playback { world, ids, .. }, entity, _| self.2(world, entity, ids.resolve(self.1)));
+    }
+}
+
+/// A change to one entity, with a bundle as its data.
+pub(crate) struct ApplyWith<B>(pub(crate) Entity, pub(crate) B, pub(crate) fn(&mut World, Entity, B) -> Result);
+
+// SAFETY: the shape gives the offsets of the command's own fields.
+unsafe impl<B: Bundle> Command for ApplyWith<B> {
+    const SHAPE: Shape = Shape::targeted::<B>(CommandKind::Other, offset_of!(Self, 0), offset_of!(Self, 1));
+
+    fn play(self, playback: &mut Playback<'_>) {
+        let Self(target, mut bundle, change) = self;
+        playback.on_target(target, |Playback { world, ids, .. }, entity, _| {
+            bundle.map_part_entities(&mut |entity| ids.resolve(entity));
+            change(world, entity, bundle)
+        });
     }
 }

@@ -12,7 +12,7 @@ use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
 use crate::component::{Bundle, Component, EnableableComponent};
-use crate::entity::{Entity, Location, MapEntities, TableId};
+use crate::entity::{Entity, Location, MapEntities};
 use crate::error::Result;
 use crate::query::QueryFilter;
 use crate::util::impls::impl_debug;
@@ -21,7 +21,7 @@ use crate::world::World;
 use buffer::Command;
 pub use buffer::CommandBuffer;
 pub(crate) use buffer::RecordingInfo;
-pub(crate) use kinds::{ApplyToPair, CopyPlayer, Instantiate};
+pub(crate) use kinds::{ApplyToPair, ApplyWith, CopyPlayer, Instantiate};
 pub(crate) use placeholders::{Resolver, Tag};
 pub use points::*;
 use shape::Shape;
@@ -266,17 +266,17 @@ impl Playback<'_> {
         self.on_target_or_remains(target, |_, _| false, change);
     }
 
-    /// Like `on_target`, and also for what is left of a despawned entity if `is_cleanup` says so of its table.
+    /// Like `on_target`, and also for what is left of a despawned entity if `is_cleanup` says so.
     #[inline(always)]
     pub(crate) fn on_target_or_remains(
         &mut self,
         target: Entity,
-        is_cleanup: impl FnOnce(&World, TableId) -> bool,
+        is_cleanup: impl FnOnce(&World, Location) -> bool,
         change: impl FnOnce(&mut Self, Entity, Location) -> Result,
     ) {
         let entity = self.ids.resolve(target);
         match self.world.storage().locate(entity) {
-            Some(at) if !self.world.holds_despawned(at.table) || is_cleanup(self.world, at.table) => {
+            Some(at) if !self.world.holds_despawned(at.table) || is_cleanup(self.world, at) => {
                 change(self, entity, at).unwrap_or_else(|error| self.world.keep_failure(error));
             }
             _ => self.skip(entity),

@@ -33,7 +33,7 @@ use crate::util::tuples::for_each_tuple;
     note = "nest a longer tuple, as in `((a, b), c)`"
 )]
 pub unsafe trait Bundle: Sized + Send + Sync + 'static {
-    /// The traits of all its components together.
+    /// The traits of all its components together, and of those that they require.
     #[doc(hidden)]
     const PART_TRAITS: Traits;
 
@@ -59,7 +59,7 @@ pub unsafe trait Bundle: Sized + Send + Sync + 'static {
 
 // SAFETY: a component is its own only part, and its `Drop` travels with it.
 unsafe impl<T: Component> Bundle for T {
-    const PART_TRAITS: Traits = T::TRAITS;
+    const PART_TRAITS: Traits = Traits::with_required::<T>();
 
     #[inline(always)]
     fn visit_parts(base: usize, visit: &mut impl FnMut(&'static ComponentInfo, usize)) {

@@ -5,7 +5,7 @@ use std::any::{Any, TypeId, type_name};
 use std::fmt;
 
 use super::vtable::Vtable;
-use super::{Component, Traits};
+use super::{Component, Requirement, StorageKind, Traits};
 
 /// What `#[derive(Component)]` knows about a type.
 ///
@@ -24,6 +24,9 @@ pub struct ComponentInfo {
     pub(crate) id: TypeId,
     pub(crate) layout: Layout,
     pub(crate) traits: Traits,
+    /// Those of all that it requires, at any depth.
+    required_traits: Traits,
+    pub(crate) requirements: &'static [Requirement],
     name: fn() -> &'static str,
     targets: &'static [WriteGroupTarget],
     pub(crate) hooks: fn() -> Option<&'static dyn Any>,
@@ -38,6 +41,10 @@ pub struct WriteGroupTarget(fn() -> &'static ComponentInfo);
 impl WriteGroupTarget {
     /// Stands for `T`.
     pub const fn of<T: Component>() -> Self {
+        assert!(
+            !<T::Storage as StorageKind>::IS_SPARSE,
+            "a sparse component cannot have a write group, for those are matched table by table; drop `sparse`"
+        );
         Self(ComponentInfo::of::<T>)
     }
 }
@@ -51,7 +58,9 @@ impl ComponentInfo {
             Self {
                 id: TypeId::of::<T>(),
                 layout: Layout::new::<T>(),
-                traits: if needs_drop { T::TRAITS.with(Traits::NEEDS_DROP) } else { T::TRAITS },
+                traits: Traits::of::<T>().with(if needs_drop { Traits::NEEDS_DROP } else { Traits::NONE }),
+                required_traits: T::REQUIREMENTS_MUST_NOT_FORM_A_CYCLE,
+                requirements: T::REQUIREMENTS,
                 name: type_name::<T>,
                 targets: T::WRITE_GROUP_TARGETS,
                 hooks: T::hooks,
@@ -75,6 +84,12 @@ impl ComponentInfo {
         self.targets.iter().map(|target| target.0())
     }
 
+    /// Whether a component that it requires, at any depth, has any of `traits`.
+    #[inline(always)]
+    pub(crate) fn requires_any(&self, traits: Traits) -> bool {
+        self.required_traits.has(traits)
+    }
+
     pub(crate) fn is_member(&self) -> bool {
         !self.targets.is_empty()
     }
@@ -92,6 +107,17 @@ impl ComponentInfo {
     /// Whether its value sorts entities into tables.
     pub fn is_shared(&self) -> bool {
         self.traits.has(Traits::SHARED)
+    }
+
+    /// Whether its values are kept outside the tables.
+    #[inline(always)]
+    pub fn is_sparse(&self) -> bool {
+        self.traits.has(Traits::SPARSE)
+    }
+
+    /// The components that its own `#[require(..)]` names.
+    pub fn required(&self) -> impl ExactSizeIterator<Item = &'static Self> + use<> {
+        self.requirements.iter().map(Requirement::info)
     }
 
     /// Whether it outlasts the despawning of its entity.

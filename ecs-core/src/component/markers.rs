@@ -1,6 +1,6 @@
 //! The tags that the world itself understands.
 
-use super::{Component, Traits};
+use super::{Component, InTable, Traits};
 
 /// Takes an entity out of every query that does not require this tag or say [`Allow<Disabled>`](crate::Allow).
 /// Direct access still works.
@@ -21,6 +21,7 @@ pub struct Despawned(pub(crate) ());
 macro_rules! marker {
     ($($name:ident: $traits:expr),*) => {$(
         impl Component for $name {
+            type Storage = InTable;
             const TRAITS: Traits = $traits;
 
             fn cloner() -> Option<fn(&Self) -> Self> {
@@ -29,5 +30,5 @@ macro_rules! marker {
         }
     )*};
 }
-// `Prefab` is a component by an impl in `hierarchy`, which keeps the tag on all parts of a template.
+// `Prefab` is a component by an impl in `relationship`, which keeps the tag on all parts of a template.
 marker!(Disabled: Traits::HIDES, Despawned: Traits::CLEANUP.with(Traits::DESPAWNED));

@@ -4,11 +4,15 @@ mod bundle;
 mod debug_hash;
 mod info;
 mod markers;
+mod name;
 mod precedence;
 pub(crate) mod probe;
+mod relationship;
+mod requirement;
 mod resource;
 mod set;
 pub(crate) mod state_hash;
+mod storage_kind;
 mod vtable;
 
 use std::any::Any;
@@ -18,10 +22,14 @@ use crate::entity::Entity;
 pub use bundle::Bundle;
 pub use info::{ComponentInfo, WriteGroupTarget};
 pub use markers::{Despawned, Disabled, Prefab};
+pub use name::Name;
 pub(crate) use precedence::{Claim, PrecedenceRules, Rule};
+pub use relationship::{Acyclic, Link, Policy, Relationship, ToOne};
+pub use requirement::Requirement;
 pub use resource::Resource;
 pub(crate) use set::{ComponentList, ComponentSet, PartsOf};
 pub use state_hash::{StateHash, StateHasher};
+pub use storage_kind::{InTable, Sparse, StorageKind};
 
 /// How a component departs from the ordinary, as `#[component(..)]` sets it.
 #[doc(hidden)]
@@ -40,6 +48,29 @@ impl Traits {
     pub(crate) const NEEDS_DROP: Self = Self(1 << 6);
     /// Of the tag `Despawned` alone.
     pub(crate) const DESPAWNED: Self = Self(1 << 7);
+    /// It holds the links of a relationship, which the world indexes.
+    pub const LINKS: Self = Self(1 << 8);
+    /// It is the index of the links to its entity, and only the world writes it.
+    pub(crate) const INDEX: Self = Self(1 << 9);
+    pub(crate) const IN_TABLE: Self = Self(1 << 10);
+    /// On a table, it says that some of its rows have had a sparse component.
+    pub(crate) const SPARSE: Self = Self(1 << 11);
+    pub(crate) const REQUIRES: Self = Self(1 << 12);
+
+    /// Unsafe code goes by these, so they follow from a component's other items, whatever its `TRAITS` say.
+    const COMPUTED: Self = Self::IN_TABLE.with(Self::SPARSE).with(Self::REQUIRES);
+
+    /// Those of `T` itself.
+    pub(crate) const fn of<T: Component>() -> Self {
+        let storage = if <T::Storage as StorageKind>::IS_SPARSE { Self::SPARSE } else { Self::IN_TABLE };
+        let requires = if T::REQUIREMENTS.is_empty() { Self::NONE } else { Self::REQUIRES };
+        Self(T::TRAITS.0 & !Self::COMPUTED.0).with(storage).with(requires)
+    }
+
+    /// Those of `T` and of all that it requires.
+    pub(crate) const fn with_required<T: Component>() -> Self {
+        Self::of::<T>().with(T::REQUIREMENTS_MUST_NOT_FORM_A_CYCLE)
+    }
 
     #[inline(always)]
     pub const fn with(self, other: Self) -> Self {
@@ -74,7 +105,17 @@ impl Traits {
 )]
 pub trait Component: Sized + Send + Sync + 'static {
     #[doc(hidden)]
+    type Storage: StorageKind;
+
+    #[doc(hidden)]
     const TRAITS: Traits = Traits::NONE;
+
+    #[doc(hidden)]
+    const REQUIREMENTS: &'static [Requirement] = &[];
+
+    /// The traits of all that it requires, at any depth. The name is the compiler's message.
+    #[doc(hidden)]
+    const REQUIREMENTS_MUST_NOT_FORM_A_CYCLE: Traits = Traits::NONE;
 
     #[doc(hidden)]
     const WRITE_GROUP_TARGETS: &'static [WriteGroupTarget] = &[];
@@ -132,6 +173,17 @@ pub(crate) const fn assert_mutable<T: Component>() {
         assert!(
             !T::TRAITS.has(Traits::IMMUTABLE.with(Traits::SHARED)),
             "a shared or immutable component cannot be written in place: insert a new value instead"
+        );
+    }
+}
+
+/// Fails the build where neighbouring values of `T` are wanted, unless they lie side by side.
+#[inline(always)]
+pub(crate) const fn assert_in_table<T: Component>() {
+    const {
+        assert!(
+            !<T::Storage as StorageKind>::IS_SPARSE,
+            "the values of a sparse component do not lie in a column, so there is no slice of them: loop over the rows, or use a look-up"
         );
     }
 }

@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 use smallvec::SmallVec;
 
 use super::{Bundle, ComponentInfo, Traits};
+use crate::util::inlined;
 
 /// Components in the order of their bundle. A usual bundle's list allocates nothing.
 pub(crate) type ComponentList = SmallVec<[&'static ComponentInfo; 8]>;
@@ -17,8 +18,27 @@ pub(crate) trait ComponentSet {
     /// Panics if the set repeats a component.
     fn list(&self) -> ComponentList;
 
-    /// Whether any of the components has any of `traits`.
+    /// Whether any of the components, or of those that they require, has any of `traits`.
     fn has(&self, traits: Traits) -> bool;
+
+    fn for_each(&self, visit: impl FnMut(&'static ComponentInfo));
+
+    #[inline(always)]
+    fn any(&self, mut accept: impl FnMut(&'static ComponentInfo) -> bool) -> bool {
+        let mut found = false;
+        self.for_each(inlined!(|info| found = found || accept(info)));
+        found
+    }
+
+    /// Whether it is one sparse component that requires nothing, and so concerns no table.
+    #[inline(always)]
+    fn is_lone_sparse(&self) -> bool {
+        self.has(Traits::SPARSE) && !self.has(Traits::IN_TABLE.with(Traits::REQUIRES)) && {
+            let mut count = 0;
+            self.for_each(inlined!(|_| count += 1));
+            count == 1
+        }
+    }
 }
 
 /// The components of the bundle `B`.
@@ -41,6 +61,11 @@ impl<B: Bundle> ComponentSet for PartsOf<B> {
     fn has(&self, traits: Traits) -> bool {
         B::PART_TRAITS.has(traits)
     }
+
+    #[inline(always)]
+    fn for_each(&self, mut visit: impl FnMut(&'static ComponentInfo)) {
+        B::visit_parts(0, &mut inlined!(|info, _| visit(info)));
+    }
 }
 
 impl ComponentSet for ComponentList {
@@ -51,7 +76,11 @@ impl ComponentSet for ComponentList {
     }
 
     fn has(&self, traits: Traits) -> bool {
-        self.iter().any(|info| info.traits.has(traits))
+        self.iter().any(|info| info.traits.has(traits) || info.requires_any(traits))
+    }
+
+    fn for_each(&self, visit: impl FnMut(&'static ComponentInfo)) {
+        self.iter().copied().for_each(visit);
     }
 }
 

@@ -4,7 +4,7 @@
 use std::mem::{MaybeUninit, needs_drop};
 use std::{ptr, slice};
 
-use super::{Component, StateHasher, Traits};
+use super::{Component, ComponentInfo, StateHasher, Traits};
 use crate::entity::Entity;
 use crate::error::FirstPanic;
 
@@ -55,7 +55,34 @@ impl Vtable {
     }
 }
 
-/// The clones made so far, which are dropped if the next one panics.
+/// Makes values of a required component. No other crate can name it, and so none can implement it.
+pub(crate) trait Constructor: Sync {
+    fn info(&self) -> &'static ComponentInfo;
+
+    /// After a panic, `to` holds no value.
+    ///
+    /// # Safety
+    /// `to` is aligned, and has room for `count` values of the type that `info` gives.
+    unsafe fn fill(&self, to: *mut u8, count: usize);
+}
+
+impl<T: Component, F: Fn() -> T + Sync> Constructor for F {
+    fn info(&self) -> &'static ComponentInfo {
+        ComponentInfo::of::<T>()
+    }
+
+    unsafe fn fill(&self, to: *mut u8, count: usize) {
+        let mut written = Written { first: to.cast::<T>(), count: 0 };
+        while written.count < count {
+            // SAFETY: as the caller promises.
+            unsafe { written.first.add(written.count).write(self()) };
+            written.count += 1;
+        }
+        std::mem::forget(written);
+    }
+}
+
+/// The values made so far, which are dropped if the next one panics.
 struct Written<T> {
     first: *mut T,
     count: usize,

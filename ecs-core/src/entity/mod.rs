@@ -4,6 +4,7 @@ mod allocator;
 mod map;
 pub(crate) mod missed;
 mod new_ids;
+mod slot_map;
 
 use std::fmt;
 use std::num::NonZeroU64;
@@ -13,6 +14,7 @@ use crate::error::{Error, ErrorKind};
 pub(crate) use allocator::{Allocator, Location, Locator, Row, TableId};
 pub use map::{MapEntities, MapSide};
 pub(crate) use new_ids::NewIds;
+pub(crate) use slot_map::SlotMap;
 
 /// Generations with this bit set belong to placeholders, and are never alive.
 const PLACEHOLDER_BIT: u32 = 1 << 31;

@@ -1,9 +1,10 @@
 //! Changes to the hierarchy, made directly or by command.
 
-use super::links::{Links, Parent, check_parent, has_just_died, is_living, link, unlink};
+use super::Parent;
 use crate::commands::{ApplyToPair, Commands};
 use crate::entity::Entity;
 use crate::error::{Error, ErrorKind, Result};
+use crate::relationship::{Sources, has_just_died, is_living};
 use crate::world::World;
 
 impl World {
@@ -17,10 +18,12 @@ impl World {
         if self.get(child) == Some(&Parent(parent)) {
             return Ok(());
         }
-        if is_living(self, child) && has_just_died(self, parent) {
+        if !is_living(self, child) {
+            return Err(child.dead(format_args!("give the parent {parent} to")));
+        }
+        if has_just_died(self, parent) {
             return self.despawn(child);
         }
-        check_parent(self, child, parent)?;
         self.insert(child, Parent(parent))
     }
 
@@ -46,18 +49,23 @@ impl World {
     /// # Errors
     /// If `sibling` has no parent, and as for [`set_parent`](Self::set_parent).
     pub fn place_after(&mut self, child: Entity, sibling: Entity) -> Result {
-        self.place(child, sibling, |links| links.next)
+        self.place(child, sibling, |children| children.after(sibling))
     }
 
-    /// `next` picks, from the sibling's links, the entity that is to follow the child.
-    fn place(&mut self, child: Entity, sibling: Entity, next: impl FnOnce(Links) -> Option<Entity>) -> Result {
+    /// `next` picks, among the parent's children, the entity that is to follow the child.
+    fn place(
+        &mut self,
+        child: Entity,
+        sibling: Entity,
+        next: impl FnOnce(&Sources<Parent>) -> Option<Entity>,
+    ) -> Result {
         if has_just_died(self, sibling) {
             return Ok(());
         }
         if !is_living(self, sibling) {
             return Err(sibling.dead(format_args!("place entity {child} beside")));
         }
-        let parent = Links::of(self, sibling).parent.ok_or_else(|| {
+        let parent = self.get::<Parent>(sibling).map(|parent| parent.0).ok_or_else(|| {
             let message = format!(
                 "cannot place entity {child} beside entity {sibling}, which has no `Parent`; roots have no order, so give them a common parent"
             );
@@ -66,9 +74,8 @@ impl World {
         if child != sibling {
             self.set_parent(child, parent)?;
             // A parent that is just being despawned has taken the child along.
-            if is_living(self, child) {
-                unlink(self, child);
-                link(self, child, parent, next(Links::of(self, sibling)));
+            if let Some(next) = self.get(parent).map(next) {
+                Sources::<Parent>::reorder(self, parent, child, next);
             }
         }
         Ok(())
@@ -84,10 +91,7 @@ impl World {
         }
         let mut children: Vec<_> = self.hierarchy().children(parent).collect();
         children.sort_by_cached_key(|&child| key(self, child));
-        for child in children {
-            unlink(self, child);
-            link(self, child, parent, None);
-        }
+        children.into_iter().for_each(|child| Sources::<Parent>::reorder(self, parent, child, None));
         Ok(())
     }
 

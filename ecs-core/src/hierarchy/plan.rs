@@ -1,195 +1,200 @@
-//! The hierarchy laid out flat, depth first, and cut into parts that threads can take.
+//! The linked entities, in an order in which each comes after its parent, and in blocks that threads can take.
 //!
-//! It is a cache: nothing that a walk does depends on when the plan was made. It is built from each row's parent alone,
-//! so whatever the links hold, a row is in it at most once, and after its ancestors.
+//! A node's parent is earlier in its block, or in a block of an earlier *stage*. So the blocks of one stage are
+//! independent. The plan holds ids and no rows, so only a change of links touches it: the subtree is struck out, and
+//! added again. It is a cache, and nothing that a walk does depends on its order.
 
+use std::any::TypeId;
 use std::ops::Range;
+use std::sync::atomic::AtomicU32;
 
-use crate::entity::Row;
-use crate::storage::CHUNK_ROWS;
+use crate::component::{ComponentInfo, ToOne};
+use crate::entity::{Entity, SlotMap};
+use crate::relationship::Sources;
+use crate::storage::{Grant, HistoryEpoch};
 use crate::util::index::index_type;
 
-/// The most nodes in a part, unless they are one subtree that is not worth cutting.
-const LARGEST_PART: usize = 1024;
-/// Smaller hierarchies get smaller parts, so that there are about this many.
-const FEWEST_PARTS: usize = 64;
+pub(super) const BLOCK_NODES: usize = 128;
 
 index_type! {
-    /// A table's place among those of one walk.
-    pub(super) TableSlot
-}
-index_type! {
-    /// A row's number, counted through all linked tables.
-    RowNumber
-}
-index_type! {
-    /// A chunk's number, counted through all tables of one walk.
-    pub(super) ChunkNumber
-}
-index_type! {
-    /// A node's place in the plan.
+    /// A node's place in the plan, which also tells its block.
     pub(super) NodeIndex
 }
-
-#[derive(Clone, Copy)]
-pub(super) struct Cell {
-    pub(super) table: TableSlot,
-    pub(super) row: Row,
+index_type! {
+    /// A block's place in the plan.
+    pub(super) BlockIndex
 }
 
-impl Cell {
-    const NONE: Self = Self { table: TableSlot::NONE, row: Row::NONE };
+impl NodeIndex {
+    #[inline(always)]
+    pub(super) fn block(self) -> BlockIndex {
+        BlockIndex::new(self.get() / BLOCK_NODES)
+    }
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct PlanNode {
-    pub(super) own: Cell,
-    /// The nearest ancestor in a table that `is_source`, or `NONE`.
-    pub(super) source: Cell,
+pub(super) struct Node {
+    /// `DANGLING` if the node is struck out, or not used yet.
+    pub(super) entity: Entity,
+    /// `NONE` for a root.
+    pub(super) parent: NodeIndex,
+    /// The number of the last walk that found it out of date.
+    pub(super) outdated_in: AtomicU32,
 }
 
-/// What it takes to skip a node.
-#[derive(Clone, Copy)]
-pub(super) struct Extent {
-    pub(super) chunk: ChunkNumber,
-    /// The first node past its subtree.
-    pub(super) end: NodeIndex,
+pub(super) struct Block {
+    len: usize,
+    pub(super) stage: usize,
+    /// Its nodes that have children in other blocks, each with such a block.
+    pub(super) dependents: Vec<(NodeIndex, BlockIndex)>,
+    /// The number of the last walk that had it to do.
+    pub(super) due_in: u32,
 }
 
-pub(super) enum Subtree {
-    /// The top of a large subtree, which comes before the parts below it.
-    Trunk(NodeIndex),
-    /// The whole subtrees of some siblings, and where `Plan::chunks` lists the chunks that they lie in.
-    Branches { nodes: Range<usize>, chunks: Range<usize> },
-}
-
-/// One table of linked entities, as the plan needs to know it.
-#[derive(Clone, Copy)]
-pub(super) struct Shape {
-    pub(super) rows: usize,
-    pub(super) first_chunk: usize,
-    /// Whether its rows have an output, or can compute one for their children.
-    pub(super) is_source: bool,
-}
-
-#[derive(Default)]
+/// No entity has two nodes.
 pub(super) struct Plan {
-    pub(super) nodes: Vec<PlanNode>,
-    pub(super) extents: Vec<Extent>,
-    pub(super) parts: Vec<Subtree>,
-    pub(super) chunks: Vec<ChunkNumber>,
-    /// For building, and kept for their allocations.
-    tree_rows: Vec<TreeRow>,
-    ancestry: Vec<Ancestry>,
+    pub(super) nodes: Vec<Node>,
+    pub(super) blocks: Vec<Block>,
+    /// The blocks of each stage, of which only the last can have room.
+    pub(super) stages: Vec<Vec<BlockIndex>>,
+    places: SlotMap<NodeIndex>,
+    used: usize,
+    struck_out: usize,
+    /// The history that it was made in, and how far it has read the log of links there.
+    caught_up: Option<(HistoryEpoch, u64)>,
 }
 
-/// By `RowNumber`.
-#[derive(Clone, Copy)]
-struct TreeRow {
-    cell: Cell,
-    first_child: RowNumber,
-    next: RowNumber,
-}
-
-/// By `NodeIndex`.
-#[derive(Clone, Copy)]
-struct Ancestry {
-    parent: NodeIndex,
-    height: u32,
+impl Default for Plan {
+    fn default() -> Self {
+        let (nodes, blocks, stages, used, struck_out, caught_up) = Default::default();
+        Self { nodes, blocks, stages, places: SlotMap::new(NodeIndex::NONE), used, struck_out, caught_up }
+    }
 }
 
 impl Plan {
-    /// `parent` finds a row's parent among `tables`.
-    pub(super) fn rebuild(&mut self, tables: &[Shape], parent: impl Fn(Cell) -> Option<Cell>) {
-        let first_root = self.find_families(tables, parent);
-        self.lay_out(tables, first_root);
-        self.measure();
-        self.cut(tables.last().map_or(0, |last| last.first_chunk + last.rows.div_ceil(CHUNK_ROWS)));
+    /// How many entities it has.
+    pub(super) fn len(&self) -> usize {
+        self.used - self.struck_out
     }
 
-    /// Lists siblings in the order of their rows, which is the kindest to the cache. Returns the first root.
-    fn find_families(&mut self, tables: &[Shape], parent: impl Fn(Cell) -> Option<Cell>) -> RowNumber {
-        let (tree_rows, mut first_rows) = (&mut self.tree_rows, Vec::with_capacity(tables.len()));
-        tree_rows.clear();
-        for (slot, table) in tables.iter().enumerate() {
-            first_rows.push(tree_rows.len());
-            tree_rows.extend((0..table.rows).map(|row| TreeRow {
-                cell: Cell { table: TableSlot::new(slot), row: Row::new(row) },
-                first_child: RowNumber::NONE,
-                next: RowNumber::NONE,
-            }));
-        }
-        let mut first_root = RowNumber::NONE;
-        for number in (0..tree_rows.len()).rev() {
-            let head = match parent(tree_rows[number].cell) {
-                Some(cell) => &mut tree_rows[first_rows[cell.table.get()] + cell.row.get()].first_child,
-                None => &mut first_root,
-            };
-            tree_rows[number].next = std::mem::replace(head, RowNumber::new(number));
-        }
-        first_root
+    pub(super) fn nodes_of(&self, block: BlockIndex) -> Range<usize> {
+        block.get() * BLOCK_NODES..block.get() * BLOCK_NODES + self.blocks[block.get()].len
     }
 
-    fn lay_out(&mut self, tables: &[Shape], first_root: RowNumber) {
+    #[inline]
+    pub(super) fn find(&self, entity: Entity) -> Option<NodeIndex> {
+        Some(self.places.get(entity))
+            .filter(|place| self.nodes.get(place.get()).is_some_and(|node| node.entity == entity))
+    }
+
+    /// Catches up with the links of `R`, which the grant may read.
+    pub(super) fn update<R: ToOne>(&mut self, grant: Grant<'_>) {
+        let history = grant.storage.history_epoch();
+        let position = self.caught_up.filter(|(known, _)| *known == history).map(|(_, position)| position);
+        let (relinked, end) = grant.storage.link_logs.read(TypeId::of::<R>(), position.unwrap_or(0));
+        // A new plan costs no more than a few times what striking out those nodes did.
+        match relinked.filter(|_| position.is_some() && self.struck_out <= self.len() / 2 + BLOCK_NODES) {
+            Some(relinked) => {
+                relinked.iter().for_each(|&entity| self.strike_out::<R>(grant, entity));
+                relinked.iter().for_each(|&entity| self.add_again::<R>(grant, entity));
+            }
+            None => self.rebuild::<R>(grant),
+        }
+        self.caught_up = Some((history, end));
+    }
+
+    fn rebuild<R: ToOne>(&mut self, grant: Grant<'_>) {
+        // `find` checks what `places` says, so that need not be emptied.
         self.nodes.clear();
-        self.extents.clear();
-        self.ancestry.clear();
-        let mut later_siblings = Vec::new();
-        let (mut number, mut parent, mut source) = (first_root, NodeIndex::NONE, Cell::NONE);
-        loop {
-            let Some(&TreeRow { cell, first_child, next }) = self.tree_rows.get(number.get()) else {
-                let Some(resumed) = later_siblings.pop() else { return };
-                (number, parent, source) = resumed;
-                continue;
-            };
-            let (index, table) = (self.nodes.len(), &tables[cell.table.get()]);
-            let chunk = ChunkNumber::new(table.first_chunk + cell.row.get() / CHUNK_ROWS);
-            self.nodes.push(PlanNode { own: cell, source });
-            self.extents.push(Extent { chunk, end: NodeIndex::new(index + 1) });
-            self.ancestry.push(Ancestry { parent, height: 1 });
-            number = next;
-            if first_child != RowNumber::NONE {
-                later_siblings.push((next, parent, source));
-                (number, parent) = (first_child, NodeIndex::new(index));
-                source = if table.is_source { cell } else { source };
+        (self.blocks, self.stages, self.used, self.struck_out) = Default::default();
+        for table in
+            grant.storage.tables().as_slice().iter().filter(|table| table.find(ComponentInfo::of::<R>()).is_none())
+        {
+            let tops =
+                table.presence(ComponentInfo::of::<Sources<R>>()).into_iter().flat_map(|presence| presence.rows());
+            for root in tops.map(|row| table.entities()[row]).filter(|&top| grant.get::<R>(top).is_none()) {
+                self.add_subtree::<R>(grant, root, NodeIndex::NONE);
             }
         }
     }
 
-    /// Finds the end and the height of each subtree.
-    fn measure(&mut self) {
-        for index in (0..self.nodes.len()).rev() {
-            let (Ancestry { parent, height }, end) = (self.ancestry[index], self.extents[index].end);
-            if let Some(above) = self.ancestry.get_mut(parent.get()) {
-                above.height = above.height.max(height + 1);
-                self.extents[parent.get()].end = self.extents[parent.get()].end.max(end);
+    /// Takes out an entity whose link has changed, with the descendants that it has now. The others are in the log too.
+    fn strike_out<R: ToOne>(&mut self, grant: Grant<'_>, top: Entity) {
+        let Some(parent) = self.find(top).map(|place| self.nodes[place.get()].parent) else { return };
+        let root = self.nodes.get(parent.get()).filter(|node| node.parent == NodeIndex::NONE).map(|node| node.entity);
+        let (mut next, mut pending) =
+            (Some(top), Vec::from_iter(root.filter(|&root| grant.get::<Sources<R>>(root).is_none())));
+        while let Some(entity) = next.take().or_else(|| pending.pop()) {
+            if let Some(place) = self.find(entity).filter(|_| entity != Entity::DANGLING) {
+                self.nodes[place.get()].entity = Entity::DANGLING;
+                self.struck_out += 1;
+                pending.extend(Sources::<R>::iter(grant.get(entity)));
             }
         }
     }
 
-    fn cut(&mut self, chunk_count: usize) {
-        self.parts.clear();
-        self.chunks.clear();
-        let largest = (self.nodes.len() / FEWEST_PARTS).clamp(1, LARGEST_PART);
-        let end_of = |index: usize| self.extents[index].end.get();
-        let mut listed_for = vec![NodeIndex::NONE; chunk_count];
-        let mut start = 0;
-        while start < self.nodes.len() {
-            let (Ancestry { parent, height }, mut end) = (self.ancestry[start], end_of(start));
-            // A subtree that is mostly one chain has no work to share.
-            if end - start > largest && (height as usize) < (end - start) / 4 * 3 {
-                self.parts.push(Subtree::Trunk(NodeIndex::new(start)));
-                start += 1;
-                continue;
-            }
-            while self.ancestry.get(end).is_some_and(|next| next.parent == parent) && end_of(end) - start <= largest {
-                end = end_of(end);
-            }
-            let (first_chunk, part) = (self.chunks.len(), NodeIndex::new(start));
-            let chunks = self.extents[start..end].iter().map(|extent| extent.chunk);
-            self.chunks.extend(chunks.filter(|chunk| std::mem::replace(&mut listed_for[chunk.get()], part) != part));
-            self.parts.push(Subtree::Branches { nodes: start..end, chunks: first_chunk..self.chunks.len() });
-            start = end;
+    /// Adds the subtree of the entity's highest ancestor that is not in the plan, unless it has no link left.
+    fn add_again<R: ToOne>(&mut self, grant: Grant<'_>, mut top: Entity) {
+        let parent_of =
+            |entity| grant.get::<R>(entity).map(R::target).filter(|&parent| grant.storage.locate(parent).is_some());
+        if self.find(top).is_some() || (grant.get::<R>(top).is_none() && grant.get::<Sources<R>>(top).is_none()) {
+            return;
         }
+        while let Some(parent) = parent_of(top).filter(|&parent| self.find(parent).is_none()) {
+            top = parent;
+        }
+        self.add_subtree::<R>(
+            grant,
+            top,
+            parent_of(top).and_then(|parent| self.find(parent)).unwrap_or(NodeIndex::NONE),
+        );
+    }
+
+    fn add_subtree<R: ToOne>(&mut self, grant: Grant<'_>, top: Entity, parent: NodeIndex) {
+        let (mut next, mut path) = (Some((top, parent)), smallvec::SmallVec::<[_; 8]>::new());
+        while let Some((entity, parent)) = next {
+            if self.find(entity).is_none() {
+                let place = self.add(entity, parent);
+                path.extend(grant.get::<Sources<R>>(entity).map(|children| (place, Sources::iter(Some(children)))));
+            }
+            next = path.last_mut().and_then(|(parent, children)| Some((children.next()?, *parent)));
+            if path.last().is_some_and(|(_, children)| children.len() == 0) {
+                path.pop();
+            }
+        }
+    }
+
+    fn add(&mut self, entity: Entity, parent: NodeIndex) -> NodeIndex {
+        let block = match self.blocks.get(parent.block().get()) {
+            None => self.block_with_room(0),
+            Some(above) if above.len < BLOCK_NODES => parent.block(),
+            Some(above) => {
+                let block = self.block_with_room(above.stage + 1);
+                let dependents = &mut self.blocks[parent.block().get()].dependents;
+                if dependents.last() != Some(&(parent, block)) {
+                    dependents.push((parent, block));
+                }
+                block
+            }
+        };
+        let place = NodeIndex::new(self.nodes_of(block).end);
+        self.blocks[block.get()].len += 1;
+        self.nodes[place.get()] = Node { entity, parent, outdated_in: AtomicU32::new(0) };
+        *self.places.get_mut(entity) = place;
+        self.used += 1;
+        place
+    }
+
+    fn block_with_room(&mut self, stage: usize) -> BlockIndex {
+        self.stages.resize_with(self.stages.len().max(stage + 1), Vec::new);
+        self.stages[stage].last().copied().filter(|last| self.blocks[last.get()].len < BLOCK_NODES).unwrap_or_else(
+            || {
+                let unused =
+                    || Node { entity: Entity::DANGLING, parent: NodeIndex::NONE, outdated_in: AtomicU32::new(0) };
+                self.nodes.resize_with(self.nodes.len() + BLOCK_NODES, unused);
+                self.stages[stage].push(BlockIndex::new(self.blocks.len()));
+                self.blocks.push(Block { len: 0, stage, dependents: Vec::new(), due_in: 0 });
+                BlockIndex::new(self.blocks.len() - 1)
+            },
+        )
     }
 }

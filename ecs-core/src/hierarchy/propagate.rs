@@ -1,14 +1,16 @@
 //! [`Propagate`], the system parameter that walks from parents to children.
 use std::fmt;
 
+use super::Parent;
 use super::walk::Walker;
-use crate::component::{Component, ComponentInfo};
+use crate::component::{Acyclic, Component, ComponentInfo, ToOne};
 use crate::query::ReadOnlyQueryData;
 use crate::storage::Version;
 use crate::system::derived_param;
 
 /// Computes the component `W` of each entity from its own data `D` and its parent's `W`, parents first, on as many
-/// threads as pay off. The result is the same on any number.
+/// threads as pay off. The result is the same on any number. An entity's parent is the target of its `R`, which may be any
+/// acyclic to-one relationship.
 ///
 /// - It writes the entities that have a `W` and match `D`, in a hierarchy or not.
 /// - A member of `W`'s write group takes an entity over, unless `D` names that member.
@@ -35,9 +37,9 @@ use crate::system::derived_param;
 /// assert_eq!(world.get::<FinalOpacity>(button).unwrap().0, 0.25);
 /// # Ok::<(), ecs_core::Error>(())
 /// ```
-pub struct Propagate<'w, D: ReadOnlyQueryData, W: Component>(Walker<'w, D, W>);
+pub struct Propagate<'w, D: ReadOnlyQueryData, W: Component, R: ToOne + Acyclic = Parent>(Walker<'w, D, W, R>);
 
-impl<'w, D: ReadOnlyQueryData, W: Component> Propagate<'w, D, W> {
+impl<'w, D: ReadOnlyQueryData, W: Component, R: ToOne + Acyclic> Propagate<'w, D, W, R> {
     /// Sets each `W` that is out of date to `compute(the parent's W, the entity's D)`.
     ///
     /// What a closure captures may have changed too, so for one that captures anything it skips nothing. To skip all the
@@ -57,11 +59,11 @@ impl<'w, D: ReadOnlyQueryData, W: Component> Propagate<'w, D, W> {
     }
 }
 
-impl<D: ReadOnlyQueryData, W: Component> fmt::Debug for Propagate<'_, D, W> {
+impl<D: ReadOnlyQueryData, W: Component, R: ToOne + Acyclic> fmt::Debug for Propagate<'_, D, W, R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Propagate").field("output", &ComponentInfo::of::<W>()).finish_non_exhaustive()
     }
 }
 
-derived_param!([D: ReadOnlyQueryData + 'static, W: Component] Propagate<'_, D, W> => Propagate<'w, D, W>,
-    |walker: Walker<'static, D, W>| Ok(Propagate(walker)));
+derived_param!([D: ReadOnlyQueryData + 'static, W: Component, R: ToOne + Acyclic] Propagate<'_, D, W, R> => Propagate<'w, D, W, R>,
+    |walker: Walker<'static, D, W, R>| Ok(Propagate(walker)));

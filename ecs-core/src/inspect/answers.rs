@@ -8,14 +8,15 @@ use ecs_core::{Component, ComponentInfo, Entity, Graph, Result, World};
 /// Whether a query matches an entity, and why.
 #[derive(Clone, Debug)]
 pub struct Verdict {
-    entity: Entity,
+    /// Its label.
+    entity: String,
     mismatches: Vec<Mismatch>,
     /// The entity's members of the write groups that the query writes.
     members: Vec<(&'static ComponentInfo, bool)>,
 }
 
 impl Verdict {
-    /// Whether it matches. `ChunkChanged` counts as passed.
+    /// Whether it matches. `ChunkChanged` and `TargetMatches` count as passed.
     pub fn matches(&self) -> bool {
         self.mismatches.is_empty()
     }
@@ -64,7 +65,11 @@ pub fn explain_match(query: &QueryInfo, world: &World, entity: Entity) -> Result
     let info = world.entity_info(entity)?;
     let is_written = |target: &ComponentInfo| query.components_written().any(|written| written == target);
     let members = info.components().iter().filter(|(member, _)| member.write_group_targets().any(is_written));
-    Ok(Verdict { entity, mismatches: world.mismatches(query, &info), members: members.copied().collect() })
+    Ok(Verdict {
+        entity: info.label().to_owned(),
+        mismatches: world.mismatches(query, &info),
+        members: members.copied().collect(),
+    })
 }
 
 /// A system with a query that writes some component, and whether that query reaches one entity.

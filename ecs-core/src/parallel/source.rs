@@ -154,8 +154,8 @@ unsafe impl<'q, D: QueryData, F> Source for QueryRows<'q, D, F> {
         let mut start = batch.rows.start;
         // SAFETY: we own the query, and no other call has these rows.
         unsafe {
-            for (slices, len) in self.query.slices(self.runs.part(batch.rows), Stamp::Nothing) {
-                drive(slices, start..start + len, batch.shape, &mut body);
+            for (rows, len) in self.query.rows(self.runs.part(batch.rows), Stamp::Nothing) {
+                drive(rows, start..start + len, batch.shape, &mut body);
                 start += len;
             }
         }

@@ -7,16 +7,18 @@ use std::slice;
 
 use super::description::Use;
 use super::enabled::{Enabled, EnabledMut, EnabledSlice, EnabledSliceMut};
+use super::values::{FromValue, ValueRows, Values};
 use super::{FilterExpr, QueryBuilder, TableColumns};
-use crate::component::{Component, ComponentInfo, EnableableComponent, assert_mutable};
+use crate::component::{Component, ComponentInfo, EnableableComponent, assert_in_table, assert_mutable};
 use crate::entity::Entity;
 use crate::simd::Rows;
-use crate::storage::{Column, ColumnIndex, Version};
+use crate::storage::{Column, Version};
 use crate::util::impls::impl_deref;
+use crate::util::inlined;
 use crate::util::tuples::for_each_tuple;
 
 /// What a [`Query`](super::Query) yields: `&T`, `&mut T`, an `Option` of either, [`Entity`], [`Has<T>`],
-/// [`Enabled<T>`], [`EnabledMut<T>`], or a tuple of these.
+/// [`Enabled<T>`], [`EnabledMut<T>`], [`Target`](super::Target), or a tuple of these.
 ///
 /// # Safety
 /// Not for implementing by hand. `describe` must declare `WIDTH` terms, `locate` must take that many columns in the
@@ -35,7 +37,11 @@ pub unsafe trait QueryData {
     type Ref<'w: 's, 's>;
 
     /// The data of neighbouring entities, as slices.
-    type Slices<'w>: Rows<Item = Self::Item<'w>>;
+    type Slices<'w>;
+
+    /// The data of neighbouring entities, for a loop.
+    #[doc(hidden)]
+    type Rows<'w>: Rows<Item = Self::Item<'w>>;
 
     /// Where the data lies in one table.
     #[doc(hidden)]
@@ -55,6 +61,11 @@ pub unsafe trait QueryData {
     /// # Safety
     /// The rows exist, and for `'w` the caller has the declared access to them.
     #[doc(hidden)]
+    unsafe fn rows<'w>(pointers: Self::Pointers, start: usize, len: usize) -> Self::Rows<'w>;
+
+    /// # Safety
+    /// As for `rows`.
+    #[doc(hidden)]
     unsafe fn slices<'w>(pointers: Self::Pointers, start: usize, len: usize) -> Self::Slices<'w>;
 
     /// # Safety
@@ -73,7 +84,7 @@ pub unsafe trait QueryData {
         Self: ReadOnlyField,
     {
         // SAFETY: the row exists, and reading is all the access that this data declares.
-        unsafe { Self::slices(pointers, row, 1).row(0) }
+        unsafe { Self::rows(pointers, row, 1).row(0) }
     }
 }
 
@@ -102,33 +113,53 @@ pub trait ReadOnlyField {}
 #[diagnostic::do_not_recommend]
 impl<D: ReadOnlyQueryData> ReadOnlyField for D {}
 
-/// Implements the items that `&T` and `&mut T` spell the same way.
-macro_rules! component_reference {
-    ($usage:expr, $writes:literal, $from_raw_parts:path) => {
-        type Pointers = NonNull<T>;
+/// Implements the items that `&T`, `&mut T` and their options spell the same way. `$slices` makes the slices from the
+/// first value, if the table has the column.
+macro_rules! component_values {
+    ($usage:expr, $writes:literal, $required:literal, |$first:ident, $len:ident| $slices:expr) => {
+        type Rows<'w> = ValueRows<T, Self::Slices<'w>>;
+        type Pointers = Values<T>;
         const WIDTH: usize = 1;
 
         fn describe(builder: &mut QueryBuilder) {
             builder.fetch(ComponentInfo::of::<T>(), $usage);
-            builder.required.push(FilterExpr::On(ComponentInfo::of::<T>()));
+            if $required {
+                builder.required.push(FilterExpr::On(ComponentInfo::of::<T>()));
+            }
         }
 
         #[inline(always)]
-        unsafe fn locate(columns: &mut TableColumns<'_>) -> NonNull<T> {
-            // SAFETY: our term is next, and is required.
-            unsafe { columns.required_values::<T, $writes>() }
+        unsafe fn locate(columns: &mut TableColumns<'_>) -> Values<T> {
+            // SAFETY: our term is next.
+            unsafe { columns.values::<T, $writes, $required>() }
         }
 
         #[inline(always)]
-        unsafe fn slices<'w>(first: NonNull<T>, start: usize, len: usize) -> Self::Slices<'w> {
+        unsafe fn rows<'w>(values: Values<T>, start: usize, $len: usize) -> Self::Rows<'w> {
+            // SAFETY: as the caller promises. The closure runs only for a column.
+            values.rows(
+                start,
+                inlined!(|| unsafe {
+                    let $first = values.at(start);
+                    $slices
+                }),
+            )
+        }
+
+        #[inline(always)]
+        unsafe fn slices<'w>(values: Values<T>, start: usize, $len: usize) -> Self::Slices<'w> {
+            assert_in_table::<T>();
+            // SAFETY: as the caller promises, and the values are in a column.
+            unsafe {
+                let $first = values.at(start);
+                $slices
+            }
+        }
+
+        #[inline(always)]
+        unsafe fn read<'w: 's, 's>(values: Values<T>, row: usize) -> Self::Ref<'w, 's> {
             // SAFETY: as the caller promises.
-            unsafe { $from_raw_parts(first.as_ptr().add(start), len) }
-        }
-
-        #[inline(always)]
-        unsafe fn read<'w: 's, 's>(first: NonNull<T>, row: usize) -> Self::Ref<'w, 's> {
-            // SAFETY: as the caller promises.
-            unsafe { first.add(row).as_ref() }
+            unsafe { FromValue::from_value(values.at(row)) }
         }
     };
 }
@@ -138,7 +169,10 @@ unsafe impl<T: Component> QueryData for &T {
     type Item<'w> = &'w T;
     type Ref<'w: 's, 's> = &'w T;
     type Slices<'w> = &'w [T];
-    component_reference!(Use::Read, false, slice::from_raw_parts);
+    component_values!(Use::Read, false, true, |first, len| slice::from_raw_parts(
+        first.unwrap_unchecked().as_ptr(),
+        len
+    ));
 }
 // SAFETY: it only reads.
 unsafe impl<T: Component> ReadOnlyQueryData for &T {}
@@ -148,7 +182,10 @@ unsafe impl<T: Component> QueryData for &mut T {
     type Item<'w> = &'w mut T;
     type Ref<'w: 's, 's> = &'s T;
     type Slices<'w> = &'w mut [T];
-    component_reference!(written::<T>(), true, slice::from_raw_parts_mut);
+    component_values!(written::<T>(), true, true, |first, len| slice::from_raw_parts_mut(
+        first.unwrap_unchecked().as_ptr(),
+        len
+    ));
 }
 
 pub(super) const fn written<T: Component>() -> Use {
@@ -156,49 +193,37 @@ pub(super) const fn written<T: Component>() -> Use {
     Use::Write
 }
 
-/// Implements the items that the options of `&T` and `&mut T` spell the same way.
-macro_rules! optional_reference {
-    ($reference:ty, $usage:expr, $writes:literal) => {
-        type Item<'w> = Option<<$reference as QueryData>::Item<'w>>;
-        type Ref<'w: 's, 's> = Option<<$reference as QueryData>::Ref<'w, 's>>;
-        type Slices<'w> = Option<<$reference as QueryData>::Slices<'w>>;
-        type Pointers = Option<NonNull<T>>;
-        const WIDTH: usize = 1;
-
-        fn describe(builder: &mut QueryBuilder) {
-            builder.fetch(ComponentInfo::of::<T>(), $usage);
-        }
-
-        #[inline(always)]
-        unsafe fn locate(columns: &mut TableColumns<'_>) -> Self::Pointers {
-            // SAFETY: our term is next.
-            unsafe { columns.values::<T, $writes>() }
-        }
-
-        #[inline(always)]
-        unsafe fn slices<'w>(first: Self::Pointers, start: usize, len: usize) -> Self::Slices<'w> {
-            // SAFETY: as the caller promises.
-            first.map(|first| unsafe { <$reference>::slices(first, start, len) })
-        }
-
-        #[inline(always)]
-        unsafe fn read<'w: 's, 's>(first: Self::Pointers, row: usize) -> Self::Ref<'w, 's> {
-            // SAFETY: as the caller promises.
-            first.map(|first| unsafe { <$reference>::read(first, row) })
-        }
-    };
-}
-
 // SAFETY: one term, which is read where the table has it.
 unsafe impl<T: Component> QueryData for Option<&T> {
-    optional_reference!(&'static T, Use::Read, false);
+    type Item<'w> = Option<&'w T>;
+    type Ref<'w: 's, 's> = Option<&'w T>;
+    type Slices<'w> = Option<&'w [T]>;
+    component_values!(Use::Read, false, false, |first, len| first
+        .map(|first| slice::from_raw_parts(first.as_ptr(), len)));
 }
 // SAFETY: it only reads.
 unsafe impl<T: Component> ReadOnlyQueryData for Option<&T> {}
 
 // SAFETY: one term, which is written where the table has it.
 unsafe impl<T: Component> QueryData for Option<&mut T> {
-    optional_reference!(&'static mut T, written::<T>(), true);
+    type Item<'w> = Option<&'w mut T>;
+    type Ref<'w: 's, 's> = Option<&'s T>;
+    type Slices<'w> = Option<&'w mut [T]>;
+    component_values!(written::<T>(), true, false, |first, len| first
+        .map(|first| slice::from_raw_parts_mut(first.as_ptr(), len)));
+}
+
+/// For data whose slices a loop can index as they are.
+macro_rules! rows_are_slices {
+    () => {
+        type Rows<'w> = Self::Slices<'w>;
+
+        #[inline(always)]
+        unsafe fn rows<'w>(pointers: Self::Pointers, start: usize, len: usize) -> Self::Rows<'w> {
+            // SAFETY: as the caller promises.
+            unsafe { Self::slices(pointers, start, len) }
+        }
+    };
 }
 
 /// The ids of neighbouring entities. It derefs to a slice of them.
@@ -240,6 +265,7 @@ unsafe impl QueryData for Entity {
     type Item<'w> = Self;
     type Ref<'w: 's, 's> = Self;
     type Slices<'w> = EntitySlice<'w>;
+    rows_are_slices!();
     type Pointers = NonNull<Self>;
     const WIDTH: usize = 0;
 
@@ -295,29 +321,9 @@ unsafe impl<T: Component> QueryData for Has<T> {
     type Item<'w> = bool;
     type Ref<'w: 's, 's> = bool;
     type Slices<'w> = HasSlice;
-    type Pointers = bool;
-    const WIDTH: usize = 1;
-
-    fn describe(builder: &mut QueryBuilder) {
-        builder.fetch(ComponentInfo::of::<T>(), Use::Presence);
-    }
-
-    #[inline(always)]
-    unsafe fn locate(columns: &mut TableColumns<'_>) -> bool {
-        // SAFETY: our term is next.
-        unsafe { columns.next_place() }.column != ColumnIndex::NONE
-    }
-
-    #[inline(always)]
-    unsafe fn slices<'w>(has: bool, _: usize, _: usize) -> Self::Slices<'w> {
-        HasSlice(has)
-    }
-
-    #[inline(always)]
-    unsafe fn read<'w: 's, 's>(has: bool, _: usize) -> Self::Ref<'w, 's> {
-        has
-    }
+    component_values!(Use::Presence, false, false, |first, _len| HasSlice(first.is_some()));
 }
+
 // SAFETY: it touches nothing.
 unsafe impl<T: Component> ReadOnlyQueryData for Has<T> {}
 
@@ -343,6 +349,7 @@ macro_rules! bit_data {
     ($usage:expr, $slice:ident, $wrap:path) => {
         type Ref<'w: 's, 's> = Enabled<T>;
         type Slices<'w> = $slice<'w, T>;
+        rows_are_slices!();
         type Pointers = (NonNull<Column>, Version);
         const WIDTH: usize = 1;
 
@@ -393,6 +400,7 @@ macro_rules! data_tuple {
             type Item<'w> = ($($T::Item<'w>,)*);
             type Ref<'w: 's, 's> = ($($T::Ref<'w, 's>,)*);
             type Slices<'w> = ($($T::Slices<'w>,)*);
+            type Rows<'w> = ($($T::Rows<'w>,)*);
             type Pointers = ($($T::Pointers,)*);
             const WIDTH: usize = 0 $(+ $T::WIDTH)*;
 
@@ -407,8 +415,14 @@ macro_rules! data_tuple {
             }
 
             #[inline(always)]
-            unsafe fn slices<'w>(pointers: Self::Pointers, start: usize, len: usize) -> Self::Slices<'w> {
+            unsafe fn rows<'w>(pointers: Self::Pointers, start: usize, len: usize) -> Self::Rows<'w> {
                 // SAFETY: as the caller promises. A query whose members alias is refused before it runs.
+                unsafe { ($($T::rows(pointers.$i, start, len),)*) }
+            }
+
+            #[inline(always)]
+            unsafe fn slices<'w>(pointers: Self::Pointers, start: usize, len: usize) -> Self::Slices<'w> {
+                // SAFETY: as for `rows`.
                 unsafe { ($($T::slices(pointers.$i, start, len),)*) }
             }
 
@@ -424,3 +438,81 @@ macro_rules! data_tuple {
 }
 data_tuple!();
 for_each_tuple!(data_tuple);
+
+/// The rows of a term that wraps each `&mut T`.
+pub struct WrappedRows<'w, T: Component, Item>(ValueRows<T, &'w mut [T]>, PhantomData<Item>);
+
+/// What a term makes of each `&mut T`.
+pub trait Wraps<'w, T> {
+    fn wrap(value: &'w mut T) -> Self;
+}
+
+impl<'w, T: Component, Item: Wraps<'w, T>> Rows for WrappedRows<'w, T, Item> {
+    type Item = Item;
+
+    #[inline(always)]
+    unsafe fn row(&mut self, index: usize) -> Item {
+        // SAFETY: as the caller promises.
+        Item::wrap(unsafe { self.0.row(index) })
+    }
+}
+
+impl<'w, T: Component, Item> WrappedRows<'w, T, Item> {
+    /// # Safety
+    /// As for `QueryData::rows` of `&mut T`.
+    #[inline(always)]
+    pub(crate) unsafe fn new(values: Values<T>, start: usize, len: usize) -> Self {
+        // SAFETY: as the caller promises.
+        Self(unsafe { <&mut T>::rows(values, start, len) }, PhantomData)
+    }
+
+    /// Declares the term, which may write an immutable `T`, for its item guards what must not change.
+    pub(crate) fn describe(builder: &mut QueryBuilder) {
+        builder.fetch(ComponentInfo::of::<T>(), Use::Write);
+        builder.required.push(FilterExpr::On(ComponentInfo::of::<T>()));
+    }
+}
+
+/// Implements `QueryData` for a type that `Wraps` a sparse component: `[generics] type => its item, the component`.
+macro_rules! wrapped_data {
+    ([$($generics:tt)*] $type:ty => $item:ty, $component:ty) => {
+        #[allow(unsafe_code)]
+        // SAFETY: one term, which is written, as for `&mut` of the component.
+        unsafe impl<$($generics)*> $crate::query::QueryData for $type {
+            type Item<'w> = $item;
+            type Ref<'w: 's, 's> = &'s $component;
+            type Slices<'w> = &'w [$component];
+            type Rows<'w> = $crate::query::WrappedRows<'w, $component, $item>;
+            type Pointers = <&'static mut $component as $crate::query::QueryData>::Pointers;
+            const WIDTH: usize = 1;
+
+            fn describe(builder: &mut $crate::query::QueryBuilder) {
+                Self::Rows::describe(builder);
+            }
+
+            #[inline(always)]
+            unsafe fn locate(columns: &mut $crate::query::TableColumns<'_>) -> Self::Pointers {
+                // SAFETY: as the caller promises, here and below.
+                unsafe { <&mut $component>::locate(columns) }
+            }
+
+            #[inline(always)]
+            unsafe fn rows<'w>(pointers: Self::Pointers, start: usize, len: usize) -> Self::Rows<'w> {
+                // SAFETY: as above.
+                unsafe { $crate::query::WrappedRows::new(pointers, start, len) }
+            }
+
+            unsafe fn slices<'w>(pointers: Self::Pointers, start: usize, len: usize) -> Self::Slices<'w> {
+                // SAFETY: as above.
+                unsafe { <&$component>::slices(pointers, start, len) }
+            }
+
+            #[inline(always)]
+            unsafe fn read<'w: 's, 's>(pointers: Self::Pointers, row: usize) -> Self::Ref<'w, 's> {
+                // SAFETY: as above.
+                unsafe { <&mut $component>::read(pointers, row) }
+            }
+        }
+    };
+}
+pub(crate) use wrapped_data;

@@ -1,8 +1,11 @@
 //! The one form that typed queries and `QueryDesc` both take.
 
+use std::sync::Arc;
+
 use smallvec::{SmallVec, smallvec};
 
 use super::FilterExpr;
+use super::disjoint::disturbed_target;
 use crate::access::Mode;
 use crate::component::{ComponentInfo, Disabled, Prefab, Traits};
 use crate::error::{Error, ErrorKind, Result};
@@ -56,6 +59,7 @@ pub struct QueryBuilder {
     pub(super) required: Vec<FilterExpr>,
     pub(super) allowed: Vec<&'static ComponentInfo>,
     pub(super) has_exact_filter: bool,
+    pub(super) targets: Vec<Arc<Description>>,
 }
 
 impl QueryBuilder {
@@ -64,7 +68,7 @@ impl QueryBuilder {
     }
 
     pub(super) fn finish(self, filter: FilterExpr) -> Branch {
-        let Self { terms, mut required, allowed, has_exact_filter } = self;
+        let Self { terms, mut required, allowed, has_exact_filter, .. } = self;
         for index in 0..required.len() {
             if let FilterExpr::On(info) = required[index]
                 && (filter.accepts_off(info) || required.iter().any(|other| other.accepts_off(info)))
@@ -141,6 +145,8 @@ pub(crate) struct Description {
     pub(crate) name: &'static str,
     pub(crate) terms: Terms,
     pub(crate) branches: SmallVec<[Branch; 1]>,
+    /// What it asks of the targets of links: first for its data, then for its filters. These only read.
+    pub(crate) targets: Vec<Arc<Description>>,
 }
 
 impl Description {
@@ -152,7 +158,8 @@ impl Description {
         let mut builder = QueryBuilder::default();
         data(&mut builder);
         let filter = filter(&mut builder);
-        Self { name, terms: Terms::from_slice(&builder.terms), branches: SmallVec::from_buf([builder.finish(filter)]) }
+        let (terms, targets) = (Terms::from_slice(&builder.terms), std::mem::take(&mut builder.targets));
+        Self { name, terms, branches: SmallVec::from_buf([builder.finish(filter)]), targets }
     }
 
     /// The entities, hidden ones too, whose `target` is not off and has not been taken over by a member of its write group,
@@ -166,7 +173,12 @@ impl Description {
             allowed: vec![ComponentInfo::of::<Disabled>(), ComponentInfo::of::<Prefab>()],
             tolerated: reader.terms.iter().map(|term| term.component).collect(),
         };
-        Self { name: "FilterWriteGroup", terms: Terms::new(), branches: SmallVec::from_buf([branch]) }
+        Self {
+            name: "FilterWriteGroup",
+            terms: Terms::new(),
+            branches: SmallVec::from_buf([branch]),
+            targets: Vec::new(),
+        }
     }
 
     /// Fails if one item would hold two references to a value, one of them mutable.
@@ -182,7 +194,42 @@ impl Description {
                 return Err(Error::new(ErrorKind::Conflict, message));
             }
         }
-        Ok(())
+        if self.targets.is_empty() { Ok(()) } else { self.check_targets() }
+    }
+
+    #[cold]
+    fn check_targets(&self) -> Result {
+        let conflict = |message| Err(Error::new(ErrorKind::Conflict, message));
+        if let Some(filter) = self.all_targets().iter().find_map(|target| target.exact_filters().pop()) {
+            let cure = "filter a query of the targets by it, and find their sources with `Relations`";
+            let message = format!("`{filter}` cannot test the target of a link; {cure}");
+            return Err(Error::new(ErrorKind::InvalidQuery, message));
+        }
+        if let Some(component) = disturbed_target(self, self) {
+            return conflict(format!(
+                "a query writes `{component}`, and reads it on the targets of links, which may be the same entities; keep them apart with `Without<Tag>` on the query and `With<Tag>` on the target, or write another component and copy that in a later system"
+            ));
+        }
+        let is_tested = |term: &&Term| {
+            let tests =
+                |leaf: &FilterExpr| matches!(leaf, FilterExpr::Target(filter) if filter.holder == term.component);
+            term.usage == Use::Write && self.branches.iter().any(|branch| branch.condition.has_leaf(&tests))
+        };
+        self.terms.iter().find(is_tested).map_or(Ok(()), |Term { component, .. }| {
+            conflict(format!(
+                "a query writes `{component}`, and its `TargetMatches` reads those links; drop the filter, and test each target with a second query"
+            ))
+        })
+    }
+
+    /// The queries for its targets, and for theirs.
+    pub(crate) fn all_targets(&self) -> Vec<&Self> {
+        self.targets.iter().flat_map(|target| [&**target].into_iter().chain(target.all_targets())).collect()
+    }
+
+    /// What it uses on the targets of links.
+    pub(crate) fn target_uses(&self) -> Terms {
+        self.all_targets().into_iter().flat_map(Self::uses).collect()
     }
 
     /// The query's terms, and the bits and versions that its filters read. Write-group members depend on the world and
@@ -197,6 +244,7 @@ impl Description {
                     uses.push(Term { component, usage: Use::ReadBit });
                 }
                 FilterExpr::Changed(component) => uses.push(Term { component, usage: Use::ReadVersion }),
+                FilterExpr::Target(ref filter) => uses.push(Term { component: filter.holder, usage: Use::Read }),
                 _ => {}
             });
         }

@@ -10,17 +10,31 @@ pub(crate) fn find_conflict(
     second: &Description,
     rules: &PrecedenceRules,
 ) -> Option<&'static ComponentInfo> {
-    disturbed(first, second, rules).or_else(|| disturbed(second, first, rules))
+    let either = |writer, reader| disturbed(writer, reader, Some(rules)).or_else(|| disturbed_target(writer, reader));
+    either(first, second).or_else(|| either(second, first))
 }
 
-fn disturbed(writer: &Description, reader: &Description, rules: &PrecedenceRules) -> Option<&'static ComponentInfo> {
+/// A component that `writer` changes, and that `reader` may look at on the target of a link.
+#[inline]
+pub(super) fn disturbed_target(writer: &Description, reader: &Description) -> Option<&'static ComponentInfo> {
+    let mut targets = reader.targets.iter();
+    targets.find_map(|target| disturbed(writer, target, None).or_else(|| disturbed_target(writer, target)))
+}
+
+/// Without `rules`, write groups prove nothing.
+fn disturbed(
+    writer: &Description,
+    reader: &Description,
+    rules: Option<&PrecedenceRules>,
+) -> Option<&'static ComponentInfo> {
     let uses = reader.uses();
     let is_noticed = |write: &Term| {
         // The filter tests the bit of a member that it excludes, and that of a winner over such a member.
         let tests_bit = |branch: &Branch| {
             branch.has_write_group_filter()
                 && (branch.is_overridden_by(write.component)
-                    || (branch.writes_for(write.component) && rules.may_admit(write.component)))
+                    || (branch.writes_for(write.component)
+                        && rules.is_none_or(|rules| rules.may_admit(write.component))))
         };
         uses.iter().any(|other| other.component == write.component && write.usage.disturbs(other.usage))
             || (write.usage == Use::WriteBit && reader.branches.iter().any(tests_bit))
@@ -63,14 +77,14 @@ impl Formula {
 /// That a table has a component, or lacks it.
 type Fact = (&'static ComponentInfo, bool);
 
-fn can_share_table(branches: [&Branch; 2], component: &'static ComponentInfo, rules: &PrecedenceRules) -> bool {
+fn can_share_table(branches: [&Branch; 2], component: &'static ComponentInfo, rules: Option<&PrecedenceRules>) -> bool {
     // A type that neither names can be left out of the table, which satisfies every exclusion.
     let mut named = branches[0].named();
     named.extend_from_slice(&branches[1].named());
     let mut needs = Vec::new();
     for branch in branches {
         let no_override = || {
-            let exclusions = named.iter().filter_map(|member| branch.exclusion(member, rules));
+            let exclusions = named.iter().filter_map(|member| branch.exclusion(member, rules?));
             Formula::All(exclusions.map(|exclusion| need(&exclusion, &|| Formula::TRUE)).collect())
         };
         needs.push(need(&branch.condition, &no_override));
@@ -88,7 +102,7 @@ fn need(condition: &FilterExpr, no_override: &dyn Fn() -> Formula) -> Formula {
         }
         FilterExpr::NotOn(info) if info.is_enableable() => Formula::TRUE,
         FilterExpr::NotOn(info) | FilterExpr::Absent(info) => Formula::Has(info, false),
-        FilterExpr::Exact(_) => Formula::TRUE,
+        FilterExpr::Exact(_) | FilterExpr::Target(_) => Formula::TRUE,
         FilterExpr::NoOverride => no_override(),
         FilterExpr::All(parts) => Formula::All(each(parts)),
         FilterExpr::Any(parts) => Formula::Any(each(parts)),

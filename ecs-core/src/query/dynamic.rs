@@ -102,7 +102,8 @@ impl QueryDesc {
     }
 
     pub(crate) fn describe(&self) -> Result<Description> {
-        let mut description = Description { name: "QueryDesc", terms: Terms::new(), branches: Default::default() };
+        let mut description =
+            Description { name: "QueryDesc", terms: Terms::new(), branches: Default::default(), targets: Vec::new() };
         for alternative in self.united.iter().chain([&self.current]) {
             alternative.check()?;
             description.branches.push(alternative.branch(&mut description.terms));

@@ -5,11 +5,12 @@ use std::marker::PhantomData;
 use std::sync::{Arc, Mutex};
 
 use super::description::Branch;
-use super::{Description, FilterExpr, QueryBuilder, QueryFilter, QueryState};
+use super::row_test::RowTest;
+use super::{Description, FilterExpr, QueryBuilder, QueryFilter, QueryState, RowScope};
 use crate::component::{Component, ComponentInfo};
 use crate::entity::TableId;
 use crate::shadow::{ChangeKind, Comparable, RowSet, Tracker, new_tracker};
-use crate::storage::{ChunkIndex, RowMask, Table, Tables, Version};
+use crate::storage::{ChunkIndex, RowMask, Storage, Version};
 
 /// The entity has a `T` whose value differs from the one at this system's last run, or has gained it since.
 ///
@@ -115,9 +116,9 @@ impl QueryState {
 
     /// Adds to `hidden` the `marked` rows that are hidden from the query, and so have to be reported later. All its
     /// filters have listed their rows.
-    pub(crate) fn find_hidden(&self, filter: ExactFilter, marked: &RowSet, hidden: &mut RowSet, tables: &Tables) {
+    pub(crate) fn find_hidden(&self, filter: ExactFilter, marked: &RowSet, hidden: &mut RowSet, storage: &Storage) {
         for (id, masks) in marked.tables() {
-            if let Some(hidden_rows) = self.hidden_rows(filter, id, &tables[id]) {
+            if let Some(hidden_rows) = self.hidden_rows(filter, id, storage) {
                 let chunks = (0..).map(ChunkIndex::new).zip(masks).filter(|(_, mask)| **mask != 0);
                 chunks.for_each(|(chunk, mask)| hidden.add_mask(id, chunk, mask & hidden_rows(chunk)));
             }
@@ -125,8 +126,14 @@ impl QueryState {
     }
 
     /// The rows of each chunk that a tag, an enabled bit or a write group keeps from the query. `None` if there are none.
-    fn hidden_rows(&self, filter: ExactFilter, id: TableId, table: &Table) -> Option<impl Fn(ChunkIndex) -> RowMask> {
-        let own = table.column(table.find(filter.component)?);
+    fn hidden_rows<'a>(
+        &'a self,
+        filter: ExactFilter,
+        id: TableId,
+        storage: &'a Storage,
+    ) -> Option<impl Fn(ChunkIndex) -> RowMask> {
+        let (table, scope) = (&storage.tables()[id], RowScope { state: self, storage, since: Version::NEVER });
+        let own = table.find(filter.component).map(|own| table.column(own));
         let active = self.active().binary_search_by_key(&id, |active| active.table).ok().map(|at| self.active()[at]);
         let hides = |branch: &Branch| {
             table.components().any(|info| branch.is_hidden_by(info))
@@ -140,8 +147,11 @@ impl QueryState {
         Some(move |chunk| {
             test.map_or(RowMask::MAX, |test| {
                 // In an `Or`, a bit may stop a row that another change could have let pass.
-                let stopped = test.mask_of_lists(chunk) & !test.mask(table, chunk, Version::NEVER);
-                own.off_rows(chunk) | !test.mask_of_bits(table, chunk) | stopped
+                let stopped =
+                    test.mask_of(RowTest::is_of_rows, scope, id, chunk) & !test.mask(scope, id, chunk, RowMask::MAX);
+                own.map_or(0, |own| own.off_rows(chunk))
+                    | !test.mask_of(RowTest::is_of_bits, scope, id, chunk)
+                    | stopped
             })
         })
     }

@@ -1,6 +1,6 @@
 //! What a query asks of an entity.
 
-use super::ExactFilter;
+use super::{ExactFilter, TargetFilter};
 use crate::component::ComponentInfo;
 
 /// A formula over an entity's components.
@@ -18,6 +18,8 @@ pub enum FilterExpr {
     Changed(&'static ComponentInfo),
     /// Among the rows that the system's runner has listed for this filter.
     Exact(ExactFilter),
+    /// With a link to a target that another query matches.
+    Target(Box<TargetFilter>),
     /// `NotOn` for each write-group member that the query excludes.
     NoOverride,
     All(Vec<FilterExpr>),
@@ -46,7 +48,7 @@ impl FilterExpr {
         match self {
             Self::On(info) | Self::NotOn(info) | Self::Off(info) => Some(info),
             Self::Present(info) | Self::Absent(info) | Self::Changed(info) => Some(info),
-            Self::Exact(_) | Self::NoOverride | Self::All(_) | Self::Any(_) => None,
+            Self::Exact(_) | Self::Target(_) | Self::NoOverride | Self::All(_) | Self::Any(_) => None,
         }
     }
 
@@ -54,7 +56,7 @@ impl FilterExpr {
     pub(crate) fn requires(&self, component: &ComponentInfo) -> bool {
         match self {
             Self::On(info) | Self::Off(info) | Self::Present(info) | Self::Changed(info) => *info == component,
-            Self::NotOn(_) | Self::Absent(_) | Self::Exact(_) | Self::NoOverride => false,
+            Self::NotOn(_) | Self::Absent(_) | Self::Exact(_) | Self::Target(_) | Self::NoOverride => false,
             Self::All(parts) => parts.iter().any(|part| part.requires(component)),
             Self::Any(parts) => parts.iter().all(|part| part.requires(component)),
         }

@@ -126,14 +126,14 @@ impl<'w, D: QueryData> Iterator for QueryIterMut<'w, D> {
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         // SAFETY: the row matches and comes once, and we have the query's access for `'w`.
-        self.0.next_row().map(|(pointers, row)| unsafe { D::slices(pointers, row, 1).row(0) })
+        self.0.next_row().map(|(pointers, row)| unsafe { D::rows(pointers, row, 1).row(0) })
     }
 
     #[inline]
     fn fold<A, G: FnMut(A, Self::Item) -> A>(self, start: A, mut step: G) -> A {
         self.0.fold_rows(start, |folded, pointers, row| {
             // SAFETY: as in `next`.
-            step(folded, unsafe { D::slices(pointers, row, 1).row(0) })
+            step(folded, unsafe { D::rows(pointers, row, 1).row(0) })
         })
     }
 

@@ -1,16 +1,18 @@
 //! The one loop over runs. It finds the columns of a query's terms for each, and marks what is written as changed.
 #![allow(unsafe_code)]
 
-use std::ptr::NonNull;
-
+use super::RowScope;
 use super::runs::Run;
 use super::state::{MatchIndex, QueryState, TermColumn};
+use super::values::Values;
+use crate::component::{Component, ComponentInfo};
 use crate::entity::Entity;
-use crate::storage::{Address, Column, Grant, Table, Version};
+use crate::storage::{Address, Column, Grant, Storage, Table, Version};
 
 /// Some or all runs of a query, which one thread works through.
 pub(crate) struct Piece<'w, I> {
     pub(super) runs: I,
+    scope: RowScope<'w>,
     tables: &'w [Table],
     places: &'w [TermColumn],
     width: usize,
@@ -26,7 +28,16 @@ impl<'w, I> Piece<'w, I> {
     #[inline(always)]
     pub(crate) unsafe fn new(state: &'w QueryState, grant: Grant<'w>, width: usize, runs: I, stamp: Stamp) -> Self {
         debug_assert!(state.is_current(grant.storage.tables()) && width == state.description().terms.len());
-        Self { runs, tables: grant.storage.tables().as_slice(), places: state.places(), width, now: grant.now, stamp }
+        let scope = RowScope { state, storage: grant.storage, since: grant.since };
+        Self {
+            runs,
+            scope,
+            tables: grant.storage.tables().as_slice(),
+            places: state.places(),
+            width,
+            now: grant.now,
+            stamp,
+        }
     }
 }
 
@@ -39,15 +50,18 @@ impl<'w, I: Iterator<Item = Run>> Iterator for Piece<'w, I> {
         debug_assert!(run.rows().end <= self.tables[run.table.get()].len());
         // SAFETY: a run of a current query is in a table that exists.
         let table = unsafe { self.tables.get_unchecked(run.table.get()) };
-        let columns = TableColumns::new(self.places, run.matched, self.width, table, self.now);
+        let columns = TableColumns::new(self.scope, self.places, run.matched, self.width, table, self.now);
         Some((run, TableColumns { stamp: self.stamp, run: Some(run), ..columns }))
     }
 }
 
 /// Hands out the columns of a query's terms in one table, one after another.
 pub struct TableColumns<'a> {
+    scope: RowScope<'a>,
     table: &'a Table,
     next: *const TermColumn,
+    /// How many queries for targets have been handed out.
+    targets: usize,
     pub(super) now: Version,
     stamp: Stamp,
     run: Option<Run>,
@@ -70,6 +84,7 @@ impl<'a> TableColumns<'a> {
     /// `places` are those of a query that has `width` terms.
     #[inline(always)]
     pub(super) fn new(
+        scope: RowScope<'a>,
         places: &'a [TermColumn],
         matched: MatchIndex,
         width: usize,
@@ -77,7 +92,7 @@ impl<'a> TableColumns<'a> {
         now: Version,
     ) -> Self {
         let next = places.as_ptr().wrapping_add(matched.get() * width);
-        Self { table, next, now, stamp: Stamp::Nothing, run: None, known: None }
+        Self { scope, table, next, targets: 0, now, stamp: Stamp::Nothing, run: None, known: None }
     }
 
     #[inline(always)]
@@ -120,25 +135,28 @@ impl<'a> TableColumns<'a> {
         unsafe { self.table.columns().get_unchecked(self.next_place().column.get()) }
     }
 
-    /// # Safety
-    /// The query has another term, and requires its component.
+    /// The next query for targets, and what it looks in.
     #[inline(always)]
-    pub(super) unsafe fn required_values<T, const WRITE: bool>(&mut self) -> NonNull<T> {
-        let known = self.known;
-        // SAFETY: as the caller promises.
-        let values = unsafe { self.values::<T, WRITE>().unwrap_unchecked() };
-        known.map_or(values, |known| known.0.cast())
+    pub(super) fn next_target(&mut self) -> (&'a QueryState, &'a Storage, Version) {
+        self.targets += 1;
+        (&self.scope.state.targets[self.targets - 1], self.scope.storage, self.scope.since)
     }
 
-    /// The next term's values, if the table has that column.
+    /// The next term's values.
     ///
     /// # Safety
-    /// The query has another term.
+    /// The query has another term, which is for `T`, and with `REQUIRED` requires that.
     #[inline(always)]
-    pub(super) unsafe fn values<T, const WRITE: bool>(&mut self) -> Option<NonNull<T>> {
+    pub(super) unsafe fn values<T: Component, const WRITE: bool, const REQUIRED: bool>(&mut self) -> Values<T> {
+        let known = self.known;
         // SAFETY: as the caller promises.
         let place = unsafe { self.next_place() };
-        let data = place.data?.0.cast();
+        if Values::<T>::IS_SPARSE {
+            return self.sparse_values::<T, WRITE>();
+        }
+        // SAFETY: a matched table has each required column.
+        let data = if REQUIRED { Some(known.unwrap_or(unsafe { place.data.unwrap_unchecked() })) } else { place.data };
+        let Some(data) = data else { return Values::in_column(None) };
         // SAFETY: a term with values has a column.
         let column = || unsafe { self.table.columns().get_unchecked(place.column.get()) };
         match self.stamp {
@@ -149,6 +167,20 @@ impl<'a> TableColumns<'a> {
             Stamp::Whole if WRITE => column().stamp_whole(self.now),
             _ => {}
         }
-        Some(data)
+        Values::in_column(Some(data.0.cast()))
+    }
+
+    #[inline(always)]
+    fn sparse_values<T: Component, const WRITE: bool>(&self) -> Values<T> {
+        let presence = self.table.presence(ComponentInfo::of::<T>()).filter(|presence| !presence.is_empty());
+        if let Some(presence) = presence.filter(|_| WRITE) {
+            let rows = match self.stamp {
+                Stamp::Nothing => 0..0,
+                Stamp::Row(row) => row..row + 1,
+                Stamp::Run | Stamp::Whole => self.run.map_or(0..0, Run::rows),
+            };
+            presence.stamp_rows(rows, self.now);
+        }
+        Values::in_set(presence.map(|presence| self.scope.storage.set_of(presence)), self.table.entities())
     }
 }

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use super::description::Branch;
-use super::{Description, ExactFilter, FilterExpr};
-use crate::component::{PrecedenceRules, Traits};
+use super::{Description, ExactFilter, FilterExpr, QueryState, TargetFilter};
+use crate::component::{ComponentInfo, PrecedenceRules, Traits};
+use crate::entity::{Location, Row, TableId};
 use crate::shadow::first_filled;
-use crate::storage::{ChunkIndex, ColumnIndex, RowMask, Table, Version};
+use crate::storage::{CHUNK_ROWS, ChunkIndex, ColumnIndex, RowMask, Storage, Table, Version, offsets};
 
 /// Which rows of a table match.
 #[derive(Clone, Debug)]
@@ -25,8 +26,23 @@ pub(super) enum RowTest {
     Toggled(ColumnIndex),
     /// The masks of the first chunks, which are set before each run.
     Listed(Box<ExactFilter>, Vec<RowMask>),
+    /// As `On`, `Off`, `Changed` and `Toggled` for a sparse component, whose masks the table may not have yet.
+    Has(&'static ComponentInfo),
+    Lacks(&'static ComponentInfo),
+    SparseChanged(&'static ComponentInfo),
+    SparseToggled(&'static ComponentInfo),
+    Target(Box<TargetFilter>),
     All(Vec<RowTest>),
     Any(Vec<RowTest>),
+}
+
+/// What the tests of a query look at. The state is current for the storage.
+#[derive(Clone, Copy)]
+pub(crate) struct RowScope<'a> {
+    pub(crate) state: &'a QueryState,
+    pub(crate) storage: &'a Storage,
+    /// What `ChunkChanged` compares with.
+    pub(crate) since: Version,
 }
 
 impl Match {
@@ -39,10 +55,10 @@ impl Match {
         }
         if let Self::Some(test) = &mut matched {
             let mut switches = Vec::new();
-            test.for_each_leaf(&mut |leaf| {
-                if let RowTest::On(column) | RowTest::Off(column) = leaf {
-                    switches.push(RowTest::Toggled(*column));
-                }
+            test.for_each_leaf(&mut |leaf| match *leaf {
+                RowTest::On(column) | RowTest::Off(column) => switches.push(RowTest::Toggled(column)),
+                RowTest::Has(info) | RowTest::Lacks(info) => switches.push(RowTest::SparseToggled(info)),
+                _ => {}
             });
             // A row that changed while a bit kept it out of the query must be seen when it comes back.
             if !switches.is_empty() {
@@ -71,6 +87,7 @@ impl Match {
                 }
             }
             FilterExpr::Exact(filter) => return Self::Some(RowTest::Listed(Box::new(*filter), Vec::new())),
+            FilterExpr::Target(filter) => return Self::Some(RowTest::Target(filter.clone())),
             FilterExpr::NoOverride => {
                 for exclusion in table.members().filter_map(|member| branch.exclusion(member, rules)) {
                     matched = matched.and(Self::resolve(&exclusion, branch, table, rules));
@@ -85,6 +102,14 @@ impl Match {
     #[inline]
     fn leaf(condition: &FilterExpr, table: &Table) -> Option<Self> {
         let info = condition.component()?;
+        if info.is_sparse() {
+            return Some(match condition {
+                FilterExpr::On(_) | FilterExpr::Present(_) => Self::Some(RowTest::Has(info)),
+                FilterExpr::NotOn(_) | FilterExpr::Absent(_) => Self::Some(RowTest::Lacks(info)),
+                FilterExpr::Changed(_) => Self::Some(RowTest::SparseChanged(info)),
+                _ => Self::None,
+            });
+        }
         // A cleanup component must reach its cleanup system, whoever has switched it off.
         let has_bit = info.is_enableable() && !table.has(Traits::DESPAWNED);
         Some(match (condition, table.find(info), has_bit) {
@@ -123,43 +148,72 @@ impl Match {
 }
 
 impl RowTest {
-    /// The rows of `chunk` that pass. Bits past the table's end mean nothing.
-    pub(super) fn mask(&self, table: &Table, chunk: ChunkIndex, since: Version) -> RowMask {
+    /// Those of the `wanted` rows of a chunk that pass.
+    pub(super) fn mask(&self, scope: RowScope<'_>, id: TableId, chunk: ChunkIndex, wanted: RowMask) -> RowMask {
+        let (table, since) = (&scope.storage.tables()[id], scope.since);
         let everything_if = |passes: bool| if passes { RowMask::MAX } else { 0 };
+        let present = |info| table.presence(info).map_or(0, |presence| presence.mask(chunk));
+        wanted
+            & match self {
+                Self::On(column) => !table.column(*column).off_rows(chunk),
+                Self::Off(column) => table.column(*column).off_rows(chunk),
+                Self::Changed(column) => everything_if(table.column(*column).version(chunk) > since),
+                Self::Toggled(column) => everything_if(table.column(*column).toggled(chunk) > since),
+                Self::Listed(_, masks) => masks.get(chunk.get()).copied().unwrap_or(0),
+                Self::Has(info) => present(info),
+                Self::Lacks(info) => !present(info),
+                Self::SparseChanged(info) => {
+                    everything_if(table.presence(info).is_some_and(|one| one.version(chunk) > since))
+                }
+                Self::SparseToggled(info) => {
+                    everything_if(table.presence(info).is_some_and(|one| one.toggled(chunk) > since))
+                }
+                Self::Target(filter) => {
+                    let at = |offset| Location { table: id, row: Row::new(chunk.first_row() + offset) };
+                    let rows = offsets(wanted).take_while(|offset| chunk.first_row() + offset < table.len());
+                    let passing = rows.filter(|&offset| filter.passes(scope.state, scope.storage, since, at(offset)));
+                    passing.fold(0, |mask, offset| mask | 1 << offset)
+                }
+                Self::All(tests) => tests.iter().fold(wanted, |mask, test| test.mask(scope, id, chunk, mask)),
+                Self::Any(tests) => {
+                    tests.iter().fold(0, |mask, test| mask | test.mask(scope, id, chunk, wanted & !mask))
+                }
+            }
+    }
+
+    pub(super) fn passes(&self, scope: RowScope<'_>, at: Location) -> bool {
+        self.mask(scope, at.table, ChunkIndex::of(at.row.get()), 1 << (at.row.get() % CHUNK_ROWS)) != 0
+    }
+
+    /// The rows that pass if every test does that `counts` does not pick.
+    pub(super) fn mask_of(
+        &self,
+        counts: fn(&Self) -> bool,
+        scope: RowScope<'_>,
+        id: TableId,
+        chunk: ChunkIndex,
+    ) -> RowMask {
+        let each = |test: &Self| test.mask_of(counts, scope, id, chunk);
         match self {
-            Self::On(column) => !table.column(*column).off_rows(chunk),
-            Self::Off(column) => table.column(*column).off_rows(chunk),
-            Self::Changed(column) => everything_if(table.column(*column).version(chunk) > since),
-            Self::Toggled(column) => everything_if(table.column(*column).toggled(chunk) > since),
-            Self::Listed(_, masks) => masks.get(chunk.get()).copied().unwrap_or(0),
-            Self::All(tests) => tests.iter().fold(RowMask::MAX, |mask, test| mask & test.mask(table, chunk, since)),
-            Self::Any(tests) => tests.iter().fold(0, |mask, test| mask | test.mask(table, chunk, since)),
+            Self::All(tests) => tests.iter().fold(RowMask::MAX, |mask, test| mask & each(test)),
+            Self::Any(tests) => tests.iter().fold(0, |mask, test| mask | each(test)),
+            leaf if counts(leaf) => leaf.mask(scope, id, chunk, RowMask::MAX),
+            _ => RowMask::MAX,
         }
     }
 
-    /// The rows that pass if all have changed.
-    pub(super) fn mask_of_bits(&self, table: &Table, chunk: ChunkIndex) -> RowMask {
-        match self {
-            Self::On(_) | Self::Off(_) => self.mask(table, chunk, Version::NEVER),
-            Self::Changed(_) | Self::Toggled(_) | Self::Listed(..) => RowMask::MAX,
-            Self::All(tests) => tests.iter().fold(RowMask::MAX, |mask, test| mask & test.mask_of_bits(table, chunk)),
-            Self::Any(tests) => tests.iter().fold(0, |mask, test| mask | test.mask_of_bits(table, chunk)),
-        }
+    pub(super) fn is_of_bits(&self) -> bool {
+        matches!(self, Self::On(_) | Self::Off(_))
     }
 
-    /// The rows that pass if the bits are as it wants them, and all chunks have changed.
-    pub(super) fn mask_of_lists(&self, chunk: ChunkIndex) -> RowMask {
-        match self {
-            Self::On(_) | Self::Off(_) | Self::Changed(_) | Self::Toggled(_) => RowMask::MAX,
-            Self::Listed(_, masks) => masks.get(chunk.get()).copied().unwrap_or(0),
-            Self::All(tests) => tests.iter().fold(RowMask::MAX, |mask, test| mask & test.mask_of_lists(chunk)),
-            Self::Any(tests) => tests.iter().fold(0, |mask, test| mask | test.mask_of_lists(chunk)),
-        }
+    /// Whether it asks about something else than enabled bits and versions.
+    pub(super) fn is_of_rows(&self) -> bool {
+        matches!(self, Self::Listed(..) | Self::Has(_) | Self::Lacks(_) | Self::Target(_))
     }
 
     pub(super) fn has_bits(&self) -> bool {
         let mut found = false;
-        self.for_each_leaf(&mut |leaf| found |= matches!(leaf, Self::On(_) | Self::Off(_)));
+        self.for_each_leaf(&mut |leaf| found |= leaf.is_of_bits());
         found
     }
 
@@ -180,6 +234,7 @@ impl RowTest {
                 let skipped = first_filled(masks.get(chunks.start..chunks.end.min(masks.len()))?)?;
                 Some(ChunkIndex::new(chunks.start + skipped))
             }
+            Self::Has(info) => table.presence(info)?.first_filled(chunks),
             Self::All(tests) => {
                 tests.iter().try_fold(first, |from, test| test.first_candidate(table, from.get()..chunks.end, since))
             }
@@ -195,6 +250,24 @@ impl RowTest {
         });
     }
 
+    /// The components that it reads without a column: sparse ones for their versions, and links.
+    pub(super) fn for_each_other_read(&self, visit: &mut dyn FnMut(&'static ComponentInfo)) {
+        self.for_each_leaf(&mut |leaf| match leaf {
+            Self::SparseChanged(info) => visit(info),
+            Self::Target(filter) => visit(filter.holder),
+            _ => {}
+        });
+    }
+
+    /// The sparse components whose presence it tests.
+    pub(super) fn for_each_sparse(&self, visit: &mut dyn FnMut(&'static ComponentInfo)) {
+        self.for_each_leaf(&mut |leaf| {
+            if let Self::Has(info) | Self::Lacks(info) = leaf {
+                visit(info);
+            }
+        });
+    }
+
     fn for_each_leaf(&self, visit: &mut dyn FnMut(&Self)) {
         match self {
             Self::All(tests) | Self::Any(tests) => tests.iter().for_each(|test| test.for_each_leaf(visit)),
@@ -204,7 +277,7 @@ impl RowTest {
 
     fn or_changed_with(&mut self, alternatives: &[Self]) {
         match self {
-            Self::Changed(_) => {
+            Self::Changed(_) | Self::SparseChanged(_) => {
                 let mut tests = alternatives.to_vec();
                 tests.insert(0, self.clone());
                 *self = Self::Any(tests);

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::QueryState;
 use super::state::{ActiveTable, MatchIndex};
+use super::{QueryState, RowScope};
 use crate::entity::{Row, TableId};
-use crate::storage::{CHUNK_ROWS, ChunkIndex, Column, Grant, RowMask, Table, Tables, Version};
+use crate::storage::{CHUNK_ROWS, ChunkIndex, Column, Grant, RowMask, Storage, Table, Version};
 
 /// Neighbouring rows of one table, all of which match. Never empty.
 #[derive(Clone, Copy, Debug)]
@@ -74,7 +74,7 @@ struct PartialTable {
 #[derive(Clone)]
 pub(crate) struct RunCursor<'a> {
     state: &'a QueryState,
-    tables: &'a Tables,
+    storage: &'a Storage,
     since: Version,
     remaining: std::slice::Iter<'a, ActiveTable>,
     partial: Option<PartialTable>,
@@ -84,12 +84,12 @@ impl<'a> RunCursor<'a> {
     /// `active` is some or all of the state's active tables.
     #[inline(always)]
     pub(crate) fn new(state: &'a QueryState, active: &'a [ActiveTable], grant: Grant<'a>) -> Self {
-        Self { state, tables: grant.storage.tables(), since: grant.since, remaining: active.iter(), partial: None }
+        Self { state, storage: grant.storage, since: grant.since, remaining: active.iter(), partial: None }
     }
 
     /// Bounds on the rows that are still to come.
     pub(super) fn rows_left(&self) -> (usize, usize) {
-        let rows = |active: &ActiveTable| self.tables[active.table].len();
+        let rows = |active: &ActiveTable| self.storage.tables()[active.table].len();
         let most =
             self.remaining.clone().map(rows).sum::<usize>() + self.partial.map_or(0, |partial| rows(&partial.active));
         (if self.state.is_dense() { most } else { 0 }, most)
@@ -104,7 +104,7 @@ impl<'a> RunCursor<'a> {
             self.partial = None;
             let active = *self.remaining.next()?;
             if self.state.test(active.matched).is_none() {
-                return Some(Run::new(active, 0..self.tables[active.table].len()));
+                return Some(Run::new(active, 0..self.storage.tables()[active.table].len()));
             }
             self.partial = Some(PartialTable { active, next_chunk: 0, pending: 0 });
         }
@@ -112,11 +112,12 @@ impl<'a> RunCursor<'a> {
 
     fn next_in_partial(&mut self) -> Option<Run> {
         let partial = self.partial.as_mut()?;
-        let (table, test) = (&self.tables[partial.active.table], self.state.test(partial.active.matched)?);
+        let (table, test) = (&self.storage.tables()[partial.active.table], self.state.test(partial.active.matched)?);
+        let scope = RowScope { state: self.state, storage: self.storage, since: self.since };
         let chunk_count = table.len().div_ceil(CHUNK_ROWS);
         let load = |partial: &mut PartialTable, chunk: ChunkIndex| {
             let missing_rows = CHUNK_ROWS.saturating_sub(table.len() - chunk.first_row());
-            partial.pending = test.mask(table, chunk, self.since) & RowMask::MAX >> missing_rows;
+            partial.pending = test.mask(scope, partial.active.table, chunk, RowMask::MAX >> missing_rows);
             partial.next_chunk = chunk.get() + 1;
         };
         while partial.pending == 0 {
@@ -144,7 +145,7 @@ impl Iterator for RunCursor<'_> {
     #[inline(always)]
     fn next(&mut self) -> Option<Run> {
         if self.state.is_dense() {
-            self.remaining.next().map(|&active| Run::new(active, 0..self.tables[active.table].len()))
+            self.remaining.next().map(|&active| Run::new(active, 0..self.storage.tables()[active.table].len()))
         } else {
             // A copy, so that the cursor's address does not escape and it can stay in registers.
             let mut cursor = self.clone();
@@ -190,8 +191,15 @@ impl RunList {
     pub(crate) fn stamp(&self, state: &QueryState, grant: Grant<'_>) {
         for run in self.runs.iter().take_while(|_| !state.writes_nothing()) {
             let table = &grant.storage.tables()[run.table];
-            let written = state.written_columns(run.matched).filter_map(|column| table.columns().get(column.get()));
-            written.for_each(|column| run.stamp_column(table, column, grant.now));
+            for (column, component) in state.written_columns(run.matched) {
+                match table.columns().get(column.get()) {
+                    Some(column) => run.stamp_column(table, column, grant.now),
+                    None => table
+                        .presence(component)
+                        .into_iter()
+                        .for_each(|sparse| sparse.stamp_rows(run.rows(), grant.now)),
+                }
+            }
         }
     }
 

@@ -53,6 +53,8 @@ pub(crate) struct QueryState {
     layout_epoch: LayoutEpoch,
     occupancy_epoch: u64,
     found: MatchedTables,
+    /// The queries for the targets of its links.
+    pub(super) targets: Box<[QueryState]>,
 }
 
 /// What is known about the tables of one layout epoch. A query of a table or two allocates nothing for it.
@@ -83,8 +85,13 @@ struct MatchedTables {
 
 impl QueryState {
     pub(crate) fn new(description: Description, random_access: bool) -> Self {
+        Self::shared(Arc::new(description), random_access)
+    }
+
+    fn shared(description: Arc<Description>, random_access: bool) -> Self {
         Self {
-            description: Arc::new(description),
+            targets: description.targets.iter().map(|target| Self::shared(target.clone(), true)).collect(),
+            description,
             random_access,
             loop_costs: LoopCosts::default(),
             layout_epoch: LayoutEpoch::NONE,
@@ -111,6 +118,7 @@ impl QueryState {
     }
 
     fn catch_up(&mut self, tables: &Tables) {
+        self.targets.iter_mut().for_each(|target| target.catch_up(tables));
         if self.layout_epoch != tables.layout_epoch() && self.found.tables_seen > 0 {
             self.found = MatchedTables::default();
         }
@@ -142,7 +150,8 @@ impl QueryState {
             }
         });
         let is_covered = |written: &WrittenTerm| {
-            written.record.as_ref().is_none_or(|record| record.columns() == written.columns as usize)
+            let is_sparse = || self.description.terms[written.term as usize].component.is_sparse();
+            written.record.as_ref().map_or_else(|| !is_sparse(), |record| record.columns() == written.columns as usize)
         };
         found.covers_records = found.tests.is_empty() && found.written.iter().all(is_covered);
     }
@@ -150,13 +159,12 @@ impl QueryState {
     /// Precedes the table's `add_table`.
     fn add_test(&mut self, id: TableId, table: &Table, test: RowTest) {
         let MatchedTables { tests, tested, matched_count, .. } = &mut self.found;
-        test.for_each_column(&mut |column| {
-            let component = table.column(column).info();
-            match tables_of(tested, component) {
-                Some(tables) => tables.push(id),
-                None => tested.push((component, TableSet::only(id))),
-            }
-        });
+        let mut reads = |component| match tables_of(tested, component) {
+            Some(tables) => tables.push(id),
+            None => tested.push((component, TableSet::only(id))),
+        };
+        test.for_each_column(&mut |column| reads(table.column(column).info()));
+        test.for_each_other_read(&mut reads);
         tests.resize_with(*matched_count, || None);
         tests.push(Some(test));
     }
@@ -172,7 +180,9 @@ impl QueryState {
                 .push(TermColumn { column: index.unwrap_or(ColumnIndex::NONE), data: column.map(Column::address) });
             match (column, tables_of(&mut found.optional, term.component)) {
                 (Some(_), Some(tables)) => tables.push(id),
-                (None, None) => found.optional.push((term.component, found.matched.clone())),
+                (None, None) if !term.component.is_sparse() => {
+                    found.optional.push((term.component, found.matched.clone()))
+                }
                 _ => {}
             }
             if term.usage == Use::Write {
@@ -248,11 +258,15 @@ impl QueryState {
         self.found.covers_records
     }
 
-    /// The columns that it writes in one table. An optional one may be `NONE`.
+    /// The columns that it writes in one table. An optional or a sparse one may be `NONE`.
     #[inline(always)]
-    pub(super) fn written_columns(&self, matched: MatchIndex) -> impl Iterator<Item = ColumnIndex> {
+    pub(super) fn written_columns(
+        &self,
+        matched: MatchIndex,
+    ) -> impl Iterator<Item = (ColumnIndex, &'static ComponentInfo)> {
         let first = matched.get() * self.description.terms.len();
-        self.found.written.iter().map(move |written| self.found.places[first + written.term as usize].column)
+        let terms = self.found.written.iter().map(|written| written.term as usize);
+        terms.map(move |term| (self.found.places[first + term].column, self.description.terms[term].component))
     }
 
     #[inline(always)]
@@ -277,6 +291,11 @@ impl QueryState {
 
     /// Adds all that the query touches.
     pub(crate) fn add_access(&self, access_set: &mut AccessSet) {
+        self.add_term_access(access_set);
+        self.add_filter_access(access_set);
+    }
+
+    fn add_term_access(&self, access_set: &mut AccessSet) {
         let terms = self.description.terms.as_slice();
         for (position, term) in terms.iter().enumerate() {
             let Some(mode) = term.usage.mode() else { continue };
@@ -285,7 +304,7 @@ impl QueryState {
                 access_set.push(self.access_to(term.component, mode));
             }
         }
-        self.add_filter_access(access_set);
+        self.targets.iter().for_each(|target| target.add_term_access(access_set));
     }
 
     /// Adds what matching alone reads.
@@ -297,6 +316,7 @@ impl QueryState {
                 tables: Some(tables.clone()),
             });
         }
+        self.targets.iter().for_each(|target| target.add_filter_access(access_set));
     }
 
     /// The access that is needed to use `component` in the matched tables.

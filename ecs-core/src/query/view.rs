@@ -7,18 +7,17 @@ use std::slice;
 use std::sync::Arc;
 
 use super::iter::RowCursor;
-use super::row_test::RowTest;
 use super::state::{ActiveTable, MatchIndex, TermColumn};
 use super::{
     Description, Piece, QueryData, QueryFilter, QueryIter, QueryIterMut, QuerySlices, QueryState, ReadOnlyQueryData,
-    Run, RunCursor, RunList, Stamp, TableColumns,
+    RowScope, Run, RunCursor, RunList, Stamp, TableColumns,
 };
 use crate::component::{ComponentInfo, SharedComponent, probe};
 use crate::entity::{Entity, Location, Locator};
 use crate::error::{Error, ErrorKind, Result};
 use crate::jobs::{LoopCosts, Workers};
 use crate::simd::{Loop, Rows};
-use crate::storage::{Address, CHUNK_ROWS, ChunkIndex, Grant, MarkedVersion, Storage, Version};
+use crate::storage::{Address, Grant, MarkedVersion, Storage, Version};
 use crate::util::inlined;
 
 /// The entities that have the data `D` and pass the filter `F`.
@@ -55,12 +54,50 @@ pub struct Query<'w, D, F = ()> {
 
 /// All that the usual look-up needs, by value, so that a loop of look-ups keeps it in registers.
 #[derive(Clone, Copy)]
-struct EntityFinder<'w> {
+pub(super) struct EntityFinder<'w> {
+    scope: RowScope<'w>,
     locator: Locator<'w>,
     /// Empty if being in a matched table is not enough. It lets a look-up reach its first term with one load.
     first_values: &'w [Option<Address>],
     by_table: &'w [MatchIndex],
     places: &'w [TermColumn],
+}
+
+impl<'w> EntityFinder<'w> {
+    /// # Safety
+    /// `state` looks entities up, and is current for the storage. For `'w` the caller has the access of its filter.
+    #[inline(always)]
+    pub(super) unsafe fn new(state: &'w QueryState, storage: &'w Storage, since: Version) -> Self {
+        let (by_table, first_values) = state.by_table();
+        let first_values = if state.is_dense() { first_values } else { &[] };
+        let scope = RowScope { state, storage, since };
+        Self { scope, locator: storage.locator(), first_values, by_table, places: state.places() }
+    }
+
+    /// `width` is the number of the query's terms, and `now` what writes are stamped with.
+    #[inline(always)]
+    pub(super) fn find(
+        self,
+        entity: Entity,
+        width: usize,
+        narrowed: Option<&[ActiveTable]>,
+        now: Version,
+    ) -> Option<(TableColumns<'w>, usize)> {
+        let Self { scope: RowScope { state, storage, since }, locator, first_values, by_table, places } = self;
+        let at = locator.locate(entity)?;
+        // The choice is the same for each look-up, so a loop of them gets a version without the call.
+        let first = if first_values.is_empty() {
+            find_by_tests(state, narrowed, storage, since, at)?
+        } else {
+            // SAFETY: a living entity's table exists, and a current state has an entry for each table.
+            (*unsafe { first_values.get_unchecked(at.table.get()) })?
+        };
+        // SAFETY: the table matches, so it exists and the query has an entry for it.
+        let (table, matched) = unsafe {
+            (storage.tables().as_slice().get_unchecked(at.table.get()), *by_table.get_unchecked(at.table.get()))
+        };
+        Some((TableColumns::new(self.scope, places, matched, width, table, now).starting_at(first), at.row.get()))
+    }
 }
 
 // `F` has no bound here, so that a wrong filter gets one error, and not another for each use of the query.
@@ -72,9 +109,8 @@ impl<'w, D: QueryData, F> Query<'w, D, F> {
     pub(crate) unsafe fn new(state: &'w QueryState, grant: Grant<'w>) -> Self {
         debug_assert!(state.is_current(grant.storage.tables()));
         grant.check(|| state.access_set());
-        let (by_table, first_values) = state.by_table();
-        let first_values = if state.is_dense() { first_values } else { &[] };
-        let finder = EntityFinder { locator: grant.storage.locator(), first_values, by_table, places: state.places() };
+        // SAFETY: as the caller promises.
+        let finder = unsafe { EntityFinder::new(state, grant.storage, grant.since) };
         Self { state, grant, narrowed: None, finder, types: PhantomData }
     }
 
@@ -172,7 +208,7 @@ impl<'w, D: QueryData, F> Query<'w, D, F> {
         if self.grant.storage.locate(entity).is_none() {
             return entity.dead("get");
         }
-        let name = self.name();
+        let (entity, name) = (self.label(entity), self.name());
         let message = format!("entity {entity} does not match `{name}`; test with `Query::contains` first");
         Error::new(ErrorKind::MissingComponent, message)
     }
@@ -183,7 +219,7 @@ impl<'w, D: QueryData, F> Query<'w, D, F> {
     unsafe fn get_unchecked<'a>(&self, entity: Entity) -> Option<D::Item<'a>> {
         let (columns, row) = self.find(entity)?;
         // SAFETY: the row matches, and the caller has it alone.
-        Some(unsafe { D::slices(D::locate(&mut columns.stamping(Stamp::Row(row))), row, 1).row(0) })
+        Some(unsafe { D::rows(D::locate(&mut columns.stamping(Stamp::Row(row))), row, 1).row(0) })
     }
 
     /// Whether the entity is alive and matches.
@@ -237,6 +273,7 @@ impl<'w, D: QueryData, F> Query<'w, D, F> {
     #[must_use]
     pub fn changed_since(mut self, version: MarkedVersion) -> Self {
         self.grant.since = self.grant.storage.timeline.since(version);
+        self.finder.scope.since = self.grant.since;
         self
     }
 
@@ -294,6 +331,11 @@ impl<'w, D: QueryData, F> Query<'w, D, F> {
         unsafe { RowCursor::new(self.state, self.grant, narrowed, stamp) }
     }
 
+    /// Any entity's id for a message, with its name.
+    pub(crate) fn label(&self, entity: Entity) -> String {
+        self.grant.storage.label(entity)
+    }
+
     pub(crate) fn name(&self) -> &'static str {
         self.state.description().name
     }
@@ -314,39 +356,23 @@ impl<'w, D: QueryData, F> Query<'w, D, F> {
     /// # Safety
     /// The runs are this query's, and for `'a` the query gives nothing else for their rows.
     #[inline(always)]
-    pub(crate) unsafe fn slices<'a>(
+    pub(crate) unsafe fn rows<'a>(
         &self,
         runs: impl Iterator<Item = Run>,
         stamp: Stamp,
-    ) -> impl Iterator<Item = (D::Slices<'a>, usize)> {
+    ) -> impl Iterator<Item = (D::Rows<'a>, usize)> {
         // SAFETY: as the caller promises.
         unsafe {
             Piece::new(self.state, self.grant, D::WIDTH, runs, stamp).map(
                 #[inline(always)]
-                |(run, mut columns)| (D::slices(D::locate(&mut columns), run.start(), run.len()), run.len()),
+                |(run, mut columns)| (D::rows(D::locate(&mut columns), run.start(), run.len()), run.len()),
             )
         }
     }
 
     #[inline(always)]
     fn find(&self, entity: Entity) -> Option<(TableColumns<'w>, usize)> {
-        let EntityFinder { locator, first_values, by_table, places } = self.finder;
-        let at = locator.locate(entity)?;
-        // The choice is the same for each look-up, so a loop of them gets a version without the call.
-        let first = if first_values.is_empty() {
-            find_by_tests(self.state, self.narrowed.as_deref(), self.grant.storage, self.grant.since, at)?
-        } else {
-            // SAFETY: a living entity's table exists, and a current state has an entry for each table.
-            (*unsafe { first_values.get_unchecked(at.table.get()) })?
-        };
-        // SAFETY: the table matches, so it exists and the query has an entry for it.
-        let (table, matched) = unsafe {
-            (
-                self.grant.storage.tables().as_slice().get_unchecked(at.table.get()),
-                *by_table.get_unchecked(at.table.get()),
-            )
-        };
-        Some((TableColumns::new(places, matched, D::WIDTH, table, self.grant.now).starting_at(first), at.row.get()))
+        self.finder.find(entity, D::WIDTH, self.narrowed.as_deref(), self.grant.now)
     }
 
     fn check_single(&self) -> Result {
@@ -376,8 +402,8 @@ impl<'s, D: QueryData, F, B: FnMut(D::Item<'s>)> Loop for ForEachLoop<'s, '_, D,
             let whole = |active: ActiveTable| Run::new(active, 0..tables.get_unchecked(active.table.get()).len());
             let run = |index: usize| tested.map_or_else(|| whole(active[index]), |runs| runs[index]);
             let runs = (0..tested.map_or(active.len(), <[Run]>::len)).map(run);
-            for (slices, len) in query.slices(runs, if is_stamped { Stamp::Nothing } else { Stamp::Whole }) {
-                slices.sweep::<SHAPE>(len, inlined!(|item| body(item)));
+            for (rows, len) in query.rows(runs, if is_stamped { Stamp::Nothing } else { Stamp::Whole }) {
+                rows.sweep::<SHAPE>(len, inlined!(|item| body(item)));
             }
         }
     }
@@ -391,13 +417,11 @@ fn find_by_tests(
     since: Version,
     at: Location,
 ) -> Option<Address> {
-    let (matched, row) = (state.find(at.table)?, at.row.get());
-    let passes = |test: &RowTest| {
-        test.mask(&storage.tables()[at.table], ChunkIndex::of(row), since) >> (row % CHUNK_ROWS) & 1 != 0
-    };
+    let matched = state.find(at.table)?;
     let is_kept = |tables: &[ActiveTable]| tables.binary_search_by_key(&matched, |active| active.matched).is_ok();
-    (narrowed.is_none_or(is_kept) && state.test(matched).is_none_or(passes))
-        .then(|| state.by_table().1[at.table.get()])?
+    (narrowed.is_none_or(is_kept)
+        && state.test(matched).is_none_or(|test| test.passes(RowScope { state, storage, since }, at)))
+    .then(|| state.by_table().1[at.table.get()])?
 }
 
 #[cold]

@@ -1,12 +1,12 @@
 //! The library's own types in saves. Their names and their encodings are part of the format.
 
 use super::SaveTypes;
-use super::family::Children;
+use super::links::{CHILDREN, PARENT, SourceList};
 use crate::commands::{
     BeginFixedStep, BeginInitialization, BeginPresentation, BeginSimulation, EndFixedStep, EndInitialization,
     EndSimulation,
 };
-use crate::component::{Despawned, Disabled, Prefab};
+use crate::component::{Despawned, Disabled, Name, Prefab};
 use crate::hierarchy::{LinkedGroup, Parent};
 
 pub(super) fn add_to(types: SaveTypes) -> SaveTypes {
@@ -22,8 +22,9 @@ pub(super) fn add_to(types: SaveTypes) -> SaveTypes {
         .sealed_tag("ecs.disabled", || Disabled)
         .sealed_tag("ecs.prefab", || Prefab)
         .sealed_tag("ecs.despawned", || Despawned(()))
-        .component::<Parent>("ecs.parent")
-        .component::<Children>("ecs.children")
+        .component::<Name>("ecs.name")
+        .component::<Parent>(PARENT)
+        .component::<SourceList>(CHILDREN)
         .component::<LinkedGroup>("ecs.linked_group")
         .playback_point::<BeginInitialization>("ecs.begin_initialization")
         .playback_point::<EndInitialization>("ecs.end_initialization")

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::document::{Buffer, Command, Value};
-use super::family::Children;
 use super::invalid;
+use super::links::SourceList;
 use super::read::Reading;
 use crate::commands::{CopyPlayer, Playback, Resolver};
 use crate::component::{ComponentInfo, ComponentList, Despawned};
@@ -39,8 +39,8 @@ impl LoadedCommand {
         if kind == CommandKind::Instantiate {
             return Instantiator::default().play(playback, target, &mut values);
         }
-        let is_cleanup = |world: &World, table| match kind {
-            CommandKind::Insert => world.has_all(table, &components),
+        let is_cleanup = |world: &World, at| match kind {
+            CommandKind::Insert => world.has_all(at, &components),
             _ => kind == CommandKind::Remove && components.iter().any(|info| info.is_cleanup()),
         };
         playback.on_target_or_remains(target, is_cleanup, |Playback { world, .. }, entity, at| match kind {
@@ -139,7 +139,7 @@ impl Reading<'_> {
         for (name, value) in with_values.chain(names.iter().map(|name| (name, None))) {
             let Some(known) = self.look_up(name, "component", |saved| saved.component, &place)? else { continue };
             let info = known.part.info;
-            let is_sealed = info == ComponentInfo::of::<Children>()
+            let is_sealed = info == ComponentInfo::of::<SourceList>()
                 || (value.is_some() && info == ComponentInfo::of::<Despawned>());
             if is_sealed || loaded.components.contains(&info) {
                 return Err(invalid(format_args!("{place} names \"{name}\" twice, or no command can name that")));

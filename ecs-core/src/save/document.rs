@@ -65,6 +65,12 @@ pub(super) struct Column<'a> {
     pub(super) r#type: String,
     #[serde(borrow)]
     pub(super) values: List<'a>,
+    /// For a sparse component, the entities that have the values.
+    #[serde(default)]
+    pub(super) only: Option<Vec<Entity>>,
+    /// Whether it is a relationship, whose targets list these entities.
+    #[serde(default)]
+    pub(super) listed: bool,
     #[serde(default)]
     pub(super) off: Vec<Entity>,
     #[serde(default)]

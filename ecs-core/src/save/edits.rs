@@ -20,6 +20,9 @@ impl Table<'_> {
             let List::Json(values) = &column.values else { return None };
             let link = Place::default().then(Step::Name(&column.r#type));
             column.off.iter().for_each(|id| add(link.place(), Leaf::Bytes(&bits(id))));
+            for (row, id) in column.only.iter().flatten().enumerate() {
+                add(link.place().then(Step::Index(row)).place(), Leaf::Bytes(&bits(id)));
+            }
             for (row, value) in values.iter().enumerate() {
                 read_json(value.get(), Walk::new(link.place().then(Step::Index(row)).place(), &mut add)).ok()?;
             }

@@ -122,6 +122,12 @@ impl Translation {
         reader.places.get(&id).map_or(Entity::DANGLING, |&place| reader.new_ids[place as usize])
     }
 
+    /// The saved id for each new one.
+    pub(super) fn reversed(&self) -> HashMap<Entity, Entity> {
+        let reader = self.0.borrow();
+        reader.places.iter().map(|(&old, &place)| (reader.new_ids[place as usize], old)).collect()
+    }
+
     /// Reads a column, with each id translated once. `read` is told whether it has been called before.
     ///
     /// Most ids pass through `Entity::deserialize`. One that is kept as a number is known only to `MapEntities`, which

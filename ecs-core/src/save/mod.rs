@@ -25,7 +25,6 @@ mod commands;
 mod document;
 mod edits;
 mod envelope;
-mod family;
 mod file;
 mod guard;
 mod ids;
@@ -33,6 +32,7 @@ mod input;
 mod json_values;
 mod leaves;
 mod left_out;
+mod links;
 mod numbers;
 mod payload;
 mod place;
@@ -143,7 +143,8 @@ impl World {
     /// Adds the entities of any save to this world, and gives the new id for each saved one.
     ///
     /// Ids in their components become the new ones, and those of entities that were not saved become
-    /// [`Entity::DANGLING`]. After that the `on_add` hooks run. A child whose parent was not saved becomes a root.
+    /// [`Entity::DANGLING`]. After that the `on_add` hooks run. A link whose target was not saved is dropped,
+    /// so such a child becomes a root.
     ///
     /// # Errors
     /// As for [`load`](Self::load).

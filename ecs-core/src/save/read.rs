@@ -8,23 +8,22 @@ use hashbrown::{HashMap, HashSet};
 
 use super::document::{CHUNK_ROWS, Column, Document, Table};
 use super::envelope::Envelope;
-use super::family::{Children, LoadedTable};
 use super::guard::Checks;
 use super::ids::Translation;
 use super::input::{Input, Purpose};
+use super::links::{CHILDREN, DeadLink, LinkCheck, LoadedTable, PARENT, holder_name};
 use super::numbers::NumberKinds;
 use super::payload::{Fault, List};
 use super::saved_type::{AsComponent, Decoder, SavedType, Source};
 use super::types::Found;
 use super::write::NonFinite;
-use super::{SaveTypes, family, invalid};
-use crate::component::{ComponentInfo, PartsOf};
+use super::{SaveTypes, invalid};
+use crate::component::Traits;
 use crate::entity::Entity;
 use crate::error::{Result, catch};
-use crate::hierarchy::{Links, Parent};
-use crate::storage::{ChunkMeta, LoadedColumn, RawVec, Selection, Storage, Version};
+use crate::storage::{ChunkMeta, LoadedColumn, RawVec, Storage, Version};
 use crate::world::World;
-use crate::world::change::{Bulk, Remove};
+use crate::world::change::Bulk;
 
 /// An element of a collection takes a byte at least, unless it is empty and of version 1. This many may be.
 const EMPTY_ELEMENTS: usize = 1 << 20;
@@ -152,24 +151,35 @@ impl<'a> Reading<'a> {
         })
     }
 
-    /// With a `translation`, all ids are new but those of the tables themselves and of the hierarchy.
-    pub(super) fn tables(&self, translation: Option<&Translation>) -> Result<Vec<LoadedTable>> {
+    /// With a `translation`, all ids are new but those of the tables themselves.
+    pub(super) fn tables(&self, translation: Option<&Translation>) -> Result<(Vec<LoadedTable>, Vec<DeadLink>)> {
         let document = self.document;
         check_ids(document)?;
         let now = document.game.as_ref().map_or(u64::MAX, |game| game.change_version);
         let mut tables = Vec::new();
         for (index, table) in document.tables.iter().enumerate() {
             // A type that no entity has any more need not be known.
-            let is_unknown = |column: &Column<'_>| matches!(self.types.find(&column.r#type), Found::Unknown);
             if !(table.entities.is_empty()
                 && table.columns.iter().all(|column| column.values.len() == 0)
-                && table.columns.iter().any(is_unknown))
+                && table.columns.iter().any(|column| self.is_unknown(column)))
             {
                 tables.push(self.table(index, table, now, translation)?);
             }
         }
-        family::link(&mut tables, document.game.is_none())?;
-        Ok(tables)
+        let saved_ids = std::cell::LazyCell::new(|| translation.map(Translation::reversed));
+        let check = LinkCheck {
+            is_partial: document.game.is_none(),
+            saved_id: &|id| saved_ids.as_ref().map_or(id, |ids| ids.get(&id).copied().unwrap_or(Entity::DANGLING)),
+            loaded_id: &|id| translation.map_or(id, |ids| ids.translate(id)),
+            name: &|holder| self.types.of_type(holder.id).map_or_else(String::new, |saved| saved.name.to_string()),
+            now: Version(now),
+        };
+        let dead = check.run(&mut tables)?;
+        Ok((tables, dead))
+    }
+
+    fn is_unknown(&self, column: &Column<'_>) -> bool {
+        matches!(self.types.find(holder_name(&column.r#type).unwrap_or(&column.r#type)), Found::Unknown)
     }
 
     fn table(
@@ -182,31 +192,53 @@ impl<'a> Reading<'a> {
         let Table { entities, columns, digest } = table;
         let has_marks = self.purpose.get() == Purpose::Load && translation.is_none();
         let is_edited = has_marks && self.version > 1 && self.envelope.is_json() && *digest != table.current_digest();
-        let has_off = columns.iter().any(|column| !column.off.is_empty());
+        let names_rows = columns.iter().any(|column| !column.off.is_empty() || column.only.is_some());
         let rows: HashMap<Entity, usize> =
-            if has_off { entities.iter().copied().zip(0..).collect() } else { HashMap::new() };
-        let mut loaded: Vec<LoadedColumn> = Vec::new();
-        for column in columns {
+            if names_rows { entities.iter().copied().zip(0..).collect() } else { HashMap::new() };
+        let mut loaded = LoadedTable { entities: entities.clone(), ..LoadedTable::default() };
+        let is_unused =
+            |column: &Column<'_>| column.only.as_ref().is_some_and(Vec::is_empty) && self.is_unknown(column);
+        for column in columns.iter().filter(|column| !is_unused(column)) {
             let name = &column.r#type;
-            let Some(known) =
-                self.look_up(name, "component", |saved| saved.component, &format_args!("table {index}"))?
-            else {
-                continue;
-            };
-            let fault = |what: fmt::Arguments<'_>| invalid(format_args!("\"{name}\" in table {index} {what}"));
-            if column.values.len() != entities.len() as u64 {
-                return Err(fault(format_args!("has {} values for {} entities", column.values.len(), entities.len())));
+            let look_up =
+                |name| self.look_up(name, "component", |saved| saved.component, &format_args!("table {index}"));
+            let Some(mut known) = look_up(holder_name(name).unwrap_or(name))? else { continue };
+            let listed_kind = holder_name(name).map(|_| known.part.info);
+            match listed_kind {
+                // The type is no relationship any more.
+                Some(holder) if !holder.traits.has(Traits::LINKS) => continue,
+                Some(_) => known = look_up(CHILDREN)?.expect("the library's names cannot be discarded"),
+                None if !column.listed && name != PARENT => loaded.unlisted.push(known.part.info),
+                None => {}
             }
-            if loaded.iter().any(|earlier| earlier.values.info() == known.part.info) {
+            let fault = |what: fmt::Arguments<'_>| invalid(format_args!("\"{name}\" in table {index} {what}"));
+            let owners = column.only.as_ref().unwrap_or(entities);
+            if column.values.len() != owners.len() as u64 {
+                return Err(fault(format_args!("has {} values for {} entities", column.values.len(), owners.len())));
+            }
+            let is_repeat = match listed_kind {
+                Some(holder) => loaded.lists.iter().any(|(earlier, _)| *earlier == holder),
+                None => loaded.columns.iter().any(|earlier| earlier.values.info() == known.part.info),
+            };
+            if is_repeat {
                 return Err(fault(format_args!("is the second column of `{}`", known.part.info)));
             }
+            let mut seen = HashSet::new();
+            let row_of = |entity: &Entity| {
+                let row = rows.get(entity).copied().filter(|&row| seen.insert(row));
+                row.ok_or_else(|| {
+                    fault(format_args!("has entity {entity} twice in `only`, or that is not in the table"))
+                })
+            };
+            let only = column.only.as_ref().filter(|only| *only != entities);
+            let only = only.map(|only| only.iter().map(row_of).collect::<Result<_>>()).transpose()?;
             if let Some(version) = column.changed.iter().chain(&column.toggled).find(|&&version| version > now) {
                 return Err(fault(format_args!("was changed at version {version}, which is after the game's {now}")));
             }
             let chunk_meta = (0..entities.len().div_ceil(CHUNK_ROWS)).map(|chunk| ChunkMeta {
                 changed: Version(column.changed.get(chunk).copied().filter(|_| !is_edited).unwrap_or(now)),
                 toggled: Version(match column.toggled.get(chunk) {
-                    _ if is_edited && known.part.info.is_enableable() => now,
+                    _ if is_edited && (known.part.info.is_enableable() || column.only.is_some()) => now,
                     toggled => toggled.copied().unwrap_or(0),
                 }),
                 off: 0,
@@ -218,7 +250,7 @@ impl<'a> Reading<'a> {
                     .ok_or_else(|| fault(format_args!("is off for entity {entity}, which is not in that table")))?;
                 chunk_meta[row / CHUNK_ROWS].off |= 1 << (row % CHUNK_ROWS);
             }
-            let place = |row: usize| match entities.get(row) {
+            let place = |row: usize| match owners.get(row) {
                 Some(entity) => format!("\"{name}\" of entity {entity}"),
                 None => format!("\"{name}\" in table {index}"),
             };
@@ -230,11 +262,15 @@ impl<'a> Reading<'a> {
                 self.purpose.set(purpose);
                 values
             };
-            let is_family = [ComponentInfo::of::<Parent>(), ComponentInfo::of::<Children>()].contains(&known.part.info);
-            let values = translation.filter(|_| !is_family).map_or_else(|| read(false), |ids| ids.column(&read))?;
-            loaded.push(LoadedColumn { values, chunk_meta });
+            let values =
+                translation.filter(|_| listed_kind.is_none()).map_or_else(|| read(false), |ids| ids.column(&read))?;
+            let column = LoadedColumn { values, chunk_meta, rows: only };
+            match listed_kind {
+                Some(holder) => loaded.lists.push((holder, column)),
+                None => loaded.columns.push(column),
+            }
         }
-        Ok(LoadedTable { entities: entities.clone(), columns: loaded })
+        Ok(loaded)
     }
 
     /// Spawns the entities under new ids, and gives those by the old ones.
@@ -242,30 +278,18 @@ impl<'a> Reading<'a> {
         let old_ids = self.document.tables.iter().flat_map(|table| &table.entities).copied();
         let ids: Vec<(Entity, Entity)> = old_ids.zip(world.storage().allocator().upcoming_ids()).collect();
         let translation = Translation::new(ids.iter().copied());
-        let mut tables = catch("loading a value", || self.tables(Some(&translation)))?;
+        let (mut tables, dead_links) = catch("loading a value", || self.tables(Some(&translation)))?;
         tables.retain(|table| !table.entities.is_empty());
-        let family = [ComponentInfo::of::<Parent>(), ComponentInfo::of::<Links>()];
-        for column in tables.iter_mut().flat_map(|table| &mut table.columns) {
-            if family.contains(&column.values.info()) {
-                column.values.map_entities(&mut |id| translation.translate(id));
-            }
-        }
-
+        let new_ids: Vec<Entity> = ids.iter().map(|&(_, new)| new).collect();
         world.apply_silently(Bulk(|storage: &mut Storage, now| {
             let filled: Vec<_> = tables
                 .into_iter()
                 .map(|table| storage.spawn_loaded(table.entities.len(), table.columns, now))
                 .collect();
-            filled.into_iter().for_each(|table| storage.tidy(table, now));
+            filled.into_iter().for_each(|table| storage.tidy_loaded(table, now));
+            dead_links.into_iter().for_each(|link| link.drop_from(storage, now));
+            new_ids.iter().for_each(|&entity| storage.add_required(entity, now));
         }));
-        let new_ids: Vec<Entity> = ids.iter().map(|&(_, new)| new).collect();
-        for &entity in &new_ids {
-            if world.get(entity) == Some(&Parent(Entity::DANGLING))
-                && let Some(at) = world.storage().locate(entity)
-            {
-                world.apply_silently(Remove(Selection::Row(at), PartsOf::<Parent>::SET));
-            }
-        }
         world.run_arrival_hooks(&new_ids);
         Ok(ids.into_iter().collect())
     }

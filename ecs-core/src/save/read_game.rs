@@ -7,6 +7,7 @@ use hashbrown::HashSet;
 
 use super::document::{Game, Value};
 use super::invalid;
+use super::links::LoadedTable;
 use super::read::Reading;
 use super::types::Found;
 use crate::error::{FirstPanic, Result};
@@ -42,7 +43,7 @@ impl LoadedGame {
         world.apply_silently(Bulk(|current: &mut Storage, _| {
             old_resources = Some(current.resources.replace(resources, |id| !absent.contains(&id)));
             std::mem::swap(&mut storage.resources, &mut current.resources);
-            storage.take_precedence(current);
+            storage.take_rules(current);
             std::mem::swap(&mut storage, current);
         }));
         let mut panic = FirstPanic::default();
@@ -68,7 +69,8 @@ impl Reading<'_> {
             .game
             .as_ref()
             .ok_or_else(|| invalid("it holds only some entities, and no game; use `World::load_entities`"))?;
-        let (resources, counters, tables) = (self.resources(game)?, self.counters(game)?, self.tables(None)?);
+        let (resources, counters, (tables, dead_links)) =
+            (self.resources(game)?, self.counters(game)?, self.tables(None)?);
 
         let ids = || tables.iter().flat_map(|table| &table.entities).chain(&game.free);
         let slots = ids().map(|id| u64::from(id.index()) + 1).fold(game.slots, u64::max);
@@ -79,7 +81,13 @@ impl Reading<'_> {
             )));
         }
         let mut storage = Storage::for_loading(slots as usize, &game.free);
-        tables.into_iter().for_each(|table| storage.adopt_loaded(&table.entities, table.columns, counters.version));
+        let mut adopt = |table: LoadedTable| {
+            storage.adopt_loaded(&table.entities, table.columns, counters.version);
+            table.entities
+        };
+        let entities: Vec<_> = tables.into_iter().map(&mut adopt).collect();
+        dead_links.into_iter().for_each(|link| link.drop_from(&mut storage, counters.version));
+        entities.into_iter().flatten().for_each(|entity| storage.add_required(entity, counters.version));
 
         let named = |name: &String| if let Found::Type(saved, _) = self.types.find(name) { Some(saved) } else { None };
         let absent_resources = game.absent_resources.iter().filter_map(named).map(|saved| saved.id);

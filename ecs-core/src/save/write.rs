@@ -11,19 +11,18 @@ use hashbrown::HashSet;
 use super::document::{
     Buffer, Column, Command, Document, Events, Game, Local, System, Table, Time, Value, function_name, system_name,
 };
-use super::family::Children;
+use super::links::{SourceList, index_name};
 use super::payload::{Description, Fault, List, Single};
 use super::saved_type::{AsComponent, SavedType};
 use super::watches::WrittenShadows;
 use super::{Format, SaveTypes, unsavable};
-use crate::component::ComponentInfo;
+use crate::component::{ComponentInfo, Traits};
 use crate::entity::{Entity, TableId};
 use crate::error::{Error, Result, catch};
-use crate::hierarchy::Links;
 use crate::schedule::{Schedule, Visit};
 use crate::snapshot::{Role, capture_watches, is_left_out, reader_positions};
-use crate::storage::ReadView;
-use crate::world::{CommandKind, CommandView, Counters, EventNumber, PlaybackKey, RecordedBuffer, World};
+use crate::storage::{CHUNK_ROWS, ChunkMeta, RawSlice, ReadView, Version};
+use crate::world::{CommandKind, CommandView, Counters, EventNumber, Linked, PlaybackKey, RecordedBuffer, World};
 
 /// Two passes do, unless a `Serialize` gives something else each time.
 const MAX_PASSES: usize = 8;
@@ -81,8 +80,7 @@ impl<'a> Writing<'a> {
     }
 
     fn component(&self, info: &'static ComponentInfo) -> Result<(&'a SavedType, AsComponent)> {
-        let saved_as = if info == ComponentInfo::of::<Links>() { ComponentInfo::of::<Children>() } else { info };
-        self.types.of_component(saved_as.id).ok_or_else(|| unlisted(Role::Component(info.name()), "component"))
+        self.types.of_component(info.id).ok_or_else(|| unlisted(Role::Component(info.name()), "component"))
     }
 
     /// An empty table is saved too, for it fixes where its future entities come in the order of iteration.
@@ -95,30 +93,76 @@ impl<'a> Writing<'a> {
         {
             return Ok(None);
         }
-        let mut columns = Vec::new();
+        let (mut columns, chunks) = (Vec::new(), if only.is_some() { 0 } else { all.len().div_ceil(CHUNK_ROWS) });
+        let ids = |rows: &[usize]| rows.iter().map(|&row| all[row]).collect::<Vec<_>>();
         for (column, values) in self.read_view.columns(id) {
-            let info = column.info();
-            let (saved, component) = self.component(info)?;
-            let place = |index: usize| format!("`{info}` of entity {}", all[rows[index]]);
-            let list = self.list(saved, &place, |list, description| {
-                if component.info == info {
-                    return (component.write)(values, &rows, list, description);
-                }
-                let children = |row: usize| self.world.hierarchy().children(all[row]).filter(is_saved).collect();
-                rows.iter().try_for_each(|&row| list.push(&Children(children(row)), description))
-            })?;
-            let chunk_meta = || column.chunk_meta(if only.is_some() { 0 } else { all.len() });
-            columns.push(Column {
-                r#type: saved.name.to_string(),
-                values: list,
-                off: rows.iter().filter(|&&row| !column.is_on(row)).map(|&row| all[row]).collect(),
-                changed: chunk_meta().map(|chunk_meta| chunk_meta.changed.0).collect(),
-                toggled: chunk_meta().filter(|_| info.is_enableable()).map(|chunk_meta| chunk_meta.toggled.0).collect(),
-            });
+            let chunk_meta: Vec<_> = column.chunk_meta(chunks * CHUNK_ROWS).collect();
+            let off = rows.iter().filter(|&&row| !column.is_on(row)).map(|&row| all[row]).collect();
+            columns
+                .push(Column { off, ..self.column(values, &rows, &|index| all[rows[index]], &chunk_meta, &is_saved)? });
+        }
+        for column in self.read_view.sparse_columns(id) {
+            let rows: Vec<_> = column.presence.rows().filter(|&row| is_saved(&all[row])).collect();
+            let places: Vec<_> = rows.iter().filter_map(|&row| column.place(row)).collect();
+            let never = ChunkMeta { changed: Version::NEVER, toggled: Version::NEVER, off: 0 };
+            let chunk_meta: Vec<_> =
+                column.presence.chunk_meta().chain(std::iter::repeat(never)).take(chunks).collect();
+            match self.column(column.values, &places, &|index| all[rows[index]], &chunk_meta, &is_saved) {
+                // One that no row has still tells when rows lost it, if its type has a name.
+                Ok(_)
+                    if rows.is_empty()
+                        && chunk_meta.iter().all(|meta| meta.changed.max(meta.toggled) == Version::NEVER) => {}
+                Err(_) if rows.is_empty() => {}
+                column => columns.push(Column { only: Some(ids(&rows)), ..column? }),
+            }
         }
         columns.sort_by(|left, right| left.r#type.cmp(&right.r#type));
         let table = Table { entities: rows.iter().map(|&row| all[row]).collect(), columns, digest: None };
         Ok(Some(Table { digest: (self.format == Format::Json).then(|| table.current_digest()).flatten(), ..table }))
+    }
+
+    /// The values at `places`, each of the entity that `owner` gives for its index among those.
+    fn column(
+        &self,
+        values: RawSlice<'_>,
+        places: &[usize],
+        owner: &dyn Fn(usize) -> Entity,
+        chunk_meta: &[ChunkMeta],
+        is_saved: &dyn Fn(&Entity) -> bool,
+    ) -> Result<Column<'static>> {
+        let info = values.info();
+        let place = |index: usize| format!("`{info}` of entity {}", self.read_view.storage().label(owner(index)));
+        let (name, list) = match info.link_kind().filter(|_| info.traits.has(Traits::INDEX)) {
+            Some(kind) => {
+                let name = index_name(&self.component((kind.holder)())?.0.name);
+                let sources = |place: usize| {
+                    let mut sources = Linked::new();
+                    (kind.list)(values.row(place), &mut sources);
+                    SourceList(sources.into_iter().filter(is_saved).collect())
+                };
+                let list =
+                    self.list(self.component(ComponentInfo::of::<SourceList>())?.0, &place, |list, description| {
+                        places.iter().try_for_each(|&place| list.push(&sources(place), description))
+                    });
+                (name, list?)
+            }
+            None => {
+                let (saved, component) = self.component(info)?;
+                let list =
+                    self.list(saved, &place, |list, description| (component.write)(values, places, list, description));
+                (saved.name.to_string(), list?)
+            }
+        };
+        let can_toggle = info.is_enableable() || info.is_sparse();
+        Ok(Column {
+            r#type: name,
+            values: list,
+            only: None,
+            listed: info.traits.has(Traits::LINKS),
+            off: Vec::new(),
+            changed: chunk_meta.iter().map(|chunk_meta| chunk_meta.changed.0).collect(),
+            toggled: chunk_meta.iter().filter(|_| can_toggle).map(|chunk_meta| chunk_meta.toggled.0).collect(),
+        })
     }
 
     fn game(&self, schedules: &mut [&mut Schedule]) -> Result<Game<'static>> {

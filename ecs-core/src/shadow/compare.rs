@@ -3,10 +3,9 @@
 use std::hash::Hasher;
 use std::marker::PhantomData;
 
-use super::row_set::offsets;
 use crate::component::{Component, StateHasher};
 use crate::simd::unequal_rows;
-use crate::storage::{CHUNK_ROWS, RowMask};
+use crate::storage::{CHUNK_ROWS, RowMask, offsets};
 
 /// Up to this many rows of a chunk are compared one by one.
 const FEW_ROWS: u32 = 32;

@@ -4,6 +4,7 @@ mod compare;
 mod memory;
 mod row_set;
 mod rows;
+mod sparse;
 mod tracker;
 
 pub use compare::Comparable;

@@ -1,7 +1,7 @@
 //! A set of rows, with a bit for each.
 
 use crate::entity::{Location, Row, TableId};
-use crate::storage::{CHUNK_ROWS, ChunkIndex, RowMask};
+use crate::storage::{CHUNK_ROWS, ChunkIndex, RowMask, offsets};
 
 /// For each table, a mask for each chunk up to the last that has had a row since the table's masks were cleared.
 #[derive(Clone, Debug, Default)]
@@ -123,13 +123,4 @@ pub(crate) fn first_filled(masks: &[RowMask]) -> Option<usize> {
 #[inline]
 pub(crate) fn rows_of(table: TableId, chunk: ChunkIndex, mask: RowMask) -> impl Iterator<Item = Location> {
     offsets(mask).map(move |offset| Location { table, row: Row::new(chunk.first_row() + offset) })
-}
-
-#[inline(always)]
-pub(super) fn offsets(mut mask: RowMask) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let offset = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
-        mask &= mask - 1;
-        Some(offset)
-    })
 }

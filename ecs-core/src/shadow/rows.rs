@@ -10,8 +10,9 @@ use smallvec::SmallVec;
 
 use super::compare::suspects;
 use super::row_set::rows_below;
+use super::sparse::SparseTable;
 use super::{Projection, RowSet, rows_of};
-use crate::component::{ComponentInfo, Traits};
+use crate::component::{Component, ComponentInfo, StorageKind, Traits};
 use crate::entity::{Entity, Location, Row, TableId};
 use crate::storage::{CHUNK_ROWS, ChunkIndex, Column, Grant, HistoryEpoch, RowMask, RowsEpoch, Storage, Version};
 use crate::util::index::index_type;
@@ -28,6 +29,8 @@ index_type! {
 pub(crate) struct Shadow<P: Projection> {
     /// Indexed by table id.
     tables: Vec<ShadowTable<P::Value>>,
+    /// Takes the place of `tables` for a sparse component.
+    pub(super) sparse: Vec<SparseTable<P::Value>>,
     /// The tables that have the component, among the first `tables_seen`.
     watched: Vec<TableId>,
     tables_seen: usize,
@@ -64,27 +67,37 @@ struct Current<'w, T> {
 }
 
 impl<P: Projection> Shadow<P> {
+    const IS_SPARSE: bool = <<P::Source as Component>::Storage as StorageKind>::IS_SPARSE;
+
     pub(crate) fn new(skips_hidden: bool) -> Self {
-        let (tables, watched, tables_seen, aligned, synced, unseen, departed, marks) = Default::default();
-        Self { tables, watched, tables_seen, aligned, synced, skips_hidden, unseen, departed, marks }
+        let (tables, sparse, watched, tables_seen, aligned, synced, unseen, departed, marks) = Default::default();
+        Self { tables, sparse, watched, tables_seen, aligned, synced, skips_hidden, unseen, departed, marks }
     }
 
     #[inline]
     pub(crate) fn entity(&self, at: Location) -> Entity {
-        self.tables[at.table.get()].entities[at.row.get()]
+        if Self::IS_SPARSE { self.kept(at).0 } else { self.tables[at.table.get()].entities[at.row.get()] }
     }
 
     #[inline]
     pub(crate) fn value(&self, at: Location) -> &P::Value {
-        &self.tables[at.table.get()].values[at.row.get()]
+        if Self::IS_SPARSE { &self.kept(at).1 } else { &self.tables[at.table.get()].values[at.row.get()] }
+    }
+
+    fn kept(&self, at: Location) -> &(Entity, P::Value) {
+        self.sparse[at.table.get()].get(at.row.get()).expect("the shadow has the row")
     }
 
     /// Where an aligned shadow has the entity, unless it is hidden.
     #[inline]
     pub(crate) fn find(&self, storage: &Storage, entity: Entity) -> Option<Location> {
         let at = storage.locate(entity)?;
-        let (rows, chunk) = (self.tables.get(at.table.get())?.entities.len(), ChunkIndex::of(at.row.get()));
-        (rows > 0 && self.hidden_rows(storage, at.table, chunk) >> (at.row.get() % CHUNK_ROWS) & 1 == 0).then_some(at)
+        let has_row = match Self::IS_SPARSE {
+            true => self.sparse.get(at.table.get())?.get(at.row.get()).is_some(),
+            false => !self.tables.get(at.table.get())?.entities.is_empty(),
+        };
+        let chunk = ChunkIndex::of(at.row.get());
+        (has_row && self.hidden_rows(storage, at.table, chunk) >> (at.row.get() % CHUNK_ROWS) & 1 == 0).then_some(at)
     }
 
     /// The rows of a table with the component that count as having none.
@@ -129,6 +142,9 @@ impl<P: Projection> Shadow<P> {
         for (id, table) in self.tables.iter().enumerate() {
             rows.insert_rows(TableId::new(id), 0, table.entities.len());
         }
+        for (id, table) in self.sparse.iter().enumerate() {
+            table.masks().for_each(|(chunk, mask)| rows.add_mask(TableId::new(id), chunk, mask));
+        }
         rows
     }
 
@@ -144,19 +160,33 @@ impl<P: Projection> Shadow<P> {
         let (storage, known) = (grant.storage, self.aligned.take());
         let (history, rows_epoch) = (storage.history_epoch(), storage.rows_epoch());
         let since = known.filter(|(known, _)| *known == history).map(|_| self.synced);
+        if Self::IS_SPARSE {
+            self.align_sparse(grant, since, marking);
+        } else {
+            self.align_tables(grant, since, known != Some((history, rows_epoch)), marking);
+        }
+        self.synced = since.map_or(synced, |since| since.max(synced));
+        self.aligned = Some((history, rows_epoch));
+    }
+
+    fn align_tables(
+        &mut self,
+        grant: Grant<'_>,
+        since: Option<Version>,
+        has_moved: bool,
+        marking: Option<&[MarkIndex]>,
+    ) {
+        let storage = grant.storage;
         if since.is_none() {
             self.forget_layout(grant);
         }
         self.watch_new_tables(storage);
-        let has_moved = known != Some((history, rows_epoch));
         for index in 0..self.watched.len() {
             let id = self.watched[index];
             let (entities, (column, values)) =
                 (storage.tables()[id].entities(), grant.values(id).expect("it is watched"));
             self.align_table(grant, &Current { id, entities, values }, (column, since), has_moved, marking);
         }
-        self.synced = since.map_or(synced, |since| since.max(synced));
-        self.aligned = Some((history, rows_epoch));
     }
 
     /// Empties the tables whose ids no longer stand for tables with the component.
@@ -168,7 +198,11 @@ impl<P: Projection> Shadow<P> {
                 self.truncate(id, 0, &mut |_| ());
             }
         }
-        // Their masks are all zero now, but would still list tables that may be gone.
+        self.forget_empty_masks();
+    }
+
+    /// Masks that are all zero would still list tables that may be gone.
+    pub(super) fn forget_empty_masks(&mut self) {
         self.marks.iter_mut().chain([&mut self.unseen]).for_each(|set| set.narrow(|_, _| ()));
     }
 
@@ -299,7 +333,7 @@ impl<P: Projection> Shadow<P> {
         entity
     }
 
-    fn depart(&mut self, at: Location, entity: Entity, value: P::Value) {
+    pub(super) fn depart(&mut self, at: Location, entity: Entity, value: P::Value) {
         let sets = self.marks.iter_mut().enumerate();
         let marks = sets.filter_map(|(index, set)| set.remove(at).then(|| MarkIndex::new(index))).collect();
         if !self.unseen.remove(at) {

@@ -8,12 +8,12 @@ use std::sync::{Arc, Mutex};
 
 use smallvec::SmallVec;
 
-use super::row_set::{first_filled, offsets};
+use super::row_set::first_filled;
 use super::{Baseline, Comparable, Extent, MarkIndex, RowSet, Shadow, SharedBaseline, Whole, differs};
 use crate::component::Component;
 use crate::entity::Entity;
 use crate::simd::prefetch;
-use crate::storage::{ChunkIndex, Grant, Version};
+use crate::storage::{ChunkIndex, Grant, Version, offsets};
 
 /// With more rows in a chunk, the processor sees them coming.
 const SCATTERED_ROWS: u32 = 8;

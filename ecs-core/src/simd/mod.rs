@@ -5,6 +5,7 @@ mod rows;
 mod shape;
 mod tuner;
 
+pub use cache::Stage;
 pub(crate) use cache::{prefetch, unequal_rows};
 pub use rows::{Repeat, Rows};
 pub use shape::LoopShape;

@@ -9,7 +9,7 @@ use crate::component::{StateHash, StateHasher, Traits};
 use crate::entity::TableId;
 use crate::error::{Error, ErrorKind, Result, accumulate, catch};
 use crate::random::hash_name;
-use crate::storage::{Column, RawSlice, ReadView, ResourceRef};
+use crate::storage::{Column, RawSlice, ReadView, ResourceRef, SparseColumn};
 use crate::world::{CommandView, World};
 
 impl World {
@@ -36,7 +36,11 @@ impl World {
                 }
                 Ok(hasher.finish())
             });
-            hasher.write_u64(unordered(columns)?);
+            let is_counted = |column: &SparseColumn<'_>| {
+                !column.presence.is_empty() && !self.leaves_out_component(column.values.info())
+            };
+            let sparse = read_view.sparse_columns(table).filter(is_counted).map(hash_sparse);
+            hasher.write_u64(unordered(columns.chain(sparse))?);
         }
         let resources = self.counted_resources(read_view).into_iter();
         hasher.write_u64(unordered(
@@ -125,6 +129,15 @@ pub(super) fn hash_values(values: RawSlice<'_>) -> Result<u64> {
     let mut hasher = StateHasher::new();
     values.hash(&mut hasher);
     finish(&hasher, || Role::Component(values.info().name()))
+}
+
+fn hash_sparse(column: SparseColumn<'_>) -> Result<u64> {
+    let (mut hasher, name) = (StateHasher::new(), column.values.info().name());
+    for row in column.presence.rows() {
+        hasher.write_u64(row as u64);
+        column.values.row(column.place(row).expect("the row has one")).hash(&mut hasher);
+    }
+    Ok(named(name, finish(&hasher, || Role::Component(name))?).finish())
 }
 
 pub(super) fn hash_resource(resource: ResourceRef<'_>) -> Result<u64> {

@@ -154,7 +154,12 @@ impl World {
     fn check_cloners(&self, read_view: ReadView<'_>, resources: &[ResourceRef<'_>]) -> Result {
         let mut missing = Vec::new();
         for table in read_view.storage().tables().as_slice().iter().filter(|table| table.len() > 0) {
-            for info in table.components().filter(|info| !(info.vtable.can_clone)() && !self.leaves_out_component(info))
+            let sparse =
+                table.presences().iter().filter(|presence| !presence.is_empty()).map(|presence| presence.info());
+            for info in table
+                .components()
+                .chain(sparse)
+                .filter(|info| !(info.vtable.can_clone)() && !self.leaves_out_component(info))
             {
                 if !missing.contains(&Role::Component(info.name())) {
                     missing.push(Role::Component(info.name()));

@@ -7,7 +7,7 @@ use super::rules::Role;
 use crate::component::ComponentInfo;
 use crate::entity::{Entity, Location};
 use crate::error::Result;
-use crate::storage::ReadView;
+use crate::storage::{RawSlice, ReadView};
 use crate::world::World;
 
 /// The first thing in which two worlds differ, from [`World::diff`]. Its text says what and how, with both values
@@ -90,7 +90,7 @@ impl World {
     }
 }
 
-impl Side<'_> {
+impl<'a> Side<'a> {
     fn entities(self) -> impl Iterator<Item = Entity> {
         occupied_tables(self.read_view)
             .flat_map(move |table| self.read_view.storage().tables()[table].entities())
@@ -101,10 +101,20 @@ impl Side<'_> {
         self.read_view.storage().locate(entity)
     }
 
+    fn counted_values(self, at: Location) -> Vec<(RawSlice<'a>, bool)> {
+        let mut values = self.read_view.values_at(at);
+        values.retain(|(value, _)| !self.world.leaves_out_component(value.info()));
+        values
+    }
+
+    fn label(self, entity: Entity) -> String {
+        self.read_view.storage().label(entity)
+    }
+
     fn entity_not_in(self, other: Self) -> Result<Option<Difference>> {
         for entity in self.entities() {
             let (Some(here), Some(there)) = (self.locate(entity), other.locate(entity)) else {
-                let text = format!("entity {entity} is alive only in the {} world", self.name);
+                let text = format!("entity {} is alive only in the {} world", self.label(entity), self.name);
                 return Ok(Some(Difference { entity: Some(entity), component: None, text }));
             };
             let found = match self.component_not_in(here, other, there)? {
@@ -112,7 +122,7 @@ impl Side<'_> {
                 found => found,
             };
             if let Some((component, how)) = found {
-                let text = format!("`{component}` of entity {entity} {how}");
+                let text = format!("`{component}` of entity {} {how}", self.label(entity));
                 return Ok(Some(Difference { entity: Some(entity), component: Some(component), text }));
             }
         }
@@ -125,17 +135,14 @@ impl Side<'_> {
         other: Self,
         there: Location,
     ) -> Result<Option<(&'static ComponentInfo, String)>> {
-        let (our_row, their_row) = (here.row.get(), there.row.get());
-        for (ours, our_values) in self.world.counted_columns(self.read_view, here.table) {
-            let mut their_columns = other.world.counted_columns(other.read_view, there.table);
-            let how = match their_columns.find(|(theirs, _)| theirs.info() == ours.info()) {
+        let their_values = other.counted_values(there);
+        for (ours, is_on) in self.counted_values(here) {
+            let how = match their_values.iter().find(|(theirs, _)| theirs.info() == ours.info()) {
                 None => format!("exists only in the {} world", self.name),
-                Some((_, values)) if hash_values(our_values.row(our_row))? != hash_values(values.row(their_row))? => {
-                    self.other_value(our_values.debug_text(our_row), other, values.debug_text(their_row))
+                Some(&(theirs, _)) if hash_values(ours)? != hash_values(theirs)? => {
+                    self.other_value(ours.debug_text(0), other, theirs.debug_text(0))
                 }
-                Some((theirs, _)) if ours.is_on(our_row) && !theirs.is_on(their_row) => {
-                    format!("is switched on only in the {} world", self.name)
-                }
+                Some((_, false)) if is_on => format!("is switched on only in the {} world", self.name),
                 Some(_) => continue,
             };
             return Ok(Some((ours.info(), how)));

@@ -35,7 +35,11 @@ impl World {
             assert!(
                 !T::TRAITS.has(Traits::SHARED),
                 "a shared component decides the order of entities, so it cannot be left out"
-            )
+            );
+            assert!(
+                !T::TRAITS.has(Traits::LINKS),
+                "the world keeps an index of a relationship, so that cannot be left out"
+            );
         };
         let fill = Arc::new(move |values: &mut RawVec| values.push(stand_in()));
         self.copy_rules.left_out_components.insert(TypeId::of::<T>(), (ComponentInfo::of::<T>(), fill));

@@ -1,279 +1,97 @@
-//! Structural changes. All rows are added by [`append_rows`], moved by [`move_rows`] and freed by [`free_rows`], which
-//! also keep the ids, the occupancy of tables, the change versions and the enabled bits in step.
-//!
-//! A change to a whole table ends as doing its rows one by one, in order, would.
+//! Structural changes. A change to a whole table ends as doing its rows one by one, in order, would.
 #![allow(unsafe_code)]
 
+use std::mem;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::{mem, ptr};
 
-use super::source::{ColumnSource, RowSource, read_bundle, write_bundles, write_columns, write_values};
-use super::transition::{Transition, TransitionKind};
-use super::{CHUNK_ROWS, ColumnIndex, RawSlice, Storage, Table, Tables, Version};
+use super::rows::{Route, RowIds, append_rows, free_rows, move_rows};
+use super::source::{ColumnSource, RowSource, read_bundle, write_bundles, write_columns, write_required, write_values};
+use super::transition::{PartColumn, RequiredColumn, Transition, TransitionKind};
+use super::{ColumnIndex, RawSlice, RawVec, Selection, SparseSets, Storage, Table, Tables, Version};
 use crate::component::{Bundle, ComponentInfo, ComponentSet, Despawned, PartsOf, Traits};
-use crate::entity::{Allocator, Entity, Location, Row, TableId};
+use crate::entity::{Entity, Location, Row, TableId};
 use crate::error::FirstPanic;
 use crate::jobs::RunOptions;
 use crate::util::inlined;
 
-/// The rows that a change is made to.
-#[derive(Clone, Copy)]
-pub(crate) enum Selection {
-    Row(Location),
-    Table(TableId),
+/// The values of the sparse ones among `required` that the entity lacks.
+#[inline(always)]
+fn make_sparse(
+    set: &impl ComponentSet,
+    required: &[RequiredColumn],
+    has: impl Fn(&ComponentInfo) -> bool,
+) -> Vec<RawVec> {
+    if !(set.has(Traits::SPARSE) && set.has(Traits::REQUIRES)) {
+        return Vec::new();
+    }
+    let missing = required.iter().filter(|(one, column)| *column == ColumnIndex::NONE && !has(one.info()));
+    missing.map(|(one, _)| RawVec::required(one)).collect()
 }
 
-impl Selection {
-    #[inline(always)]
-    pub(crate) fn table(self) -> TableId {
-        let (Self::Row(Location { table, .. }) | Self::Table(table)) = self;
-        table
-    }
-
-    /// The entities in `table`, which is the selection's own. Panics if the location is out of date.
-    #[inline(always)]
-    pub(crate) fn entities(self, table: &Table) -> &[Entity] {
-        if let Self::Row(at) = self { std::slice::from_ref(&table.entities[at.row.get()]) } else { &table.entities }
-    }
-
-    #[inline(always)]
-    fn rows(self, tables: &Tables) -> Range<usize> {
-        let first = if let Self::Row(at) = self { at.row.get() } else { 0 };
-        first..first + self.entities(&tables[self.table()]).len()
-    }
-}
-
-/// The ids that new rows get.
-#[derive(Clone, Copy)]
-pub(super) enum RowIds<'a> {
-    /// One new id.
-    New,
-    /// New ids, in the widest loop that the options allow.
-    Batch(&'a RunOptions),
-    /// Ids that the allocator of a load or a restore already has in these rows.
-    Given(&'a [Entity]),
-}
-
-/// Makes room for `room` rows, lets `write` fill some or all, and makes entities of those. With `now` it stamps
-/// them, else `write` or a restore does. Returns the id for `RowIds::New`.
+/// Like `write_values`, for one row of `values` of which some are sparse, and for the sparse values in `required`.
 ///
 /// # Safety
-/// `write` fills as many spare rows as it returns, in every column, and as many as there are `ids`.
+/// As for `write_values`.
 #[inline(always)]
-unsafe fn append_rows(
-    (tables, entities): (&mut Tables, &mut Allocator),
-    (target, room): (TableId, usize),
-    ids: RowIds<'_>,
-    now: Option<Version>,
-    write: impl FnOnce(&Tables, &Table) -> usize,
-) -> Option<Entity> {
-    tables[target].reserve(room);
-    let count = write(tables, &tables[target]);
-    let table = &mut tables[target];
-    let first = table.len();
-    debug_assert!(count <= table.spare_rows());
-    if let Some(now) = now {
-        table.stamp_arrivals(first, count, now);
-    }
-    let (at, mut new) = (Location { table: target, row: Row::new(first) }, None);
-    match ids {
-        RowIds::New => table.entities.push(*new.insert(entities.allocate(at))),
-        RowIds::Batch(options) => {
-            options.widened(inlined!(|| entities.allocate_rows(target, &mut table.entities, count)))
-        }
-        RowIds::Given(ids) => table.entities.extend_from_slice(ids),
-    }
-    debug_assert_eq!(table.len(), first + count);
-    if first == 0 {
-        tables.note_occupancy(target);
-    }
-    new
-}
-
-/// The table that rows go to, and how the columns of the two tables line up.
-type Route<'a> = (TableId, &'a [ColumnIndex]);
-
-/// Moves rows to the end of `target`, and returns the first of them there. Values that have no column there and need
-/// dropping are left just past the source's new end.
-///
-/// # Safety
-/// The rows exist, and `moves` maps their table's columns to those of the same type in `target`. The caller fills the
-/// target's other columns before anyone looks at them.
-#[inline(always)]
-unsafe fn move_rows(
-    tables: &mut Tables,
-    ids: &mut Allocator,
-    rows: Selection,
-    route: Route<'_>,
-    now: Version,
-) -> usize {
-    let fits = |(info, &to): (_, &ColumnIndex)| to == ColumnIndex::NONE || tables[route.0].column(to).info() == info;
-    debug_assert!(tables[rows.table()].components().zip(route.1).all(fits));
-    // SAFETY: as the caller promises.
+unsafe fn write_with_sparse(
+    (tables, sets): (&mut Tables, &mut SparseSets),
+    (at, parts): (Location, &[PartColumn]),
+    (values, required): (&mut impl RowSource, Vec<RawVec>),
+    (now, replace): (Version, Option<&mut FirstPanic>),
+) {
+    assert!(values.rows() == 1);
+    let (row, mut panic) = (at.row.get(), FirstPanic::default());
+    values.set().for_each(inlined!(|info: &'static ComponentInfo| if info.is_sparse() {
+        tables.presence_for(at.table, info, sets).insert(row, now);
+    }));
+    let (table, entity) = (&tables[at.table], tables[at.table].entities[row]);
+    // SAFETY: as the caller promises. Each value goes to the set of its own type.
     unsafe {
-        match rows {
-            Selection::Row(from) => move_row(tables, ids, from, route, now),
-            Selection::Table(source) => move_table(tables, ids, source, route, now),
-        }
+        let put = inlined!(|info: &ComponentInfo, from| {
+            sets[table.presence(info).expect("it was just marked").set].insert(entity, (info, from), &mut panic);
+        });
+        write_values((table, row), parts, values, (now, replace), put);
     }
+    required.into_iter().for_each(|value| add_sparse((tables, sets), at, value, now));
+    panic.resume();
 }
 
-/// Drops rows, cleanup components or not, and frees their ids. A restore gives no allocator, for it has replaced that.
-#[inline(always)]
-pub(super) fn free_rows(tables: &mut Tables, mut entities: Option<&mut Allocator>, rows: Selection) {
-    let table = &mut tables[rows.table()];
-    if let Some(entities) = &mut entities {
-        rows.entities(table).iter().for_each(|&entity| entities.free(entity));
-    }
-    if let Selection::Row(at) = rows {
-        let (last, needs_drop) = (table.len() - 1, table.has(Traits::NEEDS_DROP));
-        for column in &mut table.columns {
-            // SAFETY: the row exists, as `entities` has checked.
-            unsafe { column.memory.fill_hole(at.row.get(), last, needs_drop) };
-        }
-        close_row(tables, entities.expect("a restore frees whole tables"), at);
-        if needs_drop {
-            let mut panic = FirstPanic::default();
-            // SAFETY: `fill_hole` kept the row's values just past the end.
-            unsafe { tables[at.table].drop_leftovers(1, |_| true, &mut panic) };
-            panic.resume();
-        }
-    } else {
-        let mut panic = FirstPanic::default();
-        table.clear(&mut panic);
-        tables.note_occupancy(rows.table());
-        panic.resume();
-    }
-}
-
-/// [`move_rows`] for one row, with the same contract.
-unsafe fn move_row(tables: &mut Tables, ids: &mut Allocator, from: Location, route: Route<'_>, now: Version) -> usize {
-    let (target, moves) = route;
-    let [source, destination] = tables.pair_mut(from.table, target);
-    destination.reserve(1);
-    let (row, last, new_row) = (from.row.get(), source.len() - 1, destination.len());
-    if source.has(Traits::ENABLEABLE) {
-        carry_bits(source, row, destination, new_row, moves);
-    }
-    let targets = &mut *destination.columns;
-    for (column, to) in source.columns.iter_mut().zip(moves) {
-        // SAFETY: the rows exist or are reserved, and the two columns hold one type.
-        unsafe {
-            match targets.get_mut(to.get()) {
-                Some(to) => column.memory.move_out(row, last, &mut to.memory, new_row),
-                None => column.memory.fill_hole(row, last, column.info().vtable.drop.is_some()),
-            }
-        }
-    }
-    let entity = source.entities[row];
-    destination.entities.push(entity);
-    destination.stamp_arrivals(new_row, 1, now);
-    ids.relocate(entity, Location { table: target, row: Row::new(new_row) });
-    if new_row == 0 {
-        tables.note_occupancy(target);
-    }
-    close_row(tables, ids, from);
-    new_row
-}
-
-/// [`move_rows`] for a whole table, with the same contract. An empty target takes over the allocations, so that nothing
-/// is copied.
-unsafe fn move_table(
-    tables: &mut Tables,
-    ids: &mut Allocator,
-    source: TableId,
-    route: Route<'_>,
-    now: Version,
-) -> usize {
-    let (target, moves) = route;
-    let [from, to] = tables.pair_mut(source, target);
-    let (first, count) = (to.len(), from.len());
-    to.reserve(count);
-    for (column, place) in from.columns.iter_mut().zip(moves) {
-        match to.columns.get_mut(place.get()) {
-            Some(place) if first == 0 => mem::swap(column, place),
-            Some(place) => {
-                let bytes = count * column.info().layout.size();
-                // SAFETY: the two columns hold one type, and the target has room.
-                unsafe { ptr::copy_nonoverlapping(column.value(0), place.value(first), bytes) };
-                if column.info().is_enableable() {
-                    (0..count).for_each(|row| place.carry_bit(first + row, column.is_on(row)));
-                }
-            }
-            None => {}
-        }
-        column.enable_all();
-    }
-    if first == 0 {
-        // The source is emptied, so the occupancy epoch tells queries that the columns have moved.
-        mem::swap(&mut from.entities, &mut to.entities);
-        from.recount_capacity();
-        to.recount_capacity();
-    } else {
-        to.entities.append(&mut from.entities);
-    }
-    for (row, &entity) in to.entities.iter().enumerate().skip(first) {
-        ids.relocate(entity, Location { table: target, row: Row::new(row) });
-    }
-    to.stamp_arrivals(first, count, now);
-    tables.note_occupancy(source);
-    tables.note_occupancy(target);
-    first
-}
-
-#[inline(never)]
-fn carry_bits(source: &Table, row: usize, destination: &mut Table, new_row: usize, moves: &[ColumnIndex]) {
-    for (column, to) in source.columns.iter().zip(moves) {
-        if let Some(to) = destination.columns.get_mut(to.get()) {
-            to.carry_bit(new_row, column.is_on(row));
-        }
-    }
-}
-
-/// Takes a row off its table, once each column has moved its last value into the hole. That value's versions and
-/// enabled bits follow it here.
-#[inline(always)]
-fn close_row(tables: &mut Tables, entities: &mut Allocator, at: Location) {
-    let table = &mut tables[at.table];
-    let (hole, last) = (at.row.get(), table.len() - 1);
-    if hole / CHUNK_ROWS < last / CHUNK_ROWS {
-        table.columns.iter_mut().for_each(|column| column.carry_version(last, hole));
-    }
-    if table.has(Traits::ENABLEABLE) {
-        std::hint::cold_path();
-        let enableable = table.columns.iter_mut().filter(|column| column.info().is_enableable());
-        enableable.for_each(|column| column.fill_bit_hole(hole, last));
-    }
-    let rows = &mut table.entities;
-    rows.swap_remove(at.row.get());
-    match rows.get(at.row.get()) {
-        Some(&moved) => entities.relocate(moved, at),
-        None if rows.is_empty() => tables.note_occupancy(at.table),
-        None => {}
-    }
+/// Gives a row one sparse value.
+pub(super) fn add_sparse((tables, sets): (&mut Tables, &mut SparseSets), at: Location, value: RawVec, now: Version) {
+    assert!(value.len() == 1 && value.info().is_sparse());
+    let entity = tables[at.table].entities[at.row.get()];
+    let presence = tables.presence_for(at.table, value.info(), sets);
+    presence.insert(at.row.get(), now);
+    sets[presence.set].extend([entity], value);
 }
 
 impl Storage {
     #[inline(always)]
     pub(crate) fn spawn(&mut self, values: &mut impl RowSource, now: Version) -> Entity {
-        let (Self { tables, entities, transitions, .. }, set) = (&mut *self, values.set());
+        let (Self { tables, sparse, entities, transitions, .. }, set) = (&mut *self, values.set());
         assert!(values.rows() == 1);
-        let &Transition { target, ref parts, .. } =
+        let &Transition { target, ref parts, ref required, .. } =
             transitions.get(tables, (TableId::NONE, TransitionKind::Insert), &set);
-        // SAFETY: the transition is that of these values, and a spawn replaces nothing.
+        let sparse_required = make_sparse(&set, required, |_| false);
+        // SAFETY: the transition is that of these values, and a spawn replaces nothing. Where some are sparse, the row
+        // is filled as soon as it has its id, with nothing in between.
         let entity = unsafe {
-            append_rows(
-                (tables, entities),
-                (target, 1),
-                RowIds::New,
-                None,
-                #[inline(always)]
-                |_, table| {
-                    write_values((table, table.len()), parts, values, (now, None));
-                    1
-                },
-            )
+            let write = inlined!(|_: &Tables, table: &Table| {
+                if set.has(Traits::REQUIRES) {
+                    write_required(table, required, 1, now);
+                }
+                if !set.has(Traits::SPARSE) {
+                    write_values((table, table.len()), parts, values, (now, None), |_, _| ());
+                }
+                1
+            });
+            let entity = append_rows((tables, entities), (target, 1), RowIds::New, None, write);
+            if set.has(Traits::SPARSE) {
+                let at = Location { table: target, row: Row::new(tables[target].len() - 1) };
+                write_with_sparse((tables, sparse), (at, parts), (values, sparse_required), (now, None));
+            }
+            entity
         };
         if set.has(Traits::SHARED) {
             self.place_shared(target, now);
@@ -281,7 +99,7 @@ impl Storage {
         entity.expect("a row was added")
     }
 
-    /// Spawns bundles that have no shared component, and returns their ids. If the iterator panics, those before stay.
+    /// Spawns bundles that have no shared or sparse component, and returns their ids. If the iterator panics, those before stay.
     #[inline]
     pub(crate) fn spawn_batch<B: Bundle>(
         &mut self,
@@ -290,10 +108,10 @@ impl Storage {
         options: &RunOptions,
         now: Version,
     ) -> &[Entity] {
-        assert!(!B::PART_TRAITS.has(Traits::SHARED));
+        assert!(!B::PART_TRAITS.has(Traits::SHARED.with(Traits::SPARSE)));
         let mut upcoming @ Some(_) = bundles.as_mut().and_then(Iterator::next) else { return &[] };
         let Self { tables, entities, transitions, .. } = self;
-        let &Transition { target, ref parts, .. } =
+        let &Transition { target, ref parts, ref required, .. } =
             transitions.get(tables, (TableId::NONE, TransitionKind::Insert), &PartsOf::<B>::SET);
         let (first, mut outcome) = (tables[target].len(), Ok(()));
         tables[target].reserve(expected);
@@ -316,6 +134,16 @@ impl Storage {
                     }));
                     upcoming = bundles.as_mut().filter(|_| count == room).and_then(Iterator::next);
                 }));
+                // SAFETY: the transition leads to this table, whose rows so far hold the bundles' parts.
+                if B::PART_TRAITS.has(Traits::REQUIRES)
+                    && let Err(panic) =
+                        catch_unwind(AssertUnwindSafe(|| unsafe { write_required(table, required, count, now) }))
+                {
+                    let is_part = |column| parts.iter().any(|part| part.column == ColumnIndex::new(column));
+                    // SAFETY: those values were written just above, and no row will own them.
+                    unsafe { table.drop_leftovers(mem::take(&mut count), is_part, &mut FirstPanic::default()) };
+                    (outcome, upcoming) = (Err(panic), None);
+                }
                 count
             };
             // SAFETY: `write_bundles` counts the rows that it has filled.
@@ -365,23 +193,41 @@ impl Storage {
         copy.expect("a row was added")
     }
 
-    /// Adds or replaces components, with one row of `values` for each of `rows`.
+    /// Adds or replaces components, with one row of `values` for each of `rows`. Sparse ones come row by row.
     #[inline(always)]
     pub(crate) fn insert(&mut self, rows: Selection, values: &mut impl RowSource, now: Version) {
-        let Self { tables, entities, transitions, .. } = self;
+        let (Self { tables, sparse, entities, transitions, .. }, set) = (&mut *self, values.set());
         let (Range { start: mut first, end }, mut panic) = (rows.rows(tables), FirstPanic::default());
         assert!(end - first == values.rows());
-        let &Transition { target, ref moves, ref parts, .. } =
-            transitions.get(tables, (rows.table(), TransitionKind::Insert), &values.set());
-        // SAFETY: the transition leaves the rows' table and is that of these values, which fill the columns that it
-        // adds.
+        if set.is_lone_sparse() {
+            let (at, parts) = (Location { table: rows.table(), row: Row::new(first) }, [PartColumn::SPARSE]);
+            // SAFETY: there is one part, which has no column.
+            return unsafe { write_with_sparse((tables, sparse), (at, &parts), (values, Vec::new()), (now, None)) };
+        }
+        let &Transition { target, ref moves, ref parts, ref required } =
+            transitions.get(tables, (rows.table(), TransitionKind::Insert), &set);
+        assert!(end - first == 1 || !set.has(Traits::SPARSE));
+        let has = |info: &_| tables[rows.table()].presence(info).is_some_and(|presence| presence.has(first));
+        let sparse_required = make_sparse(&set, required, has);
+        // SAFETY: the transition leaves the rows' table and is that of these values, which with the required ones fill
+        // the columns that it adds. The rows will lie where those were made.
         unsafe {
             if target != rows.table() {
+                if set.has(Traits::REQUIRES) {
+                    tables[target].reserve(end - first);
+                    write_required(&tables[target], required, end - first, now);
+                }
                 first = move_rows(tables, entities, rows, (target, moves), now);
             }
-            let table = &tables[target];
-            write_values((table, first), parts, values, (now, Some(&mut panic)));
-            if table.has(Traits::SHARED) {
+            if set.has(Traits::SPARSE) {
+                let (at, mut replaced) = (Location { table: target, row: Row::new(first) }, FirstPanic::default());
+                let (values, stamp) = ((values, sparse_required), (now, Some(&mut replaced)));
+                panic.run(|| write_with_sparse((tables, sparse), (at, parts), values, stamp));
+                panic.run(|| replaced.resume());
+            } else {
+                write_values((&tables[target], first), parts, values, (now, Some(&mut panic)), |_, _| ());
+            }
+            if tables[target].has(Traits::SHARED) {
                 self.place_shared(target, now);
             }
         }
@@ -391,35 +237,99 @@ impl Storage {
     /// Moves `B` from a row into `taken`. If a part is missing, nothing changes.
     #[inline(always)]
     pub(crate) fn take<B: Bundle>(&mut self, from: Location, taken: &mut Option<B>, now: Version) {
-        let Self { tables, entities, transitions, .. } = self;
+        let set = PartsOf::<B>::SET;
+        if set.has(Traits::SPARSE)
+            && set.any(inlined!(|info: &ComponentInfo| info.is_sparse() && !self.has(from, info)))
+        {
+            return;
+        }
+        let Self { tables, sparse, entities, transitions, .. } = self;
         let (row, edge) = (Selection::Row(from).rows(tables).start, (from.table, TransitionKind::Take));
-        let Some(transition) = transitions.try_get(tables, edge, &PartsOf::<B>::SET) else { return };
-        let (target, mut bundle) = (transition.target, mem::MaybeUninit::uninit());
-        // SAFETY: the transition takes `B` from the row's table, and adds no column. A bundle is nothing but its parts.
+        let (target, moves, parts) = if set.is_lone_sparse() {
+            (from.table, &[][..], &[PartColumn::SPARSE][..])
+        } else {
+            let Some(transition) = transitions.try_get(tables, edge, &set) else { return };
+            (transition.target, &*transition.moves, &*transition.parts)
+        };
+        let (table, mut bundle) = (&tables[from.table], mem::MaybeUninit::uninit());
+        // SAFETY: the transition takes `B` from the row's table, and adds no column. The row has each sparse part. A
+        // bundle is nothing but its parts.
         unsafe {
-            read_bundle(&tables[from.table], row, &transition.parts, &mut bundle);
+            let take = inlined!(|info: &ComponentInfo, to| {
+                sparse[table.presence(info).expect("the row has it").set].take(table.entities[row], info, to);
+            });
+            read_bundle(table, row, parts, &mut bundle, take);
+            set.for_each(inlined!(|info: &ComponentInfo| if info.is_sparse() {
+                tables[from.table].presence_mut(info).map(|presence| presence.remove(row, now));
+            }));
             if target != from.table {
-                move_rows(tables, entities, Selection::Row(from), (target, &transition.moves), now);
+                move_rows(tables, entities, Selection::Row(from), (target, moves), now);
             }
             *taken = Some(bundle.assume_init_read());
         }
-        self.tidy(target, now);
+        if target != from.table {
+            self.tidy(target, now);
+        } else if set.has(Traits::CLEANUP) {
+            self.free_if_spent(from);
+        }
     }
 
-    /// Drops those of the components that the rows have.
+    /// Drops those of the components that the rows have. Sparse ones go row by row.
     #[inline(always)]
     pub(crate) fn remove(&mut self, rows: Selection, set: &impl ComponentSet, now: Version) {
-        self.shed(rows, TransitionKind::Remove, set, now);
+        if !set.has(Traits::SPARSE) {
+            return self.shed(rows, TransitionKind::Remove, set, now);
+        }
+        let Selection::Row(at) = rows else { unreachable!("sparse components are removed entity by entity") };
+        let (Self { tables, sparse, .. }, mut panic) = (&mut *self, FirstPanic::default());
+        let (entity, table) = (tables[at.table].entities[at.row.get()], &mut tables[at.table]);
+        set.for_each(inlined!(|info: &ComponentInfo| if info.is_sparse()
+            && let Some(presence) = table.presence_mut(info)
+            && presence.remove(at.row.get(), now)
+        {
+            sparse[presence.set].remove(entity, &mut panic);
+        }));
+        if !set.is_lone_sparse() {
+            panic.run(|| self.shed(rows, TransitionKind::Remove, set, now));
+        }
+        if set.has(Traits::CLEANUP) {
+            self.locate(entity).map(|at| self.free_if_spent(at));
+        }
+        panic.resume();
     }
 
     /// Frees the entities, or leaves their cleanup components if they have any. Such entities come one by one.
     #[inline(always)]
     pub(crate) fn despawn(&mut self, rows: Selection, now: Version) {
-        match (self.tables[rows.table()].has(Traits::CLEANUP), rows) {
+        if self.tables[rows.table()].has(Traits::CLEANUP.with(Traits::SPARSE)) {
+            self.despawn_slowly(rows, now);
+        } else {
+            free_rows(&mut self.tables, Some(&mut self.entities), rows);
+        }
+    }
+
+    #[inline(never)]
+    fn despawn_slowly(&mut self, rows: Selection, now: Version) {
+        let (has_cleanup, mut panic) = (self.any_has(rows, Traits::CLEANUP), FirstPanic::default());
+        let table = &mut self.tables[rows.table()];
+        for index in 0..table.presences().len() {
+            let (presence, set) = (&table.presences()[index], table.presences()[index].set);
+            let mut drop = |row: usize| self.sparse[set].remove(table.entities[row], &mut panic);
+            match rows {
+                Selection::Table(_) => presence.rows().for_each(drop),
+                Selection::Row(at) if presence.has(at.row.get()) && !presence.info().is_cleanup() => {
+                    drop(at.row.get());
+                    table.presences_mut()[index].forget(at.row.get());
+                }
+                Selection::Row(_) => {}
+            }
+        }
+        panic.run(|| match (has_cleanup, rows) {
             (false, _) => free_rows(&mut self.tables, Some(&mut self.entities), rows),
             (true, Selection::Row(at)) => self.strip(at, now),
             (true, Selection::Table(_)) => unreachable!("cleanup components are kept entity by entity"),
-        }
+        });
+        panic.resume();
     }
 
     #[cold]
@@ -451,7 +361,8 @@ impl Storage {
         panic.resume();
     }
 
-    /// Frees what is left of despawned entities that have no cleanup component, or sorts rows by their shared values.
+    /// Follows the arrival of rows. It frees the last ones while they are what is left of despawned entities with no
+    /// cleanup component, or sorts them by their shared values.
     #[inline]
     pub(crate) fn tidy(&mut self, table: TableId, now: Version) {
         if self.tables[table].has(Traits::CLEANUP.with(Traits::SHARED)) {
@@ -461,18 +372,38 @@ impl Storage {
 
     #[cold]
     fn tidy_slowly(&mut self, table: TableId, now: Version) {
-        if *self.tables[table].types == [ComponentInfo::of::<Despawned>().id] {
+        let is_bare = self.is_bare(table);
+        if is_bare && self.tables[table].presences().iter().all(|presence| presence.is_empty()) {
             free_rows(&mut self.tables, Some(&mut self.entities), Selection::Table(table));
+        } else if is_bare {
+            while let Some(last) = self.tables[table].len().checked_sub(1)
+                && self.free_if_spent(Location { table, row: Row::new(last) })
+            {}
         } else if self.tables[table].has(Traits::SHARED) {
             self.place_shared(table, now);
         }
+    }
+
+    /// Whether `Despawned` is the table's only column.
+    fn is_bare(&self, table: TableId) -> bool {
+        *self.tables[table].types == [ComponentInfo::of::<Despawned>().id]
+    }
+
+    /// Frees what is left of a despawned entity if that has no cleanup component, and says whether it did.
+    #[cold]
+    pub(super) fn free_if_spent(&mut self, at: Location) -> bool {
+        let is_spent = self.is_bare(at.table) && self.components_at(at).count() == 1;
+        if is_spent {
+            free_rows(&mut self.tables, Some(&mut self.entities), Selection::Row(at));
+        }
+        is_spent
     }
 
     /// Empties a primary table into its siblings, by the rows' shared values.
     #[cold]
     fn place_shared(&mut self, table: TableId, now: Version) {
         let Self { tables, entities, .. } = self;
-        if tables[table].primary == table {
+        if tables[table].primary == table && tables[table].has(Traits::SHARED) {
             let moves: Vec<_> = (0..tables[table].columns.len()).map(ColumnIndex::new).collect();
             while tables[table].len() > 0 {
                 let (first, sibling) = (Location { table, row: Row::new(0) }, tables.sibling_for_first_row(table));

@@ -1,7 +1,8 @@
 //! Makes entities that are clones of others, and translates the ids that values hold.
 
-use super::{CHUNK_ROWS, ColumnIndex, Storage, Version};
-use crate::component::ComponentInfo;
+use super::change::add_sparse;
+use super::{CHUNK_ROWS, ChunkIndex, ColumnIndex, RawVec, ReadView, Selection, Storage, Version, offsets};
+use crate::component::{ComponentInfo, Requirement, Traits};
 use crate::entity::{Entity, NewIds, TableId};
 
 /// How to clone the rows of one table, with some of their components left out.
@@ -29,7 +30,34 @@ impl Storage {
         self.append_clone(from, (plan.target, &plan.columns), now)
     }
 
-    /// Visits the ids in an entity's components, all but those for its cleanup. `map` may change them only in a copy
+    /// Gives `copy` a clone of a sparse component that `original` has.
+    pub(crate) fn copy_sparse(
+        &mut self,
+        original: Entity,
+        copy: Entity,
+        component: &'static ComponentInfo,
+        now: Version,
+    ) {
+        let [from, to] = [original, copy].map(|entity| self.locate(entity).expect("both are alive"));
+        let mut columns = ReadView::exclusive(self).sparse_columns(from.table);
+        let column = columns.find(|column| column.presence.info() == component).expect("the original has it");
+        let mut value = RawVec::new(component);
+        value.push_clones(column.values.row(column.place(from.row.get()).expect("the original has it")));
+        drop(columns);
+        add_sparse((&mut self.tables, &mut self.sparse), to, value, now);
+    }
+
+    /// Adds what the entity's components require and it lacks, which a copy or a load may have left out.
+    pub(crate) fn add_required(&mut self, entity: Entity, now: Version) {
+        let Some(at) = self.locate(entity).filter(|at| !self.tables[at.table].has(Traits::DESPAWNED)) else { return };
+        let lacks_any = |info: &ComponentInfo| info.required().any(|required| !self.has(at, required));
+        if self.any_has(Selection::Row(at), Traits::REQUIRES) && self.components_at(at).any(lacks_any) {
+            let missing = Requirement::missing(&self.sorted_components_at(at, |_| true), &|_| false);
+            self.insert(Selection::Row(at), &mut Vec::from_iter(missing.into_iter().map(RawVec::required)), now);
+        }
+    }
+
+    /// Visits the ids in an entity's components, all but its indexes and those for its cleanup. `map` may change them only in a copy
     /// whose table has yet to be tidied.
     #[inline]
     pub(crate) fn map_entities_of(&mut self, entity: Entity, map: &mut dyn FnMut(Entity) -> Entity) {
@@ -39,6 +67,9 @@ impl Storage {
             if !table.columns[column].info().is_cleanup() {
                 table.map_entities(column, row..row + 1, map);
             }
+        }
+        for presence in table.presences().iter().filter(|one| !one.traits.has(Traits::CLEANUP.with(Traits::INDEX))) {
+            self.sparse[presence.set].map_entities(entity, map);
         }
     }
 
@@ -60,6 +91,20 @@ impl Storage {
                         table.columns[column].stamp_row(first, now);
                     }
                     chunks.start = chunk.get() + 1;
+                }
+            }
+            for presence in table.presences().iter().filter(|presence| !presence.traits.has(Traits::INDEX)) {
+                let chunks = (0..presence.chunk_count()).map(ChunkIndex::new);
+                for chunk in chunks.filter(|&chunk| presence.version(chunk) > before) {
+                    for row in offsets(presence.mask(chunk)).map(|offset| chunk.first_row() + offset) {
+                        self.sparse[presence.set].map_entities(table.entities[row], &mut |id| {
+                            let real = ids.translate(id);
+                            if real != id {
+                                presence.stamp_rows(row..row + 1, now);
+                            }
+                            real
+                        });
+                    }
                 }
             }
         }

@@ -3,11 +3,12 @@
 
 use std::ptr::NonNull;
 
-use super::{Column, RawSlice, ResourceRef, Storage, Version};
+use super::{Cell, Column, Presence, RawSlice, ResourceRef, SparseSet, Storage, Version};
 use crate::access::{Data, DataAccess, Mode, ResourceType, TableSet};
 use crate::component::{Component, ComponentInfo, Resource};
-use crate::entity::{Entity, TableId};
+use crate::entity::{Entity, Location, TableId};
 use crate::jobs::Workers;
+use crate::util::sort::sort_by_key;
 
 /// The storage as one piece of work sees it, while nobody does anything that conflicts with the work's access set.
 ///
@@ -89,11 +90,21 @@ impl<'w> Grant<'w> {
         Some((column, unsafe { std::slice::from_raw_parts(column.data().cast().as_ptr(), rows) }))
     }
 
-    /// The column of an entity's `T`, and its row.
+    /// An entity's `T`, on or off.
     #[inline(always)]
-    pub(crate) fn cell<T: Component>(self, entity: Entity, mode: Mode) -> Option<(&'w Column, usize)> {
-        let at = self.storage.locate(entity)?;
-        Some((self.column::<T>(at.table, mode)?, at.row.get()))
+    pub(crate) fn cell<T: Component>(self, entity: Entity, mode: Mode) -> Option<Cell<'w>> {
+        let (at, info) = (self.storage.locate(entity)?, ComponentInfo::of::<T>());
+        let cell = self.storage.cell(entity, at, info)?;
+        self.check(|| [DataAccess { data: Data::Component(info), mode, tables: Some(TableSet::only(at.table)) }]);
+        Some(cell)
+    }
+
+    /// Reads an entity's `T`, which the work is not writing.
+    #[inline(always)]
+    pub(crate) fn get<T: Component>(self, entity: Entity) -> Option<&'w T> {
+        // SAFETY: the cell holds a `T`. The access set keeps other writers away, and whoever writes through this grant
+        // must rule out readers.
+        self.cell::<T>(entity, Mode::Read).map(|cell| unsafe { &*cell.value() })
     }
 
     /// Where a resource lies. For a writer it counts as changed.
@@ -111,6 +122,17 @@ impl<'w> Grant<'w> {
     }
 }
 
+impl Storage {
+    /// Writes an entity's `T`, even an immutable one.
+    #[inline(always)]
+    pub(crate) fn value_mut<T: Component>(&mut self, entity: Entity, now: Version) -> Option<&mut T> {
+        let cell = self.cell(entity, self.locate(entity)?, ComponentInfo::of::<T>())?;
+        cell.stamp(now);
+        // SAFETY: the cell holds a `T`, and the storage is borrowed mutably.
+        Some(unsafe { &mut *cell.value() })
+    }
+}
+
 /// A storage in which nothing is being written, so that all of it may be read.
 #[derive(Clone, Copy)]
 pub(crate) struct ReadView<'a>(&'a Storage);
@@ -119,6 +141,10 @@ impl<'a> ReadView<'a> {
     /// # Safety
     /// Nothing writes to the storage during `'a`.
     pub(crate) unsafe fn new(storage: &'a Storage) -> Self {
+        Self(storage)
+    }
+
+    pub(super) fn exclusive(storage: &'a mut Storage) -> Self {
         Self(storage)
     }
 
@@ -135,9 +161,51 @@ impl<'a> ReadView<'a> {
             .map(|column| (column, unsafe { RawSlice::new(column.info(), column.value(0), table.len()) }))
     }
 
+    /// The sparse components that rows of the table have had.
+    pub(crate) fn sparse_columns(self, table: TableId) -> impl Iterator<Item = SparseColumn<'a>> {
+        let table = &self.0.tables[table];
+        table.presences().iter().map(move |presence| {
+            let set = self.0.set_of(presence);
+            SparseColumn { presence, values: self.sparse_values(set), set, entities: table.entities() }
+        })
+    }
+
+    /// The values of one of the storage's sets.
+    pub(super) fn sparse_values(self, set: &'a SparseSet) -> RawSlice<'a> {
+        // SAFETY: nothing is being written.
+        unsafe { set.values() }
+    }
+
+    /// Each component of an entity, sorted by name, with its value and whether it is on.
+    pub(crate) fn values_at(self, at: Location) -> Vec<(RawSlice<'a>, bool)> {
+        let row = at.row.get();
+        let in_table = self.columns(at.table).map(|(column, values)| (values.row(row), column.is_on(row)));
+        let sparse = self.sparse_columns(at.table).filter_map(|column| Some(column.values.row(column.place(row)?)));
+        let mut values: Vec<_> = in_table.chain(sparse.map(|value| (value, true))).collect();
+        sort_by_key(&mut values, |(value, _)| value.info().name());
+        values
+    }
+
     /// The resources, sorted by name.
     pub(crate) fn resources(self) -> Vec<ResourceRef<'a>> {
         // SAFETY: nothing is being written.
         unsafe { self.0.resources.read_all() }
+    }
+}
+
+/// One sparse component in one table.
+#[derive(Clone, Copy)]
+pub(crate) struct SparseColumn<'a> {
+    pub(crate) presence: &'a Presence,
+    /// Those of all tables.
+    pub(crate) values: RawSlice<'a>,
+    set: &'a SparseSet,
+    entities: &'a [Entity],
+}
+
+impl SparseColumn<'_> {
+    /// Where in `values` the row's is, if it has one.
+    pub(crate) fn place(self, row: usize) -> Option<usize> {
+        self.set.place(self.entities[row])
     }
 }

@@ -3,7 +3,7 @@
 use std::any::TypeId;
 use std::sync::Arc;
 
-use super::change::{RowIds, Selection, free_rows};
+use super::rows::{RowIds, Selection, free_rows};
 use super::source::ColumnSource;
 use super::{CHUNK_ROWS, ChunkMeta, RawVec, ReadView, Storage, Transitions};
 use crate::component::ComponentInfo;
@@ -16,12 +16,22 @@ pub(crate) type Fill = Arc<dyn Fn(&mut RawVec) + Send + Sync>;
 pub(crate) struct Image {
     entities: Allocator,
     tables: Vec<TableImage>,
+    sets: Vec<SetImage>,
 }
 
 struct TableImage {
     types: Box<[TypeId]>,
     entities: Vec<Entity>,
     columns: Vec<ColumnImage>,
+    presences: Vec<(&'static ComponentInfo, Vec<ChunkMeta>)>,
+}
+
+/// The values of one sparse component.
+struct SetImage {
+    entities: Vec<Entity>,
+    /// Empty if there is a `fill`.
+    values: RawVec,
+    fill: Option<Fill>,
 }
 
 struct ColumnImage {
@@ -33,7 +43,7 @@ struct ColumnImage {
 
 impl Default for Image {
     fn default() -> Self {
-        Self { entities: Allocator::new(), tables: Vec::new() }
+        Self { entities: Allocator::new(), tables: Vec::new(), sets: Vec::new() }
     }
 }
 
@@ -61,13 +71,20 @@ impl Image {
             if id.get() == self.tables.len() {
                 let column = |info| ColumnImage { values: RawVec::new(info), fill: None, chunk_meta: Vec::new() };
                 let columns = table.components().map(column).collect();
-                self.tables.push(TableImage { types: table.types.clone(), entities: Vec::new(), columns });
+                self.tables.push(TableImage {
+                    types: table.types.clone(),
+                    entities: Vec::new(),
+                    columns,
+                    presences: Vec::new(),
+                });
             }
             let image = &mut self.tables[id.get()];
             if table.len() == 0 && image.entities.is_empty() {
                 continue;
             }
             image.entities.clone_from(&table.entities);
+            image.presences.clear();
+            image.presences.extend(table.presences().iter().map(|one| (one.info(), one.chunk_meta().collect())));
             for (image, (column, values)) in image.columns.iter_mut().zip(from.columns(id)) {
                 image.values.clear();
                 image.chunk_meta.clear();
@@ -77,6 +94,19 @@ impl Image {
                     clone(column.info(), &mut || image.values.push_clones(values))?;
                 }
             }
+        }
+        let mut spares = std::mem::take(&mut self.sets);
+        for set in from.storage().sparse_sets() {
+            let spare = spares.iter().position(|image| image.values.info() == set.info());
+            let new = || SetImage { entities: Vec::new(), values: RawVec::new(set.info()), fill: None };
+            let mut image = spare.map_or_else(new, |spare| spares.swap_remove(spare));
+            set.entities().clone_into(&mut image.entities);
+            image.values.clear();
+            image.fill = fill_for(set.info());
+            if image.fill.is_none() {
+                clone(set.info(), &mut || image.values.push_clones(from.sparse_values(set)))?;
+            }
+            self.sets.push(image);
         }
         Ok(())
     }
@@ -91,6 +121,7 @@ impl Storage {
         if escaped.happened() || caught.happened() {
             self.entities = Allocator::new();
             self.keep_tables(0, &mut caught);
+            self.sparse.clear(&mut caught);
         }
         escaped.resume();
         caught.resume();
@@ -99,6 +130,12 @@ impl Storage {
     /// A panic leaves each table whole, but not in step with the allocator.
     fn overwrite(&mut self, image: &Image, panic: &mut FirstPanic) {
         let mut kept = self.take_uncopied_values(image).into_iter();
+        let sparse_values: Vec<_> = image.sets.iter().map(|set| self.sparse_values_for(set)).collect();
+        self.sparse.clear(panic);
+        for (from, values) in image.sets.iter().zip(sparse_values) {
+            let set = self.sparse.id_for(values.info());
+            self.sparse[set].extend(from.entities.iter().copied(), values);
+        }
         let same =
             image.tables.iter().zip(self.tables.as_slice()).take_while(|(image, ours)| image.types == ours.types);
         self.keep_tables(same.count(), panic);
@@ -128,7 +165,25 @@ impl Storage {
             for (column, image) in self.tables[id].columns.iter_mut().zip(&from.columns) {
                 column.set_chunk_meta(&image.chunk_meta[..from.entities.len().div_ceil(CHUNK_ROWS)]);
             }
+            for (info, chunk_meta) in &from.presences {
+                self.tables.presence_for(id, info, &mut self.sparse).set_chunk_meta(chunk_meta);
+            }
         }
+    }
+
+    /// Clones of the image's values. If it did not copy them: those that its entities have now, or stand-ins.
+    fn sparse_values_for(&mut self, image: &SetImage) -> RawVec {
+        let (mut values, set) = (RawVec::new(image.values.info()), self.sparse.id_for(image.values.info()));
+        match &image.fill {
+            None => values.push_clones(image.values.view()),
+            Some(fill) => {
+                for (index, &entity) in image.entities.iter().enumerate() {
+                    fill(&mut values);
+                    self.sparse[set].swap_value(entity, &mut values, index);
+                }
+            }
+        }
+        values
     }
 
     /// The values for each column that the image did not copy: those that its entities have now, or stand-ins.

@@ -1,8 +1,8 @@
 //! Adds the tables of a save.
 
-use super::change::RowIds;
+use super::rows::RowIds;
 use super::source::ColumnSource;
-use super::{CHUNK_ROWS, ChunkMeta, RawVec, Storage, Version};
+use super::{CHUNK_ROWS, ChunkMeta, RawVec, Selection, Storage, Version};
 use crate::component::{ComponentList, ComponentSet, Traits};
 use crate::entity::{Allocator, Entity, Location, Row, TableId};
 use crate::jobs::RunOptions;
@@ -12,6 +12,19 @@ pub(crate) struct LoadedColumn {
     pub(crate) values: RawVec,
     /// One for each chunk.
     pub(crate) chunk_meta: Vec<ChunkMeta>,
+    /// The row of each value, no two alike, unless all rows have one.
+    pub(crate) rows: Option<Vec<usize>>,
+}
+
+impl LoadedColumn {
+    pub(crate) fn row(&self, index: usize) -> usize {
+        self.rows.as_ref().map_or(index, |rows| rows[index])
+    }
+
+    /// A component may have been sparse when it was saved, and no longer be, or the reverse.
+    fn is_of_table(&self) -> bool {
+        self.rows.is_none() && !self.values.info().is_sparse()
+    }
 }
 
 impl Storage {
@@ -22,6 +35,7 @@ impl Storage {
 
     /// Adds the next table of a saved world, whose ids have retired slots so far.
     pub(crate) fn adopt_loaded(&mut self, ids: &[Entity], columns: Vec<LoadedColumn>, now: Version) {
+        let (columns, others): (Vec<_>, _) = columns.into_iter().partition(LoadedColumn::is_of_table);
         let known = self.tables.as_slice().len();
         let mut target = self.primary_for_loaded(&columns);
         let is_primary_itself = target.get() >= known && ids.is_empty();
@@ -33,14 +47,61 @@ impl Storage {
             self.entities.adopt(id, Location { table: target, row: Row::new(row) });
         }
         self.append_loaded((target, ids.len()), RowIds::Given(ids), columns, (first > 0).then_some(now));
-        self.tidy(target, now);
+        self.add_loaded((target, first), others, first == 0, now);
+        self.tidy_loaded(target, now);
     }
 
-    /// Spawns `count` entities, which take the `upcoming_ids`. `tidy` must follow for the table that is returned.
+    /// Spawns `count` entities, which take the `upcoming_ids`. `tidy_loaded` must follow for the table that is returned.
     pub(crate) fn spawn_loaded(&mut self, count: usize, columns: Vec<LoadedColumn>, now: Version) -> TableId {
+        let (columns, others): (Vec<_>, _) = columns.into_iter().partition(LoadedColumn::is_of_table);
         let target = self.primary_for_loaded(&columns);
+        let first = self.tables[target].len();
         self.append_loaded((target, count), RowIds::Batch(&RunOptions::default()), columns, Some(now));
+        self.add_loaded((target, first), others, false, now);
         target
+    }
+
+    /// An edit or a migration may have left despawned entities with no cleanup component anywhere in the table.
+    pub(crate) fn tidy_loaded(&mut self, table: TableId, now: Version) {
+        self.tidy(table, now);
+        if self.tables[table].has(Traits::DESPAWNED) {
+            (0..self.tables[table].len())
+                .rev()
+                .for_each(|row| _ = self.free_if_spent(Location { table, row: Row::new(row) }));
+        }
+    }
+
+    /// Gives the rows from `first` on their sparse components, and then those that only some of them have, which moves
+    /// those. Without `keeps_versions` all count as changed.
+    fn add_loaded(
+        &mut self,
+        (table, first): (TableId, usize),
+        columns: Vec<LoadedColumn>,
+        keeps_versions: bool,
+        now: Version,
+    ) {
+        let mut later = Vec::new();
+        for column in columns {
+            let rows: Vec<_> = (0..column.values.len()).map(|index| first + column.row(index)).collect();
+            let entities: Vec<_> = rows.iter().map(|&row| self.tables[table].entities[row]).collect();
+            let LoadedColumn { values, mut chunk_meta, .. } = column;
+            if !values.info().is_sparse() {
+                later.extend(entities.into_iter().zip(values.into_singles()));
+                continue;
+            }
+            let presence = self.tables.presence_for(table, values.info(), &mut self.sparse);
+            if keeps_versions {
+                chunk_meta.iter_mut().for_each(|meta| meta.off = !0);
+                rows.iter().for_each(|row| chunk_meta[row / CHUNK_ROWS].off ^= 1 << (row % CHUNK_ROWS));
+                presence.set_chunk_meta(&chunk_meta);
+            } else {
+                rows.iter().for_each(|&row| presence.insert(row, now));
+            }
+            self.sparse[presence.set].extend(entities, values);
+        }
+        for (entity, value) in later {
+            self.insert(Selection::Row(self.locate(entity).expect("it was just loaded")), &mut vec![value], now);
+        }
     }
 
     fn primary_for_loaded(&mut self, columns: &[LoadedColumn]) -> TableId {

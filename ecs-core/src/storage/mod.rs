@@ -5,44 +5,54 @@
 //! finishes its bookkeeping before it runs a user's `Drop`.
 mod allocation;
 mod caches;
+mod cell;
 mod change;
 mod column;
 mod copy;
 mod epoch;
 mod grant;
 mod image;
+mod link_log;
 #[cfg(feature = "serde")]
 mod loaded;
 mod pages;
+mod presence;
 mod raw_vec;
 mod record;
 mod resources;
+mod rows;
 mod slab;
 mod source;
+mod sparse;
 mod table;
 mod tables;
 pub(crate) mod timeline;
 mod transition;
 
-use crate::component::{ComponentSet, Rule, Traits};
+use crate::component::{ComponentInfo, ComponentSet, Requirement, Rule, Traits};
 use crate::entity::{Allocator, Entity, Location, Locator};
 use crate::util::index::index_type;
 
 pub(crate) use allocation::Address;
 use caches::Caches;
-pub(crate) use change::Selection;
+pub(crate) use cell::Cell;
 pub(crate) use column::ChunkMeta;
 pub use column::Column;
 pub(crate) use copy::ClonePlan;
 pub(crate) use epoch::{HistoryEpoch, LayoutEpoch, RowsEpoch};
-pub(crate) use grant::{Grant, ReadView};
+pub(crate) use grant::{Grant, ReadView, SparseColumn};
 pub(crate) use image::{Fill, Image};
+use link_log::LinkLogs;
 #[cfg(feature = "serde")]
 pub(crate) use loaded::LoadedColumn;
+pub(crate) use presence::Presence;
 pub(crate) use raw_vec::{RawSlice, RawVec};
 pub(crate) use record::ComponentRecord;
 pub(crate) use resources::{BoxedResource, ResourceRef, Resources, missing_resource, missing_resource_or};
+pub(crate) use rows::Selection;
 pub(crate) use source::RowSource;
+pub(crate) use sparse::SparseSet;
+use sparse::SparseSets;
 pub use table::Table;
 pub(crate) use tables::Tables;
 pub(crate) use timeline::{Timeline, Version as MarkedVersion};
@@ -53,6 +63,16 @@ pub(crate) const CHUNK_ROWS: usize = 128;
 
 /// One bit for each row of a chunk.
 pub(crate) type RowMask = u128;
+
+/// The places of the bits that are set, in order.
+#[inline(always)]
+pub(crate) fn offsets(mut mask: RowMask) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let offset = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
+        mask &= mask - 1;
+        Some(offset)
+    })
+}
 
 index_type! {
     /// A column's place in its table.
@@ -88,10 +108,12 @@ impl Version {
 pub(crate) struct Storage {
     entities: Allocator,
     tables: Tables,
+    sparse: SparseSets,
     transitions: Transitions,
     pub(crate) resources: Resources,
     pub(crate) timeline: Timeline,
     pub(crate) caches: Caches,
+    pub(crate) link_logs: LinkLogs,
     changes: u64,
     /// Counts the restores.
     jumps: u64,
@@ -102,6 +124,8 @@ impl Storage {
         Self {
             entities: Allocator::new(),
             tables: Tables::new(),
+            sparse: SparseSets::default(),
+            link_logs: LinkLogs::default(),
             transitions: Transitions::default(),
             resources: Resources::default(),
             timeline: Timeline::new(),
@@ -152,7 +176,9 @@ impl Storage {
     }
 
     pub(crate) fn reserve(&mut self, set: &impl ComponentSet, additional: usize) {
-        let components = set.list().into_vec();
+        let mut components = set.list().into_vec();
+        components.extend(Requirement::missing(&components, &|_| false).into_iter().map(Requirement::info));
+        components.retain(|info| !info.is_sparse());
         if !set.has(Traits::SHARED) {
             self.tables.reserve(components, additional);
         }
@@ -163,16 +189,27 @@ impl Storage {
         self.tables.set_precedence(rule, now);
     }
 
-    /// For a storage that takes the place of `old`, and that no query has seen yet.
+    /// From now on, changes to the component count as hooked.
+    pub(crate) fn observe(&mut self, component: &ComponentInfo) {
+        self.tables.observe(component.id);
+    }
+
+    pub(crate) fn sparse_sets(&self) -> impl Iterator<Item = &SparseSet> {
+        self.sparse.filled()
+    }
+
+    /// Takes the rules of precedence and the observed components of the storage that it replaces. No query has seen it.
     #[cfg(feature = "serde")]
-    pub(crate) fn take_precedence(&mut self, old: &mut Self) {
+    pub(crate) fn take_rules(&mut self, old: &mut Self) {
         std::mem::swap(&mut self.tables.precedence, &mut old.tables.precedence);
+        old.tables.observed.iter().for_each(|&component| self.tables.observe(component));
     }
 
     /// Gives back spare rows. Tables stay, so that the order of iteration does not depend on this call.
     pub(crate) fn shrink_to_fit(&mut self) {
         self.entities.shrink_to_fit();
         self.tables.shrink_to_fit();
+        self.sparse.shrink_to_fit();
         self.transitions = Transitions::default();
     }
 }

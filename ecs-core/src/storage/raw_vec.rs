@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::ptr;
 
 use super::allocation::Allocation;
-use crate::component::{Component, ComponentInfo, StateHasher};
+use crate::component::{Component, ComponentInfo, Requirement, StateHasher};
 use crate::entity::Entity;
 use crate::error::FirstPanic;
 
@@ -33,6 +33,95 @@ impl RawVec {
         RawSlice { info: self.info(), first: self.memory.value(0), len: self.len, borrow: PhantomData }
     }
 
+    /// Where the first value lies, or would lie.
+    #[inline(always)]
+    pub(super) fn start(&self) -> *mut u8 {
+        self.memory.start.0.as_ptr()
+    }
+
+    pub(super) fn shrink_to_fit(&mut self) {
+        self.memory.reallocate(self.len, None);
+    }
+
+    /// The value of a required component.
+    pub(crate) fn required(requirement: &Requirement) -> Self {
+        let mut value = Self::new(requirement.info());
+        value.reserve(1);
+        // SAFETY: the memory is for this type, and has room.
+        unsafe { requirement.constructor.fill(value.start(), 1) };
+        value.len = 1;
+        value
+    }
+
+    /// Replaces the value at `index`, or adds one if that is the length. `info` lets the size be a constant.
+    ///
+    /// # Safety
+    /// `info` is the vector's type, and `from` gives a value of it away.
+    #[inline(always)]
+    pub(super) unsafe fn put(&mut self, index: usize, info: &ComponentInfo, from: *const u8, panic: &mut FirstPanic) {
+        let (size, is_new) = (info.layout.size(), index >= self.len);
+        if is_new {
+            assert!(index == self.len);
+            self.reserve(1);
+            self.len += 1;
+        }
+        // SAFETY: there is room at `index`, where an old value is dropped once. That cannot unwind.
+        unsafe {
+            let to = self.start().add(index * size);
+            if let Some(drop) = info.vtable.drop.filter(|_| !is_new) {
+                drop(to, 1, panic);
+            }
+            ptr::copy_nonoverlapping(from, to, size);
+        }
+    }
+
+    /// Drops one value, and moves the last into its place.
+    #[inline(always)]
+    pub(super) fn swap_remove(&mut self, index: usize, panic: &mut FirstPanic) {
+        assert!(index < self.len);
+        self.len -= 1;
+        // SAFETY: both values exist. The first is dropped once, which cannot unwind, and is then overwritten.
+        unsafe {
+            if let Some(drop) = self.info().vtable.drop {
+                drop(self.memory.value(index), 1, panic);
+            }
+            self.memory.fill_hole(index, self.len, false);
+        }
+    }
+
+    /// Like `swap_remove`, but moves the value out.
+    ///
+    /// # Safety
+    /// `info` is the vector's type, and `to` has room for a value of it.
+    #[inline(always)]
+    pub(super) unsafe fn swap_remove_to(&mut self, index: usize, info: &ComponentInfo, to: *mut u8) {
+        assert!(index < self.len);
+        self.len -= 1;
+        let size = info.layout.size();
+        // SAFETY: both values exist, and each ends up with one owner.
+        unsafe {
+            ptr::copy_nonoverlapping(self.start().add(index * size), to, size);
+            ptr::copy(self.start().add(self.len * size), self.start().add(index * size), size);
+        }
+    }
+
+    /// A vector of one for each value, in order.
+    #[cfg(feature = "serde")]
+    pub(super) fn into_singles(mut self) -> Vec<Self> {
+        let mut singles = Vec::new();
+        while self.len > 0 {
+            let mut single = Self::new(self.info());
+            single.reserve(1);
+            // SAFETY: the two have one type, and there is room for the value.
+            unsafe { self.swap_remove_to(self.len - 1, single.info(), single.start()) };
+            single.len = 1;
+            singles.push(single);
+        }
+        singles.reverse();
+        singles
+    }
+
+    #[inline]
     pub(crate) fn reserve(&mut self, additional: usize) {
         if self.len + additional > self.memory.capacity() {
             self.memory.reallocate((self.len + additional).max(self.memory.capacity() * 2), None);
@@ -143,7 +232,7 @@ impl<'a> RawSlice<'a> {
         self.info
     }
 
-    pub(super) fn len(self) -> usize {
+    pub(crate) fn len(self) -> usize {
         self.len
     }
 

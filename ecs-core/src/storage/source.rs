@@ -4,8 +4,8 @@
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr;
 
-use super::transition::PartColumn;
-use super::{RawSlice, RawVec, Table, Version};
+use super::transition::{PartColumn, RequiredColumn};
+use super::{ColumnIndex, RawSlice, RawVec, Table, Version};
 use crate::component::{Bundle, ComponentInfo, ComponentList, ComponentSet, PartsOf};
 use crate::error::FirstPanic;
 use crate::simd::prefetch;
@@ -121,6 +121,7 @@ fn visit_values<B: Bundle>(first: *const B, mut visit: impl FnMut(&'static Compo
 }
 
 /// Moves `values` into the rows from `first` on, and stamps them. With `replace`, the rows' values are dropped first.
+/// The value of a sparse component, of which there is one row, is given away to `sparse`.
 ///
 /// # Safety
 /// `parts` is from a transition that inserts these components into `table`. The rows are within its capacity, and hold
@@ -131,6 +132,7 @@ pub(super) unsafe fn write_values(
     parts: &[PartColumn],
     values: &mut impl RowSource,
     (now, mut replace): (Version, Option<&mut FirstPanic>),
+    mut sparse: impl FnMut(&ComponentInfo, *const u8),
 ) {
     let (count, mut parts) = (values.rows(), parts.iter());
     values.take_apart(
@@ -138,6 +140,9 @@ pub(super) unsafe fn write_values(
         // rows that are not written yet.
         inlined!(|info: &ComponentInfo, from: *const u8, stride| unsafe {
             let (part, size) = (parts.next().unwrap_unchecked(), info.layout.size());
+            if info.is_sparse() {
+                return sparse(info, from);
+            }
             let column = table.columns.get_unchecked(part.column.get());
             debug_assert!(column.info() == info && first + count <= column.capacity());
             let to = column.data().as_ptr().add(first * size);
@@ -158,6 +163,35 @@ pub(super) unsafe fn write_values(
             }
         }),
     );
+}
+
+/// Makes the required values in `count` rows past the table's end, and stamps them. After a panic they hold none.
+///
+/// # Safety
+/// `required` is from a transition into `table`, which has that many spare rows. Nobody else is using them.
+#[inline(always)]
+pub(super) unsafe fn write_required(table: &Table, required: &[RequiredColumn], count: usize, now: Version) {
+    /// Drops the columns that were filled, if a constructor panics.
+    struct Filled<'a>(&'a Table, &'a [RequiredColumn], usize);
+
+    impl Drop for Filled<'_> {
+        #[cold]
+        fn drop(&mut self) {
+            let is_filled = |column| self.1.iter().any(|&(_, filled)| filled == ColumnIndex::new(column));
+            // SAFETY: those columns have values past the table's end.
+            unsafe { self.0.drop_leftovers(self.2, is_filled, &mut FirstPanic::default()) };
+        }
+    }
+
+    for (done, (requirement, column)) in required.iter().enumerate() {
+        if let Some(column) = table.columns.get(column.get()) {
+            let filled = Filled(table, &required[..done], count);
+            // SAFETY: the column is for this type, and has room.
+            unsafe { requirement.constructor.fill(column.value(table.len()), count) };
+            std::mem::forget(filled);
+            column.stamp_arrivals(table.len(), count, now);
+        }
+    }
 }
 
 /// A count that can stay in a register, for it is stored only when this is dropped.
@@ -238,7 +272,7 @@ pub(super) unsafe fn write_columns<'a>(table: &Table, count: usize, mut source: 
     }
 }
 
-/// Copies the values of a row into `bundle`.
+/// Copies the values of a row into `bundle`. `sparse` must fill the place that it is given for such a component.
 ///
 /// # Safety
 /// `parts` is from a transition that takes `B` from `table`, and the row exists.
@@ -248,13 +282,18 @@ pub(super) unsafe fn read_bundle<B: Bundle>(
     row: usize,
     parts: &[PartColumn],
     bundle: &mut MaybeUninit<B>,
+    mut sparse: impl FnMut(&ComponentInfo, *mut u8),
 ) {
     let mut parts = parts.iter();
     visit_values::<B>(
         bundle.as_mut_ptr(),
         // SAFETY: there is a part for each of `B`'s, in a column of that type.
         inlined!(|info: &ComponentInfo, to: *const u8, _| unsafe {
-            let (column, size) = (table.column(parts.next().unwrap_unchecked().column), info.layout.size());
+            let part = parts.next().unwrap_unchecked();
+            if info.is_sparse() {
+                return sparse(info, to.cast_mut());
+            }
+            let (column, size) = (table.column(part.column), info.layout.size());
             debug_assert!(column.info() == info && row < table.len());
             ptr::copy_nonoverlapping(column.data().as_ptr().add(row * size), to.cast_mut(), size);
         }),

@@ -5,10 +5,11 @@
 use std::any::TypeId;
 use std::ops::Range;
 
-use super::{Column, ColumnIndex, RawSlice, RawVec, Version};
-use crate::component::{ComponentInfo, Traits};
+use super::{Column, ColumnIndex, Presence, RawSlice, RawVec, Version};
+use crate::component::{ComponentInfo, Name, Traits};
 use crate::entity::{Entity, TableId};
 use crate::error::FirstPanic;
+use crate::util::sort::sort_by_key;
 
 /// Between operations, each column holds one value for each of `entities`.
 pub struct Table {
@@ -21,8 +22,15 @@ pub struct Table {
     capacity: usize,
     /// The first table of this archetype, which transitions lead to. Shared values give an archetype more tables.
     pub(super) primary: TableId,
+    /// Those of its columns, and `HOOKED` if one of them is observed.
     traits: Traits,
+    /// Boxed, so that a table without sparse components stays small.
+    presences: Option<Box<Presences>>,
 }
+
+/// One for each sparse component that a row of the table has had, sorted by name.
+#[derive(Default)]
+struct Presences(Vec<Presence>);
 
 impl Table {
     pub(super) fn new(components: &[&'static ComponentInfo], primary: TableId) -> Self {
@@ -32,6 +40,7 @@ impl Table {
             types: components.iter().map(|info| info.id).collect(),
             capacity: 0,
             primary,
+            presences: None,
             traits: components.iter().fold(Traits::NONE, |all, info| all.with(info.traits)),
         }
     }
@@ -76,8 +85,53 @@ impl Table {
         self.components().filter(|info| info.is_member())
     }
 
-    pub(crate) fn has_all(&self, components: &[&'static ComponentInfo]) -> bool {
-        components.iter().all(|component| self.find(component).is_some())
+    #[inline(always)]
+    pub(crate) fn presences(&self) -> &[Presence] {
+        self.presences.as_ref().map_or(&[], |presences| &presences.0)
+    }
+
+    #[inline(always)]
+    pub(super) fn presences_mut(&mut self) -> &mut [Presence] {
+        self.presences.as_mut().map_or(&mut [], |presences| &mut presences.0)
+    }
+
+    /// `None` if no row has ever had this sparse component.
+    #[inline(always)]
+    pub(crate) fn presence(&self, component: &ComponentInfo) -> Option<&Presence> {
+        self.presences().iter().find(|presence| presence.id == component.id)
+    }
+
+    #[inline(always)]
+    pub(super) fn presence_mut(&mut self, component: &ComponentInfo) -> Option<&mut Presence> {
+        self.presences_mut().iter_mut().find(|presence| presence.id == component.id)
+    }
+
+    /// The table has none for its component yet.
+    #[cold]
+    pub(super) fn add_presence(&mut self, presence: Presence) {
+        let presences = &mut self.presences.get_or_insert_default().0;
+        presences.push(presence);
+        sort_by_key(presences, |presence| (presence.info().name(), presence.id));
+        self.traits = self.traits.with(Traits::SPARSE);
+    }
+
+    pub(super) fn observe(&mut self, component: TypeId) {
+        if self.types.contains(&component) {
+            self.traits = self.traits.with(Traits::HOOKED);
+        }
+        for presence in self.presences_mut().iter_mut().filter(|presence| presence.id == component) {
+            presence.traits = presence.traits.with(Traits::HOOKED);
+        }
+    }
+
+    /// The id in `row` for a message, with the entity's name if it has one.
+    #[cold]
+    pub(crate) fn label(&self, row: usize) -> String {
+        let entity = self.entities[row];
+        let Some(names) = self.find(ComponentInfo::of::<Name>()) else { return entity.to_string() };
+        // SAFETY: the row exists, and names are never written in place.
+        let name = unsafe { &*self.column(names).value(row).cast::<Name>() };
+        format!("{entity} {:?}", name.as_str())
     }
 
     /// The value of a shared component for all rows, which is that of the first.
@@ -138,6 +192,7 @@ impl Table {
         self.capacity = self.len();
         self.entities.shrink_to_fit();
         self.columns.iter_mut().for_each(|column| column.set_capacity(self.capacity));
+        self.presences_mut().iter_mut().for_each(Presence::shrink_to_fit);
     }
 
     /// For use after columns were traded with another table.
@@ -168,11 +223,12 @@ impl Table {
         }
     }
 
-    /// Drops every row. The ids are the caller's business.
+    /// Drops every row. The ids and the sparse values are the caller's business.
     pub(super) fn clear(&mut self, panic: &mut FirstPanic) {
         let rows = self.len();
         self.entities.clear();
         self.columns.iter_mut().for_each(Column::enable_all);
+        self.presences_mut().iter_mut().for_each(Presence::clear);
         // SAFETY: the rows existed, and the table no longer counts them.
         unsafe { self.drop_leftovers(rows, |_| true, panic) };
     }

@@ -9,11 +9,11 @@ use std::hash::BuildHasher;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
+use hashbrown::{DefaultHashBuilder, HashMap, HashSet, HashTable};
 
 use super::epoch::{LayoutEpoch, OccupancyEpoch};
-use super::{ComponentRecord, Table, Version};
-use crate::component::{ComponentInfo, PrecedenceRules, Rule};
+use super::{ComponentRecord, Presence, SparseSets, Table, Version};
+use crate::component::{ComponentInfo, PrecedenceRules, Rule, Traits};
 use crate::entity::TableId;
 use crate::error::FirstPanic;
 use crate::util::index::UniqueId;
@@ -36,6 +36,8 @@ pub(crate) struct Tables {
     pub(super) precedence: PrecedenceRules,
     /// Whether any table has ever held two members of write groups.
     may_have_clashes: bool,
+    /// The components that have ever had an observer.
+    pub(super) observed: HashSet<TypeId>,
 }
 
 /// Puts the components in the order of a table's columns, and gives their ids.
@@ -58,6 +60,7 @@ impl Tables {
             records: HashMap::new(),
             precedence: PrecedenceRules::NONE,
             may_have_clashes: false,
+            observed: HashSet::new(),
         }
     }
 
@@ -76,6 +79,43 @@ impl Tables {
     pub(crate) fn stamp_rows_under(&self, rule: Rule, now: Version) {
         let affected = self.list.iter().filter(|table| table.len() > 0 && table.find(rule.member).is_some());
         affected.flat_map(Table::columns).for_each(|column| column.stamp_whole(now));
+    }
+
+    pub(super) fn observe(&mut self, component: TypeId) {
+        if self.observed.insert(component) {
+            self.list.iter_mut().for_each(|table| table.observe(component));
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_observed(&self) -> bool {
+        !self.observed.is_empty()
+    }
+
+    /// Whether it has hooks, or may have observers.
+    #[inline]
+    pub(crate) fn is_hooked(&self, component: &ComponentInfo) -> bool {
+        component.traits.has(Traits::HOOKED) || (self.has_observed() && self.observed.contains(&component.id))
+    }
+
+    /// Makes it, if no row of the table has had this sparse component yet.
+    #[inline(always)]
+    pub(super) fn presence_for(
+        &mut self,
+        table: TableId,
+        component: &'static ComponentInfo,
+        sets: &mut SparseSets,
+    ) -> &mut Presence {
+        if self[table].presence(component).is_none() {
+            self.add_presence(table, component, sets);
+        }
+        self[table].presence_mut(component).expect("it was just added")
+    }
+
+    #[cold]
+    fn add_presence(&mut self, table: TableId, component: &'static ComponentInfo, sets: &mut SparseSets) {
+        let traits = component.traits.with(if self.is_hooked(component) { Traits::HOOKED } else { Traits::NONE });
+        self[table].add_presence(Presence::new(component, traits, sets.id_for(component)));
     }
 
     #[inline]
@@ -208,6 +248,9 @@ impl Tables {
 
     fn push(&mut self, mut table: Table) -> TableId {
         Self::register(&mut self.records, &self.occupancy_epoch, &mut table);
+        if let Some(&component) = table.types.iter().find(|component| self.observed.contains(*component)) {
+            table.observe(component);
+        }
         self.may_have_clashes |= table.members().nth(1).is_some();
         self.list.push(table);
         self.occupied.resize(self.list.len().div_ceil(64), 0);

@@ -5,7 +5,7 @@ use std::any::TypeId;
 use hashbrown::HashMap;
 
 use super::{ColumnIndex, Table, Tables};
-use crate::component::{ComponentInfo, ComponentList, ComponentSet, Despawned, Traits};
+use crate::component::{ComponentInfo, ComponentList, ComponentSet, Despawned, Requirement, Traits};
 use crate::entity::TableId;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -21,11 +21,18 @@ pub(super) enum TransitionKind {
 /// Where one component of a set goes, or comes from.
 #[derive(Clone, Copy)]
 pub(super) struct PartColumn {
-    /// The column in the target for an insertion, in the source for a removal.
+    /// The column in the target for an insertion, in the source for a removal. `NONE` for a sparse component.
     pub(super) column: ColumnIndex,
     /// Whether the source has this component.
     pub(super) existed: bool,
 }
+
+impl PartColumn {
+    pub(super) const SPARSE: Self = Self { column: ColumnIndex::NONE, existed: false };
+}
+
+/// A required component that an insertion has to make, and its column in the target, or `NONE` if it is sparse.
+pub(super) type RequiredColumn = (&'static Requirement, ColumnIndex);
 
 pub(super) struct Transition {
     pub(super) target: TableId,
@@ -33,6 +40,8 @@ pub(super) struct Transition {
     pub(super) moves: Box<[ColumnIndex]>,
     /// One for each component of the set, in its order.
     pub(super) parts: Box<[PartColumn]>,
+    /// The entity may have a sparse one already.
+    pub(super) required: Box<[RequiredColumn]>,
 }
 
 /// The table that a transition leaves, which is `NONE` for a spawn, and what it does.
@@ -86,9 +95,15 @@ impl Transition {
     fn new(tables: &mut Tables, (source, kind): Edge, set: &[&'static ComponentInfo]) -> Option<Self> {
         let before: Vec<_> = tables.as_slice().get(source.get()).into_iter().flat_map(Table::components).collect();
         let mut after = before.clone();
+        // What is left of a despawned entity takes nothing new.
+        let adds = kind == TransitionKind::Insert && !before.contains(&ComponentInfo::of::<Despawned>());
+        let required = Requirement::missing(if adds { set } else { &[] }, &|info| before.contains(&info));
+        let lacks = |part: &&'static ComponentInfo| !part.is_sparse() && !before.contains(part);
         match kind {
-            TransitionKind::Insert => after.extend(set.iter().filter(|part| !before.contains(part))),
-            TransitionKind::Take if !tables[source].has_all(set) => return None,
+            TransitionKind::Insert => {
+                after.extend(set.iter().copied().chain(required.iter().map(|one| one.info())).filter(lacks))
+            }
+            TransitionKind::Take if set.iter().any(lacks) => return None,
             TransitionKind::Remove | TransitionKind::Take => after.retain(|info| !set.contains(info)),
             TransitionKind::Strip => {
                 after.retain(|info| info.is_cleanup());
@@ -102,6 +117,7 @@ impl Transition {
         let holder = if kind == TransitionKind::Insert { target } else { source };
         let part = |part| PartColumn { column: column(holder, part), existed: before.contains(&part) };
         let moves = before.iter().map(|info| column(target, info)).collect();
-        Some(Self { target, moves, parts: set.iter().copied().map(part).collect() })
+        let required = required.into_iter().map(|one| (one, column(target, one.info()))).collect();
+        Some(Self { target, moves, parts: set.iter().copied().map(part).collect(), required })
     }
 }

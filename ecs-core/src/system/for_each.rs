@@ -73,7 +73,7 @@ impl<P: RowParam, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
                     if !R::FALLIBLE {
                         body(item);
                     } else if outcome.is_ok() {
-                        *outcome = body(item).into_result().map_err(|error| on_entity(error, table.entities()[row]));
+                        *outcome = body(item).into_result().map_err(|error| on_entity(error, table.label(row)));
                     }
                     std::mem::forget(note);
                     row += 1;

@@ -5,13 +5,12 @@ use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::Abort;
-use crate::entity::Entity;
 use crate::error::Error;
 use crate::storage::Table;
 
 thread_local! {
     /// Carries the entity from the row that unwinds to the nearest `catch_rows`.
-    static UNWINDING_FROM: Cell<Option<Entity>> = const { Cell::new(None) };
+    static UNWINDING_FROM: Cell<Option<String>> = const { Cell::new(None) };
 }
 
 /// Lives for one call of the body, and is dropped only if that unwinds. So the compiler removes it, and the count of
@@ -30,7 +29,7 @@ impl Drop for UnwindNote<'_> {
 
 #[cold]
 fn note_row(table: &Table, row: usize) {
-    UNWINDING_FROM.set(table.entities().get(row).copied());
+    UNWINDING_FROM.set((row < table.len()).then(|| table.label(row)));
 }
 
 /// Turns a panic in a loop over rows into its error, on the thread that knows the entity.
@@ -46,6 +45,6 @@ fn from_panic(payload: Box<dyn Any + Send>) -> Error {
 }
 
 #[cold]
-pub(super) fn on_entity(error: Error, entity: Entity) -> Error {
+pub(super) fn on_entity(error: Error, entity: String) -> Error {
     error.at(format_args!("on entity {entity}"))
 }

@@ -3,7 +3,8 @@
 use ecs_core::prelude::*;
 use glam::{Affine3A, Mat3A, Mat4, Quat, Vec3};
 
-/// An entity's pose, relative to its parent if it has one. A point is scaled, then rotated, then moved.
+/// An entity's pose, relative to its parent if it has one. A point is scaled, then rotated, then moved. It brings a
+/// [`LocalToWorld`] along.
 ///
 /// ```
 /// use ecs_core::transform::LocalTransform;
@@ -13,6 +14,7 @@ use glam::{Affine3A, Mat3A, Mat4, Quat, Vec3};
 /// assert_eq!(pose.to_affine().transform_point3(Vec3::Y), Vec3::new(1.0, 2.0, 0.0));
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[require(LocalToWorld)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct LocalTransform {
     /// Where its origin is.
@@ -71,7 +73,7 @@ pub struct PostTransformMatrix(pub Affine3A);
 pub struct LocalToWorld(pub Affine3A);
 
 impl LocalToWorld {
-    /// What to spawn an entity with.
+    /// The matrix that changes nothing, which an entity has until its own is computed.
     pub const IDENTITY: Self = Self(Affine3A::IDENTITY);
 
     /// Where the entity's origin is in the world.

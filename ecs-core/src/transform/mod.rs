@@ -1,6 +1,6 @@
 //! Positions, rotations and scales that follow the hierarchy. Needs the feature `transform`.
 //!
-//! Give an entity a [`LocalTransform`] and a [`LocalToWorld`], and add [`propagate_transforms`] to the schedule. A
+//! Give an entity a [`LocalTransform`], and add [`propagate_transforms`] to the schedule to get its [`LocalToWorld`]. A
 //! component with `#[write_group(LocalToWorld)]` takes its entity over, and the children follow whatever it writes.
 //!
 //! ```
@@ -9,8 +9,8 @@
 //! use ecs_core::transform::{LocalToWorld, LocalTransform, propagate_transforms};
 //!
 //! let mut world = World::new();
-//! let hull = world.spawn((LocalTransform::from_position(Vec3::X), LocalToWorld::IDENTITY));
-//! let turret = world.spawn((LocalTransform::from_position(Vec3::Y), LocalToWorld::IDENTITY, Parent(hull)));
+//! let hull = world.spawn(LocalTransform::from_position(Vec3::X));
+//! let turret = world.spawn((LocalTransform::from_position(Vec3::Y), Parent(hull)));
 //!
 //! Schedule::new().add(propagate_transforms).run(&mut world)?;
 //! assert_eq!(world.get::<LocalToWorld>(turret).unwrap().position(), Vec3::new(1.0, 1.0, 0.0));

@@ -3,18 +3,21 @@
 use std::any::type_name;
 
 use super::World;
-use super::change::{Bulk, Despawn, Insert, Remove};
+use super::change::{Bulk, Despawn, Insert, Remove, is_hooked};
 use super::entities::dead;
 use crate::component::{Bundle, Despawned, Disabled, PartsOf, Prefab, Traits};
-use crate::entity::{Entity, Location, TableId};
+use crate::entity::{Entity, Location, Row, TableId};
 use crate::error::{Error, FirstPanic, Result, both};
 use crate::query::{Absent, Allow, QueryFilter};
 use crate::storage::{Selection, Storage};
 
-/// Components whose changes take more than moving their bytes.
-const ONE_BY_ONE: Traits = Traits::HOOKED.with(Traits::SHARED);
-
 impl World {
+    /// Whether a change to these components takes more than moving the bytes of their columns.
+    #[inline(always)]
+    fn goes_one_by_one<B: Bundle>(&self) -> bool {
+        B::PART_TRAITS.has(Traits::SHARED.with(Traits::SPARSE)) || is_hooked(self.storage(), &PartsOf::<B>::SET)
+    }
+
     /// Spawns an entity for each bundle.
     #[inline]
     #[track_caller]
@@ -33,7 +36,7 @@ impl World {
         expected: usize,
         spawned: &mut Vec<Entity>,
     ) {
-        if B::PART_TRAITS.has(ONE_BY_ONE) {
+        if self.goes_one_by_one::<B>() {
             spawned.extend(bundles.map(|bundle| self.spawn(bundle)));
         } else {
             let (options, bundles) = (self.options, &mut Some(bundles));
@@ -51,7 +54,7 @@ impl World {
     pub fn insert_batch<B: Bundle>(&mut self, batch: impl IntoIterator<Item = (Entity, B)>) -> Result {
         let error = |entity| dead(entity, "insert", type_name::<B>(), "on");
         let batch = self.all_alive(batch, error)?;
-        let is_refused = |entity: &Entity| self.storage().locate(*entity).is_some_and(|at| !self.takes::<B>(at.table));
+        let is_refused = |entity: &Entity| self.storage().locate(*entity).is_some_and(|at| !self.takes::<B>(at));
         match batch.iter().map(|(entity, _)| *entity).find(is_refused) {
             Some(entity) => Err(error(entity)),
             None => self.one_by_one(batch, Self::insert_if_taken),
@@ -60,16 +63,19 @@ impl World {
 
     /// A hook may have despawned the entity since its batch was checked.
     fn insert_if_taken<B: Bundle>(&mut self, entity: Entity, at: Location, bundle: B) -> Result {
-        if self.takes::<B>(at.table) { self.insert_at(entity, at, &mut Some(bundle)) } else { Ok(()) }
+        if self.takes::<B>(at) { self.insert_at(entity, at, &mut Some(bundle)) } else { Ok(()) }
     }
 
     /// Drops those of the bundle's components that each entity has.
     ///
     /// # Errors
-    /// If an entity is dead, and then nothing changes; or if a hook failed.
+    /// If an entity is dead or would keep a component that requires one of them, and then nothing changes; or if a hook
+    /// failed.
     #[track_caller]
     pub fn remove_batch<B: Bundle>(&mut self, entities: impl IntoIterator<Item = Entity>) -> Result {
         let batch = self.all_alive(bare(entities), |entity| dead(entity, "remove", type_name::<B>(), "from"))?;
+        let mut places = batch.iter().filter_map(|&(entity, ())| self.storage().locate(entity));
+        places.try_for_each(|at| self.check_removal(at, &PartsOf::<B>::SET))?;
         self.one_by_one(batch, |world, _, at, ()| world.remove_at(at, PartsOf::<B>::SET))
     }
 
@@ -104,7 +110,7 @@ impl World {
 
     fn insert_clones<F: QueryFilter + 'static, B: Bundle + Clone>(&mut self, bundle: B) -> usize {
         self.change_matching::<F>(
-            B::PART_TRAITS.has(ONE_BY_ONE),
+            self.goes_one_by_one::<B>(),
             Traits::SHARED,
             |world, table, rows, panic| {
                 let mut bundles = vec![bundle.clone(); rows];
@@ -115,16 +121,36 @@ impl World {
     }
 
     /// Drops the components of `B` from each entity that passes the filter, and returns how many passed.
+    ///
+    /// If one would keep a component that requires any of them, nothing changes and the count is 0. The error is left for
+    /// the next call that returns failures.
     #[track_caller]
     pub fn remove_matching<F: QueryFilter + 'static, B: Bundle>(&mut self) -> usize {
+        if let Err(error) = self.check_removal_from_matching::<F, B>() {
+            self.keep_failure(error);
+            return 0;
+        }
         self.change_matching::<F>(
-            B::PART_TRAITS.has(ONE_BY_ONE),
+            self.goes_one_by_one::<B>(),
             Traits::SHARED.with(Traits::CLEANUP),
             |world, table, _, panic| {
                 panic.run(|| world.apply_silently(Remove(Selection::Table(table), PartsOf::<B>::SET)))
             },
             |world, _, at| world.remove_at(at, PartsOf::<B>::SET),
         )
+    }
+
+    #[track_caller]
+    fn check_removal_from_matching<F: QueryFilter + 'static, B: Bundle>(&mut self) -> Result {
+        self.job_tracker.wait_for_all();
+        let (query, storage) = (self.query_filtered::<Entity, F>(), self.storage());
+        for run in query.runs().filter(|run| storage.any_has(Selection::Table(run.table), Traits::REQUIRES)) {
+            // Without sparse components, the first row stands for all.
+            let differing = if storage.tables()[run.table].has(Traits::SPARSE) { run.len() } else { 1 };
+            let mut rows = run.rows().take(differing).map(|row| Location { table: run.table, row: Row::new(row) });
+            rows.try_for_each(|at| self.check_removal(at, &PartsOf::<B>::SET))?;
+        }
+        Ok(())
     }
 
     /// Despawns each entity that passes the filter, and returns how many did.
@@ -154,7 +180,7 @@ impl World {
     pub(super) fn despawn_all(&mut self, panic: &mut FirstPanic) {
         for id in self.storage().tables().ids() {
             let table = &self.storage().tables()[id];
-            if !table.has(Traits::CLEANUP) {
+            if !self.storage().any_has(Selection::Table(id), Traits::CLEANUP) {
                 panic.run(|| self.apply_silently(Despawn(Selection::Table(id))));
             } else if !table.has(Traits::DESPAWNED) {
                 for entity in table.entities().to_vec() {
@@ -194,7 +220,9 @@ impl World {
         let (query, tables) = (self.query_filtered::<Entity, F>(), self.storage().tables());
         let count = query.count();
         if always_one_by_one
-            || query.runs().any(|run| run.len() < tables[run.table].len() || tables[run.table].has(awkward))
+            || query.runs().any(|run| {
+                run.len() < tables[run.table].len() || self.storage().any_has(Selection::Table(run.table), awkward)
+            })
         {
             let batch = bare(query).collect();
             if let Err(error) = self.one_by_one(batch, |world, entity, at, ()| one_entity(world, entity, at)) {

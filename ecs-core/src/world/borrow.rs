@@ -71,9 +71,9 @@ impl World {
     #[inline]
     #[track_caller]
     pub fn get<T: Component>(&self, entity: Entity) -> Option<&T> {
-        let (column, row) = self.wait_for_cell(entity, ComponentInfo::of::<T>(), Mode::Read)?;
+        let cell = self.wait_for_cell(entity, ComponentInfo::of::<T>(), Mode::Read)?;
         // SAFETY: the row holds a `T`, its writers have finished, and nothing can write while the world is borrowed.
-        Some(unsafe { column.data().cast::<T>().add(row).as_ref() })
+        Some(unsafe { &*cell.value() })
     }
 
     /// Writes a component, on or off, once the jobs that use it in the entity's table have finished.
@@ -81,10 +81,10 @@ impl World {
     #[track_caller]
     pub fn get_mut<T: Component>(&mut self, entity: Entity) -> Option<&mut T> {
         assert_mutable::<T>();
-        let (column, row) = self.wait_for_cell(entity, ComponentInfo::of::<T>(), Mode::Write)?;
-        column.stamp_row(row, self.version);
+        let cell = self.wait_for_cell(entity, ComponentInfo::of::<T>(), Mode::Write)?;
+        cell.stamp(self.version);
         // SAFETY: the row holds a `T`, its users have finished, and the world is borrowed mutably.
-        Some(unsafe { column.data().cast::<T>().add(row).as_mut() })
+        Some(unsafe { &mut *cell.value() })
     }
 
     /// Reads a resource, once the jobs that write it have finished.

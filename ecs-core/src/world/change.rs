@@ -3,10 +3,11 @@
 use smallvec::SmallVec;
 
 use super::World;
-use crate::component::{Bundle, ComponentInfo, ComponentSet, Traits};
+use super::hooks::{Hooks, hooks_of};
+use crate::component::{Bundle, ComponentInfo, ComponentSet, Requirement, Traits};
 use crate::entity::{Entity, Location};
 use crate::error::Result;
-use crate::storage::{RowSource, Selection, Storage, Table, Version};
+use crate::storage::{RowSource, Selection, Storage, Version};
 
 /// Whether hooks hear of a change.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,7 +26,7 @@ pub(crate) enum Action {
     Despawn,
 }
 
-pub(crate) type Actions = SmallVec<[(&'static ComponentInfo, Action); 8]>;
+pub(crate) type Actions = SmallVec<[(&'static ComponentInfo, Action, &'static Hooks); 4]>;
 
 /// Something that adds, moves or frees rows.
 pub(crate) trait Change {
@@ -35,9 +36,9 @@ pub(crate) trait Change {
         false
     }
 
-    /// For a hooked change, the entity, unless it is yet to be spawned, and what happens to its components.
-    fn actions(&self, _: &Storage) -> (Option<Entity>, Actions) {
-        Default::default()
+    /// For a hooked change, lists what happens to the hooked components. Gives the entity, unless it is yet to be spawned.
+    fn list_actions(&self, _: &Storage, _: &mut Actions) -> Option<Entity> {
+        None
     }
 
     #[inline(always)]
@@ -83,30 +84,70 @@ impl World {
     }
 }
 
-/// The entity in a single row, and the action that `action` picks for each of `components`.
-fn actions_on(
-    storage: &Storage,
-    rows: Selection,
-    components: impl IntoIterator<Item = &'static ComponentInfo>,
-    action: impl Fn(&Table, &ComponentInfo) -> Option<Action>,
-) -> (Option<Entity>, Actions) {
-    let table = &storage.tables()[rows.table()];
-    let entities = rows.entities(table);
-    assert!(entities.len() == 1, "hooks run for one entity at a time");
-    let hooked = components.into_iter().filter(|info| info.traits.has(Traits::HOOKED));
-    (Some(entities[0]), hooked.filter_map(|info| Some((info, action(table, info)?))).collect())
+/// Whether a change to these components, or to those that they require, may be heard of.
+#[inline(always)]
+pub(super) fn is_hooked(storage: &Storage, set: &impl ComponentSet) -> bool {
+    set.has(Traits::HOOKED) || (storage.tables().has_observed() && is_observed(storage, set))
+}
+
+#[inline(never)]
+fn is_observed(storage: &Storage, set: &impl ComponentSet) -> bool {
+    fn reaches(storage: &Storage, component: &ComponentInfo) -> bool {
+        storage.tables().is_hooked(component) || component.required().any(|required| reaches(storage, required))
+    }
+    set.any(|component| reaches(storage, component))
+}
+
+/// The entity in a single row, and where it is.
+#[inline]
+fn only_row(storage: &Storage, rows: Selection) -> (Entity, Location) {
+    let Selection::Row(at) = rows else { unreachable!("hooks run for one entity at a time") };
+    (storage.tables()[at.table].entities()[at.row.get()], at)
+}
+
+#[inline]
+fn list_action(storage: &Storage, component: &'static ComponentInfo, action: Option<Action>, actions: &mut Actions) {
+    if let Some(action) = action.filter(|_| storage.tables().is_hooked(component)) {
+        actions.push((component, action, hooks_of(component)));
+    }
+}
+
+/// Those of an insertion at `at`, or of a spawn: first for `set`, then for what that requires.
+#[inline]
+fn list_insertions(storage: &Storage, at: Option<Location>, set: &impl ComponentSet, actions: &mut Actions) {
+    let has = |info: &ComponentInfo| at.is_some_and(|at| storage.has(at, info));
+    set.for_each(|info| {
+        list_action(storage, info, Some(if has(info) { Action::Replace } else { Action::Add }), actions)
+    });
+    let requires_hooked = || set.any(|info| info.requires_any(Traits::HOOKED)) || storage.tables().has_observed();
+    if set.has(Traits::REQUIRES)
+        && requires_hooked()
+        && at.is_none_or(|at| !storage.tables()[at.table].has(Traits::DESPAWNED))
+    {
+        for required in Requirement::missing(&set.list(), &has) {
+            list_action(storage, required.info(), Some(Action::Add), actions);
+        }
+    }
+}
+
+#[inline]
+fn list_removals(storage: &Storage, rows: Selection, set: &impl ComponentSet, actions: &mut Actions) -> Option<Entity> {
+    let (entity, at) = only_row(storage, rows);
+    set.for_each(|info| list_action(storage, info, storage.has(at, info).then_some(Action::Remove), actions));
+    Some(entity)
 }
 
 pub(crate) struct Spawn<'a, V>(pub(crate) &'a mut V);
 
 impl<V: RowSource> Change for Spawn<'_, V> {
     #[inline(always)]
-    fn is_hooked(&self, _: &Storage) -> bool {
-        self.0.set().has(Traits::HOOKED)
+    fn is_hooked(&self, storage: &Storage) -> bool {
+        is_hooked(storage, &self.0.set())
     }
 
-    fn actions(&self, _: &Storage) -> (Option<Entity>, Actions) {
-        (None, self.0.set().list().into_iter().map(|info| (info, Action::Add)).collect())
+    fn list_actions(&self, storage: &Storage, actions: &mut Actions) -> Option<Entity> {
+        list_insertions(storage, None, &self.0.set(), actions);
+        None
     }
 
     #[inline(always)]
@@ -119,13 +160,14 @@ pub(crate) struct Insert<'a, V>(pub(crate) Selection, pub(crate) &'a mut V);
 
 impl<V: RowSource> Change for Insert<'_, V> {
     #[inline(always)]
-    fn is_hooked(&self, _: &Storage) -> bool {
-        self.1.set().has(Traits::HOOKED)
+    fn is_hooked(&self, storage: &Storage) -> bool {
+        is_hooked(storage, &self.1.set())
     }
 
-    fn actions(&self, storage: &Storage) -> (Option<Entity>, Actions) {
-        let action = |table: &Table, info: &_| Some(table.find(info).map_or(Action::Add, |_| Action::Replace));
-        actions_on(storage, self.0, self.1.set().list(), action)
+    fn list_actions(&self, storage: &Storage, actions: &mut Actions) -> Option<Entity> {
+        let (entity, at) = only_row(storage, self.0);
+        list_insertions(storage, Some(at), &self.1.set(), actions);
+        Some(entity)
     }
 
     #[inline(always)]
@@ -139,12 +181,12 @@ pub(crate) struct Remove<S>(pub(crate) Selection, pub(crate) S);
 
 impl<S: ComponentSet> Change for Remove<S> {
     #[inline(always)]
-    fn is_hooked(&self, _: &Storage) -> bool {
-        self.1.has(Traits::HOOKED)
+    fn is_hooked(&self, storage: &Storage) -> bool {
+        is_hooked(storage, &self.1)
     }
 
-    fn actions(&self, storage: &Storage) -> (Option<Entity>, Actions) {
-        actions_on(storage, self.0, self.1.list(), |table, info| table.find(info).map(|_| Action::Remove))
+    fn list_actions(&self, storage: &Storage, actions: &mut Actions) -> Option<Entity> {
+        list_removals(storage, self.0, &self.1, actions)
     }
 
     #[inline(always)]
@@ -159,11 +201,11 @@ pub(super) struct Take<'a, B>(pub(super) Location, pub(super) &'a mut Option<B>)
 impl<B: Bundle> Change for Take<'_, B> {
     #[inline(always)]
     fn is_hooked(&self, storage: &Storage) -> bool {
-        B::PART_TRAITS.has(Traits::HOOKED) && storage.tables()[self.0.table].has_all(&self.1.set().list())
+        is_hooked(storage, &self.1.set()) && !self.1.set().any(|part| !storage.has(self.0, part))
     }
 
-    fn actions(&self, storage: &Storage) -> (Option<Entity>, Actions) {
-        actions_on(storage, Selection::Row(self.0), self.1.set().list(), |_, _| Some(Action::Remove))
+    fn list_actions(&self, storage: &Storage, actions: &mut Actions) -> Option<Entity> {
+        list_removals(storage, Selection::Row(self.0), &self.1.set(), actions)
     }
 
     #[inline(always)]
@@ -178,12 +220,14 @@ pub(crate) struct Despawn(pub(crate) Selection);
 impl Change for Despawn {
     #[inline(always)]
     fn is_hooked(&self, storage: &Storage) -> bool {
-        storage.tables()[self.0.table()].has(Traits::HOOKED)
+        storage.any_has(self.0, Traits::HOOKED)
     }
 
-    fn actions(&self, storage: &Storage) -> (Option<Entity>, Actions) {
-        let components = storage.tables()[self.0.table()].components();
-        actions_on(storage, self.0, components, |_, info| (!info.is_cleanup()).then_some(Action::Despawn))
+    fn list_actions(&self, storage: &Storage, actions: &mut Actions) -> Option<Entity> {
+        let (entity, at) = only_row(storage, self.0);
+        let hooked = storage.sorted_components_at(at, |info| !info.is_cleanup() && storage.tables().is_hooked(info));
+        actions.extend(hooked.into_iter().map(|info| (info, Action::Despawn, hooks_of(info))));
+        Some(entity)
     }
 
     #[inline(always)]

@@ -8,7 +8,7 @@ use crate::access::{Data, Mode};
 use crate::component::{Bundle, Component, ComponentInfo, ComponentSet, PartsOf, Traits};
 use crate::entity::{Entity, Location, TableId};
 use crate::error::{Error, ErrorKind, Result};
-use crate::storage::{Column, RowSource, Selection};
+use crate::storage::{Cell, RowSource, Selection};
 
 impl World {
     /// Makes an entity with the bundle's components.
@@ -40,15 +40,15 @@ impl World {
     /// Adds the bundle's components to an entity. One that it has already is replaced, and switched on.
     ///
     /// # Errors
-    /// If the entity is dead, or a hook failed. One that only its cleanup components keep takes new values of those
-    /// alone.
+    /// If the entity is dead, a link among the components is refused, or a hook failed. One that only its cleanup
+    /// components keep takes new values of those alone.
     ///
     /// # Panics
     /// If the bundle repeats a type.
     #[inline]
     #[track_caller]
     pub fn insert<B: Bundle>(&mut self, entity: Entity, bundle: B) -> Result {
-        let at = self.storage().locate(entity).filter(|at| self.takes::<B>(at.table));
+        let at = self.storage().locate(entity).filter(|at| self.takes::<B>(*at));
         self.insert_at(entity, at.ok_or_else(|| dead(entity, "insert", type_name::<B>(), "on"))?, &mut Some(bundle))
     }
 
@@ -58,21 +58,21 @@ impl World {
         self.storage().tables()[table].has(Traits::DESPAWNED)
     }
 
-    /// Whether `B` may be inserted on the entities of a table. A new component would keep a despawned one for ever.
+    /// Whether `B` may be inserted on an entity. A new component would keep a despawned one for ever.
     #[inline(always)]
-    pub(crate) fn takes<B: Bundle>(&self, table: TableId) -> bool {
-        !self.holds_despawned(table) || self.has_all(table, &PartsOf::<B>::SET)
+    pub(crate) fn takes<B: Bundle>(&self, at: Location) -> bool {
+        !self.holds_despawned(at.table) || self.has_all(at, &PartsOf::<B>::SET)
     }
 
     #[cold]
-    pub(crate) fn has_all(&self, table: TableId, set: &impl ComponentSet) -> bool {
-        self.storage().tables()[table].has_all(&set.list())
+    pub(crate) fn has_all(&self, at: Location, set: &impl ComponentSet) -> bool {
+        !set.any(|component| !self.storage().has(at, component))
     }
 
     #[inline]
     #[track_caller]
     pub(crate) fn insert_at(&mut self, entity: Entity, at: Location, values: &mut impl RowSource) -> Result {
-        if values.set().has(Traits::HOOKED) {
+        if values.set().has(Traits::LINKS) {
             self.admit(entity, values)?;
         }
         self.apply(Insert(Selection::Row(at), values), Notify::Now).1
@@ -81,34 +81,34 @@ impl World {
     /// Takes the bundle's components off an entity, and returns them.
     ///
     /// # Errors
-    /// If the entity is dead or lacks one of them. Then nothing changes.
+    /// If the entity is dead, lacks one of them, or would keep a component that requires one. Then nothing changes.
     #[inline]
     #[track_caller]
     pub fn remove<B: Bundle>(&mut self, entity: Entity) -> Result<B> {
         let at = self.storage().locate(entity).ok_or_else(|| dead(entity, "remove", type_name::<B>(), "from"))?;
+        self.check_removal(at, &PartsOf::<B>::SET)?;
         let mut taken = None;
         self.apply_keeping_failure(Take(at, &mut taken));
-        taken.ok_or_else(|| missing(entity, "remove", self.first_missing(at, &PartsOf::<B>::SET.list())))
+        taken.ok_or_else(|| self.missing(entity, "remove", self.first_missing(at, &PartsOf::<B>::SET.list())))
     }
 
     /// Drops those of the components that the entity has.
     #[inline]
     pub(crate) fn remove_at(&mut self, at: Location, set: impl ComponentSet) -> Result {
+        self.check_removal(at, &set)?;
         self.apply(Remove(Selection::Row(at), set), Notify::Now).1
     }
 
     /// Whether the entity is alive and has a `T`, on or off. It waits for nothing.
     #[inline]
     pub fn has<T: Component>(&self, entity: Entity) -> bool {
-        self.storage()
-            .locate(entity)
-            .is_some_and(|at| self.storage().tables()[at.table].find(ComponentInfo::of::<T>()).is_some())
+        self.storage().locate(entity).is_some_and(|at| self.storage().has(at, ComponentInfo::of::<T>()))
     }
 
     /// Whether a component is on, or `None` if the entity is dead or lacks it. One without a bit is always on.
     #[track_caller]
     pub fn is_enabled<T: Component>(&self, entity: Entity) -> Option<bool> {
-        self.wait_for_cell(entity, ComponentInfo::of::<T>(), Mode::Read).map(|(column, row)| column.is_on(row))
+        self.wait_for_cell(entity, ComponentInfo::of::<T>(), Mode::Read).map(Cell::is_on)
     }
 
     /// Switches a component on or off. Its value stays, and the entity does not move.
@@ -130,8 +130,8 @@ impl World {
             return Err(Error::new(ErrorKind::NotEnableable, message));
         }
         match self.wait_for_cell(entity, component, Mode::Write) {
-            Some((column, row)) => column.toggle(row, on, self.version),
-            None if self.contains(entity) => return Err(missing(entity, "switch", component.name())),
+            Some(cell) => cell.toggle(on, self.version),
+            None if self.contains(entity) => return Err(self.missing(entity, "switch", component.name())),
             None => return Err(dead(entity, "switch", component.name(), "on")),
         }
         Ok(())
@@ -162,29 +162,28 @@ impl World {
         entity: Entity,
         component: &'static ComponentInfo,
         mode: Mode,
-    ) -> Option<(&Column, usize)> {
+    ) -> Option<Cell<'_>> {
         let at = self.storage().locate(entity)?;
-        let table = &self.storage().tables()[at.table];
-        let column = table.column(table.find(component)?);
+        let cell = self.storage().cell(entity, at, component)?;
         self.job_tracker.wait_for_column(Data::Component(component), mode, at.table);
-        Some((column, at.row.get()))
+        Some(cell)
     }
 
     #[cold]
     fn first_missing(&self, at: Location, parts: &[&'static ComponentInfo]) -> &'static str {
-        let table = &self.storage().tables()[at.table];
-        parts.iter().find(|part| table.find(part).is_none()).map_or("", |part| part.name())
+        parts.iter().find(|part| !self.storage().has(at, part)).map_or("", |part| part.name())
+    }
+
+    #[cold]
+    fn missing(&self, entity: Entity, verb: &str, component: &str) -> Error {
+        let entity = self.storage().label(entity);
+        let message =
+            format!("cannot {verb} `{component}`, which entity {entity} does not have; test with `World::has` first");
+        Error::new(ErrorKind::MissingComponent, message)
     }
 }
 
 #[cold]
 pub(super) fn dead(entity: Entity, verb: &str, what: &str, preposition: &str) -> Error {
     entity.dead(format_args!("{verb} `{what}` {preposition}"))
-}
-
-#[cold]
-fn missing(entity: Entity, verb: &str, component: &str) -> Error {
-    let message =
-        format!("cannot {verb} `{component}`, which entity {entity} does not have; test with `World::has` first");
-    Error::new(ErrorKind::MissingComponent, message)
 }

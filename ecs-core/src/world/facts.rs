@@ -7,6 +7,7 @@ use crate::component::ComponentInfo;
 use crate::entity::Entity;
 use crate::error::Result;
 use crate::query::{Mismatch, PresentComponent, QueryInfo};
+use crate::util::sort::sort_by_key;
 
 /// The size of one table: the entities with one set of components, and one set of shared values.
 #[derive(Clone, Debug)]
@@ -41,12 +42,17 @@ impl TableInfo {
 /// The components of one entity. `Display` lists them, with the value of each whose type is `Debug`.
 #[derive(Clone, Debug)]
 pub struct EntityInfo {
-    entity: Entity,
+    label: String,
     components: Vec<PresentComponent>,
     values: Vec<Option<String>>,
 }
 
 impl EntityInfo {
+    /// Its id, and its [`Name`](crate::Name) if it has one, as messages show them.
+    pub fn label(&self) -> &str {
+        &self.label
+    }
+
     /// Its components, sorted by name, and whether each is on.
     pub fn components(&self) -> &[(&'static ComponentInfo, bool)] {
         &self.components
@@ -55,7 +61,7 @@ impl EntityInfo {
 
 impl fmt::Display for EntityInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "entity {}", self.entity)?;
+        write!(f, "entity {}", self.label)?;
         for ((info, on), value) in self.components.iter().zip(&self.values) {
             write!(f, "\n  {info}{}", if *on { "" } else { " (off)" })?;
             info.write_group_targets().try_for_each(|target| write!(f, ", in the write group of {target}"))?;
@@ -82,24 +88,25 @@ impl World {
     #[track_caller]
     pub fn entity_info(&self, entity: Entity) -> Result<EntityInfo> {
         let at = self.storage().locate(entity).ok_or_else(|| entity.dead("inspect"))?;
-        let (columns, row) = (self.read_view("`World::entity_info`")?.columns(at.table), at.row.get());
-        let (components, values) = columns
-            .map(|(column, values)| {
+        let values = self.read_view("`World::entity_info`")?.values_at(at).into_iter();
+        let (components, values) = values
+            .map(|(value, is_on)| {
                 // The text of a tag would only repeat its name.
-                let has_value = column.info().layout().size() > 0;
-                ((column.info(), column.is_on(row)), has_value.then(|| values.debug_text(row)).flatten())
+                let has_value = value.info().layout().size() > 0;
+                ((value.info(), is_on), has_value.then(|| value.debug_text(0)).flatten())
             })
             .unzip();
-        Ok(EntityInfo { entity, components, values })
+        Ok(EntityInfo { label: self.storage().label(entity), components, values })
     }
 
-    /// Every reason why `query` turns the entity away. `ChunkChanged` counts as passed, for that depends on who asks.
+    /// Every reason why `query` turns the entity away. `ChunkChanged` and `TargetMatches` count as passed, for
+    /// they depend on more than the entity.
     pub fn mismatches(&self, query: &QueryInfo, entity: &EntityInfo) -> Vec<Mismatch> {
         query.mismatches(&entity.components, self.storage().tables().precedence())
     }
 }
 
-/// A line for each table that has entities.
+/// A line for each table that has entities, and for each sparse component.
 impl fmt::Display for World {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "world at frame {}, entities: {}", self.time.frame(), self.len())?;
@@ -107,6 +114,10 @@ impl fmt::Display for World {
             let names: Vec<_> = table.components.iter().map(|info| info.name()).collect();
             write!(f, "\n{:>10} x ({}), {} bytes", table.rows, names.join(", "), table.used_bytes())?;
         }
+        let mut sparse: Vec<_> =
+            self.storage().sparse_sets().map(|set| (set.info().name(), set.entities().len())).collect();
+        sort_by_key(&mut sparse, |&(name, _)| name);
+        sparse.iter().try_for_each(|(name, count)| write!(f, "\n{count:>10} x sparse {name}"))?;
         self.storage().resources.names().iter().try_for_each(|name| write!(f, "\n  resource {name}"))
     }
 }

@@ -4,16 +4,20 @@ mod batch;
 mod borrow;
 pub(crate) mod change;
 mod deaths;
+mod derived;
 mod entities;
 mod facts;
+mod hook_run;
 mod hooks;
 mod job_tracker;
 mod new_ids;
+mod observers;
 mod pending;
 mod precedence;
 mod queries;
 mod readers;
 mod record;
+mod required;
 mod resources;
 mod seed;
 mod state;
@@ -36,13 +40,16 @@ use crate::util::index::UniqueId;
 pub(crate) use borrow::JobWorld;
 use borrow::{Shared, WorldRef};
 use deaths::Deaths;
+pub use derived::DerivedHooks;
+pub(crate) use derived::{Followed, LinkKind, Linked, Repair};
 pub use facts::{EntityInfo, TableInfo};
-pub(crate) use hooks::DerivedHooks;
-use hooks::HookState;
+use hook_run::HookState;
 pub use hooks::{Hook, Hooks};
 pub(crate) use job_tracker::JobTracker;
 pub(crate) use new_ids::IdInbox;
 use new_ids::IdInboxes;
+use observers::Observers;
+pub use observers::{Observer, ObserverId};
 pub(crate) use pending::{
     CommandView, CopyValue, FailureFlag, PendingBuffer, PendingCommands, PlayReport, PlaybackKey, RecordedBuffer,
 };
@@ -96,6 +103,9 @@ pub struct World {
     pub(crate) copy_rules: CopyRules,
     queries: QueryCache,
     pub(crate) hooks: HookState,
+    observers: Observers,
+    /// The links that the commands being played did not make, because their targets had just died.
+    pub(crate) dropped_links: u64,
     /// How many command buffers have been played and hooks of systems have run.
     unplanned_runs: u64,
     deaths: Deaths,
@@ -146,6 +156,8 @@ impl World {
             copy_rules: CopyRules::default(),
             queries: QueryCache::default(),
             hooks: HookState::default(),
+            observers: Observers::default(),
+            dropped_links: 0,
             unplanned_runs: 0,
             deaths: Deaths::new(),
             id_inboxes: IdInboxes::default(),
@@ -202,7 +214,7 @@ impl World {
         self.job_tracker.take_failures()
     }
 
-    /// How many commands of each system did nothing, because their entity was dead by the time they were played.
+    /// How many commands of each system did nothing, because their entity or the target of their link was dead by the time they were played.
     pub fn skipped_commands(&self) -> impl Iterator<Item = (&str, u64)> {
         self.skipped_commands.iter().map(|(system, count)| (&**system, *count))
     }

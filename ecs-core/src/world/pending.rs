@@ -222,6 +222,7 @@ impl World {
             let (mut report, recorded_at) = (PlayReport::default(), Version(rank.update));
             let (outer, played_at) = (self.deaths.playing.replace(recorded_at), self.version);
             self.note_unplanned_change();
+            let outer_links = std::mem::take(&mut self.dropped_links);
             let mut played = catch("one of its commands", || {
                 let ((), checked) = missed::watch(buffer.may_hold_placeholders(), || {
                     buffer.play(self, &mut report);
@@ -243,7 +244,8 @@ impl World {
                 self.keep_failure(error.in_system(&system));
             }
             self.return_failures(earlier);
-            self.count_skipped(system, report.skipped);
+            let dropped_links = std::mem::replace(&mut self.dropped_links, outer_links);
+            self.count_skipped(system, report.skipped + dropped_links);
             let mut spares = lock(&self.pending().spares);
             if spares.len() < MAX_SPARES {
                 spares.push(buffer);

@@ -119,7 +119,7 @@ impl ClashCheck {
             }
         }
         for (clash, kind) in clashes {
-            let message = format!("on {}, {clash}", entities(kind.example, kind.count));
+            let message = format!("on {}, {clash}", entities(&kind.example, kind.count));
             world.keep_failure(Error::new(ErrorKind::Clash, message));
         }
     }
@@ -148,7 +148,8 @@ impl ClashCheck {
         let counts = |info: &&ComponentInfo| {
             info.is_enableable() && (info.is_member() || self.writers.iter().any(|writer| writer.branch().names(info)))
         };
-        let switches: Vec<_> = table.components().filter(counts).collect();
+        let switches: Vec<_> =
+            table.components().filter(counts).chain(super::kinds::sparse_named_by(&self.writers)).collect();
         let has_clash = |setting: u32| {
             let held = held_with(table, &switches, |place| setting >> place & 1 == 0);
             clash::on_entity(&self.writers, &held, rules).is_some()

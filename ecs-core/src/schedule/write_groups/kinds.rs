@@ -2,9 +2,10 @@
 
 use hashbrown::HashMap;
 
+use super::SystemQuery;
 use crate::access::{Data, Mode};
 use crate::component::ComponentInfo;
-use crate::entity::{Entity, TableId};
+use crate::entity::TableId;
 use crate::query::PresentComponent;
 use crate::storage::{CHUNK_ROWS, ChunkIndex, RowMask, Table};
 use crate::world::World;
@@ -13,20 +14,32 @@ use crate::world::World;
 pub(super) struct EntityKind {
     pub(super) held: Vec<PresentComponent>,
     /// The first of them.
-    pub(super) example: Entity,
+    pub(super) example: String,
     pub(super) count: usize,
 }
 
-/// The table's components, with each of `switches` on where `is_on` says so for its place, and all others on.
+/// The table's components, with each of `switches` on where `is_on` says so for its place, and all others on. A
+/// sparse one that is not on is missing.
 pub(super) fn held_with(
     table: &Table,
     switches: &[&'static ComponentInfo],
     is_on: impl Fn(usize) -> bool,
 ) -> Vec<PresentComponent> {
-    table
-        .components()
-        .map(|info| (info, switches.iter().position(|switch| *switch == info).is_none_or(&is_on)))
-        .collect()
+    let in_table =
+        table.components().map(|info| (info, switches.iter().position(|switch| *switch == info).is_none_or(&is_on)));
+    let sparse = switches.iter().enumerate().filter(|(place, info)| info.is_sparse() && is_on(*place));
+    in_table.chain(sparse.map(|(_, info)| (*info, true))).collect()
+}
+
+/// The sparse components that the queries name, each once.
+pub(super) fn sparse_named_by(queries: &[SystemQuery]) -> Vec<&'static ComponentInfo> {
+    let mut sparse = Vec::new();
+    for info in queries.iter().flat_map(|query| query.branch().named()) {
+        if info.is_sparse() && !sparse.contains(&info) {
+            sparse.push(info);
+        }
+    }
+    sparse
 }
 
 /// The kinds among the entities that have at least `least` of `members` on, in the order of their first rows. Only the
@@ -38,8 +51,13 @@ pub(super) fn kinds_in(
     (least, members): (usize, &[&'static ComponentInfo]),
 ) -> Vec<EntityKind> {
     let table = &world.storage().tables()[id];
-    switches.iter().for_each(|&switch| world.job_tracker.wait_for_column(Data::Component(switch), Mode::Read, id));
-    let columns: Vec<_> = switches.iter().filter_map(|switch| table.find(switch)).map(|at| table.column(at)).collect();
+    let with_bits = switches.iter().filter(|switch| !switch.is_sparse());
+    with_bits.for_each(|&switch| world.job_tracker.wait_for_column(Data::Component(switch), Mode::Read, id));
+    let on_rows = |switch: &ComponentInfo, chunk| match table.find(switch) {
+        Some(column) => !table.column(column).off_rows(chunk),
+        None => table.presence(switch).map_or(0, |presence| presence.mask(chunk)),
+    };
+    let mut masks = Vec::new();
     let always_on = members.iter().filter(|member| !switches.contains(member)).count();
     let (mut kinds, mut known) = (Vec::<EntityKind>::new(), HashMap::<Vec<bool>, usize>::new());
     let (mut at_least, mut pattern) = (vec![0; least.saturating_sub(always_on) + 1], Vec::new());
@@ -47,22 +65,23 @@ pub(super) fn kinds_in(
         // Entry `n` has the rows with `n` or more members on, among the columns so far.
         at_least.fill(0);
         at_least[0] = RowMask::MAX >> CHUNK_ROWS.saturating_sub(table.len() - chunk.first_row());
-        for column in columns.iter().filter(|column| members.contains(&column.info())) {
-            (1..at_least.len())
-                .rev()
-                .for_each(|count| at_least[count] |= at_least[count - 1] & !column.off_rows(chunk));
+        masks.clear();
+        masks.extend(switches.iter().map(|switch| on_rows(switch, chunk)));
+        for (_, on) in switches.iter().zip(&masks).filter(|(switch, _)| members.contains(switch)) {
+            (1..at_least.len()).rev().for_each(|count| at_least[count] |= at_least[count - 1] & on);
         }
         let mut left = at_least[at_least.len() - 1];
         while left != 0 {
             let (row, mut alike) = (chunk.first_row() + left.trailing_zeros() as usize, left);
             pattern.clear();
-            for column in &columns {
-                pattern.push(column.is_on(row));
-                alike &= if column.is_on(row) { !column.off_rows(chunk) } else { column.off_rows(chunk) };
+            for on in &masks {
+                let is_on = on >> (row % CHUNK_ROWS) & 1 == 1;
+                pattern.push(is_on);
+                alike &= if is_on { *on } else { !on };
             }
             let index = *known.entry_ref(&pattern[..]).or_insert_with(|| {
                 let held = held_with(table, switches, |place| pattern[place]);
-                kinds.push(EntityKind { held, example: table.entities()[row], count: 0 });
+                kinds.push(EntityKind { held, example: table.label(row), count: 0 });
                 kinds.len() - 1
             });
             kinds[index].count += alike.count_ones() as usize;
@@ -73,7 +92,7 @@ pub(super) fn kinds_in(
 }
 
 /// As in "entity 3v1 and 20 more".
-pub(super) fn entities(example: Entity, count: usize) -> String {
+pub(super) fn entities(example: &str, count: usize) -> String {
     match count - 1 {
         0 => format!("entity {example}"),
         others => format!("entity {example} and {others} more"),

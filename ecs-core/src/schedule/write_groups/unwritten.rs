@@ -1,6 +1,6 @@
 //! Finds entities that write groups leave with no writer.
 
-use super::kinds::{EntityKind, entities, kinds_in};
+use super::kinds::{EntityKind, entities, kinds_in, sparse_named_by};
 use super::{SystemQuery, listed};
 use crate::component::{ComponentInfo, PrecedenceRules};
 use crate::query::PresentComponent;
@@ -10,8 +10,10 @@ use crate::world::World;
 pub(super) fn warnings(queries: &[SystemQuery], world: &World) -> Vec<Warning> {
     let tables = world.storage().tables();
     let mut found: Vec<(String, String, EntityKind)> = Vec::new();
+    let sparse = sparse_named_by(queries);
     for id in tables.ids().filter(|&id| tables[id].members().next().is_some()) {
-        let switches: Vec<_> = tables[id].components().filter(|info| info.is_enableable()).collect();
+        let switches: Vec<_> =
+            tables[id].components().filter(|info| info.is_enableable()).chain(sparse.iter().copied()).collect();
         for kind in kinds_in(world, id, &switches, (1, &tables[id].members().collect::<Vec<_>>())) {
             for &(target, _) in &kind.held {
                 let Some((problem, cure)) = describe(target, &kind.held, queries, tables.precedence()) else {
@@ -19,13 +21,17 @@ pub(super) fn warnings(queries: &[SystemQuery], world: &World) -> Vec<Warning> {
                 };
                 match found.iter_mut().find(|known| known.0 == problem) {
                     Some(known) => known.2.count += kind.count,
-                    None => found.push((problem, cure, EntityKind { held: Vec::new(), ..kind })),
+                    None => found.push((
+                        problem,
+                        cure,
+                        EntityKind { held: Vec::new(), example: kind.example.clone(), ..kind },
+                    )),
                 }
             }
         }
     }
     let text = |(problem, cure, kind): (String, String, EntityKind)| {
-        Warning(format!("{problem} ({}): {cure}", entities(kind.example, kind.count)))
+        Warning(format!("{problem} ({}): {cure}", entities(&kind.example, kind.count)))
     };
     found.into_iter().map(text).collect()
 }

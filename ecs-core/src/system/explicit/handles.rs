@@ -11,7 +11,7 @@ use super::Chunk;
 use super::claims::{Claims, ColumnClaim};
 use crate::access::{Data, DataAccess, Mode, ResourceType};
 use crate::commands::{CommandBuffer, Commands, EndOfGroup, PlaybackPoint, Tag, TakenFlag};
-use crate::component::{Component, ComponentInfo, Resource};
+use crate::component::{Component, ComponentInfo, Resource, assert_in_table};
 use crate::jobs::{JobCost, Pieces, RowCost};
 use crate::query::QueryState;
 use crate::random::Rng;
@@ -181,6 +181,7 @@ macro_rules! component_handle {
             }
 
             fn claim(&self, claims: &mut Claims, optional: bool) {
+                assert_in_table::<T>();
                 self.declare_world(claims);
                 claims.columns.push(ColumnClaim { component: ComponentInfo::of::<T>(), mode: $mode, optional });
             }

@@ -11,7 +11,7 @@ use super::{Handles, ParallelHandles, TablelessHandles};
 use crate::access::{Data, DataAccess, Mode};
 use crate::component::{Component, ComponentInfo, EnableableComponent};
 use crate::entity::Entity;
-use crate::storage::Grant;
+use crate::storage::{Cell, Grant};
 use crate::util::impls::impl_deref;
 use crate::util::index::UniqueId;
 
@@ -33,16 +33,14 @@ impl<T: Component> Lookup<'_, T> {
     /// The component, if the entity is alive and has it.
     #[inline]
     pub fn get(&self, entity: Entity) -> Option<&T> {
-        // SAFETY: the row holds a `T`. The job may read it, and could write it only through `&mut` of this look-up.
-        self.grant
-            .cell::<T>(entity, Mode::Read)
-            .map(|(column, row)| unsafe { column.data().cast::<T>().add(row).as_ref() })
+        // The job could write it only through `&mut` of this look-up.
+        self.grant.get(entity)
     }
 
     /// Whether the component is on, if the entity is alive and has it.
     #[inline]
     pub fn is_enabled(&self, entity: Entity) -> Option<bool> {
-        self.grant.cell::<T>(entity, Mode::Read).map(|(column, row)| column.is_on(row))
+        self.grant.cell::<T>(entity, Mode::Read).map(Cell::is_on)
     }
 }
 
@@ -53,10 +51,10 @@ impl<T: Component> LookupMut<'_, T> {
     /// The component, if the entity is alive and has it.
     #[inline]
     pub fn get_mut(&mut self, entity: Entity) -> Option<&mut T> {
-        let (column, row) = self.0.grant.cell::<T>(entity, Mode::Write)?;
-        column.stamp_row(row, self.0.grant.now);
+        let cell = self.0.grant.cell::<T>(entity, Mode::Write)?;
+        cell.stamp(self.0.grant.now);
         // SAFETY: the row holds a `T`, the job has every `T` to itself, and the reference borrows the look-up.
-        Some(unsafe { column.data().cast::<T>().add(row).as_mut() })
+        Some(unsafe { &mut *cell.value() })
     }
 
     /// Switches the component on or off, and says whether the entity is alive and has it.
@@ -65,11 +63,7 @@ impl<T: Component> LookupMut<'_, T> {
     where
         T: EnableableComponent,
     {
-        self.0
-            .grant
-            .cell::<T>(entity, Mode::Write)
-            .map(|(column, row)| column.toggle(row, on, self.0.grant.now))
-            .is_some()
+        self.0.grant.cell::<T>(entity, Mode::Write).map(|cell| cell.toggle(on, self.0.grant.now)).is_some()
     }
 }
 

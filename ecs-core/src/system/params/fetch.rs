@@ -132,12 +132,12 @@ pub(crate) use system_param;
 
 /// Declares a parameter that safe code makes from another one, so that it touches only what that one lends it.
 macro_rules! derived_param {
-    (read_only [] $param:ty => $item:ty, |$value:ident: $inner:ty| $make:expr) => {
-        derived_param!([] $param => $item, |$value: $inner| $make);
+    (read_only [$($generics:tt)*] $param:ty => $item:ty, |$value:ident: $inner:ty| $make:expr) => {
+        derived_param!([$($generics)*] $param => $item, |$value: $inner| $make);
 
         #[allow(unsafe_code)]
         // SAFETY: the bound proves that the inner parameter only reads.
-        unsafe impl ReadOnlySystemParam for $param where $inner: ReadOnlySystemParam {}
+        unsafe impl<$($generics)*> ReadOnlySystemParam for $param where $inner: ReadOnlySystemParam {}
     };
     ([$($generics:tt)*] $param:ty => $item:ty, $(may_skip = $skips:expr,)? |$value:ident: $inner:ty| $make:expr) => {
         $crate::system::system_param!([$($generics)*] $param => $item, <$inner as $crate::system::SystemParam>::State,

@@ -63,7 +63,7 @@ impl Watch for FilterWatch {
         let mut tracker = lock(tracker);
         let [marked, hidden] = tracker.marks(marks);
         hidden.clear();
-        queries[self.query.get()].find_hidden(self.filter, marked, hidden, grant.storage.tables());
+        queries[self.query.get()].find_hidden(self.filter, marked, hidden, grant.storage);
     }
 
     fn commit(&mut self, grant: Grant<'_>, has_written: bool) {

@@ -161,7 +161,9 @@ impl Params {
 
     pub(crate) fn declare(&self, access: &mut Access) {
         for query in &self.queries {
-            for term in &query.description().uses() {
+            let (description, has_targets) = (query.description(), !query.description().targets.is_empty());
+            for term in description.uses().iter().chain(has_targets.then(|| description.target_uses()).iter().flatten())
+            {
                 if let Some(mode) = term.usage.mode() {
                     access.add(Data::Component(term.component), mode);
                 }

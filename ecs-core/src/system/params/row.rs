@@ -60,7 +60,7 @@ unsafe impl<D: QueryData> RowParam for D {
     type Item<'w> = D::Item<'w>;
     type State = ();
     type Piece<'w> = ();
-    type Rows<'w> = D::Slices<'w>;
+    type Rows<'w> = D::Rows<'w>;
     const TERMS: usize = D::WIDTH;
 
     fn declare_terms(builder: &mut QueryBuilder) {
@@ -77,7 +77,7 @@ unsafe impl<D: QueryData> RowParam for D {
     #[inline(always)]
     unsafe fn rows<'w>((): &mut Self::Piece<'w>, columns: &mut TableColumns<'w>, run: Run) -> Self::Rows<'w> {
         // SAFETY: as the caller promises.
-        unsafe { D::slices(D::locate(columns), run.start(), run.len()) }
+        unsafe { D::rows(D::locate(columns), run.start(), run.len()) }
     }
 }
 

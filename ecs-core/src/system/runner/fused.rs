@@ -63,6 +63,7 @@ impl Runner {
         let is_written =
             |component| terms.iter().any(|term| term.component == component && term.usage.mode() == Some(Mode::Write));
         let foreign = self.params.queries[1..].iter().flat_map(|query| query.description().uses());
+        let foreign = foreign.chain(self.params.queries.iter().flat_map(|query| query.description().target_uses()));
         foreign
             .filter(|term| term.usage.mode().is_some())
             .map(|term| term.component)

@@ -1,0 +1,224 @@
+//! The term and the filter that look at the target of a link. Each has a query of its own, inside the one that it is in.
+#![allow(unsafe_code)]
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+
+use super::values::Values;
+use super::view::EntityFinder;
+use super::{
+    Description, FilterExpr, QueryBuilder, QueryData, QueryFilter, QueryState, ReadOnlyQueryData, TableColumns,
+};
+use crate::component::{ComponentInfo, Relationship, ToOne};
+use crate::entity::{Entity, Location};
+use crate::simd::Rows;
+use crate::storage::{Storage, Version};
+use crate::util::index::index_type;
+
+index_type! {
+    /// A query's place among those for the targets of another.
+    pub(super) TargetQuery
+}
+
+/// Query data that follows the link `R`, and reads `D` on its target if that passes the filter `F`.
+///
+/// The query then matches the entities that have an `R`. It cannot write what it reads on targets, unless its filter and
+/// `F` keep the two apart.
+///
+/// ```
+/// use ecs_core::prelude::*;
+/// use ecs_core::relationship::Target;
+///
+/// #[derive(Component)] #[relationship] struct Chases(Entity);
+/// #[derive(Component)] struct Position(f32);
+/// #[derive(Component)] struct Velocity(f32);
+///
+/// #[system(for_each)]
+/// fn chase(position: &Position, velocity: &mut Velocity, prey: Target<Chases, &Position>) {
+///     velocity.0 = prey.get().map_or(0.0, |there| there.0 - position.0);
+/// }
+///
+/// let mut world = World::new();
+/// let hare = world.spawn(Position(5.0));
+/// let fox = world.spawn((Position(1.0), Velocity(0.0), Chases(hare)));
+/// world.run_system(chase)?;
+/// assert_eq!(world.get::<Velocity>(fox).unwrap().0, 4.0);
+/// # Ok::<(), ecs_core::Error>(())
+/// ```
+pub struct Target<'w, R, D: ReadOnlyQueryData, F = ()> {
+    entity: Entity,
+    data: Option<D::Item<'w>>,
+    types: PhantomData<fn() -> (R, F)>,
+}
+
+impl<'w, R, D: ReadOnlyQueryData, F> Target<'w, R, D, F> {
+    /// Makes one, to call a system's body in a test.
+    #[inline(always)]
+    pub fn new(entity: Entity, data: Option<D::Item<'w>>) -> Self {
+        Self { entity, data, types: PhantomData }
+    }
+
+    /// The target.
+    #[inline(always)]
+    pub fn entity(&self) -> Entity {
+        self.entity
+    }
+
+    /// The target's data, unless `Query<D, F>` would not match it.
+    #[inline(always)]
+    pub fn get(&self) -> Option<D::Item<'w>>
+    where
+        D::Item<'w>: Clone,
+    {
+        self.data.clone()
+    }
+
+    /// Like [`get`](Self::get), for data that is not `Clone`.
+    #[inline(always)]
+    pub fn into_inner(self) -> Option<D::Item<'w>> {
+        self.data
+    }
+}
+
+impl<'w, R, D: ReadOnlyQueryData<Item<'w>: Clone>, F> Clone for Target<'w, R, D, F> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        Self::new(self.entity, self.get())
+    }
+}
+
+impl<'w, R, D: ReadOnlyQueryData<Item<'w>: fmt::Debug>, F> fmt::Debug for Target<'w, R, D, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Target").field(&self.entity).field(&self.data).finish()
+    }
+}
+
+/// The query for the targets, and what it looks in.
+#[derive(Clone, Copy)]
+pub struct TargetPointers(NonNull<QueryState>, NonNull<Storage>, Version);
+
+pub struct TargetRows<'w, R, D, F> {
+    links: Values<R>,
+    first: usize,
+    finder: EntityFinder<'w>,
+    types: PhantomData<fn() -> (D, F)>,
+}
+
+impl<'w, R: ToOne, D: ReadOnlyQueryData, F> Rows for TargetRows<'w, R, D, F> {
+    type Item = Target<'w, R, D, F>;
+
+    #[inline(always)]
+    unsafe fn row(&mut self, index: usize) -> Self::Item {
+        // SAFETY: the row exists and has an `R`, which the query may read.
+        let target = unsafe { self.links.at(self.first + index).unwrap_unchecked().as_ref() }.target();
+        let found = self.finder.find(target, D::WIDTH, None, Version::NEVER);
+        // SAFETY: the target matches a query for `D`, which only reads, and whose access is part of ours.
+        Target::new(target, found.map(|(mut columns, row)| unsafe { D::rows(D::locate(&mut columns), row, 1).row(0) }))
+    }
+}
+
+// SAFETY: one term, which is read, and one query for targets, which only reads.
+unsafe impl<R: ToOne, D: ReadOnlyQueryData, F: QueryFilter> QueryData for Target<'_, R, D, F> {
+    type Item<'w> = Target<'w, R, D, F>;
+    type Ref<'w: 's, 's> = Target<'w, R, D, F>;
+    type Slices<'w> = ();
+    type Rows<'w> = TargetRows<'w, R, D, F>;
+    type Pointers = (Values<R>, TargetPointers);
+    const WIDTH: usize = 1;
+
+    fn describe(builder: &mut QueryBuilder) {
+        <&R>::describe(builder);
+        builder.targets.push(Description::of::<D, F>().into());
+    }
+
+    #[inline(always)]
+    unsafe fn locate(columns: &mut TableColumns<'_>) -> Self::Pointers {
+        let (query, storage, since) = columns.next_target();
+        // SAFETY: our term is next.
+        (unsafe { <&R>::locate(columns) }, TargetPointers(query.into(), storage.into(), since))
+    }
+
+    #[inline(always)]
+    unsafe fn rows<'w>((links, pointers): Self::Pointers, first: usize, _: usize) -> Self::Rows<'w> {
+        // SAFETY: the query and the storage outlive the access to the rows, and the query is current.
+        let finder = unsafe { EntityFinder::new(pointers.0.as_ref(), pointers.1.as_ref(), pointers.2) };
+        TargetRows { links, first, finder, types: PhantomData }
+    }
+
+    unsafe fn slices<'w>(_: Self::Pointers, _: usize, _: usize) -> Self::Slices<'w> {
+        const { panic!("the targets of links do not lie side by side, so there is no slice of them: loop over the rows") }
+    }
+
+    #[inline(always)]
+    unsafe fn read<'w: 's, 's>(pointers: Self::Pointers, row: usize) -> Self::Ref<'w, 's> {
+        // SAFETY: as the caller promises.
+        unsafe { Self::rows(pointers, row, 1).row(0) }
+    }
+}
+
+// SAFETY: it only reads.
+unsafe impl<R: ToOne, D: ReadOnlyQueryData, F: QueryFilter> ReadOnlyQueryData for Target<'_, R, D, F> {}
+
+/// The entity has a link `R` to a target that passes the filter `F`. Of many links, one is enough.
+///
+/// ```
+/// use ecs_core::prelude::*;
+/// use ecs_core::relationship::TargetMatches;
+///
+/// #[derive(Component)] #[relationship] struct OwnedBy(Entity);
+/// #[derive(Component)] struct Player;
+///
+/// let mut world = World::new();
+/// let owners = [world.spawn(Player), world.spawn(())];
+/// let [sword, _] = owners.map(|owner| world.spawn(OwnedBy(owner)));
+/// assert_eq!(world.query_filtered::<Entity, TargetMatches<OwnedBy, With<Player>>>().single()?, sword);
+/// # Ok::<(), ecs_core::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct TargetMatches<R, F>(PhantomData<(R, F)>);
+
+impl<R: Relationship, F: QueryFilter> QueryFilter for TargetMatches<R, F> {
+    fn condition(builder: &mut QueryBuilder) -> FilterExpr {
+        let (holder, query) = (ComponentInfo::of::<R::Holder>(), TargetQuery::new(builder.targets.len()));
+        builder.targets.push(Description::of::<(), F>().into());
+        let filter = TargetFilter { holder, query, any_target: any_target::<R> };
+        FilterExpr::All(vec![FilterExpr::On(holder), FilterExpr::Target(Box::new(filter))])
+    }
+}
+
+/// A [`TargetMatches`], for code that does not know its types.
+#[derive(Clone, Copy, Debug)]
+pub struct TargetFilter {
+    pub(super) holder: &'static ComponentInfo,
+    query: TargetQuery,
+    any_target: unsafe fn(&Storage, Location, &dyn Fn(Entity) -> bool) -> bool,
+}
+
+impl TargetFilter {
+    /// `state` is the current one of the query that has this filter, and the caller has its access.
+    pub(super) fn passes(&self, state: &QueryState, storage: &Storage, since: Version, at: Location) -> bool {
+        // SAFETY: the query for targets is as current as its owner, whose access covers it and the links.
+        unsafe {
+            let finder = EntityFinder::new(&state.targets[self.query.get()], storage, since);
+            (self.any_target)(storage, at, &|target| finder.find(target, 0, None, Version::NEVER).is_some())
+        }
+    }
+}
+
+impl PartialEq for TargetFilter {
+    fn eq(&self, other: &Self) -> bool {
+        (self.holder, self.query) == (other.holder, other.query)
+    }
+}
+
+impl Eq for TargetFilter {}
+
+/// # Safety
+/// Nobody is writing the links of the entity in that row.
+unsafe fn any_target<R: Relationship>(storage: &Storage, at: Location, accept: &dyn Fn(Entity) -> bool) -> bool {
+    let entity = storage.tables()[at.table].entities()[at.row.get()];
+    let cell = storage.cell(entity, at, ComponentInfo::of::<R::Holder>());
+    // SAFETY: as the caller promises.
+    cell.is_some_and(|cell| R::__targets(unsafe { &*cell.value() }).any(accept))
+}

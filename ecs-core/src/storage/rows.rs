@@ -1,0 +1,280 @@
+//! All rows are added by [`append_rows`], moved by [`move_rows`] and freed by [`free_rows`], which also keep the ids, the
+//! occupancy of tables, the change versions, the enabled bits and the masks of sparse components in step.
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+use std::{mem, ptr};
+
+use super::{CHUNK_ROWS, ColumnIndex, Presence, Table, Tables, Version};
+use crate::component::Traits;
+use crate::entity::{Allocator, Entity, Location, Row, TableId};
+use crate::error::FirstPanic;
+use crate::jobs::RunOptions;
+use crate::util::inlined;
+
+/// The rows that a change is made to.
+#[derive(Clone, Copy)]
+pub(crate) enum Selection {
+    Row(Location),
+    Table(TableId),
+}
+
+impl Selection {
+    #[inline(always)]
+    pub(crate) fn table(self) -> TableId {
+        let (Self::Row(Location { table, .. }) | Self::Table(table)) = self;
+        table
+    }
+
+    /// The entities in `table`, which is the selection's own. Panics if the location is out of date.
+    #[inline(always)]
+    pub(crate) fn entities(self, table: &Table) -> &[Entity] {
+        if let Self::Row(at) = self { std::slice::from_ref(&table.entities[at.row.get()]) } else { &table.entities }
+    }
+
+    #[inline(always)]
+    pub(super) fn rows(self, tables: &Tables) -> Range<usize> {
+        let first = if let Self::Row(at) = self { at.row.get() } else { 0 };
+        first..first + self.entities(&tables[self.table()]).len()
+    }
+}
+
+/// The ids that new rows get.
+#[derive(Clone, Copy)]
+pub(super) enum RowIds<'a> {
+    /// One new id.
+    New,
+    /// New ids, in the widest loop that the options allow.
+    Batch(&'a RunOptions),
+    /// Ids that the allocator of a load or a restore already has in these rows.
+    Given(&'a [Entity]),
+}
+
+/// Makes room for `room` rows, lets `write` fill some or all, and makes entities of those. With `now` it stamps
+/// them, else `write` or a restore does. Returns the id for `RowIds::New`.
+///
+/// # Safety
+/// `write` fills as many spare rows as it returns, in every column, and as many as there are `ids`.
+#[inline(always)]
+pub(super) unsafe fn append_rows(
+    (tables, entities): (&mut Tables, &mut Allocator),
+    (target, room): (TableId, usize),
+    ids: RowIds<'_>,
+    now: Option<Version>,
+    write: impl FnOnce(&Tables, &Table) -> usize,
+) -> Option<Entity> {
+    tables[target].reserve(room);
+    let count = write(tables, &tables[target]);
+    let table = &mut tables[target];
+    let first = table.len();
+    debug_assert!(count <= table.spare_rows());
+    if let Some(now) = now {
+        table.stamp_arrivals(first, count, now);
+    }
+    let (at, mut new) = (Location { table: target, row: Row::new(first) }, None);
+    match ids {
+        RowIds::New => table.entities.push(*new.insert(entities.allocate(at))),
+        RowIds::Batch(options) => {
+            options.widened(inlined!(|| entities.allocate_rows(target, &mut table.entities, count)))
+        }
+        RowIds::Given(ids) => table.entities.extend_from_slice(ids),
+    }
+    debug_assert_eq!(table.len(), first + count);
+    if first == 0 {
+        tables.note_occupancy(target);
+    }
+    new
+}
+
+/// The table that rows go to, and how the columns of the two tables line up.
+pub(super) type Route<'a> = (TableId, &'a [ColumnIndex]);
+
+/// Moves rows to the end of `target`, and returns the first of them there. Values that have no column there and need
+/// dropping are left just past the source's new end.
+///
+/// # Safety
+/// The rows exist, and `moves` maps their table's columns to those of the same type in `target`. The caller fills the
+/// target's other columns before anyone looks at them.
+#[inline(always)]
+pub(super) unsafe fn move_rows(
+    tables: &mut Tables,
+    ids: &mut Allocator,
+    rows: Selection,
+    route: Route<'_>,
+    now: Version,
+) -> usize {
+    let fits = |(info, &to): (_, &ColumnIndex)| to == ColumnIndex::NONE || tables[route.0].column(to).info() == info;
+    debug_assert!(tables[rows.table()].components().zip(route.1).all(fits));
+    // SAFETY: as the caller promises.
+    unsafe {
+        match rows {
+            Selection::Row(from) => move_row(tables, ids, from, route, now),
+            Selection::Table(source) => move_table(tables, ids, source, route, now),
+        }
+    }
+}
+
+/// Drops rows, cleanup components or not, and frees their ids. A restore gives no allocator, for it has replaced that.
+/// Their sparse values are the caller's business.
+#[inline(always)]
+pub(super) fn free_rows(tables: &mut Tables, mut entities: Option<&mut Allocator>, rows: Selection) {
+    let table = &mut tables[rows.table()];
+    if let Some(entities) = &mut entities {
+        rows.entities(table).iter().for_each(|&entity| entities.free(entity));
+    }
+    if let Selection::Row(at) = rows {
+        let (last, needs_drop) = (table.len() - 1, table.has(Traits::NEEDS_DROP));
+        for column in &mut table.columns {
+            // SAFETY: the row exists, as `entities` has checked.
+            unsafe { column.memory.fill_hole(at.row.get(), last, needs_drop) };
+        }
+        close_row(tables, entities.expect("a restore frees whole tables"), at);
+        if needs_drop {
+            let mut panic = FirstPanic::default();
+            // SAFETY: `fill_hole` kept the row's values just past the end.
+            unsafe { tables[at.table].drop_leftovers(1, |_| true, &mut panic) };
+            panic.resume();
+        }
+    } else {
+        let mut panic = FirstPanic::default();
+        table.clear(&mut panic);
+        tables.note_occupancy(rows.table());
+        panic.resume();
+    }
+}
+
+/// [`move_rows`] for one row, with the same contract.
+unsafe fn move_row(tables: &mut Tables, ids: &mut Allocator, from: Location, route: Route<'_>, now: Version) -> usize {
+    let (target, moves) = route;
+    let [source, destination] = tables.pair_mut(from.table, target);
+    destination.reserve(1);
+    let (row, last, new_row) = (from.row.get(), source.len() - 1, destination.len());
+    if source.has(Traits::ENABLEABLE.with(Traits::SPARSE)) {
+        carry_bits((source, row), (destination, new_row), moves, now);
+    }
+    let targets = &mut *destination.columns;
+    for (column, to) in source.columns.iter_mut().zip(moves) {
+        // SAFETY: the rows exist or are reserved, and the two columns hold one type.
+        unsafe {
+            match targets.get_mut(to.get()) {
+                Some(to) => column.memory.move_out(row, last, &mut to.memory, new_row),
+                None => column.memory.fill_hole(row, last, column.info().vtable.drop.is_some()),
+            }
+        }
+    }
+    let entity = source.entities[row];
+    destination.entities.push(entity);
+    destination.stamp_arrivals(new_row, 1, now);
+    ids.relocate(entity, Location { table: target, row: Row::new(new_row) });
+    if new_row == 0 {
+        tables.note_occupancy(target);
+    }
+    close_row(tables, ids, from);
+    new_row
+}
+
+/// [`move_rows`] for a whole table, with the same contract. An empty target takes over the allocations, so that nothing
+/// is copied.
+unsafe fn move_table(
+    tables: &mut Tables,
+    ids: &mut Allocator,
+    source: TableId,
+    route: Route<'_>,
+    now: Version,
+) -> usize {
+    let (target, moves) = route;
+    let [from, to] = tables.pair_mut(source, target);
+    let (first, count) = (to.len(), from.len());
+    to.reserve(count);
+    for (column, place) in from.columns.iter_mut().zip(moves) {
+        match to.columns.get_mut(place.get()) {
+            Some(place) if first == 0 => mem::swap(column, place),
+            Some(place) => {
+                let bytes = count * column.info().layout.size();
+                // SAFETY: the two columns hold one type, and the target has room.
+                unsafe { ptr::copy_nonoverlapping(column.value(0), place.value(first), bytes) };
+                if column.info().is_enableable() {
+                    (0..count).for_each(|row| place.carry_bit(first + row, column.is_on(row)));
+                }
+            }
+            None => {}
+        }
+        column.enable_all();
+    }
+    for presence in from.presences_mut() {
+        presence.rows().for_each(|row| carry_presence(presence, to, first + row, now));
+        presence.clear();
+    }
+    if first == 0 {
+        // The source is emptied, so the occupancy epoch tells queries that the columns have moved.
+        mem::swap(&mut from.entities, &mut to.entities);
+        from.recount_capacity();
+        to.recount_capacity();
+    } else {
+        to.entities.append(&mut from.entities);
+    }
+    for (row, &entity) in to.entities.iter().enumerate().skip(first) {
+        ids.relocate(entity, Location { table: target, row: Row::new(row) });
+    }
+    to.stamp_arrivals(first, count, now);
+    tables.note_occupancy(source);
+    tables.note_occupancy(target);
+    first
+}
+
+#[inline(never)]
+fn carry_bits(
+    (source, row): (&Table, usize),
+    (destination, new_row): (&mut Table, usize),
+    moves: &[ColumnIndex],
+    now: Version,
+) {
+    if source.has(Traits::ENABLEABLE) {
+        for (column, to) in source.columns.iter().zip(moves) {
+            if let Some(to) = destination.columns.get_mut(to.get()) {
+                to.carry_bit(new_row, column.is_on(row));
+            }
+        }
+    }
+    for presence in source.presences().iter().filter(|presence| presence.has(row)) {
+        carry_presence(presence, destination, new_row, now);
+    }
+}
+
+fn carry_presence(from: &Presence, destination: &mut Table, new_row: usize, now: Version) {
+    if destination.presence(from.info()).is_none() {
+        destination.add_presence(from.twin());
+    }
+    destination.presence_mut(from.info()).expect("it was just added").insert(new_row, now);
+}
+
+#[inline(never)]
+fn fill_bit_holes(table: &mut Table, hole: usize, last: usize) {
+    if table.has(Traits::ENABLEABLE) {
+        let enableable = table.columns.iter_mut().filter(|column| column.info().is_enableable());
+        enableable.for_each(|column| column.fill_bit_hole(hole, last));
+    }
+    table.presences_mut().iter_mut().for_each(|presence| presence.fill_hole(hole, last));
+}
+
+/// Takes a row off its table, once each column has moved its last value into the hole. That value's versions and
+/// enabled bits follow it here.
+#[inline(always)]
+fn close_row(tables: &mut Tables, entities: &mut Allocator, at: Location) {
+    let table = &mut tables[at.table];
+    let (hole, last) = (at.row.get(), table.len() - 1);
+    if hole / CHUNK_ROWS < last / CHUNK_ROWS {
+        table.columns.iter_mut().for_each(|column| column.carry_version(last, hole));
+    }
+    if table.has(Traits::ENABLEABLE.with(Traits::SPARSE)) {
+        std::hint::cold_path();
+        fill_bit_holes(table, hole, last);
+    }
+    let rows = &mut table.entities;
+    rows.swap_remove(at.row.get());
+    match rows.get(at.row.get()) {
+        Some(&moved) => entities.relocate(moved, at),
+        None if rows.is_empty() => tables.note_occupancy(at.table),
+        None => {}
+    }
+}

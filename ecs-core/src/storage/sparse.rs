@@ -1,0 +1,210 @@
+//! The values of sparse components. They lie outside the tables, in an order that no result depends on.
+#![allow(unsafe_code)]
+
+use std::any::TypeId;
+use std::ops::{Index, IndexMut};
+use std::ptr::NonNull;
+
+use hashbrown::HashMap;
+
+use super::{RawSlice, RawVec};
+use crate::component::ComponentInfo;
+use crate::entity::{Entity, SlotMap};
+use crate::error::FirstPanic;
+use crate::util::index::index_type;
+
+index_type! {
+    /// A set's place among those of one storage.
+    pub(super) SparseId
+}
+index_type! {
+    /// A value's place in its set.
+    ValueIndex
+}
+
+/// All values of one component. Each entity that it is given is alive.
+pub(crate) struct SparseSet {
+    places: SlotMap<ValueIndex>,
+    /// The owner of each value.
+    entities: Vec<Entity>,
+    values: RawVec,
+}
+
+impl SparseSet {
+    fn new(info: &'static ComponentInfo) -> Self {
+        Self { places: SlotMap::new(ValueIndex::NONE), entities: Vec::new(), values: RawVec::new(info) }
+    }
+
+    pub(crate) fn info(&self) -> &'static ComponentInfo {
+        self.values.info()
+    }
+
+    pub(crate) fn entities(&self) -> &[Entity] {
+        &self.entities
+    }
+
+    /// The values in the order of `entities`.
+    ///
+    /// # Safety
+    /// Nobody writes them while the set is borrowed.
+    pub(super) unsafe fn values(&self) -> RawSlice<'_> {
+        self.values.view()
+    }
+
+    /// The entity's place among the values.
+    #[inline(always)]
+    pub(crate) fn place(&self, entity: Entity) -> Option<usize> {
+        Some(self.places.get(entity)).filter(|&place| place != ValueIndex::NONE).map(ValueIndex::get)
+    }
+
+    /// Where the entity's value lies, which has `size` bytes. Whoever follows the pointer must have the right to it.
+    #[inline(always)]
+    pub(crate) fn value(&self, entity: Entity, size: usize) -> Option<NonNull<u8>> {
+        debug_assert_eq!(size, self.info().layout.size());
+        NonNull::new(self.values.start().wrapping_add(self.place(entity)? * size))
+    }
+
+    /// Adds or replaces the entity's value.
+    ///
+    /// # Safety
+    /// `from` gives away a value of `info`, which is the set's type.
+    #[inline(always)]
+    pub(super) unsafe fn insert(
+        &mut self,
+        entity: Entity,
+        (info, from): (&ComponentInfo, *const u8),
+        panic: &mut FirstPanic,
+    ) {
+        let place = self.places.get_mut(entity);
+        if *place == ValueIndex::NONE {
+            *place = ValueIndex::new(self.entities.len());
+            self.entities.push(entity);
+        }
+        // SAFETY: as the caller promises.
+        unsafe { self.values.put(place.get(), info, from, panic) };
+    }
+
+    /// Gives each of `entities` the next of `values`.
+    pub(super) fn extend(&mut self, entities: impl IntoIterator<Item = Entity>, mut values: RawVec) {
+        let (info, count, mut panic) = (values.info(), values.len(), FirstPanic::default());
+        assert!(info == self.info());
+        let first = values.release();
+        for (entity, index) in entities.into_iter().zip(0..count) {
+            // SAFETY: the vector has given these values away.
+            unsafe { self.insert(entity, (info, first.add(index * info.layout.size())), &mut panic) };
+        }
+        panic.resume();
+    }
+
+    /// Forgets the entity, and gives its place, whose value the caller must replace with the last.
+    #[inline(always)]
+    fn vacate(&mut self, entity: Entity) -> usize {
+        let place = std::mem::replace(self.places.get_mut(entity), ValueIndex::NONE);
+        self.entities.swap_remove(place.get());
+        if let Some(&moved) = self.entities.get(place.get()) {
+            *self.places.get_mut(moved) = place;
+        }
+        place.get()
+    }
+
+    /// Drops the entity's value. Panics if it has none, as does `take`.
+    #[inline(always)]
+    pub(super) fn remove(&mut self, entity: Entity, panic: &mut FirstPanic) {
+        let place = self.vacate(entity);
+        self.values.swap_remove(place, panic);
+    }
+
+    /// # Safety
+    /// `to` has room for a value of `info`, which is the set's type.
+    #[inline(always)]
+    pub(super) unsafe fn take(&mut self, entity: Entity, info: &ComponentInfo, to: *mut u8) {
+        let place = self.vacate(entity);
+        // SAFETY: as the caller promises.
+        unsafe { self.values.swap_remove_to(place, info, to) };
+    }
+
+    /// Exchanges `values[index]` with the entity's value, if it has one. The entity may be dead.
+    pub(super) fn swap_value(&mut self, entity: Entity, values: &mut RawVec, index: usize) {
+        assert!(values.info() == self.info());
+        if self.place(entity).is_some_and(|place| self.entities[place] == entity)
+            && let Some(value) = self.value(entity, self.info().layout.size())
+        {
+            // SAFETY: that is a value of this type, and the set is borrowed mutably.
+            unsafe { values.swap(index, value.as_ptr()) };
+        }
+    }
+
+    /// Replaces the ids in the entity's value.
+    pub(super) fn map_entities(&mut self, entity: Entity, map: &mut dyn FnMut(Entity) -> Entity) {
+        if let Some(value) = self.value(entity, self.info().layout.size()) {
+            // SAFETY: that is a value of this type, and the set is borrowed mutably.
+            unsafe { (self.info().vtable.map_entities)(value.as_ptr(), 1, map) };
+        }
+    }
+
+    fn clear(&mut self) {
+        self.entities.drain(..).for_each(|entity| *self.places.get_mut(entity) = ValueIndex::NONE);
+        self.values.clear();
+    }
+
+    fn shrink_to_fit(&mut self) {
+        self.places = SlotMap::new(ValueIndex::NONE);
+        (0..).zip(&self.entities).for_each(|(place, &entity)| *self.places.get_mut(entity) = ValueIndex::new(place));
+        self.entities.shrink_to_fit();
+        self.values.shrink_to_fit();
+    }
+}
+
+/// A set for each sparse component that the storage has ever had.
+#[derive(Default)]
+pub(crate) struct SparseSets {
+    list: Vec<SparseSet>,
+    ids: HashMap<TypeId, SparseId>,
+}
+
+impl SparseSets {
+    pub(super) fn id_for(&mut self, info: &'static ComponentInfo) -> SparseId {
+        *self.ids.entry(info.id).or_insert_with(|| {
+            self.list.push(SparseSet::new(info));
+            SparseId::new(self.list.len() - 1)
+        })
+    }
+
+    /// The sets that have values.
+    pub(crate) fn filled(&self) -> impl Iterator<Item = &SparseSet> {
+        self.list.iter().filter(|set| !set.entities.is_empty())
+    }
+
+    /// Drops every value. The tables' masks are the caller's business.
+    pub(super) fn clear(&mut self, panic: &mut FirstPanic) {
+        self.list.iter_mut().for_each(|set| panic.run(|| set.clear()));
+    }
+
+    pub(super) fn shrink_to_fit(&mut self) {
+        self.list.iter_mut().for_each(SparseSet::shrink_to_fit);
+    }
+}
+
+impl Index<SparseId> for SparseSets {
+    type Output = SparseSet;
+
+    #[inline(always)]
+    fn index(&self, id: SparseId) -> &SparseSet {
+        &self.list[id.get()]
+    }
+}
+
+impl IndexMut<SparseId> for SparseSets {
+    #[inline(always)]
+    fn index_mut(&mut self, id: SparseId) -> &mut SparseSet {
+        &mut self.list[id.get()]
+    }
+}
+
+impl Drop for SparseSets {
+    fn drop(&mut self) {
+        let mut panic = FirstPanic::default();
+        self.list.iter_mut().for_each(|set| panic.run(|| set.values.clear()));
+        panic.resume();
+    }
+}

@@ -1,0 +1,143 @@
+//! Hooks that are added to a world at run time.
+
+use std::any::TypeId;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+
+use super::{Hook, World};
+use crate::component::{Component, ComponentInfo, Prefab, Traits};
+use crate::util::impls::impl_debug;
+use crate::util::index::UniqueId;
+
+pub(super) type Callback = dyn Fn(Hook<'_>) + Send + Sync;
+
+/// [Hooks](Hook) for the component `T`, which may be another crate's. [`World::observe`] adds them to one world.
+///
+/// They hear of each change from then on, in the order in which they were added: after the type's own `on_add`, and
+/// before its `on_replace` and `on_remove`. One with `on_add` and `on_remove` but no `on_replace` runs the pair when a
+/// value is replaced.
+///
+/// ```
+/// use ecs_core::{Observer, prelude::*};
+///
+/// #[derive(Component)] struct Enemy;
+/// #[derive(Resource)] struct Alive(i32);
+///
+/// fn count(change: i32) -> impl Fn(Hook) {
+///     move |mut hook| hook.queue(move |world| world.resource_mut::<Alive>().unwrap().0 += change)
+/// }
+///
+/// let mut world = World::new();
+/// world.insert_resource(Alive(0));
+/// world.observe(Observer::<Enemy>::new().on_add(count(1)).on_remove(count(-1)));
+///
+/// let enemies = world.spawn_batch([Enemy, Enemy]);
+/// world.despawn(enemies[0])?;
+/// assert_eq!(world.resource::<Alive>().unwrap().0, 1);
+/// # Ok::<(), ecs_core::Error>(())
+/// ```
+#[must_use = "add it with `World::observe`"]
+pub struct Observer<T>(Observing, PhantomData<fn() -> T>);
+
+/// An observer, for code that does not know its component.
+pub(super) struct Observing {
+    pub(super) id: UniqueId,
+    /// On add, on replace, on remove.
+    pub(super) hooks: [Option<Box<Callback>>; 3],
+    pub(super) sees_prefabs: bool,
+}
+
+/// Names an observer in its world, for [`World::remove_observer`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ObserverId(TypeId, UniqueId);
+
+impl<T: Component> Observer<T> {
+    /// One with no hook.
+    pub fn new() -> Self {
+        const {
+            assert!(
+                !T::TRAITS.has(Traits::DESPAWNED),
+                "`Despawned` is no component of a living entity; observe a cleanup component"
+            )
+        };
+        let sees_prefabs = TypeId::of::<T>() == TypeId::of::<Prefab>();
+        Self(Observing { id: UniqueId::NONE, hooks: [None, None, None], sees_prefabs }, PhantomData)
+    }
+
+    /// Runs `hook` after an entity has gained the component.
+    pub fn on_add(self, hook: impl Fn(Hook<'_>) + Send + Sync + 'static) -> Self {
+        self.with(0, Box::new(hook))
+    }
+
+    /// Runs `hook` before an insertion overwrites the value.
+    pub fn on_replace(self, hook: impl Fn(Hook<'_>) + Send + Sync + 'static) -> Self {
+        self.with(1, Box::new(hook))
+    }
+
+    /// Runs `hook` before a removal, a despawn or `clear` takes the component away.
+    pub fn on_remove(self, hook: impl Fn(Hook<'_>) + Send + Sync + 'static) -> Self {
+        self.with(2, Box::new(hook))
+    }
+
+    /// Lets it hear of [`Prefab`]s too. Without this, an entity that gains that tag counts as losing the component, and
+    /// one that loses the tag as gaining it.
+    pub fn with_prefabs(mut self) -> Self {
+        self.0.sees_prefabs = true;
+        self
+    }
+
+    /// A second hook for one moment runs after the first.
+    fn with(mut self, moment: usize, hook: Box<Callback>) -> Self {
+        self.0.hooks[moment] = Some(match self.0.hooks[moment].take() {
+            Some(first) => Box::new(move |mut given: Hook<'_>| {
+                first(given.reborrow());
+                hook(given);
+            }),
+            None => hook,
+        });
+        self
+    }
+}
+
+impl<T: Component> Default for Observer<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl_debug!([T] Observer<T>);
+
+/// For each component, in the order of adding.
+#[derive(Default)]
+pub(super) struct Observers(HashMap<TypeId, Vec<Arc<Observing>>>);
+
+impl Observers {
+    #[inline(always)]
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    #[inline]
+    pub(super) fn of(&self, component: &ComponentInfo) -> &[Arc<Observing>] {
+        self.0.get(&component.id).map_or(&[], Vec::as_slice)
+    }
+}
+
+impl World {
+    /// Adds an observer. It is part of the program and not of the game, so a restore or a load leaves it in place.
+    #[track_caller]
+    pub fn observe<T: Component>(&mut self, observer: Observer<T>) -> ObserverId {
+        let (component, id) = (ComponentInfo::of::<T>(), UniqueId::new());
+        self.storage_mut().observe(component);
+        self.observers.0.entry(component.id).or_default().push(Arc::new(Observing { id, ..observer.0 }));
+        ObserverId(component.id, id)
+    }
+
+    /// Removes an observer, and says whether the world had it.
+    pub fn remove_observer(&mut self, ObserverId(component, id): ObserverId) -> bool {
+        let Some(observers) = self.observers.0.get_mut(&component) else { return false };
+        observers.iter().position(|observer| observer.id == id).map(|place| observers.remove(place)).is_some()
+    }
+}
