@@ -17,7 +17,7 @@ pub struct Requirement {
 pub(crate) type Requirements = SmallVec<[&'static Requirement; 4]>;
 
 impl Requirement {
-    pub const fn of<T: Component, F: Fn() -> T + Sync>(make: &'static F) -> Self {
+    pub const fn of<T: Component, F: Fn() -> T + Sync + std::panic::RefUnwindSafe>(make: &'static F) -> Self {
         Self { id: TypeId::of::<T>(), constructor: make }
     }
 

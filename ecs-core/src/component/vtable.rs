@@ -56,7 +56,7 @@ impl Vtable {
 }
 
 /// Makes values of a required component. No other crate can name it, and so none can implement it.
-pub(crate) trait Constructor: Sync {
+pub(crate) trait Constructor: Sync + std::panic::RefUnwindSafe {
     fn info(&self) -> &'static ComponentInfo;
 
     /// After a panic, `to` holds no value.
@@ -66,7 +66,7 @@ pub(crate) trait Constructor: Sync {
     unsafe fn fill(&self, to: *mut u8, count: usize);
 }
 
-impl<T: Component, F: Fn() -> T + Sync> Constructor for F {
+impl<T: Component, F: Fn() -> T + Sync + std::panic::RefUnwindSafe> Constructor for F {
     fn info(&self) -> &'static ComponentInfo {
         ComponentInfo::of::<T>()
     }
