@@ -63,10 +63,11 @@ mod system;
 
 mod schedule;
 
+pub mod relationship;
+
 pub mod change;
 pub mod hierarchy;
 pub mod prefab;
-pub mod relationship;
 
 #[cfg(feature = "transform")]
 pub mod transform;

@@ -12,6 +12,7 @@ page!(events, "docs/events.md");
 page!(random, "docs/random.md");
 page!(dependencies, "docs/dependencies.md");
 page!(hierarchy, "docs/hierarchy.md");
+page!(relationships, "docs/relationships.md");
 page!(prefabs, "docs/prefabs.md");
 page!(parallel_loops, "docs/parallel-loops.md");
 page!(systems, "docs/systems.md");

@@ -3,7 +3,7 @@
 use bench_harness::{Case, Workload};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[cfg_attr(not(feature = "peers"), expect(dead_code))]
+#[cfg_attr(not(all(feature = "bevy", feature = "shipyard")), expect(dead_code))]
 pub enum Role {
     Plain,
     ArchetypePeer,
@@ -29,7 +29,7 @@ pub const LIBRARIES: &[Library] = &[
     library("hecs", Role::ArchetypePeer, bench_hecs::cases),
     #[cfg(feature = "peers")]
     library("legion", Role::ArchetypePeer, bench_legion::cases),
-    #[cfg(feature = "peers")]
+    #[cfg(feature = "shipyard")]
     library("shipyard", Role::SparseSetPeer, bench_shipyard::cases),
     #[cfg(feature = "peers")]
     library("flecs", Role::ArchetypePeer, bench_flecs::cases),

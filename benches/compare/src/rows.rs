@@ -1,5 +1,6 @@
 //! The table's rows and their targets.
 
+use bench_harness::Linking::{Follow, Gather, Link, Relink, Unlink};
 use bench_harness::Threads::{Many, One};
 use bench_harness::Workload::{self, *};
 use bench_harness::Writes::{Loop, Neighbours, Scattered};
@@ -66,6 +67,13 @@ pub const ROWS: &[Row] = &[
     timed("despawn", "`despawn`, 10,000 one by one", Despawn(10_000), 1.2),
     timed("insert-each", "Insert a component on 10,000, one by one", Insert(10_000), 1.5).archetypes_only(),
     timed("remove", "Remove a component from 10,000, one by one", Remove(10_000), 1.5).archetypes_only(),
+    timed("sparse-insert", "Insert a sparse component on 10,000, one by one", InsertSparse(10_000), 0.7),
+    timed("sparse-remove", "Remove a sparse component from 10,000, one by one", RemoveSparse(10_000), 0.7),
+    timed("links-link", "Link 10,000 to 1,000 targets, one by one", Links(10_000, Link), 2.0),
+    timed("links-unlink", "Unlink 5,000 of them, one by one", Links(10_000, Unlink), 2.0),
+    timed("links-relink", "Give all of them another target, one by one", Links(10_000, Relink), 2.0),
+    timed("links-follow", "Read a component of the target of each", Links(10_000, Follow), 2.0),
+    Row::new("links-gather", "Read a component of the sources of each target", Links(10_000, Gather), Target::Reported),
     timed("insert-query", "Insert a component on a whole query of 10,000", InsertAll(10_000), 3.0),
     timed("lookup", "100,000 shuffled look-ups", LookUp(100_000), 1.0),
     timed("cmd-spawn", "Record and play 100,000 spawns", RecordSpawns(100_000), 3.0),

@@ -13,6 +13,9 @@ pub const TINY_ENTITIES: u32 = 100;
 /// The entities, by spawn order, that are written before changes are read.
 pub const CHANGED: Range<usize> = 500_000..510_000;
 
+/// How many entities link to each target.
+pub const SOURCES_EACH: u32 = 10;
+
 /// The position of entity `index`.
 #[inline]
 pub fn position(index: u32) -> Vec3 {
@@ -38,6 +41,11 @@ pub fn shuffled<T>(mut items: Vec<T>) -> Vec<T> {
         items.swap(last, other as usize);
     }
     items
+}
+
+/// The target of each of `count` sources, by spawn order and at random.
+pub fn targets(count: u32) -> Vec<usize> {
+    shuffled((0..count).map(|source| (source / SOURCES_EACH) as usize).collect())
 }
 
 /// For each entity of a fragmented world, its archetype's number and its `Health`.

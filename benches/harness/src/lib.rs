@@ -19,4 +19,4 @@ pub use components::Slot;
 pub use digest::Digest;
 pub use glam;
 pub use select::select;
-pub use workload::{THREADS, Threads, Workload, Writes};
+pub use workload::{Linking, THREADS, Threads, Workload, Writes};

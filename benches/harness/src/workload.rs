@@ -31,6 +31,28 @@ pub enum Writes {
     Loop,
 }
 
+/// What is timed of a to-one relationship.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Linking {
+    /// Link each source, one by one. The result is the two positions of each link, as its target lists them.
+    Link,
+    /// Unlink every second source, one by one. The result is as for `Link`.
+    Unlink,
+    /// Give each source another target, one by one. The result is as for `Link`.
+    Relink,
+    /// Tally the `Position` of each source's target.
+    Follow,
+    /// Tally the `Position`s of each target's sources.
+    Gather,
+}
+
+impl Linking {
+    /// Whether it can be timed again and again on one world.
+    pub fn only_reads(self) -> bool {
+        matches!(self, Self::Follow | Self::Gather)
+    }
+}
+
 /// A piece of work that every library does in its own way. The number is of entities.
 ///
 /// A *body* is an entity with `Position`, `Velocity`, `Rotation` and `Matrix`; a *mover* has the
@@ -67,6 +89,12 @@ pub enum Workload {
     Insert(u32),
     /// Remove `Health` from bodies one by one.
     Remove(u32),
+    /// [`Self::Insert`], with a component that is kept in a sparse set.
+    InsertSparse(u32),
+    /// [`Self::Remove`], with a component that is kept in a sparse set.
+    RemoveSparse(u32),
+    /// Bodies with a link each, to the movers that [`targets`](crate::input::targets) picks.
+    Links(u32, Linking),
     /// Insert one value of `Health` on everything that has a `Position`.
     InsertAll(u32),
     /// Look up each body's `Position` in shuffled order. The result is the tally.

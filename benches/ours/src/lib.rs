@@ -1,5 +1,6 @@
 //! The workloads in ecs-core, through its public API alone.
 
+mod links;
 pub mod systems;
 
 /// The harness's components, for ecs-core.
@@ -14,6 +15,10 @@ use ecs_core::prelude::*;
 
 use components::*;
 use systems::{Tally, Wanted, only};
+
+#[derive(Component)]
+#[component(sparse)]
+struct SparseHealth(Health);
 
 /// The ways to do `workload` with ecs-core. The first is the one that the manual teaches.
 pub fn cases(workload: Workload) -> Vec<Case> {
@@ -46,6 +51,15 @@ pub fn cases(workload: Workload) -> Vec<Case> {
         Workload::Remove(count) => {
             one_by_one(count, healthy_body, |world, entity| _ = world.remove::<Health>(entity).unwrap())
         }
+        Workload::InsertSparse(count) => {
+            one_by_one(count, body, |world, entity| world.insert(entity, SparseHealth(HEALTH)).unwrap())
+        }
+        Workload::RemoveSparse(count) => one_by_one(
+            count,
+            |index| (body(index), SparseHealth(HEALTH)),
+            |world, entity| _ = world.remove::<SparseHealth>(entity).unwrap(),
+        ),
+        Workload::Links(count, linking) => links::case(count, linking),
         Workload::InsertAll(count) => Case::fresh(
             move || filled(Threads::One, count, body).0,
             |world| _ = world.insert_matching::<With<Position>>(HEALTH),
@@ -143,7 +157,10 @@ fn one_by_one<B: Bundle>(
     Case::fresh(
         move || filled(Threads::One, count, &bundle),
         move |(world, entities)| entities.iter().for_each(|&entity| change(world, entity)),
-        |(world, _)| digest_of!(digest(world), Position, Health),
+        |(world, _)| {
+            digest_of!(digest(world), Position, Health)
+                + world.query::<&SparseHealth>().iter().map(|health| &health.0).collect()
+        },
     )
 }
 

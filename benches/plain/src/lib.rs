@@ -5,6 +5,8 @@ use bench_harness::glam::Vec3;
 use bench_harness::input::{self, CHANGED, TINY_ENTITIES};
 use bench_harness::{Case, Digest, Threads, Workload, Writes, rules};
 
+mod links;
+
 bench_harness::components!();
 
 /// The ways to do `workload` with vectors.
@@ -25,7 +27,11 @@ pub fn cases(workload: Workload) -> Vec<Case> {
             |matrices| matrices.iter().collect(),
         ),
         Workload::TinySystems(systems, Threads::One) => tiny_systems(systems),
-        Workload::TinySystems(_, Threads::Many) | Workload::AddSystems(_) => return Vec::new(),
+        Workload::TinySystems(_, Threads::Many)
+        | Workload::AddSystems(_)
+        | Workload::InsertSparse(_)
+        | Workload::RemoveSparse(_) => return Vec::new(),
+        Workload::Links(count, linking) => links::case(count, linking),
         Workload::Fragmented { archetypes, each } => Case::repeated(
             fragments(archetypes, each),
             |tables| {
@@ -113,6 +119,8 @@ pub fn expected(workload: Workload) -> Digest {
             Case::fresh(slot_columns, run, digest_slots).result()
         }
         Workload::HoldArchetypes(count) => fragments(count, 1).iter().flatten().collect(),
+        Workload::InsertSparse(count) => expected(Workload::Insert(count)),
+        Workload::RemoveSparse(count) => expected(Workload::Remove(count)),
         _ => cases(workload)[0].result(),
     }
 }

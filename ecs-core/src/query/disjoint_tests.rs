@@ -73,7 +73,12 @@ fn query() -> impl Strategy<Value = Description> {
             builder.fetch(component, usage);
             builder.required.extend(is_required.then_some(FilterExpr::On(component)));
         }
-        Description { name: "random", targets: Vec::new(), terms: builder.terms.clone(), branches: [builder.finish(filter)].into() }
+        Description {
+            name: "random",
+            targets: Vec::new(),
+            terms: builder.terms.clone(),
+            branches: [builder.finish(filter)].into(),
+        }
     })
 }
 

@@ -3,7 +3,6 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::ptr::NonNull;
 
 use super::values::Values;
 use super::view::EntityFinder;
@@ -23,8 +22,8 @@ index_type! {
 
 /// Query data that follows the link `R`, and reads `D` on its target if that passes the filter `F`.
 ///
-/// The query then matches the entities that have an `R`. It cannot write what it reads on targets, unless its filter and
-/// `F` keep the two apart.
+/// The query then matches the entities that have an `R`, or all if the term is in an `Option`. It cannot write what it
+/// reads on targets, unless its filter and `F` keep the two apart.
 ///
 /// ```
 /// use ecs_core::prelude::*;
@@ -94,71 +93,98 @@ impl<'w, R, D: ReadOnlyQueryData<Item<'w>: fmt::Debug>, F> fmt::Debug for Target
     }
 }
 
-/// The query for the targets, and what it looks in.
+/// The finder of the query for the targets, which is good for as long as the access to the rows.
 #[derive(Clone, Copy)]
-pub struct TargetPointers(NonNull<QueryState>, NonNull<Storage>, Version);
+pub struct TargetPointers(EntityFinder<'static>);
 
-pub struct TargetRows<'w, R, D, F> {
+pub struct TargetRows<'w, R, Item> {
     links: Values<R>,
     first: usize,
     finder: EntityFinder<'w>,
-    types: PhantomData<fn() -> (D, F)>,
+    item: PhantomData<fn() -> Item>,
 }
 
-impl<'w, R: ToOne, D: ReadOnlyQueryData, F> Rows for TargetRows<'w, R, D, F> {
-    type Item = Target<'w, R, D, F>;
-
+impl<'w, R: ToOne, Item> TargetRows<'w, R, Item> {
+    /// # Safety
+    /// The row exists. The query may read its `R`, and the finder is of a query for `D`, whose access is part of ours.
     #[inline(always)]
-    unsafe fn row(&mut self, index: usize) -> Self::Item {
-        // SAFETY: the row exists and has an `R`, which the query may read.
-        let target = unsafe { self.links.at(self.first + index).unwrap_unchecked().as_ref() }.target();
-        let found = self.finder.find(target, D::WIDTH, None, Version::NEVER);
-        // SAFETY: the target matches a query for `D`, which only reads, and whose access is part of ours.
-        Target::new(target, found.map(|(mut columns, row)| unsafe { D::rows(D::locate(&mut columns), row, 1).row(0) }))
-    }
-}
-
-// SAFETY: one term, which is read, and one query for targets, which only reads.
-unsafe impl<R: ToOne, D: ReadOnlyQueryData, F: QueryFilter> QueryData for Target<'_, R, D, F> {
-    type Item<'w> = Target<'w, R, D, F>;
-    type Ref<'w: 's, 's> = Target<'w, R, D, F>;
-    type Slices<'w> = ();
-    type Rows<'w> = TargetRows<'w, R, D, F>;
-    type Pointers = (Values<R>, TargetPointers);
-    const WIDTH: usize = 1;
-
-    fn describe(builder: &mut QueryBuilder) {
-        <&R>::describe(builder);
-        builder.targets.push(Description::of::<D, F>().into());
-    }
-
-    #[inline(always)]
-    unsafe fn locate(columns: &mut TableColumns<'_>) -> Self::Pointers {
-        let (query, storage, since) = columns.next_target();
-        // SAFETY: our term is next.
-        (unsafe { <&R>::locate(columns) }, TargetPointers(query.into(), storage.into(), since))
-    }
-
-    #[inline(always)]
-    unsafe fn rows<'w>((links, pointers): Self::Pointers, first: usize, _: usize) -> Self::Rows<'w> {
-        // SAFETY: the query and the storage outlive the access to the rows, and the query is current.
-        let finder = unsafe { EntityFinder::new(pointers.0.as_ref(), pointers.1.as_ref(), pointers.2) };
-        TargetRows { links, first, finder, types: PhantomData }
-    }
-
-    unsafe fn slices<'w>(_: Self::Pointers, _: usize, _: usize) -> Self::Slices<'w> {
-        const { panic!("the targets of links do not lie side by side, so there is no slice of them: loop over the rows") }
-    }
-
-    #[inline(always)]
-    unsafe fn read<'w: 's, 's>(pointers: Self::Pointers, row: usize) -> Self::Ref<'w, 's> {
-        // SAFETY: as the caller promises.
-        unsafe { Self::rows(pointers, row, 1).row(0) }
+    unsafe fn follow<D: ReadOnlyQueryData, F>(&self, index: usize) -> Option<Target<'w, R, D, F>> {
+        // SAFETY: as the caller promises, and `D` only reads.
+        unsafe {
+            let target = self.links.at(self.first + index)?.as_ref().target();
+            let found = self.finder.find(target, D::WIDTH, None, Version::NEVER);
+            Some(Target::new(target, found.map(|(mut columns, row)| D::rows(D::locate(&mut columns), row, 1).row(0))))
+        }
     }
 }
 
-// SAFETY: it only reads.
-unsafe impl<R: ToOne, D: ReadOnlyQueryData, F: QueryFilter> ReadOnlyQueryData for Target<'_, R, D, F> {}
+/// Implements `QueryData` for `$term`, which reads the link as `$link` and makes its item of what `follow` gives.
+macro_rules! target_term {
+    ($term:ty => $item:ty, $link:ty, |$followed:ident| $make:expr) => {
+        impl<'w, R: ToOne, D: ReadOnlyQueryData, F> Rows for TargetRows<'w, R, $item> {
+            type Item = $item;
+
+            #[inline(always)]
+            unsafe fn row(&mut self, index: usize) -> Self::Item {
+                // SAFETY: the row matches this term, whose `rows` made these.
+                unsafe {
+                    let $followed = self.follow(index);
+                    $make
+                }
+            }
+        }
+
+        // SAFETY: one term, which is read, and one query for targets, which only reads.
+        unsafe impl<R: ToOne, D: ReadOnlyQueryData, F: QueryFilter> QueryData for $term {
+            type Item<'w> = $item;
+            type Ref<'w: 's, 's> = $item;
+            type Slices<'w> = ();
+            type Rows<'w> = TargetRows<'w, R, $item>;
+            type Pointers = (Values<R>, TargetPointers);
+            const WIDTH: usize = 1;
+
+            fn describe(builder: &mut QueryBuilder) {
+                <$link>::describe(builder);
+                builder.targets.push(Description::of::<D, F>().into());
+            }
+
+            #[inline(always)]
+            unsafe fn locate(columns: &mut TableColumns<'_>) -> Self::Pointers {
+                let (query, storage, since) = columns.next_target();
+                // SAFETY: our term is next. The query is current, and it and the storage outlive the use of pointers.
+                unsafe {
+                    let finder = EntityFinder::new(&*std::ptr::from_ref(query), &*std::ptr::from_ref(storage), since);
+                    (<$link>::locate(columns), TargetPointers(finder))
+                }
+            }
+
+            #[inline(always)]
+            unsafe fn rows<'w>((links, pointers): Self::Pointers, first: usize, _: usize) -> Self::Rows<'w> {
+                TargetRows { links, first, finder: pointers.0, item: PhantomData }
+            }
+
+            unsafe fn slices<'w>(_: Self::Pointers, _: usize, _: usize) -> Self::Slices<'w> {
+                const {
+                    panic!(
+                        "the targets of links do not lie side by side, so there is no slice of them: loop over the rows"
+                    )
+                }
+            }
+
+            #[inline(always)]
+            unsafe fn read<'w: 's, 's>(pointers: Self::Pointers, row: usize) -> Self::Ref<'w, 's> {
+                // SAFETY: as the caller promises.
+                unsafe { Self::rows(pointers, row, 1).row(0) }
+            }
+        }
+
+        // SAFETY: it only reads.
+        unsafe impl<R: ToOne, D: ReadOnlyQueryData, F: QueryFilter> ReadOnlyQueryData for $term {}
+    };
+}
+
+target_term!(Target<'_, R, D, F> => Target<'w, R, D, F>, &R, |followed| followed.unwrap_unchecked());
+target_term!(Option<Target<'_, R, D, F>> => Option<Target<'w, R, D, F>>, Option<&R>, |followed| followed);
 
 /// The entity has a link `R` to a target that passes the filter `F`. Of many links, one is enough.
 ///

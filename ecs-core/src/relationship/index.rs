@@ -12,7 +12,7 @@ use crate::entity::Entity;
 use crate::error::{Result, accumulate};
 use crate::storage::{RawSlice, Selection, Storage, Version};
 use crate::world::change::{Action, Bulk};
-use crate::world::{DerivedHooks, Followed, Hooks, LinkKind, Linked, Repair, World};
+use crate::world::{DerivedHooks, Followed, Hooks, LinkKind, Linked, Repair, ToOneIndex, World};
 
 /// The entities that link to this one by `R`, in the order of linking. Nobody outside can name it. It is sparse, so a
 /// link does not move its target, and it is never empty.
@@ -58,6 +58,7 @@ impl<R: Relationship> Component for Sources<R> {
                             follow: follow_target::<R>,
                             lists_parts: matches!(R::POLICY, Policy::Part),
                             kind: Some(kind::<R>()),
+                            to_one: None,
                         }
                     },
                 )
@@ -110,6 +111,15 @@ pub const fn holder_hooks<R: Relationship>() -> &'static DerivedHooks {
             follow: follow_source::<R>,
             lists_parts: false,
             kind: Some(kind::<R>()),
+            to_one: if R::IS_TO_ONE {
+                Some(ToOneIndex {
+                    target_in: |value| R::__targets(&value.downcast()[0]).next().expect("it has one target"),
+                    target_of: |storage, source, at| R::__targets(storage.value_at(source, at)?).next(),
+                    relist: relist::<R>,
+                })
+            } else {
+                None
+            },
         }
     }
 }
@@ -133,6 +143,25 @@ pub(super) fn unlist_source<R: Relationship>(storage: &mut Storage, [source, tar
     }
 }
 
+fn relist<R: Relationship>(storage: &mut Storage, source: Entity, [old, new]: [Option<Entity>; 2], now: Version) {
+    old.into_iter().for_each(|target| unlist_source::<R>(storage, [source, target], now));
+    if let Some(target) = new {
+        match storage.value_mut::<Sources<R>>(target, now) {
+            Some(sources) => sources.0.push(source, ()),
+            None => list_source::<R>(storage, [source, target], now),
+        }
+    }
+    log_change::<R>(storage, source);
+}
+
+/// Tells the walks along `R`, if that kind can have any.
+#[inline]
+fn log_change<R: Relationship>(storage: &mut Storage, source: Entity) {
+    if R::IS_ACYCLIC && R::IS_TO_ONE {
+        storage.link_logs.note(TypeId::of::<R>(), source, storage.len());
+    }
+}
+
 fn drop_link<R: Relationship>(storage: &mut Storage, [source, target]: [Entity; 2], now: Version) {
     if storage.value_mut::<R::Holder>(source, now).is_some_and(|holder| !R::__drop_link(holder, target)) {
         storage.remove(row_of(storage, source), &PartsOf::<R::Holder>::SET, now);
@@ -150,6 +179,7 @@ fn is_linked<R: Relationship>(world: &World, source: Entity, target: Entity) -> 
 }
 
 /// A target that has just died is admitted, and then treated as if the link had come first.
+#[inline]
 fn admit<R: Relationship>(world: &mut World, source: Entity, value: RawSlice<'_>) -> Result {
     R::__targets(&value.downcast()[0]).try_for_each(|target| {
         check_link::<R>(world, source, target)
@@ -218,11 +248,7 @@ fn follow_source<R: Relationship>(world: &mut World, change: &Followed<'_>) -> R
             }
         }
     }
-    if R::IS_ACYCLIC && R::IS_TO_ONE {
-        world.apply_silently(Bulk(|storage: &mut Storage, _| {
-            storage.link_logs.note(TypeId::of::<R>(), source, storage.len())
-        }));
-    }
+    world.apply_silently(Bulk(|storage: &mut Storage, _| log_change::<R>(storage, source)));
     // A part that becomes a root is a prefab of its own.
     if let Some(&target) = new.first().filter(|_| R::POLICY == Policy::Part) {
         let is_part = world.has::<Prefab>(target);

@@ -50,9 +50,14 @@ impl<V> LinkList<V> {
     #[inline]
     fn find(&self, entity: Entity) -> Option<EntryIndex> {
         match &self.places {
-            Some(places) => places.find(hash(entity), |at| self.entries[at.get()].entity == entity).copied(),
+            Some(places) => self.find_hashed(places, entity),
             None => self.entries.iter().position(|entry| entry.entity == entity).map(EntryIndex::new),
         }
+    }
+
+    #[inline(never)]
+    fn find_hashed(&self, places: &HashTable<EntryIndex>, entity: Entity) -> Option<EntryIndex> {
+        places.find(hash(entity), |at| self.entries[at.get()].entity == entity).copied()
     }
 
     #[inline]
@@ -71,6 +76,14 @@ impl<V> LinkList<V> {
         if let Some(old) = self.get_mut(entity) {
             return Some(std::mem::replace(old, value));
         }
+        self.push(entity, value);
+        None
+    }
+
+    /// Adds an entity that is not in the list.
+    #[inline]
+    pub(super) fn push(&mut self, entity: Entity, value: V) {
+        debug_assert!(self.find(entity).is_none());
         let new = EntryIndex::new(self.len());
         self.entries.push(Entry { entity, previous: new, next: new, value });
         if new.get() == 0 {
@@ -81,7 +94,6 @@ impl<V> LinkList<V> {
         if self.places.is_some() || self.len() > MOST_UNHASHED {
             self.hash_new_entries();
         }
-        None
     }
 
     fn hash_new_entries(&mut self) {

@@ -27,7 +27,7 @@ pub(crate) const fn owner_hooks<T: Component>(linked: fn(&World, Entity, &mut Li
         }
         Ok(())
     };
-    DerivedHooks { admit: |_, _, _| Ok(()), linked, follow, lists_parts: true, kind: None }
+    DerivedHooks { admit: |_, _, _| Ok(()), linked, follow, lists_parts: true, kind: None, to_one: None }
 }
 
 impl World {
@@ -91,6 +91,7 @@ impl Component for Prefab {
             },
             lists_parts: false,
             kind: None,
+            to_one: None,
         });
         Some(&HOOKS)
     }

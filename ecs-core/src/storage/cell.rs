@@ -28,7 +28,7 @@ impl Cell<'_> {
     pub(crate) fn stamp(self, now: Version) {
         match self {
             Self::InTable(column, row) => column.stamp_row(row, now),
-            Self::Sparse(presence, row, _) => presence.stamp_rows(row..row + 1, now),
+            Self::Sparse(presence, row, _) => presence.stamp_row(row, now),
         }
     }
 
@@ -76,7 +76,7 @@ impl Storage {
     #[inline(always)]
     pub(crate) fn any_has(&self, rows: Selection, traits: Traits) -> bool {
         let table = &self.tables[rows.table()];
-        table.has(traits.with(Traits::SPARSE)) && (table.has(traits) || self.any_sparse_has(rows, traits))
+        table.has(traits) || (table.sparse_traits.has(traits) && self.any_sparse_has(rows, traits))
     }
 
     #[inline(never)]

@@ -200,9 +200,15 @@ impl Storage {
         let (Range { start: mut first, end }, mut panic) = (rows.rows(tables), FirstPanic::default());
         assert!(end - first == values.rows());
         if set.is_lone_sparse() {
-            let (at, parts) = (Location { table: rows.table(), row: Row::new(first) }, [PartColumn::SPARSE]);
-            // SAFETY: there is one part, which has no column.
-            return unsafe { write_with_sparse((tables, sparse), (at, &parts), (values, Vec::new()), (now, None)) };
+            assert!(end - first == 1);
+            let entity = tables[rows.table()].entities[first];
+            values.take_apart(inlined!(|info: &'static ComponentInfo, from, _| {
+                let presence = tables.presence_for(rows.table(), info, sparse);
+                presence.insert(first, now);
+                // SAFETY: the value is given away, to the set of its own type.
+                unsafe { sparse[presence.set].insert(entity, (info, from), &mut panic) };
+            }));
+            return panic.resume();
         }
         let &Transition { target, ref moves, ref parts, ref required } =
             transitions.get(tables, (rows.table(), TransitionKind::Insert), &set);
@@ -238,6 +244,9 @@ impl Storage {
     #[inline(always)]
     pub(crate) fn take<B: Bundle>(&mut self, from: Location, taken: &mut Option<B>, now: Version) {
         let set = PartsOf::<B>::SET;
+        if set.is_lone_sparse() && !set.has(Traits::CLEANUP) {
+            return self.take_lone_sparse(from, taken, now);
+        }
         if set.has(Traits::SPARSE)
             && set.any(inlined!(|info: &ComponentInfo| info.is_sparse() && !self.has(from, info)))
         {
@@ -245,11 +254,8 @@ impl Storage {
         }
         let Self { tables, sparse, entities, transitions, .. } = self;
         let (row, edge) = (Selection::Row(from).rows(tables).start, (from.table, TransitionKind::Take));
-        let (target, moves, parts) = if set.is_lone_sparse() {
-            (from.table, &[][..], &[PartColumn::SPARSE][..])
-        } else {
-            let Some(transition) = transitions.try_get(tables, edge, &set) else { return };
-            (transition.target, &*transition.moves, &*transition.parts)
+        let Some(&Transition { target, ref moves, ref parts, .. }) = transitions.try_get(tables, edge, &set) else {
+            return;
         };
         let (table, mut bundle) = (&tables[from.table], mem::MaybeUninit::uninit());
         // SAFETY: the transition takes `B` from the row's table, and adds no column. The row has each sparse part. A
@@ -272,6 +278,24 @@ impl Storage {
         } else if set.has(Traits::CLEANUP) {
             self.free_if_spent(from);
         }
+    }
+
+    #[inline(always)]
+    fn take_lone_sparse<B: Bundle>(&mut self, from: Location, taken: &mut Option<B>, now: Version) {
+        let (table, mut bundle) = (&mut self.tables[from.table], mem::MaybeUninit::<B>::uninit());
+        let entity = table.entities[from.row.get()];
+        B::visit_parts(
+            0,
+            &mut inlined!(|info: &ComponentInfo, offset| if let Some(presence) = table.presence_mut(info)
+                && presence.remove(from.row.get(), now)
+            {
+                // SAFETY: a bundle is nothing but its parts, and this one has one, at this offset.
+                unsafe {
+                    self.sparse[presence.set].take(entity, info, bundle.as_mut_ptr().cast::<u8>().add(offset));
+                    *taken = Some(bundle.assume_init_read());
+                }
+            }),
+        );
     }
 
     /// Drops those of the components that the rows have. Sparse ones go row by row.

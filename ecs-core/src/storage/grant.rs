@@ -131,6 +131,14 @@ impl Storage {
         // SAFETY: the cell holds a `T`, and the storage is borrowed mutably.
         Some(unsafe { &mut *cell.value() })
     }
+
+    /// `at` is where the entity is. The borrow is mutable to rule writers out.
+    #[inline(always)]
+    pub(crate) fn value_at<T: Component>(&mut self, entity: Entity, at: Location) -> Option<&T> {
+        assert!(self.tables[at.table].entities()[at.row.get()] == entity);
+        // SAFETY: the row exists, the cell holds a `T`, and the storage is borrowed mutably.
+        self.cell(entity, at, ComponentInfo::of::<T>()).map(|cell| unsafe { &*cell.value() })
+    }
 }
 
 /// A storage in which nothing is being written, so that all of it may be read.

@@ -111,23 +111,32 @@ impl Presence {
         chunks.filter(|chunk| chunk.rows != 0).for_each(|chunk| chunk.changed.store(now.0, Relaxed));
     }
 
+    #[inline(always)]
+    pub(super) fn stamp_row(&self, row: usize, now: Version) {
+        self.chunks[row / CHUNK_ROWS].changed.store(now.0, Relaxed);
+    }
+
     /// Notes that the row has a new value.
     #[inline(always)]
     pub(super) fn insert(&mut self, row: usize, now: Version) {
-        if !self.has(row) {
-            self.flip(row).toggled = now;
+        self.reach(row);
+        let chunk = &mut self.chunks[row / CHUNK_ROWS];
+        *chunk.changed.get_mut() = now.0;
+        if chunk.rows & bit(row) == 0 {
+            (self.count, self.edits) = (self.count + 1, self.edits + 1);
+            (chunk.rows, chunk.toggled, chunk.edited) = (chunk.rows | bit(row), now, self.edits);
         }
-        *self.chunks[row / CHUNK_ROWS].changed.get_mut() = now.0;
     }
 
     /// Says whether the row had the component.
     #[inline(always)]
     pub(super) fn remove(&mut self, row: usize, now: Version) -> bool {
-        let had_it = self.has(row);
-        if had_it {
-            self.flip(row).toggled = now;
-        }
-        had_it
+        let Some(chunk) = self.chunks.get_mut(row / CHUNK_ROWS).filter(|chunk| chunk.rows & bit(row) != 0) else {
+            return false;
+        };
+        (self.count, self.edits) = (self.count - 1, self.edits + 1);
+        (chunk.rows, chunk.toggled, chunk.edited) = (chunk.rows ^ bit(row), now, self.edits);
+        true
     }
 
     #[inline(always)]

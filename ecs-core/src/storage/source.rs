@@ -47,6 +47,7 @@ unsafe impl<B: Bundle> RowSource for Option<B> {
         self.is_some().into()
     }
 
+    #[inline(always)]
     fn lend(&self, read: impl FnMut(RawSlice<'_>)) {
         lend_parts(self.as_slice(), read);
     }
@@ -107,9 +108,12 @@ unsafe impl RowSource for Vec<RawVec> {
     }
 }
 
+#[inline(always)]
 fn lend_parts<B: Bundle>(bundles: &[B], mut read: impl FnMut(RawSlice<'_>)) {
-    // SAFETY: a borrowed bundle has this component at this offset, aligned.
-    bundles.iter().for_each(|one| visit_values(one, |info, value, _| read(unsafe { RawSlice::new(info, value, 1) })));
+    for one in bundles {
+        // SAFETY: a borrowed bundle has this component at this offset, aligned.
+        visit_values(one, inlined!(|info, value, _| read(unsafe { RawSlice::new(info, value, 1) })));
+    }
 }
 
 #[inline(always)]

@@ -9,7 +9,6 @@ use super::{Column, ColumnIndex, Presence, RawSlice, RawVec, Version};
 use crate::component::{ComponentInfo, Name, Traits};
 use crate::entity::{Entity, TableId};
 use crate::error::FirstPanic;
-use crate::util::sort::sort_by_key;
 
 /// Between operations, each column holds one value for each of `entities`.
 pub struct Table {
@@ -24,6 +23,8 @@ pub struct Table {
     pub(super) primary: TableId,
     /// Those of its columns, and `HOOKED` if one of them is observed.
     traits: Traits,
+    /// Those of its presences.
+    pub(super) sparse_traits: Traits,
     /// Boxed, so that a table without sparse components stays small.
     presences: Option<Box<Presences>>,
 }
@@ -40,6 +41,7 @@ impl Table {
             types: components.iter().map(|info| info.id).collect(),
             capacity: 0,
             primary,
+            sparse_traits: Traits::NONE,
             presences: None,
             traits: components.iter().fold(Traits::NONE, |all, info| all.with(info.traits)),
         }
@@ -107,20 +109,25 @@ impl Table {
     }
 
     /// The table has none for its component yet.
+    /// Gives its place.
     #[cold]
-    pub(super) fn add_presence(&mut self, presence: Presence) {
-        let presences = &mut self.presences.get_or_insert_default().0;
-        presences.push(presence);
-        sort_by_key(presences, |presence| (presence.info().name(), presence.id));
-        self.traits = self.traits.with(Traits::SPARSE);
+    pub(super) fn add_presence(&mut self, presence: Presence) -> usize {
+        let (presences, key) =
+            (&mut self.presences.get_or_insert_default().0, |one: &Presence| (one.info().name(), one.id));
+        (self.traits, self.sparse_traits) =
+            (self.traits.with(Traits::SPARSE), self.sparse_traits.with(presence.traits));
+        let place = presences.partition_point(|other| key(other) < key(&presence));
+        presences.insert(place, presence);
+        place
     }
 
     pub(super) fn observe(&mut self, component: TypeId) {
         if self.types.contains(&component) {
             self.traits = self.traits.with(Traits::HOOKED);
         }
-        for presence in self.presences_mut().iter_mut().filter(|presence| presence.id == component) {
+        if let Some(presence) = self.presences_mut().iter_mut().find(|presence| presence.id == component) {
             presence.traits = presence.traits.with(Traits::HOOKED);
+            self.sparse_traits = self.sparse_traits.with(Traits::HOOKED);
         }
     }
 

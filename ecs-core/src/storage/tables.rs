@@ -95,7 +95,12 @@ impl Tables {
     /// Whether it has hooks, or may have observers.
     #[inline]
     pub(crate) fn is_hooked(&self, component: &ComponentInfo) -> bool {
-        component.traits.has(Traits::HOOKED) || (self.has_observed() && self.observed.contains(&component.id))
+        component.traits.has(Traits::HOOKED) || self.is_observed(component)
+    }
+
+    #[inline]
+    pub(crate) fn is_observed(&self, component: &ComponentInfo) -> bool {
+        self.has_observed() && self.observed.contains(&component.id)
     }
 
     /// Makes it, if no row of the table has had this sparse component yet.
@@ -106,16 +111,15 @@ impl Tables {
         component: &'static ComponentInfo,
         sets: &mut SparseSets,
     ) -> &mut Presence {
-        if self[table].presence(component).is_none() {
-            self.add_presence(table, component, sets);
-        }
-        self[table].presence_mut(component).expect("it was just added")
+        let place = self[table].presences().iter().position(|presence| presence.id == component.id);
+        let place = place.unwrap_or_else(|| self.add_presence(table, component, sets));
+        &mut self[table].presences_mut()[place]
     }
 
     #[cold]
-    fn add_presence(&mut self, table: TableId, component: &'static ComponentInfo, sets: &mut SparseSets) {
+    fn add_presence(&mut self, table: TableId, component: &'static ComponentInfo, sets: &mut SparseSets) -> usize {
         let traits = component.traits.with(if self.is_hooked(component) { Traits::HOOKED } else { Traits::NONE });
-        self[table].add_presence(Presence::new(component, traits, sets.id_for(component)));
+        self[table].add_presence(Presence::new(component, traits, sets.id_for(component)))
     }
 
     #[inline]

@@ -27,10 +27,6 @@ pub(super) struct PartColumn {
     pub(super) existed: bool,
 }
 
-impl PartColumn {
-    pub(super) const SPARSE: Self = Self { column: ColumnIndex::NONE, existed: false };
-}
-
 /// A required component that an insertion has to make, and its column in the target, or `NONE` if it is sparse.
 pub(super) type RequiredColumn = (&'static Requirement, ColumnIndex);
 

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::World;
 use super::hooks::{Hooks, hooks_of};
+use super::relink::Relink;
 use crate::component::{Bundle, ComponentInfo, ComponentSet, Requirement, Traits};
 use crate::entity::{Entity, Location};
 use crate::error::Result;
@@ -38,6 +39,12 @@ pub(crate) trait Change {
 
     /// For a hooked change, lists what happens to the hooked components. Gives the entity, unless it is yet to be spawned.
     fn list_actions(&self, _: &Storage, _: &mut Actions) -> Option<Entity> {
+        None
+    }
+
+    /// For a hooked change, what it does if that concerns nothing but one link.
+    #[inline(always)]
+    fn relink(&self, _: &Storage) -> Option<Relink> {
         None
     }
 
@@ -91,9 +98,9 @@ pub(super) fn is_hooked(storage: &Storage, set: &impl ComponentSet) -> bool {
 }
 
 #[inline(never)]
-fn is_observed(storage: &Storage, set: &impl ComponentSet) -> bool {
+pub(super) fn is_observed(storage: &Storage, set: &impl ComponentSet) -> bool {
     fn reaches(storage: &Storage, component: &ComponentInfo) -> bool {
-        storage.tables().is_hooked(component) || component.required().any(|required| reaches(storage, required))
+        storage.tables().is_observed(component) || component.required().any(|required| reaches(storage, required))
     }
     set.any(|component| reaches(storage, component))
 }
@@ -151,6 +158,11 @@ impl<V: RowSource> Change for Spawn<'_, V> {
     }
 
     #[inline(always)]
+    fn relink(&self, storage: &Storage) -> Option<Relink> {
+        Relink::to(storage, None, self.0)
+    }
+
+    #[inline(always)]
     fn make(self, storage: &mut Storage, now: Version, spawned: &mut Entity) {
         *spawned = storage.spawn(self.0, now);
     }
@@ -168,6 +180,11 @@ impl<V: RowSource> Change for Insert<'_, V> {
         let (entity, at) = only_row(storage, self.0);
         list_insertions(storage, Some(at), &self.1.set(), actions);
         Some(entity)
+    }
+
+    #[inline(always)]
+    fn relink(&self, storage: &Storage) -> Option<Relink> {
+        Relink::to(storage, Some(only_row(storage, self.0).1), self.1)
     }
 
     #[inline(always)]
@@ -190,6 +207,11 @@ impl<S: ComponentSet> Change for Remove<S> {
     }
 
     #[inline(always)]
+    fn relink(&self, storage: &Storage) -> Option<Relink> {
+        Relink::off(storage, only_row(storage, self.0).1, &self.1)
+    }
+
+    #[inline(always)]
     fn make(self, storage: &mut Storage, now: Version, _: &mut Entity) {
         storage.remove(self.0, &self.1, now);
     }
@@ -206,6 +228,11 @@ impl<B: Bundle> Change for Take<'_, B> {
 
     fn list_actions(&self, storage: &Storage, actions: &mut Actions) -> Option<Entity> {
         list_removals(storage, Selection::Row(self.0), &self.1.set(), actions)
+    }
+
+    #[inline(always)]
+    fn relink(&self, storage: &Storage) -> Option<Relink> {
+        Relink::off(storage, self.0, &self.1.set())
     }
 
     #[inline(always)]

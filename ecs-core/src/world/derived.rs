@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::World;
 use super::change::Action;
 use crate::component::{ComponentInfo, Policy};
-use crate::entity::Entity;
+use crate::entity::{Entity, Location};
 use crate::error::Result;
 use crate::storage::{RawSlice, RawVec, Storage, Version};
 
@@ -24,6 +24,15 @@ pub struct DerivedHooks {
     /// Whether what `linked` lists is copied, saved and despawned with the entity.
     pub(crate) lists_parts: bool,
     pub(crate) kind: Option<&'static LinkKind>,
+    pub(crate) to_one: Option<ToOneIndex>,
+}
+
+/// Keeps the index of a to-one relationship, for a [`Relink`](super::relink::Relink).
+pub(crate) struct ToOneIndex {
+    pub(crate) target_in: fn(RawSlice<'_>) -> Entity,
+    pub(crate) target_of: fn(&mut Storage, Entity, Location) -> Option<Entity>,
+    /// Moves a source from the list of its old target to that of its new one, which is another and alive.
+    pub(crate) relist: fn(&mut Storage, Entity, [Option<Entity>; 2], Version),
 }
 
 /// One change to one component.
@@ -68,6 +77,7 @@ pub(crate) struct Repair {
 }
 
 impl ComponentInfo {
+    #[inline(always)]
     pub(crate) fn derived(&self) -> Option<&'static DerivedHooks> {
         super::hooks::hooks_of(self).derived
     }

@@ -13,7 +13,8 @@ use super::observers::Observing;
 use crate::component::{ComponentInfo, Prefab, Traits};
 use crate::entity::{Entity, Location, Row};
 use crate::error::{Error, ErrorKind, FirstPanic, Result, catch};
-use crate::storage::{RowSource, Selection};
+use crate::storage::{RawSlice, RowSource, Selection};
+use crate::util::inlined;
 use crate::util::sort::sort_by_key;
 
 /// How deeply the changes that hooks queue may trigger further hooks.
@@ -240,6 +241,15 @@ impl World {
     #[inline(never)]
     #[track_caller]
     pub(super) fn apply_with_hooks(&mut self, change: impl Change) -> (Entity, Result) {
+        match change.relink(self.storage()) {
+            Some(relink) => (self.apply_relink(change, relink), Ok(())),
+            None => self.apply_between_hooks(change),
+        }
+    }
+
+    #[inline(never)]
+    #[track_caller]
+    fn apply_between_hooks(&mut self, change: impl Change) -> (Entity, Result) {
         let (mut run, mut actions) = (HookRun::begin(self), Actions::new());
         let mut change = Some(change);
         let known = change.as_ref().and_then(|change| change.list_actions(self.storage(), &mut actions));
@@ -331,14 +341,14 @@ impl World {
     #[inline]
     pub(super) fn admit(&mut self, entity: Entity, values: &impl RowSource) -> Result {
         let mut admitted = Ok(());
-        values.lend(|value| {
+        values.lend(inlined!(|value: RawSlice<'_>| {
             if value.info().traits.has(Traits::LINKS)
                 && admitted.is_ok()
                 && let Some(derived) = value.info().derived()
             {
                 admitted = (derived.admit)(self, entity, value);
             }
-        });
+        }));
         admitted
     }
 

@@ -93,7 +93,7 @@ impl Hooks {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn hooks_of(component: &ComponentInfo) -> &'static Hooks {
     let hooks = component.traits.has(Traits::HOOKED).then(component.hooks).flatten();
     hooks.and_then(|hooks| hooks.downcast_ref()).unwrap_or(&Hooks::NONE)

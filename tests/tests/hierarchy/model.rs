@@ -71,7 +71,7 @@ struct Node {
     children: Vec<Node>,
     local: LocalTransform,
     post: Option<Affine3A>,
-    matrix: Option<Affine3A>,
+    matrix: Affine3A,
     fixed: bool,
     switched: bool,
     disabled: bool,
@@ -80,10 +80,10 @@ struct Node {
 impl Node {
     fn compute(&mut self, parent: Option<Affine3A>) {
         let own = self.post.map_or(self.local.to_affine(), |post| self.local.to_affine() * post);
-        let taken_over = self.matrix.filter(|_| self.fixed || self.switched);
+        let taken_over = (self.fixed || self.switched).then_some(self.matrix);
         let followed = taken_over.unwrap_or(parent.map_or(own, |parent| parent * own));
-        if self.matrix.is_some() && !self.disabled {
-            self.matrix = Some(followed);
+        if !self.disabled {
+            self.matrix = followed;
         }
         self.children.iter_mut().for_each(|child| child.compute(Some(followed)));
     }
@@ -127,10 +127,10 @@ impl Game {
 
     fn spawn(&mut self, parent: Option<Entity>, local: LocalTransform) -> Entity {
         let entity = match parent {
-            Some(parent) => self.world.spawn((local, LocalToWorld::IDENTITY, Parent(parent))),
+            Some(parent) => self.world.spawn((local, Parent(parent))),
             None => self.world.spawn((local, LocalToWorld::IDENTITY)),
         };
-        let (children, matrix) = (Vec::new(), Some(Affine3A::IDENTITY));
+        let (children, matrix) = (Vec::new(), Affine3A::IDENTITY);
         let node = Node { entity, children, local, post: None, matrix, fixed: false, switched: false, disabled: false };
         match parent {
             Some(parent) => self.node(parent).children.push(node),
@@ -190,10 +190,15 @@ impl Game {
                 }
                 self.world.set_enabled::<Switched>(entity, on).unwrap();
             }
-            Action::WriteMatrix | Action::DropMatrix => {
-                let matrix = matches!(action, Action::WriteMatrix).then(|| pose.to_affine());
-                self.node(entity).matrix = matrix;
-                self.set(entity, matrix.map(LocalToWorld));
+            Action::WriteMatrix => {
+                self.node(entity).matrix = pose.to_affine();
+                self.set(entity, Some(LocalToWorld(pose.to_affine())));
+            }
+            Action::DropMatrix => {
+                assert_eq!(
+                    self.world.remove::<LocalToWorld>(entity).unwrap_err().kind(),
+                    ecs_core::ErrorKind::Required
+                );
             }
             Action::Disable => {
                 self.node(entity).disabled = !on;
@@ -236,7 +241,7 @@ impl Game {
             root.compute(None);
             root.visit(&mut |node| {
                 count += 1;
-                assert_eq!(self.world.get::<LocalToWorld>(node.entity).map(|matrix| matrix.0), node.matrix);
+                assert_eq!(self.world.get::<LocalToWorld>(node.entity).unwrap().0, node.matrix);
                 assert!(node.children.iter().map(|child| child.entity).eq(children(&self.world, node.entity)));
             });
         }

@@ -78,22 +78,22 @@ fn second_turn_is_left_out_when_nothing_can_have_changed() -> Result {
 }
 
 #[test]
-fn children_of_a_pivot_and_of_a_disabled_entity_follow_those() -> Result {
+fn children_of_a_bare_transform_and_of_a_disabled_entity_follow_those() -> Result {
     for mut world in each_world() {
         let pivot = world.spawn(LocalTransform::from_position(Vec3::X));
         let hidden = world.spawn((at(Vec3::Y), Disabled, Parent(pivot)));
         world.spawn((at(Vec3::Z), Parent(hidden)));
-        assert_eq!(drawn(&mut world, Schedule::new().add(propagate_transforms))?, [Vec3::ONE]);
+        assert_eq!(drawn(&mut world, Schedule::new().add(propagate_transforms))?, [Vec3::X, Vec3::ONE]);
     }
     Ok(())
 }
 
 #[test]
-fn world_pose_is_kept_under_a_pivot() -> Result {
+fn world_pose_is_kept_under_a_parent_that_was_never_walked() -> Result {
     let mut world = World::new();
     let (pivot, door) = (world.spawn(LocalTransform::from_position(Vec3::X)), world.spawn(at(Vec3::Y)));
     world.set_parent_in_place(door, pivot)?;
-    assert_eq!(drawn(&mut world, Schedule::new().add(propagate_transforms))?, [Vec3::Y]);
+    assert_eq!(drawn(&mut world, Schedule::new().add(propagate_transforms))?, [Vec3::X, Vec3::Y]);
     Ok(())
 }
 

@@ -235,7 +235,7 @@ fn one_tree_uses_every_thread() {
     #[system]
     fn meet_at_leaves(mut walk: Propagate<&Step, Sum>, rendezvous: Res<Rendezvous>) {
         walk.run(|parent, step| {
-            if parent == Some(&Sum(8)) {
+            if step.0 == 2 {
                 rendezvous.meet();
             }
             add(parent, step)
@@ -243,7 +243,9 @@ fn one_tree_uses_every_thread() {
     }
 
     let (mut world, rendezvous) = (forced(4), Rendezvous::new(4));
-    binary_tree(&mut world, 511);
+    let root = world.spawn(NODE);
+    // The first block of the plan has the root, and so runs alone.
+    world.spawn_batch((0..1_000).map(|leaf| (Step(if leaf < 200 { 1 } else { 2 }), Sum(0), Parent(root))));
     world.insert_resource(rendezvous.clone());
     world.run_system(meet_at_leaves).unwrap();
     assert_eq!(rendezvous.threads(), 4);

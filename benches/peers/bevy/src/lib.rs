@@ -1,6 +1,8 @@
 //! The workloads in bevy_ecs. Loops over contiguous columns bypass its change detection, which
 //! is the fastest way that it documents.
 
+mod links;
+
 use bench_harness::columns::{each1, each2, each3};
 use bench_harness::glam::Vec3;
 use bench_harness::input::{self, CHANGED, TINY_ENTITIES};
@@ -14,6 +16,10 @@ use bevy_ecs::world::CommandQueue;
 use bevy_tasks::{ComputeTaskPool, TaskPoolBuilder};
 
 bench_harness::components!(#[derive(Component)]);
+
+#[derive(Component)]
+#[component(storage = "SparseSet")]
+struct SparseHealth(Health);
 
 type Systems = ScheduleConfigs<ScheduleSystem>;
 
@@ -66,6 +72,15 @@ pub fn cases(workload: Workload) -> Vec<Case> {
         Workload::Remove(count) => one_by_one(count, healthy_body, |world, entity| {
             world.entity_mut(entity).remove::<Health>();
         }),
+        Workload::InsertSparse(count) => one_by_one(count, body, |world, entity| {
+            world.entity_mut(entity).insert(SparseHealth(HEALTH));
+        }),
+        Workload::RemoveSparse(count) => one_by_one(
+            count,
+            |index| (body(index), SparseHealth(HEALTH)),
+            |world, entity| _ = world.entity_mut(entity).remove::<SparseHealth>(),
+        ),
+        Workload::Links(count, linking) => vec![links::case(count, linking)],
         Workload::InsertAll(count) => vec![Case::fresh(
             move || filled(count, body).0,
             |world| {
@@ -204,7 +219,10 @@ fn one_by_one<B: Bundle<Effect: NoBundleEffect>>(
     vec![Case::fresh(
         move || filled(count, bundle),
         move |(world, entities)| entities.iter().for_each(|&entity| change(world, entity)),
-        |(world, _)| digest_of!(digest(world), Position, Health),
+        |(world, _)| {
+            let sparse = world.query::<&SparseHealth>().iter(world).map(|health| &health.0).collect();
+            digest_of!(digest(world), Position, Health) + sparse
+        },
     )]
 }
 

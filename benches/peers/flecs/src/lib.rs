@@ -52,7 +52,11 @@ pub fn cases(workload: Workload) -> Vec<Case> {
             add_parallel(&world, steps::invert);
             Case::repeated(with_threads(world, Threads::Many), progress, digest::<Matrix>)
         }
-        Workload::Invert(_, Threads::One) | Workload::ReadExact(..) => return Vec::new(),
+        Workload::Invert(_, Threads::One)
+        | Workload::ReadExact(..)
+        | Workload::InsertSparse(_)
+        | Workload::RemoveSparse(_)
+        | Workload::Links(..) => return Vec::new(),
         Workload::TinySystems(systems, threads) => {
             let world = tiny_world(threads);
             add_tiny_systems(&world, systems, threads);

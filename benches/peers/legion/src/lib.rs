@@ -26,7 +26,11 @@ pub fn cases(workload: Workload) -> Vec<Case> {
             runner(Schedule::builder().add_system(parallel(steps::invert)).build()),
             digest::<Matrix>,
         )],
-        Workload::Invert(_, Threads::One) | Workload::ReadExact(..) => Vec::new(),
+        Workload::Invert(_, Threads::One)
+        | Workload::ReadExact(..)
+        | Workload::InsertSparse(_)
+        | Workload::RemoveSparse(_)
+        | Workload::Links(..) => Vec::new(),
         Workload::TinySystems(systems, threads) => {
             vec![Case::repeated(filled(TINY_ENTITIES, slots).0, runner(tiny_schedule(systems, threads)), |world| {
                 digest_of!(digest(world), slots)

@@ -69,14 +69,14 @@ pub fn cases(workload: Workload) -> Vec<Case> {
                 entities.iter().for_each(|&entity| _ = storages.delete_entity(entity));
             },
         ),
-        Workload::Insert(count) => changed(
+        Workload::Insert(count) | Workload::InsertSparse(count) => changed(
             move || filled!(count, body),
             |world, entities| {
                 let mut healths = world.borrow::<ViewMut<Health>>().unwrap();
                 entities.iter().for_each(|&entity| healths.add_component_unchecked(entity, HEALTH));
             },
         ),
-        Workload::Remove(count) => changed(
+        Workload::Remove(count) | Workload::RemoveSparse(count) => changed(
             move || filled!(count, healthy_body),
             |world, entities| {
                 let mut healths = world.borrow::<ViewMut<Health>>().unwrap();
@@ -91,7 +91,8 @@ pub fn cases(workload: Workload) -> Vec<Case> {
         Workload::Invert(_, Threads::One)
         | Workload::RecordSpawns(_)
         | Workload::RecordDespawns(_)
-        | Workload::ReadExact(..) => {
+        | Workload::ReadExact(..)
+        | Workload::Links(..) => {
             return Vec::new();
         }
     };

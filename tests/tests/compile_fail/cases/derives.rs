@@ -6,7 +6,7 @@ use ecs_core::prelude::*;
 #[derive(Resource)] struct Score(u32);
 struct Underived;
 
-#[derive(Component)] #[component(sparse)] struct UnknownOption; //~ [sparse] unknown option `sparse` | `enableable`
+#[derive(Component)] #[component(dense)] struct UnknownOption; //~ [dense] unknown option `dense` | `enableable`
 #[derive(Component)] #[component] struct NoOptions; //~ [component]] #[component(..
 #[derive(Component)] #[component(cleanup, cleanup)] struct Twice; //~ [cleanup)] remove one
 #[derive(Component, PartialEq)] #[component(shared, enableable)] struct SharedBit; //~ [enableable] put the bit on a tag
@@ -15,7 +15,7 @@ struct Underived;
 #[derive(Component)] #[component(on_add = no_hook)] struct BadHook; //~ [no_hook] Hook
 #[derive(Component)] #[write_group] struct NoTarget; //~ [#[write_group]] `#[write_group(Position)]`
 #[derive(Component)] #[write_group(Position, Underived)] struct BadTarget; //~ [Underived] add `#[derive(Component)]`
-struct Fickle; impl Component for Fickle { const WRITE_GROUP_TARGETS: &'static [fn() -> &'static ecs_core::ComponentInfo] = &[]; } //~ [&] E0326
+struct Fickle; impl Component for Fickle { type Storage = ecs_core::__private::InTable; const WRITE_GROUP_TARGETS: &'static [fn() -> &'static ecs_core::ComponentInfo] = &[]; } //~ [&] E0326
 #[derive(Component)] struct NoEntities(#[entities] Underived); //~ [Underived] MapEntities
 #[derive(Component)] #[repr(C, packed)] struct Packed(#[entities] Entity); //~ [Entity] use a plain struct
 #[derive(Component)] #[entities] struct Misplaced(Entity); //~ [#[entities]] on a field

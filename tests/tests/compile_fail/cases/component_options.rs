@@ -1,0 +1,41 @@
+// Options of components and relationships that cannot work together.
+use ecs_core::hierarchy::Propagate;
+use ecs_core::prelude::*;
+use ecs_core::relationship::{Link, Links};
+
+#[derive(Component, Default)] struct Position(f32);
+#[derive(Component)] struct Speed(f32);
+#[derive(Component)] #[component(sparse)] struct Buff(f32);
+#[derive(Component)] #[relationship] struct Chases(Entity);
+#[derive(Link)] struct Likes;
+
+#[derive(Component)] #[component(sparse, enableable)] struct Switch; //~ [sparse] no column to keep the bit in
+#[derive(Component, PartialEq)] #[component(sparse, shared)] struct Side; //~ [sparse] decides its entity's table
+#[derive(Component)] #[component(sparse)] #[write_group(Position)] struct Pin; //~ [sparse] make it `enableable` instead
+#[derive(Component)] #[write_group(Buff)] struct Curse; //~ [Buff] sparse
+
+#[derive(Component)] #[require] struct Nothing; //~ [#[require]] name the components
+#[derive(Component, Default)] #[require(Itself)] struct Itself; //~ [Itself)] cannot require itself
+#[derive(Component)] #[require(Position, Position)] struct Twice; //~ [Position)] keep one
+#[derive(Component)] #[require(Speed)] struct NoDefault; //~ [Speed] Default
+#[derive(Component)] #[require(Speed = Position(0.0))] struct WrongValue; //~ [Position(] E0308
+#[derive(Component)] #[require(Chases = Chases(Entity::DANGLING))] struct Hunter; //~ [Chases =] spawn it beside the component
+#[derive(Component, Default)] #[require(Egg)] struct Hen; //~ [Component] E0391 | Hen | Egg
+#[derive(Component, Default)] #[require(Hen)] struct Egg;
+
+#[derive(Component)] #[relationship] struct Between(Entity, Entity); //~ [relationship] mark that field `#[target]`
+#[derive(Component)] #[relationship] struct Number(u32); //~ [u32] E0308
+#[derive(Component)] #[relationship(weak)] struct Weak(Entity); //~ [weak] unknown option `weak` | `cascade`
+#[derive(Component)] #[relationship] #[component(enableable)] struct Paused(Entity); //~ [enableable] insert and remove it
+#[derive(Component, PartialEq)] #[relationship] #[component(shared)] struct Squad(Entity); //~ [shared] a table for each target
+#[derive(Component)] #[relationship] #[component(cleanup)] struct Grave(Entity); //~ [cleanup] keep the id in a plain one
+#[derive(Link)] #[relationship(part)] struct Shares; //~ [part] unknown option `part`
+
+#[system(for_each)] fn retarget(_: &mut Chases) {} //~ [Chases] insert
+#[system(for_each)] fn relink(_: &mut Links<Likes>) {} //~ [Links] insert
+
+fn walk_a_cycle(world: &mut World) {
+    #[system] fn walk(_: Propagate<&Speed, Position, Chases>) {} //~ [Propagate] `#[relationship(acyclic)]`
+    world.relations::<Position>(); //~ [Position] is not a relationship
+    world.link(Entity::DANGLING, Entity::DANGLING, Chases(Entity::DANGLING)); //~ [Chases(] inserted and removed instead
+}
