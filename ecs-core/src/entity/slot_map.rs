@@ -32,6 +32,13 @@ impl<I: Copy> SlotMap<I> {
         if !matches!(self.pages.get(slot / PAGE_SLOTS), Some(Some(_))) {
             self.add_page(slot / PAGE_SLOTS);
         }
+        self.known_mut(entity)
+    }
+
+    /// Like `get_mut`, for a slot that has been set.
+    #[inline(always)]
+    pub(crate) fn known_mut(&mut self, entity: Entity) -> &mut I {
+        let slot = entity.index() as usize;
         &mut self.pages[slot / PAGE_SLOTS].as_mut().expect("the page exists")[slot % PAGE_SLOTS]
     }
 

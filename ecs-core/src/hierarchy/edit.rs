@@ -19,7 +19,7 @@ impl World {
             return Ok(());
         }
         if !is_living(self, child) {
-            return Err(child.dead(format_args!("give the parent {parent} to")));
+            return Err(child.dead(format_args!("give the parent {} to", self.storage().label(parent))));
         }
         if has_just_died(self, parent) {
             return self.despawn(child);
@@ -63,9 +63,10 @@ impl World {
             return Ok(());
         }
         if !is_living(self, sibling) {
-            return Err(sibling.dead(format_args!("place entity {child} beside")));
+            return Err(sibling.dead(format_args!("place entity {} beside", self.storage().label(child))));
         }
         let parent = self.get::<Parent>(sibling).map(|parent| parent.0).ok_or_else(|| {
+            let [child, sibling] = [child, sibling].map(|entity| self.storage().label(entity));
             let message = format!(
                 "cannot place entity {child} beside entity {sibling}, which has no `Parent`; roots have no order, so give them a common parent"
             );

@@ -58,8 +58,8 @@ impl Names<'_> {
     pub fn find(&self, path: &str) -> Result<Entity> {
         let named = |name: &str| self.index.get(&Name::new(name.to_owned())).to_vec();
         let mut found = named(path);
-        if let Some((first, rest)) = path.split_once('/') {
-            found.extend(self.descend(named(first), rest));
+        for (end, _) in path.match_indices('/') {
+            found.extend(self.descend(named(&path[..end]), &path[end + 1..]));
         }
         self.only(&found, path, "check the spelling; a disabled entity or a prefab is found only by `find_under`")
     }

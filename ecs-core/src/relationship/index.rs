@@ -125,7 +125,7 @@ pub const fn holder_hooks<R: Relationship>() -> &'static DerivedHooks {
 }
 
 /// Lists the source on a living target, unless it is listed.
-#[inline]
+#[inline(never)]
 pub(super) fn list_source<R: Relationship>(storage: &mut Storage, [source, target]: [Entity; 2], now: Version) {
     match storage.value_mut::<Sources<R>>(target, now) {
         Some(sources) => _ = sources.0.insert(source, ()),
@@ -133,18 +133,25 @@ pub(super) fn list_source<R: Relationship>(storage: &mut Storage, [source, targe
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn unlist_source<R: Relationship>(storage: &mut Storage, [source, target]: [Entity; 2], now: Version) {
     if let Some(sources) = storage.value_mut::<Sources<R>>(target, now)
         && sources.0.remove(source).is_some()
         && sources.0.len() == 0
     {
-        storage.remove(row_of(storage, target), &PartsOf::<Sources<R>>::SET, now);
+        drop_index::<R>(storage, target, now);
     }
 }
 
+#[inline(never)]
+fn drop_index<R: Relationship>(storage: &mut Storage, target: Entity, now: Version) {
+    storage.remove(row_of(storage, target), &PartsOf::<Sources<R>>::SET, now);
+}
+
 fn relist<R: Relationship>(storage: &mut Storage, source: Entity, [old, new]: [Option<Entity>; 2], now: Version) {
-    old.into_iter().for_each(|target| unlist_source::<R>(storage, [source, target], now));
+    if let Some(target) = old {
+        unlist_source::<R>(storage, [source, target], now);
+    }
     if let Some(target) = new {
         match storage.value_mut::<Sources<R>>(target, now) {
             Some(sources) => sources.0.push(source, ()),
@@ -179,7 +186,7 @@ fn is_linked<R: Relationship>(world: &World, source: Entity, target: Entity) -> 
 }
 
 /// A target that has just died is admitted, and then treated as if the link had come first.
-#[inline]
+#[inline(always)]
 fn admit<R: Relationship>(world: &mut World, source: Entity, value: RawSlice<'_>) -> Result {
     R::__targets(&value.downcast()[0]).try_for_each(|target| {
         check_link::<R>(world, source, target)

@@ -1,73 +1,43 @@
 //! Entities in an order, each with a value. Adding, finding, moving and removing one take constant time.
 
-use hashbrown::HashTable;
 use smallvec::SmallVec;
 
+use super::ring::{Ring, RingIter};
 use crate::entity::Entity;
-use crate::util::index::{index_type, scramble};
 
-/// A list of up to this many is searched from the front.
-const MOST_UNHASHED: usize = 16;
+/// A list of up to this many is searched and shifted. A ring becomes such a list again at half as many.
+const MOST_SHORT: usize = 32;
 
-index_type! {
-    /// An entry's place in memory, which says nothing about its place in the order.
-    EntryIndex
-}
-
-#[derive(Clone)]
-struct Entry<V> {
-    entity: Entity,
-    /// The entries form a ring.
-    previous: EntryIndex,
-    next: EntryIndex,
-    value: V,
-}
-
-#[derive(Clone)]
 pub(super) struct LinkList<V> {
-    entries: SmallVec<[Entry<V>; 2]>,
-    first: EntryIndex,
-    /// It is never iterated.
-    places: Option<Box<HashTable<EntryIndex>>>,
-}
-
-#[inline]
-fn hash(entity: Entity) -> u64 {
-    scramble(entity.to_bits())
+    /// Empty if there is a ring.
+    short: SmallVec<[(Entity, V); 4]>,
+    long: Option<Box<Ring<V>>>,
 }
 
 impl<V> LinkList<V> {
     #[inline]
     pub(super) fn new() -> Self {
-        Self { entries: SmallVec::new(), first: EntryIndex::new(0), places: None }
+        Self { short: SmallVec::new(), long: None }
     }
 
     #[inline]
     pub(super) fn len(&self) -> usize {
-        self.entries.len()
+        self.long.as_ref().map_or(self.short.len(), |ring| ring.len())
     }
 
     #[inline]
-    fn find(&self, entity: Entity) -> Option<EntryIndex> {
-        match &self.places {
-            Some(places) => self.find_hashed(places, entity),
-            None => self.entries.iter().position(|entry| entry.entity == entity).map(EntryIndex::new),
-        }
-    }
-
-    #[inline(never)]
-    fn find_hashed(&self, places: &HashTable<EntryIndex>, entity: Entity) -> Option<EntryIndex> {
-        places.find(hash(entity), |at| self.entries[at.get()].entity == entity).copied()
+    fn position(&self, entity: Entity) -> Option<usize> {
+        self.short.iter().position(|entry| entry.0 == entity)
     }
 
     #[inline]
     pub(super) fn get(&self, entity: Entity) -> Option<&V> {
-        self.find(entity).map(|at| &self.entries[at.get()].value)
+        self.position(entity).map(|at| &self.short[at].1).or_else(|| self.long.as_ref()?.get(entity))
     }
 
     #[inline]
     pub(super) fn get_mut(&mut self, entity: Entity) -> Option<&mut V> {
-        self.find(entity).map(|at| &mut self.entries[at.get()].value)
+        self.position(entity).map(|at| &mut self.short[at].1).or_else(|| self.long.as_mut()?.get_mut(entity))
     }
 
     /// Adds the entity as the last. If it is in the list, it keeps its place, and its old value is returned.
@@ -81,159 +51,97 @@ impl<V> LinkList<V> {
     }
 
     /// Adds an entity that is not in the list.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, entity: Entity, value: V) {
-        debug_assert!(self.find(entity).is_none());
-        let new = EntryIndex::new(self.len());
-        self.entries.push(Entry { entity, previous: new, next: new, value });
-        if new.get() == 0 {
-            self.first = new;
+        debug_assert!(self.get(entity).is_none());
+        if self.long.is_none() && self.short.len() < MOST_SHORT {
+            self.short.push((entity, value));
         } else {
-            self.attach(new, self.first);
-        }
-        if self.places.is_some() || self.len() > MOST_UNHASHED {
-            self.hash_new_entries();
+            self.ring().push(entity, value);
         }
     }
 
-    fn hash_new_entries(&mut self) {
-        let (entries, places) = (&self.entries, self.places.get_or_insert_default());
-        let hash_at = |at: &EntryIndex| hash(entries[at.get()].entity);
-        for at in (places.len()..entries.len()).map(EntryIndex::new) {
-            places.insert_unique(hash_at(&at), at, hash_at);
-        }
+    #[inline(never)]
+    fn ring(&mut self) -> &mut Ring<V> {
+        self.long.get_or_insert_with(|| {
+            let mut ring = Box::new(Ring::new());
+            std::mem::take(&mut self.short).into_iter().for_each(|(entity, value)| ring.push(entity, value));
+            ring
+        })
     }
 
-    /// Puts an entry that is in no ring before `next`.
-    #[inline]
-    fn attach(&mut self, at: EntryIndex, next: EntryIndex) {
-        let entries = self.entries.as_mut_slice();
-        let previous = std::mem::replace(&mut entries[next.get()].previous, at);
-        entries[previous.get()].next = at;
-        (entries[at.get()].previous, entries[at.get()].next) = (previous, next);
-    }
-
-    #[inline]
-    fn detach(&mut self, at: EntryIndex) {
-        let entries = self.entries.as_mut_slice();
-        let (previous, next) = (entries[at.get()].previous, entries[at.get()].next);
-        (entries[previous.get()].next, entries[next.get()].previous) = (next, previous);
-        if self.first == at {
-            self.first = next;
-        }
-    }
-
-    #[inline]
+    #[inline(always)]
     pub(super) fn remove(&mut self, entity: Entity) -> Option<V> {
-        let (at, last) = (self.find(entity)?, EntryIndex::new(self.len() - 1));
-        self.detach(at);
-        if let Some(places) = &mut self.places {
-            places.find_entry(hash(entity), |&place| place == at).map(|entry| entry.remove().0).ok();
-            places
-                .find_mut(hash(self.entries[last.get()].entity), |&place| place == last)
-                .into_iter()
-                .for_each(|place| *place = at);
+        match self.position(entity) {
+            Some(at) => Some(self.short.remove(at).1),
+            None => self.remove_from_ring(entity),
         }
-        if at != last {
-            let entries = self.entries.as_mut_slice();
-            let (previous, next) = (entries[last.get()].previous, entries[last.get()].next);
-            (entries[previous.get()].next, entries[next.get()].previous) = (at, at);
-            if self.first == last {
-                self.first = at;
-            }
-        }
-        let removed = self.entries.swap_remove(at.get());
-        if self.places.is_some() && self.len() < self.entries.capacity() / 8 {
-            self.shrink();
-        }
-        Some(removed.value)
     }
 
-    #[cold]
-    fn shrink(&mut self) {
-        self.entries.shrink_to_fit();
-        self.places = None;
-        if self.len() > MOST_UNHASHED {
-            self.hash_new_entries();
+    #[inline(never)]
+    fn remove_from_ring(&mut self, entity: Entity) -> Option<V> {
+        let removed = self.long.as_mut()?.remove(entity);
+        if let Some(ring) = self.long.take_if(|ring| ring.len() <= MOST_SHORT / 2) {
+            self.short = ring.into_entries().into();
         }
+        removed
     }
 
     /// Moves `entity` before `next`, or to the end. Both are in the list.
     pub(super) fn move_before(&mut self, entity: Entity, next: Option<Entity>) {
-        let (Some(at), next) = (self.find(entity), next.and_then(|next| self.find(next))) else { return };
-        if self.len() > 1 && Some(at) != next {
-            self.detach(at);
-            self.attach(at, next.unwrap_or(self.first));
-            if next == Some(self.first) {
-                self.first = at;
-            }
+        if let Some(ring) = &mut self.long {
+            ring.move_before(entity, next);
+        } else if let Some(at) = self.position(entity).filter(|_| next != Some(entity)) {
+            let moved = self.short.remove(at);
+            self.short.insert(next.and_then(|next| self.position(next)).unwrap_or(self.short.len()), moved);
         }
     }
 
     /// The entity after this one.
     pub(super) fn after(&self, entity: Entity) -> Option<Entity> {
-        let next = self.entries[self.find(entity)?.get()].next;
-        (next != self.first).then(|| self.entries[next.get()].entity)
+        self.position(entity).map_or_else(|| self.long.as_ref()?.after(entity), |at| Some(self.short.get(at + 1)?.0))
     }
 
     #[inline]
     pub(super) fn iter(&self) -> Iter<'_, V> {
-        let back = self.entries.get(self.first.get()).map_or(self.first, |first| first.previous);
-        Iter { entries: &self.entries, front: self.first, back, left: self.len() }
+        Iter(self.short.iter(), self.long.as_ref().map_or_else(RingIter::default, |ring| ring.iter()))
     }
 
-    /// In order, which is what takes a list of references.
     pub(super) fn iter_mut(&mut self) -> impl ExactSizeIterator<Item = (Entity, &mut V)> {
-        let (mut at, count) = (self.first, self.len());
-        let mut entries: SmallVec<[_; 8]> = self.entries.iter_mut().map(Some).collect();
-        (0..count).map(move |_| {
-            let entry = entries[at.get()].take().expect("a ring has each entry once");
-            at = entry.next;
-            (entry.entity, &mut entry.value)
-        })
+        let count = self.len();
+        let long = self.long.as_mut().map_or_else(Vec::new, |ring| ring.entries_mut());
+        let mut all = self.short.iter_mut().map(|(entity, value)| (*entity, value)).chain(long);
+        (0..count).map(move |_| all.next().expect("the list has that many"))
     }
 
     /// Translates the entities. Of those that become one, the first stays.
     pub(super) fn map_entities(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
-        let mut has_changed = false;
-        for entry in &mut self.entries {
-            let new = map(entry.entity);
-            has_changed |= std::mem::replace(&mut entry.entity, new) != new;
-        }
-        if has_changed {
-            let Self { entries, first: mut at, .. } = std::mem::replace(self, Self::new());
-            let mut entries: SmallVec<[_; 8]> = entries.into_iter().map(Some).collect();
-            while let Some(entry) = entries[at.get()].take() {
-                if self.find(entry.entity).is_none() {
-                    self.insert(entry.entity, entry.value);
+        let mapped: SmallVec<[Entity; 8]> = self.iter().map(|(entity, _)| map(entity)).collect();
+        if !self.iter().map(|(entity, _)| entity).eq(mapped.iter().copied()) {
+            let Self { short, long } = std::mem::replace(self, Self::new());
+            let old = short.into_iter().chain(long.into_iter().flat_map(|ring| ring.into_entries()));
+            for (entity, (_, value)) in mapped.into_iter().zip(old) {
+                if self.get(entity).is_none() {
+                    self.push(entity, value);
                 }
-                at = entry.next;
             }
         }
     }
 
-    pub(super) fn values_mut(&mut self) -> impl Iterator<Item = &mut V> {
-        self.entries.iter_mut().map(|entry| &mut entry.value)
-    }
-
     /// A clone, for a `V` that is not known to have `Clone`.
     pub(super) fn clone_with(&self, clone: fn(&V) -> V) -> Self {
-        let entries = self.entries.iter().map(|entry| Entry { value: clone(&entry.value), ..*entry });
-        Self { entries: entries.collect(), first: self.first, places: self.places.clone() }
+        let short = self.short.iter().map(|(entity, value)| (*entity, clone(value))).collect();
+        Self { short, long: self.long.as_ref().map(|ring| Box::new(ring.clone_with(clone))) }
     }
 }
 
-pub(super) struct Iter<'a, V> {
-    entries: &'a [Entry<V>],
-    front: EntryIndex,
-    back: EntryIndex,
-    left: usize,
-}
+/// One of the two is empty.
+pub(super) struct Iter<'a, V>(std::slice::Iter<'a, (Entity, V)>, RingIter<'a, V>);
 
 impl<V> Default for Iter<'_, V> {
     #[inline]
     fn default() -> Self {
-        Self { entries: &[], front: EntryIndex::NONE, back: EntryIndex::NONE, left: 0 }
+        Self([].iter(), RingIter::default())
     }
 }
 
@@ -242,25 +150,24 @@ impl<'a, V> Iterator for Iter<'a, V> {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        self.left = self.left.checked_sub(1)?;
-        let entry = &self.entries[self.front.get()];
-        self.front = entry.next;
-        Some((entry.entity, &entry.value))
+        self.0.next().map(|(entity, value)| (*entity, value)).or_else(|| self.1.next())
     }
 
     #[inline]
     fn size_hint(&self) -> (usize, Option<usize>) {
-        (self.left, Some(self.left))
+        (self.0.len() + self.1.len(), Some(self.0.len() + self.1.len()))
+    }
+
+    #[inline]
+    fn fold<A, F: FnMut(A, Self::Item) -> A>(self, start: A, step: F) -> A {
+        self.0.map(|(entity, value)| (*entity, value)).chain(self.1).fold(start, step)
     }
 }
 
 impl<V> DoubleEndedIterator for Iter<'_, V> {
     #[inline]
     fn next_back(&mut self) -> Option<Self::Item> {
-        self.left = self.left.checked_sub(1)?;
-        let entry = &self.entries[self.back.get()];
-        self.back = entry.previous;
-        Some((entry.entity, &entry.value))
+        self.0.next_back().map(|(entity, value)| (*entity, value)).or_else(|| self.1.next_back())
     }
 }
 
@@ -295,6 +202,8 @@ mod tests {
                 }
                 assert!(list.iter().map(|(entity, value)| (entity, *value)).eq(model.iter().copied()));
                 assert!(list.iter().rev().map(|entry| entry.0).eq(model.iter().rev().map(|entry| entry.0)));
+                assert!(list.iter_mut().map(|(entity, value)| (entity, *value)).eq(model.iter().copied()));
+                assert_eq!(list.after(entity), place(&model, entity).and_then(|at| Some(model.get(at + 1)?.0)));
             }
         }
     }

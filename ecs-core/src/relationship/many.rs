@@ -141,7 +141,7 @@ impl<K: Link> Component for Links<K> {
     }
 
     fn map_entity_fields(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
-        self.0.values_mut().for_each(|data| data.map_entity_fields(map));
+        self.0.iter_mut().for_each(|(_, data)| data.map_entity_fields(map));
         self.0.map_entities(map);
     }
 
@@ -219,6 +219,7 @@ impl World {
     #[track_caller]
     pub fn link<K: Link>(&mut self, source: Entity, target: Entity, data: K) -> Result {
         if !is_living(self, source) {
+            let target = self.storage().label(target);
             return Err(source.dead(format_args!("make a link `{}` to entity {target} from", type_name::<K>())));
         }
         if !self.has::<Links<K>>(source) {
@@ -254,7 +255,10 @@ impl World {
                 storage.value_mut::<Links<K>>(source, now)?.0.remove(target)
             }),
             None if self.contains(source) => Ok(None),
-            None => Err(source.dead(format_args!("drop the link `{}` to entity {target} from", type_name::<K>()))),
+            None => {
+                let target = self.storage().label(target);
+                Err(source.dead(format_args!("drop the link `{}` to entity {target} from", type_name::<K>())))
+            }
         }
     }
 

@@ -23,6 +23,7 @@ mod index;
 mod list;
 mod many;
 mod parts;
+mod ring;
 mod view;
 
 pub use ecs_macros::Link;

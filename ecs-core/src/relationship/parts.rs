@@ -81,7 +81,8 @@ impl Component for Prefab {
             admit: |_, _, _| Ok(()),
             linked: |_, _, _| (),
             follow: |world, &Followed { entity, action, is_new, .. }| {
-                if matches!(action, Action::Add | Action::Remove) && !is_new {
+                // What cleanup components keep of a despawned prefab has lost the tag.
+                if action != Action::Replace && !is_new && world.contains(entity) {
                     world.note_retagged(entity);
                 }
                 if action != Action::Despawn {

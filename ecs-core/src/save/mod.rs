@@ -38,6 +38,7 @@ mod payload;
 mod place;
 mod read;
 mod read_game;
+mod required;
 mod saved_type;
 mod systems;
 mod types;

@@ -14,6 +14,7 @@ use super::input::{Input, Purpose};
 use super::links::{CHILDREN, DeadLink, LinkCheck, LoadedTable, PARENT, holder_name};
 use super::numbers::NumberKinds;
 use super::payload::{Fault, List};
+use super::required::MissingParts;
 use super::saved_type::{AsComponent, Decoder, SavedType, Source};
 use super::types::Found;
 use super::write::NonFinite;
@@ -278,9 +279,10 @@ impl<'a> Reading<'a> {
         let old_ids = self.document.tables.iter().flat_map(|table| &table.entities).copied();
         let ids: Vec<(Entity, Entity)> = old_ids.zip(world.storage().allocator().upcoming_ids()).collect();
         let translation = Translation::new(ids.iter().copied());
+        let (new_ids, ids) = (Vec::from_iter(ids.iter().map(|&(_, new)| new)), BTreeMap::from_iter(ids));
         let (mut tables, dead_links) = catch("loading a value", || self.tables(Some(&translation)))?;
+        let missing = catch("making a required component", || Ok(MissingParts::make(&tables, |old| ids[&old])))?;
         tables.retain(|table| !table.entities.is_empty());
-        let new_ids: Vec<Entity> = ids.iter().map(|&(_, new)| new).collect();
         world.apply_silently(Bulk(|storage: &mut Storage, now| {
             let filled: Vec<_> = tables
                 .into_iter()
@@ -288,10 +290,10 @@ impl<'a> Reading<'a> {
                 .collect();
             filled.into_iter().for_each(|table| storage.tidy_loaded(table, now));
             dead_links.into_iter().for_each(|link| link.drop_from(storage, now));
-            new_ids.iter().for_each(|&entity| storage.add_required(entity, now));
+            missing.add_to(storage, now);
         }));
         world.run_arrival_hooks(&new_ids);
-        Ok(ids.into_iter().collect())
+        Ok(ids)
     }
 }
 

@@ -7,8 +7,8 @@ use hashbrown::HashSet;
 
 use super::document::{Game, Value};
 use super::invalid;
-use super::links::LoadedTable;
 use super::read::Reading;
+use super::required::MissingParts;
 use super::types::Found;
 use crate::error::{FirstPanic, Result};
 use crate::event::{QueueHeader, Retention};
@@ -81,13 +81,11 @@ impl Reading<'_> {
             )));
         }
         let mut storage = Storage::for_loading(slots as usize, &game.free);
-        let mut adopt = |table: LoadedTable| {
-            storage.adopt_loaded(&table.entities, table.columns, counters.version);
-            table.entities
-        };
-        let entities: Vec<_> = tables.into_iter().map(&mut adopt).collect();
+        let missing = MissingParts::make(&tables, |entity| entity);
+        let (pending, memories) = (self.pending(&game.pending)?, self.memories(game, schedules, world, &missing)?);
+        tables.into_iter().for_each(|table| _ = storage.adopt_loaded(&table.entities, table.columns, counters.version));
         dead_links.into_iter().for_each(|link| link.drop_from(&mut storage, counters.version));
-        entities.into_iter().flatten().for_each(|entity| storage.add_required(entity, counters.version));
+        missing.add_to(&mut storage, counters.version);
 
         let named = |name: &String| if let Found::Type(saved, _) = self.types.find(name) { Some(saved) } else { None };
         let absent_resources = game.absent_resources.iter().filter_map(named).map(|saved| saved.id);
@@ -97,8 +95,8 @@ impl Reading<'_> {
             counters,
             resources,
             absent: absent_resources.chain(absent_events).collect(),
-            pending: self.pending(&game.pending)?,
-            memories: self.memories(game, schedules, world)?,
+            pending,
+            memories,
         })
     }
 

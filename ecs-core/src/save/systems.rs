@@ -10,13 +10,16 @@ use super::document::{Game, System, Watch, function_name, system_name};
 use super::invalid;
 use super::read::Reading;
 use super::read_game::count;
+use super::required::MissingParts;
 use super::types::Found;
 use crate::error::Result;
 use crate::schedule::Schedule;
+use crate::shadow::Baseline;
 use crate::shadow::SharedBaseline;
 use crate::snapshot::{LocalValue, RunnerState, is_left_out};
 use crate::storage::Version;
 use crate::system::{LocalIndex, Progress, RunMode};
+use crate::util::lock::lock;
 use crate::world::{EventNumber, MOST_WAITING, World};
 
 /// What a system or a condition goes by, in a save or in the program.
@@ -53,6 +56,7 @@ impl Reading<'_> {
         game: &Game<'_>,
         schedules: &mut [&mut Schedule],
         world: &World,
+        missing: &MissingParts,
     ) -> Result<Vec<Vec<RunnerState>>> {
         let present = present(schedules, game, world)?;
         // The rule stays in the program, so it must spare what that program saves.
@@ -91,6 +95,12 @@ impl Reading<'_> {
                 Some(index) => self.memory(saved[index], &present, game, world, &mut shadows)?,
                 None => present.blank,
             });
+        }
+        // A reader knows nothing of what the load fills in.
+        for shadow in shadows.iter().flatten() {
+            if let Baseline::Rows { unseen, values, .. } = &mut *lock(shadow) {
+                unseen.extend(missing.lacking(values.info().id));
+            }
         }
         Ok(memories)
     }

@@ -80,7 +80,12 @@ impl<'a> Writing<'a> {
     }
 
     fn component(&self, info: &'static ComponentInfo) -> Result<(&'a SavedType, AsComponent)> {
-        self.types.of_component(info.id).ok_or_else(|| unlisted(Role::Component(info.name()), "component"))
+        self.types.of_component(info.id).ok_or_else(|| match info.traits.has(Traits::LINKS) {
+            true => {
+                unsavable(format_args!("the relationship `{info}` has no name; add it with `SaveTypes::component`"))
+            }
+            false => unlisted(Role::Component(info.name()), "component"),
+        })
     }
 
     /// An empty table is saved too, for it fixes where its future entities come in the order of iteration.
@@ -102,7 +107,16 @@ impl<'a> Writing<'a> {
                 .push(Column { off, ..self.column(values, &rows, &|index| all[rows[index]], &chunk_meta, &is_saved)? });
         }
         for column in self.read_view.sparse_columns(id) {
-            let rows: Vec<_> = column.presence.rows().filter(|&row| is_saved(&all[row])).collect();
+            let mut rows: Vec<_> = column.presence.rows().filter(|&row| is_saved(&all[row])).collect();
+            // A link from an entity that is not saved is no concern of this save, and its kind needs no name.
+            let info = column.values.info();
+            if let Some(kind) = info.link_kind().filter(|_| only.is_some() && info.traits.has(Traits::INDEX)) {
+                rows.retain(|&row| {
+                    let mut sources = Linked::new();
+                    column.place(row).into_iter().for_each(|place| (kind.list)(column.values.row(place), &mut sources));
+                    sources.iter().any(is_saved)
+                });
+            }
             let places: Vec<_> = rows.iter().filter_map(|&row| column.place(row)).collect();
             let never = ChunkMeta { changed: Version::NEVER, toggled: Version::NEVER, off: 0 };
             let chunk_meta: Vec<_> =

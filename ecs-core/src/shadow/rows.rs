@@ -102,7 +102,7 @@ impl<P: Projection> Shadow<P> {
 
     /// The rows of a table with the component that count as having none.
     #[inline]
-    fn hidden_rows(&self, storage: &Storage, id: TableId, chunk: ChunkIndex) -> RowMask {
+    pub(super) fn hidden_rows(&self, storage: &Storage, id: TableId, chunk: ChunkIndex) -> RowMask {
         let (table, component) = (&storage.tables()[id], ComponentInfo::of::<P::Source>());
         if !self.skips_hidden {
             0

@@ -75,6 +75,9 @@ impl<P: Projection> Shadow<P> {
         present: RowMask,
         marking: Option<&[MarkIndex]>,
     ) {
+        // After a restore, a hidden table can have the id of one that was not, and the entity the same row.
+        let hidden = if present == 0 { 0 } else { self.hidden_rows(grant.storage, id, index) };
+        let newly_hidden = hidden & !self.unseen.mask(id, index);
         for offset in offsets(present | self.sparse[id.get()].chunks[index.get()].rows) {
             let (row, bit) = (index.first_row() + offset, 1 << offset);
             let now = (present & bit != 0).then(|| grant.storage.tables()[id].entities()[row]);
@@ -84,7 +87,7 @@ impl<P: Projection> Shadow<P> {
             let place = chunk.place(offset);
             let kept = chunk.kept.get_mut(place).filter(|_| chunk.rows & bit != 0);
             let left = match (kept, now) {
-                (Some(kept), Some((entity, value))) if kept.0 == entity => {
+                (Some(kept), Some((entity, value))) if kept.0 == entity && newly_hidden & bit == 0 => {
                     if !(P::may_differ(&kept.1, value) && P::differs(&kept.1, value)) {
                         continue;
                     }

@@ -47,7 +47,7 @@ impl Storage {
         add_sparse((&mut self.tables, &mut self.sparse), to, value, now);
     }
 
-    /// Adds what the entity's components require and it lacks, which a copy or a load may have left out.
+    /// Adds what the entity's components require and it lacks, which a copy may have left out.
     pub(crate) fn add_required(&mut self, entity: Entity, now: Version) {
         let Some(at) = self.locate(entity).filter(|at| !self.tables[at.table].has(Traits::DESPAWNED)) else { return };
         let lacks_any = |info: &ComponentInfo| info.required().any(|required| !self.has(at, required));

@@ -10,7 +10,8 @@ use crate::component::{ComponentInfo, Traits};
 
 #[derive(Default)]
 struct PresenceChunk {
-    rows: RowMask,
+    /// A row mask, in halves, for one bit of a `u64` is far cheaper to reach.
+    rows: [u64; 2],
     /// Atomic, for threads that share the chunk stamp it.
     changed: AtomicU64,
     /// When a row last gained or lost the component, or arrived with it.
@@ -26,16 +27,30 @@ pub(crate) struct Presence {
     /// The component's, and `HOOKED` if it is observed.
     pub(super) traits: Traits,
     pub(super) set: SparseId,
-    count: usize,
+    count: u32,
     /// No game state: it only tells a cache where to look.
     edits: u64,
     /// None lies wholly past the table's end.
     chunks: Vec<PresenceChunk>,
 }
 
-#[inline(always)]
-fn bit(row: usize) -> RowMask {
-    1 << (row % CHUNK_ROWS)
+impl PresenceChunk {
+    #[inline(always)]
+    fn mask(&self) -> RowMask {
+        RowMask::from(self.rows[0]) | RowMask::from(self.rows[1]) << 64
+    }
+
+    #[inline(always)]
+    fn has(&self, row: usize) -> bool {
+        self.rows[row / 64 % 2] >> (row % 64) & 1 == 1
+    }
+
+    #[inline(always)]
+    fn flip(&mut self, row: usize, edits: &mut u64) {
+        self.rows[row / 64 % 2] ^= 1 << (row % 64);
+        *edits += 1;
+        self.edited = *edits;
+    }
 }
 
 impl Presence {
@@ -60,23 +75,23 @@ impl Presence {
 
     #[inline(always)]
     pub(crate) fn has(&self, row: usize) -> bool {
-        self.mask(ChunkIndex::of(row)) & bit(row) != 0
+        self.chunks.get(row / CHUNK_ROWS).is_some_and(|chunk| chunk.has(row))
     }
 
     #[inline(always)]
     pub(crate) fn mask(&self, chunk: ChunkIndex) -> RowMask {
-        self.chunks.get(chunk.get()).map_or(0, |chunk| chunk.rows)
+        self.chunks.get(chunk.get()).map_or(0, PresenceChunk::mask)
     }
 
     pub(crate) fn rows(&self) -> impl Iterator<Item = usize> {
         let chunks = (0..).map(ChunkIndex::new).zip(&self.chunks);
-        chunks.flat_map(|(index, chunk)| offsets(chunk.rows).map(move |offset| index.first_row() + offset))
+        chunks.flat_map(|(index, chunk)| offsets(chunk.mask()).map(move |offset| index.first_row() + offset))
     }
 
     /// The first of `chunks` that has a row.
     pub(crate) fn first_filled(&self, chunks: Range<usize>) -> Option<ChunkIndex> {
         let known = self.chunks.get(chunks.start..chunks.end.min(self.chunks.len())).filter(|_| !self.is_empty())?;
-        Some(ChunkIndex::new(chunks.start + known.iter().position(|chunk| chunk.rows != 0)?))
+        Some(ChunkIndex::new(chunks.start + known.iter().position(|chunk| chunk.mask() != 0)?))
     }
 
     #[inline]
@@ -108,7 +123,7 @@ impl Presence {
     #[inline]
     pub(crate) fn stamp_rows(&self, rows: Range<usize>, now: Version) {
         let chunks = self.chunks.iter().take(rows.end.div_ceil(CHUNK_ROWS)).skip(rows.start / CHUNK_ROWS);
-        chunks.filter(|chunk| chunk.rows != 0).for_each(|chunk| chunk.changed.store(now.0, Relaxed));
+        chunks.filter(|chunk| chunk.mask() != 0).for_each(|chunk| chunk.changed.store(now.0, Relaxed));
     }
 
     #[inline(always)]
@@ -122,20 +137,20 @@ impl Presence {
         self.reach(row);
         let chunk = &mut self.chunks[row / CHUNK_ROWS];
         *chunk.changed.get_mut() = now.0;
-        if chunk.rows & bit(row) == 0 {
-            (self.count, self.edits) = (self.count + 1, self.edits + 1);
-            (chunk.rows, chunk.toggled, chunk.edited) = (chunk.rows | bit(row), now, self.edits);
+        if !chunk.has(row) {
+            chunk.flip(row, &mut self.edits);
+            (chunk.toggled, self.count) = (now, self.count + 1);
         }
     }
 
     /// Says whether the row had the component.
     #[inline(always)]
     pub(super) fn remove(&mut self, row: usize, now: Version) -> bool {
-        let Some(chunk) = self.chunks.get_mut(row / CHUNK_ROWS).filter(|chunk| chunk.rows & bit(row) != 0) else {
+        let Some(chunk) = self.chunks.get_mut(row / CHUNK_ROWS).filter(|chunk| chunk.has(row)) else {
             return false;
         };
-        (self.count, self.edits) = (self.count - 1, self.edits + 1);
-        (chunk.rows, chunk.toggled, chunk.edited) = (chunk.rows ^ bit(row), now, self.edits);
+        chunk.flip(row, &mut self.edits);
+        (chunk.toggled, self.count) = (now, self.count - 1);
         true
     }
 
@@ -143,10 +158,8 @@ impl Presence {
     fn flip(&mut self, row: usize) -> &mut PresenceChunk {
         self.reach(row);
         let chunk = &mut self.chunks[row / CHUNK_ROWS];
-        chunk.rows ^= bit(row);
-        self.count = if chunk.rows & bit(row) == 0 { self.count - 1 } else { self.count + 1 };
-        self.edits += 1;
-        chunk.edited = self.edits;
+        chunk.flip(row, &mut self.edits);
+        self.count = if chunk.has(row) { self.count + 1 } else { self.count - 1 };
         chunk
     }
 
@@ -201,7 +214,7 @@ impl Presence {
         self.chunks.iter().map(|chunk| ChunkMeta {
             changed: Version(chunk.changed.load(Relaxed)),
             toggled: chunk.toggled,
-            off: !chunk.rows,
+            off: !chunk.mask(),
         })
     }
 
@@ -210,8 +223,9 @@ impl Presence {
         self.clear();
         self.grow(chunk_meta.len());
         for (chunk, meta) in self.chunks.iter_mut().zip(chunk_meta) {
-            (chunk.rows, *chunk.changed.get_mut(), chunk.toggled) = (!meta.off, meta.changed.0, meta.toggled);
-            self.count += chunk.rows.count_ones() as usize;
+            chunk.rows = [!meta.off as u64, (!meta.off >> 64) as u64];
+            (*chunk.changed.get_mut(), chunk.toggled) = (meta.changed.0, meta.toggled);
+            self.count += chunk.mask().count_ones();
         }
     }
 }

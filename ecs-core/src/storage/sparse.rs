@@ -76,12 +76,14 @@ impl SparseSet {
         panic: &mut FirstPanic,
     ) {
         let place = self.places.get_mut(entity);
+        let mut index = place.get();
         if *place == ValueIndex::NONE {
-            *place = ValueIndex::new(self.entities.len());
+            index = self.values.len();
+            *place = ValueIndex::new(index);
             self.entities.push(entity);
         }
         // SAFETY: as the caller promises.
-        unsafe { self.values.put(place.get(), info, from, panic) };
+        unsafe { self.values.put(index, info, from, panic) };
     }
 
     /// Gives each of `entities` the next of `values`.
@@ -99,10 +101,10 @@ impl SparseSet {
     /// Forgets the entity, and gives its place, whose value the caller must replace with the last.
     #[inline(always)]
     fn vacate(&mut self, entity: Entity) -> usize {
-        let place = std::mem::replace(self.places.get_mut(entity), ValueIndex::NONE);
+        let place = std::mem::replace(self.places.known_mut(entity), ValueIndex::NONE);
         self.entities.swap_remove(place.get());
         if let Some(&moved) = self.entities.get(place.get()) {
-            *self.places.get_mut(moved) = place;
+            *self.places.known_mut(moved) = place;
         }
         place.get()
     }

@@ -25,13 +25,9 @@ pub struct Table {
     traits: Traits,
     /// Those of its presences.
     pub(super) sparse_traits: Traits,
-    /// Boxed, so that a table without sparse components stays small.
-    presences: Option<Box<Presences>>,
+    /// One for each sparse component that a row of the table has had, sorted by name.
+    presences: Box<[Presence]>,
 }
-
-/// One for each sparse component that a row of the table has had, sorted by name.
-#[derive(Default)]
-struct Presences(Vec<Presence>);
 
 impl Table {
     pub(super) fn new(components: &[&'static ComponentInfo], primary: TableId) -> Self {
@@ -42,7 +38,7 @@ impl Table {
             capacity: 0,
             primary,
             sparse_traits: Traits::NONE,
-            presences: None,
+            presences: Box::default(),
             traits: components.iter().fold(Traits::NONE, |all, info| all.with(info.traits)),
         }
     }
@@ -89,12 +85,12 @@ impl Table {
 
     #[inline(always)]
     pub(crate) fn presences(&self) -> &[Presence] {
-        self.presences.as_ref().map_or(&[], |presences| &presences.0)
+        &self.presences
     }
 
     #[inline(always)]
     pub(super) fn presences_mut(&mut self) -> &mut [Presence] {
-        self.presences.as_mut().map_or(&mut [], |presences| &mut presences.0)
+        &mut self.presences
     }
 
     /// `None` if no row has ever had this sparse component.
@@ -112,12 +108,13 @@ impl Table {
     /// Gives its place.
     #[cold]
     pub(super) fn add_presence(&mut self, presence: Presence) -> usize {
-        let (presences, key) =
-            (&mut self.presences.get_or_insert_default().0, |one: &Presence| (one.info().name(), one.id));
+        let (mut presences, key) =
+            (std::mem::take(&mut self.presences).into_vec(), |one: &Presence| (one.info().name(), one.id));
         (self.traits, self.sparse_traits) =
             (self.traits.with(Traits::SPARSE), self.sparse_traits.with(presence.traits));
         let place = presences.partition_point(|other| key(other) < key(&presence));
         presences.insert(place, presence);
+        self.presences = presences.into();
         place
     }
 

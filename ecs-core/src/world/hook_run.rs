@@ -302,9 +302,11 @@ impl World {
                 entity
             }
         };
-        for retagged in std::mem::take(&mut self.hooks.retagged) {
-            let own = if retagged == entity { &*actions } else { &Actions::new() };
-            run.tell_of_tag(self, retagged, own, retagged == entity && known.is_none());
+        if !self.hooks.retagged.is_empty() {
+            for retagged in self.take_retagged() {
+                let own = if retagged == entity { &*actions } else { &Actions::new() };
+                run.tell_of_tag(self, retagged, own, retagged == entity && known.is_none());
+            }
         }
         run.after(self, entity, actions);
         entity
@@ -337,6 +339,14 @@ impl World {
         }
     }
 
+    /// A tag that has come and gone within one change is no news.
+    fn take_retagged(&mut self) -> Vec<Entity> {
+        let (mut retagged, mut differs) = (std::mem::take(&mut self.hooks.retagged), hashbrown::HashSet::new());
+        retagged.iter().for_each(|&entity| _ = differs.remove(&entity) || differs.insert(entity));
+        retagged.retain(|entity| differs.remove(entity));
+        retagged
+    }
+
     /// Fails if a component from which the core derives data refuses its value for this entity.
     #[inline]
     pub(super) fn admit(&mut self, entity: Entity, values: &impl RowSource) -> Result {
@@ -364,7 +374,7 @@ impl World {
         let mut changes = std::mem::take(&mut self.hooks.has_retagged);
         if !self.hooks.retagged.is_empty() {
             let arrived: hashbrown::HashSet<_> = entities.iter().collect();
-            for retagged in std::mem::take(&mut self.hooks.retagged).into_iter().filter(|one| !arrived.contains(one)) {
+            for retagged in self.take_retagged().into_iter().filter(|one| !arrived.contains(one)) {
                 run.tell_of_tag(self, retagged, &Actions::new(), false);
             }
         }
