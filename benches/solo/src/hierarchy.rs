@@ -34,6 +34,7 @@ pub fn transforms(rounds: usize) -> Result<String> {
         "Nothing moves (under 2%)",
         "One leaf moves",
         "One leaf changes parent",
+        "1,000 leaves do",
     ]);
     for (title, shape) in SHAPES {
         let mut plain = plain_loop(shape);
@@ -41,8 +42,13 @@ pub fn transforms(rounds: usize) -> Result<String> {
         let moving = |threads| checked(frames(shape, threads, Scene::move_all), expected);
         let mut cases = vec![plain, moving(Threads::One)?, moving(Threads::Many)?];
         cases.push(Case::repeated(Scene::new(shape, Threads::One), Scene::propagate, Scene::digest));
-        cases.extend([Scene::move_leaf, Scene::reparent_leaf].map(|change| frames(shape, Threads::One, change)));
-        let [plain, one, two, still, leaf, reparented] = interleave(&mut cases, rounds)[..] else { unreachable!() };
+        cases.extend(
+            [Scene::move_leaf, Scene::reparent_leaves::<1>, Scene::reparent_leaves::<1_000>]
+                .map(|change| frames(shape, Threads::One, change)),
+        );
+        let [plain, one, two, still, leaf, reparented, many] = interleave(&mut cases, rounds)[..] else {
+            unreachable!()
+        };
         let judged = |time, ratio: String, met| format!("{} ({ratio}, {})", report::time(time), report::verdict(met));
         table += &report::line(&[
             title.to_owned(),
@@ -52,6 +58,7 @@ pub fn transforms(rounds: usize) -> Result<String> {
             judged(still, format!("{:.2}%", 100.0 * still / one), still / one < MOST_WHEN_STILL),
             report::time(leaf),
             report::time(reparented),
+            report::time(many),
         ]);
     }
     Ok(table)
@@ -122,10 +129,12 @@ impl Scene {
         step(self.world.get_mut(self.nodes[NODES - 1]).unwrap());
     }
 
-    fn reparent_leaf(&mut self) {
-        let leaf = self.nodes[NODES - 1];
-        let other = usize::from(self.world.hierarchy().parent(leaf) == Some(self.nodes[0]));
-        self.world.set_parent(leaf, self.nodes[other]).unwrap();
+    fn reparent_leaves<const COUNT: usize>(&mut self) {
+        let hierarchy = self.world.hierarchy();
+        let leaves = self.nodes.iter().rev().filter(|&&node| hierarchy.children(node).len() == 0).take(COUNT);
+        let other_parent = |leaf| self.nodes[usize::from(hierarchy.parent(leaf) == Some(self.nodes[0]))];
+        let links = Vec::from_iter(leaves.map(|&leaf| (leaf, Parent(other_parent(leaf)))));
+        self.world.insert_batch(links).unwrap();
     }
 
     fn propagate(&mut self) {

@@ -7,6 +7,7 @@ mod hierarchy;
 mod idle;
 mod instructions;
 mod jobs;
+mod links;
 mod rollback;
 mod switches;
 mod tables;
@@ -34,6 +35,9 @@ const STUDIES: &[Study] = &[
     Study { id: "tables", title: "A frame of 100 systems beside tables that give it no work", run: tables::run },
     Study { id: "hierarchy-walk", title: "Transforms of 100,000 nodes", run: hierarchy::transforms },
     Study { id: "hierarchy-edit", title: "Changes to a hierarchy", run: hierarchy::changes },
+    Study { id: "links-degree", title: "A change of one link among many", run: links::degree },
+    Study { id: "links-memory", title: "Memory of links and sparse values", run: links::memory },
+    Study { id: "required", title: "Spawning with required components", run: links::required },
     Study { id: "idle", title: "A nearly empty world at 60 frames a second", run: idle::run },
     Study { id: "rollback", title: "Snapshot and restore of 100,000 entities", run: rollback::run },
     Study { id: "changes-writer", title: "A writer's loop, with readers and without", run: changes::writer },

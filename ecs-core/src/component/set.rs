@@ -33,11 +33,14 @@ pub(crate) trait ComponentSet {
     /// Whether it is one sparse component that requires nothing, and so concerns no table.
     #[inline(always)]
     fn is_lone_sparse(&self) -> bool {
-        self.has(Traits::SPARSE) && !self.has(Traits::IN_TABLE.with(Traits::REQUIRES)) && {
-            let mut count = 0;
-            self.for_each(inlined!(|_| count += 1));
-            count == 1
-        }
+        self.has(Traits::SPARSE) && !self.has(Traits::IN_TABLE.with(Traits::REQUIRES)) && self.len() == 1
+    }
+
+    #[inline(always)]
+    fn len(&self) -> usize {
+        let mut count = 0;
+        self.for_each(inlined!(|_| count += 1));
+        count
     }
 }
 

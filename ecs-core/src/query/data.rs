@@ -136,9 +136,9 @@ macro_rules! component_values {
 
         #[inline(always)]
         unsafe fn rows<'w>(values: Values<T>, start: usize, $len: usize) -> Self::Rows<'w> {
-            // SAFETY: as the caller promises. The closure runs only for a column.
             values.rows(
                 start,
+                // SAFETY: as the caller promises. The closure runs only for a column.
                 inlined!(|| unsafe {
                     let $first = values.at(start);
                     $slices

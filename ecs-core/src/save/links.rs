@@ -36,7 +36,7 @@ pub(super) struct LoadedTable {
     pub(super) columns: Vec<LoadedColumn>,
     /// Columns of `SourceList`, each with the holder of its kind.
     pub(super) lists: Vec<(&'static ComponentInfo, LoadedColumn)>,
-    /// The holders that were plain components when it was saved, so that no list has their links.
+    /// The holders that were saved as another type, or as no relationship. Lists give only the order of their links.
     pub(super) unlisted: Vec<&'static ComponentInfo>,
 }
 
@@ -135,6 +135,7 @@ impl LinkCheck<'_> {
         }
         let mut missing: HashSet<_> = links.iter().map(|&(source, target, _)| (source, target)).collect();
         let mut sources = HashMap::<Entity, Linked>::new();
+        let may_differ = tables.iter().any(|table| table.unlisted.contains(&holder));
         for table in tables {
             let columns = table.lists.iter().filter(|(of, _)| *of == holder);
             for (target, list) in columns.flat_map(|(_, column)| table.values(column)) {
@@ -142,12 +143,13 @@ impl LinkCheck<'_> {
                     return Err(despawned(target));
                 }
                 for &source in &list.downcast::<SourceList>()[0].0 {
-                    if !missing.remove(&(source, target)) {
+                    if missing.remove(&(source, target)) {
+                        sources.entry(target).or_default().push(source);
+                    } else if !may_differ {
                         return Err(invalid(format_args!(
                             "\"{list_name}\" of entity {target} lists {source} twice, or that lacks the matching \"{name}\""
                         )));
                     }
-                    sources.entry(target).or_default().push(source);
                 }
             }
         }

@@ -209,7 +209,9 @@ impl<'a> Reading<'a> {
                 // The type is no relationship any more.
                 Some(holder) if !holder.traits.has(Traits::LINKS) => continue,
                 Some(_) => known = look_up(CHILDREN)?.expect("the library's names cannot be discarded"),
-                None if !column.listed && name != PARENT => loaded.unlisted.push(known.part.info),
+                None if (!column.listed && name != PARENT) || !known.decode.is_own => {
+                    loaded.unlisted.push(known.part.info)
+                }
                 None => {}
             }
             let fault = |what: fmt::Arguments<'_>| invalid(format_args!("\"{name}\" in table {index} {what}"));

@@ -83,7 +83,7 @@ impl Reading<'_> {
         let mut storage = Storage::for_loading(slots as usize, &game.free);
         let missing = MissingParts::make(&tables, |entity| entity);
         let (pending, memories) = (self.pending(&game.pending)?, self.memories(game, schedules, world, &missing)?);
-        tables.into_iter().for_each(|table| _ = storage.adopt_loaded(&table.entities, table.columns, counters.version));
+        tables.into_iter().for_each(|table| storage.adopt_loaded(&table.entities, table.columns, counters.version));
         dead_links.into_iter().for_each(|link| link.drop_from(&mut storage, counters.version));
         missing.add_to(&mut storage, counters.version);
 

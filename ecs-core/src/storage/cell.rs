@@ -76,7 +76,7 @@ impl Storage {
     #[inline(always)]
     pub(crate) fn any_has(&self, rows: Selection, traits: Traits) -> bool {
         let table = &self.tables[rows.table()];
-        table.has(traits) || (table.sparse_traits.has(traits) && self.any_sparse_has(rows, traits))
+        table.may_have(traits) && (table.has(traits) || self.any_sparse_has(rows, traits))
     }
 
     #[inline(never)]

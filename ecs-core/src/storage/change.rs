@@ -135,9 +135,9 @@ impl Storage {
                     upcoming = bundles.as_mut().filter(|_| count == room).and_then(Iterator::next);
                 }));
                 // SAFETY: the transition leads to this table, whose rows so far hold the bundles' parts.
+                let fill_required = move || unsafe { write_required(table, required, count, now) };
                 if B::PART_TRAITS.has(Traits::REQUIRES)
-                    && let Err(panic) =
-                        catch_unwind(AssertUnwindSafe(|| unsafe { write_required(table, required, count, now) }))
+                    && let Err(panic) = catch_unwind(AssertUnwindSafe(fill_required))
                 {
                     let is_part = |column| parts.iter().any(|part| part.column == ColumnIndex::new(column));
                     // SAFETY: those values were written just above, and no row will own them.
@@ -242,10 +242,10 @@ impl Storage {
 
     /// Moves `B` from a row into `taken`. If a part is missing, nothing changes.
     #[inline(always)]
-    pub(crate) fn take<B: Bundle>(&mut self, from: Location, taken: &mut Option<B>, now: Version) {
+    pub(crate) fn take<B: Bundle>(&mut self, entity: Entity, from: Location, taken: &mut Option<B>, now: Version) {
         let set = PartsOf::<B>::SET;
         if set.is_lone_sparse() && !set.has(Traits::CLEANUP) {
-            return self.take_lone_sparse(from, taken, now);
+            return self.take_lone_sparse(entity, from, taken, now);
         }
         if set.has(Traits::SPARSE)
             && set.any(inlined!(|info: &ComponentInfo| info.is_sparse() && !self.has(from, info)))
@@ -262,7 +262,7 @@ impl Storage {
         // bundle is nothing but its parts.
         unsafe {
             let take = inlined!(|info: &ComponentInfo, to| {
-                sparse[table.presence(info).expect("the row has it").set].take(table.entities[row], info, to);
+                sparse[table.presence(info).expect("the row has it").set].take(entity, info, to);
             });
             read_bundle(table, row, parts, &mut bundle, take);
             set.for_each(inlined!(|info: &ComponentInfo| if info.is_sparse() {
@@ -281,9 +281,9 @@ impl Storage {
     }
 
     #[inline(always)]
-    fn take_lone_sparse<B: Bundle>(&mut self, from: Location, taken: &mut Option<B>, now: Version) {
+    fn take_lone_sparse<B: Bundle>(&mut self, entity: Entity, from: Location, taken: &mut Option<B>, now: Version) {
         let (table, mut bundle) = (&mut self.tables[from.table], mem::MaybeUninit::<B>::uninit());
-        let entity = table.entities[from.row.get()];
+        debug_assert!(table.entities[from.row.get()] == entity);
         B::visit_parts(
             0,
             &mut inlined!(|info: &ComponentInfo, offset| if let Some(presence) = table.presence_mut(info)

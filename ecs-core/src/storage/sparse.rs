@@ -102,9 +102,9 @@ impl SparseSet {
     #[inline(always)]
     fn vacate(&mut self, entity: Entity) -> usize {
         let place = std::mem::replace(self.places.known_mut(entity), ValueIndex::NONE);
-        self.entities.swap_remove(place.get());
-        if let Some(&moved) = self.entities.get(place.get()) {
-            *self.places.known_mut(moved) = place;
+        let last = self.entities.pop().expect("the entity has a value");
+        if let Some(hole) = self.entities.get_mut(place.get()) {
+            (*hole, *self.places.known_mut(last)) = (last, place);
         }
         place.get()
     }

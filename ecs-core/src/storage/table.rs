@@ -24,7 +24,7 @@ pub struct Table {
     /// Those of its columns, and `HOOKED` if one of them is observed.
     traits: Traits,
     /// Those of its presences.
-    pub(super) sparse_traits: Traits,
+    sparse_traits: Traits,
     /// One for each sparse component that a row of the table has had, sorted by name.
     presences: Box<[Presence]>,
 }
@@ -69,6 +69,12 @@ impl Table {
         self.traits.has(traits)
     }
 
+    /// Like `has`, but it counts each sparse component that a row has had.
+    #[inline(always)]
+    pub(super) fn may_have(&self, traits: Traits) -> bool {
+        self.traits.with(self.sparse_traits).has(traits)
+    }
+
     #[inline(always)]
     pub(crate) fn find(&self, component: &ComponentInfo) -> Option<ColumnIndex> {
         self.types.iter().position(|id| *id == component.id).map(ColumnIndex::new)
@@ -96,12 +102,21 @@ impl Table {
     /// `None` if no row has ever had this sparse component.
     #[inline(always)]
     pub(crate) fn presence(&self, component: &ComponentInfo) -> Option<&Presence> {
-        self.presences().iter().find(|presence| presence.id == component.id)
+        self.presences.get(self.presence_place(component)?)
     }
 
     #[inline(always)]
     pub(super) fn presence_mut(&mut self, component: &ComponentInfo) -> Option<&mut Presence> {
-        self.presences_mut().iter_mut().find(|presence| presence.id == component.id)
+        self.presences.get_mut(self.presence_place(component)?)
+    }
+
+    #[inline(always)]
+    pub(super) fn presence_place(&self, component: &ComponentInfo) -> Option<usize> {
+        // Most tables have one at most, which then needs no loop.
+        match self.presences.first()?.id == component.id {
+            true => Some(0),
+            false => self.presences.iter().position(|presence| presence.id == component.id),
+        }
     }
 
     /// The table has none for its component yet.

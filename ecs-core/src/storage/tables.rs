@@ -111,8 +111,7 @@ impl Tables {
         component: &'static ComponentInfo,
         sets: &mut SparseSets,
     ) -> &mut Presence {
-        let place = self[table].presences().iter().position(|presence| presence.id == component.id);
-        let place = place.unwrap_or_else(|| self.add_presence(table, component, sets));
+        let place = self[table].presence_place(component).unwrap_or_else(|| self.add_presence(table, component, sets));
         &mut self[table].presences_mut()[place]
     }
 

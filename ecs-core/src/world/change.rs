@@ -218,26 +218,42 @@ impl<S: ComponentSet> Change for Remove<S> {
 }
 
 /// Moves a bundle out of an entity, if that has all of it.
-pub(super) struct Take<'a, B>(pub(super) Location, pub(super) &'a mut Option<B>);
+pub(super) struct Take<'a, B> {
+    pub(super) entity: Entity,
+    pub(super) at: Location,
+    pub(super) taken: &'a mut Option<B>,
+}
+
+impl<B: Bundle> Take<'_, B> {
+    #[inline(always)]
+    fn has_all(&self, storage: &Storage) -> bool {
+        !self.taken.set().any(|part| !storage.has(self.at, part))
+    }
+}
 
 impl<B: Bundle> Change for Take<'_, B> {
     #[inline(always)]
     fn is_hooked(&self, storage: &Storage) -> bool {
-        is_hooked(storage, &self.1.set()) && !self.1.set().any(|part| !storage.has(self.0, part))
+        is_hooked(storage, &self.taken.set())
     }
 
     fn list_actions(&self, storage: &Storage, actions: &mut Actions) -> Option<Entity> {
-        list_removals(storage, Selection::Row(self.0), &self.1.set(), actions)
+        if self.has_all(storage) {
+            list_removals(storage, Selection::Row(self.at), &self.taken.set(), actions);
+        }
+        Some(self.entity)
     }
 
     #[inline(always)]
     fn relink(&self, storage: &Storage) -> Option<Relink> {
-        Relink::off(storage, self.0, &self.1.set())
+        // To take a link that is not there changes nothing either way.
+        let set = self.taken.set();
+        Relink::off(storage, self.at, &set).filter(|_| set.len() == 1 || self.has_all(storage))
     }
 
     #[inline(always)]
     fn make(self, storage: &mut Storage, now: Version, _: &mut Entity) {
-        storage.take(self.0, self.1, now);
+        storage.take(self.entity, self.at, self.taken, now);
     }
 }
 

@@ -88,7 +88,7 @@ impl World {
         let at = self.storage().locate(entity).ok_or_else(|| dead(entity, "remove", type_name::<B>(), "from"))?;
         self.check_removal(at, &PartsOf::<B>::SET)?;
         let mut taken = None;
-        self.apply_keeping_failure(Take(at, &mut taken));
+        self.apply_keeping_failure(Take { entity, at, taken: &mut taken });
         taken.ok_or_else(|| self.missing(entity, "remove", self.first_missing(at, &PartsOf::<B>::SET.list())))
     }
 

@@ -1,12 +1,12 @@
 //! The short way for a change that only the index of one to-one relationship has to hear of.
 
 use super::World;
-use super::change::Change;
+use super::change::{Change, is_observed};
 use super::derived::ToOneIndex;
 use super::hooks::hooks_of;
 use crate::component::{ComponentInfo, ComponentSet, Traits};
 use crate::entity::{Entity, Location};
-use crate::storage::{RowSource, Storage};
+use crate::storage::{RawSlice, RowSource, Storage};
 use crate::util::inlined;
 
 /// What a change does to an entity's link. It ends as the derived hooks would.
@@ -23,7 +23,7 @@ impl Relink {
     pub(super) fn to(storage: &Storage, source: Option<Location>, values: &impl RowSource) -> Option<Self> {
         let (holder, index) = only_hooked(storage, source, &values.set())?;
         let mut target = Entity::DANGLING;
-        values.lend(inlined!(|value: crate::storage::RawSlice<'_>| if value.info().id == holder.id {
+        values.lend(inlined!(|value: RawSlice<'_>| if value.info().id == holder.id {
             target = (index.target_in)(value);
         }));
         // A dead target has a policy to apply, and a prefab a tag to spread.
@@ -57,7 +57,7 @@ fn only_hooked(
     let index =
         hooks.derived?.to_one.as_ref().filter(|_| hooks.on_add.or(hooks.on_replace).or(hooks.on_remove).is_none())?;
     let is_special = source.is_some_and(|at| tables[at.table].has(Traits::SHARED.with(Traits::HIDES)));
-    (!is_special && !(tables.has_observed() && super::change::is_observed(storage, set))).then_some((holder, index))
+    (!(is_special || (tables.has_observed() && is_observed(storage, set)))).then_some((holder, index))
 }
 
 impl World {
