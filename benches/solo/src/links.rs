@@ -18,7 +18,7 @@ struct Likes;
 
 #[derive(Component)]
 #[component(sparse)]
-struct Buff(#[expect(dead_code, reason = "only its size counts")] u32);
+struct Buff(u32);
 
 /// The links that are dropped and made again in one run.
 const CHANGED: usize = 1_000;
