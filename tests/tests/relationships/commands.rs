@@ -2,10 +2,10 @@
 
 use ecs_core::ErrorKind;
 use ecs_core::prelude::*;
-use ecs_core::relationship::{Link, Links};
+use ecs_core::relationship::{Link, Links, LinksMut};
 use ecs_tests::{assert_error, each_world, play};
 
-use crate::kinds::{Chases, Kind, Likes, Policy, Red, for_each_kind, types};
+use crate::kinds::{Chases, Kind, Likes, Policy, Red, TiedTo, for_each_kind, types};
 use crate::{FORMATS, living, skipped, sources, spawn, targets};
 
 #[system]
@@ -180,4 +180,54 @@ fn a_waiting_insertion_of_links_is_saved_with_its_placeholders_and_its_dying_tar
         }
         assert_eq!(world.checksum().unwrap(), loaded.checksum().unwrap());
     }
+}
+
+#[test]
+fn a_placeholder_is_replaced_in_the_data_of_a_link_and_in_a_link_that_plays_later() {
+    #[derive(Link)]
+    struct Owes(Option<Entity>);
+
+    #[system(for_each)]
+    fn call_witness(debtor: Entity, mut debts: LinksMut<Owes>, mut now: Commands, mut later: Commands<EndSimulation>) {
+        let witness = now.spawn(Red).placeholder();
+        debts.iter_mut().for_each(|(_, owes)| owes.0 = Some(witness));
+        later.link(witness, debtor, Likes(0));
+        later.link(debtor, witness, Likes(0));
+    }
+
+    let mut world = World::new();
+    let [ann, bob] = spawn(&mut world);
+    world.link(ann, bob, Owes(None)).and(Schedule::new().add((call_witness, flush)).run(&mut world)).unwrap();
+    let witness = world.query_filtered::<Entity, With<Red>>().single().unwrap();
+    assert_eq!(world.get::<Links<Owes>>(ann).unwrap().get(bob).unwrap().0, Some(witness));
+    assert_eq!((sources::<Likes>(&world, ann), targets::<Likes>(&world, ann)), (vec![witness], vec![witness]));
+}
+
+#[test]
+fn a_link_that_one_system_drops_directly_is_not_counted_against_another() {
+    #[system]
+    fn meddle(#[arg] source: Entity, #[arg] target: Entity, world: &mut World) -> ecs_core::Result {
+        world.despawn(target).and(world.link(source, target, Likes(0)))
+    }
+
+    let mut world = World::new();
+    let [cat, ann, bob] = spawn(&mut world);
+    Schedule::new().add((meddle(cat, ann), tie::<Likes>(cat, bob))).run(&mut world).unwrap();
+    assert!(targets::<Likes>(&world, cat) == [bob] && world.skipped_commands().all(|(system, _)| !system.contains("tie")));
+}
+
+#[test]
+fn two_systems_may_drop_one_link_and_despawn_both_ends_of_a_cascade() {
+    #[system]
+    fn part(#[arg] source: Entity, #[arg] target: Entity, mut commands: Commands) {
+        commands.unlink::<Likes>(source, target);
+        commands.remove::<Chases>(source);
+    }
+
+    let mut world = World::new();
+    let [ann] = spawn(&mut world);
+    let (cat, hat) = (world.spawn((Likes::held(&[(ann, 0)]), Chases(ann, 0))), world.spawn(TiedTo(ann, 0)));
+    let systems = (part(cat, ann), kill(ann), part(cat, ann).named("again"), kill(hat).named("hat"), part(hat, cat).named("late"));
+    Schedule::new().add(systems).run(&mut world).unwrap();
+    assert_eq!((living(&world), Vec::from_iter(world.skipped_commands())), (vec![cat], vec![("hat", 1), ("late", 2)]));
 }

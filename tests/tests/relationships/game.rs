@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::kinds::{self, End, Grave, Kind, Policy, Red, for_each_kind};
 use crate::naive::{Naive, reach};
-use crate::{FORMATS, living, seeds, skipped, sources, targets};
+use crate::{FORMATS, is_hidden, living, seeds, skipped, sources, targets};
 
 /// The bits of the entity's own id. They are not translated, so a copy tells its original.
 #[derive(Component, Clone, Serialize, Deserialize)]
@@ -21,8 +21,12 @@ struct Origin(u64);
 #[derive(Component, Clone, Serialize, Deserialize)]
 struct Fuse;
 
+/// The links that observers have heard of: without those of prefabs, and with them.
+#[derive(Resource, Clone, Default, Serialize, Deserialize)]
+struct Heard([isize; 2]);
+
 fn types() -> SaveTypes {
-    kinds::types().component::<Origin>("origin").component::<Fuse>("fuse")
+    kinds::types().resource::<Heard>("heard").component::<Origin>("origin").component::<Fuse>("fuse")
 }
 
 pub struct Game {
@@ -376,11 +380,13 @@ fn change_links<K: Kind>(game: &mut Game) {
 
 fn check_links<K: Kind>(game: &mut Game) {
     let (Game { world, naive, .. }, kind) = (&*game, K::RULES);
-    let relations = world.relations::<K>();
+    let (relations, matching) = (world.relations::<K>(), world.query_filtered::<(), TargetMatches<K, ()>>());
     for &entity in naive.living.iter().chain(naive.dead.iter().rev().take(5)) {
         let (ends, listed) = (naive.ends(kind, entity), naive.sources(kind, entity));
         assert_eq!(world.get(entity).map(K::ends), Some(ends).filter(|ends| !ends.is_empty()), "{kind:?} {entity}");
         assert_eq!(Vec::from_iter(relations.sources(entity)), listed, "{kind:?} {entity}");
+        let sees_a_target = naive.targets(kind, entity).iter().any(|&target| !is_hidden(world, target));
+        assert_eq!(matching.contains(entity), sees_a_target && !is_hidden(world, entity));
         if !listed.is_empty() {
             assert!(relations.sources(entity).rev().eq(listed.into_iter().rev()));
             assert!(relations.depth_first(entity).eq(reach(entity, &|one| naive.sources(kind, one))));
@@ -414,6 +420,16 @@ fn observe<K: Kind>(game: &mut Game) {
         assert!(sources::<K>(world, entity).into_iter().all(|source| targets::<K>(world, source).contains(&entity)));
     };
     game.world.observe(Observer::<K::Held>::new().on_add(check).on_remove(check).with_prefabs());
+    let count = |place: usize, sign: isize| {
+        move |mut hook: Hook| {
+            let links = targets::<K>(hook.world(), hook.entity()).len() as isize;
+            hook.queue(move |world| world.resource_mut::<Heard>().unwrap().0[place] += sign * links);
+        }
+    };
+    let counter = |place| Observer::<K::Held>::new().on_add(count(place, 1)).on_remove(count(place, -1));
+    game.world.insert_resource(Heard::default());
+    game.world.observe(counter(0));
+    game.world.observe(counter(1).with_prefabs());
 }
 
 fn change_any(game: &mut Game) {
@@ -434,9 +450,15 @@ fn all_kinds_together_agree_with_a_naive_model_whatever_the_threads_and_the_roll
 }
 
 #[test]
-fn observers_find_both_ends_of_every_link_in_step() {
+fn observers_hear_of_every_link_and_find_both_ends_in_step() {
     let set_up = |game: &mut Game| for_each_kind!(observe).iter().for_each(|add| add(game));
-    seeds(1).for_each(|seed| Game::play_twice(100 + seed, 250, set_up, change_any, check_all));
+    let check = |game: &mut Game| {
+        let outside_prefabs = game.naive.order.iter().filter(|link| !game.world.has::<Prefab>(link.1)).count();
+        let links = [outside_prefabs, game.naive.order.len()].map(|count| count as isize);
+        assert_eq!(game.world.resource::<Heard>().unwrap().0, links);
+        check_all(game);
+    };
+    seeds(1).for_each(|seed| Game::play_twice(100 + seed, 250, set_up, change_any, check));
 }
 
 /// With one kind, its links grow dense.

@@ -183,3 +183,32 @@ fn checksum_and_diff_see_targets_data_and_both_orders() {
         assert_ne!(ours.checksum().unwrap(), theirs.checksum().unwrap());
     }
 }
+
+#[test]
+fn a_generic_relationship_with_hooks_and_a_requirement_works_as_any_component() {
+    #[derive(Component, Default)]
+    struct Tame;
+
+    #[derive(Component)]
+    #[component(on_add = greet)]
+    #[relationship]
+    #[require(Tame)]
+    struct Obeys<const RANK: u8> {
+        #[target]
+        master: Entity,
+    }
+
+    fn greet(hook: Hook) {
+        let world = hook.world();
+        let ranks = [targets::<Obeys<1>>(world, hook.entity()), targets::<Obeys<2>>(world, hook.entity())];
+        let pack = ranks[0].iter().flat_map(|&master| sources::<Obeys<1>>(world, master)).count();
+        world.resource::<Log>().unwrap().push(format!("{pack}+{}", ranks[1].len()));
+    }
+
+    let mut world = World::new();
+    let (log, [ann, bob]) = (Log::of(&mut world), spawn(&mut world));
+    let dog = world.spawn(Obeys::<1> { master: ann });
+    world.insert(dog, Obeys::<2> { master: bob }).and(world.despawn(ann)).unwrap();
+    assert_eq!((log.take(), sources::<Obeys<2>>(&world, bob)), ("1+0 1+1".into(), vec![dog]));
+    assert!(world.has::<Tame>(dog) && !world.has::<Obeys<1>>(dog));
+}

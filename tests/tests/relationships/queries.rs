@@ -299,3 +299,92 @@ fn a_direct_query_waits_for_the_writers_of_its_targets() {
         }
     }
 }
+
+#[test]
+fn bits_and_sparse_values_of_targets_are_read_between_their_writers() {
+    #[system(for_each, filter = Present<Lit>)]
+    fn flip(mut lit: EnabledMut<Lit>, scent: &mut Scent) {
+        scent.0 += 1;
+        lit.set(scent.0 % 2 == 1);
+    }
+
+    #[system(for_each, filter = TargetMatches<Likes, With<Lit>>)]
+    fn by_filter(height: &mut Height) {
+        height.0 += 1;
+    }
+
+    #[system(for_each)]
+    fn by_term(seen: &mut Seen, prey: Target<Follows, &Scent>) {
+        seen.0 = prey.get().map(|scent| scent.0);
+    }
+
+    for mut world in each_world() {
+        let all = world.spawn_batch((0..2000).map(|_| (Height(0), Seen(None), Lit(0), Scent(0))));
+        let links = |other| (Follows(other, 0), Likes::held(&[(other, 0)]));
+        world.insert_batch(all[1000..].iter().zip(&all).map(|(&one, &other)| (one, links(other)))).unwrap();
+        let mut schedule = Schedule::new();
+        schedule.add((flip, by_filter, by_term, flip.named("back")));
+        (0..2).for_each(|_| schedule.run(&mut world).unwrap());
+        assert!(all[1000..].iter().all(|&one| (world.get(one), world.get(one)) == (Some(&Height(2)), Some(&Seen(Some(3))))));
+    }
+}
+
+/// The outcome of each would depend on the order of the rows.
+#[test]
+fn writing_what_a_filter_tests_on_targets_is_refused() {
+    #[system(for_each, filter = (Present<Lit>, TargetMatches<Chases, With<Lit>>))]
+    fn spread(mut lit: EnabledMut<Lit>) {
+        lit.set(true);
+    }
+
+    #[system(for_each, filter = TargetMatches<Chases, ChunkChanged<Height>>)]
+    fn echo(height: &mut Height) {
+        height.0 += 1;
+    }
+
+    #[system(for_each, filter = TargetMatches<Chases, TargetMatches<Likes, ()>>)]
+    fn gossip(_likes: LinksMut<Likes>) {}
+
+    #[system]
+    fn sort(_red: Query<&mut Seen, TargetMatches<Likes, With<Red>>>, _rest: Query<&mut Seen, TargetMatches<Likes, Without<Red>>>) {}
+
+    let mut world = World::new();
+    let outcomes = [world.run_system(spread), world.run_system(echo), world.run_system(gossip), world.run_system(sort)];
+    for (outcome, word) in outcomes.into_iter().zip(["Lit", "Height", "Likes", "Seen"]) {
+        assert!(outcome.expect_err(word).to_string().contains(word));
+    }
+}
+
+#[test]
+fn a_system_may_filter_by_the_links_whose_data_it_changes() {
+    #[system(for_each, filter = TargetMatches<Likes, With<Red>>)]
+    fn cheer(mut likes: LinksMut<Likes>) {
+        likes.iter_mut().for_each(|(_, likes)| likes.0 += 1);
+    }
+
+    for mut world in each_world() {
+        let stars = [world.spawn(Red), world.spawn(())];
+        let fans = world.spawn_batch((0..600).map(|number| Likes::held(&[(stars[number % 2], 0)])));
+        world.run_system(cheer).unwrap();
+        assert!(fans.chunks(2).all(|pair| world.get(pair[0]) == Some(&Likes::held(&[(stars[0], 1)]))
+            && world.get(pair[1]) == Some(&Likes::held(&[(stars[1], 0)]))));
+    }
+}
+
+#[test]
+fn a_change_of_a_source_waits_until_its_target_passes_the_filter() {
+    #[system(for_each, filter = (Changed<Height>, TargetMatches<Chases, With<Red>>))]
+    fn notice(height: &Height, prey: Target<Chases, Entity>, log: Res<Log>) {
+        log.push(format!("{}>{}", height.0, prey.get().unwrap()));
+    }
+
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    let (log, hare) = (Log::of(&mut world), world.spawn(Red));
+    let fox = world.spawn((Height(1), Chases(hare, 0)));
+    schedule.add(notice).run(&mut world).and(schedule.run(&mut world)).unwrap();
+    assert_eq!(log.take(), format!("1>{hare}"));
+    world.remove::<Red>(hare).and(world.insert(fox, Height(2))).and(schedule.run(&mut world)).unwrap();
+    assert_eq!(log.take(), "");
+    world.insert(hare, Red).and(schedule.run(&mut world)).unwrap();
+    assert_eq!(log.take(), format!("2>{hare}"));
+}

@@ -8,7 +8,7 @@ use ecs_tests::assert_error;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::kinds::{After, Chases, Follows, Grave, Kind, Likes, Red, Rides, types};
+use crate::kinds::{After, Chases, Follows, Grave, Kind, Likes, Red, Rides, for_each_kind, types};
 use crate::{FORMATS, living, sources, spawn, targets};
 
 /// 1v1 and 2v1 link to 0v1, in the other order. 3v1 is the remains of an entity.
@@ -68,24 +68,55 @@ fn a_save_that_links_to_one_target_twice_is_refused() {
     );
 }
 
-/// No random edit of an id may give a panic, or a world whose two ends disagree.
-#[test]
-fn a_save_with_swapped_ids_is_refused_or_whole() {
-    let (mut world, [top, a, b]) = linked_world::<After>();
-    world.link(a, b, After(0)).and(world.insert(top, (Follows(a, 0), Chases(top, 0)))).unwrap();
-    let (save, mut rng) = (world.save_entities(&[top, a, b], &types(), Format::Json).unwrap(), Rng::new(1));
-    let ids = Vec::from_iter((0..save.len()).filter(|&at| save[at + 1..].starts_with(b"v1\"")));
-    fn assert_whole<K: Kind>(world: &World) {
-        let all = living(world);
-        let ends = all.iter().flat_map(|&source| targets::<K>(world, source).into_iter().map(move |to| (source, to)));
-        assert!(ends.clone().all(|(source, target)| sources::<K>(world, target).contains(&source)));
-        assert_eq!(ends.count(), all.iter().map(|&target| sources::<K>(world, target).len()).sum::<usize>());
+fn assert_whole<K: Kind>(world: &World) {
+    let all = Vec::from_iter(world.query_filtered::<Entity, (Allow<Disabled>, Allow<Prefab>)>().iter());
+    let ends = all.iter().flat_map(|&source| targets::<K>(world, source).into_iter().map(move |to| (source, to)));
+    assert!(ends.clone().all(|(source, target)| sources::<K>(world, target).contains(&source)));
+    assert_eq!(ends.count(), all.iter().map(|&target| sources::<K>(world, target).len()).sum::<usize>());
+}
+
+/// Changes an id, a flag or the name of a type, or drops or repeats an element.
+fn damage(value: &mut Value, rng: &mut Rng) {
+    const NAMES: [&str; 7] = ["after", "likes", "rides", "follows", "ecs.sources.after", "ecs.children", "ecs.despawned"];
+    match value {
+        Value::Array(items) if !items.is_empty() => {
+            let place = rng.range(0..items.len());
+            match rng.range(0..10) {
+                0 => _ = items.remove(place),
+                1 => items.push(items[place].clone()),
+                _ => damage(&mut items[place], rng),
+            }
+        }
+        Value::Object(fields) => {
+            let keys = ["entities", "columns", "columns", "columns", "type", "values", "values", "only", "listed"];
+            let keys = Vec::from_iter(keys.into_iter().filter(|key| fields.contains_key(*key)));
+            damage(&mut fields[*rng.pick(&keys).unwrap()], rng);
+        }
+        Value::Bool(flag) => *flag = !*flag,
+        Value::String(id) if id.ends_with("v1") => *id = format!("{}v1", rng.range(0..5)),
+        Value::String(name) => *name = rng.pick(&NAMES).unwrap().to_string(),
+        _ => {}
     }
-    for _ in 0..400 {
-        let (mut save, mut world) = (save.clone(), World::with_threads(1));
-        (0..rng.range(1..3)).for_each(|_| save[*rng.pick(&ids).unwrap()] = b'0' + rng.range(0..4));
-        assert_eq!(world.load_entities(&types(), &save).is_err(), world.is_empty());
-        [assert_whole::<After>, assert_whole::<Follows>, assert_whole::<Chases>].iter().for_each(|check| check(&world));
+}
+
+#[test]
+fn a_damaged_save_is_refused_or_gives_links_that_agree() {
+    let (mut world, [top, a, b]) = linked_world::<After>();
+    world.link(a, b, After(0)).and(world.insert(top, (Follows(a, 0), Chases(top, 0), Parent(b)))).unwrap();
+    let saves = [world.save((), &types(), Format::Json), world.save_entities(&[top, a], &types(), Format::Json)];
+    let saves = saves.map(|save| serde_json::from_slice::<Value>(&save.unwrap()).unwrap());
+    for seed in crate::seeds(400) {
+        let (mut rng, mut world) = (Rng::new(seed), World::with_threads(1));
+        let mut save = rng.pick(&saves).unwrap().clone();
+        (0..rng.range(1..4)).for_each(|_| damage(&mut save["tables"], &mut rng));
+        println!("seed {seed}");
+        let save = serde_json::to_vec(&save).unwrap();
+        let is_loaded = if seed % 2 == 0 { world.load((), &types(), &save).is_ok() } else { world.load_entities(&types(), &save).is_ok() };
+        assert!(world.complete_all().is_ok() && (is_loaded || world.is_empty()));
+        while let Some(&entity) = living(&world).first() {
+            for_each_kind!(assert_whole).iter().for_each(|check| check(&world));
+            world.despawn(entity).unwrap();
+        }
     }
 }
 
@@ -193,5 +224,17 @@ fn a_hierarchy_of_version_1_can_be_added_copied_saved_again_and_despawned() {
         world.despawn(king).unwrap();
         assert!(!world.contains(banner) && !world.has::<Links<Likes>>(stranger));
         assert_eq!(world.linked_entities(copy).len(), 4);
+    }
+}
+
+#[test]
+fn a_migration_may_keep_only_some_of_the_links() {
+    let new = only::<Chases>("chases").migrate("likes", |old: Links<Likes>| Chases::held(&Likes::ends(&old)));
+    for format in FORMATS {
+        let (mut world, [top, a, b]) = linked_world::<Likes>();
+        world.link(a, b, Likes(0)).unwrap();
+        let save = world.save((), &types(), format).unwrap();
+        world.load((), &new, &save).unwrap();
+        assert_eq!((sources::<Chases>(&world, top), sources::<Chases>(&world, b)), (vec![b, a], vec![]));
     }
 }

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use ecs_core::hierarchy::Propagate;
 use ecs_core::prelude::*;
-use ecs_core::relationship::{Acyclic, Target, ToOne};
+use ecs_core::relationship::{Acyclic, Links, Target, ToOne};
 use ecs_core::save::SaveTypes;
-use ecs_tests::{forced_world, play};
+use ecs_tests::{Log, forced_world, play};
 use serde::{Deserialize, Serialize};
 
-use crate::kinds::{self, Chases, Follows, Grave, Kind, Red, Rides};
+use crate::kinds::{self, Chases, Follows, Grave, Kind, Likes, Red, Rides};
 use crate::{FORMATS, MANY, is_hidden, living, seeds};
 
 #[derive(Component, Clone, Serialize, Deserialize)]
@@ -246,4 +246,61 @@ fn a_walk_that_reads_a_target_follows_its_changes() {
     world.get_mut::<Own>(hare).unwrap().0 = 5;
     schedule.run(&mut world).unwrap();
     assert_eq!(world.get(cub), Some(&Total(10)));
+}
+
+#[test]
+fn a_walk_notices_each_way_in_which_its_inputs_can_change() {
+    #[derive(Component)]
+    #[component(sparse)]
+    struct Wet;
+
+    #[system]
+    fn weigh(mut walk: Propagate<(Has<Wet>, &Bonus, Option<&Follows>, Option<&Links<Likes>>), Total, Follows>) {
+        walk.run(|above, (is_wet, bonus, follows, likes)| {
+            let links = follows.map_or(0, |follows| u32::from(follows.1)) + likes.map_or(0, |likes| likes.len() as u32);
+            Total(above.map_or(0, |above| above.0) + u32::from(is_wet) + bonus.0 + links)
+        });
+    }
+
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    let [ann, bob] = crate::spawn(&mut world);
+    let top = world.spawn((Bonus(100), Total(0)));
+    let middle = world.spawn((Bonus(10), Follows(top, 0), Red));
+    let bottom = world.spawn((Bonus(0), Total(0), Follows(middle, 0), Own(0)));
+    schedule.add(weigh).run(&mut world).unwrap();
+    let changes: [&dyn Fn(&mut World) -> ecs_core::Result; 9] = [
+        &|world| world.insert(middle, Wet),
+        &|world| world.remove_batch::<Wet>([middle]),
+        &|world| world.insert(middle, Follows(top, 2)),
+        &|world| world.insert(middle, Likes::held(&[(ann, 0), (bob, 0)])),
+        &|world| world.despawn(ann),
+        &|world| world.despawn(bob),
+        &|world| world.remove_batch::<Bonus>([middle]),
+        &|world| world.despawn(top),
+        &|world| world.insert(middle, Bonus(5)),
+    ];
+    let totals = changes.map(|change| {
+        change(&mut world).and(schedule.run(&mut world)).unwrap();
+        world.get::<Total>(bottom).unwrap().0
+    });
+    assert_eq!(totals, [111, 110, 112, 114, 113, 112, 100, 0, 5]);
+}
+
+#[test]
+fn one_relink_computes_only_the_chunks_near_it() {
+    #[system]
+    fn count(mut walk: Propagate<&Own, Total, Follows>, log: Res<Log>) {
+        walk.run_changed(|_, own| {
+            log.push("");
+            Total(own.0)
+        });
+    }
+
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    let (log, all) = (Log::of(&mut world), world.spawn_batch(vec![(Own(0), Total(0)); 4000]));
+    world.insert_batch(all.chunks(2).map(|pair| (pair[1], Follows(pair[0], 0)))).unwrap();
+    schedule.add(count).run(&mut world).unwrap();
+    assert_eq!(log.take().len() + 1, 4000);
+    world.insert(all[1], Follows(all[3000], 0)).and(schedule.run(&mut world)).unwrap();
+    assert!((1..400).contains(&log.take().len()));
 }
