@@ -213,7 +213,9 @@ fn a_link_that_one_system_drops_directly_is_not_counted_against_another() {
     let mut world = World::new();
     let [cat, ann, bob] = spawn(&mut world);
     Schedule::new().add((meddle(cat, ann), tie::<Likes>(cat, bob))).run(&mut world).unwrap();
-    assert!(targets::<Likes>(&world, cat) == [bob] && world.skipped_commands().all(|(system, _)| !system.contains("tie")));
+    assert!(
+        targets::<Likes>(&world, cat) == [bob] && world.skipped_commands().all(|(system, _)| !system.contains("tie"))
+    );
 }
 
 #[test]
@@ -227,7 +229,13 @@ fn two_systems_may_drop_one_link_and_despawn_both_ends_of_a_cascade() {
     let mut world = World::new();
     let [ann] = spawn(&mut world);
     let (cat, hat) = (world.spawn((Likes::held(&[(ann, 0)]), Chases(ann, 0))), world.spawn(TiedTo(ann, 0)));
-    let systems = (part(cat, ann), kill(ann), part(cat, ann).named("again"), kill(hat).named("hat"), part(hat, cat).named("late"));
+    let systems = (
+        part(cat, ann),
+        kill(ann),
+        part(cat, ann).named("again"),
+        kill(hat).named("hat"),
+        part(hat, cat).named("late"),
+    );
     Schedule::new().add(systems).run(&mut world).unwrap();
     assert_eq!((living(&world), Vec::from_iter(world.skipped_commands())), (vec![cat], vec![("hat", 1), ("late", 2)]));
 }

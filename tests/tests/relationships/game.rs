@@ -158,7 +158,8 @@ impl Game {
                 assert!(self.change("unlink", move |world| K::unlink(world, source, target), record));
                 self.naive.unlink(kind, source, target);
             }
-            9 | 10 => assert_eq!(either!(self, insert(source, held())), self.naive.set(kind, source, ends)),
+            9 => assert_eq!(either!(self, insert(source, (Red, held()))), self.naive.set(kind, source, ends)),
+            10 => assert_eq!(either!(self, insert(source, held())), self.naive.set(kind, source, ends)),
             11 => {
                 let is_done = either!(self, insert_batch(some.map(|source| (source, held()))));
                 assert_eq!(is_done, some.map(|source| self.naive.set(kind, source, ends)) == [true; 3]);
@@ -168,7 +169,7 @@ impl Game {
                 assert_eq!(is_done, red.iter().filter(|&&source| !self.naive.set(kind, source, ends)).count() == 0);
             }
             13 => {
-                assert!(either!(self, remove_batch::<K::Held>(some)));
+                assert!(either!(self, remove_batch::<(K::Held, Red)>(some)));
                 some.iter().for_each(|&source| _ = self.naive.set(kind, source, &[]));
             }
             14 => {

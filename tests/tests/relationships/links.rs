@@ -1,9 +1,9 @@
 //! Linking and unlinking directly, and what is refused.
 
 use ecs_core::prelude::*;
-use ecs_core::relationship::Links;
+use ecs_core::relationship::{Link, Links};
 use ecs_core::{ErrorKind, Observer};
-use ecs_tests::{Log, assert_error};
+use ecs_tests::{Log, assert_error, panic_message};
 
 use crate::kinds::{After, Chases, Grave, Kind, Likes, Red, for_each_kind};
 use crate::{MANY, assert_refused, sources, spawn, targets};
@@ -211,4 +211,75 @@ fn a_generic_relationship_with_hooks_and_a_requirement_works_as_any_component() 
     world.insert(dog, Obeys::<2> { master: bob }).and(world.despawn(ann)).unwrap();
     assert_eq!((log.take(), sources::<Obeys<2>>(&world, bob)), ("1+0 1+1".into(), vec![dog]));
     assert!(world.has::<Tame>(dog) && !world.has::<Obeys<1>>(dog));
+}
+
+#[test]
+fn a_removal_that_lacks_a_part_leaves_the_link_at_both_ends() {
+    fn check<K: Kind>() {
+        let mut world = World::with_threads(1);
+        let [source, target] = spawn(&mut world);
+        K::link(&mut world, source, (target, 0)).unwrap();
+        assert_refused(&mut world, ErrorKind::MissingComponent, &[source], |world| {
+            world.remove::<(K::Held, Red)>(source)
+        });
+        assert_eq!(sources::<K>(&world, target), [source]);
+        world.remove_batch::<(K::Held, Red)>([source, source]).unwrap();
+        assert_eq!(sources::<K>(&world, target), []);
+    }
+    for_each_kind!(check).iter().for_each(|check| check());
+}
+
+#[test]
+fn data_whose_drop_panics_leaves_both_ends_in_step() {
+    #[derive(Link)]
+    struct Mined(bool);
+
+    impl Drop for Mined {
+        fn drop(&mut self) {
+            assert!(!self.0, "bang");
+        }
+    }
+
+    let ways: [fn(&mut World, [Entity; 3]); 5] = [
+        |world, [_, ann, _]| _ = world.despawn(ann),
+        |world, [cat, ..]| _ = world.despawn(cat),
+        |world, [cat, ann, _]| _ = world.link(cat, ann, Mined(false)),
+        |world, [cat, ann, _]| _ = world.unlink::<Mined>(cat, ann),
+        |world, [cat, _, bob]| _ = world.insert(cat, Links::from_iter([(bob, Mined(false))])),
+    ];
+    for change in ways {
+        let mut world = World::with_threads(1);
+        let all @ [cat, ann, bob] = spawn(&mut world);
+        world.link(cat, ann, Mined(true)).and(world.link(cat, bob, Mined(false))).unwrap();
+        let dog = world.spawn(Links::from_iter([(ann, Mined(false))]));
+        assert_eq!(panic_message(|| change(&mut world, all)), "bang");
+        for (source, target) in [(cat, ann), (cat, bob), (dog, ann)] {
+            assert_eq!(
+                targets::<Mined>(&world, source).contains(&target),
+                sources::<Mined>(&world, target).contains(&source)
+            );
+        }
+    }
+}
+
+#[test]
+fn a_requirement_that_panics_leaves_both_ends_in_step() {
+    #[derive(Component)]
+    #[require(Red = panic_for_red())]
+    struct Cursed;
+
+    fn panic_for_red() -> Red {
+        panic!("bang")
+    }
+
+    fn check<K: Kind>() {
+        let mut world = World::with_threads(1);
+        let [source, old, new] = spawn(&mut world);
+        K::link(&mut world, source, (old, 0)).unwrap();
+        assert_eq!(panic_message(|| world.insert(source, (K::held(&[(new, 0)]), Cursed))), "bang");
+        assert_eq!(panic_message(|| world.spawn((K::held(&[(new, 0)]), Cursed))), "bang");
+        assert_eq!((sources::<K>(&world, old), sources::<K>(&world, new)), (vec![source], vec![]));
+        assert_eq!(targets::<K>(&world, source), [old]);
+    }
+    for_each_kind!(check).iter().for_each(|check| check());
 }

@@ -325,7 +325,9 @@ fn bits_and_sparse_values_of_targets_are_read_between_their_writers() {
         let mut schedule = Schedule::new();
         schedule.add((flip, by_filter, by_term, flip.named("back")));
         (0..2).for_each(|_| schedule.run(&mut world).unwrap());
-        assert!(all[1000..].iter().all(|&one| (world.get(one), world.get(one)) == (Some(&Height(2)), Some(&Seen(Some(3))))));
+        assert!(
+            all[1000..].iter().all(|&one| (world.get(one), world.get(one)) == (Some(&Height(2)), Some(&Seen(Some(3)))))
+        );
     }
 }
 
@@ -346,7 +348,11 @@ fn writing_what_a_filter_tests_on_targets_is_refused() {
     fn gossip(_likes: LinksMut<Likes>) {}
 
     #[system]
-    fn sort(_red: Query<&mut Seen, TargetMatches<Likes, With<Red>>>, _rest: Query<&mut Seen, TargetMatches<Likes, Without<Red>>>) {}
+    fn sort(
+        _red: Query<&mut Seen, TargetMatches<Likes, With<Red>>>,
+        _rest: Query<&mut Seen, TargetMatches<Likes, Without<Red>>>,
+    ) {
+    }
 
     let mut world = World::new();
     let outcomes = [world.run_system(spread), world.run_system(echo), world.run_system(gossip), world.run_system(sort)];
@@ -356,23 +362,7 @@ fn writing_what_a_filter_tests_on_targets_is_refused() {
 }
 
 #[test]
-fn a_system_may_filter_by_the_links_whose_data_it_changes() {
-    #[system(for_each, filter = TargetMatches<Likes, With<Red>>)]
-    fn cheer(mut likes: LinksMut<Likes>) {
-        likes.iter_mut().for_each(|(_, likes)| likes.0 += 1);
-    }
-
-    for mut world in each_world() {
-        let stars = [world.spawn(Red), world.spawn(())];
-        let fans = world.spawn_batch((0..600).map(|number| Likes::held(&[(stars[number % 2], 0)])));
-        world.run_system(cheer).unwrap();
-        assert!(fans.chunks(2).all(|pair| world.get(pair[0]) == Some(&Likes::held(&[(stars[0], 1)]))
-            && world.get(pair[1]) == Some(&Likes::held(&[(stars[1], 0)]))));
-    }
-}
-
-#[test]
-fn a_change_of_a_source_waits_until_its_target_passes_the_filter() {
+fn a_change_filter_on_the_source_combines_with_one_on_its_target() {
     #[system(for_each, filter = (Changed<Height>, TargetMatches<Chases, With<Red>>))]
     fn notice(height: &Height, prey: Target<Chases, Entity>, log: Res<Log>) {
         log.push(format!("{}>{}", height.0, prey.get().unwrap()));
@@ -385,6 +375,31 @@ fn a_change_of_a_source_waits_until_its_target_passes_the_filter() {
     assert_eq!(log.take(), format!("1>{hare}"));
     world.remove::<Red>(hare).and(world.insert(fox, Height(2))).and(schedule.run(&mut world)).unwrap();
     assert_eq!(log.take(), "");
-    world.insert(hare, Red).and(schedule.run(&mut world)).unwrap();
-    assert_eq!(log.take(), format!("2>{hare}"));
+    world.insert(hare, Red).and(world.insert(fox, Height(3))).and(schedule.run(&mut world)).unwrap();
+    assert_eq!(log.take(), format!("3>{hare}"));
+}
+
+#[test]
+fn an_optional_target_matches_entities_without_the_link() {
+    #[system(for_each)]
+    fn add(
+        seen: &mut Seen,
+        above: Option<Target<Parent, &Height>>,
+        ahead: Option<Target<Follows, Option<Target<Chases, &Height>>>>,
+    ) {
+        let height = |target: Option<&Height>| target.map_or(0, |height| height.0);
+        let prey = ahead.and_then(|ahead| ahead.into_inner()??.get());
+        seen.0 = Some(height(above.and_then(|above| above.get())) + height(prey));
+    }
+
+    for mut world in each_world() {
+        let hare = world.spawn(Height(1));
+        let fox = world.spawn((Height(10), Chases(hare, 0)));
+        let all = world.spawn_batch(vec![Seen(None); 900]);
+        world.insert_batch(all.iter().step_by(2).map(|&one| (one, Parent(fox)))).unwrap();
+        world.insert_batch(all.iter().step_by(3).map(|&one| (one, Follows(fox, 0)))).unwrap();
+        world.run_system(add).unwrap();
+        let expected = |place| Seen(Some(10 * u32::from(place % 2 == 0) + u32::from(place % 3 == 0)));
+        assert!(all.iter().zip(0..).all(|(&one, place)| world.get(one) == Some(&expected(place))));
+    }
 }

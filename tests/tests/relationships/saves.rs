@@ -77,7 +77,8 @@ fn assert_whole<K: Kind>(world: &World) {
 
 /// Changes an id, a flag or the name of a type, or drops or repeats an element.
 fn damage(value: &mut Value, rng: &mut Rng) {
-    const NAMES: [&str; 7] = ["after", "likes", "rides", "follows", "ecs.sources.after", "ecs.children", "ecs.despawned"];
+    const NAMES: [&str; 7] =
+        ["after", "likes", "rides", "follows", "ecs.sources.after", "ecs.children", "ecs.despawned"];
     match value {
         Value::Array(items) if !items.is_empty() => {
             let place = rng.range(0..items.len());
@@ -111,7 +112,11 @@ fn a_damaged_save_is_refused_or_gives_links_that_agree() {
         (0..rng.range(1..4)).for_each(|_| damage(&mut save["tables"], &mut rng));
         println!("seed {seed}");
         let save = serde_json::to_vec(&save).unwrap();
-        let is_loaded = if seed % 2 == 0 { world.load((), &types(), &save).is_ok() } else { world.load_entities(&types(), &save).is_ok() };
+        let is_loaded = if seed % 2 == 0 {
+            world.load((), &types(), &save).is_ok()
+        } else {
+            world.load_entities(&types(), &save).is_ok()
+        };
         assert!(world.complete_all().is_ok() && (is_loaded || world.is_empty()));
         while let Some(&entity) = living(&world).first() {
             for_each_kind!(assert_whole).iter().for_each(|check| check(&world));
