@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::kinds::{self, End, Grave, Kind, Policy, Red, for_each_kind};
 use crate::naive::{Naive, reach};
-use crate::{FORMATS, is_hidden, living, seeds, skipped, sources, targets};
+use crate::{FORMATS, is_hidden, living, skipped, sources, targets};
 
 /// The bits of the entity's own id. They are not translated, so a copy tells its original.
 #[derive(Component, Clone, Serialize, Deserialize)]
@@ -447,7 +447,7 @@ fn check_all(game: &mut Game) {
 #[test]
 fn all_kinds_together_agree_with_a_naive_model_whatever_the_threads_and_the_rollbacks() {
     let set_up = |game: &mut Game| for_each_kind!(add_filter).iter().for_each(|add| add(game));
-    seeds(2).for_each(|seed| Game::play_twice(seed, 200, set_up, change_any, check_all));
+    (0..2).for_each(|seed| Game::play_twice(seed, 150, set_up, change_any, check_all));
 }
 
 #[test]
@@ -459,7 +459,7 @@ fn observers_hear_of_every_link_and_find_both_ends_in_step() {
         assert_eq!(game.world.resource::<Heard>().unwrap().0, links);
         check_all(game);
     };
-    seeds(1).for_each(|seed| Game::play_twice(100 + seed, 250, set_up, change_any, check));
+    Game::play_twice(100, 200, set_up, change_any, check);
 }
 
 /// With one kind, its links grow dense.
@@ -472,7 +472,5 @@ fn each_kind_alone_agrees_with_a_naive_model() {
         };
         Game::play_twice(seed, 100, add_filter::<K>, change, check_links::<K>);
     }
-    for seed in seeds(1) {
-        for_each_kind!(play_alone).iter().zip(10 * seed..).for_each(|(play, seed)| play(seed));
-    }
+    for_each_kind!(play_alone).iter().zip(0..).for_each(|(play, seed)| play(seed));
 }

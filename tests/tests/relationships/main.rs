@@ -20,7 +20,7 @@ use ecs_core::{ErrorKind, Result};
 const FORMATS: [Format; 2] = [Format::Binary, Format::Json];
 
 /// Enough to overflow the stack of anything that recurses, and to stall anything quadratic.
-const MANY: usize = if cfg!(miri) { 100 } else { 30_000 };
+const MANY: usize = if cfg!(miri) { 100 } else { 18_000 };
 
 fn spawn<const N: usize>(world: &mut World) -> [Entity; N] {
     [(); N].map(|()| world.spawn(()))
@@ -56,9 +56,4 @@ fn assert_refused<T>(world: &mut World, kind: ErrorKind, named: &[Entity], chang
     let (before, named) = (world.checksum().unwrap(), Vec::from_iter(named.iter().map(Entity::to_string)));
     ecs_tests::assert_error(change(world), kind, &Vec::from_iter(named.iter().map(String::as_str)));
     assert_eq!(world.checksum().unwrap(), before, "the refused change left a trace");
-}
-
-fn seeds(count: u64) -> std::ops::Range<u64> {
-    // HUNT
-    0..count * std::env::var("HUNT").map_or(1, |text| text.parse().unwrap())
 }

@@ -9,7 +9,7 @@ use ecs_tests::{Log, assert_error, each_world};
 use crate::game::Game;
 use crate::kinds::{Chases, Kind, Likes, Needs, Red};
 use crate::naive::Naive;
-use crate::{assert_refused, is_hidden, seeds};
+use crate::{assert_refused, is_hidden};
 
 const PATHS: [&str; 12] = ["a", "b", "c", "d", "a/a", "a/b", "b/a", "c/d", "d/b", "a/b/c", "c/a/b", "a/"];
 
@@ -73,7 +73,7 @@ fn names_and_paths_agree_with_a_naive_search() {
         1 | 2 => game.change_links::<Parent>(),
         _ => game.change_names(&["a", "b", "c", "d"]),
     };
-    seeds(3).for_each(|seed| Game::play_twice(seed, 150, set_up, change, check));
+    (0..3).for_each(|seed| Game::play_twice(seed, 150, set_up, change, check));
 }
 
 #[test]

@@ -106,7 +106,7 @@ fn a_damaged_save_is_refused_or_gives_links_that_agree() {
     world.link(a, b, After(0)).and(world.insert(top, (Follows(a, 0), Chases(top, 0), Parent(b)))).unwrap();
     let saves = [world.save((), &types(), Format::Json), world.save_entities(&[top, a], &types(), Format::Json)];
     let saves = saves.map(|save| serde_json::from_slice::<Value>(&save.unwrap()).unwrap());
-    for seed in crate::seeds(400) {
+    for seed in 0..400 {
         let (mut rng, mut world) = (Rng::new(seed), World::with_threads(1));
         let mut save = rng.pick(&saves).unwrap().clone();
         (0..rng.range(1..4)).for_each(|_| damage(&mut save["tables"], &mut rng));

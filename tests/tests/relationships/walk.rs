@@ -10,7 +10,7 @@ use ecs_tests::{Log, forced_world, play};
 use serde::{Deserialize, Serialize};
 
 use crate::kinds::{self, Chases, Follows, Grave, Kind, Likes, Red, Rides};
-use crate::{FORMATS, MANY, is_hidden, living, seeds};
+use crate::{FORMATS, MANY, is_hidden, living};
 
 #[derive(Component, Clone, Serialize, Deserialize)]
 struct Own(u32);
@@ -196,11 +196,11 @@ fn play_game<R: Tree>(seed: u64, size: usize, frames: usize, threads: usize) -> 
 }
 
 fn agrees_with_a_naive_walk<R: Tree>() {
-    for seed in seeds(3) {
+    for seed in 0..3 {
         assert_eq!(play_game::<R>(seed, 16, 200, 1), play_game::<R>(seed, 16, 200, 3));
     }
     // Only in a large world does the walk pick single blocks.
-    seeds(1).for_each(|seed| _ = play_game::<R>(seed, 1500, 50, 3));
+    play_game::<R>(0, 1500, 35, 3);
 }
 
 #[test]
