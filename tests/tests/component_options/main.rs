@@ -4,6 +4,7 @@ mod drops;
 mod model;
 #[path = "../exact_changes/naive.rs"]
 mod naive;
+mod observed_trees;
 mod observers;
 mod required;
 mod saves;

@@ -232,10 +232,16 @@ fn the_graph_names_it_as_what_a_reader_waits_for() {
     fn soak(_wet: &mut Wet) {}
     #[system(for_each)]
     fn feel(_wet: &Wet) {}
-    let mut world = World::new();
-    world.spawn(Wet(0));
-    let graph = Schedule::new().add((soak, feel)).graph(&mut world).unwrap().to_string();
-    assert!(graph.contains("Wet"), "{graph}");
+    #[system(for_each, filter = With<Wet>)]
+    fn count(_row: &Row) {}
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    let entity = world.spawn(Row(0));
+    schedule.add((soak, feel, count)).run(&mut world).unwrap();
+    // This makes no table, and so no occasion to plan again.
+    world.insert(entity, Wet(0)).unwrap();
+    let graph = schedule.graph(&mut world).unwrap();
+    assert!(graph.waits_for(feel, soak) && !graph.waits_for(count, soak));
+    assert!(graph.to_string().contains("Wet"), "{graph}");
 }
 
 #[test]
@@ -354,4 +360,23 @@ fn single_counts_only_the_rows_that_have_it() {
     assert_eq!(world.query::<(&Row, &Wet)>().single().unwrap(), (&Row(150), &Wet(1)));
     world.insert(all[0], Wet(1)).unwrap();
     assert_error(world.query::<&Wet>().single(), ecs_core::ErrorKind::NotSingle, &[]);
+}
+
+#[test]
+fn a_reader_that_was_not_restored_sees_it_hidden_in_a_table_that_took_anothers_place() -> Result {
+    #[system]
+    fn follow(all: Changes<Wet>, log: Res<Log>) {
+        all.read().for_each(|change| log.push(if matches!(change, Change::Removed { .. }) { "-" } else { "+" }));
+    }
+    let (mut world, mut view) = (World::new(), Schedule::new());
+    world.leave_out_resource::<Log>();
+    let (log, entity) = (Log::of(&mut world), world.spawn(Wet(0)));
+    let snapshot = world.snapshot(())?;
+    world.insert(entity, Red(0))?;
+    view.add(follow).run(&mut world)?;
+    world.restore((), &snapshot)?;
+    world.insert(entity, Disabled)?;
+    view.run(&mut world)?;
+    assert_eq!(log.take(), "+ -");
+    Ok(())
 }

@@ -240,7 +240,9 @@ fn play_games(makers: &[Maker], is_observed: bool) {
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
     let alive = ALIVE.load(Relaxed);
-    for seed in 0..std::env::var("SEEDS").map_or(SEEDS, |text| text.parse().unwrap()) {
+    for seed in std::env::var("FROM").map_or(0, |t| t.parse().unwrap())
+        ..std::env::var("SEEDS").map_or(SEEDS, |text| text.parse().unwrap())
+    {
         println!("seed {seed}");
         let root = Rng::new(seed).fork(makers.len() as u64);
         let input = |step: u64| root.fork(step).u64();
