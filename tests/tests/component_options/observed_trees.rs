@@ -58,8 +58,8 @@ fn change(world: &mut World, way: u32, [one, other]: [Entity; 2]) -> Result {
         15 => _ = world.instantiate_with(one, Parent(other))?,
         16 => _ = world.instantiate_with(one, (Prefab, Ship(0)))?,
         17 => _ = world.instantiate_with(one, (Prefab, LinkedGroup(vec![other])))?,
-        18 => _ = world.insert_linked(one, Prefab)?,
-        19 => _ = world.remove_linked::<Prefab>(one)?,
+        18 => world.insert_linked(one, Prefab)?,
+        19 => world.remove_linked::<Prefab>(one)?,
         20 => _ = world.remove_matching::<With<Prefab>, Prefab>(),
         21 => {
             let types = SaveTypes::new().component::<Mass>("mass").component::<Wet>("wet").component::<Ship>("ship");

@@ -142,15 +142,7 @@ impl Game {
         let mut heard = self.listeners.take();
         heard.iter().for_each(|heard| self.log.push(format!("heard{heard:?}")));
         heard.sort_by_key(|&(entity, place, ..)| (entity, place));
-        let mut expected = self.listeners.expect([&before, &self.rows], &given, &change.kinds); //TMP
-        if std::env::var("SKIP").is_ok() {
-            for l in [&mut heard, &mut expected] {
-                l.retain(|h| {
-                    !(before.get(&h.0).is_some_and(|r| r.has(Kind::Prefab))
-                        && self.rows.get(&h.0).is_some_and(|r| r.is_despawned))
-                });
-            }
-        } //TMP
+        let expected = self.listeners.expect([&before, &self.rows], &given, &change.kinds);
         let place = (0..heard.len().max(expected.len())).find(|&place| heard.get(place) != expected.get(place));
         assert_eq!(place.map(|place| (heard.get(place), expected.get(place))), None, "after {what}");
     }
@@ -240,9 +232,7 @@ fn play_games(makers: &[Maker], is_observed: bool) {
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
     let alive = ALIVE.load(Relaxed);
-    for seed in std::env::var("FROM").map_or(0, |t| t.parse().unwrap())
-        ..std::env::var("SEEDS").map_or(SEEDS, |text| text.parse().unwrap())
-    {
+    for seed in 0..SEEDS {
         println!("seed {seed}");
         let root = Rng::new(seed).fork(makers.len() as u64);
         let input = |step: u64| root.fork(step).u64();
