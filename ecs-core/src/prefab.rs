@@ -135,7 +135,7 @@ impl Instantiator {
         }
         // An override may have made the copy a part of its own original.
         let links_inside =
-            |holder| links_of(world, copies[0], holder).iter().any(|target| template.positions.contains_key(target));
+            |holder| world.links_of(copies[0], holder).iter().any(|target| template.positions.contains_key(target));
         let has_grown = overrides.set().has(Traits::LINKS) && overrides.set().any(links_inside);
         if world.run_arrival_hooks(copies) || has_grown {
             self.template = None;
@@ -197,7 +197,7 @@ impl Template {
             let joins_prefab = |info: &ComponentInfo| {
                 let is_outer_prefab = |target: &Entity| !positions.contains_key(target) && world.has::<Prefab>(*target);
                 info.link_kind().is_some_and(|kind| kind.policy == Policy::Part)
-                    && links_of(world, original, info).iter().any(is_outer_prefab)
+                    && world.links_of(original, info).iter().any(is_outer_prefab)
             };
             let at = locate(world, original);
             let (kept, left_out): (ComponentList, ComponentList) =
@@ -248,7 +248,7 @@ fn inner_sources(
         let holders =
             world.storage().components_at(locate(world, original)).filter(|info| info.traits.has(Traits::LINKS));
         for holder in holders.filter(|holder| source > 0 || !overridden.contains(holder)) {
-            for &target in links_of(world, original, holder).iter().filter_map(|target| positions.get(target)) {
+            for &target in world.links_of(original, holder).iter().filter_map(|target| positions.get(target)) {
                 let place = *places.entry((holder, target)).or_insert_with(|| {
                     indexes.extend(holder.link_kind().map(|kind| InnerSources { kind, target, sources: Vec::new() }));
                     indexes.len() - 1
@@ -258,7 +258,7 @@ fn inner_sources(
         }
     }
     for InnerSources { kind, target, sources } in indexes.iter_mut().filter(|index| index.sources.len() > 1) {
-        let (has_root, listed) = (sources[0] == 0, links_of(world, originals[*target], (kind.index)()));
+        let (has_root, listed) = (sources[0] == 0, world.links_of(originals[*target], (kind.index)()));
         *sources = listed
             .iter()
             .filter_map(|source| positions.get(source).copied())
@@ -266,15 +266,6 @@ fn inner_sources(
             .collect();
     }
     indexes
-}
-
-/// The entities at the other ends of an entity's holder or index.
-fn links_of(world: &World, entity: Entity, component: &ComponentInfo) -> Linked {
-    let mut linked = Linked::new();
-    if let Some(derived) = component.derived().filter(|derived| derived.kind.is_some()) {
-        (derived.linked)(world, entity, &mut linked);
-    }
-    linked
 }
 
 fn is_copied(component: &ComponentInfo) -> bool {

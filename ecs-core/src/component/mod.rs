@@ -30,6 +30,7 @@ pub use resource::Resource;
 pub(crate) use set::{ComponentList, ComponentSet, PartsOf};
 pub use state_hash::{StateHash, StateHasher};
 pub use storage_kind::{InTable, Sparse, StorageKind};
+pub(crate) use vtable::Constructor;
 
 /// How a component departs from the ordinary, as `#[component(..)]` sets it.
 #[doc(hidden)]

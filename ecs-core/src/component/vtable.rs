@@ -64,6 +64,10 @@ pub(crate) trait Constructor: Sync + std::panic::RefUnwindSafe {
     /// # Safety
     /// `to` is aligned, and has room for `count` values of the type that `info` gives.
     unsafe fn fill(&self, to: *mut u8, count: usize);
+
+    /// # Safety
+    /// As for `fill`, with the one value in `row` of a column that begins at `first`.
+    unsafe fn put(&self, first: *mut u8, row: usize);
 }
 
 impl<T: Component, F: Fn() -> T + Sync + std::panic::RefUnwindSafe> Constructor for F {
@@ -79,6 +83,12 @@ impl<T: Component, F: Fn() -> T + Sync + std::panic::RefUnwindSafe> Constructor 
             written.count += 1;
         }
         std::mem::forget(written);
+    }
+
+    #[inline(always)]
+    unsafe fn put(&self, first: *mut u8, row: usize) {
+        // SAFETY: as the caller promises.
+        unsafe { first.cast::<T>().add(row).write(self()) };
     }
 }
 

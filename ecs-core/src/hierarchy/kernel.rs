@@ -5,14 +5,13 @@
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
-use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 
 use smallvec::SmallVec;
 
-use super::plan::{BLOCK_NODES, BlockIndex, NodeIndex, Plan};
+use super::plan::{BLOCK_NODES, BlockIndex, Node, NodeIndex, Plan};
 use super::walk::{TableSlot, WalkTable};
 use crate::component::Component;
 use crate::entity::Locator;
@@ -20,6 +19,7 @@ use crate::jobs::RowCost;
 use crate::query::ReadOnlyQueryData;
 use crate::simd::{Rows, prefetch};
 use crate::storage::{CHUNK_ROWS, ChunkIndex, Column, Grant, RowMask, Version, offsets};
+use crate::util::inlined;
 
 /// In nodes.
 const PREFETCH_DISTANCE: usize = 8;
@@ -34,6 +34,8 @@ pub(super) struct LoneRows {
 /// One table, ready for the loop.
 struct Pointers<'a, D: ReadOnlyQueryData, W> {
     outputs: Option<NonNull<W>>,
+    /// The outputs, if the children of every row follow those.
+    followed: Option<NonNull<W>>,
     /// The rows that the walk writes, and their column.
     written: Option<(Inputs<'a, D>, &'a Column)>,
     pivots: Option<Inputs<'a, D>>,
@@ -92,6 +94,7 @@ impl<'a, D: ReadOnlyQueryData, W> Pointers<'a, D, W> {
         let first = place.written.and_then(|[inputs, _]| inputs.read_components().find_map(|info| place.column(info)));
         Self {
             outputs: place.output.map(|column| column.data().cast()),
+            followed: place.output.map(|column| column.data().cast()).filter(|_| !place.has_pivots),
             written: inputs().zip(place.output).filter(|_| !place.has_pivots),
             pivots: inputs().filter(|_| place.has_pivots),
             changed: &changed[place.chunks()],
@@ -103,11 +106,15 @@ impl<'a, D: ReadOnlyQueryData, W> Pointers<'a, D, W> {
     #[inline(always)]
     fn prefetch(&self, row: usize) {
         let (inputs, size) = self.first_input;
-        let output = self.outputs.map_or(std::ptr::null(), |first| first.as_ptr().cast_const()).wrapping_add(row);
         prefetch(inputs.wrapping_add(row * size));
-        prefetch(output.cast());
-        prefetch(output.wrapping_add(1).cast::<u8>().wrapping_sub(1));
+        prefetch_value(self.outputs.map_or(std::ptr::null_mut(), NonNull::as_ptr).wrapping_add(row));
     }
+}
+
+#[inline(always)]
+fn prefetch_value<W>(value: *mut W) {
+    prefetch(value.cast());
+    prefetch(value.wrapping_add(1).cast::<u8>().wrapping_sub(1));
 }
 
 /// What a walk has found out before it computes anything.
@@ -123,13 +130,29 @@ pub(super) struct Findings<'a> {
     pub(super) number: u32,
 }
 
-pub(super) struct Kernel<'a, 'w, D: ReadOnlyQueryData, W, F> {
-    tables: Vec<Pointers<'a, D, W>>,
-    slots: &'a [TableSlot],
+/// Finds the rows of nodes. A loop has a copy, which its stores cannot reach.
+struct Finder<'a, D: ReadOnlyQueryData, W> {
+    by_id: &'a [Option<&'a Pointers<'a, D, W>>],
     locator: Locator<'a>,
+}
+
+impl<'a, D: ReadOnlyQueryData, W> Finder<'a, D, W> {
+    /// The table and the row of a node's entity, unless there is no such entity.
+    #[inline(always)]
+    fn locate<const PLACED: bool>(&self, node: &Node) -> Option<(&'a Pointers<'a, D, W>, usize)> {
+        let at = if PLACED { node.at } else { self.locator.locate(node.entity)? };
+        Some(((*self.by_id.get(at.table.get())?)?, at.row.get()))
+    }
+}
+
+pub(super) struct Kernel<'a, 'w, D: ReadOnlyQueryData, W, F> {
+    tables: &'a [Pointers<'a, D, W>],
+    finder: Finder<'a, D, W>,
     pivots: Pivots<W>,
     compute: &'a F,
     number: u32,
+    /// Whether every chunk has, so that no node needs a test or a mark.
+    all_changed: bool,
     grant: Grant<'a>,
     items: PhantomData<&'w ()>,
 }
@@ -137,17 +160,32 @@ pub(super) struct Kernel<'a, 'w, D: ReadOnlyQueryData, W, F> {
 // SAFETY: the pointers lead to components, which are `Send + Sync`, and only unsafe methods follow them.
 unsafe impl<D: ReadOnlyQueryData, W: Component, F: Sync> Sync for Kernel<'_, '_, D, W, F> {}
 
-impl<'a, 'w, D: ReadOnlyQueryData, W: Component, F: Fn(Option<&W>, D::Item<'w>) -> W + Sync> Kernel<'a, 'w, D, W, F> {
+impl<'w, D: ReadOnlyQueryData, W: Component, F: Fn(Option<&W>, D::Item<'w>) -> W + Sync> Kernel<'_, 'w, D, W, F> {
     /// # Safety
     /// The places are tables of the grant's storage, each once. Their inputs are those of a query for `D`, and their
     /// outputs hold `W`. For `'w` the caller may read the former and write the latter, which are not among them.
-    pub(super) unsafe fn new(findings: Findings<'a>, grant: Grant<'a>, compute: &'a F) -> Self {
+    pub(super) unsafe fn with(
+        findings: Findings<'_>,
+        grant: Grant<'_>,
+        compute: &F,
+        run: impl FnOnce(&Kernel<'_, 'w, D, W, F>),
+    ) {
         let Findings { places, slots, changed, writable, number } = findings;
         // SAFETY: as the caller promises.
-        let tables =
+        let tables: Vec<_> =
             places.iter().map(|place| unsafe { Pointers::new(place, (changed, writable), grant.now) }).collect();
-        let (locator, pivots) = (grant.storage.locator(), Pivots::new());
-        Self { tables, slots, locator, pivots, compute, number, grant, items: PhantomData }
+        let by_id: Vec<_> = slots.iter().map(|slot| tables.get(slot.get())).collect();
+        let (finder, pivots) = (Finder { by_id: &by_id, locator: grant.storage.locator() }, Pivots::new());
+        run(&Kernel {
+            tables: &tables,
+            finder,
+            pivots,
+            compute,
+            number,
+            all_changed: !changed.contains(&false),
+            grant,
+            items: PhantomData,
+        });
     }
 
     /// # Safety
@@ -165,66 +203,55 @@ impl<'a, 'w, D: ReadOnlyQueryData, W: Component, F: Fn(Option<&W>, D::Item<'w>) 
     }
 
     /// # Safety
-    /// The blocks are of one stage, each once.
-    pub(super) unsafe fn run_blocks(&self, plan: &Plan, blocks: &[BlockIndex], cost: &mut RowCost) {
-        // SAFETY: no two blocks share an entity, and their ancestors in other blocks are of earlier stages.
-        let run =
-            |some: std::ops::Range<usize>| blocks[some].iter().for_each(|&block| unsafe { self.block(plan, block) });
+    /// The blocks are of one stage, each once. With `PLACED`, each node is at its entity's row, or nowhere.
+    pub(super) unsafe fn run_blocks<const PLACED: bool>(&self, plan: &Plan, blocks: &[BlockIndex], cost: &mut RowCost) {
+        let run = |some: std::ops::Range<usize>| {
+            for index in some {
+                let next = blocks.get(index + 1).map_or(0..0, |&next| plan.nodes_of(next));
+                // SAFETY: no two blocks share an entity, and their ancestors in other blocks are of earlier stages.
+                unsafe { self.block::<PLACED>(plan, blocks[index], &plan.nodes[next]) };
+            }
+        };
         match blocks.len() {
             count @ ..2 => run(0..count),
             count => self.grant.workers.split_measured(cost, count * BLOCK_NODES, count, &run),
         }
     }
 
-    /// The table and the row of a node's entity, unless there is no such node or entity.
-    #[inline(always)]
-    fn locate(&self, plan: &Plan, node: NodeIndex) -> Option<(&Pointers<'a, D, W>, usize)> {
-        let at = self.locator.locate(plan.nodes.get(node.get())?.entity)?;
-        Some((self.tables.get(self.slots[at.table.get()].get())?, at.row.get()))
-    }
-
-    /// It first finds the rows that are out of date, so that it can load them ahead.
+    /// `next` are the nodes that will probably follow, to load their rows ahead.
     ///
     /// # Safety
     /// The block's entities are this thread's alone, and nobody is writing their ancestors in other blocks.
     #[inline(never)]
-    unsafe fn block(&self, plan: &Plan, block: BlockIndex) {
-        let (mut due, mut count) = ([MaybeUninit::uninit(); BLOCK_NODES], 0);
-        for index in plan.nodes_of(block) {
-            let node = &plan.nodes[index];
-            let is_below_a_change = || {
-                plan.nodes.get(node.parent.get()).is_some_and(|parent| parent.outdated_in.load(Relaxed) == self.number)
-            };
-            if let Some((table, row)) = self.locate(plan, NodeIndex::new(index))
-                && (table.changed[row / CHUNK_ROWS] || is_below_a_change())
-            {
-                node.outdated_in.store(self.number, Relaxed);
-                due[count].write((table, row as u32, node.parent));
-                count += 1;
+    unsafe fn block<const PLACED: bool>(&self, plan: &Plan, block: BlockIndex, next: &[Node]) {
+        let (all, nodes, number) = (plan.nodes.as_slice(), &plan.nodes[plan.nodes_of(block)], self.number);
+        let (finder, all_changed) = (Finder { ..self.finder }, PLACED && self.all_changed);
+        for (index, node) in nodes.iter().enumerate() {
+            let Some((table, row)) = finder.locate::<PLACED>(node) else { continue };
+            let is_outdated = |above: &Node| above.outdated_in.load(Relaxed) == number;
+            if !all_changed {
+                if !table.changed[row / CHUNK_ROWS] && !all.get(node.parent.get()).is_some_and(is_outdated) {
+                    continue;
+                }
+                node.outdated_in.store(number, Relaxed);
             }
-        }
-        // SAFETY: that many were written.
-        let due = unsafe { due[..count].assume_init_ref() };
-        due.iter().take(PREFETCH_DISTANCE).for_each(|&(table, row, _)| table.prefetch(row as usize));
-        // Siblings mostly follow one another, and nothing writes their parent in between.
-        let mut latest = (NodeIndex::NONE, None);
-        for (index, &(table, row, parent)) in due.iter().enumerate() {
-            if let Some(&(ahead, row, _)) = due.get(index + PREFETCH_DISTANCE) {
-                ahead.prefetch(row as usize);
+            let ahead = index + PREFETCH_DISTANCE;
+            if PLACED
+                && let Some(ahead) = nodes.get(ahead).or_else(|| next.get(ahead - nodes.len()))
+                && let Some((table, row)) = finder.locate::<PLACED>(ahead)
+            {
+                table.prefetch(row);
             }
             // SAFETY: as the caller promises. A parent comes before its children, and is another entity.
             unsafe {
-                self.write(
-                    table,
-                    row as usize,
-                    #[inline(always)]
-                    || {
-                        if latest.0 != parent {
-                            latest = (parent, self.value(plan, parent));
-                        }
-                        latest.1
-                    },
-                );
+                let followed = inlined!(|| {
+                    let (table, row) = finder.locate::<PLACED>(all.get(node.parent.get())?)?;
+                    match table.followed {
+                        Some(outputs) => Some(outputs.add(row).as_ref()),
+                        None => self.pivot_value(plan, node.parent),
+                    }
+                });
+                self.write(table, row, followed);
             }
         }
     }
@@ -244,24 +271,10 @@ impl<'a, 'w, D: ReadOnlyQueryData, W: Component, F: Fn(Option<&W>, D::Item<'w>) 
         }
     }
 
-    /// What the children of a node follow.
+    /// What the children of a node follow, where that may not be its own output.
     ///
     /// # Safety
     /// The walk is done with the node and its ancestors.
-    #[inline(always)]
-    unsafe fn value(&self, plan: &Plan, node: NodeIndex) -> Option<&W> {
-        let (table, row) = self.locate(plan, node)?;
-        // SAFETY: as the caller promises.
-        unsafe {
-            match table.outputs.filter(|_| table.pivots.is_none()) {
-                Some(outputs) => Some(outputs.add(row).as_ref()),
-                None => self.pivot_value(plan, node),
-            }
-        }
-    }
-
-    /// # Safety
-    /// As for `value`.
     #[inline(never)]
     unsafe fn pivot_value(&self, plan: &Plan, mut node: NodeIndex) -> Option<&W> {
         let pivot = |node: NodeIndex| {
@@ -275,7 +288,8 @@ impl<'a, 'w, D: ReadOnlyQueryData, W: Component, F: Fn(Option<&W>, D::Item<'w>) 
                 Pivot::Inherited(value) => value.as_ref(),
             };
             let (mut unknown, mut value) = (SmallVec::<[_; 4]>::new(), None);
-            while let Some((table, row)) = self.locate(plan, node) {
+            while let Some((table, row)) = plan.nodes.get(node.get()).and_then(|node| self.finder.locate::<false>(node))
+            {
                 let item = table.pivots.as_ref().and_then(|inputs| inputs.of(row));
                 if let Some(outputs) = table.outputs.filter(|_| item.is_none()) {
                     value = Some(outputs.add(row).as_ref());

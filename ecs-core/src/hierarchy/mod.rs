@@ -21,6 +21,7 @@ mod kernel;
 mod names;
 mod plan;
 mod propagate;
+mod row_cache;
 mod view;
 mod walk;
 

@@ -1,7 +1,7 @@
 //! The linked entities, in an order in which each comes after its parent, and in blocks that threads can take.
 //!
 //! A node's parent is earlier in its block, or in a block of an earlier *stage*. So the blocks of one stage are
-//! independent. The plan holds ids and no rows, so only a change of links touches it: the subtree is struck out, and
+//! independent. The plan goes by ids, so only a change of links touches it: the subtree is struck out, and
 //! added again. It is a cache, and nothing that a walk does depends on its order.
 
 use std::any::TypeId;
@@ -9,12 +9,14 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 
 use crate::component::{ComponentInfo, ToOne};
-use crate::entity::{Entity, SlotMap};
+use crate::entity::{Entity, Location, Row, SlotMap, TableId};
 use crate::relationship::Sources;
 use crate::storage::{Grant, HistoryEpoch};
 use crate::util::index::index_type;
 
 pub(super) const BLOCK_NODES: usize = 128;
+
+pub(super) const NOWHERE: Location = Location { table: TableId::NONE, row: Row::NONE };
 
 index_type! {
     /// A node's place in the plan, which also tells its block.
@@ -35,10 +37,18 @@ impl NodeIndex {
 pub(super) struct Node {
     /// `DANGLING` if the node is struck out, or not used yet.
     pub(super) entity: Entity,
+    /// Where the entity was at the last update of the `RowCache`, unless its block is unplaced.
+    pub(super) at: Location,
     /// `NONE` for a root.
     pub(super) parent: NodeIndex,
     /// The number of the last walk that found it out of date.
     pub(super) outdated_in: AtomicU32,
+}
+
+impl Node {
+    fn unused() -> Self {
+        Self { entity: Entity::DANGLING, at: NOWHERE, parent: NodeIndex::NONE, outdated_in: AtomicU32::new(0) }
+    }
 }
 
 pub(super) struct Block {
@@ -48,6 +58,7 @@ pub(super) struct Block {
     pub(super) dependents: Vec<(NodeIndex, BlockIndex)>,
     /// The number of the last walk that had it to do.
     pub(super) due_in: u32,
+    pub(super) is_unplaced: bool,
 }
 
 /// No entity has two nodes.
@@ -56,6 +67,8 @@ pub(super) struct Plan {
     pub(super) blocks: Vec<Block>,
     /// The blocks of each stage, of which only the last can have room.
     pub(super) stages: Vec<Vec<BlockIndex>>,
+    /// The blocks that have gained nodes since the last update of the `RowCache`.
+    pub(super) unplaced: Vec<BlockIndex>,
     places: SlotMap<NodeIndex>,
     used: usize,
     struck_out: usize,
@@ -65,8 +78,8 @@ pub(super) struct Plan {
 
 impl Default for Plan {
     fn default() -> Self {
-        let (nodes, blocks, stages, used, struck_out, caught_up) = Default::default();
-        Self { nodes, blocks, stages, places: SlotMap::new(NodeIndex::NONE), used, struck_out, caught_up }
+        let (nodes, blocks, stages, unplaced, used, struck_out, caught_up) = Default::default();
+        Self { nodes, blocks, stages, unplaced, places: SlotMap::new(NodeIndex::NONE), used, struck_out, caught_up }
     }
 }
 
@@ -84,6 +97,11 @@ impl Plan {
     pub(super) fn find(&self, entity: Entity) -> Option<NodeIndex> {
         Some(self.places.get(entity))
             .filter(|place| self.nodes.get(place.get()).is_some_and(|node| node.entity == entity))
+    }
+
+    #[inline]
+    pub(super) fn node_mut(&mut self, entity: Entity) -> Option<&mut Node> {
+        self.find(entity).map(|place| &mut self.nodes[place.get()])
     }
 
     /// Catches up with the links of `R`, which the grant may read.
@@ -105,7 +123,7 @@ impl Plan {
     fn rebuild<R: ToOne>(&mut self, grant: Grant<'_>) {
         // `find` checks what `places` says, so that need not be emptied.
         self.nodes.clear();
-        (self.blocks, self.stages, self.used, self.struck_out) = Default::default();
+        (self.blocks, self.stages, self.unplaced, self.used, self.struck_out) = Default::default();
         for table in
             grant.storage.tables().as_slice().iter().filter(|table| table.find(ComponentInfo::of::<R>()).is_none())
         {
@@ -125,7 +143,7 @@ impl Plan {
             (Some(top), Vec::from_iter(root.filter(|&root| grant.get::<Sources<R>>(root).is_none())));
         while let Some(entity) = next.take().or_else(|| pending.pop()) {
             if let Some(place) = self.find(entity).filter(|_| entity != Entity::DANGLING) {
-                self.nodes[place.get()].entity = Entity::DANGLING;
+                self.nodes[place.get()] = Node::unused();
                 self.struck_out += 1;
                 pending.extend(Sources::<R>::iter(grant.get(entity)));
             }
@@ -178,7 +196,10 @@ impl Plan {
         };
         let place = NodeIndex::new(self.nodes_of(block).end);
         self.blocks[block.get()].len += 1;
-        self.nodes[place.get()] = Node { entity, parent, outdated_in: AtomicU32::new(0) };
+        self.nodes[place.get()] = Node { entity, parent, ..Node::unused() };
+        if !std::mem::replace(&mut self.blocks[block.get()].is_unplaced, true) {
+            self.unplaced.push(block);
+        }
         *self.places.get_mut(entity) = place;
         self.used += 1;
         place
@@ -188,11 +209,9 @@ impl Plan {
         self.stages.resize_with(self.stages.len().max(stage + 1), Vec::new);
         self.stages[stage].last().copied().filter(|last| self.blocks[last.get()].len < BLOCK_NODES).unwrap_or_else(
             || {
-                let unused =
-                    || Node { entity: Entity::DANGLING, parent: NodeIndex::NONE, outdated_in: AtomicU32::new(0) };
-                self.nodes.resize_with(self.nodes.len() + BLOCK_NODES, unused);
+                self.nodes.resize_with(self.nodes.len() + BLOCK_NODES, Node::unused);
                 self.stages[stage].push(BlockIndex::new(self.blocks.len()));
-                self.blocks.push(Block { len: 0, stage, dependents: Vec::new(), due_in: 0 });
+                self.blocks.push(Block { len: 0, stage, dependents: Vec::new(), due_in: 0, is_unplaced: false });
                 BlockIndex::new(self.blocks.len() - 1)
             },
         )

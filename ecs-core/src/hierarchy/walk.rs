@@ -8,7 +8,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::kernel::{Findings, Kernel, LoneRows};
 use super::plan::{BlockIndex, Plan};
+use super::row_cache::RowCache;
 use crate::component::{Component, ComponentInfo, StorageKind, ToOne, Traits};
+use crate::entity::TableId;
 use crate::jobs::RowCost;
 use crate::query::{Description, FilterWriteGroup, Present, QueryInfo, QueryState, ReadOnlyQueryData, TableMatch};
 use crate::relationship::{HiddenToo, Sources};
@@ -85,17 +87,25 @@ impl<'w, D: ReadOnlyQueryData, W: Component, R: ToOne> Walker<'w, D, W, R> {
         cache.find_writable(&places);
         cache.plan.update::<R>(grant);
         let visits_all = cache.find_work(&places);
-        let WalkCache { plan, costs: [lone_cost, cost], slots, changed, writable, lone, due, number } = cache;
+        let WalkCache { plan, rows, costs: [lone_cost, cost], slots, changed, writable, lone, due, number } = cache;
+        if visits_all {
+            let place = |id: TableId| places.get(slots[id.get()].get());
+            rows.update(plan, grant.storage, |id| place(id).is_some_and(|place| place.has_links));
+        }
         let findings = Findings { places: &places, slots, changed, writable, number: *number };
         // SAFETY: the places are from this walker's queries, whose access the system has. A chunk is listed once, and a
-        // block once in its own stage.
+        // block once in its own stage. The nodes know their rows if all are visited.
         unsafe {
-            let kernel = Kernel::<D, W, _>::new(findings, grant, compute);
-            kernel.run_lone(lone, lone_cost);
-            for stage in 0..plan.stages.len() {
-                kernel.run_blocks(plan, if visits_all { &plan.stages[stage] } else { &due[stage] }, cost);
-                queue_dependents(plan, due, stage, *number);
-            }
+            Kernel::<D, W, _>::with(findings, grant, compute, |kernel| {
+                kernel.run_lone(lone, lone_cost);
+                for stage in 0..plan.stages.len() {
+                    match visits_all {
+                        true => kernel.run_blocks::<true>(plan, &plan.stages[stage], cost),
+                        false => kernel.run_blocks::<false>(plan, &due[stage], cost),
+                    }
+                    queue_dependents(plan, due, stage, *number);
+                }
+            });
         }
     }
 }
@@ -104,6 +114,7 @@ impl<'w, D: ReadOnlyQueryData, W: Component, R: ToOne> Walker<'w, D, W, R> {
 #[derive(Default)]
 struct WalkCache {
     plan: Plan,
+    rows: RowCache,
     /// Of rows without links, and of nodes.
     costs: [RowCost; 2],
     /// Indexed by table id.
@@ -127,6 +138,7 @@ pub(super) struct WalkTable<'w> {
     holders: Option<&'w Column>,
     sparse_holders: Option<&'w Presence>,
     indexes: Option<&'w Presence>,
+    has_links: bool,
     /// How the inputs match, and how the write group does, if the walk may compute any row.
     pub(super) written: Option<[TableMatch<'w>; 2]>,
     /// Whether what it computes is only for the children.
@@ -160,6 +172,7 @@ fn find_places<'w>(
                     holders,
                     sparse_holders,
                     indexes,
+                    has_links,
                     written,
                     has_pivots,
                 });

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::description::Branch;
+use super::target::TargetFilter;
 use super::{Description, FilterExpr, QueryData, QueryDesc, QueryFilter};
 use crate::access::Mode;
 use crate::component::{ComponentInfo, PrecedenceRules};
@@ -36,6 +37,8 @@ pub enum Mismatch {
         /// What the query writes.
         target: &'static ComponentInfo,
     },
+    /// No target of this component's links passes the filter of a `TargetMatches`.
+    NoTarget(&'static ComponentInfo),
     /// Each alternative of an `Or`, an `any_*` list or a union fails, for the reasons in its list.
     NoAlternative(Vec<Vec<Mismatch>>),
 }
@@ -61,15 +64,35 @@ impl QueryInfo {
 
     /// Why it turns away an entity with these components, each on or off. Empty if it matches.
     pub(crate) fn mismatches(&self, held: &[PresentComponent], rules: &PrecedenceRules) -> Vec<Mismatch> {
-        any(self.0.branches.iter().map(|branch| branch.mismatches(held, rules)))
+        self.mismatches_with_targets(held, rules, &|_, _| true)
+    }
+
+    /// `any_target` says whether a link in that component leads to an entity that the other query matches.
+    pub(crate) fn mismatches_with_targets(
+        &self,
+        held: &[PresentComponent],
+        rules: &PrecedenceRules,
+        any_target: &dyn Fn(&ComponentInfo, &Self) -> bool,
+    ) -> Vec<Mismatch> {
+        let passes =
+            |filter: &TargetFilter| any_target(filter.holder, &Self(self.0.targets[filter.query.get()].clone()));
+        any(self.0.branches.iter().map(|branch| branch.mismatches(Subject { held, rules, passes: &passes })))
     }
 }
 
+/// What is known of the entity in question.
+#[derive(Clone, Copy)]
+struct Subject<'a> {
+    held: &'a [PresentComponent],
+    rules: &'a PrecedenceRules,
+    passes: &'a dyn Fn(&TargetFilter) -> bool,
+}
+
 impl Branch {
-    fn mismatches(&self, held: &[PresentComponent], rules: &PrecedenceRules) -> Vec<Mismatch> {
-        let hiding = held.iter().filter(|(info, _)| self.is_hidden_by(info));
+    fn mismatches(&self, subject: Subject<'_>) -> Vec<Mismatch> {
+        let hiding = subject.held.iter().filter(|(info, _)| self.is_hidden_by(info));
         let mut reasons: Vec<_> = hiding.map(|(info, _)| Mismatch::Hidden(info)).collect();
-        for reason in test(&self.condition, self, held, rules) {
+        for reason in test(&self.condition, self, subject) {
             if !reasons.contains(&reason) {
                 reasons.push(reason);
             }
@@ -83,7 +106,7 @@ impl Branch {
         held: &[PresentComponent],
         rules: &PrecedenceRules,
     ) -> Option<Vec<&'static ComponentInfo>> {
-        overriders(&self.mismatches(held, rules))
+        overriders(&self.mismatches(Subject { held, rules, passes: &|_| true }))
     }
 }
 
@@ -100,13 +123,14 @@ fn overriders(reasons: &[Mismatch]) -> Option<Vec<&'static ComponentInfo>> {
     Some(members)
 }
 
-fn test(condition: &FilterExpr, branch: &Branch, held: &[PresentComponent], rules: &PrecedenceRules) -> Vec<Mismatch> {
+fn test(condition: &FilterExpr, branch: &Branch, subject: Subject<'_>) -> Vec<Mismatch> {
+    let Subject { held, rules, passes } = subject;
     let is_on = held.iter().find(|(info, _)| Some(*info) == condition.component()).map(|(_, on)| *on);
     match (condition, is_on) {
-        (FilterExpr::All(parts), _) => parts.iter().flat_map(|part| test(part, branch, held, rules)).collect(),
-        (FilterExpr::Any(parts), _) => any(parts.iter().map(|part| test(part, branch, held, rules))),
+        (FilterExpr::All(parts), _) => parts.iter().flat_map(|part| test(part, branch, subject)).collect(),
+        (FilterExpr::Any(parts), _) => any(parts.iter().map(|part| test(part, branch, subject))),
         (FilterExpr::NoOverride, _) => {
-            let fails = |exclusion: FilterExpr| !test(&exclusion, branch, held, rules).is_empty();
+            let fails = |exclusion: FilterExpr| !test(&exclusion, branch, subject).is_empty();
             let members = held.iter().filter(|(member, _)| branch.exclusion(member, rules).is_some_and(fails));
             let overrides = members.flat_map(|&(member, _)| {
                 let targets = member.write_group_targets().filter(|target| branch.writes(target));
@@ -120,6 +144,7 @@ fn test(condition: &FilterExpr, branch: &Branch, held: &[PresentComponent], rule
         ) => {
             vec![Mismatch::Missing(info)]
         }
+        (FilterExpr::Target(filter), _) if !passes(filter) => vec![Mismatch::NoTarget(filter.holder)],
         (FilterExpr::On(info), Some(false)) => vec![Mismatch::SwitchedOff(info)],
         (FilterExpr::NotOn(info) | FilterExpr::Off(info), Some(true)) | (FilterExpr::Absent(info), Some(_)) => {
             vec![Mismatch::Excluded(info)]
@@ -143,6 +168,7 @@ impl fmt::Display for Mismatch {
             Self::Missing(info) => write!(f, "it has no `{info}`"),
             Self::SwitchedOff(info) => write!(f, "its `{info}` is switched off"),
             Self::Excluded(info) => write!(f, "a filter rules out its `{info}`"),
+            Self::NoTarget(info) => write!(f, "no target of its `{info}` passes the filter for targets"),
             Self::Hidden(info) => write!(f, "`{info}` hides it from queries without `Allow<{info}>`"),
             Self::Overridden { member, target } => {
                 write!(

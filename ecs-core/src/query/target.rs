@@ -217,7 +217,7 @@ impl<R: Relationship, F: QueryFilter> QueryFilter for TargetMatches<R, F> {
 #[derive(Clone, Copy, Debug)]
 pub struct TargetFilter {
     pub(super) holder: &'static ComponentInfo,
-    query: TargetQuery,
+    pub(super) query: TargetQuery,
     any_target: unsafe fn(&Storage, Location, &dyn Fn(Entity) -> bool) -> bool,
 }
 

@@ -6,7 +6,7 @@ use std::ptr;
 
 use super::transition::{PartColumn, RequiredColumn};
 use super::{ColumnIndex, RawSlice, RawVec, Table, Version};
-use crate::component::{Bundle, ComponentInfo, ComponentList, ComponentSet, PartsOf};
+use crate::component::{Bundle, ComponentInfo, ComponentList, ComponentSet, Constructor, PartsOf};
 use crate::error::FirstPanic;
 use crate::simd::prefetch;
 use crate::util::inlined;
@@ -172,9 +172,14 @@ pub(super) unsafe fn write_values(
 /// Makes the required values in `count` rows past the table's end, and stamps them. After a panic they hold none.
 ///
 /// # Safety
-/// `required` is from a transition into `table`, which has that many spare rows. Nobody else is using them.
+/// `required` is from the transition of `set` into `table`, which has that many spare rows. Nobody else is using them.
 #[inline(always)]
-pub(super) unsafe fn write_required(table: &Table, required: &[RequiredColumn], count: usize, now: Version) {
+pub(super) unsafe fn write_required(
+    table: &Table,
+    (set, required): (&impl ComponentSet, &[RequiredColumn]),
+    count: usize,
+    now: Version,
+) {
     /// Drops the columns that were filled, if a constructor panics.
     struct Filled<'a>(&'a Table, &'a [RequiredColumn], usize);
 
@@ -187,15 +192,29 @@ pub(super) unsafe fn write_required(table: &Table, required: &[RequiredColumn], 
         }
     }
 
-    for (done, (requirement, column)) in required.iter().enumerate() {
-        if let Some(column) = table.columns.get(column.get()) {
+    let write = inlined!(|done: usize, constructor: &dyn Constructor| {
+        if let Some(column) = table.columns.get(required[done].1.get()) {
             let filled = Filled(table, &required[..done], count);
             // SAFETY: the column is for this type, and has room.
-            unsafe { requirement.constructor.fill(column.value(table.len()), count) };
+            unsafe {
+                match count {
+                    1 => constructor.put(column.data().as_ptr(), table.len()),
+                    _ => constructor.fill(column.value(table.len()), count),
+                }
+            }
             std::mem::forget(filled);
             column.stamp_arrivals(table.len(), count, now);
         }
-    }
+    });
+    // Direct requirements come first, in this order. Reached through the set, their constructors can be inlined.
+    let mut done = 0;
+    set.for_each(inlined!(|info: &ComponentInfo| for direct in info.requirements {
+        if required.get(done).is_some_and(|(next, _)| next.id == direct.id) {
+            write(done, direct.constructor);
+            done += 1;
+        }
+    }));
+    (done..required.len()).for_each(|index| write(index, required[index].0.constructor));
 }
 
 /// A count that can stay in a register, for it is stored only when this is dropped.

@@ -87,3 +87,14 @@ impl ComponentInfo {
         self.derived()?.kind
     }
 }
+
+impl World {
+    /// The entities at the other ends of an entity's holder or index.
+    pub(crate) fn links_of(&self, entity: Entity, component: &ComponentInfo) -> Linked {
+        let mut linked = Linked::new();
+        if let Some(derived) = component.derived().filter(|derived| derived.kind.is_some()) {
+            (derived.linked)(self, entity, &mut linked);
+        }
+        linked
+    }
+}

@@ -42,6 +42,7 @@ impl TableInfo {
 /// The components of one entity. `Display` lists them, with the value of each whose type is `Debug`.
 #[derive(Clone, Debug)]
 pub struct EntityInfo {
+    id: Entity,
     label: String,
     components: Vec<PresentComponent>,
     values: Vec<Option<String>>,
@@ -96,13 +97,19 @@ impl World {
                 ((value.info(), is_on), has_value.then(|| value.debug_text(0)).flatten())
             })
             .unzip();
-        Ok(EntityInfo { label: self.storage().label(entity), components, values })
+        Ok(EntityInfo { id: entity, label: self.storage().label(entity), components, values })
     }
 
-    /// Every reason why `query` turns the entity away. `ChunkChanged` and `TargetMatches` count as passed, for
-    /// they depend on more than the entity.
+    /// Every reason why `query` turns the entity away. A filter of changes counts as passed, for it depends on who
+    /// asks.
     pub fn mismatches(&self, query: &QueryInfo, entity: &EntityInfo) -> Vec<Mismatch> {
-        query.mismatches(&entity.components, self.storage().tables().precedence())
+        let any_target = |holder: &ComponentInfo, query: &QueryInfo| {
+            let mut targets = self.links_of(entity.id, holder).into_iter().filter_map(|id| self.entity_info(id).ok());
+            // That it has no link at all is a reason of its own.
+            entity.components.iter().all(|(held, _)| *held != holder)
+                || targets.any(|target| self.mismatches(query, &target).is_empty())
+        };
+        query.mismatches_with_targets(&entity.components, self.storage().tables().precedence(), &any_target)
     }
 }
 

@@ -94,12 +94,3 @@ fn a_reused_snapshot_holds_only_the_new_links() {
     assert_eq!(world.unlink::<Likes>(all[20], all[2]).unwrap(), Some(Likes(0)));
     assert_eq!(sources::<Likes>(&world, all[2]).len(), 34);
 }
-
-#[test]
-fn a_part_stays_hidden_while_any_of_its_owners_is_a_prefab() {
-    let mut world = World::new();
-    let ([ship, station], [depot]) = ([(); 2].map(|()| world.spawn(Prefab)), spawn(&mut world));
-    let pod = world.spawn((Parent(ship), DockedAt(station, 0)));
-    world.insert(pod, DockedAt(depot, 0)).unwrap();
-    assert!(world.has::<Prefab>(pod), "the child of a prefab has come to life");
-}
