@@ -134,6 +134,10 @@ fn expand(input: &DeriveInput, model: &Model, mistakes: &mut Mistakes) -> TokenS
     });
     let storage = if model.sparse.is_some() { quote!(Sparse) } else { quote!(InTable) };
     let (requirements, cycle_check) = require::expand(input, &model.required, core);
+    // So that `cargo check` finds a sparse target, even if the type is never used.
+    let target_check = (!model.targets.is_empty() && input.generics.params.is_empty()).then(
+        || quote!(const _: &[#core::__private::WriteGroupTarget] = <#name as #core::Component>::WRITE_GROUP_TARGETS;),
+    );
     let relationship = model.relationship.as_ref().map(|relationship| relationship.expand(input, &generics, core));
 
     quote! {
@@ -149,6 +153,7 @@ fn expand(input: &DeriveInput, model: &Model, mistakes: &mut Mistakes) -> TokenS
         }
         #(#markers)*
         #cycle_check
+        #target_check
         #relationship
     }
 }

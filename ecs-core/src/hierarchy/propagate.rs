@@ -37,33 +37,42 @@ use crate::system::derived_param;
 /// assert_eq!(world.get::<FinalOpacity>(button).unwrap().0, 0.25);
 /// # Ok::<(), ecs_core::Error>(())
 /// ```
-pub struct Propagate<'w, D: ReadOnlyQueryData, W: Component, R: ToOne + Acyclic = Parent>(Walker<'w, D, W, R>);
+pub struct Propagate<'w, D: ReadOnlyQueryData, W: Component, R: ToOne = Parent>(Walker<'w, D, W, R>);
 
-impl<'w, D: ReadOnlyQueryData, W: Component, R: ToOne + Acyclic> Propagate<'w, D, W, R> {
+impl<'w, D: ReadOnlyQueryData, W: Component, R: ToOne> Propagate<'w, D, W, R> {
     /// Sets each `W` that is out of date to `compute(the parent's W, the entity's D)`.
     ///
     /// What a closure captures may have changed too, so for one that captures anything it skips nothing. To skip all the
     /// same, call [`run_changed`](Self::run_changed).
-    pub fn run(&mut self, compute: impl Fn(Option<&W>, D::Item<'w>) -> W + Sync) {
+    pub fn run(&mut self, compute: impl Fn(Option<&W>, D::Item<'w>) -> W + Sync)
+    where
+        R: Acyclic,
+    {
         if size_of_val(&compute) == 0 { self.run_changed(compute) } else { self.run_all(compute) }
     }
 
     /// Like [`run`](Self::run), for a run in which all that `compute` has captured is as it was in the last.
-    pub fn run_changed(&mut self, compute: impl Fn(Option<&W>, D::Item<'w>) -> W + Sync) {
+    pub fn run_changed(&mut self, compute: impl Fn(Option<&W>, D::Item<'w>) -> W + Sync)
+    where
+        R: Acyclic,
+    {
         self.0.run(self.0.grant.since, compute);
     }
 
     /// Like [`run`](Self::run), but skips nothing.
-    pub fn run_all(&mut self, compute: impl Fn(Option<&W>, D::Item<'w>) -> W + Sync) {
+    pub fn run_all(&mut self, compute: impl Fn(Option<&W>, D::Item<'w>) -> W + Sync)
+    where
+        R: Acyclic,
+    {
         self.0.run(Version::NEVER, compute);
     }
 }
 
-impl<D: ReadOnlyQueryData, W: Component, R: ToOne + Acyclic> fmt::Debug for Propagate<'_, D, W, R> {
+impl<D: ReadOnlyQueryData, W: Component, R: ToOne> fmt::Debug for Propagate<'_, D, W, R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Propagate").field("output", &ComponentInfo::of::<W>()).finish_non_exhaustive()
     }
 }
 
-derived_param!([D: ReadOnlyQueryData + 'static, W: Component, R: ToOne + Acyclic] Propagate<'_, D, W, R> => Propagate<'w, D, W, R>,
+derived_param!([D: ReadOnlyQueryData + 'static, W: Component, R: ToOne] Propagate<'_, D, W, R> => Propagate<'w, D, W, R>,
     |walker: Walker<'static, D, W, R>| Ok(Propagate(walker)));

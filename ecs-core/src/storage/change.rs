@@ -160,13 +160,13 @@ impl Storage {
         (target, count): (TableId, usize),
         ids: RowIds<'_>,
         now: Option<Version>,
-        source: impl FnMut(usize) -> ColumnSource<'a>,
+        mut source: impl FnMut(usize) -> ColumnSource<'a>,
     ) {
         assert!(matches!(ids, RowIds::Batch(_)) || matches!(ids, RowIds::Given(ids) if ids.len() == count));
         // SAFETY: `write_columns` fills the rows or panics, and the storage is borrowed mutably.
         unsafe {
             append_rows((&mut self.tables, &mut self.entities), (target, count), ids, now, |_, table| {
-                write_columns(table, count, source);
+                write_columns(table, count, &mut source);
                 count
             });
         }

@@ -61,7 +61,7 @@ pub(super) unsafe fn append_rows(
     (target, room): (TableId, usize),
     ids: RowIds<'_>,
     now: Option<Version>,
-    write: impl FnOnce(&Tables, &Table) -> usize,
+    mut write: impl FnMut(&Tables, &Table) -> usize,
 ) -> Option<Entity> {
     tables[target].reserve(room);
     let count = write(tables, &tables[target]);

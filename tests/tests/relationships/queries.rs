@@ -175,7 +175,7 @@ fn a_filter_on_a_target_can_ask_whether_its_chunk_changed() {
         log.push(chases.1);
     }
 
-    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    let (mut world, mut schedule) = (World::with_threads(1), Schedule::new());
     let (log, preys) = (Log::of(&mut world), [world.spawn(Height(0)), world.spawn((Height(0), Red))]);
     world.spawn_batch([Chases(preys[0], 1), Chases(preys[1], 2)]);
     schedule.add(notice);
@@ -402,4 +402,17 @@ fn an_optional_target_matches_entities_without_the_link() {
         let expected = |place| Seen(Some(10 * u32::from(place % 2 == 0) + u32::from(place % 3 == 0)));
         assert!(all.iter().zip(0..).all(|(&one, place)| world.get(one) == Some(&expected(place))));
     }
+}
+
+#[test]
+fn explaining_a_match_looks_at_the_targets() {
+    let mut world = World::new();
+    let targets = [world.spawn(Red), world.spawn(Height(1)), world.spawn((Red, Disabled))];
+    let query = inspect::QueryInfo::of::<Entity, TargetMatches<Chases, With<Red>>>();
+    let sources = targets.map(|target| world.spawn(Chases(target, 0)));
+    let reasons = |entity| inspect::explain_match(&query, &world, entity).unwrap().mismatches().to_vec();
+    let chases = ecs_core::ComponentInfo::of::<Chases>();
+    let no_target = vec![inspect::Mismatch::NoTarget(chases)];
+    assert_eq!(sources.map(reasons), [vec![], no_target.clone(), no_target]);
+    assert_eq!(reasons(targets[0]), [inspect::Mismatch::Missing(chases)]);
 }

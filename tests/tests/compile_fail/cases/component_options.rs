@@ -12,14 +12,14 @@ use ecs_core::relationship::{Link, Links};
 #[derive(Component)] #[component(sparse, enableable)] struct Switch; //~ [sparse] no column to keep the bit in
 #[derive(Component, PartialEq)] #[component(sparse, shared)] struct Side; //~ [sparse] decides its entity's table
 #[derive(Component)] #[component(sparse)] #[write_group(Position)] struct Pin; //~ [sparse] make it `enableable` instead
-#[derive(Component)] #[write_group(Buff)] struct Curse; //~ [Buff] sparse
+#[derive(Component)] #[write_group(Buff)] struct Curse; //~ [Component] drop `sparse`
 
 #[derive(Component)] #[require] struct Nothing; //~ [#[require]] name the components
 #[derive(Component, Default)] #[require(Itself)] struct Itself; //~ [Itself)] cannot require itself
 #[derive(Component)] #[require(Position, Position)] struct Twice; //~ [Position)] keep one
 #[derive(Component)] #[require(Speed)] struct NoDefault; //~ [Speed] Default
 #[derive(Component)] #[require(Speed = Position(0.0))] struct WrongValue; //~ [Position(] E0308
-#[derive(Component)] #[require(Chases = Chases(Entity::DANGLING))] struct Hunter; //~ [Chases =] spawn it beside the component
+#[derive(Component)] #[require(Chases = Chases(Entity::DANGLING))] struct Hunter; //~ [Component] spawn it beside the component
 #[derive(Component, Default)] #[require(Egg)] struct Hen; //~ [Component] E0391 | Hen | Egg
 #[derive(Component, Default)] #[require(Hen)] struct Egg;
 
@@ -35,7 +35,7 @@ use ecs_core::relationship::{Link, Links};
 #[system(for_each)] fn relink(_: &mut Links<Likes>) {} //~ [Links] insert
 
 fn walk_a_cycle(world: &mut World) {
-    #[system] fn walk(_: Propagate<&Speed, Position, Chases>) {} //~ [Propagate] `#[relationship(acyclic)]`
+    #[system] fn walk(mut walk: Propagate<&Speed, Position, Chases>) { walk.run(|_, _| Position(0.0)) } //~ [run] `#[relationship(acyclic)]`
     world.relations::<Position>(); //~ [Position] is not a relationship
     world.link(Entity::DANGLING, Entity::DANGLING, Chases(Entity::DANGLING)); //~ [Chases(] inserted and removed instead
 }
