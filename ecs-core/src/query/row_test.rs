@@ -149,15 +149,26 @@ impl Match {
 
 impl RowTest {
     /// Those of the `wanted` rows of a chunk that pass.
+    #[inline]
     pub(super) fn mask(&self, scope: RowScope<'_>, id: TableId, chunk: ChunkIndex, wanted: RowMask) -> RowMask {
+        let table = &scope.storage.tables()[id];
+        match self {
+            Self::On(column) => wanted & !table.column(*column).off_rows(chunk),
+            Self::Changed(column) if table.column(*column).version(chunk) > scope.since => wanted,
+            Self::Changed(_) => 0,
+            _ => self.mask_in_general(scope, id, chunk, wanted),
+        }
+    }
+
+    #[inline(never)]
+    fn mask_in_general(&self, scope: RowScope<'_>, id: TableId, chunk: ChunkIndex, wanted: RowMask) -> RowMask {
         let (table, since) = (&scope.storage.tables()[id], scope.since);
         let everything_if = |passes: bool| if passes { RowMask::MAX } else { 0 };
         let present = |info| table.presence(info).map_or(0, |presence| presence.mask(chunk));
         wanted
             & match self {
-                Self::On(column) => !table.column(*column).off_rows(chunk),
+                Self::On(_) | Self::Changed(_) => self.mask(scope, id, chunk, wanted),
                 Self::Off(column) => table.column(*column).off_rows(chunk),
-                Self::Changed(column) => everything_if(table.column(*column).version(chunk) > since),
                 Self::Toggled(column) => everything_if(table.column(*column).toggled(chunk) > since),
                 Self::Listed(_, masks) => masks.get(chunk.get()).copied().unwrap_or(0),
                 Self::Has(info) => present(info),

@@ -76,11 +76,12 @@ impl Storage {
     #[inline(always)]
     pub(crate) fn any_has(&self, rows: Selection, traits: Traits) -> bool {
         let table = &self.tables[rows.table()];
-        table.may_have(traits) && (table.has(traits) || self.any_sparse_has(rows, traits))
+        table.may_have(traits) && (table.has(traits) || self.any_sparse_has(rows.packed(), traits))
     }
 
     #[inline(never)]
-    fn any_sparse_has(&self, rows: Selection, traits: Traits) -> bool {
+    fn any_sparse_has(&self, rows: Location, traits: Traits) -> bool {
+        let rows = Selection::unpack(rows);
         let mut presences = self.tables[rows.table()].presences().iter().filter(|presence| presence.traits.has(traits));
         presences.any(
             |presence| if let Selection::Row(at) = rows { presence.has(at.row.get()) } else { !presence.is_empty() },

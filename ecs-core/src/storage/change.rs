@@ -21,12 +21,12 @@ fn make_sparse(
     set: &impl ComponentSet,
     required: &[RequiredColumn],
     has: impl Fn(&ComponentInfo) -> bool,
-) -> Vec<RawVec> {
+) -> Option<Vec<RawVec>> {
     if !(set.has(Traits::SPARSE) && set.has(Traits::REQUIRES)) {
-        return Vec::new();
+        return None;
     }
     let missing = required.iter().filter(|(one, column)| *column == ColumnIndex::NONE && !has(one.info()));
-    missing.map(|(one, _)| RawVec::required(one)).collect()
+    Some(missing.map(|(one, _)| RawVec::required(one)).collect())
 }
 
 /// Like `write_values`, for one row of `values` of which some are sparse, and for the sparse values in `required`.
@@ -37,7 +37,7 @@ fn make_sparse(
 unsafe fn write_with_sparse(
     (tables, sets): (&mut Tables, &mut SparseSets),
     (at, parts): (Location, &[PartColumn]),
-    (values, required): (&mut impl RowSource, Vec<RawVec>),
+    (values, required): (&mut impl RowSource, Option<Vec<RawVec>>),
     (now, replace): (Version, Option<&mut FirstPanic>),
 ) {
     assert!(values.rows() == 1);
@@ -53,7 +53,7 @@ unsafe fn write_with_sparse(
         });
         write_values((table, row), parts, values, (now, replace), put);
     }
-    required.into_iter().for_each(|value| add_sparse((tables, sets), at, value, now));
+    required.into_iter().flatten().for_each(|value| add_sparse((tables, sets), at, value, now));
     panic.resume();
 }
 
@@ -327,14 +327,15 @@ impl Storage {
     #[inline(always)]
     pub(crate) fn despawn(&mut self, rows: Selection, now: Version) {
         if self.tables[rows.table()].has(Traits::CLEANUP.with(Traits::SPARSE)) {
-            self.despawn_slowly(rows, now);
+            self.despawn_slowly(rows.packed(), now);
         } else {
             free_rows(&mut self.tables, Some(&mut self.entities), rows);
         }
     }
 
     #[inline(never)]
-    fn despawn_slowly(&mut self, rows: Selection, now: Version) {
+    fn despawn_slowly(&mut self, rows: Location, now: Version) {
+        let rows = Selection::unpack(rows);
         let (has_cleanup, mut panic) = (self.any_has(rows, Traits::CLEANUP), FirstPanic::default());
         let table = &mut self.tables[rows.table()];
         for index in 0..table.presences().len() {

@@ -234,7 +234,8 @@ impl Column {
     /// Keeps a change from being lost when a row moves between two chunks of this column.
     #[inline(always)]
     pub(super) fn carry_version(&mut self, from_row: usize, to_row: usize) {
-        if let Some(carried) = self.chunks.get_mut(from_row / CHUNK_ROWS).map(|version| *version.get_mut())
+        if to_row / CHUNK_ROWS < from_row / CHUNK_ROWS
+            && let Some(carried) = self.chunks.get_mut(from_row / CHUNK_ROWS).map(|version| *version.get_mut())
             && let Some(version) = self.chunks.get_mut(to_row / CHUNK_ROWS).map(AtomicU64::get_mut)
             && *version < carried
         {

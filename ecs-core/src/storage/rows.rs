@@ -20,6 +20,17 @@ pub(crate) enum Selection {
 }
 
 impl Selection {
+    /// For a call that is seldom made. This form goes in registers, so the usual path stores nothing for it.
+    #[inline(always)]
+    pub(crate) fn packed(self) -> Location {
+        if let Self::Row(at) = self { at } else { Location { table: self.table(), row: Row::NONE } }
+    }
+
+    #[inline(always)]
+    pub(crate) fn unpack(at: Location) -> Self {
+        if at.row == Row::NONE { Self::Table(at.table) } else { Self::Row(at) }
+    }
+
     #[inline(always)]
     pub(crate) fn table(self) -> TableId {
         let (Self::Row(Location { table, .. }) | Self::Table(table)) = self;
@@ -127,6 +138,7 @@ pub(super) fn free_rows(tables: &mut Tables, mut entities: Option<&mut Allocator
         for column in &mut table.columns {
             // SAFETY: the row exists, as `entities` has checked.
             unsafe { column.memory.fill_hole(at.row.get(), last, needs_drop) };
+            column.carry_version(last, at.row.get());
         }
         close_row(tables, entities.expect("a restore frees whole tables"), at);
         if needs_drop {
@@ -161,6 +173,9 @@ unsafe fn move_row(tables: &mut Tables, ids: &mut Allocator, from: Location, rou
                 None => column.memory.fill_hole(row, last, column.info().vtable.drop.is_some()),
             }
         }
+    }
+    if row / CHUNK_ROWS < last / CHUNK_ROWS {
+        source.columns.iter_mut().for_each(|column| column.carry_version(last, row));
     }
     let entity = source.entities[row];
     destination.entities.push(entity);
@@ -257,15 +272,12 @@ fn fill_bit_holes(table: &mut Table, hole: usize, last: usize) {
     table.presences_mut().iter_mut().for_each(|presence| presence.fill_hole(hole, last));
 }
 
-/// Takes a row off its table, once each column has moved its last value into the hole. That value's versions and
-/// enabled bits follow it here.
+/// Takes a row off its table, once each column has moved its last value and version into the hole. That value's enabled bits
+/// and sparse components follow it here.
 #[inline(always)]
 fn close_row(tables: &mut Tables, entities: &mut Allocator, at: Location) {
     let table = &mut tables[at.table];
     let (hole, last) = (at.row.get(), table.len() - 1);
-    if hole / CHUNK_ROWS < last / CHUNK_ROWS {
-        table.columns.iter_mut().for_each(|column| column.carry_version(last, hole));
-    }
     if table.has(Traits::ENABLEABLE.with(Traits::SPARSE)) {
         std::hint::cold_path();
         fill_bit_holes(table, hole, last);

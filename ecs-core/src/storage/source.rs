@@ -19,7 +19,7 @@ const WRITE_AHEAD_BYTES: usize = 512;
 ///
 /// # Safety
 /// `take_apart` reports the components of `set` in its order, each with `rows` values that it gives away.
-pub(crate) unsafe trait RowSource {
+pub(crate) unsafe trait RowSource: Default {
     type Set: ComponentSet;
 
     fn set(&self) -> Self::Set;

@@ -3,7 +3,7 @@
 use std::any::type_name;
 
 use super::World;
-use super::change::{Bulk, Despawn, Insert, Remove, is_hooked};
+use super::change::{Bulk, Despawn, Insert, Remove, Spawn, is_hooked};
 use super::entities::dead;
 use crate::component::{Bundle, Despawned, Disabled, PartsOf, Prefab, Traits};
 use crate::entity::{Entity, Location, Row, TableId};
@@ -36,8 +36,15 @@ impl World {
         expected: usize,
         spawned: &mut Vec<Entity>,
     ) {
-        if self.goes_one_by_one::<B>() {
+        if B::PART_TRAITS.has(Traits::SHARED.with(Traits::SPARSE)) {
             spawned.extend(bundles.map(|bundle| self.spawn(bundle)));
+        } else if is_hooked(self.storage(), &PartsOf::<B>::SET) {
+            // A second call of `spawn` would keep it from being inlined where the game calls it.
+            for bundle in bundles {
+                let (entity, outcome) = self.apply_with_hooks(Spawn(&mut Some(bundle)));
+                outcome.unwrap_or_else(|error| self.keep_failure(error));
+                spawned.push(entity);
+            }
         } else {
             let (options, bundles) = (self.options, &mut Some(bundles));
             self.apply_silently(Bulk(|storage: &mut Storage, now| {

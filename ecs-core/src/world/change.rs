@@ -30,7 +30,7 @@ pub(crate) enum Action {
 pub(crate) type Actions = SmallVec<[(&'static ComponentInfo, Action, &'static Hooks); 4]>;
 
 /// Something that adds, moves or frees rows.
-pub(crate) trait Change {
+pub(crate) trait Change: Sized {
     /// Whether a hook may have to hear of the change. One that is made to several entities must not need any.
     #[inline(always)]
     fn is_hooked(&self, _: &Storage) -> bool {
@@ -53,6 +53,14 @@ pub(crate) trait Change {
         &[]
     }
 
+    /// A change that points to values passes a moved copy on. Their address then stays private, so that without hooks
+    /// they can stay in registers.
+    #[inline(always)]
+    #[track_caller]
+    fn make_with_hooks(self, world: &mut World) -> (Entity, Result) {
+        world.apply_with_hooks(self)
+    }
+
     /// A change that spawns a single entity leaves that in `spawned`.
     fn make(self, storage: &mut Storage, now: Version, spawned: &mut Entity);
 }
@@ -64,7 +72,7 @@ impl World {
     #[track_caller]
     pub(crate) fn apply(&mut self, change: impl Change, notify: Notify) -> (Entity, Result) {
         if notify == Notify::Now && change.is_hooked(self.storage()) {
-            return self.apply_with_hooks(change);
+            return change.make_with_hooks(self);
         }
         let (now, mut spawned) = (self.version, Entity::DANGLING);
         if self.deaths.is_on {
@@ -103,6 +111,24 @@ pub(super) fn is_observed(storage: &Storage, set: &impl ComponentSet) -> bool {
         storage.tables().is_observed(component) || component.required().any(|required| reaches(storage, required))
     }
     set.any(|component| reaches(storage, component))
+}
+
+/// Evaluates `$work` with `$values` in another place, unless they are so large that a copy would burden a debug build's
+/// stack. A closure would lose the caller's location.
+macro_rules! moved {
+    ($values:ident: $type:ty => $work:expr) => {
+        if const { size_of::<$type>() > 256 } {
+            $work
+        } else {
+            let mut own = std::mem::take($values);
+            let outcome = {
+                let $values = &mut own;
+                $work
+            };
+            *$values = own;
+            outcome
+        }
+    };
 }
 
 /// The entity in a single row, and where it is.
@@ -163,6 +189,12 @@ impl<V: RowSource> Change for Spawn<'_, V> {
     }
 
     #[inline(always)]
+    fn make_with_hooks(self, world: &mut World) -> (Entity, Result) {
+        let Self(values) = self;
+        moved!(values: V => world.apply_with_hooks(Spawn(values)))
+    }
+
+    #[inline(always)]
     fn make(self, storage: &mut Storage, now: Version, spawned: &mut Entity) {
         *spawned = storage.spawn(self.0, now);
     }
@@ -185,6 +217,12 @@ impl<V: RowSource> Change for Insert<'_, V> {
     #[inline(always)]
     fn relink(&self, storage: &Storage) -> Option<Relink> {
         Relink::to(storage, Some(only_row(storage, self.0).1), self.1)
+    }
+
+    #[inline(always)]
+    fn make_with_hooks(self, world: &mut World) -> (Entity, Result) {
+        let Self(rows, values) = self;
+        moved!(values: V => world.apply_with_hooks(Insert(rows, values)))
     }
 
     #[inline(always)]
@@ -249,6 +287,12 @@ impl<B: Bundle> Change for Take<'_, B> {
         // To take a link that is not there changes nothing either way.
         let set = self.taken.set();
         Relink::off(storage, self.at, &set).filter(|_| set.len() == 1 || self.has_all(storage))
+    }
+
+    #[inline(always)]
+    fn make_with_hooks(self, world: &mut World) -> (Entity, Result) {
+        let Self { entity, at, taken } = self;
+        moved!(taken: Option<B> => world.apply_with_hooks(Take { entity, at, taken }))
     }
 
     #[inline(always)]
