@@ -79,14 +79,14 @@ impl Storage {
         let entity = unsafe {
             let write = inlined!(|_: &Tables, table: &Table| {
                 if set.has(Traits::REQUIRES) {
-                    write_required(table, (&set, required), 1, now);
+                    write_required(table, (&set, required), 1);
                 }
                 if !set.has(Traits::SPARSE) {
                     write_values((table, table.len()), parts, values, (now, None), |_, _| ());
                 }
                 1
             });
-            let entity = append_rows((tables, entities), (target, 1), RowIds::New, None, write);
+            let entity = append_rows((tables, entities), (target, 1), RowIds::New, Some(now), write);
             if set.has(Traits::SPARSE) {
                 let at = Location { table: target, row: Row::new(tables[target].len() - 1) };
                 write_with_sparse((tables, sparse), (at, parts), (values, sparse_required), (now, None));
@@ -135,8 +135,7 @@ impl Storage {
                     upcoming = bundles.as_mut().filter(|_| count == room).and_then(Iterator::next);
                 }));
                 // SAFETY: the transition leads to this table, whose rows so far hold the bundles' parts.
-                let fill_required =
-                    move || unsafe { write_required(table, (&PartsOf::<B>::SET, required), count, now) };
+                let fill_required = move || unsafe { write_required(table, (&PartsOf::<B>::SET, required), count) };
                 if B::PART_TRAITS.has(Traits::REQUIRES)
                     && let Err(panic) = catch_unwind(AssertUnwindSafe(fill_required))
                 {
@@ -222,7 +221,7 @@ impl Storage {
             if target != rows.table() {
                 if set.has(Traits::REQUIRES) {
                     tables[target].reserve(end - first);
-                    write_required(&tables[target], (&set, required), end - first, now);
+                    write_required(&tables[target], (&set, required), end - first);
                 }
                 first = move_rows(tables, entities, rows, (target, moves), now);
             }

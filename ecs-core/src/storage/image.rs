@@ -162,7 +162,7 @@ impl Storage {
             }
             // In an empty table too: rows that came and went since may have left versions from a future that is being
             // undone.
-            for (column, image) in self.tables[id].columns.iter_mut().zip(&from.columns) {
+            for (column, image) in self.tables[id].columns_to_restamp().iter_mut().zip(&from.columns) {
                 column.set_chunk_meta(&image.chunk_meta[..from.entities.len().div_ceil(CHUNK_ROWS)]);
             }
             for (info, chunk_meta) in &from.presences {

@@ -134,7 +134,7 @@ impl Storage {
             columns.into_iter().map(|column| (column.values, column.chunk_meta)).unzip();
         let (mut values, first) = (values.into_iter().map(ColumnSource::Moved), self.tables[target].len());
         self.append_columns((target, count), ids, now, |_| values.next().expect("the table is for these"));
-        for (column, meta) in self.tables[target].columns.iter_mut().zip(metas) {
+        for (column, meta) in self.tables[target].columns_to_restamp().iter_mut().zip(metas) {
             let is_off = |row: &usize| meta[row / CHUNK_ROWS].off >> (row % CHUNK_ROWS) & 1 == 1;
             match now {
                 Some(_) => (0..count).filter(is_off).for_each(|row| column.carry_bit(first + row, false)),

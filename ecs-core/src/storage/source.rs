@@ -124,7 +124,7 @@ fn visit_values<B: Bundle>(first: *const B, mut visit: impl FnMut(&'static Compo
     );
 }
 
-/// Moves `values` into the rows from `first` on, and stamps them. With `replace`, the rows' values are dropped first.
+/// Moves `values` into the rows from `first` on. With `replace`, the values that existed are dropped first, and stamped.
 /// The value of a sparse component, of which there is one row, is given away to `sparse`.
 ///
 /// # Safety
@@ -150,8 +150,8 @@ pub(super) unsafe fn write_values(
             let column = table.columns.get_unchecked(part.column.get());
             debug_assert!(column.info() == info && first + count <= column.capacity());
             let to = column.data().as_ptr().add(first * size);
-            // A row that has moved is stamped already.
-            if replace.is_none() || part.existed {
+            // A row that has arrived is stamped already.
+            if replace.is_some() && part.existed {
                 column.stamp_arrivals(first, count, now);
             }
             if let Some(panic) = replace.as_mut().filter(|_| part.existed) {
@@ -169,7 +169,7 @@ pub(super) unsafe fn write_values(
     );
 }
 
-/// Makes the required values in `count` rows past the table's end, and stamps them. After a panic they hold none.
+/// Makes the required values in `count` rows past the table's end. After a panic they hold none.
 ///
 /// # Safety
 /// `required` is from the transition of `set` into `table`, which has that many spare rows. Nobody else is using them.
@@ -178,7 +178,6 @@ pub(super) unsafe fn write_required(
     table: &Table,
     (set, required): (&impl ComponentSet, &[RequiredColumn]),
     count: usize,
-    now: Version,
 ) {
     /// Drops the columns that were filled, if a constructor panics.
     struct Filled<'a>(&'a Table, &'a [RequiredColumn], usize);
@@ -203,7 +202,6 @@ pub(super) unsafe fn write_required(
                 }
             }
             std::mem::forget(filled);
-            column.stamp_arrivals(table.len(), count, now);
         }
     });
     // Direct requirements come first, in this order. Reached through the set, their constructors can be inlined.

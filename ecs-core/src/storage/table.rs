@@ -5,10 +5,12 @@
 use std::any::TypeId;
 use std::ops::Range;
 
-use super::{Column, ColumnIndex, Presence, RawSlice, RawVec, Version};
+use super::{ChunkIndex, Column, ColumnIndex, Presence, RawSlice, RawVec, Version};
 use crate::component::{ComponentInfo, Name, Traits};
 use crate::entity::{Entity, TableId};
 use crate::error::FirstPanic;
+
+const UNSTAMPED: (ChunkIndex, Version) = (ChunkIndex::NONE, Version::NEVER);
 
 /// Between operations, each column holds one value for each of `entities`.
 pub struct Table {
@@ -23,6 +25,8 @@ pub struct Table {
     pub(super) primary: TableId,
     /// Those of its columns, and `HOOKED` if one of them is observed.
     traits: Traits,
+    /// A chunk that has this version in every column, so that the next row to arrive there needs no stamps.
+    stamped: (ChunkIndex, Version),
     /// Those of its presences.
     sparse_traits: Traits,
     /// One for each sparse component that a row of the table has had, sorted by name.
@@ -37,6 +41,7 @@ impl Table {
             types: components.iter().map(|info| info.id).collect(),
             capacity: 0,
             primary,
+            stamped: UNSTAMPED,
             sparse_traits: Traits::NONE,
             presences: Box::default(),
             traits: components.iter().fold(Traits::NONE, |all, info| all.with(info.traits)),
@@ -208,7 +213,7 @@ impl Table {
     }
 
     pub(super) fn shrink_to_fit(&mut self) {
-        self.capacity = self.len();
+        (self.capacity, self.stamped) = (self.len(), UNSTAMPED);
         self.entities.shrink_to_fit();
         self.columns.iter_mut().for_each(|column| column.set_capacity(self.capacity));
         self.presences_mut().iter_mut().for_each(Presence::shrink_to_fit);
@@ -216,12 +221,23 @@ impl Table {
 
     /// For use after columns were traded with another table.
     pub(super) fn recount_capacity(&mut self) {
+        self.stamped = UNSTAMPED;
         self.capacity = self.columns.iter().map(Column::capacity).fold(self.entities.capacity(), usize::min);
+    }
+
+    /// For setting their versions.
+    pub(super) fn columns_to_restamp(&mut self) -> &mut [Column] {
+        self.stamped = UNSTAMPED;
+        &mut self.columns
     }
 
     /// Rows that arrive count as changed in every column, for a query may not have seen them before.
     #[inline(always)]
-    pub(super) fn stamp_arrivals(&self, first: usize, count: usize, now: Version) {
+    pub(super) fn stamp_arrivals(&mut self, first: usize, count: usize, now: Version) {
+        let stamp = (ChunkIndex::of(first), now);
+        if count == 1 && std::mem::replace(&mut self.stamped, stamp) == stamp {
+            return;
+        }
         for column in &self.columns {
             if count != 1 && first == 0 { column.stamp_whole(now) } else { column.stamp_arrivals(first, count, now) }
         }
@@ -246,6 +262,7 @@ impl Table {
     pub(super) fn clear(&mut self, panic: &mut FirstPanic) {
         let rows = self.len();
         self.entities.clear();
+        self.stamped = UNSTAMPED;
         self.columns.iter_mut().for_each(Column::enable_all);
         self.presences_mut().iter_mut().for_each(Presence::clear);
         // SAFETY: the rows existed, and the table no longer counts them.

@@ -36,7 +36,7 @@ impl World {
         expected: usize,
         spawned: &mut Vec<Entity>,
     ) {
-        if B::PART_TRAITS.has(Traits::SHARED.with(Traits::SPARSE)) {
+        if const { B::PART_TRAITS.has(Traits::SHARED.with(Traits::SPARSE)) } {
             spawned.extend(bundles.map(|bundle| self.spawn(bundle)));
         } else if is_hooked(self.storage(), &PartsOf::<B>::SET) {
             // A second call of `spawn` would keep it from being inlined where the game calls it.
