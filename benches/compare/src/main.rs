@@ -13,7 +13,7 @@ use bench_harness::select;
 use clap::Parser;
 
 use libraries::{LIBRARIES, Library};
-use rows::{ROWS, Row};
+use rows::{DEBUG_ROWS, ROWS, Row};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -56,15 +56,13 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: &Arguments) -> Result {
-    let rows = select(ROWS, &arguments.rows, |row| row.id)?;
+    let rows = select(if cfg!(debug_assertions) { DEBUG_ROWS } else { ROWS }, &arguments.rows, |row| row.id)?;
     let libraries = select(LIBRARIES, &arguments.libs, |library| library.name)?;
     if arguments.list {
         rows.iter().for_each(|row| println!("{:14} {}", row.id, row.title));
         Ok(())
     } else if arguments.weigh {
         measure::print_weight(rows[0], libraries[0])
-    } else if cfg!(debug_assertions) {
-        Err("a debug build says nothing about speed; add --release".into())
     } else {
         compare(&rows, &libraries, arguments)
     }

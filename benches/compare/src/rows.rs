@@ -4,6 +4,7 @@ use bench_harness::Linking::{Follow, Gather, Link, Relink, Unlink};
 use bench_harness::Threads::{Many, One};
 use bench_harness::Workload::{self, *};
 use bench_harness::Writes::{Loop, Neighbours, Scattered};
+use bench_harness::arena::Form::{Flat, Tree};
 
 #[derive(Clone, Copy)]
 pub enum Target {
@@ -48,8 +49,21 @@ const fn fragmented(id: &'static str, title: &'static str, archetypes: u32, each
     timed(id, title, Fragmented { archetypes, each }, ratio).archetypes_only()
 }
 
+/// A debug build runs only these, for people spend their day in one.
+#[rustfmt::skip]
+pub const DEBUG_ROWS: &[Row] = &[
+    timed("arena-1k", "The arena, 1,000 units, in a debug build", Arena(1_000, Flat), 1.0),
+    timed("trees-1k", "The arena with a hierarchy, 1,000 units, in a debug build", Arena(1_000, Tree), 3.0),
+];
+
 #[rustfmt::skip]
 pub const ROWS: &[Row] = &[
+    timed("arena-1k", "The arena, 1,000 units", Arena(1_000, Flat), 1.5),
+    timed("arena-20k", "The arena, 20,000 units", Arena(20_000, Flat), 2.5),
+    timed("arena-200k", "The arena, 200,000 units", Arena(200_000, Flat), 2.5),
+    timed("trees-1k", "The arena with a hierarchy, 1,000 units", Arena(1_000, Tree), 3.0),
+    timed("trees-20k", "The arena with a hierarchy, 20,000 units", Arena(20_000, Tree), 4.0),
+    timed("trees-100k", "The arena with a hierarchy, 100,000 units", Arena(100_000, Tree), 4.0),
     timed("iter-10k", "`position += velocity * dt`, 10,000 entities", Integrate(10_000), 4.0),
     timed("iter-1m", "`position += velocity * dt`, 1,000,000 entities", Integrate(1_000_000), 2.0),
     timed("frame-100k", "8 light systems, 100,000 entities, 2 threads", Frame(100_000), 1.6),

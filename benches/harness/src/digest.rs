@@ -28,6 +28,12 @@ impl std::ops::Add for Digest {
     }
 }
 
+impl std::iter::Sum for Digest {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |sum, part| sum + part)
+    }
+}
+
 impl<T: AsRef<[f32]>> FromIterator<T> for Digest {
     fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Self {
         let mut digest = Self::default();
@@ -36,6 +42,7 @@ impl<T: AsRef<[f32]>> FromIterator<T> for Digest {
     }
 }
 
+#[inline]
 pub(crate) fn mix(value: u64) -> u64 {
     let product = value.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     product ^ (product >> 29)

@@ -3,6 +3,7 @@
 //! A library takes part with one function, `fn cases(Workload) -> Vec<Case>`, which gives a
 //! [`Case`] for each idiom that might be its fastest, and none if it lacks the feature.
 
+pub mod arena;
 mod case;
 pub mod columns;
 mod components;

@@ -1,3 +1,5 @@
+use crate::arena::Form;
+
 /// How many threads a threaded workload may use.
 pub const THREADS: usize = 2;
 
@@ -60,6 +62,8 @@ impl Linking {
 /// of every `Position`.
 #[derive(Clone, Copy, Debug)]
 pub enum Workload {
+    /// A frame of the [`arena`](crate::arena) with this many units, on one thread or on several.
+    Arena(u32, Form),
     /// Integrate bodies.
     Integrate(u32),
     /// Eight light systems over bodies with `Age` and `Health`, threaded. The result also covers

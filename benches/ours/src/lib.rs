@@ -1,5 +1,6 @@
 //! The workloads in ecs-core, through its public API alone.
 
+mod arena;
 mod links;
 pub mod systems;
 
@@ -23,6 +24,10 @@ struct SparseHealth(Health);
 /// The ways to do `workload` with ecs-core. The first is the one that the manual teaches.
 pub fn cases(workload: Workload) -> Vec<Case> {
     let case = match workload {
+        Workload::Arena(units, form) => {
+            let case = |threads| arena::case(units, form, threads);
+            return vec![case(Threads::One).named("one thread"), case(Threads::Many).named("2 threads")];
+        }
         Workload::Integrate(count) => {
             frames(filled(Threads::One, count, body).0, only(systems::integrate), digest::<Position>)
         }

@@ -1,10 +1,12 @@
 //! The workloads on plain `Vec`s, with no entity index: the floor, and the reference result.
 
+use bench_harness::arena::Form;
 use bench_harness::columns::{each1, each2, in_pool, par1, par2, par3};
 use bench_harness::glam::Vec3;
 use bench_harness::input::{self, CHANGED, TINY_ENTITIES};
 use bench_harness::{Case, Digest, Threads, Workload, Writes, rules};
 
+mod arena;
 mod links;
 
 bench_harness::components!();
@@ -12,6 +14,8 @@ bench_harness::components!();
 /// The ways to do `workload` with vectors.
 pub fn cases(workload: Workload) -> Vec<Case> {
     let case = match workload {
+        Workload::Arena(units, Form::Flat) => arena::case(units, Form::Flat),
+        Workload::Arena(_, Form::Tree) => return Vec::new(),
         Workload::Integrate(count) => Case::repeated(
             Table::of_bodies(count),
             |table| each2(&mut table.positions, &table.velocities, steps::integrate),
@@ -119,6 +123,7 @@ pub fn expected(workload: Workload) -> Digest {
             Case::fresh(slot_columns, run, digest_slots).result()
         }
         Workload::HoldArchetypes(count) => fragments(count, 1).iter().flatten().collect(),
+        Workload::Arena(units, form) => arena::case(units, form).result(),
         Workload::InsertSparse(count) => expected(Workload::Insert(count)),
         Workload::RemoveSparse(count) => expected(Workload::Remove(count)),
         _ => cases(workload)[0].result(),

@@ -42,7 +42,7 @@ pub fn cases(workload: Workload) -> Vec<Case> {
             let (world, _) = filled(count, |index| Matrix(input::invertible(index)));
             vec![Case::repeated(world, move |world| schedule.run(world), digest::<Matrix>)]
         }
-        Workload::Invert(_, Threads::One) => Vec::new(),
+        Workload::Invert(_, Threads::One) | Workload::Arena(..) => Vec::new(),
         Workload::TinySystems(systems, threads) => {
             let mut schedule = tiny_schedule(systems, threads);
             vec![Case::repeated(

@@ -56,7 +56,8 @@ pub fn cases(workload: Workload) -> Vec<Case> {
         | Workload::ReadExact(..)
         | Workload::InsertSparse(_)
         | Workload::RemoveSparse(_)
-        | Workload::Links(..) => return Vec::new(),
+        | Workload::Links(..)
+        | Workload::Arena(..) => return Vec::new(),
         Workload::TinySystems(systems, threads) => {
             let world = tiny_world(threads);
             add_tiny_systems(&world, systems, threads);

@@ -74,9 +74,11 @@ pub fn cases(workload: Workload) -> Vec<Case> {
             |(world, _)| digest::<Position>(world),
         )],
         Workload::ReadChanged(count) => vec![read_changed(count)],
-        Workload::ReadExact(..) | Workload::InsertSparse(_) | Workload::RemoveSparse(_) | Workload::Links(..) => {
-            Vec::new()
-        }
+        Workload::ReadExact(..)
+        | Workload::InsertSparse(_)
+        | Workload::RemoveSparse(_)
+        | Workload::Links(..)
+        | Workload::Arena(..) => Vec::new(),
         Workload::HoldMovers(count) => vec![Case::held(filled(count, mover).0, digest::<Position>)],
         Workload::HoldArchetypes(count) => vec![Case::held(fragments(count, 1), digest::<Health>)],
     }

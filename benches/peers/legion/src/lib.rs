@@ -30,7 +30,8 @@ pub fn cases(workload: Workload) -> Vec<Case> {
         | Workload::ReadExact(..)
         | Workload::InsertSparse(_)
         | Workload::RemoveSparse(_)
-        | Workload::Links(..) => Vec::new(),
+        | Workload::Links(..)
+        | Workload::Arena(..) => Vec::new(),
         Workload::TinySystems(systems, threads) => {
             vec![Case::repeated(filled(TINY_ENTITIES, slots).0, runner(tiny_schedule(systems, threads)), |world| {
                 digest_of!(digest(world), slots)

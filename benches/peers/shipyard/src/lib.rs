@@ -92,7 +92,8 @@ pub fn cases(workload: Workload) -> Vec<Case> {
         | Workload::RecordSpawns(_)
         | Workload::RecordDespawns(_)
         | Workload::ReadExact(..)
-        | Workload::Links(..) => {
+        | Workload::Links(..)
+        | Workload::Arena(..) => {
             return Vec::new();
         }
     };
