@@ -380,3 +380,28 @@ fn a_reader_that_was_not_restored_sees_it_hidden_in_a_table_that_took_anothers_p
     assert_eq!(log.take(), "+ -");
     Ok(())
 }
+
+#[test]
+fn a_query_that_is_coerced_to_a_supertype_keeps_its_sparse_values() {
+    #[derive(Component)]
+    #[component(sparse)]
+    struct Callback<F: Send + Sync + 'static>(F, u32);
+
+    let mut world = World::new();
+    let entity = world.spawn(Callback::<fn(&u8)>(|_| (), 7));
+    let query: Query<&Callback<fn(&'static u8)>> = world.query::<&Callback<fn(&u8)>>();
+    assert_eq!(query.get(entity).map(|callback| callback.1), Some(7));
+}
+
+#[test]
+fn a_sparse_component_that_claims_to_be_enableable_is_always_on() {
+    #[derive(Component)]
+    #[component(sparse)]
+    struct Claims;
+
+    impl ecs_core::EnableableComponent for Claims {}
+
+    let mut world = World::new();
+    world.spawn(Claims);
+    assert!(world.query::<Enabled<Claims>>().iter().all(|bit| bit.get()));
+}

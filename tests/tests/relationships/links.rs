@@ -283,3 +283,16 @@ fn a_requirement_that_panics_leaves_both_ends_in_step() {
     }
     for_each_kind!(check).iter().for_each(|check| check());
 }
+
+#[test]
+fn unlinking_the_last_link_returns_the_error_of_an_observer() {
+    #[derive(ecs_core::relationship::Link)]
+    struct Knows;
+
+    let mut world = World::new();
+    let [ann, bob, cat] = crate::spawn(&mut world);
+    [bob, cat].into_iter().try_for_each(|target| world.link(ann, target, Knows)).unwrap();
+    let observer = ecs_core::Observer::<ecs_core::relationship::Links<Knows>>::new();
+    world.observe(observer.on_replace(|_| panic!("replaced")).on_remove(|_| panic!("removed")));
+    assert_eq!([bob, cat].map(|target| world.unlink::<Knows>(ann, target).is_err()), [true, true]);
+}

@@ -416,3 +416,45 @@ fn explaining_a_match_looks_at_the_targets() {
     assert_eq!(sources.map(reasons), [vec![], no_target.clone(), no_target]);
     assert_eq!(reasons(targets[0]), [inspect::Mismatch::Missing(chases)]);
 }
+
+#[test]
+fn a_sparse_tag_does_not_let_a_loop_watch_the_chunk_that_it_switches() {
+    #[derive(Component)]
+    #[component(enableable)]
+    struct Lamp;
+
+    #[derive(Component)]
+    #[component(sparse)]
+    struct Watched;
+
+    #[derive(Component)]
+    #[relationship]
+    struct Watches(Entity);
+
+    #[derive(Component)]
+    struct Saw(bool);
+
+    #[system(for_each, filter = Without<Watched>)]
+    fn switch(
+        mut lamp: EnabledMut<Lamp>,
+        saw: &mut Saw,
+        watched: Target<Watches, (), (With<Watched>, ChunkChanged<Lamp>)>,
+    ) {
+        saw.0 = watched.get().is_some();
+        lamp.set(!lamp.get());
+    }
+
+    let seen = |mut world: World| {
+        let (first, mut schedule) = (world.spawn(()), Schedule::new());
+        let all = world.spawn_batch((0..4096).map(|_| (Lamp, Saw(false), Watches(first))));
+        world.insert(all[2000], Watched).unwrap();
+        world.insert_batch(all.iter().map(|&one| (one, Watches(all[2000])))).unwrap();
+        schedule.add(switch);
+        // To refuse the system is right too.
+        let count =
+            |_| schedule.run(&mut world).ok().map(|()| world.query::<&Saw>().iter().filter(|saw| saw.0).count());
+        Vec::from_iter((0..20).map(count))
+    };
+    let in_order = seen(World::with_threads(1));
+    ecs_tests::each_world().for_each(|world| assert_eq!(seen(world), in_order));
+}

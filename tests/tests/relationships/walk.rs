@@ -304,3 +304,59 @@ fn one_relink_computes_only_the_chunks_near_it() {
     world.insert(all[1], Follows(all[3000], 0)).and(schedule.run(&mut world)).unwrap();
     assert!((1..400).contains(&log.take().len()));
 }
+
+#[test]
+fn a_walk_forgets_a_dead_root_whose_slot_is_used_again() {
+    #[derive(Component)]
+    struct Tracked(Log, u32);
+
+    impl Drop for Tracked {
+        fn drop(&mut self) {
+            self.0.push(self.1);
+        }
+    }
+
+    #[system]
+    fn track(mut walk: Propagate<&Own, Tracked>, log: Res<Log>) {
+        walk.run_all(|_, own| Tracked(log.clone(), own.0));
+    }
+
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    let log = Log::of(&mut world);
+    let [top, root] = [1, 2].map(|own| world.spawn((Own(own), Tracked(log.clone(), own))));
+    // So many that the two trees share no block of the plan.
+    let others = world.spawn_batch((0..200).map(|_| Parent(top)));
+    let child = world.spawn(Parent(root));
+    schedule.add(track).run(&mut world).unwrap();
+    log.take();
+
+    // The root loses its child to an entity that was relinked earlier in the frame.
+    world.insert(others[0], Parent(others[1])).unwrap();
+    world.insert(child, Parent(others[0])).unwrap();
+    world.despawn(root).unwrap();
+    world.spawn(Parent(top));
+    assert_eq!(log.take(), "2");
+    schedule.run(&mut world).unwrap();
+    assert_eq!(log.take(), "1", "only the value of the living root is dropped");
+}
+
+#[test]
+fn a_walk_follows_the_changes_of_a_kind_that_only_claims_to_be_acyclic() {
+    #[derive(Component)]
+    #[relationship]
+    struct Under(Entity);
+
+    impl Acyclic for Under {}
+
+    #[system]
+    fn sum(mut walk: Propagate<&Own, Total, Under>) {
+        walk.run(|above, own| Total(above.map_or(0, |above| above.0) + own.0));
+    }
+
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    let top = world.spawn((Own(1), Total(0)));
+    schedule.add(sum).run(&mut world).unwrap();
+    let child = world.spawn((Own(2), Total(0), Under(top)));
+    schedule.run(&mut world).unwrap();
+    assert_eq!(world.get(child), Some(&Total(3)));
+}
