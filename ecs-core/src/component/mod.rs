@@ -158,7 +158,7 @@ pub trait Component: Sized + Send + Sync + 'static {
     message = "`{Self}` cannot be switched on and off",
     note = "add `#[component(enableable)]` to a component of your own; insert and remove any other"
 )]
-pub trait EnableableComponent: Component {}
+pub trait EnableableComponent: Component<Storage = InTable> {}
 
 /// A component whose value sorts entities into tables, from `#[component(shared)]`.
 #[diagnostic::on_unimplemented(

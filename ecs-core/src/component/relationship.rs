@@ -59,7 +59,18 @@ pub trait ToOne: Component + Relationship<Holder = Self> {
     fn target(&self) -> Entity;
 }
 
-/// A relationship in which no entity can lead back to itself, from the option `acyclic`.
+/// A relationship in which no entity can lead back to itself, from the option `acyclic`. To implement it by hand
+/// is no substitute:
+///
+/// ```compile_fail,E0080
+/// # use ecs_core::{hierarchy::Propagate, prelude::*};
+/// #[derive(Component)] #[relationship] struct Under(Entity);
+/// impl ecs_core::relationship::Acyclic for Under {}
+///
+/// #[derive(Component)] struct Depth(u32);
+/// #[system] fn measure(_: Propagate<(), Depth, Under>) {}
+/// Schedule::new().add(measure);
+/// ```
 #[diagnostic::on_unimplemented(
     message = "the links of `{Self}` may form a cycle, so they have no order from parents to children",
     note = "write `#[relationship(acyclic)]`"

@@ -182,6 +182,13 @@ impl Plan {
     }
 
     fn add(&mut self, entity: Entity, parent: NodeIndex) -> NodeIndex {
+        // A dead root may be left in the plan. It must go before its slot is taken, or nothing could find it again.
+        if let Some(old) = self.nodes.get_mut(self.places.get(entity).get())
+            && old.entity.index() == entity.index()
+        {
+            *old = Node::unused();
+            self.struck_out += 1;
+        }
         let block = match self.blocks.get(parent.block().get()) {
             None => self.block_with_room(0),
             Some(above) if above.len < BLOCK_NODES => parent.block(),

@@ -262,6 +262,7 @@ impl Description {
     /// versions, or switches bits.
     pub(crate) fn has_moving_rows(&self) -> bool {
         self.uses().iter().any(|term| matches!(term.usage, Use::ReadVersion | Use::WriteBit))
+            || self.targets.iter().any(|target| target.has_moving_rows())
     }
 
     /// Whether every entity that matches has `component`.

@@ -40,11 +40,12 @@ fn disturbed(
             || (write.usage == Use::WriteBit && reader.branches.iter().any(tests_bit))
     };
     let mut contested = writer.terms.iter().filter(|term| is_noticed(term)).map(|term| term.component);
-    contested.find(|component| {
-        writer
-            .branches
-            .iter()
-            .any(|ours| reader.branches.iter().any(|theirs| can_share_table([ours, theirs], component, rules)))
+    contested.find(|&component| {
+        // Rows with and without a sparse component share the versions of their chunk.
+        let by_chunk = uses.iter().any(|other| other.component == component && other.usage == Use::ReadVersion);
+        writer.branches.iter().any(|ours| {
+            reader.branches.iter().any(|theirs| can_share_table([ours, theirs], (component, by_chunk), rules))
+        })
     })
 }
 
@@ -72,12 +73,24 @@ enum Formula {
 
 impl Formula {
     const TRUE: Self = Self::All(Vec::new());
+
+    fn forget_sparse(&mut self) {
+        match self {
+            Self::Has(info, _) if info.is_sparse() => *self = Self::TRUE,
+            Self::Has(..) => {}
+            Self::All(parts) | Self::Any(parts) => parts.iter_mut().for_each(Self::forget_sparse),
+        }
+    }
 }
 
 /// That a table has a component, or lacks it.
 type Fact = (&'static ComponentInfo, bool);
 
-fn can_share_table(branches: [&Branch; 2], component: &'static ComponentInfo, rules: Option<&PrecedenceRules>) -> bool {
+fn can_share_table(
+    branches: [&Branch; 2],
+    (component, by_chunk): (&'static ComponentInfo, bool),
+    rules: Option<&PrecedenceRules>,
+) -> bool {
     // A type that neither names can be left out of the table, which satisfies every exclusion.
     let mut named = branches[0].named();
     named.extend_from_slice(&branches[1].named());
@@ -90,6 +103,7 @@ fn can_share_table(branches: [&Branch; 2], component: &'static ComponentInfo, ru
         needs.push(need(&branch.condition, &no_override));
         needs.extend(named.iter().filter(|info| branch.is_hidden_by(info)).map(|info| Formula::Has(info, false)));
     }
+    needs.iter_mut().filter(|_| by_chunk).for_each(Formula::forget_sparse);
     satisfy(needs.iter().collect(), vec![(component, true)]).is_some()
 }
 

@@ -5,7 +5,7 @@ use super::RowScope;
 use super::runs::Run;
 use super::state::{MatchIndex, QueryState, TermColumn};
 use super::values::Values;
-use crate::component::{Component, ComponentInfo};
+use crate::component::Component;
 use crate::entity::Entity;
 use crate::storage::{Address, Column, Grant, Storage, Table, Version};
 
@@ -60,7 +60,8 @@ pub struct TableColumns<'a> {
     scope: RowScope<'a>,
     table: &'a Table,
     next: *const TermColumn,
-    /// How many queries for targets have been handed out.
+    /// How many terms, and how many queries for targets, have been handed out.
+    terms: usize,
     targets: usize,
     pub(super) now: Version,
     stamp: Stamp,
@@ -92,7 +93,7 @@ impl<'a> TableColumns<'a> {
         now: Version,
     ) -> Self {
         let next = places.as_ptr().wrapping_add(matched.get() * width);
-        Self { scope, table, next, targets: 0, now, stamp: Stamp::Nothing, run: None, known: None }
+        Self { scope, table, next, terms: 0, targets: 0, now, stamp: Stamp::Nothing, run: None, known: None }
     }
 
     #[inline(always)]
@@ -119,7 +120,7 @@ impl<'a> TableColumns<'a> {
     /// The query has another term.
     #[inline(always)]
     pub(super) unsafe fn next_place(&mut self) -> TermColumn {
-        self.known = None;
+        (self.known, self.terms) = (None, self.terms + 1);
         // SAFETY: as the caller promises.
         unsafe {
             self.next = self.next.add(1);
@@ -172,7 +173,9 @@ impl<'a> TableColumns<'a> {
 
     #[inline(always)]
     fn sparse_values<T: Component, const WRITE: bool>(&self) -> Values<T> {
-        let presence = self.table.presence(ComponentInfo::of::<T>()).filter(|presence| !presence.is_empty());
+        // A query can be coerced, so `T` may be only a supertype of the component that it was made for.
+        let component = self.scope.state.description().terms[self.terms - 1].component;
+        let presence = self.table.presence(component).filter(|presence| !presence.is_empty());
         if let Some(presence) = presence.filter(|_| WRITE) {
             let rows = match self.stamp {
                 Stamp::Nothing => 0..0,

@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::query::{Wraps, wrapped_data};
 use crate::storage::Storage;
 use crate::util::impls::impl_deref;
-use crate::world::change::Bulk;
+use crate::world::change::{Bulk, Notify, Take};
 use crate::world::{Hooks, World};
 
 /// An entity's links of the kind `K`, each to another target, in the order of linking.
@@ -249,7 +249,11 @@ impl World {
     #[track_caller]
     pub fn unlink<K: Link>(&mut self, source: Entity, target: Entity) -> Result<Option<K>> {
         match self.get::<Links<K>>(source).filter(|links| links.contains(target)).map(Links::len) {
-            Some(1) => Ok(self.remove::<Links<K>>(source)?.0.remove(target)),
+            Some(1) => {
+                let (at, mut taken) = (self.storage().locate(source).expect("it has a link"), None::<Links<K>>);
+                self.apply(Take { entity: source, at, taken: &mut taken }, Notify::Now).1?;
+                Ok(taken.and_then(|mut links| links.0.remove(target)))
+            }
             Some(_) => self.edit_links(source, |storage, now| {
                 unlist_source::<K>(storage, [source, target], now);
                 storage.value_mut::<Links<K>>(source, now)?.0.remove(target)

@@ -36,21 +36,26 @@ impl World {
         expected: usize,
         spawned: &mut Vec<Entity>,
     ) {
-        if const { B::PART_TRAITS.has(Traits::SHARED.with(Traits::SPARSE)) } {
-            spawned.extend(bundles.map(|bundle| self.spawn(bundle)));
-        } else if is_hooked(self.storage(), &PartsOf::<B>::SET) {
-            // A second call of `spawn` would keep it from being inlined where the game calls it.
-            for bundle in bundles {
-                let (entity, outcome) = self.apply_with_hooks(Spawn(&mut Some(bundle)));
-                outcome.unwrap_or_else(|error| self.keep_failure(error));
-                spawned.push(entity);
-            }
+        if self.goes_one_by_one::<B>() {
+            spawned.extend(bundles.map(|bundle| self.spawn_from_batch(bundle)));
         } else {
             let (options, bundles) = (self.options, &mut Some(bundles));
             self.apply_silently(Bulk(|storage: &mut Storage, now| {
                 spawned.extend_from_slice(storage.spawn_batch(bundles, expected, &options, now))
             }));
         }
+    }
+
+    /// A second call of `spawn` would keep that from being inlined where the game calls it.
+    #[inline]
+    #[track_caller]
+    fn spawn_from_batch<B: Bundle>(&mut self, bundle: B) -> Entity {
+        if const { B::PART_TRAITS.has(Traits::SHARED.with(Traits::SPARSE)) } {
+            return self.spawn(bundle);
+        }
+        let (entity, outcome) = self.apply_with_hooks(Spawn(&mut Some(bundle)));
+        outcome.unwrap_or_else(|error| self.keep_failure(error));
+        entity
     }
 
     /// Inserts each bundle on its entity.

@@ -256,10 +256,10 @@ impl<S: ComponentSet> Change for Remove<S> {
 }
 
 /// Moves a bundle out of an entity, if that has all of it.
-pub(super) struct Take<'a, B> {
-    pub(super) entity: Entity,
-    pub(super) at: Location,
-    pub(super) taken: &'a mut Option<B>,
+pub(crate) struct Take<'a, B> {
+    pub(crate) entity: Entity,
+    pub(crate) at: Location,
+    pub(crate) taken: &'a mut Option<B>,
 }
 
 impl<B: Bundle> Take<'_, B> {

@@ -392,16 +392,3 @@ fn a_query_that_is_coerced_to_a_supertype_keeps_its_sparse_values() {
     let query: Query<&Callback<fn(&'static u8)>> = world.query::<&Callback<fn(&u8)>>();
     assert_eq!(query.get(entity).map(|callback| callback.1), Some(7));
 }
-
-#[test]
-fn a_sparse_component_that_claims_to_be_enableable_is_always_on() {
-    #[derive(Component)]
-    #[component(sparse)]
-    struct Claims;
-
-    impl ecs_core::EnableableComponent for Claims {}
-
-    let mut world = World::new();
-    world.spawn(Claims);
-    assert!(world.query::<Enabled<Claims>>().iter().all(|bit| bit.get()));
-}

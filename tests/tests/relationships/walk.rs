@@ -339,24 +339,3 @@ fn a_walk_forgets_a_dead_root_whose_slot_is_used_again() {
     schedule.run(&mut world).unwrap();
     assert_eq!(log.take(), "1", "only the value of the living root is dropped");
 }
-
-#[test]
-fn a_walk_follows_the_changes_of_a_kind_that_only_claims_to_be_acyclic() {
-    #[derive(Component)]
-    #[relationship]
-    struct Under(Entity);
-
-    impl Acyclic for Under {}
-
-    #[system]
-    fn sum(mut walk: Propagate<&Own, Total, Under>) {
-        walk.run(|above, own| Total(above.map_or(0, |above| above.0) + own.0));
-    }
-
-    let (mut world, mut schedule) = (World::new(), Schedule::new());
-    let top = world.spawn((Own(1), Total(0)));
-    schedule.add(sum).run(&mut world).unwrap();
-    let child = world.spawn((Own(2), Total(0), Under(top)));
-    schedule.run(&mut world).unwrap();
-    assert_eq!(world.get(child), Some(&Total(3)));
-}
