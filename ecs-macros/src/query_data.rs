@@ -198,6 +198,7 @@ fn expand_data(model: &Model<'_>, generic_checks: &TokenStream) -> TokenStream {
             type Rows<'__w> = #rows<'__w, #arguments>;
             type Pointers = __Pointers<#arguments>;
             const WIDTH: #usize = 0 #(+ <#types as #core::QueryData>::WIDTH)*;
+            const TESTS_ROWS: #standard::primitive::bool = false #(| <#types as #core::QueryData>::TESTS_ROWS)*;
 
             fn describe(__builder: &mut #private::QueryBuilder) {
                 #generic_checks

@@ -64,6 +64,9 @@ impl CommandVtable {
     }
 }
 
+/// Any system may keep a buffer of this size between its runs.
+const SMALL_BYTES: usize = 1 << 16;
+
 /// Playing a batch keeps several copies of a command on the stack, so one that is larger than this is played alone.
 const LARGEST_BATCHED: usize = 4096;
 
@@ -181,12 +184,21 @@ impl CommandBuffer {
         pending: &PendingCommands,
         point: PlaybackKey,
         rank: Rank,
-        system: &Arc<str>,
+        (system, will_run_again): (&Arc<str>, bool),
     ) -> RecordedBuffer {
-        let spare = pending.take_spare().and_then(|spare| (spare as Box<dyn Any>).downcast::<Self>().ok());
+        let largest = if will_run_again { SMALL_BYTES.max(8 * self.bytes.len()) } else { SMALL_BYTES };
+        let spare = pending.take_spare(largest).and_then(|spare| (spare as Box<dyn Any>).downcast::<Self>().ok());
         let mut buffer = spare.unwrap_or_default();
         mem::swap(self, &mut buffer);
         RecordedBuffer { point, rank, system: system.clone(), buffer, failed: None }
+    }
+
+    /// For a buffer that a run has left empty, so that a system does not keep the memory of a burst.
+    #[inline]
+    pub(crate) fn shrink(&mut self) {
+        if self.bytes.capacity() > SMALL_BYTES {
+            *self = Self::default();
+        }
     }
 
     /// Drops the commands unplayed.
@@ -205,9 +217,10 @@ impl CommandBuffer {
         let (cleans_up, skipped) = (self.source.cleans_up, report.as_mut().map(|report| &mut report.skipped));
         let mut playback = world.zip(skipped).map(|(world, skipped)| Playback { world, ids, skipped, cleans_up });
         let mut batch = RawCommands { next: self.bytes.as_ptr(), left: 0 };
-        let mut panic = FirstPanic::default();
+        let (mut panic, mut runs_any_code) = (FirstPanic::default(), false);
         for Segment { kind, count } in self.segments.drain(..) {
             batch.left = count;
+            runs_any_code |= matches!(kind.shape.kind, CommandKind::Other | CommandKind::Edit);
             if let Some(playback) = playback.as_mut().filter(|_| !panic.happened()) {
                 // SAFETY: the next `count` commands are of this kind.
                 panic.run(|| unsafe { (kind.play)(&mut batch, playback) });
@@ -215,7 +228,8 @@ impl CommandBuffer {
             // SAFETY: so are those that are left of them.
             unsafe { (kind.drop)(&mut batch, &mut panic) };
         }
-        drop(playback);
+        let may_have_left_ids = playback.is_some_and(|playback| runs_any_code || playback.ids.has_left_any.get());
+        report.iter_mut().for_each(|report| report.has_resolved_all = !may_have_left_ids && !panic.happened());
         if let Some(report) = report.filter(|_| !self.spawned.is_empty() && self.source.taken.is_set()) {
             let ids = NewIds::new(mem::take(&mut self.placeholders.given), mem::take(&mut self.spawned));
             report.new_ids = Some(Arc::new(ids));
@@ -230,6 +244,10 @@ impl CommandBuffer {
 impl PendingBuffer for CommandBuffer {
     fn play(&mut self, world: &mut World, report: &mut PlayReport) {
         self.consume(Some((world, report)));
+    }
+
+    fn allocated_bytes(&self) -> usize {
+        self.bytes.capacity()
     }
 
     fn learn(&mut self, ids: &Arc<NewIds>) {

@@ -3,7 +3,7 @@
 //! A placeholder is a tag and a count. Each row of a parallel loop has a tag of its own and counts on its own, so
 //! the bits do not depend on how the rows were split between threads.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
 
 use hashbrown::HashMap;
@@ -100,6 +100,8 @@ pub(crate) struct Resolver<'a> {
     pub(crate) spawned: &'a mut Vec<Entity>,
     /// The places in `given`. Made only if a row's placeholder is used outside that row.
     positions: OnceCell<HashMap<Entity, usize>>,
+    /// Whether it has left a placeholder as it was.
+    pub(super) has_left_any: Cell<bool>,
 }
 
 /// Real ids, and placeholders that none of `learnt` has, stay as they are.
@@ -110,7 +112,7 @@ pub(crate) fn translate(learnt: &[Arc<NewIds>], entity: Entity) -> Entity {
 impl<'a> Resolver<'a> {
     /// `given` has the placeholder of each command that spawns, and `spawned` is empty.
     pub(crate) fn new(given: &'a [Entity], learnt: &'a [Arc<NewIds>], spawned: &'a mut Vec<Entity>) -> Self {
-        Self { given, learnt, spawned, positions: OnceCell::new() }
+        Self { given, learnt, spawned, positions: OnceCell::new(), has_left_any: Cell::new(false) }
     }
 
     /// Real ids, and placeholders of entities that do not exist yet, stay as they are.
@@ -125,7 +127,12 @@ impl<'a> Resolver<'a> {
     }
 
     fn resolve_placeholder(&self, placeholder: Entity) -> Entity {
-        self.real_id(placeholder).unwrap_or_else(|| translate(self.learnt, placeholder))
+        if placeholder == Entity::DANGLING {
+            return placeholder;
+        }
+        let id = self.real_id(placeholder).unwrap_or_else(|| translate(self.learnt, placeholder));
+        self.has_left_any.set(self.has_left_any.get() || id.is_placeholder());
+        id
     }
 
     fn real_id(&self, placeholder: Entity) -> Option<Entity> {

@@ -178,6 +178,11 @@ pub(crate) const fn assert_mutable<T: Component>() {
     }
 }
 
+/// Whether some rows of a table can count as having a `T`, and others not.
+pub(crate) const fn differs_by_row<T: Component>() -> bool {
+    Traits::of::<T>().has(Traits::ENABLEABLE.with(Traits::SPARSE))
+}
+
 /// Fails the build where neighbouring values of `T` are wanted, unless they lie side by side.
 #[inline(always)]
 pub(crate) const fn assert_in_table<T: Component>() {

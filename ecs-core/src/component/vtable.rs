@@ -5,7 +5,7 @@ use std::mem::{MaybeUninit, needs_drop};
 use std::{ptr, slice};
 
 use super::{Component, ComponentInfo, StateHasher, Traits};
-use crate::entity::Entity;
+use crate::entity::{Entity, WhichIds};
 use crate::error::FirstPanic;
 
 /// Each pointer is to values of the component, and each count is a number of neighbouring values. The caller may read
@@ -17,7 +17,7 @@ pub(crate) struct Vtable {
     pub(crate) can_clone: fn() -> bool,
     /// `(from, to, count)`, where `to` is uninitialised. After a panic it holds no value.
     pub(crate) clone: unsafe fn(*const u8, *mut u8, usize),
-    pub(crate) map_entities: unsafe fn(*mut u8, usize, &mut dyn FnMut(Entity) -> Entity),
+    pub(crate) map_entities: unsafe fn(*mut u8, usize, WhichIds, &mut dyn FnMut(Entity) -> Entity),
     pub(crate) hash: unsafe fn(*const u8, &mut StateHasher),
     pub(crate) debug_text: unsafe fn(*const u8) -> Option<String>,
     pub(crate) same_shared_value: Option<unsafe fn(*const u8, *const u8) -> bool>,
@@ -41,10 +41,10 @@ impl Vtable {
                     slice::from_raw_parts_mut(to.cast(), count),
                 );
             },
-            map_entities: |first, count, map| {
+            map_entities: |first, count, which, map| {
                 // SAFETY: the caller lends us the values, and nobody else.
                 let values = unsafe { slice::from_raw_parts_mut(first.cast::<T>(), count) };
-                values.iter_mut().for_each(|value| value.map_entity_fields(map));
+                values.iter_mut().for_each(|value| value.map_entity_fields(&mut |id| which.map(id, map)));
             },
             // SAFETY: the caller lends us a value.
             hash: |value, hasher| unsafe { (*value.cast::<T>()).hash_fields(hasher) },

@@ -13,7 +13,7 @@ use crate::error::{Error, ErrorKind};
 
 pub(crate) use allocator::{Allocator, Location, Locator, Row, TableId};
 pub use map::{MapEntities, MapSide};
-pub(crate) use new_ids::NewIds;
+pub(crate) use new_ids::{NewIds, WhichIds};
 pub(crate) use slot_map::SlotMap;
 
 /// Generations with this bit set belong to placeholders, and are never alive.

@@ -6,6 +6,20 @@ use hashbrown::HashMap;
 
 use super::Entity;
 
+/// The ids that a translation is about. The others then cost no call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum WhichIds {
+    All,
+    Placeholders,
+}
+
+impl WhichIds {
+    #[inline(always)]
+    pub(crate) fn map(self, id: Entity, map: &mut dyn FnMut(Entity) -> Entity) -> Entity {
+        if self == Self::All || id.is_placeholder() { map(id) } else { id }
+    }
+}
+
 /// The placeholders of one command buffer that has been played, with their entities.
 pub(crate) struct NewIds {
     placeholders: Vec<Entity>,

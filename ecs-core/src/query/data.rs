@@ -9,7 +9,9 @@ use super::description::Use;
 use super::enabled::{Enabled, EnabledMut, EnabledSlice, EnabledSliceMut};
 use super::values::{FromValue, ValueRows, Values};
 use super::{FilterExpr, QueryBuilder, TableColumns};
-use crate::component::{Component, ComponentInfo, EnableableComponent, assert_in_table, assert_mutable};
+use crate::component::{
+    Component, ComponentInfo, EnableableComponent, assert_in_table, assert_mutable, differs_by_row,
+};
 use crate::entity::Entity;
 use crate::simd::Rows;
 use crate::storage::{Column, Version};
@@ -49,6 +51,10 @@ pub unsafe trait QueryData {
 
     #[doc(hidden)]
     const WIDTH: usize;
+
+    /// Whether it is likely to match only some rows of a table. A loop then gets a version for scattered rows.
+    #[doc(hidden)]
+    const TESTS_ROWS: bool = false;
 
     #[doc(hidden)]
     fn describe(builder: &mut QueryBuilder);
@@ -120,6 +126,7 @@ macro_rules! component_values {
         type Rows<'w> = ValueRows<T, Self::Slices<'w>>;
         type Pointers = Values<T>;
         const WIDTH: usize = 1;
+        const TESTS_ROWS: bool = $required && differs_by_row::<T>();
 
         fn describe(builder: &mut QueryBuilder) {
             builder.fetch(ComponentInfo::of::<T>(), $usage);
@@ -403,6 +410,7 @@ macro_rules! data_tuple {
             type Rows<'w> = ($($T::Rows<'w>,)*);
             type Pointers = ($($T::Pointers,)*);
             const WIDTH: usize = 0 $(+ $T::WIDTH)*;
+            const TESTS_ROWS: bool = false $(|| $T::TESTS_ROWS)*;
 
             fn describe(builder: &mut QueryBuilder) {
                 $($T::describe(builder);)*

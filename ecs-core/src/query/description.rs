@@ -265,6 +265,10 @@ impl Description {
             || self.targets.iter().any(|target| target.has_moving_rows())
     }
 
+    pub(crate) fn names_sparse(&self) -> bool {
+        self.branches.iter().any(|branch| branch.named().iter().any(|info| info.is_sparse()))
+    }
+
     /// Whether every entity that matches has `component`.
     pub(crate) fn requires(&self, component: &ComponentInfo) -> bool {
         self.branches.iter().all(|branch| branch.requires(component))

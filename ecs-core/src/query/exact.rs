@@ -46,12 +46,16 @@ pub struct Changed<T>(PhantomData<T>);
 pub struct Added<T>(PhantomData<T>);
 
 impl<T: Component + Comparable> QueryFilter for Changed<T> {
+    const TESTS_ROWS: bool = true;
+
     fn condition(builder: &mut QueryBuilder) -> FilterExpr {
         ExactFilter::of::<T>(builder, ChangeKind::Changed)
     }
 }
 
 impl<T: Component + Comparable> QueryFilter for Added<T> {
+    const TESTS_ROWS: bool = true;
+
     fn condition(builder: &mut QueryBuilder) -> FilterExpr {
         ExactFilter::of::<T>(builder, ChangeKind::Added)
     }

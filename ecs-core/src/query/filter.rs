@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use super::{FilterExpr, QueryBuilder};
-use crate::component::{Component, ComponentInfo, EnableableComponent};
+use crate::component::{Component, ComponentInfo, EnableableComponent, differs_by_row};
 use crate::util::tuples::for_each_tuple;
 
 /// The second argument of a [`Query`](super::Query). A tuple of filters must all hold.
@@ -14,6 +14,10 @@ use crate::util::tuples::for_each_tuple;
     note = "nest a longer tuple, as in `((a, b), c)` or `Or<(Or<(a, b)>, c)>`"
 )]
 pub trait QueryFilter {
+    /// Whether it is likely to match only some rows of a table. A loop then gets a version for scattered rows.
+    #[doc(hidden)]
+    const TESTS_ROWS: bool = false;
+
     #[doc(hidden)]
     fn condition(builder: &mut QueryBuilder) -> FilterExpr;
 }
@@ -25,6 +29,8 @@ macro_rules! component_filter {
         pub struct $name<T>(PhantomData<T>);
 
         impl<T: $bound> QueryFilter for $name<T> {
+const TESTS_ROWS: bool = differs_by_row::<T>();
+
             fn condition(_: &mut QueryBuilder) -> FilterExpr {
                 FilterExpr::$condition(ComponentInfo::of::<T>())
             }
@@ -89,6 +95,8 @@ impl<T: Component> QueryFilter for Allow<T> {
 pub struct FilterWriteGroup;
 
 impl QueryFilter for FilterWriteGroup {
+    const TESTS_ROWS: bool = true;
+
     fn condition(_: &mut QueryBuilder) -> FilterExpr {
         FilterExpr::NoOverride
     }
@@ -107,12 +115,16 @@ impl QueryFilter for () {
 macro_rules! filter_tuple {
     ($($T:ident $t:ident $i:tt),*) => {
         impl<$($T: QueryFilter),*> QueryFilter for ($($T,)*) {
+const TESTS_ROWS: bool = false $(|| $T::TESTS_ROWS)*;
+
             fn condition(builder: &mut QueryBuilder) -> FilterExpr {
                 FilterExpr::All(vec![$($T::condition(builder)),*])
             }
         }
 
         impl<$($T: QueryFilter),*> QueryFilter for Or<($($T,)*)> {
+const TESTS_ROWS: bool = false $(|| $T::TESTS_ROWS)*;
+
             fn condition(builder: &mut QueryBuilder) -> FilterExpr {
                 FilterExpr::Any(vec![$($T::condition(builder)),*])
             }

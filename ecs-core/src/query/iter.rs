@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::vec;
 
-use super::state::ActiveTable;
+use super::narrowed::Narrowed;
 use super::{Piece, QueryData, QueryState, RunCursor, Stamp};
 use crate::simd::Rows;
 use crate::storage::Grant;
@@ -21,7 +21,7 @@ pub(super) struct RowCursor<'w, D: QueryData> {
     rows: Range<usize>,
     piece: Piece<'w, RunCursor<'w>>,
     /// Keeps alive the list that the cursor walks.
-    _narrowed: Option<Arc<[ActiveTable]>>,
+    _narrowed: Narrowed,
 }
 
 // SAFETY: the pointers stand for references to components, which are `Send + Sync`.
@@ -33,14 +33,9 @@ impl<'w, D: QueryData> RowCursor<'w, D> {
     /// # Safety
     /// The arguments are those of a `Query<D>`.
     #[inline(always)]
-    pub(super) unsafe fn new(
-        state: &'w QueryState,
-        grant: Grant<'w>,
-        narrowed: Option<Arc<[ActiveTable]>>,
-        stamp: Stamp,
-    ) -> Self {
+    pub(super) unsafe fn new(state: &'w QueryState, grant: Grant<'w>, narrowed: Narrowed, stamp: Stamp) -> Self {
         // SAFETY: the list does not move, we hold it for as long as the piece, and the piece never lends it out.
-        let active = narrowed.as_ref().map_or(state.active(), |list| unsafe { &*Arc::as_ptr(list) });
+        let active = narrowed.0.as_ref().map_or(state.active(), |list| unsafe { &*Arc::as_ptr(list) });
         // SAFETY: the state of a query is current.
         let piece = unsafe { Piece::new(state, grant, D::WIDTH, RunCursor::new(state, active, grant), stamp) };
         Self { pointers: None, rows: 0..0, piece, _narrowed: narrowed }

@@ -167,10 +167,21 @@ pub(crate) struct RunList {
 
 impl RunList {
     pub(crate) fn refill(&mut self, runs: impl Iterator<Item = Run>) {
+        self.clear();
+        runs.for_each(|run| self.push(run));
+    }
+
+    #[inline]
+    pub(super) fn clear(&mut self) {
         self.runs.clear();
         self.rows_before.clear();
         self.rows = 0;
-        for run in runs {
+    }
+
+    /// An empty run is left out.
+    #[inline]
+    pub(super) fn push(&mut self, run: Run) {
+        if run.len() > 0 {
             self.runs.push(run);
             self.rows_before.push(self.rows);
             self.rows += run.len();

@@ -205,6 +205,8 @@ target_term!(Option<Target<'_, R, D, F>> => Option<Target<'w, R, D, F>>, Option<
 pub struct TargetMatches<R, F>(PhantomData<(R, F)>);
 
 impl<R: Relationship, F: QueryFilter> QueryFilter for TargetMatches<R, F> {
+    const TESTS_ROWS: bool = true;
+
     fn condition(builder: &mut QueryBuilder) -> FilterExpr {
         let (holder, query) = (ComponentInfo::of::<R::Holder>(), TargetQuery::new(builder.targets.len()));
         builder.targets.push(Description::of::<(), F>().into());

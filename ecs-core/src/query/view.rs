@@ -4,9 +4,9 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::slice;
-use std::sync::Arc;
 
 use super::iter::RowCursor;
+use super::narrowed::Narrowed;
 use super::state::{ActiveTable, MatchIndex, TermColumn};
 use super::{
     Description, Piece, QueryData, QueryFilter, QueryIter, QueryIterMut, QuerySlices, QueryState, ReadOnlyQueryData,
@@ -46,8 +46,7 @@ use crate::util::inlined;
 pub struct Query<'w, D, F = ()> {
     pub(super) state: &'w QueryState,
     pub(super) grant: Grant<'w>,
-    /// The tables that `with_shared` has left, in order.
-    pub(super) narrowed: Option<Arc<[ActiveTable]>>,
+    pub(super) narrowed: Narrowed,
     finder: EntityFinder<'w>,
     types: PhantomData<fn() -> (D, F)>,
 }
@@ -111,7 +110,7 @@ impl<'w, D: QueryData, F> Query<'w, D, F> {
         grant.check(|| state.access_set());
         // SAFETY: as the caller promises.
         let finder = unsafe { EntityFinder::new(state, grant.storage, grant.since) };
-        Self { state, grant, narrowed: None, finder, types: PhantomData }
+        Self { state, grant, narrowed: Narrowed(None), finder, types: PhantomData }
     }
 
     /// Iterates for reading.
@@ -293,7 +292,7 @@ impl<'w, D: QueryData, F> Query<'w, D, F> {
     pub fn with_shared<T: SharedComponent>(mut self, value: &T) -> Self {
         let has_value =
             |active: &ActiveTable| self.shared_value::<T>(*active).is_some_and(|own| own.same_shared_value(value));
-        self.narrowed = Some(self.active().iter().copied().filter(has_value).collect());
+        self.narrowed.0 = Some(self.active().iter().copied().filter(has_value).collect());
         self.finder.first_values = &[];
         self
     }
@@ -317,7 +316,7 @@ impl<'w, D: QueryData, F> Query<'w, D, F> {
 
     #[inline(always)]
     fn active(&self) -> &[ActiveTable] {
-        self.narrowed.as_deref().unwrap_or(self.state.active())
+        self.narrowed.0.as_deref().unwrap_or(self.state.active())
     }
 
     #[inline(always)]
@@ -326,7 +325,7 @@ impl<'w, D: QueryData, F> Query<'w, D, F> {
     }
 
     #[inline(always)]
-    fn row_cursor(&self, narrowed: Option<Arc<[ActiveTable]>>, stamp: Stamp) -> RowCursor<'w, D> {
+    fn row_cursor(&self, narrowed: Narrowed, stamp: Stamp) -> RowCursor<'w, D> {
         // SAFETY: the state and the grant are this query's, and so is the list of tables.
         unsafe { RowCursor::new(self.state, self.grant, narrowed, stamp) }
     }
@@ -372,7 +371,7 @@ impl<'w, D: QueryData, F> Query<'w, D, F> {
 
     #[inline(always)]
     fn find(&self, entity: Entity) -> Option<(TableColumns<'w>, usize)> {
-        self.finder.find(entity, D::WIDTH, self.narrowed.as_deref(), self.grant.now)
+        self.finder.find(entity, D::WIDTH, self.narrowed.0.as_deref(), self.grant.now)
     }
 
     fn check_single(&self) -> Result {
@@ -394,7 +393,7 @@ impl<'s, D: QueryData, F, B: FnMut(D::Item<'s>)> Loop for ForEachLoop<'s, '_, D,
         let Self(query, mut body) = self;
         // Dense and tested queries go through one loop, so that the body is inlined once.
         let tested = (!query.state.is_dense()).then(|| query.stamped_runs());
-        let is_stamped = tested.is_some() || (query.narrowed.is_none() && query.state.stamp_records(query.grant.now));
+        let is_stamped = tested.is_some() || (query.narrowed.0.is_none() && query.state.stamp_records(query.grant.now));
         let (tested, active, tables) =
             (tested.as_ref().map(RunList::as_slice), query.active(), query.grant.storage.tables().as_slice());
         // SAFETY: a matched table exists. Runs do not overlap, and the items borrow the whole query.
@@ -458,7 +457,7 @@ impl<'w, D: QueryData, F> IntoIterator for Query<'w, D, F> {
 
     #[inline]
     fn into_iter(mut self) -> Self::IntoIter {
-        let narrowed = self.narrowed.take();
+        let narrowed = std::mem::take(&mut self.narrowed);
         QueryIterMut(self.row_cursor(narrowed, Stamp::Run))
     }
 }

@@ -53,6 +53,10 @@ impl LoadedCommand {
 }
 
 impl PendingBuffer for LoadedBuffer {
+    fn allocated_bytes(&self) -> usize {
+        0
+    }
+
     fn play(&mut self, world: &mut World, report: &mut PlayReport) {
         let (given, mut spawned): (Vec<_>, _) =
             (self.0.iter().filter_map(|command| command.placeholder).collect(), Vec::new());

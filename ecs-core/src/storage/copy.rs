@@ -1,9 +1,11 @@
 //! Makes entities that are clones of others, and translates the ids that values hold.
 
+use std::any::TypeId;
+
 use super::change::add_sparse;
 use super::{CHUNK_ROWS, ChunkIndex, ColumnIndex, RawVec, ReadView, Selection, Storage, Version, offsets};
 use crate::component::{ComponentInfo, Requirement, Traits};
-use crate::entity::{Entity, NewIds, TableId};
+use crate::entity::{Entity, NewIds, TableId, WhichIds};
 
 /// How to clone the rows of one table, with some of their components left out.
 pub(crate) struct ClonePlan {
@@ -65,7 +67,7 @@ impl Storage {
         let (table, row) = (&mut self.tables[at.table], at.row.get());
         for column in 0..table.columns.len() {
             if !table.columns[column].info().is_cleanup() {
-                table.map_entities(column, row..row + 1, map);
+                table.map_entities(column, row..row + 1, WhichIds::All, map);
             }
         }
         for presence in table.presences().iter().filter(|one| !one.traits.has(Traits::CLEANUP.with(Traits::INDEX))) {
@@ -73,20 +75,42 @@ impl Storage {
         }
     }
 
+    /// The components with a column that was written at `since` or later.
+    pub(crate) fn written_since(&self, since: Version) -> Vec<TypeId> {
+        let (mut written, before) = (Vec::new(), Version(since.0.saturating_sub(1)));
+        for table in self.tables.as_slice().iter().filter(|table| table.len() > 0) {
+            for column in table.columns() {
+                let is_written = column.first_changed(0..table.len().div_ceil(CHUNK_ROWS), before).is_some();
+                if is_written && !written.contains(&column.info().id) {
+                    written.push(column.info().id);
+                }
+            }
+        }
+        written
+    }
+
     /// Translates the placeholders in the chunks and resources that were written at `since` or later. A chunk that had one
-    /// counts as changed.
-    pub(crate) fn translate_written(&mut self, ids: &NewIds, since: Version, now: Version) {
+    /// counts as changed. With `only`, no other columns can have one.
+    pub(crate) fn translate_written(&mut self, ids: &NewIds, [since, now]: [Version; 2], only: Option<&[TypeId]>) {
         for id in self.tables.ids() {
             let (table, before) = (&mut self.tables[id], Version(since.0.saturating_sub(1)));
             for column in 0..table.columns.len() {
+                if only.is_some_and(|only| !only.contains(&table.types[column])) {
+                    continue;
+                }
                 let mut chunks = 0..table.len().div_ceil(CHUNK_ROWS);
                 while let Some(chunk) = table.columns[column].first_changed(chunks.clone(), before) {
                     let (first, mut had_one) = (chunk.first_row(), false);
-                    table.map_entities(column, first..table.len().min(first + CHUNK_ROWS), &mut |id| {
-                        let real = ids.translate(id);
-                        had_one |= real != id;
-                        real
-                    });
+                    table.map_entities(
+                        column,
+                        first..table.len().min(first + CHUNK_ROWS),
+                        WhichIds::Placeholders,
+                        &mut |id| {
+                            let real = ids.translate(id);
+                            had_one |= real != id;
+                            real
+                        },
+                    );
                     if had_one {
                         table.columns[column].stamp_row(first, now);
                     }

@@ -7,7 +7,7 @@ use std::ptr;
 
 use super::allocation::Allocation;
 use crate::component::{Component, ComponentInfo, Requirement, StateHasher};
-use crate::entity::Entity;
+use crate::entity::{Entity, WhichIds};
 use crate::error::FirstPanic;
 
 /// Values of one component outside any table.
@@ -146,7 +146,7 @@ impl RawVec {
 
     pub(crate) fn map_entities(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
         // SAFETY: we own that many values.
-        unsafe { (self.info().vtable.map_entities)(self.memory.value(0), self.len, map) }
+        unsafe { (self.info().vtable.map_entities)(self.memory.value(0), self.len, WhichIds::All, map) }
     }
 
     /// # Safety

@@ -11,7 +11,7 @@ use hashbrown::HashMap;
 
 use super::Version;
 use crate::component::{Resource, StateHasher};
-use crate::entity::Entity;
+use crate::entity::{Entity, WhichIds};
 use crate::error::{Error, ErrorKind, FirstPanic};
 use crate::util::sort::sort_by_key;
 
@@ -32,7 +32,7 @@ struct ResourceInfo {
     hash: unsafe fn(*const u8, &mut StateHasher),
     debug_text: unsafe fn(*const u8) -> Option<String>,
     is_blank: unsafe fn(*const u8) -> bool,
-    map_entities: unsafe fn(*mut u8, &mut dyn FnMut(Entity) -> Entity),
+    map_placeholders: unsafe fn(*mut u8, &mut dyn FnMut(Entity) -> Entity),
     can_clone: fn() -> bool,
 }
 
@@ -51,7 +51,9 @@ impl BoxedResource {
                 // SAFETY: as above.
                 is_blank: |value| unsafe { &*value.cast::<R>() }.is_blank(),
                 // SAFETY: the caller lends us an `R`, and nobody else.
-                map_entities: |value, map| unsafe { &mut *value.cast::<R>() }.map_entity_fields(map),
+                map_placeholders: |value, map| unsafe {
+                    (*value.cast::<R>()).map_entity_fields(&mut |id| WhichIds::Placeholders.map(id, map))
+                },
                 can_clone: || R::cloner().is_some(),
             }
         };
@@ -161,7 +163,7 @@ impl Resources {
                 new
             };
             // SAFETY: the function is for this value's type, and the value is borrowed mutably.
-            unsafe { (slot.info.map_entities)(std::ptr::from_mut(&mut *slot.value).cast(), map) };
+            unsafe { (slot.info.map_placeholders)(std::ptr::from_mut(&mut *slot.value).cast(), map) };
         }
     }
 

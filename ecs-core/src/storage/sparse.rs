@@ -9,7 +9,7 @@ use hashbrown::HashMap;
 
 use super::{RawSlice, RawVec};
 use crate::component::ComponentInfo;
-use crate::entity::{Entity, SlotMap};
+use crate::entity::{Entity, SlotMap, WhichIds};
 use crate::error::FirstPanic;
 use crate::util::index::index_type;
 
@@ -140,7 +140,7 @@ impl SparseSet {
     pub(super) fn map_entities(&mut self, entity: Entity, map: &mut dyn FnMut(Entity) -> Entity) {
         if let Some(value) = self.value(entity, self.info().layout.size()) {
             // SAFETY: that is a value of this type, and the set is borrowed mutably.
-            unsafe { (self.info().vtable.map_entities)(value.as_ptr(), 1, map) };
+            unsafe { (self.info().vtable.map_entities)(value.as_ptr(), 1, WhichIds::All, map) };
         }
     }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::{ChunkIndex, Column, ColumnIndex, Presence, RawSlice, RawVec, Version};
 use crate::component::{ComponentInfo, Name, Traits};
-use crate::entity::{Entity, TableId};
+use crate::entity::{Entity, TableId, WhichIds};
 use crate::error::FirstPanic;
 
 const UNSTAMPED: (ChunkIndex, Version) = (ChunkIndex::NONE, Version::NEVER);
@@ -167,11 +167,17 @@ impl Table {
 
     /// Replaces the ids in some values of a column.
     #[inline(always)]
-    pub(super) fn map_entities(&mut self, column: usize, rows: Range<usize>, map: &mut dyn FnMut(Entity) -> Entity) {
+    pub(super) fn map_entities(
+        &mut self,
+        column: usize,
+        rows: Range<usize>,
+        which: WhichIds,
+        map: &mut dyn FnMut(Entity) -> Entity,
+    ) {
         assert!(rows.end <= self.len());
         let (column, count) = (&self.columns[column], rows.len());
         // SAFETY: the rows exist, and the table is borrowed mutably.
-        unsafe { (column.info().vtable.map_entities)(column.value(rows.start), count, map) };
+        unsafe { (column.info().vtable.map_entities)(column.value(rows.start), count, which, map) };
     }
 
     /// Exchanges `values[index]` with the value in `row`, if the table has that component.

@@ -10,7 +10,9 @@ use super::misuse::CheckedList;
 use super::row_failure::{UnwindNote, catch_rows, on_entity};
 use super::{Abort, Body, Context, ParamList, Params, RowParam, System, SystemOutput};
 use crate::jobs::Pieces;
-use crate::query::{Description, Piece, QueryFilter, QueryState, Run, RunCursor, RunList, Stamp};
+use crate::query::{
+    Description, Piece, QueryFilter, QueryState, RowMasks, Run, RunCursor, RunList, Stamp, are_scattered,
+};
 use crate::simd::{Loop, LoopShape, Rows, ShapeKind, Tuner};
 use crate::storage::{Grant, RowsEpoch};
 use crate::util::inlined;
@@ -30,24 +32,44 @@ struct KernelRows<'a> {
     number: usize,
     /// Whether the runs are whole tables that nobody has stamped yet. Doing it on the way saves a pass over them.
     stamps: bool,
+    /// If there are any, the runs are parts of their spans.
+    masks: Option<&'a RowMasks>,
 }
 
-struct Inlined<P: RowParam, R, F> {
+struct Inlined<P: RowParam, Filter, R, F> {
     state: P::State,
     body: F,
-    output: PhantomData<fn() -> R>,
+    output: PhantomData<fn() -> (Filter, R)>,
 }
 
-impl<P: RowParam, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R + Send + Sync> Kernel for Inlined<P, R, F> {
+impl<P: RowParam, Filter: QueryFilter, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R + Send + Sync> Kernel
+    for Inlined<P, Filter, R, F>
+{
     unsafe fn run(&self, context: &Context<'_>, batch: &KernelRows<'_>, shape: LoopShape) -> Result<(), Abort> {
         // SAFETY: as the caller promises.
-        unsafe { shape.run((self, context, batch)) }
+        unsafe {
+            if const { P::TESTS_ROWS || Filter::TESTS_ROWS } && batch.masks.is_some() {
+                return run_masked((self, context, batch));
+            }
+            shape.run((self, context, batch))
+        }
     }
 }
 
+/// In place of a shape, for the loop over the rows of masks. Those do not vectorise, so one version serves all processors.
+const MASKED: u8 = u8::MAX;
+
+/// # Safety
+/// `work` may be run.
+#[inline(never)]
+unsafe fn run_masked<L: Loop>(work: L) -> L::Output {
+    // SAFETY: as the caller promises, and this version needs nothing of the processor.
+    unsafe { work.run::<MASKED>() }
+}
+
 /// The loop may be run under the conditions of `Kernel::run`.
-impl<P: RowParam, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
-    for (&Inlined<P, R, F>, &Context<'_>, &KernelRows<'_>)
+impl<P: RowParam, Filter, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
+    for (&Inlined<P, Filter, R, F>, &Context<'_>, &KernelRows<'_>)
 {
     type Output = Result<(), Abort>;
     const STREAMS: bool = streamed_bytes::<P>() > 0;
@@ -65,10 +87,10 @@ impl<P: RowParam, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
             // SAFETY: the run is in a table that the query matches, and is ours alone. The body works for every
             // lifetime, so it cannot keep an item.
             unsafe {
-                let rows = P::rows(&mut piece, &mut columns, run);
+                let mut rows = P::rows(&mut piece, &mut columns, run);
                 let (outcome, table, mut row) = (&mut outcome, columns.table(), run.start());
                 // A closure can have an attribute only as an argument.
-                let visit = inlined!(move |item| {
+                let mut visit_row = inlined!(move |item, row| {
                     let note = UnwindNote { table, row };
                     if !R::FALLIBLE {
                         body(item);
@@ -76,6 +98,14 @@ impl<P: RowParam, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
                         *outcome = body(item).into_result().map_err(|error| on_entity(error, table.label(row)));
                     }
                     std::mem::forget(note);
+                });
+                if const { SHAPE == MASKED } {
+                    let masks = batch.masks.expect("this version is for masks");
+                    masks.for_each_row(run, inlined!(|index| visit_row(rows.row(index), run.start() + index)));
+                    continue;
+                }
+                let visit = inlined!(move |item| {
+                    visit_row(item, row);
                     row += 1;
                 });
                 if const { SHAPE == ShapeKind::Streaming as u8 } {
@@ -98,22 +128,30 @@ const fn streamed_bytes<P: RowParam>() -> usize {
 pub fn for_each_system<List, Filter, R, F>(_: impl CheckedList<Types = List>, body: F) -> System
 where
     ParamList<List>: RowParam + 'static,
-    Filter: QueryFilter,
+    Filter: QueryFilter + 'static,
     R: SystemOutput,
     F: for<'w> Fn(<ParamList<List> as RowParam>::Item<'w>) -> R + Send + Sync + 'static,
 {
     from_row_param::<ParamList<List>, Filter, R, F>(body)
 }
 
-fn from_row_param<P: RowParam + 'static, Filter: QueryFilter, R: SystemOutput, F>(body: F) -> System
+fn from_row_param<P: RowParam + 'static, Filter: QueryFilter + 'static, R: SystemOutput, F>(body: F) -> System
 where
     F: for<'w> Fn(P::Item<'w>) -> R + Send + Sync + 'static,
 {
     let mut params = Params::default();
     params.add_query(Description::typed("its own row", P::declare_terms, Filter::condition), false);
-    let kernel = Inlined::<P, R, F> { state: P::declare_state(&mut params), body, output: PhantomData };
-    let for_each = ForEach::new(Box::new(kernel), R::FALLIBLE, Tuner::new(streamed_bytes::<P>()));
+    let kernel = Inlined::<P, Filter, R, F> { state: P::declare_state(&mut params), body, output: PhantomData };
+    let mut for_each = ForEach::new(Box::new(kernel), R::FALLIBLE, Tuner::new(streamed_bytes::<P>()));
+    for_each.may_mask = (P::TESTS_ROWS || Filter::TESTS_ROWS) && owns_whole_chunks(&params);
     System::of_closure::<F>(params, Body::ForEach(for_each))
+}
+
+/// Whether the loop may borrow the rows between those that match. Only a sparse component can let another of its queries
+/// have them.
+fn owns_whole_chunks(params: &Params) -> bool {
+    let own = own_query(params).description();
+    !own.names_sparse() || (params.queries.len() == 1 && own.targets.is_empty())
 }
 
 #[inline(always)]
@@ -129,11 +167,22 @@ pub(crate) struct ForEach {
     pub(super) runs: RunList,
     pub(super) tuner: Tuner,
     pub(super) fallible: bool,
+    may_mask: bool,
+    /// Set while its rows are scattered. Then `runs` has their spans.
+    masks: Option<Box<RowMasks>>,
 }
 
 impl ForEach {
     fn new(kernel: Box<dyn Kernel>, fallible: bool, tuner: Tuner) -> Self {
-        Self { kernel, fallible, runs: RunList::default(), runs_epoch: RowsEpoch::NONE, tuner }
+        Self {
+            kernel,
+            fallible,
+            runs: RunList::default(),
+            runs_epoch: RowsEpoch::NONE,
+            tuner,
+            may_mask: false,
+            masks: None,
+        }
     }
 
     /// The context is this system's.
@@ -175,7 +224,13 @@ impl ForEach {
             self.stamp_runs(context);
         }
         let stamps = !is_stamped && query.is_dense();
-        KernelRows { runs: self.runs.as_slice(), rows: self.runs.rows(), number: 0, stamps }
+        KernelRows {
+            runs: self.runs.as_slice(),
+            rows: self.runs.rows(),
+            number: 0,
+            stamps,
+            masks: self.masks.as_deref(),
+        }
     }
 
     /// Out of line, or the usual path would copy the scope for it.
@@ -194,15 +249,32 @@ impl ForEach {
     #[inline]
     pub(super) fn find_runs(&mut self, query: &QueryState, grant: Grant<'_>) {
         if self.runs_epoch != grant.storage.rows_epoch() {
-            self.runs.refill(RunCursor::new(query, query.active(), grant));
+            if self.may_mask {
+                self.choose_masks(query);
+            }
+            match &mut self.masks {
+                Some(masks) => masks.refill(&mut self.runs, query, grant),
+                None => self.runs.refill(RunCursor::new(query, query.active(), grant)),
+            }
             self.runs_epoch = if query.is_dense() { grant.storage.rows_epoch() } else { RowsEpoch::NONE };
         }
+    }
+
+    /// It goes by the latest run, for both ways give the same result.
+    fn choose_masks(&mut self, query: &QueryState) {
+        let runs = self.masks.as_ref().map_or(self.runs.as_slice().len(), |masks| masks.runs);
+        let wants_masks = !query.is_dense() && are_scattered(self.matching_rows(), runs);
+        self.masks = wants_masks.then(|| self.masks.take().unwrap_or_default());
+    }
+
+    pub(super) fn matching_rows(&self) -> usize {
+        self.masks.as_ref().map_or(self.runs.rows(), |masks| masks.rows)
     }
 
     /// Gives `Abort::Skip` if a parameter skips this run, which must then stamp nothing. The context is this system's.
     #[inline]
     pub(super) fn check_skip(&self, context: &Context<'_>) -> Result<(), Abort> {
-        let no_rows = KernelRows { runs: &[], rows: 0, number: 0, stamps: false };
+        let no_rows = KernelRows { runs: &[], rows: 0, number: 0, stamps: false, masks: None };
         // SAFETY: it only fetches the parameters.
         let fetch = || unsafe { self.kernel.run(context, &no_rows, LoopShape::BASELINE) };
         match context.params.may_skip.then(fetch) {
@@ -218,7 +290,8 @@ impl ForEach {
         let run_part = |rows: Range<usize>, number: usize| {
             let mut runs = SmallVec::<[Run; 2]>::new();
             self.runs.part(rows.clone()).for_each(|run| runs.push(run));
-            let batch = KernelRows { runs: &runs, rows: rows.len(), number, stamps: false };
+            let batch =
+                KernelRows { runs: &runs, rows: rows.len(), number, stamps: false, masks: self.masks.as_deref() };
             // SAFETY: the probe and the pieces' shares of the rest do not overlap.
             if let Err(abort) = unsafe { self.run_batch(context, &batch) } {
                 aborts.push(number, abort);
@@ -268,7 +341,8 @@ pub(super) fn run_tiles(
                 runs.clear();
                 bounds.iter().for_each(|&bounds| runs.extend(for_each.runs.within(bounds)));
                 let rows = runs.iter().map(|run| run.len()).sum();
-                let batch = KernelRows { runs: &runs, rows, number: tile, stamps: false };
+                let batch =
+                    KernelRows { runs: &runs, rows, number: tile, stamps: false, masks: for_each.masks.as_deref() };
                 // SAFETY: the runs are the loop's own, no other tile has their rows, and no loop looks at a row of
                 // another tile that a loop writes.
                 visit(tile, position, &mut || unsafe { for_each.run_batch(context, &batch) });

@@ -137,7 +137,9 @@ impl World {
             deaths.past_frames.push(deaths.frame_version..=Version(self.version.0 - 1));
         }
         let spare = oldest.map_or(deaths.entities.len(), |oldest| deaths.first_in_frame_of(oldest));
-        self.deaths.drop_first(spare);
+        if spare > 0 {
+            self.deaths.drop_first(spare);
+        }
         if self.deaths.entities.len() > MOST_CARRIED {
             self.deaths.forget(self.version);
         }

@@ -35,6 +35,8 @@ pub(crate) struct HookState {
     depth: u32,
     /// Set from the moment that the depth ran out until the outermost change returns.
     runaway: bool,
+    /// How often hooks have had changes made for them.
+    pub(super) follow_ups: u64,
     /// The errors of the outermost change.
     error: Option<Error>,
 }
@@ -216,6 +218,7 @@ fn action_on(actions: &Actions, component: &ComponentInfo) -> Option<Action> {
 
 fn run_follow_ups(world: &mut World, follow_ups: FollowUps) {
     let depth = world.hooks.depth;
+    world.hooks.follow_ups += 1;
     for (component, follow_up) in follow_ups {
         if depth >= MAX_DEPTH {
             world.hooks.runaway = true;

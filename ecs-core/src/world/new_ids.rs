@@ -1,5 +1,6 @@
 //! Replaces the placeholders that systems have kept, once their entities exist.
 
+use std::any::TypeId;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 
@@ -38,14 +39,14 @@ impl World {
     }
 
     /// Translates all that was written since the update that recorded the placeholders. That covers what other systems
-    /// have copied from there.
-    pub(super) fn spread_new_ids(&mut self, ids: &Arc<NewIds>, recorded: Version) {
+    /// have copied from there. `only` is as for `translate_written`.
+    pub(super) fn spread_new_ids(&mut self, ids: &Arc<NewIds>, recorded: Version, only: Option<&[TypeId]>) {
         for inbox in lock(&self.id_inboxes.0).iter().filter_map(Weak::upgrade) {
             if inbox.latest_run.load(Relaxed) >= recorded.0 {
                 lock(&inbox.waiting).push(ids.clone());
             }
         }
         let now = self.version;
-        self.storage_mut().translate_written(ids, recorded, now);
+        self.storage_mut().translate_written(ids, [recorded, now], only);
     }
 }

@@ -31,6 +31,8 @@ pub(crate) trait PendingBuffer: Any + Send {
     /// Plays the commands and leaves the buffer empty, also by a panic.
     fn play(&mut self, world: &mut World, report: &mut PlayReport);
 
+    fn allocated_bytes(&self) -> usize;
+
     /// Tells the buffer the ids that another buffer has handed out, for its commands may hold those placeholders.
     fn learn(&mut self, ids: &Arc<NewIds>);
 
@@ -53,6 +55,8 @@ pub(crate) struct PlayReport {
     pub(crate) new_ids: Option<Arc<NewIds>>,
     /// The ids from earlier buffers, if a closure of this one may have stored their placeholders.
     pub(crate) earlier_ids: Vec<Arc<NewIds>>,
+    /// Whether its commands can have put no placeholder in the world.
+    pub(crate) has_resolved_all: bool,
 }
 
 /// Gives a copy of one value that a command holds.
@@ -99,9 +103,41 @@ impl RecordedBuffer {
     }
 }
 
+/// The buffers of each point, by rank, so that a point that is long in coming costs the others nothing.
+#[derive(Default)]
+struct Waiting(Vec<(PlaybackKey, Vec<RecordedBuffer>)>);
+
+impl Waiting {
+    fn push(&mut self, recorded: RecordedBuffer) {
+        let place = self.0.iter().position(|(point, _)| *point == recorded.point).unwrap_or_else(|| {
+            self.0.push((recorded.point, Vec::new()));
+            self.0.len() - 1
+        });
+        let buffers = &mut self.0[place].1;
+        buffers.insert(buffers.partition_point(|earlier| earlier.rank <= recorded.rank), recorded);
+    }
+
+    /// In the order of the in-order run.
+    fn take(&mut self, plays: &dyn Fn(PlaybackKey) -> bool) -> Vec<RecordedBuffer> {
+        let mut lists = self.0.extract_if(.., |(point, _)| plays(*point)).map(|(_, buffers)| buffers);
+        let mut due = lists.next().unwrap_or_default();
+        let sorted = due.len();
+        due.extend(lists.flatten());
+        if due.len() > sorted {
+            sort_by_key(&mut due, |recorded| recorded.rank);
+        }
+        due
+    }
+
+    fn recorded_from(&mut self, update: u64) -> impl Iterator<Item = &mut RecordedBuffer> {
+        let newest_first = self.0.iter_mut().map(|(_, buffers)| buffers.iter_mut().rev());
+        newest_first.flat_map(move |buffers| buffers.take_while(move |recorded| recorded.rank.update >= update))
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct PendingCommands {
-    pending: Mutex<Vec<RecordedBuffer>>,
+    pending: Mutex<Waiting>,
     /// Read after waiting for the recorders, which is what orders it.
     has_pending: AtomicBool,
     /// Held while `pending` is lent out.
@@ -151,8 +187,11 @@ impl PendingCommands {
     }
 
     pub(super) fn replace_pending(&self, new: Vec<RecordedBuffer>) -> Vec<RecordedBuffer> {
+        let mut pending = lock(&self.pending);
         self.has_pending.store(!new.is_empty(), Relaxed);
-        std::mem::replace(&mut lock(&self.pending), new)
+        let old = pending.take(&|_| true);
+        new.into_iter().for_each(|recorded| pending.push(recorded));
+        old
     }
 
     /// Lends what is pending, in the order of the in-order run. No job may be in flight, and `visit` may not panic.
@@ -161,14 +200,14 @@ impl PendingCommands {
         let _turn = lock(&self.visitor);
         let mut pending = self.replace_pending(Vec::new());
         pending.extract_if(.., |recorded| recorded.is_void()).for_each(discard);
-        sort_by_key(&mut pending, |recorded| recorded.rank);
         let result = visit(&mut pending);
         self.replace_pending(pending);
         result
     }
 
-    pub(crate) fn take_spare(&self) -> Option<Box<dyn PendingBuffer>> {
-        lock(&self.spares).pop()
+    pub(crate) fn take_spare(&self, most_bytes: usize) -> Option<Box<dyn PendingBuffer>> {
+        let mut spares = lock(&self.spares);
+        spares.iter().rposition(|spare| spare.allocated_bytes() <= most_bytes).map(|place| spares.remove(place))
     }
 
     pub(super) fn drop_spares(&self) {
@@ -178,9 +217,8 @@ impl PendingCommands {
     /// What is due, in the order of the in-order run.
     fn take(&self, plays: &dyn Fn(PlaybackKey) -> bool) -> Vec<RecordedBuffer> {
         let mut pending = lock(&self.pending);
-        let mut due: Vec<_> = pending.extract_if(.., |recorded| plays(recorded.point)).collect();
-        self.has_pending.store(!pending.is_empty(), Relaxed);
-        sort_by_key(&mut due, |recorded| recorded.rank);
+        let due = pending.take(plays);
+        self.has_pending.store(!pending.0.is_empty(), Relaxed);
         due
     }
 }
@@ -199,7 +237,7 @@ impl World {
 
     /// The version of the earliest update whose commands may still be played.
     pub(super) fn oldest_waiting_commands(&self) -> Option<Version> {
-        let pending = lock(&self.pending().pending).iter().map(|recorded| recorded.rank.update).min();
+        let pending = lock(&self.pending().pending).0.iter().map(|(_, buffers)| buffers[0].rank.update).min();
         pending.into_iter().chain(self.job_tracker.oldest_recorder()).min().map(Version)
     }
 
@@ -208,9 +246,17 @@ impl World {
     pub(crate) fn play_back(&mut self, plays: &dyn Fn(PlaybackKey) -> bool) {
         self.job_tracker.wait_for_recorders(plays);
         let mut due = self.pending().take(plays).into_iter();
+        // Moving rows marks most chunks as written. So while all commands resolve their own placeholders, the search for
+        // others keeps to the components that systems wrote before.
+        let (mut written, mut is_first, follow_ups) = (None, true, self.hooks.follow_ups);
         while let Some(recorded) = due.next() {
             let _stop = self.job_tracker.tracer().stop(WaitCause::Playback, Some(&recorded.system));
             self.job_tracker.wait_for_all();
+            if std::mem::take(&mut is_first) {
+                let mut all = [&recorded].into_iter().chain(due.as_slice());
+                let first_taken = all.find(|one| one.buffer.may_hold_placeholders());
+                written = first_taken.map(|one| self.storage().written_since(Version(one.rank.update)));
+            }
             if recorded.is_void() {
                 discard(recorded);
                 continue;
@@ -226,16 +272,21 @@ impl World {
             let mut played = catch("one of its commands", || {
                 let ((), checked) = missed::watch(buffer.may_hold_placeholders(), || {
                     buffer.play(self, &mut report);
-                    report.earlier_ids.iter().for_each(|ids| self.spread_new_ids(ids, played_at));
+                    report.earlier_ids.iter().for_each(|ids| self.spread_new_ids(ids, played_at, None));
                 });
                 checked
             });
             self.deaths.playing = outer;
+            written.take_if(|_| !report.has_resolved_all || self.hooks.follow_ups != follow_ups);
             if let Some(ids) = &report.new_ids {
                 let translated = catch("a `MapEntities`", || {
-                    let ((), checked) = missed::watch(true, || self.spread_new_ids(ids, recorded_at));
+                    let ((), checked) =
+                        missed::watch(true, || self.spread_new_ids(ids, recorded_at, written.as_deref()));
                     let mut pending = lock(&self.pending().pending);
-                    due.as_mut_slice().iter_mut().chain(&mut *pending).for_each(|later| later.buffer.learn(ids));
+                    due.as_mut_slice()
+                        .iter_mut()
+                        .chain(pending.recorded_from(rank.update))
+                        .for_each(|later| later.buffer.learn(ids));
                     checked
                 });
                 played = both(played, translated);
@@ -247,9 +298,10 @@ impl World {
             let dropped_links = std::mem::replace(&mut self.dropped_links, outer_links);
             self.count_skipped(system, report.skipped + dropped_links);
             let mut spares = lock(&self.pending().spares);
-            if spares.len() < MAX_SPARES {
-                spares.push(buffer);
+            if spares.len() == MAX_SPARES {
+                spares.remove(0);
             }
+            spares.push(buffer);
         }
     }
 

@@ -4,6 +4,7 @@ mod batches;
 mod cleanup;
 mod enabled;
 mod hooks;
+mod scattered;
 mod shared;
 
 use ecs_core::prelude::*;

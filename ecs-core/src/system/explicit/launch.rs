@@ -119,7 +119,8 @@ impl Payload {
             }
             job.recorded.drain().for_each(|(writer, piece)| buffers[writer].append(piece));
             for (buffer, &point) in buffers.iter_mut().zip(&self.points).filter(|(buffer, _)| !buffer.is_empty()) {
-                let recorded = buffer.take(pending, point, Rank { update: grant.now.0, step: self.step }, system);
+                let recorded =
+                    buffer.take(pending, point, Rank { update: grant.now.0, step: self.step }, (system, false));
                 pending.push(RecordedBuffer { failed: failed.clone(), ..recorded });
             }
         }

@@ -32,6 +32,8 @@ pub unsafe trait RowParam {
     type Rows<'w>: Rows<Item = Self::Item<'w>>;
     /// How many terms it adds to the system's own query.
     const TERMS: usize = 0;
+    /// As for `QueryData`.
+    const TESTS_ROWS: bool = false;
 
     fn declare_terms(_: &mut QueryBuilder) {}
 
@@ -62,6 +64,7 @@ unsafe impl<D: QueryData> RowParam for D {
     type Piece<'w> = ();
     type Rows<'w> = D::Rows<'w>;
     const TERMS: usize = D::WIDTH;
+    const TESTS_ROWS: bool = D::TESTS_ROWS;
 
     fn declare_terms(builder: &mut QueryBuilder) {
         D::describe(builder);
@@ -223,6 +226,7 @@ macro_rules! row_param_tuple {
             type Piece<'w> = ($($T::Piece<'w>,)*);
             type Rows<'w> = ($($T::Rows<'w>,)*);
             const TERMS: usize = 0 $(+ $T::TERMS)*;
+            const TESTS_ROWS: bool = false $(|| $T::TESTS_ROWS)*;
 
             fn declare_terms(builder: &mut QueryBuilder) {
                 $($T::declare_terms(builder);)*

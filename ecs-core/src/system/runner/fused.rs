@@ -47,7 +47,7 @@ impl Runner {
     #[inline]
     pub(crate) fn gains_from_fusion(&self) -> bool {
         let Body::ForEach(for_each) = &self.body else { return false };
-        for_each.runs.rows() >= FEWEST_ROWS
+        for_each.matching_rows() >= FEWEST_ROWS
             && for_each.tuner.cost().nanos_for(1).is_some_and(|nanos| nanos < HEAVIEST_ROW_NANOS)
     }
 

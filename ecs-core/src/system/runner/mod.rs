@@ -426,7 +426,14 @@ impl Runner {
                 buffer.source =
                     RecordingInfo { taken: self.params.first_flag.nth(step as usize), cleans_up: self.cleans_up };
                 let rank = Rank { update: world.grant.now.0, step };
-                world.pending.push(buffer.take(world.pending, point, rank, &self.name));
+                world.pending.push(buffer.take(
+                    world.pending,
+                    point,
+                    rank,
+                    (&self.name, self.run_mode == RunMode::EveryFrame),
+                ));
+            } else {
+                buffer.shrink();
             }
         }
     }

@@ -15,7 +15,7 @@ impl Runner {
     pub(super) fn span(&self, grant: Grant<'_>) -> SystemSpan {
         let part = SystemSpan::of(&self.name);
         if let Body::ForEach(for_each) = &self.body {
-            let (rows, tuner) = (for_each.runs.rows(), &for_each.tuner);
+            let (rows, tuner) = (for_each.matching_rows(), &for_each.tuner);
             let weight = tuner.cost().nanos_for(rows).unwrap_or(rows as f32);
             return SystemSpan { rows: Some(rows), version: Some(tuner.version()), weight, ..part };
         }
