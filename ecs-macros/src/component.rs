@@ -115,7 +115,7 @@ fn expand(input: &DeriveInput, model: &Model, mistakes: &mut Mistakes) -> TokenS
     ];
     let traits = traits.into_iter().filter_map(|(set, name)| Some(Ident::new(name, set?)));
     let markers = [
-        (model.enableable, quote!(EnableableComponent)),
+        (model.enableable.filter(|_| model.sparse.is_none()), quote!(EnableableComponent)),
         (model.shared, quote!(SharedComponent)),
         (model.shared.or(model.immutable).or(links), quote!(__private::Frozen)),
     ];

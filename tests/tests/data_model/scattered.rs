@@ -53,7 +53,7 @@ fn each_matching_row_is_visited_once_and_only_its_chunk_counts_as_changed() {
             assert!(world.query::<&Visits>().iter().map(|visits| visits.0).eq(expected.iter().copied()), "{frame}");
             let chunks = changed[..9_000].chunks(128).chain([&changed[9_000..]]);
             let stamped = world.query_filtered::<(), ChunkChanged<Visits>>().changed_since(before).count();
-            assert_eq!(stamped, chunks.filter(|chunk| chunk.contains(&true)).map(<[_]>::len).sum(), "{frame}");
+            assert_eq!(stamped, chunks.filter(|chunk| chunk.contains(&true)).map(<[_]>::len).sum::<usize>(), "{frame}");
         }
     }
 }
