@@ -1,6 +1,7 @@
 //! The workloads in bevy_ecs. Loops over contiguous columns bypass its change detection, which
 //! is the fastest way that it documents.
 
+mod arena;
 mod links;
 
 use bench_harness::columns::{each1, each2, each3};
@@ -26,6 +27,10 @@ type Systems = ScheduleConfigs<ScheduleSystem>;
 /// The ways to do `workload` with bevy_ecs.
 pub fn cases(workload: Workload) -> Vec<Case> {
     match workload {
+        Workload::Arena(units, form) => {
+            let case = |threads| arena::case(units, form, threads);
+            vec![case(Threads::One).named("one thread"), case(Threads::Many).named("2 threads")]
+        }
         Workload::Integrate(count) => integrate(count),
         Workload::Frame(count) => {
             [(Threads::One, "parallel queries"), (Threads::Many, "parallel queries and executor")]
@@ -42,7 +47,7 @@ pub fn cases(workload: Workload) -> Vec<Case> {
             let (world, _) = filled(count, |index| Matrix(input::invertible(index)));
             vec![Case::repeated(world, move |world| schedule.run(world), digest::<Matrix>)]
         }
-        Workload::Invert(_, Threads::One) | Workload::Arena(..) => Vec::new(),
+        Workload::Invert(_, Threads::One) => Vec::new(),
         Workload::TinySystems(systems, threads) => {
             let mut schedule = tiny_schedule(systems, threads);
             vec![Case::repeated(
