@@ -1,6 +1,9 @@
 //! The workloads in hecs. It has no scheduler, so it sits out the rows that measure one, and its
 //! frame is a series of rayon passes over its columns.
 
+mod arena;
+
+use bench_harness::arena::Form;
 use bench_harness::columns::{each2, in_pool, par1, par2, par3};
 use bench_harness::glam::Vec3;
 use bench_harness::input::{self, CHANGED};
@@ -15,6 +18,12 @@ bench_harness::components!();
 /// The ways to do `workload` with hecs.
 pub fn cases(workload: Workload) -> Vec<Case> {
     match workload {
+        Workload::Arena(units, Form::Flat) => {
+            vec![
+                arena::case(units, Threads::One).named("one thread"),
+                arena::case(units, Threads::Many).named("2 threads"),
+            ]
+        }
         Workload::Integrate(count) => integrate(count),
         Workload::Frame(count) => vec![Case::repeated(
             filled(count, creature).0,
@@ -78,7 +87,7 @@ pub fn cases(workload: Workload) -> Vec<Case> {
         | Workload::InsertSparse(_)
         | Workload::RemoveSparse(_)
         | Workload::Links(..)
-        | Workload::Arena(..) => Vec::new(),
+        | Workload::Arena(_, Form::Tree) => Vec::new(),
         Workload::HoldMovers(count) => vec![Case::held(filled(count, mover).0, digest::<Position>)],
         Workload::HoldArchetypes(count) => vec![Case::held(fragments(count, 1), digest::<Health>)],
     }
