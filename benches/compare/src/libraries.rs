@@ -25,7 +25,7 @@ pub const LIBRARIES: &[Library] = &[
     library("plain", Role::Plain, bench_plain::cases),
     #[cfg(feature = "bevy")]
     library("bevy", Role::ArchetypePeer, bench_bevy::cases),
-    #[cfg(feature = "peers")]
+    #[cfg(feature = "hecs")]
     library("hecs", Role::ArchetypePeer, bench_hecs::cases),
     #[cfg(feature = "peers")]
     library("legion", Role::ArchetypePeer, bench_legion::cases),
@@ -33,5 +33,7 @@ pub const LIBRARIES: &[Library] = &[
     library("shipyard", Role::SparseSetPeer, bench_shipyard::cases),
     #[cfg(feature = "peers")]
     library("flecs", Role::ArchetypePeer, bench_flecs::cases),
+    #[cfg(feature = "sky")]
+    library("sky", Role::ArchetypePeer, bench_sky::cases),
     library("ours", Role::Ours, bench_ours::cases),
 ];
