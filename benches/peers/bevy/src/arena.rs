@@ -89,10 +89,10 @@ fn steer(
     });
 }
 
-fn advance(mut movers: Query<(&mut Position, &Velocity)>) {
-    for (mut positions, velocities) in movers.contiguous_iter_mut().unwrap() {
+fn advance(movers: Query<(&mut Position, &Velocity)>, game: Res<Game>) {
+    each_table(movers, game.threads, |(mut positions, velocities)| {
         each2(positions.bypass_change_detection(), velocities, |at, velocity| arena::advance(&mut at.0, velocity.0));
-    }
+    });
 }
 
 fn fire(mut units: Query<(&mut Cooldown, &Seat, &Aim, &Position, &Velocity)>, game: Res<Game>, mut commands: Commands) {
@@ -208,7 +208,8 @@ pub fn case(units: u32, form: Form, threads: Threads) -> Case {
     let mut world = World::new();
     world.insert_resource(Game { form, threads, frame: 0 });
     world.init_resource::<Messages<Hit>>();
-    world.insert_resource(StaticTransformOptimizations::Enabled);
+    // So much moves that marking the changed trees costs more than skipping the scenery saves.
+    world.insert_resource(StaticTransformOptimizations::Disabled);
     world.run_system_once_with(begin, units).unwrap();
     let fight = (steer, advance, fire, land, burn, suffer).chain_ignore_deferred();
     let systems = match form {
@@ -218,6 +219,7 @@ pub fn case(units: u32, form: Form, threads: Threads) -> Case {
             (steps, mark_dirty_trees, propagate_parent_transforms, sync_simple_transforms).chain()
         }
     };
+    // Most steps wait for the one before, so the threads share the loops, and the executor needs only one.
     let mut schedule = schedule(systems, Threads::One);
     let mut play = move |world: &mut World| {
         world.resource_mut::<Game>().frame += 1;
