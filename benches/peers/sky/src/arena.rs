@@ -47,9 +47,11 @@ fn advance(positions: &mut [Position], velocities: &[Velocity]) {
 }
 
 fn fire(units: View<(&mut Cooldown, &Seat, &Aim, &Position, &Velocity)>, time: Res<Time>, mut commands: Commands) {
-    units.for_each(|cooldown, seat, aim, position, velocity| {
-        if let Some(flight) = arena::fire(&mut cooldown.0, seat.0, time.frame_count as u32) {
-            commands.spawn((*position, *velocity, Shot { target: aim.0, flight }));
+    units.for_each_chunk(|cooldowns, seats, aims, positions, velocities| {
+        for (row, (cooldown, seat)) in cooldowns.iter_mut().zip(seats).enumerate() {
+            if let Some(flight) = arena::fire(&mut cooldown.0, seat.0, time.frame_count as u32) {
+                commands.spawn((positions[row], velocities[row], Shot { target: aims[row].0, flight }));
+            }
         }
     });
 }
