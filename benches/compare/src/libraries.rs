@@ -3,7 +3,7 @@
 use bench_harness::{Case, Workload};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[cfg_attr(not(all(feature = "bevy", feature = "shipyard")), expect(dead_code))]
+#[cfg_attr(not(all(any(feature = "bevy", feature = "hecs", feature = "sky"), feature = "shipyard")), expect(dead_code))]
 pub enum Role {
     Plain,
     ArchetypePeer,
