@@ -18,3 +18,9 @@ pub use crate::system::{
     Abort, Context, Params, Placement, ProbeLocal, ProbeLocalCount, for_each_system, whole_system,
 };
 pub use crate::world::Hooks;
+
+/// The field as an id. A macro knows only that its type is called `Entity`.
+#[inline(always)]
+pub fn as_id(field: &dyn std::any::Any) -> crate::entity::Entity {
+    field.downcast_ref().copied().unwrap_or(crate::entity::Entity::DANGLING)
+}

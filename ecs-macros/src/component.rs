@@ -132,6 +132,7 @@ fn expand(input: &DeriveInput, model: &Model, mistakes: &mut Mistakes) -> TokenS
         let compare = quote_spanned!(span=> #core::__private::same_shared_value::<Self>);
         quote!(fn same_shared_value(&self, __other: &Self) -> #standard::primitive::bool { #compare(self, __other) })
     });
+    let first_id = fields::first_id(input, core);
     let storage = if model.sparse.is_some() { quote!(Sparse) } else { quote!(InTable) };
     let (requirements, cycle_check) = require::expand(input, &model.required, core);
     // So that `cargo check` finds a sparse target, even if the type is never used.
@@ -145,6 +146,7 @@ fn expand(input: &DeriveInput, model: &Model, mistakes: &mut Mistakes) -> TokenS
         impl #parameters #core::Component for #name #arguments #bounds {
             type Storage = #core::__private::#storage;
             #requirements
+            #first_id
             const TRAITS: #core::__private::Traits = #core::__private::Traits::NONE #(.with(#core::__private::Traits::#traits))*;
             const WRITE_GROUP_TARGETS: &'static [#core::__private::WriteGroupTarget] = &[#(#targets),*];
             #methods

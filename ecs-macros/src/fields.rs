@@ -151,3 +151,19 @@ fn unreachable_fields<'a>(fields: impl Iterator<Item = &'a Field>, mistakes: &mu
 fn is_marked(field: &Field) -> bool {
     field.attrs.iter().any(|attribute| attribute.path().is_ident("entities"))
 }
+
+/// The constant that reads a struct's first field of a type called `Entity`, if it has one.
+pub(crate) fn first_id(input: &DeriveInput, core: &Core) -> Option<TokenStream> {
+    let Data::Struct(data) = &input.data else { return None };
+    let is_id = |field: &syn::Field| match &field.ty {
+        syn::Type::Path(ty) => ty.path.segments.last().is_some_and(|last| last.ident == "Entity"),
+        _ => false,
+    };
+    let (_, member) =
+        data.fields.iter().zip(data.fields.members()).find(|(field, _)| is_id(field) && !is_packed(input))?;
+    let standard = core.standard();
+    Some(quote! {
+        const FIRST_ID: #standard::option::Option<fn(&Self) -> #core::Entity> =
+            #standard::option::Option::Some(|__this| #core::__private::as_id(&__this.#member));
+    })
+}

@@ -108,6 +108,10 @@ pub trait Component: Sized + Send + Sync + 'static {
     #[doc(hidden)]
     type Storage: StorageKind;
 
+    /// Reads an id that a system may well look up.
+    #[doc(hidden)]
+    const FIRST_ID: Option<fn(&Self) -> Entity> = None;
+
     #[doc(hidden)]
     const TRAITS: Traits = Traits::NONE;
 

@@ -18,6 +18,8 @@ pub(crate) struct Vtable {
     /// `(from, to, count)`, where `to` is uninitialised. After a panic it holds no value.
     pub(crate) clone: unsafe fn(*const u8, *mut u8, usize),
     pub(crate) map_entities: unsafe fn(*mut u8, usize, WhichIds, &mut dyn FnMut(Entity) -> Entity),
+    /// Fills the list with the `FIRST_ID` of each of as many values.
+    pub(crate) list_ids: Option<unsafe fn(*const u8, &mut [Entity])>,
     pub(crate) hash: unsafe fn(*const u8, &mut StateHasher),
     pub(crate) debug_text: unsafe fn(*const u8) -> Option<String>,
     pub(crate) same_shared_value: Option<unsafe fn(*const u8, *const u8) -> bool>,
@@ -46,6 +48,7 @@ impl Vtable {
                 let values = unsafe { slice::from_raw_parts_mut(first.cast::<T>(), count) };
                 values.iter_mut().for_each(|value| value.map_entity_fields(&mut |id| which.map(id, map)));
             },
+            list_ids: if T::FIRST_ID.is_some() { Some(list_ids::<T>) } else { None },
             // SAFETY: the caller lends us a value.
             hash: |value, hasher| unsafe { (*value.cast::<T>()).hash_fields(hasher) },
             // SAFETY: the caller lends us a value.
@@ -53,6 +56,14 @@ impl Vtable {
             same_shared_value: if T::TRAITS.has(Traits::SHARED) { Some(same) } else { None },
         }
     }
+}
+
+/// # Safety
+/// The caller lends us as many values as there are `ids`.
+unsafe fn list_ids<T: Component>(first: *const u8, ids: &mut [Entity]) {
+    // SAFETY: as the caller promises.
+    let values = unsafe { slice::from_raw_parts(first.cast::<T>(), ids.len()) };
+    ids.iter_mut().zip(values).for_each(|(id, value)| *id = T::FIRST_ID.map_or(*id, |read| read(value)));
 }
 
 /// Makes values of a required component. No other crate can name it, and so none can implement it.

@@ -66,6 +66,12 @@ impl Locator<'_> {
             .filter(|slot| slot.generation == entity.generation())
             .map(|slot| slot.location)
     }
+
+    /// Where the entity's slot lies or would lie, to prefetch it.
+    #[inline(always)]
+    pub(crate) fn address(self, entity: Entity) -> *const u8 {
+        self.0.as_ptr().wrapping_add(entity.index() as usize).cast()
+    }
 }
 
 impl Allocator {

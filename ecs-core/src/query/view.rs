@@ -156,7 +156,7 @@ impl<'w, D: QueryData, F> Query<'w, D, F> {
     }
 
     /// Reads one entity, if it is alive and matches.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, entity: Entity) -> Option<D::Ref<'w, '_>> {
         let (mut columns, row) = self.find(entity)?;
         // SAFETY: the row matches, and writing takes `&mut self`.

@@ -17,6 +17,8 @@ pub(crate) enum ShapeKind {
     Blocks,
     /// Row after row with AVX2, and one column is written past the cache. Only a loop that `STREAMS` has it.
     Streaming,
+    /// The code of `Plain`. Whoever runs it loads the targets of its look-ups ahead.
+    Lookahead,
 }
 
 /// A shape that this processor can run. Only feature detection makes one other than the baseline.
@@ -53,6 +55,11 @@ impl LoopShape {
 
     pub(super) fn kind(self) -> ShapeKind {
         self.0
+    }
+
+    #[inline(always)]
+    pub(crate) fn looks_ahead(self) -> bool {
+        self.0 == ShapeKind::Lookahead
     }
 
     /// # Safety

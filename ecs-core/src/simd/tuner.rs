@@ -11,8 +11,8 @@ use crate::util::stopwatch::Stopwatch;
 const CANDIDATES: [ShapeKind; 4] = [ShapeKind::Plain, ShapeKind::Blocks, ShapeKind::Baseline, ShapeKind::Streaming];
 /// Each shape gets this many runs in a row. The first, with cold caches and branch predictors, then hardly counts.
 const RUNS_PER_CANDIDATE: u32 = 4;
-/// The trial is repeated now and then, for the data may have changed its nature.
-const RUNS_BETWEEN_TRIALS: u32 = 4096;
+/// The trial is repeated now and then, for the data may have changed its nature. That is likeliest as a game begins.
+const RUNS_BETWEEN_TRIALS: [u32; 3] = [64, 512, 4096];
 /// A smaller column may still be in a cache for its next reader, whose loss the trial would not see.
 const SMALLEST_STREAM_BYTES: usize = 48 << 20;
 
@@ -39,8 +39,12 @@ pub(crate) struct Tuner {
     timed: bool,
     /// What the streaming shape would write for a row. Zero if the loop has no such shape.
     streamed_bytes: u8,
+    /// Whether `Lookahead` stands in for `Blocks`, from which a loop with look-ups gains nothing.
+    pub(crate) looks_up: bool,
     /// How many of the candidates take part.
     candidates: u8,
+    /// A place in `RUNS_BETWEEN_TRIALS`.
+    repeats: u8,
     rows_at_trial: usize,
     scores: [Score; CANDIDATES.len()],
 }
@@ -52,7 +56,9 @@ impl Tuner {
             runs: 0,
             rows_at_trial: 0,
             streamed_bytes: streamed_bytes.try_into().expect("a stage is small"),
+            looks_up: false,
             candidates: 0,
+            repeats: 0,
             shape: LoopShape::BASELINE,
             fastest: LoopShape::BASELINE,
             in_trial: false,
@@ -75,6 +81,7 @@ impl Tuner {
             ShapeKind::Plain => LoopVersion::Plain,
             ShapeKind::Blocks => LoopVersion::Blocks,
             ShapeKind::Streaming => LoopVersion::Streaming,
+            ShapeKind::Lookahead => LoopVersion::Lookahead,
         }
     }
 
@@ -94,7 +101,9 @@ impl Tuner {
     pub(crate) fn begin(&mut self, workers: Workers<'_>, rows: usize, is_reread: bool) {
         let may_stream = !is_reread && rows.saturating_mul(self.streamed_bytes.into()) >= SMALLEST_STREAM_BYTES;
         let candidates = CANDIDATES.len() as u8 - u8::from(!may_stream);
-        if self.runs >= RUNS_BETWEEN_TRIALS || rows / 4 > self.rows_at_trial || candidates != self.candidates {
+        let is_due = self.runs >= RUNS_BETWEEN_TRIALS[usize::from(self.repeats)];
+        self.repeats = (self.repeats + u8::from(is_due)).min(RUNS_BETWEEN_TRIALS.len() as u8 - 1);
+        if is_due || rows / 4 > self.rows_at_trial || candidates != self.candidates {
             (self.runs, self.rows_at_trial, self.candidates) = (0, rows, candidates);
             self.scores.iter_mut().for_each(|score| score.best = f32::INFINITY);
         }
@@ -110,13 +119,17 @@ impl Tuner {
         let candidate =
             self.in_trial.then(|| ((self.runs / RUNS_PER_CANDIDATE) as usize + number) % usize::from(self.candidates));
         let stopwatch = self.timed.then(Stopwatch::start);
-        let result = run(candidate.map_or(self.shape, |candidate| LoopShape::detect(CANDIDATES[candidate])));
+        let result = run(candidate.map_or(self.shape, |candidate| self.shape_for(CANDIDATES[candidate])));
         if let Some(stopwatch) = stopwatch {
             let score = &self.scores[candidate.unwrap_or(0)];
             score.nanos.fetch_add(stopwatch.nanos(), Relaxed);
             score.rows.fetch_add(rows as u32, Relaxed);
         }
         result
+    }
+
+    fn shape_for(&self, kind: ShapeKind) -> LoopShape {
+        LoopShape::detect(if self.looks_up && kind == ShapeKind::Blocks { ShapeKind::Lookahead } else { kind })
     }
 
     /// What a row costs, by the `rows` that a timed run has had so far.
@@ -146,7 +159,7 @@ impl Tuner {
                 (lowest, fastest) = (score.best, Some(shape));
             }
         }
-        self.fastest = fastest.map_or(self.fastest, LoopShape::detect);
+        self.fastest = fastest.map_or(self.fastest, |kind| self.shape_for(kind));
         self.cost.record(all_rows, all_nanos);
     }
 }

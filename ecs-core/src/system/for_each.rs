@@ -11,7 +11,7 @@ use super::row_failure::{UnwindNote, catch_rows, on_entity};
 use super::{Abort, Body, Context, ParamList, Params, RowParam, System, SystemOutput};
 use crate::jobs::Pieces;
 use crate::query::{
-    Description, Piece, QueryFilter, QueryState, RowMasks, Run, RunCursor, RunList, Stamp, are_scattered,
+    Description, Lookahead, Piece, QueryFilter, QueryState, RowMasks, Run, RunCursor, RunList, Stamp, are_scattered,
 };
 use crate::simd::{Loop, LoopShape, Rows, ShapeKind, Tuner};
 use crate::storage::{Grant, RowsEpoch};
@@ -34,6 +34,7 @@ struct KernelRows<'a> {
     stamps: bool,
     /// If there are any, the runs are parts of their spans.
     masks: Option<&'a RowMasks>,
+    looks_ahead: bool,
 }
 
 struct Inlined<P: RowParam, Filter, R, F> {
@@ -51,7 +52,9 @@ impl<P: RowParam, Filter: QueryFilter, R: SystemOutput, F: for<'w> Fn(P::Item<'w
             if const { P::TESTS_ROWS || Filter::TESTS_ROWS } && batch.masks.is_some() {
                 return run_masked((self, context, batch));
             }
-            shape.run((self, context, batch))
+            let paced =
+                (const { P::LOOKS_UP } && shape.looks_ahead()).then_some(KernelRows { looks_ahead: true, ..*batch });
+            shape.run((self, context, paced.as_ref().unwrap_or(batch)))
         }
     }
 }
@@ -82,8 +85,14 @@ impl<P: RowParam, Filter, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
         // SAFETY: the state is from this system's `Params`.
         let mut piece = unsafe { P::begin_piece(state, context) }?;
         let mut outcome = Ok(());
-        // SAFETY: the runs are from the system's own query.
-        for (run, mut columns) in unsafe { Piece::new(query, grant, P::TERMS, batch.runs.iter().copied(), stamp) } {
+        let lookahead = match const { P::LOOKS_UP } && batch.looks_ahead {
+            true => Lookahead::new(query, &context.params.queries[1], grant.storage),
+            false => None,
+        };
+        // SAFETY: the runs are from the system's own query, and ours alone. No item is alive between two of them.
+        for (run, mut columns) in
+            unsafe { Piece::new(query, grant, P::TERMS, Lookahead::pace(lookahead, batch.runs), stamp) }
+        {
             // SAFETY: the run is in a table that the query matches, and is ours alone. The body works for every
             // lifetime, so it cannot keep an item.
             unsafe {
@@ -143,6 +152,7 @@ where
     params.add_query(Description::typed("its own row", P::declare_terms, Filter::condition), false);
     let kernel = Inlined::<P, Filter, R, F> { state: P::declare_state(&mut params), body, output: PhantomData };
     let mut for_each = ForEach::new(Box::new(kernel), R::FALLIBLE, Tuner::new(streamed_bytes::<P>()));
+    for_each.tuner.looks_up = P::LOOKS_UP && Lookahead::term_with_ids(own_query(&params)).is_some();
     for_each.may_mask = (P::TESTS_ROWS || Filter::TESTS_ROWS) && owns_whole_chunks(&params);
     System::of_closure::<F>(params, Body::ForEach(for_each))
 }
@@ -230,6 +240,7 @@ impl ForEach {
             number: 0,
             stamps,
             masks: self.masks.as_deref(),
+            looks_ahead: false,
         }
     }
 
@@ -274,7 +285,7 @@ impl ForEach {
     /// Gives `Abort::Skip` if a parameter skips this run, which must then stamp nothing. The context is this system's.
     #[inline]
     pub(super) fn check_skip(&self, context: &Context<'_>) -> Result<(), Abort> {
-        let no_rows = KernelRows { runs: &[], rows: 0, number: 0, stamps: false, masks: None };
+        let no_rows = KernelRows { runs: &[], rows: 0, number: 0, stamps: false, masks: None, looks_ahead: false };
         // SAFETY: it only fetches the parameters.
         let fetch = || unsafe { self.kernel.run(context, &no_rows, LoopShape::BASELINE) };
         match context.params.may_skip.then(fetch) {
@@ -290,8 +301,14 @@ impl ForEach {
         let run_part = |rows: Range<usize>, number: usize| {
             let mut runs = SmallVec::<[Run; 2]>::new();
             self.runs.part(rows.clone()).for_each(|run| runs.push(run));
-            let batch =
-                KernelRows { runs: &runs, rows: rows.len(), number, stamps: false, masks: self.masks.as_deref() };
+            let batch = KernelRows {
+                runs: &runs,
+                rows: rows.len(),
+                number,
+                stamps: false,
+                masks: self.masks.as_deref(),
+                looks_ahead: false,
+            };
             // SAFETY: the probe and the pieces' shares of the rest do not overlap.
             if let Err(abort) = unsafe { self.run_batch(context, &batch) } {
                 aborts.push(number, abort);
@@ -341,8 +358,14 @@ pub(super) fn run_tiles(
                 runs.clear();
                 bounds.iter().for_each(|&bounds| runs.extend(for_each.runs.within(bounds)));
                 let rows = runs.iter().map(|run| run.len()).sum();
-                let batch =
-                    KernelRows { runs: &runs, rows, number: tile, stamps: false, masks: for_each.masks.as_deref() };
+                let batch = KernelRows {
+                    runs: &runs,
+                    rows,
+                    number: tile,
+                    stamps: false,
+                    masks: for_each.masks.as_deref(),
+                    looks_ahead: false,
+                };
                 // SAFETY: the runs are the loop's own, no other tile has their rows, and no loop looks at a row of
                 // another tile that a loop writes.
                 visit(tile, position, &mut || unsafe { for_each.run_batch(context, &batch) });

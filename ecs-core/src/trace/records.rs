@@ -117,6 +117,8 @@ pub enum LoopVersion {
     Blocks,
     /// Row after row with AVX2, and a huge column is written straight to memory, past the cache.
     Streaming,
+    /// Row after row with AVX2, and what the ids in its rows lead to is loaded ahead.
+    Lookahead,
     /// Several took turns, to find the fastest.
     Trial,
 }

@@ -34,6 +34,8 @@ pub unsafe trait RowParam {
     const TERMS: usize = 0;
     /// As for `QueryData`.
     const TESTS_ROWS: bool = false;
+    /// Whether it is a query, in which the rows may look their ids up.
+    const LOOKS_UP: bool = false;
 
     fn declare_terms(_: &mut QueryBuilder) {}
 
@@ -89,7 +91,7 @@ macro_rules! repeated_param {
     ($([$($generics:tt)*] $param:ty),*) => {$(
         repeated_param!(@one [$($generics)*] $param => Repeat<<Self as SystemParam>::Item<'w>>, 'w, |piece| Repeat(Clone::clone(piece)));
     )*};
-    (@one [$($generics:tt)*] $param:ty => $rows:ty, $w:lifetime, |$piece:ident| $repeat:expr) => {
+    (@one [$($generics:tt)*] $param:ty => $rows:ty, $w:lifetime, |$piece:ident| $repeat:expr $(, $looks_up:item)?) => {
         #[allow(unsafe_code)]
         // SAFETY: the parameter is read-only and no `Local`, so any number of pieces can fetch it at once.
         unsafe impl<$($generics)*> RowParam for $param {
@@ -97,6 +99,7 @@ macro_rules! repeated_param {
             type State = <Self as SystemParam>::State;
             type Piece<'w> = <Self as SystemParam>::Item<'w>;
             type Rows<$w> = $rows;
+            $($looks_up)?
 
             fn declare_state(params: &mut Params) -> <Self as RowParam>::State {
                 fn declare_read_only<P: ReadOnlySystemParam>(params: &mut Params) -> P::State {
@@ -133,9 +136,10 @@ impl<'w, R> Rows for ResRows<'w, R> {
 
 repeated_param!(@one [R: Resource] Res<'_, R> => ResRows<'w, R>, 'w, |piece| ResRows(piece.0));
 repeated_param!(@one [R: Resource] Option<Res<'_, R>> => Option<ResRows<'w, R>>, 'w, |piece| piece.as_ref().map(|resource| ResRows(resource.0)));
+repeated_param!(@one [D: ReadOnlyQueryData + 'static, F: QueryFilter + 'static] Query<'_, D, F> => Repeat<Query<'w, D, F>>, 'w,
+    |piece| Repeat(piece.clone()), const LOOKS_UP: bool = true;);
 repeated_param!(
     [] Time,
-    [D: ReadOnlyQueryData + 'static, F: QueryFilter + 'static] Query<'_, D, F>,
     [D: for<'a> ReadOnlyQueryData<Item<'a>: Clone> + 'static, F: QueryFilter + 'static] Single<'_, D, F>,
     [D: for<'a> ReadOnlyQueryData<Item<'a>: Clone> + 'static, F: QueryFilter + 'static] Option<Single<'_, D, F>>
 );
@@ -227,6 +231,7 @@ macro_rules! row_param_tuple {
             type Rows<'w> = ($($T::Rows<'w>,)*);
             const TERMS: usize = 0 $(+ $T::TERMS)*;
             const TESTS_ROWS: bool = false $(|| $T::TESTS_ROWS)*;
+            const LOOKS_UP: bool = false $(|| $T::LOOKS_UP)*;
 
             fn declare_terms(builder: &mut QueryBuilder) {
                 $($T::declare_terms(builder);)*
