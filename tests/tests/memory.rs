@@ -310,3 +310,28 @@ fn watcher_that_is_paused_queues_nothing() -> Result {
     assert!(ALLOCATED.load(Relaxed) < start + SLACK);
     Ok(())
 }
+
+#[test]
+fn a_burst_of_commands_or_events_is_not_kept() {
+    const COUNT: usize = 100_000;
+
+    #[derive(Event)]
+    struct Laid(#[allow(dead_code, reason = "only its size counts")] [u64; 8]);
+
+    #[system]
+    fn build(time: Time, mut commands: Commands, mut events: EventWriter<Laid>) {
+        if time.tick() <= 2 {
+            commands.spawn_batch(std::iter::repeat_n(Bulk::<0>([0; 4]), COUNT));
+            events.send_batch((0..COUNT).map(|_| Laid([0; 8])));
+        }
+    }
+
+    let _turn = TURN.lock();
+    let (mut world, mut schedule, start) = (World::with_threads(1), Schedule::new(), ALLOCATED.load(Relaxed));
+    schedule.add(build);
+    (0..300).for_each(|_| schedule.run(&mut world).unwrap());
+    world.clear();
+    world.shrink_to_fit();
+    let kept = ALLOCATED.load(Relaxed) - start;
+    assert!(kept < 2 * 12 * COUNT + 1_000_000, "{kept} bytes");
+}

@@ -2,6 +2,7 @@
 
 mod bandwidth;
 mod changes;
+mod cliffs;
 mod growth;
 mod hierarchy;
 mod idle;
@@ -32,6 +33,8 @@ const STUDIES: &[Study] = &[
     Study { id: "growth-tables", title: "Ten times the tables", run: growth::tables },
     Study { id: "growth-systems", title: "Ten times the systems", run: growth::systems },
     Study { id: "instructions", title: "The same growth, in instructions", run: instructions::run },
+    Study { id: "cliffs-time", title: "Costs beside what they should not grow with", run: cliffs::run },
+    Study { id: "cliffs-heavy", title: "A light system that turns heavy", run: cliffs::turning_heavy },
     Study { id: "tables", title: "A frame of 100 systems beside tables that give it no work", run: tables::run },
     Study { id: "hierarchy-walk", title: "Transforms of 100,000 nodes", run: hierarchy::transforms },
     Study { id: "hierarchy-edit", title: "Changes to a hierarchy", run: hierarchy::changes },

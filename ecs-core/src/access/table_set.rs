@@ -55,6 +55,22 @@ impl TableSet {
         }
     }
 
+    /// Drops the members from `end` on, and gives the number of the others.
+    pub(crate) fn truncate(&mut self, end: usize) -> usize {
+        let kept = |word: &Word| {
+            let below = end.saturating_sub(word.position as usize * BITS);
+            Word { bits: if below < BITS { word.bits & ((1 << below) - 1) } else { word.bits }, ..*word }
+        };
+        let words: Vec<_> = self.words().iter().map(kept).filter(|word| word.bits != 0).collect();
+        let count = words.last().map_or(0, |last| last.members_before + last.bits.count_ones());
+        self.0 = match words[..] {
+            [] => Words::None,
+            [only] => Words::One(only),
+            _ => Words::Many(Arc::new(words)),
+        };
+        count as usize
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         matches!(self.0, Words::None)
     }

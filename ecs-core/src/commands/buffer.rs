@@ -13,6 +13,7 @@ use crate::component::ComponentInfo;
 use crate::entity::{Entity, NewIds};
 use crate::error::{Error, ErrorKind, FirstPanic, Result};
 use crate::jobs::Rank;
+use crate::simd::prefetch;
 use crate::storage::{RawSlice, RawVec};
 use crate::world::{
     CommandKind, CommandView, CopyValue, PendingBuffer, PendingCommands, PlayReport, PlaybackKey, RecordedBuffer, World,
@@ -65,7 +66,11 @@ impl CommandVtable {
 }
 
 /// Any system may keep a buffer of this size between its runs.
-const SMALL_BYTES: usize = 1 << 16;
+pub(crate) const SMALL_BYTES: usize = 1 << 16;
+
+/// In a world of more entities than this, the slots of a batch's first targets are loaded ahead, all at once.
+const CACHED_ENTITIES: usize = 8192;
+const MOST_PREFETCHED: usize = 2048;
 
 /// Playing a batch keeps several copies of a command on the stack, so one that is larger than this is played alone.
 const LARGEST_BATCHED: usize = 4096;
@@ -222,6 +227,16 @@ impl CommandBuffer {
             batch.left = count;
             runs_any_code |= matches!(kind.shape.kind, CommandKind::Other | CommandKind::Edit);
             if let Some(playback) = playback.as_mut().filter(|_| !panic.happened()) {
+                if let Some(offset) = kind.shape.target.filter(|_| count > 1 && playback.world.len() > CACHED_ENTITIES)
+                {
+                    let locator = playback.world.storage().locator();
+                    for index in 0..count.min(MOST_PREFETCHED) {
+                        // SAFETY: the next `count` commands are of this kind, whose shape says where the target is.
+                        let target =
+                            unsafe { batch.next.add(index * kind.size + offset).cast::<Entity>().read_unaligned() };
+                        prefetch(locator.address(target));
+                    }
+                }
                 // SAFETY: the next `count` commands are of this kind.
                 panic.run(|| unsafe { (kind.play)(&mut batch, playback) });
             }

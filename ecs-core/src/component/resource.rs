@@ -34,6 +34,10 @@ pub trait Resource: Sized + Send + Sync + 'static {
         None
     }
 
+    /// For a queue of events, drops those that are old. It is given the world's time and readers.
+    #[doc(hidden)]
+    const DROP_OLD: Option<fn(&mut Self, &dyn std::any::Any)> = None;
+
     /// Whether having it is the same as lacking it.
     #[doc(hidden)]
     fn is_blank(&self) -> bool {

@@ -3,9 +3,10 @@
 //! A queue is a resource that users cannot name, so it is ordered, copied and saved as resources are. It keeps its recent
 //! events whoever reads them, and older ones while a reader waits for them.
 
-use std::any::{TypeId, type_name};
+use std::any::{Any, TypeId, type_name};
 use std::collections::VecDeque;
 use std::hash::Hash;
+use std::sync::Arc;
 
 use super::Event;
 use crate::access::ResourceType;
@@ -87,7 +88,8 @@ impl<E: Event> EventQueue<E> {
         }
         self.events.extend(events);
         if is_new_frame {
-            self.drop_old(time, readers);
+            self.forget_old_frames(time);
+            self.drop_unawaited(readers);
         }
         if !time.is_in_frame() && start.0 / BETWEEN_FRAMES != self.end().0 / BETWEEN_FRAMES {
             self.drop_between_frames(time, readers, start);
@@ -111,7 +113,7 @@ impl<E: Event> EventQueue<E> {
     fn first_recent(&self) -> EventNumber {
         let QueueHeader { first, frames, retention, .. } = &self.header;
         let among_latest = EventNumber(self.end().0.saturating_sub(retention.latest.into()));
-        frames.front().map_or(*first, |&(_, recent)| recent.min(among_latest).max(*first))
+        frames.front().map_or(among_latest, |&(_, recent)| recent.min(among_latest)).max(*first)
     }
 
     /// Those of the events from `first` on that it keeps.
@@ -119,10 +121,13 @@ impl<E: Event> EventQueue<E> {
         &self.events[(first.clamp(self.header.first, self.end()).0 - self.header.first.0) as usize..]
     }
 
-    fn drop_old(&mut self, time: &Time, readers: &Readers) {
+    fn forget_old_frames(&mut self, time: &Time) {
         let QueueHeader { frames, retention, .. } = &mut self.header;
         let is_old = |frame: u64| frame.abs_diff(frame_of(time)) > u64::from(retention.frames);
         while frames.pop_front_if(|(frame, _)| is_old(*frame)).is_some() {}
+    }
+
+    fn drop_unawaited(&mut self, readers: &Readers) {
         let recent = self.first_recent();
         if self.is_worth_dropping_to(recent) {
             let awaited = readers.oldest_awaited(TypeId::of::<Self>(), self.end(), true);
@@ -162,6 +167,15 @@ impl<E: Event> EventQueue<E> {
 }
 
 impl<E: Event> Resource for EventQueue<E> {
+    const DROP_OLD: Option<fn(&mut Self, &dyn Any)> = Some(|queue, given| {
+        let (time, readers): &(Time, Arc<Readers>) = given.downcast_ref().expect("the world gives these");
+        // What is recent is game state, and a few old events are not worth a change of that.
+        if queue.since(queue.first_recent()).len() > 2 * queue.header.retention.latest as usize {
+            queue.forget_old_frames(time);
+        }
+        queue.drop_unawaited(readers);
+    });
+
     fn map_entity_fields(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
         self.events.iter_mut().for_each(|event| event.map_entity_fields(map));
     }

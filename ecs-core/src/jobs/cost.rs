@@ -47,6 +47,10 @@ impl Estimate {
 pub(crate) struct JobCost(Estimate);
 
 impl JobCost {
+    pub(crate) fn sample_next_run(&mut self) {
+        self.0.runs_until_sample = 0;
+    }
+
     /// A job that was never measured is not cheap.
     #[inline]
     pub(crate) fn is_cheap(&self) -> bool {
@@ -74,11 +78,28 @@ impl JobCost {
     }
 }
 
+/// Notices a frame that is much longer than the one before. Tiny work is seldom timed, and may be the cause.
+#[derive(Default)]
+pub(crate) struct FrameCost(u64);
+
+impl FrameCost {
+    #[inline]
+    pub(crate) fn has_jumped(&mut self, stopwatch: Stopwatch) -> bool {
+        let (nanos, slack) = (stopwatch.nanos(), 2 * HAND_OVER_NANOS as u64);
+        let before = std::mem::replace(&mut self.0, nanos);
+        nanos > before + before / 2 + slack
+    }
+}
+
 /// What one row of a loop costs.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct RowCost(Estimate);
 
 impl RowCost {
+    pub(crate) fn sample_next_run(&mut self) {
+        self.0.runs_until_sample = 0;
+    }
+
     /// The cost of a row, if `rows` of them take `nanos`.
     pub(crate) fn spread(nanos: Option<f32>, rows: usize) -> Self {
         Self(Estimate { value: nanos.map(|nanos| nanos / rows.max(1) as f32), ..Estimate::default() })
@@ -112,6 +133,10 @@ impl Clone for LoopCosts {
 }
 
 impl LoopCosts {
+    pub(crate) fn sample_next_runs(&self) {
+        lock(&self.0).iter_mut().for_each(|(_, cost)| cost.sample_next_run());
+    }
+
     /// Lends `run` the cost of the loop at `site`, with no lock held.
     pub(crate) fn measure(&self, site: &'static Location<'static>, run: impl FnOnce(&mut RowCost)) {
         let mut cost = self.at(site, |cost| *cost);

@@ -18,7 +18,7 @@ mod submission;
 mod sync;
 mod traced;
 
-pub(crate) use cost::{JobCost, LoopCosts, RowCost};
+pub(crate) use cost::{FrameCost, JobCost, LoopCosts, RowCost};
 pub(crate) use executor::{Executor, inside_job};
 pub use handle::JobHandle;
 pub(crate) use job::{Blame, Blockers, FrameId, Job, Jobs, Origin, Rank};

@@ -49,7 +49,7 @@ struct WrittenTerm {
 pub(crate) struct QueryState {
     pub(crate) description: Arc<Description>,
     random_access: bool,
-    pub(super) loop_costs: LoopCosts,
+    pub(crate) loop_costs: LoopCosts,
     layout_epoch: LayoutEpoch,
     occupancy_epoch: u64,
     found: MatchedTables,
@@ -120,7 +120,7 @@ impl QueryState {
     fn catch_up(&mut self, tables: &Tables) {
         self.targets.iter_mut().for_each(|target| target.catch_up(tables));
         if self.layout_epoch != tables.layout_epoch() && self.found.tables_seen > 0 {
-            self.found = MatchedTables::default();
+            self.forget_tables_from(tables.kept_since(self.layout_epoch).min(self.found.tables_seen));
         }
         (self.layout_epoch, self.occupancy_epoch) = (tables.layout_epoch(), tables.occupancy_epoch());
         for id in (self.found.tables_seen..tables.as_slice().len()).map(TableId::new) {
@@ -154,6 +154,29 @@ impl QueryState {
             written.record.as_ref().map_or_else(|| !is_sparse(), |record| record.columns() == written.columns as usize)
         };
         found.covers_records = found.tests.is_empty() && found.written.iter().all(is_covered);
+    }
+
+    /// Undoes `add_table` for those, as after a restore that has removed them.
+    fn forget_tables_from(&mut self, end: usize) {
+        let (found, width) = (&mut self.found, self.description.terms.len());
+        let count = found.matched.truncate(end);
+        if count == 0 {
+            *found = MatchedTables { tables_seen: end, ..MatchedTables::default() };
+            return;
+        }
+        for written in &mut found.written {
+            let places = found.places[count * width..].iter().skip(written.term as usize).step_by(width);
+            written.columns -= places.filter(|place| place.column != ColumnIndex::NONE).count() as u32;
+            // A record goes with its last column.
+            written.record.take_if(|_| written.columns == 0);
+        }
+        found.optional.iter_mut().chain(&mut found.tested).for_each(|(_, tables)| _ = tables.truncate(end));
+        found.tests.truncate(count);
+        while found.tests.pop_if(|test| test.is_none()).is_some() {}
+        found.places.truncate(count * width);
+        found.by_table.truncate(end);
+        found.first_values.truncate(end);
+        (found.matched_count, found.tables_seen) = (count, end);
     }
 
     /// Precedes the table's `add_table`.

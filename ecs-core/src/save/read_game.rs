@@ -14,7 +14,7 @@ use crate::error::{FirstPanic, Result};
 use crate::event::{QueueHeader, Retention};
 use crate::schedule::Schedule;
 use crate::snapshot::{RunnerState, install_memories};
-use crate::storage::{BoxedResource, Storage, Timeline, Version};
+use crate::storage::{BoxedResource, LoadedSiblings, Storage, Timeline, Version};
 use crate::world::change::Bulk;
 use crate::world::{Counters, EventNumber, QueueType, RecordedBuffer, Seed, Time, TimeParts, World};
 
@@ -83,7 +83,10 @@ impl Reading<'_> {
         let mut storage = Storage::for_loading(slots as usize, &game.free);
         let missing = MissingParts::make(&tables, |entity| entity);
         let (pending, memories) = (self.pending(&game.pending)?, self.memories(game, schedules, world, &missing)?);
-        tables.into_iter().for_each(|table| storage.adopt_loaded(&table.entities, table.columns, counters.version));
+        let mut siblings = LoadedSiblings::default();
+        for table in tables {
+            storage.adopt_loaded(&table.entities, table.columns, &mut siblings, counters.version);
+        }
         dead_links.into_iter().for_each(|link| link.drop_from(&mut storage, counters.version));
         missing.add_to(&mut storage, counters.version);
 

@@ -73,6 +73,7 @@ impl<'a> Frame<'a> {
             plan.attach(slots, conditions, world);
         }
         world.time_mut().begin_frame();
+        world.sweep_events();
         let mut frame =
             Frame { has_fixed_systems: plan.has_fixed_systems, ..Frame::new(world, slots, conditions, detached) };
         if plan.removed.is_some() || !plan.startup_systems.is_empty() {

@@ -5,6 +5,8 @@
 
 use std::any::TypeId;
 
+use hashbrown::HashMap;
+
 use super::Schedule;
 use super::slot::{GroupCondition, Hooked, Owner, Slot, SlotIndex};
 use crate::system::{GroupInfo, HookEvent, IntoSystem, RunMode, System, SystemGroup};
@@ -67,14 +69,23 @@ impl Schedule {
 
 /// Makes a system's hooks share its explicit order, and take turns with it.
 pub(super) fn add_waits(slots: &mut [Slot]) {
+    if slots.iter().all(|slot| slot.hook.is_none()) {
+        return;
+    }
+    let systems = (0..).map(SlotIndex::new).zip(&*slots).filter(|(_, slot)| slot.hook.is_none());
+    let owners: HashMap<_, _> = systems.clone().map(|(index, slot)| (slot.id.clone(), index)).collect();
+    let mut followers = vec![Vec::new(); slots.len()];
+    for (index, slot) in systems {
+        for earlier in &slot.after {
+            let known: &mut Vec<_> = &mut followers[earlier.get()];
+            known.extend((known.last() != Some(&index)).then_some(index));
+        }
+    }
     for hook in (0..slots.len()).map(SlotIndex::new) {
         let Some(Hooked { owner: Owner::System(id), .. }) = slots[hook.get()].hook.as_deref() else { continue };
-        let Some(owner) = slots.iter().position(|slot| slot.hook.is_none() && slot.id == *id) else { continue };
-        let owner = SlotIndex::new(owner);
+        let Some(&owner) = owners.get(id) else { continue };
         slots[hook.get()].after = [&slots[owner.get()].after[..], &[owner]].concat();
         slots[owner.get()].after.push(hook);
-        for follower in slots.iter_mut().filter(|slot| slot.hook.is_none() && slot.after.contains(&owner)) {
-            follower.after.push(hook);
-        }
+        followers[owner.get()].iter().for_each(|follower| slots[follower.get()].after.push(hook));
     }
 }

@@ -23,10 +23,12 @@ use std::fmt;
 use hashbrown::HashSet;
 
 use crate::error::{Error, ErrorKind, Result, both};
+use crate::jobs::FrameCost;
 use crate::system::{
     GroupInfo, HostData, IntoSystem, IntoSystems, LentValue, PlaybackScope, RunCondition, System, SystemGroup,
     SystemId, SystemKind, SystemSink, condition_runner, lent_values,
 };
+use crate::util::stopwatch::Stopwatch;
 use crate::world::World;
 
 use frame::Frame;
@@ -71,6 +73,7 @@ pub struct Schedule {
     /// `None` after a change.
     plan: Option<Plan>,
     latest: LatestFrame,
+    cost: FrameCost,
 }
 
 impl Schedule {
@@ -208,7 +211,11 @@ impl Schedule {
         nesting::frame(world, lent, |world| {
             let (tick, plan) = (world.time().frame() + 1, self.plan.as_mut().expect("it was just made"));
             let span = world.job_tracker.tracer().is_on().then(|| world.job_tracker.tracer().frame(tick));
+            let stopwatch = (!detached && world.job_tracker.executor().has_pool()).then(Stopwatch::start);
             let (outcome, took_step) = Frame::run_plan(world, &mut self.slots, &mut self.conditions, plan, detached);
+            if stopwatch.is_some_and(|stopwatch| self.cost.has_jumped(stopwatch)) {
+                self.slots.iter_mut().for_each(|slot| slot.runner().sample_next_run());
+            }
             self.latest = LatestFrame { tick: Some(tick), took_step };
             if span.is_some() {
                 self.trace_skips(world.job_tracker.tracer());

@@ -331,9 +331,15 @@ impl<'a> Order<'a> {
     }
 
     pub(super) fn systems_in(&self, node: OrderIndex) -> Vec<SlotIndex> {
+        let mut systems = Vec::new();
+        self.list_systems(node, &mut systems);
+        systems
+    }
+
+    fn list_systems(&self, node: OrderIndex, systems: &mut Vec<SlotIndex>) {
         match self.node(node).member {
-            Member::System(slot) => vec![slot],
-            Member::Group(_) => self.node(node).children.iter().flat_map(|&child| self.systems_in(child)).collect(),
+            Member::System(slot) => systems.push(slot),
+            Member::Group(_) => self.node(node).children.iter().for_each(|&child| self.list_systems(child, systems)),
         }
     }
 

@@ -128,7 +128,7 @@ impl Plan {
         refused.iter().map(|(_, error)| error.clone()).reduce(Error::and).map_or(Ok(()), Err)?;
         slots.iter_mut().try_for_each(Slot::check)?;
         conditions.iter_mut().try_for_each(|condition| condition.runner().check())?;
-        let (order, hooks) = (Order::new(slots)?, HookIndex::new(slots));
+        let (order, hooks) = (Order::new(slots)?, OwnerIndex::new(slots, conditions));
         let [startup_group, frame_groups @ ..] = Order::ROOTS;
         let (mut startup, mut steps) = (Vec::new(), Vec::new());
         add_steps(&mut startup, &order, &hooks, slots, conditions, startup_group);
@@ -175,7 +175,7 @@ impl Plan {
 fn add_steps(
     steps: &mut Vec<Step>,
     order: &Order,
-    hooks: &HookIndex,
+    hooks: &OwnerIndex,
     slots: &[Slot],
     conditions: &[GroupCondition],
     node: OrderIndex,
@@ -222,8 +222,8 @@ fn add_steps(
         }
     }
 
-    if let Some(index) = conditions.iter().position(|condition| condition.owner == owner) {
-        inner = vec![Step::Conditional(ConditionIndex::new(index), inner)];
+    if let Some(&condition) = hooks.conditions.get(&owner) {
+        inner = vec![Step::Conditional(condition, inner)];
     }
     if owner == Owner::Group(TypeId::of::<FixedStep>()) {
         inner = vec![Step::Fixed(inner)];
@@ -265,25 +265,29 @@ fn push(steps: &mut Vec<Step>, step: Step) {
     }
 }
 
-/// The hooks of each owner that has any.
-struct HookIndex(HashMap<Owner, Vec<SlotIndex>>);
+/// The hooks and the condition of each owner that has any.
+struct OwnerIndex {
+    hooks: HashMap<Owner, Vec<SlotIndex>>,
+    conditions: HashMap<Owner, ConditionIndex>,
+}
 
-impl HookIndex {
-    fn new(slots: &[Slot]) -> Self {
+impl OwnerIndex {
+    fn new(slots: &[Slot], conditions: &[GroupCondition]) -> Self {
         let mut hooks: HashMap<Owner, Vec<SlotIndex>> = HashMap::new();
         for (index, slot) in slots.iter().enumerate() {
             slot.hook.iter().for_each(|hook| hooks.entry(hook.owner.clone()).or_default().push(SlotIndex::new(index)));
         }
-        Self(hooks)
+        let owners = conditions.iter().enumerate().rev();
+        Self { hooks, conditions: owners.map(|(index, one)| (one.owner.clone(), ConditionIndex::new(index))).collect() }
     }
 
     fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.hooks.is_empty()
     }
 
     /// The step that tells the hooks of `owner` whether it runs, if it has any.
     fn step(&self, owner: &Owner, runs: bool) -> Option<Step> {
-        self.0.get(owner).map(|hooks| Step::Hooks { hooks: hooks.clone(), runs })
+        self.hooks.get(owner).map(|hooks| Step::Hooks { hooks: hooks.clone(), runs })
     }
 }
 

@@ -73,6 +73,10 @@ impl Tuner {
         self.cost
     }
 
+    pub(crate) fn sample_next_run(&mut self) {
+        self.cost.sample_next_run();
+    }
+
     /// What the latest run used.
     pub(crate) fn version(&self) -> LoopVersion {
         match self.shape.kind() {

@@ -430,11 +430,18 @@ impl Storage {
         let Self { tables, entities, .. } = self;
         if tables[table].primary == table && tables[table].has(Traits::SHARED) {
             let moves: Vec<_> = (0..tables[table].columns.len()).map(ColumnIndex::new).collect();
-            while tables[table].len() > 0 {
-                let (first, sibling) = (Location { table, row: Row::new(0) }, tables.sibling_for_first_row(table));
-                // SAFETY: the row exists, and siblings have the same columns in the same order.
-                unsafe { move_rows(tables, entities, Selection::Row(first), (sibling, &moves), now) };
+            let mut panic = FirstPanic::default();
+            panic.run(|| {
+                while tables[table].len() > 0 {
+                    let (first, sibling) = (Location { table, row: Row::new(0) }, tables.sibling_for_first_row(table));
+                    // SAFETY: the row exists, and siblings have the same columns in the same order.
+                    unsafe { move_rows(tables, entities, Selection::Row(first), (sibling, &moves), now) };
+                }
+            });
+            if panic.happened() {
+                tables.note_stranded_rows();
             }
+            panic.resume();
         }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! | Epoch | Changes when | Outdates |
 //! | --- | --- | --- |
-//! | Layout | Tables are removed or rebuilt: a restore, a load, `shrink_to_fit`. Or a rule of precedence is set | All that a query knows |
+//! | Layout | Tables are removed or rebuilt: a restore, a load, `shrink_to_fit`. Or a rule of precedence is set | All that a query knows, but for the first tables if a restore has kept those |
 //! | Occupancy | A table is made, emptied or gets its first row, or a column moves | A query's tables and addresses |
 //! | Rows | The storage is borrowed mutably | A `for_each` system's list of rows |
 //! | History | The layout changes, or a restore winds the versions back | What was derived from change versions |

@@ -1,9 +1,14 @@
 //! Adds the tables of a save.
 
+use std::hash::Hasher;
+
+use hashbrown::HashMap;
+
 use super::rows::RowIds;
 use super::source::ColumnSource;
+use super::tables::FEW_SIBLINGS;
 use super::{CHUNK_ROWS, ChunkMeta, RawVec, Selection, Storage, Version};
-use crate::component::{ComponentList, ComponentSet, Traits};
+use crate::component::{ComponentList, ComponentSet, StateHasher, Traits};
 use crate::entity::{Allocator, Entity, Location, Row, TableId};
 use crate::jobs::RunOptions;
 
@@ -27,6 +32,21 @@ impl LoadedColumn {
     }
 }
 
+/// The loaded tables with shared values, by their archetype and the hash of those values. Among many, only those with one
+/// hash are compared. Equal values that hash apart, which only an edit can bring about, then keep two tables.
+#[derive(Default)]
+pub(crate) struct LoadedSiblings(HashMap<(TableId, u64), Vec<TableId>>);
+
+fn shared_hash(columns: &[LoadedColumn]) -> u64 {
+    let shared =
+        columns.iter().map(|column| &column.values).filter(|values| values.info().is_shared() && values.len() > 0);
+    shared.fold(0, |sum, values| {
+        let mut hasher = StateHasher::new();
+        values.view().row(0).hash(&mut hasher);
+        sum.wrapping_add(hasher.finish())
+    })
+}
+
 impl Storage {
     /// A storage whose slots are all retired, except those that will give the ids in `free`.
     pub(crate) fn for_loading(slots: usize, free: &[Entity]) -> Self {
@@ -34,13 +54,24 @@ impl Storage {
     }
 
     /// Adds the next table of a saved world, whose ids have retired slots so far.
-    pub(crate) fn adopt_loaded(&mut self, ids: &[Entity], columns: Vec<LoadedColumn>, now: Version) {
+    pub(crate) fn adopt_loaded(
+        &mut self,
+        ids: &[Entity],
+        columns: Vec<LoadedColumn>,
+        seen: &mut LoadedSiblings,
+        now: Version,
+    ) {
         let (columns, others): (Vec<_>, _) = columns.into_iter().partition(LoadedColumn::is_of_table);
         let known = self.tables.as_slice().len();
         let mut target = self.primary_for_loaded(&columns);
         let is_primary_itself = target.get() >= known && ids.is_empty();
-        if self.tables[target].has(Traits::SHARED) && !is_primary_itself && self.is_one_new_sibling(target, &columns) {
-            target = self.tables.add_sibling(target);
+        if self.tables[target].has(Traits::SHARED) && !is_primary_itself {
+            let alike = seen.0.entry((target, shared_hash(&columns))).or_default();
+            let all = self.tables.siblings(target);
+            if self.is_one_new_sibling(if all.len() > FEW_SIBLINGS { alike } else { all }, &columns) {
+                target = self.tables.add_sibling(target);
+                alike.push(target);
+            }
         }
         let first = self.tables[target].len();
         for (row, &id) in (first..).zip(ids) {
@@ -110,15 +141,14 @@ impl Storage {
     }
 
     /// A migration or an edit may have left rows that belong apart, or with an earlier table.
-    fn is_one_new_sibling(&self, primary: TableId, columns: &[LoadedColumn]) -> bool {
+    fn is_one_new_sibling(&self, earlier: &[TableId], columns: &[LoadedColumn]) -> bool {
         let shared = || columns.iter().map(|column| column.values.view()).filter(|values| values.info().is_shared());
         let has_these_values = |&sibling: &TableId| {
             let sibling = &self.tables[sibling];
             shared().all(|values| sibling.shared_value(values.info()).is_some_and(|value| values.all_share(value)))
         };
         columns.iter().all(|column| column.values.len() == 0)
-            || (shared().all(|values| values.all_share(values))
-                && !self.tables.siblings(primary).iter().any(has_these_values))
+            || (shared().all(|values| values.all_share(values)) && !earlier.iter().any(has_these_values))
     }
 
     /// With `now` the rows count as changed. Without, the table is empty and takes the saved change versions.

@@ -44,7 +44,7 @@ pub(crate) use grant::{Grant, ReadView, SparseColumn};
 pub(crate) use image::{Fill, Image};
 use link_log::LinkLogs;
 #[cfg(feature = "serde")]
-pub(crate) use loaded::LoadedColumn;
+pub(crate) use loaded::{LoadedColumn, LoadedSiblings};
 pub(crate) use presence::Presence;
 pub(crate) use raw_vec::{RawSlice, RawVec};
 pub(crate) use record::ComponentRecord;

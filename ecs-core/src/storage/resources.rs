@@ -33,6 +33,7 @@ struct ResourceInfo {
     debug_text: unsafe fn(*const u8) -> Option<String>,
     is_blank: unsafe fn(*const u8) -> bool,
     map_placeholders: unsafe fn(*mut u8, &mut dyn FnMut(Entity) -> Entity),
+    drop_old: Option<unsafe fn(*mut u8, &dyn Any)>,
     can_clone: fn() -> bool,
 }
 
@@ -53,6 +54,13 @@ impl BoxedResource {
                 // SAFETY: the caller lends us an `R`, and nobody else.
                 map_placeholders: |value, map| unsafe {
                     (*value.cast::<R>()).map_entity_fields(&mut |id| WhichIds::Placeholders.map(id, map))
+                },
+                drop_old: match R::DROP_OLD {
+                    // SAFETY: as above.
+                    Some(_) => Some(|value, given| {
+                        R::DROP_OLD.into_iter().for_each(|drop| drop(unsafe { &mut *value.cast() }, given))
+                    }),
+                    None => None,
                 },
                 can_clone: || R::cloner().is_some(),
             }
@@ -165,6 +173,18 @@ impl Resources {
             // SAFETY: the function is for this value's type, and the value is borrowed mutably.
             unsafe { (slot.info.map_placeholders)(std::ptr::from_mut(&mut *slot.value).cast(), map) };
         }
+    }
+
+    pub(crate) fn has_queues(&self) -> bool {
+        self.slots.values().any(|slot| slot.info.drop_old.is_some())
+    }
+
+    /// Calls each `DROP_OLD`, by the resources' names, for that may run a user's `Drop`.
+    pub(crate) fn drop_old(&mut self, given: &dyn Any) {
+        let mut queues: Vec<_> = self.slots.values_mut().filter_map(|slot| Some((slot.info.drop_old?, slot))).collect();
+        sort_by_key(&mut queues, |(_, slot)| (slot.info.name)());
+        // SAFETY: the function is for this value's type, and the value is borrowed mutably.
+        queues.into_iter().for_each(|(drop, slot)| unsafe { drop(std::ptr::from_mut(&mut *slot.value).cast(), given) });
     }
 
     pub(crate) fn contains(&self, resource: TypeId) -> bool {

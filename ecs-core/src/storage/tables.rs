@@ -12,16 +12,24 @@ use std::sync::Arc;
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet, HashTable};
 
 use super::epoch::{LayoutEpoch, OccupancyEpoch};
-use super::{ComponentRecord, Presence, SparseSets, Table, Version};
+use super::{ComponentRecord, Presence, SparseSets, Table, Version, offsets};
 use crate::component::{ComponentInfo, PrecedenceRules, Rule, Traits};
 use crate::entity::TableId;
 use crate::error::FirstPanic;
 use crate::util::index::UniqueId;
 use crate::util::sort::sort_by_key;
 
+/// Up to this many tables of one archetype are simply compared in turn.
+pub(super) const FEW_SIBLINGS: usize = 64;
+
+/// A query that has slept through more truncations than this matches all tables anew.
+const REMEMBERED_CUTS: usize = 16;
+
 pub(crate) struct Tables {
     list: Vec<Table>,
     layout_epoch: LayoutEpoch,
+    /// The latest epochs that ended only in a truncation, each with how many of its tables are still here.
+    cuts: Vec<(LayoutEpoch, usize)>,
     primaries: HashTable<TableId>,
     hasher: DefaultHashBuilder,
     /// The further tables of each archetype that has shared components.
@@ -29,6 +37,8 @@ pub(crate) struct Tables {
     /// A bit for each table that has rows.
     occupied: Vec<u64>,
     occupancy_epoch: OccupancyEpoch,
+    /// Whether `note_stranded_rows` was ever called.
+    has_stranded_rows: bool,
     records: HashMap<TypeId, Arc<ComponentRecord>>,
     /// The rows to make room for in tables that do not exist yet.
     reserved: HashMap<Box<[TypeId]>, usize>,
@@ -52,6 +62,8 @@ impl Tables {
             reserved: HashMap::new(),
             list: Vec::new(),
             layout_epoch: LayoutEpoch(UniqueId::new()),
+            cuts: Vec::new(),
+            has_stranded_rows: false,
             primaries: HashTable::new(),
             hasher: DefaultHashBuilder::default(),
             siblings: HashMap::new(),
@@ -71,7 +83,7 @@ impl Tables {
 
     pub(super) fn set_precedence(&mut self, rule: Rule, now: Version) {
         self.precedence.set(rule);
-        self.layout_epoch = LayoutEpoch(UniqueId::new());
+        (self.layout_epoch, self.cuts) = (LayoutEpoch(UniqueId::new()), Vec::new());
         self.stamp_rows_under(rule, now);
     }
 
@@ -188,6 +200,16 @@ impl Tables {
         self.siblings.get(&primary).map_or(&[], Vec::as_slice)
     }
 
+    /// How many of the first tables are as they were in an earlier epoch.
+    pub(crate) fn kept_since(&self, epoch: LayoutEpoch) -> usize {
+        self.cuts.iter().find(|(ended, _)| *ended == epoch).map_or(0, |&(_, kept)| kept)
+    }
+
+    fn occupied_tables(&self) -> impl Iterator<Item = TableId> {
+        let words = (0..).step_by(64).zip(&self.occupied).filter(|(_, word)| **word != 0);
+        words.flat_map(|(first, &word)| offsets(word.into()).map(move |offset| TableId::new(first + offset)))
+    }
+
     pub(super) fn add_sibling(&mut self, primary: TableId) -> TableId {
         let id = self.push(Table::new(&self[primary].components().collect::<Vec<_>>(), primary));
         self.siblings.entry(primary).or_default().push(id);
@@ -201,7 +223,14 @@ impl Tables {
         let agrees = |sibling: &Table| {
             values.iter().all(|&value| sibling.shared_value(value.info()).is_some_and(|theirs| theirs.all_share(value)))
         };
-        let found = siblings().find(|&sibling| agrees(&self[sibling]));
+        // After a burst of values, most siblings are empty.
+        let found = if self.siblings(primary).len() > FEW_SIBLINGS
+            && self.occupied_tables().count() < self.siblings(primary).len()
+        {
+            self.occupied_tables().find(|&id| id != primary && self[id].primary == primary && agrees(&self[id]))
+        } else {
+            siblings().find(|&sibling| agrees(&self[sibling]))
+        };
         found
             .or_else(|| siblings().find(|&sibling| self[sibling].len() == 0))
             .unwrap_or_else(|| self.add_sibling(primary))
@@ -210,6 +239,9 @@ impl Tables {
     /// Drops all tables but the first `count`, which begins a new layout epoch.
     pub(super) fn truncate(&mut self, count: usize, panic: &mut FirstPanic) {
         let removed = self.list.split_off(count);
+        self.cuts.drain(..self.cuts.len().saturating_sub(REMEMBERED_CUTS - 1));
+        self.cuts.push((self.layout_epoch, count));
+        self.cuts.iter_mut().for_each(|(_, kept)| *kept = count.min(*kept));
         self.layout_epoch = LayoutEpoch(UniqueId::new());
         self.primaries.retain(|table| table.get() < count);
         self.siblings.retain(|_, siblings| {
@@ -229,7 +261,7 @@ impl Tables {
     pub(super) fn shrink_to_fit(&mut self) {
         (self.records, self.reserved) = Default::default();
         // Queries know the old records.
-        self.layout_epoch = LayoutEpoch(UniqueId::new());
+        (self.layout_epoch, self.cuts) = (LayoutEpoch(UniqueId::new()), Vec::new());
         for table in &mut self.list {
             table.shrink_to_fit();
             Self::register(&mut self.records, &self.occupancy_epoch, table);
@@ -267,8 +299,17 @@ impl Tables {
         let (word, bit) = (&mut self.occupied[table.get() / 64], 1 << (table.get() % 64));
         if (*word & bit == 0) != (self.list[table.get()].len() == 0) {
             *word ^= bit;
-            self.occupancy_epoch.advance();
+            // Rows only pass through the first table of an archetype with shared values, so no query need hear of them.
+            if self[table].primary != table || !self[table].has(Traits::SHARED) || self.has_stranded_rows {
+                self.occupancy_epoch.advance();
+            }
         }
+    }
+
+    /// For rows that stay in such a table, because the comparison of their values has panicked.
+    pub(super) fn note_stranded_rows(&mut self) {
+        self.has_stranded_rows = true;
+        self.occupancy_epoch.advance();
     }
 }
 

@@ -114,6 +114,8 @@ pub struct World {
     /// Where the readers of the systems in `run_system` are, by the system's name.
     pub(crate) lone_readers: BTreeMap<Arc<str>, Vec<Arc<Position>>>,
     skipped_commands: Vec<(Arc<str>, u64)>,
+    /// Each system's place among those. It is filled again when it is found empty.
+    skipped_places: hashbrown::HashMap<Arc<str>, usize>,
     /// Dropped last, for a task on the world's threads may be waiting for the drop of a resource.
     pool: PoolOwner,
 }
@@ -164,6 +166,7 @@ impl World {
             id_inboxes: IdInboxes::default(),
             lone_readers: BTreeMap::new(),
             skipped_commands: Vec::new(),
+            skipped_places: hashbrown::HashMap::new(),
             pool: owner,
         }
     }

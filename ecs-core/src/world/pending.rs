@@ -307,10 +307,15 @@ impl World {
 
     fn count_skipped(&mut self, system: Arc<str>, skipped: u64) {
         if skipped > 0 {
-            match self.skipped_commands.iter_mut().find(|(known, _)| *known == system) {
-                Some((_, count)) => *count += skipped,
-                None => self.skipped_commands.push((system, skipped)),
+            let (counts, places) = (&mut self.skipped_commands, &mut self.skipped_places);
+            if places.is_empty() {
+                places.extend(counts.iter().map(|(name, _)| name.clone()).zip(0..));
             }
+            let place = *places.entry(system).or_insert_with_key(|system| {
+                counts.push((system.clone(), 0));
+                counts.len() - 1
+            });
+            counts[place].1 += skipped;
         }
     }
 }

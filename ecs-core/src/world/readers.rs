@@ -10,12 +10,16 @@ use hashbrown::HashMap;
 
 use super::{Time, World};
 use crate::access::{Data, DataAccess, Mode, ResourceType};
+use crate::error::catch;
 use crate::error::{Error, ErrorKind, Result};
 use crate::storage::Grant;
+use crate::trace::WaitCause;
 use crate::util::defer::defer;
 use crate::util::index::UniqueId;
 use crate::util::lock::lock;
 use crate::util::sort::sort_by_key;
+
+const FRAMES_BETWEEN_SWEEPS: u64 = 256;
 
 /// How many events wait for a reader, beyond those that their queue keeps anyway.
 pub(crate) const MOST_WAITING: u64 = 1 << 20;
@@ -235,6 +239,21 @@ impl World {
             for cursor in self.readers().all().iter().filter(|position| position.kind == ReaderKind::Cursor) {
                 cursor.check_loss().unwrap_or_else(|error| self.keep_failure(error));
             }
+        }
+    }
+
+    /// Begins a frame. A queue drops old events when it gets new ones, and here now and then, in case it gets no more.
+    #[inline]
+    pub(crate) fn sweep_events(&mut self) {
+        if self.time().frame().is_multiple_of(FRAMES_BETWEEN_SWEEPS) && self.storage().resources.has_queues() {
+            std::hint::cold_path();
+            self.job_tracker.wait_for_all_because(WaitCause::PreviousUpdate);
+            let given = (self.time(), self.shared.readers.clone());
+            let swept = catch("dropping an old event", || {
+                self.storage_mut().resources.drop_old(&given);
+                Ok(())
+            });
+            swept.unwrap_or_else(|error| self.keep_failure(error));
         }
     }
 

@@ -73,6 +73,7 @@ impl World {
         let (timeline, rules) = (timeline.branch(version, has_marks), &self.copy_rules);
         time.set_phase(self.time.phase());
         (self.time, self.seed, self.version, self.skipped_commands) = (time, seed, version, skipped_commands);
+        self.skipped_places.clear();
         self.lone_readers.retain(|_, positions| {
             positions.retain(|position| rules.leaves_out(position.queue));
             !positions.is_empty()

@@ -127,3 +127,19 @@ fn a_world_a_schedule_and_a_graph_display_as_lists() {
         graph.to_string().contains("inspect::shine\n  waits for inspect::warm: it reads component `inspect::Heat`")
     );
 }
+
+#[test]
+fn the_page_grows_with_the_systems_when_each_comes_after_a_group() {
+    #[system]
+    fn idle() {}
+
+    let [small, large] = [30, 300].map(|pairs| {
+        let mut schedule = Schedule::new();
+        for index in 0..pairs {
+            schedule.add(idle.named(format!("read {index}")).in_group::<Initialization>());
+            schedule.add(idle.named(format!("act {index}")).after_group::<Initialization>());
+        }
+        Report::new(&mut schedule, &mut World::with_threads(1)).unwrap().to_html()
+    });
+    assert!(large.len() < 10 * small.len() && large.contains("ordered after 300 systems in all"));
+}

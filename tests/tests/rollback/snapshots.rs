@@ -388,3 +388,66 @@ fn changes_of_an_undone_future_are_not_reported() {
         }
     }
 }
+
+#[test]
+fn systems_forget_the_tables_that_a_restore_has_removed_and_keep_the_others() {
+    #[derive(Component, Clone)]
+    struct Total(u32);
+
+    #[derive(Component, Clone)]
+    struct Extra(u32);
+
+    #[derive(Component, Clone)]
+    #[component(enableable)]
+    struct Asleep;
+
+    #[derive(Resource, Clone)]
+    struct Seen(usize, usize);
+
+    #[system(for_each, filter = Without<Asleep>)]
+    fn add(total: &mut Total, extra: Option<&mut Extra>) {
+        total.0 += extra.map_or(1, |extra| std::mem::take(&mut extra.0));
+    }
+
+    #[system]
+    fn look(
+        all: Query<Entity>,
+        totals: Query<&Total>,
+        changed: Query<(), ChunkChanged<Extra>>,
+        mut seen: ResMut<Seen>,
+    ) {
+        *seen = Seen(all.iter().filter(|&entity| totals.contains(entity)).count(), changed.count());
+    }
+
+    let spawns: [fn(&mut World) -> Entity; 4] = [
+        |world| world.spawn((Total(0), Extra(5))),
+        |world| world.spawn((Total(0), Asleep)),
+        |world| world.spawn(Extra(5)),
+        |world| world.spawn((Total(0), Extra(7), Red)),
+    ];
+    for (seed, mut world) in (0..).zip(ecs_tests::each_world()) {
+        let (mut schedule, mut rng) = (Schedule::new(), Rng::new(seed));
+        world.spawn(Total(0));
+        world.insert_resource(Seen(0, 0));
+        schedule.add((add, look)).run(&mut world).unwrap();
+        let snapshot = world.snapshot(&mut schedule).unwrap();
+        for _ in 0..60 {
+            world.restore(&mut schedule, &snapshot).unwrap();
+            let picks = Vec::from_iter((0..rng.range(0..4)).map(|_| rng.range(0..spawns.len())));
+            let spawned = Vec::from_iter(picks.iter().map(|&pick| spawns[pick](&mut world)));
+            let count = |kinds: &[usize]| picks.iter().filter(|pick| kinds.contains(pick)).count();
+            // A restore may be followed by another before any system looks.
+            for extras in [count(&[0, 2, 3]), count(&[0, 3])].into_iter().take(rng.range(0..3)) {
+                schedule.run(&mut world).unwrap();
+                let &Seen(totals, changed) = world.resource().unwrap();
+                assert_eq!((totals, changed), (1 + count(&[0, 1, 3]), extras), "{picks:?}");
+                for (&pick, &entity) in picks.iter().zip(&spawned) {
+                    assert_eq!(
+                        world.get::<Total>(entity).map(|total| total.0),
+                        [Some(5), Some(0), None, Some(7)][pick]
+                    );
+                }
+            }
+        }
+    }
+}

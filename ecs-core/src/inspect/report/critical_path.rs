@@ -19,8 +19,11 @@ pub(super) fn node_times(graph: &Graph, trace: &Trace) -> Vec<Duration> {
         };
         *spent.entry((job.system(), kind, job.step().unwrap_or(0))).or_default() += job.own_time();
     }
-    let mut times = Vec::new();
+    let (mut times, mut step) = (Vec::new(), 0);
     for (index, node) in nodes.iter().enumerate() {
+        let is_like_previous =
+            index > 0 && (nodes[index - 1].kind(), nodes[index - 1].name()) == (node.kind(), node.name());
+        step = if is_like_previous { step + 1 } else { 0 };
         let time = match node.kind() {
             // Removing what it takes keeps a later playback from counting that again.
             NodeKind::Playback => {
@@ -28,10 +31,8 @@ pub(super) fn node_times(graph: &Graph, trace: &Trace) -> Vec<Duration> {
                 recorders.filter_map(|edge| spent.remove(&(nodes[edge.earlier()].name(), NodeKind::Playback, 0))).sum()
             }
             kind => {
-                let step =
-                    nodes[..index].iter().rev().take_while(|other| other.kind() == kind && other.name() == node.name());
                 let kind = if kind == NodeKind::WholeWorld { NodeKind::Scheduler } else { kind };
-                spent.get(&(node.name(), kind, step.count() as u32)).copied().unwrap_or_default()
+                spent.get(&(node.name(), kind, step)).copied().unwrap_or_default()
             }
         };
         times.push(time / trace.frames().len().max(1) as u32);

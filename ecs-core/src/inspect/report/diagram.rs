@@ -1,6 +1,7 @@
 //! The graph as text for Graphviz and for Mermaid.
 
 use disqualified::ShortName;
+use std::collections::{HashMap, HashSet};
 
 use super::{GraphNode, NodeKind};
 use ecs_core::Graph;
@@ -58,15 +59,11 @@ fn is_stop(node: GraphNode<'_>) -> bool {
 /// One arrow from each node that `node` waits for, with all its reasons.
 pub(super) fn arrows(node: GraphNode<'_>) -> Vec<(usize, String)> {
     let mut arrows: Vec<(usize, String)> = Vec::new();
-    let mut seen = Vec::new();
-    for edge in node.edges() {
-        if seen.contains(&(edge.earlier(), edge.label())) {
-            continue;
-        }
-        seen.push((edge.earlier(), edge.label()));
-        match arrows.iter_mut().find(|(earlier, _)| *earlier == edge.earlier()) {
-            Some((_, label)) => *label += &format!(", {}", ShortName(edge.label())),
-            None => arrows.push((edge.earlier(), ShortName(edge.label()).to_string())),
+    let (mut seen, mut places) = (HashSet::new(), HashMap::new());
+    for edge in node.edges().filter(|edge| seen.insert((edge.earlier(), edge.label()))) {
+        match *places.entry(edge.earlier()).or_insert(arrows.len()) {
+            place if place < arrows.len() => arrows[place].1 += &format!(", {}", ShortName(edge.label())),
+            _ => arrows.push((edge.earlier(), ShortName(edge.label()).to_string())),
         }
     }
     arrows

@@ -1,5 +1,6 @@
 //! Puts a report's data into the page that draws it.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -8,6 +9,9 @@ use serde_json::{Value, json};
 use super::chrome::{holdups, job_facts, micros, wait_facts};
 use super::diagram::arrows;
 use super::{GraphNode, Report, Skip, SyncPoint, TableInfo};
+
+/// A node with more arrows that stand only for an order gets one for them all.
+const MOST_ORDER_ARROWS: usize = 16;
 
 /// The timeline shows one frame at a time, so more would only make the page heavy.
 const TIMELINE_FRAMES: usize = 30;
@@ -63,10 +67,25 @@ fn node(report: &Report, index: usize, node: GraphNode<'_>) -> Value {
     let written: Vec<_> =
         access.components_written().map(|info| info.name()).chain(access.resources_written()).collect();
     let touched = access.components_read().map(|info| info.name()).chain(access.resources_read());
-    let edges = arrows(node).into_iter().map(|(earlier, label)| {
-        let reasons = node.edges().filter(|edge| edge.earlier() == earlier).map(|edge| edge.to_string());
-        json!({ "from": earlier, "label": label, "reasons": Value::from_iter(reasons) })
-    });
+    let mut arrows = arrows(node);
+    let ordered = || arrows.iter().filter(|(_, label)| label == "order").map(|(earlier, _)| *earlier);
+    let (count, latest) = (ordered().count(), ordered().max());
+    // An order against a group is a wait for each member, and two large groups would fill the page with those.
+    let is_folded = count > MOST_ORDER_ARROWS;
+    let is_critical = |earlier| {
+        let path = &report.critical_path;
+        path.binary_search(&index).is_ok_and(|place| place > 0 && path[place - 1] == earlier)
+    };
+    arrows
+        .retain(|(earlier, label)| !is_folded || label != "order" || Some(*earlier) == latest || is_critical(*earlier));
+    let mut reasons: HashMap<_, _> = arrows.iter().map(|(earlier, _)| (*earlier, Vec::new())).collect();
+    node.edges()
+        .for_each(|edge| reasons.get_mut(&edge.earlier()).into_iter().for_each(|all| all.push(edge.to_string())));
+    if let Some(reasons) = latest.filter(|_| is_folded).and_then(|latest| reasons.get_mut(&latest)) {
+        reasons.push(format!("it is ordered after {count} systems in all, of which this is the last"));
+    }
+    let edges =
+        arrows.iter().map(|(earlier, label)| json!({ "from": earlier, "label": label, "reasons": reasons[earlier] }));
     json!({
         "name": node.name(),
         "jobName": node.job(),

@@ -1,6 +1,7 @@
 //! Ranks the places where a thread stopped by what they cost.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::fmt;
 use std::panic::Location;
 use std::time::Duration;
@@ -102,11 +103,9 @@ impl fmt::Display for SyncPoint {
 pub(super) fn ranked(trace: &Trace) -> Vec<SyncPoint> {
     let (frames, threads) = (trace.frames().len().max(1) as u32, trace.parallelism().max(1) as u32);
     let busy = BusyTimes::new(trace);
-    let mut points: Vec<SyncPoint> = Vec::new();
+    let (mut points, mut places) = (Vec::<SyncPoint>::new(), HashMap::new());
     for wait in trace.waits().iter().filter(|wait| wait.cause() != WaitCause::Dependency) {
-        let key = (wait.cause(), wait.system(), wait.location());
-        let index = points.iter().position(|point| (point.cause(), point.system(), point.location()) == key);
-        let index = index.unwrap_or_else(|| {
+        let index = *places.entry((wait.cause(), wait.system(), wait.location())).or_insert_with(|| {
             let (first, zero) = (wait.clone(), Duration::ZERO);
             points.push(SyncPoint { first, holdups: Vec::new(), count: 0, stopped: zero, cost: zero });
             points.len() - 1

@@ -53,11 +53,13 @@ pub(crate) struct Outgoing<E> {
     pub(super) whole: UnsafeCell<Vec<E>>,
     /// What the pieces of a `for_each` system or of a job have sent.
     pub(crate) pieces: Pieces<Vec<E>>,
+    /// Whether the latest run sent many.
+    pub(super) was_large: bool,
 }
 
 impl<E> Default for Outgoing<E> {
     fn default() -> Self {
-        Self { whole: UnsafeCell::default(), pieces: Pieces::default() }
+        Self { whole: UnsafeCell::default(), pieces: Pieces::default(), was_large: false }
     }
 }
 

@@ -10,7 +10,7 @@ use super::query_set::{Queries, QuerySet};
 use super::rng::RngIndex;
 use super::{Exclusive, Local, LocalIndex, Params, QueryIndex, RecorderIndex, Res, ResMut, Single};
 use crate::access::{Mode, ResourceType};
-use crate::commands::{Commands, PlaybackPoint};
+use crate::commands::{Commands, PlaybackPoint, SMALL_BYTES};
 use crate::component::Resource;
 use crate::component::probe::Probe;
 use crate::event::{Event, EventQueue, EventReader, EventWriter};
@@ -267,11 +267,16 @@ impl<E: Event> Sender for Outgoing<E> {
         // Old events are dropped by how many are new, so all pieces arrive as one.
         let sent = self.whole.get_mut();
         self.pieces.drain().for_each(|piece| sent.extend(piece));
+        let is_large = size_of_val(sent.as_slice()) > SMALL_BYTES;
         if !sent.is_empty() {
             let mut queue =
                 world.grant.resource_pointer::<EventQueue<E>>(Mode::Write).expect("`prepare` opens the queue");
             // SAFETY: the grant covers the queue, and the body, which may have read it, has ended.
             unsafe { queue.as_mut() }.append(world.time, world.readers, sent.drain(..));
+        }
+        // Only a system that sends many in run after run keeps the room for them.
+        if !(std::mem::replace(&mut self.was_large, is_large) && is_large) {
+            sent.shrink_to(2 * SMALL_BYTES / size_of::<E>().max(1));
         }
     }
 

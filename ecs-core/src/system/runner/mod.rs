@@ -407,6 +407,15 @@ impl Runner {
         self.call_tracked(now, call).map(drop)
     }
 
+    /// Has the system and its loops timed when they next run.
+    pub(crate) fn sample_next_run(&mut self) {
+        self.cost.sample_next_run();
+        self.params.queries.iter().for_each(|query| query.loop_costs.sample_next_runs());
+        if let Body::ForEach(for_each) = &mut self.body {
+            for_each.tuner.sample_next_run();
+        }
+    }
+
     /// Precedes each run of the body.
     #[inline(always)]
     pub(super) fn begin_run(&mut self) {
