@@ -37,6 +37,9 @@ struct Arguments {
     /// Where a library has several idioms, list them all below the table
     #[arg(short, long)]
     idioms: bool,
+    /// Leave the allocator as it is, so that growing tables pay for their page faults
+    #[arg(long)]
+    default_heap: bool,
     /// List the rows and run nothing
     #[arg(long)]
     list: bool,
@@ -69,7 +72,7 @@ fn run(arguments: &Arguments) -> Result {
 }
 
 fn compare(rows: &[&Row], libraries: &[&'static Library], arguments: &Arguments) -> Result {
-    bench_harness::process::prepare_for_timing();
+    bench_harness::process::prepare_for_timing(!arguments.default_heap);
     let mut markdown = String::new();
     let mut emit = |text: &str| {
         print!("{text}");

@@ -1,14 +1,18 @@
 //! Setting up this process, and asking the system about it. What a platform cannot tell is `None`.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use crate::THREADS;
 
-/// Sizes rayon's global pool, and makes the heap keep what is freed, so that a workload that
+static IS_WARM: AtomicBool = AtomicBool::new(false);
+
+/// Sizes rayon's global pool, and can make the heap keep what is freed, so that a workload that
 /// allocates measures the library and not the kernel's page faults.
-pub fn prepare_for_timing() {
+pub fn prepare_for_timing(keeps_heap_warm: bool) {
     rayon::ThreadPoolBuilder::new().num_threads(THREADS).build_global().expect("nothing has used rayon yet");
-    if !heap::keep_warm() {
+    IS_WARM.store(keeps_heap_warm, Relaxed);
+    if keeps_heap_warm && !heap::keep_warm() {
         eprintln!("warning: the heap cannot be kept warm here, so spawning includes page faults");
     }
 }
@@ -16,6 +20,9 @@ pub fn prepare_for_timing() {
 /// Makes long-lived state as a program with the default heap would: each large allocation is a mapping of its own. It
 /// then has the kind of pages that its library asked for, and not what an earlier case left in the warm heap.
 pub fn with_default_heap<T>(make: impl FnOnce() -> T) -> T {
+    if !IS_WARM.load(Relaxed) {
+        return make();
+    }
     heap::map_large_allocations(true);
     let made = make();
     heap::map_large_allocations(false);

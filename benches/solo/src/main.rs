@@ -89,7 +89,7 @@ fn run(arguments: &Arguments) -> Result {
     if cfg!(debug_assertions) {
         return Err("a debug build says nothing about speed; add --release".into());
     }
-    bench_harness::process::prepare_for_timing();
+    bench_harness::process::prepare_for_timing(true);
     if !arguments.counted.is_empty() {
         return instructions::run_counted(&arguments.counted);
     }

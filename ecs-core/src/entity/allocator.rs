@@ -61,10 +61,13 @@ impl Locator<'_> {
     /// `None` unless it is alive.
     #[inline(always)]
     pub(crate) fn locate(self, entity: Entity) -> Option<Location> {
-        self.0
-            .get(entity.index() as usize)
-            .filter(|slot| slot.generation == entity.generation())
-            .map(|slot| slot.location)
+        // The helpers of slices and options would be four calls in a debug build.
+        let index = entity.index() as usize;
+        if index < self.0.len() && self.0[index].generation == entity.generation() {
+            Some(self.0[index].location)
+        } else {
+            None
+        }
     }
 
     /// Where the entity's slot lies or would lie, to prefetch it.

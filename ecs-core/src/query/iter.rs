@@ -13,6 +13,7 @@ use super::{Piece, QueryData, QueryState, RunCursor, Stamp};
 use crate::simd::Rows;
 use crate::storage::Grant;
 use crate::util::impls::impl_debug;
+use crate::util::{known, some};
 
 /// What the iterators share: the current run, and the way to the next.
 pub(super) struct RowCursor<'w, D: QueryData> {
@@ -60,7 +61,7 @@ impl<'w, D: QueryData> RowCursor<'w, D> {
         let row = self.rows.start;
         self.rows.start += 1;
         // SAFETY: a run is never empty, so `rows` was not.
-        Some((unsafe { self.pointers.unwrap_unchecked() }, row))
+        Some((unsafe { known!(self.pointers) }, row))
     }
 
     /// The rest of the rows, in a counted loop for each run, which the compiler can vectorise.
@@ -94,8 +95,9 @@ impl<'w: 's, 's, D: QueryData> Iterator for QueryIter<'w, 's, D> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
+        let (pointers, row) = some!(self.cursor.next_row());
         // SAFETY: the row matches, and the query cannot write while it is borrowed for `'s`.
-        self.cursor.next_row().map(|(pointers, row)| unsafe { D::read(pointers, row) })
+        Some(unsafe { D::read(pointers, row) })
     }
 
     #[inline]
@@ -120,8 +122,9 @@ impl<'w, D: QueryData> Iterator for QueryIterMut<'w, D> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
+        let (pointers, row) = some!(self.0.next_row());
         // SAFETY: the row matches and comes once, and we have the query's access for `'w`.
-        self.0.next_row().map(|(pointers, row)| unsafe { D::rows(pointers, row, 1).row(0) })
+        Some(unsafe { D::rows(pointers, row, 1).row(0) })
     }
 
     #[inline]

@@ -8,6 +8,7 @@ use super::values::Values;
 use crate::component::Component;
 use crate::entity::Entity;
 use crate::storage::{Address, Column, Grant, Storage, Table, Version};
+use crate::util::known;
 
 /// Some or all runs of a query, which one thread works through.
 pub(crate) struct Piece<'w, I> {
@@ -97,8 +98,8 @@ impl<'a> TableColumns<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn starting_at(self, first: Address) -> Self {
-        Self { known: Some(first), ..self }
+    pub(super) fn start_at(&mut self, first: Address) {
+        self.known = Some(first);
     }
 
     #[inline(always)]
@@ -123,8 +124,9 @@ impl<'a> TableColumns<'a> {
         (self.known, self.terms) = (None, self.terms + 1);
         // SAFETY: as the caller promises.
         unsafe {
+            let place = *self.next;
             self.next = self.next.add(1);
-            self.next.sub(1).read()
+            place
         }
     }
 
@@ -149,14 +151,18 @@ impl<'a> TableColumns<'a> {
     /// The query has another term, which is for `T`, and with `REQUIRED` requires that.
     #[inline(always)]
     pub(super) unsafe fn values<T: Component, const WRITE: bool, const REQUIRED: bool>(&mut self) -> Values<T> {
-        let known = self.known;
+        let first = self.known;
         // SAFETY: as the caller promises.
         let place = unsafe { self.next_place() };
         if Values::<T>::IS_SPARSE {
             return self.sparse_values::<T, WRITE>();
         }
         // SAFETY: a matched table has each required column.
-        let data = if REQUIRED { Some(known.unwrap_or(unsafe { place.data.unwrap_unchecked() })) } else { place.data };
+        let data = if REQUIRED {
+            if let Some(first) = first { Some(first) } else { Some(unsafe { known!(place.data) }) }
+        } else {
+            place.data
+        };
         let Some(data) = data else { return Values::in_column(None) };
         // SAFETY: a term with values has a column.
         let column = || unsafe { self.table.columns().get_unchecked(place.column.get()) };

@@ -8,6 +8,7 @@ use crate::component::{Component, StorageKind};
 use crate::entity::Entity;
 use crate::simd::{Rows, Stage};
 use crate::storage::SparseSet;
+use crate::util::{known, some};
 
 /// Where they are. It gives no access by itself.
 pub struct Values<T> {
@@ -45,7 +46,7 @@ impl<T: Component> Values<T> {
     /// It was made by the function for `T`'s kind of storage, the structure has not changed since, and the row exists.
     #[inline(always)]
     pub(super) unsafe fn at(self, row: usize) -> Option<NonNull<T>> {
-        let start = self.start?;
+        let start = some!(self.start);
         // SAFETY: as the caller promises.
         unsafe {
             if Self::IS_SPARSE {
@@ -85,8 +86,8 @@ macro_rules! from_value {
 }
 
 from_value! {
-    &T: |value| value.unwrap_unchecked().as_ref();
-    &mut T: |value| value.unwrap_unchecked().as_mut();
+    &T: |value| known!(value).as_ref();
+    &mut T: |value| known!(value).as_mut();
     Option<&T>: |value| value.map(|value| value.as_ref());
     Option<&mut T>: |value| value.map(|mut value| value.as_mut());
     bool: |value| value.is_some();

@@ -6,6 +6,8 @@ use std::marker::PhantomData;
 use std::slice;
 
 use super::iter::RowCursor;
+use std::sync::Arc;
+
 use super::narrowed::Narrowed;
 use super::state::{ActiveTable, MatchIndex, TermColumn};
 use super::{
@@ -18,7 +20,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::jobs::{LoopCosts, Workers};
 use crate::simd::{Loop, Rows};
 use crate::storage::{Address, Grant, MarkedVersion, Storage, Version};
-use crate::util::inlined;
+use crate::util::{inlined, some};
 
 /// The entities that have the data `D` and pass the filter `F`.
 ///
@@ -76,26 +78,29 @@ impl<'w> EntityFinder<'w> {
     /// `width` is the number of the query's terms, and `now` what writes are stamped with.
     #[inline(always)]
     pub(super) fn find(
-        self,
+        &self,
         entity: Entity,
         width: usize,
-        narrowed: Option<&[ActiveTable]>,
+        narrowed: Option<&Arc<[ActiveTable]>>,
         now: Version,
     ) -> Option<(TableColumns<'w>, usize)> {
-        let Self { scope: RowScope { state, storage, since }, locator, first_values, by_table, places } = self;
-        let at = locator.locate(entity)?;
+        let at = some!(self.locator.locate(entity));
         // The choice is the same for each look-up, so a loop of them gets a version without the call.
-        let first = if first_values.is_empty() {
-            find_by_tests(state, narrowed, storage, since, at)?
+        let first = some!(if let [] = self.first_values {
+            let RowScope { state, storage, since } = self.scope;
+            find_by_tests(state, narrowed.map(|list| &**list), storage, since, at)
         } else {
             // SAFETY: a living entity's table exists, and a current state has an entry for each table.
-            (*unsafe { first_values.get_unchecked(at.table.get()) })?
-        };
+            unsafe { *self.first_values.as_ptr().add(at.table.get()) }
+        });
         // SAFETY: the table matches, so it exists and the query has an entry for it.
         let (table, matched) = unsafe {
-            (storage.tables().as_slice().get_unchecked(at.table.get()), *by_table.get_unchecked(at.table.get()))
+            let tables = self.scope.storage.tables().as_slice();
+            (&*tables.as_ptr().add(at.table.get()), *self.by_table.as_ptr().add(at.table.get()))
         };
-        Some((TableColumns::new(self.scope, places, matched, width, table, now).starting_at(first), at.row.get()))
+        let mut columns = TableColumns::new(self.scope, self.places, matched, width, table, now);
+        columns.start_at(first);
+        Some((columns, at.row.get()))
     }
 }
 
@@ -158,7 +163,7 @@ impl<'w, D: QueryData, F> Query<'w, D, F> {
     /// Reads one entity, if it is alive and matches.
     #[inline(always)]
     pub fn get(&self, entity: Entity) -> Option<D::Ref<'w, '_>> {
-        let (mut columns, row) = self.find(entity)?;
+        let (mut columns, row) = some!(self.find(entity));
         // SAFETY: the row matches, and writing takes `&mut self`.
         Some(unsafe { D::read(D::locate(&mut columns), row) })
     }
@@ -216,7 +221,7 @@ impl<'w, D: QueryData, F> Query<'w, D, F> {
     /// For `'a`, which is within `'w`, the query gives nothing else for this entity.
     #[inline(always)]
     unsafe fn get_unchecked<'a>(&self, entity: Entity) -> Option<D::Item<'a>> {
-        let (columns, row) = self.find(entity)?;
+        let (columns, row) = some!(self.find(entity));
         // SAFETY: the row matches, and the caller has it alone.
         Some(unsafe { D::rows(D::locate(&mut columns.stamping(Stamp::Row(row))), row, 1).row(0) })
     }
@@ -371,7 +376,7 @@ impl<'w, D: QueryData, F> Query<'w, D, F> {
 
     #[inline(always)]
     fn find(&self, entity: Entity) -> Option<(TableColumns<'w>, usize)> {
-        self.finder.find(entity, D::WIDTH, self.narrowed.0.as_deref(), self.grant.now)
+        self.finder.find(entity, D::WIDTH, self.narrowed.0.as_ref(), self.grant.now)
     }
 
     fn check_single(&self) -> Result {

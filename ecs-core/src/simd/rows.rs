@@ -201,9 +201,12 @@ macro_rules! rows_tuple {
                 // aliasing. Forced inlining comes too early for that.
                 #[inline]
                 unsafe fn baseline<$($T: Rows),*>($(mut $t: $T,)* len: usize, mut body: impl FnMut(($($T::Item,)*))) {
-                    for index in 0..len {
+                    // In a debug build, each step of a `for` takes several calls.
+                    let mut index = 0;
+                    while index < len {
                         // SAFETY: each row, once.
                         body(unsafe { ($($t.row(index),)*) });
+                        index += 1;
                     }
                 }
 

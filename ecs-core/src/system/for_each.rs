@@ -98,23 +98,26 @@ impl<P: RowParam, Filter, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
             unsafe {
                 let mut rows = P::rows(&mut piece, &mut columns, run);
                 let (outcome, table, mut row) = (&mut outcome, columns.table(), run.start());
-                // A closure can have an attribute only as an argument.
-                let mut visit_row = inlined!(move |item, row| {
-                    let note = UnwindNote { table, row };
-                    if !R::FALLIBLE {
-                        body(item);
-                    } else if outcome.is_ok() {
-                        *outcome = body(item).into_result().map_err(|error| on_entity(error, table.label(row)));
-                    }
-                    std::mem::forget(note);
-                });
+                // A macro, for a debug build copies the item at each call, inlined or not.
+                macro_rules! visit {
+                    ($item:expr, $row:expr) => {{
+                        let note = UnwindNote { table, row: $row };
+                        if !R::FALLIBLE {
+                            body($item);
+                        } else if outcome.is_ok() {
+                            *outcome = body($item).into_result().map_err(|error| on_entity(error, table.label($row)));
+                        }
+                        std::mem::forget(note);
+                    }};
+                }
                 if const { SHAPE == MASKED } {
                     let masks = batch.masks.expect("this version is for masks");
-                    masks.for_each_row(run, inlined!(|index| visit_row(rows.row(index), run.start() + index)));
+                    masks.for_each_row(run, inlined!(|index| visit!(rows.row(index), run.start() + index)));
                     continue;
                 }
+                // A closure can have an attribute only as an argument.
                 let visit = inlined!(move |item| {
-                    visit_row(item, row);
+                    visit!(item, row);
                     row += 1;
                 });
                 if const { SHAPE == ShapeKind::Streaming as u8 } {

@@ -22,3 +22,25 @@ macro_rules! inlined {
     };
 }
 pub(crate) use inlined;
+
+/// `?` on an `Option`, for code that runs for each row. In a debug build the operator is a call and a copy.
+macro_rules! some {
+    ($option:expr) => {
+        match $option {
+            Some(value) => value,
+            None => return None,
+        }
+    };
+}
+pub(crate) use some;
+
+/// `unwrap_unchecked`, for the same reason.
+macro_rules! known {
+    ($option:expr) => {
+        match $option {
+            Some(value) => value,
+            None => std::hint::unreachable_unchecked(),
+        }
+    };
+}
+pub(crate) use known;

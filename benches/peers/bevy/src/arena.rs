@@ -67,8 +67,9 @@ fn each_table<D: ContiguousQueryData + IterQueryData>(
     body: impl Fn(D::Contiguous<'_, '_>) + Send + Sync + Clone,
 ) {
     match threads {
-        Threads::One => query.contiguous_iter_mut().unwrap().for_each(body),
-        Threads::Many => query.contiguous_par_iter_mut().unwrap().for_each(body),
+        // In a debug build, one of bevy's own assertions fails when this cuts a table.
+        Threads::Many if !cfg!(debug_assertions) => query.contiguous_par_iter_mut().unwrap().for_each(body),
+        _ => query.contiguous_iter_mut().unwrap().for_each(body),
     }
 }
 
