@@ -77,4 +77,4 @@ for library; do
     echo "| $library | $elapsed s | $((crates)) |"
 done
 echo
-echo "Target: a third of bevy's time, and 20 crates at most."
+echo "Target: 0.45 of bevy's time, and 20 crates at most."

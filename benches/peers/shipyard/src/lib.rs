@@ -216,6 +216,8 @@ fn read_changed(count: u32) -> Case {
         (world, 0),
         move |(world, _)| {
             world.clear_all_modified();
+            // The first borrow after a clearing has the clearing's timestamp, so its writes would not count.
+            drop(world.borrow::<View<TrackedPosition>>().unwrap());
             let mut positions = world.borrow::<ViewMut<TrackedPosition>>().unwrap();
             for &entity in &entities[CHANGED] {
                 (&mut positions).get(entity).unwrap().0.x += rules::NUDGE;
