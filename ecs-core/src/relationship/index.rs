@@ -199,7 +199,7 @@ pub(super) fn repair<R: Relationship>(source: Entity, target: Entity) -> Repair 
     let run = |world: &mut World, source, target| match R::POLICY {
         _ if !is_linked::<R>(world, source, target) => Ok(()),
         Policy::Unlink => unlink::<R>(world, source, target),
-        Policy::Cascade | Policy::Part => world.despawn(source),
+        Policy::Cascade | Policy::Part => world.despawn_out_of_line(source),
     };
     Repair { component: ComponentInfo::of::<R::Holder>(), source, target, despawns: R::POLICY != Policy::Unlink, run }
 }

@@ -227,7 +227,7 @@ impl World {
         }
         if let Err(refusal) = check_link::<K>(self, source, target) {
             return match has_just_died(self, target) {
-                true if repair::<K>(source, target).despawns => self.despawn(source),
+                true if repair::<K>(source, target).despawns => self.despawn_out_of_line(source),
                 true => {
                     self.dropped_links += 1;
                     Ok(())

@@ -15,7 +15,8 @@ use crate::world::{DerivedHooks, Followed, Hooks, Linked, Repair, World};
 /// Those of a component that lists its entity's parts itself, and so needs no index and may be written in place.
 pub(crate) const fn owner_hooks<T: Component>(linked: fn(&World, Entity, &mut Linked)) -> DerivedHooks {
     let follow = |world: &mut World, &Followed { entity, action, old, .. }: &Followed<'_>| {
-        let run = |world: &mut World, part, _| if is_living(world, part) { world.despawn(part) } else { Ok(()) };
+        let run =
+            |world: &mut World, part, _| if is_living(world, part) { world.despawn_out_of_line(part) } else { Ok(()) };
         let repair =
             |&source| Repair { component: ComponentInfo::of::<T>(), source, target: entity, despawns: true, run };
         match action {

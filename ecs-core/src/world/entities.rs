@@ -31,6 +31,13 @@ impl World {
         self.despawn_at(self.storage().locate(entity).ok_or_else(|| entity.dead("despawn"))?)
     }
 
+    /// For generic code. A second call of `despawn` in a game's crate would keep it from being inlined there.
+    #[inline(never)]
+    #[track_caller]
+    pub(crate) fn despawn_out_of_line(&mut self, entity: Entity) -> Result {
+        self.despawn(entity)
+    }
+
     #[inline(always)]
     #[track_caller]
     pub(crate) fn despawn_at(&mut self, at: Location) -> Result {
