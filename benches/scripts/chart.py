@@ -8,14 +8,13 @@ import csv
 import sys
 
 ROWS: dict[str, str] = {
+    "arena-20k": "The arena, 20,000 units",
+    "trees-20k": "The arena with a hierarchy, 20,000 units",
     "iter-10k": "position += velocity * dt, 10,000 entities",
-    "frame-100k": "8 systems, 100,000 entities, 2 threads",
     "tiny-2t": "100 tiny systems, 2 threads",
-    "cmd-spawn": "Record and play 100,000 spawns",
 }
-NAMES: dict[str, str] = {"ours": "ecs-core", "bevy": "bevy_ecs", "flecs": "flecs_ecs"}
+NAMES: dict[str, str] = {"ours": "ecs-core", "bevy": "bevy_ecs", "flecs": "flecs_ecs", "sky": "sky_ecs"}
 PANEL_WIDTH, LABEL_WIDTH, BAR_WIDTH, LINE = 400, 75, 240, 20
-PANEL_HEIGHT = 8 * LINE
 
 
 def read_times(path: str) -> dict[str, dict[str, float]]:
@@ -51,11 +50,14 @@ def main() -> None:
     times = read_times(sys.argv[1])
     if missing := [row for row in ROWS if not times[row]]:
         sys.exit(f"{sys.argv[1]} has no figures for {', '.join(missing)}; run the comparison with those rows")
-    size = f'width="{2 * PANEL_WIDTH}" height="{2 * PANEL_HEIGHT}"'
+    # A panel has a line for its title, one for each library and an empty one. Two stand side by side.
+    heights = [(len(times[row]) + 2) * LINE for row in ROWS]
+    upper, lower = max(heights[:2]), max(heights[2:])
+    size = f'width="{2 * PANEL_WIDTH}" height="{upper + lower}"'
     print(f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13" fill="#212529">')
     print(f'<rect {size} fill="white"/>')
     for index, (row, title) in enumerate(ROWS.items()):
-        print(*panel(title, times[row], 12 + index % 2 * PANEL_WIDTH, 8 + index // 2 * PANEL_HEIGHT), sep="\n")
+        print(*panel(title, times[row], 12 + index % 2 * PANEL_WIDTH, 8 + index // 2 * upper), sep="\n")
     print("</svg>")
 
 
