@@ -157,8 +157,8 @@ impl<'a> TableColumns<'a> {
         if Values::<T>::IS_SPARSE {
             return self.sparse_values::<T, WRITE>();
         }
-        // SAFETY: a matched table has each required column.
         let data = if REQUIRED {
+            // SAFETY: a matched table has each required column.
             if let Some(first) = first { Some(first) } else { Some(unsafe { known!(place.data) }) }
         } else {
             place.data

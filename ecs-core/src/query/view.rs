@@ -86,6 +86,7 @@ impl<'w> EntityFinder<'w> {
     ) -> Option<(TableColumns<'w>, usize)> {
         let at = some!(self.locator.locate(entity));
         // The choice is the same for each look-up, so a loop of them gets a version without the call.
+        #[expect(clippy::comparison_to_empty, reason = "`is_empty` is a call in a debug build")]
         let first = some!(if let [] = self.first_values {
             let RowScope { state, storage, since } = self.scope;
             find_by_tests(state, narrowed.map(|list| &**list), storage, since, at)

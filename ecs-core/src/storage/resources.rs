@@ -56,8 +56,8 @@ impl BoxedResource {
                     (*value.cast::<R>()).map_entity_fields(&mut |id| WhichIds::Placeholders.map(id, map))
                 },
                 drop_old: match R::DROP_OLD {
-                    // SAFETY: as above.
                     Some(_) => Some(|value, given| {
+                        // SAFETY: as above.
                         R::DROP_OLD.into_iter().for_each(|drop| drop(unsafe { &mut *value.cast() }, given))
                     }),
                     None => None,

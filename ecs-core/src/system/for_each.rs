@@ -89,8 +89,8 @@ impl<P: RowParam, Filter, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
             true => Lookahead::new(query, &context.params.queries[1], grant.storage),
             false => None,
         };
-        // SAFETY: the runs are from the system's own query, and ours alone. No item is alive between two of them.
         for (run, mut columns) in
+            // SAFETY: the runs are from the system's own query, and ours alone. No item is alive between two of them.
             unsafe { Piece::new(query, grant, P::TERMS, Lookahead::pace(lookahead, batch.runs), stamp) }
         {
             // SAFETY: the run is in a table that the query matches, and is ours alone. The body works for every

@@ -52,6 +52,7 @@ impl PlaybackScope {
     }
 }
 
+#[expect(clippy::large_enum_variant, reason = "a box would cost each run of a loop another cache miss")]
 pub(crate) enum Body {
     Whole(SystemFn),
     ForEach(ForEach),
