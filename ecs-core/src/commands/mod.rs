@@ -20,8 +20,7 @@ use crate::world::World;
 
 use buffer::Command;
 pub use buffer::CommandBuffer;
-pub(crate) use buffer::RecordingInfo;
-pub(crate) use buffer::SMALL_BYTES;
+pub(crate) use buffer::{RecordingInfo, SMALL_BYTES};
 pub(crate) use kinds::{ApplyToPair, ApplyWith, CopyPlayer, Instantiate};
 pub(crate) use placeholders::{Resolver, Tag};
 pub use points::*;

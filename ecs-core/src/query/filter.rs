@@ -29,7 +29,7 @@ macro_rules! component_filter {
         pub struct $name<T>(PhantomData<T>);
 
         impl<T: $bound> QueryFilter for $name<T> {
-const TESTS_ROWS: bool = differs_by_row::<T>();
+            const TESTS_ROWS: bool = differs_by_row::<T>();
 
             fn condition(_: &mut QueryBuilder) -> FilterExpr {
                 FilterExpr::$condition(ComponentInfo::of::<T>())
@@ -115,7 +115,7 @@ impl QueryFilter for () {
 macro_rules! filter_tuple {
     ($($T:ident $t:ident $i:tt),*) => {
         impl<$($T: QueryFilter),*> QueryFilter for ($($T,)*) {
-const TESTS_ROWS: bool = false $(|| $T::TESTS_ROWS)*;
+            const TESTS_ROWS: bool = false $(|| $T::TESTS_ROWS)*;
 
             fn condition(builder: &mut QueryBuilder) -> FilterExpr {
                 FilterExpr::All(vec![$($T::condition(builder)),*])
@@ -123,7 +123,7 @@ const TESTS_ROWS: bool = false $(|| $T::TESTS_ROWS)*;
         }
 
         impl<$($T: QueryFilter),*> QueryFilter for Or<($($T,)*)> {
-const TESTS_ROWS: bool = false $(|| $T::TESTS_ROWS)*;
+            const TESTS_ROWS: bool = false $(|| $T::TESTS_ROWS)*;
 
             fn condition(builder: &mut QueryBuilder) -> FilterExpr {
                 FilterExpr::Any(vec![$($T::condition(builder)),*])

@@ -4,10 +4,9 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::slice;
-
-use super::iter::RowCursor;
 use std::sync::Arc;
 
+use super::iter::RowCursor;
 use super::narrowed::Narrowed;
 use super::state::{ActiveTable, MatchIndex, TermColumn};
 use super::{

@@ -124,8 +124,7 @@ impl Table {
         }
     }
 
-    /// The table has none for its component yet.
-    /// Gives its place.
+    /// Gives its place. The table has none for its component yet.
     #[cold]
     pub(super) fn add_presence(&mut self, presence: Presence) -> usize {
         let (mut presences, key) =

@@ -228,6 +228,12 @@ impl ForEach {
         outcome
     }
 
+    /// Some of its runs, which are stamped already.
+    #[inline(always)]
+    fn batch<'a>(&'a self, runs: &'a [Run], rows: usize, number: usize) -> KernelRows<'a> {
+        KernelRows { runs, rows, number, stamps: false, masks: self.masks.as_deref(), looks_ahead: false }
+    }
+
     /// All rows as one batch. They are stamped here, unless the kernel can do that on its way.
     #[inline(always)]
     fn only_batch(&self, context: &Context<'_>) -> KernelRows<'_> {
@@ -237,14 +243,7 @@ impl ForEach {
             self.stamp_runs(context);
         }
         let stamps = !is_stamped && query.is_dense();
-        KernelRows {
-            runs: self.runs.as_slice(),
-            rows: self.runs.rows(),
-            number: 0,
-            stamps,
-            masks: self.masks.as_deref(),
-            looks_ahead: false,
-        }
+        KernelRows { stamps, ..self.batch(self.runs.as_slice(), self.runs.rows(), 0) }
     }
 
     /// Out of line, or the usual path would copy the scope for it.
@@ -304,14 +303,7 @@ impl ForEach {
         let run_part = |rows: Range<usize>, number: usize| {
             let mut runs = SmallVec::<[Run; 2]>::new();
             self.runs.part(rows.clone()).for_each(|run| runs.push(run));
-            let batch = KernelRows {
-                runs: &runs,
-                rows: rows.len(),
-                number,
-                stamps: false,
-                masks: self.masks.as_deref(),
-                looks_ahead: false,
-            };
+            let batch = self.batch(&runs, rows.len(), number);
             // SAFETY: the probe and the pieces' shares of the rest do not overlap.
             if let Err(abort) = unsafe { self.run_batch(context, &batch) } {
                 aborts.push(number, abort);
@@ -361,14 +353,7 @@ pub(super) fn run_tiles(
                 runs.clear();
                 bounds.iter().for_each(|&bounds| runs.extend(for_each.runs.within(bounds)));
                 let rows = runs.iter().map(|run| run.len()).sum();
-                let batch = KernelRows {
-                    runs: &runs,
-                    rows,
-                    number: tile,
-                    stamps: false,
-                    masks: for_each.masks.as_deref(),
-                    looks_ahead: false,
-                };
+                let batch = for_each.batch(&runs, rows, tile);
                 // SAFETY: the runs are the loop's own, no other tile has their rows, and no loop looks at a row of
                 // another tile that a loop writes.
                 visit(tile, position, &mut || unsafe { for_each.run_batch(context, &batch) });

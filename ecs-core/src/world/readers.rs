@@ -10,8 +10,7 @@ use hashbrown::HashMap;
 
 use super::{Time, World};
 use crate::access::{Data, DataAccess, Mode, ResourceType};
-use crate::error::catch;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, catch};
 use crate::storage::Grant;
 use crate::trace::WaitCause;
 use crate::util::defer::defer;
