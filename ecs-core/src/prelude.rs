@@ -44,8 +44,8 @@ pub use crate::hierarchy::{Hierarchy, LinkedGroup, Parent};
 pub use crate::jobs::JobHandle;
 pub use crate::parallel::Threads;
 pub use crate::query::{
-    Absent, Added, Allow, Changed, ChunkChanged, Enabled, EnabledMut, FilterWriteGroup, Has, Off, Or, Present, Query,
-    QueryDesc, With, Without,
+    Absent, Added, Allow, Changed, ChunkChanged, Copied, CopiedMut, Enabled, EnabledMut, FilterWriteGroup, Has, Off,
+    Or, Present, Query, QueryDesc, With, Without,
 };
 pub use crate::random::Rng;
 pub use crate::schedule::{Graph, Schedule};

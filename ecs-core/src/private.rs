@@ -7,9 +7,9 @@ pub use crate::component::probe::{
     same_shared_value,
 };
 pub use crate::component::state_hash::{ProbeHash, ProbeOwnHash, StateHasher};
-pub use crate::component::{InTable, Policy, Requirement, Sparse, Traits, WriteGroupTarget};
+pub use crate::component::{InTable, Policy, Requirement, Sparse, Split, Traits, WriteGroupTarget, assert_can_split};
 pub use crate::query::{QueryBuilder, TableColumns};
-pub use crate::simd::Rows;
+pub use crate::simd::{RowPlace, Rows, Stage};
 pub use crate::system::argument::{Argument, ClonedArgument, argument};
 pub use crate::system::misuse::{
     Check, CheckFailed, CheckPassed, Frozen, Gated, Same, StandsBeside, bundle_field, data_field, param_field,

@@ -10,7 +10,7 @@ use crate::relationship::ToOne;
 use crate::require::{self, Required};
 use crate::{fields, hygiene};
 
-const KNOWN: &str = "`enableable`, `shared`, `sparse`, `cleanup`, `immutable`, `clone`, `on_add = f`, `on_replace = f`, `on_remove = f` and ";
+const KNOWN: &str = "`enableable`, `shared`, `sparse`, `split`, `cleanup`, `immutable`, `clone`, `on_add = f`, `on_replace = f`, `on_remove = f` and ";
 
 #[derive(Default)]
 struct Model {
@@ -18,6 +18,7 @@ struct Model {
     enableable: Option<Span>,
     shared: Option<Span>,
     sparse: Option<Span>,
+    split: Option<Span>,
     cleanup: Option<Span>,
     immutable: Option<Span>,
     clone: Option<Span>,
@@ -42,6 +43,7 @@ fn parse(input: &DeriveInput, mistakes: &mut Mistakes) -> Model {
         "enableable" => setting.flag(&mut model.enableable),
         "shared" => setting.flag(&mut model.shared),
         "sparse" => setting.flag(&mut model.sparse),
+        "split" => setting.flag(&mut model.split),
         "cleanup" => setting.flag(&mut model.cleanup),
         "immutable" => setting.flag(&mut model.immutable),
         "clone" => setting.flag(&mut model.clone),
@@ -82,6 +84,16 @@ fn validate(model: &Model, mistakes: &mut Mistakes) {
             mistakes.add(sparse, format!("a sparse component cannot be {reason}"));
         }
     }
+    if let Some(split) = model.split {
+        let clashes = [
+            (model.sparse.is_some(), "sparse, for it then has no column to split"),
+            (model.shared.is_some(), "shared, for all rows of its column then have one value"),
+            (model.relationship.is_some(), "a relationship, for links are followed one by one"),
+        ];
+        for (_, reason) in clashes.into_iter().filter(|(applies, _)| *applies) {
+            mistakes.add(split, format!("a split component cannot be {reason}; drop `split`"));
+        }
+    }
     let clashes = [
         (model.enableable, "enableable, for its link would stay indexed while it is off; insert and remove it"),
         (model.shared, "shared, for that would make a table for each target; drop `shared`"),
@@ -99,6 +111,9 @@ fn expand(input: &DeriveInput, model: &Model, mistakes: &mut Mistakes) -> TokenS
     let mut generics = fields::generics(input, core, model.clone);
     if model.shared.is_some() && !generics.params.is_empty() {
         generics.make_where_clause().predicates.push(parse_quote!(Self: #standard::cmp::PartialEq));
+    }
+    if model.split.is_some() && !generics.params.is_empty() {
+        generics.make_where_clause().predicates.push(parse_quote!(Self: #standard::marker::Copy));
     }
     let (parameters, arguments, bounds) = generics.split_for_impl();
 
@@ -133,7 +148,15 @@ fn expand(input: &DeriveInput, model: &Model, mistakes: &mut Mistakes) -> TokenS
         quote!(fn same_shared_value(&self, __other: &Self) -> #standard::primitive::bool { #compare(self, __other) })
     });
     let first_id = fields::first_id(input, core);
-    let storage = if model.sparse.is_some() { quote!(Sparse) } else { quote!(InTable) };
+    let split = model.split.filter(|_| model.sparse.or(model.shared).or(links).is_none());
+    let storage = match (model.sparse, split) {
+        (Some(_), _) => quote!(#core::__private::Sparse),
+        (_, Some(span)) => quote_spanned!(span=> #core::__private::Split),
+        (None, None) => quote!(#core::__private::InTable),
+    };
+    // So that `cargo check` finds a wrong size, even if the type is never used.
+    let split_check = (split.filter(|_| input.generics.params.is_empty()))
+        .map(|span| quote_spanned!(span=> const _: () = #core::__private::assert_can_split::<#name>();));
     let (requirements, cycle_check) = require::expand(input, &model.required, core);
     // So that `cargo check` finds a sparse target, even if the type is never used.
     let target_check = (!model.targets.is_empty() && input.generics.params.is_empty()).then(
@@ -144,7 +167,7 @@ fn expand(input: &DeriveInput, model: &Model, mistakes: &mut Mistakes) -> TokenS
     quote! {
         #[automatically_derived]
         impl #parameters #core::Component for #name #arguments #bounds {
-            type Storage = #core::__private::#storage;
+            type Storage = #storage;
             #requirements
             #first_id
             const TRAITS: #core::__private::Traits = #core::__private::Traits::NONE #(.with(#core::__private::Traits::#traits))*;
@@ -156,6 +179,7 @@ fn expand(input: &DeriveInput, model: &Model, mistakes: &mut Mistakes) -> TokenS
         #(#markers)*
         #cycle_check
         #target_check
+        #split_check
         #relationship
     }
 }

@@ -17,6 +17,13 @@ pub(crate) fn writes<'a>(core: &Core, terms: impl IntoIterator<Item = &'a TypeRe
     written.map(|term| ask(core, &term.elem, quote!(__written), &term.elem)).collect()
 }
 
+/// Like `writes`, for the terms of a query, which also cannot point to a split component.
+pub(crate) fn query_terms<'a>(core: &Core, terms: impl IntoIterator<Item = &'a TypeReference>) -> Vec<TokenStream> {
+    let terms = Vec::from_iter(terms);
+    let borrowed = terms.iter().map(|term| ask(core, &term.elem, quote!(__borrowed), &term.elem));
+    borrowed.chain(writes(core, terms.iter().copied())).collect()
+}
+
 /// Statements that name each function, and call none.
 pub(crate) fn statements(core: &Core, probes: &[TokenStream]) -> Option<TokenStream> {
     let import = core.import(&["CheckPassed"]);

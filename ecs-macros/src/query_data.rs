@@ -22,6 +22,7 @@ struct Model<'a> {
     slices: Ident,
     rows: Ident,
     view: Ident,
+    stage: Ident,
 }
 
 pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
@@ -37,9 +38,19 @@ pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     }
     let FieldTypes { items, generic_checks, types } =
         data.field_types(&core, |ty| field_checks(&core, ty, mutable.is_some()));
-    let [slices, rows, view] = ["Slices", "Rows", "Ref"].map(|suffix| format_ident!("__{}{suffix}", input.ident));
-    let model =
-        Model { data, types, core, is_mutable: mutable.is_some(), is_valid: mistakes.is_empty(), slices, rows, view };
+    let [slices, rows, view, stage] =
+        ["Slices", "Rows", "Ref", "Stage"].map(|suffix| format_ident!("__{}{suffix}", input.ident));
+    let model = Model {
+        data,
+        types,
+        core,
+        is_mutable: mutable.is_some(),
+        is_valid: mistakes.is_empty(),
+        slices,
+        rows,
+        view,
+        stage,
+    };
     let (slices, data) = (expand_slices(&model), expand_data(&model, &generic_checks));
     quote!(#mistakes #items #slices #data)
 }
@@ -63,14 +74,17 @@ fn field_checks(core: &Core, ty: &Type, is_mutable: bool) -> Vec<TokenStream> {
     checks
 }
 
-/// A struct like the user's, in which each field has the type `<Field as QueryData>::#associated`.
+/// A struct like the user's, in which each field has the type `<Field as QueryData>::#associated`, or the stage of that.
 fn mirror(model: &Model<'_>, name: &Ident, lifetimes: &TokenStream, associated: &TokenStream) -> TokenStream {
     let (data, core) = (&model.data, &model.core);
     let StaticGenerics { parameters, predicates, .. } = &data.generics;
+    let is_stage = *name == model.stage;
     let fields = data.fields.iter().zip(&model.types).map(|(field, ty)| {
         let (visibility, name, colon) =
             (hygiene::generated(&field.vis), &field.ident, field.ident.as_ref().map(|_| quote!(:)));
-        quote!(#visibility #name #colon <#ty as #core::QueryData>::#associated)
+        let ty = quote!(<#ty as #core::QueryData>::#associated);
+        let ty = if is_stage { quote!(<#ty as #core::__private::Rows>::Stage) } else { ty };
+        quote!(#visibility #name #colon #ty)
     });
     let marker = data.marker(lifetimes);
     let lifetimes = if *name == model.view { quote!('__w: '__s, '__s) } else { quote!('__w) };
@@ -94,7 +108,7 @@ fn is_named(data: &Borrowing<'_>) -> bool {
 }
 
 fn expand_slices(model: &Model<'_>) -> TokenStream {
-    let Model { data, core, slices, rows: name, .. } = model;
+    let Model { data, types, core, slices, rows: name, stage, .. } = model;
     let StaticGenerics { parameters, arguments, predicates } = &data.generics;
     let (members, private, item) = (&data.members, quote!(#core::__private), data.at(quote!('__w)));
     let standard = core.standard();
@@ -102,6 +116,14 @@ fn expand_slices(model: &Model<'_>) -> TokenStream {
     let definition = mirror(model, name, &quote!(&'__w ()), &quote!(Rows<'__w>));
     let rows = members.iter().map(|member| quote!(unsafe { #private::Rows::row(&mut self.#member, __index) }));
     let row = data.construct(rows, model.is_valid);
+    let stage_definition = mirror(model, stage, &quote!(&'__w ()), &quote!(Rows<'__w>));
+    let empty_stage = construct_mirror(data, stage, members.iter().map(|_| quote!(#private::Stage::empty())));
+    let staged_rows = members.iter().map(|member| {
+        quote!(unsafe { #private::Rows::staged_row::<__SHAPE>(&mut self.#member, __at, &mut __stage.#member, false) })
+    });
+    let staged_row = data.construct(staged_rows, model.is_valid);
+    let any_field = |flag: TokenStream| quote!(const #flag: #standard::primitive::bool = false #(| <<#types as #core::QueryData>::Rows<'__w> as #private::Rows>::#flag)*;);
+    let flags = [quote!(IS_SPLIT), quote!(COPIES)].map(any_field);
 
     // As a tuple, the columns reach the loop as separate arguments, which are known not to alias.
     let sweep = (1..=MAX_TUPLE).contains(&members.len()).then(|| {
@@ -111,20 +133,41 @@ fn expand_slices(model: &Model<'_>) -> TokenStream {
             #[inline(always)]
             unsafe fn sweep<const __SHAPE: #standard::primitive::u8>(
                 self,
-                __len: #standard::primitive::usize,
+                __rows: #standard::ops::Range<#standard::primitive::usize>,
                 mut __body: impl #standard::ops::FnMut(Self::Item),
             ) {
-                unsafe { #private::Rows::sweep::<__SHAPE>((#(self.#members,)*), __len, #[inline(always)] |__items| __body(#item)) }
+                unsafe { #private::Rows::sweep::<__SHAPE>((#(self.#members,)*), __rows, #[inline(always)] |__items| __body(#item)) }
             }
         }
     });
     quote! {
         #slices
         #definition
+        #stage_definition
+
+        #[automatically_derived]
+        impl<'__w, #parameters> #private::Stage for #stage<'__w, #arguments> where #predicates {
+            #[inline(always)]
+            fn empty() -> Self {
+                #empty_stage
+            }
+        }
 
         #[automatically_derived]
         impl<'__w, #parameters> #private::Rows for #name<'__w, #arguments> where #predicates {
             type Item = #item;
+            type Stage = #stage<'__w, #arguments>;
+            #(#flags)*
+
+            #[inline(always)]
+            unsafe fn staged_row<const __SHAPE: #standard::primitive::u8>(
+                &mut self,
+                __at: #private::RowPlace,
+                __stage: &mut Self::Stage,
+                _: #standard::primitive::bool,
+            ) -> Self::Item {
+                #staged_row
+            }
 
             #[inline(always)]
             unsafe fn row(&mut self, __index: #standard::primitive::usize) -> Self::Item {

@@ -27,7 +27,8 @@ pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
 
 fn expand(model: &Borrowing<'_>, core: &Core, is_valid: bool) -> TokenStream {
     let FieldTypes { items, generic_checks, types } = model.field_types(core, |ty| {
-        [vec![quote!(#core::__private::param_field::<#ty>)], probes::writes(core, spelling::query_terms(ty))].concat()
+        [vec![quote!(#core::__private::param_field::<#ty>)], probes::query_terms(core, spelling::query_terms(ty))]
+            .concat()
     });
     let StaticGenerics { parameters, arguments, predicates } = &model.generics;
     let (private, standard) = (quote!(#core::__private), core.standard());

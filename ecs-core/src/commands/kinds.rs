@@ -156,16 +156,17 @@ unsafe impl<T: Component, F: FnOnce(&mut T) + Send + 'static> Command for Edit<T
 
     fn play(self, playback: &mut Playback<'_>) {
         playback.on_target_or_remains(self.0, World::takes::<T>, |Playback { world, ids, .. }, entity, _| {
-            let Some(component) = world.get_mut::<T>(entity) else {
+            let edit = |component: &mut T| {
+                self.1(component);
+                if ids.knows_any() {
+                    component.map_entity_fields(&mut |entity| ids.resolve(entity));
+                }
+            };
+            world.edit(entity, edit).ok_or_else(|| {
                 let (name, entity) = (type_name::<T>(), world.storage().label(entity));
                 let message = format!("cannot edit `{name}`, which entity {entity} does not have; insert it first");
-                return Err(Error::new(ErrorKind::MissingComponent, message));
-            };
-            self.1(component);
-            if ids.knows_any() {
-                component.map_entity_fields(&mut |entity| ids.resolve(entity));
-            }
-            Ok(())
+                Error::new(ErrorKind::MissingComponent, message)
+            })
         });
     }
 }

@@ -115,6 +115,12 @@ impl ComponentInfo {
         self.traits.has(Traits::SPARSE)
     }
 
+    /// Whether its columns are stored word by word.
+    #[inline(always)]
+    pub fn is_split(&self) -> bool {
+        self.traits.has(Traits::SPLIT)
+    }
+
     /// The components that its own `#[require(..)]` names.
     pub fn required(&self) -> impl ExactSizeIterator<Item = &'static Self> + use<> {
         self.requirements.iter().map(Requirement::info)

@@ -14,6 +14,7 @@ mod set;
 pub(crate) mod state_hash;
 mod storage_kind;
 mod vtable;
+pub(crate) mod words;
 
 use std::any::Any;
 
@@ -29,7 +30,9 @@ pub use requirement::Requirement;
 pub use resource::Resource;
 pub(crate) use set::{ComponentList, ComponentSet, PartsOf};
 pub use state_hash::{StateHash, StateHasher};
-pub use storage_kind::{InTable, Sparse, StorageKind};
+use storage_kind::HasColumn;
+use storage_kind::sealed::Holds;
+pub use storage_kind::{InTable, Sparse, Split, StorageKind};
 pub(crate) use vtable::Constructor;
 
 /// How a component departs from the ordinary, as `#[component(..)]` sets it.
@@ -57,15 +60,18 @@ impl Traits {
     /// On a table, it says that some of its rows have had a sparse component.
     pub(crate) const SPARSE: Self = Self(1 << 11);
     pub(crate) const REQUIRES: Self = Self(1 << 12);
+    pub(crate) const SPLIT: Self = Self(1 << 13);
 
     /// Unsafe code goes by these, so they follow from a component's other items, whatever its `TRAITS` say.
-    const COMPUTED: Self = Self::IN_TABLE.with(Self::SPARSE).with(Self::REQUIRES);
+    const COMPUTED: Self = Self::IN_TABLE.with(Self::SPARSE).with(Self::REQUIRES).with(Self::SPLIT);
 
     /// Those of `T` itself.
     pub(crate) const fn of<T: Component>() -> Self {
         let storage = if <T::Storage as StorageKind>::IS_SPARSE { Self::SPARSE } else { Self::IN_TABLE };
         let requires = if T::REQUIREMENTS.is_empty() { Self::NONE } else { Self::REQUIRES };
-        Self(T::TRAITS.0 & !Self::COMPUTED.0).with(storage).with(requires)
+        let split = if is_split::<T>() { Self::SPLIT } else { Self::NONE };
+        assert_can_split::<T>();
+        Self(T::TRAITS.0 & !Self::COMPUTED.0).with(storage).with(requires).with(split)
     }
 
     /// Those of `T` and of all that it requires.
@@ -106,7 +112,7 @@ impl Traits {
 )]
 pub trait Component: Sized + Send + Sync + 'static {
     #[doc(hidden)]
-    type Storage: StorageKind;
+    type Storage: StorageKind + Holds<Self>;
 
     /// Reads an id that a system may well look up.
     #[doc(hidden)]
@@ -162,7 +168,7 @@ pub trait Component: Sized + Send + Sync + 'static {
     message = "`{Self}` cannot be switched on and off",
     note = "add `#[component(enableable)]` to a component of your own; insert and remove any other"
 )]
-pub trait EnableableComponent: Component<Storage = InTable> {}
+pub trait EnableableComponent: Component<Storage: HasColumn> {}
 
 /// A component whose value sorts entities into tables, from `#[component(shared)]`.
 #[diagnostic::on_unimplemented(
@@ -185,6 +191,41 @@ pub(crate) const fn assert_mutable<T: Component>() {
 /// Whether some rows of a table can count as having a `T`, and others not.
 pub(crate) const fn differs_by_row<T: Component>() -> bool {
     Traits::of::<T>().has(Traits::ENABLEABLE.with(Traits::SPARSE))
+}
+
+#[inline(always)]
+pub(crate) const fn is_split<T: Component>() -> bool {
+    <T::Storage as StorageKind>::IS_SPLIT
+}
+
+/// Fails, in a constant, for a split component whose values cannot be taken apart.
+#[doc(hidden)]
+pub const fn assert_can_split<T: Component>() {
+    if is_split::<T>() {
+        assert!(
+            align_of::<T>() <= words::WORD_BYTES,
+            "a split component needs an alignment of at most 4; keep an `Entity`, an `f64` or a `Quat` in another component, use `f32`, `Vec3` or `[f32; 4]`, or drop `split`"
+        );
+        assert!(
+            size_of::<T>().is_multiple_of(words::WORD_BYTES),
+            "the size of a split component must be a multiple of 4; add `#[repr(align(4))]`, or drop `split`"
+        );
+        assert!(
+            !T::TRAITS.has(Traits::SHARED.with(Traits::LINKS)),
+            "a shared component or a relationship cannot be split"
+        );
+    }
+}
+
+/// Fails the build where a reference would point into a column of `T`, if that is split.
+#[inline(always)]
+pub(crate) const fn assert_not_split<T: Component>() {
+    const {
+        assert!(
+            !is_split::<T>(),
+            "a split component is stored word by word, so there is no reference to it: call `read` or `write` instead of `get` or `get_mut`"
+        );
+    }
 }
 
 /// Fails the build where neighbouring values of `T` are wanted, unless they lie side by side.

@@ -2,9 +2,11 @@
 #![allow(unsafe_code)]
 
 use std::mem::{MaybeUninit, needs_drop};
+use std::ops::Range;
 use std::{ptr, slice};
 
-use super::{Component, ComponentInfo, StateHasher, Traits};
+use super::words::{Words, with_value_mut};
+use super::{Component, ComponentInfo, StateHasher, Traits, is_split};
 use crate::entity::{Entity, WhichIds};
 use crate::error::FirstPanic;
 
@@ -18,6 +20,8 @@ pub(crate) struct Vtable {
     /// `(from, to, count)`, where `to` is uninitialised. After a panic it holds no value.
     pub(crate) clone: unsafe fn(*const u8, *mut u8, usize),
     pub(crate) map_entities: unsafe fn(*mut u8, usize, WhichIds, &mut dyn FnMut(Entity) -> Entity),
+    /// Like `map_entities`, for some rows of a split column that begins at the pointer.
+    pub(crate) map_split_entities: Option<unsafe fn(*mut u8, Range<usize>, WhichIds, &mut dyn FnMut(Entity) -> Entity)>,
     /// Fills the list with the `FIRST_ID` of each of as many values.
     pub(crate) list_ids: Option<unsafe fn(*const u8, &mut [Entity])>,
     pub(crate) hash: unsafe fn(*const u8, &mut StateHasher),
@@ -48,13 +52,30 @@ impl Vtable {
                 let values = unsafe { slice::from_raw_parts_mut(first.cast::<T>(), count) };
                 values.iter_mut().for_each(|value| value.map_entity_fields(&mut |id| which.map(id, map)));
             },
-            list_ids: if T::FIRST_ID.is_some() { Some(list_ids::<T>) } else { None },
+            map_split_entities: if is_split::<T>() { Some(map_split_entities::<T>) } else { None },
+            list_ids: if T::FIRST_ID.is_some() && !is_split::<T>() { Some(list_ids::<T>) } else { None },
             // SAFETY: the caller lends us a value.
             hash: |value, hasher| unsafe { (*value.cast::<T>()).hash_fields(hasher) },
             // SAFETY: the caller lends us a value.
             debug_text: |value| unsafe { (*value.cast::<T>()).debug_text() },
             same_shared_value: if T::TRAITS.has(Traits::SHARED) { Some(same) } else { None },
         }
+    }
+}
+
+/// # Safety
+/// The caller lends us those rows, and nobody else.
+unsafe fn map_split_entities<T: Component>(
+    start: *mut u8,
+    rows: Range<usize>,
+    which: WhichIds,
+    map: &mut dyn FnMut(Entity) -> Entity,
+) {
+    for row in rows {
+        // SAFETY: as the caller promises.
+        unsafe {
+            with_value_mut(start.cast::<T>(), row, |value| value.map_entity_fields(&mut |id| which.map(id, map)))
+        };
     }
 }
 
@@ -99,8 +120,23 @@ impl<T: Component, F: Fn() -> T + Sync + std::panic::RefUnwindSafe> Constructor 
     #[inline(always)]
     unsafe fn put(&self, first: *mut u8, row: usize) {
         // SAFETY: as the caller promises.
-        unsafe { first.cast::<T>().add(row).write(self()) };
+        unsafe {
+            if const { is_split::<T>() } {
+                put_split(self, first, row);
+            } else {
+                first.cast::<T>().add(row).write(self());
+            }
+        }
     }
+}
+
+/// # Safety
+/// As for `Constructor::put`, and `T` is split.
+#[inline]
+unsafe fn put_split<T>(make: &impl Fn() -> T, first: *mut u8, row: usize) {
+    let value = make();
+    // SAFETY: as the caller promises. A split component is `Copy`.
+    unsafe { Words::of_value((&raw const value).cast()).copy_one(Words::new(first, row, true), size_of::<T>()) };
 }
 
 /// The values made so far, which are dropped if the next one panics.

@@ -53,6 +53,7 @@ pub struct WalkerState([QueryIndex; 4], Mutex<WalkCache>);
 system_param!([D: ReadOnlyQueryData + 'static, W: Component, R: ToOne] Walker<'_, D, W, R> => Walker<'w, D, W, R>, WalkerState,
 |params| {
     const { assert!(!<W::Storage as StorageKind>::IS_SPARSE, "a walk writes whole columns, so its output cannot be sparse") };
+    const { assert!(!<W::Storage as StorageKind>::IS_SPLIT, "a walk lends each parent's output, so that cannot be split") };
     const { assert!(R::IS_ACYCLIC, "a walk needs `#[relationship(acyclic)]`") };
     let inputs = Description::of::<D, HiddenToo>();
     let owned = Description::not_overridden(ComponentInfo::of::<W>(), &inputs);

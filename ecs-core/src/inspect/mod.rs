@@ -12,7 +12,7 @@ mod report;
 
 pub use answers::{Verdict, Writer, explain_match, writers};
 #[cfg(feature = "report")]
-pub use report::{Report, SyncPoint, to_chrome_trace, to_dot, to_mermaid};
+pub use report::{LoopSummary, Report, SyncPoint, to_chrome_trace, to_dot, to_mermaid};
 
 pub use crate::query::{Mismatch, QueryInfo};
 pub use crate::schedule::{Clash, GraphEdge, GraphNode, NodeKind};

@@ -7,7 +7,7 @@ use std::slice;
 
 use super::description::Use;
 use super::enabled::{Enabled, EnabledMut, EnabledSlice, EnabledSliceMut};
-use super::values::{FromValue, ValueRows, Values};
+use super::values::{FromValue, Splits, ValueRows, Values};
 use super::{FilterExpr, QueryBuilder, TableColumns};
 use crate::component::{
     Component, ComponentInfo, EnableableComponent, assert_in_table, assert_mutable, differs_by_row,
@@ -20,7 +20,7 @@ use crate::util::inlined;
 use crate::util::tuples::for_each_tuple;
 
 /// What a [`Query`](super::Query) yields: `&T`, `&mut T`, an `Option` of either, [`Entity`], [`Has<T>`],
-/// [`Enabled<T>`], [`EnabledMut<T>`], [`Target`](super::Target), or a tuple of these.
+/// [`Enabled<T>`], [`EnabledMut<T>`], [`Copied<T>`](super::Copied), [`CopiedMut<T>`](super::CopiedMut), [`Target`](super::Target), or a tuple of these.
 ///
 /// # Safety
 /// Not for implementing by hand. `describe` must declare `WIDTH` terms, `locate` must take that many columns in the
@@ -65,7 +65,8 @@ pub unsafe trait QueryData {
     unsafe fn locate(columns: &mut TableColumns<'_>) -> Self::Pointers;
 
     /// # Safety
-    /// The rows exist, and for `'w` the caller has the declared access to them.
+    /// The rows exist, and for `'w` the caller has the declared access to them. If `Rows` is split, it has that to
+    /// all of their chunks.
     #[doc(hidden)]
     unsafe fn rows<'w>(pointers: Self::Pointers, start: usize, len: usize) -> Self::Rows<'w>;
 
@@ -143,14 +144,17 @@ macro_rules! component_values {
 
         #[inline(always)]
         unsafe fn rows<'w>(values: Values<T>, start: usize, $len: usize) -> Self::Rows<'w> {
-            values.rows(
-                start,
-                // SAFETY: as the caller promises. The closure runs only for a column.
-                inlined!(|| unsafe {
-                    let $first = values.at(start);
-                    $slices
-                }),
-            )
+            // SAFETY: as the caller promises. The closure runs only for a column that is not split.
+            unsafe {
+                values.rows(
+                    start,
+                    $len,
+                    inlined!(|| {
+                        let $first = values.at(start);
+                        $slices
+                    }),
+                )
+            }
         }
 
         #[inline(always)]
@@ -259,6 +263,7 @@ impl<'w> IntoIterator for EntitySlice<'w> {
 
 impl Rows for EntitySlice<'_> {
     type Item = Entity;
+    type Stage = ();
 
     #[inline(always)]
     unsafe fn row(&mut self, index: usize) -> Entity {
@@ -316,10 +321,20 @@ impl HasSlice {
 
 impl Rows for HasSlice {
     type Item = bool;
+    type Stage = ();
 
     #[inline(always)]
     unsafe fn row(&mut self, _: usize) -> bool {
         self.0
+    }
+}
+
+impl<T> Splits<T> for HasSlice {
+    type Split = Self;
+
+    #[inline(always)]
+    unsafe fn split(column: Option<NonNull<T>>, _: usize, _: usize) -> Self {
+        Self(column.is_some())
     }
 }
 
@@ -336,6 +351,7 @@ unsafe impl<T: Component> ReadOnlyQueryData for Has<T> {}
 
 impl<T> Rows for EnabledSlice<'_, T> {
     type Item = Enabled<T>;
+    type Stage = ();
 
     #[inline(always)]
     unsafe fn row(&mut self, index: usize) -> Enabled<T> {
@@ -345,6 +361,7 @@ impl<T> Rows for EnabledSlice<'_, T> {
 
 impl<'w, T> Rows for EnabledSliceMut<'w, T> {
     type Item = EnabledMut<'w, T>;
+    type Stage = ();
 
     #[inline(always)]
     unsafe fn row(&mut self, index: usize) -> Self::Item {
@@ -457,6 +474,7 @@ pub trait Wraps<'w, T> {
 
 impl<'w, T: Component, Item: Wraps<'w, T>> Rows for WrappedRows<'w, T, Item> {
     type Item = Item;
+    type Stage = ();
 
     #[inline(always)]
     unsafe fn row(&mut self, index: usize) -> Item {

@@ -41,8 +41,9 @@ fn disturbed(
     };
     let mut contested = writer.terms.iter().filter(|term| is_noticed(term)).map(|term| term.component);
     contested.find(|&component| {
-        // Rows with and without a sparse component share the versions of their chunk.
-        let by_chunk = uses.iter().any(|other| other.component == component && other.usage == Use::ReadVersion);
+        // Rows with and without a sparse component share the versions of their chunk, and a loop borrows a split chunk whole.
+        let by_chunk = component.is_split()
+            || uses.iter().any(|other| other.component == component && other.usage == Use::ReadVersion);
         writer.branches.iter().any(|ours| {
             reader.branches.iter().any(|theirs| can_share_table([ours, theirs], (component, by_chunk), rules))
         })

@@ -5,6 +5,7 @@
 
 use super::description::Use;
 use super::{QueryState, Run};
+use crate::component::words::Words;
 use crate::entity::Entity;
 use crate::simd::prefetch;
 use crate::storage::Storage;
@@ -51,11 +52,13 @@ impl<'w> Lookahead<'w> {
         unsafe { list_ids(data.0.as_ptr().add((run.start() + STRIDE) * component.layout.size()), ids) };
         let ((near, far), locator) = (ids.split_at(ids.len().min(STRIDE)), self.storage.locator());
         far.iter().for_each(|&id| prefetch(locator.address(id)));
-        let bytes = self.other.description().terms.first().map_or(0, |term| term.component.layout.size());
+        let term = self.other.description().terms.first();
+        let (bytes, is_split) =
+            term.map_or((0, false), |term| (term.component.layout.size(), term.component.is_split()));
         let firsts = self.other.by_table().1;
         for at in near.iter().filter_map(|&id| locator.locate(id)) {
             if let Some(Some(first)) = firsts.get(at.table.get()) {
-                prefetch(first.0.as_ptr().wrapping_add(at.row.get() * bytes));
+                prefetch(Words::new(first.0.as_ptr(), at.row.get(), is_split).first(bytes).cast());
             }
         }
     }

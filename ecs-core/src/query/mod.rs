@@ -1,5 +1,6 @@
 //! Queries: their descriptions, matching with write groups, typed fetching and iteration.
 
+mod copied;
 mod data;
 mod description;
 mod disjoint;
@@ -25,6 +26,7 @@ mod values;
 mod view;
 mod write_group;
 
+pub use copied::{Copied, CopiedMut};
 pub(crate) use data::wrapped_data;
 pub use data::{EntitySlice, Has, HasSlice, QueryData, ReadOnlyQueryData, WrappedRows, Wraps};
 pub use description::QueryBuilder;

@@ -223,6 +223,17 @@ impl RunList {
         overlapping.map(move |run| run.with_rows(run.start().max(start)..run.rows().end.min(end)))
     }
 
+    /// Moves both ends of some rows of the query back to where their chunks begin, so that neighbours share no chunk.
+    pub(crate) fn by_whole_chunks(&self, rows: Range<usize>) -> Range<usize> {
+        let border = |row: usize| {
+            let Some(at) = self.part(row..self.rows.min(row + 1)).next() else { return self.rows };
+            let chunk_start = at.start() - at.start() % CHUNK_ROWS;
+            let first = self.runs.partition_point(|run| (run.table, run.rows().end) <= (at.table, chunk_start));
+            self.rows_before[first] + chunk_start.saturating_sub(self.runs[first].start())
+        };
+        border(rows.start)..border(rows.end)
+    }
+
     /// The runs that make up some rows of the query.
     pub(crate) fn part(&self, rows: Range<usize>) -> impl Iterator<Item = Run> {
         let first = self.rows_before.partition_point(|&before| before <= rows.start).saturating_sub(1);

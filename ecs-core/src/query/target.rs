@@ -9,7 +9,7 @@ use super::view::EntityFinder;
 use super::{
     Description, FilterExpr, QueryBuilder, QueryData, QueryFilter, QueryState, ReadOnlyQueryData, TableColumns,
 };
-use crate::component::{ComponentInfo, Relationship, ToOne};
+use crate::component::{ComponentInfo, Relationship, ToOne, assert_not_split};
 use crate::entity::{Entity, Location};
 use crate::simd::Rows;
 use crate::storage::{Storage, Version};
@@ -123,6 +123,7 @@ macro_rules! target_term {
     ($term:ty => $item:ty, $link:ty, |$followed:ident| $make:expr) => {
         impl<'w, R: ToOne, D: ReadOnlyQueryData, F> Rows for TargetRows<'w, R, $item> {
             type Item = $item;
+            type Stage = ();
 
             #[inline(always)]
             unsafe fn row(&mut self, index: usize) -> Self::Item {
@@ -144,6 +145,7 @@ macro_rules! target_term {
             const WIDTH: usize = 1;
 
             fn describe(builder: &mut QueryBuilder) {
+                assert_not_split::<R>();
                 <$link>::describe(builder);
                 builder.targets.push(Description::of::<D, F>().into());
             }

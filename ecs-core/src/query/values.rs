@@ -4,11 +4,12 @@
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
-use crate::component::{Component, StorageKind};
+use crate::component::words::Word;
+use crate::component::{Component, StorageKind, is_split};
 use crate::entity::Entity;
-use crate::simd::{Rows, Stage};
+use crate::simd::{RowPlace, Rows, SplitRows, Stage};
 use crate::storage::SparseSet;
-use crate::util::{known, some};
+use crate::util::{inlined, known, some};
 
 /// Where they are. It gives no access by itself.
 pub struct Values<T> {
@@ -40,7 +41,8 @@ impl<T: Component> Values<T> {
         Self { start: set.map(|set| NonNull::from(set).cast()), entities: NonNull::from(entities).cast() }
     }
 
-    /// The value in `row`, if there is one. In a column, the later rows follow it.
+    /// The value in `row`, if there is one. In a column, the later rows follow it. In a split one, it tells only that there
+    /// is a value.
     ///
     /// # Safety
     /// It was made by the function for `T`'s kind of storage, the structure has not changed since, and the row exists.
@@ -58,10 +60,68 @@ impl<T: Component> Values<T> {
         }
     }
 
-    /// The rows from `first` on: what `in_column` gives, or a look-up for each.
+    /// Like `at`, as `with_value` takes it.
+    ///
+    /// # Safety
+    /// As for `at`.
     #[inline(always)]
-    pub(super) fn rows<A: Rows>(self, first: usize, in_column: impl FnOnce() -> A) -> ValueRows<T, A> {
-        ValueRows(T::Storage::either(in_column, || SparseRows { values: self, first, item: PhantomData }))
+    pub(super) unsafe fn place(self, row: usize) -> Option<(*mut T, usize)> {
+        // SAFETY: as the caller promises.
+        Some(if Self::IS_SPARSE {
+            (some!(unsafe { self.at(row) }).as_ptr(), 0)
+        } else {
+            (some!(self.start).as_ptr(), row)
+        })
+    }
+
+    /// Some rows: what `in_column` gives, a look-up for each, or their chunks in a split column.
+    ///
+    /// # Safety
+    /// As for `QueryData::rows`.
+    #[inline(always)]
+    pub(super) unsafe fn rows<A: Splits<T>>(
+        self,
+        first: usize,
+        len: usize,
+        in_column: impl FnOnce() -> A,
+    ) -> ValueRows<T, A> {
+        let sparse = || SparseRows { values: self, first, item: PhantomData };
+        // SAFETY: as the caller promises.
+        ValueRows(T::Storage::one_of(in_column, sparse, inlined!(|| unsafe { A::split(self.start, first, len) })))
+    }
+}
+
+/// The rows of a term in an ordinary column, which have a counterpart for a split one.
+pub trait Splits<T>: Rows {
+    type Split: Rows<Item = Self::Item>;
+
+    /// # Safety
+    /// As for `SplitRows::new`. A slice needs a column.
+    unsafe fn split(column: Option<NonNull<T>>, start: usize, len: usize) -> Self::Split;
+}
+
+macro_rules! splits {
+    ($($slice:ty => $words:ty),*) => {$(
+        impl<'w, T> Splits<T> for $slice {
+            type Split = SplitRows<$words, T>;
+
+            #[inline(always)]
+            unsafe fn split(column: Option<NonNull<T>>, start: usize, len: usize) -> Self::Split {
+                // SAFETY: as the caller promises.
+                unsafe { Self::Split::new(known!(column).as_ptr(), start, len) }
+            }
+        }
+    )*};
+}
+splits!(&'w [T] => &'w [Word], &'w mut [T] => &'w mut [Word]);
+
+impl<T, A: Splits<T>> Splits<T> for Option<A> {
+    type Split = Option<A::Split>;
+
+    #[inline(always)]
+    unsafe fn split(column: Option<NonNull<T>>, start: usize, len: usize) -> Self::Split {
+        // SAFETY: as the caller promises, and there is a column.
+        Some(unsafe { A::split(Some(some!(column)), start, len) })
     }
 }
 
@@ -99,11 +159,29 @@ struct SparseRows<T, Item> {
     item: PhantomData<Item>,
 }
 
-/// For a component in a table it is `A` and nothing else, so that a loop still knows that its slices do not alias.
-pub struct ValueRows<T: Component, A: Rows>(<T::Storage as StorageKind>::Either<A, SparseRows<T, A::Item>>);
+/// It is the rows for its kind of storage and nothing else, so that a loop still knows that its slices do not alias.
+pub struct ValueRows<T: Component, A: Splits<T>>(
+    <T::Storage as StorageKind>::OneOf<A, SparseRows<T, A::Item>, A::Split>,
+);
 
-impl<T: Component, A: Rows<Item: FromValue<T>>> Rows for ValueRows<T, A> {
+/// The stage for a component's kind of storage.
+pub struct KindStage<T: Component, A: Splits<T>>(
+    <T::Storage as StorageKind>::OneOf<A::Stage, (), <A::Split as Rows>::Stage>,
+);
+
+impl<T: Component, A: Splits<T>> Stage for KindStage<T, A> {
+    #[inline(always)]
+    fn empty() -> Self {
+        Self(T::Storage::one_of(inlined!(|| Stage::empty()), || (), inlined!(|| Stage::empty())))
+    }
+}
+
+impl<T: Component, A: Splits<T, Item: FromValue<T>>> Rows for ValueRows<T, A> {
     type Item = A::Item;
+    type Stage = KindStage<T, A>;
+    const IS_SPLIT: bool = is_split::<T>() && A::Split::IS_SPLIT;
+    const COPIES: bool = !Values::<T>::IS_SPARSE && !is_split::<T>() && A::COPIES;
+    const STREAMED_BYTES: usize = if Values::<T>::IS_SPARSE || is_split::<T>() { 0 } else { A::STREAMED_BYTES };
 
     #[inline(always)]
     unsafe fn row(&mut self, index: usize) -> A::Item {
@@ -112,22 +190,33 @@ impl<T: Component, A: Rows<Item: FromValue<T>>> Rows for ValueRows<T, A> {
             if Values::<T>::IS_SPARSE {
                 let rows = T::Storage::sparse(&mut self.0);
                 A::Item::from_value(rows.values.at(rows.first + index))
+            } else if const { is_split::<T>() } {
+                T::Storage::split(&mut self.0).row(index)
             } else {
                 T::Storage::in_table(&mut self.0).row(index)
             }
         }
     }
 
-    const STREAMED_BYTES: usize = if Values::<T>::IS_SPARSE { 0 } else { A::STREAMED_BYTES };
-
     #[inline(always)]
-    unsafe fn staged_row(&mut self, index: usize, stage: &mut Stage<'_>) -> A::Item {
+    unsafe fn staged_row<const SHAPE: u8>(
+        &mut self,
+        at: RowPlace,
+        stage: &mut Self::Stage,
+        may_stream: bool,
+    ) -> A::Item {
         // SAFETY: as the caller promises.
         unsafe {
             if Values::<T>::IS_SPARSE {
-                self.row(index)
+                self.row(at.index)
+            } else if const { is_split::<T>() } {
+                T::Storage::split(&mut self.0).staged_row::<SHAPE>(at, T::Storage::split(&mut stage.0), may_stream)
             } else {
-                T::Storage::in_table(&mut self.0).staged_row(index, stage)
+                T::Storage::in_table(&mut self.0).staged_row::<SHAPE>(
+                    at,
+                    T::Storage::in_table(&mut stage.0),
+                    may_stream,
+                )
             }
         }
     }

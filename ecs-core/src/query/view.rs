@@ -407,7 +407,7 @@ impl<'s, D: QueryData, F, B: FnMut(D::Item<'s>)> Loop for ForEachLoop<'s, '_, D,
             let run = |index: usize| tested.map_or_else(|| whole(active[index]), |runs| runs[index]);
             let runs = (0..tested.map_or(active.len(), <[Run]>::len)).map(run);
             for (rows, len) in query.rows(runs, if is_stamped { Stamp::Nothing } else { Stamp::Whole }) {
-                rows.sweep::<SHAPE>(len, inlined!(|item| body(item)));
+                rows.sweep::<SHAPE>(0..len, inlined!(|item| body(item)));
             }
         }
     }
@@ -439,6 +439,12 @@ fn not_single(state: &QueryState, count: usize) -> Error {
 
 impl Description {
     pub(crate) fn of<D: QueryData, F: QueryFilter>() -> Self {
+        const {
+            assert!(
+                !<D::Rows<'static> as Rows>::IS_SPLIT,
+                "a split component is stored word by word, so only a `for_each` system can take a reference to it: in a query, write `Copied<T>` for `&T` and `CopiedMut<T>` for `&mut T`"
+            );
+        }
         Self::typed(std::any::type_name::<Query<'static, D, F>>(), D::describe, F::condition)
     }
 }

@@ -98,8 +98,7 @@ impl SaveTypes {
         self.add::<T>(name).component = Some(AsComponent {
             info: ComponentInfo::of::<T>(),
             write: |values, rows, list, description| {
-                let values = values.downcast::<T>();
-                rows.iter().try_for_each(|&row| list.push(&values[row], description))
+                rows.iter().try_for_each(|&row| values.with(row, |value: &T| list.push(value, description)))
             },
             read: |source, values| match source.decode.is_own {
                 true => source.input.each_whole(|value: T| values.push(value)),

@@ -14,7 +14,9 @@ use super::sparse::SparseTable;
 use super::{Projection, RowSet, rows_of};
 use crate::component::{Component, ComponentInfo, StorageKind, Traits};
 use crate::entity::{Entity, Location, Row, TableId};
-use crate::storage::{CHUNK_ROWS, ChunkIndex, Column, Grant, HistoryEpoch, RowMask, RowsEpoch, Storage, Version};
+use crate::storage::{
+    CHUNK_ROWS, ChunkIndex, Column, ColumnValues, Grant, HistoryEpoch, RowMask, RowsEpoch, Storage, Version,
+};
 use crate::util::index::index_type;
 use crate::util::inlined;
 
@@ -63,7 +65,7 @@ pub(crate) struct Departed<V> {
 struct Current<'w, T> {
     id: TableId,
     entities: &'w [Entity],
-    values: &'w [T],
+    values: ColumnValues<'w, T>,
 }
 
 impl<P: Projection> Shadow<P> {
@@ -241,6 +243,7 @@ impl<P: Projection> Shadow<P> {
             }
             _ => (from < chunks).then(|| ChunkIndex::new(from)),
         };
+        let mut room = Vec::new();
         grant.workers.options.widened(inlined!(|| {
             while let Some(chunk) = first_written(next) {
                 let rows = chunk.first_row()..kept.min(chunk.first_row() + CHUNK_ROWS);
@@ -248,7 +251,8 @@ impl<P: Projection> Shadow<P> {
                 {
                     rows.clone().filter_map(|row| self.replace_if_moved(now, row)).for_each(&mut follow);
                 }
-                let (old, new) = (&mut self.tables[now.id.get()].values[rows.clone()], &now.values[rows]);
+                let (old, new) =
+                    (&mut self.tables[now.id.get()].values[rows.clone()], now.values.slice(rows, &mut room));
                 let all = rows_below(kept, chunk);
                 if let Some(sets) = marking.filter(|_| P::take_if_all_differ(old, new)) {
                     let seen = all & !self.unseen.mask(now.id, chunk);
@@ -271,7 +275,7 @@ impl<P: Projection> Shadow<P> {
             let table = &mut self.tables[now.id.get()];
             // A panic may have left more values than entities.
             table.values.truncate(kept);
-            table.values.extend(now.values[kept..].iter().map(P::project));
+            table.values.extend((kept..now.entities.len()).map(|row| now.values.with(row, P::project)));
             table.entities.extend_from_slice(&now.entities[kept..]);
             self.unseen.insert_rows(now.id, kept, now.entities.len());
         }
@@ -286,7 +290,8 @@ impl<P: Projection> Shadow<P> {
         marking: Option<&[MarkIndex]>,
     ) {
         let (mut changed, unseen) = (suspects, self.unseen.mask(now.id, chunk));
-        for at in rows_of(now.id, chunk, suspects).filter(|&at| !P::differs(self.value(at), &now.values[at.row.get()]))
+        for at in rows_of(now.id, chunk, suspects)
+            .filter(|&at| !now.values.with(at.row.get(), |new| P::differs(self.value(at), new)))
         {
             changed ^= 1 << (at.row.get() % CHUNK_ROWS);
         }
@@ -294,7 +299,7 @@ impl<P: Projection> Shadow<P> {
         marking.into_iter().flatten().for_each(|set| self.marks[set.get()].add_mask(now.id, chunk, changed & !unseen));
         let values = &mut self.tables[now.id.get()].values;
         for row in rows_of(now.id, chunk, changed & !leaving).map(|at| at.row.get()) {
-            values[row] = P::project(&now.values[row]);
+            values[row] = now.values.with(row, P::project);
         }
         rows_of(now.id, chunk, leaving).for_each(|at| _ = self.replace(now, at.row.get()));
     }
@@ -326,7 +331,7 @@ impl<P: Projection> Shadow<P> {
     /// Makes a row an unseen copy of the table's, and gives the entity that it held.
     fn replace(&mut self, now: &Current<'_, P::Source>, row: usize) -> Entity {
         let (table, at) = (&mut self.tables[now.id.get()], Location { table: now.id, row: Row::new(row) });
-        let value = mem::replace(&mut table.values[row], P::project(&now.values[row]));
+        let value = mem::replace(&mut table.values[row], now.values.with(row, P::project));
         let entity = mem::replace(&mut table.entities[row], now.entities[row]);
         self.depart(at, entity, value);
         self.unseen.insert(at);

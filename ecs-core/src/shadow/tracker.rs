@@ -125,8 +125,8 @@ impl<T: Component + Comparable> Tracker for TrackerOf<T> {
                 .skip(first_filled(masks).unwrap_or(masks.len()))
                 .filter(|(_, mask)| **mask != 0 && mask.count_ones() <= SCATTERED_ROWS);
             for (chunk, &mask) in scattered.take(left) {
-                let first = values.as_ptr().wrapping_add(ChunkIndex::new(chunk).first_row());
-                offsets(mask).for_each(|row| prefetch(first.wrapping_add(row).cast()));
+                let first = ChunkIndex::new(chunk).first_row();
+                offsets(mask).for_each(|row| prefetch(values.address(first + row)));
                 left -= 1;
             }
         }

@@ -3,11 +3,12 @@
 mod cache;
 mod rows;
 mod shape;
+mod stage;
 mod tuner;
 
-pub use cache::Stage;
 pub(crate) use cache::{prefetch, unequal_rows};
-pub use rows::{Repeat, Rows};
+pub use rows::{Repeat, RowPlace, Rows};
 pub use shape::LoopShape;
 pub(crate) use shape::{Loop, ShapeKind};
+pub use stage::{SplitRows, Stage};
 pub(crate) use tuner::Tuner;

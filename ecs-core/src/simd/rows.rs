@@ -3,68 +3,93 @@
 //! Each column reaches the loop as an argument of its own, so the compiler knows that the columns do not alias.
 #![allow(unsafe_code)]
 
-use super::cache::{Stage, StageBuffer, StoreFence};
+use std::ops::Range;
+
+use super::cache::{StoreFence, streamed_bytes};
 use super::shape::{Loop, LoopShape, ShapeKind};
+use super::stage::{Stage, ValueStage};
+use crate::component::words::LANES;
 use crate::util::inlined;
 use crate::util::tuples::for_each_tuple;
 
 const BLOCK_ROWS: usize = 8;
 const HALF_BLOCK_ROWS: usize = BLOCK_ROWS / 2;
 
+/// One row of a run, counted both ways. Only a split column looks at the chunk and the lane.
+#[derive(Clone, Copy)]
+pub struct RowPlace {
+    /// From the run's first row.
+    pub(crate) index: usize,
+    /// From the chunk of the run's first row.
+    pub(super) chunk: usize,
+    pub(super) lane: usize,
+}
+
+impl RowPlace {
+    /// In a run that begins at row `start` of its table.
+    #[inline(always)]
+    pub(crate) fn new(start: usize, index: usize) -> Self {
+        let row = start % LANES + index;
+        Self { index, chunk: row / LANES, lane: row % LANES }
+    }
+}
+
 /// Neighbouring rows that a loop can index: a slice, a value repeated for each row, or a tuple of such.
 pub trait Rows: Sized {
     /// What one row yields.
     type Item;
 
+    #[doc(hidden)]
+    type Stage: Stage;
+
+    /// Whether it has a split column, so that only `staged_row` can give an item.
+    #[doc(hidden)]
+    const IS_SPLIT: bool = false;
+
+    /// Whether `ShapeKind::Copy` has anything to copy.
+    #[doc(hidden)]
+    const COPIES: bool = false;
+
+    /// The bytes of a row that `ShapeKind::Streaming` writes past the cache.
+    #[doc(hidden)]
+    const STREAMED_BYTES: usize = 0;
+
     /// # Safety
     /// `index` is one of the rows, and is not asked for twice.
     unsafe fn row(&mut self, index: usize) -> Self::Item;
 
-    /// The bytes of a row that `stream` writes past the cache.
-    #[doc(hidden)]
-    const STREAMED_BYTES: usize = 0;
-
-    /// Like `row`, but what is written may lie on the stage.
+    /// Like `row`, but the item may point to copies on the stage.
     ///
     /// # Safety
-    /// As for `row` and `Stage::offer`.
+    /// As for `row`. The stage is empty, stays where it is, and is dropped after the item is dead and before the next is
+    /// taken. With `may_stream`, the processor has AVX, and the rows are left alone until a `StoreFence` is dropped.
     #[doc(hidden)]
     #[inline(always)]
-    unsafe fn staged_row(&mut self, index: usize, _stage: &mut Stage<'_>) -> Self::Item {
+    unsafe fn staged_row<const SHAPE: u8>(
+        &mut self,
+        at: RowPlace,
+        _: &mut Self::Stage,
+        _may_stream: bool,
+    ) -> Self::Item {
         // SAFETY: as the caller promises.
-        unsafe { self.row(index) }
+        unsafe { self.row(at.index) }
     }
 
-    /// The loop of `ShapeKind::Streaming`.
+    /// Calls `body` for each row, in order, compiled as part of the caller. Only a split column cares where `rows` begins.
     ///
     /// # Safety
-    /// There are `len` rows, the processor has AVX, and `body` keeps no item.
-    #[doc(hidden)]
+    /// These are the `rows` of their table, and the processor can run the shape that `SHAPE` numbers. If that shape has a
+    /// stage or a column is split, `body` keeps no item.
     #[inline(always)]
-    unsafe fn stream(mut self, len: usize, mut body: impl FnMut(Self::Item)) {
-        let fence = StoreFence;
-        for index in 0..len {
-            let mut room = StageBuffer::EMPTY;
-            let mut stage = Stage::new(&mut room, &fence);
-            // SAFETY: each row, once, and its item is dead before the stage is dropped.
-            body(unsafe { self.staged_row(index, &mut stage) });
-        }
-    }
-
-    /// Calls `body` for each row, in order, compiled as part of the caller.
-    ///
-    /// # Safety
-    /// There are `len` rows, and the processor can run the shape that `SHAPE` numbers.
-    #[inline(always)]
-    unsafe fn sweep<const SHAPE: u8>(self, len: usize, mut body: impl FnMut(Self::Item)) {
+    unsafe fn sweep<const SHAPE: u8>(self, rows: Range<usize>, mut body: impl FnMut(Self::Item)) {
         // SAFETY: as the caller promises.
-        unsafe { (self,).sweep::<SHAPE>(len, inlined!(|(item,)| body(item))) };
+        unsafe { (self,).sweep::<SHAPE>(rows, inlined!(|(item,)| body(item))) };
     }
 
     /// Calls `body` for each row, in order, in one version of the loop.
     ///
     /// # Safety
-    /// There are `len` rows.
+    /// There are `len` rows, and no split column.
     #[inline(always)]
     unsafe fn drive(self, len: usize, shape: LoopShape, body: impl FnMut(Self::Item)) {
         // SAFETY: as the caller promises.
@@ -79,13 +104,14 @@ impl<R: Rows, F: FnMut(R::Item)> Loop for OneSweep<R, F> {
 
     #[inline(always)]
     unsafe fn run<const SHAPE: u8>(self) {
-        // SAFETY: `drive` was promised the rows.
-        unsafe { self.0.sweep::<SHAPE>(self.1, self.2) };
+        // SAFETY: `drive` was promised the rows, and a loop without a tuner gets no shape with a stage.
+        unsafe { self.0.sweep::<SHAPE>(0..self.1, self.2) };
     }
 }
 
 impl<'a, T> Rows for &'a [T] {
     type Item = &'a T;
+    type Stage = ();
 
     #[inline(always)]
     unsafe fn row(&mut self, index: usize) -> &'a T {
@@ -96,6 +122,9 @@ impl<'a, T> Rows for &'a [T] {
 
 impl<'a, T> Rows for &'a mut [T] {
     type Item = &'a mut T;
+    type Stage = ValueStage<T>;
+    const COPIES: bool = ValueStage::<T>::IS_WORTH_COPYING;
+    const STREAMED_BYTES: usize = streamed_bytes::<T>();
 
     #[inline(always)]
     unsafe fn row(&mut self, index: usize) -> &'a mut T {
@@ -103,12 +132,23 @@ impl<'a, T> Rows for &'a mut [T] {
         unsafe { &mut *element(self, index) }
     }
 
-    const STREAMED_BYTES: usize = Stage::bytes_of::<T>();
-
     #[inline(always)]
-    unsafe fn staged_row(&mut self, index: usize, stage: &mut Stage<'_>) -> &'a mut T {
-        // SAFETY: as the caller promises.
-        unsafe { &mut *stage.offer(element(self, index)) }
+    unsafe fn staged_row<const SHAPE: u8>(
+        &mut self,
+        at: RowPlace,
+        stage: &mut ValueStage<T>,
+        may_stream: bool,
+    ) -> &'a mut T {
+        let streams = const { Self::STREAMED_BYTES > 0 } && may_stream;
+        // SAFETY: as the caller promises. What is copied or streamed fits the stage.
+        unsafe {
+            let row = element(self, at.index);
+            &mut *if streams || const { Self::COPIES && ShapeKind::copies(SHAPE) } {
+                stage.take(row, streams)
+            } else {
+                row
+            }
+        }
     }
 }
 
@@ -124,6 +164,9 @@ unsafe fn element<T>(slice: &mut &mut [T], index: usize) -> *mut T {
 
 impl<R: Rows> Rows for Option<R> {
     type Item = Option<R::Item>;
+    type Stage = R::Stage;
+    const IS_SPLIT: bool = R::IS_SPLIT;
+    const COPIES: bool = R::COPIES;
 
     #[inline(always)]
     #[allow(clippy::manual_map, reason = "`map` and its closure are not sure to be inlined")]
@@ -131,6 +174,16 @@ impl<R: Rows> Rows for Option<R> {
         match self {
             // SAFETY: as the caller promises.
             Some(rows) => Some(unsafe { rows.row(index) }),
+            None => None,
+        }
+    }
+
+    #[inline(always)]
+    #[allow(clippy::manual_map, reason = "as above")]
+    unsafe fn staged_row<const SHAPE: u8>(&mut self, at: RowPlace, stage: &mut R::Stage, _: bool) -> Self::Item {
+        match self {
+            // SAFETY: as the caller promises.
+            Some(rows) => Some(unsafe { rows.staged_row::<SHAPE>(at, stage, false) }),
             None => None,
         }
     }
@@ -142,6 +195,7 @@ pub struct Repeat<T>(pub T);
 
 impl<T: Clone> Rows for Repeat<T> {
     type Item = T;
+    type Stage = ();
 
     #[inline(always)]
     unsafe fn row(&mut self, _: usize) -> T {
@@ -151,6 +205,7 @@ impl<T: Clone> Rows for Repeat<T> {
 
 impl Rows for () {
     type Item = ();
+    type Stage = ();
 
     #[inline(always)]
     unsafe fn row(&mut self, _: usize) {}
@@ -175,11 +230,78 @@ const fn first_nonzero(sizes: &[usize]) -> usize {
     }
 }
 
+/// Whether the member of a tuple whose turn it is may stream. Only the first that can, does.
+#[inline(always)]
+fn takes_stream<R: Rows>(is_free: &mut bool) -> bool {
+    R::STREAMED_BYTES > 0 && std::mem::take(is_free)
+}
+
+/// The loop over a tuple of columns, as a function for one instruction set. Each has one caller, so LLVM inlines it, and
+/// late enough to keep what its arguments say about aliasing. Forced inlining comes too early for that.
+macro_rules! sweep_function {
+    ($(#[$attribute:meta])* $name:ident: $($T:ident $t:ident $i:tt),*) => {
+        #[inline]
+        $(#[$attribute])*
+        unsafe fn $name<const SHAPE: u8, $($T: Rows),*>($(mut $t: $T,)* start: usize, len: usize, mut body: impl FnMut(($($T::Item,)*))) {
+            let mut done = 0;
+            if const { false $(|| $T::IS_SPLIT)* || SHAPE == ShapeKind::Streaming as u8 || (ShapeKind::copies(SHAPE) && (false $(|| $T::COPIES)*)) } {
+                let _fence = if const { SHAPE == ShapeKind::Streaming as u8 } { Some(StoreFence) } else { None };
+                // Within a chunk, each word of a split column is an array. Without one, the whole run counts as a chunk.
+                let (mut chunk, mut lane, lanes) = if const { false $(|| $T::IS_SPLIT)* } { (0, start % LANES, LANES) } else { (0, 0, len) };
+                while done < len {
+                    let (end, first_index) = (lanes.min(lane + len - done), done.wrapping_sub(lane));
+                    done += end - lane;
+                    while lane < end {
+                        let (at, mut may_stream) = (RowPlace { index: first_index.wrapping_add(lane), chunk, lane }, SHAPE == ShapeKind::Streaming as u8);
+                        let mut stage = ($($T::Stage::empty(),)*);
+                        // SAFETY: each row, once, and its item is dead before the stage is dropped.
+                        body(unsafe { ($($t.staged_row::<SHAPE>(at, &mut stage.$i, takes_stream::<$T>(&mut may_stream)),)*) });
+                        lane += 1;
+                    }
+                    (chunk, lane) = (chunk + 1, 0);
+                }
+                return;
+            }
+            if const { SHAPE == ShapeKind::Blocks as u8 } {
+                while done + BLOCK_ROWS <= len {
+                    for offset in 0..BLOCK_ROWS {
+                        // SAFETY: each row of the whole blocks, once.
+                        body(unsafe { ($($t.row(done + offset),)*) });
+                    }
+                    end_block();
+                    done += BLOCK_ROWS;
+                }
+                if len & HALF_BLOCK_ROWS != 0 {
+                    for offset in 0..HALF_BLOCK_ROWS {
+                        // SAFETY: each row of the half block after them, once.
+                        body(unsafe { ($($t.row(done + offset),)*) });
+                    }
+                    done += HALF_BLOCK_ROWS;
+                }
+            }
+            // In a debug build, each step of a `for` takes several calls.
+            while done < len {
+                // SAFETY: each of the other rows, once.
+                body(unsafe { ($($t.row(done),)*) });
+                if const { SHAPE == ShapeKind::Blocks as u8 } {
+                    // The masked stores that would cover these few rows are slower than they are.
+                    end_block();
+                }
+                done += 1;
+            }
+        }
+    };
+}
+
 macro_rules! rows_tuple {
     ($($T:ident $t:ident $i:tt),*) => {
         #[allow(clippy::too_many_arguments, reason = "only arguments are known not to alias")]
         impl<$($T: Rows),*> Rows for ($($T,)*) {
             type Item = ($($T::Item,)*);
+            type Stage = ($($T::Stage,)*);
+            const IS_SPLIT: bool = false $(|| $T::IS_SPLIT)*;
+            const COPIES: bool = false $(|| $T::COPIES)*;
+            const STREAMED_BYTES: usize = first_nonzero(&[$($T::STREAMED_BYTES),*]);
 
             #[inline(always)]
             unsafe fn row(&mut self, index: usize) -> Self::Item {
@@ -187,67 +309,27 @@ macro_rules! rows_tuple {
                 unsafe { ($(self.$i.row(index),)*) }
             }
 
-            const STREAMED_BYTES: usize = first_nonzero(&[$($T::STREAMED_BYTES),*]);
-
             #[inline(always)]
-            unsafe fn staged_row(&mut self, index: usize, stage: &mut Stage<'_>) -> Self::Item {
+            unsafe fn staged_row<const SHAPE: u8>(&mut self, at: RowPlace, stage: &mut Self::Stage, mut may_stream: bool) -> Self::Item {
                 // SAFETY: as the caller promises.
-                unsafe { ($(self.$i.staged_row(index, stage),)*) }
+                unsafe { ($(self.$i.staged_row::<SHAPE>(at, &mut stage.$i, takes_stream::<$T>(&mut may_stream)),)*) }
             }
 
             #[inline(always)]
-            unsafe fn sweep<const SHAPE: u8>(self, len: usize, body: impl FnMut(Self::Item)) {
-                // Each has one caller, so LLVM inlines it, and late enough to keep what its arguments say about
-                // aliasing. Forced inlining comes too early for that.
-                #[inline]
-                unsafe fn baseline<$($T: Rows),*>($(mut $t: $T,)* len: usize, mut body: impl FnMut(($($T::Item,)*))) {
-                    // In a debug build, each step of a `for` takes several calls.
-                    let mut index = 0;
-                    while index < len {
-                        // SAFETY: each row, once.
-                        body(unsafe { ($($t.row(index),)*) });
-                        index += 1;
-                    }
-                }
-
-                #[inline]
-                #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2"))]
-                unsafe fn tuned<const SHAPE: u8, $($T: Rows),*>($(mut $t: $T,)* len: usize, mut body: impl FnMut(($($T::Item,)*))) {
-                    let mut done = 0;
-                    if const { SHAPE == ShapeKind::Blocks as u8 } {
-                        while done + BLOCK_ROWS <= len {
-                            for offset in 0..BLOCK_ROWS {
-                                // SAFETY: each row of the whole blocks, once.
-                                body(unsafe { ($($t.row(done + offset),)*) });
-                            }
-                            end_block();
-                            done += BLOCK_ROWS;
-                        }
-                        if len & HALF_BLOCK_ROWS != 0 {
-                            for offset in 0..HALF_BLOCK_ROWS {
-                                // SAFETY: each row of the half block after them, once.
-                                body(unsafe { ($($t.row(done + offset),)*) });
-                            }
-                            done += HALF_BLOCK_ROWS;
-                        }
-                    }
-                    while done < len {
-                        // SAFETY: each of the other rows, once.
-                        body(unsafe { ($($t.row(done),)*) });
-                        if const { SHAPE == ShapeKind::Blocks as u8 } {
-                            // The masked stores that would cover these few rows are slower than they are.
-                            end_block();
-                        }
-                        done += 1;
-                    }
-                }
+            unsafe fn sweep<const SHAPE: u8>(self, rows: Range<usize>, body: impl FnMut(Self::Item)) {
+                sweep_function!(baseline: $($T $t $i),*);
+                sweep_function!(#[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2"))] tuned: $($T $t $i),*);
+                sweep_function!(#[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx512f,avx512vl,avx512dq,avx512bw,bmi1,bmi2"))] wide: $($T $t $i),*);
+                let (start, len) = (rows.start, rows.end - rows.start);
 
                 // SAFETY: the caller vouches for the rows and the processor.
                 unsafe {
                     if const { SHAPE == ShapeKind::Baseline as u8 } {
-                        baseline($(self.$i,)* len, body);
+                        baseline::<SHAPE, $($T),*>($(self.$i,)* start, len, body);
+                    } else if const { SHAPE == ShapeKind::Wide as u8 } {
+                        wide::<SHAPE, $($T),*>($(self.$i,)* start, len, body);
                     } else {
-                        tuned::<SHAPE, $($T),*>($(self.$i,)* len, body);
+                        tuned::<SHAPE, $($T),*>($(self.$i,)* start, len, body);
                     }
                 }
             }

@@ -11,14 +11,42 @@ const TUNED: bool =
 pub(crate) enum ShapeKind {
     /// Row after row, for the target's oldest processor.
     Baseline,
-    /// Row after row, with AVX2 on x86-64.
+    /// Row after row, with AVX2 on x86-64. It is for loops without a tuner, whose items may outlive their rows' turns.
     Plain,
+    /// As `Plain`, and the body gets a copy of each small value that it may write.
+    Copy,
+    /// As `Copy`, with AVX-512.
+    Wide,
+    /// As `Copy`, for split columns, whose words the compiler may load only where the body needs them. That spares some
+    /// bodies a masked store, which is slow on some processors, and keeps others from vectorising.
+    LateLoads,
     /// In blocks of eight rows, with AVX2 on x86-64. Rows of three floats vectorise as 24 flat ones.
     Blocks,
     /// Row after row with AVX2, and one column is written past the cache. Only a loop that `STREAMS` has it.
     Streaming,
-    /// The code of `Plain`. Whoever runs it loads the targets of its look-ups ahead.
+    /// The code of `Copy`. Whoever runs it loads the targets of its look-ups ahead.
     Lookahead,
+}
+
+impl ShapeKind {
+    pub(super) const fn copies(shape: u8) -> bool {
+        shape == Self::Copy as u8 || shape == Self::Wide as u8 || shape == Self::LateLoads as u8
+    }
+
+    /// Whether the processor can run it.
+    #[inline]
+    pub(super) fn is_supported(self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        {
+            macro_rules! has {
+                ($($feature:tt)*) => { $(is_x86_feature_detected!($feature))&&* };
+            }
+            has!("avx2" "fma" "bmi1" "bmi2")
+                && (self != Self::Wide || has!("avx512f" "avx512vl" "avx512dq" "avx512bw" "f16c"))
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        !matches!(self, Self::Wide | Self::Streaming)
+    }
 }
 
 /// A shape that this processor can run. Only feature detection makes one other than the baseline.
@@ -29,6 +57,10 @@ pub struct LoopShape(ShapeKind);
 pub(crate) trait Loop {
     type Output;
 
+    /// Whether a tuner picks its shape. Its body then keeps no item. Any other loop has only `Baseline` and `Plain`.
+    const HAS_TUNER: bool = false;
+    /// It then has `LateLoads` in place of `Blocks`.
+    const IS_SPLIT: bool = false;
     const STREAMS: bool = false;
 
     /// # Safety
@@ -42,15 +74,7 @@ impl LoopShape {
     /// `kind` if the processor can run it, and else the baseline.
     #[inline]
     pub(super) fn detect(kind: ShapeKind) -> Self {
-        #[cfg(target_arch = "x86_64")]
-        let is_available = TUNED
-            && is_x86_feature_detected!("avx2")
-            && is_x86_feature_detected!("fma")
-            && is_x86_feature_detected!("bmi1")
-            && is_x86_feature_detected!("bmi2");
-        #[cfg(not(target_arch = "x86_64"))]
-        let is_available = TUNED;
-        if is_available { Self(kind) } else { Self::BASELINE }
+        if TUNED && kind.is_supported() { Self(kind) } else { Self::BASELINE }
     }
 
     pub(super) fn kind(self) -> ShapeKind {
@@ -72,6 +96,12 @@ impl LoopShape {
             unsafe { work.run::<SHAPE>() }
         }
 
+        #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx512f,avx512vl,avx512dq,avx512bw,bmi1,bmi2"))]
+        unsafe fn wide<L: Loop>(work: L) -> L::Output {
+            // SAFETY: as the caller promises.
+            unsafe { work.run::<{ ShapeKind::Wide as u8 }>() }
+        }
+
         #[inline(never)]
         unsafe fn baseline<L: Loop>(work: L) -> L::Output {
             // SAFETY: as the caller promises.
@@ -82,12 +112,18 @@ impl LoopShape {
         unsafe {
             // A `match` would become a jump table, which costs a tiny system more than these tests.
             if const { TUNED } && self.0 != ShapeKind::Baseline {
-                if const { TUNED && L::STREAMS } && self.0 == ShapeKind::Streaming {
-                    tuned::<{ ShapeKind::Streaming as u8 }, L>(work)
-                } else if self.0 == ShapeKind::Blocks {
-                    tuned::<{ ShapeKind::Blocks as u8 }, L>(work)
-                } else {
+                if const { !L::HAS_TUNER } {
                     tuned::<{ ShapeKind::Plain as u8 }, L>(work)
+                } else if const { L::STREAMS } && self.0 == ShapeKind::Streaming {
+                    tuned::<{ ShapeKind::Streaming as u8 }, L>(work)
+                } else if const { L::IS_SPLIT } && self.0 == ShapeKind::LateLoads {
+                    tuned::<{ ShapeKind::LateLoads as u8 }, L>(work)
+                } else if const { !L::IS_SPLIT } && self.0 == ShapeKind::Blocks {
+                    tuned::<{ ShapeKind::Blocks as u8 }, L>(work)
+                } else if const { cfg!(target_arch = "x86_64") } && self.0 == ShapeKind::Wide {
+                    wide(work)
+                } else {
+                    tuned::<{ ShapeKind::Copy as u8 }, L>(work)
                 }
             } else {
                 baseline(work)

@@ -2,13 +2,13 @@
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
+use super::Rows;
 use super::shape::{LoopShape, ShapeKind};
 use crate::jobs::{RowCost, Workers};
 use crate::trace::LoopVersion;
 use crate::util::stopwatch::Stopwatch;
 
-/// The last takes part only in a loop that may stream.
-const CANDIDATES: [ShapeKind; 4] = [ShapeKind::Plain, ShapeKind::Blocks, ShapeKind::Baseline, ShapeKind::Streaming];
+const MOST_CANDIDATES: usize = 5;
 /// Each shape gets this many runs in a row. The first, with cold caches and branch predictors, then hardly counts.
 const RUNS_PER_CANDIDATE: u32 = 4;
 /// The trial is repeated now and then, for the data may have changed its nature. That is likeliest as a game begins.
@@ -39,23 +39,33 @@ pub(crate) struct Tuner {
     timed: bool,
     /// What the streaming shape would write for a row. Zero if the loop has no such shape.
     streamed_bytes: u8,
-    /// Whether `Lookahead` stands in for `Blocks`, from which a loop with look-ups gains nothing.
+    /// Whether `Lookahead` stands in for `Blocks` or `LateLoads`, from which a loop with look-ups gains nothing.
     pub(crate) looks_up: bool,
-    /// How many of the candidates take part.
+    is_split: bool,
+    copies: bool,
+    /// Whether the latest trial could stream.
+    may_stream: bool,
+    /// How many of `shapes` take part in a trial. Zero before the first.
     candidates: u8,
+    shapes: [LoopShape; MOST_CANDIDATES],
     /// A place in `RUNS_BETWEEN_TRIALS`.
     repeats: u8,
     rows_at_trial: usize,
-    scores: [Score; CANDIDATES.len()],
+    scores: [Score; MOST_CANDIDATES],
 }
 
 impl Tuner {
-    pub(crate) fn new(streamed_bytes: usize) -> Self {
+    #[inline]
+    pub(crate) fn new<R: Rows>() -> Self {
         Self {
+            is_split: R::IS_SPLIT,
+            copies: R::COPIES,
+            may_stream: false,
+            shapes: [LoopShape::BASELINE; _],
             cost: RowCost::default(),
             runs: 0,
             rows_at_trial: 0,
-            streamed_bytes: streamed_bytes.try_into().expect("a stage is small"),
+            streamed_bytes: const { R::STREAMED_BYTES as u8 },
             looks_up: false,
             candidates: 0,
             repeats: 0,
@@ -82,7 +92,12 @@ impl Tuner {
         match self.shape.kind() {
             _ if self.in_trial => LoopVersion::Trial,
             ShapeKind::Baseline => LoopVersion::Baseline,
-            ShapeKind::Plain => LoopVersion::Plain,
+            ShapeKind::Copy if self.is_split => LoopVersion::Split,
+            ShapeKind::LateLoads => LoopVersion::Split,
+            ShapeKind::Copy if self.copies => LoopVersion::Copy,
+            ShapeKind::Plain | ShapeKind::Copy => LoopVersion::Plain,
+            ShapeKind::Wide if self.is_split => LoopVersion::WideSplit,
+            ShapeKind::Wide => LoopVersion::Wide,
             ShapeKind::Blocks => LoopVersion::Blocks,
             ShapeKind::Streaming => LoopVersion::Streaming,
             ShapeKind::Lookahead => LoopVersion::Lookahead,
@@ -104,15 +119,15 @@ impl Tuner {
     /// `is_reread` says that what a batch writes is used again straight after it.
     pub(crate) fn begin(&mut self, workers: Workers<'_>, rows: usize, is_reread: bool) {
         let may_stream = !is_reread && rows.saturating_mul(self.streamed_bytes.into()) >= SMALLEST_STREAM_BYTES;
-        let candidates = CANDIDATES.len() as u8 - u8::from(!may_stream);
         let is_due = self.runs >= RUNS_BETWEEN_TRIALS[usize::from(self.repeats)];
         self.repeats = (self.repeats + u8::from(is_due)).min(RUNS_BETWEEN_TRIALS.len() as u8 - 1);
-        if is_due || rows / 4 > self.rows_at_trial || candidates != self.candidates {
-            (self.runs, self.rows_at_trial, self.candidates) = (0, rows, candidates);
+        if is_due || rows / 4 > self.rows_at_trial || may_stream != self.may_stream || self.candidates == 0 {
+            (self.runs, self.rows_at_trial, self.may_stream) = (0, rows, may_stream);
+            self.pick_candidates();
             self.scores.iter_mut().for_each(|score| score.best = f32::INFINITY);
         }
         self.shape = if workers.options.tuned_loop { self.fastest } else { LoopShape::BASELINE };
-        self.in_trial = self.runs < RUNS_PER_CANDIDATE * u32::from(candidates)
+        self.in_trial = self.runs < RUNS_PER_CANDIDATE * u32::from(self.candidates)
             && workers.options.default_shape() != LoopShape::BASELINE;
         self.timed = self.cost.wants_sample() || self.in_trial;
     }
@@ -123,7 +138,7 @@ impl Tuner {
         let candidate =
             self.in_trial.then(|| ((self.runs / RUNS_PER_CANDIDATE) as usize + number) % usize::from(self.candidates));
         let stopwatch = self.timed.then(Stopwatch::start);
-        let result = run(candidate.map_or(self.shape, |candidate| self.shape_for(CANDIDATES[candidate])));
+        let result = run(candidate.map_or(self.shape, |candidate| self.shapes[candidate]));
         if let Some(stopwatch) = stopwatch {
             let score = &self.scores[candidate.unwrap_or(0)];
             score.nanos.fetch_add(stopwatch.nanos(), Relaxed);
@@ -132,8 +147,27 @@ impl Tuner {
         result
     }
 
-    fn shape_for(&self, kind: ShapeKind) -> LoopShape {
-        LoopShape::detect(if self.looks_up && kind == ShapeKind::Blocks { ShapeKind::Lookahead } else { kind })
+    fn pick_candidates(&mut self) {
+        let kinds = [
+            Some(ShapeKind::Copy),
+            Some(match (self.looks_up, self.is_split) {
+                (true, _) => ShapeKind::Lookahead,
+                (_, true) => ShapeKind::LateLoads,
+                _ => ShapeKind::Blocks,
+            }),
+            Some(ShapeKind::Baseline),
+            ShapeKind::Wide.is_supported().then_some(ShapeKind::Wide),
+            self.may_stream.then_some(ShapeKind::Streaming),
+        ];
+        self.candidates = 0;
+        for kind in kinds.into_iter().flatten() {
+            self.shapes[usize::from(self.candidates)] = LoopShape::detect(kind);
+            self.candidates += 1;
+        }
+    }
+
+    pub(crate) fn is_split(&self) -> bool {
+        self.is_split
     }
 
     /// What a row costs, by the `rows` that a timed run has had so far.
@@ -153,7 +187,7 @@ impl Tuner {
 
     fn take_scores(&mut self, all_rows: usize) {
         let (mut all_nanos, mut lowest, mut fastest) = (0, f32::INFINITY, None);
-        for (score, shape) in self.scores.iter_mut().zip(CANDIDATES) {
+        for (score, shape) in self.scores.iter_mut().zip(self.shapes) {
             let (nanos, rows) = (std::mem::take(score.nanos.get_mut()), std::mem::take(score.rows.get_mut()));
             all_nanos += nanos;
             if self.in_trial && rows > 0 {
@@ -163,7 +197,7 @@ impl Tuner {
                 (lowest, fastest) = (score.best, Some(shape));
             }
         }
-        self.fastest = fastest.map_or(self.fastest, |kind| self.shape_for(kind));
+        self.fastest = fastest.unwrap_or(self.fastest);
         self.cost.record(all_rows, all_nanos);
     }
 }

@@ -10,12 +10,14 @@ use super::pages;
 use super::record::ComponentRecord;
 use super::slab::{CACHE_LINE, LARGEST_BLOCK, Slab};
 use crate::component::ComponentInfo;
+use crate::component::words::{LANES, WORD_BYTES, Words};
 use crate::util::inlined;
 use crate::util::lock::lock;
 
 /// Allocations of these sizes begin on a cache line, so that no vector load straddles two. Smaller ones are aligned by
 /// their slab. Larger ones wait for memory anyway, and gain more from growing in place, which alignment would forbid.
-/// The exception is a value that fills whole lines, which a streaming loop can then write one line at a time.
+/// The exceptions are a split column, and a value that fills whole lines, which a streaming loop can then write one line
+/// at a time.
 const LINE_ALIGNED_BYTES: Range<usize> = LARGEST_BLOCK + 1..pages::LARGE_BYTES;
 
 /// Where some values begin. Whoever follows the address must have the right to them.
@@ -30,16 +32,29 @@ unsafe impl Sync for Address {}
 pub(super) struct Allocation {
     pub(super) start: Address,
     pub(super) info: &'static ComponentInfo,
-    /// As wide as a row's number, so that it shares a word with the flag below.
+    /// As wide as a row's number, so that it shares a word with the small fields below.
     capacity: u32,
     /// Owns the slab that small allocations come from. `None` outside a table.
     pub(super) record: Option<Arc<ComponentRecord>>,
     prefers_huge_pages: bool,
+    /// Only a column is. It then has room for whole chunks.
+    pub(super) is_split: bool,
+    /// The size of a value, or `u8::MAX` if that is larger or the column is split.
+    small_size: u8,
 }
 
 impl Allocation {
-    pub(super) fn new(info: &'static ComponentInfo) -> Self {
-        Self { start: Address(dangling(info)), info, capacity: 0, record: None, prefers_huge_pages: false }
+    pub(super) fn new(info: &'static ComponentInfo, is_split: bool) -> Self {
+        let small_size = u8::try_from(info.layout.size()).ok().filter(|_| !is_split).unwrap_or(u8::MAX);
+        Self {
+            start: Address(dangling(info)),
+            info,
+            capacity: 0,
+            record: None,
+            prefers_huge_pages: false,
+            is_split,
+            small_size,
+        }
     }
 
     #[inline(always)]
@@ -47,15 +62,40 @@ impl Allocation {
         self.capacity as usize
     }
 
-    /// Where the value of `row` lies, or would lie.
+    /// Where the value of `row` lies, or would lie, unless the column is split.
     #[inline(always)]
     pub(super) fn value(&self, row: usize) -> *mut u8 {
-        debug_assert!(row <= self.capacity());
+        debug_assert!(row <= self.capacity() && (row == 0 || !self.is_split));
         self.start.0.as_ptr().wrapping_add(row * self.info.layout.size())
+    }
+
+    /// The values from `row` on, of a component that is split in its columns.
+    #[inline(always)]
+    pub(super) fn words(&self, row: usize) -> Words {
+        debug_assert!(row <= self.capacity() && self.info.is_split());
+        Words::new(self.start.0.as_ptr(), row, self.is_split)
+    }
+
+    /// Copies the bytes of `count` values from `first` on to the rows from `row` on of `to`.
+    ///
+    /// # Safety
+    /// The two are for one type and have those rows, which do not overlap.
+    #[inline(never)]
+    pub(super) unsafe fn copy_values(&self, first: usize, (to, row): (&Self, usize), count: usize) {
+        let size = self.info.layout.size();
+        // SAFETY: as the caller promises.
+        unsafe {
+            match (self.is_split || to.is_split, count) {
+                (true, 1) => self.words(first).copy_one(to.words(row), size),
+                (true, _) => self.words(first).copy(to.words(row), size, count),
+                (false, _) => ptr::copy_nonoverlapping(self.value(first), to.value(row), count * size),
+            }
+        }
     }
 
     /// Moves the values to memory for `capacity` of them, which comes from `record` if it is small.
     pub(super) fn reallocate(&mut self, capacity: usize, record: Option<Arc<ComponentRecord>>) {
+        let capacity = if self.is_split { capacity.next_multiple_of(LANES) } else { capacity };
         let (old, new, start) = (self.layout_for(self.capacity()), self.layout_for(capacity), self.start.0);
         let old_slab = self.record.as_ref().filter(|_| Slab::takes(old)).map(|record| &record.slab);
         let new_slab = record.as_ref().filter(|_| Slab::takes(new)).map(|record| &record.slab);
@@ -99,50 +139,62 @@ impl Allocation {
 
     fn layout_for(&self, capacity: usize) -> Layout {
         let size = self.info.layout.size().checked_mul(capacity).filter(|_| u32::try_from(capacity).is_ok());
-        let fills_lines = self.info.layout.size().is_multiple_of(CACHE_LINE);
+        let fills_lines = self.is_split || self.info.layout.size().is_multiple_of(CACHE_LINE);
         let is_line_aligned = |size| LINE_ALIGNED_BYTES.contains(&size) || fills_lines && size > LARGEST_BLOCK;
-        let align = |size| self.info.layout.align().max(if is_line_aligned(size) { CACHE_LINE } else { 1 });
+        let align = |size| least_alignment(self.info).max(if is_line_aligned(size) { CACHE_LINE } else { 1 });
         size.and_then(|size| Layout::from_size_align(size, align(size)).ok())
             .unwrap_or_else(|| panic!("{capacity} values of `{}` do not fit in memory", self.info))
     }
 
-    /// Moves the last value into `hole`. With `keep`, the hole's value goes where the last one was; without, it is
-    /// overwritten.
+    /// Moves the last value into `hole`. With `keep`, a value there that needs dropping goes where the last one was;
+    /// any other is overwritten.
     ///
     /// # Safety
     /// `hole <= last < capacity`.
     #[inline(always)]
     pub(super) unsafe fn fill_hole(&mut self, hole: usize, last: usize, keep: bool) {
-        let (from, to, size) = (self.value(last), self.value(hole), self.info.layout.size());
+        let data = self.start.0.as_ptr();
         if hole != last {
-            // SAFETY: two different rows of the allocation.
+            // SAFETY: two different rows of the allocation. What needs dropping is not split.
             unsafe {
-                if keep {
-                    ptr::swap_nonoverlapping(from, to, size)
+                if keep && self.info.vtable.drop.is_some() {
+                    ptr::swap_nonoverlapping(self.value(last), self.value(hole), self.info.layout.size());
                 } else {
-                    with_size(size, inlined!(|size, width| move_bytes(from, to, size, width)))
+                    with_size(
+                        self.small_size,
+                        inlined!(|size, width| move_bytes(data.add(last * size), data.add(hole * size), size, width)),
+                        inlined!(|| self.copy_values(last, (self, hole), 1)),
+                    );
                 }
             };
         }
     }
 
-    /// Moves the value of `hole` to `row` of another allocation, and the last value into the hole.
+    /// Moves the value of `hole` to `row` of another column, and the last value into the hole.
     ///
     /// # Safety
-    /// `hole <= last < capacity`. The other allocation is for the same type, and has room for `row`.
+    /// `hole <= last < capacity`. Both are columns of one type, and the other has room for `row`.
     #[inline(always)]
     pub(super) unsafe fn move_out(&mut self, hole: usize, last: usize, to: &mut Self, row: usize) {
-        let (data, other) = (self.value(0), to.value(0));
-        with_size(
-            self.info.layout.size(),
-            // SAFETY: different rows of the two allocations.
-            inlined!(|size, width| unsafe {
-                move_bytes(data.add(hole * size), other.add(row * size), size, width);
-                if hole != last {
-                    move_bytes(data.add(last * size), data.add(hole * size), size, width);
-                }
-            }),
-        );
+        let (data, other) = (self.start.0.as_ptr(), to.start.0.as_ptr());
+        // SAFETY: different rows of the two allocations.
+        unsafe {
+            with_size(
+                self.small_size,
+                inlined!(|size, width| {
+                    move_bytes(data.add(hole * size), other.add(row * size), size, width);
+                    if hole != last {
+                        move_bytes(data.add(last * size), data.add(hole * size), size, width);
+                    }
+                }),
+                inlined!(|| {
+                    self.copy_values(hole, (to, row), 1);
+                    if hole != last {
+                        self.copy_values(last, (self, hole), 1);
+                    }
+                }),
+            );
+        }
     }
 }
 
@@ -152,31 +204,34 @@ impl Drop for Allocation {
     }
 }
 
-fn dangling(info: &ComponentInfo) -> NonNull<u8> {
-    NonNull::new(ptr::without_provenance_mut(info.layout.align())).expect("an alignment is not zero")
+fn least_alignment(info: &ComponentInfo) -> usize {
+    if info.is_split() { WORD_BYTES } else { info.layout.align() }
 }
 
-/// Calls `work` with the size and, if two overlapping moves of some width cover it, that width as a constant. Most
-/// components are small, and two such moves beat a call to `memcpy`.
+fn dangling(info: &ComponentInfo) -> NonNull<u8> {
+    NonNull::new(ptr::without_provenance_mut(least_alignment(info))).expect("an alignment is not zero")
+}
+
+/// Calls `small` with the size and, as a constant, the width of two overlapping moves that cover it, or else `other`.
+/// Most components are small, and two such moves beat a call to `memcpy`.
 #[inline(always)]
-fn with_size(size: usize, work: impl Fn(usize, Option<usize>)) {
-    match size {
-        8..=16 => work(size, Some(8)),
-        4..8 => work(size, Some(4)),
+fn with_size(size: u8, small: impl Fn(usize, usize), other: impl Fn()) {
+    match usize::from(size) {
+        size @ 8..=16 => small(size, 8),
+        size @ 4..8 => small(size, 4),
         0 => {}
-        17..=32 => work(size, Some(16)),
-        33..=64 => work(size, Some(32)),
-        _ => work(size, None),
+        size @ 17..=32 => small(size, 16),
+        size @ 33..=64 => small(size, 32),
+        _ => other(),
     }
 }
 
 /// # Safety
 /// As for `ptr::copy_nonoverlapping` of `size` bytes. `width` is from `with_size`.
 #[inline(always)]
-unsafe fn move_bytes(from: *const u8, to: *mut u8, size: usize, width: Option<usize>) {
+unsafe fn move_bytes(from: *const u8, to: *mut u8, size: usize, width: usize) {
     // SAFETY: `width <= size`, so both moves lie within the value.
     unsafe {
-        let Some(width) = width else { return ptr::copy_nonoverlapping(from, to, size) };
         ptr::copy_nonoverlapping(from, to, width);
         ptr::copy_nonoverlapping(from.add(size - width), to.add(size - width), width);
     }

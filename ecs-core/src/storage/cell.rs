@@ -3,7 +3,7 @@
 use std::ptr::NonNull;
 
 use super::{Column, Presence, Selection, SparseSet, Storage, Version};
-use crate::component::{ComponentInfo, ComponentList, Traits};
+use crate::component::{Component, ComponentInfo, ComponentList, Traits, is_split};
 use crate::entity::{Entity, Location};
 use crate::util::sort::sort_by_key;
 
@@ -15,12 +15,20 @@ pub(crate) enum Cell<'a> {
 }
 
 impl Cell<'_> {
-    /// `T` is the component's type.
+    /// `T` is the component's type. Panics if that is split.
     #[inline(always)]
-    pub(crate) fn value<T>(self) -> *mut T {
+    pub(crate) fn value<T: Component>(self) -> *mut T {
+        assert!(const { !is_split::<T>() });
+        let (start, row) = self.place::<T>();
+        start.wrapping_add(row)
+    }
+
+    /// The start of a column and a row in it, as `with_value` takes them. A sparse value is a column of one.
+    #[inline(always)]
+    pub(crate) fn place<T>(self) -> (*mut T, usize) {
         match self {
-            Self::InTable(column, row) => column.data().cast::<T>().as_ptr().wrapping_add(row),
-            Self::Sparse(.., value) => value.cast().as_ptr(),
+            Self::InTable(column, row) => (column.data().cast().as_ptr(), row),
+            Self::Sparse(.., value) => (value.cast().as_ptr(), 0),
         }
     }
 

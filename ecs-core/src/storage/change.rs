@@ -117,10 +117,10 @@ impl Storage {
         tables[target].reserve(expected);
         while upcoming.is_some() {
             let fill_spare_rows = |_: &Tables, table: &Table| {
-                let starts: Vec<_> = parts.iter().map(|part| table.column(part.column).value(table.len())).collect();
-                let (starts, room, mut count) = (starts.as_slice(), table.spare_rows(), 0);
+                let starts: Vec<_> = parts.iter().map(|part| table.column(part.column).value(0)).collect();
+                let (starts, room, mut end) = (starts.as_slice(), table.spare_rows(), table.len());
                 outcome = catch_unwind(AssertUnwindSafe(|| {
-                    let written = &mut count;
+                    let written = &mut end;
                     // SAFETY: there is a start for each of the bundle's parts, and the table has `room` spare rows.
                     unsafe { write_bundles(upcoming.take().into_iter(), starts, written) };
                     options.widened(inlined!(|| {
@@ -132,8 +132,9 @@ impl Storage {
                         };
                         *bundles = local;
                     }));
-                    upcoming = bundles.as_mut().filter(|_| count == room).and_then(Iterator::next);
+                    upcoming = bundles.as_mut().filter(|_| end - table.len() == room).and_then(Iterator::next);
                 }));
+                let mut count = end - table.len();
                 // SAFETY: the transition leads to this table, whose rows so far hold the bundles' parts.
                 let fill_required = move || unsafe { write_required(table, (&PartsOf::<B>::SET, required), count) };
                 if B::PART_TRAITS.has(Traits::REQUIRES)
@@ -180,7 +181,7 @@ impl Storage {
             append_rows((&mut self.tables, &mut self.entities), (target, 1), RowIds::New, Some(now), |tables, table| {
                 let source = &tables[from.table];
                 let column = |index: usize| source.column(columns[index]);
-                let value = |index| RawSlice::new(column(index).info(), column(index).value(row), 1);
+                let value = |index| RawSlice::of_rows(&column(index).memory, row..row + 1);
                 write_columns(table, 1, |index| ColumnSource::Cloned(value(index)));
                 if table.has(Traits::ENABLEABLE) {
                     (0..)

@@ -40,7 +40,7 @@ pub struct Column {
 impl Column {
     pub(super) fn new(info: &'static ComponentInfo) -> Self {
         Self {
-            memory: Allocation::new(info),
+            memory: Allocation::new(info, info.is_split()),
             whole: AtomicU64::new(0),
             chunks: Box::default(),
             disabled: Box::default(),
@@ -75,7 +75,7 @@ impl Column {
         self.memory.start
     }
 
-    /// Where the value of `row` lies. It may be read only if the row exists.
+    /// Where the value of `row` lies, unless the component is split. It may be read only if the row exists.
     #[inline(always)]
     pub(crate) fn value(&self, row: usize) -> *mut u8 {
         self.memory.value(row)

@@ -1,11 +1,14 @@
 //! Proofs of the right to use values in a shared storage.
 #![allow(unsafe_code)]
 
+use std::marker::PhantomData;
+use std::ops::Range;
 use std::ptr::NonNull;
 
 use super::{Cell, Column, Presence, RawSlice, ResourceRef, SparseSet, Storage, Version};
 use crate::access::{Data, DataAccess, Mode, ResourceType, TableSet};
-use crate::component::{Component, ComponentInfo, Resource};
+use crate::component::words::{Words, with_value};
+use crate::component::{Component, ComponentInfo, Resource, is_split};
 use crate::entity::{Entity, Location, TableId};
 use crate::jobs::Workers;
 use crate::util::sort::sort_by_key;
@@ -83,11 +86,10 @@ impl<'w> Grant<'w> {
 
     /// Reads the values of `T` in a table, if that has any column for them. The work is not writing them.
     #[inline]
-    pub(crate) fn values<T: Component>(self, id: TableId) -> Option<(&'w Column, &'w [T])> {
+    pub(crate) fn values<T: Component>(self, id: TableId) -> Option<(&'w Column, ColumnValues<'w, T>)> {
         let (column, rows) = (self.column::<T>(id, Mode::Read)?, self.storage.tables[id].len());
-        // SAFETY: each row holds a `T`. The access set keeps other writers away, and whoever writes through this grant
-        // must rule out readers.
-        Some((column, unsafe { std::slice::from_raw_parts(column.data().cast().as_ptr(), rows) }))
+        // The access set keeps other writers away, and whoever writes through this grant must rule out readers.
+        Some((column, ColumnValues { start: column.data().cast(), len: rows, borrow: PhantomData }))
     }
 
     /// An entity's `T`, on or off.
@@ -119,6 +121,47 @@ impl<'w> Grant<'w> {
     pub(crate) fn resource<R: Resource>(self) -> Option<&'w R> {
         // SAFETY: the access set keeps other writers away, and whoever writes through this grant must rule out readers.
         self.resource_pointer(Mode::Read).map(|resource| unsafe { resource.as_ref() })
+    }
+}
+
+/// The values of one table's column, which nobody writes during `'w`.
+pub(crate) struct ColumnValues<'w, T> {
+    start: NonNull<T>,
+    len: usize,
+    borrow: PhantomData<&'w [T]>,
+}
+
+impl<T: Component> ColumnValues<'_, T> {
+    /// Where the value of a row begins, to prefetch it.
+    #[inline(always)]
+    pub(crate) fn address(&self, row: usize) -> *const u8 {
+        Words::new(self.start.as_ptr().cast(), row, is_split::<T>()).first(size_of::<T>()).cast()
+    }
+
+    #[inline(always)]
+    pub(crate) fn with<R>(&self, row: usize, read: impl FnOnce(&T) -> R) -> R {
+        assert!(row < self.len);
+        // SAFETY: the row holds a `T`, and is borrowed.
+        unsafe { with_value(self.start.as_ptr(), row, read) }
+    }
+
+    /// Some rows in one piece. Those of a split column are put together in `room`.
+    #[inline(always)]
+    pub(crate) fn slice<'a>(&'a self, rows: Range<usize>, room: &'a mut Vec<T>) -> &'a [T] {
+        assert!(rows.start <= rows.end && rows.end <= self.len);
+        // SAFETY: the rows hold values, and are borrowed. A split component is `Copy`, and the room fits them.
+        unsafe {
+            if const { !is_split::<T>() } {
+                return std::slice::from_raw_parts(self.start.as_ptr().add(rows.start), rows.len());
+            }
+            room.clear();
+            room.reserve(rows.len());
+            let (from, to) =
+                (Words::new(self.start.as_ptr().cast(), rows.start, true), Words::of_value(room.as_mut_ptr().cast()));
+            (0..rows.len()).for_each(|row| from.skip(row).copy_one(to.skip(row), size_of::<T>()));
+            room.set_len(rows.len());
+        }
+        room
     }
 }
 
@@ -163,10 +206,7 @@ impl<'a> ReadView<'a> {
     pub(crate) fn columns(self, table: TableId) -> impl Iterator<Item = (&'a Column, RawSlice<'a>)> {
         let table = &self.0.tables[table];
         // SAFETY: a column has a value for each row, and nothing is being written.
-        table
-            .columns
-            .iter()
-            .map(|column| (column, unsafe { RawSlice::new(column.info(), column.value(0), table.len()) }))
+        table.columns.iter().map(|column| (column, unsafe { RawSlice::of_rows(&column.memory, 0..table.len()) }))
     }
 
     /// The sparse components that rows of the table have had.

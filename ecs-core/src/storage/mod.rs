@@ -40,7 +40,7 @@ pub(crate) use column::ChunkMeta;
 pub use column::Column;
 pub(crate) use copy::ClonePlan;
 pub(crate) use epoch::{HistoryEpoch, LayoutEpoch, RowsEpoch};
-pub(crate) use grant::{Grant, ReadView, SparseColumn};
+pub(crate) use grant::{ColumnValues, Grant, ReadView, SparseColumn};
 pub(crate) use image::{Fill, Image};
 use link_log::LinkLogs;
 #[cfg(feature = "serde")]
@@ -59,7 +59,7 @@ pub(crate) use timeline::{Timeline, Version as MarkedVersion};
 use transition::Transitions;
 
 /// The rows that share one change version and one mask of enabled bits.
-pub(crate) const CHUNK_ROWS: usize = 128;
+pub(crate) const CHUNK_ROWS: usize = crate::component::words::LANES;
 
 /// One bit for each row of a chunk.
 pub(crate) type RowMask = u128;

@@ -3,9 +3,13 @@
 
 use std::any::TypeId;
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::ptr;
 
+use smallvec::SmallVec;
+
 use super::allocation::Allocation;
+use crate::component::words::{WORD_BYTES, Word, Words};
 use crate::component::{Component, ComponentInfo, Requirement, StateHasher};
 use crate::entity::{Entity, WhichIds};
 use crate::error::FirstPanic;
@@ -18,7 +22,7 @@ pub(crate) struct RawVec {
 
 impl RawVec {
     pub(crate) fn new(info: &'static ComponentInfo) -> Self {
-        Self { memory: Allocation::new(info), len: 0 }
+        Self { memory: Allocation::new(info, false), len: 0 }
     }
 
     pub(crate) fn info(&self) -> &'static ComponentInfo {
@@ -30,7 +34,13 @@ impl RawVec {
     }
 
     pub(crate) fn view(&self) -> RawSlice<'_> {
-        RawSlice { info: self.info(), first: self.memory.value(0), len: self.len, borrow: PhantomData }
+        RawSlice {
+            info: self.info(),
+            first: self.memory.value(0),
+            len: self.len,
+            split_from: None,
+            borrow: PhantomData,
+        }
     }
 
     /// Where the first value lies, or would lie.
@@ -157,6 +167,26 @@ impl RawVec {
         unsafe { ptr::swap_nonoverlapping(self.memory.value(index), other, self.info().layout.size()) }
     }
 
+    /// # Safety
+    /// `row` of the column holds a value of this type, which nobody else is using.
+    pub(super) unsafe fn swap_with_row(&mut self, index: usize, column: &Allocation, row: usize) {
+        assert!(index < self.len);
+        // SAFETY: as the caller promises. The room past the end takes the row's value on its way.
+        unsafe {
+            self.reserve(1);
+            column.copy_values(row, (&self.memory, self.len), 1);
+            self.memory.copy_values(index, (column, row), 1);
+            self.memory.copy_values(self.len, (&self.memory, index), 1);
+        }
+    }
+
+    /// # Safety
+    /// The column is for this type, and its rows from `first` on have room for all values and hold none.
+    pub(super) unsafe fn move_to_rows(&mut self, column: &Allocation, first: usize) {
+        // SAFETY: as the caller promises.
+        unsafe { self.memory.copy_values(0, (column, first), std::mem::take(&mut self.len)) };
+    }
+
     /// Gives the values away, and returns where they lie until the vector is used again.
     pub(super) fn release(&mut self) -> *const u8 {
         self.len = 0;
@@ -215,8 +245,11 @@ impl Drop for RawVec {
 #[derive(Clone, Copy)]
 pub(crate) struct RawSlice<'a> {
     info: &'static ComponentInfo,
+    /// The first value, or the start of a split column.
     first: *const u8,
     len: usize,
+    /// The first row, if the values lie in a split column.
+    split_from: Option<u32>,
     borrow: PhantomData<&'a ()>,
 }
 
@@ -225,7 +258,42 @@ impl<'a> RawSlice<'a> {
     /// `first` points to `len` aligned values of this type, which nobody writes during `'a`.
     pub(super) unsafe fn new(info: &'static ComponentInfo, first: *const u8, len: usize) -> Self {
         debug_assert!(first.addr().is_multiple_of(info.layout.align()));
-        Self { info, first, len, borrow: PhantomData }
+        Self { info, first, len, split_from: None, borrow: PhantomData }
+    }
+
+    /// # Safety
+    /// Those rows of the column hold values, which nobody writes during `'a`.
+    #[inline]
+    pub(super) unsafe fn of_rows(column: &Allocation, rows: Range<usize>) -> Self {
+        let split_from = column.is_split.then_some(rows.start as u32);
+        let first = column.value(if column.is_split { 0 } else { rows.start });
+        Self { info: column.info, first, len: rows.len(), split_from, borrow: PhantomData }
+    }
+
+    fn words(self) -> Words {
+        Words::new(self.first, self.split_from.unwrap_or(0) as usize, self.split_from.is_some())
+    }
+
+    /// Lends each value. Those of a split column are put together first.
+    #[inline]
+    fn for_each(self, mut read: impl FnMut(*const u8)) {
+        let size = self.info.layout.size();
+        if self.split_from.is_some() {
+            return self.for_each_copy(&mut read);
+        }
+        (0..self.len).for_each(|row| read(self.first.wrapping_add(row * size)));
+    }
+
+    #[inline(never)]
+    fn for_each_copy(self, read: &mut dyn FnMut(*const u8)) {
+        let size = self.info.layout.size();
+        let mut room = SmallVec::<[Word; 16]>::from_elem(Word::uninit(), size / WORD_BYTES);
+        let copy = room.as_mut_ptr().cast::<u8>();
+        for row in 0..self.len {
+            // SAFETY: the row is borrowed, and the room fits a value, whose alignment is at most that of a word.
+            unsafe { self.words().skip(row).copy_one(Words::of_value(copy), size) };
+            read(copy);
+        }
     }
 
     pub(crate) fn info(self) -> &'static ComponentInfo {
@@ -238,32 +306,52 @@ impl<'a> RawSlice<'a> {
 
     pub(crate) fn row(self, row: usize) -> Self {
         assert!(row < self.len);
-        Self { first: self.first.wrapping_add(row * self.info.layout.size()), len: 1, ..self }
+        match self.split_from {
+            Some(first) => Self { split_from: Some(first + row as u32), len: 1, ..self },
+            None => Self { first: self.first.wrapping_add(row * self.info.layout.size()), len: 1, ..self },
+        }
     }
 
+    /// Lends one value, however it is stored.
+    #[cfg(feature = "serde")]
+    #[inline]
+    pub(crate) fn with<T: Component, R>(self, row: usize, read: impl FnOnce(&T) -> R) -> R {
+        assert!(self.info.id == TypeId::of::<T>() && row < self.len);
+        match self.split_from {
+            // SAFETY: the row of this column is borrowed.
+            Some(first) => unsafe {
+                crate::component::words::with_value(self.first.cast(), first as usize + row, read)
+            },
+            None => read(&self.downcast()[row]),
+        }
+    }
+
+    /// Panics for the rows of a split column.
     pub(crate) fn downcast<T: Component>(self) -> &'a [T] {
-        assert_eq!(self.info.id, TypeId::of::<T>());
+        assert!(self.info.id == TypeId::of::<T>() && self.split_from.is_none());
         // SAFETY: that many values of this type are borrowed.
         unsafe { std::slice::from_raw_parts(self.first.cast(), self.len) }
     }
 
     pub(crate) fn hash(self, hasher: &mut StateHasher) {
-        let (hash, size) = (self.info.vtable.hash, self.info.layout.size());
+        let hash = self.info.vtable.hash;
         // SAFETY: each is a borrowed value of the function's type.
-        (0..self.len).for_each(|row| unsafe { hash(self.first.add(row * size), hasher) });
+        self.for_each(|value| unsafe { hash(value, hasher) });
     }
 
     /// The text of one value, if the type is `Debug`.
     pub(crate) fn debug_text(self, row: usize) -> Option<String> {
+        let mut text = None;
         // SAFETY: it is a borrowed value of the function's type.
-        unsafe { (self.info.vtable.debug_text)(self.row(row).first) }
+        self.row(row).for_each(|value| text = unsafe { (self.info.vtable.debug_text)(value) });
+        text
     }
 
     /// Whether all values could share a table with the first of `other`.
     pub(super) fn all_share(self, other: RawSlice<'_>) -> bool {
         assert!(self.info == other.info);
         let Some(same) = self.info.vtable.same_shared_value else { return true };
-        // SAFETY: both are borrowed values of the function's type.
+        // SAFETY: both are borrowed values of the function's type, which is shared and so not split.
         (0..self.len).all(|row| unsafe { same(other.row(0).first, self.row(row).first) })
     }
 
@@ -274,7 +362,10 @@ impl<'a> RawSlice<'a> {
     #[inline]
     pub(super) unsafe fn clone_into(self, memory: &Allocation, first_row: usize) {
         assert!(memory.info == self.info && first_row + self.len <= memory.capacity());
-        if self.len > 0 {
+        if self.split_from.is_some() || memory.is_split {
+            // SAFETY: the values are borrowed and `Copy`, and the memory is for their type and has room.
+            unsafe { self.words().copy(memory.words(first_row), self.info.layout.size(), self.len) }
+        } else if self.len > 0 {
             // SAFETY: the values are borrowed, and the memory is for their type and has room.
             unsafe { (self.info.vtable.clone)(self.first, memory.value(first_row), self.len) }
         }

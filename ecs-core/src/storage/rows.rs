@@ -2,8 +2,8 @@
 //! occupancy of tables, the change versions, the enabled bits and the masks of sparse components in step.
 #![allow(unsafe_code)]
 
+use std::mem;
 use std::ops::Range;
-use std::{mem, ptr};
 
 use super::{CHUNK_ROWS, ColumnIndex, Presence, Table, Tables, Version};
 use crate::component::Traits;
@@ -170,7 +170,7 @@ unsafe fn move_row(tables: &mut Tables, ids: &mut Allocator, from: Location, rou
         unsafe {
             match targets.get_mut(to.get()) {
                 Some(to) => column.memory.move_out(row, last, &mut to.memory, new_row),
-                None => column.memory.fill_hole(row, last, column.info().vtable.drop.is_some()),
+                None => column.memory.fill_hole(row, last, true),
             }
         }
     }
@@ -205,9 +205,8 @@ unsafe fn move_table(
         match to.columns.get_mut(place.get()) {
             Some(place) if first == 0 => mem::swap(column, place),
             Some(place) => {
-                let bytes = count * column.info().layout.size();
                 // SAFETY: the two columns hold one type, and the target has room.
-                unsafe { ptr::copy_nonoverlapping(column.value(0), place.value(first), bytes) };
+                unsafe { column.memory.copy_values(0, (&place.memory, first), count) };
                 if column.info().is_enableable() {
                     (0..count).for_each(|row| place.carry_bit(first + row, column.is_on(row)));
                 }

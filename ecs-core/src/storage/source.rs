@@ -6,6 +6,7 @@ use std::ptr;
 
 use super::transition::{PartColumn, RequiredColumn};
 use super::{ColumnIndex, RawSlice, RawVec, Table, Version};
+use crate::component::words::Words;
 use crate::component::{Bundle, ComponentInfo, ComponentList, ComponentSet, Constructor, PartsOf};
 use crate::error::FirstPanic;
 use crate::simd::prefetch;
@@ -149,7 +150,7 @@ pub(super) unsafe fn write_values(
             }
             let column = table.columns.get_unchecked(part.column.get());
             debug_assert!(column.info() == info && first + count <= column.capacity());
-            let to = column.data().as_ptr().add(first * size);
+            let to = column.data().as_ptr().wrapping_add(first * size);
             // A row that has arrived is stamped already.
             if replace.is_some() && part.existed {
                 column.stamp_arrivals(first, count, now);
@@ -163,7 +164,12 @@ pub(super) unsafe fn write_values(
                 }
             }
             for row in 0..count {
-                ptr::copy_nonoverlapping(from.add(row * stride), to.add(row * size), size);
+                if info.is_split() {
+                    Words::of_value(from.add(row * stride))
+                        .copy_one(Words::new(column.value(0), first + row, true), size);
+                } else {
+                    ptr::copy_nonoverlapping(from.add(row * stride), to.add(row * size), size);
+                }
             }
         }),
     );
@@ -198,6 +204,9 @@ pub(super) unsafe fn write_required(
             unsafe {
                 match count {
                     1 => constructor.put(column.data().as_ptr(), table.len()),
+                    _ if column.info().is_split() => {
+                        (0..count).for_each(|row| constructor.put(column.data().as_ptr(), table.len() + row))
+                    }
                     _ => constructor.fill(column.value(table.len()), count),
                 }
             }
@@ -231,7 +240,7 @@ impl Drop for RowCounter<'_> {
 /// Moves bundles into the rows from `total` on, and counts them there, also if the iterator panics.
 ///
 /// # Safety
-/// There is a start for each part of `B`, in a column of its type that has room for `total` rows and all `bundles`.
+/// `starts` has, for each part of `B`, the start of a column of its type that has room for `total` rows and all `bundles`.
 #[inline(always)]
 pub(super) unsafe fn write_bundles<B: Bundle>(bundles: impl Iterator<Item = B>, starts: &[*mut u8], total: &mut usize) {
     let mut rows = RowCounter { count: *total, total };
@@ -243,7 +252,11 @@ pub(super) unsafe fn write_bundles<B: Bundle>(bundles: impl Iterator<Item = B>, 
             // SAFETY: as the caller promises.
             inlined!(|info: &ComponentInfo, from, _| unsafe {
                 let size = info.layout.size();
-                let place = starts.next().unwrap_unchecked().add(rows.count * size);
+                let start = *starts.next().unwrap_unchecked();
+                if info.is_split() {
+                    return Words::of_value(from).copy_one(Words::new(start, rows.count, true), size);
+                }
+                let place = start.add(rows.count * size);
                 if size > 0 {
                     prefetch(place.wrapping_add(WRITE_AHEAD_BYTES));
                 }
@@ -274,7 +287,7 @@ pub(super) unsafe fn write_columns<'a>(table: &Table, count: usize, mut source: 
                 ColumnSource::Moved(mut values) => {
                     assert!(values.info() == column.info() && values.len() == count);
                     // SAFETY: the column is for this type, and has room.
-                    unsafe { values.move_to(column.value(first)) };
+                    unsafe { values.move_to_rows(&column.memory, first) };
                 }
                 ColumnSource::Cloned(values) => {
                     assert!(values.len() == count);
@@ -316,6 +329,9 @@ pub(super) unsafe fn read_bundle<B: Bundle>(
             }
             let (column, size) = (table.column(part.column), info.layout.size());
             debug_assert!(column.info() == info && row < table.len());
+            if info.is_split() {
+                return column.memory.words(row).copy_one(Words::of_value(to), size);
+            }
             ptr::copy_nonoverlapping(column.data().as_ptr().add(row * size), to.cast_mut(), size);
         }),
     );

@@ -176,14 +176,19 @@ impl Table {
         assert!(rows.end <= self.len());
         let (column, count) = (&self.columns[column], rows.len());
         // SAFETY: the rows exist, and the table is borrowed mutably.
-        unsafe { (column.info().vtable.map_entities)(column.value(rows.start), count, which, map) };
+        unsafe {
+            match column.info().vtable.map_split_entities {
+                Some(map_split) => map_split(column.value(0), rows, which, map),
+                None => (column.info().vtable.map_entities)(column.value(rows.start), count, which, map),
+            }
+        }
     }
 
     /// Exchanges `values[index]` with the value in `row`, if the table has that component.
     pub(super) fn swap_value(&mut self, row: usize, values: &mut RawVec, index: usize) {
         if let Some(column) = self.find(values.info()).filter(|_| row < self.len()) {
             // SAFETY: the row holds a value of this type, and the table is borrowed mutably.
-            unsafe { values.swap(index, self.column(column).value(row)) };
+            unsafe { values.swap_with_row(index, &self.column(column).memory, row) };
         }
     }
 

@@ -13,14 +13,15 @@ use crate::jobs::Pieces;
 use crate::query::{
     Description, Lookahead, Piece, QueryFilter, QueryState, RowMasks, Run, RunCursor, RunList, Stamp, are_scattered,
 };
-use crate::simd::{Loop, LoopShape, Rows, ShapeKind, Tuner};
+use crate::simd::{Loop, LoopShape, RowPlace, Rows, ShapeKind, Stage, Tuner};
 use crate::storage::{Grant, RowsEpoch};
 use crate::util::inlined;
 
 /// The only part that is compiled for each system: its body, inlined into the loop.
 trait Kernel: Send + Sync {
     /// # Safety
-    /// The context is this system's. The runs are from its own query, and no other piece has their rows.
+    /// The context is this system's. The runs are from its own query, and no other piece has their rows, or their chunks
+    /// if a column is split.
     unsafe fn run(&self, context: &Context<'_>, batch: &KernelRows<'_>, shape: LoopShape) -> Result<(), Abort>;
 }
 
@@ -75,7 +76,9 @@ impl<P: RowParam, Filter, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
     for (&Inlined<P, Filter, R, F>, &Context<'_>, &KernelRows<'_>)
 {
     type Output = Result<(), Abort>;
-    const STREAMS: bool = streamed_bytes::<P>() > 0;
+    const HAS_TUNER: bool = true;
+    const IS_SPLIT: bool = P::Rows::<'static>::IS_SPLIT;
+    const STREAMS: bool = P::Rows::<'static>::STREAMED_BYTES > 0;
 
     #[inline(always)]
     unsafe fn run<const SHAPE: u8>(self) -> Result<(), Abort> {
@@ -112,7 +115,18 @@ impl<P: RowParam, Filter, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
                 }
                 if const { SHAPE == MASKED } {
                     let masks = batch.masks.expect("this version is for masks");
-                    masks.for_each_row(run, inlined!(|index| visit!(rows.row(index), run.start() + index)));
+                    masks.for_each_row(
+                        run,
+                        inlined!(|index| if const { P::Rows::<'static>::IS_SPLIT } {
+                            let (at, mut stage) = (RowPlace::new(run.start(), index), Stage::empty());
+                            visit!(
+                                rows.staged_row::<{ ShapeKind::Baseline as u8 }>(at, &mut stage, false),
+                                run.start() + index
+                            );
+                        } else {
+                            visit!(rows.row(index), run.start() + index);
+                        }),
+                    );
                     continue;
                 }
                 // A closure can have an attribute only as an argument.
@@ -120,20 +134,12 @@ impl<P: RowParam, Filter, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
                     visit!(item, row);
                     row += 1;
                 });
-                if const { SHAPE == ShapeKind::Streaming as u8 } {
-                    rows.stream(run.len(), visit);
-                } else {
-                    rows.sweep::<SHAPE>(run.len(), visit);
-                }
+                rows.sweep::<SHAPE>(run.rows(), visit);
             }
         }
         P::end_piece(piece, state, context, batch.number);
         outcome.map_err(Abort::Fail)
     }
-}
-
-const fn streamed_bytes<P: RowParam>() -> usize {
-    <P::Rows<'static> as Rows>::STREAMED_BYTES
 }
 
 /// What `#[system(for_each)]` expands to.
@@ -154,7 +160,7 @@ where
     let mut params = Params::default();
     params.add_query(Description::typed("its own row", P::declare_terms, Filter::condition), false);
     let kernel = Inlined::<P, Filter, R, F> { state: P::declare_state(&mut params), body, output: PhantomData };
-    let mut for_each = ForEach::new(Box::new(kernel), R::FALLIBLE, Tuner::new(streamed_bytes::<P>()));
+    let mut for_each = ForEach::new(Box::new(kernel), R::FALLIBLE, Tuner::new::<P::Rows<'static>>());
     for_each.tuner.looks_up = P::LOOKS_UP && Lookahead::term_with_ids(own_query(&params)).is_some();
     for_each.may_mask = (P::TESTS_ROWS || Filter::TESTS_ROWS) && owns_whole_chunks(&params);
     System::of_closure::<F>(params, Body::ForEach(for_each))
@@ -301,6 +307,7 @@ impl ForEach {
         self.stamp(own_query(context.params), context.grant());
         let mut aborts = Pieces::default();
         let run_part = |rows: Range<usize>, number: usize| {
+            let rows = if self.tuner.is_split() { self.runs.by_whole_chunks(rows) } else { rows };
             let mut runs = SmallVec::<[Run; 2]>::new();
             self.runs.part(rows.clone()).for_each(|run| runs.push(run));
             let batch = self.batch(&runs, rows.len(), number);
@@ -310,6 +317,7 @@ impl ForEach {
             }
         };
         let probed = workers.rows_to_probe(rows, self.tuner.cost());
+        let probed = if self.tuner.is_split() { self.runs.by_whole_chunks(0..probed).end } else { probed };
         if probed > 0 {
             run_part(0..probed, 0);
             pieces = workers.pieces_for(rows - probed, self.tuner.cost_so_far(probed));
@@ -348,13 +356,13 @@ pub(super) fn run_tiles(
         let (mut bounds, mut runs): (Vec<Run>, Vec<Run>) = Default::default();
         for tile in tiles {
             bounds.clear();
-            bounds.extend(all_rows.part(tile * tile_rows..all_rows.rows().min((tile + 1) * tile_rows)));
+            bounds.extend(all_rows.part(all_rows.by_whole_chunks(tile * tile_rows..(tile + 1) * tile_rows)));
             for (position, (for_each, context)) in loops.iter().enumerate() {
                 runs.clear();
                 bounds.iter().for_each(|&bounds| runs.extend(for_each.runs.within(bounds)));
                 let rows = runs.iter().map(|run| run.len()).sum();
                 let batch = for_each.batch(&runs, rows, tile);
-                // SAFETY: the runs are the loop's own, no other tile has their rows, and no loop looks at a row of
+                // SAFETY: the runs are the loop's own, no other tile has their chunks, and no loop looks at a row of
                 // another tile that a loop writes.
                 visit(tile, position, &mut || unsafe { for_each.run_batch(context, &batch) });
             }

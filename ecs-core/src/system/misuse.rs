@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 
 use super::explicit::{ReadEvents, SystemState};
 use super::{Local, RowParam, SystemParam};
-use crate::component::Bundle;
+use crate::component::{Bundle, Component, Split};
 use crate::query::QueryData;
 use crate::random::Rng;
 use crate::util::tuples::for_each_tuple;
@@ -85,6 +85,10 @@ impl<T: Frozen> Check<T> {
     pub fn __written<Blame: WrittenInPlace>() {}
 }
 
+impl<T: Component<Storage = Split>> Check<T> {
+    pub fn __borrowed<Blame: BorrowedInPlace>() {}
+}
+
 impl<Other: SystemParam> Check<(&mut World, Other)> {
     pub fn __side_by_side<Blame: BesideWorld>() {}
 }
@@ -97,6 +101,7 @@ impl<Other: SystemParam> Check<(&mut SystemState<'_>, Other)> {
 pub trait CheckPassed {
     fn __own_item<T: ?Sized>() {}
     fn __written<T: ?Sized>() {}
+    fn __borrowed<T: ?Sized>() {}
     fn __side_by_side<T: ?Sized>() {}
 }
 
@@ -141,6 +146,13 @@ pub trait Frozen {}
     note = "take `&{Self}`, and insert a new value with `Commands::insert`"
 )]
 pub trait WrittenInPlace {}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is a split component, so a query cannot lend a reference to it",
+    label = "is stored word by word",
+    note = "write `Copied<{Self}>` for `&{Self}` and `CopiedMut<{Self}>` for `&mut {Self}`, or take the reference under `#[system(for_each)]`"
+)]
+pub trait BorrowedInPlace {}
 
 /// A parameter that a system may take beside `&mut Exclusive`. `Params::check` refuses the others too, for the macro
 /// does not see an exclusive parameter behind an alias or in a struct.

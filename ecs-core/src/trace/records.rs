@@ -113,6 +113,14 @@ pub enum LoopVersion {
     Baseline,
     /// Row after row, with AVX2 on x86-64.
     Plain,
+    /// As `Plain`, on a copy of each small component that the body may write.
+    Copy,
+    /// As `Copy`, with AVX-512.
+    Wide,
+    /// Over the words of split components, with AVX2 on x86-64.
+    Split,
+    /// As `Split`, with AVX-512.
+    WideSplit,
     /// In blocks of eight rows, with AVX2 on x86-64.
     Blocks,
     /// Row after row with AVX2, and a huge column is written straight to memory, past the cache.
@@ -121,6 +129,23 @@ pub enum LoopVersion {
     Lookahead,
     /// Several took turns, to find the fastest.
     Trial,
+}
+
+impl fmt::Display for LoopVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Baseline => "baseline",
+            Self::Plain => "plain",
+            Self::Copy => "copy",
+            Self::Wide => "AVX-512",
+            Self::Split => "split",
+            Self::WideSplit => "split, AVX-512",
+            Self::Blocks => "blocks",
+            Self::Streaming => "streaming",
+            Self::Lookahead => "lookahead",
+            Self::Trial => "trial",
+        })
+    }
 }
 
 /// What one system did in a job.

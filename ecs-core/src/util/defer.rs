@@ -1,4 +1,4 @@
-//! Undoes a change to a thread-local when its scope ends, also by a panic.
+//! Runs a closure when its scope ends, also by a panic.
 
 struct Deferred<F: FnOnce()>(Option<F>);
 

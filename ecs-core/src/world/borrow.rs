@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use super::{PendingCommands, Readers, Time, World};
 use crate::access::{Data, DataAccess, Mode, ResourceType};
-use crate::component::{Component, ComponentInfo, Resource, assert_mutable};
+use crate::component::words::{with_value, with_value_mut};
+use crate::component::{Component, ComponentInfo, Resource, assert_mutable, assert_not_split};
 use crate::entity::Entity;
 use crate::error::Result;
 use crate::jobs::{Executor, Job, RunOptions, Workers};
@@ -71,6 +72,7 @@ impl World {
     #[inline]
     #[track_caller]
     pub fn get<T: Component>(&self, entity: Entity) -> Option<&T> {
+        assert_not_split::<T>();
         let cell = self.wait_for_cell(entity, ComponentInfo::of::<T>(), Mode::Read)?;
         // SAFETY: the row holds a `T`, its writers have finished, and nothing can write while the world is borrowed.
         Some(unsafe { &*cell.value() })
@@ -81,10 +83,44 @@ impl World {
     #[track_caller]
     pub fn get_mut<T: Component>(&mut self, entity: Entity) -> Option<&mut T> {
         assert_mutable::<T>();
+        assert_not_split::<T>();
         let cell = self.wait_for_cell(entity, ComponentInfo::of::<T>(), Mode::Write)?;
         cell.stamp(self.version);
         // SAFETY: the row holds a `T`, its users have finished, and the world is borrowed mutably.
         Some(unsafe { &mut *cell.value() })
+    }
+
+    /// Like [`get`](Self::get), but gives a copy, and so also works for a split component.
+    #[inline]
+    #[track_caller]
+    pub fn read<T: Component + Copy>(&self, entity: Entity) -> Option<T> {
+        let (start, row) = self.wait_for_cell(entity, ComponentInfo::of::<T>(), Mode::Read)?.place();
+        // SAFETY: as for `get`.
+        Some(unsafe { with_value(start, row, |value: &T| *value) })
+    }
+
+    /// Overwrites a component in place, as through [`get_mut`](Self::get_mut), but also a split one. No hook runs, and
+    /// its enabled bit stays.
+    ///
+    /// # Errors
+    /// If the entity is dead, or lacks the component.
+    #[inline]
+    #[track_caller]
+    pub fn write<T: Component + Copy>(&mut self, entity: Entity, value: T) -> Result {
+        self.edit(entity, |old| *old = value).ok_or_else(|| self.lacks(entity, "write", ComponentInfo::of::<T>()))
+    }
+
+    /// Like `get_mut`, for any kind of storage.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn edit<T: Component>(&mut self, entity: Entity, edit: impl FnOnce(&mut T)) -> Option<()> {
+        assert_mutable::<T>();
+        let cell = self.wait_for_cell(entity, ComponentInfo::of::<T>(), Mode::Write)?;
+        cell.stamp(self.version);
+        let (start, row) = cell.place();
+        // SAFETY: as for `get_mut`.
+        unsafe { with_value_mut(start, row, edit) };
+        Some(())
     }
 
     /// Reads a resource, once the jobs that write it have finished.

@@ -138,8 +138,7 @@ impl World {
         }
         match self.wait_for_cell(entity, component, Mode::Write) {
             Some(cell) => cell.toggle(on, self.version),
-            None if self.contains(entity) => return Err(self.missing(entity, "switch", component.name())),
-            None => return Err(dead(entity, "switch", component.name(), "on")),
+            None => return Err(self.lacks(entity, "switch", component)),
         }
         Ok(())
     }
@@ -179,6 +178,15 @@ impl World {
     #[cold]
     fn first_missing(&self, at: Location, parts: &[&'static ComponentInfo]) -> &'static str {
         parts.iter().find(|part| !self.storage().has(at, part)).map_or("", |part| part.name())
+    }
+
+    /// The entity is dead, or lacks the component.
+    #[cold]
+    pub(super) fn lacks(&self, entity: Entity, verb: &str, component: &ComponentInfo) -> Error {
+        match self.contains(entity) {
+            true => self.missing(entity, verb, component.name()),
+            false => dead(entity, verb, component.name(), "on"),
+        }
     }
 
     #[cold]

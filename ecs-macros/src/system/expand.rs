@@ -157,7 +157,7 @@ fn unplaced_system(model: &Model, generic_arguments: &TokenStream) -> TokenStrea
 fn checks(model: &Model) -> TokenStream {
     let core = &model.options.core;
     let types: Vec<_> = model.parameter_types().flat_map(spelling::members).collect();
-    let mut checks = probes::writes(core, types.iter().flat_map(|ty| spelling::query_terms(ty)));
+    let mut checks = probes::query_terms(core, types.iter().flat_map(|ty| spelling::query_terms(ty)));
     if model.options.for_each.is_some() {
         checks.extend(probes::writes(core, types.iter().flat_map(|ty| spelling::terms(ty))));
     } else if let Some(index) = types.iter().position(|ty| spelling::as_reference(ty).is_some()) {

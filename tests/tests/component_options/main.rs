@@ -1,4 +1,4 @@
-//! Required components, sparse components and observers.
+//! Required, sparse and split components, and observers.
 
 mod drops;
 mod model;
@@ -10,6 +10,8 @@ mod required;
 mod saves;
 mod sparse;
 mod sparse_queries;
+mod split;
+mod split_twins;
 
 use ecs_core::prelude::*;
 use ecs_core::save::Format;

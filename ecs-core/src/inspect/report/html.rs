@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::chrome::{holdups, job_facts, micros, wait_facts};
 use super::diagram::arrows;
-use super::{GraphNode, Report, Skip, SyncPoint, TableInfo};
+use super::{GraphNode, LoopSummary, Report, Skip, SyncPoint, TableInfo};
 
 /// A node with more arrows that stand only for an order gets one for them all.
 const MOST_ORDER_ARROWS: usize = 16;
@@ -44,6 +44,7 @@ fn data(report: &Report) -> Value {
         "nodes": Value::from_iter(report.graph.nodes().enumerate().map(|(index, of)| node(report, index, of))),
         "criticalPath": report.critical_path,
         "syncPoints": Value::from_iter(report.sync_points.iter().map(sync_point)),
+        "loops": Value::from_iter(report.loops.iter().map(loop_summary)),
         "warnings": Value::from_iter(report.graph.warnings().iter().map(ToString::to_string)),
         "clashes": Value::from_iter(report.graph.clashes().iter().map(ToString::to_string)),
         "notRun": Value::from_iter(report.not_run.iter().map(not_run)),
@@ -96,6 +97,11 @@ fn node(report: &Report, index: usize, node: GraphNode<'_>) -> Value {
         "unfused": node.fusion_obstacle(),
         "edges": Value::from_iter(edges),
     })
+}
+
+fn loop_summary(summary: &LoopSummary) -> Value {
+    let (version, nanos) = (summary.version().to_string(), summary.nanos_per_row());
+    json!({ "system": summary.system(), "version": version, "rows": summary.rows(), "nanos": nanos })
 }
 
 fn not_run((skip, frames): &(Skip, usize)) -> Value {

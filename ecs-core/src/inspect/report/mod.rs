@@ -4,17 +4,21 @@ mod chrome;
 mod critical_path;
 mod diagram;
 mod html;
+mod loops;
 mod sync_points;
 
 use std::collections::HashMap;
 use std::fmt;
 use std::time::Duration;
 
-use super::{GraphNode, Holdup, JobKind, JobSpan, NodeKind, Skip, SkipReason, TableInfo, Trace, Wait, WaitCause};
+use super::{
+    GraphNode, Holdup, JobKind, JobSpan, LoopVersion, NodeKind, Skip, SkipReason, TableInfo, Trace, Wait, WaitCause,
+};
 use ecs_core::{Graph, Result, Schedule, World};
 
 pub use chrome::to_chrome_trace;
 pub use diagram::{to_dot, to_mermaid};
+pub use loops::LoopSummary;
 pub use sync_points::SyncPoint;
 
 /// The graph, the trace and the tables of a schedule on a world, and what follows from them.
@@ -50,6 +54,7 @@ pub struct Report {
     /// Each system that did not run, once for each reason, with the number of frames.
     not_run: Vec<(Skip, usize)>,
     sync_points: Vec<SyncPoint>,
+    loops: Vec<LoopSummary>,
     /// For each node of the graph, its mean time in a frame.
     node_times: Vec<Duration>,
     critical_path: Vec<usize>,
@@ -68,6 +73,7 @@ impl Report {
             skipped_commands: world.skipped_commands().map(|(system, count)| (system.to_owned(), count)).collect(),
             not_run: if trace.frames().is_empty() { counted(&schedule.skipped()) } else { counted(trace.skips()) },
             sync_points: sync_points::ranked(&trace),
+            loops: loops::summaries(&trace),
             critical_path: critical_path::longest_chain(&graph, &node_times),
             node_times,
             graph,
@@ -78,6 +84,11 @@ impl Report {
     /// The sync points, dearest first. The end of the frame, which every `run` has, comes last.
     pub fn sync_points(&self) -> &[SyncPoint] {
         &self.sync_points
+    }
+
+    /// Which version of each `for_each` loop ran, and what a row cost.
+    pub fn loops(&self) -> &[LoopSummary] {
+        &self.loops
     }
 
     /// The longest chain of nodes that wait for one another, first to last, each with its mean time in a frame.
@@ -116,6 +127,7 @@ impl fmt::Display for Report {
         for point in &self.sync_points {
             writeln!(f, "sync point: {point}\n  {}", point.advice())?;
         }
+        self.loops.iter().try_for_each(|summary| writeln!(f, "loop: {summary}"))?;
         for (earlier, later) in self.graph.nodes().zip(self.graph.nodes().skip(1)) {
             if let Some(obstacle) = later.fusion_obstacle() {
                 writeln!(f, "not fused: `{}` and `{}`: {obstacle}", earlier.name(), later.name())?;

@@ -11,7 +11,7 @@ use super::Chunk;
 use super::claims::{Claims, ColumnClaim};
 use crate::access::{Data, DataAccess, Mode, ResourceType};
 use crate::commands::{CommandBuffer, Commands, EndOfGroup, PlaybackPoint, Tag, TakenFlag};
-use crate::component::{Component, ComponentInfo, Resource, assert_in_table};
+use crate::component::{Component, ComponentInfo, Resource, assert_in_table, is_split};
 use crate::jobs::{JobCost, Pieces, RowCost};
 use crate::query::QueryState;
 use crate::random::Rng;
@@ -182,6 +182,12 @@ macro_rules! component_handle {
 
             fn claim(&self, claims: &mut Claims, optional: bool) {
                 assert_in_table::<T>();
+                const {
+                    assert!(
+                        !is_split::<T>(),
+                        "a split component is stored word by word, so there is no slice of it: use a `for_each` system, or a look-up's `read` and `write`"
+                    );
+                }
                 self.declare_world(claims);
                 claims.columns.push(ColumnClaim { component: ComponentInfo::of::<T>(), mode: $mode, optional });
             }

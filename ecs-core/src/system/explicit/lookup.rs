@@ -9,7 +9,8 @@ use super::claims::Claims;
 use super::handles::{JobCall, JobContext, token};
 use super::{Handles, ParallelHandles, TablelessHandles};
 use crate::access::{Data, DataAccess, Mode};
-use crate::component::{Component, ComponentInfo, EnableableComponent};
+use crate::component::words::{with_value, with_value_mut};
+use crate::component::{Component, ComponentInfo, EnableableComponent, assert_not_split};
 use crate::entity::Entity;
 use crate::storage::{Cell, Grant};
 use crate::util::impls::impl_deref;
@@ -33,8 +34,20 @@ impl<T: Component> Lookup<'_, T> {
     /// The component, if the entity is alive and has it.
     #[inline]
     pub fn get(&self, entity: Entity) -> Option<&T> {
+        assert_not_split::<T>();
         // The job could write it only through `&mut` of this look-up.
         self.grant.get(entity)
+    }
+
+    /// Like [`get`](Self::get), but gives a copy, and so also works for a split component.
+    #[inline]
+    pub fn read(&self, entity: Entity) -> Option<T>
+    where
+        T: Copy,
+    {
+        let (start, row) = self.grant.cell::<T>(entity, Mode::Read)?.place();
+        // SAFETY: the row holds a `T`, which the job could write only through `&mut` of this look-up.
+        Some(unsafe { with_value(start, row, |value: &T| *value) })
     }
 
     /// Whether the component is on, if the entity is alive and has it.
@@ -51,10 +64,26 @@ impl<T: Component> LookupMut<'_, T> {
     /// The component, if the entity is alive and has it.
     #[inline]
     pub fn get_mut(&mut self, entity: Entity) -> Option<&mut T> {
+        assert_not_split::<T>();
         let cell = self.0.grant.cell::<T>(entity, Mode::Write)?;
         cell.stamp(self.0.grant.now);
         // SAFETY: the row holds a `T`, the job has every `T` to itself, and the reference borrows the look-up.
         Some(unsafe { &mut *cell.value() })
+    }
+
+    /// Overwrites the component, also a split one, and says whether the entity is alive and has it.
+    #[inline]
+    #[must_use]
+    pub fn write(&mut self, entity: Entity, value: T) -> bool
+    where
+        T: Copy,
+    {
+        let Some(cell) = self.0.grant.cell::<T>(entity, Mode::Write) else { return false };
+        cell.stamp(self.0.grant.now);
+        let (start, row) = cell.place();
+        // SAFETY: the row holds a `T`, the job has every `T` to itself, and the look-up is borrowed mutably.
+        unsafe { with_value_mut(start, row, |old| *old = value) };
+        true
     }
 
     /// Switches the component on or off, and says whether the entity is alive and has it.

@@ -70,18 +70,18 @@ fn query_conflict(first: &Description, second: &Description, component: &Compone
             "take both as `Query`s in one `QuerySet`, or split the system in two",
         ),
     };
-    let (second, cure) = (second.name, separation(first, second, places));
+    let (second, cure) = (second.name, separation(first, second, component, places));
     format!(
         "{subject} and `{second}` can both reach `{component}` on one entity, and one of them writes it; {cure}, or {other_cure}"
     )
 }
 
 /// The filters that keep two queries apart. `places` says where the filter of each is written.
-fn separation(first: &Description, second: &Description, places: [&str; 2]) -> String {
+fn separation(first: &Description, second: &Description, component: &ComponentInfo, places: [&str; 2]) -> String {
     // One that cannot be switched off gives the simpler cure.
     let mut best: Option<(&ComponentInfo, &str)> = None;
     for (ours, theirs, place) in [(second, first, places[0]), (first, second, places[1])] {
-        for info in ours.required() {
+        for info in ours.required().into_iter().filter(|info| !(info.is_sparse() && component.is_split())) {
             if !theirs.requires(info) && best.is_none_or(|(kept, _)| kept.is_enableable() && !info.is_enableable()) {
                 best = Some((info, place));
             }
@@ -92,6 +92,12 @@ fn separation(first: &Description, second: &Description, places: [&str; 2]) -> S
             format!("add `Absent<{info}>` to {place} (`Without` proves nothing about an enableable component)")
         }
         Some((info, place)) => format!("add `Without<{info}>` to {place}"),
-        None => format!("add `Without<Tag>` to {} and `With<Tag>` to {}, for a tag of your own", places[0], places[1]),
+        None => {
+            let which = if component.is_split() { " that is not sparse, for this component is split" } else { "" };
+            format!(
+                "add `Without<Tag>` to {} and `With<Tag>` to {}, for a tag of your own{which}",
+                places[0], places[1]
+            )
+        }
     }
 }

@@ -127,6 +127,7 @@ pub struct ResRows<'w, R>(&'w R);
 
 impl<'w, R> Rows for ResRows<'w, R> {
     type Item = Res<'w, R>;
+    type Stage = ();
 
     #[inline(always)]
     unsafe fn row(&mut self, _: usize) -> Res<'w, R> {
@@ -162,6 +163,7 @@ macro_rules! piece_param {
     ) => {
         impl<'w, $($generics)*> Rows for PieceRows<'w, $piece, $item> {
             type Item = $item;
+            type Stage = ();
 
             #[inline(always)]
             unsafe fn row(&mut self, index: usize) -> $item {

@@ -13,7 +13,7 @@ use ecs_core::relationship::{Link, Links};
 #[derive(Component, PartialEq)] #[component(sparse, shared)] struct Side; //~ [sparse] decides its entity's table
 #[derive(Component)] #[component(sparse)] #[write_group(Position)] struct Pin; //~ [sparse] make it `enableable` instead
 #[derive(Component)] #[write_group(Buff)] struct Curse; //~ [Component] drop `sparse`
-impl ecs_core::EnableableComponent for Buff {} //~ [Buff] E0271
+impl ecs_core::EnableableComponent for Buff {} //~ [ecs_core::EnableableComponent] no column to keep an enabled bit in
 
 #[derive(Component)] #[require] struct Nothing; //~ [#[require]] name the components
 #[derive(Component, Default)] #[require(Itself)] struct Itself; //~ [Itself)] cannot require itself

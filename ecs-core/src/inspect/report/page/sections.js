@@ -77,6 +77,7 @@ show('critical-path', table(['System', '#Time', '#Share', 'Waits for the one abo
   link(node), time(node.time), `${Math.round(100 * node.time / criticalTime)}%`,
   step > 0 && prose(node.edges.find(edge => edge.from === data.criticalPath[step - 1]).reasons[0]),
 ]), 'No system was traced.'));
+show('loops', table(['System', 'Version', '#Rows', '#A row'], data.loops.map(loop => [systemLink(loop.system), loop.version, count(loop.rows), `${loop.nanos.toFixed(2)} ns`]), 'No loop was traced.'));
 show('unfused', table(['First', 'Second', 'Why'], nodes.filter(node => node.unfused).map(node => [link(nodes[node.index - 1]), link(node), prose(node.unfused)]), 'None.'));
 show('tables', table(['#Entities', '#Used', '#Allocated', 'Components'], [...data.tables].sort((a, b) => b.allocated - a.allocated).filter(table => table.allocated).map(table => [
   count(table.rows), bytes(table.used), bytes(table.allocated), joined(table.components.map(code)),

@@ -8,7 +8,7 @@ const holdupText = holdup => short(holdup.system) + (holdup.data ? ` (${short(ho
 const hue = name => (nodes.findIndex(node => node.name === name) * 137.5 + 210) % 360;
 
 function jobText({ kind, rows, loop, fused }) {
-  const facts = [KINDS[kind], rows !== null && `${count(rows)} rows`, loop && `${loop.toLowerCase()} loop`, fused.length && `fused: ${fused.map(short).join(' + ')}`];
+  const facts = [KINDS[kind], rows !== null && `${count(rows)} rows`, loop && `${loop.replace(/\B[A-Z]/g, ' $&').toLowerCase()} loop`, fused.length && `fused: ${fused.map(short).join(' + ')}`];
   return facts.filter(Boolean).join(', ');
 }
 
