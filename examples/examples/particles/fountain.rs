@@ -38,7 +38,8 @@ fn accelerate(motion: &mut Motion, magnet: Res<Magnet>, time: Time) {
     let way = magnet.0 - motion.position;
     let squared = way.length_squared() + 1.0;
     let pull = way * (40.0 / (squared * squared.sqrt()));
-    let drag = motion.velocity * motion.velocity.length() * DRAG;
+    // With `portable-math`, glam's `length` takes libm's square root, which does not vectorise.
+    let drag = motion.velocity * motion.velocity.length_squared().sqrt() * DRAG;
     motion.velocity += (pull - drag - Vec3::Y * GRAVITY) * time.delta_secs();
 }
 
