@@ -27,7 +27,11 @@ struct Arrays {
 /// Which of the `Lanes`, and which place in it, holds one word of a row.
 fn place<T>(is_by_field: bool, row: usize, word: usize) -> (usize, usize) {
     let count = size_of::<T>() / 4;
-    if is_by_field { (row / LANES * count + word, row % LANES) } else { ((row * count + word) / LANES, (row * count + word) % LANES) }
+    if is_by_field {
+        (row / LANES * count + word, row % LANES)
+    } else {
+        ((row * count + word) / LANES, (row * count + word) % LANES)
+    }
 }
 
 fn store<T: Words>(column: &mut [Lanes], is_by_field: bool, row: usize, value: &T) {
@@ -71,7 +75,10 @@ impl<B: Body> Store<B> for Arrays {
 fn as_rows<'a, B: Body>(written: &'a mut [Lanes], read: &'a [Lanes]) -> (&'a mut [B::Written], &'a [B::Read]) {
     // SAFETY: the arrays hold `ROWS` values, and any words are one.
     unsafe {
-        (std::slice::from_raw_parts_mut(written.as_mut_ptr().cast(), ROWS), std::slice::from_raw_parts(read.as_ptr().cast(), ROWS))
+        (
+            std::slice::from_raw_parts_mut(written.as_mut_ptr().cast(), ROWS),
+            std::slice::from_raw_parts(read.as_ptr().cast(), ROWS),
+        )
     }
 }
 
@@ -175,16 +182,25 @@ macro_rules! shapes {
 pub fn cases<B: Body>() -> Vec<Case> {
     let mut passes = vec![shapes!(@one inline(never), BASELINE, plain::<B>)];
     #[cfg(not(target_arch = "x86_64"))]
-    passes.extend(shapes!(#[inline(never)] 8));
+    passes.extend(shapes!(
+        #[inline(never)]
+        8
+    ));
     #[cfg(target_arch = "x86_64")]
     {
         macro_rules! has {
             ($($feature:tt)*) => { $(is_x86_feature_detected!($feature))&&* };
         }
         assert!(has!("avx2" "fma" "bmi1" "bmi2"), "this benchmark needs AVX2");
-        passes.extend(shapes!(#[target_feature(enable = "avx2,fma,bmi1,bmi2")] 8));
+        passes.extend(shapes!(
+            #[target_feature(enable = "avx2,fma,bmi1,bmi2")]
+            8
+        ));
         if has!("avx512f" "avx512vl" "avx512dq" "avx512bw") {
-            passes.extend(shapes!(#[target_feature(enable = "avx512f,avx512vl,avx512dq,avx512bw,bmi1,bmi2")] 16));
+            passes.extend(shapes!(
+                #[target_feature(enable = "avx512f,avx512vl,avx512dq,avx512bw,bmi1,bmi2")]
+                16
+            ));
         }
     }
     let arrays = |(name, pass): (&'static str, Pass)| {

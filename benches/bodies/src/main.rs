@@ -86,7 +86,10 @@ fn main() -> Result {
     for (ours, limit, target) in TARGETS {
         let mean = |name| means[names.iter().position(|known| known == name).expect("each body has these cases")];
         let share = mean(ours) / mean(limit);
-        println!("- \"{ours}\" reaches {share:.2} of \"{limit}\"; the target of {target} is {}.", report::verdict(share >= target));
+        println!(
+            "- \"{ours}\" reaches {share:.2} of \"{limit}\"; the target of {target} is {}.",
+            report::verdict(share >= target)
+        );
     }
     Ok(())
 }
@@ -114,7 +117,11 @@ fn measure(row: &Row, arguments: &Arguments) -> Result<Vec<(String, f64)>> {
 
 fn round(cases: &mut [Case]) -> Vec<Figure> {
     let times = interleave(cases, 1);
-    let figure = |(case, seconds): (&mut Case, f64)| Figure { name: case.idiom.to_owned(), seconds, digest: case.result().to_bits() };
+    let figure = |(case, seconds): (&mut Case, f64)| Figure {
+        name: case.idiom.to_owned(),
+        seconds,
+        digest: case.result().to_bits(),
+    };
     cases.iter_mut().zip(times).map(figure).collect()
 }
 
@@ -124,7 +131,9 @@ fn round_of(program: &Path, row: &Row) -> Result<Vec<Figure>> {
         return Err(format!("{}: the peers failed", row.id).into());
     }
     let figure = |line: &str| match line.split(' ').collect::<Vec<_>>()[..] {
-        [name, seconds, digest] => Ok(Figure { name: name.to_owned(), seconds: seconds.parse()?, digest: digest.parse()? }),
+        [name, seconds, digest] => {
+            Ok(Figure { name: name.to_owned(), seconds: seconds.parse()?, digest: digest.parse()? })
+        }
         _ => Err(format!("{} was not built with the feature `peers`", program.display()).into()),
     };
     str::from_utf8(&child.stdout)?.lines().map(figure).collect()

@@ -69,44 +69,66 @@ run |(query, world), each| {
     }
 });
 
-peer!(hecs, { use ::hecs::World; }, World,
-new |rows| {
-    let mut world = World::new();
-    world.spawn_batch(rows).for_each(drop);
-    world
-},
-run |world, each| {
-    for table in world.archetypes() {
-        if let (Some(mut written), Some(read)) = (table.get::<&mut W<B>>(), table.get::<&R<B>>()) {
-            each2(&mut written, &read, each);
+peer!(
+    hecs,
+    {
+        use ::hecs::World;
+    },
+    World,
+    new | rows | {
+        let mut world = World::new();
+        world.spawn_batch(rows).for_each(drop);
+        world
+    },
+    run | world,
+    each | {
+        for table in world.archetypes() {
+            if let (Some(mut written), Some(read)) = (table.get::<&mut W<B>>(), table.get::<&R<B>>()) {
+                each2(&mut written, &read, each);
+            }
         }
     }
-});
+);
 
-peer!(legion, { use ::legion::{IntoQuery, Query, World}; }, (Query<(&'static mut W<B>, &'static R<B>)>, World),
-new |rows| {
-    let mut world = World::default();
-    world.extend(rows);
-    (<(&mut W<B>, &R<B>)>::query(), world)
-},
-run |(query, world), each| {
-    for chunk in query.iter_chunks_mut(world) {
-        let (written, read) = chunk.into_components();
-        each2(written, read, each);
+peer!(
+    legion,
+    {
+        use ::legion::{IntoQuery, Query, World};
+    },
+    (Query<(&'static mut W<B>, &'static R<B>)>, World),
+    new | rows | {
+        let mut world = World::default();
+        world.extend(rows);
+        (<(&mut W<B>, &R<B>)>::query(), world)
+    },
+    run | (query, world),
+    each | {
+        for chunk in query.iter_chunks_mut(world) {
+            let (written, read) = chunk.into_components();
+            each2(written, read, each);
+        }
     }
-});
+);
 
-peer!(shipyard, { use ::shipyard::{Component, IntoIter, View, ViewMut, World}; }, #[derive(Component)] World,
-new |rows| {
-    let mut world = World::new();
-    world.bulk_add_entity(rows).for_each(drop);
-    world
-},
-run |world, each| {
-    world.run(|mut written: ViewMut<W<B>>, read: View<R<B>>| {
-        (&mut written, &read).iter().for_each(|(written, read)| each(written, read));
-    });
-});
+peer!(
+    shipyard,
+    {
+        use ::shipyard::{Component, IntoIter, View, ViewMut, World};
+    },
+    #[derive(Component)]
+    World,
+    new | rows | {
+        let mut world = World::new();
+        world.bulk_add_entity(rows).for_each(drop);
+        world
+    },
+    run | world,
+    each | {
+        world.run(|mut written: ViewMut<W<B>>, read: View<R<B>>| {
+            (&mut written, &read).iter().for_each(|(written, read)| each(written, read));
+        });
+    }
+);
 
 peer!(flecs, { use flecs_ecs::prelude::*; }, #[derive(Component)] (Query<(&'static mut W<B>, &'static R<B>)>, World),
 new |rows| {
@@ -123,18 +145,32 @@ run |(query, _), each| {
     });
 });
 
-peer!(sky, { use sky_ecs::{PreparedQuery, World}; }, (PreparedQuery<(&'static mut W<B>, &'static R<B>)>, World),
-new |rows| {
-    let mut world = World::new();
-    world.spawn_batch(rows);
-    (PreparedQuery::new(), world)
-},
-run |(query, world), each| {
-    query.for_each_chunk(world, |written: &mut [W<B>], read: &[R<B>]| each2(written, read, each));
-});
+peer!(
+    sky,
+    {
+        use sky_ecs::{PreparedQuery, World};
+    },
+    (PreparedQuery<(&'static mut W<B>, &'static R<B>)>, World),
+    new | rows | {
+        let mut world = World::new();
+        world.spawn_batch(rows);
+        (PreparedQuery::new(), world)
+    },
+    run | (query, world),
+    each | {
+        query.for_each_chunk(world, |written: &mut [W<B>], read: &[R<B>]| each2(written, read, each));
+    }
+);
 
 pub fn cases<B: Body>() -> Vec<Case> {
-    [bevy::filled::<B>, hecs::filled::<B>, legion::filled::<B>, shipyard::filled::<B>, flecs::filled::<B>, sky::filled::<B>]
-        .map(|filled| filled())
-        .into()
+    [
+        bevy::filled::<B>,
+        hecs::filled::<B>,
+        legion::filled::<B>,
+        shipyard::filled::<B>,
+        flecs::filled::<B>,
+        sky::filled::<B>,
+    ]
+    .map(|filled| filled())
+    .into()
 }

@@ -42,7 +42,11 @@ const STUDIES: &[Study] = &[
     Study { id: "links-degree", title: "A change of one link among many", run: links::degree },
     Study { id: "links-memory", title: "Memory of links and sparse values", run: links::memory },
     Study { id: "required", title: "Spawning with required components", run: links::required },
-    Study { id: "split", title: "Split components of 100,000 entities, and their time over that of ordinary ones", run: split::run },
+    Study {
+        id: "split",
+        title: "Split components of 100,000 entities, and their time over that of ordinary ones",
+        run: split::run,
+    },
     Study { id: "idle", title: "A nearly empty world at 60 frames a second", run: idle::run },
     Study { id: "rollback", title: "Snapshot and restore of 100,000 entities", run: rollback::run },
     Study { id: "changes-writer", title: "A writer's loop, with readers and without", run: changes::writer },

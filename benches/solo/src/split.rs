@@ -40,7 +40,8 @@ macro_rules! value {
 }
 value!(Ordinary Split);
 
-const WORKS: [&str; 4] = ["A look-up at random", "Adding and removing another component", "`spawn_batch`", "A snapshot"];
+const WORKS: [&str; 4] =
+    ["A look-up at random", "Adding and removing another component", "`spawn_batch`", "A snapshot"];
 
 /// One for each of `WORKS`.
 fn cases<T: Value>() -> [Case; 4] {
@@ -49,7 +50,8 @@ fn cases<T: Value>() -> [Case; 4] {
         let entities = world.spawn_batch((0..ENTITIES).map(T::new));
         (world, entities)
     };
-    let digest = |world: &World| world.query::<Copied<T>>().iter().map(|value| value.words().to_vec()).collect::<Digest>();
+    let digest =
+        |world: &World| world.query::<Copied<T>>().iter().map(|value| value.words().to_vec()).collect::<Digest>();
     let (world, entities) = filled();
     let look_up = Case::repeated(
         (world, input::shuffled(entities), 0),
@@ -68,7 +70,11 @@ fn cases<T: Value>() -> [Case; 4] {
         },
         move |(world, _)| digest(world),
     );
-    let spawn = Case::fresh(|| World::with_threads(1), |world| _ = black_box(world.spawn_batch((0..ENTITIES).map(T::new))), move |world| digest(world));
+    let spawn = Case::fresh(
+        || World::with_threads(1),
+        |world| _ = black_box(world.spawn_batch((0..ENTITIES).map(T::new))),
+        move |world| digest(world),
+    );
     let (mut world, _) = filled();
     let snapshot = Case::repeated(
         (world.snapshot(()).unwrap(), world),
@@ -82,7 +88,14 @@ fn cases<T: Value>() -> [Case; 4] {
 }
 
 pub fn run(rounds: usize) -> Result<String> {
-    let sizes = [cases::<Ordinary<1>>, cases::<Split<1>>, cases::<Ordinary<3>>, cases::<Split<3>>, cases::<Ordinary<8>>, cases::<Split<8>>];
+    let sizes = [
+        cases::<Ordinary<1>>,
+        cases::<Split<1>>,
+        cases::<Ordinary<3>>,
+        cases::<Split<3>>,
+        cases::<Ordinary<8>>,
+        cases::<Split<8>>,
+    ];
     let mut columns = sizes.map(|cases| cases().into_iter());
     let mut table = report::header(&["For each entity", "4 bytes", "12 bytes", "32 bytes"]);
     for work in WORKS {
@@ -90,9 +103,12 @@ pub fn run(rounds: usize) -> Result<String> {
         if cases.as_chunks_mut().0.iter_mut().any(|[ordinary, split]| ordinary.result() != split.result()) {
             return Err(format!("{work}: splitting has changed the result").into());
         }
-        let cell = |&[ordinary, split]: &[f64; 2]| format!("{} ({})", report::time(split / f64::from(ENTITIES)), report::ratio(split / ordinary));
+        let cell = |&[ordinary, split]: &[f64; 2]| {
+            format!("{} ({})", report::time(split / f64::from(ENTITIES)), report::ratio(split / ordinary))
+        };
         let times = interleave(&mut cases, rounds);
-        table += &report::line(&Vec::from_iter([work.to_owned()].into_iter().chain(times.as_chunks().0.iter().map(cell))));
+        table +=
+            &report::line(&Vec::from_iter([work.to_owned()].into_iter().chain(times.as_chunks().0.iter().map(cell))));
     }
     Ok(table)
 }

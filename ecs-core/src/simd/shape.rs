@@ -86,6 +86,13 @@ impl LoopShape {
         self.0 == ShapeKind::Lookahead
     }
 
+    #[inline(always)]
+    pub(crate) fn is_wide(self) -> bool {
+        cfg!(target_arch = "x86_64") && self.0 == ShapeKind::Wide
+    }
+
+    /// `Lookahead` and `Wide` run as `Copy`, and the loop tells them apart. A version of their own would take long to compile.
+    ///
     /// # Safety
     /// `work` may be run.
     #[inline(always)]
@@ -94,12 +101,6 @@ impl LoopShape {
         unsafe fn tuned<const SHAPE: u8, L: Loop>(work: L) -> L::Output {
             // SAFETY: as the caller promises.
             unsafe { work.run::<SHAPE>() }
-        }
-
-        #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx512f,avx512vl,avx512dq,avx512bw,bmi1,bmi2"))]
-        unsafe fn wide<L: Loop>(work: L) -> L::Output {
-            // SAFETY: as the caller promises.
-            unsafe { work.run::<{ ShapeKind::Wide as u8 }>() }
         }
 
         #[inline(never)]
@@ -120,8 +121,6 @@ impl LoopShape {
                     tuned::<{ ShapeKind::LateLoads as u8 }, L>(work)
                 } else if const { !L::IS_SPLIT } && self.0 == ShapeKind::Blocks {
                     tuned::<{ ShapeKind::Blocks as u8 }, L>(work)
-                } else if const { cfg!(target_arch = "x86_64") } && self.0 == ShapeKind::Wide {
-                    wide(work)
                 } else {
                     tuned::<{ ShapeKind::Copy as u8 }, L>(work)
                 }

@@ -35,7 +35,8 @@ struct KernelRows<'a> {
     stamps: bool,
     /// If there are any, the runs are parts of their spans.
     masks: Option<&'a RowMasks>,
-    looks_ahead: bool,
+    /// Set only for the shapes that share the code of `Copy`.
+    variant: LoopShape,
 }
 
 struct Inlined<P: RowParam, Filter, R, F> {
@@ -53,9 +54,9 @@ impl<P: RowParam, Filter: QueryFilter, R: SystemOutput, F: for<'w> Fn(P::Item<'w
             if const { P::TESTS_ROWS || Filter::TESTS_ROWS } && batch.masks.is_some() {
                 return run_masked((self, context, batch));
             }
-            let paced =
-                (const { P::LOOKS_UP } && shape.looks_ahead()).then_some(KernelRows { looks_ahead: true, ..*batch });
-            shape.run((self, context, paced.as_ref().unwrap_or(batch)))
+            let is_variant = shape.is_wide() || (const { P::LOOKS_UP } && shape.looks_ahead());
+            let variant = is_variant.then_some(KernelRows { variant: shape, ..*batch });
+            shape.run((self, context, variant.as_ref().unwrap_or(batch)))
         }
     }
 }
@@ -88,7 +89,7 @@ impl<P: RowParam, Filter, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
         // SAFETY: the state is from this system's `Params`.
         let mut piece = unsafe { P::begin_piece(state, context) }?;
         let mut outcome = Ok(());
-        let lookahead = match const { P::LOOKS_UP } && batch.looks_ahead {
+        let lookahead = match const { P::LOOKS_UP } && batch.variant.looks_ahead() {
             true => Lookahead::new(query, &context.params.queries[1], grant.storage),
             false => None,
         };
@@ -134,7 +135,11 @@ impl<P: RowParam, Filter, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
                     visit!(item, row);
                     row += 1;
                 });
-                rows.sweep::<SHAPE>(run.rows(), visit);
+                if const { cfg!(target_arch = "x86_64") && SHAPE == ShapeKind::Copy as u8 } && batch.variant.is_wide() {
+                    rows.sweep::<{ ShapeKind::Wide as u8 }>(run.rows(), visit);
+                } else {
+                    rows.sweep::<SHAPE>(run.rows(), visit);
+                }
             }
         }
         P::end_piece(piece, state, context, batch.number);
@@ -237,7 +242,7 @@ impl ForEach {
     /// Some of its runs, which are stamped already.
     #[inline(always)]
     fn batch<'a>(&'a self, runs: &'a [Run], rows: usize, number: usize) -> KernelRows<'a> {
-        KernelRows { runs, rows, number, stamps: false, masks: self.masks.as_deref(), looks_ahead: false }
+        KernelRows { runs, rows, number, stamps: false, masks: self.masks.as_deref(), variant: LoopShape::BASELINE }
     }
 
     /// All rows as one batch. They are stamped here, unless the kernel can do that on its way.
@@ -293,7 +298,8 @@ impl ForEach {
     /// Gives `Abort::Skip` if a parameter skips this run, which must then stamp nothing. The context is this system's.
     #[inline]
     pub(super) fn check_skip(&self, context: &Context<'_>) -> Result<(), Abort> {
-        let no_rows = KernelRows { runs: &[], rows: 0, number: 0, stamps: false, masks: None, looks_ahead: false };
+        let no_rows =
+            KernelRows { runs: &[], rows: 0, number: 0, stamps: false, masks: None, variant: LoopShape::BASELINE };
         // SAFETY: it only fetches the parameters.
         let fetch = || unsafe { self.kernel.run(context, &no_rows, LoopShape::BASELINE) };
         match context.params.may_skip.then(fetch) {
