@@ -11,7 +11,7 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RunOptions {
-    /// Lets release builds use the AVX2 and block versions of a loop. Off forces the baseline. On by default.
+    /// Lets release builds use the AVX2, AVX-512 and block versions of a loop. Off forces the baseline. On by default.
     pub tuned_loop: bool,
     /// Lets neighbouring `for_each` systems run tile by tile, while their rows are in cache. On by default.
     pub fusion: bool,
