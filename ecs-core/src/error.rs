@@ -40,7 +40,7 @@ pub enum ErrorKind {
     Order,
     /// A reader fell so far behind that events were dropped, and it did not ask `lost()`.
     LostEvents,
-    /// A system, job, command or hook panicked.
+    /// A system, job, command, hook or task panicked.
     Panic,
     /// A job did not run, because one that it depends on failed.
     Skipped,
@@ -48,7 +48,7 @@ pub enum ErrorKind {
     WrongWorld,
     /// A job tried to wait for another job.
     InsideJob,
-    /// Hooks keep triggering one another.
+    /// Hooks, or the entries and exits of states, keep triggering one another.
     HookLoop,
     /// A prefab or a snapshot cannot copy a type, or a checksum cannot read one.
     NotCopyable,
@@ -60,6 +60,10 @@ pub enum ErrorKind {
     InvalidSave,
     /// A save has a later version of the format than this release reads.
     NewerSave,
+    /// A scene has a mistake, or is past a limit.
+    InvalidScene,
+    /// Plugins need each other in a cycle, or one was added twice with settings.
+    Plugin,
     /// A file cannot be read or written.
     Io,
     /// An error of the user's own.

@@ -58,6 +58,7 @@ mod commands;
 mod event;
 
 pub mod parallel;
+pub mod state;
 
 mod system;
 
@@ -69,6 +70,9 @@ pub mod change;
 pub mod hierarchy;
 pub mod prefab;
 
+mod delay;
+pub mod task;
+
 #[cfg(feature = "transform")]
 pub mod transform;
 
@@ -76,6 +80,8 @@ pub mod snapshot;
 
 #[cfg(feature = "serde")]
 pub mod save;
+
+pub mod app;
 
 #[doc(hidden)]
 #[path = "private.rs"]
@@ -91,6 +97,7 @@ pub use rayon;
 pub use access::Access;
 pub use commands::{EndOfGroup, PendingEntity};
 pub use component::{EnableableComponent, Name, SharedComponent};
+pub use delay::DelayedCommands;
 pub use error::{Error, ErrorKind, Result};
 pub use event::EventIter;
 pub use jobs::RunOptions;
@@ -101,4 +108,4 @@ pub use random::RandomRange;
 pub use schedule::Warning;
 pub use storage::timeline::Version;
 pub use system::{HostData, IntoSystems, ReadOnlySystemParam, RunCondition, SystemName, SystemParam};
-pub use world::{CommandKind, CommandRecord, Observer, ObserverId, Precedence};
+pub use world::{CommandKind, CommandRecord, Observer, ObserverId, Precedence, Timer};

@@ -94,7 +94,7 @@ impl CopyPlayer for Instantiator {
     fn play(&mut self, playback: &mut Playback<'_>, prefab: Entity, overrides: &mut impl RowSource) {
         let (prefab, world) = (playback.ids.resolve(prefab), &mut *playback.world);
         let made = if !is_living(world, prefab) && world.died_after_recording(prefab) {
-            *playback.skipped += 1;
+            playback.report.skipped += 1;
             None
         } else {
             self.instantiate(world, prefab, overrides).map_err(|error| world.keep_failure(error)).ok()

@@ -8,14 +8,14 @@ pub use crate::component::probe::{
 };
 pub use crate::component::state_hash::{ProbeHash, ProbeOwnHash, StateHasher};
 pub use crate::component::{InTable, Policy, Requirement, Sparse, Split, Traits, WriteGroupTarget, assert_can_split};
-pub use crate::query::{QueryBuilder, TableColumns};
+pub use crate::query::{QueryBuilder, Run, TableColumns};
 pub use crate::simd::{RowPlace, Rows, Stage};
 pub use crate::system::argument::{Argument, ClonedArgument, argument};
 pub use crate::system::misuse::{
     Check, CheckFailed, CheckPassed, Frozen, Gated, Same, StandsBeside, bundle_field, data_field, param_field,
 };
 pub use crate::system::{
-    Abort, Context, Params, Placement, ProbeLocal, ProbeLocalCount, for_each_system, whole_system,
+    Abort, Context, Params, Placement, ProbeLocal, ProbeLocalCount, RowParam, for_each_system, whole_system,
 };
 pub use crate::world::Hooks;
 

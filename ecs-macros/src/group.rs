@@ -3,7 +3,7 @@
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::parse::Parse;
-use syn::{DeriveInput, Result, Type};
+use syn::{DeriveInput, Expr, Result, Type};
 
 use crate::options::{self, Core, Mistakes, Setting};
 
@@ -14,11 +14,12 @@ pub(crate) struct Placement<T> {
     pub(crate) last: Option<Span>,
     pub(crate) before: Vec<T>,
     pub(crate) after: Vec<T>,
+    states: Vec<Expr>,
 }
 
 impl<T> Default for Placement<T> {
     fn default() -> Self {
-        Self { group: None, first: None, last: None, before: Vec::new(), after: Vec::new() }
+        Self { group: None, first: None, last: None, before: Vec::new(), after: Vec::new(), states: Vec::new() }
     }
 }
 
@@ -31,6 +32,7 @@ impl<T: Parse> Placement<T> {
             "last" => setting.flag(&mut self.last),
             "before" => setting.repeated(&mut self.before),
             "after" => setting.repeated(&mut self.after),
+            "in_state" => setting.repeated(&mut self.states),
             _ => return None,
         })
     }
@@ -50,15 +52,15 @@ impl<T: Parse> Placement<T> {
         let group = self.group.as_ref().map(|group| quote!(.in_group::<#group>()));
         let (first, last) = (self.first.map(|_| quote!(.first())), self.last.map(|_| quote!(.last())));
         let (before, after) = (self.before.iter().map(before), self.after.iter().map(after));
-        let standard = core.standard();
-        quote!(<#core::__private::Placement as #standard::default::Default>::default() #group #first #last #(#before)* #(#after)*)
+        let (standard, states) = (core.standard(), &self.states);
+        quote!(<#core::__private::Placement as #standard::default::Default>::default() #group #first #last #(#before)* #(#after)* #(.in_state(#states))*)
     }
 }
 
 pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     let (mut mistakes, mut core, mut placement) = (Mistakes::default(), Core::default(), Placement::<Type>::default());
     options::read(input, "system_group", &mut mistakes, |setting| {
-        let known = "`group = G`, `before = G`, `after = G`, `first`, `last` and ";
+        let known = "`group = G`, `before = G`, `after = G`, `first`, `last`, `in_state = S` and ";
         placement.parse(&setting).unwrap_or_else(|| setting.core_or_unknown(&mut core, known))
     });
     placement.validate(&input.ident, &mut mistakes);

@@ -8,7 +8,7 @@ use crate::borrowing::Borrowing;
 use crate::field_types::FieldTypes;
 use crate::lifetimes::StaticGenerics;
 use crate::options::{self, Core, Mistakes};
-use crate::{probes, spelling};
+use crate::{hygiene, probes, spelling};
 
 pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     let (mut mistakes, mut core) = (Mistakes::default(), Core::default());
@@ -43,8 +43,10 @@ fn expand(model: &Borrowing<'_>, core: &Core, is_valid: bool) -> TokenStream {
     let value = model.construct(fetches, is_valid);
     // The compiler compares this type with the trait's, so an `Ok` that is reached through it is the real one.
     let result = quote!(#standard::result::Result<Self::Item<'__w>, #private::Abort>);
+    let row_param = is_valid.then(|| expand_row_param(model, core, &types));
     quote! {
         #items
+        #row_param
 
         // A struct of its own keeps the types of private fields out of the impl's interface.
         pub struct __State<#parameters>(#(<#types as #core::SystemParam>::State,)* #marker) where #predicates;
@@ -80,5 +82,72 @@ fn expand(model: &Borrowing<'_>, core: &Core, is_valid: bool) -> TokenStream {
         #[automatically_derived]
         impl<#parameters __Exclusive> #private::StandsBeside<__Exclusive> for #any
         where #predicates #(#types: #private::StandsBeside<__Exclusive>,)* {}
+    }
+}
+
+/// Lets a `for_each` system take the struct, if it could take each field. No such field is a term of its row.
+fn expand_row_param(model: &Borrowing<'_>, core: &Core, types: &[TokenStream]) -> TokenStream {
+    let StaticGenerics { parameters, arguments, predicates } = &model.generics;
+    let (private, standard) = (quote!(#core::__private), core.standard());
+    let (any, item) = (model.at(quote!('_)), model.at(quote!('__w)));
+    let (marker, borrow) = (model.marker(&quote!()), model.marker(&quote!(&'__w ())));
+    let visibility = hygiene::generated(&model.input.vis);
+    let bounds = quote!(where #predicates #(
+        for<'__v> #types: #private::RowParam<Item<'__v> = <#types as #core::SystemParam>::Item<'__v>>,
+    )*);
+    let fields: Vec<_> = types.iter().map(|ty| quote!(<#ty as #private::RowParam>)).collect();
+    let indices: Vec<_> = (0..types.len()).map(Index::from).collect();
+    let rows = indices.iter().map(|index| quote!(unsafe { #private::Rows::row(&mut self.#index, __index) }));
+    let (row, usize) = (model.construct(rows, true), quote!(#standard::primitive::usize));
+    let (state, piece) = (quote!(<Self as #private::RowParam>::State), quote!(<Self as #private::RowParam>::Piece));
+    let result = quote!(#standard::result::Result<#piece<'__w>, #private::Abort>);
+    quote! {
+        pub struct __RowState<#parameters>(#(#fields::State,)* #marker) #bounds;
+        pub struct __Piece<'__w, #parameters>(#(#fields::Piece<'__w>,)* #borrow) #bounds;
+        #visibility struct __Rows<'__w, #parameters>(#(#fields::Rows<'__w>,)* #borrow) #bounds;
+
+        #[automatically_derived]
+        impl<'__w, #parameters> #private::Rows for __Rows<'__w, #arguments> #bounds {
+            type Item = #item;
+            type Stage = ();
+
+            #[inline(always)]
+            unsafe fn row(&mut self, __index: #usize) -> Self::Item {
+                #row
+            }
+        }
+
+        // Each field keeps the rules for itself, with its own state and its own share of the piece.
+        #[automatically_derived]
+        unsafe impl<#parameters> #private::RowParam for #any #bounds {
+            type Item<'__w> = #item;
+            type State = __RowState<#arguments>;
+            type Piece<'__w> = __Piece<'__w, #arguments>;
+            type Rows<'__w> = __Rows<'__w, #arguments>;
+            const LOOKS_UP: #standard::primitive::bool = false #(| #fields::LOOKS_UP)*;
+
+            fn declare_state(__params: &mut #private::Params) -> #state {
+                __RowState(#(#fields::declare_state(__params),)* ([],))
+            }
+
+            #[inline]
+            unsafe fn begin_piece<'__w>(__state: &'__w #state, __context: &'__w #private::Context<'__w>) -> #result {
+                <#result>::Ok(__Piece(#(unsafe { #fields::begin_piece(&__state.#indices, __context) }?,)* ([],)))
+            }
+
+            #[inline(always)]
+            unsafe fn rows<'__w>(
+                __piece: &mut #piece<'__w>,
+                __columns: &mut #private::TableColumns<'__w>,
+                __run: #private::Run,
+            ) -> <Self as #private::RowParam>::Rows<'__w> {
+                __Rows(#(unsafe { #fields::rows(&mut __piece.#indices, __columns, __run) },)* ([],))
+            }
+
+            #[inline]
+            fn end_piece(__piece: #piece<'_>, __state: &#state, __context: &#private::Context<'_>, __number: #usize) {
+                #(#fields::end_piece(__piece.#indices, &__state.#indices, __context, __number);)*
+            }
+        }
     }
 }

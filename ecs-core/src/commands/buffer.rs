@@ -219,8 +219,8 @@ impl CommandBuffer {
             report.earlier_ids.clone_from(&self.placeholders.learnt);
         }
         let ids = Resolver::new(&self.placeholders.given, &self.placeholders.learnt, &mut self.spawned);
-        let (cleans_up, skipped) = (self.source.cleans_up, report.as_mut().map(|report| &mut report.skipped));
-        let mut playback = world.zip(skipped).map(|(world, skipped)| Playback { world, ids, skipped, cleans_up });
+        let (cleans_up, destination) = (self.source.cleans_up, world.zip(report.as_deref_mut()));
+        let mut playback = destination.map(|(world, report)| Playback { world, ids, report, cleans_up });
         let mut batch = RawCommands { next: self.bytes.as_ptr(), left: 0 };
         let (mut panic, mut runs_any_code) = (FirstPanic::default(), false);
         for Segment { kind, count } in self.segments.drain(..) {

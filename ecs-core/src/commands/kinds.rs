@@ -248,3 +248,13 @@ unsafe impl<B: Bundle> Command for ApplyWith<B> {
         });
     }
 }
+
+/// A command whose function does with the rest as it likes. It is never waiting between two frames.
+pub(crate) struct Deferred<T>(pub(crate) T, pub(crate) fn(T, &mut Playback<'_>));
+
+// SAFETY: an opaque shape promises nothing.
+unsafe impl<T: Send + 'static> Command for Deferred<T> {
+    fn play(self, playback: &mut Playback<'_>) {
+        self.1(self.0, playback);
+    }
+}

@@ -16,12 +16,12 @@ use crate::entity::{Entity, Location, MapEntities};
 use crate::error::Result;
 use crate::query::QueryFilter;
 use crate::util::impls::impl_debug;
-use crate::world::World;
+use crate::world::{PlayReport, World};
 
 use buffer::Command;
 pub use buffer::CommandBuffer;
 pub(crate) use buffer::{RecordingInfo, SMALL_BYTES};
-pub(crate) use kinds::{ApplyToPair, ApplyWith, CopyPlayer, Instantiate};
+pub(crate) use kinds::{ApplyToPair, ApplyWith, CopyPlayer, Deferred, Instantiate};
 pub(crate) use placeholders::{Resolver, Tag};
 pub use points::*;
 use shape::Shape;
@@ -254,7 +254,7 @@ impl_debug!([P] Commands<'_, P>);
 pub(crate) struct Playback<'a> {
     pub(crate) world: &'a mut World,
     pub(crate) ids: Resolver<'a>,
-    pub(crate) skipped: &'a mut u64,
+    pub(crate) report: &'a mut PlayReport,
     /// See [`RecordingInfo`].
     pub(crate) cleans_up: bool,
 }
@@ -287,7 +287,7 @@ impl Playback<'_> {
         if entity.is_placeholder() && entity != Entity::DANGLING {
             self.world.keep_failure(entity.dead("play a command for"));
         } else {
-            *self.skipped += 1;
+            self.report.skipped += 1;
         }
     }
 }

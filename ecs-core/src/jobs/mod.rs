@@ -1,5 +1,6 @@
 //! Jobs, their executor on rayon, and the driver of parallel loops. Nothing here knows about entities.
 
+mod background;
 mod cost;
 mod executor;
 mod global_pool;
@@ -18,6 +19,7 @@ mod submission;
 mod sync;
 mod traced;
 
+pub(crate) use background::spawn_in_background;
 pub(crate) use cost::{FrameCost, JobCost, LoopCosts, RowCost};
 pub(crate) use executor::{Executor, inside_job};
 pub use handle::JobHandle;

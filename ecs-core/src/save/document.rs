@@ -19,6 +19,11 @@ pub(super) const VERSION: u32 = 2;
 pub(super) const CHUNK_ROWS: usize = 128;
 const _: () = assert!(CHUNK_ROWS == crate::storage::CHUNK_ROWS, "convert the marks of saves to the new size");
 
+/// The `point` of delayed commands, by whether they go by the fixed steps.
+pub(super) fn clock_name(in_steps: bool) -> &'static str {
+    if in_steps { "ecs.step_time" } else { "ecs.frame_time" }
+}
+
 /// The library's own systems and groups go by their last name, so that they may move between modules.
 pub(super) fn system_name(path: &str) -> String {
     match path.strip_prefix("ecs_core::").and_then(|path| path.rsplit("::").next()) {
@@ -121,6 +126,11 @@ pub(super) struct Time {
     pub(super) steps: Option<u64>,
     #[serde(default)]
     pub(super) steps_are_claimed: bool,
+    /// `None` is 1.
+    #[serde(default)]
+    pub(super) scale: Option<f32>,
+    #[serde(default)]
+    pub(super) paused: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -214,6 +224,9 @@ pub(super) struct Local<'a> {
 pub(super) struct Buffer<'a> {
     pub(super) system: String,
     pub(super) point: String,
+    /// For delayed commands, whose `point` names the clock.
+    #[serde(default)]
+    pub(super) due_ns: Option<u64>,
     #[serde(borrow)]
     pub(super) commands: Vec<Command<'a>>,
 }

@@ -53,6 +53,13 @@ pub(super) struct Checks<'a> {
     pub(super) has_doubles: bool,
     /// The NaNs and infinities that were read from JSON as floats.
     pub(super) non_finite: Cell<u64>,
+    /// Whether the text is RON, which reads its floats itself.
+    pub(super) is_ron: bool,
+    /// The fields of the struct in which one was refused.
+    pub(super) known_fields: Cell<&'static [&'static str]>,
+    /// How many lines of a RON value lie before the fault.
+    #[cfg(feature = "scene")]
+    pub(super) fault_line: Cell<usize>,
 }
 
 impl<'a> Checks<'a> {
@@ -72,6 +79,10 @@ impl<'a> Checks<'a> {
             unread_fields: Vec::new(),
             has_doubles: false,
             non_finite,
+            is_ron: false,
+            known_fields: Cell::new(&[]),
+            #[cfg(feature = "scene")]
+            fault_line: Cell::new(0),
         }
     }
 
@@ -237,7 +248,7 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Guard<'_, D> {
 
     #[inline(always)]
     fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
-        match self.is_human_readable() {
+        match self.is_human_readable() && !self.level.checks.is_ron {
             true => visitor.visit_f32(self.level.json_float(self.inner, true)? as f32),
             false => self.inner.deserialize_f32(visitor),
         }
@@ -245,7 +256,7 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Guard<'_, D> {
 
     #[inline(always)]
     fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
-        match self.is_human_readable() {
+        match self.is_human_readable() && !self.level.checks.is_ron {
             true => visitor.visit_f64(self.level.json_float(self.inner, false)?),
             false => self.inner.deserialize_f64(visitor),
         }
@@ -408,6 +419,7 @@ impl<'de, A: MapAccess<'de>, P: Parts> MapAccess<'de> for Entries<'_, A, P> {
         let value = self.level.step(|| step, || self.inner.next_value_seed(self.level.guard(seed)));
         if self.level.checks.is_unknown_field.replace(false) && value.is_err() {
             self.level.checks.refused_field.set(Some(field.to_owned()));
+            self.level.checks.known_fields.set(self.parts.fields().unwrap_or_default());
         }
         value
     }

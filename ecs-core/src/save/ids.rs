@@ -16,6 +16,10 @@ use crate::storage::RawVec;
 impl Serialize for Entity {
     #[inline]
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[cfg(feature = "scene")]
+        if let Some(name) = serializer.is_human_readable().then(|| super::scene::references::name_of(*self)).flatten() {
+            return serializer.serialize_str(&name.map_err(serde::ser::Error::custom)?);
+        }
         let (slot, generation) = (self.index(), self.generation());
         match *self {
             _ if !serializer.is_human_readable() => (slot, generation).serialize(serializer),
@@ -28,6 +32,10 @@ impl Serialize for Entity {
 impl<'de> Deserialize<'de> for Entity {
     #[inline]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[cfg(feature = "scene")]
+        if deserializer.is_human_readable() && super::scene::references::is_reading() {
+            return deserializer.deserialize_str(super::scene::references::NameVisitor);
+        }
         // serde's buffer calls itself readable, whichever format has filled it.
         let id = match deserializer.is_human_readable() {
             true => deserializer.deserialize_any(IdVisitor),

@@ -78,10 +78,22 @@ impl<'a> Input<'a> {
         Some(values.get(self.taken.checked_sub(1)?)?.get())
     }
 
+    /// Likewise its RON text.
+    #[cfg(feature = "scene")]
+    #[inline]
+    fn ron(&self) -> Option<&'a str> {
+        let List::Ron(values) = self.list else { return None };
+        Some(values.get(self.taken.checked_sub(1)?)?)
+    }
+
     #[inline]
     pub(super) fn next<T: DeserializeOwned>(&mut self) -> Result<T, Fault> {
         (self.taken, self.latest, self.non_finite) = (self.taken + 1, self.unread, self.checks.non_finite.get());
         let seed = self.checks.guard(PhantomData::<T>);
+        #[cfg(feature = "scene")]
+        if let Some(text) = self.ron() {
+            return super::scene::value::read(text, seed, &self.checks);
+        }
         let value = match (self.text(), self.shape) {
             (Some(text), _) => read_json(text, seed),
             (None, Some(shape)) => {
@@ -161,6 +173,10 @@ impl<'a> Input<'a> {
 
     #[inline(always)]
     fn check_whole<T: Serialize>(&self, value: &T) -> Result<(), Fault> {
+        #[cfg(feature = "scene")]
+        if let Some(text) = self.ron().filter(|_| self.checks.has_buffered.take()) {
+            return super::scene::value::check_fields(text, &super::scene::value::write(value)?, &self.checks);
+        }
         if !self.unread_faults.is_empty() && self.purpose != Purpose::Translate {
             self.check_unread(&|list, description| list.push(value, description))?;
         }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::invalid;
 use crate::component::{ComponentInfo, Despawned, Traits};
 use crate::entity::Entity;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::storage::{CHUNK_ROWS, ChunkMeta, LoadedColumn, RawSlice, RawVec, Storage, Version};
 use crate::world::{LinkKind, Linked};
 use ecs_macros::Component;
@@ -66,6 +66,10 @@ pub(super) struct LinkCheck<'a> {
     pub(super) saved_id: &'a dyn Fn(Entity) -> Entity,
     pub(super) loaded_id: &'a dyn Fn(Entity) -> Entity,
     pub(super) name: &'a dyn Fn(&ComponentInfo) -> String,
+    /// The error for a cycle of the links with this name, which the entity lies on or below.
+    pub(super) on_loop: &'a dyn Fn(&str, Entity) -> Error,
+    /// Puts the sources of one target in another order than the lists and the tables give.
+    pub(super) reorder: &'a dyn Fn(&mut [Entity]),
     pub(super) now: Version,
 }
 
@@ -89,11 +93,11 @@ impl LinkCheck<'_> {
         }
         let mut dead = Vec::new();
         for kind in holders.into_iter().filter_map(ComponentInfo::link_kind) {
-            let sources = self.sources(kind, tables, &is_living, &mut dead)?;
+            let mut sources = self.sources(kind, tables, &is_living, &mut dead)?;
             if let Some(entity) = kind.is_acyclic.then(|| find_loop(&sources)).flatten() {
-                let name = (self.name)((kind.holder)());
-                return Err(invalid(format_args!("the links \"{name}\" of entity {entity} go round in a loop")));
+                return Err((self.on_loop)(&(self.name)((kind.holder)()), entity));
             }
+            sources.values_mut().for_each(|list| (self.reorder)(list));
             tables.iter_mut().for_each(|table| self.add_index(kind, table, &sources));
         }
         Ok(dead)

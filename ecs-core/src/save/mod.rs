@@ -19,6 +19,7 @@
 //! # Ok::<(), ecs_core::Error>(())
 //! ```
 
+mod arrivals;
 mod binary;
 mod built_in;
 mod commands;
@@ -40,6 +41,8 @@ mod read;
 mod read_game;
 mod required;
 mod saved_type;
+#[cfg(feature = "scene")]
+mod scene;
 mod systems;
 mod types;
 mod watches;
@@ -59,6 +62,8 @@ use envelope::Envelope;
 pub use file::write_atomically;
 use input::Purpose;
 use read::Reading;
+#[cfg(feature = "scene")]
+pub use scene::{Scene, SpawnedScene};
 pub use types::SaveTypes;
 use write::Writing;
 

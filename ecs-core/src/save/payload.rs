@@ -15,6 +15,9 @@ pub(super) enum List<'a> {
     /// How many there are, and all of them one after another.
     Binary(u64, Cow<'a, [u8]>),
     Json(Vec<Cow<'a, RawValue>>),
+    /// Only in a scene, which is no document.
+    #[cfg(feature = "scene")]
+    Ron(Vec<Cow<'a, str>>),
 }
 
 /// A list of one.
@@ -42,6 +45,8 @@ impl List<'_> {
         match self {
             Self::Binary(count, _) => *count,
             Self::Json(values) => values.len() as u64,
+            #[cfg(feature = "scene")]
+            Self::Ron(values) => values.len() as u64,
         }
     }
 
@@ -56,6 +61,8 @@ impl List<'_> {
             Self::Json(values) => serde_json::value::to_raw_value(&Lossless::new(value, &description.json))
                 .map(|value| values.push(Cow::Owned(value)))
                 .map_err(|error| error.to_string()),
+            #[cfg(feature = "scene")]
+            Self::Ron(values) => super::scene::value::write(value).map(|text| values.push(text.into())),
         }
     }
 }
@@ -73,6 +80,8 @@ impl Serialize for List<'_> {
         match self {
             Self::Binary(count, bytes) => (count, Bytes(bytes)).serialize(serializer),
             Self::Json(values) => values.serialize(serializer),
+            #[cfg(feature = "scene")]
+            Self::Ron(_) => unreachable!("no document holds RON"),
         }
     }
 }
@@ -82,6 +91,8 @@ impl Serialize for Single<'_> {
         match &self.0 {
             List::Binary(_, bytes) => Bytes(bytes).serialize(serializer),
             List::Json(values) => values[0].serialize(serializer),
+            #[cfg(feature = "scene")]
+            List::Ron(_) => unreachable!("no document holds RON"),
         }
     }
 }

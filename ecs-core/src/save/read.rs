@@ -6,6 +6,7 @@ use std::fmt;
 
 use hashbrown::{HashMap, HashSet};
 
+use super::arrivals::Arrivals;
 use super::document::{CHUNK_ROWS, Column, Document, Table};
 use super::envelope::Envelope;
 use super::guard::Checks;
@@ -14,7 +15,6 @@ use super::input::{Input, Purpose};
 use super::links::{CHILDREN, DeadLink, LinkCheck, LoadedTable, PARENT, holder_name};
 use super::numbers::NumberKinds;
 use super::payload::{Fault, List};
-use super::required::MissingParts;
 use super::saved_type::{AsComponent, Decoder, SavedType, Source};
 use super::types::Found;
 use super::write::NonFinite;
@@ -22,9 +22,8 @@ use super::{SaveTypes, invalid};
 use crate::component::Traits;
 use crate::entity::Entity;
 use crate::error::{Result, catch};
-use crate::storage::{ChunkMeta, LoadedColumn, RawVec, Storage, Version};
+use crate::storage::{ChunkMeta, LoadedColumn, RawVec, Version};
 use crate::world::World;
-use crate::world::change::Bulk;
 
 /// An element of a collection takes a byte at least, unless it is empty and of version 1. This many may be.
 const EMPTY_ELEMENTS: usize = 1 << 20;
@@ -96,10 +95,8 @@ impl<'a> Reading<'a> {
         place: &dyn Fn(usize) -> String,
     ) -> Result<T> {
         const NO_NUMBERS: &NumberKinds = &NumberKinds::new();
-        let is_of_type = |name: &String| name == known.name || **name == *known.saved.name;
-        let discarded = self.types.discarded_fields.iter().filter(|(name, _)| is_of_type(name));
         let checks = Checks {
-            discarded_fields: discarded.map(|(_, field)| field.as_str()).collect(),
+            discarded_fields: self.types.discarded_fields_of(known.name, known.saved),
             number_kinds: (self.version > 1 && self.envelope.is_json())
                 .then(|| self.document.numbers.get(known.name).unwrap_or(NO_NUMBERS)),
             has_doubles: self.types_with_doubles.contains(known.name),
@@ -173,6 +170,10 @@ impl<'a> Reading<'a> {
             saved_id: &|id| saved_ids.as_ref().map_or(id, |ids| ids.get(&id).copied().unwrap_or(Entity::DANGLING)),
             loaded_id: &|id| translation.map_or(id, |ids| ids.translate(id)),
             name: &|holder| self.types.of_type(holder.id).map_or_else(String::new, |saved| saved.name.to_string()),
+            on_loop: &|name, entity| {
+                invalid(format_args!("the links \"{name}\" of entity {entity} go round in a loop"))
+            },
+            reorder: &|_| (),
             now: Version(now),
         };
         let dead = check.run(&mut tables)?;
@@ -282,19 +283,8 @@ impl<'a> Reading<'a> {
         let ids: Vec<(Entity, Entity)> = old_ids.zip(world.storage().allocator().upcoming_ids()).collect();
         let translation = Translation::new(ids.iter().copied());
         let (new_ids, ids) = (Vec::from_iter(ids.iter().map(|&(_, new)| new)), BTreeMap::from_iter(ids));
-        let (mut tables, dead_links) = catch("loading a value", || self.tables(Some(&translation)))?;
-        let missing = catch("making a required component", || Ok(MissingParts::make(&tables, |old| ids[&old])))?;
-        tables.retain(|table| !table.entities.is_empty());
-        world.apply_silently(Bulk(|storage: &mut Storage, now| {
-            let filled: Vec<_> = tables
-                .into_iter()
-                .map(|table| storage.spawn_loaded(table.entities.len(), table.columns, now))
-                .collect();
-            filled.into_iter().for_each(|table| storage.tidy_loaded(table, now));
-            dead_links.into_iter().for_each(|link| link.drop_from(storage, now));
-            missing.add_to(storage, now);
-        }));
-        world.run_arrival_hooks(&new_ids);
+        let (tables, dead_links) = catch("loading a value", || self.tables(Some(&translation)))?;
+        Arrivals::new(tables, dead_links, new_ids, &|old| ids[&old])?.spawn(world);
         Ok(ids)
     }
 }

@@ -154,12 +154,13 @@ impl Reading<'_> {
             max_catch_up: game.time.max_catch_up_ns,
             steps: game.time.steps.map(|steps| count(steps, "`steps`")).transpose()?,
             steps_are_claimed: game.time.steps_are_claimed,
+            scale: game.time.scale.unwrap_or(1.0),
+            is_paused: game.time.paused,
         });
         let time = time.ok_or_else(|| {
-            invalid("in `time`, `stepped_ns` is beyond `elapsed_ns`, or `fixed_delta_ns` is not from 0.1 ms to 10 s")
+            invalid("in `time`, `stepped_ns` is beyond `elapsed_ns`, `fixed_delta_ns` is not from 0.1 ms to 10 s, or `scale` is not from 0 to 1,000,000")
         })?;
-        let owed = (game.time.elapsed_ns - game.time.stepped_ns).saturating_add(game.time.delta_ns);
-        let due = owed.min(game.time.max_catch_up_ns) / game.time.fixed_delta_ns;
+        let due = time.due_steps();
         if due > MAX_DUE_STEPS {
             return Err(invalid(format_args!(
                 "its next frame would take {due} fixed steps, and the limit is {MAX_DUE_STEPS}; lower the catch-up, `max_catch_up_ns`"

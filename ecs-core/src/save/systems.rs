@@ -260,8 +260,9 @@ fn present(schedules: &mut [&mut Schedule], game: &Game<'_>, world: &World) -> R
     for (schedule, runners) in schedules.iter_mut().enumerate() {
         runners.visit_runners(world, &mut |visit| {
             let mut blank = RunnerState::blank(&visit);
-            // A startup system that was renamed must not set the game up a second time.
-            blank.progress.has_updated |= !matches!(visit.runner.run_mode, RunMode::Hook(_)) && game.time.tick > 0;
+            // A startup system or an entry that was renamed must not set the game up a second time.
+            let may_set_up = visit.belongs_to_state || !matches!(visit.runner.run_mode, RunMode::Hook(_));
+            blank.progress.has_updated |= may_set_up && game.time.tick > 0;
             let (name, function) = (system_name(&visit.key.name), function_name(visit.runner.function));
             let locals = visit.runner.named_locals().map(|(parameter, local, _)| PresentLocal {
                 id: local.id,

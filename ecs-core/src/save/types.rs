@@ -57,7 +57,7 @@ pub struct SaveTypes {
     /// By a system and a parameter of older saves: that parameter's name today, or `None` if it is discarded.
     local_names: HashMap<(String, String), Option<String>>,
     /// Each is the name of a type, and of a field in it.
-    pub(super) discarded_fields: Vec<(String, String)>,
+    discarded_fields: Vec<(String, String)>,
     accepts_reserved: bool,
 }
 
@@ -239,6 +239,12 @@ impl SaveTypes {
     pub(super) fn local_name<'a>(&'a self, paths: &[&str], parameter: &'a str) -> Option<&'a str> {
         let rule = paths.iter().find_map(|&path| self.local_names.get(&(path.to_owned(), parameter.to_owned())));
         rule.map_or(Some(parameter), Option::as_deref)
+    }
+
+    /// For values of a type that were written under `name`.
+    pub(super) fn discarded_fields_of(&self, name: &str, saved: &SavedType) -> Vec<&str> {
+        let discarded = self.discarded_fields.iter().filter(|(owner, _)| owner == name || **owner == *saved.name);
+        discarded.map(|(_, field)| field.as_str()).collect()
     }
 
     pub(super) fn of_type(&self, id: TypeId) -> Option<&SavedType> {

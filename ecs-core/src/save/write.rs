@@ -9,7 +9,8 @@ use std::sync::Arc;
 use hashbrown::HashSet;
 
 use super::document::{
-    Buffer, Column, Command, Document, Events, Game, Local, System, Table, Time, Value, function_name, system_name,
+    Buffer, Column, Command, Document, Events, Game, Local, System, Table, Time, Value, clock_name, function_name,
+    system_name,
 };
 use super::links::{SourceList, index_name};
 use super::payload::{Description, Fault, List, Single};
@@ -196,6 +197,8 @@ impl<'a> Writing<'a> {
                 max_catch_up_ns: time.max_catch_up,
                 steps: time.steps,
                 steps_are_claimed: time.steps_are_claimed,
+                scale: Some(time.scale).filter(|&scale| scale != 1.0),
+                paused: time.is_paused,
             },
             seed: format!("{:#x}", seed.value),
             lone_runs: seed.lone_runs,
@@ -306,9 +309,14 @@ impl<'a> Writing<'a> {
     }
 
     fn buffer(&self, RecordedBuffer { point, system, buffer, .. }: &mut RecordedBuffer) -> Result<Buffer<'static>> {
-        let (PlaybackKey::Named(id) | PlaybackKey::Group(id)) = *point;
-        let Some(point) = self.types.of_type(id).filter(|saved| saved.is_point && *point == PlaybackKey::Named(id))
-        else {
+        let named = match *point {
+            PlaybackKey::Named(id) => {
+                self.types.of_type(id).filter(|saved| saved.is_point).map(|saved| (&*saved.name, None))
+            }
+            PlaybackKey::Due(due) => Some((clock_name(due.in_steps), Some(due.nanos))),
+            PlaybackKey::Group(_) => None,
+        };
+        let Some((point, due_ns)) = named else {
             let fault =
                 "its commands wait for a playback point that has no name; add that with `SaveTypes::playback_point`";
             return Err(unsavable(fault).in_system(system));
@@ -317,7 +325,7 @@ impl<'a> Writing<'a> {
         buffer.outline(&mut |outline| commands.push(self.command(&outline)));
         let commands = commands.into_iter().filter_map(Result::transpose).collect::<Result<_>>();
         let commands = commands.map_err(|error| error.in_system(system))?;
-        Ok(Buffer { system: system.to_string(), point: point.name.to_string(), commands })
+        Ok(Buffer { system: system.to_string(), point: point.to_owned(), due_ns, commands })
     }
 
     fn command(&self, outline: &CommandView<'_>) -> Result<Option<Command<'static>>> {

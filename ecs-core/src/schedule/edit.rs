@@ -55,7 +55,7 @@ impl Schedule {
     ///
     /// `new` takes over the group, the order and the switch of `old`, and the constraints that other systems have on
     /// `old`. Its event readers go on where those of `old` were. It keeps its own `before` and `after`, conditions and
-    /// hooks.
+    /// hooks. It runs in the states of `old`, unless it names its own.
     ///
     /// ```
     /// use ecs_core::prelude::*;
@@ -81,8 +81,11 @@ impl Schedule {
             return Err(Error::new(ErrorKind::Order, message));
         }
         let (old_id, is_enabled, mut former_ids) = (old.id.clone(), old.is_enabled, old.former_ids.clone());
-        let own = std::mem::replace(&mut new.placement, old.placement.clone()).constraints;
-        for constraint in own {
+        let own = std::mem::replace(&mut new.placement, old.placement.clone());
+        if !own.states.is_empty() {
+            new.placement.states = own.states;
+        }
+        for constraint in own.constraints {
             if !new.placement.has(&constraint) {
                 new.placement.constraints.push(constraint);
             }

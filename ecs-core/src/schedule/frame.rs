@@ -1,10 +1,12 @@
 //! Walks a plan on the caller's thread: each system runs in place, or is queued behind those that it conflicts with.
 mod hooks;
 mod jobs;
+mod states;
 
 use self::hooks::Lookahead;
 use super::plan::{Plan, SecondRun, Step};
 use super::slot::{ConditionIndex, GroupCondition, Slot, SlotIndex};
+use super::states::Gate;
 use super::write_groups::ClashCheck;
 use crate::error::{Error, Result, accumulate, both};
 use crate::jobs::{Job, Jobs};
@@ -73,12 +75,25 @@ impl<'a> Frame<'a> {
             plan.attach(slots, conditions, world);
         }
         world.time_mut().begin_frame();
+        match &plan.states {
+            // The time waits for the change of state, so that a pause which is set on entering holds at once.
+            Some(states) if !states.is_settled => states.insert_missing(world),
+            Some(_) => {}
+            None => world.time_mut().advance(),
+        }
         world.sweep_events();
         let mut frame =
             Frame { has_fixed_systems: plan.has_fixed_systems, ..Frame::new(world, slots, conditions, detached) };
         if plan.removed.is_some() || !plan.startup_systems.is_empty() {
             frame.run_opening(plan);
         }
+        if let Some(states) = &plan.states {
+            if !states.is_at_rest(frame.world) {
+                frame.change_states(plan);
+            }
+            frame.world.time_mut().advance();
+        }
+        frame.world.play_due_commands();
         if Runner::is_enough_to_fuse(frame.world.len()) {
             frame.plan_fusion(plan);
         }
@@ -98,7 +113,9 @@ impl<'a> Frame<'a> {
     pub(super) fn run_alone(world: &'a mut World, slots: &'a mut [Slot; 1]) -> Result {
         let own = PlaybackKey::Group(slots[0].group);
         let mut frame = Frame::new(world, slots, &mut [], false);
-        frame.run_system(SlotIndex::new(0));
+        if frame.is_in_its_states(SlotIndex::new(0)) {
+            frame.run_system(SlotIndex::new(0));
+        }
         frame.world.play_back(&|point| point == own);
         frame.end()
     }
@@ -175,6 +192,10 @@ impl<'a> Frame<'a> {
                     }
                     None => {}
                 },
+                // Only `Startup` keeps its gates.
+                Step::InStates(gate) if ONCE => self.run_gate_of_startup(gate),
+                Step::InStates(_) => {}
+                Step::PassEvents(readers) => self.pass_events(readers),
                 Step::Hooks { hooks, runs } => self.run_hooks(hooks, *runs),
                 Step::NoteRun(system) => self.slots[system.get()].first_run = Some(self.world.unplanned_changes()),
                 Step::SecondRun(turn) => self.run_again(turn),
@@ -183,12 +204,23 @@ impl<'a> Frame<'a> {
                     let mut taken = StepsTaken::default();
                     while self.world.time_mut().next_step(&mut taken) {
                         self.took_step = true;
+                        self.world.play_due_commands();
                         if !matches!(steps[..], [Step::Playback(_)]) || self.world.may_have_commands() {
                             self.run_steps::<ONCE>(steps);
                         }
                     }
                 }
             }
+        }
+    }
+
+    #[cold]
+    fn run_gate_of_startup(&mut self, gate: &Gate) {
+        if self.is_in(&gate.states) {
+            self.run_steps::<true>(&gate.steps);
+        } else {
+            let readers = gate.readers(self.slots, self.conditions);
+            self.pass_events(&readers);
         }
     }
 

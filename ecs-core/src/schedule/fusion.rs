@@ -43,7 +43,7 @@ impl Planner<'_> {
             match step {
                 Step::Systems(systems) => self.plan_neighbours(systems),
                 Step::Conditional(_, steps) | Step::Fixed(steps) => self.plan_steps(steps),
-                Step::Playback(_) | Step::Hooks { .. } | Step::NoteRun(_) | Step::SecondRun(_) => {}
+                _ => {}
             }
         }
     }

@@ -312,13 +312,14 @@ impl GraphBuilder<'_> {
                     self.add_steps(steps);
                 }
                 Step::Fixed(steps) => self.add_steps(steps),
+                Step::InStates(gate) => self.add_steps(&gate.steps),
                 Step::SecondRun(SecondRun { system, follows_writer: true, is_last: true, .. }) => {
                     let slot = &mut self.slots[system.get()];
                     let (name, access_set) = (slot.id.name.clone(), slot.runner().access_set());
                     self.add_node(name, NodeFacts::of(NodeKind::Job, &access_set), &access_set, Vec::new());
                 }
                 // Hooks are no part of an ordinary frame, and nor is a second turn that only a sync point can bring about.
-                Step::Hooks { .. } | Step::NoteRun(_) | Step::SecondRun(_) => {}
+                Step::Hooks { .. } | Step::NoteRun(_) | Step::SecondRun(_) | Step::PassEvents(_) => {}
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Start and stop hooks: systems that run when another system, or a group, begins or ceases to run.
+//! Start and stop hooks: systems that run when another system or a group begins or ceases to run, or a state to hold.
 //!
 //! A hook is a slot outside the update order. It is due while its runner's `has_updated` is false, and the opposite
 //! change of its owner makes it due again. So a hook that a failure held back runs later, and a rollback restores it.
@@ -52,7 +52,7 @@ impl Schedule {
         slot
     }
 
-    fn add_hook(&mut self, owner: Owner, group: Option<GroupInfo>, event: HookEvent, hook: System) {
+    pub(super) fn add_hook(&mut self, owner: Owner, group: Option<GroupInfo>, event: HookEvent, hook: System) {
         if !hook.hooks.is_empty() {
             let message =
                 format!("`{}` is a hook, so its own hooks would never run; give them to its owner", hook.name());

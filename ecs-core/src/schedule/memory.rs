@@ -28,6 +28,8 @@ pub(crate) struct Visit<'a> {
     pub(crate) runner: &'a mut Runner,
     /// Of a condition it means nothing.
     pub(crate) is_enabled: &'a mut bool,
+    #[cfg_attr(not(feature = "serde"), expect(dead_code, reason = "only saves read it"))]
+    pub(crate) belongs_to_state: bool,
 }
 
 impl Schedule {
@@ -42,6 +44,7 @@ impl Schedule {
             let former =
                 slot.former_ids.iter().map(|id| RunnerKey { code: id.code, name: id.name.clone(), condition: 0 });
             let former_keys = former.collect();
+            let belongs_to_state = slot.hook.as_ref().is_some_and(|hook| matches!(hook.owner, Owner::State(_)));
             let runner = slot.runner();
             runner.translate_locals();
             visit(Visit {
@@ -49,6 +52,7 @@ impl Schedule {
                 former_keys,
                 runner,
                 is_enabled: &mut is_enabled,
+                belongs_to_state,
             })?;
             // The plan leaves out disabled systems.
             if is_enabled != slot.is_enabled {
@@ -87,6 +91,7 @@ fn visit_conditions(owner: &mut Runner, code: TypeId, visit: &mut dyn FnMut(Visi
             former_keys: Vec::new(),
             runner,
             is_enabled: &mut true,
+            belongs_to_state: false,
         })
     })
 }

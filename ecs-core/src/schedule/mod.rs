@@ -13,6 +13,7 @@ mod plan;
 mod reach;
 mod skips;
 mod slot;
+mod states;
 mod text;
 mod with_commands;
 mod write_groups;
@@ -38,6 +39,7 @@ pub use nodes::{GraphEdge, GraphNode};
 use plan::Plan;
 use skips::LatestFrame;
 use slot::{GroupCondition, Owner, Slot};
+use states::States;
 pub use write_groups::Clash;
 
 /// Systems in their update order. A frame gives the result of running them one after another in that order, while
@@ -70,6 +72,7 @@ pub struct Schedule {
     /// The systems that could not be added as they were given. No frame runs until each is removed.
     refused: Vec<(SystemId, Error)>,
     conditions: Vec<GroupCondition>,
+    states: States,
     /// `None` after a change.
     plan: Option<Plan>,
     latest: LatestFrame,
@@ -115,6 +118,7 @@ impl Schedule {
             (first.has_arguments, "arguments"),
             (first.placement.group.id != system.placement.group.id, "another group"),
             (!first.placement.has_same_order(&system.placement), "another order"),
+            (first.placement.states != system.placement.states, "other states"),
             (has_hooks, "hooks"),
             (!first.runner().has_same_conditions(system.cell.runner()), "other conditions"),
         ];
@@ -192,13 +196,14 @@ impl Schedule {
         self.frame(world, true, Some(&lent_values(data)?))
     }
 
-    /// Who waits for whom, given the tables that the world has now.
+    /// Who waits for whom, given the tables that the world has now. It has the systems of all states.
     ///
     /// # Errors
     /// If the order cannot hold, or a system's parameters conflict.
     pub fn graph(&mut self, world: &mut World) -> Result<Graph> {
         world.job_tracker.executor().may_wait("`Schedule::graph`")?;
-        let plan = Plan::get(&mut self.plan, &mut self.slots, &mut self.conditions, &self.refused)?;
+        let plan = Plan::get(&mut self.plan, &mut self.slots, &mut self.conditions, &self.refused, &self.states)?;
+        plan.select_all(&mut self.slots, &mut self.conditions);
         let mut graph = fusion::graph(plan, &mut self.slots, &mut self.conditions, world, &self.repeats);
         write_groups::describe(&mut graph, plan, &mut self.slots, world, self.latest.tick.is_some());
         Ok(graph)
@@ -206,7 +211,7 @@ impl Schedule {
 
     fn frame(&mut self, world: &mut World, detached: bool, lent: Option<&[LentValue<'_>]>) -> Result {
         world.job_tracker.executor().may_wait("a `Schedule`")?;
-        Plan::get(&mut self.plan, &mut self.slots, &mut self.conditions, &self.refused)?;
+        Plan::get(&mut self.plan, &mut self.slots, &mut self.conditions, &self.refused, &self.states)?;
         let detached = detached && !world.job_tracker.executor().is_on_shared_pool();
         nesting::frame(world, lent, |world| {
             let (tick, plan) = (world.time().frame() + 1, self.plan.as_mut().expect("it was just made"));

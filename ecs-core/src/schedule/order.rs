@@ -9,6 +9,7 @@ use hashbrown::{HashMap, HashSet};
 use super::Warning;
 use super::slot::{Slot, SlotIndex};
 use crate::error::{Error, ErrorKind, Result};
+use crate::state::AnyState;
 use crate::system::{
     FixedStep, GroupInfo, Initialization, Placement, Presentation, Priority, Side, Simulation, Startup, SystemId,
     Target,
@@ -72,6 +73,8 @@ pub(super) struct Order<'a> {
     /// Pairs of a later and an earlier system, where the order is also a wait.
     pub(super) waits: Vec<(SlotIndex, SlotIndex)>,
     pub(super) warnings: Vec<Warning>,
+    /// What the groups' own attributes say.
+    pub(super) group_states: Vec<(TypeId, AnyState)>,
 }
 
 impl<'a> Order<'a> {
@@ -178,6 +181,7 @@ impl<'a> Order<'a> {
         let parent = self.group(placement.group, inner)?;
         let node = self.push(Member::Group(group.id), group.name, parent, &placement);
         self.groups.insert(group.id, node);
+        self.group_states.extend(placement.states.into_iter().map(|state| (group.id, state)));
         Ok(node)
     }
 

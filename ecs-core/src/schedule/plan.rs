@@ -6,6 +6,7 @@ use hashbrown::HashMap;
 
 use super::order::{Member, Order, OrderIndex};
 use super::slot::{ConditionIndex, GroupCondition, Owner, Slot, SlotIndex};
+use super::states::{self, Gate, IdleReaders, StatePlan, States};
 use super::write_groups::ClashCheck;
 use super::{Warning, hooks};
 use crate::commands::{
@@ -13,6 +14,7 @@ use crate::commands::{
     EndSimulation,
 };
 use crate::error::{Error, Result};
+use crate::state::AnyState;
 use crate::storage::LayoutEpoch;
 use crate::system::{
     FixedStep, Initialization, PlaybackScope, Presentation, RunMode, Simulation, SystemId, SystemKind,
@@ -21,6 +23,7 @@ use crate::trace::SkipReason;
 use crate::util::index::UniqueId;
 use crate::world::{PlaybackKey, World};
 
+#[derive(Clone)]
 pub(super) enum Step {
     /// Neighbours in the update order.
     Systems(Vec<SlotIndex>),
@@ -28,6 +31,10 @@ pub(super) enum Step {
     Playback(Vec<Vec<PlaybackKey>>),
     /// Steps that run only if a condition holds.
     Conditional(ConditionIndex, Vec<Step>),
+    /// Steps that run only in some states. They are resolved before a frame walks them.
+    InStates(Box<Gate>),
+    /// The turn of readers that are outside their states.
+    PassEvents(Box<IdleReaders>),
     /// Steps that run once for each fixed step.
     Fixed(Vec<Step>),
     /// The hooks of one system or group, and whether that runs when the frame comes here.
@@ -38,6 +45,7 @@ pub(super) enum Step {
     SecondRun(SecondRun),
 }
 
+#[derive(Clone)]
 pub(super) struct SecondRun {
     pub(super) system: SlotIndex,
     /// Whether a system between its two turns may write what it uses.
@@ -49,23 +57,34 @@ pub(super) struct SecondRun {
 }
 
 impl Step {
-    /// Visits the systems that have their turn in `steps`, in update order.
-    pub(super) fn for_each_system(steps: &[Self], visit: &mut dyn FnMut(SlotIndex)) {
-        for step in steps {
-            match step {
-                Self::Systems(systems) => systems.iter().copied().for_each(&mut *visit),
-                Self::Conditional(_, steps) | Self::Fixed(steps) => Self::for_each_system(steps, visit),
-                Self::Playback(_) | Self::Hooks { .. } | Self::NoteRun(_) | Self::SecondRun(_) => {}
-            }
+    /// The steps within it.
+    fn inner(&self) -> &[Self] {
+        match self {
+            Self::Conditional(_, steps) | Self::Fixed(steps) => steps,
+            Self::InStates(gate) => &gate.steps,
+            _ => &[],
         }
     }
 
-    pub(super) fn has_hooks(&self) -> bool {
-        match self {
-            Self::Hooks { .. } => true,
-            Self::Conditional(_, steps) | Self::Fixed(steps) => steps.iter().any(Self::has_hooks),
-            Self::Systems(_) | Self::Playback(_) | Self::NoteRun(_) | Self::SecondRun(_) => false,
+    /// Visits each step, and then those within it.
+    pub(super) fn visit_all(steps: &[Self], visit: &mut dyn FnMut(&Self)) {
+        for step in steps {
+            visit(step);
+            Self::visit_all(step.inner(), visit);
         }
+    }
+
+    /// Visits the systems that have their turn in `steps`, in update order.
+    pub(super) fn for_each_system(steps: &[Self], visit: &mut dyn FnMut(SlotIndex)) {
+        Self::visit_all(steps, &mut |step| {
+            if let Self::Systems(systems) = step {
+                systems.iter().copied().for_each(&mut *visit);
+            }
+        });
+    }
+
+    pub(super) fn has_hooks(&self) -> bool {
+        matches!(self, Self::Hooks { .. }) || self.inner().iter().any(Self::has_hooks)
     }
 }
 
@@ -78,7 +97,9 @@ pub(super) struct Plan {
     /// The systems of `startup` that are still due in that world.
     pub(super) startup_systems: Vec<SlotIndex>,
     pub(super) has_fixed_systems: bool,
+    /// Those of the current states.
     pub(super) steps: Vec<Step>,
+    pub(super) states: Option<Box<StatePlan>>,
     /// The named points that have a step. The others are played at the end of the frame.
     pub(super) placed: Vec<PlaybackKey>,
     pub(super) warnings: Vec<Warning>,
@@ -101,10 +122,11 @@ impl Plan {
         slots: &mut [Slot],
         conditions: &mut [GroupCondition],
         refused: &[(SystemId, Error)],
+        states: &States,
     ) -> Result<&'a mut Self> {
         match cache {
             Some(plan) => Ok(plan),
-            None => Ok(cache.insert(Self::new(slots, conditions, refused)?)),
+            None => Ok(cache.insert(Self::new(slots, conditions, refused, states)?)),
         }
     }
 
@@ -120,15 +142,41 @@ impl Plan {
         }
         conditions.iter_mut().for_each(|condition| condition.runner().attach(world));
         super::memory::share_trackers(slots, conditions);
+        self.states.iter_mut().for_each(|states| states.is_settled = false);
         self.attached_to = world.timeline;
     }
 
+    /// Takes the steps behind the gates that are open.
+    pub(super) fn select(
+        &mut self,
+        is_open: &dyn Fn(&Gate) -> bool,
+        slots: &mut [Slot],
+        conditions: &mut [GroupCondition],
+    ) {
+        let Some(states) = &self.states else { return };
+        self.steps = states::select(&states.all_steps, is_open, slots, conditions);
+        (self.clash_check, self.fusion) = (ClashCheck::new(&self.steps, slots), FusionKey::default());
+        slots.iter_mut().for_each(|slot| slot.fused.clear());
+    }
+
+    /// Takes the steps of all states, until the next frame.
+    pub(super) fn select_all(&mut self, slots: &mut [Slot], conditions: &mut [GroupCondition]) {
+        self.select(&|_| true, slots, conditions);
+        self.states.iter_mut().for_each(|states| (states.is_selected, states.is_settled) = (false, false));
+    }
+
     #[cold]
-    fn new(slots: &mut [Slot], conditions: &mut [GroupCondition], refused: &[(SystemId, Error)]) -> Result<Self> {
+    fn new(
+        slots: &mut [Slot],
+        conditions: &mut [GroupCondition],
+        refused: &[(SystemId, Error)],
+        states: &States,
+    ) -> Result<Self> {
         refused.iter().map(|(_, error)| error.clone()).reduce(Error::and).map_or(Ok(()), Err)?;
         slots.iter_mut().try_for_each(Slot::check)?;
         conditions.iter_mut().try_for_each(|condition| condition.runner().check())?;
-        let (order, hooks) = (Order::new(slots)?, OwnerIndex::new(slots, conditions));
+        let order = Order::new(slots)?;
+        let hooks = OwnerIndex::new(slots, conditions, [&order.group_states[..], &states.of_groups].concat());
         let [startup_group, frame_groups @ ..] = Order::ROOTS;
         let (mut startup, mut steps) = (Vec::new(), Vec::new());
         add_steps(&mut startup, &order, &hooks, slots, conditions, startup_group);
@@ -164,6 +212,7 @@ impl Plan {
             startup_systems: Vec::new(),
             has_fixed_systems,
             clash_check: ClashCheck::new(&steps, slots),
+            states: StatePlan::new(states, slots, &steps)?,
             steps,
             placed,
             warnings,
@@ -184,6 +233,7 @@ fn add_steps(
     if let (Member::System(slot), Some(Step::Systems(earlier))) = (order.node(node).member, steps.last_mut())
         && slots[slot.get()].is_enabled
         && !slots[slot.get()].repeats_before_presentation
+        && slots[slot.get()].placement.states.is_empty()
         && hooks.is_empty()
     {
         return earlier.push(slot);
@@ -193,8 +243,16 @@ fn add_steps(
         Member::Group(group) => (Owner::Group(group), true),
     };
     let mut inner = Vec::from_iter(hooks.step(&owner, is_enabled));
+    let states = match order.node(node).member {
+        Member::System(slot) => slots[slot.get()].placement.states.clone(),
+        Member::Group(group) => hooks.states_of(group),
+    };
+    let gated = |steps| match states.is_empty() {
+        true => steps,
+        false => vec![Step::InStates(Box::new(Gate { states, systems: order.systems_in(node), steps }))],
+    };
     if !is_enabled {
-        return steps.extend(inner);
+        return steps.extend(gated(inner));
     }
     match order.node(node).member {
         Member::System(slot) => {
@@ -206,11 +264,11 @@ fn add_steps(
             let repeats =
                 group == TypeId::of::<Presentation>() && slots.iter().any(|slot| slot.repeats_before_presentation);
             if repeats && !inner.is_empty() {
-                inner.splice(..0, second_runs(order, slots, conditions, false));
+                inner.splice(..0, second_runs(order, hooks, slots, conditions, false));
             }
             inner.extend(built_in.map(|&(_, begin, _)| Step::Playback(vec![vec![PlaybackKey::Named(begin)]])));
             if repeats {
-                inner.extend(second_runs(order, slots, conditions, true));
+                inner.extend(second_runs(order, hooks, slots, conditions, true));
             }
             order
                 .node(node)
@@ -228,10 +286,16 @@ fn add_steps(
     if owner == Owner::Group(TypeId::of::<FixedStep>()) {
         inner = vec![Step::Fixed(inner)];
     }
-    inner.into_iter().for_each(|step| push(steps, step));
+    gated(inner).into_iter().for_each(|step| push(steps, step));
 }
 
-fn second_runs(order: &Order, slots: &[Slot], conditions: &[GroupCondition], is_last: bool) -> Vec<Step> {
+fn second_runs(
+    order: &Order,
+    owners: &OwnerIndex,
+    slots: &[Slot],
+    conditions: &[GroupCondition],
+    is_last: bool,
+) -> Vec<Step> {
     let [_, initialization, simulation, _] = Order::ROOTS;
     let earlier = [order.systems_in(initialization), order.systems_in(simulation)].concat();
     let again = |(position, &system): (usize, &SlotIndex)| {
@@ -245,10 +309,12 @@ fn second_runs(order: &Order, slots: &[Slot], conditions: &[GroupCondition], is_
             _ => condition.group.id == slot.group && slot.group != TypeId::of::<Simulation>(),
         };
         (slot.repeats_before_presentation && slot.is_enabled).then(|| {
+            let has_group_states = slot.group != TypeId::of::<Simulation>() && !owners.states_of(slot.group).is_empty();
+            let has_states = has_group_states || !slot.placement.states.is_empty();
             Step::SecondRun(SecondRun {
                 system,
                 follows_writer: earlier[position + 1..].iter().any(may_write),
-                needs_first_run: conditions.iter().any(is_own),
+                needs_first_run: conditions.iter().any(is_own) || has_states,
                 is_last,
             })
         })
@@ -257,7 +323,7 @@ fn second_runs(order: &Order, slots: &[Slot], conditions: &[GroupCondition], is_
 }
 
 /// Joins neighbouring steps of one kind, so that an idle frame has few to walk.
-fn push(steps: &mut Vec<Step>, step: Step) {
+pub(super) fn push(steps: &mut Vec<Step>, step: Step) {
     match (steps.last_mut(), step) {
         (Some(Step::Systems(earlier)), Step::Systems(later)) => earlier.extend(later),
         (Some(Step::Playback(earlier)), Step::Playback(later)) => earlier.extend(later),
@@ -265,20 +331,26 @@ fn push(steps: &mut Vec<Step>, step: Step) {
     }
 }
 
-/// The hooks and the condition of each owner that has any.
+/// The hooks, the condition and the states of each owner that has any.
 struct OwnerIndex {
     hooks: HashMap<Owner, Vec<SlotIndex>>,
     conditions: HashMap<Owner, ConditionIndex>,
+    group_states: Vec<(TypeId, AnyState)>,
 }
 
 impl OwnerIndex {
-    fn new(slots: &[Slot], conditions: &[GroupCondition]) -> Self {
+    fn new(slots: &[Slot], conditions: &[GroupCondition], group_states: Vec<(TypeId, AnyState)>) -> Self {
         let mut hooks: HashMap<Owner, Vec<SlotIndex>> = HashMap::new();
         for (index, slot) in slots.iter().enumerate() {
             slot.hook.iter().for_each(|hook| hooks.entry(hook.owner.clone()).or_default().push(SlotIndex::new(index)));
         }
         let owners = conditions.iter().enumerate().rev();
-        Self { hooks, conditions: owners.map(|(index, one)| (one.owner.clone(), ConditionIndex::new(index))).collect() }
+        let conditions = owners.map(|(index, one)| (one.owner.clone(), ConditionIndex::new(index))).collect();
+        Self { hooks, conditions, group_states }
+    }
+
+    fn states_of(&self, group: TypeId) -> Vec<AnyState> {
+        self.group_states.iter().filter(|(owner, _)| *owner == group).map(|(_, state)| state.clone()).collect()
     }
 
     fn is_empty(&self) -> bool {

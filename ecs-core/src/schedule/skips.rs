@@ -6,6 +6,7 @@ use super::Schedule;
 use super::order::Order;
 use super::slot::{Owner, SlotIndex};
 use crate::error::Result;
+use crate::state::allows;
 use crate::system::{FixedStep, GroupInfo, RunMode, SystemKind, SystemName};
 use crate::trace::{Skip, SkipReason, Tracer};
 
@@ -78,8 +79,20 @@ impl Schedule {
             return own;
         }
         // The outermost cause comes first, for what lies within it has kept the reason of an older turn.
-        let owners = groups_around(slot.placement.group).into_iter().rev().map(Owner::Group);
-        for owner in owners.chain([Owner::System(slot.id.clone())]) {
+        let groups = groups_around(slot.placement.group).into_iter().rev().map(|group| {
+            let given = self.states.of_groups.iter().filter(|(id, _)| *id == group.id).map(|(_, state)| state.clone());
+            (Owner::Group(group.id), Some(group.name), (group.placement)().states.into_iter().chain(given).collect())
+        });
+        let current = self.plan.as_ref().and_then(|plan| Some(&plan.states.as_ref()?.current));
+        for (owner, group, states) in
+            groups.chain([(Owner::System(slot.id.clone()), None, slot.placement.states.clone())])
+        {
+            if current.is_some_and(|current| !allows(&states, current)) {
+                return Some(SkipReason::OutsideStates {
+                    states: states.iter().map(ToString::to_string).collect(),
+                    group,
+                });
+            }
             if owner == Owner::Group(TypeId::of::<FixedStep>()) && !self.latest.took_step {
                 return Some(SkipReason::NoFixedStep);
             }
@@ -98,10 +111,10 @@ impl Schedule {
 }
 
 /// From `group` outwards.
-fn groups_around(mut group: GroupInfo) -> Vec<TypeId> {
-    let mut groups = Vec::new();
-    while !groups.contains(&group.id) {
-        groups.push(group.id);
+fn groups_around(mut group: GroupInfo) -> Vec<GroupInfo> {
+    let mut groups: Vec<GroupInfo> = Vec::new();
+    while groups.iter().all(|known| known.id != group.id) {
+        groups.push(group);
         if Order::root_groups().iter().all(|root| root.id != group.id) {
             group = (group.placement)().group;
         }

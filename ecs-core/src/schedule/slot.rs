@@ -25,11 +25,18 @@ index_type! {
     pub(super) ConditionIndex
 }
 
+index_type! {
+    /// A state's place among those that have entries or exits.
+    pub(super) StateIndex
+}
+
 /// What a hook or a condition belongs to.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Owner {
     System(SystemId),
     Group(TypeId),
+    /// One of the schedule's states with entries or exits.
+    State(StateIndex),
     /// A system that was removed while it was running, and is still owed its stop.
     Removed,
 }
@@ -191,7 +198,7 @@ impl GroupCondition {
     pub(super) fn owner_name(&self) -> &str {
         match &self.owner {
             Owner::System(id) => &id.name,
-            Owner::Group(_) | Owner::Removed => self.group.name,
+            Owner::Group(_) | Owner::State(_) | Owner::Removed => self.group.name,
         }
     }
 

@@ -16,7 +16,7 @@ impl fmt::Display for Schedule {
         };
         f.write_str("schedule, in update order")?;
         self.write_block(f, "once, at startup", &plan.startup, 1)?;
-        self.write_steps(f, &plan.steps, 1)
+        self.write_steps(f, plan.states.as_ref().map_or(&plan.steps, |states| &states.all_steps), 1)
     }
 }
 
@@ -26,7 +26,7 @@ impl Schedule {
             Step::Systems(systems) => {
                 systems.iter().try_for_each(|index| write_slot(f, &self.slots[index.get()], depth))
             }
-            Step::Playback(_) | Step::Hooks { .. } | Step::NoteRun(_) => Ok(()),
+            Step::Playback(_) | Step::Hooks { .. } | Step::NoteRun(_) | Step::PassEvents(_) => Ok(()),
             Step::SecondRun(SecondRun { is_last: false, .. }) => Ok(()),
             Step::SecondRun(SecondRun { system, .. }) => {
                 write!(
@@ -39,6 +39,10 @@ impl Schedule {
             Step::Conditional(condition, steps) => {
                 let title = format!("if the condition of {} holds", self.conditions[condition.get()].owner_name());
                 self.write_block(f, &title, steps, depth)
+            }
+            Step::InStates(gate) => {
+                let states = Vec::from_iter(gate.states.iter().map(ToString::to_string));
+                self.write_block(f, &format!("only in {}", states.join(", ")), &gate.steps, depth)
             }
             Step::Fixed(steps) => self.write_block(f, "for each fixed step", steps, depth),
         })

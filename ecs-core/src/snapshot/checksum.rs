@@ -10,7 +10,7 @@ use crate::entity::TableId;
 use crate::error::{Error, ErrorKind, Result, accumulate, catch};
 use crate::random::hash_name;
 use crate::storage::{Column, RawSlice, ReadView, ResourceRef, SparseColumn};
-use crate::world::{CommandView, World};
+use crate::world::{CommandView, PlaybackKey, RecordedBuffer, World};
 
 impl World {
     /// A number that two worlds share if their game is in the same state, once every job has finished.
@@ -73,8 +73,11 @@ impl World {
     /// Of a closure it can only tell that it waits, and for which entity.
     pub(super) fn hash_waiting_commands(&self) -> Result<u64> {
         let (mut hasher, mut outcome) = (StateHasher::new(), Ok(()));
-        let mut add = |system: &str, CommandView { kind, target, components, lend, .. }: CommandView<'_>| {
+        let mut add = |point, system: &str, CommandView { kind, target, components, lend, .. }: CommandView<'_>| {
             (hash_name(system), kind as u8).hash(&mut hasher);
+            if let PlaybackKey::Due(due) = point {
+                due.hash(&mut hasher);
+            }
             target.state_hash(&mut hasher);
             for (index, info) in components.iter().enumerate().filter(|(_, info)| !self.leaves_out_component(info)) {
                 hasher.write_u64(hash_name(info.name()));
@@ -85,8 +88,8 @@ impl World {
         };
         self.pending().with_pending(|pending| {
             catch("hashing a value", || {
-                for recorded in pending {
-                    recorded.buffer.outline(&mut |outline| add(&recorded.system, outline));
+                for RecordedBuffer { point, system, buffer, .. } in pending {
+                    buffer.outline(&mut |outline| add(*point, system, outline));
                 }
                 Ok(())
             })

@@ -3,6 +3,7 @@
 
 use std::any::TypeId;
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::ptr;
 
@@ -10,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::allocation::Allocation;
 use crate::component::words::{WORD_BYTES, Word, Words};
-use crate::component::{Component, ComponentInfo, Requirement, StateHasher};
+use crate::component::{Bundle, Component, ComponentInfo, Requirement, StateHasher};
 use crate::entity::{Entity, WhichIds};
 use crate::error::FirstPanic;
 
@@ -51,6 +52,23 @@ impl RawVec {
 
     pub(super) fn shrink_to_fit(&mut self) {
         self.memory.reallocate(self.len, None);
+    }
+
+    /// Each component of a bundle, as a list of one.
+    pub(crate) fn parts_of<B: Bundle>(bundle: B) -> Vec<Self> {
+        let (bundle, mut parts) = (ManuallyDrop::new(bundle), Vec::new());
+        B::visit_parts(0, &mut |info, offset| {
+            let mut part = Self::new(info);
+            part.reserve(1);
+            // SAFETY: the bundle has a value of this type there, which moves once, for the bundle is never dropped.
+            unsafe {
+                let value = (&raw const *bundle).cast::<u8>().add(offset);
+                ptr::copy_nonoverlapping(value, part.memory.value(0), info.layout.size());
+            }
+            part.len = 1;
+            parts.push(part);
+        });
+        parts
     }
 
     /// The value of a required component.

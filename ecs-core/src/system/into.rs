@@ -3,6 +3,7 @@
 use std::any::type_name;
 
 use super::{HookEvent, OrderTarget, Placement, RunCondition, Side, System, SystemGroup, Target, condition_runner};
+use crate::state::StateValue;
 use crate::util::tuples::for_each_tuple;
 
 /// A [`System`], or the name of a `#[system]` function. Its methods say where and when the system runs.
@@ -95,6 +96,13 @@ pub trait IntoSystem: Sized + sealed::MakesSystem {
         let condition = condition_runner(condition, system.id.name.clone());
         system.cell.add_condition(condition);
         system
+    }
+
+    /// Runs it only in this [state](crate::state). Several of one type are alternatives, and each type must fit.
+    ///
+    /// Outside its states it lets events pass, and is paused as behind a false condition.
+    fn in_state(self, state: impl StateValue) -> System {
+        self.into_system().placed(|placement| placement.in_state(state))
     }
 
     /// Has a schedule run `hook`, which is a system of any kind, before its first run and each run after a pause.

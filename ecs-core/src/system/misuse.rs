@@ -123,7 +123,7 @@ impl<T: ?Sized, Unknown> CheckFailed<Unknown> for Check<T> {}
 #[diagnostic::on_unimplemented(
     message = "a `for_each` system cannot take `{Self}`",
     label = "not a `for_each` parameter",
-    note = "it takes `&T` or `&mut T` of a type with `#[derive(Component)]`, an `Option` of those, `Entity`, `Res`, `Time`, `Rng`, `Commands`, `EventWriter`, and a read-only `Query` or `Single`",
+    note = "it takes `&T` or `&mut T` of a type with `#[derive(Component)]`, an `Option` of those, `Entity`, `Res`, `Time`, `Rng`, `Commands`, `EventWriter`, a read-only `Query` or `Single`, and a derived `SystemParam` of those",
     note = "`Res` is for a type with `#[derive(Resource)]`; `Time` and `Rng` need no `Res`: write `time: Time` or `mut rng: Rng`",
     note = "its rows run in parallel, so for `ResMut`, `Local` or a `Query` that writes, drop `for_each` and loop over a `Query`",
     note = "a filter goes in the attribute, as in `#[system(for_each, filter = With<T>)]`; instead of `Has<T>`, take `Option<&T>`",

@@ -3,6 +3,7 @@
 use std::any::{TypeId, type_name};
 
 use super::SystemId;
+use crate::state::{AnyState, StateValue};
 
 /// The three parts of a group, in their order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,11 +51,18 @@ pub struct Placement {
     pub(crate) group: GroupInfo,
     pub(crate) priority: Priority,
     pub(crate) constraints: Vec<(Side, Target)>,
+    /// It runs only while one of each type among these is current.
+    pub(crate) states: Vec<AnyState>,
 }
 
 impl Default for Placement {
     fn default() -> Self {
-        Self { group: GroupInfo::of::<Simulation>(), priority: Priority::Ordinary, constraints: Vec::new() }
+        Self {
+            group: GroupInfo::of::<Simulation>(),
+            priority: Priority::Ordinary,
+            constraints: Vec::new(),
+            states: Vec::new(),
+        }
     }
 }
 
@@ -74,6 +82,11 @@ impl Placement {
 impl Placement {
     pub fn in_group<G: SystemGroup>(self) -> Self {
         Self { group: GroupInfo::of::<G>(), ..self }
+    }
+
+    pub fn in_state(mut self, state: impl StateValue) -> Self {
+        self.states.push(AnyState::new(state));
+        self
     }
 
     pub fn first(self) -> Self {
@@ -109,7 +122,8 @@ impl Placement {
 /// A part of the frame. Its systems run together, and their plain commands are played at its end.
 ///
 /// A derived group is an ordinary member of [`Simulation`], unless `#[system_group(..)]` says otherwise with
-/// `group = G`, `before = G`, `after = G`, `first` or `last`.
+/// `group = G`, `before = G`, `after = G`, `first` or `last`. With `in_state = S` it runs only in
+/// that [state](crate::state).
 ///
 /// ```
 /// use ecs_core::prelude::*;

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use ecs_core::Result;
+use ecs_core::app::{App, Plugins};
 use ecs_core::prelude::*;
 use ecs_core::snapshot::Difference;
 
@@ -74,8 +75,22 @@ impl fmt::Display for Divergence {
 /// If two runs differ, or a frame or a checksum fails.
 #[track_caller]
 pub fn assert_deterministic(setup: impl Fn(&mut World, &mut Schedule), frames: u64) {
+    assert_no_divergence(&as_setup(setup), frames);
+}
+
+/// Like [`assert_deterministic`], for a game that is made of plugins. Each run has the host data that they add.
+///
+/// # Panics
+/// As for that, or if a plugin fails.
+#[track_caller]
+pub fn assert_plugins_deterministic(plugins: impl Plugins, frames: u64) {
+    assert_no_divergence(&|app| app.add_each(&plugins), frames);
+}
+
+#[track_caller]
+fn assert_no_divergence(setup: Setup<'_>, frames: u64) {
     for seed in 0..SEEDS {
-        match find_divergence(&setup, frames, seed) {
+        match search(setup, frames, seed) {
             Ok(None) => {}
             Ok(Some(divergence)) => panic!("{divergence}"),
             Err(error) => panic!("{error}"),
@@ -96,15 +111,22 @@ pub fn find_divergence(
     frames: u64,
     seed: u64,
 ) -> Result<Option<Divergence>> {
-    search(&setup, frames, seed)
+    search(&as_setup(setup), frames, seed)
 }
 
-type Setup<'a> = &'a dyn Fn(&mut World, &mut Schedule);
+type Setup<'a> = &'a dyn Fn(&mut App) -> Result;
+
+fn as_setup(fill: impl Fn(&mut World, &mut Schedule)) -> impl Fn(&mut App) -> Result {
+    move |app| {
+        fill(&mut app.world, &mut app.schedule);
+        Ok(())
+    }
+}
 
 fn search(setup: Setup<'_>, frames: u64, seed: u64) -> Result<Option<Divergence>> {
     let Some(mut found) = play(setup, frames, seed, None)? else { return Ok(None) };
-    let (mut world, mut schedule) = game(setup, 1, None);
-    let graph = schedule.graph(&mut world)?;
+    let mut app = game(setup, 1, None)?;
+    let graph = app.schedule.graph(&mut app.world)?;
     let order = graph.order();
 
     // The first `guilty` systems are known to make the frame differ, and fewer than `innocent` not to.
@@ -122,24 +144,24 @@ fn search(setup: Setup<'_>, frames: u64, seed: u64) -> Result<Option<Divergence>
     Ok(Some(found))
 }
 
-fn game(setup: Setup<'_>, threads: usize, shuffle: Option<u64>) -> (World, Schedule) {
-    let (mut world, mut schedule) = (World::with_threads(threads), Schedule::new());
-    setup(&mut world, &mut schedule);
-    world.options_mut().shuffle = shuffle;
-    (world, schedule)
+fn game(setup: Setup<'_>, threads: usize, shuffle: Option<u64>) -> Result<App> {
+    let mut app = App::new(World::with_threads(threads));
+    setup(&mut app)?;
+    app.world.options_mut().shuffle = shuffle;
+    Ok(app)
 }
 
 /// The systems in `left_out` miss the last frame.
 fn play(setup: Setup<'_>, frames: u64, seed: u64, left_out: Option<&[&str]>) -> Result<Option<Divergence>> {
-    let mut games = [game(setup, 1, None), game(setup, THREADS, Some(seed))];
+    let mut games = [game(setup, 1, None)?, game(setup, THREADS, Some(seed))?];
     for frame in 0..=frames {
-        for (world, schedule) in games.iter_mut().filter(|_| frame > 0) {
+        for app in games.iter_mut().filter(|_| frame > 0) {
             if let Some(left_out) = left_out.filter(|_| frame == frames) {
-                schedule.disable_where(|system| left_out.contains(&system));
+                app.schedule.disable_where(|system| left_out.contains(&system));
             }
-            schedule.run(world)?;
+            app.run()?;
         }
-        if let Some(difference) = games[0].0.diff(&games[1].0)? {
+        if let Some(difference) = games[0].world.diff(&games[1].world)? {
             return Ok(Some(Divergence { frame, system: None, difference, seed }));
         }
     }

@@ -1,8 +1,8 @@
 //! Runs a game, or some of its systems, in a test.
 
-use std::any::{Any, TypeId};
 use std::time::Duration;
 
+use ecs_core::app::{App, Plugins};
 use ecs_core::prelude::*;
 #[cfg(feature = "serde")]
 use ecs_core::save::{Format, SaveTypes};
@@ -13,9 +13,7 @@ use super::logs::Logs;
 /// A world on one thread, with the systems under test. See the [module](super) for an example.
 #[derive(Debug)]
 pub struct Harness {
-    world: World,
-    schedule: Schedule,
-    hosts: Vec<Box<dyn Any>>,
+    app: App,
     logs: Logs,
     /// The texts of the warnings that are no failure. `None` unless it runs a whole game.
     allowed_warnings: Option<Vec<String>>,
@@ -42,51 +40,62 @@ impl Harness {
     /// [warnings](Graph::warnings).
     pub fn for_game(setup: impl FnOnce(&mut World, &mut Schedule)) -> Self {
         let mut test = Self { allowed_warnings: Some(Vec::new()), ..Self::with(Schedule::new()) };
-        setup(&mut test.world, &mut test.schedule);
-        Logs::start(&mut test.world);
+        setup(&mut test.app.world, &mut test.app.schedule);
+        Logs::start(&mut test.app.world);
         test
     }
 
+    /// Like [`for_game`](Self::for_game), for a game or a part of one that is made of plugins.
+    ///
+    /// # Errors
+    /// As for [`App::add`].
+    pub fn for_plugins(plugins: impl Plugins) -> Result<Self> {
+        let mut test = Self::for_game(|_, _| ());
+        test.app.add(plugins)?;
+        Logs::start(&mut test.app.world);
+        Ok(test)
+    }
+
     fn with(schedule: Schedule) -> Self {
-        let mut world = World::with_threads(1);
-        Logs::start(&mut world);
-        Self { world, schedule, hosts: Vec::new(), logs: Logs::default(), allowed_warnings: None }
+        let mut app = App::new(World::with_threads(1));
+        app.schedule = schedule;
+        Logs::start(&mut app.world);
+        Self { app, logs: Logs::default(), allowed_warnings: None }
     }
 
     /// The world, to look at.
     pub fn world(&self) -> &World {
-        &self.world
+        &self.app.world
     }
 
     /// The world, to set up or to replace.
     pub fn world_mut(&mut self) -> &mut World {
-        &mut self.world
+        &mut self.app.world
     }
 
     /// The schedule, to change or to ask.
     pub fn schedule_mut(&mut self) -> &mut Schedule {
-        &mut self.schedule
+        &mut self.app.schedule
     }
 
     /// Both at once, as a mod's set-up, a graph or a snapshot needs them.
     pub fn parts_mut(&mut self) -> (&mut World, &mut Schedule) {
-        (&mut self.world, &mut self.schedule)
+        (&mut self.app.world, &mut self.app.schedule)
     }
 
     /// Lends `value` to every frame from now on, for the systems that take a [`Host`]. It replaces one of its type.
     pub fn insert_host<T: 'static>(&mut self, value: T) {
-        self.hosts.retain(|known| (**known).type_id() != TypeId::of::<T>());
-        self.hosts.push(Box::new(value));
+        self.app.insert_host(value);
     }
 
     /// The value that [`insert_host`](Self::insert_host) was given, as the systems have left it.
     pub fn host<T: 'static>(&self) -> Option<&T> {
-        self.hosts.iter().find_map(|value| value.downcast_ref())
+        self.app.host()
     }
 
     /// Like [`host`](Self::host), to change the value.
     pub fn host_mut<T: 'static>(&mut self) -> Option<&mut T> {
-        self.hosts.iter_mut().find_map(|value| value.downcast_mut())
+        self.app.host_mut()
     }
 
     /// Lets a whole game pass with the warnings that contain `text`, such as those about another author's mod.
@@ -100,7 +109,7 @@ impl Harness {
     /// That of the first frame which fails; no later one is run. For a whole game, also the warnings that the schedule
     /// has after the last frame.
     pub fn run(&mut self, frames: u32, delta: Duration) -> Result {
-        self.world.time_mut().set_delta(delta);
+        self.app.world.time_mut().set_delta(delta);
         for _ in 0..frames {
             self.run_frame(self.limit_for_all_steps())?;
         }
@@ -113,10 +122,10 @@ impl Harness {
     /// As for [`run`](Self::run).
     pub fn run_steps(&mut self, steps: u32) -> Result {
         for _ in 0..steps {
-            let step = self.world.time().fixed_delta();
+            let step = self.app.world.time().fixed_delta();
             self.run_step()?;
             // A system has made the step longer than this frame.
-            let time = self.world.time();
+            let time = self.app.world.time();
             if time.fixed_delta() > step && time.fixed_backlog() >= step {
                 self.run_step()?;
             }
@@ -125,7 +134,7 @@ impl Harness {
     }
 
     fn run_step(&mut self) -> Result {
-        let time = self.world.time_mut();
+        let time = self.app.world.time_mut();
         time.set_delta(time.fixed_delta().saturating_sub(time.fixed_backlog()));
         // A startup system may shorten the step, and no limit allows less than one.
         let limit = if time.frame() == 0 { Duration::ZERO } else { self.limit_for_all_steps() };
@@ -134,29 +143,29 @@ impl Harness {
 
     /// A limit of catching up under which the next frame drops no step.
     fn limit_for_all_steps(&self) -> Duration {
-        let time = self.world.time();
+        let time = self.app.world.time();
         time.max_catch_up().max(time.delta() + time.fixed_backlog() + time.fixed_delta())
     }
 
     fn run_frame(&mut self, max_catch_up: Duration) -> Result {
-        self.logs.begin_frame(&mut self.world);
-        let time = self.world.time_mut();
+        self.logs.begin_frame(&mut self.app.world);
+        let time = self.app.world.time_mut();
         let limit = time.max_catch_up();
         time.set_max_catch_up(max_catch_up);
         let lent = time.max_catch_up();
-        let outcome = self.schedule.run_with(&mut self.world, &mut self.hosts[..]);
+        let outcome = self.app.run();
         // The limit is part of saves and checksums, and a system may have set another.
-        if self.world.time().max_catch_up() == lent {
-            self.world.time_mut().set_max_catch_up(limit);
+        if self.app.world.time().max_catch_up() == lent {
+            self.app.world.time_mut().set_max_catch_up(limit);
         }
-        self.logs.end_frame(&mut self.world);
+        self.logs.end_frame(&mut self.app.world);
         outcome
     }
 
     fn check_warnings(&mut self) -> Result {
         let Some(allowed) = &self.allowed_warnings else { return Ok(()) };
         let mut warnings: Vec<_> =
-            self.schedule.graph(&mut self.world)?.warnings().iter().map(ToString::to_string).collect();
+            self.app.schedule.graph(&mut self.app.world)?.warnings().iter().map(ToString::to_string).collect();
         warnings.retain(|warning| !allowed.iter().any(|text| warning.contains(text)));
         if warnings.is_empty() {
             return Ok(());
@@ -165,13 +174,19 @@ impl Harness {
         Err(Error::other(format!("the schedule has warnings; {advice}\nwarning: {}", warnings.join("\nwarning: "))))
     }
 
+    /// The names that the plugins have added.
+    #[cfg(feature = "serde")]
+    pub fn save_types(&self) -> SaveTypes {
+        self.app.save_types().clone()
+    }
+
     /// Saves the world with the schedule, as [`World::save`] does.
     ///
     /// # Errors
     /// As for that.
     #[cfg(feature = "serde")]
     pub fn save(&mut self, types: &SaveTypes, format: Format) -> Result<Vec<u8>> {
-        self.world.save(&mut self.schedule, types, format)
+        self.app.world.save(&mut self.app.schedule, types, format)
     }
 
     /// Loads the world with the schedule, as [`World::load`] does.
@@ -180,7 +195,7 @@ impl Harness {
     /// As for that.
     #[cfg(feature = "serde")]
     pub fn load(&mut self, types: &SaveTypes, save: &[u8]) -> Result {
-        self.world.load(&mut self.schedule, types, save)?;
+        self.app.world.load(&mut self.app.schedule, types, save)?;
         self.logs.note_replacement();
         Ok(())
     }
@@ -191,7 +206,7 @@ impl Harness {
     /// If the logs have a gap, as after a system has replaced the world.
     #[track_caller]
     pub fn take_commands(&mut self) -> Vec<CommandRecord> {
-        self.logs.take_commands(&mut self.world)
+        self.logs.take_commands(&mut self.app.world)
     }
 
     /// The events of one type that were sent since the last call.
@@ -201,11 +216,11 @@ impl Harness {
     /// world, or more than a million events were waiting, so that the world has dropped some.
     #[track_caller]
     pub fn take_events<E: Event>(&mut self) -> &[E] {
-        self.logs.take_events(&mut self.world)
+        self.logs.take_events(&mut self.app.world)
     }
 
     /// Says that the test knows of the gap that a replaced world, a restore or a load has left in the logs.
     pub fn accept_gap(&mut self) {
-        self.logs.accept_gap(&mut self.world);
+        self.logs.accept_gap(&mut self.app.world);
     }
 }

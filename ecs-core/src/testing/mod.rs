@@ -23,5 +23,5 @@ mod determinism;
 mod harness;
 mod logs;
 
-pub use determinism::{Divergence, assert_deterministic, find_divergence};
+pub use determinism::{Divergence, assert_deterministic, assert_plugins_deterministic, find_divergence};
 pub use harness::Harness;

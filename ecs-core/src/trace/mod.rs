@@ -211,6 +211,20 @@ impl Tracer {
         Some([span!(open), stop])
     }
 
+    /// Runs `wait`, which holds this thread up for the task with this `input`. It counts inside another stop too.
+    pub(crate) fn wait_for_task<T>(&self, input: &str, wait: impl FnOnce() -> T) -> T {
+        let since = self.is_on().then(|| self.now()).flatten();
+        let result = wait();
+        if let Some(since) = since {
+            self.with_log(|log, thread| {
+                let (system, now) = (log.running(thread).map(|parts| parts[0].system.clone()), log.now());
+                let holdups = vec![Holdup::new(input.into(), None)];
+                log.add_wait(Wait { holdups, ..Wait::new(system, WaitCause::Task, thread, since.min(now)..now) });
+            });
+        }
+        result
+    }
+
     #[cold]
     pub(crate) fn skipped(&self, skip: Skip) {
         // An old record may hold a user's error, so it is dropped outside the lock.

@@ -257,6 +257,10 @@ pub enum WaitCause {
     Completion,
     /// The system was due again while its previous jobs ran.
     PreviousUpdate,
+    /// The exits and entries of a change of state had to finish.
+    StateChange,
+    /// The result of a task was due, and was not ready. The holdup is the type of its input.
+    Task,
     /// `run` waits for all jobs before it returns, and `dispatch` for the `main_thread` ones.
     EndOfFrame,
 }
@@ -273,6 +277,8 @@ impl fmt::Display for WaitCause {
             Self::StructuralChange => "structural change",
             Self::Completion => "explicit wait",
             Self::PreviousUpdate => "previous update",
+            Self::StateChange => "change of state",
+            Self::Task => "unfinished task",
             Self::EndOfFrame => "end of frame",
         })
     }

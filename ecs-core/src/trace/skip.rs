@@ -22,6 +22,14 @@ pub enum SkipReason {
         /// The group that has it, unless it is the system's own.
         group: Option<&'static str>,
     },
+    /// The game is in none of its states.
+    #[non_exhaustive]
+    OutsideStates {
+        /// Its states, each as its type's path and its `Debug` text.
+        states: Vec<String>,
+        /// The group that has them, unless they are the system's own.
+        group: Option<&'static str>,
+    },
     /// No entity matched the `Single` of this type.
     NoSingle(&'static str),
     /// It, or one of its jobs, depends on a system that failed, which is named here if that is known.
@@ -57,6 +65,10 @@ impl fmt::Display for SkipReason {
                 }
                 group.iter().try_for_each(|group| write!(f, " of its group `{group}`"))?;
                 f.write_str(" was false")
+            }
+            Self::OutsideStates { states, group } => {
+                group.map_or(Ok(()), |group| write!(f, "with its group `{group}`, "))?;
+                write!(f, "it runs only in `{}`", states.join("`, `"))
             }
             Self::NoSingle(path) => {
                 let arguments = path.split_once('<').map_or(*path, |(_, rest)| rest.trim_start_matches("'_, "));

@@ -4,6 +4,7 @@ mod batch;
 mod borrow;
 pub(crate) mod change;
 mod deaths;
+mod delayed;
 mod derived;
 mod entities;
 mod facts;
@@ -24,6 +25,7 @@ mod seed;
 mod state;
 mod submit;
 mod time;
+mod timer;
 mod trace;
 
 use std::collections::BTreeMap;
@@ -66,7 +68,8 @@ pub(crate) use submit::{JobBatch, JobDesc, Work};
 pub use time::Time;
 #[cfg(feature = "serde")]
 pub(crate) use time::TimeParts;
-pub(crate) use time::{Phase, StepsTaken};
+pub(crate) use time::{Moment, Phase, StepsTaken};
+pub use timer::Timer;
 
 /// Entities, their components, resources, and the threads that work on them.
 ///

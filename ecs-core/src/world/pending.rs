@@ -4,7 +4,8 @@ use std::any::{Any, TypeId};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use super::{CommandKind, CommandRecord, World};
+use super::delayed::DelayedCommands;
+use super::{CommandKind, CommandRecord, Moment, World};
 use crate::component::ComponentInfo;
 use crate::entity::{Entity, NewIds, missed};
 use crate::error::{FirstPanic, Result, both, catch};
@@ -24,6 +25,8 @@ pub(crate) enum PlaybackKey {
     Group(TypeId),
     /// At this playback point.
     Named(TypeId),
+    /// At the start of the first frame or fixed step that reaches this moment.
+    Due(Moment),
 }
 
 /// A command buffer, as far as the world needs to know.
@@ -57,6 +60,8 @@ pub(crate) struct PlayReport {
     pub(crate) earlier_ids: Vec<Arc<NewIds>>,
     /// Whether its commands can have put no placeholder in the world.
     pub(crate) has_resolved_all: bool,
+    /// The commands that it has put off.
+    pub(crate) delayed: Vec<(Moment, Box<dyn PendingBuffer>)>,
 }
 
 /// Gives a copy of one value that a command holds.
@@ -138,6 +143,7 @@ impl Waiting {
 #[derive(Default)]
 pub(crate) struct PendingCommands {
     pending: Mutex<Waiting>,
+    pub(super) delayed: DelayedCommands,
     /// Read after waiting for the recorders, which is what orders it.
     has_pending: AtomicBool,
     /// Held while `pending` is lent out.
@@ -188,13 +194,19 @@ impl PendingCommands {
 
     pub(super) fn replace_pending(&self, new: Vec<RecordedBuffer>) -> Vec<RecordedBuffer> {
         let mut pending = lock(&self.pending);
-        self.has_pending.store(!new.is_empty(), Relaxed);
-        let old = pending.take(&|_| true);
-        new.into_iter().for_each(|recorded| pending.push(recorded));
+        let mut old = pending.take(&|_| true);
+        old.extend(self.delayed.take_all());
+        for recorded in new {
+            match recorded.point {
+                PlaybackKey::Due(due) => self.delayed.push(due, recorded.system, recorded.buffer),
+                _ => pending.push(recorded),
+            }
+        }
+        self.has_pending.store(!pending.0.is_empty(), Relaxed);
         old
     }
 
-    /// Lends what is pending, in the order of the in-order run. No job may be in flight, and `visit` may not panic.
+    /// Lends what is pending, in the order of the in-order run, and then what is delayed. No job may be in flight, and `visit` may not panic.
     pub(crate) fn with_pending<R>(&self, visit: impl FnOnce(&mut [RecordedBuffer]) -> R) -> R {
         // Several threads may ask a shared world for its checksum.
         let _turn = lock(&self.visitor);
@@ -245,7 +257,11 @@ impl World {
     /// plays their commands. Errors are left for the frame to collect.
     pub(crate) fn play_back(&mut self, plays: &dyn Fn(PlaybackKey) -> bool) {
         self.job_tracker.wait_for_recorders(plays);
-        let mut due = self.pending().take(plays).into_iter();
+        self.play_buffers(self.pending().take(plays));
+    }
+
+    pub(super) fn play_buffers(&mut self, due: Vec<RecordedBuffer>) {
+        let mut due = due.into_iter();
         // Moving rows marks most chunks as written. So while all commands resolve their own placeholders, the search for
         // others keeps to the components that systems wrote before.
         let (mut written, mut is_first, follow_ups) = (None, true, self.hooks.follow_ups);
@@ -296,12 +312,17 @@ impl World {
             }
             self.return_failures(earlier);
             let dropped_links = std::mem::replace(&mut self.dropped_links, outer_links);
-            self.count_skipped(system, report.skipped + dropped_links);
-            let mut spares = lock(&self.pending().spares);
-            if spares.len() == MAX_SPARES {
-                spares.remove(0);
+            for (due, commands) in report.delayed {
+                self.pending().delayed.push(due, system.clone(), commands);
             }
-            spares.push(buffer);
+            self.count_skipped(system, report.skipped + dropped_links);
+            if buffer.allocated_bytes() > 0 {
+                let mut spares = lock(&self.pending().spares);
+                if spares.len() == MAX_SPARES {
+                    spares.remove(0);
+                }
+                spares.push(buffer);
+            }
         }
     }
 

@@ -7,6 +7,7 @@ const DEFAULT_DELTA: Seconds = Seconds::of(Duration::from_nanos(16_666_667));
 const DEFAULT_CATCH_UP: u64 = 20 * DEFAULT_DELTA.nanos;
 const SHORTEST_STEP: Duration = Duration::from_micros(100);
 const LONGEST_STEP: Duration = Duration::from_secs(10);
+const LARGEST_SCALE: f32 = 1e6;
 
 /// No number of nanoseconds is a sixtieth of a second, so a backlog that misses a whole step by less than this share of
 /// one counts as exactly that step. At the default step it is a microsecond.
@@ -42,18 +43,43 @@ impl Seconds {
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Time {
+    /// What the pause and the scale make of `unscaled`.
     frame: Seconds,
     step: Seconds,
-    /// In nanoseconds, as are the next two. What `stepped` lacks of it is still to be simulated.
+    /// In nanoseconds, as are the next three.
+    unscaled: u64,
+    /// What `stepped` lacks of it is still to be simulated.
     elapsed: u64,
     stepped: u64,
     catch_up: u64,
     tick: u64,
     steps: u64,
+    scale: f32,
+    is_paused: bool,
+    /// Set while `frame` lacks a pause or a scale that was set during a frame.
+    is_outdated: bool,
     /// Whether a schedule with fixed systems is running on this world, so that the others must leave the steps to it.
     steps_are_claimed: bool,
     in_frame: bool,
     in_step: bool,
+}
+
+#[inline]
+fn scaled(nanos: u64, scale: f32) -> u64 {
+    if scale == 1.0 { nanos } else { (nanos as f64 * f64::from(scale)).round() as u64 }
+}
+
+/// An elapsed time, as the frames or as the fixed steps count it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Moment {
+    pub(crate) in_steps: bool,
+    pub(crate) nanos: u64,
+}
+
+impl Moment {
+    pub(crate) fn after(self, delay: Duration) -> Self {
+        Self { nanos: self.nanos.saturating_add(Seconds::of(delay).nanos), ..self }
+    }
 }
 
 /// Where in a frame a `Time` is.
@@ -86,6 +112,8 @@ pub(crate) struct TimeParts {
     pub(crate) max_catch_up: u64,
     /// `None` if it is `stepped` divided by `fixed_delta`, as it is until the step changes or a stall drops some.
     pub(crate) steps: Option<u64>,
+    pub(crate) scale: f32,
+    pub(crate) is_paused: bool,
     #[cfg_attr(not(feature = "serde"), expect(dead_code, reason = "only saves read it"))]
     pub(crate) steps_are_claimed: bool,
 }
@@ -93,8 +121,21 @@ pub(crate) struct TimeParts {
 impl TimeParts {
     /// What a checksum covers. The claim is left out, for it depends on which schedules run.
     pub(crate) fn numbers(self) -> Vec<u64> {
-        let Self { tick, elapsed, stepped, delta, fixed_delta, max_catch_up, steps, steps_are_claimed: _ } = self;
-        [tick, elapsed, stepped, delta, fixed_delta, max_catch_up].into_iter().chain(steps).collect()
+        let Self {
+            tick,
+            elapsed,
+            stepped,
+            delta,
+            fixed_delta,
+            max_catch_up,
+            steps,
+            scale,
+            is_paused,
+            steps_are_claimed: _,
+        } = self;
+        let speed = (is_paused || scale != 1.0).then_some([scale.to_bits().into(), is_paused.into()]);
+        let always = [tick, elapsed, stepped, delta, fixed_delta, max_catch_up];
+        always.into_iter().chain(steps).chain(speed.into_iter().flatten()).collect()
     }
 }
 
@@ -103,11 +144,15 @@ impl Default for Time {
         Self {
             frame: DEFAULT_DELTA,
             step: DEFAULT_DELTA,
+            unscaled: DEFAULT_DELTA.nanos,
             elapsed: 0,
             stepped: 0,
             catch_up: DEFAULT_CATCH_UP,
             tick: 0,
             steps: 0,
+            scale: 1.0,
+            is_paused: false,
+            is_outdated: false,
             steps_are_claimed: false,
             in_frame: false,
             in_step: false,
@@ -126,6 +171,22 @@ impl Time {
     #[inline(always)]
     pub fn delta_secs(&self) -> f32 {
         if self.in_step { self.step.secs } else { self.frame.secs }
+    }
+
+    /// The length of the frame before the pause and the scale, as for a menu's animations.
+    #[inline]
+    pub fn unscaled_delta(&self) -> Duration {
+        Duration::from_nanos(self.unscaled)
+    }
+
+    /// How fast the game's time runs while it is not paused.
+    pub fn scale(&self) -> f32 {
+        self.scale
+    }
+
+    /// Whether the game's time stands still.
+    pub fn is_paused(&self) -> bool {
+        self.is_paused
     }
 
     /// The time at the end of this frame or step.
@@ -167,9 +228,52 @@ impl Time {
         Duration::from_nanos(self.catch_up)
     }
 
-    /// Sets the length of the frames to come.
+    /// Sets the length of the frames to come, before the pause and the scale.
     pub fn set_delta(&mut self, delta: Duration) {
-        self.frame = Seconds::of(delta);
+        self.unscaled = Seconds::of(delta).nanos;
+        self.rescale();
+    }
+
+    /// Stops or resumes the game's time, from the next frame on. Frames still run, with a delta of zero and no fixed step.
+    pub fn set_paused(&mut self, is_paused: bool) {
+        self.is_paused = is_paused;
+        self.note_new_speed();
+    }
+
+    /// Multiplies the delta from the next frame on. A fixed step keeps its length, and comes more or less often.
+    ///
+    /// # Panics
+    /// Unless `scale` is from 0 to 1,000,000.
+    #[track_caller]
+    pub fn set_scale(&mut self, scale: f32) {
+        assert!(
+            (0.0..=LARGEST_SCALE).contains(&scale),
+            "the scale of time cannot be {scale}; give a number from 0 to 1,000,000"
+        );
+        self.scale = scale;
+        self.note_new_speed();
+    }
+
+    /// A frame keeps its delta to its end, so that the deltas add up to the elapsed time.
+    fn note_new_speed(&mut self) {
+        if self.in_frame { self.is_outdated = true } else { self.rescale() }
+    }
+
+    fn rescale(&mut self) {
+        let nanos = if self.is_paused { 0 } else { scaled(self.unscaled, self.scale) };
+        (self.frame, self.is_outdated) = (Seconds::of(Duration::from_nanos(nanos)), false);
+    }
+
+    /// A game that runs fast is no stall, so it may cover more.
+    #[inline]
+    fn scaled_catch_up(&self) -> u64 {
+        scaled(self.catch_up, self.scale.max(1.0))
+    }
+
+    /// How many fixed steps the next frame would take.
+    #[cfg(feature = "serde")]
+    pub(crate) fn due_steps(&self) -> u64 {
+        (self.elapsed - self.stepped).saturating_add(self.frame.nanos).min(self.scaled_catch_up()) / self.step.nanos
     }
 
     /// Sets the length of a fixed step, which is kept between 0.1 ms and 10 s.
@@ -185,29 +289,84 @@ impl Time {
 
     /// All that lasts from one frame to the next.
     pub(crate) fn to_parts(self) -> TimeParts {
-        let Self { frame, step, elapsed, stepped, catch_up, tick, steps, steps_are_claimed, in_frame: _, in_step: _ } =
-            self;
-        let (delta, fixed_delta, steps) =
-            (frame.nanos, step.nanos, Some(steps).filter(|&steps| steps != stepped / step.nanos));
-        TimeParts { tick, elapsed, stepped, delta, fixed_delta, max_catch_up: catch_up, steps, steps_are_claimed }
+        let Self {
+            step,
+            unscaled: delta,
+            elapsed,
+            stepped,
+            catch_up,
+            tick,
+            steps,
+            scale,
+            is_paused,
+            steps_are_claimed,
+            ..
+        } = self;
+        let (fixed_delta, steps) = (step.nanos, Some(steps).filter(|&steps| steps != stepped / step.nanos));
+        TimeParts {
+            tick,
+            elapsed,
+            stepped,
+            delta,
+            fixed_delta,
+            max_catch_up: catch_up,
+            steps,
+            scale,
+            is_paused,
+            steps_are_claimed,
+        }
     }
 
     /// `None` if no `Time` has these parts.
     #[cfg(feature = "serde")]
     pub(crate) fn from_parts(parts: TimeParts) -> Option<Self> {
-        let TimeParts { tick, elapsed, stepped, delta, fixed_delta, max_catch_up: catch_up, steps, steps_are_claimed } =
-            parts;
-        let (frame, step) = (Duration::from_nanos(delta), Duration::from_nanos(fixed_delta));
-        (stepped <= elapsed && (SHORTEST_STEP..=LONGEST_STEP).contains(&step)).then(|| {
-            let (frame, step, steps) = (Seconds::of(frame), Seconds::of(step), steps.unwrap_or(stepped / fixed_delta));
-            Self { frame, step, elapsed, stepped, catch_up, tick, steps, steps_are_claimed, ..Self::default() }
+        let TimeParts {
+            tick,
+            elapsed,
+            stepped,
+            delta,
+            fixed_delta,
+            max_catch_up: catch_up,
+            steps,
+            scale,
+            is_paused,
+            steps_are_claimed,
+        } = parts;
+        let step = Duration::from_nanos(fixed_delta);
+        let is_valid = stepped <= elapsed
+            && (SHORTEST_STEP..=LONGEST_STEP).contains(&step)
+            && (0.0..=LARGEST_SCALE).contains(&scale);
+        is_valid.then(|| {
+            let (step, steps) = (Seconds::of(step), steps.unwrap_or(stepped / fixed_delta));
+            let mut time = Self {
+                step,
+                elapsed,
+                stepped,
+                catch_up,
+                tick,
+                steps,
+                scale,
+                is_paused,
+                steps_are_claimed,
+                ..Self::default()
+            };
+            time.set_delta(Duration::from_nanos(delta));
+            time
         })
     }
 
+    /// `advance` must follow.
     #[inline]
     pub(crate) fn begin_frame(&mut self) {
         self.tick += 1;
         (self.in_frame, self.in_step) = (true, false);
+    }
+
+    #[inline]
+    pub(crate) fn advance(&mut self) {
+        if self.is_outdated {
+            self.rescale();
+        }
         self.elapsed = self.elapsed.saturating_add(self.frame.nanos);
     }
 
@@ -220,6 +379,17 @@ impl Time {
         self.in_step
     }
 
+    /// How many fixed steps have begun.
+    pub(crate) fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    /// What `elapsed` gives.
+    #[inline]
+    pub(crate) fn now(&self) -> Moment {
+        Moment { in_steps: self.in_step, nanos: if self.in_step { self.stepped } else { self.elapsed } }
+    }
+
     #[inline]
     pub(crate) fn phase(&self) -> Phase {
         Phase { in_frame: self.in_frame, in_step: self.in_step }
@@ -228,6 +398,9 @@ impl Time {
     #[inline]
     pub(crate) fn set_phase(&mut self, phase: Phase) {
         Phase { in_frame: self.in_frame, in_step: self.in_step } = phase;
+        if self.is_outdated && !self.in_frame {
+            self.rescale();
+        }
     }
 
     /// Whether this frame is to take the steps that are due. A schedule without fixed systems does so only while no other
@@ -238,7 +411,7 @@ impl Time {
             self.steps_are_claimed = true;
         } else if self.steps_are_claimed {
             let left_by_earlier_frames = (self.elapsed - self.stepped).saturating_sub(self.frame.nanos);
-            if left_by_earlier_frames <= self.catch_up.saturating_add(self.step.nanos) {
+            if left_by_earlier_frames <= self.scaled_catch_up().saturating_add(self.step.nanos) {
                 return false;
             }
             self.steps_are_claimed = false;
@@ -253,7 +426,7 @@ impl Time {
         // A step may be up to a nanosecond too long, which adds up in a frame of thousands.
         let rounding = (step / ROUNDING_SHARE).max((*count).min(step / 4));
         self.in_step = backlog >= step - rounding;
-        if self.in_step && *covered > 0 && covered.saturating_add(step - rounding) > self.catch_up {
+        if self.in_step && *covered > 0 && covered.saturating_add(step - rounding) > self.scaled_catch_up() {
             self.stepped = self.elapsed - (backlog.saturating_add(rounding) % step).saturating_sub(rounding);
             self.in_step = false;
         } else if self.in_step {

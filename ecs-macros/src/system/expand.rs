@@ -74,7 +74,7 @@ fn system(model: &Model, generic_arguments: &TokenStream) -> TokenStream {
     let (options, core) = (&model.options, &model.options.core);
     let (import, checks) = (core.import(&["CheckFailed"]), checks(model));
 
-    // The conditions come first, so that they can copy an argument before the system takes it.
+    // The conditions and the states come first, so that they can copy an argument before the system takes it.
     let conditions: Vec<_> = (options.conditions.iter().enumerate())
         .map(|(index, condition)| {
             format_ident!("__condition{index}", span = Span::mixed_site().located_at(condition.span()))
@@ -89,18 +89,20 @@ fn system(model: &Model, generic_arguments: &TokenStream) -> TokenStream {
     let neighbour =
         |method: TokenStream| move |system: &Expr| quote!(.#method(|| #core::SystemName::neighbour(#system)));
     let placement = options.placement.expand(core, neighbour(quote!(before)), neighbour(quote!(after)));
+    let place = Ident::new("__placement", Span::mixed_site());
     let main_thread = options.main_thread.map(|_| quote!(.__main_thread()));
     let unplaced = unplaced_system(model, generic_arguments);
     let locals = (model.parameter_types().filter(|_| options.for_each.is_none()))
         .flat_map(spelling::members)
         .filter_map(|ty| spelling::local_facts(ty, &to_static(ty, &model.function.sig.generics), core));
     let names = local_names(model);
-    let placed = quote!(#unplaced.__place(#placement) #main_thread #names #(.__note_local(#locals))*);
+    let placed = quote!(#unplaced.__place(#place) #main_thread #names #(.__note_local(#locals))*);
     let system = conditions.iter().fold(placed, |system, name| quote!(#core::IntoSystem::run_if(#system, #name)));
     quote! {
         #import
         #checks
         #(let #conditions = #condition_values;)*
+        let #place = #placement;
         #(#kept)*
         #system
     }

@@ -16,7 +16,7 @@ use crate::group::Placement;
 use crate::options::{Core, Mistakes, Setting};
 use plain::BodyName;
 
-const KNOWN: &str = "`for_each`, `filter = F`, `group = G`, `before = s`, `after = s`, `first`, `last`, `run_if = f`, `main_thread`, `body = name` and ";
+const KNOWN: &str = "`for_each`, `filter = F`, `group = G`, `before = s`, `after = s`, `first`, `last`, `in_state = S`, `run_if = f`, `main_thread`, `body = name` and ";
 
 #[derive(Default)]
 struct Options {

@@ -82,6 +82,11 @@ impl SyncPoint {
                 "The system's jobs take longer than the time between its updates. Make them shorter, or split them \
                  over threads."
             }
+            WaitCause::StateChange => "Make the exits and entries shorter, or move their work into a task.",
+            WaitCause::Task => {
+                "Name a later tick for the task, or make it shorter. A world with one thread has no background, and \
+                 runs the whole task here."
+            }
             _ => {
                 "Threads are idle here if the frame ends in a chain of serial jobs. Start those earlier, split them \
                  with `for_each`, or call `dispatch` and let them overlap what comes next."
@@ -149,6 +154,10 @@ impl BusyTimes {
             for &(start, end) in later.iter().take_while(|&&(start, _)| start < to) {
                 busy += end.min(to) - start.max(from);
             }
+        }
+        if wait.cause() == WaitCause::Task {
+            // The waiting thread is inside a job.
+            return busy.saturating_sub(to - from);
         }
         let body = if wait.cause() == WaitCause::WholeWorld {
             (to - from).saturating_sub(wait.waited())

@@ -40,6 +40,9 @@ impl Frame<'_> {
             }
             if !is_now {
                 self.slots[index.get()].runner().has_updated = false;
+            } else if self.is_due(index) && !self.is_in_its_states(index) {
+                // A hook belongs to one moment.
+                self.slots[index.get()].runner().has_updated = true;
             } else if self.is_due(index) {
                 self.run_system(index);
                 self.world.note_unplanned_change();
@@ -48,13 +51,15 @@ impl Frame<'_> {
         }
     }
 
-    /// Stops whatever has hooks among steps that a condition has closed. A group comes before its members.
+    /// Stops whatever has hooks among steps that a condition or a state has closed. A group comes before its members.
     #[inline(never)]
     pub(super) fn stop_steps(&mut self, steps: &[Step]) {
         for step in steps {
             match step {
                 Step::Hooks { hooks, .. } => self.run_hooks(hooks, false),
                 Step::Conditional(_, steps) | Step::Fixed(steps) => self.stop_steps(steps),
+                Step::InStates(gate) => self.stop_steps(&gate.steps),
+                Step::PassEvents(readers) => self.pass_events(readers),
                 Step::Systems(_) | Step::NoteRun(_) | Step::SecondRun(_) | Step::Playback(_) => {}
             }
         }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Runner;
+use crate::access::{AccessSet, Data, DataAccess, Mode};
 use crate::error::{Result, accumulate};
 use crate::storage::Grant;
 use crate::system::ReaderState;
@@ -106,6 +107,22 @@ impl Runner {
                 position.move_to((queue.kept)(grant).end);
             }
         }
+    }
+
+    /// The queues of the system's readers, and those of its conditions.
+    pub(crate) fn queues_read(&mut self) -> AccessSet {
+        let mut queues = AccessSet::new();
+        self.for_each_reader(&mut |reader| {
+            queues.push(DataAccess::everywhere(Data::Resource(reader.queue.resource), Mode::Read));
+        });
+        queues
+    }
+
+    /// Counts all events as read by the system and its conditions. The grant covers `queues_read`.
+    pub(crate) fn pass_events(&mut self, grant: Grant<'_>) {
+        self.for_each_reader(&mut |ReaderState { queue, position, .. }| {
+            position.iter().for_each(|position| position.move_to((queue.kept)(grant).end));
+        });
     }
 
     /// Keeps the conditions open for the events that `guarded` has left unread. One with a `Local` may have noted what

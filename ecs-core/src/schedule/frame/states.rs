@@ -1,0 +1,179 @@
+//! The frame's part in states: the step that changes them, and the events that pass a system outside its own.
+
+use std::sync::{Arc, LazyLock};
+
+use super::{BODY, Frame};
+use crate::access::AccessSet;
+use crate::error::{Error, ErrorKind, Result};
+use crate::jobs::Affinity;
+use crate::schedule::plan::{Plan, Step};
+use crate::schedule::slot::{Slot, SlotIndex};
+use crate::schedule::states::{IdleReaders, StatePlan};
+use crate::state::{AnyState, allows};
+use crate::system::RunnerCell;
+use crate::trace::WaitCause;
+use crate::world::{JobBatch, JobDesc, JobWorld, Work};
+
+/// How often the states may change in one step.
+const MOST_ROUNDS: usize = 64;
+
+impl Frame<'_> {
+    /// Runs the hooks that are due, grants the requests, and gives the plan the steps of the states that result.
+    #[cold]
+    pub(super) fn change_states(&mut self, plan: &mut Plan) {
+        let Some(states) = plan.states.as_deref_mut() else { return };
+        let mut entered = Vec::new();
+        for round in 0.. {
+            let current = self.current_states(states);
+            self.leave_all_but(&current, states);
+            for (_, hook) in states.hooks.iter().filter(|(state, _)| current.contains(state)) {
+                self.run_hooks(&[*hook], true);
+            }
+            self.world.job_tracker.wait_for_all_because(WaitCause::StateChange);
+            let ours = states.machines.iter().filter(|machine| machine.changes_it);
+            let changes = ours.filter_map(|machine| machine.sample.read(self.world));
+            let changes: Vec<_> = changes.filter_map(|(old, new)| Some((old, new?))).collect();
+            if changes.is_empty() || self.has_failed() {
+                break;
+            }
+            if round == MOST_ROUNDS {
+                changes.iter().for_each(|(old, _)| old.drop_request(self.world));
+                self.world.keep_failure(self.endless_chain(&entered[entered.len() / 2..], states));
+                break;
+            }
+            let after =
+                |state: &AnyState| changes.iter().find(|(old, _)| old == state).map_or(state, |(_, new)| new).clone();
+            self.leave_all_but(&Vec::from_iter(current.iter().map(after)), states);
+            for (old, _) in &changes {
+                old.despawn_scoped(self.world).unwrap_or_else(|error| self.world.keep_failure(error));
+            }
+            changes.iter().for_each(|(_, new)| new.make_current(self.world));
+            entered.extend(changes.into_iter().map(|(_, new)| new));
+        }
+        self.lookahead = Default::default();
+
+        let current = self.current_states(states);
+        let missing =
+            states.machines.iter().filter(|machine| !current.iter().any(|one| one.has_type_of(&machine.sample)));
+        missing.for_each(|machine| self.world.keep_failure(machine.sample.missing()));
+        // A hook that a failure has held back gets its turn in the next frame.
+        states.is_settled = current.len() == states.machines.len() && !self.has_failed();
+        if !std::mem::replace(&mut states.is_selected, true) || states.current != current {
+            states.current.clone_from(&current);
+            plan.select(&|gate| allows(&gate.states, &current), self.slots, self.conditions);
+        }
+    }
+
+    fn has_failed(&self) -> bool {
+        self.halted.is_some() || self.world.job_tracker.has_frame_failed()
+    }
+
+    fn current_states(&mut self, states: &StatePlan) -> Vec<AnyState> {
+        states.insert_missing(self.world);
+        states.machines.iter().filter_map(|machine| Some(machine.sample.read(self.world)?.0)).collect()
+    }
+
+    /// Runs the exits of all other states, and the stop hooks of the systems that these states shut out, where due.
+    fn leave_all_but(&mut self, kept: &[AnyState], states: &StatePlan) {
+        for (_, hook) in states.hooks.iter().filter(|(state, _)| !kept.contains(state)) {
+            self.run_hooks(&[*hook], false);
+        }
+        Step::visit_all(&states.all_steps, &mut |step| match step {
+            Step::InStates(gate) if !allows(&gate.states, kept) => self.stop_steps(&gate.steps),
+            _ => {}
+        });
+    }
+
+    #[cold]
+    fn endless_chain(&self, entered: &[AnyState], states: &StatePlan) -> Error {
+        let mut links: Vec<String> = Vec::new();
+        for state in entered {
+            let hooks = states.hooks.iter().filter(|(owner, _)| owner == state);
+            let hooks = Vec::from_iter(hooks.map(|(_, hook)| &*self.slots[hook.get()].id.name)).join("`, `");
+            let link = if hooks.is_empty() { format!("`{state}`") } else { format!("`{state}` (with `{hooks}`)") };
+            links.extend((!links.contains(&link)).then_some(link));
+        }
+        let message = format!(
+            "the state changed {MOST_ROUNDS} times in one frame, by way of {}; let one of these entries or exits stop asking, or ask from a system that runs `in_state`",
+            links.join(", ")
+        );
+        Error::new(ErrorKind::HookLoop, message)
+    }
+
+    /// Whether the world is in these states now. It is for what runs outside the plan's selected steps.
+    pub(super) fn is_in(&self, states: &[AnyState]) -> bool {
+        let read = |state: &AnyState| {
+            let found = state.read(self.world);
+            if found.is_none() {
+                self.world.keep_failure(state.missing());
+            }
+            Some(found?.0)
+        };
+        allows(states, &Vec::from_iter(states.iter().filter_map(read)))
+    }
+
+    pub(super) fn is_in_its_states(&self, system: SlotIndex) -> bool {
+        let states = &self.slots[system.get()].placement.states;
+        states.is_empty() || self.is_in(states)
+    }
+
+    /// Moves each reader behind the events that the systems before it have sent.
+    #[inline(never)]
+    pub(super) fn pass_events(&mut self, IdleReaders { systems, conditions }: &IdleReaders) {
+        let mut batch = JobBatch::default();
+        for system in systems {
+            batch.flush();
+            if self.slots[system.get()].runner().is_in(self.world) {
+                let Slot { cell, jobs, .. } = &mut self.slots[system.get()];
+                jobs.extend(self.world.submit(&mut batch, PassEvents(cell), &[], true));
+                self.world.advance_version();
+            }
+        }
+        batch.flush();
+        for condition in conditions {
+            let runner = self.conditions[condition.get()].runner();
+            let (name, queues) = (runner.name.clone(), runner.queues_read());
+            if runner.is_in(self.world) {
+                // If a sender has failed, the frame reports that.
+                _ = self.world.wait_and_test(&name, (&queues, &[]), |world| {
+                    runner.pass_events(world.grant);
+                    Ok(())
+                });
+            }
+        }
+    }
+}
+
+/// It is a job, so that the frame's thread need not wait for the senders.
+struct PassEvents<'a>(&'a mut RunnerCell);
+
+impl Work for PassEvents<'_> {
+    fn access_set(&mut self) -> AccessSet {
+        self.0.runner().queues_read()
+    }
+
+    fn describe(&mut self) -> JobDesc {
+        static NAME: LazyLock<Arc<str>> = LazyLock::new(|| "passing events".into());
+        JobDesc {
+            system: NAME.clone(),
+            job: None,
+            step: BODY,
+            affinity: Affinity::Cheap,
+            points: Vec::new(),
+            is_fused: false,
+        }
+    }
+
+    fn run_in_place(&mut self, world: JobWorld<'_>) -> Result {
+        self.0.runner().pass_events(world.grant);
+        Ok(())
+    }
+
+    fn into_queued(self) -> impl FnOnce(JobWorld<'_>) -> Result + Send + 'static {
+        let mut guard = self.0.lend();
+        move |world| {
+            guard.runner().pass_events(world.grant);
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! Holds delayed commands until their time comes.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use super::{Moment, PendingBuffer, PlaybackKey, RecordedBuffer, World};
+use crate::jobs::Rank;
+use crate::util::lock::lock;
+
+/// How many buffers were delayed before one.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Arrival(u64);
+
+/// A buffer, with the system that recorded it.
+type Delayed = (Arc<str>, Box<dyn PendingBuffer>);
+
+#[derive(Default)]
+struct Queue {
+    /// One for each clock, by the nanosecond at which they are due.
+    buffers: [BTreeMap<(u64, Arrival), Delayed>; 2],
+    next: Arrival,
+}
+
+pub(super) struct DelayedCommands {
+    queue: Mutex<Queue>,
+    /// The first nanosecond of each clock at which any is due. It is all that a frame looks at until then.
+    earliest: [AtomicU64; 2],
+}
+
+impl Default for DelayedCommands {
+    fn default() -> Self {
+        Self { queue: Mutex::default(), earliest: [const { AtomicU64::new(u64::MAX) }; 2] }
+    }
+}
+
+impl DelayedCommands {
+    pub(super) fn push(&self, due: Moment, system: Arc<str>, buffer: Box<dyn PendingBuffer>) {
+        let (Queue { buffers, next }, clock) = (&mut *lock(&self.queue), usize::from(due.in_steps));
+        buffers[clock].insert((due.nanos, *next), (system, buffer));
+        next.0 += 1;
+        self.earliest[clock].fetch_min(due.nanos, Relaxed);
+    }
+
+    /// Those of one clock that are due by `now`, earliest first.
+    fn take_due(&self, now: Moment) -> Vec<RecordedBuffer> {
+        let (mut queue, clock, mut due) = (lock(&self.queue), usize::from(now.in_steps), Vec::new());
+        let buffers = &mut queue.buffers[clock];
+        while let Some(first) = buffers.first_entry().filter(|first| first.key().0 <= now.nanos) {
+            let ((nanos, _), (system, buffer)) = first.remove_entry();
+            // With the lowest rank, whatever they find dead has died since they were recorded.
+            let (point, rank) = (PlaybackKey::Due(Moment { nanos, ..now }), Rank { update: 0, step: 0 });
+            due.push(RecordedBuffer { point, rank, system, buffer, failed: None });
+        }
+        self.earliest[clock].store(buffers.keys().next().map_or(u64::MAX, |(nanos, _)| *nanos), Relaxed);
+        due
+    }
+
+    pub(super) fn take_all(&self) -> impl Iterator<Item = RecordedBuffer> {
+        [false, true].map(|in_steps| self.take_due(Moment { in_steps, nanos: u64::MAX })).into_iter().flatten()
+    }
+}
+
+impl World {
+    /// Begins a frame or a fixed step.
+    #[inline(always)]
+    pub(crate) fn play_due_commands(&mut self) {
+        let now = self.time.now();
+        if self.pending().delayed.earliest[usize::from(now.in_steps)].load(Relaxed) <= now.nanos {
+            std::hint::cold_path();
+            self.play_buffers(self.pending().delayed.take_due(now));
+        }
+    }
+
+    /// Drops all [delayed commands](crate::Commands::after) that are waiting, as at the end of a level.
+    pub fn cancel_delayed_commands(&mut self) {
+        drop(self.pending().delayed.take_all());
+    }
+}
