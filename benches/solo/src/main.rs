@@ -3,6 +3,7 @@
 mod bandwidth;
 mod changes;
 mod cliffs;
+mod game;
 mod growth;
 mod hierarchy;
 mod idle;
@@ -47,6 +48,9 @@ const STUDIES: &[Study] = &[
         title: "Split components of 100,000 entities, and their time over that of ordinary ones",
         run: split::run,
     },
+    Study { id: "game-frames", title: "A frame beside states and delayed commands", run: game::frames },
+    Study { id: "game-delayed", title: "Delayed commands, each due at another time", run: game::delayed },
+    Study { id: "game-scenes", title: "Loading a scene", run: game::scenes },
     Study { id: "idle", title: "A nearly empty world at 60 frames a second", run: idle::run },
     Study { id: "rollback", title: "Snapshot and restore of 100,000 entities", run: rollback::run },
     Study { id: "changes-writer", title: "A writer's loop, with readers and without", run: changes::writer },

@@ -37,6 +37,7 @@ fn run(
             let Some(key) = event::read()?.as_key_press_event() else { continue };
             let told =
                 |outcome: Result, done| outcome.map_or_else(|error| error.to_string(), |()| format!("{done} {save:?}"));
+            news.clear();
             match key.code {
                 KeyCode::Esc => return Ok(()),
                 KeyCode::Char('c') if key.modifiers == KeyModifiers::CONTROL => return Ok(()),

@@ -100,7 +100,7 @@ fn a_loop_of_links_is_refused() {
 fn broken_syntax_text_and_later_versions_are_refused() {
     entity_refused("(name: \"a\" components: {}), //!", &["comma"]);
     refused("(\nlights: [],\nversion: 2, //!\n)", &["version 1", "update"]);
-    assert_error(spawn("").1, ErrorKind::InvalidScene, &["level.ron:1: "]);
+    assert_error(spawn("").1, ErrorKind::InvalidScene, &["level.ron:1: ", "empty"]);
     assert_error(spawn("(entities: [\n(name: \"a").1, ErrorKind::InvalidScene, &["level.ron:2: "]);
     assert_error(spawn(b"(\n// caf\xe9\n)").1, ErrorKind::InvalidScene, &["level.ron:2: ", "UTF-8"]);
 }

@@ -191,6 +191,7 @@ fn a_file_as_a_designer_saves_it_loads_as_a_clean_one() {
     let texts = [
         format!("\u{feff}{CASTLE}"),
         CASTLE.replace('\n', "\r\n"),
+        commented.replace('\n', "\r"),
         format!("// é\n\nScene{CASTLE} // end"),
         commented,
         reordered,

@@ -80,8 +80,8 @@ impl Scene {
         if let Some((before, _)) = text.split_once(char::REPLACEMENT_CHARACTER).filter(|_| has_errors) {
             return Err(mistake(file, before.matches('\n').count() + 1, "this is not UTF-8; save the file as UTF-8"));
         }
-        // A string may span lines.
-        Ok(Self { file: file.into(), text: text.replace("\r\n", "\n").into() })
+        // RON ends a comment only at `\n`, and would keep a `\r` in a string that spans lines.
+        Ok(Self { file: file.into(), text: text.replace("\r\n", "\n").replace('\r', "\n").into() })
     }
 
     /// The line on which a part of the text begins, from 1.

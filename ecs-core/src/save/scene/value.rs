@@ -64,6 +64,7 @@ pub(super) fn explain(error: &ron::Error) -> String {
         ExceededRecursionLimit | ExpectedRawValue => {
             format!("it is nested too deeply; children may go {MOST_LEVELS} levels deep, and a value 24, so flatten it")
         }
+        ExpectedNamedStructLike("Scene") => "the file is empty or is no scene; begin it with `(entities: [`".to_owned(),
         Eof => "the file ends too early; look for a bracket or a quote that is not closed".to_owned(),
         Message(text) => format!("{text:.400}"),
         other => format!("{:.400}; correct it here or just before", other.to_string()),
