@@ -159,9 +159,10 @@ impl App {
     fn add_one(&mut self, plugin: &dyn Plugin, must_be_new: bool) -> Result {
         let (id, name) = ((plugin as &dyn Any).type_id(), plugin.name());
         let refuse = |message: String| Err(Error::new(ErrorKind::Plugin, message));
-        if id == TypeId::of::<fn(&mut Self) -> Result>() {
+        if ["&", "fn(", "for<"].iter().any(|start| name.starts_with(start)) || name.contains("dyn core::ops::function")
+        {
             return refuse(
-                "a function pointer does not say which plugin it is; name the function, or box it as a `dyn Plugin`"
+                "a function pointer, a reference or a boxed function does not say which plugin it is; name the function, or box it as a `dyn Plugin`"
                     .into(),
             );
         }

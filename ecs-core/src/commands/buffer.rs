@@ -188,14 +188,14 @@ impl CommandBuffer {
         &mut self,
         pending: &PendingCommands,
         point: PlaybackKey,
-        rank: Rank,
+        (rank, frame): (Rank, u64),
         (system, will_run_again): (&Arc<str>, bool),
     ) -> RecordedBuffer {
         let largest = if will_run_again { SMALL_BYTES.max(8 * self.bytes.len()) } else { SMALL_BYTES };
         let spare = pending.take_spare(largest).and_then(|spare| (spare as Box<dyn Any>).downcast::<Self>().ok());
         let mut buffer = spare.unwrap_or_default();
         mem::swap(self, &mut buffer);
-        RecordedBuffer { point, rank, system: system.clone(), buffer, failed: None }
+        RecordedBuffer { point, rank, frame, system: system.clone(), buffer, failed: None }
     }
 
     /// For a buffer that a run has left empty, so that a system does not keep the memory of a burst.

@@ -11,9 +11,9 @@ use crate::jobs::Rank;
 use crate::world::{CommandKind, Moment, PlaybackKey, RecordedBuffer};
 
 impl Reading<'_> {
-    pub(super) fn pending(&self, buffers: &[Buffer<'_>]) -> Result<Vec<RecordedBuffer>> {
+    pub(super) fn pending(&self, buffers: &[Buffer<'_>], latest_frame: u64) -> Result<Vec<RecordedBuffer>> {
         let mut pending = Vec::new();
-        for (step, Buffer { system, point, due_ns, commands }) in (0..).zip(buffers) {
+        for (step, Buffer { system, point, due_ns, frame, commands }) in (0..).zip(buffers) {
             let place = format!("a pending command of `{system}`");
             let clock = [false, true].into_iter().find(|&in_steps| clock_name(in_steps) == point);
             let point = match (clock, *due_ns) {
@@ -29,7 +29,14 @@ impl Reading<'_> {
             let commands = commands.iter().map(|command| self.command(command, &place)).collect::<Result<_>>()?;
             // They come before all that will be recorded.
             let (rank, buffer) = (Rank { update: 0, step }, Box::new(ErasedBuffer(commands)));
-            pending.push(RecordedBuffer { point, rank, system: system.as_str().into(), buffer, failed: None });
+            pending.push(RecordedBuffer {
+                point,
+                rank,
+                frame: frame.unwrap_or(latest_frame),
+                system: system.as_str().into(),
+                buffer,
+                failed: None,
+            });
         }
         Ok(pending)
     }

@@ -227,6 +227,9 @@ pub(super) struct Buffer<'a> {
     /// For delayed commands, whose `point` names the clock.
     #[serde(default)]
     pub(super) due_ns: Option<u64>,
+    /// The frame that recorded them. `None` is the latest.
+    #[serde(default)]
+    pub(super) frame: Option<u64>,
     #[serde(borrow)]
     pub(super) commands: Vec<Command<'a>>,
 }

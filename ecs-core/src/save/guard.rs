@@ -30,7 +30,7 @@ pub(super) enum Refusal {
 }
 
 /// What the guards of one list of values go by, and what they have found.
-pub(super) struct Checks<'a> {
+pub(crate) struct Checks<'a> {
     /// How many more elements all collections together may have.
     pub(super) budget: &'a Cell<usize>,
     pub(super) discarded_fields: Vec<&'a str>,
@@ -53,8 +53,8 @@ pub(super) struct Checks<'a> {
     pub(super) has_doubles: bool,
     /// The NaNs and infinities that were read from JSON as floats.
     pub(super) non_finite: Cell<u64>,
-    /// Whether the text is RON, which reads its floats itself.
-    pub(super) is_ron: bool,
+    /// The text of the value, if it is RON.
+    pub(super) ron: Option<&'a str>,
     /// The fields of the struct in which one was refused.
     pub(super) known_fields: Cell<&'static [&'static str]>,
     /// How many lines of a RON value lie before the fault.
@@ -79,7 +79,7 @@ impl<'a> Checks<'a> {
             unread_fields: Vec::new(),
             has_doubles: false,
             non_finite,
-            is_ron: false,
+            ron: None,
             known_fields: Cell::new(&[]),
             #[cfg(feature = "scene")]
             fault_line: Cell::new(0),
@@ -199,6 +199,18 @@ impl<'a> Level<'a> {
     }
 }
 
+/// RON makes an infinity of a number that is too large.
+fn ron_float<'de, F: Deserialize<'de> + Into<f64> + Copy, D: Deserializer<'de>>(
+    deserializer: D,
+    text: &str,
+) -> Result<F, D::Error> {
+    let float = F::deserialize(deserializer)?;
+    match float.into().is_infinite() && !text.contains("inf") {
+        true => Err(D::Error::custom("the number is too large for its type; lower it, or write `inf`")),
+        false => Ok(float),
+    }
+}
+
 /// Wraps a deserializer or a seed, and passes itself on to all that lies within.
 pub(super) struct Guard<'a, T> {
     inner: T,
@@ -248,17 +260,19 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Guard<'_, D> {
 
     #[inline(always)]
     fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
-        match self.is_human_readable() && !self.level.checks.is_ron {
-            true => visitor.visit_f32(self.level.json_float(self.inner, true)? as f32),
-            false => self.inner.deserialize_f32(visitor),
+        match (self.is_human_readable(), self.level.checks.ron) {
+            (true, Some(text)) => visitor.visit_f32(ron_float(self.inner, text)?),
+            (true, None) => visitor.visit_f32(self.level.json_float(self.inner, true)? as f32),
+            (false, _) => self.inner.deserialize_f32(visitor),
         }
     }
 
     #[inline(always)]
     fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
-        match self.is_human_readable() && !self.level.checks.is_ron {
-            true => visitor.visit_f64(self.level.json_float(self.inner, false)?),
-            false => self.inner.deserialize_f64(visitor),
+        match (self.is_human_readable(), self.level.checks.ron) {
+            (true, Some(text)) => visitor.visit_f64(ron_float(self.inner, text)?),
+            (true, None) => visitor.visit_f64(self.level.json_float(self.inner, false)?),
+            (false, _) => self.inner.deserialize_f64(visitor),
         }
     }
 

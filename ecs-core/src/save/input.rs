@@ -172,10 +172,10 @@ impl<'a> Input<'a> {
     }
 
     #[inline(always)]
-    fn check_whole<T: Serialize>(&self, value: &T) -> Result<(), Fault> {
+    fn check_whole<T: Serialize + DeserializeOwned>(&self, value: &T) -> Result<(), Fault> {
         #[cfg(feature = "scene")]
         if let Some(text) = self.ron().filter(|_| self.checks.has_buffered.take()) {
-            return super::scene::value::check_fields(text, &super::scene::value::write(value)?, &self.checks);
+            return super::scene::value::check_fields(text, value, &self.checks);
         }
         if !self.unread_faults.is_empty() && self.purpose != Purpose::Translate {
             self.check_unread(&|list, description| list.push(value, description))?;

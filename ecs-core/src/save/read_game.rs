@@ -82,7 +82,8 @@ impl Reading<'_> {
         }
         let mut storage = Storage::for_loading(slots as usize, &game.free);
         let missing = MissingParts::make(&tables, |entity| entity);
-        let (pending, memories) = (self.pending(&game.pending)?, self.memories(game, schedules, world, &missing)?);
+        let (pending, memories) =
+            (self.pending(&game.pending, game.time.tick)?, self.memories(game, schedules, world, &missing)?);
         let mut siblings = LoadedSiblings::default();
         for table in tables {
             storage.adopt_loaded(&table.entities, table.columns, &mut siblings, counters.version);

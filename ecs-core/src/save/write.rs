@@ -308,7 +308,10 @@ impl<'a> Writing<'a> {
         Ok(systems)
     }
 
-    fn buffer(&self, RecordedBuffer { point, system, buffer, .. }: &mut RecordedBuffer) -> Result<Buffer<'static>> {
+    fn buffer(
+        &self,
+        RecordedBuffer { point, frame, system, buffer, .. }: &mut RecordedBuffer,
+    ) -> Result<Buffer<'static>> {
         let named = match *point {
             PlaybackKey::Named(id) => {
                 self.types.of_type(id).filter(|saved| saved.is_point).map(|saved| (&*saved.name, None))
@@ -325,7 +328,7 @@ impl<'a> Writing<'a> {
         buffer.outline(&mut |outline| commands.push(self.command(&outline)));
         let commands = commands.into_iter().filter_map(Result::transpose).collect::<Result<_>>();
         let commands = commands.map_err(|error| error.in_system(system))?;
-        Ok(Buffer { system: system.to_string(), point: point.to_owned(), due_ns, commands })
+        Ok(Buffer { system: system.to_string(), point: point.to_owned(), due_ns, frame: Some(*frame), commands })
     }
 
     fn command(&self, outline: &CommandView<'_>) -> Result<Option<Command<'static>>> {

@@ -75,11 +75,13 @@ impl<'a> Frame<'a> {
             plan.attach(slots, conditions, world);
         }
         world.time_mut().begin_frame();
-        match &plan.states {
-            // The time waits for the change of state, so that a pause which is set on entering holds at once.
-            Some(states) if !states.is_settled => states.insert_missing(world),
-            Some(_) => {}
-            None => world.time_mut().advance(),
+        // After the first frame, the time waits for the change of state, so that a pause which it sets holds at once.
+        let advances_late = plan.states.is_some() && world.time().frame() > 1;
+        if !advances_late {
+            world.time_mut().advance();
+        }
+        if let Some(states) = plan.states.as_ref().filter(|states| !states.is_settled) {
+            states.insert_missing(world);
         }
         world.sweep_events();
         let mut frame =
@@ -87,10 +89,10 @@ impl<'a> Frame<'a> {
         if plan.removed.is_some() || !plan.startup_systems.is_empty() {
             frame.run_opening(plan);
         }
-        if let Some(states) = &plan.states {
-            if !states.is_at_rest(frame.world) {
-                frame.change_states(plan);
-            }
+        if plan.states.as_ref().is_some_and(|states| !states.is_at_rest(frame.world)) {
+            frame.change_states(plan);
+        }
+        if advances_late {
             frame.world.time_mut().advance();
         }
         frame.world.play_due_commands();

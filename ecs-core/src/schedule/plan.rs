@@ -154,7 +154,8 @@ impl Plan {
         conditions: &mut [GroupCondition],
     ) {
         let Some(states) = &self.states else { return };
-        self.steps = states::select(&states.all_steps, is_open, slots, conditions);
+        self.steps = Vec::from_iter(states.passing_step(slots));
+        self.steps.extend(states::select(&states.all_steps, is_open, slots, conditions));
         (self.clash_check, self.fusion) = (ClashCheck::new(&self.steps, slots), FusionKey::default());
         slots.iter_mut().for_each(|slot| slot.fused.clear());
     }

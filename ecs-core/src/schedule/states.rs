@@ -161,6 +161,13 @@ impl StatePlan {
         self.is_settled && states.all(|(state, machine)| state.is_current(world, machine.changes_it))
     }
 
+    /// Entries and exits let events pass in each frame, once they have had their turn.
+    pub(super) fn passing_step(&self, slots: &mut [Slot]) -> Option<Step> {
+        let hooks = self.hooks.iter().map(|(_, hook)| *hook);
+        let systems = Vec::from_iter(hooks.filter(|hook| slots[hook.get()].runner().has_readers()));
+        (!systems.is_empty()).then(|| Step::PassEvents(Box::new(IdleReaders { systems, conditions: Vec::new() })))
+    }
+
     pub(super) fn insert_missing(&self, world: &mut World) {
         let ours = self.machines.iter().filter(|machine| machine.changes_it);
         ours.for_each(|machine| machine.sample.insert_if_missing(world));

@@ -50,7 +50,12 @@ impl World {
             let point = PlaybackKey::Named(TypeId::of::<AtOnce>());
             // `record` may have put an earlier world in place.
             let rank = Rank { update: recorded_at.min(world.version).0, step: 0 };
-            world.pending().push(buffer.take(world.pending(), point, rank, (&NAME.into(), false)));
+            world.pending().push(buffer.take(
+                world.pending(),
+                point,
+                (rank, world.time().frame()),
+                (&NAME.into(), false),
+            ));
             world.play_back(&|due| due == point);
             Ok(())
         });

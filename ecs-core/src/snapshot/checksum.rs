@@ -73,10 +73,12 @@ impl World {
     /// Of a closure it can only tell that it waits, and for which entity.
     pub(super) fn hash_waiting_commands(&self) -> Result<u64> {
         let (mut hasher, mut outcome) = (StateHasher::new(), Ok(()));
-        let mut add = |point, system: &str, CommandView { kind, target, components, lend, .. }: CommandView<'_>| {
+        let mut add = |(point, frame): (_, u64),
+                       system: &str,
+                       CommandView { kind, target, components, lend, .. }: CommandView<'_>| {
             (hash_name(system), kind as u8).hash(&mut hasher);
             if let PlaybackKey::Due(due) = point {
-                due.hash(&mut hasher);
+                (due, frame).hash(&mut hasher);
             }
             target.state_hash(&mut hasher);
             for (index, info) in components.iter().enumerate().filter(|(_, info)| !self.leaves_out_component(info)) {
@@ -88,8 +90,8 @@ impl World {
         };
         self.pending().with_pending(|pending| {
             catch("hashing a value", || {
-                for RecordedBuffer { point, system, buffer, .. } in pending {
-                    buffer.outline(&mut |outline| add(*point, system, outline));
+                for RecordedBuffer { point, frame, system, buffer, .. } in pending {
+                    buffer.outline(&mut |outline| add((*point, *frame), system, outline));
                 }
                 Ok(())
             })

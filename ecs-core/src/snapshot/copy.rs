@@ -181,9 +181,16 @@ impl World {
             }
             Ok(copy)
         };
-        let duplicate = |RecordedBuffer { point, rank, system, buffer, .. }: &mut RecordedBuffer| {
+        let duplicate = |RecordedBuffer { point, rank, frame, system, buffer, .. }: &mut RecordedBuffer| {
             let buffer = buffer.duplicate(&copy).map_err(|error| error.in_system(system))?;
-            Ok(RecordedBuffer { point: *point, rank: *rank, system: system.clone(), buffer, failed: None })
+            Ok(RecordedBuffer {
+                point: *point,
+                rank: *rank,
+                frame: *frame,
+                system: system.clone(),
+                buffer,
+                failed: None,
+            })
         };
         pending.iter_mut().map(duplicate).collect()
     }

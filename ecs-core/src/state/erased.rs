@@ -3,6 +3,7 @@
 use std::any::{Any, type_name};
 use std::fmt::{self, Debug};
 use std::ops::Deref;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use super::{Scoped, State, StateValue};
@@ -11,6 +12,9 @@ use crate::entity::Entity;
 use crate::error::{Error, ErrorKind, Result};
 use crate::query::Allow;
 use crate::world::World;
+
+/// How often the states may change in one step, and how often the scoped entities of one may have to go.
+pub(crate) const MOST_ROUNDS: usize = 64;
 
 /// It is not `Eq`, or it would be a state itself, and hide the methods of the one inside.
 #[derive(Clone, Debug)]
@@ -25,7 +29,7 @@ pub(crate) trait ErasedState: Any + Debug + Send + Sync {
     /// Whether the world is in this state, and if `minds_request`, has asked for no other.
     fn is_current(&self, world: &World, minds_request: bool) -> bool;
 
-    /// The resource's state and request.
+    /// The resource's state, and the one that it is being left for.
     fn read(&self, world: &World) -> Option<(AnyState, Option<AnyState>)>;
 
     /// Gives a world that lacks the resource one in this state.
@@ -33,10 +37,11 @@ pub(crate) trait ErasedState: Any + Debug + Send + Sync {
 
     fn despawn_scoped(&self, world: &mut World) -> Result;
 
-    /// Grants the request for this state. One that an exit has made meanwhile stays.
-    fn make_current(&self, world: &mut World);
+    /// Takes the resource's request, and says whether there was one. If it `is_granted`, the state is then being left.
+    fn take_request(&self, world: &mut World, is_granted: bool) -> bool;
 
-    fn drop_request(&self, world: &mut World);
+    /// Ends the leaving of the resource's state.
+    fn arrive(&self, world: &mut World);
 }
 
 impl<S: StateValue> ErasedState for S {
@@ -50,12 +55,12 @@ impl<S: StateValue> ErasedState for S {
 
     fn is_current(&self, world: &World, minds_request: bool) -> bool {
         let state = world.resource::<State<S>>();
-        state.is_some_and(|state| state.current == *self && !(minds_request && state.requested.is_some()))
+        state.is_some_and(|state| state.current == *self && !(minds_request && state.requested().is_some()))
     }
 
     fn read(&self, world: &World) -> Option<(AnyState, Option<AnyState>)> {
-        let State { current, requested, .. } = world.resource::<State<S>>()?.clone();
-        Some((AnyState::new(current), requested.map(AnyState::new)))
+        let State { current, destination, .. } = world.resource::<State<S>>()?;
+        Some((AnyState::new(current.clone()), destination.clone().map(AnyState::new)))
     }
 
     fn insert_if_missing(&self, world: &mut World) {
@@ -65,23 +70,37 @@ impl<S: StateValue> ErasedState for S {
     }
 
     fn despawn_scoped(&self, world: &mut World) -> Result {
-        let scoped = world.query_filtered::<(Entity, &Scoped<S>), Allow<Disabled>>();
-        let ours: Vec<_> = scoped.iter().filter(|(_, scope)| scope.0 == *self).map(|(entity, _)| entity).collect();
-        world.despawn_batch(ours)
-    }
-
-    fn make_current(&self, world: &mut World) {
-        if let Some(state) = world.resource_mut::<State<S>>() {
-            let old = std::mem::replace(&mut state.current, self.clone());
-            // Only asking for the old state has withdrawn the request.
-            let wanted = state.requested.take().unwrap_or_else(|| old.clone());
-            state.set(wanted);
-            state.previous = Some(old);
+        // A hook of one that goes may spawn another.
+        for _ in 0..MOST_ROUNDS {
+            let scoped = world.query_filtered::<(Entity, &Scoped<S>), Allow<Disabled>>();
+            let ours: Vec<_> = scoped.iter().filter(|(_, scope)| scope.0 == *self).map(|(entity, _)| entity).collect();
+            if ours.is_empty() {
+                return Ok(());
+            }
+            world.despawn_batch(ours).unwrap_or_else(|error| world.keep_failure(error));
         }
+        let message =
+            format!("hooks keep spawning entities with `Scoped({self:?})` as that state ends; let one of them stop");
+        Err(Error::new(ErrorKind::HookLoop, message))
     }
 
-    fn drop_request(&self, world: &mut World) {
-        world.resource_mut::<State<S>>().into_iter().for_each(|state| state.requested = None);
+    fn take_request(&self, world: &mut World, is_granted: bool) -> bool {
+        let has_request = world.resource::<State<S>>().is_some_and(|state| state.requested.is_some());
+        if has_request && let Some(state) = world.resource_mut::<State<S>>() {
+            state.destination = state.requested.take().filter(|_| is_granted);
+        }
+        has_request
+    }
+
+    fn arrive(&self, world: &mut World) {
+        let frame = world.time().frame();
+        if let Some(state) = world.resource_mut::<State<S>>()
+            && let Some(destination) = state.destination.take()
+        {
+            let old = std::mem::replace(&mut state.current, destination);
+            state.ended.retain(|(ended, _)| *ended != old);
+            state.ended.push((old, frame));
+        }
     }
 }
 
@@ -107,6 +126,10 @@ impl AnyState {
         Error::new(ErrorKind::MissingResource, message)
     }
 }
+
+// The value is only compared and cloned, so a panic cannot leave it half changed.
+impl UnwindSafe for AnyState {}
+impl RefUnwindSafe for AnyState {}
 
 impl Deref for AnyState {
     type Target = dyn ErasedState;

@@ -27,9 +27,11 @@ use ecs_macros::{Component, Resource};
 use crate::component::Prefab;
 use crate::world::Hook;
 
-pub(crate) use erased::{AnyState, allows};
+pub(crate) use erased::{AnyState, MOST_ROUNDS, allows};
 
 /// A type whose values are states. Any type with these traits is one, and usually it is an enum.
+///
+/// Ids in a state are not translated, so it cannot hold a placeholder.
 pub trait StateValue: Clone + Eq + Debug + Send + Sync + 'static {}
 
 impl<S: Clone + Eq + Debug + Send + Sync + 'static> StateValue for S {}
@@ -42,14 +44,18 @@ impl<S: Clone + Eq + Debug + Send + Sync + 'static> StateValue for S {}
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct State<S: StateValue> {
     current: S,
+    /// The request that is being granted. It outlasts a frame only if an exit has failed.
+    destination: Option<S>,
     requested: Option<S>,
-    previous: Option<S>,
+    /// Each state that has been left, with the latest frame in which it was. The most recent comes last.
+    ended: Vec<(S, u64)>,
 }
 
 impl<S: StateValue> State<S> {
-    /// To insert before the first frame, so that a world begins in another state than the schedule says.
+    /// To insert before the first frame, so that a world begins in another state than the schedule says. In a game
+    /// that has begun, call [`set`](Self::set).
     pub fn new(initial: S) -> Self {
-        Self { current: initial, requested: None, previous: None }
+        Self { current: initial, destination: None, requested: None, ended: Vec::new() }
     }
 
     /// The state. For an exit it is still the old one.
@@ -61,17 +67,17 @@ impl<S: StateValue> State<S> {
     /// Asks for a state, from the start of the next frame. It replaces any earlier request, so to ask for the current
     /// state leaves that as it is.
     pub fn set(&mut self, state: S) {
-        self.requested = (state != self.current).then_some(state);
+        self.requested = (state != *self.destination.as_ref().unwrap_or(&self.current)).then_some(state);
     }
 
     /// The state that has been asked for. It tells an exit where the game is going.
     pub fn requested(&self) -> Option<&S> {
-        self.requested.as_ref()
+        self.requested.as_ref().or(self.destination.as_ref())
     }
 
     /// The state before this one. It tells an entry where the game comes from.
     pub fn previous(&self) -> Option<&S> {
-        self.previous.as_ref()
+        self.ended.last().map(|(state, _)| state)
     }
 }
 
@@ -84,9 +90,9 @@ pub struct Scoped<S: StateValue>(pub S);
 /// A command from an earlier frame may play after the state has ended. Its entity goes as if it had come in time.
 fn despawn_if_late<S: StateValue>(mut hook: Hook<'_>) {
     let (world, entity) = (hook.world(), hook.entity());
-    if world.is_playing_commands_of_earlier_frame()
+    if let Some(recorded_in) = world.playing_commands_of.filter(|&frame| frame < world.time().frame())
         && let Some((Scoped(scope), state)) = world.get::<Scoped<S>>(entity).zip(world.resource::<State<S>>())
-        && *scope != state.current
+        && state.ended.iter().any(|(ended, frame)| ended == scope && *frame > recorded_in)
         && !world.has::<Prefab>(entity)
     {
         hook.queue(move |world| {

@@ -150,10 +150,6 @@ impl World {
         self.deaths.note(&[Entity::DANGLING], self.version);
     }
 
-    pub(crate) fn is_playing_commands_of_earlier_frame(&self) -> bool {
-        self.time.is_in_frame() && self.deaths.playing.is_some_and(|recorded| recorded < self.deaths.frame_version)
-    }
-
     /// Whether a dead entity was still alive when the commands that are being played were recorded.
     pub(crate) fn died_after_recording(&mut self, entity: Entity) -> bool {
         let deaths = &mut self.deaths;

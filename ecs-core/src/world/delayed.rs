@@ -12,8 +12,8 @@ use crate::util::lock::lock;
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Arrival(u64);
 
-/// A buffer, with the system that recorded it.
-type Delayed = (Arc<str>, Box<dyn PendingBuffer>);
+/// A buffer, with the frame and the system that recorded it.
+type Delayed = (u64, Arc<str>, Box<dyn PendingBuffer>);
 
 #[derive(Default)]
 struct Queue {
@@ -35,9 +35,9 @@ impl Default for DelayedCommands {
 }
 
 impl DelayedCommands {
-    pub(super) fn push(&self, due: Moment, system: Arc<str>, buffer: Box<dyn PendingBuffer>) {
+    pub(super) fn push(&self, due: Moment, frame: u64, system: Arc<str>, buffer: Box<dyn PendingBuffer>) {
         let (Queue { buffers, next }, clock) = (&mut *lock(&self.queue), usize::from(due.in_steps));
-        buffers[clock].insert((due.nanos, *next), (system, buffer));
+        buffers[clock].insert((due.nanos, *next), (frame, system, buffer));
         next.0 += 1;
         self.earliest[clock].fetch_min(due.nanos, Relaxed);
     }
@@ -47,10 +47,10 @@ impl DelayedCommands {
         let (mut queue, clock, mut due) = (lock(&self.queue), usize::from(now.in_steps), Vec::new());
         let buffers = &mut queue.buffers[clock];
         while let Some(first) = buffers.first_entry().filter(|first| first.key().0 <= now.nanos) {
-            let ((nanos, _), (system, buffer)) = first.remove_entry();
+            let ((nanos, _), (frame, system, buffer)) = first.remove_entry();
             // With the lowest rank, whatever they find dead has died since they were recorded.
             let (point, rank) = (PlaybackKey::Due(Moment { nanos, ..now }), Rank { update: 0, step: 0 });
-            due.push(RecordedBuffer { point, rank, system, buffer, failed: None });
+            due.push(RecordedBuffer { point, rank, frame, system, buffer, failed: None });
         }
         self.earliest[clock].store(buffers.keys().next().map_or(u64::MAX, |(nanos, _)| *nanos), Relaxed);
         due

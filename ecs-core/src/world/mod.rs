@@ -110,6 +110,8 @@ pub struct World {
     observers: Observers,
     /// The links that the commands being played did not make, because their targets had just died.
     pub(crate) dropped_links: u64,
+    /// The frame that recorded the commands which are being played.
+    pub(crate) playing_commands_of: Option<u64>,
     /// How many command buffers have been played and hooks of systems have run.
     unplanned_runs: u64,
     deaths: Deaths,
@@ -164,6 +166,7 @@ impl World {
             hooks: HookState::default(),
             observers: Observers::default(),
             dropped_links: 0,
+            playing_commands_of: None,
             unplanned_runs: 0,
             deaths: Deaths::new(),
             id_inboxes: IdInboxes::default(),

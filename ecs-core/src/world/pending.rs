@@ -82,6 +82,8 @@ pub(crate) struct CommandView<'a> {
 pub(crate) struct RecordedBuffer {
     pub(crate) point: PlaybackKey,
     pub(crate) rank: Rank,
+    /// The number of the frame in which it was recorded, or after which.
+    pub(crate) frame: u64,
     pub(crate) system: Arc<str>,
     pub(crate) buffer: Box<dyn PendingBuffer>,
     /// Set for a job of a system that scheduled several, any of which may still fail.
@@ -198,7 +200,7 @@ impl PendingCommands {
         old.extend(self.delayed.take_all());
         for recorded in new {
             match recorded.point {
-                PlaybackKey::Due(due) => self.delayed.push(due, recorded.system, recorded.buffer),
+                PlaybackKey::Due(due) => self.delayed.push(due, recorded.frame, recorded.system, recorded.buffer),
                 _ => pending.push(recorded),
             }
         }
@@ -277,12 +279,13 @@ impl World {
                 discard(recorded);
                 continue;
             }
-            let RecordedBuffer { system, mut buffer, rank, .. } = recorded;
+            let RecordedBuffer { system, mut buffer, rank, frame, .. } = recorded;
             let _span = self.job_tracker.tracer().job(&system, JobKind::Playback, false);
             // A command may replace the world, or collect its errors.
             let earlier = self.job_tracker.take_failures();
             let (mut report, recorded_at) = (PlayReport::default(), Version(rank.update));
             let (outer, played_at) = (self.deaths.playing.replace(recorded_at), self.version);
+            let outer_frame = self.playing_commands_of.replace(frame);
             self.note_unplanned_change();
             let outer_links = std::mem::take(&mut self.dropped_links);
             let mut played = catch("one of its commands", || {
@@ -292,7 +295,7 @@ impl World {
                 });
                 checked
             });
-            self.deaths.playing = outer;
+            (self.deaths.playing, self.playing_commands_of) = (outer, outer_frame);
             written.take_if(|_| !report.has_resolved_all || self.hooks.follow_ups != follow_ups);
             if let Some(ids) = &report.new_ids {
                 let translated = catch("a `MapEntities`", || {
@@ -313,7 +316,7 @@ impl World {
             self.return_failures(earlier);
             let dropped_links = std::mem::replace(&mut self.dropped_links, outer_links);
             for (due, commands) in report.delayed {
-                self.pending().delayed.push(due, system.clone(), commands);
+                self.pending().delayed.push(due, frame, system.clone(), commands);
             }
             self.count_skipped(system, report.skipped + dropped_links);
             if buffer.allocated_bytes() > 0 {

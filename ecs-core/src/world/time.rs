@@ -55,6 +55,8 @@ pub struct Time {
     tick: u64,
     steps: u64,
     scale: f32,
+    /// The scale that `frame` has.
+    applied_scale: f32,
     is_paused: bool,
     /// Set while `frame` lacks a pause or a scale that was set during a frame.
     is_outdated: bool,
@@ -151,6 +153,7 @@ impl Default for Time {
             tick: 0,
             steps: 0,
             scale: 1.0,
+            applied_scale: 1.0,
             is_paused: false,
             is_outdated: false,
             steps_are_claimed: false,
@@ -261,13 +264,14 @@ impl Time {
 
     fn rescale(&mut self) {
         let nanos = if self.is_paused { 0 } else { scaled(self.unscaled, self.scale) };
-        (self.frame, self.is_outdated) = (Seconds::of(Duration::from_nanos(nanos)), false);
+        (self.frame, self.applied_scale, self.is_outdated) =
+            (Seconds::of(Duration::from_nanos(nanos)), self.scale, false);
     }
 
     /// A game that runs fast is no stall, so it may cover more.
     #[inline]
     fn scaled_catch_up(&self) -> u64 {
-        scaled(self.catch_up, self.scale.max(1.0))
+        scaled(self.catch_up, self.applied_scale.max(1.0))
     }
 
     /// How many fixed steps the next frame would take.

@@ -154,13 +154,12 @@ fn check(steps: &[Step], threads: usize) -> Result<u64> {
                 (model.frame, model.time) = (model.frame + 1, model.time + u64::from(!model.is_paused));
                 if wanted != current {
                     model.living.retain(|(_, scope, _)| *scope != current);
+                    model.delayed.retain(|(_, scope, _)| *scope != current);
                     current = wanted;
                     model.living.push((0, current, 0));
                 }
                 let due = model.delayed.extract_if(.., |(.., due)| *due <= model.time);
-                model
-                    .living
-                    .extend(due.filter(|(_, scope, _)| *scope == current).map(|(number, scope, _)| (number, scope, 0)));
+                model.living.extend(due.map(|(number, scope, _)| (number, scope, 0)));
             }
             Step::Clear => {
                 world.clear();

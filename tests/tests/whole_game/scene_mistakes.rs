@@ -47,7 +47,10 @@ fn an_unknown_type_field_or_variant_gives_the_nearest_name() {
         &["`evry`", "nearest is \"every\""],
     );
     entity_refused("(components: { \"shown\": Levle }), //!", &["`Levle`", "nearest is \"Level\""]);
-    entity_refused("(components: { \"loose\": (to: \"king\", sped: 3) }), //!", &["`sped`", "nearest is \"speed\""]);
+    entity_refused(
+        "(components: { \"loose\": (to: \"king\",\nsped: 3, //!\n) }),",
+        &["`sped`", "nearest is \"speed\""],
+    );
     entity_refused("(\nchilden: []), //!", &["`childen`", "nearest is \"children\""]);
     entity_refused("(components: { \"ecs.despawned\": () }), //!", &["no component"]);
     refused("(\nentitys: [], //!\n)", &["nearest is \"entities\""]);
@@ -60,6 +63,8 @@ fn a_value_that_does_not_fit_says_where() {
     entity_refused("(components: { \"health\": (now: 1, now: 2) }), //!", &["twice"]);
     entity_refused("(components: { \"number\": -1 }), //!", &["\"number\""]);
     entity_refused("(components: { \"aims\": (0, 1) }), //!", &["\"aims\""]);
+    entity_refused("(components: { \"spot\": (1e40, 0) }), //!", &["too large"]);
+    entity_refused("(components: { \"number\": Number(1) }), //!", &["without the name of a type"]);
     entity_refused("(name: king), //!", &["double quotes"]);
     entity_refused("(components: { \"number\": 1 }, off: [\"number\"]), //!", &["enableable"]);
 }
@@ -76,6 +81,8 @@ fn a_dangling_name_gives_the_nearest() {
     );
     entity_refused("(components: { \"aims\": \"gun\" }), //!", &["2 entities", "path"]);
     entity_refused("(\nprefab: \"towr\"), //!", &["no prefab", "nearest is \"tower\""]);
+    let copied = "(prefabs: [(name: \"a\", children: [(name: \"b\")])], entities: [(prefab: \"a\"),\n";
+    refused(&format!("{copied}(components: {{ \"aims\": \"b\" }}), //!\n])"), &["2 entities", "copies"]);
     entity_refused("(prefab: \"king\"), //!", &["no prefab", "list it in `prefabs`"]);
     refused("(prefabs: [(name: \"a\", children: [\n(prefab: \"a\"), //!\n])])", &["no prefab", "above"]);
 }

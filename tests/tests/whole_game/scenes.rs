@@ -52,6 +52,7 @@ enum Loose {
         to: Entity,
         #[serde(default)]
         speed: u8,
+        rest: Option<Timer>,
     },
 }
 
@@ -87,7 +88,7 @@ live" }),
             off: ["aims"],
             children: [(id: "flag", components: { "aims": "tower", "ranks": { "king": 1, "dangling": 2 } })],
         ),
-        (components: { "loose": (to: "flag"), "ecs.disabled": () }),
+        (components: { "loose": (to: "flag", rest: (after: 2)), "ecs.disabled": () }),
     ],
 )"#;
 
@@ -109,7 +110,10 @@ fn entities_get_their_values_names_children_and_references() {
     assert_eq!(aims, [west_gun, west, east_gun, east, tower]);
     assert_eq!([west, east].map(|entity| world.is_enabled::<Aims>(entity)), [Some(true), Some(false)]);
     assert_eq!(world.get(flag), Some(&Ranks([(king, 1), (Entity::DANGLING, 2)].into())));
-    assert_eq!(world.get(scene.roots()[4]), Some(&Loose::Walk { to: flag, speed: 0 }));
+    assert_eq!(
+        world.get(scene.roots()[4]),
+        Some(&Loose::Walk { to: flag, speed: 0, rest: Some(Timer::after(ms(2000))) })
+    );
 
     let prefab_gun = scene.find("tower/gun").unwrap();
     assert!(world.hierarchy().children(east).eq([east_gun, flag]));

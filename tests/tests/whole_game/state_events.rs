@@ -105,3 +105,14 @@ fn a_long_pause_loses_no_events_for_it_keeps_none() {
     run(&mut schedule, &mut world, 1);
     assert_eq!(log.take(), "");
 }
+
+#[test]
+fn an_entry_hears_the_frame_before_and_nothing_older() {
+    for mut world in each_world() {
+        let (log, mut schedule) = (Log::of(&mut world), Schedule::new());
+        run(schedule.add_state(Pause::On).on_enter(Pause::Off, hear).add(press("key")), &mut world, 3);
+        ask(&mut world, Pause::Off);
+        run(&mut schedule, &mut world, 2);
+        assert_eq!(log.take(), "key3");
+    }
+}

@@ -313,3 +313,51 @@ fn a_load_runs_no_entry_even_one_that_is_new_and_the_next_change_runs_all() {
     run(&mut schedule, &mut world, 1);
     assert_eq!(log.take(), "left menu");
 }
+
+#[test]
+fn after_an_exit_has_failed_the_others_still_see_the_old_state_and_its_entities() {
+    #[system]
+    fn fail(log: ResMut<Log>) -> Result<(), &'static str> {
+        log.push("fail");
+        Err("disk full")
+    }
+    for mut world in each_world() {
+        let (log, mut schedule) = (Log::of(&mut world), Schedule::new());
+        world.spawn(Scoped(Level));
+        schedule.add_state(Level).on_enter(Level, tell("in")).on_exit(Level, (fail, count_scoped("level")));
+        run(schedule.on_enter(Menu, count_scoped("menu")), &mut world, 1);
+        ask(&mut world, Menu);
+        assert_error(schedule.run(&mut world), ErrorKind::Other, &["disk full"]);
+        assert_eq!((log.take().as_str(), screen(&world)), ("in fail", Level));
+        run(&mut schedule, &mut world, 2);
+        assert_eq!((log.take().as_str(), screen(&world)), ("level:1 menu:0", Menu));
+    }
+}
+
+#[test]
+fn what_a_hook_scopes_to_a_state_as_it_ends_goes_too() {
+    for (generations, is_endless) in [(3, false), (1000, true)] {
+        let (mut world, mut schedule) = (World::new(), Schedule::new());
+        world.spawn((Number(generations), Scoped(Level)));
+        world.observe(ecs_core::Observer::<Number>::new().on_remove(|mut hook| {
+            let heir = hook.world().get::<Number>(hook.entity()).unwrap().0.checked_sub(1);
+            hook.queue(move |world| _ = world.spawn_batch(heir.map(|left| (Number(left), Scoped(Level)))));
+        }));
+        run(schedule.add_state(Level), &mut world, 1);
+        ask(&mut world, Menu);
+        let error = schedule.run(&mut world).err().map(|error| error.kind());
+        assert_eq!((error, world.is_empty()), (is_endless.then_some(ErrorKind::HookLoop), !is_endless));
+    }
+}
+
+#[test]
+fn startup_sees_the_same_time_with_states_as_without() {
+    #[system(group = Startup)]
+    fn show(time: Time, log: Res<Log>) {
+        log.push(time.elapsed().as_millis());
+    }
+    let mut world = World::new();
+    let log = Log::of(&mut world);
+    run(Schedule::new().add_state(Menu).add(show), &mut world, 1);
+    assert_eq!(log.take(), "16");
+}

@@ -48,7 +48,11 @@ fn the_scale_changes_the_delta_and_how_often_a_step_comes() {
 fn a_fast_game_drops_no_steps() {
     let ((mut world, log), mut schedule) = (world_of_10_ms(), Schedule::new());
     world.time_mut().set_scale(100.0);
-    run(schedule.add(show_delta.in_group::<FixedStep>()), &mut world, 1);
+    #[system(group = Initialization)]
+    fn slow_down(world: &mut World) {
+        world.time_mut().set_scale(1.0);
+    }
+    run(schedule.add((slow_down, show_delta.in_group::<FixedStep>())), &mut world, 1);
     assert_eq!(log.take().split(' ').count(), 200);
 }
 

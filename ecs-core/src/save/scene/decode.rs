@@ -147,7 +147,7 @@ fn read_value(scene: &Scene, types: &SaveTypes, Part { kind, text, .. }: &Part<'
     let (list, budget) = (List::Ron(vec![(*text).into()]), Cell::new(usize::MAX));
     let checks = Checks {
         discarded_fields: types.discarded_fields_of(kind.name, kind.saved),
-        is_ron: true,
+        ron: Some(text),
         ..Checks::new(&budget)
     };
     let mut source = Source { input: Input::new(&list, None, Purpose::Load, checks), decode: kind.decode };

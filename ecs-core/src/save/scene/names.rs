@@ -23,28 +23,26 @@ pub(super) struct Names {
     /// By `NodeIndex`.
     pub(super) parents: Vec<Option<NodeIndex>>,
     indexes: HashMap<Arc<str>, NameIndex>,
-    /// Each name, and the entities on which it is written. Those in copies of prefabs are not among them.
+    /// Each name, and the entities that have it, in order.
     written: Vec<(Arc<str>, SmallVec<[NodeIndex; 1]>)>,
     /// By the parent, or `None` for the top of the file.
     children: HashMap<(Option<NodeIndex>, NameIndex), NodeIndex>,
 }
 
 impl Names {
-    /// Notes a name that is written on `node`.
-    pub(super) fn write(&mut self, name: &str, node: NodeIndex) -> NameIndex {
-        let index = self.indexes.get(name).copied().unwrap_or_else(|| {
+    pub(super) fn index_of(&mut self, name: &str) -> NameIndex {
+        self.indexes.get(name).copied().unwrap_or_else(|| {
             let (name, index) = (Arc::<str>::from(name), NameIndex::new(self.written.len()));
             self.written.push((name.clone(), SmallVec::new()));
             self.indexes.insert(name, index);
             index
-        });
-        let nodes = &mut self.written[index.get()].1;
-        nodes.extend((nodes.last() != Some(&node)).then_some(node));
-        index
+        })
     }
 
     /// Lets the node be found under its parent. Gives the sibling that has the name already, if one does.
     pub(super) fn file(&mut self, name: NameIndex, node: NodeIndex) -> Option<NodeIndex> {
+        let nodes = &mut self.written[name.get()].1;
+        nodes.extend((nodes.last() != Some(&node)).then_some(node));
         Some(*self.children.entry((self.parents[node.get()], name)).or_insert(node)).filter(|&first| first != node)
     }
 
@@ -58,12 +56,12 @@ impl Names {
     }
 
     /// A path begins with the nearest such name: among the children of `from`, its siblings, those of its parent and so
-    /// on. Failing that, it begins with the only such name in the file.
+    /// on. Failing that, it begins with the only such name in the tree of `from`, or else in the file.
     pub(super) fn find(&self, from: Option<NodeIndex>, path: &str) -> Result<NodeIndex, Fault> {
         let mut steps = path.split('/');
         let first = steps.next().unwrap_or_default();
         let mut scopes = std::iter::successors(Some(from), |scope| Some(self.parents[(*scope)?.get()]));
-        let mut found = scopes.find_map(|scope| self.child(scope, first)).map_or_else(|| self.only(first), Ok)?;
+        let mut found = scopes.find_map(|scope| self.child(scope, first)).map_or_else(|| self.only(from, first), Ok)?;
         for step in steps {
             found = self.child(Some(found), step).ok_or_else(|| {
                 let children = self.all().filter(|name| self.child(Some(found), name).is_some());
@@ -76,15 +74,19 @@ impl Names {
         Ok(found)
     }
 
-    fn only(&self, name: &str) -> Result<NodeIndex, Fault> {
-        match self.indexes.get(name).map_or(&[][..], |index| &self.written[index.get()].1) {
+    fn only(&self, from: Option<NodeIndex>, name: &str) -> Result<NodeIndex, Fault> {
+        let all = self.indexes.get(name).map_or(&[][..], |index| &self.written[index.get()].1);
+        let in_tree = from.map(|from| self.root_of(from)).map(|root| {
+            &all[all.partition_point(|node| *node < root)..all.partition_point(|node| self.root_of(*node) <= root)]
+        });
+        match in_tree.filter(|nodes| !nodes.is_empty()).unwrap_or(all) {
             [only] => Ok(*only),
             [] => Err(format!(
                 "no entity is called \"{name:.80}\"{}; correct the name, or add the entity",
                 nearest(name, self.all())
             )),
             several => Err(format!(
-                "{} entities are called \"{name:.80}\"; give a path, as in \"parent/{name:.80}\", or give one an `id`",
+                "{} entities, prefabs and their copies included, are called \"{name:.80}\"; give a path, as in \"parent/{name:.80}\", or give one an `id`",
                 several.len()
             )),
         }

@@ -191,7 +191,7 @@ impl<'a> Flattening<'a> {
             );
             return Err(self.scene.mistake(source, message));
         }
-        let index = self.names.write(name, node);
+        let index = self.names.index_of(name);
         self.names.file(index, node).map_or(Ok(index), |first| {
             let line = self.scene.line_of(self.nodes[first.get()].place);
             Err(self.scene.mistake(

@@ -32,17 +32,17 @@ pub(super) fn with<T>(references: References, work: impl FnOnce() -> T) -> T {
     work()
 }
 
-pub(in crate::save) fn is_reading() -> bool {
+pub(crate) fn is_reading() -> bool {
     CURRENT.with_borrow(|current| matches!(current, Some(References::Read(_))))
 }
 
 /// `None` unless a scene is being written.
-pub(in crate::save) fn name_of(entity: Entity) -> Option<Result<String, Fault>> {
+pub(crate) fn name_of(entity: Entity) -> Option<Result<String, Fault>> {
     let Some(References::Write(call)) = CURRENT.with_borrow(Clone::clone) else { return None };
     Some(if entity == Entity::DANGLING { Ok(NOBODY.to_owned()) } else { call(entity) })
 }
 
-pub(in crate::save) struct NameVisitor;
+pub(crate) struct NameVisitor;
 
 impl Visitor<'_> for NameVisitor {
     type Value = Entity;

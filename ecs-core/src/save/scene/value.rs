@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use ron::extensions::Extensions;
 use ron::ser::PrettyConfig;
 use serde::Serialize;
-use serde::de::DeserializeSeed;
+use serde::de::{DeserializeOwned, DeserializeSeed};
 
 use super::nearest;
 use super::nodes::MOST_LEVELS;
@@ -22,12 +22,12 @@ pub(super) fn options() -> ron::Options {
     options.with_default_extension(Extensions::IMPLICIT_SOME | Extensions::UNWRAP_NEWTYPES)
 }
 
-pub(in crate::save) fn write<T: Serialize>(value: &T) -> Result<String, Fault> {
+pub(crate) fn write<T: Serialize>(value: &T) -> Result<String, Fault> {
     let one_line = PrettyConfig::new().compact_structs(true).compact_arrays(true).compact_maps(true);
     options().to_string_pretty(value, one_line).map_err(|error| error.to_string())
 }
 
-pub(in crate::save) fn read<'de, S: DeserializeSeed<'de>>(
+pub(crate) fn read<'de, S: DeserializeSeed<'de>>(
     text: &'de str,
     seed: S,
     checks: &Checks<'_>,
@@ -66,14 +66,34 @@ pub(super) fn explain(error: &ron::Error) -> String {
         }
         ExpectedNamedStructLike("Scene") => "the file is empty or is no scene; begin it with `(entities: [`".to_owned(),
         Eof => "the file ends too early; look for a bracket or a quote that is not closed".to_owned(),
+        ExpectedInteger | ExpectedFloat | ExpectedString | ExpectedChar | ExpectedBoolean | ExpectedArray => {
+            format!("{error}; write such a value, without the name of a type around it")
+        }
         Message(text) => format!("{text:.400}"),
         other => format!("{:.400}; correct it here or just before", other.to_string()),
     }
 }
 
-/// Fails if `text` has a field that the loaded value, written `again`, lacks. Under `flatten` and in some enums, serde
-/// drops such a field unseen.
-pub(in crate::save) fn check_fields(text: &str, again: &str, checks: &Checks<'_>) -> Result<(), Fault> {
+/// Fails if reading `value` from `text` has dropped a field. Under `flatten` and in some enums, serde does that unseen.
+pub(crate) fn check_fields<T: Serialize + DeserializeOwned>(
+    text: &str,
+    value: &T,
+    checks: &Checks<'_>,
+) -> Result<(), Fault> {
+    let reread = |text: &str| write(&options().from_str::<T>(text).ok()?).ok();
+    find_dropped_field(text, &write(value)?, &reread, checks)
+}
+
+/// A field that the value lacks when it is `written` may have been read under another name. It was dropped only if the
+/// value stays the same when the field is misspelt.
+fn find_dropped_field(
+    text: &str,
+    written: &str,
+    reread: &dyn Fn(&str) -> Option<String>,
+    checks: &Checks<'_>,
+) -> Result<(), Fault> {
+    /// Each costs another reading.
+    const MOST_SUSPECTS: usize = 64;
     let fields = |text| {
         let mut fields = BTreeSet::new();
         let mut note = |place: Place<'_>, leaf: Leaf<'_>| {
@@ -82,7 +102,18 @@ pub(in crate::save) fn check_fields(text: &str, again: &str, checks: &Checks<'_>
         };
         read(text, Walk::new(Place::default(), &mut note), checks).map(|()| fields)
     };
-    let (given, kept) = (fields(text)?, fields(again)?);
-    let lost = given.difference(&kept).find(|field| !checks.discarded_fields.contains(&field.as_str()));
-    lost.map_or(Ok(()), |field| Err(unknown("field", field, &Vec::from_iter(kept.iter().map(String::as_str)))))
+    let (given, kept) = (fields(text)?, fields(written)?);
+    for field in
+        given.difference(&kept).filter(|field| !checks.discarded_fields.contains(&field.as_str())).take(MOST_SUSPECTS)
+    {
+        let ends = text.match_indices(field).map(|(start, _)| start + field.len());
+        let mut keys = ends.filter(|&end| text[end..].trim_start_matches('"').trim_start().starts_with(':'));
+        let is_dropped =
+            |&end: &usize| reread(&format!("{}_{}", &text[..end], &text[end..])).as_deref() == Some(written);
+        if let Some(end) = keys.next().filter(is_dropped) {
+            checks.fault_line.set(text[..end].matches('\n').count());
+            return Err(unknown("field", field, &Vec::from_iter(kept.iter().map(String::as_str))));
+        }
+    }
+    Ok(())
 }

@@ -9,13 +9,10 @@ use crate::jobs::Affinity;
 use crate::schedule::plan::{Plan, Step};
 use crate::schedule::slot::{Slot, SlotIndex};
 use crate::schedule::states::{IdleReaders, StatePlan};
-use crate::state::{AnyState, allows};
+use crate::state::{AnyState, MOST_ROUNDS, allows};
 use crate::system::RunnerCell;
 use crate::trace::WaitCause;
 use crate::world::{JobBatch, JobDesc, JobWorld, Work};
-
-/// How often the states may change in one step.
-const MOST_ROUNDS: usize = 64;
 
 impl Frame<'_> {
     /// Runs the hooks that are due, grants the requests, and gives the plan the steps of the states that result.
@@ -24,31 +21,17 @@ impl Frame<'_> {
         let Some(states) = plan.states.as_deref_mut() else { return };
         let mut entered = Vec::new();
         for round in 0.. {
-            let current = self.current_states(states);
-            self.leave_all_but(&current, states);
-            for (_, hook) in states.hooks.iter().filter(|(state, _)| current.contains(state)) {
-                self.run_hooks(&[*hook], true);
+            if !self.settle(states, &mut entered) {
+                break;
             }
-            self.world.job_tracker.wait_for_all_because(WaitCause::StateChange);
             let ours = states.machines.iter().filter(|machine| machine.changes_it);
-            let changes = ours.filter_map(|machine| machine.sample.read(self.world));
-            let changes: Vec<_> = changes.filter_map(|(old, new)| Some((old, new?))).collect();
-            if changes.is_empty() || self.has_failed() {
+            if ours.filter(|machine| machine.sample.take_request(self.world, round < MOST_ROUNDS)).count() == 0 {
                 break;
             }
             if round == MOST_ROUNDS {
-                changes.iter().for_each(|(old, _)| old.drop_request(self.world));
                 self.world.keep_failure(self.endless_chain(&entered[entered.len() / 2..], states));
                 break;
             }
-            let after =
-                |state: &AnyState| changes.iter().find(|(old, _)| old == state).map_or(state, |(_, new)| new).clone();
-            self.leave_all_but(&Vec::from_iter(current.iter().map(after)), states);
-            for (old, _) in &changes {
-                old.despawn_scoped(self.world).unwrap_or_else(|error| self.world.keep_failure(error));
-            }
-            changes.iter().for_each(|(_, new)| new.make_current(self.world));
-            entered.extend(changes.into_iter().map(|(_, new)| new));
         }
         self.lookahead = Default::default();
 
@@ -62,6 +45,42 @@ impl Frame<'_> {
             states.current.clone_from(&current);
             plan.select(&|gate| allows(&gate.states, &current), self.slots, self.conditions);
         }
+    }
+
+    /// Ends the states that are being left, and runs all hooks that are due. Says whether nothing failed. Otherwise the
+    /// next frame goes on from there.
+    fn settle(&mut self, states: &StatePlan, entered: &mut Vec<AnyState>) -> bool {
+        states.insert_missing(self.world);
+        let (mut next, mut ending) = (Vec::new(), Vec::new());
+        for machine in &states.machines {
+            match machine.sample.read(self.world) {
+                Some((old, Some(new))) if machine.changes_it => {
+                    ending.push(old);
+                    entered.push(new.clone());
+                    next.push(new);
+                }
+                found => next.extend(found.map(|(current, _)| current)),
+            }
+        }
+        self.leave_all_but(&next, states);
+        if !ending.is_empty() {
+            if !self.hooks_succeed() {
+                return false;
+            }
+            for old in &ending {
+                old.despawn_scoped(self.world).unwrap_or_else(|error| self.world.keep_failure(error));
+            }
+            ending.iter().for_each(|old| old.arrive(self.world));
+        }
+        for (_, hook) in states.hooks.iter().filter(|(state, _)| next.contains(state)) {
+            self.run_hooks(&[*hook], true);
+        }
+        self.hooks_succeed()
+    }
+
+    fn hooks_succeed(&mut self) -> bool {
+        self.world.job_tracker.wait_for_all_because(WaitCause::StateChange);
+        !self.has_failed()
     }
 
     fn has_failed(&self) -> bool {

@@ -87,7 +87,7 @@ impl Work for ExplicitWork<'_> {
 }
 
 impl Payload {
-    fn run(mut self, world @ JobWorld { grant, pending, .. }: JobWorld<'_>) -> Result {
+    fn run(mut self, world @ JobWorld { grant, pending, time, .. }: JobWorld<'_>) -> Result {
         let mut job = JobContext {
             world,
             grant: grant.changed_since(self.since),
@@ -119,8 +119,12 @@ impl Payload {
             }
             job.recorded.drain().for_each(|(writer, piece)| buffers[writer].append(piece));
             for (buffer, &point) in buffers.iter_mut().zip(&self.points).filter(|(buffer, _)| !buffer.is_empty()) {
-                let recorded =
-                    buffer.take(pending, point, Rank { update: grant.now.0, step: self.step }, (system, false));
+                let recorded = buffer.take(
+                    pending,
+                    point,
+                    (Rank { update: grant.now.0, step: self.step }, time.frame()),
+                    (system, false),
+                );
                 pending.push(RecordedBuffer { failed: failed.clone(), ..recorded });
             }
         }

@@ -439,7 +439,7 @@ impl Runner {
                 world.pending.push(buffer.take(
                     world.pending,
                     point,
-                    rank,
+                    (rank, world.time.frame()),
                     (&self.name, self.run_mode == RunMode::EveryFrame),
                 ));
             } else {

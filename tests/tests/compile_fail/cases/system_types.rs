@@ -35,7 +35,8 @@ impl Position { #[system(body = step_now)] fn step() {} } //~ [step_now] E0425
 #[system(for_each)] fn row_res_mut(_: &Position, mut score: ResMut<Score>) { score.0 += 1; } //~ [ResMut] drop `for_each`
 #[system(for_each)] fn row_local(_: &Position, _: Local<u32>) {} //~ [Local] drop `for_each`
 #[system(for_each)] fn row_world(_: &Position, _: &mut World) {} //~ [&mut World] drop `for_each`
-#[system(for_each)] fn row_bundle(_: &Position, _: Clock) {} //~ [Clock] drop `for_each`
+#[derive(SystemParam)] struct Counter<'w>(Clock, Local<'w, u32>);
+#[system(for_each)] fn row_bundle(_: &Position, _: Clock, _: Counter) {} //~ [Counter] drop `for_each`
 #[system(for_each)] fn row_has(_: Entity, _: Has<Position>) {} //~ [Has] `Option<&T>`
 #[system(for_each)] fn row_has_alias(_: Entity, _: Flag) {} //~ [Flag] `Option<&T>`
 #[system(for_each)] fn row_filter(_: Entity, _: With<Position>) {} //~ [With] filter = With<T>
