@@ -150,7 +150,7 @@ macro_rules! component_values {
                     start,
                     $len,
                     inlined!(|| {
-                        let $first = values.at(start);
+                        let $first = values.column_from::<$required>(start);
                         $slices
                     }),
                 )
@@ -162,7 +162,7 @@ macro_rules! component_values {
             assert_in_table::<T>();
             // SAFETY: as the caller promises, and the values are in a column.
             unsafe {
-                let $first = values.at(start);
+                let $first = values.column_from::<$required>(start);
                 $slices
             }
         }

@@ -60,6 +60,16 @@ impl<T: Component> Values<T> {
         }
     }
 
+    /// Like `at`, for a column. With `REQUIRED` it has no test for a missing one, which would stay in the loop over tables.
+    ///
+    /// # Safety
+    /// As for `at`, but the row may be the table's end. With `REQUIRED`, there is a column.
+    #[inline(always)]
+    pub(super) unsafe fn column_from<const REQUIRED: bool>(self, row: usize) -> Option<NonNull<T>> {
+        // SAFETY: as the caller promises.
+        unsafe { Some(if REQUIRED { known!(self.start) } else { some!(self.start) }.add(row)) }
+    }
+
     /// Like `at`, as `with_value` takes it.
     ///
     /// # Safety
