@@ -76,8 +76,8 @@ impl<T: Component> Values<T> {
     /// As for `at`.
     #[inline(always)]
     pub(super) unsafe fn place(self, row: usize) -> Option<(*mut T, usize)> {
-        // SAFETY: as the caller promises.
         Some(if Self::IS_SPARSE {
+            // SAFETY: as the caller promises.
             (some!(unsafe { self.at(row) }).as_ptr(), 0)
         } else {
             (some!(self.start).as_ptr(), row)

@@ -156,15 +156,10 @@ macro_rules! split_rows {
                 let (first, chunk_words) = (start / LANES, LANES * SplitStage::<T>::WORDS);
                 let chunks = (start + len).div_ceil(LANES) - first;
                 // SAFETY: as the caller promises. Such a column has room for whole chunks, and any bytes are words.
-                Self(
-                    unsafe {
-                        std::slice::$from_raw_parts(
-                            column.cast::<Word>().add(first * chunk_words),
-                            chunks * chunk_words,
-                        )
-                    },
-                    PhantomData,
-                )
+                let words = unsafe {
+                    std::slice::$from_raw_parts(column.cast::<Word>().add(first * chunk_words), chunks * chunk_words)
+                };
+                Self(words, PhantomData)
             }
         }
 

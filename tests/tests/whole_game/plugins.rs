@@ -97,7 +97,9 @@ fn mods_of_one_type_go_by_their_names_and_function_pointers_are_refused() {
     assert_eq!(log.take(), "a space b");
     assert_error(app.needs([ai, combat][0]), ErrorKind::Plugin, &["function pointer"]);
     assert_error(app.needs(Box::new(ai) as Box<dyn Fn(&mut App) -> Result>), ErrorKind::Plugin, &["boxed function"]);
-    assert_error(app.needs(&space), ErrorKind::Plugin, &["reference"]);
+    #[expect(clippy::needless_borrows_for_generic_args, reason = "the reference is the mistake under test")]
+    let borrowed = app.needs(&space);
+    assert_error(borrowed, ErrorKind::Plugin, &["reference"]);
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
