@@ -98,6 +98,42 @@ fn a_repeat_gives_both_lines() {
 }
 
 #[test]
+fn a_key_that_a_map_has_twice_is_refused() {
+    use serde::{Deserialize, Serialize};
+    use std::collections::BTreeMap;
+
+    #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+    enum Good {
+        Wood,
+        Stone,
+    }
+    #[derive(Clone, Serialize, Deserialize)]
+    enum Offer {
+        Barter(BTreeMap<Good, u32>),
+        Sale { prices: Option<BTreeMap<String, BTreeMap<u8, u8>>> },
+        Talk(String),
+    }
+    #[derive(Component, Clone, Serialize, Deserialize)]
+    struct Shop(Vec<Offer>);
+
+    let spawn = |offer: &str| {
+        let (mut world, types) = (World::new(), SaveTypes::new().component::<Shop>("shop"));
+        let text = format!("(entities: [(components: {{ \"shop\": [Talk(\"{{\"),\n{offer}] }})])");
+        let spawned = world.spawn_scene(&Scene::new("level.ron", text).unwrap(), &types);
+        assert_eq!(world.len(), usize::from(spawned.is_ok()));
+        spawned
+    };
+    for (offer, key) in [
+        ("Barter({ Wood: 1, Stone: 2,\n/* again */ Wood : 3 })", "`Wood`"),
+        ("Sale(prices: { \"axe\": {},\n\"axe\": {} })", "`\"axe\"`"),
+        ("Sale(prices: Some( // by grade\n{ \"axe\": { 1: 2, 1: 3 } }))", "`1`"),
+    ] {
+        assert_error(spawn(offer), ErrorKind::InvalidScene, &["level.ron:3: ", "\"shop\"", key, "keep one"]);
+    }
+    spawn("Barter({ Wood: 1, Stone: 1 }), Barter({ Wood: 2 /* { 1: 1, 1: 1 } */ }), Talk(\"{ 1: 1, 1: 1 }\")").unwrap();
+}
+
+#[test]
 fn a_loop_of_links_is_refused() {
     entity_refused("(name: \"a\", components: { \"serves\": \"a\" }), //!", &["\"serves\"", "loop"]);
     entity_refused("(components: { \"ecs.parent\": \"b\" }, children: [(name: \"b\")]), //!", &["loop"]);

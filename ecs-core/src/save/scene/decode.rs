@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
+use super::keys::repeated_key;
 use super::names::{Names, NodeIndex};
 use super::nodes::{self, Node, Part};
 use super::references::{self, References};
@@ -155,5 +156,9 @@ fn read_value(scene: &Scene, types: &SaveTypes, Part { kind, text, .. }: &Part<'
     outcome.unwrap_or_else(|panic| Err(panic.to_string())).map_err(|fault| {
         let line = scene.line_of(text) + source.input.checks.fault_line.get();
         mistake(&scene.file, line, format_args!("\"{}\": {fault}", kind.name))
+    })?;
+    repeated_key(text).map_or(Ok(()), |key| {
+        let fault = format_args!("\"{}\": the key `{key:.80}` is given twice; keep one", kind.name);
+        Err(mistake(&scene.file, scene.line_of(key), fault))
     })
 }
