@@ -33,15 +33,17 @@ impl Schedule {
     /// Runs a system, or a tuple of them, each time that `state` is entered. Each one's plain commands are played
     /// straight after it.
     pub fn on_enter(&mut self, state: impl StateValue, systems: impl IntoSystems) -> &mut Self {
-        let owner = self.states.owner(AnyState::new(state));
-        systems.push_systems(&mut SystemSink(&mut |hook| self.add_hook(owner.clone(), None, HookEvent::Start, hook)));
-        self
+        self.add_state_hooks(AnyState::new(state), HookEvent::Start, systems)
     }
 
     /// Like [`on_enter`](Self::on_enter), each time that `state` is left, before its scoped entities go.
     pub fn on_exit(&mut self, state: impl StateValue, systems: impl IntoSystems) -> &mut Self {
-        let owner = self.states.owner(AnyState::new(state));
-        systems.push_systems(&mut SystemSink(&mut |hook| self.add_hook(owner.clone(), None, HookEvent::Stop, hook)));
+        self.add_state_hooks(AnyState::new(state), HookEvent::Stop, systems)
+    }
+
+    fn add_state_hooks(&mut self, state: AnyState, event: HookEvent, systems: impl IntoSystems) -> &mut Self {
+        let owner = self.states.owner(state);
+        systems.push_systems(&mut SystemSink(&mut |hook| self.add_hook(owner.clone(), None, event, hook)));
         self
     }
 

@@ -304,7 +304,11 @@ impl Time {
             scale,
             is_paused,
             steps_are_claimed,
-            ..
+            frame: _,
+            applied_scale: _,
+            is_outdated: _,
+            in_frame: _,
+            in_step: _,
         } = self;
         let (fixed_delta, steps) = (step.nanos, Some(steps).filter(|&steps| steps != stepped / step.nanos));
         TimeParts {
