@@ -3,7 +3,7 @@
 pub use core;
 
 pub use crate::component::probe::{
-    ABundleIsTakenApartSoItCannotImplementDrop, DebugText, Probe, ProbeClone, ProbeDebug, ProbeEntities, ProbeMissed,
+    ABundleIsTakenApartSoItCannotImplementDrop, DebugText, Probe, ProbeClone, ProbeCopy, ProbeDebug, ProbeEntities, ProbeMissed,
     same_shared_value,
 };
 pub use crate::component::state_hash::{ProbeHash, ProbeOwnHash, StateHasher};

@@ -10,7 +10,7 @@ use crate::relationship::ToOne;
 use crate::require::{self, Required};
 use crate::{fields, hygiene};
 
-const KNOWN: &str = "`enableable`, `shared`, `sparse`, `split`, `cleanup`, `immutable`, `clone`, `on_add = f`, `on_replace = f`, `on_remove = f` and ";
+const KNOWN: &str = "`enableable`, `shared`, `sparse`, `split`, `view`, `cleanup`, `immutable`, `clone`, `on_add = f`, `on_replace = f`, `on_remove = f` and ";
 
 #[derive(Default)]
 struct Model {
@@ -19,6 +19,7 @@ struct Model {
     shared: Option<Span>,
     sparse: Option<Span>,
     split: Option<Span>,
+    view: Option<Span>,
     cleanup: Option<Span>,
     immutable: Option<Span>,
     clone: Option<Span>,
@@ -33,6 +34,7 @@ pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     let mut mistakes = Mistakes::default();
     let model = parse(input, &mut mistakes);
     validate(&model, &mut mistakes);
+    let model = model.view.into_iter().fold(model, |model, view| as_view_data(model, view, &mut mistakes));
     let expansion = expand(input, &model, &mut mistakes);
     quote!(#mistakes #expansion)
 }
@@ -44,6 +46,7 @@ fn parse(input: &DeriveInput, mistakes: &mut Mistakes) -> Model {
         "shared" => setting.flag(&mut model.shared),
         "sparse" => setting.flag(&mut model.sparse),
         "split" => setting.flag(&mut model.split),
+        "view" => setting.flag(&mut model.view),
         "cleanup" => setting.flag(&mut model.cleanup),
         "immutable" => setting.flag(&mut model.immutable),
         "clone" => setting.flag(&mut model.clone),
@@ -106,6 +109,32 @@ fn validate(model: &Model, mistakes: &mut Mistakes) {
     }
 }
 
+/// Makes it sparse, and drops what view data cannot be, so that each mistake gives one error.
+fn as_view_data(mut model: Model, view: Span, mistakes: &mut Mistakes) -> Model {
+    let clashes = [
+        (model.enableable.take().is_some(), "be enableable, for it is sparse; remove and insert it"),
+        (model.shared.take().is_some(), "be shared, for a shared value decides the game's order; drop `shared`"),
+        (model.split.take().is_some(), "be split, for it is sparse; drop `split`"),
+        (!std::mem::take(&mut model.targets).is_empty(), "be in a write group, for that decides what the game writes"),
+        (
+            model.cleanup.take().is_some(),
+            "be a cleanup component, for that keeps an entity alive; release what it holds in its `Drop`",
+        ),
+        (
+            std::mem::take(&mut model.hooks).iter().any(Option::is_some),
+            "have hooks, for those can change the game; read `Changes` of it in a view, or use its `Drop`",
+        ),
+        (
+            model.relationship.take().is_some(),
+            "be a relationship, for links can despawn entities; keep the id in a plain field",
+        ),
+    ];
+    for (_, reason) in clashes.into_iter().filter(|(applies, _)| *applies) {
+        mistakes.add(view, format!("view data cannot {reason}"));
+    }
+    Model { sparse: Some(view), ..model }
+}
+
 fn expand(input: &DeriveInput, model: &Model, mistakes: &mut Mistakes) -> TokenStream {
     let (name, core, standard) = (&input.ident, &model.core, model.core.standard());
     let mut generics = fields::generics(input, core, model.clone);
@@ -123,6 +152,7 @@ fn expand(input: &DeriveInput, model: &Model, mistakes: &mut Mistakes) -> TokenS
     let traits = [
         (model.enableable, "ENABLEABLE"),
         (model.shared, "SHARED"),
+        (model.view, "VIEW"),
         (model.cleanup, "CLEANUP"),
         (model.immutable.or(links), "IMMUTABLE"),
         (links, "LINKS"),
@@ -142,6 +172,7 @@ fn expand(input: &DeriveInput, model: &Model, mistakes: &mut Mistakes) -> TokenS
         .iter()
         .map(|target| quote_spanned!(hygiene::at(target)=> #core::__private::WriteGroupTarget::of::<#target>()));
     let methods = fields::methods(input, core, model.clone, mistakes);
+    let import_copy = core.import(&["ProbeCopy"]);
     let hooks = is_hooked.then(|| expand_hooks(model));
     let same_value = model.shared.map(|span| {
         let compare = quote_spanned!(span=> #core::__private::same_shared_value::<Self>);
@@ -173,6 +204,11 @@ fn expand(input: &DeriveInput, model: &Model, mistakes: &mut Mistakes) -> TokenS
             const TRAITS: #core::__private::Traits = #core::__private::Traits::NONE #(.with(#core::__private::Traits::#traits))*;
             const WRITE_GROUP_TARGETS: &'static [#core::__private::WriteGroupTarget] = &[#(#targets),*];
             #methods
+            #[inline]
+            fn is_copy() -> #standard::primitive::bool {
+                #import_copy
+                (&#core::__private::Probe::<Self>::NEW).__is_copy()
+            }
             #hooks
             #same_value
         }

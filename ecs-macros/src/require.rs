@@ -58,7 +58,7 @@ pub(crate) fn expand(input: &DeriveInput, all: &[Required], core: &Core) -> (Tok
         quote_spanned!(hygiene::at(ty)=> #private::Requirement::of::<#ty, _>(&|| -> #ty { #value }))
     });
     let traits = all.iter().map(|Required { ty, .. }| {
-        quote_spanned!(hygiene::at(ty)=> .with(#private::Requirement::traits::<#ty>())
+        quote_spanned!(hygiene::at(ty)=> .with(#private::Requirement::traits::<#ty>(<Self as #core::Component>::TRAITS))
             .with(<#ty as #core::Component>::REQUIREMENTS_MUST_NOT_FORM_A_CYCLE))
     });
     let items = quote! {

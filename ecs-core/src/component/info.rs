@@ -115,6 +115,12 @@ impl ComponentInfo {
         self.traits.has(Traits::SPARSE)
     }
 
+    /// Whether it is view data, which is no part of the game.
+    #[inline(always)]
+    pub fn is_view(&self) -> bool {
+        self.traits.has(Traits::VIEW)
+    }
+
     /// Whether its columns are stored word by word.
     #[inline(always)]
     pub fn is_split(&self) -> bool {

@@ -61,6 +61,8 @@ impl Traits {
     pub(crate) const SPARSE: Self = Self(1 << 11);
     pub(crate) const REQUIRES: Self = Self(1 << 12);
     pub(crate) const SPLIT: Self = Self(1 << 13);
+    /// It is view data, which no result of the game depends on.
+    pub const VIEW: Self = Self(1 << 14);
 
     /// Unsafe code goes by these, so they follow from a component's other items, whatever its `TRAITS` say.
     const COMPUTED: Self = Self::IN_TABLE.with(Self::SPARSE).with(Self::REQUIRES).with(Self::SPLIT);
@@ -71,6 +73,7 @@ impl Traits {
         let requires = if T::REQUIREMENTS.is_empty() { Self::NONE } else { Self::REQUIRES };
         let split = if is_split::<T>() { Self::SPLIT } else { Self::NONE };
         assert_can_split::<T>();
+        assert!(!is_view::<T>() || <T::Storage as StorageKind>::IS_SPARSE, "view data is sparse");
         Self(T::TRAITS.0 & !Self::COMPUTED.0).with(storage).with(requires).with(split)
     }
 
@@ -147,6 +150,12 @@ pub trait Component: Sized + Send + Sync + 'static {
         None
     }
 
+    /// Only what a snapshot skips depends on it, and no unsafe code.
+    #[doc(hidden)]
+    fn is_copy() -> bool {
+        false
+    }
+
     #[doc(hidden)]
     #[inline]
     fn hash_fields(&self, _hasher: &mut StateHasher) {}
@@ -196,6 +205,11 @@ pub(crate) const fn differs_by_row<T: Component>() -> bool {
 #[inline(always)]
 pub(crate) const fn is_split<T: Component>() -> bool {
     <T::Storage as StorageKind>::IS_SPLIT
+}
+
+#[inline(always)]
+pub(crate) const fn is_view<T: Component>() -> bool {
+    T::TRAITS.has(Traits::VIEW)
 }
 
 /// Fails, in a constant, for a split component whose values cannot be taken apart.

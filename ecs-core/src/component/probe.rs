@@ -39,6 +39,23 @@ impl<T> ProbeClone<T> for &Probe<T> {
 }
 
 #[doc(hidden)]
+pub trait ProbeCopy {
+    #[inline(always)]
+    fn __is_copy(&self) -> bool {
+        false
+    }
+}
+
+impl<T: Copy> ProbeCopy for Probe<T> {
+    #[inline(always)]
+    fn __is_copy(&self) -> bool {
+        true
+    }
+}
+
+impl<T> ProbeCopy for &Probe<T> {}
+
+#[doc(hidden)]
 pub trait ProbeDebug<T> {
     #[inline(always)]
     fn __debug_text(&self, _value: &T) -> DebugText {

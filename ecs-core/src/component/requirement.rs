@@ -21,8 +21,16 @@ impl Requirement {
         Self { id: TypeId::of::<T>(), constructor: make }
     }
 
-    /// The traits of `T` itself, for a component that requires it.
-    pub const fn traits<T: Component>() -> Traits {
+    /// The traits of `T` itself, for a component that requires it and has the traits `by`.
+    pub const fn traits<T: Component>(by: Traits) -> Traits {
+        assert!(
+            !T::TRAITS.has(Traits::VIEW) || by.has(Traits::VIEW),
+            "a game component cannot require view data; let a view insert it on the entities that lack it"
+        );
+        assert!(
+            T::TRAITS.has(Traits::VIEW) || !by.has(Traits::VIEW),
+            "view data cannot require a game component, for adding it would change the game; mark both `view`"
+        );
         assert!(
             !T::TRAITS.has(Traits::LINKS),
             "a relationship cannot be required, for it goes when its target does; spawn it beside the component"

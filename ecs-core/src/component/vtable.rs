@@ -17,6 +17,7 @@ pub(crate) struct Vtable {
     pub(crate) drop: Option<unsafe fn(*mut u8, usize, &mut FirstPanic)>,
     /// Whether the type is `Clone`. If not, `clone` panics.
     pub(crate) can_clone: fn() -> bool,
+    pub(crate) is_copy: fn() -> bool,
     /// `(from, to, count)`, where `to` is uninitialised. After a panic it holds no value.
     pub(crate) clone: unsafe fn(*const u8, *mut u8, usize),
     pub(crate) map_entities: unsafe fn(*mut u8, usize, WhichIds, &mut dyn FnMut(Entity) -> Entity),
@@ -40,6 +41,7 @@ impl Vtable {
         Self {
             drop: if needs_drop::<T>() { Some(drop) } else { None },
             can_clone: || T::cloner().is_some(),
+            is_copy: T::is_copy,
             // SAFETY: the caller lends us the values, and room for as many elsewhere.
             clone: |from, to, count| unsafe {
                 clone_slice::<T>(

@@ -13,6 +13,7 @@ index_type! {
 }
 
 const LAST_GENERATION: u32 = PLACEHOLDER_BIT - 1;
+const RETIRED: u32 = LAST_GENERATION + 1;
 /// Placeholders use the top bit of the index too.
 const MAX_SLOTS: usize = 1 << 31;
 
@@ -45,7 +46,6 @@ impl Slot {
     }
 }
 
-#[derive(Clone)]
 pub(crate) struct Allocator {
     slots: Vec<Slot>,
     /// The slot freed last, which is reused first.
@@ -144,13 +144,6 @@ impl Allocator {
         self.alive -= 1;
     }
 
-    /// Like `clone_from`, in the memory that it has.
-    pub(crate) fn copy_from(&mut self, other: &Self) {
-        self.slots.clear();
-        self.slots.extend_from_slice(&other.slots);
-        (self.vacant, self.alive) = (other.vacant, other.alive);
-    }
-
     /// How many slots have ever been used.
     pub(crate) fn slot_count(&self) -> usize {
         self.slots.len()
@@ -180,27 +173,66 @@ impl Allocator {
     }
 }
 
-#[cfg(feature = "serde")]
-const RETIRED: u32 = LAST_GENERATION + 1;
+/// For snapshots and restores. A *vacant list* is `vacant_ids` in reverse, so that it changes only at its end.
+impl Allocator {
+    /// Brings an earlier vacant list up to date, and says how many of its ids it kept.
+    pub(crate) fn update_vacant_list(&self, list: &mut Vec<Entity>) -> usize {
+        // An id leaves the list only by coming to life, and after all that follow it.
+        let is_vacant = |id: &Entity| {
+            let slot = self.slots[id.index() as usize];
+            slot.generation == 0 && slot.vacancy().0 == id.generation()
+        };
+        while list.pop_if(|id| !is_vacant(id)).is_some() {}
+        let (kept, last) = (list.len(), list.last().copied());
+        list.extend(self.vacant_ids().take_while(|&id| Some(id) != last));
+        list[kept..].reverse();
+        kept
+    }
+
+    /// Takes a vacant list, whose ids before `first_new` are linked already.
+    pub(crate) fn set_vacant_list(&mut self, list: &[Entity], first_new: usize) {
+        self.vacant = list[..first_new].last().map_or(Row::NONE, |id| Row::new(id.index() as usize));
+        for id in &list[first_new..] {
+            self.slots[id.index() as usize] = Slot::vacant(id.generation(), self.vacant);
+            self.vacant = Row::new(id.index() as usize);
+        }
+    }
+
+    /// Makes the slot of an id neither alive nor vacant.
+    #[inline]
+    pub(crate) fn retire(&mut self, id: Entity) {
+        self.slots[id.index() as usize] = Slot::vacant(RETIRED, Row::NONE);
+    }
+
+    /// Sets the counts. New slots are retired.
+    pub(crate) fn resize(&mut self, slots: usize, alive: usize) {
+        assert!(slots <= MAX_SLOTS);
+        self.slots.resize(slots, Slot::vacant(RETIRED, Row::NONE));
+        self.alive = alive;
+    }
+
+    /// Brings an id to life whose slot is retired, and does not count it.
+    #[inline]
+    pub(crate) fn place(&mut self, id: Entity, location: Location) {
+        let slot = &mut self.slots[id.index() as usize];
+        assert!(slot.generation == 0 && slot.vacancy().0 == RETIRED && !id.is_placeholder());
+        *slot = Slot { generation: id.generation(), location };
+    }
+}
 
 #[cfg(feature = "serde")]
 impl Allocator {
     /// That many slots, all retired except those that will give the ids in `free`, which have different slots.
     pub(crate) fn retired_but(slots: usize, free: &[Entity]) -> Self {
-        assert!(slots <= MAX_SLOTS);
-        let mut allocator = Self { slots: vec![Slot::vacant(RETIRED, Row::NONE); slots], ..Self::new() };
-        for id in free.iter().rev() {
-            allocator.slots[id.index() as usize] = Slot::vacant(id.generation(), allocator.vacant);
-            allocator.vacant = Row::new(id.index() as usize);
-        }
+        let mut allocator = Self::new();
+        allocator.resize(slots, 0);
+        allocator.set_vacant_list(&Vec::from_iter(free.iter().rev().copied()), 0);
         allocator
     }
 
     /// Brings an id to life, whose slot `retired_but` has retired.
     pub(crate) fn adopt(&mut self, id: Entity, location: Location) {
-        let slot = &mut self.slots[id.index() as usize];
-        assert!(slot.generation == 0 && slot.vacancy().0 == RETIRED && !id.is_placeholder());
-        *slot = Slot { generation: id.generation(), location };
+        self.place(id, location);
         self.alive += 1;
     }
 

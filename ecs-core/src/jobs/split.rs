@@ -13,7 +13,7 @@ use super::queue::Wanted;
 use super::shares::{Shares, share_of};
 use super::sync::{AtomicU64, Mutex, Ordering::Relaxed, lock};
 use super::{Executor, RowCost, RunOptions};
-use crate::error::FirstPanic;
+use crate::error::{FirstPanic, Result};
 use crate::util::index::scramble;
 use crate::util::stopwatch::Stopwatch;
 
@@ -82,6 +82,17 @@ impl Workers<'_> {
             nanos.fetch_add(stopwatch.nanos(), Relaxed);
         });
         cost.record(rows, nanos.load(Relaxed));
+    }
+
+    /// Calls `task` for each of `0..count`, on as many threads as pay off. It gives the error of the lowest that has one.
+    pub(crate) fn try_for_each(self, cost: &mut RowCost, count: usize, task: &(dyn Fn(usize) -> Result + Sync)) -> Result {
+        let errors = Mutex::new(Vec::new());
+        self.split_measured(cost, count, count, &|mut share| {
+            if let Some(failed) = share.find_map(|index| Some((index, task(index).err()?))) {
+                lock(&errors).push(failed);
+            }
+        });
+        lock(&errors).drain(..).min_by_key(|(index, _)| *index).map_or(Ok(()), |(_, error)| Err(error))
     }
 
     /// Cuts `0..parts` into at most that many pieces, and calls `body` once for each, here and on idle threads. When

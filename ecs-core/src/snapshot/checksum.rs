@@ -9,7 +9,7 @@ use crate::component::{StateHash, StateHasher, Traits};
 use crate::entity::TableId;
 use crate::error::{Error, ErrorKind, Result, accumulate, catch};
 use crate::random::hash_name;
-use crate::storage::{Column, RawSlice, ReadView, ResourceRef, SparseColumn};
+use crate::storage::{Column, RawSlice, ReadView, ResourceRef};
 use crate::world::{CommandView, PlaybackKey, RecordedBuffer, World};
 
 impl World {
@@ -19,6 +19,8 @@ impl World {
     /// resources, recent events, waiting commands, the ids to come, the time and the seed. One program gives the same
     /// number in every run, at any thread count and on every platform. Another version of it may not, so do not store it.
     ///
+    /// Of a `Copy` component it reads only the chunks that were written since the last call.
+    ///
     /// # Errors
     /// If a type that is not left out has a field with none of [`StateHash`](super::StateHash), `Hash` and `Debug`, or
     /// one that shows an address or hides its contents.
@@ -26,29 +28,13 @@ impl World {
     pub fn checksum(&self) -> Result<u64> {
         let (read_view, mut hasher) = (self.read_view("`World::checksum`")?, StateHasher::new());
         let storage = read_view.storage();
-        for table in occupied_tables(read_view) {
-            let entities = storage.tables()[table].entities();
-            entities.hash(&mut hasher);
-            let columns = self.counted_columns(read_view, table).map(|(column, values)| {
-                let mut hasher = named(column.info().name(), hash_values(values)?);
-                if column.info().is_enableable() {
-                    column.chunk_meta(entities.len()).for_each(|chunk_meta| chunk_meta.off.hash(&mut hasher));
-                }
-                Ok(hasher.finish())
-            });
-            let is_counted = |column: &SparseColumn<'_>| {
-                !column.presence.is_empty() && !self.leaves_out_component(column.values.info())
-            };
-            let sparse = read_view.sparse_columns(table).filter(is_counted).map(hash_sparse);
-            hasher.write_u64(unordered(columns.chain(sparse))?);
-        }
+        hasher.write_u64(self.hash_entities(read_view)?);
         let resources = self.counted_resources(read_view).into_iter();
         hasher.write_u64(unordered(
             resources.map(|resource| Ok(named(resource.name(), hash_resource(resource)?).finish())),
         )?);
         hasher.write_u64(self.hash_table_order(read_view));
         hasher.write_u64(self.hash_waiting_commands()?);
-        storage.allocator().vacant_ids().for_each(|entity| entity.hash(&mut hasher));
         storage.allocator().slot_count().hash(&mut hasher);
         self.seed.lone_runs.hash(&mut hasher);
         self.time().to_parts().numbers().iter().chain([&self.seed()]).for_each(|number| number.hash(&mut hasher));
@@ -114,7 +100,7 @@ impl World {
     }
 }
 
-fn named(name: &str, hash: u64) -> StateHasher {
+pub(super) fn named(name: &str, hash: u64) -> StateHasher {
     let mut hasher = StateHasher::new();
     (hash_name(name), hash).hash(&mut hasher);
     hasher
@@ -136,22 +122,13 @@ pub(super) fn hash_values(values: RawSlice<'_>) -> Result<u64> {
     finish(&hasher, || Role::Component(values.info().name()))
 }
 
-fn hash_sparse(column: SparseColumn<'_>) -> Result<u64> {
-    let (mut hasher, name) = (StateHasher::new(), column.values.info().name());
-    for row in column.presence.rows() {
-        hasher.write_u64(row as u64);
-        column.values.row(column.place(row).expect("the row has one")).hash(&mut hasher);
-    }
-    Ok(named(name, finish(&hasher, || Role::Component(name))?).finish())
-}
-
 pub(super) fn hash_resource(resource: ResourceRef<'_>) -> Result<u64> {
     let mut hasher = StateHasher::new();
     resource.hash(&mut hasher);
     finish(&hasher, || Role::of(resource))
 }
 
-fn finish(hasher: &StateHasher, role: impl FnOnce() -> Role) -> Result<u64> {
+pub(super) fn finish(hasher: &StateHasher, role: impl FnOnce() -> Role) -> Result<u64> {
     let Some(field) = hasher.opaque() else { return Ok(hasher.finish()) };
     let role = role();
     let message = format!(

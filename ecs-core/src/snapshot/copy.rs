@@ -8,13 +8,16 @@ use super::rules::{Role, checked_clone, not_clone};
 use super::systems::{self, RunnerCopy};
 use crate::component::{ComponentInfo, Rule};
 use crate::error::{Error, ErrorKind, FirstPanic, Result, catch};
+use crate::jobs::Workers;
 use crate::schedule::Schedule;
 use crate::storage::{BoxedResource, Image, RawSlice, RawVec, ReadView, ResourceRef, Storage};
 use crate::util::lock::{lock, unshared};
 use crate::world::change::Bulk;
 use crate::world::{Counters, RecordedBuffer, World, collecting_cursors};
 
-/// A copy of a game between two frames, from which it goes on bit for bit. See the [module](super) for an example.
+/// A copy of a game between two frames, from which it goes on bit for bit.
+///
+/// It shares the chunks that were not written with the snapshot that its world took or restored before it. See the [module](super) for an example.
 #[derive(Default)]
 pub struct Snapshot {
     image: Image,
@@ -104,9 +107,8 @@ impl World {
             drop(unshared(&mut snapshot.rest).take());
             let fill_for =
                 |info: &ComponentInfo| self.copy_rules.left_out_components.get(&info.id).map(|(_, fill)| fill.clone());
-            snapshot
-                .image
-                .capture(read_view, &fill_for, &|info, clone| checked_clone(Role::Component(info.name()), clone))
+            let clone = |info: &ComponentInfo, clone: &mut dyn FnMut()| checked_clone(Role::Component(info.name()), clone);
+            snapshot.image.capture((read_view, self.workers()), &fill_for, &clone)
         })?;
         *unshared(&mut snapshot.rest) = Some(rest);
         Ok(())
@@ -138,8 +140,10 @@ impl World {
         catch("a `Clone` or `Drop` during the restore", || {
             let (mut panic, left_out) = (FirstPanic::default(), self.copy_rules.left_out_resources.clone());
             let readers = self.readers_before_jump();
+            let (executor, options) = (self.job_tracker.executor().clone(), self.options());
+            let workers = Workers { executor: &executor, options: &options };
             self.apply_silently(Bulk(|storage: &mut Storage, _| {
-                panic.run(|| storage.restore(&snapshot.image));
+                panic.run(|| storage.restore(&snapshot.image, workers, counters.version));
                 panic.run(|| drop(storage.resources.replace(resources, |id| left_out.contains(&id))));
             }));
             panic.run(|| self.jump_to(counters, pending, readers));

@@ -24,6 +24,7 @@
 //! ```
 
 mod checksum;
+mod chunk_hashes;
 mod copy;
 mod diff;
 mod rules;

@@ -40,6 +40,7 @@ impl World {
                 !T::TRAITS.has(Traits::LINKS),
                 "the world keeps an index of a relationship, so that cannot be left out"
             );
+            assert!(!T::TRAITS.has(Traits::VIEW), "view data is left out already");
         };
         let fill = Arc::new(move |values: &mut RawVec| values.push(stand_in()));
         self.copy_rules.left_out_components.insert(TypeId::of::<T>(), (ComponentInfo::of::<T>(), fill));
@@ -68,7 +69,7 @@ impl World {
     }
 
     pub(crate) fn leaves_out_component(&self, info: &ComponentInfo) -> bool {
-        self.copy_rules.left_out_components.contains_key(&info.id)
+        info.is_view() || self.copy_rules.left_out_components.contains_key(&info.id)
     }
 
     pub(crate) fn leaves_out_resource(&self, id: TypeId) -> bool {

@@ -329,7 +329,7 @@ impl Storage {
         if self.tables[rows.table()].has(Traits::CLEANUP.with(Traits::SPARSE)) {
             self.despawn_slowly(rows.packed(), now);
         } else {
-            free_rows(&mut self.tables, Some(&mut self.entities), rows);
+            free_rows(&mut self.tables, &mut self.entities, rows);
         }
     }
 
@@ -351,7 +351,7 @@ impl Storage {
             }
         }
         panic.run(|| match (has_cleanup, rows) {
-            (false, _) => free_rows(&mut self.tables, Some(&mut self.entities), rows),
+            (false, _) => free_rows(&mut self.tables, &mut self.entities, rows),
             (true, Selection::Row(at)) => self.strip(at, now),
             (true, Selection::Table(_)) => unreachable!("cleanup components are kept entity by entity"),
         });
@@ -400,7 +400,7 @@ impl Storage {
     fn tidy_slowly(&mut self, table: TableId, now: Version) {
         let is_bare = self.is_bare(table);
         if is_bare && self.tables[table].presences().iter().all(|presence| presence.is_empty()) {
-            free_rows(&mut self.tables, Some(&mut self.entities), Selection::Table(table));
+            free_rows(&mut self.tables, &mut self.entities, Selection::Table(table));
         } else if is_bare {
             while let Some(last) = self.tables[table].len().checked_sub(1)
                 && self.free_if_spent(Location { table, row: Row::new(last) })
@@ -420,7 +420,7 @@ impl Storage {
     pub(super) fn free_if_spent(&mut self, at: Location) -> bool {
         let is_spent = self.is_bare(at.table) && self.components_at(at).count() == 1;
         if is_spent {
-            free_rows(&mut self.tables, Some(&mut self.entities), Selection::Row(at));
+            free_rows(&mut self.tables, &mut self.entities, Selection::Row(at));
         }
         is_spent
     }

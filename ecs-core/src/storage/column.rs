@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::allocation::{Address, Allocation};
+use super::stamp::ChangeStamp;
 use super::{CHUNK_ROWS, ChunkIndex, ComponentRecord, RowMask, Version};
 use crate::component::ComponentInfo;
 
@@ -30,9 +31,9 @@ pub(crate) struct ChunkMeta {
 pub struct Column {
     pub(super) memory: Allocation,
     /// The version at which all rows were last stamped at once.
-    whole: AtomicU64,
+    whole: ChangeStamp,
     /// Empty while one chunk is enough, for which `whole` stands in.
-    chunks: Box<[AtomicU64]>,
+    chunks: Box<[ChangeStamp]>,
     /// Empty unless the component is enableable.
     disabled: Box<[DisabledBits]>,
 }
@@ -41,7 +42,7 @@ impl Column {
     pub(super) fn new(info: &'static ComponentInfo) -> Self {
         Self {
             memory: Allocation::new(info, info.is_split()),
-            whole: AtomicU64::new(0),
+            whole: ChangeStamp::default(),
             chunks: Box::default(),
             disabled: Box::default(),
         }
@@ -49,7 +50,7 @@ impl Column {
 
     /// Moves the column to another record of its component. It keeps its values and versions.
     pub(super) fn join(&mut self, record: Arc<ComponentRecord>) {
-        self.stamp_whole(Version(self.whole_version()));
+        self.stamp_whole(self.whole_version());
         self.record().inspect(|left| _ = left.columns.fetch_sub(1, Relaxed));
         record.columns.fetch_add(1, Relaxed);
         self.memory.reallocate(self.capacity(), Some(record));
@@ -101,47 +102,59 @@ impl Column {
 
     #[inline]
     pub(crate) fn version(&self, chunk: ChunkIndex) -> Version {
-        let own = self.chunks.get(chunk.get()).map_or(0, |version| version.load(Relaxed));
-        Version(own.max(self.whole_version()))
+        self.chunks.get(chunk.get()).map_or(Version::NEVER, ChangeStamp::get).max(self.whole_version())
     }
 
     #[inline]
-    fn whole_version(&self) -> u64 {
-        self.whole.load(Relaxed).max(self.record().map_or(0, |record| record.version()))
+    fn whole_version(&self) -> Version {
+        self.whole.get().max(self.record().map_or(Version::NEVER, |record| record.stamp.get()))
+    }
+
+    /// Says whether all rows were stamped at once since the last call. The record's stamp is left to the caller.
+    pub(super) fn log_whole(&self) -> bool {
+        self.whole.log() || self.record().is_some_and(|record| record.stamp.is_unlogged())
+    }
+
+    /// Says whether the chunk alone was stamped since the last call.
+    #[inline]
+    pub(super) fn log_chunk(&self, chunk: ChunkIndex) -> bool {
+        self.chunks.get(chunk.get()).is_some_and(ChangeStamp::log)
+    }
+
+    /// Must precede `carry_version` for the chunks of these rows, if the table is logged.
+    pub(super) fn unlog(&self, rows: impl IntoIterator<Item = usize>) {
+        rows.into_iter().filter_map(|row| self.chunks.get(row / CHUNK_ROWS)).for_each(ChangeStamp::unlog);
     }
 
     /// The first of `chunks` that was stamped after `since`.
     pub(crate) fn first_changed(&self, chunks: Range<usize>, since: Version) -> Option<ChunkIndex> {
-        if self.whole_version() > since.0 {
+        if self.whole_version() > since {
             return chunks.into_iter().next().map(ChunkIndex::new);
         }
         let versions = self.chunks.get(chunks.clone())?;
         // Eight at a time, with one branch: the top bit of a difference says that it was negative.
-        let unchanged = |eight: &&[AtomicU64; 8]| {
-            eight.iter().fold(0, |bits, version| bits | since.0.wrapping_sub(version.load(Relaxed))) >> 63 == 0
+        let unchanged = |eight: &&[ChangeStamp; 8]| {
+            eight.iter().fold(0, |bits, version| bits | since.0.wrapping_sub(version.get().0)) >> 63 == 0
         };
         let skipped = versions.as_chunks::<8>().0.iter().take_while(unchanged).count() * 8;
-        let offset = versions[skipped..].iter().position(|version| version.load(Relaxed) > since.0)?;
+        let offset = versions[skipped..].iter().position(|version| version.get() > since)?;
         Some(ChunkIndex::new(chunks.start + skipped + offset))
     }
 
     #[inline(always)]
     pub(crate) fn stamp_whole(&self, now: Version) {
-        self.whole.store(now.0, Relaxed);
+        self.whole.set(now);
     }
 
     #[inline(always)]
     pub(crate) fn stamp_row(&self, row: usize, now: Version) {
-        self.chunks.get(row / CHUNK_ROWS).unwrap_or(&self.whole).store(now.0, Relaxed);
+        self.chunks.get(row / CHUNK_ROWS).unwrap_or(&self.whole).set(now);
     }
 
     /// Like `stamp_row`, but leaves a stamped chunk's cache line alone, for threads that share it.
     #[inline(always)]
     pub(crate) fn stamp_row_once(&self, row: usize, now: Version) {
-        let version = self.chunks.get(row / CHUNK_ROWS).unwrap_or(&self.whole);
-        if version.load(Relaxed) != now.0 {
-            version.store(now.0, Relaxed);
-        }
+        self.chunks.get(row / CHUNK_ROWS).unwrap_or(&self.whole).set_once(now);
     }
 
     pub(crate) fn stamp_rows(&self, rows: Range<usize>, now: Version) {
@@ -210,12 +223,8 @@ impl Column {
         self.record().inspect(|record| record.stamp(Version::NEVER));
         let wiped = ChunkMeta { changed: Version::NEVER, toggled: Version::NEVER, off: 0 };
         let chunk_meta = || chunk_meta.iter().chain(std::iter::repeat(&wiped));
-        *self.whole.get_mut() =
-            chunk_meta().next().filter(|_| self.chunks.is_empty()).map_or(0, |first| first.changed.0);
-        self.chunks
-            .iter_mut()
-            .zip(chunk_meta())
-            .for_each(|(version, chunk_meta)| *version.get_mut() = chunk_meta.changed.0);
+        self.whole.set(chunk_meta().next().filter(|_| self.chunks.is_empty()).unwrap_or(&wiped).changed);
+        self.chunks.iter().zip(chunk_meta()).for_each(|(version, chunk_meta)| version.set(chunk_meta.changed));
         for (disabled, chunk_meta) in self.disabled.iter_mut().zip(chunk_meta()) {
             let off = [chunk_meta.off as u64, (chunk_meta.off >> 64) as u64].map(AtomicU64::new);
             *disabled = DisabledBits { off, toggled: AtomicU64::new(chunk_meta.toggled.0) };
@@ -235,8 +244,8 @@ impl Column {
     #[inline(always)]
     pub(super) fn carry_version(&mut self, from_row: usize, to_row: usize) {
         if to_row / CHUNK_ROWS < from_row / CHUNK_ROWS
-            && let Some(carried) = self.chunks.get_mut(from_row / CHUNK_ROWS).map(|version| *version.get_mut())
-            && let Some(version) = self.chunks.get_mut(to_row / CHUNK_ROWS).map(AtomicU64::get_mut)
+            && let Some(carried) = self.chunks.get_mut(from_row / CHUNK_ROWS).map(|version| *version.unlogged_mut())
+            && let Some(version) = self.chunks.get_mut(to_row / CHUNK_ROWS).map(ChangeStamp::unlogged_mut)
             && *version < carried
         {
             *version = carried;

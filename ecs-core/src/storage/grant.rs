@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr::NonNull;
 
-use super::{Cell, Column, Presence, RawSlice, ResourceRef, SparseSet, Storage, Version};
+use super::{Cell, ChunkIndex, Column, Presence, RawSlice, ResourceRef, SparseSet, Storage, Version, offsets};
 use crate::access::{Data, DataAccess, Mode, ResourceType, TableSet};
 use crate::component::words::{Words, with_value};
 use crate::component::{Component, ComponentInfo, Resource, is_split};
@@ -214,14 +214,9 @@ impl<'a> ReadView<'a> {
         let table = &self.0.tables[table];
         table.presences().iter().map(move |presence| {
             let set = self.0.set_of(presence);
-            SparseColumn { presence, values: self.sparse_values(set), set, entities: table.entities() }
+            // SAFETY: nothing is being written.
+            SparseColumn { presence, values: unsafe { set.values() }, set, entities: table.entities() }
         })
-    }
-
-    /// The values of one of the storage's sets.
-    pub(super) fn sparse_values(self, set: &'a SparseSet) -> RawSlice<'a> {
-        // SAFETY: nothing is being written.
-        unsafe { set.values() }
     }
 
     /// Each component of an entity, sorted by name, with its value and whether it is on.
@@ -251,7 +246,13 @@ pub(crate) struct SparseColumn<'a> {
     entities: &'a [Entity],
 }
 
-impl SparseColumn<'_> {
+impl<'a> SparseColumn<'a> {
+    /// The value of each row of the chunk that has one, in order.
+    pub(crate) fn values_in(self, chunk: ChunkIndex) -> impl Iterator<Item = RawSlice<'a>> {
+        let rows = offsets(self.presence.mask(chunk)).map(move |offset| chunk.first_row() + offset);
+        rows.map(move |row| self.values.row(self.place(row).expect("the row has one")))
+    }
+
     /// Where in `values` the row's is, if it has one.
     pub(crate) fn place(self, row: usize) -> Option<usize> {
         self.set.place(self.entities[row])

@@ -1,216 +1,242 @@
-//! A copy of all entities and tables, and the way back from it.
+//! A copy of all entities and tables. It shares the chunks that have not changed with the copy before it.
 
 use std::any::TypeId;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use super::rows::{RowIds, Selection, free_rows};
-use super::source::ColumnSource;
-use super::{CHUNK_ROWS, ChunkMeta, RawVec, ReadView, Storage, Transitions};
-use crate::component::ComponentInfo;
-use crate::entity::{Allocator, Entity, TableId};
-use crate::error::{FirstPanic, Result};
+use super::write_log::{ChunkState, TableLog, WriteEpoch};
+use super::{ChunkIndex, ChunkMeta, RawSlice, RawVec, ReadView, SparseColumn};
+use crate::component::{ComponentInfo, Traits};
+use crate::entity::{Entity, TableId};
+use crate::error::Result;
+use crate::jobs::Workers;
+use crate::util::lock::lock;
 
 /// Adds one stand-in for a value that was not copied.
 pub(crate) type Fill = Arc<dyn Fn(&mut RawVec) + Send + Sync>;
 
-pub(crate) struct Image {
-    entities: Allocator,
-    tables: Vec<TableImage>,
-    sets: Vec<SetImage>,
+/// Runs the cloning of some values of a component, or refuses to.
+type CheckedClone<'a> = &'a (dyn Fn(&'static ComponentInfo, &mut dyn FnMut()) -> Result + Sync);
+
+#[derive(Default)]
+pub(crate) struct Image(pub(super) Arc<Contents>);
+
+/// The entity slots follow from the ids in the tables and the vacant ones. Any other slot is retired.
+#[derive(Default)]
+pub(super) struct Contents {
+    pub(super) alive: usize,
+    pub(super) slots: usize,
+    pub(super) vacant: Chunks<Vec<Entity>>,
+    pub(super) tables: Vec<TableImage>,
 }
 
-struct TableImage {
-    types: Box<[TypeId]>,
-    entities: Vec<Entity>,
-    columns: Vec<ColumnImage>,
-    presences: Vec<(&'static ComponentInfo, Vec<ChunkMeta>)>,
+pub(super) struct TableImage {
+    pub(super) types: Box<[TypeId]>,
+    pub(super) len: usize,
+    pub(super) ids: Chunks<Vec<Entity>>,
+    pub(super) columns: Vec<ColumnImage>,
+    /// A chunk of these has a value for each row that has the component. View data is not among them.
+    pub(super) sparse: Vec<ColumnImage>,
 }
 
-/// The values of one sparse component.
-struct SetImage {
-    entities: Vec<Entity>,
+pub(super) struct ColumnImage {
+    pub(super) info: &'static ComponentInfo,
     /// Empty if there is a `fill`.
-    values: RawVec,
-    fill: Option<Fill>,
+    pub(super) values: Chunks<RawVec>,
+    pub(super) fill: Option<Fill>,
+    pub(super) chunk_meta: Vec<ChunkMeta>,
 }
 
-struct ColumnImage {
-    /// Empty if there is a `fill`.
-    values: RawVec,
-    fill: Option<Fill>,
-    chunk_meta: Vec<ChunkMeta>,
-}
+/// Each chunk has its epoch, and its data unless it has no rows.
+pub(super) struct Chunks<T>(Vec<(WriteEpoch, Option<Arc<T>>)>);
 
-impl Default for Image {
+impl<T> Default for Chunks<T> {
     fn default() -> Self {
-        Self { entities: Allocator::new(), tables: Vec::new(), sets: Vec::new() }
+        Self(Vec::new())
     }
 }
 
-impl Image {
-    pub(crate) fn len(&self) -> usize {
-        self.entities.len()
+impl<T> Chunks<T> {
+    pub(super) fn data(&self, chunk: ChunkIndex) -> Option<&T> {
+        self.0.get(chunk.get())?.1.as_deref()
     }
 
-    /// Copies the storage into the memory that the image has. After a failure the image is fit only for that again.
-    ///
-    /// A component for which `fill_for` gives something is not copied. `clone` runs the cloning of each other column,
-    /// or refuses to.
-    pub(crate) fn capture(
-        &mut self,
-        from: ReadView<'_>,
-        fill_for: &dyn Fn(&'static ComponentInfo) -> Option<Fill>,
-        clone: &dyn Fn(&'static ComponentInfo, &mut dyn FnMut()) -> Result,
-    ) -> Result {
-        let Storage { entities, tables, .. } = from.storage();
-        self.entities.copy_from(entities);
-        let same = self.tables.iter().zip(tables.as_slice()).take_while(|(image, table)| image.types == table.types);
-        self.tables.truncate(same.count());
-        for id in tables.ids() {
-            let table = &tables[id];
-            if id.get() == self.tables.len() {
-                let column = |info| ColumnImage { values: RawVec::new(info), fill: None, chunk_meta: Vec::new() };
-                let columns = table.components().map(column).collect();
-                self.tables.push(TableImage {
-                    types: table.types.clone(),
-                    entities: Vec::new(),
-                    columns,
-                    presences: Vec::new(),
-                });
-            }
-            let image = &mut self.tables[id.get()];
-            if table.len() == 0 && image.entities.is_empty() {
+    pub(super) fn epochs(&self) -> impl ExactSizeIterator<Item = WriteEpoch> {
+        self.0.iter().map(|&(epoch, _)| epoch)
+    }
+
+    /// Whether the chunk holds what the one with that place among `states` does.
+    #[inline]
+    pub(super) fn matches(&self, states: &[ChunkState], chunk: ChunkIndex) -> bool {
+        self.0.get(chunk.get()).zip(states.get(chunk.get())).is_some_and(|((epoch, _), state)| *epoch == state.epoch)
+    }
+
+    /// Takes the epochs of `states`, and the data that `latest` has for them. `fill` gets each other chunk with rows.
+    fn update<'a>(
+        &'a mut self,
+        (states, latest): (&[ChunkState], Option<&Self>),
+        has_rows: impl Fn(ChunkIndex) -> bool,
+        new: impl Fn() -> T,
+        mut fill: impl FnMut(ChunkIndex, &'a mut T),
+    ) {
+        self.0.resize_with(states.len(), || (WriteEpoch::UNKNOWN, None));
+        for (chunk, ((epoch, data), state)) in (0..).map(ChunkIndex::new).zip(self.0.iter_mut().zip(states)) {
+            if std::mem::replace(epoch, state.epoch) == state.epoch {
                 continue;
             }
-            image.entities.clone_from(&table.entities);
-            image.presences.clear();
-            image.presences.extend(table.presences().iter().map(|one| (one.info(), one.chunk_meta().collect())));
-            for (image, (column, values)) in image.columns.iter_mut().zip(from.columns(id)) {
-                image.values.clear();
-                image.chunk_meta.clear();
-                image.chunk_meta.extend(column.chunk_meta(table.len()));
-                image.fill = fill_for(column.info());
-                if image.fill.is_none() && table.len() > 0 {
-                    clone(column.info(), &mut || image.values.push_clones(values))?;
-                }
+            if let Some(latest) = latest.filter(|latest| latest.matches(states, chunk)) {
+                data.clone_from(&latest.0[chunk.get()].1);
+            } else if has_rows(chunk) {
+                data.take_if(|data| Arc::get_mut(data).is_none());
+                fill(chunk, Arc::get_mut(data.get_or_insert_with(|| Arc::new(new()))).expect("it is not shared"));
+            } else {
+                *data = None;
             }
         }
-        let mut spares = std::mem::take(&mut self.sets);
-        for set in from.storage().sparse_sets() {
-            let spare = spares.iter().position(|image| image.values.info() == set.info());
-            let new = || SetImage { entities: Vec::new(), values: RawVec::new(set.info()), fill: None };
-            let mut image = spare.map_or_else(new, |spare| spares.swap_remove(spare));
-            set.entities().clone_into(&mut image.entities);
-            image.values.clear();
-            image.fill = fill_for(set.info());
-            if image.fill.is_none() {
-                clone(set.info(), &mut || image.values.push_clones(from.sparse_values(set)))?;
+    }
+}
+
+impl Contents {
+    /// The table with that id, if it has these components.
+    pub(super) fn table(&self, id: TableId, types: &[TypeId]) -> Option<&TableImage> {
+        self.tables.get(id.get()).filter(|table| *table.types == *types)
+    }
+}
+
+impl TableImage {
+    pub(super) fn sparse(&self, component: &ComponentInfo) -> Option<&ColumnImage> {
+        self.sparse.iter().find(|column| column.info == component)
+    }
+}
+
+impl ColumnImage {
+    fn new(info: &'static ComponentInfo) -> Self {
+        Self { info, values: Chunks::default(), fill: None, chunk_meta: Vec::new() }
+    }
+
+    /// Takes all but the values, and says whether it is to have those.
+    fn begin(&mut self, chunk_meta: impl Iterator<Item = ChunkMeta>, fill: Option<Fill>) -> bool {
+        self.chunk_meta.clear();
+        self.chunk_meta.extend(chunk_meta);
+        self.fill = fill.inspect(|_| self.values.0.clear());
+        self.fill.is_none()
+    }
+}
+
+/// One chunk that is yet to be copied.
+enum Task<'a> {
+    Ids(&'a [Entity], &'a mut Vec<Entity>),
+    Column(RawSlice<'a>, &'a mut RawVec),
+    Sparse(SparseColumn<'a>, ChunkIndex, &'a mut RawVec),
+}
+
+impl Task<'_> {
+    /// Values that own something may count on the thread that clones them, as an `EventCursor` does.
+    fn stays_on_this_thread(&self) -> bool {
+        matches!(self, Self::Column(_, to) | Self::Sparse(.., to) if to.info().traits.has(Traits::NEEDS_DROP))
+    }
+
+    fn run(&mut self, clone: CheckedClone<'_>) -> Result {
+        match self {
+            Self::Ids(from, to) => from.clone_into(to),
+            Self::Column(from, to) => {
+                to.clear();
+                clone(to.info(), &mut || to.push_clones(*from))?;
             }
-            self.sets.push(image);
+            Self::Sparse(from, chunk, to) => {
+                to.clear();
+                to.reserve(from.presence.mask(*chunk).count_ones() as usize);
+                clone(to.info(), &mut || from.values_in(*chunk).for_each(|value| to.push_clones(value)))?;
+            }
         }
         Ok(())
     }
 }
 
-impl Storage {
-    /// Makes the entities and tables those of the image. After a panic there are none.
-    pub(crate) fn restore(&mut self, image: &Image) {
-        self.jumps += 1;
-        let (mut escaped, mut caught) = (FirstPanic::default(), FirstPanic::default());
-        escaped.run(|| self.overwrite(image, &mut caught));
-        if escaped.happened() || caught.happened() {
-            self.entities = Allocator::new();
-            self.keep_tables(0, &mut caught);
-            self.sparse.clear(&mut caught);
-        }
-        escaped.resume();
-        caught.resume();
+/// What the tables of one capture share.
+struct Capture<'a> {
+    from: ReadView<'a>,
+    fill_for: &'a dyn Fn(&'static ComponentInfo) -> Option<Fill>,
+    tasks: Vec<Task<'a>>,
+}
+
+impl<'a> Capture<'a> {
+    fn ids(
+        &mut self,
+        image: &'a mut Chunks<Vec<Entity>>,
+        known: (&[ChunkState], Option<&Chunks<Vec<Entity>>>),
+        ids: &'a [Entity],
+    ) {
+        image.update(known, |_| true, Vec::new, |chunk, to| self.tasks.push(Task::Ids(&ids[chunk.rows(ids.len())], to)));
     }
 
-    /// A panic leaves each table whole, but not in step with the allocator.
-    fn overwrite(&mut self, image: &Image, panic: &mut FirstPanic) {
-        let mut kept = self.take_uncopied_values(image).into_iter();
-        let sparse_values: Vec<_> = image.sets.iter().map(|set| self.sparse_values_for(set)).collect();
-        self.sparse.clear(panic);
-        for (from, values) in image.sets.iter().zip(sparse_values) {
-            let set = self.sparse.id_for(values.info());
-            self.sparse[set].extend(from.entities.iter().copied(), values);
+    fn table(&mut self, id: TableId, image: &'a mut TableImage, log: &TableLog, latest: Option<&TableImage>) {
+        let table = &self.from.storage().tables[id];
+        image.len = table.len();
+        self.ids(&mut image.ids, (&log.ids, latest.map(|latest| &latest.ids)), table.entities());
+        for (index, (image, (column, values))) in image.columns.iter_mut().zip(self.from.columns(id)).enumerate() {
+            if image.begin(column.chunk_meta(table.len()), (self.fill_for)(column.info())) {
+                let known = (&*log.columns[index], latest.map(|latest| &latest.columns[index].values));
+                let task = |chunk: ChunkIndex, to| Task::Column(values.rows(chunk.rows(table.len())), to);
+                let new = || RawVec::new(column.info());
+                image.values.update(known, |_| true, new, |chunk, to| self.tasks.push(task(chunk, to)));
+            }
         }
-        let same =
-            image.tables.iter().zip(self.tables.as_slice()).take_while(|(image, ours)| image.types == ours.types);
-        self.keep_tables(same.count(), panic);
-        self.entities.copy_from(&image.entities);
 
-        for (index, from) in image.tables.iter().enumerate() {
-            let id = TableId::new(index);
-            if index == self.tables.as_slice().len() {
-                let primary = self.tables.primary_for(from.columns.iter().map(|column| column.values.info()).collect());
-                if primary != id {
-                    self.tables.add_sibling(primary);
-                }
-            }
-            panic.run(|| free_rows(&mut self.tables, None, Selection::Table(id)));
-            if panic.happened() {
-                return;
-            }
-            if !from.entities.is_empty() {
-                let source = |index: usize| match &from.columns[index] {
-                    ColumnImage { fill: None, values, .. } => ColumnSource::Cloned(values.view()),
-                    _ => ColumnSource::Moved(kept.next().expect("one was taken for each such column")),
-                };
-                self.append_columns((id, from.entities.len()), RowIds::Given(&from.entities), None, source);
-            }
-            // In an empty table too: rows that came and went since may have left versions from a future that is being
-            // undone.
-            for (column, image) in self.tables[id].columns_to_restamp().iter_mut().zip(&from.columns) {
-                column.set_chunk_meta(&image.chunk_meta[..from.entities.len().div_ceil(CHUNK_ROWS)]);
-            }
-            for (info, chunk_meta) in &from.presences {
-                self.tables.presence_for(id, info, &mut self.sparse).set_chunk_meta(chunk_meta);
+        let sparse = || self.from.sparse_columns(id).zip(&log.sparse).filter(|(one, _)| !one.values.info().is_view());
+        if !image.sparse.iter().map(|column| column.info).eq(sparse().map(|(column, _)| column.values.info())) {
+            image.sparse = sparse().map(|(column, _)| ColumnImage::new(column.values.info())).collect();
+        }
+        for (image, (column, log)) in image.sparse.iter_mut().zip(sparse()) {
+            let info = image.info;
+            if image.begin(column.presence.chunk_meta(), (self.fill_for)(info)) {
+                let known = (&*log.chunks, latest.and_then(|latest| Some(&latest.sparse(info)?.values)));
+                let (has_rows, new) = (|chunk| column.presence.mask(chunk) != 0, || RawVec::new(info));
+                image.values.update(known, has_rows, new, |chunk, to| self.tasks.push(Task::Sparse(column, chunk, to)));
             }
         }
     }
+}
 
-    /// Clones of the image's values. If it did not copy them: those that its entities have now, or stand-ins.
-    fn sparse_values_for(&mut self, image: &SetImage) -> RawVec {
-        let (mut values, set) = (RawVec::new(image.values.info()), self.sparse.id_for(image.values.info()));
-        match &image.fill {
-            None => values.push_clones(image.values.view()),
-            Some(fill) => {
-                for (index, &entity) in image.entities.iter().enumerate() {
-                    fill(&mut values);
-                    self.sparse[set].swap_value(entity, &mut values, index);
-                }
-            }
-        }
-        values
+impl Image {
+    pub(crate) fn len(&self) -> usize {
+        self.0.alive
     }
 
-    /// The values for each column that the image did not copy: those that its entities have now, or stand-ins.
-    fn take_uncopied_values(&mut self, image: &Image) -> Vec<RawVec> {
-        let mut taken = Vec::new();
-        for table in image.tables.iter().filter(|table| !table.entities.is_empty()) {
-            for (info, fill) in
-                table.columns.iter().filter_map(|image| Some((image.values.info(), image.fill.as_ref()?)))
-            {
-                let mut values = RawVec::new(info);
-                for (index, &entity) in table.entities.iter().enumerate() {
-                    fill(&mut values);
-                    if let Some(at) = self.locate(entity) {
-                        self.tables[at.table].swap_value(at.row.get(), &mut values, index);
-                    }
-                }
-                taken.push(values);
+    /// Copies the storage, in the memory that the image does not share. After a failure the image is empty.
+    ///
+    /// A component for which `fill_for` gives something is not copied.
+    pub(crate) fn capture(
+        &mut self,
+        (from, workers): (ReadView<'_>, Workers<'_>),
+        fill_for: &dyn Fn(&'static ComponentInfo) -> Option<Fill>,
+        clone: CheckedClone<'_>,
+    ) -> Result {
+        let (storage, log) = (from.storage(), &mut *from.write_log(workers.options));
+        let mut contents = Arc::try_unwrap(std::mem::take(&mut self.0)).unwrap_or_default();
+        let latest = log.latest.upgrade();
+        (contents.alive, contents.slots) = (storage.len(), storage.entities.slot_count());
+        contents.tables.truncate(storage.tables_in_common(&contents));
+        for table in &storage.tables.as_slice()[contents.tables.len()..] {
+            let (types, columns) = (table.types.clone(), table.components().map(ColumnImage::new).collect());
+            contents.tables.push(TableImage { types, len: 0, ids: Chunks::default(), columns, sparse: Vec::new() });
+        }
+
+        let mut capture = Capture { from, fill_for, tasks: Vec::new() };
+        let known = (&*log.vacant_chunks, latest.as_ref().map(|latest| &latest.vacant));
+        capture.ids(&mut contents.vacant, known, &log.vacant);
+        for (id, (image, log)) in storage.tables.ids().zip(contents.tables.iter_mut().zip(&log.tables)) {
+            if image.len > 0 || log.len > 0 {
+                let latest = latest.as_ref().and_then(|latest| latest.table(id, &image.types));
+                capture.table(id, image, log, latest);
             }
         }
-        taken
-    }
+        let mut tasks = capture.tasks;
+        tasks.extract_if(.., |task| task.stays_on_this_thread()).try_for_each(|mut task| task.run(clone))?;
+        let tasks: Vec<_> = tasks.into_iter().map(Mutex::new).collect();
+        workers.try_for_each(&mut log.copy_cost, tasks.len(), &|index| lock(&tasks[index]).run(clone))?;
 
-    /// Drops all tables but the first `count`. The ids of their entities are the caller's business.
-    fn keep_tables(&mut self, count: usize, panic: &mut FirstPanic) {
-        if count < self.tables.as_slice().len() {
-            self.transitions = Transitions::default();
-            self.tables.truncate(count, panic);
-        }
+        self.0 = Arc::new(contents);
+        log.latest = Arc::downgrade(&self.0);
+        Ok(())
     }
 }

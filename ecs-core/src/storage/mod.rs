@@ -20,14 +20,19 @@ mod presence;
 mod raw_vec;
 mod record;
 mod resources;
+mod restore;
 mod rows;
 mod slab;
 mod source;
 mod sparse;
+mod stamp;
 mod table;
 mod tables;
 pub(crate) mod timeline;
 mod transition;
+mod write_log;
+
+use std::ops::Range;
 
 use crate::component::{ComponentInfo, ComponentSet, Requirement, Rule, Traits};
 use crate::entity::{Allocator, Entity, Location, Locator};
@@ -57,6 +62,7 @@ pub use table::Table;
 pub(crate) use tables::Tables;
 pub(crate) use timeline::{Timeline, Version as MarkedVersion};
 use transition::Transitions;
+pub(crate) use write_log::{ChunkState, WriteLog};
 
 /// The rows that share one change version and one mask of enabled bits.
 pub(crate) const CHUNK_ROWS: usize = crate::component::words::LANES;
@@ -92,6 +98,12 @@ impl ChunkIndex {
     #[inline(always)]
     pub(crate) const fn first_row(self) -> usize {
         self.get() * CHUNK_ROWS
+    }
+
+    /// Its rows in a table that has `len`.
+    #[inline]
+    pub(crate) fn rows(self, len: usize) -> Range<usize> {
+        self.first_row()..len.min(self.first_row() + CHUNK_ROWS)
     }
 }
 

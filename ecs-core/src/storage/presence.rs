@@ -2,9 +2,9 @@
 
 use std::any::TypeId;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::sparse::SparseId;
+use super::stamp::ChangeStamp;
 use super::{CHUNK_ROWS, ChunkIndex, ChunkMeta, RowMask, Version, offsets};
 use crate::component::{ComponentInfo, Traits};
 
@@ -12,8 +12,7 @@ use crate::component::{ComponentInfo, Traits};
 struct PresenceChunk {
     /// A row mask, in halves, for one bit of a `u64` is far cheaper to reach.
     rows: [u64; 2],
-    /// Atomic, for threads that share the chunk stamp it.
-    changed: AtomicU64,
+    changed: ChangeStamp,
     /// When a row last gained or lost the component, or arrived with it.
     toggled: Version,
     /// The count of `edits` when a row with the component last came, went or was replaced by another.
@@ -96,7 +95,13 @@ impl Presence {
 
     #[inline]
     pub(crate) fn version(&self, chunk: ChunkIndex) -> Version {
-        Version(self.chunks.get(chunk.get()).map_or(0, |chunk| chunk.changed.load(Relaxed)))
+        self.chunks.get(chunk.get()).map_or(Version::NEVER, |chunk| chunk.changed.get())
+    }
+
+    /// Says whether the chunk was stamped since the last call.
+    #[inline]
+    pub(super) fn log_chunk(&self, chunk: ChunkIndex) -> bool {
+        self.chunks[chunk.get()].changed.log()
     }
 
     #[inline]
@@ -123,12 +128,12 @@ impl Presence {
     #[inline]
     pub(crate) fn stamp_rows(&self, rows: Range<usize>, now: Version) {
         let chunks = self.chunks.iter().take(rows.end.div_ceil(CHUNK_ROWS)).skip(rows.start / CHUNK_ROWS);
-        chunks.filter(|chunk| chunk.mask() != 0).for_each(|chunk| chunk.changed.store(now.0, Relaxed));
+        chunks.filter(|chunk| chunk.mask() != 0).for_each(|chunk| chunk.changed.set(now));
     }
 
     #[inline(always)]
     pub(super) fn stamp_row(&self, row: usize, now: Version) {
-        self.chunks[row / CHUNK_ROWS].changed.store(now.0, Relaxed);
+        self.chunks[row / CHUNK_ROWS].changed.set(now);
     }
 
     /// Notes that the row has a new value.
@@ -136,7 +141,7 @@ impl Presence {
     pub(super) fn insert(&mut self, row: usize, now: Version) {
         self.reach(row);
         let chunk = &mut self.chunks[row / CHUNK_ROWS];
-        *chunk.changed.get_mut() = now.0;
+        chunk.changed.set(now);
         if !chunk.has(row) {
             chunk.flip(row, &mut self.edits);
             (chunk.toggled, self.count) = (now, self.count + 1);
@@ -188,16 +193,22 @@ impl Presence {
     pub(super) fn fill_hole(&mut self, hole: usize, last: usize) {
         self.forget(hole);
         if let Some(from) = self.chunks.get_mut(last / CHUNK_ROWS) {
-            let (changed, toggled) = (*from.changed.get_mut(), from.toggled);
+            let (changed, toggled) = (from.changed.get(), from.toggled);
             let to = &mut self.chunks[hole / CHUNK_ROWS];
             to.toggled = to.toggled.max(toggled);
             if self.has(last) {
                 self.flip(last);
-                let version = self.flip(hole).changed.get_mut();
-                *version = changed.max(*version);
+                let stamp = &self.flip(hole).changed;
+                stamp.set(changed.max(stamp.get()));
             }
-            self.chunks.truncate(last.div_ceil(CHUNK_ROWS));
+            self.truncate(last);
         }
+    }
+
+    /// For a table that is left with `len` rows. None past those has the component.
+    #[inline]
+    pub(super) fn truncate(&mut self, len: usize) {
+        self.chunks.truncate(len.div_ceil(CHUNK_ROWS));
     }
 
     pub(super) fn clear(&mut self) {
@@ -212,7 +223,7 @@ impl Presence {
     /// Here `off` has the rows that lack the component.
     pub(crate) fn chunk_meta(&self) -> impl Iterator<Item = ChunkMeta> {
         self.chunks.iter().map(|chunk| ChunkMeta {
-            changed: Version(chunk.changed.load(Relaxed)),
+            changed: chunk.changed.get(),
             toggled: chunk.toggled,
             off: !chunk.mask(),
         })
@@ -224,7 +235,8 @@ impl Presence {
         self.grow(chunk_meta.len());
         for (chunk, meta) in self.chunks.iter_mut().zip(chunk_meta) {
             chunk.rows = [!meta.off as u64, (!meta.off >> 64) as u64];
-            (*chunk.changed.get_mut(), chunk.toggled) = (meta.changed.0, meta.toggled);
+            chunk.changed.set(meta.changed);
+            chunk.toggled = meta.toggled;
             self.count += chunk.mask().count_ones();
         }
     }

@@ -271,6 +271,11 @@ pub(crate) struct RawSlice<'a> {
     borrow: PhantomData<&'a ()>,
 }
 
+// SAFETY: it stands for a shared slice of components, which are `Sync`.
+unsafe impl Send for RawSlice<'_> {}
+// SAFETY: as above.
+unsafe impl Sync for RawSlice<'_> {}
+
 impl<'a> RawSlice<'a> {
     /// # Safety
     /// `first` points to `len` aligned values of this type, which nobody writes during `'a`.
@@ -323,10 +328,16 @@ impl<'a> RawSlice<'a> {
     }
 
     pub(crate) fn row(self, row: usize) -> Self {
-        assert!(row < self.len);
+        self.rows(row..row + 1)
+    }
+
+    #[inline]
+    pub(crate) fn rows(self, Range { start, end }: Range<usize>) -> Self {
+        assert!(start <= end && end <= self.len);
+        let len = end - start;
         match self.split_from {
-            Some(first) => Self { split_from: Some(first + row as u32), len: 1, ..self },
-            None => Self { first: self.first.wrapping_add(row * self.info.layout.size()), len: 1, ..self },
+            Some(first) => Self { split_from: Some(first + start as u32), len, ..self },
+            None => Self { first: self.first.wrapping_add(start * self.info.layout.size()), len, ..self },
         }
     }
 
@@ -373,10 +384,10 @@ impl<'a> RawSlice<'a> {
         (0..self.len).all(|row| unsafe { same(other.row(0).first, self.row(row).first) })
     }
 
-    /// After a panic, the rows hold no value.
+    /// After a panic, the rows hold no value that needs dropping.
     ///
     /// # Safety
-    /// The rows from `first_row` on hold no value, and nobody else is using them.
+    /// The rows from `first_row` on hold no such value, and nobody else is using them.
     #[inline]
     pub(super) unsafe fn clone_into(self, memory: &Allocation, first_row: usize) {
         assert!(memory.info == self.info && first_row + self.len <= memory.capacity());

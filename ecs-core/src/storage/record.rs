@@ -1,15 +1,16 @@
 //! What all columns of one component in one world share.
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::Version;
 use super::epoch::OccupancyEpoch;
 use super::slab::Slab;
+use super::stamp::ChangeStamp;
 
 pub(crate) struct ComponentRecord {
     /// The version at which every row of every column was last stamped at once.
-    stamp: AtomicU64,
+    pub(super) stamp: ChangeStamp,
     pub(super) columns: AtomicUsize,
     pub(super) occupancy_epoch: OccupancyEpoch,
     /// Used only under `&mut Storage`, so the lock is never contended.
@@ -18,7 +19,7 @@ pub(crate) struct ComponentRecord {
 
 impl ComponentRecord {
     pub(super) fn new(occupancy_epoch: OccupancyEpoch) -> Self {
-        Self { stamp: AtomicU64::new(0), columns: AtomicUsize::new(0), occupancy_epoch, slab: Mutex::default() }
+        Self { stamp: ChangeStamp::default(), columns: AtomicUsize::new(0), occupancy_epoch, slab: Mutex::default() }
     }
 
     /// How many tables have the component.
@@ -29,11 +30,6 @@ impl ComponentRecord {
     /// For a writer of the component in all tables, which then need not visit each.
     #[inline(always)]
     pub(crate) fn stamp(&self, now: Version) {
-        self.stamp.store(now.0, Relaxed);
-    }
-
-    #[inline(always)]
-    pub(super) fn version(&self) -> u64 {
-        self.stamp.load(Relaxed)
+        self.stamp.set(now);
     }
 }

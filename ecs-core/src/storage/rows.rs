@@ -1,16 +1,19 @@
 //! All rows are added by [`append_rows`], moved by [`move_rows`] and freed by [`free_rows`], which also keep the ids, the
-//! occupancy of tables, the change versions, the enabled bits and the masks of sparse components in step.
+//! occupancy of tables, the change versions, the enabled bits and the masks of sparse components in step. Only a restore
+//! goes another way, by [`overwrite_rows`].
 #![allow(unsafe_code)]
 
 use std::mem;
 use std::ops::Range;
+use std::sync::Mutex;
 
-use super::{CHUNK_ROWS, ColumnIndex, Presence, Table, Tables, Version};
-use crate::component::Traits;
+use super::{CHUNK_ROWS, ChunkIndex, ColumnIndex, Presence, RawSlice, RawVec, Table, Tables, Version, WriteLog};
+use crate::component::{ComponentInfo, Traits};
 use crate::entity::{Allocator, Entity, Location, Row, TableId};
 use crate::error::FirstPanic;
-use crate::jobs::RunOptions;
+use crate::jobs::{RowCost, RunOptions, Workers};
 use crate::util::inlined;
+use crate::util::lock::unshared;
 
 /// The rows that a change is made to.
 #[derive(Clone, Copy)]
@@ -57,12 +60,13 @@ pub(super) enum RowIds<'a> {
     New,
     /// New ids, in the widest loop that the options allow.
     Batch(&'a RunOptions),
-    /// Ids that the allocator of a load or a restore already has in these rows.
+    /// Ids that the allocator of a load already has in these rows.
+    #[cfg_attr(not(feature = "serde"), expect(dead_code, reason = "only loads give ids"))]
     Given(&'a [Entity]),
 }
 
 /// Makes room for `room` rows, lets `write` fill some or all, and makes entities of those. With `now` it stamps
-/// them, else `write` or a restore does. Returns the id for `RowIds::New`.
+/// them, else `write` or a load does. Returns the id for `RowIds::New`.
 ///
 /// # Safety
 /// `write` fills as many spare rows as it returns, in every column, and as many as there are `ids`.
@@ -125,22 +129,23 @@ pub(super) unsafe fn move_rows(
     }
 }
 
-/// Drops rows, cleanup components or not, and frees their ids. A restore gives no allocator, for it has replaced that.
-/// Their sparse values are the caller's business.
+/// Drops rows, cleanup components or not, and frees their ids. Their sparse values are the caller's business.
 #[inline(always)]
-pub(super) fn free_rows(tables: &mut Tables, mut entities: Option<&mut Allocator>, rows: Selection) {
-    let table = &mut tables[rows.table()];
-    if let Some(entities) = &mut entities {
-        rows.entities(table).iter().for_each(|&entity| entities.free(entity));
-    }
+pub(super) fn free_rows(tables: &mut Tables, entities: &mut Allocator, rows: Selection) {
+    let (table, log) = tables.with_log_mut(rows.table());
+    rows.entities(table).iter().for_each(|&entity| entities.free(entity));
     if let Selection::Row(at) = rows {
         let (last, needs_drop) = (table.len() - 1, table.has(Traits::NEEDS_DROP));
+        if table.has_extras() {
+            std::hint::cold_path();
+            fill_hole_in_extras((table, log), at);
+        }
         for column in &mut table.columns {
             // SAFETY: the row exists, as `entities` has checked.
             unsafe { column.memory.fill_hole(at.row.get(), last, needs_drop) };
             column.carry_version(last, at.row.get());
         }
-        close_row(tables, entities.expect("a restore frees whole tables"), at);
+        close_row(tables, entities, at);
         if needs_drop {
             let mut panic = FirstPanic::default();
             // SAFETY: `fill_hole` kept the row's values just past the end.
@@ -158,11 +163,12 @@ pub(super) fn free_rows(tables: &mut Tables, mut entities: Option<&mut Allocator
 /// [`move_rows`] for one row, with the same contract.
 unsafe fn move_row(tables: &mut Tables, ids: &mut Allocator, from: Location, route: Route<'_>, now: Version) -> usize {
     let (target, moves) = route;
-    let [source, destination] = tables.pair_mut(from.table, target);
+    let ([source, destination], log) = tables.pair_mut(from.table, target);
     destination.reserve(1);
     let (row, last, new_row) = (from.row.get(), source.len() - 1, destination.len());
-    if source.has(Traits::ENABLEABLE.with(Traits::SPARSE)) {
+    if source.has_extras() {
         carry_bits((source, row), (destination, new_row), moves, now);
+        fill_hole_in_extras((source, log), from);
     }
     let targets = &mut *destination.columns;
     for (column, to) in source.columns.iter_mut().zip(moves) {
@@ -198,9 +204,13 @@ unsafe fn move_table(
     now: Version,
 ) -> usize {
     let (target, moves) = route;
-    let [from, to] = tables.pair_mut(source, target);
+    let ([from, to], _) = tables.pair_mut(source, target);
     let (first, count) = (to.len(), from.len());
     to.reserve(count);
+    from.stop_logging();
+    if first == 0 {
+        to.stop_logging();
+    }
     for (column, place) in from.columns.iter_mut().zip(moves) {
         match to.columns.get_mut(place.get()) {
             Some(place) if first == 0 => mem::swap(column, place),
@@ -262,8 +272,14 @@ fn carry_presence(from: &Presence, destination: &mut Table, new_row: usize, now:
     destination.presence_mut(from.info()).expect("it was just added").insert(new_row, now);
 }
 
+/// Moves the enabled bits and sparse components of the table's last row to the one that is about to go, and logs both.
 #[inline(never)]
-fn fill_bit_holes(table: &mut Table, hole: usize, last: usize) {
+fn fill_hole_in_extras((table, log): (&mut Table, &mut Mutex<WriteLog>), at: Location) {
+    let (hole, last) = (at.row.get(), table.len() - 1);
+    if table.is_logged() {
+        table.columns.iter().for_each(|column| column.unlog([hole, last]));
+        [hole, last].into_iter().for_each(|row| unshared(log).note_row(at.table, row));
+    }
     if table.has(Traits::ENABLEABLE) {
         let enableable = table.columns.iter_mut().filter(|column| column.info().is_enableable());
         enableable.for_each(|column| column.fill_bit_hole(hole, last));
@@ -271,21 +287,103 @@ fn fill_bit_holes(table: &mut Table, hole: usize, last: usize) {
     table.presences_mut().iter_mut().for_each(|presence| presence.fill_hole(hole, last));
 }
 
-/// Takes a row off its table, once each column has moved its last value and version into the hole. That value's enabled bits
-/// and sparse components follow it here.
+/// Takes a row off its table, once each column has moved its last value and version into the hole.
 #[inline(always)]
 fn close_row(tables: &mut Tables, entities: &mut Allocator, at: Location) {
-    let table = &mut tables[at.table];
-    let (hole, last) = (at.row.get(), table.len() - 1);
-    if table.has(Traits::ENABLEABLE.with(Traits::SPARSE)) {
-        std::hint::cold_path();
-        fill_bit_holes(table, hole, last);
-    }
-    let rows = &mut table.entities;
+    let rows = &mut tables[at.table].entities;
     rows.swap_remove(at.row.get());
     match rows.get(at.row.get()) {
         Some(&moved) => entities.relocate(moved, at),
         None if rows.is_empty() => tables.note_occupancy(at.table),
         None => {}
+    }
+}
+
+/// What a restore changes in one table. Each list of chunks is in order.
+pub(super) struct TablePatch<'a> {
+    pub(super) table: TableId,
+    pub(super) len: usize,
+    pub(super) ids: Vec<(ChunkIndex, &'a [Entity])>,
+    pub(super) columns: Vec<ColumnPatch<'a>>,
+}
+
+pub(super) enum ColumnPatch<'a> {
+    /// The values to clone into some chunks. If they need dropping, there are none, and the table keeps its length.
+    Chunks(Vec<(ChunkIndex, RawSlice<'a>)>),
+    /// A value for each row.
+    Whole(RawVec),
+}
+
+impl TablePatch<'_> {
+    /// Whether it leaves each row of the table with one value in each column.
+    fn fits(&self, table: &Table) -> bool {
+        let covers = |chunks: &mut dyn Iterator<Item = (ChunkIndex, usize)>| {
+            let (mut next, mut filled) = (0, table.len());
+            for (chunk, len) in chunks {
+                let rows = chunk.rows(self.len);
+                if rows.start < next || rows.start > filled || rows.len() != len || len == 0 {
+                    return false;
+                }
+                (next, filled) = (rows.end, filled.max(rows.end));
+            }
+            filled >= self.len
+        };
+        let fits = |(patch, info): (&ColumnPatch<'_>, &ComponentInfo)| match patch {
+            ColumnPatch::Whole(values) => values.info() == info && values.len() == self.len,
+            ColumnPatch::Chunks(chunks) if info.traits.has(Traits::NEEDS_DROP) => {
+                chunks.is_empty() && self.len == table.len()
+            }
+            ColumnPatch::Chunks(chunks) => covers(&mut chunks.iter().map(|(chunk, values)| (*chunk, values.len()))),
+        };
+        covers(&mut self.ids.iter().map(|(chunk, ids)| (*chunk, ids.len())))
+            && self.columns.len() == table.columns.len()
+            && self.columns.iter().zip(table.components()).all(fits)
+    }
+}
+
+/// Applies patches, in the order of their tables. Slots, versions, bits and sparse values are the caller's business.
+pub(super) fn overwrite_rows(
+    tables: &mut Tables,
+    patches: Vec<TablePatch<'_>>,
+    (workers, cost): (Workers<'_>, &mut RowCost),
+    panic: &mut FirstPanic,
+) {
+    assert!(patches.is_sorted_by(|earlier, later| earlier.table < later.table));
+    for patch in &patches {
+        let table = &mut tables[patch.table];
+        assert!(patch.fits(table));
+        table.reserve(patch.len.saturating_sub(table.len()));
+    }
+    let mut clones = Vec::new();
+    for patch in &patches {
+        for (column, patch) in tables[patch.table].columns.iter().zip(&patch.columns) {
+            if let ColumnPatch::Chunks(chunks) = patch {
+                clones.extend(chunks.iter().map(|&(chunk, values)| (column, chunk, values)));
+            }
+        }
+    }
+    workers.split_measured(cost, clones.len(), clones.len(), &|share| {
+        for &(column, chunk, values) in &clones[share] {
+            // SAFETY: each chunk is listed once, and the tables are borrowed mutably. Its old values need no dropping, so
+            // a panic leaves each row with an old or a new one.
+            unsafe { values.clone_into(&column.memory, chunk.first_row()) };
+        }
+    });
+    for TablePatch { table: id, len, ids, mut columns } in patches {
+        let table = &mut tables[id];
+        let mut entities = mem::take(&mut table.entities);
+        // SAFETY: the table counts no row meanwhile, and nothing here unwinds. It has room, and the patch fits it.
+        unsafe {
+            table.drop_leftovers(entities.len(), |column| matches!(columns[column], ColumnPatch::Whole(_)), panic);
+            for (column, patch) in table.columns.iter().zip(&mut columns) {
+                if let ColumnPatch::Whole(values) = patch {
+                    values.move_to_rows(&column.memory, 0);
+                }
+            }
+        }
+        entities.resize(len, Entity::DANGLING);
+        ids.into_iter().for_each(|(chunk, ids)| entities[chunk.rows(len)].copy_from_slice(ids));
+        table.entities = entities;
+        tables.note_occupancy(id);
     }
 }

@@ -4,8 +4,9 @@
 
 use std::any::TypeId;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::{ChunkIndex, Column, ColumnIndex, Presence, RawSlice, RawVec, Version};
+use super::{CHUNK_ROWS, ChunkIndex, Column, ColumnIndex, Presence, RawSlice, RawVec, Version};
 use crate::component::{ComponentInfo, Name, Traits};
 use crate::entity::{Entity, TableId, WhichIds};
 use crate::error::FirstPanic;
@@ -20,7 +21,11 @@ pub struct Table {
     /// The columns' types, side by side for a quick search.
     pub(super) types: Box<[TypeId]>,
     /// No column has less.
-    capacity: usize,
+    capacity: u32,
+    /// Whether the write log knows its rows. Only then can a stamp of its columns be logged.
+    is_logged: AtomicBool,
+    /// Whether it is logged, or has enabled bits or presences. One flag tells a leaving row of all three.
+    has_extras: AtomicBool,
     /// The first table of this archetype, which transitions lead to. Shared values give an archetype more tables.
     pub(super) primary: TableId,
     /// Those of its columns, and `HOOKED` if one of them is observed.
@@ -35,6 +40,7 @@ pub struct Table {
 
 impl Table {
     pub(super) fn new(components: &[&'static ComponentInfo], primary: TableId) -> Self {
+        let traits = components.iter().fold(Traits::NONE, |all, info| all.with(info.traits));
         Self {
             entities: Vec::new(),
             columns: components.iter().map(|info| Column::new(info)).collect(),
@@ -44,7 +50,9 @@ impl Table {
             stamped: UNSTAMPED,
             sparse_traits: Traits::NONE,
             presences: Box::default(),
-            traits: components.iter().fold(Traits::NONE, |all, info| all.with(info.traits)),
+            traits,
+            is_logged: AtomicBool::new(false),
+            has_extras: AtomicBool::new(traits.has(Traits::ENABLEABLE)),
         }
     }
 
@@ -131,10 +139,38 @@ impl Table {
             (std::mem::take(&mut self.presences).into_vec(), |one: &Presence| (one.info().name(), one.id));
         (self.traits, self.sparse_traits) =
             (self.traits.with(Traits::SPARSE), self.sparse_traits.with(presence.traits));
+        *self.has_extras.get_mut() = true;
         let place = presences.partition_point(|other| key(other) < key(&presence));
         presences.insert(place, presence);
         self.presences = presences.into();
         place
+    }
+
+    #[inline(always)]
+    pub(super) fn has_extras(&mut self) -> bool {
+        *self.has_extras.get_mut()
+    }
+
+    #[inline]
+    pub(super) fn is_logged(&mut self) -> bool {
+        *self.is_logged.get_mut()
+    }
+
+    /// Says whether it was logged already.
+    pub(super) fn start_logging(&self) -> bool {
+        let is_logged = self.is_logged.load(Relaxed);
+        if !is_logged {
+            self.is_logged.store(true, Relaxed);
+            self.has_extras.store(true, Relaxed);
+        }
+        is_logged
+    }
+
+    /// For a change to all rows. The write log then forgets the table.
+    pub(super) fn stop_logging(&mut self) {
+        if std::mem::take(self.is_logged.get_mut()) {
+            self.columns.iter().for_each(|column| column.unlog((0..column.capacity()).step_by(CHUNK_ROWS)));
+        }
     }
 
     pub(super) fn observe(&mut self, component: TypeId) {
@@ -200,7 +236,7 @@ impl Table {
 
     #[inline(always)]
     pub(super) fn spare_rows(&self) -> usize {
-        self.capacity - self.len()
+        self.capacity as usize - self.len()
     }
 
     #[inline(always)]
@@ -214,25 +250,26 @@ impl Table {
     fn grow(&mut self, additional: usize) {
         let needed = self.len().saturating_add(additional);
         assert!(u32::try_from(needed).is_ok(), "a table cannot hold {needed} entities");
-        let capacity = needed.max(self.capacity * 2).min(u32::MAX as usize);
+        let capacity = needed.max((self.capacity as usize).saturating_mul(2)).min(u32::MAX as usize);
         self.entities.reserve_exact(capacity - self.len());
         for column in self.columns.iter_mut().filter(|column| column.capacity() < capacity) {
             column.set_capacity(capacity);
         }
-        self.capacity = capacity;
+        self.capacity = capacity as u32;
     }
 
     pub(super) fn shrink_to_fit(&mut self) {
-        (self.capacity, self.stamped) = (self.len(), UNSTAMPED);
+        (self.capacity, self.stamped) = (self.len() as u32, UNSTAMPED);
         self.entities.shrink_to_fit();
-        self.columns.iter_mut().for_each(|column| column.set_capacity(self.capacity));
+        self.columns.iter_mut().for_each(|column| column.set_capacity(self.capacity as usize));
         self.presences_mut().iter_mut().for_each(Presence::shrink_to_fit);
     }
 
     /// For use after columns were traded with another table.
     pub(super) fn recount_capacity(&mut self) {
         self.stamped = UNSTAMPED;
-        self.capacity = self.columns.iter().map(Column::capacity).fold(self.entities.capacity(), usize::min);
+        let capacities = self.columns.iter().map(Column::capacity).chain([self.entities.capacity()]);
+        self.capacity = capacities.fold(u32::MAX as usize, usize::min) as u32;
     }
 
     /// For setting their versions.
@@ -271,6 +308,7 @@ impl Table {
     /// Drops every row. The ids and the sparse values are the caller's business.
     pub(super) fn clear(&mut self, panic: &mut FirstPanic) {
         let rows = self.len();
+        self.stop_logging();
         self.entities.clear();
         self.stamped = UNSTAMPED;
         self.columns.iter_mut().for_each(Column::enable_all);

@@ -7,12 +7,12 @@
 use std::any::TypeId;
 use std::hash::BuildHasher;
 use std::ops::{Index, IndexMut};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet, HashTable};
 
 use super::epoch::{LayoutEpoch, OccupancyEpoch};
-use super::{ComponentRecord, Presence, SparseSets, Table, Version, offsets};
+use super::{ComponentRecord, Presence, SparseSets, Table, Version, WriteLog, offsets};
 use crate::component::{ComponentInfo, PrecedenceRules, Rule, Traits};
 use crate::entity::TableId;
 use crate::error::FirstPanic;
@@ -48,6 +48,7 @@ pub(crate) struct Tables {
     may_have_clashes: bool,
     /// The components that have ever had an observer.
     pub(super) observed: HashSet<TypeId>,
+    pub(super) write_log: Mutex<WriteLog>,
 }
 
 /// Puts the components in the order of a table's columns, and gives their ids.
@@ -73,6 +74,7 @@ impl Tables {
             precedence: PrecedenceRules::NONE,
             may_have_clashes: false,
             observed: HashSet::new(),
+            write_log: Mutex::default(),
         }
     }
 
@@ -162,8 +164,18 @@ impl Tables {
     }
 
     #[inline(always)]
-    pub(super) fn pair_mut(&mut self, first: TableId, second: TableId) -> [&mut Table; 2] {
-        self.list.get_disjoint_mut([first.get(), second.get()]).expect("two different tables")
+    pub(super) fn pair_mut(&mut self, first: TableId, second: TableId) -> ([&mut Table; 2], &mut Mutex<WriteLog>) {
+        (self.list.get_disjoint_mut([first.get(), second.get()]).expect("two different tables"), &mut self.write_log)
+    }
+
+    #[inline(always)]
+    pub(super) fn with_log_mut(&mut self, table: TableId) -> (&mut Table, &mut Mutex<WriteLog>) {
+        (&mut self.list[table.get()], &mut self.write_log)
+    }
+
+    /// Follows the logging of all columns.
+    pub(super) fn log_records(&self) {
+        self.records.values().for_each(|record| _ = record.stamp.log());
     }
 
     /// The primary table of the archetype with these components, each named once.
