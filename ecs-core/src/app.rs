@@ -96,13 +96,15 @@ macro_rules! plugins_tuple {
 }
 for_each_tuple!(plugins_tuple);
 
-/// A world with its schedule, the host's data and the names for saves, for plugins to add to.
+/// A world with its schedule and its view, the host's data and the names for saves, for plugins to add to.
 #[derive(Debug)]
 pub struct App {
     /// For resources, entities, observers and indexes.
     pub world: World,
     /// For systems and states.
     pub schedule: Schedule,
+    /// For the systems that draw, which [`run_view`](Self::run_view) runs.
+    pub view: Schedule,
     hosts: Vec<Box<dyn Any>>,
     #[cfg(feature = "serde")]
     save_types: SaveTypes,
@@ -119,11 +121,12 @@ struct KnownPlugin {
 }
 
 impl App {
-    /// An app on this world, with an empty schedule.
+    /// An app on this world, with empty schedules.
     pub fn new(world: World) -> Self {
         Self {
             world,
             schedule: Schedule::new(),
+            view: Schedule::new(),
             hosts: Vec::new(),
             #[cfg(feature = "serde")]
             save_types: SaveTypes::new(),
@@ -194,7 +197,15 @@ impl App {
         self.schedule.run_with(&mut self.world, &mut self.hosts[..])
     }
 
-    /// Lends `value` to every frame from now on, for the systems that take a [`Host`](crate::Host). It replaces one of
+    /// Runs the view once, and lends it the host's data.
+    ///
+    /// # Errors
+    /// As for [`Schedule::run_view`].
+    pub fn run_view(&mut self) -> Result {
+        self.view.run_view_with(&mut self.world, &mut self.hosts[..])
+    }
+
+    /// Lends `value` to every frame and view from now on, for the systems that take a [`Host`](crate::Host). It replaces one of
     /// its type.
     pub fn insert_host<T: 'static>(&mut self, value: T) {
         self.hosts.retain(|known| (**known).type_id() != TypeId::of::<T>());

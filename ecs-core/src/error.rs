@@ -54,6 +54,8 @@ pub enum ErrorKind {
     NotCopyable,
     /// A snapshot holds nothing, or does not fit the schedules.
     InvalidSnapshot,
+    /// A view would change the game, or the game would use view data.
+    View,
     /// A world holds something that a save cannot.
     NotSavable,
     /// A save is damaged, or names a type that the program does not know.

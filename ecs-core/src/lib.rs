@@ -91,6 +91,7 @@ pub mod inspect;
 pub mod prelude;
 pub mod slices;
 pub mod testing;
+pub mod view;
 
 pub use rayon;
 

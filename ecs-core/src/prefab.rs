@@ -269,7 +269,7 @@ fn inner_sources(
 }
 
 fn is_copied(component: &ComponentInfo) -> bool {
-    !component.traits.has(Traits::CLEANUP.with(Traits::INDEX)) && component != ComponentInfo::of::<Prefab>()
+    !component.traits.has(Traits::NOT_COPIED) && component != ComponentInfo::of::<Prefab>()
 }
 
 fn locate(world: &World, member: Entity) -> Location {

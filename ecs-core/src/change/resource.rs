@@ -94,7 +94,7 @@ impl<R: Resource + Comparable> ResourceWatch<R> {
             };
             self.next = is_changed.then(|| current.cloned());
         }
-        self.looked = Some((history, synced));
+        self.looked = Some((history, grant.storage.settled(synced)));
     }
 }
 

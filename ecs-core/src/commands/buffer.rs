@@ -134,6 +134,7 @@ pub struct CommandBuffer {
     /// Used during playback, and kept for its allocation.
     spawned: Vec<Entity>,
     pub(crate) source: RecordingInfo,
+    pub(crate) names_view_data: bool,
 }
 
 /// What playback has to know about the recording of a buffer.
@@ -153,6 +154,9 @@ impl CommandBuffer {
 
     #[inline(always)]
     pub(super) fn push<C: Command>(&mut self, command: C) {
+        if const { C::SHAPE.names_view_data } {
+            self.names_view_data = true;
+        }
         self.bytes.reserve(size_of::<C>());
         let (start, end) = (self.bytes.as_mut_ptr(), self.bytes.len());
         self.count(CommandVtable::of::<C>(), 1);
@@ -179,6 +183,7 @@ impl CommandBuffer {
             mem::swap(&mut self.bytes, &mut later.bytes);
         }
         self.bytes.append(&mut later.bytes);
+        self.names_view_data |= later.names_view_data;
         later.segments.drain(..).for_each(|segment| self.count(segment.kind, segment.count));
         self.placeholders.given.append(&mut later.placeholders.given);
     }
@@ -252,6 +257,7 @@ impl CommandBuffer {
         self.bytes.clear();
         self.placeholders.clear();
         self.spawned.clear();
+        self.names_view_data = false;
         panic.resume();
     }
 }
@@ -271,6 +277,10 @@ impl PendingBuffer for CommandBuffer {
 
     fn may_hold_placeholders(&self) -> bool {
         self.source.taken.is_set() || !self.placeholders.learnt.is_empty()
+    }
+
+    fn names_view_data(&self) -> bool {
+        self.names_view_data
     }
 
     fn outline(&mut self, visit: &mut dyn FnMut(CommandView<'_>)) {
@@ -297,14 +307,22 @@ impl PendingBuffer for CommandBuffer {
                     }
                 };
                 let target = target.map(|target| translate(&learnt, target));
-                visit(CommandView { kind, target, placeholder, components: &components, lend: &lend });
+                visit(CommandView {
+                    kind,
+                    target,
+                    placeholder,
+                    components: &components,
+                    is_confined: shape.is_confined,
+                    lend: &lend,
+                });
             }
         }
     }
 
     fn duplicate(&mut self, copy: &CopyValue<'_>) -> Result<Box<dyn PendingBuffer>> {
         let mut twin = Self::default();
-        (twin.placeholders, twin.source) = (self.placeholders.clone(), self.source);
+        (twin.placeholders, twin.source, twin.names_view_data) =
+            (self.placeholders.clone(), self.source, self.names_view_data);
         twin.bytes.reserve(self.bytes.len());
         for (kind, parts, commands) in self.by_segment() {
             if !kind.shape.is_copy {

@@ -68,7 +68,7 @@ pub(super) struct Insert<B>(pub(super) Entity, pub(super) B);
 
 // SAFETY: the shape gives the offsets of the command's own fields.
 unsafe impl<B: Bundle> Command for Insert<B> {
-    const SHAPE: Shape = Shape::targeted::<B>(CommandKind::Insert, offset_of!(Self, 0), offset_of!(Self, 1));
+    const SHAPE: Shape = Shape::targeted::<B>(CommandKind::Insert, offset_of!(Self, 0), offset_of!(Self, 1)).confined();
 
     #[inline]
     fn play(self, playback: &mut Playback<'_>) {
@@ -109,7 +109,8 @@ pub(super) struct InsertMatching<B>(pub(super) B, pub(super) fn(&mut World, B));
 
 // SAFETY: the shape gives the offsets of the command's own fields.
 unsafe impl<B: Bundle> Command for InsertMatching<B> {
-    const SHAPE: Shape = Shape { bundle: Some(offset_of!(Self, 0)), ..Shape::naming::<B>(CommandKind::Other) };
+    const SHAPE: Shape =
+        Shape { bundle: Some(offset_of!(Self, 0)), ..Shape::naming::<B>(CommandKind::Other).confined() };
 
     fn play(mut self, playback: &mut Playback<'_>) {
         self.0.map_part_entities(&mut |entity| playback.ids.resolve(entity));
@@ -117,11 +118,23 @@ unsafe impl<B: Bundle> Command for InsertMatching<B> {
     }
 }
 
+pub(super) struct RemoveMatching<B>(pub(super) fn(&mut World), pub(super) PhantomData<B>);
+
+// SAFETY: the command holds no value, and is otherwise `Copy`.
+unsafe impl<B: Bundle> Command for RemoveMatching<B> {
+    const SHAPE: Shape = Shape::naming::<B>(CommandKind::Other).confined();
+
+    fn play(self, playback: &mut Playback<'_>) {
+        self.0(playback.world);
+    }
+}
+
 pub(super) struct Remove<B>(pub(super) Entity, pub(super) PhantomData<B>);
 
 // SAFETY: the shape gives the offsets of the command's own fields.
 unsafe impl<B: Bundle> Command for Remove<B> {
-    const SHAPE: Shape = Shape { target: Some(offset_of!(Self, 0)), ..Shape::naming::<B>(CommandKind::Remove) };
+    const SHAPE: Shape =
+        Shape { target: Some(offset_of!(Self, 0)), ..Shape::naming::<B>(CommandKind::Remove).confined() };
 
     #[inline]
     fn play(self, playback: &mut Playback<'_>) {
@@ -152,7 +165,7 @@ pub(super) struct Edit<T, F>(pub(super) Entity, pub(super) F, pub(super) Phantom
 // SAFETY: the shape gives the offsets of the command's own fields.
 unsafe impl<T: Component, F: FnOnce(&mut T) + Send + 'static> Command for Edit<T, F> {
     const SHAPE: Shape =
-        Shape { target: Some(offset_of!(Self, 0)), is_copy: false, ..Shape::naming::<T>(CommandKind::Edit) };
+        Shape { target: Some(offset_of!(Self, 0)), is_copy: false, ..Shape::naming::<T>(CommandKind::Edit).confined() };
 
     fn play(self, playback: &mut Playback<'_>) {
         playback.on_target_or_remains(self.0, World::takes::<T>, |Playback { world, ids, .. }, entity, _| {

@@ -168,7 +168,7 @@ impl<'w, P> Commands<'w, P> {
 
     /// Drops the components of `B` from the entities that pass the filter at playback.
     pub fn remove_matching<F: QueryFilter + 'static, B: Bundle>(&mut self) {
-        self.push(kinds::Apply(|world| _ = world.remove_matching::<F, B>()));
+        self.push(kinds::RemoveMatching::<B>(|world| _ = world.remove_matching::<F, B>(), PhantomData));
     }
 
     /// Switches a component on or off. If the entity lacks it at playback, the frame returns an error.

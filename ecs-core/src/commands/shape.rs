@@ -1,6 +1,6 @@
 //! What can be known about a recorded command without its type: enough to list it and to copy it.
 
-use crate::component::{Bundle, ComponentInfo};
+use crate::component::{Bundle, ComponentInfo, Traits};
 use crate::world::CommandKind;
 
 type VisitPart<'a> = &'a mut dyn FnMut(&'static ComponentInfo, usize);
@@ -19,12 +19,23 @@ pub(crate) struct Shape {
     pub(super) switch: Option<usize>,
     /// Whether all of it but the bundle is `Copy`.
     pub(super) is_copy: bool,
+    /// Whether it does no more than add, edit or remove the components that it names.
+    pub(super) is_confined: bool,
+    pub(super) names_view_data: bool,
 }
 
 impl Shape {
     /// A command that may hold anything.
-    pub(crate) const OPAQUE: Self =
-        Self { kind: CommandKind::Other, target: None, parts: |_| {}, bundle: None, switch: None, is_copy: false };
+    pub(crate) const OPAQUE: Self = Self {
+        kind: CommandKind::Other,
+        target: None,
+        parts: |_| {},
+        bundle: None,
+        switch: None,
+        is_copy: false,
+        is_confined: false,
+        names_view_data: false,
+    };
 
     /// A command that is `Copy`.
     #[allow(clippy::extra_unused_type_parameters, reason = "the bound is the proof")]
@@ -38,7 +49,12 @@ impl Shape {
     }
 
     pub(super) const fn naming<B: Bundle>(kind: CommandKind) -> Self {
-        Self { kind, parts: visit_parts::<B>, is_copy: true, ..Self::OPAQUE }
+        let names_view_data = B::PART_TRAITS.has(Traits::VIEW);
+        Self { kind, parts: visit_parts::<B>, is_copy: true, names_view_data, ..Self::OPAQUE }
+    }
+
+    pub(super) const fn confined(self) -> Self {
+        Self { is_confined: true, ..self }
     }
 }
 

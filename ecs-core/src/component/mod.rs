@@ -64,6 +64,9 @@ impl Traits {
     /// It is view data, which no result of the game depends on.
     pub const VIEW: Self = Self(1 << 14);
 
+    /// The copy of an entity lacks a component with any of these.
+    pub(crate) const NOT_COPIED: Self = Self::CLEANUP.with(Self::INDEX).with(Self::VIEW);
+
     /// Unsafe code goes by these, so they follow from a component's other items, whatever its `TRAITS` say.
     const COMPUTED: Self = Self::IN_TABLE.with(Self::SPARSE).with(Self::REQUIRES).with(Self::SPLIT);
 

@@ -74,10 +74,15 @@ impl PendingBuffer for ErasedBuffer {
         self.0.iter().filter_map(|command| command.placeholder).any(|placeholder| placeholder != Entity::DANGLING)
     }
 
+    fn names_view_data(&self) -> bool {
+        self.0.iter().flat_map(|command| &command.components).any(|component| component.is_view())
+    }
+
     fn outline(&mut self, visit: &mut dyn FnMut(CommandView<'_>)) {
         for ErasedCommand { kind, target, placeholder, components, values } in &self.0 {
             let (kind, target, placeholder) = (*kind, *target, *placeholder);
             visit(CommandView {
+                is_confined: matches!(kind, CommandKind::Insert | CommandKind::Remove),
                 kind,
                 target,
                 placeholder,

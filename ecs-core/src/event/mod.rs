@@ -3,19 +3,21 @@
 mod cursor;
 mod queue;
 mod reader;
+mod verdicts;
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::component::StateHasher;
 use crate::entity::Entity;
 use crate::util::impls::impl_debug;
-use crate::world::World;
+use crate::world::{Outlet, World};
 
 pub use cursor::EventCursor;
 #[cfg(feature = "serde")]
 pub(crate) use queue::QueueHeader;
 pub(crate) use queue::{EventQueue, Retention};
 pub use reader::{EventIter, EventReader};
+pub use verdicts::{Cancelled, Confirmed};
 
 /// A message from some systems to others. Derive it; the hidden items are not for use by hand.
 ///
@@ -47,6 +49,14 @@ pub use reader::{EventIter, EventReader};
     note = "add `#[derive(Event)]` to a type of your own; wrap any other in a struct that has it"
 )]
 pub trait Event: Sized + Send + Sync + 'static {
+    #[doc(hidden)]
+    const IS_VERDICT: bool = false;
+
+    #[doc(hidden)]
+    fn outlet() -> Outlet {
+        verdicts::predicted::<Self>()
+    }
+
     #[doc(hidden)]
     fn map_entity_fields(&mut self, _map: &mut dyn FnMut(Entity) -> Entity) {}
 
@@ -109,8 +119,14 @@ impl World {
     /// Sends each event, in order.
     #[inline]
     pub fn send_event_batch<E: Event>(&mut self, events: impl IntoIterator<Item = E>) {
-        self.open_event_queue::<E>();
-        let (queue, time, readers) = self.resource_for_sending::<EventQueue<E>>().expect("the queue was just opened");
+        self.append_events::<E, false>(events);
+    }
+
+    #[inline]
+    fn append_events<E: Event, const FOR_VIEW: bool>(&mut self, events: impl IntoIterator<Item = E>) {
+        self.open_event_queue::<E, FOR_VIEW>();
+        let (queue, time, readers) =
+            self.resource_for_sending::<EventQueue<E, FOR_VIEW>>().expect("the queue was just opened");
         queue.append(time, readers, events);
     }
 
@@ -118,7 +134,7 @@ impl World {
     /// the one in which they were sent, and after that for as long as they are among the `latest`. The defaults are 16
     /// and 1,024.
     pub fn keep_events<E: Event>(&mut self, frames: u32, latest: u32) {
-        self.open_event_queue::<E>();
+        self.open_event_queue::<E, false>();
         let queue = self.resource_mut::<EventQueue<E>>().expect("the queue was just opened");
         queue.header.retention = Retention { frames, latest };
     }
@@ -132,9 +148,10 @@ impl World {
 
     /// The first call for a type waits for every job.
     #[inline]
-    pub(crate) fn open_event_queue<E: Event>(&mut self) {
-        if self.storage().resources.get::<EventQueue<E>>().is_none() {
-            self.insert_resource(EventQueue::<E>::default());
+    pub(crate) fn open_event_queue<E: Event, const FOR_VIEW: bool>(&mut self) {
+        const { assert!(FOR_VIEW || !E::IS_VERDICT, "only the world sends `Confirmed` and `Cancelled`") };
+        if self.storage().resources.get::<EventQueue<E, FOR_VIEW>>().is_none() {
+            self.insert_resource(EventQueue::<E, FOR_VIEW>::default());
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::access::ResourceType;
 use crate::component::{Resource, StateHasher};
 use crate::entity::Entity;
 use crate::util::index::UniqueId;
-use crate::world::{EventNumber, MOST_WAITING, QueueType, Readers, Time};
+use crate::world::{AnyEvent, Branches, Dated, EventNumber, MOST_WAITING, QueueType, Readers, Time};
 
 /// While no frame runs, no event grows old. The queue then looks for events to drop each time it has got this many,
 /// and keeps at least as many.
@@ -46,16 +46,31 @@ impl QueueHeader {
     pub(crate) fn new(first: EventNumber, frames: VecDeque<(u64, EventNumber)>, retention: Retention) -> Self {
         Self { first, frames, retention, branches: [(UniqueId::new(), first)].into(), owns_branch: true }
     }
+
+    /// An event from before the recent frames counts for the latest frame that it can be from.
+    fn frame_of(&self, event: EventNumber) -> u64 {
+        match self.frames.partition_point(|&(_, first)| first <= event).checked_sub(1) {
+            Some(index) => self.frames[index].0,
+            None => self.frames.front().map_or(0, |(oldest, _)| oldest.saturating_sub(1)),
+        }
+    }
+
+    /// The first event that is known to count for a later frame than this.
+    fn first_after(&self, frame: u64) -> Option<EventNumber> {
+        let later = self.frames.iter().find(|(sent, _)| *sent > frame).map(|&(_, first)| first);
+        later.map(|later| if frame == 0 { self.first } else { later })
+    }
 }
 
-pub(crate) struct EventQueue<E> {
+/// With `FOR_VIEW` it is the second queue of its type, from which views hear each event once.
+pub(crate) struct EventQueue<E, const FOR_VIEW: bool = false> {
     pub(crate) events: Vec<E>,
     pub(crate) header: QueueHeader,
 }
 
 const DEFAULT_RETENTION: Retention = Retention { frames: 16, latest: 1024 };
 
-impl<E> Default for EventQueue<E> {
+impl<E, const FOR_VIEW: bool> Default for EventQueue<E, FOR_VIEW> {
     fn default() -> Self {
         Self { events: Vec::new(), header: QueueHeader::new(EventNumber(0), VecDeque::new(), DEFAULT_RETENTION) }
     }
@@ -67,12 +82,18 @@ fn frame_of(time: &Time) -> u64 {
     time.frame() + u64::from(!time.is_in_frame())
 }
 
-impl<E: Event> EventQueue<E> {
+impl<E: Event, const FOR_VIEW: bool> EventQueue<E, FOR_VIEW> {
     pub(crate) const TYPE: &'static QueueType = &QueueType {
         resource: ResourceType::of::<Self>(),
         event_name: type_name::<E>,
         kept: |grant| grant.resource::<Self>().map_or_else(Default::default, |queue| queue.header.first..queue.end()),
         first_fresh: |grant, time| grant.resource::<Self>().map_or(EventNumber(0), |queue| queue.first_fresh(time)),
+        first_after: |grant, frame| grant.resource::<Self>().map_or(EventNumber(0), |queue| queue.first_after(frame)),
+        can_clone: || E::cloner().is_some(),
+        copies: |grant, first| grant.resource::<Self>().map_or_else(Default::default, |queue| queue.copies(first)),
+        outlet: E::outlet,
+        is_verdict: E::IS_VERDICT,
+        is_for_view: FOR_VIEW,
         branches: |grant| grant.resource::<Self>().map_or_else(Vec::new, Self::branch_ends),
     };
 
@@ -87,6 +108,10 @@ impl<E: Event> EventQueue<E> {
             self.header.branches.push_back((UniqueId::new(), start));
         }
         self.events.extend(events);
+        if !FOR_VIEW && readers.feeds.has_any() {
+            let sent = &mut self.since(start).iter().map(|event| event as &dyn AnyEvent);
+            readers.feeds.hear(TypeId::of::<Self>(), (frame, start), sent);
+        }
         if is_new_frame {
             self.forget_old_frames(time);
             self.drop_unawaited(readers);
@@ -105,7 +130,17 @@ impl<E: Event> EventQueue<E> {
         self.header.frames.back().filter(|(frame, _)| *frame == frame_of(time)).map_or(self.end(), |&(_, first)| first)
     }
 
-    fn branch_ends(&self) -> Vec<(UniqueId, EventNumber)> {
+    fn first_after(&self, frame: u64) -> EventNumber {
+        self.header.first_after(frame).unwrap_or_else(|| self.end()).max(self.first_recent())
+    }
+
+    fn copies(&self, first: EventNumber) -> (EventNumber, Vec<Dated>) {
+        let first = first.max(self.header.first);
+        let events = (first.0..).map(EventNumber).zip(self.since(first));
+        (first, events.map(|(number, event)| (self.header.frame_of(number), event.copy())).collect())
+    }
+
+    fn branch_ends(&self) -> Branches {
         let ends = self.header.branches.iter().skip(1).map(|&(_, start)| start).chain([self.end()]);
         self.header.branches.iter().map(|&(id, _)| id).zip(ends).collect()
     }
@@ -166,7 +201,7 @@ impl<E: Event> EventQueue<E> {
     }
 }
 
-impl<E: Event> Resource for EventQueue<E> {
+impl<E: Event, const FOR_VIEW: bool> Resource for EventQueue<E, FOR_VIEW> {
     const DROP_OLD: Option<fn(&mut Self, &dyn Any)> = Some(|queue, given| {
         let (time, readers): &(Time, Arc<Readers>) = given.downcast_ref().expect("the world gives these");
         // What is recent is game state, and a few old events are not worth a change of that.

@@ -23,7 +23,10 @@ pub struct EventReader<'w, E> {
 
 impl<'w, E> EventReader<'w, E> {
     #[inline]
-    pub(crate) fn new(queue: Option<&'w EventQueue<E>>, position: &'w Position) -> Self {
+    pub(crate) fn new<const FOR_VIEW: bool>(
+        queue: Option<&'w EventQueue<E, FOR_VIEW>>,
+        position: &'w Position,
+    ) -> Self {
         let (kept, first) = queue.map_or((&[][..], EventNumber(0)), |queue| (&queue.events, queue.header.first));
         // Only a position from an edited save can be ahead.
         let next = position.next().min(EventNumber(first.0 + kept.len() as u64));

@@ -85,7 +85,12 @@ impl Workers<'_> {
     }
 
     /// Calls `task` for each of `0..count`, on as many threads as pay off. It gives the error of the lowest that has one.
-    pub(crate) fn try_for_each(self, cost: &mut RowCost, count: usize, task: &(dyn Fn(usize) -> Result + Sync)) -> Result {
+    pub(crate) fn try_for_each(
+        self,
+        cost: &mut RowCost,
+        count: usize,
+        task: &(dyn Fn(usize) -> Result + Sync),
+    ) -> Result {
         let errors = Mutex::new(Vec::new());
         self.split_measured(cost, count, count, &|mut share| {
             if let Some(failed) = share.find_map(|index| Some((index, task(index).err()?))) {

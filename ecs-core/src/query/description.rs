@@ -265,6 +265,12 @@ impl Description {
             || self.targets.iter().any(|target| target.has_moving_rows())
     }
 
+    pub(super) fn view_data(&self) -> Option<&'static ComponentInfo> {
+        let own = self.branches.iter().find(|branch| branch.has_named(&ComponentInfo::is_view));
+        let own = own.and_then(|branch| branch.named().into_iter().find(|info| info.is_view()));
+        own.or_else(|| self.targets.iter().find_map(|target| target.view_data()))
+    }
+
     pub(crate) fn names_sparse(&self) -> bool {
         self.branches.iter().any(|branch| branch.named().iter().any(|info| info.is_sparse()))
     }

@@ -30,7 +30,7 @@ pub use copied::{Copied, CopiedMut};
 pub(crate) use data::wrapped_data;
 pub use data::{EntitySlice, Has, HasSlice, QueryData, ReadOnlyQueryData, WrappedRows, Wraps};
 pub use description::QueryBuilder;
-pub(crate) use description::{Branch, Description};
+pub(crate) use description::{Branch, Description, Use};
 pub(crate) use disjoint::{common_entity, find_conflict};
 pub use dynamic::QueryDesc;
 pub use enabled::{Enabled, EnabledMut, EnabledSlice, EnabledSliceMut};

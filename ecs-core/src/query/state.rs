@@ -49,6 +49,8 @@ struct WrittenTerm {
 pub(crate) struct QueryState {
     pub(crate) description: Arc<Description>,
     random_access: bool,
+    /// Some view data that it names, here or on targets.
+    pub(crate) view_data: Option<&'static ComponentInfo>,
     pub(crate) loop_costs: LoopCosts,
     layout_epoch: LayoutEpoch,
     occupancy_epoch: u64,
@@ -91,6 +93,7 @@ impl QueryState {
     fn shared(description: Arc<Description>, random_access: bool) -> Self {
         Self {
             targets: description.targets.iter().map(|target| Self::shared(target.clone(), true)).collect(),
+            view_data: description.view_data(),
             description,
             random_access,
             loop_costs: LoopCosts::default(),

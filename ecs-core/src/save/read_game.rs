@@ -48,6 +48,7 @@ impl LoadedGame {
         }));
         let mut panic = FirstPanic::default();
         panic.run(|| world.jump_to(counters, pending, readers));
+        panic.run(|| world.begin_history());
         panic.run(|| install_memories(memories, schedules, world));
         panic.run(|| drop(storage));
         panic.run(|| drop(old_resources));

@@ -130,7 +130,7 @@ impl SaveTypes {
             read: |header, source| {
                 let mut events = Vec::<E>::new();
                 source.each(|event| events.push(event))?;
-                Ok(BoxedResource::new(EventQueue { events, header }))
+                Ok(BoxedResource::new(EventQueue::<E> { events, header }))
             },
         });
         self

@@ -107,7 +107,7 @@ impl<'a> Writing<'a> {
             columns
                 .push(Column { off, ..self.column(values, &rows, &|index| all[rows[index]], &chunk_meta, &is_saved)? });
         }
-        for column in self.read_view.sparse_columns(id) {
+        for column in self.read_view.sparse_columns(id).filter(|column| !column.values.info().is_view()) {
             let mut rows: Vec<_> = column.presence.rows().filter(|&row| is_saved(&all[row])).collect();
             // A link from an entity that is not saved is no concern of this save, and its kind needs no name.
             let info = column.values.info();
@@ -168,6 +168,11 @@ impl<'a> Writing<'a> {
                 (saved.name.to_string(), list?)
             }
         };
+        // A view may have written a component that is left out, and a load gives it new values anyway.
+        let changed = |chunk_meta: &ChunkMeta| match self.types.left_out.contains_key(&info.id) {
+            true => self.world.version,
+            false => chunk_meta.changed,
+        };
         let can_toggle = info.is_enableable() || info.is_sparse();
         Ok(Column {
             r#type: name,
@@ -175,7 +180,7 @@ impl<'a> Writing<'a> {
             only: None,
             listed: info.traits.has(Traits::LINKS),
             off: Vec::new(),
-            changed: chunk_meta.iter().map(|chunk_meta| chunk_meta.changed.0).collect(),
+            changed: chunk_meta.iter().map(|chunk_meta| changed(chunk_meta).0).collect(),
             toggled: chunk_meta.iter().filter(|_| can_toggle).map(|chunk_meta| chunk_meta.toggled.0).collect(),
         })
     }

@@ -38,13 +38,14 @@ pub(super) struct Frame<'a> {
     took_step: bool,
     /// Whether to follow the slots' decisions about fusion.
     fuses: bool,
+    is_view: bool,
 }
 
 impl<'a> Frame<'a> {
     /// Every runner among `slots` and `conditions` has passed its check.
     #[inline]
     fn new(world: &'a mut World, slots: &'a mut [Slot], conditions: &'a mut [GroupCondition], detached: bool) -> Self {
-        let ((steps, clash_check, has_fixed_systems, lookahead, halted, took_step, fuses), outcome) =
+        let ((steps, clash_check, has_fixed_systems, lookahead, halted, took_step, fuses, is_view), outcome) =
             (Default::default(), Ok(()));
         Self {
             world,
@@ -59,6 +60,7 @@ impl<'a> Frame<'a> {
             halted,
             took_step,
             fuses,
+            is_view,
         }
     }
 
@@ -86,29 +88,52 @@ impl<'a> Frame<'a> {
         world.sweep_events();
         let mut frame =
             Frame { has_fixed_systems: plan.has_fixed_systems, ..Frame::new(world, slots, conditions, detached) };
-        if plan.removed.is_some() || !plan.startup_systems.is_empty() {
-            frame.run_opening(plan);
-        }
-        if plan.states.as_ref().is_some_and(|states| !states.is_at_rest(frame.world)) {
-            frame.change_states(plan);
-        }
+        frame.begin(plan);
         if advances_late {
             frame.world.time_mut().advance();
         }
         frame.world.play_due_commands();
-        if Runner::is_enough_to_fuse(frame.world.len()) {
-            frame.plan_fusion(plan);
+        frame.run_to_end(plan)
+    }
+
+    /// Like `run_plan`, with no time that passes. The plan is attached.
+    pub(super) fn run_view(
+        world: &'a mut World,
+        slots: &'a mut [Slot],
+        conditions: &'a mut [GroupCondition],
+        plan: &'a mut Plan,
+    ) -> Result {
+        let mut frame = Frame { is_view: true, ..Frame::new(world, slots, conditions, false) };
+        frame.begin(plan);
+        frame.run_to_end(plan).0
+    }
+
+    /// Runs what is due before the steps: the opening, and a change of state.
+    #[inline(always)]
+    fn begin(&mut self, plan: &mut Plan) {
+        if plan.removed.is_some() || !plan.startup_systems.is_empty() {
+            self.run_opening(plan);
         }
-        (frame.steps, frame.clash_check) = (&plan.steps, Some(&mut plan.clash_check));
-        frame.run_steps::<false>(&plan.steps);
-        if let Some(check) = &mut frame.clash_check {
-            check.report(frame.world);
+        if plan.states.as_ref().is_some_and(|states| !states.is_at_rest(self.world)) {
+            self.change_states(plan);
         }
-        if frame.world.may_have_commands() {
-            frame.world.play_back(&|point| matches!(point, PlaybackKey::Named(_)) && !plan.placed.contains(&point));
+    }
+
+    #[inline(always)]
+    fn run_to_end(mut self, plan: &'a mut Plan) -> (Result, bool) {
+        if Runner::is_enough_to_fuse(self.world.len()) {
+            self.plan_fusion(plan);
         }
-        let took_step = frame.took_step;
-        (frame.end(), took_step)
+        (self.steps, self.clash_check) = (&plan.steps, Some(&mut plan.clash_check));
+        self.run_steps::<false>(&plan.steps);
+        if let Some(check) = &mut self.clash_check {
+            check.report(self.world);
+        }
+        if self.world.may_have_commands() {
+            self.world.play_back(&|point| matches!(point, PlaybackKey::Named(_)) && !plan.placed.contains(&point));
+        }
+        let took_step = self.took_step;
+        (self.end(), took_step)
     }
 
     /// Runs the only slot, and plays its plain commands.
@@ -201,7 +226,7 @@ impl<'a> Frame<'a> {
                 Step::Hooks { hooks, runs } => self.run_hooks(hooks, *runs),
                 Step::NoteRun(system) => self.slots[system.get()].first_run = Some(self.world.unplanned_changes()),
                 Step::SecondRun(turn) => self.run_again(turn),
-                Step::Fixed(_) if !self.world.time_mut().claim_steps(self.has_fixed_systems) => {}
+                Step::Fixed(_) if self.is_view || !self.world.time_mut().claim_steps(self.has_fixed_systems) => {}
                 Step::Fixed(steps) => {
                     let mut taken = StepsTaken::default();
                     while self.world.time_mut().next_step(&mut taken) {

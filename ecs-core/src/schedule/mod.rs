@@ -15,6 +15,7 @@ mod skips;
 mod slot;
 mod states;
 mod text;
+mod view;
 mod with_commands;
 mod write_groups;
 
@@ -40,6 +41,7 @@ use plan::Plan;
 use skips::LatestFrame;
 use slot::{GroupCondition, Owner, Slot};
 use states::States;
+use view::Purpose;
 pub use write_groups::Clash;
 
 /// Systems in their update order. A frame gives the result of running them one after another in that order, while
@@ -158,7 +160,7 @@ impl Schedule {
     /// Runs one frame, and returns when all its jobs have finished.
     ///
     /// # Errors
-    /// If the order cannot hold or a system's parameters conflict; then nothing runs. Otherwise the earliest failure
+    /// If the order cannot hold, or a system's parameters conflict or name view data; then nothing runs. Otherwise the earliest failure
     /// of a system, with the [`others`](Error::others): the systems that depend on it were skipped, and the world is
     /// still usable. Called by a command in a frame that has failed, it is skipped.
     #[inline]
@@ -211,7 +213,10 @@ impl Schedule {
 
     fn frame(&mut self, world: &mut World, detached: bool, lent: Option<&[LentValue<'_>]>) -> Result {
         world.job_tracker.executor().may_wait("a `Schedule`")?;
-        Plan::get(&mut self.plan, &mut self.slots, &mut self.conditions, &self.refused, &self.states)?;
+        let plan = Plan::get(&mut self.plan, &mut self.slots, &mut self.conditions, &self.refused, &self.states)?;
+        if plan.purpose != Some(Purpose::Game) {
+            plan.prepare_for(Purpose::Game, (&mut self.slots, &mut self.conditions), world)?;
+        }
         let detached = detached && !world.job_tracker.executor().is_on_shared_pool();
         nesting::frame(world, lent, |world| {
             let (tick, plan) = (world.time().frame() + 1, self.plan.as_mut().expect("it was just made"));
@@ -271,6 +276,7 @@ impl World {
         slots[0].group = TypeId::of::<RunSystem>();
         slots[0].check()?;
         let runner = slots[0].runner();
+        runner.check_for_game()?;
         runner.params.random.runs = self.seed.next_lone_run();
         runner.attach_alone(self);
 

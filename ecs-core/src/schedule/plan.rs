@@ -7,6 +7,7 @@ use hashbrown::HashMap;
 use super::order::{Member, Order, OrderIndex};
 use super::slot::{ConditionIndex, GroupCondition, Owner, Slot, SlotIndex};
 use super::states::{self, Gate, IdleReaders, StatePlan, States};
+use super::view::Purpose;
 use super::write_groups::ClashCheck;
 use super::{Warning, hooks};
 use crate::commands::{
@@ -91,6 +92,8 @@ impl Step {
 pub(super) struct Plan {
     /// The timeline of the world that all runners are attached to.
     pub(super) attached_to: UniqueId,
+    /// `None` until it first runs.
+    pub(super) purpose: Option<Purpose>,
     /// The stop hooks of the systems that were removed.
     pub(super) removed: Option<Step>,
     pub(super) startup: Vec<Step>,
@@ -208,6 +211,7 @@ impl Plan {
         }
         Ok(Self {
             attached_to: UniqueId::NONE,
+            purpose: None,
             removed: hooks.step(&Owner::Removed, false),
             startup,
             startup_systems: Vec::new(),

@@ -45,6 +45,8 @@ impl World {
         let mut buffer = CommandBuffer::default();
         let value = record(self, Commands::new(&mut buffer, Tag::new(recorded_at, 0, taken)));
         buffer.source = RecordingInfo { taken, cleans_up: false };
+        // The host may add view data, as it may by a direct call.
+        buffer.names_view_data = false;
 
         let (params, play) = bind::<&mut World>(move |world| {
             let point = PlaybackKey::Named(TypeId::of::<AtOnce>());

@@ -167,6 +167,7 @@ impl<P: Projection> Shadow<P> {
         } else {
             self.align_tables(grant, since, known != Some((history, rows_epoch)), marking);
         }
+        let synced = storage.settled(synced);
         self.synced = since.map_or(synced, |since| since.max(synced));
         self.aligned = Some((history, rows_epoch));
     }

@@ -80,7 +80,9 @@ impl World {
         for table in occupied_tables(read_view) {
             // Types are sorted by name, which is neither unique nor the same on every platform.
             let parts = self.counted_parts(read_view, &log, table);
-            hasher.write_u64(parts.map(|(part, states)| named(part.name(), sum(states)).finish()).fold(0, u64::wrapping_add));
+            hasher.write_u64(
+                parts.map(|(part, states)| named(part.name(), sum(states)).finish()).fold(0, u64::wrapping_add),
+            );
         }
         hasher.write_u64(sum(&log.vacant_chunks));
         Ok(hasher.finish())

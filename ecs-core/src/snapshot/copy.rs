@@ -107,10 +107,12 @@ impl World {
             drop(unshared(&mut snapshot.rest).take());
             let fill_for =
                 |info: &ComponentInfo| self.copy_rules.left_out_components.get(&info.id).map(|(_, fill)| fill.clone());
-            let clone = |info: &ComponentInfo, clone: &mut dyn FnMut()| checked_clone(Role::Component(info.name()), clone);
+            let clone =
+                |info: &ComponentInfo, clone: &mut dyn FnMut()| checked_clone(Role::Component(info.name()), clone);
             snapshot.image.capture((read_view, self.workers()), &fill_for, &clone)
         })?;
         *unshared(&mut snapshot.rest) = Some(rest);
+        self.expect_rollbacks();
         Ok(())
     }
 
@@ -147,6 +149,7 @@ impl World {
                 panic.run(|| drop(storage.resources.replace(resources, |id| left_out.contains(&id))));
             }));
             panic.run(|| self.jump_to(counters, pending, readers));
+            self.expect_rollbacks();
             new_rules.into_iter().for_each(|rule| self.storage().tables().stamp_rows_under(rule, self.version));
             panic.run(|| systems::install_memories(memories, schedules, self));
             panic.resume();

@@ -174,6 +174,11 @@ impl<'a> Side<'a> {
         format!("has another value: {ours} in the {} world, and {theirs} in the {}", self.name, other.name)
     }
 
+    fn has_same_next_ids(self, other: Self) -> bool {
+        let (ours, theirs) = (self.read_view.storage().allocator(), other.read_view.storage().allocator());
+        ours.slot_count() == theirs.slot_count() && ours.vacant_ids().eq(theirs.vacant_ids())
+    }
+
     /// For worlds that hold the same data.
     fn other_difference(self, other: Self) -> Difference {
         let places = |side: Self| side.entities().map(move |entity| (entity, side.locate(entity).map(|at| at.row)));
@@ -192,8 +197,10 @@ impl<'a> Side<'a> {
         } else if ours.hash_table_order(self.read_view) != theirs.hash_table_order(other.read_view) {
             "their tables, empty ones included, were made in another order, so new entities will come in another"
                 .to_owned()
-        } else {
+        } else if !self.has_same_next_ids(other) {
             "the ids that the next entities will get differ".to_owned()
+        } else {
+            "their data is the same, but a checksum has missed a change: a `Copy` component shows something that changes without a write, as through a `&'static` reference; drop its `Copy`, or leave that out of its `StateHash`".to_owned()
         })
     }
 }

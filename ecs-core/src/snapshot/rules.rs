@@ -68,10 +68,6 @@ impl World {
         self.copy_rules.locals.insert(TypeId::of::<T>(), Some(clone_local::<T>));
     }
 
-    pub(crate) fn leaves_out_component(&self, info: &ComponentInfo) -> bool {
-        info.is_view() || self.copy_rules.left_out_components.contains_key(&info.id)
-    }
-
     pub(crate) fn leaves_out_resource(&self, id: TypeId) -> bool {
         self.copy_rules.left_out_resources.contains(&id)
     }

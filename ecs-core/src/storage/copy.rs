@@ -59,7 +59,7 @@ impl Storage {
         }
     }
 
-    /// Visits the ids in an entity's components, all but its indexes and those for its cleanup. `map` may change them only in a copy
+    /// Visits the ids in an entity's components, all but those that a copy lacks. `map` may change them only in a copy
     /// whose table has yet to be tidied.
     #[inline]
     pub(crate) fn map_entities_of(&mut self, entity: Entity, map: &mut dyn FnMut(Entity) -> Entity) {
@@ -70,7 +70,7 @@ impl Storage {
                 table.map_entities(column, row..row + 1, WhichIds::All, map);
             }
         }
-        for presence in table.presences().iter().filter(|one| !one.traits.has(Traits::CLEANUP.with(Traits::INDEX))) {
+        for presence in table.presences().iter().filter(|one| !one.traits.has(Traits::NOT_COPIED)) {
             self.sparse[presence.set].map_entities(entity, map);
         }
     }

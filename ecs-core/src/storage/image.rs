@@ -166,7 +166,12 @@ impl<'a> Capture<'a> {
         known: (&[ChunkState], Option<&Chunks<Vec<Entity>>>),
         ids: &'a [Entity],
     ) {
-        image.update(known, |_| true, Vec::new, |chunk, to| self.tasks.push(Task::Ids(&ids[chunk.rows(ids.len())], to)));
+        image.update(
+            known,
+            |_| true,
+            Vec::new,
+            |chunk, to| self.tasks.push(Task::Ids(&ids[chunk.rows(ids.len())], to)),
+        );
     }
 
     fn table(&mut self, id: TableId, image: &'a mut TableImage, log: &TableLog, latest: Option<&TableImage>) {

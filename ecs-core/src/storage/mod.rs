@@ -33,6 +33,7 @@ mod transition;
 mod write_log;
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::component::{ComponentInfo, ComponentSet, Requirement, Rule, Traits};
 use crate::entity::{Allocator, Entity, Location, Locator};
@@ -129,6 +130,8 @@ pub(crate) struct Storage {
     changes: u64,
     /// Counts the restores.
     jumps: u64,
+    /// See `settled`. It is atomic only so that a view need not outdate the caches of rows.
+    settled: AtomicU64,
 }
 
 impl Storage {
@@ -144,6 +147,7 @@ impl Storage {
             caches: Caches::default(),
             changes: 0,
             jumps: 0,
+            settled: AtomicU64::new(u64::MAX),
         }
     }
 
@@ -179,6 +183,17 @@ impl Storage {
     #[inline]
     pub(crate) fn history_epoch(&self) -> HistoryEpoch {
         HistoryEpoch(self.tables.layout_epoch(), self.jumps)
+    }
+
+    /// The latest version up to `version` that no write will get again. During a view that is the game's latest.
+    #[inline]
+    pub(crate) fn settled(&self, version: Version) -> Version {
+        version.min(Version(self.settled.load(Relaxed)))
+    }
+
+    /// No job is in flight.
+    pub(crate) fn settle_at(&self, version: Option<Version>) {
+        self.settled.store(version.map_or(u64::MAX, |version| version.0), Relaxed);
     }
 
     /// Outdates whatever caches rows. The world calls it each time it lends out `&mut Storage`.

@@ -85,7 +85,8 @@ impl Storage {
             let table = image.tables[..common].get(id.get());
             self.vacate(id, table, &log.tables[id.get()], &mut unplaced, panic);
         }
-        let vacant_kept = chunks(log.vacant_chunks.len()).take_while(|&one| image.vacant.matches(&log.vacant_chunks, one));
+        let vacant_kept =
+            chunks(log.vacant_chunks.len()).take_while(|&one| image.vacant.matches(&log.vacant_chunks, one));
         let vacant_kept = vacant_kept.count();
         log.vacant.drain(log.vacant.len().min(vacant_kept * CHUNK_ROWS)..).for_each(|id| self.entities.retire(id));
 
@@ -107,7 +108,9 @@ impl Storage {
             self.restore_chunk_meta(id, table);
         }
         let first_new = log.vacant.len();
-        log.vacant.extend(chunks(image.vacant.epochs().len()).skip(vacant_kept).flat_map(|one| image.vacant.data(one)).flatten());
+        log.vacant.extend(
+            chunks(image.vacant.epochs().len()).skip(vacant_kept).flat_map(|one| image.vacant.data(one)).flatten(),
+        );
         self.entities.set_vacant_list(&log.vacant, first_new);
         for (entities, values) in sparse {
             let set = self.sparse.id_for(values.info());
@@ -147,7 +150,12 @@ impl Storage {
             });
         }
         let is_empty = |column: &ColumnPatch<'_>| matches!(column, ColumnPatch::Chunks(chunks) if chunks.is_empty());
-        (!has_same_rows || !columns.iter().all(is_empty)).then_some(TablePatch { table: id, len: table.len, ids, columns })
+        (!has_same_rows || !columns.iter().all(is_empty)).then_some(TablePatch {
+            table: id,
+            len: table.len,
+            ids,
+            columns,
+        })
     }
 
     /// The values of a sparse component in the chunks that differ, with their entities. For one that the image did not

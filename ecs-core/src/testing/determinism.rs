@@ -7,7 +7,7 @@ use ecs_core::app::{App, Plugins};
 use ecs_core::prelude::*;
 use ecs_core::snapshot::Difference;
 
-const THREADS: usize = 4;
+pub(super) const THREADS: usize = 4;
 const SEEDS: u64 = 3;
 /// A race does not show in every run, so a system counts as innocent only after this many.
 const TRIES: u64 = 8;
@@ -114,9 +114,9 @@ pub fn find_divergence(
     search(&as_setup(setup), frames, seed)
 }
 
-type Setup<'a> = &'a dyn Fn(&mut App) -> Result;
+pub(super) type Setup<'a> = &'a dyn Fn(&mut App) -> Result;
 
-fn as_setup(fill: impl Fn(&mut World, &mut Schedule)) -> impl Fn(&mut App) -> Result {
+pub(super) fn as_setup(fill: impl Fn(&mut World, &mut Schedule)) -> impl Fn(&mut App) -> Result {
     move |app| {
         fill(&mut app.world, &mut app.schedule);
         Ok(())
@@ -144,10 +144,12 @@ fn search(setup: Setup<'_>, frames: u64, seed: u64) -> Result<Option<Divergence>
     Ok(Some(found))
 }
 
-fn game(setup: Setup<'_>, threads: usize, shuffle: Option<u64>) -> Result<App> {
+/// On one thread it skips nothing in a checksum.
+pub(super) fn game(setup: Setup<'_>, threads: usize, shuffle: Option<u64>) -> Result<App> {
     let mut app = App::new(World::with_threads(threads));
     setup(&mut app)?;
     app.world.options_mut().shuffle = shuffle;
+    app.world.options_mut().skips_unchanged = threads > 1;
     Ok(app)
 }
 

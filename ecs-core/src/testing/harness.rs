@@ -78,7 +78,12 @@ impl Harness {
         &mut self.app.schedule
     }
 
-    /// Both at once, as a mod's set-up, a graph or a snapshot needs them.
+    /// The systems that [`run_view`](Self::run_view) runs. Plugins add theirs here.
+    pub fn view_mut(&mut self) -> &mut Schedule {
+        &mut self.app.view
+    }
+
+    /// The world and the schedule at once, as a mod's set-up, a graph or a snapshot needs them.
     pub fn parts_mut(&mut self) -> (&mut World, &mut Schedule) {
         (&mut self.app.world, &mut self.app.schedule)
     }
@@ -131,6 +136,14 @@ impl Harness {
             }
         }
         self.check_warnings()
+    }
+
+    /// Runs the view once, with the host's data.
+    ///
+    /// # Errors
+    /// As for [`Schedule::run_view`].
+    pub fn run_view(&mut self) -> Result {
+        self.app.run_view()
     }
 
     fn run_step(&mut self) -> Result {

@@ -22,6 +22,8 @@
 mod determinism;
 mod harness;
 mod logs;
+mod rollback;
 
 pub use determinism::{Divergence, assert_deterministic, assert_plugins_deterministic, find_divergence};
 pub use harness::Harness;
+pub use rollback::{assert_plugins_rollback_exact, assert_rollback_exact};

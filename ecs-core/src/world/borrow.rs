@@ -73,6 +73,7 @@ impl World {
     #[track_caller]
     pub fn get<T: Component>(&self, entity: Entity) -> Option<&T> {
         assert_not_split::<T>();
+        self.assert_direct_read::<T>();
         let cell = self.wait_for_cell(entity, ComponentInfo::of::<T>(), Mode::Read)?;
         // SAFETY: the row holds a `T`, its writers have finished, and nothing can write while the world is borrowed.
         Some(unsafe { &*cell.value() })
@@ -84,6 +85,7 @@ impl World {
     pub fn get_mut<T: Component>(&mut self, entity: Entity) -> Option<&mut T> {
         assert_mutable::<T>();
         assert_not_split::<T>();
+        self.assert_direct_read::<T>();
         let cell = self.wait_for_cell(entity, ComponentInfo::of::<T>(), Mode::Write)?;
         cell.stamp(self.version);
         // SAFETY: the row holds a `T`, its users have finished, and the world is borrowed mutably.
@@ -94,6 +96,7 @@ impl World {
     #[inline]
     #[track_caller]
     pub fn read<T: Component + Copy>(&self, entity: Entity) -> Option<T> {
+        self.assert_direct_read::<T>();
         let (start, row) = self.wait_for_cell(entity, ComponentInfo::of::<T>(), Mode::Read)?.place();
         // SAFETY: as for `get`.
         Some(unsafe { with_value(start, row, |value: &T| *value) })
@@ -107,6 +110,7 @@ impl World {
     #[inline]
     #[track_caller]
     pub fn write<T: Component + Copy>(&mut self, entity: Entity, value: T) -> Result {
+        self.assert_direct_read::<T>();
         self.edit(entity, |old| *old = value).ok_or_else(|| self.lacks(entity, "write", ComponentInfo::of::<T>()))
     }
 
@@ -195,6 +199,9 @@ impl World {
     unsafe fn open_query<D: QueryData, F: QueryFilter>(&self, state: *const QueryState) -> Query<'_, D, F> {
         // SAFETY: the cache keeps a current state as it is while the world is borrowed.
         let state = unsafe { &*state };
+        if let Some(component) = state.view_data {
+            self.assert_not_in_frame(component);
+        }
         if !self.job_tracker.is_clear() {
             self.job_tracker.wait_for_query(state);
         }

@@ -43,6 +43,11 @@ impl Deaths {
         Self { frame_version: Version::FIRST, complete_from: Version::FIRST, ..Self::default() }
     }
 
+    /// Whether a frame is running, or a system alone.
+    pub(super) fn is_in_frame(&self) -> bool {
+        self.frame_start.is_some()
+    }
+
     #[inline(always)]
     pub(super) fn note(&mut self, entities: &[Entity], now: Version) {
         if !entities.is_empty() && self.is_on {

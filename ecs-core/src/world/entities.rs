@@ -93,6 +93,9 @@ impl World {
     #[track_caller]
     pub fn remove<B: Bundle>(&mut self, entity: Entity) -> Result<B> {
         let at = self.storage().locate(entity).ok_or_else(|| dead(entity, "remove", type_name::<B>(), "from"))?;
+        if const { B::PART_TRAITS.has(Traits::VIEW) } {
+            PartsOf::<B>::SET.list().iter().try_for_each(|part| self.check_direct_read(part))?;
+        }
         self.check_removal(at, &PartsOf::<B>::SET)?;
         let mut taken = None;
         self.apply_keeping_failure(Take { entity, at, taken: &mut taken });
@@ -109,12 +112,14 @@ impl World {
     /// Whether the entity is alive and has a `T`, on or off. It waits for nothing.
     #[inline]
     pub fn has<T: Component>(&self, entity: Entity) -> bool {
+        self.assert_direct_read::<T>();
         self.storage().locate(entity).is_some_and(|at| self.storage().has(at, ComponentInfo::of::<T>()))
     }
 
     /// Whether a component is on, or `None` if the entity is dead or lacks it. One without a bit is always on.
     #[track_caller]
     pub fn is_enabled<T: Component>(&self, entity: Entity) -> Option<bool> {
+        self.assert_direct_read::<T>();
         self.wait_for_cell(entity, ComponentInfo::of::<T>(), Mode::Read).map(Cell::is_on)
     }
 

@@ -15,6 +15,7 @@ mod new_ids;
 mod observers;
 mod pending;
 mod precedence;
+mod predictions;
 mod queries;
 mod readers;
 mod record;
@@ -27,6 +28,7 @@ mod submit;
 mod time;
 mod timer;
 mod trace;
+mod view;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -57,9 +59,12 @@ pub(crate) use pending::{
     CommandView, CopyValue, FailureFlag, PendingBuffer, PendingCommands, PlayReport, PlaybackKey, RecordedBuffer,
 };
 pub use precedence::Precedence;
+use predictions::Confirmation;
+pub use predictions::Outlet;
+pub(crate) use predictions::{AnyEvent, Dated, Verdict};
 use queries::QueryCache;
 pub(crate) use readers::{
-    EventNumber, MOST_WAITING, Position, QueueType, ReaderKind, Readers, ReadersBefore, collecting_cursors,
+    Branches, EventNumber, MOST_WAITING, Position, QueueType, ReaderKind, Readers, ReadersBefore, collecting_cursors,
 };
 pub use record::{CommandKind, CommandRecord};
 pub(crate) use seed::Seed;
@@ -70,6 +75,8 @@ pub use time::Time;
 pub(crate) use time::TimeParts;
 pub(crate) use time::{Moment, Phase, StepsTaken};
 pub use timer::Timer;
+use view::ViewState;
+pub(crate) use view::view_data_in_game;
 
 /// Entities, their components, resources, and the threads that work on them.
 ///
@@ -116,6 +123,8 @@ pub struct World {
     unplanned_runs: u64,
     deaths: Deaths,
     id_inboxes: IdInboxes,
+    view: ViewState,
+    confirmation: Confirmation,
     /// Where the readers of the systems in `run_system` are, by the system's name.
     pub(crate) lone_readers: BTreeMap<Arc<str>, Vec<Arc<Position>>>,
     skipped_commands: Vec<(Arc<str>, u64)>,
@@ -170,6 +179,8 @@ impl World {
             unplanned_runs: 0,
             deaths: Deaths::new(),
             id_inboxes: IdInboxes::default(),
+            view: ViewState::default(),
+            confirmation: Confirmation::default(),
             lone_readers: BTreeMap::new(),
             skipped_commands: Vec::new(),
             skipped_places: hashbrown::HashMap::new(),

@@ -46,6 +46,9 @@ impl World {
                 lock(&inbox.waiting).push(ids.clone());
             }
         }
+        if self.readers().feeds.has_any() {
+            self.readers().feeds.translate(ids, self.playing_commands_of.unwrap_or(0));
+        }
         let now = self.version;
         self.storage_mut().translate_written(ids, [recorded, now], only);
     }

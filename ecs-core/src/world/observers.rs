@@ -60,6 +60,10 @@ impl<T: Component> Observer<T> {
             assert!(
                 !T::TRAITS.has(Traits::DESPAWNED),
                 "`Despawned` is no component of a living entity; observe a cleanup component"
+            );
+            assert!(
+                !T::TRAITS.has(Traits::VIEW),
+                "view data cannot be observed, for an observer can change the game; read `Changes` of it in a view"
             )
         };
         let sees_prefabs = TypeId::of::<T>() == TypeId::of::<Prefab>();

@@ -42,6 +42,9 @@ pub(crate) trait PendingBuffer: Any + Send {
     /// Whether the buffer's values may hold placeholders.
     fn may_hold_placeholders(&self) -> bool;
 
+    /// Whether it comes from a system, and one of its commands names view data.
+    fn names_view_data(&self) -> bool;
+
     /// Shows each command in turn.
     fn outline(&mut self, visit: &mut dyn FnMut(CommandView<'_>));
 
@@ -75,6 +78,8 @@ pub(crate) struct CommandView<'a> {
     /// What stands for the entity that it spawns.
     pub(crate) placeholder: Option<Entity>,
     pub(crate) components: &'a [&'static ComponentInfo],
+    /// Whether it does no more than add, edit or remove those components.
+    pub(crate) is_confined: bool,
     /// Shows the value of one of the components, if the command holds values.
     pub(crate) lend: &'a dyn Fn(usize, &mut dyn FnMut(RawSlice<'_>)),
 }
@@ -105,6 +110,11 @@ impl FailureFlag {
 }
 
 impl RecordedBuffer {
+    /// Has its commands dropped when their turn comes.
+    pub(super) fn void(&mut self) {
+        self.failed.insert(FailureFlag::default()).set();
+    }
+
     fn is_void(&self) -> bool {
         self.failed.as_ref().is_some_and(FailureFlag::is_set)
     }
@@ -112,7 +122,7 @@ impl RecordedBuffer {
 
 /// The buffers of each point, by rank, so that a point that is long in coming costs the others nothing.
 #[derive(Default)]
-struct Waiting(Vec<(PlaybackKey, Vec<RecordedBuffer>)>);
+pub(super) struct Waiting(Vec<(PlaybackKey, Vec<RecordedBuffer>)>);
 
 impl Waiting {
     fn push(&mut self, recorded: RecordedBuffer) {
@@ -208,6 +218,12 @@ impl PendingCommands {
         old
     }
 
+    /// Exchanges the commands that wait for a playback point. The delayed ones stay.
+    pub(super) fn swap_waiting(&self, new: Waiting) -> Waiting {
+        self.has_pending.store(!new.0.is_empty(), Relaxed);
+        std::mem::replace(&mut lock(&self.pending), new)
+    }
+
     /// Lends what is pending, in the order of the in-order run, and then what is delayed. No job may be in flight, and `visit` may not panic.
     pub(crate) fn with_pending<R>(&self, visit: impl FnOnce(&mut [RecordedBuffer]) -> R) -> R {
         // Several threads may ask a shared world for its checksum.
@@ -262,7 +278,8 @@ impl World {
         self.play_buffers(self.pending().take(plays));
     }
 
-    pub(super) fn play_buffers(&mut self, due: Vec<RecordedBuffer>) {
+    pub(super) fn play_buffers(&mut self, mut due: Vec<RecordedBuffer>) {
+        self.refuse_commands(&mut due);
         let mut due = due.into_iter();
         // Moving rows marks most chunks as written. So while all commands resolve their own placeholders, the search for
         // others keeps to the components that systems wrote before.
@@ -295,7 +312,7 @@ impl World {
                 });
                 checked
             });
-            (self.deaths.playing, self.playing_commands_of) = (outer, outer_frame);
+            self.deaths.playing = outer;
             written.take_if(|_| !report.has_resolved_all || self.hooks.follow_ups != follow_ups);
             if let Some(ids) = &report.new_ids {
                 let translated = catch("a `MapEntities`", || {
@@ -310,6 +327,7 @@ impl World {
                 });
                 played = both(played, translated);
             }
+            self.playing_commands_of = outer_frame;
             if let Err(error) = both(self.job_tracker.take_failures(), played) {
                 self.keep_failure(error.in_system(&system));
             }
@@ -330,7 +348,8 @@ impl World {
     }
 
     fn count_skipped(&mut self, system: Arc<str>, skipped: u64) {
-        if skipped > 0 {
+        // The counts are saved, so a view has none.
+        if skipped > 0 && !self.view.is_running {
             let (counts, places) = (&mut self.skipped_commands, &mut self.skipped_places);
             if places.is_empty() {
                 places.extend(counts.iter().map(|(name, _)| name.clone()).zip(0..));

@@ -73,6 +73,11 @@ impl World {
 
     /// The current state of a described query. A job that holds an older one keeps that.
     pub(crate) fn described_query(&self, desc: &QueryDesc) -> Result<Arc<QueryState>> {
+        let state = self.cached_query(desc)?;
+        state.view_data.map_or(Ok(()), |component| self.check_direct_read(component)).map(|()| state)
+    }
+
+    fn cached_query(&self, desc: &QueryDesc) -> Result<Arc<QueryState>> {
         let mut states = lock(&self.queries.described);
         if let Some(state) = states.recent.get_mut(desc) {
             return Ok(refreshed(state, self.storage().tables()).clone());

@@ -8,7 +8,8 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use hashbrown::HashMap;
 
-use super::{Time, World};
+use super::predictions::{Feeds, FeedsBefore};
+use super::{Dated, Outlet, Time, World};
 use crate::access::{Data, DataAccess, Mode, ResourceType};
 use crate::error::{Error, ErrorKind, Result, catch};
 use crate::storage::Grant;
@@ -32,6 +33,8 @@ pub(crate) enum ReaderKind {
     Scheduled,
     RunSystem,
     Cursor,
+    /// A system in a view that reads the game's own queue. No event waits for it.
+    Passive,
 }
 
 /// How many events of its type were sent before one.
@@ -46,8 +49,26 @@ pub(crate) struct QueueType {
     pub(crate) kept: fn(Grant<'_>) -> Range<EventNumber>,
     /// The first event that was sent since the last frame ended.
     pub(crate) first_fresh: fn(Grant<'_>, &Time) -> EventNumber,
-    /// The queue's branches, oldest first, each with its end.
-    pub(crate) branches: fn(Grant<'_>) -> Vec<(UniqueId, EventNumber)>,
+    /// The first recent event that counts for a later frame than this.
+    pub(crate) first_after: fn(Grant<'_>, u64) -> EventNumber,
+    pub(crate) branches: fn(Grant<'_>) -> Branches,
+    pub(crate) can_clone: fn() -> bool,
+    /// Copies of the events from one on, as far as it keeps those, and the number of the first. The type is `Clone`.
+    pub(crate) copies: fn(Grant<'_>, EventNumber) -> (EventNumber, Vec<Dated>),
+    /// How a view hears its events.
+    pub(crate) outlet: fn() -> Outlet,
+    /// Whether its events are `Confirmed` or `Cancelled` ones.
+    pub(crate) is_verdict: bool,
+    /// Whether an outlet fills it.
+    pub(crate) is_for_view: bool,
+}
+
+/// A queue's branches, oldest first, each with its end.
+pub(crate) type Branches = Vec<(UniqueId, EventNumber)>;
+
+/// The first event that two queues do not share, unless they have no past in common.
+pub(super) fn parting(old: &Branches, new: &Branches) -> Option<EventNumber> {
+    new.iter().rev().find_map(|(id, end)| old.iter().find(|old| old.0 == *id).map(|old| old.1.min(*end)))
 }
 
 /// How far one reader has read. Only that reader moves it, but for a restore or a load.
@@ -109,6 +130,10 @@ impl Position {
         self.owner.get().is_some_and(|owner| owner.as_ptr() == Arc::as_ptr(readers))
     }
 
+    pub(crate) fn is_passive(&self) -> bool {
+        self.kind == ReaderKind::Passive
+    }
+
     pub(crate) fn has_world(&self) -> bool {
         self.owner.get().is_some()
     }
@@ -151,6 +176,7 @@ pub(crate) struct Readers {
     pub(crate) cursor_has_lost: AtomicBool,
     /// Whether all events wait for a cursor that is yet to come.
     pub(crate) expects_cursors: AtomicBool,
+    pub(crate) feeds: Feeds,
 }
 
 /// Adds to a list of weak references, which thus stays within twice the most that were alive at once.
@@ -198,9 +224,18 @@ impl Readers {
             let outside = if position.kind == ReaderKind::Scheduled { 0 } else { end.0.saturating_sub(MOST_WAITING) };
             position.next().max(earliest(most)).max(EventNumber(outside))
         };
-        let oldest =
-            lock(&self.positions).get(&queue).into_iter().flatten().filter_map(Weak::upgrade).map(awaited).min();
+        let positions = lock(&self.positions);
+        let readers = positions.get(&queue).into_iter().flatten().filter_map(Weak::upgrade);
+        let oldest = readers.filter(|position| !position.is_passive()).map(awaited).min();
         if self.expects_cursors.load(Relaxed) { Some(earliest(MOST_WAITING)) } else { oldest }
+    }
+
+    pub(super) fn has_reader(&self, queue: &QueueType) -> bool {
+        lock(&self.positions)
+            .get(&queue.resource.id())
+            .into_iter()
+            .flatten()
+            .any(|position| position.strong_count() > 0)
     }
 
     /// Sorted by the name of the event.
@@ -212,7 +247,7 @@ impl Readers {
 }
 
 /// The readers of a world, with the branches of their queues, from just before a restore or a load.
-pub(crate) struct ReadersBefore(Vec<(Arc<Position>, Vec<(UniqueId, EventNumber)>)>);
+pub(crate) struct ReadersBefore(Vec<(Arc<Position>, Branches)>, FeedsBefore);
 
 impl World {
     #[inline(always)]
@@ -226,7 +261,7 @@ impl World {
         self.readers().add(queue, next, kind)
     }
 
-    fn read_queue<T>(&self, queue: &QueueType, read: impl FnOnce(Grant<'_>) -> T) -> T {
+    pub(super) fn read_queue<T>(&self, queue: &QueueType, read: impl FnOnce(Grant<'_>) -> T) -> T {
         read(self.wait_for_grant(&[DataAccess::everywhere(Data::Resource(queue.resource), Mode::Read)]))
     }
 
@@ -250,6 +285,7 @@ impl World {
             let given = (self.time(), self.shared.readers.clone());
             let swept = catch("dropping an old event", || {
                 self.storage_mut().resources.drop_old(&given);
+                given.1.feeds.sweep(&given.1);
                 Ok(())
             });
             swept.unwrap_or_else(|error| self.keep_failure(error));
@@ -265,23 +301,22 @@ impl World {
 
     pub(crate) fn readers_before_jump(&mut self) -> ReadersBefore {
         self.job_tracker.wait_for_all();
+        let feeds = self.feeds_before_jump();
         let with_branches =
             |position: Arc<Position>| (position.clone(), self.read_queue(position.queue, position.queue.branches));
-        ReadersBefore(self.readers().all().into_iter().map(with_branches).collect())
+        ReadersBefore(self.readers().all().into_iter().map(with_branches).collect(), feeds)
     }
 
     /// Takes each reader back to where the old and the new queue part. If they have nothing in common, or the new one
     /// begins later than that, it hears what is sent from now on.
-    pub(super) fn move_readers_after_jump(&mut self, ReadersBefore(readers): ReadersBefore) {
+    pub(super) fn move_readers_after_jump(&mut self, ReadersBefore(readers, feeds): ReadersBefore) -> FeedsBefore {
         self.job_tracker.wait_for_all();
         for (position, old) in readers {
             let (new, kept) = self
                 .read_queue(position.queue, |grant| ((position.queue.branches)(grant), (position.queue.kept)(grant)));
-            let shared_end =
-                |(id, end): &(UniqueId, EventNumber)| old.iter().find(|old| old.0 == *id).map(|old| old.1.min(*end));
-            let parting = new.iter().rev().find_map(shared_end);
-            let parting = parting.filter(|&parting| parting >= kept.start);
+            let parting = parting(&old, &new).filter(|&parting| parting >= kept.start);
             position.move_to(parting.map_or(kept.end, |parting| parting.min(position.next())));
         }
+        feeds
     }
 }

@@ -23,6 +23,11 @@ pub(crate) struct CopyRules {
 }
 
 impl CopyRules {
+    /// It only grows.
+    pub(crate) fn left_out_count(&self) -> usize {
+        self.left_out_components.len() + self.left_out_resources.len()
+    }
+
     pub(crate) fn leaves_out(&self, queue: &QueueType) -> bool {
         self.left_out_resources.contains(&queue.resource.id())
     }
@@ -68,7 +73,7 @@ impl World {
 
     /// Follows the replacing of the storage. Versions from before this call mean nothing after it, so a new timeline begins.
     pub(crate) fn jump_to(&mut self, counters: Counters, pending: Vec<RecordedBuffer>, readers: ReadersBefore) {
-        self.move_readers_after_jump(readers);
+        let feeds = self.move_readers_after_jump(readers);
         let Counters { mut time, seed, version, timeline, has_marks, skipped_commands, lone_readers } = counters;
         let (timeline, rules) = (timeline.branch(version, has_marks), &self.copy_rules);
         time.set_phase(self.time.phase());
@@ -86,6 +91,8 @@ impl World {
         self.deaths.forget(version);
         (self.timeline, self.has_marks, self.since) = (timeline.id, false, Version::NEVER);
         self.storage_mut().timeline = timeline;
-        drop(self.pending().replace_pending(pending));
+        let undone = self.pending().replace_pending(pending);
+        self.update_feeds_after_jump(feeds);
+        drop(undone);
     }
 }

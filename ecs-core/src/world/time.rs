@@ -221,9 +221,14 @@ impl Time {
         Duration::from_nanos(self.step.nanos)
     }
 
-    /// The time that fixed steps have not simulated yet. Divide it by the step to interpolate between two of them.
+    /// The time that fixed steps have not simulated yet.
     pub fn fixed_backlog(&self) -> Duration {
         Duration::from_nanos(self.elapsed - self.stepped)
+    }
+
+    /// The backlog as a share of one step, from 0 to 1, to interpolate by between the last two steps.
+    pub fn step_share(&self) -> f32 {
+        ((self.elapsed - self.stepped) as f64 / self.step.nanos as f64).min(1.0) as f32
     }
 
     /// How much time the fixed steps of one frame may cover.
@@ -361,6 +366,13 @@ impl Time {
             time.set_delta(Duration::from_nanos(delta));
             time
         })
+    }
+
+    /// What the systems of a view get.
+    pub(super) fn for_view(mut self, delta: Option<Duration>, lead: Duration) -> Self {
+        self.set_phase(Phase::BETWEEN_FRAMES);
+        self.set_delta(delta.unwrap_or(self.unscaled_delta()));
+        Self { elapsed: self.elapsed.saturating_add(Seconds::of(lead).nanos), ..self }
     }
 
     /// `advance` must follow.

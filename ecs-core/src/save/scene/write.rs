@@ -153,7 +153,7 @@ fn body(world: &World, types: &SaveTypes, entity: Entity, entries: &Entries) -> 
     let (mut lines, mut off) = (Vec::new(), Vec::new());
     for (value, is_on) in world.read_view("`World::write_scene`")?.values_at(at) {
         let info = value.info();
-        if implied.contains(&Some(info)) || info.traits.has(Traits::CLEANUP.with(Traits::INDEX)) {
+        if implied.contains(&Some(info)) || info.traits.has(Traits::NOT_COPIED) {
             continue;
         }
         let Some((saved, component)) = types.of_component(info.id) else {

@@ -70,6 +70,9 @@ impl Claims {
             }
         }
         for (index, access) in access_set.iter().enumerate() {
+            if let Data::Component(component) = access.data {
+                world.check_direct_read(component)?;
+            }
             if access_set[..index]
                 .iter()
                 .any(|other| other.data == access.data && other.mode.conflicts_with(access.mode))

@@ -48,7 +48,7 @@ declare |handle, claims| {
     claims.worlds.push((handle.world, type_name::<E>()));
     let queue = Data::Resource(EventQueue::<E>::TYPE.resource);
     let sent = handle.outbox.insert(Arc::default()).clone();
-    claims.outboxes.push(Outbox { sent, queue, open_queue: World::open_event_queue::<E> });
+    claims.outboxes.push(Outbox { sent, queue, open_queue: World::open_event_queue::<E, false> });
 },
 open |_, _| Vec::new(),
 item |sent, _| EventWriter { sent },

@@ -4,7 +4,6 @@ use std::any::Any;
 use std::cell::UnsafeCell;
 use std::sync::Arc;
 
-use crate::access::ResourceType;
 use crate::error::{Result, catch};
 use crate::event::{Event, EventQueue};
 use crate::jobs::Pieces;
@@ -30,6 +29,9 @@ pub(crate) struct EventPorts {
 
 /// What is behind one `EventReader` parameter.
 pub(crate) struct ReaderState {
+    /// The game's queue for its type.
+    pub(crate) declared: &'static QueueType,
+    /// The one that it follows, which in a view may be another.
     pub(crate) queue: &'static QueueType,
     /// `None` until the system comes to a world.
     pub(crate) position: Option<Arc<Position>>,
@@ -39,7 +41,7 @@ pub(crate) struct ReaderState {
 
 /// What is behind one `EventWriter` parameter.
 pub(crate) trait Sender: Any + Send {
-    fn queue(&self) -> ResourceType;
+    fn queue(&self) -> &'static QueueType;
 
     fn open_queue(&self, world: &mut World);
 
@@ -70,12 +72,12 @@ impl EventPorts {
     }
 
     /// The queues are written only after the body, so a system may read them too.
-    pub(super) fn written_queues(&self) -> impl Iterator<Item = ResourceType> {
+    pub(crate) fn written_queues(&self) -> impl Iterator<Item = &'static QueueType> {
         self.senders.iter().map(|sender| sender.queue())
     }
 
     pub(crate) fn has_open_queues(&self, world: &World) -> bool {
-        self.written_queues().all(|queue| world.storage().resources.contains(queue.id()))
+        self.written_queues().all(|queue| world.storage().resources.contains(queue.resource.id()))
     }
 
     #[inline]
@@ -100,7 +102,8 @@ impl EventPorts {
     }
 
     pub(crate) fn add_reader<E: Event>(&mut self) -> ReaderIndex {
-        self.readers.push(ReaderState { queue: EventQueue::<E>::TYPE, position: None, before_test: EventNumber(0) });
+        let queue = EventQueue::<E>::TYPE;
+        self.readers.push(ReaderState { declared: queue, queue, position: None, before_test: EventNumber(0) });
         ReaderIndex::new(self.readers.len() - 1)
     }
 

@@ -20,7 +20,7 @@ use crate::random::Rng;
 use crate::storage::missing_resource;
 use crate::system::explicit::SystemState;
 use crate::util::tuples::for_each_tuple;
-use crate::world::{JobWorld, Time, World};
+use crate::world::{JobWorld, QueueType, Time, World};
 
 /// What a `#[system]` function can take. Its type alone says what the system reads and writes.
 ///
@@ -247,7 +247,13 @@ system_param!([E: Event] EventReader<'_, E> => EventReader<'w, E>, ReaderIndex,
     params.add_resource::<EventQueue<E>>(Mode::Read);
     params.events.add_reader::<E>()
 },
-|index, context| Ok(EventReader::new(context.grant().resource(), context.params.events.position(*index))));
+|index, context| {
+    let (grant, position) = (context.grant(), context.params.events.position(*index));
+    Ok(match position.queue.is_for_view {
+        true => EventReader::new::<true>(grant.resource(), position),
+        false => EventReader::new::<false>(grant.resource(), position),
+    })
+});
 
 system_param!([E: Event] EventWriter<'_, E> => EventWriter<'w, E>, SenderIndex,
     |params| params.events.add_writer::<E>(),
@@ -255,12 +261,12 @@ system_param!([E: Event] EventWriter<'_, E> => EventWriter<'w, E>, SenderIndex,
     |index, context| Ok(EventWriter { sent: unsafe { &mut *context.params.events.outgoing(*index).whole.get() } }));
 
 impl<E: Event> Sender for Outgoing<E> {
-    fn queue(&self) -> ResourceType {
-        ResourceType::of::<EventQueue<E>>()
+    fn queue(&self) -> &'static QueueType {
+        EventQueue::<E>::TYPE
     }
 
     fn open_queue(&self, world: &mut World) {
-        world.open_event_queue::<E>();
+        world.open_event_queue::<E, false>();
     }
 
     fn deliver(&mut self, world: JobWorld<'_>) {
@@ -290,6 +296,7 @@ system_param!([T: 'static] Option<Host<'_, T>> => Option<Host<'w, T>>, (),
         params.pin_to_main_thread();
         // The users of a value then take their turns in update order.
         params.add_resource::<Host<'static, T>>(Mode::Write);
+        params.hosts.push(ResourceType::of::<Host<'static, T>>());
     },
     // SAFETY: `lend` is further up this thread's stack, so it keeps the values until the system has returned. A system
     // cannot keep its parameters, and never sees the reference whose lifetime was erased.

@@ -91,6 +91,8 @@ pub struct Params {
     /// Queries that together do the work of one, which tools are shown in their place.
     pub(crate) summaries: Vec<(Range<usize>, QueryInfo)>,
     pub(crate) resources: Vec<(ResourceType, Mode)>,
+    /// Those of `resources` that stand for host data.
+    pub(crate) hosts: Vec<ResourceType>,
     pub(crate) watches: Vec<WatchSlot>,
     pub(crate) recorders: Vec<Recorder>,
     /// Each is an `Option<T>`, which is filled on the first run.
@@ -188,6 +190,6 @@ impl Params {
     /// The queues of event writers count as resources.
     fn for_each_resource(&self, visit: &mut dyn FnMut(ResourceType, Mode)) {
         self.resources.iter().for_each(|&(resource, mode)| visit(resource, mode));
-        self.events.written_queues().for_each(|queue| visit(queue, Mode::Write));
+        self.events.written_queues().for_each(|queue| visit(queue.resource, Mode::Write));
     }
 }

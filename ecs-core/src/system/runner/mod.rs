@@ -7,6 +7,7 @@ mod memory;
 mod readers;
 mod skips;
 mod traced;
+mod view;
 mod watches;
 mod worlds;
 mod write_groups;

@@ -102,7 +102,7 @@ impl Runner {
 
     /// Counts all events as seen by a condition that has looked at them, and read none.
     pub(super) fn skip_events(&self, grant: Grant<'_>) {
-        for ReaderState { queue, position, before_test } in &self.params.events.readers {
+        for ReaderState { queue, position, before_test, .. } in &self.params.events.readers {
             if let Some(position) = position.as_ref().filter(|position| position.next() == *before_test) {
                 position.move_to((queue.kept)(grant).end);
             }
@@ -129,7 +129,7 @@ impl Runner {
     /// it read, and must not get it twice.
     pub(crate) fn keep_open_for(&self, guarded: &Self) {
         let forgetful = self.conditions.iter().filter(|condition| condition.params.locals.is_empty());
-        for ReaderState { queue, position, before_test } in forgetful.flat_map(|test| &test.params.events.readers) {
+        for ReaderState { queue, position, before_test, .. } in forgetful.flat_map(|test| &test.params.events.readers) {
             let Some(position) = position else { continue };
             for unread in guarded.positions().filter(|unread| unread.queue.resource == queue.resource) {
                 position.move_to(position.next().min(unread.next().max(*before_test)));

@@ -1,0 +1,307 @@
+//! Tells views of each event once, however often its frame is replayed, and later whether it has really happened.
+//!
+//! A *feed* gets a copy of each event of one type as that is sent. It lies outside the game and holds no place in the
+//! game's queue, so a slow view changes nothing there. A replayed event is known again by its frame and its hash.
+
+use std::any::{Any, TypeId};
+use std::collections::{BTreeMap, VecDeque};
+use std::hash::Hasher;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::readers::{Branches, parting};
+use super::{EventNumber, MOST_WAITING, QueueType, Readers, World};
+use crate::component::StateHasher;
+use crate::entity::{Entity, NewIds, WhichIds};
+use crate::error::{Result, accumulate};
+use crate::util::lock::lock;
+
+/// A frame counts as confirmed once this many have followed it.
+const MOST_PREDICTED_FRAMES: u64 = 256;
+
+/// An event whose type the code does not know.
+pub(crate) trait AnyEvent: Any + Send {
+    /// Panics unless the type is `Clone`.
+    fn copy(&self) -> Box<dyn AnyEvent>;
+
+    fn hash(&self, hasher: &mut StateHasher);
+
+    fn map_entities(&mut self, map: &mut dyn FnMut(Entity) -> Entity);
+}
+
+/// An event, with the frame that it counts for.
+pub(crate) type Dated = (u64, Box<dyn AnyEvent>);
+
+/// What a view hears of an event.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    Predicted,
+    Confirmed,
+    Cancelled,
+}
+
+/// How one of a view's queues is filled.
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub struct Outlet {
+    /// The game's queue.
+    pub(crate) source: &'static QueueType,
+    pub(crate) verdict: Verdict,
+    /// The view's queue.
+    pub(crate) queue: &'static QueueType,
+    pub(crate) send: fn(&mut World, Vec<Dated>),
+}
+
+struct Prediction {
+    /// Its number in the game's queue, or 0 if that queue has been replaced by an unrelated one.
+    number: EventNumber,
+    frame: u64,
+    /// From when it was sent, for a placeholder in it may become another id in a replay.
+    hash: u64,
+    is_heard: bool,
+    event: Box<dyn AnyEvent>,
+}
+
+/// How many predictions were undone before one.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct UndoNumber(u64);
+
+struct Feed {
+    source: &'static QueueType,
+    outlets: Vec<Outlet>,
+    /// The events of the unconfirmed frames as the game has them now, in order.
+    live: VecDeque<Prediction>,
+    /// How many of the last of those may not have been heard.
+    fresh: usize,
+    /// Those that a view has heard and a restore has undone, by frame and hash. A replay may bring them back.
+    undone: BTreeMap<(u64, u64, UndoNumber), Box<dyn AnyEvent>>,
+    next_undo: UndoNumber,
+    /// What the next view is to hear, for each `Verdict`.
+    due: [Vec<Dated>; 3],
+    has_lost: bool,
+}
+
+impl Feed {
+    fn add(&mut self, number: EventNumber, (frame, event): Dated) {
+        let mut hasher = StateHasher::new();
+        event.hash(&mut hasher);
+        let hash = hasher.finish();
+        let alike = (frame, hash, UndoNumber(0))..=(frame, hash, UndoNumber(u64::MAX));
+        let is_heard = self.undone.extract_if(alike, |_, _| true).next().is_some();
+        self.live.push_back(Prediction { number, frame, hash, is_heard, event });
+        self.fresh += 1;
+        // It grows only while no view runs, and as far as events wait for any reader.
+        if self.fresh + self.due[Verdict::Predicted as usize].len() > MOST_WAITING as usize {
+            (self.live, self.fresh, self.due, self.has_lost) = (VecDeque::new(), 0, Default::default(), true);
+        }
+    }
+
+    /// Adds the events that the game's queue has from `first` on.
+    fn add_from_queue(&mut self, world: &World, first: EventNumber) {
+        let (first, events) = world.read_queue(self.source, |grant| (self.source.copies)(grant, first));
+        (first.0..).map(EventNumber).zip(events).for_each(|(number, event)| self.add(number, event));
+    }
+
+    fn undo(&mut self, is_undone: impl Fn(&Prediction) -> bool) {
+        let kept = self.live.iter().rposition(|one| !is_undone(one)).map_or(0, |last| last + 1);
+        self.fresh = self.fresh.saturating_sub(self.live.len() - kept);
+        for Prediction { frame, hash, event, .. } in self.live.drain(kept..).filter(|one| one.is_heard) {
+            self.undone.insert((frame, hash, self.next_undo), event);
+            self.next_undo.0 += 1;
+        }
+    }
+
+    /// Gives up on the undone events of the frames up to `last`.
+    fn cancel(&mut self, last: u64) {
+        let mut cancelled: Vec<_> =
+            self.undone.extract_if(..=(last, u64::MAX, UndoNumber(u64::MAX)), |_, _| true).collect();
+        cancelled.sort_by_key(|&((frame, _, number), _)| (frame, number));
+        self.due[Verdict::Cancelled as usize].extend(cancelled.into_iter().map(|((frame, ..), event)| (frame, event)));
+    }
+
+    /// Settles the events of the frames up to `last`.
+    fn confirm(&mut self, last: u64) {
+        while let Some(Prediction { frame, is_heard, event, .. }) = self.live.pop_front_if(|one| one.frame <= last) {
+            if !is_heard {
+                self.due[Verdict::Predicted as usize].push((frame, event.copy()));
+            }
+            self.due[Verdict::Confirmed as usize].push((frame, event));
+        }
+        self.fresh = self.fresh.min(self.live.len());
+        self.cancel(last);
+    }
+
+    fn predict(&mut self) {
+        let first = self.live.len() - std::mem::take(&mut self.fresh);
+        for one in self.live.range_mut(first..).filter(|one| !one.is_heard) {
+            self.due[Verdict::Predicted as usize].push((one.frame, one.event.copy()));
+            one.is_heard = true;
+        }
+        // Events that are sent while no frame runs would never grow old.
+        let oldest = self.live.drain(..self.live.len().saturating_sub(MOST_WAITING as usize));
+        self.due[Verdict::Confirmed as usize].extend(oldest.map(|one| (one.frame, one.event)));
+    }
+}
+
+/// The feeds of one world. Jobs reach them as they send.
+#[derive(Default)]
+pub(crate) struct Feeds {
+    list: Mutex<Vec<Feed>>,
+    /// Changed only while no job is in flight.
+    has_any: AtomicBool,
+}
+
+impl Feeds {
+    #[inline(always)]
+    pub(crate) fn has_any(&self) -> bool {
+        self.has_any.load(Relaxed)
+    }
+
+    /// Shows the feed of a queue, if there is one, the events that were just sent. The first has that `number`.
+    pub(crate) fn hear(
+        &self,
+        queue: TypeId,
+        (frame, number): (u64, EventNumber),
+        sent: &mut dyn Iterator<Item = &dyn AnyEvent>,
+    ) {
+        if let Some(feed) = lock(&self.list).iter_mut().find(|feed| feed.source.resource.id() == queue) {
+            (number.0..).map(EventNumber).zip(sent).for_each(|(number, event)| feed.add(number, (frame, event.copy())));
+        }
+    }
+
+    pub(super) fn translate(&self, ids: &NewIds, first_frame: u64) {
+        for feed in lock(&self.list).iter_mut() {
+            for one in feed.live.iter_mut().rev().take_while(|one| one.frame >= first_frame) {
+                one.event.map_entities(&mut |id| WhichIds::Placeholders.map(id, &mut |id| ids.translate(id)));
+            }
+        }
+    }
+
+    /// Drops the feeds whose views are gone.
+    pub(super) fn sweep(&self, readers: &Readers) {
+        let mut list = lock(&self.list);
+        list.retain(|feed| feed.outlets.iter().any(|outlet| readers.has_reader(outlet.queue)));
+        self.has_any.store(!list.is_empty(), Relaxed);
+    }
+}
+
+/// How far the frames are final.
+#[derive(Default)]
+pub(super) struct Confirmation {
+    confirmed: u64,
+    /// The frames up to this one were not played here, so a new view does not hear their events.
+    joined: u64,
+    /// Until the world has taken or restored a snapshot, no frame can be undone.
+    can_roll_back: bool,
+}
+
+/// The branches of each feed's queue, and the frame, from just before a restore or a load.
+pub(super) struct FeedsBefore(Vec<Branches>, u64);
+
+impl World {
+    /// Promises that no rollback will undo the frames up to this one, as [`Time::frame`](crate::Time::frame) counts them.
+    /// The next view hears their events as [`Confirmed`](crate::view::Confirmed) or [`Cancelled`](crate::view::Cancelled).
+    ///
+    /// Frames that have not been played yet are not confirmed. Without this call, a frame is confirmed after 256 more,
+    /// or at once in a world that has never taken or restored a snapshot.
+    /// A restore to before a confirmed frame begins a new history, whose events views hear anew.
+    pub fn confirm_frame(&mut self, frame: u64) {
+        self.confirmation.confirmed = self.confirmation.confirmed.max(frame.min(self.time.frame()));
+    }
+
+    /// From here on, frames wait to be confirmed.
+    pub(crate) fn expect_rollbacks(&mut self) {
+        self.confirm_old_frames();
+        self.confirmation.can_roll_back = true;
+    }
+
+    fn confirm_old_frames(&mut self) -> u64 {
+        let predicted = if self.confirmation.can_roll_back { MOST_PREDICTED_FRAMES } else { 0 };
+        self.confirm_frame(self.time.frame().saturating_sub(predicted));
+        self.confirmation.confirmed
+    }
+
+    /// The first event of the game's queue that a new view is to hear.
+    pub(crate) fn first_for_view(&self, queue: &QueueType) -> EventNumber {
+        let frame = self.confirmation.joined.max(self.time.frame().saturating_sub(MOST_PREDICTED_FRAMES));
+        self.read_queue(queue, |grant| (queue.first_after)(grant, frame))
+    }
+
+    /// From now on the outlet's queue is filled before each view. No job is in flight.
+    pub(crate) fn open_outlet(&mut self, outlet: Outlet) {
+        self.copy_rules.left_out_resources.insert(outlet.queue.resource.id());
+        let feeds = &self.readers().feeds;
+        let mut list = lock(&feeds.list);
+        let place = list.iter().position(|feed| feed.source.resource == outlet.source.resource).unwrap_or_else(|| {
+            let (outlets, live, fresh, undone, next_undo, due, has_lost) = Default::default();
+            let mut feed = Feed { source: outlet.source, outlets, live, fresh, undone, next_undo, due, has_lost };
+            feed.add_from_queue(self, self.first_for_view(outlet.source));
+            list.push(feed);
+            list.len() - 1
+        });
+        if list[place].outlets.iter().all(|known| known.verdict != outlet.verdict) {
+            list[place].outlets.push(outlet);
+        }
+        feeds.has_any.store(true, Relaxed);
+    }
+
+    /// Precedes a view: sends what is due to its queues. It may run a user's `Clone` or `Drop`.
+    pub(crate) fn feed_views(&mut self) -> Result {
+        let (confirmed, mut batches, mut outcome) = (self.confirm_old_frames(), Vec::new(), Ok(()));
+        for feed in lock(&self.readers().feeds.list).iter_mut() {
+            feed.confirm(confirmed);
+            feed.predict();
+            let mut due = std::mem::take(&mut feed.due);
+            batches.extend(
+                feed.outlets.iter().map(|outlet| (outlet.send, std::mem::take(&mut due[outlet.verdict as usize]))),
+            );
+            if std::mem::take(&mut feed.has_lost) {
+                accumulate(&mut outcome, Err(feed.source.loss(None)));
+            }
+        }
+        batches.into_iter().filter(|(_, events)| !events.is_empty()).for_each(|(send, events)| send(self, events));
+        outcome
+    }
+
+    pub(super) fn feeds_before_jump(&mut self) -> FeedsBefore {
+        self.confirm_old_frames();
+        let list = lock(&self.readers().feeds.list);
+        let branches = list.iter().map(|feed| self.read_queue(feed.source, feed.source.branches));
+        FeedsBefore(branches.collect(), self.time.frame())
+    }
+
+    /// Undoes the predictions that the game no longer has. The world has its new time.
+    pub(super) fn update_feeds_after_jump(&mut self, FeedsBefore(branches, old_frame): FeedsBefore) {
+        let (frame, confirmed) = (self.time.frame(), self.confirmation.confirmed);
+        for (feed, old) in lock(&self.readers().feeds.list).iter_mut().zip(branches) {
+            feed.confirm(confirmed);
+            let new = self.read_queue(feed.source, feed.source.branches);
+            let first_new = match parting(&old, &new) {
+                Some(parting) => {
+                    feed.undo(|one| one.number >= parting);
+                    parting
+                }
+                None => {
+                    feed.undo(|one| one.frame > frame);
+                    feed.live.iter_mut().for_each(|one| one.number = EventNumber(0));
+                    self.read_queue(feed.source, |grant| (feed.source.first_after)(grant, frame))
+                }
+            };
+            let first_unconfirmed =
+                self.read_queue(feed.source, |grant| (feed.source.first_after)(grant, confirmed.min(frame)));
+            feed.add_from_queue(self, first_new.max(first_unconfirmed));
+        }
+        if frame < confirmed {
+            self.begin_history();
+        } else if frame > old_frame && !self.readers().feeds.has_any() {
+            self.confirmation.joined = frame;
+        }
+    }
+
+    /// Follows a jump after which no frame is a replay.
+    pub(crate) fn begin_history(&mut self) {
+        lock(&self.readers().feeds.list).iter_mut().for_each(|feed| feed.cancel(u64::MAX));
+        let frame = self.time.frame();
+        (self.confirmation.confirmed, self.confirmation.joined) = (self.confirmation.confirmed.min(frame), frame);
+    }
+}
