@@ -19,7 +19,7 @@ pub struct Canvas {
 impl Canvas {
     /// A canvas of one colour.
     pub fn new(width: u32, height: u32, background: Rgb) -> Self {
-        Self { width, height, pixels: vec![background; width as usize * height as usize] }
+        Self { width, height, pixels: [background].repeat(width as usize * height as usize) }
     }
 
     /// The width in pixels.
@@ -35,6 +35,11 @@ impl Canvas {
     /// All pixels, row by row.
     pub fn pixels(&self) -> &[Rgb] {
         &self.pixels
+    }
+
+    /// All pixels as `0x00RRGGBB`, as a window takes them.
+    pub fn packed_pixels(&self) -> Vec<u32> {
+        self.pixels.iter().map(|&[r, g, b]| u32::from_be_bytes([0, r, g, b])).collect()
     }
 
     /// Colours the pixel that holds `point`.

@@ -122,11 +122,12 @@ impl<'a> Writing<'a> {
             let never = ChunkMeta { changed: Version::NEVER, toggled: Version::NEVER, off: 0 };
             let chunk_meta: Vec<_> =
                 column.presence.chunk_meta().chain(std::iter::repeat(never)).take(chunks).collect();
+            // One that no row has still tells when rows lost it, if its type has a name. Otherwise it must leave no trace,
+            // for it may be from frames that were undone.
+            if rows.is_empty() && chunk_meta.iter().all(|meta| meta.changed.max(meta.toggled) == Version::NEVER) {
+                continue;
+            }
             match self.column(column.values, &places, &|index| all[rows[index]], &chunk_meta, &is_saved) {
-                // One that no row has still tells when rows lost it, if its type has a name.
-                Ok(_)
-                    if rows.is_empty()
-                        && chunk_meta.iter().all(|meta| meta.changed.max(meta.toggled) == Version::NEVER) => {}
                 Err(_) if rows.is_empty() => {}
                 column => columns.push(Column { only: Some(ids(&rows)), ..column? }),
             }

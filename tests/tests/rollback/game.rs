@@ -6,13 +6,13 @@ use ecs_core::prelude::*;
 use ecs_core::save::SaveTypes;
 use serde::{Deserialize, Serialize};
 
-#[derive(Component, Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Component, Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Position(pub f32, pub f32);
 
 #[derive(Component, Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Name(pub String);
 
-#[derive(Component, Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Component, Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[component(enableable)]
 pub struct Shield(pub u8);
 
@@ -24,7 +24,7 @@ pub struct Team(pub u8);
 #[component(cleanup)]
 pub struct Grave(pub u8);
 
-#[derive(Component, Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Component, Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Target(pub Entity);
 
 #[derive(Component, Clone, Debug, PartialEq, Serialize, Deserialize)]

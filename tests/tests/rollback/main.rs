@@ -5,6 +5,7 @@ mod changed_systems;
 mod changed_types;
 mod checksum_coverage;
 mod checksums;
+mod chunks;
 mod counters;
 mod fixtures;
 mod game;
@@ -16,6 +17,8 @@ mod save_limits;
 mod saves;
 mod snapshots;
 mod test_kit;
+mod view_events;
+mod views;
 mod whole_game;
 
 use ecs_core::save::Format;

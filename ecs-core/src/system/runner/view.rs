@@ -87,7 +87,7 @@ impl Runner {
             let outlet = (hears_game && (declared.is_verdict || (declared.can_clone)())).then(declared.outlet);
             let queue = outlet.map_or(declared, |outlet| outlet.queue);
             let old = resources.iter_mut().find(|(resource, _)| *resource == reader.queue.resource);
-            old.expect("a reader declares its queue").0 = queue.resource;
+            old.into_iter().for_each(|(resource, _)| *resource = queue.resource);
             // Without copies, a view reads the game's own queue, which must not keep events for it.
             let is_passive = hears_game && outlet.is_none();
             reader.position.take_if(|at| at.queue.resource != queue.resource || at.is_passive() != is_passive);

@@ -57,8 +57,7 @@ pub fn show(
         {
             picture.disc(position.0 / units_per_pixel, 7.0, [255; 3]);
         }
-        let pixels: Vec<u32> = picture.pixels().iter().map(|&[r, g, b]| u32::from_be_bytes([0, r, g, b])).collect();
-        window.update_with_buffer(&pixels, WIDTH, HEIGHT)?;
+        window.update_with_buffer(&picture.packed_pixels(), WIDTH, HEIGHT)?;
 
         let pressed: Vec<Key> = presses.try_iter().collect();
         if pressed.contains(&Key::R) {

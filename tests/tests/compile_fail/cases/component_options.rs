@@ -40,3 +40,11 @@ fn walk_a_cycle(world: &mut World) {
     world.relations::<Position>(); //~ [Position] is not a relationship
     world.link(Entity::DANGLING, Entity::DANGLING, Chases(Entity::DANGLING)); //~ [Chases(] inserted and removed instead
 }
+
+#[derive(Component, Default)] #[component(view)] struct Sprite;
+#[derive(Component)] #[require(Sprite)] struct Ship; //~ [Component] a game component cannot require view data
+#[derive(Component)] #[component(view)] #[require(Position)] struct Trail; //~ [Component] mark both `view`
+#[derive(Component)] #[component(view, enableable)] struct Blink; //~ [view] remove and insert it
+#[derive(Component)] #[component(view, cleanup)] struct Voice; //~ [view] keeps an entity alive
+#[derive(Component)] #[component(view, on_add = |_| ())] struct Mesh; //~ [view] those can change the game
+#[derive(Component)] #[component(view)] #[relationship] struct Aims(Entity); //~ [view] links can despawn entities
