@@ -43,22 +43,8 @@ pub(crate) fn unequal_rows<T, const ROWS: usize>(_left: &[T; ROWS], _right: &[T;
 unsafe fn unequal_lines<T, const ROWS: usize>(left: &[T; ROWS], right: &[T; ROWS]) -> u128 {
     let mut rows = 0;
     for start in (0..size_of_val(left)).step_by(LINE_BYTES) {
-        let (low, high): (u64, u64);
-        // SAFETY: both lines lie within their arrays. Unlike the intrinsics, assembly may read padding and atomics.
-        unsafe {
-            std::arch::asm!(
-                "vmovdqu {bytes}, [{left} + {start}]",
-                "vpcmpeqb {bytes}, {bytes}, [{right} + {start}]",
-                "vpmovmskb {low:e}, {bytes}",
-                "vmovdqu {bytes}, [{left} + {start} + 32]",
-                "vpcmpeqb {bytes}, {bytes}, [{right} + {start} + 32]",
-                "vpmovmskb {high:e}, {bytes}",
-                left = in(reg) left, right = in(reg) right, start = in(reg) start,
-                bytes = out(ymm_reg) _, low = out(reg) low, high = out(reg) high,
-                options(pure, readonly, nostack, preserves_flags),
-            );
-        }
-        let unequal = !(high << 32 | low);
+        // SAFETY: both lines lie within their arrays.
+        let unequal = unsafe { unequal_bytes(left.as_ptr().cast(), right.as_ptr().cast(), start) };
         if unequal != 0 {
             let [first, last] =
                 [unequal.trailing_zeros(), unequal.ilog2()].map(|byte| (start + byte as usize) / size_of::<T>());
@@ -66,6 +52,51 @@ unsafe fn unequal_lines<T, const ROWS: usize>(left: &[T; ROWS], right: &[T; ROWS
         }
     }
     rows
+}
+
+/// Whether two runs of `bytes` are known to be the same, padding included. That takes AVX2, and whole lines.
+///
+/// # Safety
+/// Both may be read.
+#[inline]
+pub(crate) unsafe fn are_same_lines(_left: *const u8, _right: *const u8, _bytes: usize) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    if _bytes.is_multiple_of(LINE_BYTES) && is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "avx2")]
+        unsafe fn compare(left: *const u8, right: *const u8, bytes: usize) -> bool {
+            // SAFETY: each line lies within both runs.
+            (0..bytes).step_by(LINE_BYTES).all(|start| unsafe { unequal_bytes(left, right, start) } == 0)
+        }
+        // SAFETY: the processor has AVX2, and the caller lends us the runs.
+        return unsafe { compare(_left, _right, _bytes) };
+    }
+    false
+}
+
+/// A bit for each byte that differs, in the lines that begin `start` bytes after `left` and `right`.
+///
+/// # Safety
+/// The processor has AVX2, and both lines may be read.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+#[inline]
+unsafe fn unequal_bytes(left: *const u8, right: *const u8, start: usize) -> u64 {
+    let (low, high): (u64, u64);
+    // SAFETY: as the caller promises. Unlike the intrinsics, assembly may read padding and atomics.
+    unsafe {
+        std::arch::asm!(
+            "vmovdqu {bytes}, [{left} + {start}]",
+            "vpcmpeqb {bytes}, {bytes}, [{right} + {start}]",
+            "vpmovmskb {low:e}, {bytes}",
+            "vmovdqu {bytes}, [{left} + {start} + 32]",
+            "vpcmpeqb {bytes}, {bytes}, [{right} + {start} + 32]",
+            "vpmovmskb {high:e}, {bytes}",
+            left = in(reg) left, right = in(reg) right, start = in(reg) start,
+            bytes = out(ymm_reg) _, low = out(reg) low, high = out(reg) high,
+            options(pure, readonly, nostack, preserves_flags),
+        );
+    }
+    !(high << 32 | low)
 }
 
 /// The size of `T` if it can be streamed, else zero.

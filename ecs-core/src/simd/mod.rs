@@ -6,7 +6,7 @@ mod shape;
 mod stage;
 mod tuner;
 
-pub(crate) use cache::{prefetch, unequal_rows};
+pub(crate) use cache::{are_same_lines, prefetch, unequal_rows};
 pub use rows::{Repeat, RowPlace, Rows};
 pub use shape::LoopShape;
 pub(crate) use shape::{Loop, ShapeKind};

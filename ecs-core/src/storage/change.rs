@@ -155,6 +155,7 @@ impl Storage {
     }
 
     /// Adds `count` rows, given column by column in the table's order.
+    #[cfg(feature = "serde")]
     pub(super) fn append_columns<'a>(
         &mut self,
         (target, count): (TableId, usize),

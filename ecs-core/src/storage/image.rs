@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::sync::{Arc, Mutex};
 
 use super::write_log::{ChunkState, TableLog, WriteEpoch};
-use super::{ChunkIndex, ChunkMeta, RawSlice, RawVec, ReadView, SparseColumn};
+use super::{ChunkIndex, ChunkMeta, RawSlice, RawVec, ReadView, RowMask, SparseColumn};
 use crate::component::{ComponentInfo, Traits};
 use crate::entity::{Entity, TableId};
 use crate::error::Result;
@@ -111,6 +111,12 @@ impl TableImage {
 impl ColumnImage {
     fn new(info: &'static ComponentInfo) -> Self {
         Self { info, values: Chunks::default(), fill: None, chunk_meta: Vec::new() }
+    }
+
+    /// Whether it has a chunk of that epoch, with these very bytes and enabled bits.
+    pub(super) fn holds(&self, (chunk, epoch): (ChunkIndex, WriteEpoch), values: RawSlice<'_>, off: RowMask) -> bool {
+        let Some((kept, Some(data))) = self.values.0.get(chunk.get()) else { return false };
+        *kept == epoch && self.chunk_meta[chunk.get()].off == off && values.has_bytes_of(data.view())
     }
 
     /// Takes all but the values, and says whether it is to have those.

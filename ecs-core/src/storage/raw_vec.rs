@@ -14,6 +14,7 @@ use crate::component::words::{WORD_BYTES, Word, Words};
 use crate::component::{Bundle, Component, ComponentInfo, Requirement, StateHasher};
 use crate::entity::{Entity, WhichIds};
 use crate::error::FirstPanic;
+use crate::simd::are_same_lines;
 
 /// Values of one component outside any table.
 pub(crate) struct RawVec {
@@ -374,6 +375,15 @@ impl<'a> RawSlice<'a> {
         // SAFETY: it is a borrowed value of the function's type.
         self.row(row).for_each(|value| text = unsafe { (self.info.vtable.debug_text)(value) });
         text
+    }
+
+    /// Whether the two are known to have the same bytes. Equal values need not be.
+    #[inline]
+    pub(super) fn has_bytes_of(self, other: RawSlice<'_>) -> bool {
+        let is_alike =
+            self.info == other.info && self.len == other.len && self.split_from.or(other.split_from).is_none();
+        // SAFETY: both borrow that many bytes.
+        is_alike && unsafe { are_same_lines(self.first, other.first, self.len * self.info.layout.size()) }
     }
 
     /// Whether all values could share a table with the first of `other`.

@@ -3,7 +3,7 @@
 use super::image::{Chunks, ColumnImage, Contents, TableImage};
 use super::rows::{ColumnPatch, TablePatch, overwrite_rows};
 use super::write_log::{ChunkState, TableLog, WriteEpoch, WriteLog};
-use super::{CHUNK_ROWS, ChunkIndex, Image, RawVec, Storage, Transitions, Version, offsets};
+use super::{CHUNK_ROWS, ChunkIndex, Image, RawVec, ReadView, Storage, Transitions, Version, offsets};
 use crate::component::{ComponentInfo, Traits};
 use crate::entity::{Allocator, Entity, Location, Row, TableId};
 use crate::error::FirstPanic;
@@ -41,7 +41,7 @@ impl Storage {
     pub(crate) fn restore(&mut self, image: &Image, workers: Workers<'_>, now: Version) {
         self.jumps += 1;
         let mut log = std::mem::take(unshared(&mut self.tables.write_log));
-        log.update(self, workers.options);
+        log.update(ReadView::exclusive(self), workers.options);
         let (mut escaped, mut caught) = (FirstPanic::default(), FirstPanic::default());
         escaped.run(|| self.overwrite(&image.0, &mut log, (workers, now), &mut caught));
         if escaped.happened() || caught.happened() {

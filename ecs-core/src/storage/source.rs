@@ -269,6 +269,7 @@ pub(super) unsafe fn write_bundles<B: Bundle>(bundles: impl Iterator<Item = B>, 
 
 /// The values of one column of new rows.
 pub(super) enum ColumnSource<'a> {
+    #[cfg_attr(not(feature = "serde"), expect(dead_code, reason = "only loads move whole columns"))]
     Moved(RawVec),
     Cloned(RawSlice<'a>),
 }

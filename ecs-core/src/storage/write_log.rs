@@ -2,14 +2,15 @@
 //!
 //! Change versions cannot tell, for a restore winds them back and direct writes share one. So each update of the log gives
 //! the chunks that were written a new *write epoch*. It finds them by the [stamps](super::stamp) that writers set anyway,
-//! by the tables' lengths, and by the holes that were filled. It is no game state.
+//! by the tables' lengths, and by the holes that were filled. A loop stamps all its rows, so a stamped chunk is first compared
+//! with the latest image. The log is no game state.
 
 use std::any::TypeId;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{MutexGuard, Weak};
 
-use super::image::Contents;
-use super::{CHUNK_ROWS, ChunkIndex, Presence, ReadView, Storage, Table};
+use super::image::{Contents, TableImage};
+use super::{CHUNK_ROWS, ChunkIndex, Presence, ReadView, Table};
 use crate::component::ComponentInfo;
 use crate::entity::{Entity, TableId};
 use crate::jobs::{RowCost, RunOptions};
@@ -87,17 +88,23 @@ fn is_skippable(component: &ComponentInfo) -> bool {
 
 /// Makes `states` have `count` chunks, and gives the `epoch` to the new ones and those that `is_written` picks.
 #[inline]
-fn renew(states: &mut Vec<ChunkState>, count: usize, epoch: WriteEpoch, is_written: impl Fn(ChunkIndex) -> bool) {
+fn renew(
+    states: &mut Vec<ChunkState>,
+    count: usize,
+    epoch: WriteEpoch,
+    is_written: impl Fn(ChunkIndex, WriteEpoch) -> bool,
+) {
     states.resize_with(count, || ChunkState::new(WriteEpoch::UNKNOWN));
     for (chunk, state) in (0..).map(ChunkIndex::new).zip(states) {
-        if is_written(chunk) | (state.epoch == WriteEpoch::UNKNOWN) {
+        if is_written(chunk, state.epoch) | (state.epoch == WriteEpoch::UNKNOWN) {
             *state = ChunkState::new(epoch);
         }
     }
 }
 
 impl TableLog {
-    fn update(&mut self, table: &Table, epoch: WriteEpoch) {
+    fn update(&mut self, (from, id): (ReadView<'_>, TableId), latest: Option<&TableImage>, epoch: WriteEpoch) {
+        let table = &from.storage().tables[id];
         if !table.start_logging() {
             *self = Self::default();
         }
@@ -106,23 +113,30 @@ impl TableLog {
             self.ids.truncate(self.len.min(table.len()) / CHUNK_ROWS);
             self.len = table.len();
         }
-        renew(&mut self.ids, chunks, epoch, |_| false);
+        renew(&mut self.ids, chunks, epoch, |_, _| false);
         self.fit(table);
         let has_other_rows = |chunk: ChunkIndex| self.ids[chunk.get()].epoch == epoch;
-        for (states, column) in self.columns.iter_mut().zip(table.columns()) {
-            let all = column.log_whole() || !is_skippable(column.info());
-            renew(states, chunks, epoch, |chunk| column.log_chunk(chunk) | all | has_other_rows(chunk));
+        for (index, (states, (column, values))) in self.columns.iter_mut().zip(from.columns(id)).enumerate() {
+            let (is_all_stamped, is_skippable) = (column.log_whole(), is_skippable(column.info()));
+            let is_as_it_was = |chunk: ChunkIndex, old| {
+                let (rows, off) = (values.rows(chunk.rows(table.len())), column.off_rows(chunk));
+                latest.is_some_and(|latest| latest.columns[index].holds((chunk, old), rows, off))
+            };
+            renew(states, chunks, epoch, |chunk, old| {
+                let is_stamped = column.log_chunk(chunk) | is_all_stamped;
+                !is_skippable || has_other_rows(chunk) || (is_stamped && !is_as_it_was(chunk, old))
+            });
         }
         for (log, presence) in self.sparse.iter_mut().zip(table.presences()).filter(|(_, one)| !one.info().is_view()) {
             let (all, edits) = (!is_skippable(presence.info()), std::mem::replace(&mut log.edits, presence.edits()));
-            renew(&mut log.chunks, presence.chunk_count(), epoch, |chunk| {
+            renew(&mut log.chunks, presence.chunk_count(), epoch, |chunk, _| {
                 presence.log_chunk(chunk) | all | presence.is_edited_since(chunk, edits) | has_other_rows(chunk)
             });
         }
     }
 
     /// Gives it a list for each column and presence of the table.
-    pub(super) fn fit(&mut self, table: &Table) {
+    fn fit(&mut self, table: &Table) {
         self.columns.resize_with(table.columns().len(), Vec::new);
         for (place, Presence { id, .. }) in table.presences().iter().enumerate() {
             if self.sparse.get(place).is_none_or(|log| log.component != *id) {
@@ -158,20 +172,26 @@ impl WriteLog {
         }
     }
 
-    /// Nothing is being written to the storage.
-    pub(super) fn update(&mut self, storage: &Storage, options: &RunOptions) {
+    pub(super) fn update(&mut self, from: ReadView<'_>, options: &RunOptions) {
         if !options.skips_unchanged {
             (self.tables, self.vacant, self.vacant_chunks) = Default::default();
         }
+        let (storage, latest) = (from.storage(), self.latest.upgrade());
         let (epoch, tables) = (WriteEpoch(UniqueId::new()), storage.tables.as_slice());
         self.tables.resize_with(tables.len(), TableLog::default);
-        self.tables.iter_mut().zip(tables).for_each(|(log, table)| log.update(table, epoch));
+        for ((id, log), table) in storage.tables.ids().zip(&mut self.tables).zip(tables) {
+            if log.len == 0 && table.len() == 0 {
+                log.fit(table);
+            } else {
+                log.update((from, id), latest.as_ref().and_then(|latest| latest.table(id, &table.types)), epoch);
+            }
+        }
         storage.tables.log_records();
 
         let (before, kept) = (self.vacant.len(), storage.entities.update_vacant_list(&mut self.vacant));
         if kept < before.max(self.vacant.len()) {
             self.vacant_chunks.truncate(kept / CHUNK_ROWS);
-            renew(&mut self.vacant_chunks, self.vacant.len().div_ceil(CHUNK_ROWS), epoch, |_| false);
+            renew(&mut self.vacant_chunks, self.vacant.len().div_ceil(CHUNK_ROWS), epoch, |_, _| false);
         }
     }
 }
@@ -180,7 +200,7 @@ impl<'a> ReadView<'a> {
     /// The log, brought up to date. Several threads may ask a shared world for its checksum, and take turns here.
     pub(crate) fn write_log(self, options: &RunOptions) -> MutexGuard<'a, WriteLog> {
         let mut log = lock(&self.storage().tables.write_log);
-        log.update(self.storage(), options);
+        log.update(self, options);
         log
     }
 }

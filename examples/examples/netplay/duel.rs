@@ -60,7 +60,7 @@ impl Duel {
             }
             undrawn *= u32::from(draws == 0);
         }
-        self.draw(undrawn, Duration::ZERO)
+        self.draw(undrawn, step)
     }
 
     pub fn confirmed_frames(&self) -> usize {

@@ -108,7 +108,7 @@ fn change(world: &mut World, mut rng: Rng) {
         18 => _ = world.write(one, Split(n)),
         19 => _ = world.set_enabled::<Switch>(one, n % 2 == 0),
         20 => _ = world.query_mut::<&mut Plain>().get_mut(one).map(|plain| plain.0 = n),
-        21 => world.query_mut::<&mut Plain>().for_each(|plain| plain.0 += 1),
+        21 => world.query_mut::<&mut Plain>().for_each(|plain| plain.0 += u32::from(plain.0 == n || n < 300)),
         22 => world.query_filtered_mut::<&mut Plain, With<Sparse>>().into_iter().for_each(|plain| plain.0 += 1),
         23 => _ = world.run_system(write_switched),
         24 => _ = world.run_system(write_split),
@@ -181,7 +181,7 @@ fn random_changes_snapshots_and_restores_give_what_they_would_from_scratch() {
 
 /// Counts its clones and its hashes.
 #[derive(Component, Copy)]
-struct Counted(&'static [AtomicUsize; 2]);
+struct Counted(&'static [AtomicUsize; 2], u64);
 
 #[expect(clippy::non_canonical_clone_impl, reason = "it counts")]
 impl Clone for Counted {
@@ -202,12 +202,12 @@ fn only_the_chunks_that_were_written_are_cloned_and_hashed() {
     static COUNTS: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
     let taken = || COUNTS.each_ref().map(|count| count.swap(0, Relaxed));
     let mut world = World::with_threads(1);
-    let all = world.spawn_batch((0..1280).map(|n| (Counted(&COUNTS), Plain(n))));
+    let all = world.spawn_batch((0..1280).map(|n| (Counted(&COUNTS, 0), Plain(n))));
     let (first, checksum) = (world.snapshot(()).unwrap(), world.checksum().unwrap());
     assert_eq!(taken(), [1280, 1280]);
 
     world.query_mut::<&mut Plain>().for_each(|plain| plain.0 += 1);
-    world.get_mut::<Counted>(all[300]).unwrap();
+    world.get_mut::<Counted>(all[300]).unwrap().1 = 1;
     let (_second, _) = (world.snapshot(()).unwrap(), world.checksum().unwrap());
     assert_eq!(taken(), [128, 128]);
 
@@ -219,6 +219,14 @@ fn only_the_chunks_that_were_written_are_cloned_and_hashed() {
     world.restore((), &first).unwrap();
     assert_eq!(world.checksum().unwrap(), checksum);
     assert_eq!(taken(), [384, 384]);
+
+    // With AVX2, a chunk that a loop has left as it was does not count either.
+    world
+        .query_mut::<(Entity, &mut Counted)>()
+        .for_each(|(entity, counted)| counted.1 += u64::from(entity == all[700]));
+    let (_fourth, _) = (world.snapshot(()).unwrap(), world.checksum().unwrap());
+    #[cfg(target_arch = "x86_64")]
+    assert_eq!(taken(), [if is_x86_feature_detected!("avx2") { 128 } else { 1280 }; 2]);
 }
 
 #[test]
