@@ -29,6 +29,7 @@ page!(write_groups, "docs/write-groups.md");
 page!(commands, "docs/commands.md");
 page!(macros, "docs/macros.md");
 page!(rollback, "docs/rollback.md");
+page!(views, "docs/views.md");
 page!(saves, "docs/saves.md");
 page!(testing, "docs/testing.md");
 page!(inspect, "docs/inspect.md");

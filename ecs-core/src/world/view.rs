@@ -62,16 +62,16 @@ impl World {
         info.is_view() || self.copy_rules.left_out_components.contains_key(&info.id)
     }
 
-    /// Takes out the commands that must not play here. If a view has one, none of its commands play.
+    /// Voids the commands that must not play here. If a view has one, none of its commands play.
     #[inline]
-    pub(super) fn refuse_commands(&mut self, due: &mut Vec<RecordedBuffer>) {
+    pub(super) fn refuse_commands(&mut self, due: &mut [RecordedBuffer]) {
         if self.view.is_running || due.iter().any(|recorded| recorded.buffer.names_view_data()) {
             self.refuse_commands_slowly(due);
         }
     }
 
     #[cold]
-    fn refuse_commands_slowly(&mut self, due: &mut Vec<RecordedBuffer>) {
+    fn refuse_commands_slowly(&mut self, due: &mut [RecordedBuffer]) {
         let mut has_refused = false;
         for recorded in due.iter_mut().filter(|one| self.view.is_running || one.buffer.names_view_data()) {
             let mut checked = Ok(());

@@ -213,7 +213,7 @@ fn explicit_jobs_in_flight_and_their_commands_are_in_the_snapshot() {
         state.schedule_parallel(&query, handles, state.dependency(), |_, (positions, mut commands)| {
             for position in positions {
                 position.0 += 1.0;
-                commands.spawn(position.clone());
+                commands.spawn(*position);
             }
         })?;
         Ok(())

@@ -268,7 +268,8 @@ fn game_system_that_names_view_data_is_refused_before_the_frame_begins() {
     let all = || [reads(), filters(), tests(), watches(), follows(), asks(), hears()];
     let types = ["Sprite", "Sprite", "Sprite", "Glow", "Sprite", "Sprite", "Confirmed<rollback::game::Hit>"];
     for ((system, alone), name) in all().into_iter().zip(all()).zip(types) {
-        let words = [&system.name().to_owned(), name, "run_view"];
+        let path = system.name().to_owned();
+        let words = [&*path, name, "run_view"];
         assert_error(Schedule::new().add(system).run(&mut world), ErrorKind::View, &words);
         assert_error(world.run_system(alone), ErrorKind::View, &words);
     }
