@@ -30,8 +30,9 @@ use crate::error::{Error, ErrorKind, Result};
 #[cfg(feature = "serde")]
 use crate::save::SaveTypes;
 use crate::schedule::Schedule;
+use crate::system::lent_values;
 use crate::util::tuples::for_each_tuple;
-use crate::world::World;
+use crate::world::{Detail, Update, World};
 
 /// A part of a game: a `fn(&mut App) -> Result`, or a struct of settings that implements this.
 #[diagnostic::on_unimplemented(
@@ -195,6 +196,14 @@ impl App {
     /// As for [`Schedule::run`].
     pub fn run(&mut self) -> Result {
         self.schedule.run_with(&mut self.world, &mut self.hosts[..])
+    }
+
+    /// Like [`run`](Self::run), in steps: see [`Schedule::run_stepped`].
+    ///
+    /// # Errors
+    /// As for `run`.
+    pub fn run_stepped(&mut self, detail: Detail, mut look: impl FnMut(&Update, &World)) -> Result {
+        self.schedule.stepped(&mut self.world, (detail, &mut look), Some(&lent_values(&mut self.hosts[..])?))
     }
 
     /// Runs the view once, and lends it the host's data.

@@ -60,10 +60,16 @@ pub enum ErrorKind {
     NotSavable,
     /// A save is damaged, or names a type that the program does not know.
     InvalidSave,
-    /// A save has a later version of the format than this release reads.
+    /// A save or a recording has a later version of the format than this release reads.
     NewerSave,
     /// A scene has a mistake, or is past a limit.
     InvalidScene,
+    /// A recording is damaged, or lacks the frame.
+    InvalidRecording,
+    /// Something reaches a recorded game that its replay would not have.
+    UndeclaredInput,
+    /// A replay goes another way than the recorded game did.
+    Diverged,
     /// Plugins need each other in a cycle, or one was added twice with settings.
     Plugin,
     /// A file cannot be read or written.
@@ -105,8 +111,9 @@ struct Details {
 const LISTED_PER_SYSTEM: usize = 16;
 
 impl Error {
+    /// An error of one of the library's kinds, for a tool that is built on it. For any other use [`other`](Self::other).
     #[cold]
-    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         let (message, (system, job, failed_system, source, others)) = (message.into(), Default::default());
         Self(Arc::new(Details { kind, system, job, failed_system, message, source, others, unlisted: 0 }))
     }
@@ -137,6 +144,15 @@ impl Error {
                 error
             }
         }
+    }
+
+    /// The same error, whose text also says when it came, as in "while loading the level".
+    #[cold]
+    #[must_use]
+    pub fn during(mut self, when: impl fmt::Display) -> Self {
+        let details = Arc::make_mut(&mut self.0);
+        details.message = format!("{} ({when})", details.message);
+        self
     }
 
     /// The kind of failure.

@@ -89,6 +89,8 @@ pub mod __private;
 pub mod handles;
 pub mod inspect;
 pub mod prelude;
+#[cfg(feature = "recording")]
+pub mod recording;
 pub mod slices;
 pub mod testing;
 pub mod view;

@@ -7,6 +7,10 @@ use std::path::{Path, PathBuf};
 #[allow(dead_code, unused_imports)]
 #[path = "../src/inspect/mod.rs"]
 mod inspect;
+#[cfg(feature = "recording")]
+#[allow(dead_code, unused_imports)]
+#[path = "../src/recording/mod.rs"]
+mod recording;
 #[allow(dead_code, unused_imports)]
 #[path = "../src/testing/mod.rs"]
 mod testing;
@@ -16,9 +20,9 @@ mod testing;
 mod transform;
 
 // `inspect` is also where some types of lower floors are exported.
-use ecs_core::{inspect as query, inspect as schedule, inspect as trace, inspect as world};
+use ecs_core::{inspect as query, inspect as schedule, inspect as snapshot, inspect as trace, inspect as world};
 
-const ON_THE_PUBLIC_API: [&str; 3] = ["inspect", "testing", "transform"];
+const ON_THE_PUBLIC_API: [&str; 4] = ["inspect", "recording", "testing", "transform"];
 
 fn source_dir() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("src")

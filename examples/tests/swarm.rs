@@ -188,3 +188,30 @@ fn a_planted_desync_is_reported_with_its_frame_entity_and_component() {
     let error = (0..40).try_for_each(|_| duel.advance()).unwrap_err().to_string();
     assert!(error.starts_with("desync in frame 20: ") && error.contains("Colour` of entity 600v1"), "{error}");
 }
+
+#[test]
+fn a_replay_ends_with_the_recorded_checksum_and_says_why() {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    let [file, cut, report] =
+        ["swarm.play", "cut.play", "history.html"].map(|name| folder.join(name).display().to_string());
+    let text = |flags: &[&str]| String::from_utf8(program(flags).stdout).unwrap();
+    let expected = last_line(&["--record", &file, "--seed", "5"]);
+    assert_eq!(expected, last_line(&["--seed", "5"]));
+    for threads in ["1", "8"] {
+        assert_eq!(text(&["--replay", &file, "--threads", threads]).lines().last(), Some(&*expected));
+    }
+
+    let why = text(&["--replay", &file, "--why", "7v1", "--report", &report]);
+    let line = why.lines().find(|line| line.contains("Position` of entity 7v1 went from")).expect(&why);
+    assert!(line.ends_with("motion::fly`") && why.lines().last() == Some(&*expected), "{why}");
+    assert!(std::fs::read_to_string(&report).unwrap().contains("\"by\":\"the system"));
+    for (entity, cause) in [("7", "as in 7v1"), ("99999v1", "has not lived")] {
+        let error = String::from_utf8(program(&["--replay", &file, "--why", entity]).stderr).unwrap();
+        assert!(error.contains(cause), "{error}");
+    }
+
+    let bytes = std::fs::read(&file).unwrap();
+    std::fs::write(&cut, &bytes[..bytes.len() - 100]).unwrap();
+    let played = text(&["--replay", &cut]);
+    assert!(played.contains("is cut after frame 3") && played.contains("checksum: "), "{played}");
+}

@@ -117,6 +117,20 @@ impl Access {
         self.whole_world
     }
 
+    /// What it does with the data, as far as its lists say.
+    pub(crate) fn mode_of(&self, data: Data) -> Option<Mode> {
+        self.listed().find(|(listed, _)| *listed == data).map(|(_, mode)| mode)
+    }
+
+    pub(crate) fn written(&self) -> impl Iterator<Item = Data> {
+        self.listed().filter(|(_, mode)| *mode == Mode::Write).map(|(data, _)| data)
+    }
+
+    fn listed(&self) -> impl Iterator<Item = (Data, Mode)> {
+        let components = self.components.iter().map(|&(info, mode)| (Data::Component(info), mode));
+        components.chain(self.resources.iter().map(|&(resource, mode)| (Data::Resource(resource), mode)))
+    }
+
     /// Whether it may write a component or a resource that `other` reads or writes.
     pub(crate) fn writes_data_of(&self, other: &Self) -> bool {
         let is_used = |resource: ResourceType| other.resources.iter().any(|(used, _)| *used == resource);

@@ -89,6 +89,7 @@ impl World {
     /// The result does not follow later changes. While it is kept, the next change copies the index.
     #[track_caller]
     pub fn index<K: IndexKey>(&mut self) -> Arc<IndexEntries<K>> {
+        self.assert_direct_read::<K::Component>();
         let access_set = [DataAccess::everywhere(Data::Component(ComponentInfo::of::<K::Component>()), Mode::Read)];
         // Later writes get a later version, so the next call need not look at these chunks again.
         let synced = self.version;

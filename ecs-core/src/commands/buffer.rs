@@ -227,7 +227,12 @@ impl CommandBuffer {
         let (cleans_up, destination) = (self.source.cleans_up, world.zip(report.as_deref_mut()));
         let mut playback = destination.map(|(world, report)| Playback { world, ids, report, cleans_up });
         let mut batch = RawCommands { next: self.bytes.as_ptr(), left: 0 };
-        let (mut panic, mut runs_any_code) = (FirstPanic::default(), false);
+        let (mut panic, mut runs_any_code, mut is_stepped) = (FirstPanic::default(), false, false);
+        if playback.as_ref().is_some_and(|playback| playback.world.steps_commands()) {
+            let singles =
+                self.segments.iter().flat_map(|one| (0..one.count).map(|_| Segment { kind: one.kind, count: 1 }));
+            (self.segments, is_stepped) = (singles.collect(), true);
+        }
         for Segment { kind, count } in self.segments.drain(..) {
             batch.left = count;
             runs_any_code |= matches!(kind.shape.kind, CommandKind::Other | CommandKind::Edit);
@@ -243,7 +248,7 @@ impl CommandBuffer {
                     }
                 }
                 // SAFETY: the next `count` commands are of this kind.
-                panic.run(|| unsafe { (kind.play)(&mut batch, playback) });
+                playback.step(is_stepped, |playback| panic.run(|| unsafe { (kind.play)(&mut batch, playback) }));
             }
             // SAFETY: so are those that are left of them.
             unsafe { (kind.drop)(&mut batch, &mut panic) };

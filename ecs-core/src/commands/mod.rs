@@ -260,6 +260,18 @@ pub(crate) struct Playback<'a> {
 }
 
 impl Playback<'_> {
+    /// Calls `play`, which plays exactly one command if the frame is stepped by commands.
+    #[inline(always)]
+    pub(crate) fn step(&mut self, is_stepped: bool, play: impl FnOnce(&mut Self)) {
+        if is_stepped {
+            self.world.begin_command();
+        }
+        play(self);
+        if is_stepped {
+            self.world.end_command();
+        }
+    }
+
     /// Changes the command's entity, or counts the command as skipped. An error is left for the frame to collect.
     #[inline(always)]
     pub(crate) fn on_target(&mut self, target: Entity, change: impl FnOnce(&mut Self, Entity, Location) -> Result) {

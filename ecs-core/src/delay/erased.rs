@@ -57,8 +57,11 @@ impl PendingBuffer for ErasedBuffer {
             (self.0.iter().filter_map(|command| command.placeholder).collect(), Vec::new());
         let hands_out_ids = self.may_hold_placeholders();
         let ids = Resolver::new(&given, &[], &mut spawned);
+        let is_stepped = world.steps_commands();
         let mut playback = Playback { world, ids, report, cleans_up: false };
-        std::mem::take(&mut self.0).into_iter().for_each(|command| command.play(&mut playback));
+        std::mem::take(&mut self.0)
+            .into_iter()
+            .for_each(|command| playback.step(is_stepped, |playback| command.play(playback)));
         // A save does not say whether anybody took a placeholder.
         report.new_ids = hands_out_ids.then(|| Arc::new(NewIds::new(given, spawned)));
     }

@@ -109,3 +109,19 @@ impl fmt::Debug for Entity {
         fmt::Display::fmt(self, f)
     }
 }
+
+/// Reads an id as it is shown, such as `7v1` from a command line.
+impl std::str::FromStr for Entity {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let (index, generation) = text.trim().split_once('v').unwrap_or_default();
+        let bits = index.parse().ok().zip(generation.parse().ok());
+        let entity = bits.and_then(|(index, generation): (u32, u32)| {
+            Self::from_bits(u64::from(generation) << 32 | u64::from(index))
+        });
+        entity.filter(|entity| !entity.is_placeholder()).ok_or_else(|| {
+            Error::other(format!("\"{text}\" is no entity; give its slot and its generation, as in 7v1"))
+        })
+    }
+}

@@ -5,12 +5,13 @@ mod queue;
 mod reader;
 mod verdicts;
 
+use std::any::TypeId;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::component::StateHasher;
 use crate::entity::Entity;
 use crate::util::impls::impl_debug;
-use crate::world::{Outlet, World};
+use crate::world::{Outlet, World, Written};
 
 pub use cursor::EventCursor;
 #[cfg(feature = "serde")]
@@ -112,13 +113,16 @@ impl_debug!([E] EventWriter<'_, E>);
 impl World {
     /// Sends an event, once the jobs that use its type have finished.
     #[inline]
+    #[track_caller]
     pub fn send_event<E: Event>(&mut self, event: E) {
         self.send_event_batch([event]);
     }
 
     /// Sends each event, in order.
     #[inline]
+    #[track_caller]
     pub fn send_event_batch<E: Event>(&mut self, events: impl IntoIterator<Item = E>) {
+        self.note_direct_write(Written::Events(EventQueue::<E>::TYPE, TypeId::of::<E>()));
         self.append_events::<E, false>(events);
     }
 
@@ -151,7 +155,7 @@ impl World {
     pub(crate) fn open_event_queue<E: Event, const FOR_VIEW: bool>(&mut self) {
         const { assert!(FOR_VIEW || !E::IS_VERDICT, "only the world sends `Confirmed` and `Cancelled`") };
         if self.storage().resources.get::<EventQueue<E, FOR_VIEW>>().is_none() {
-            self.insert_resource(EventQueue::<E, FOR_VIEW>::default());
+            self.insert_unlogged(EventQueue::<E, FOR_VIEW>::default());
         }
     }
 }

@@ -55,6 +55,14 @@ impl QueueHeader {
         }
     }
 
+    /// `end` is the number of the next event.
+    fn last_forgotten_frame(&self, end: EventNumber) -> u64 {
+        let (frame, first) = self.frames.front().copied().unwrap_or((u64::MAX, end));
+        let oldest_recent =
+            self.frames.back().map_or(frame, |(latest, _)| latest.saturating_sub(self.retention.frames.into()));
+        if first == EventNumber(0) { 0 } else { frame.min(oldest_recent).saturating_sub(1) }
+    }
+
     /// The first event that is known to count for a later frame than this.
     fn first_after(&self, frame: u64) -> Option<EventNumber> {
         let later = self.frames.iter().find(|(sent, _)| *sent > frame).map(|&(_, first)| first);
@@ -89,6 +97,9 @@ impl<E: Event, const FOR_VIEW: bool> EventQueue<E, FOR_VIEW> {
         kept: |grant| grant.resource::<Self>().map_or_else(Default::default, |queue| queue.header.first..queue.end()),
         first_fresh: |grant, time| grant.resource::<Self>().map_or(EventNumber(0), |queue| queue.first_fresh(time)),
         first_after: |grant, frame| grant.resource::<Self>().map_or(EventNumber(0), |queue| queue.first_after(frame)),
+        last_forgotten_frame: |grant| {
+            grant.resource::<Self>().map_or(0, |queue| queue.header.last_forgotten_frame(queue.end()))
+        },
         can_clone: || E::cloner().is_some(),
         copies: |grant, first| grant.resource::<Self>().map_or_else(Default::default, |queue| queue.copies(first)),
         outlet: E::outlet,

@@ -16,5 +16,6 @@ pub use report::{LoopSummary, Report, SyncPoint, to_chrome_trace, to_dot, to_mer
 
 pub use crate::query::{Mismatch, QueryInfo};
 pub use crate::schedule::{Clash, GraphEdge, GraphNode, NodeKind};
+pub use crate::snapshot::ValueRef;
 pub use crate::trace::{FrameSpan, Holdup, JobKind, JobSpan, LoopVersion, Skip, SkipReason, Trace, Wait, WaitCause};
-pub use crate::world::{EntityInfo, TableInfo};
+pub use crate::world::{Detail, DirectWrite, EntityInfo, TableInfo, Update, UpdateKind};

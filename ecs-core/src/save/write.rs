@@ -169,8 +169,8 @@ impl<'a> Writing<'a> {
                 (saved.name.to_string(), list?)
             }
         };
-        // A view may have written a component that is left out, and a load gives it new values anyway.
-        let changed = |chunk_meta: &ChunkMeta| match self.types.left_out.contains_key(&info.id) {
+        // A view may have written a component that is left out, at a version that the game has not reached.
+        let changed = |chunk_meta: &ChunkMeta| match self.world.leaves_out_component(info) {
             true => self.world.version,
             false => chunk_meta.changed,
         };

@@ -85,12 +85,14 @@ impl<'a> Frame<'a> {
         if let Some(states) = plan.states.as_ref().filter(|states| !states.is_settled) {
             states.insert_missing(world);
         }
+        world.show_clock();
         world.sweep_events();
         let mut frame =
             Frame { has_fixed_systems: plan.has_fixed_systems, ..Frame::new(world, slots, conditions, detached) };
         frame.begin(plan);
         if advances_late {
             frame.world.time_mut().advance();
+            frame.world.show_clock();
         }
         frame.world.play_due_commands();
         frame.run_to_end(plan)
@@ -121,7 +123,7 @@ impl<'a> Frame<'a> {
 
     #[inline(always)]
     fn run_to_end(mut self, plan: &'a mut Plan) -> (Result, bool) {
-        if Runner::is_enough_to_fuse(self.world.len()) {
+        if Runner::is_enough_to_fuse(self.world.len()) && !self.world.is_stepped() {
             self.plan_fusion(plan);
         }
         (self.steps, self.clash_check) = (&plan.steps, Some(&mut plan.clash_check));
@@ -231,6 +233,7 @@ impl<'a> Frame<'a> {
                     let mut taken = StepsTaken::default();
                     while self.world.time_mut().next_step(&mut taken) {
                         self.took_step = true;
+                        self.world.show_clock();
                         self.world.play_due_commands();
                         if !matches!(steps[..], [Step::Playback(_)]) || self.world.may_have_commands() {
                             self.run_steps::<ONCE>(steps);

@@ -9,6 +9,7 @@ mod memory;
 mod nesting;
 mod nodes;
 mod order;
+mod outside;
 mod plan;
 mod reach;
 mod skips;
@@ -31,7 +32,7 @@ use crate::system::{
     SystemId, SystemKind, SystemSink, condition_runner, lent_values,
 };
 use crate::util::stopwatch::Stopwatch;
-use crate::world::World;
+use crate::world::{Detail, Look, Update, World};
 
 use frame::Frame;
 pub use graph::{Graph, NodeKind};
@@ -196,6 +197,40 @@ impl Schedule {
     /// As for `dispatch`, and if `data` has two values of one type.
     pub fn dispatch_with<'a>(&mut self, world: &mut World, data: impl HostData<'a>) -> Result {
         self.frame(world, true, Some(&lent_values(data)?))
+    }
+
+    /// Like [`run`](Self::run), and shows `look` the world after each [update](Update), in update order. The frame ends as
+    /// a whole one does.
+    ///
+    /// Reading the world waits for the jobs concerned, so a `look` that reads nothing leaves them to run side by side.
+    ///
+    /// ```
+    /// use ecs_core::{inspect::Detail, prelude::*};
+    ///
+    /// #[system] fn spawn_one(mut commands: Commands) { commands.spawn(()); }
+    ///
+    /// let mut seen = Vec::new();
+    /// Schedule::new().add(spawn_one).run_stepped(&mut World::new(), Detail::Updates, |update, world| {
+    ///     seen.extend(update.is_of("spawn_one").then(|| world.len()));
+    /// })?;
+    /// // After its turn, and after its commands.
+    /// assert_eq!(seen, [0, 1]);
+    /// # Ok::<(), ecs_core::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for `run`.
+    pub fn run_stepped(&mut self, world: &mut World, detail: Detail, mut look: impl FnMut(&Update, &World)) -> Result {
+        self.stepped(world, (detail, &mut look), None)
+    }
+
+    pub(crate) fn stepped(
+        &mut self,
+        world: &mut World,
+        (detail, look): (Detail, &mut Look<'_>),
+        lent: Option<&[LentValue<'_>]>,
+    ) -> Result {
+        world.stepped(detail, look, |world| self.frame(world, false, lent))
     }
 
     /// Who waits for whom, given the tables that the world has now. It has the systems of all states.

@@ -8,7 +8,7 @@ use std::cell::Cell;
 use crate::system::{LentValue, lend};
 use crate::util::defer::defer;
 use crate::util::index::UniqueId;
-use crate::world::{Phase, World};
+use crate::world::{Phase, World, Written};
 
 thread_local! {
     /// The world of the innermost frame on this thread's stack. A flag in the world would leave with it if it were
@@ -44,6 +44,7 @@ pub(super) fn frame<T>(
     }
     if !is_nested {
         world.time_mut().set_phase(Phase::BETWEEN_FRAMES);
+        world.note_direct_write(Written::Other("run a system, commands or another frame"));
         world.open_death_log();
     }
     let phase = world.time().phase();

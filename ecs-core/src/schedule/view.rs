@@ -17,7 +17,10 @@ pub(super) enum Purpose {
     View(UniqueId, usize),
 }
 
-fn runners<'a>(slots: &'a mut [Slot], conditions: &'a mut [GroupCondition]) -> impl Iterator<Item = &'a mut Runner> {
+pub(super) fn runners<'a>(
+    slots: &'a mut [Slot],
+    conditions: &'a mut [GroupCondition],
+) -> impl Iterator<Item = &'a mut Runner> {
     slots.iter_mut().map(Slot::runner).chain(conditions.iter_mut().map(GroupCondition::runner))
 }
 
@@ -31,6 +34,7 @@ impl Plan {
         world: &mut World,
     ) -> Result {
         let is_view = purpose != Purpose::Game;
+        runners(slots, conditions).filter(|_| is_view).for_each(|runner| runner.note_view_events(world));
         let check = |runner: &mut Runner| if is_view { runner.check_for_view(world) } else { runner.check_for_game() };
         runners(slots, conditions).map(check).chain(is_view.then(|| self.check_for_view())).fold(Ok(()), both)?;
         catch("the `Clone` of an event", || {

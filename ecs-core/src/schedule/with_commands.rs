@@ -61,6 +61,7 @@ impl World {
             world.play_back(&|due| due == point);
             Ok(())
         });
-        self.run_system(System::new(TypeId::of::<AtOnce>(), NAME, params, Body::Whole(play))).map(|()| value)
+        let system = System::new(TypeId::of::<AtOnce>(), NAME, params, Body::Whole(play));
+        self.run_for_caller(|world| world.run_system(system)).map(|()| value)
     }
 }

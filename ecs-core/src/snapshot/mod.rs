@@ -29,6 +29,7 @@ mod copy;
 mod diff;
 mod rules;
 mod systems;
+mod values;
 mod watches;
 
 use crate::schedule::Schedule;
@@ -36,6 +37,8 @@ use crate::schedule::Schedule;
 pub use crate::component::{StateHash, StateHasher};
 pub use copy::Snapshot;
 pub use diff::Difference;
+#[doc(hidden)]
+pub use values::ValueRef;
 #[cfg(feature = "serde")]
 pub(crate) use {
     rules::Role,

@@ -4,6 +4,7 @@ use std::fmt;
 
 use ecs_core::Result;
 use ecs_core::app::{App, Plugins};
+use ecs_core::inspect::Detail;
 use ecs_core::prelude::*;
 use ecs_core::snapshot::Difference;
 
@@ -44,7 +45,7 @@ impl fmt::Display for Divergence {
         match &self.system {
             _ if *frame == 0 => return write!(f, "two runs differ after the setup: {difference}"),
             Some(system) => write!(f, "two runs differ in frame {frame}, at the system `{system}`")?,
-            None => write!(f, "two runs differ in frame {frame}, by commands that an earlier frame recorded")?,
+            None => write!(f, "two runs differ in frame {frame}")?,
         }
         write!(f, ": {difference} (1 thread against {THREADS}, shuffled with seed {seed})")
     }
@@ -101,7 +102,7 @@ fn assert_no_divergence(setup: Setup<'_>, frames: u64) {
 /// Plays a game on one thread, and on four with the jobs in an order drawn from `seed`, and compares the two worlds
 /// after each frame.
 ///
-/// To find the system, it plays the game again and again with only the first systems of the frame that differed. So
+/// To find the system, it plays the game again and again up to one update of the frame that differed. So
 /// `setup` may be called many times. It must fill the world that it is given, and not replace it.
 ///
 /// # Errors
@@ -125,23 +126,27 @@ pub(super) fn as_setup(fill: impl Fn(&mut World, &mut Schedule)) -> impl Fn(&mut
 
 fn search(setup: Setup<'_>, frames: u64, seed: u64) -> Result<Option<Divergence>> {
     let Some(mut found) = play(setup, frames, seed, None)? else { return Ok(None) };
-    let mut app = game(setup, 1, None)?;
-    let graph = app.schedule.graph(&mut app.world)?;
-    let order = graph.order();
-
-    // The first `guilty` systems are known to make the frame differ, and fewer than `innocent` not to.
-    let (mut innocent, mut guilty) = (0, order.len());
-    while found.frame > 0 && innocent < guilty {
+    // The runs are known to differ after the update `guilty`, and not before `innocent`.
+    let (mut innocent, mut guilty) = (0, count_updates(setup, found.frame)?);
+    while innocent < guilty {
         let middle = innocent.midpoint(guilty);
-        let mut tries = (0..TRIES).map(|_| play(setup, found.frame, seed, Some(&order[middle..])));
+        let mut tries = (0..TRIES).map(|_| play(setup, found.frame, seed, Some(middle)));
         match tries.find_map(Result::transpose).transpose()? {
-            Some(earlier) if earlier.frame < found.frame => (found, innocent, guilty) = (earlier, 0, order.len()),
+            Some(earlier) if earlier.frame < found.frame => {
+                (innocent, guilty) = (0, count_updates(setup, earlier.frame)?);
+                found = earlier;
+            }
             Some(narrower) => (found, guilty) = (narrower, middle),
             None => innocent = middle + 1,
         }
     }
-    found.system = order[..guilty].last().filter(|_| found.frame > 0).map(|&system| system.to_owned());
     Ok(Some(found))
+}
+
+fn count_updates(setup: Setup<'_>, frame: u64) -> Result<u32> {
+    let (mut app, mut count) = (game(setup, 1, None)?, 0);
+    (1..=frame).try_for_each(|_| app.run_stepped(Detail::Updates, |update, _| count = update.number() + 1))?;
+    Ok(count)
 }
 
 /// On one thread it skips nothing in a checksum.
@@ -153,18 +158,30 @@ pub(super) fn game(setup: Setup<'_>, threads: usize, shuffle: Option<u64>) -> Re
     Ok(app)
 }
 
-/// The systems in `left_out` miss the last frame.
-fn play(setup: Setup<'_>, frames: u64, seed: u64, left_out: Option<&[&str]>) -> Result<Option<Divergence>> {
-    let mut games = [game(setup, 1, None)?, game(setup, THREADS, Some(seed))?];
+/// With `stop`, the last frame is compared after the update of that number. Until then its jobs run side by side.
+fn play(setup: Setup<'_>, frames: u64, seed: u64, stop: Option<u32>) -> Result<Option<Divergence>> {
+    let [mut first, mut second] = [game(setup, 1, None)?, game(setup, THREADS, Some(seed))?];
     for frame in 0..=frames {
-        for app in games.iter_mut().filter(|_| frame > 0) {
-            if let Some(left_out) = left_out.filter(|_| frame == frames) {
-                app.schedule.disable_where(|system| left_out.contains(&system));
+        let (mut found, mut system) = (Ok(None), None);
+        match stop.filter(|_| frame == frames) {
+            None => {
+                [&mut first, &mut second].into_iter().filter(|_| frame > 0).try_for_each(App::run)?;
+                found = first.world.diff(&second.world);
             }
-            app.run()?;
+            Some(stop) => first.run_stepped(Detail::Updates, |update, ours| {
+                if update.number() == stop {
+                    let mut compared = Ok(None);
+                    let ran = second.run_stepped(Detail::Updates, |other, theirs| {
+                        if other.number() == stop {
+                            compared = ours.diff(theirs);
+                        }
+                    });
+                    (found, system) = (ran.and(compared), update.system().map(str::to_owned));
+                }
+            })?,
         }
-        if let Some(difference) = games[0].world.diff(&games[1].world)? {
-            return Ok(Some(Divergence { frame, system: None, difference, seed }));
+        if let Some(difference) = found? {
+            return Ok(Some(Divergence { frame, system, difference, seed }));
         }
     }
     Ok(None)

@@ -2,10 +2,12 @@
 #![allow(unsafe_code)]
 
 use std::cell::UnsafeCell;
+use std::panic::Location;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use super::{PendingCommands, Readers, Time, World};
+use super::steps::{LOOK, Look};
+use super::{PendingCommands, Readers, Time, World, Written};
 use crate::access::{Data, DataAccess, Mode, ResourceType};
 use crate::component::words::{with_value, with_value_mut};
 use crate::component::{Component, ComponentInfo, Resource, assert_mutable, assert_not_split};
@@ -15,6 +17,8 @@ use crate::jobs::{Executor, Job, RunOptions, Workers};
 use crate::query::{Query, QueryData, QueryFilter, QueryState, ReadOnlyQueryData};
 use crate::storage::{Grant, ReadView, Storage, Version};
 use crate::trace::WaitCause;
+use crate::util::defer::defer;
+use crate::util::index::UniqueId;
 use crate::util::inlined;
 
 /// The part of a world that its jobs keep alive.
@@ -86,6 +90,7 @@ impl World {
         assert_mutable::<T>();
         assert_not_split::<T>();
         self.assert_direct_read::<T>();
+        self.note_direct_write(Written::Component(ComponentInfo::of::<T>()));
         let cell = self.wait_for_cell(entity, ComponentInfo::of::<T>(), Mode::Write)?;
         cell.stamp(self.version);
         // SAFETY: the row holds a `T`, its users have finished, and the world is borrowed mutably.
@@ -119,6 +124,7 @@ impl World {
     #[track_caller]
     pub(crate) fn edit<T: Component>(&mut self, entity: Entity, edit: impl FnOnce(&mut T)) -> Option<()> {
         assert_mutable::<T>();
+        self.note_direct_write(Written::Component(ComponentInfo::of::<T>()));
         let cell = self.wait_for_cell(entity, ComponentInfo::of::<T>(), Mode::Write)?;
         cell.stamp(self.version);
         let (start, row) = cell.place();
@@ -139,6 +145,7 @@ impl World {
     #[inline]
     #[track_caller]
     pub fn resource_mut<R: Resource>(&mut self) -> Option<&mut R> {
+        self.note_direct_write(Written::Resource(ResourceType::of::<R>()));
         // SAFETY: its users have finished, and the world is borrowed mutably.
         self.wait_for_resource(Mode::Write).map(|mut resource| unsafe { resource.as_mut() })
     }
@@ -188,8 +195,13 @@ impl World {
     #[track_caller]
     pub fn query_filtered_mut<D: QueryData + 'static, F: QueryFilter + 'static>(&mut self) -> Query<'_, D, F> {
         let state = self.queries.current_mut::<D, F>(self.shared.storage().tables());
-        // SAFETY: the state is `D`'s and current, and the query borrows the world mutably.
-        unsafe { self.open_query(state) }
+        // SAFETY: the state is `D`'s and current, and the query borrows the world mutably. The log is no part of the cache.
+        unsafe {
+            if self.direct_writes.is_some() {
+                self.note_query_writes((*state).description.clone(), Location::caller());
+            }
+            self.open_query(state)
+        }
     }
 
     /// # Safety
@@ -254,6 +266,22 @@ impl World {
         let (shared, executor) = (self.shared.clone(), self.job_tracker.executor().clone());
         let new = Arc::new(WorldRef { shared, executor, options: self.options, time: self.time });
         self.latest_world_ref.insert(new).clone()
+    }
+}
+
+/// For `LOOK`, whose setter must take the pointer out again before the callback's borrow ends.
+pub(super) fn erase_look(look: &mut Look<'_>) -> NonNull<Look<'static>> {
+    // SAFETY: only the lifetime changes, and the result is no reference.
+    unsafe { std::mem::transmute::<NonNull<Look<'_>>, NonNull<Look<'static>>>(NonNull::from(look)) }
+}
+
+/// Lends the callback of the stepped frame that this thread is running on that world, if there is one.
+pub(super) fn with_look(world: UniqueId, call: impl FnOnce(&mut Look<'_>)) {
+    let taken = LOOK.take();
+    let _restore = defer(|| LOOK.set(taken));
+    if let Some((_, mut look)) = taken.filter(|(id, _)| *id == world) {
+        // SAFETY: `World::stepped` is further up this thread's stack, and nobody else has the pointer until it is put back.
+        call(unsafe { look.as_mut() });
     }
 }
 

@@ -2,9 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::World;
 use super::hooks::{Hooks, hooks_of};
 use super::relink::Relink;
+use super::{World, Written};
 use crate::component::{Bundle, ComponentInfo, ComponentSet, Requirement, Traits};
 use crate::entity::{Entity, Location};
 use crate::error::Result;
@@ -53,6 +53,12 @@ pub(crate) trait Change: Sized {
         &[]
     }
 
+    /// Whether it concerns nothing but view data.
+    #[inline(always)]
+    fn is_view_only(&self) -> bool {
+        false
+    }
+
     /// A change that points to values passes a moved copy on. Their address then stays private, so that without hooks
     /// they can stay in registers.
     #[inline(always)]
@@ -77,6 +83,9 @@ impl World {
         let (now, mut spawned) = (self.version, Entity::DANGLING);
         if self.deaths.is_on {
             self.deaths.note(change.despawns(self.shared.storage()), now);
+            if !change.is_view_only() {
+                self.note_direct_write(Written::ENTITIES);
+            }
         }
         change.make(self.storage_mut(), now, &mut spawned);
         (spawned, Ok(()))
@@ -97,6 +106,11 @@ impl World {
         outcome.unwrap_or_else(|error| self.keep_failure(error));
         spawned
     }
+}
+
+#[inline(always)]
+fn is_view_only(set: &impl ComponentSet) -> bool {
+    set.has(Traits::VIEW) && !set.any(|component| !component.is_view())
 }
 
 /// Whether a change to these components, or to those that they require, may be heard of.
@@ -204,6 +218,11 @@ pub(crate) struct Insert<'a, V>(pub(crate) Selection, pub(crate) &'a mut V);
 
 impl<V: RowSource> Change for Insert<'_, V> {
     #[inline(always)]
+    fn is_view_only(&self) -> bool {
+        is_view_only(&self.1.set())
+    }
+
+    #[inline(always)]
     fn is_hooked(&self, storage: &Storage) -> bool {
         is_hooked(storage, &self.1.set())
     }
@@ -235,6 +254,11 @@ impl<V: RowSource> Change for Insert<'_, V> {
 pub(crate) struct Remove<S>(pub(crate) Selection, pub(crate) S);
 
 impl<S: ComponentSet> Change for Remove<S> {
+    #[inline(always)]
+    fn is_view_only(&self) -> bool {
+        is_view_only(&self.1)
+    }
+
     #[inline(always)]
     fn is_hooked(&self, storage: &Storage) -> bool {
         is_hooked(storage, &self.1)
@@ -270,6 +294,11 @@ impl<B: Bundle> Take<'_, B> {
 }
 
 impl<B: Bundle> Change for Take<'_, B> {
+    #[inline(always)]
+    fn is_view_only(&self) -> bool {
+        is_view_only(&self.taken.set())
+    }
+
     #[inline(always)]
     fn is_hooked(&self, storage: &Storage) -> bool {
         is_hooked(storage, &self.taken.set())

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use super::{Moment, PendingBuffer, PlaybackKey, RecordedBuffer, World};
+use super::{Moment, PendingBuffer, PlaybackKey, RecordedBuffer, World, Written};
 use crate::jobs::Rank;
 use crate::util::lock::lock;
 
@@ -73,7 +73,9 @@ impl World {
     }
 
     /// Drops all [delayed commands](crate::Commands::after) that are waiting, as at the end of a level.
+    #[track_caller]
     pub fn cancel_delayed_commands(&mut self) {
+        self.note_direct_write(Written::Other("cancelled the delayed commands"));
         drop(self.pending().delayed.take_all());
     }
 }

@@ -2,8 +2,8 @@
 
 use std::any::type_name;
 
-use super::World;
 use super::change::{Despawn, Insert, Notify, Remove, Spawn, Take};
+use super::{World, Written};
 use crate::access::{Data, Mode};
 use crate::component::{Bundle, Component, ComponentInfo, ComponentSet, PartsOf, Traits};
 use crate::entity::{Entity, Location, TableId};
@@ -141,6 +141,7 @@ impl World {
             );
             return Err(Error::new(ErrorKind::NotEnableable, message));
         }
+        self.note_direct_write(Written::Other("switched a component on or off"));
         match self.wait_for_cell(entity, component, Mode::Write) {
             Some(cell) => cell.toggle(on, self.version),
             None => return Err(self.lacks(entity, "switch", component)),

@@ -91,6 +91,7 @@ impl World {
         let at = self.storage().locate(entity).ok_or_else(|| entity.dead("inspect"))?;
         let values = self.read_view("`World::entity_info`")?.values_at(at).into_iter();
         let (components, values) = values
+            .filter(|(value, _)| self.check_direct_read(value.info()).is_ok())
             .map(|(value, is_on)| {
                 // The text of a tag would only repeat its name.
                 let has_value = value.info().layout().size() > 0;

@@ -175,7 +175,7 @@ impl HookRun {
         let mut make = |world: &mut World, Repair { component, source, target, run, .. }| {
             let mut outcome = Ok(());
             world.hooks.depth = depth + 1;
-            self.panic.run(|| outcome = run(world, source, target));
+            world.for_hook(component, |world| self.panic.run(|| outcome = run(world, source, target)));
             world.hooks.depth = depth;
             world.note_hook_outcome(component, outcome);
         };
@@ -229,9 +229,11 @@ fn run_follow_ups(world: &mut World, follow_ups: FollowUps) {
         }
         if !world.hooks.runaway {
             world.hooks.depth = depth + 1;
-            let followed = catch("a change that a hook queued", || {
-                follow_up(world);
-                Ok(())
+            let followed = world.for_hook(component, |world| {
+                catch("a change that a hook queued", || {
+                    follow_up(world);
+                    Ok(())
+                })
             });
             world.hooks.depth = depth;
             world.note_hook_outcome(component, followed);

@@ -6,6 +6,7 @@ pub(crate) mod change;
 mod deaths;
 mod delayed;
 mod derived;
+mod direct_writes;
 mod entities;
 mod facts;
 mod hook_run;
@@ -24,6 +25,7 @@ mod required;
 mod resources;
 mod seed;
 mod state;
+mod steps;
 mod submit;
 mod time;
 mod timer;
@@ -47,6 +49,8 @@ use borrow::{Shared, WorldRef};
 use deaths::Deaths;
 pub use derived::DerivedHooks;
 pub(crate) use derived::{Followed, LinkKind, Linked, Repair, ToOneIndex};
+pub use direct_writes::DirectWrite;
+pub(crate) use direct_writes::Written;
 pub use facts::{EntityInfo, TableInfo};
 use hook_run::HookState;
 pub use hooks::{Hook, Hooks};
@@ -69,6 +73,9 @@ pub(crate) use readers::{
 pub use record::{CommandKind, CommandRecord};
 pub(crate) use seed::Seed;
 pub(crate) use state::{CloneLocal, CopyRules, Counters};
+pub(crate) use steps::Look;
+use steps::Stepping;
+pub use steps::{Detail, Update, UpdateKind};
 pub(crate) use submit::{JobBatch, JobDesc, Work};
 pub use time::Time;
 #[cfg(feature = "serde")]
@@ -123,6 +130,10 @@ pub struct World {
     unplanned_runs: u64,
     deaths: Deaths,
     id_inboxes: IdInboxes,
+    /// Set during a stepped frame.
+    stepping: Option<Box<Stepping>>,
+    /// Set while they are logged.
+    direct_writes: Option<Vec<DirectWrite>>,
     view: ViewState,
     confirmation: Confirmation,
     /// Where the readers of the systems in `run_system` are, by the system's name.
@@ -179,6 +190,8 @@ impl World {
             unplanned_runs: 0,
             deaths: Deaths::new(),
             id_inboxes: IdInboxes::default(),
+            stepping: None,
+            direct_writes: None,
             view: ViewState::default(),
             confirmation: Confirmation::default(),
             lone_readers: BTreeMap::new(),

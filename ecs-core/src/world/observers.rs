@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use super::{Hook, World};
+use super::{Hook, World, Written};
 use crate::component::{Component, ComponentInfo, Prefab, Traits};
 use crate::util::impls::impl_debug;
 use crate::util::index::UniqueId;
@@ -134,13 +134,16 @@ impl World {
     #[track_caller]
     pub fn observe<T: Component>(&mut self, observer: Observer<T>) -> ObserverId {
         let (component, id) = (ComponentInfo::of::<T>(), UniqueId::new());
+        self.note_direct_write(Written::Other("added an observer"));
         self.storage_mut().observe(component);
         self.observers.0.entry(component.id).or_default().push(Arc::new(Observing { id, ..observer.0 }));
         ObserverId(component.id, id)
     }
 
     /// Removes an observer, and says whether the world had it.
+    #[track_caller]
     pub fn remove_observer(&mut self, ObserverId(component, id): ObserverId) -> bool {
+        self.note_direct_write(Written::Other("removed an observer"));
         let Some(observers) = self.observers.0.get_mut(&component) else { return false };
         observers.iter().position(|observer| observer.id == id).map(|place| observers.remove(place)).is_some()
     }

@@ -110,6 +110,20 @@ impl FailureFlag {
 }
 
 impl RecordedBuffer {
+    #[cold]
+    pub(super) fn records(&mut self) -> Vec<CommandRecord> {
+        let (mut records, system) = (Vec::new(), &self.system);
+        self.buffer.outline(&mut |CommandView { kind, target, components, .. }| {
+            records.push(CommandRecord {
+                system: system.clone(),
+                kind,
+                entity: target,
+                components: components.to_vec(),
+            });
+        });
+        records
+    }
+
     /// Has its commands dropped when their turn comes.
     pub(super) fn void(&mut self) {
         self.failed.insert(FailureFlag::default()).set();
@@ -169,22 +183,12 @@ pub(crate) struct PendingCommands {
 impl PendingCommands {
     pub(crate) fn push(&self, mut recorded: RecordedBuffer) {
         if self.is_logging() {
-            self.add_to_log(&mut recorded);
+            let rank = recorded.rank;
+            lock(&self.log).extend(recorded.records().into_iter().map(|record| (rank, record)));
         }
         let mut pending = lock(&self.pending);
         pending.push(recorded);
         self.has_pending.store(true, Relaxed);
-    }
-
-    #[cold]
-    fn add_to_log(&self, RecordedBuffer { rank, system, buffer, .. }: &mut RecordedBuffer) {
-        let mut log = lock(&self.log);
-        buffer.outline(&mut |CommandView { kind, target, components, .. }| {
-            log.push((
-                *rank,
-                CommandRecord { system: system.clone(), kind, entity: target, components: components.to_vec() },
-            ));
-        });
     }
 
     pub(super) fn is_logging(&self) -> bool {
@@ -284,7 +288,7 @@ impl World {
         // Moving rows marks most chunks as written. So while all commands resolve their own placeholders, the search for
         // others keeps to the components that systems wrote before.
         let (mut written, mut is_first, follow_ups) = (None, true, self.hooks.follow_ups);
-        while let Some(recorded) = due.next() {
+        while let Some(mut recorded) = due.next() {
             let _stop = self.job_tracker.tracer().stop(WaitCause::Playback, Some(&recorded.system));
             self.job_tracker.wait_for_all();
             if std::mem::take(&mut is_first) {
@@ -296,6 +300,7 @@ impl World {
                 discard(recorded);
                 continue;
             }
+            let begun = self.begin_commands(&mut recorded);
             let RecordedBuffer { system, mut buffer, rank, frame, .. } = recorded;
             let _span = self.job_tracker.tracer().job(&system, JobKind::Playback, false);
             // A command may replace the world, or collect its errors.
@@ -337,6 +342,7 @@ impl World {
                 self.pending().delayed.push(due, frame, system.clone(), commands);
             }
             self.count_skipped(system, report.skipped + dropped_links);
+            self.end_update(begun);
             if buffer.allocated_bytes() > 0 {
                 let mut spares = lock(&self.pending().spares);
                 if spares.len() == MAX_SPARES {

@@ -62,6 +62,7 @@ impl<M: Component> Precedence<'_, M> {
     fn set(self, other: Option<&'static ComponentInfo>, claim: Claim) {
         let (rule, now) = (Rule { member: member::<M>(), other, claim }, self.world.version);
         if !self.world.storage().tables().precedence().has(rule) {
+            self.world.note_direct_write(super::Written::Other("set a rule of precedence"));
             self.world.storage_mut().set_precedence(rule, now);
         }
     }

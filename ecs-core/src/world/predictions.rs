@@ -6,6 +6,7 @@
 use std::any::{Any, TypeId};
 use std::collections::{BTreeMap, VecDeque};
 use std::hash::Hasher;
+use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -18,6 +19,9 @@ use crate::util::lock::lock;
 
 /// A frame counts as confirmed once this many have followed it.
 const MOST_PREDICTED_FRAMES: u64 = 256;
+
+/// How many verdicts of a kind that no view reads are kept for one that comes later.
+const UNREAD_VERDICTS: usize = 1024;
 
 /// An event whose type the code does not know.
 pub(crate) trait AnyEvent: Any + Send {
@@ -56,8 +60,8 @@ struct Prediction {
     /// Its number in the game's queue, or 0 if that queue has been replaced by an unrelated one.
     number: EventNumber,
     frame: u64,
-    /// From when it was sent, for a placeholder in it may become another id in a replay.
-    hash: u64,
+    /// From before its placeholders were replaced, if it may be the replay of an event that was undone before then.
+    hash_when_sent: Option<u64>,
     is_heard: bool,
     event: Box<dyn AnyEvent>,
 }
@@ -66,6 +70,27 @@ struct Prediction {
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct UndoNumber(u64);
 
+/// The events that a view has heard and a restore has undone, by frame and hash. A replay may bring them back.
+type Undone = BTreeMap<(u64, u64, UndoNumber), Box<dyn AnyEvent>>;
+
+fn hash_of(event: &dyn AnyEvent) -> u64 {
+    let mut hasher = StateHasher::new();
+    event.hash(&mut hasher);
+    hasher.finish()
+}
+
+impl Prediction {
+    /// Counts as heard from now on. Gives whether a view has yet to hear it, for it is no replay of an undone event.
+    fn announce(&mut self, undone: &mut Undone) -> bool {
+        if std::mem::replace(&mut self.is_heard, true) {
+            return false;
+        }
+        let hashes = (!undone.is_empty()).then(|| hash_of(&*self.event)).into_iter().chain(self.hash_when_sent);
+        let mut alike = hashes.map(|hash| (self.frame, hash, UndoNumber(0))..=(self.frame, hash, UndoNumber(u64::MAX)));
+        !alike.any(|alike| undone.extract_if(alike, |_, _| true).next().is_some())
+    }
+}
+
 struct Feed {
     source: &'static QueueType,
     outlets: Vec<Outlet>,
@@ -73,8 +98,7 @@ struct Feed {
     live: VecDeque<Prediction>,
     /// How many of the last of those may not have been heard.
     fresh: usize,
-    /// Those that a view has heard and a restore has undone, by frame and hash. A replay may bring them back.
-    undone: BTreeMap<(u64, u64, UndoNumber), Box<dyn AnyEvent>>,
+    undone: Undone,
     next_undo: UndoNumber,
     /// What the next view is to hear, for each `Verdict`.
     due: [Vec<Dated>; 3],
@@ -83,12 +107,8 @@ struct Feed {
 
 impl Feed {
     fn add(&mut self, number: EventNumber, (frame, event): Dated) {
-        let mut hasher = StateHasher::new();
-        event.hash(&mut hasher);
-        let hash = hasher.finish();
-        let alike = (frame, hash, UndoNumber(0))..=(frame, hash, UndoNumber(u64::MAX));
-        let is_heard = self.undone.extract_if(alike, |_, _| true).next().is_some();
-        self.live.push_back(Prediction { number, frame, hash, is_heard, event });
+        let hash_when_sent = (!self.undone.is_empty()).then(|| hash_of(&*event));
+        self.live.push_back(Prediction { number, frame, hash_when_sent, is_heard: false, event });
         self.fresh += 1;
         // It grows only while no view runs, and as far as events wait for any reader.
         if self.fresh + self.due[Verdict::Predicted as usize].len() > MOST_WAITING as usize {
@@ -96,17 +116,18 @@ impl Feed {
         }
     }
 
-    /// Adds the events that the game's queue has from `first` on.
-    fn add_from_queue(&mut self, world: &World, first: EventNumber) {
+    /// Adds the events that the game's queue has from `first` on, but for those of the `skipped` frames.
+    fn add_from_queue(&mut self, world: &World, first: EventNumber, skipped: Range<u64>) {
         let (first, events) = world.read_queue(self.source, |grant| (self.source.copies)(grant, first));
-        (first.0..).map(EventNumber).zip(events).for_each(|(number, event)| self.add(number, event));
+        let events = (first.0..).map(EventNumber).zip(events).filter(|(_, (frame, _))| !skipped.contains(frame));
+        events.for_each(|(number, event)| self.add(number, event));
     }
 
     fn undo(&mut self, is_undone: impl Fn(&Prediction) -> bool) {
         let kept = self.live.iter().rposition(|one| !is_undone(one)).map_or(0, |last| last + 1);
         self.fresh = self.fresh.saturating_sub(self.live.len() - kept);
-        for Prediction { frame, hash, event, .. } in self.live.drain(kept..).filter(|one| one.is_heard) {
-            self.undone.insert((frame, hash, self.next_undo), event);
+        for Prediction { frame, event, .. } in self.live.drain(kept..).filter(|one| one.is_heard) {
+            self.undone.insert((frame, hash_of(&*event), self.next_undo), event);
             self.next_undo.0 += 1;
         }
     }
@@ -121,11 +142,11 @@ impl Feed {
 
     /// Settles the events of the frames up to `last`.
     fn confirm(&mut self, last: u64) {
-        while let Some(Prediction { frame, is_heard, event, .. }) = self.live.pop_front_if(|one| one.frame <= last) {
-            if !is_heard {
-                self.due[Verdict::Predicted as usize].push((frame, event.copy()));
+        while let Some(mut one) = self.live.pop_front_if(|one| one.frame <= last) {
+            if one.announce(&mut self.undone) {
+                self.due[Verdict::Predicted as usize].push((one.frame, one.event.copy()));
             }
-            self.due[Verdict::Confirmed as usize].push((frame, event));
+            self.due[Verdict::Confirmed as usize].push((one.frame, one.event));
         }
         self.fresh = self.fresh.min(self.live.len());
         self.cancel(last);
@@ -133,9 +154,10 @@ impl Feed {
 
     fn predict(&mut self) {
         let first = self.live.len() - std::mem::take(&mut self.fresh);
-        for one in self.live.range_mut(first..).filter(|one| !one.is_heard) {
-            self.due[Verdict::Predicted as usize].push((one.frame, one.event.copy()));
-            one.is_heard = true;
+        for one in self.live.range_mut(first..) {
+            if one.announce(&mut self.undone) {
+                self.due[Verdict::Predicted as usize].push((one.frame, one.event.copy()));
+            }
         }
         // Events that are sent while no frame runs would never grow old.
         let oldest = self.live.drain(..self.live.len().saturating_sub(MOST_WAITING as usize));
@@ -235,7 +257,7 @@ impl World {
         let place = list.iter().position(|feed| feed.source.resource == outlet.source.resource).unwrap_or_else(|| {
             let (outlets, live, fresh, undone, next_undo, due, has_lost) = Default::default();
             let mut feed = Feed { source: outlet.source, outlets, live, fresh, undone, next_undo, due, has_lost };
-            feed.add_from_queue(self, self.first_for_view(outlet.source));
+            feed.add_from_queue(self, self.first_for_view(outlet.source), 0..0);
             list.push(feed);
             list.len() - 1
         });
@@ -251,10 +273,10 @@ impl World {
         for feed in lock(&self.readers().feeds.list).iter_mut() {
             feed.confirm(confirmed);
             feed.predict();
-            let mut due = std::mem::take(&mut feed.due);
-            batches.extend(
-                feed.outlets.iter().map(|outlet| (outlet.send, std::mem::take(&mut due[outlet.verdict as usize]))),
-            );
+            let Feed { outlets, due, .. } = feed;
+            batches
+                .extend(outlets.iter().map(|outlet| (outlet.send, std::mem::take(&mut due[outlet.verdict as usize]))));
+            due.iter_mut().for_each(|unread| drop(unread.drain(..unread.len().saturating_sub(UNREAD_VERDICTS))));
             if std::mem::take(&mut feed.has_lost) {
                 accumulate(&mut outcome, Err(feed.source.loss(None)));
             }
@@ -275,21 +297,23 @@ impl World {
         let (frame, confirmed) = (self.time.frame(), self.confirmation.confirmed);
         for (feed, old) in lock(&self.readers().feeds.list).iter_mut().zip(branches) {
             feed.confirm(confirmed);
-            let new = self.read_queue(feed.source, feed.source.branches);
-            let first_new = match parting(&old, &new) {
-                Some(parting) => {
-                    feed.undo(|one| one.number >= parting);
-                    parting
-                }
-                None => {
-                    feed.undo(|one| one.frame > frame);
-                    feed.live.iter_mut().for_each(|one| one.number = EventNumber(0));
-                    self.read_queue(feed.source, |grant| (feed.source.first_after)(grant, frame))
-                }
-            };
-            let first_unconfirmed =
-                self.read_queue(feed.source, |grant| (feed.source.first_after)(grant, confirmed.min(frame)));
-            feed.add_from_queue(self, first_new.max(first_unconfirmed));
+            // A queue that is left out is not wound back.
+            if self.copy_rules.leaves_out(feed.source) {
+                feed.undo(|one| one.frame > frame);
+                continue;
+            }
+            let first_after = |frame| self.read_queue(feed.source, |grant| (feed.source.first_after)(grant, frame));
+            let first_unconfirmed = first_after(confirmed.min(frame));
+            if let Some(parting) = parting(&old, &self.read_queue(feed.source, feed.source.branches)) {
+                feed.undo(|one| one.number >= parting);
+                feed.add_from_queue(self, parting.max(first_unconfirmed), 0..0);
+            } else {
+                // Another world's queue decides on the frames that it remembers. Those never played here stay unheard.
+                let forgotten = self.read_queue(feed.source, feed.source.last_forgotten_frame).min(frame);
+                feed.undo(|one| one.frame > forgotten);
+                feed.live.iter_mut().for_each(|one| one.number = EventNumber(0));
+                feed.add_from_queue(self, first_after(forgotten).max(first_unconfirmed), old_frame + 1..frame + 1);
+            }
         }
         if frame < confirmed {
             self.begin_history();
@@ -300,7 +324,11 @@ impl World {
 
     /// Follows a jump after which no frame is a replay.
     pub(crate) fn begin_history(&mut self) {
-        lock(&self.readers().feeds.list).iter_mut().for_each(|feed| feed.cancel(u64::MAX));
+        for feed in lock(&self.readers().feeds.list).iter_mut() {
+            // What the new game has too is not cancelled.
+            feed.predict();
+            feed.cancel(u64::MAX);
+        }
         let frame = self.time.frame();
         (self.confirmation.confirmed, self.confirmation.joined) = (self.confirmation.confirmed.min(frame), frame);
     }

@@ -51,6 +51,8 @@ pub(crate) struct QueueType {
     pub(crate) first_fresh: fn(Grant<'_>, &Time) -> EventNumber,
     /// The first recent event that counts for a later frame than this.
     pub(crate) first_after: fn(Grant<'_>, u64) -> EventNumber,
+    /// It has all events of the frames after this one.
+    pub(crate) last_forgotten_frame: fn(Grant<'_>) -> u64,
     pub(crate) branches: fn(Grant<'_>) -> Branches,
     pub(crate) can_clone: fn() -> bool,
     /// Copies of the events from one on, as far as it keeps those, and the number of the first. The type is `Clone`.

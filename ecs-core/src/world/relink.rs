@@ -1,9 +1,9 @@
 //! The short way for a change that only the index of one to-one relationship has to hear of.
 
-use super::World;
 use super::change::{Change, is_observed};
 use super::derived::ToOneIndex;
 use super::hooks::hooks_of;
+use super::{World, Written};
 use crate::component::{ComponentInfo, ComponentSet, Traits};
 use crate::entity::{Entity, Location};
 use crate::storage::{RawSlice, RowSource, Storage};
@@ -64,6 +64,7 @@ impl World {
     #[inline(always)]
     #[track_caller]
     pub(super) fn apply_relink(&mut self, change: impl Change, Relink { index, source, target }: Relink) -> Entity {
+        self.note_direct_write(Written::ENTITIES);
         let (now, mut spawned, storage) = (self.version, Entity::DANGLING, self.storage_mut());
         let known = source.map(|at| (storage.tables()[at.table].entities()[at.row.get()], at));
         let old = known.and_then(|(entity, at)| (index.target_of)(storage, entity, at));

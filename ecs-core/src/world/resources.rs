@@ -1,12 +1,20 @@
 //! Adds and removes resources.
 
-use super::World;
+use super::{World, Written};
+use crate::access::ResourceType;
 use crate::component::Resource;
 
 impl World {
     /// Adds a resource, or replaces the one of its type.
     #[track_caller]
     pub fn insert_resource<R: Resource>(&mut self, resource: R) {
+        self.note_direct_write(Written::Resource(ResourceType::of::<R>()));
+        self.insert_unlogged(resource);
+    }
+
+    /// For a resource whose coming is no change to the game.
+    #[track_caller]
+    pub(crate) fn insert_unlogged<R: Resource>(&mut self, resource: R) {
         let now = self.version;
         self.storage_mut().resources.insert(resource, now);
     }
@@ -14,6 +22,7 @@ impl World {
     /// Takes a resource out of the world.
     #[track_caller]
     pub fn remove_resource<R: Resource>(&mut self) -> Option<R> {
+        self.note_direct_write(Written::Resource(ResourceType::of::<R>()));
         self.storage_mut().resources.remove()
     }
 }

@@ -1,6 +1,6 @@
 //! The world's share in its systems' random numbers.
 
-use super::World;
+use super::{World, Written};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Seed {
@@ -24,7 +24,9 @@ impl World {
     }
 
     /// Sets the seed, once every job has finished.
+    #[track_caller]
     pub fn set_seed(&mut self, seed: u64) {
+        self.note_direct_write(Written::Other("set the seed"));
         // A new rows epoch makes each system look at the seed again.
         self.storage_mut();
         self.seed = Seed { value: seed, lone_runs: 0 };

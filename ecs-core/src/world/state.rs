@@ -18,6 +18,8 @@ pub type CloneLocal = fn(&(dyn Any + Send)) -> Box<dyn Any + Send>;
 pub(crate) struct CopyRules {
     pub(crate) left_out_components: HashMap<TypeId, (&'static ComponentInfo, Fill)>,
     pub(crate) left_out_resources: HashSet<TypeId>,
+    /// The queues among those to which a view sends.
+    pub(crate) sent_by_views: HashSet<TypeId>,
     /// `None` leaves the `Local`s of that type out.
     pub(crate) locals: HashMap<TypeId, Option<CloneLocal>>,
 }
@@ -25,7 +27,7 @@ pub(crate) struct CopyRules {
 impl CopyRules {
     /// It only grows.
     pub(crate) fn left_out_count(&self) -> usize {
-        self.left_out_components.len() + self.left_out_resources.len()
+        self.left_out_components.len() + self.left_out_resources.len() + self.sent_by_views.len()
     }
 
     pub(crate) fn leaves_out(&self, queue: &QueueType) -> bool {

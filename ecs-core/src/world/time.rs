@@ -371,8 +371,12 @@ impl Time {
     /// What the systems of a view get.
     pub(super) fn for_view(mut self, delta: Option<Duration>, lead: Duration) -> Self {
         self.set_phase(Phase::BETWEEN_FRAMES);
-        self.set_delta(delta.unwrap_or(self.unscaled_delta()));
-        Self { elapsed: self.elapsed.saturating_add(Seconds::of(lead).nanos), ..self }
+        let delta = delta.unwrap_or(self.unscaled_delta());
+        // The pause and the scale hold for the lead as for a delta.
+        self.set_delta(lead);
+        self.elapsed = self.elapsed.saturating_add(Seconds::of(self.delta()).nanos);
+        self.set_delta(delta);
+        self
     }
 
     /// `advance` must follow.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::pending::Waiting;
 use super::{CommandKind, CommandView, RecordedBuffer, Time, World};
 use crate::component::{Component, ComponentInfo, is_view};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, FirstPanic, Result};
 use crate::storage::Version;
 
 /// No restore or load changes the settings.
@@ -15,6 +15,8 @@ pub(super) struct ViewState {
     delta: Option<Duration>,
     lead: Duration,
     pub(super) is_running: bool,
+    /// Set while the host's own commands play.
+    is_host_playing: bool,
 }
 
 /// What a view's run changes of the game, until [`World::leave_view`] gives it back.
@@ -32,7 +34,8 @@ impl World {
     }
 
     /// Sets how far each view is ahead of the latest frame, for a host that runs whole frames and keeps the time that is
-    /// left over. A view's [`elapsed`](Time::elapsed) and [`step_share`](Time::step_share) include it.
+    /// left over. A view's [`elapsed`](Time::elapsed) and [`step_share`](Time::step_share) include it, under the game's
+    /// pause and scale.
     pub fn set_view_lead(&mut self, lead: Duration) {
         self.view.lead = lead;
     }
@@ -113,13 +116,24 @@ impl World {
 
     /// Fails inside a frame or `run_system`, where nothing may depend on `component`, if that is view data.
     pub(crate) fn check_direct_read(&self, component: &ComponentInfo) -> Result {
-        if component.is_view() && self.deaths.is_in_frame() { Err(view_data_in_game(component.name())) } else { Ok(()) }
+        let is_hidden = component.is_view() && self.deaths.is_in_frame() && !self.view.is_host_playing;
+        if is_hidden { Err(view_data_in_game(component.name())) } else { Ok(()) }
+    }
+
+    /// Runs a system that stands for the caller, and so sees view data if the caller does.
+    pub(crate) fn run_for_caller(&mut self, run: impl FnOnce(&mut Self) -> Result) -> Result {
+        let (before, mut panic, mut outcome) = (self.view.is_host_playing, FirstPanic::default(), Ok(()));
+        self.view.is_host_playing |= !self.deaths.is_in_frame();
+        panic.run(|| outcome = run(self));
+        self.view.is_host_playing = before;
+        panic.resume();
+        outcome
     }
 
     /// `check_direct_read` for a call that returns no error. The frame reports the panic.
     #[inline(always)]
     #[track_caller]
-    pub(super) fn assert_direct_read<T: Component>(&self) {
+    pub(crate) fn assert_direct_read<T: Component>(&self) {
         if const { is_view::<T>() } {
             self.assert_not_in_frame(ComponentInfo::of::<T>());
         }

@@ -22,7 +22,7 @@ pub use panic::Panicked;
 pub use picture::picture;
 pub use population::{Census, MAX_BOIDS, populate};
 pub use predators::{Input, PLAYERS, Predator};
-pub use saves::{load, save};
+pub use saves::{app, inputs, load, replay, save};
 
 /// The systems of one frame. Their parameters decide which of them run at the same time.
 pub fn schedule() -> Schedule {

@@ -1,4 +1,4 @@
-//! Snapshots, checksums, saves and the test kit.
+//! Snapshots, checksums, saves, views, recordings and the test kit.
 
 mod bad_saves;
 mod changed_systems;
@@ -12,6 +12,7 @@ mod game;
 mod loaded_entities;
 mod outsiders;
 mod random_refactors;
+mod recording;
 mod save_files;
 mod save_limits;
 mod saves;

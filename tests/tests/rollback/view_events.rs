@@ -162,33 +162,6 @@ fn views_at_different_rates_each_hear_all() {
 }
 
 #[test]
-fn placeholder_in_an_event_becomes_the_id_and_does_not_make_a_replay_another_event() {
-    #[derive(Event, Clone)]
-    struct Born(Entity);
-
-    #[system]
-    fn bear(mut commands: Commands, mut births: EventWriter<Born>) {
-        births.send(Born(commands.spawn(()).placeholder()));
-    }
-    #[system]
-    fn greet(mut births: EventReader<Born>, mut sure: EventReader<Confirmed<Born>>, mut ids: Host<Vec<Entity>>) {
-        ids.extend(births.read().chain(sure.read().map(|birth| &birth.event)).map(|birth| birth.0));
-    }
-
-    let (mut world, mut game, mut view, mut ids) =
-        (World::new(), Schedule::new(), Schedule::new(), Vec::<Entity>::new());
-    let start = world.snapshot(game.add(bear)).unwrap();
-    view.add(greet).run_view_with(&mut world, &mut ids).unwrap();
-    for confirmed in 0..2 {
-        world.restore(&mut game, &start).unwrap();
-        game.run(&mut world).unwrap();
-        world.confirm_frame(confirmed);
-        view.run_view_with(&mut world, &mut ids).unwrap();
-    }
-    assert_eq!(ids, [world.query::<Entity>().single().unwrap(); 2]);
-}
-
-#[test]
 fn event_that_is_not_clone_is_heard_but_waits_for_no_view_and_has_no_verdict() {
     #[derive(Event)]
     struct Beep;
@@ -234,4 +207,132 @@ fn views_can_send_each_other_events_that_are_left_out() {
     view.add((shake, feel));
     (0..3).for_each(|_| view.run_view_with(&mut world, &mut sum).unwrap());
     assert_eq!((sum, world.checksum().unwrap()), (3, checksum));
+}
+
+#[test]
+fn game_of_another_world_decides_on_the_predictions() {
+    let types = SaveTypes::new().event::<Shot>("shot").resource::<Trigger>("trigger");
+    for by_save in [false, true] {
+        let (mut server, mut client) = (Client::new(), Client::new());
+        client.snapshot();
+        assert_eq!(client.play(&["a", "cx"]).hear(), "a c x");
+        server.play(&["b", "c", "n"]);
+        if by_save {
+            let save = server.world.save(&mut server.game, &types, Format::Binary).unwrap();
+            client.world.load(&mut client.game, &types, &save).unwrap();
+        } else {
+            client.restore(&server.snapshot());
+        }
+        let heard = client.confirm(3).hear();
+        let mut heard: Vec<_> = heard.split(' ').collect();
+        heard.sort_unstable();
+        assert_eq!(heard, ["+b1", "+c2", "-a1", "-x2", "b"], "by a save: {by_save}");
+    }
+}
+
+#[test]
+fn prediction_of_a_frame_that_the_other_world_has_forgotten_stands() {
+    let (mut server, mut client) = (Client::new(), Client::new());
+    client.snapshot();
+    client.hear();
+    assert_eq!(client.play(&["a"]).play(&[""; 37]).play(&["x", "b"]).hear(), "a x b");
+    server.play(&["a"]).play(&[""; 38]).play(&["b"]);
+    assert_eq!(client.restore(&server.snapshot()).confirm(40).hear(), "+a1 +b40 -x39");
+}
+
+#[test]
+fn left_out_event_of_the_game_is_heard_and_confirmed_once() {
+    let mut client = Client::new();
+    client.world.leave_out_events::<Shot>();
+    assert_eq!(client.play(&["o"]).hear(), "o +o1");
+    let start = client.snapshot();
+    assert_eq!(client.play(&["ax"]).hear(), "a x");
+    assert_eq!(client.restore(&start).play(&["a"]).confirm(2).hear(), "+a2 -x2");
+}
+
+#[test]
+fn event_that_a_view_sends_has_no_verdict() {
+    let mut client = Client::new();
+    client.world.leave_out_events::<Shot>();
+    client.world.insert_resource(Trigger("a".into()));
+    let outcome = client.view.add(shoot).run_view_with(&mut client.world, &mut Vec::<String>::new());
+    assert_error(outcome, ErrorKind::View, &["a view sends", "Shot", "listen"]);
+}
+
+#[test]
+fn later_view_gets_a_verdict_for_each_event_that_it_hears() {
+    #[system]
+    fn only_hear(mut shots: EventReader<Shot>) {
+        shots.read().count();
+    }
+    let (mut client, mut sounds) = (Client::new(), Schedule::new());
+    sounds.add(only_hear).run_view(&mut client.world).unwrap();
+    let start = client.snapshot();
+    sounds.run_view(&mut client.play(&["x"]).world).unwrap();
+    sounds.run_view(&mut client.restore(&start).play(&["a"]).confirm(1).world).unwrap();
+    assert_eq!(client.hear(), "x a +a1 -x1");
+}
+
+/// An event that holds a placeholder is known by the id that this becomes.
+mod placeholders {
+    use super::*;
+
+    #[derive(Event, Clone)]
+    struct Born(Entity);
+    #[derive(Component, Clone)]
+    struct Gun(u32);
+    #[derive(Resource, Clone, PartialEq)]
+    enum Input {
+        Nothing,
+        Jump,
+        SecondGun,
+    }
+    #[derive(SystemGroup)]
+    struct Air;
+
+    #[system(group = Air)]
+    fn fly() {}
+
+    #[system(for_each)]
+    fn fire(gun: &Gun, input: Res<Input>, time: Time, mut commands: Commands, mut births: EventWriter<Born>) {
+        match (time.frame(), gun.0) {
+            (2, 0) if *input == Input::SecondGun => _ = commands.spawn(()),
+            (2, 1) => births.send(Born(commands.spawn(()).placeholder())),
+            _ => {}
+        }
+    }
+
+    #[system]
+    fn greet(
+        mut heard: EventReader<Born>,
+        mut confirmed: EventReader<Confirmed<Born>>,
+        mut cancelled: EventReader<Cancelled<Born>>,
+        mut log: Host<Vec<String>>,
+    ) {
+        log.extend(heard.read().map(|born| born.0.to_string()));
+        log.extend(confirmed.read().map(|born| format!("+{}", born.event.0)));
+        log.extend(cancelled.read().map(|born| format!("-{}", born.event.0)));
+    }
+
+    #[test]
+    fn replay_is_the_same_event_if_it_names_the_same_entity() {
+        for has_viewed in [false, true] {
+            for (input, verdict) in
+                [(Input::Nothing, "+2v1"), (Input::Jump, "+2v1"), (Input::SecondGun, "3v1 +3v1 -2v1")]
+            {
+                let mut client = Client { world: World::new(), game: Schedule::new(), view: Schedule::new() };
+                client.world.spawn_batch([0, 1].map(Gun));
+                client.world.insert_resource(Input::Nothing);
+                client.game.add((fly, fire)).run_group_if::<Air, _>(|input: Res<Input>| *input == Input::Jump);
+                client.view.add(greet);
+                if has_viewed {
+                    client.hear();
+                }
+                let start = client.snapshot();
+                assert_eq!(client.play(&["", ""]).hear(), "2v1");
+                client.restore(&start).world.insert_resource(input);
+                assert_eq!(client.play(&["", ""]).confirm(2).hear(), verdict);
+            }
+        }
+    }
 }

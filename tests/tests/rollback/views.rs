@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use ecs_core::ErrorKind;
-use ecs_core::change::{Change, Changes};
+use ecs_core::change::{Change, Changes, IndexKey};
 use ecs_core::prelude::*;
-use ecs_core::save::Format;
+use ecs_core::save::{Format, SaveTypes};
 use ecs_core::snapshot::Snapshot;
 use ecs_core::state::State;
 use ecs_core::view::{Cancelled, Confirmed};
@@ -23,7 +23,7 @@ struct Sprite(Box<f32>);
 struct Glow(u32);
 
 /// It has a column, and is left out.
-#[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 struct Blur(u32);
 
 #[derive(Resource, Default)]
@@ -362,7 +362,7 @@ fn view_has_its_own_delta_and_the_share_of_a_step() {
     assert_eq!(world.time(), time);
     world.time_mut().set_paused(true);
     draw(&mut world);
-    assert_eq!(seen, [(1, 50, 0.25), (1, 7, 0.75), (1, 0, 0.75)]);
+    assert_eq!(seen, [(1, 50, 0.25), (1, 7, 0.75), (1, 0, 0.25)]);
 }
 
 #[test]
@@ -489,4 +489,69 @@ fn failures_of_the_game_and_of_a_view_stay_apart() {
     Schedule::new().add(dress).run_view(&mut world).unwrap();
     assert_error(early.and(world.complete_all()), ErrorKind::Other, &["fails"]);
     assert_error(world.run_system(draws_in_frame), ErrorKind::View, &["between frames"]);
+}
+
+#[test]
+fn save_after_a_view_wrote_a_named_left_out_component_loads() {
+    #[system]
+    fn first() {}
+    #[system(for_each)]
+    fn blur(blur: &mut Blur) {
+        blur.0 += 1;
+    }
+    let (mut world, types) = (World::new(), SaveTypes::new().component::<Blur>("blur"));
+    world.leave_out_component(Blur::default);
+    world.spawn(Blur(0));
+    Schedule::new().add((first, blur)).run_view(&mut world).unwrap();
+    let save = world.save((), &types, Format::Binary).unwrap();
+    world.load((), &types, &save).unwrap();
+    assert_eq!(world.query::<&Blur>().single().unwrap(), &Blur(1));
+}
+
+#[test]
+fn game_cannot_read_view_data_through_an_index() {
+    #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    struct Layer(u32);
+    impl IndexKey for Layer {
+        type Component = Glow;
+        fn key(glow: &Glow) -> Self {
+            Layer(glow.0)
+        }
+    }
+    #[system]
+    fn peek(world: &mut World) {
+        let count = world.index::<Layer>().get(&Layer(0)).len();
+        world.spawn(Blur(count as u32));
+    }
+    let mut world = World::new();
+    world.spawn(Glow(0));
+    assert_error(Schedule::new().add(peek).run(&mut world), ErrorKind::Panic, &["Glow", "run_view"]);
+}
+
+#[test]
+fn game_does_not_see_view_data_in_entity_info() {
+    #[system]
+    fn peek(world: &mut World) {
+        let entity = world.query::<Entity>().single().unwrap();
+        let count = world.entity_info(entity).unwrap().components().len();
+        world.insert(entity, Blur(count as u32)).unwrap();
+    }
+    let sums = [false, true].map(|draws| {
+        let mut world = World::new();
+        let entity = world.spawn(());
+        if draws {
+            world.insert(entity, Glow(0)).unwrap();
+        }
+        Schedule::new().add(peek).run(&mut world).unwrap();
+        world.checksum().unwrap()
+    });
+    assert_eq!(sums[0], sums[1]);
+}
+
+#[test]
+fn host_can_filter_by_view_data_in_with_commands() {
+    let mut world = World::new();
+    world.spawn(Glow(0));
+    world.with_commands(|_, mut commands: Commands| commands.remove_matching::<With<Glow>, Glow>()).unwrap();
+    assert_eq!(world.query::<&Glow>().iter().count(), 0);
 }

@@ -22,7 +22,8 @@ pub(super) fn page(report: &Report) -> String {
         include_str!("page/common.js"),
         include_str!("page/graph.js"),
         include_str!("page/timeline.js"),
-        include_str!("page/sections.js")
+        include_str!("page/sections.js"),
+        include_str!("page/history.js")
     );
     // A `<` could end the script element, and an `&` begin an entity. JSON has either only inside a string.
     let data = data(report).to_string().replace('<', "\\u003c").replace('&', "\\u0026");
@@ -50,6 +51,7 @@ fn data(report: &Report) -> Value {
         "notRun": Value::from_iter(report.not_run.iter().map(not_run)),
         "skippedCommands": Value::from_iter(skipped),
         "tables": Value::from_iter(report.tables.iter().map(table)),
+        "history": report.history,
         "threads": trace.threads(),
         "frameCount": trace.frames().len(),
         "frameTime": micros(total / trace.frames().len().max(1) as u32),
@@ -57,6 +59,19 @@ fn data(report: &Report) -> Value {
         "jobs": Value::from_iter(jobs),
         "waits": Value::from_iter(waits),
     })
+}
+
+#[cfg(feature = "recording")]
+pub(super) fn history(history: &ecs_core::recording::History) -> Value {
+    let changes = history.changes().iter().map(|change| {
+        json!({
+            "component": change.component().map(|info| info.name()),
+            "frame": change.update().map(ecs_core::inspect::Update::frame),
+            "by": change.update().map(ecs_core::inspect::Update::actor),
+            "value": change.new_value(),
+        })
+    });
+    json!({ "label": history.label(), "frames": history.frames().into_inner(), "changes": Value::from_iter(changes) })
 }
 
 fn spanning(name: &str, thread: usize, time: Range<Duration>, facts: Value) -> Value {

@@ -58,6 +58,8 @@ pub struct Report {
     /// For each node of the graph, its mean time in a frame.
     node_times: Vec<Duration>,
     critical_path: Vec<usize>,
+    /// As the page takes it.
+    history: serde_json::Value,
 }
 
 impl Report {
@@ -75,10 +77,18 @@ impl Report {
             sync_points: sync_points::ranked(&trace),
             loops: loops::summaries(&trace),
             critical_path: critical_path::longest_chain(&graph, &node_times),
+            history: serde_json::Value::Null,
             node_times,
             graph,
             trace,
         })
+    }
+
+    /// Adds an entity's [history](crate::recording::Replay::history) to the page: its values over time, and who wrote each.
+    #[cfg(feature = "recording")]
+    #[must_use]
+    pub fn with_history(self, history: &ecs_core::recording::History) -> Self {
+        Self { history: html::history(history), ..self }
     }
 
     /// The sync points, dearest first. The end of the frame, which every `run` has, comes last.

@@ -12,11 +12,14 @@ use crate::schedule::slot::{Slot, SlotIndex};
 use crate::system::fused::{self, Members};
 use crate::system::{Runner, RunnerCell, RunnerGuard, SystemKind};
 use crate::trace::SkipReason;
-use crate::world::{JobBatch, JobDesc, JobWorld, Work, World};
+use crate::world::{JobBatch, JobDesc, JobWorld, UpdateKind, Work, World};
 
 impl Frame<'_> {
     #[inline(always)]
     pub(super) fn run_neighbours(&mut self, mut rest: &[SlotIndex]) {
+        if self.world.is_stepped() {
+            return self.step_neighbours(rest);
+        }
         let mut batch = JobBatch::default();
         while !self.skip_if_halted(rest) {
             rest = &rest[self.run_streak(rest)..];
@@ -28,6 +31,15 @@ impl Frame<'_> {
                 self.submit_fused(&mut batch, &rest[..count])
             }
             rest = &rest[count..];
+        }
+    }
+
+    #[cold]
+    fn step_neighbours(&mut self, systems: &[SlotIndex]) {
+        for &index in systems {
+            if !self.skip_if_halted(&[index]) {
+                self.run_system(index);
+            }
         }
     }
 
@@ -68,7 +80,12 @@ impl Frame<'_> {
     }
 
     pub(super) fn run_system(&mut self, index: SlotIndex) {
+        let slot = &self.slots[index.get()];
+        // Of a playback step, each system's commands are an update of their own.
+        let is_playback = matches!(slot.kind, SystemKind::Playback(_));
+        let begun = if is_playback { None } else { self.world.begin_update(UpdateKind::System, Some(&slot.id.name)) };
         self.submit_system(&mut JobBatch::default(), index);
+        self.world.end_update(begun);
     }
 
     fn submit_system(&mut self, batch: &mut JobBatch, index: SlotIndex) {

@@ -12,7 +12,7 @@ use crate::schedule::states::{IdleReaders, StatePlan};
 use crate::state::{AnyState, MOST_ROUNDS, allows};
 use crate::system::RunnerCell;
 use crate::trace::WaitCause;
-use crate::world::{JobBatch, JobDesc, JobWorld, Work};
+use crate::world::{JobBatch, JobDesc, JobWorld, UpdateKind, Work};
 
 impl Frame<'_> {
     /// Runs the hooks that are due, grants the requests, and gives the plan the steps of the states that result.
@@ -67,10 +67,12 @@ impl Frame<'_> {
             if !self.hooks_succeed() {
                 return false;
             }
+            let begun = self.world.begin_update(UpdateKind::StateChange, None);
             for old in &ending {
                 old.despawn_scoped(self.world).unwrap_or_else(|error| self.world.keep_failure(error));
             }
             ending.iter().for_each(|old| old.arrive(self.world));
+            self.world.end_update(begun);
         }
         for (_, hook) in states.hooks.iter().filter(|(state, _)| next.contains(state)) {
             self.run_hooks(&[*hook], true);

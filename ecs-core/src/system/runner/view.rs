@@ -1,6 +1,6 @@
 //! What a system may do in a view and in the game, and which queues its readers follow there.
 
-use super::{Runner, SystemKind};
+use super::{Body, Runner, SystemKind};
 use crate::access::{Data, Mode};
 use crate::error::{Error, ErrorKind, Result};
 use crate::query::Use;
@@ -46,6 +46,14 @@ impl Params {
 }
 
 impl Runner {
+    /// A group's conditions count, for they decide what its systems do.
+    pub(crate) fn may_change_game(&self, world: &World) -> bool {
+        self.kind != SystemKind::Job
+            || matches!(self.body, Body::Empty)
+            || !self.params.recorders.is_empty()
+            || self.params.change_to_game(world).is_some()
+    }
+
     /// Fails if it or a condition names what only a view has.
     pub(crate) fn check_for_game(&self) -> Result {
         let named = self.conditions.iter().chain([self]).find_map(|runner| runner.params.named_view_data());
@@ -63,8 +71,16 @@ impl Runner {
         let readers = self.conditions.iter().chain([self]).flat_map(|runner| &runner.params.events.readers);
         let mut sources =
             readers.filter(|reader| reader.declared.is_verdict).map(|reader| (reader.declared.outlet)().source);
-        let (kind, message) = match (change, sources.find(|source| !(source.can_clone)())) {
+        let is_of_view = |source: &QueueType| world.copy_rules.sent_by_views.contains(&source.resource.id());
+        let (kind, message) = match (change, sources.find(|source| !(source.can_clone)() || is_of_view(source))) {
             (Some(change), _) => (ErrorKind::View, format!("a view cannot change the game, but this system {change}")),
+            (None, Some(source)) if is_of_view(source) => (
+                ErrorKind::View,
+                format!(
+                    "a view sends `{}`, so those are never confirmed or cancelled; give the game an event type of its own",
+                    (source.event_name)()
+                ),
+            ),
             (None, Some(source)) => (
                 ErrorKind::NotCopyable,
                 format!(
@@ -77,19 +93,28 @@ impl Runner {
         Err(Error::new(kind, message).in_system(&self.name))
     }
 
+    /// Notes the left-out events that it sends in a view. Those are no predictions, so views read their queue itself.
+    pub(crate) fn note_view_events(&self, world: &mut World) {
+        for queue in self.params.events.written_queues() {
+            if world.copy_rules.leaves_out(queue) {
+                world.copy_rules.sent_by_views.insert(queue.resource.id());
+            }
+        }
+    }
+
     /// Lets its readers follow the game's queues or, in a view, those that hear each event once. No job is in flight.
     pub(crate) fn aim_readers(&mut self, world: &mut World, is_view: bool) {
         self.conditions.iter_mut().for_each(|condition| condition.aim_readers(world, is_view));
         let Params { events, resources, .. } = &mut self.params;
         for reader in &mut events.readers {
             let declared: &QueueType = reader.declared;
-            let hears_game = is_view && !world.copy_rules.leaves_out(declared);
+            let hears_game = is_view && !world.copy_rules.sent_by_views.contains(&declared.resource.id());
             let outlet = (hears_game && (declared.is_verdict || (declared.can_clone)())).then(declared.outlet);
             let queue = outlet.map_or(declared, |outlet| outlet.queue);
             let old = resources.iter_mut().find(|(resource, _)| *resource == reader.queue.resource);
             old.into_iter().for_each(|(resource, _)| *resource = queue.resource);
             // Without copies, a view reads the game's own queue, which must not keep events for it.
-            let is_passive = hears_game && outlet.is_none();
+            let is_passive = hears_game && outlet.is_none() && !world.copy_rules.leaves_out(declared);
             reader.position.take_if(|at| at.queue.resource != queue.resource || at.is_passive() != is_passive);
             reader.queue = queue;
             if let Some(outlet) = outlet {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Parser, value_parser};
-use ecs_core::World;
+use ecs_core::{Entity, World};
 use ecs_examples::output::{savable_path, writable_path};
 use ecs_examples::swarm::MAX_BOIDS;
 
@@ -38,6 +38,19 @@ pub struct Flags {
     /// Plays on two peers, one with a single thread, whose inputs reach each other LAG frames late
     #[arg(long, value_name = "LAG", value_parser = value_parser!(u8).range(..=120), conflicts_with = "window")]
     pub rollback: Option<u8>,
+
+    /// Records the game as it runs
+    #[arg(long, value_name = "FILE", value_parser = writable_path, conflicts_with = "rollback")]
+    pub record: Option<PathBuf>,
+
+    /// Plays a recording to its end
+    #[arg(long, value_name = "FILE")]
+    #[arg(conflicts_with_all = ["entities", "frames", "seed", "load", "rollback", "record", "window"])]
+    pub replay: Option<PathBuf>,
+
+    /// Says who gave an entity, such as 7v1, each of its values, or who despawned it. The report then shows its history
+    #[arg(long, value_name = "ENTITY", requires = "replay")]
+    pub why: Option<Entity>,
 
     /// Saves a picture of the last frame
     #[arg(long, value_name = "FILE.png", value_parser = writable_path)]

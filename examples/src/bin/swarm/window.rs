@@ -4,12 +4,11 @@ use std::error::Error;
 use std::path::Path;
 use std::sync::mpsc::{Sender, channel};
 
-use ecs_core::prelude::*;
+use ecs_core::app::App;
 use ecs_examples::swarm::{self, Arena, Input, Position, Predator};
 use glam::Vec2;
 use minifb::{InputCallback, Key, MouseMode, Window, WindowOptions};
 
-use crate::frame_times::FrameTimes;
 use crate::inspection::write_report;
 
 const WIDTH: usize = 1280;
@@ -31,9 +30,8 @@ impl InputCallback for Presses {
 
 /// Runs frames until the window is closed.
 pub fn show(
-    schedule: &mut Schedule,
-    world: &mut World,
-    times: &mut FrameTimes,
+    app: &mut App,
+    mut run_frame: impl FnMut(&mut App) -> ecs_core::Result,
     report: Option<&Path>,
 ) -> Result<(), Box<dyn Error>> {
     let report = report.unwrap_or(Path::new("swarm-report.html"));
@@ -42,15 +40,16 @@ pub fn show(
     window.set_target_fps(60);
     let (sender, presses) = channel();
     window.set_input_callback(Box::new(Presses(sender)));
-    let units_per_pixel = world.resource::<Arena>().map_or(1.0, |arena| arena.size.x / WIDTH as f32);
+    let units_per_pixel = app.world.resource::<Arena>().map_or(1.0, |arena| arena.size.x / WIDTH as f32);
 
     while window.is_open() {
         let mouse = window.get_mouse_pos(MouseMode::Discard).map(Vec2::from);
-        if let Some(input) = world.resource_mut::<Input>() {
+        if let Some(input) = app.world.resource_mut::<Input>() {
             input.targets[0] = mouse.map(|mouse| mouse * units_per_pixel);
         }
-        times.measure(|| schedule.run(world))?;
+        run_frame(app)?;
 
+        let world = &app.world;
         let mut picture = swarm::picture(world, WIDTH as u32);
         for (_, position) in
             world.query::<(&Predator, &Position)>().iter().filter(|(predator, _)| predator.player == Some(0))
@@ -62,7 +61,7 @@ pub fn show(
         let pressed: Vec<Key> = presses.try_iter().collect();
         if pressed.contains(&Key::R) {
             // A report that cannot be written is no reason to end the game.
-            let outcome = write_report(report, schedule, world);
+            let outcome = write_report(report, app, None);
             let news = outcome.map_or_else(|error| error.to_string(), |()| format!("report: {}", report.display()));
             eprintln!("{news}");
             window.set_title(&format!("{TITLE} ({news})"));

@@ -1,0 +1,110 @@
+//! What a host may change between the frames of a recording.
+
+use std::any::{Any, type_name};
+use std::fmt;
+
+use ecs_core::inspect::DirectWrite;
+use ecs_core::prelude::*;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// One declared type, for code that does not know it.
+#[derive(Clone)]
+pub(super) struct Input {
+    pub(super) name: String,
+    pub(super) type_name: &'static str,
+    pub(super) is_written_by: fn(&DirectWrite) -> bool,
+    /// What a recorder keeps for it.
+    pub(super) new_state: fn() -> Box<dyn Any>,
+    /// Follows each frame.
+    pub(super) catch_up: fn(&World, &mut dyn Any),
+    pub(super) encode: fn(&World, &mut dyn Any) -> postcard::Result<Vec<u8>>,
+    pub(super) apply: fn(&mut World, &[u8]) -> postcard::Result<()>,
+}
+
+/// The resources and events through which a host gives a game its input. The settings of the clock need no declaring.
+///
+/// The host writes and sends them as ever, and a [`Recorder`](super::Recorder) notes them before each frame. Their values
+/// are stored without field names, so give a type a new name here when its fields change.
+///
+/// # Panics
+/// Each method panics if the name is taken.
+#[derive(Clone, Default)]
+#[must_use = "each method gives back the list with one more type"]
+pub struct Inputs(pub(super) Vec<Input>);
+
+/// Only the bytes of a whole value count as one.
+fn decode<T: DeserializeOwned>(bytes: &[u8]) -> postcard::Result<T> {
+    match postcard::take_from_bytes(bytes)? {
+        (value, []) => Ok(value),
+        _ => Err(postcard::Error::DeserializeBadEncoding),
+    }
+}
+
+/// A value that would not be read back is refused now, and not at the replay.
+fn encode<T: DeserializeOwned>(value: &impl Serialize) -> postcard::Result<Vec<u8>> {
+    let bytes = postcard::to_allocvec(value)?;
+    decode::<T>(&bytes).map(|_| bytes)
+}
+
+fn unread<'w, E: Event>(world: &'w World, cursor: &'w mut dyn Any) -> &'w [E] {
+    world.events(cursor.downcast_mut().expect("`new_state` has made it")).read_all()
+}
+
+impl Inputs {
+    /// No input but the clock.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a resource that the host inserts, writes or removes.
+    #[track_caller]
+    pub fn resource<R: Resource + Serialize + DeserializeOwned>(self, name: &str) -> Self {
+        self.with(Input {
+            name: name.to_owned(),
+            type_name: type_name::<R>(),
+            is_written_by: DirectWrite::is_resource::<R>,
+            new_state: || Box::new(()),
+            catch_up: |_, _| (),
+            encode: |world, _| encode::<Option<R>>(&world.resource::<R>()),
+            apply: |world, bytes| {
+                match decode::<Option<R>>(bytes)? {
+                    Some(resource) => world.insert_resource(resource),
+                    None => drop(world.remove_resource::<R>()),
+                }
+                Ok(())
+            },
+        })
+    }
+
+    /// Adds an event that the host sends.
+    #[track_caller]
+    pub fn event<E: Event + Serialize + DeserializeOwned>(self, name: &str) -> Self {
+        self.with(Input {
+            name: name.to_owned(),
+            type_name: type_name::<E>(),
+            is_written_by: DirectWrite::is_event::<E>,
+            new_state: || Box::new(EventCursor::<E>::new()),
+            catch_up: |world, cursor| _ = unread::<E>(world, cursor),
+            encode: |world, cursor| encode::<Vec<E>>(&unread::<E>(world, cursor)),
+            apply: |world, bytes| decode::<Vec<E>>(bytes).map(|events| world.send_event_batch(events)),
+        })
+    }
+
+    #[track_caller]
+    fn with(mut self, input: Input) -> Self {
+        let name = &input.name;
+        assert!(
+            self.0.iter().all(|known| known.name != *name),
+            "\"{name}\" is among the inputs twice; give each its own name"
+        );
+        self.0.push(input);
+        self
+    }
+}
+
+impl fmt::Debug for Inputs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.0.iter().map(|input| &input.name)).finish()
+    }
+}

@@ -1,0 +1,202 @@
+//! Runs a game's frames, and writes down what it takes to play them again.
+
+use std::any::Any;
+use std::fmt;
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+
+use ecs_core::app::App;
+use ecs_core::inspect::DirectWrite;
+use ecs_core::save::Format;
+use ecs_core::{Error, ErrorKind, Result, Time};
+
+use super::file::{Clock, FrameInput, InputIndex, Record, Writer};
+use super::inputs::{Input, Inputs};
+
+/// A checksum of a world in which everything moves takes a few frames' time.
+const FRAMES_BETWEEN_CHECKSUMS: u32 = 256;
+
+/// Takes the place of [`App::run`] while a game is recorded. See the [module](super) for an example.
+///
+/// It writes each frame's input before that frame runs, so a crash loses nothing. Its memory does not grow.
+pub struct Recorder<W: Write = File> {
+    writer: Writer<W>,
+    inputs: Vec<(Input, Box<dyn Any>)>,
+    /// As the latest frame has left it.
+    time: Time,
+    interval: u32,
+    /// The frames since the latest checksum.
+    unchecked: u32,
+    has_run: bool,
+    /// Why the recording has ended, and whether a call has returned that.
+    failure: Option<(Error, bool)>,
+}
+
+fn cannot_write(error: impl fmt::Display) -> Error {
+    Error::new(ErrorKind::Io, format!("cannot write the recording: {error}"))
+}
+
+fn undeclared(deed: impl fmt::Display, cure: &str) -> Error {
+    Error::new(ErrorKind::UndeclaredInput, format!("{deed} between frames, which a replay would miss; {cure}"))
+}
+
+fn check_undeclared(write: &DirectWrite, app: &mut App) -> Result {
+    let readers = app.schedule.readers_of(write, &app.world);
+    if write.is_left_out() && readers.is_empty() {
+        return Ok(());
+    }
+    let cure = "let it write only resources and events that `Inputs` declares, and let systems do the rest";
+    match readers.is_empty() {
+        true => Err(undeclared(write, cure)),
+        false => Err(undeclared(write, &format!("it reaches `{}`; {cure}", readers.join("`, `")))),
+    }
+}
+
+impl Recorder {
+    /// Like [`new`](Self::new), to a file. One that is there is replaced, unless the game cannot be recorded.
+    ///
+    /// # Errors
+    /// As for `new`.
+    pub fn create(path: impl AsRef<Path>, app: &mut App, inputs: &Inputs) -> Result<Self> {
+        let path = path.as_ref();
+        let open = || File::create(path).map_err(|error| cannot_write(format_args!("{}: {error}", path.display())));
+        Self::start(open, app, inputs)
+    }
+}
+
+impl<W: Write> Recorder<W> {
+    /// Begins a recording with a save of the game as it is now, under the app's [names](App::name_types).
+    ///
+    /// # Errors
+    /// If the game cannot be saved, host data can reach it, or the sink fails.
+    pub fn new(sink: W, app: &mut App, inputs: &Inputs) -> Result<Self> {
+        Self::start(|| Ok(sink), app, inputs)
+    }
+
+    fn start(open: impl FnOnce() -> Result<W>, app: &mut App, inputs: &Inputs) -> Result<Self> {
+        app.schedule.check_isolated(&mut app.view, &app.world)?;
+        let types = app.save_types().clone();
+        let (save, checksum) = (app.world.save(&mut app.schedule, &types, Format::Binary)?, app.world.checksum()?);
+        let (mut writer, names) = (Writer::new(open()?), inputs.0.iter().map(|input| input.name.clone()).collect());
+        writer.write(&Record::Start { inputs: names, save: &save, checksum }).map_err(cannot_write)?;
+        let inputs = inputs.0.iter().map(|input| (input.clone(), (input.new_state)())).collect();
+        let (time, interval) = (app.world.time(), FRAMES_BETWEEN_CHECKSUMS);
+        let mut recorder = Self { writer, inputs, time, interval, unchecked: 0, has_run: false, failure: None };
+        recorder.await_input(app);
+        Ok(recorder)
+    }
+
+    /// Sets how many frames lie between two checksums: 256 until set, and at least 1. A replay that goes another way is
+    /// noticed at the next one.
+    pub fn set_checksum_interval(&mut self, frames: u32) {
+        self.interval = frames.max(1);
+    }
+
+    /// Runs one frame of the app that the recording began with.
+    ///
+    /// # Errors
+    /// That of the frame. Otherwise, once, why the recording has ended: the host has changed something that is no declared
+    /// input, or the sink has failed. The frame runs all the same, as do later ones, and what was written can be replayed.
+    pub fn run(&mut self, app: &mut App) -> Result {
+        self.attempt(|recorder| recorder.write_input(app));
+        let outcome = app.run();
+        self.attempt(|recorder| recorder.write_outcome(app, outcome.is_ok()));
+        outcome?;
+        match &mut self.failure {
+            Some((error, is_returned @ false)) => {
+                *is_returned = true;
+                Err(error.clone())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Ends the recording with a checksum, and gives the sink back. Without this call it counts as cut by a crash.
+    ///
+    /// # Errors
+    /// If the recording has ended before, or the sink fails.
+    pub fn finish(mut self, app: &mut App) -> Result<W> {
+        self.attempt(|recorder| {
+            // What the host has done since the last frame is in no replay.
+            let is_as_left = app.world.log_direct_writes(false).is_empty() && app.world.time() == recorder.time;
+            if recorder.unchecked > 0 && is_as_left {
+                recorder.write(&Record::Checksum(app.world.checksum()?))?;
+            }
+            recorder.write(&Record::End)?;
+            recorder.writer.sink.flush().map_err(cannot_write)
+        });
+        self.failure.map_or(Ok(self.writer.sink), |(error, _)| Err(error))
+    }
+
+    fn attempt(&mut self, step: impl FnOnce(&mut Self) -> Result) {
+        if self.failure.is_none()
+            && let Err(error) = step(self)
+        {
+            let message = format!("the recording ends after frame {}: {error}", self.time.frame());
+            self.failure = Some((Error::new(error.kind(), message), false));
+        }
+    }
+
+    fn write(&mut self, record: &Record<'_>) -> Result {
+        self.writer.write(record).map_err(cannot_write)
+    }
+
+    fn await_input(&mut self, app: &mut App) {
+        self.inputs.iter_mut().for_each(|(input, state)| (input.catch_up)(&app.world, &mut **state));
+        self.time = app.world.time();
+        app.world.log_direct_writes(true);
+    }
+
+    fn write_input(&mut self, app: &mut App) -> Result {
+        let (mut inputs, time) = (Vec::new(), app.world.time());
+        for write in app.world.log_direct_writes(false) {
+            match self.inputs.iter_mut().enumerate().find(|(_, (input, _))| (input.is_written_by)(&write)) {
+                None => check_undeclared(&write, app)?,
+                Some((index, (input, state))) => {
+                    let bytes = (input.encode)(&app.world, &mut **state).map_err(|error| {
+                        let cure = "give it plain fields, without serde's `flatten`, `untagged`, `tag` or `skip_serializing_if`";
+                        Error::new(ErrorKind::NotSavable, format!("cannot store the input `{}` ({error}); {cure}", input.type_name))
+                    })?;
+                    inputs.push((InputIndex(index), bytes));
+                }
+            }
+        }
+        if (time.frame(), time.elapsed()) != (self.time.frame(), self.time.elapsed()) {
+            return Err(undeclared("the host has replaced the world or its clock", "begin a new recording for that"));
+        }
+        if std::mem::replace(&mut self.has_run, true) && app.schedule.is_edited() {
+            return Err(undeclared(
+                "the host has edited the schedule",
+                "switch systems by `run_if` on a declared input",
+            ));
+        }
+        let clock = Some(Clock::of(time)).filter(|clock| *clock != Clock::of(self.time));
+        self.write(&Record::Frame(FrameInput { clock, inputs }))
+    }
+
+    fn write_outcome(&mut self, app: &mut App, has_succeeded: bool) -> Result {
+        if app.world.time().frame() == self.time.frame() {
+            return Err(Error::new(ErrorKind::Order, "its schedule has refused to run"));
+        }
+        if !has_succeeded {
+            self.write(&Record::Failed)?;
+        }
+        self.unchecked += 1;
+        if self.unchecked >= self.interval {
+            self.unchecked = 0;
+            self.write(&Record::Checksum(app.world.checksum()?))?;
+        }
+        self.await_input(app);
+        Ok(())
+    }
+}
+
+impl<W: Write> fmt::Debug for Recorder<W> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Recorder")
+            .field("frame", &self.time.frame())
+            .field("failure", &self.failure)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,119 @@
+//! A log of what the host changes between frames.
+
+use std::any::TypeId;
+use std::fmt;
+use std::panic::Location;
+use std::sync::Arc;
+
+use super::{QueueType, World};
+use crate::access::{Data, ResourceType};
+use crate::component::{ComponentInfo, Resource};
+use crate::query::Description;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Written {
+    Component(&'static ComponentInfo),
+    Resource(ResourceType),
+    /// With the type of the event.
+    Events(&'static QueueType, TypeId),
+    /// It completes "the host has …".
+    Other(&'static str),
+}
+
+impl Written {
+    pub(super) const ENTITIES: Self =
+        Self::Other("spawned, despawned or restored entities, or changed their components");
+
+    pub(crate) fn data(self) -> Option<Data> {
+        match self {
+            Self::Component(info) => Some(Data::Component(info)),
+            Self::Resource(resource) | Self::Events(&QueueType { resource, .. }, _) => Some(Data::Resource(resource)),
+            Self::Other(_) => None,
+        }
+    }
+}
+
+/// A call by which the host may have changed the game. See [`World::log_direct_writes`]. Its text says what and where.
+#[derive(Clone, Copy)]
+pub struct DirectWrite {
+    pub(crate) written: Written,
+    is_left_out: bool,
+    location: &'static Location<'static>,
+}
+
+impl DirectWrite {
+    /// Whether it has inserted, removed or borrowed this resource.
+    pub fn is_resource<R: Resource>(&self) -> bool {
+        matches!(self.written, Written::Resource(resource) if resource.id() == TypeId::of::<R>())
+    }
+
+    /// Whether it has sent events of this type.
+    pub fn is_event<E: 'static>(&self) -> bool {
+        matches!(self.written, Written::Events(_, id) if id == TypeId::of::<E>())
+    }
+
+    /// Whether what it has written is left out of snapshots.
+    pub fn is_left_out(&self) -> bool {
+        self.is_left_out
+    }
+}
+
+impl fmt::Display for DirectWrite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.written {
+            Written::Component(info) => write!(f, "the host has written the component `{info}`"),
+            Written::Resource(resource) => write!(f, "the host has written the resource `{}`", resource.name()),
+            Written::Events(queue, _) => write!(f, "the host has sent the event `{}`", (queue.event_name)()),
+            Written::Other(deed) => write!(f, "the host has {deed}"),
+        }?;
+        write!(f, " (at {})", self.location)
+    }
+}
+
+impl fmt::Debug for DirectWrite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl World {
+    /// Starts or stops logging the calls that may change the game, and gives those that were logged since the last call:
+    /// the first for each type. It is meant for the time between two frames.
+    ///
+    /// A mutable borrow counts as a write. Views, view data and the settings of the clock do not count.
+    #[inline]
+    pub fn log_direct_writes(&mut self, on: bool) -> Vec<DirectWrite> {
+        // Structural changes then test no flag of their own.
+        self.deaths.is_on |= on;
+        std::mem::replace(&mut self.direct_writes, on.then(Vec::new)).unwrap_or_default()
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn note_direct_write(&mut self, written: Written) {
+        if self.direct_writes.is_some() {
+            self.add_direct_write(written, Location::caller());
+        }
+    }
+
+    #[cold]
+    pub(super) fn note_query_writes(&mut self, query: Arc<Description>, location: &'static Location<'static>) {
+        let written = query.branches.iter().flat_map(|branch| branch.written());
+        written.for_each(|component| self.add_direct_write(Written::Component(component), location));
+    }
+
+    #[cold]
+    fn add_direct_write(&mut self, written: Written, location: &'static Location<'static>) {
+        let is_left_out = match written.data() {
+            Some(Data::Component(info)) if info.is_view() => return,
+            Some(Data::Component(info)) => self.leaves_out_component(info),
+            Some(Data::Resource(resource)) => self.copy_rules.left_out_resources.contains(&resource.id()),
+            _ => false,
+        };
+        if let Some(log) = self.direct_writes.as_mut().filter(|_| !self.view.is_running)
+            && log.iter().all(|known| known.written.data() != written.data())
+        {
+            log.push(DirectWrite { written, is_left_out, location });
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Where two recordings, or two builds, first differ.
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use ecs_core::ErrorKind;
+use ecs_core::recording::{Comparison, FirstDifference};
+
+use super::*;
+use crate::assert_error;
+
+#[system(for_each)]
+fn nudge(entity: Entity, ship: &mut Ship, time: Time) {
+    if time.frame() >= 70 && entity == hero() {
+        ship.at[1] += 0.5;
+    }
+}
+
+fn changed(app: &mut App) {
+    app.schedule.add(nudge);
+}
+
+#[track_caller]
+fn assert_nudged(found: &FirstDifference) {
+    assert!(found.system().is_some_and(|system| system.ends_with("nudge")), "{found}");
+    assert_eq!((found.frame(), found.entity(), found.field()), (70, Some(hero()), Some("at[1]")), "{found}");
+}
+
+#[test]
+fn changed_game_is_an_error_that_says_where_and_is_traced_to_the_field() {
+    let file = record(100, plain).file;
+    let (mut old, mut new) = (open(&file, plain), open(&file, changed));
+    assert_error(new.seek(100), ErrorKind::Diverged, &["frames 65 to 80", "first_difference"]);
+    assert_nudged(&new.first_difference(&mut old).unwrap().unwrap());
+    assert_nudged(&old.first_difference(&mut new).unwrap().unwrap());
+    assert_error(new.seek(100), ErrorKind::Diverged, &["frames 65 to 80"]);
+    assert_eq!(new.ignore_checksums().seek(100).unwrap().get::<Ship>(hero()).unwrap().at[1], 15.5);
+    assert_eq!(old.first_difference(&mut open(&file, plain)).unwrap(), None);
+}
+
+#[test]
+fn two_programs_find_the_difference_by_notes() {
+    let file = record(100, plain).file;
+    let (mut old, mut new) = (open(&file, plain), open(&file, changed));
+    let Comparison::Reply(reply) = old.compare_notes(&new.notes(65..=80).unwrap()).unwrap() else { panic!("no reply") };
+    let Comparison::Done(Some(found)) = new.compare_notes(&reply).unwrap() else { panic!("nothing found") };
+    assert_nudged(&found);
+    assert_eq!(old.compare_notes(&new.notes(1..=64).unwrap()).unwrap(), Comparison::Done(None));
+    assert_error(new.compare_notes(&reply[..reply.len() / 2]), ErrorKind::InvalidRecording, &["notes"]);
+}
+
+#[test]
+fn two_recordings_differ_first_in_their_input() {
+    let other = record_with(50, plain, |world, frame| {
+        if frame == 33 {
+            world.insert_resource(Stick(9.0));
+        }
+    });
+    let found = replay_of(60, plain).first_difference(&mut open(&other.file, plain)).unwrap().unwrap();
+    assert_eq!((found.frame(), found.system(), found.entity()), (33, None, None));
+    assert!(["inputs", "Stick(0.0) here", "Stick(9.0)"].iter().all(|word| found.to_string().contains(word)), "{found}");
+}
+
+#[test]
+fn input_from_a_static_is_traced_to_its_system() {
+    static CALLS: AtomicU32 = AtomicU32::new(0);
+    #[system]
+    fn gust(time: Time, mut ships: Query<&mut Ship>) {
+        if time.frame() == 20 {
+            ships.get_mut(hero()).unwrap().fuel = 1000 + CALLS.fetch_add(1, Relaxed);
+        }
+    }
+
+    let change: Change = |app| _ = app.schedule.add(gust);
+    let file = record(40, change).file;
+    let found = open(&file, change).first_difference(&mut open(&file, change)).unwrap().unwrap();
+    assert!(found.system().is_some_and(|system| system.ends_with("gust")), "{found}");
+    assert_eq!((found.frame(), found.entity(), found.field()), (20, Some(hero()), Some("fuel")));
+}

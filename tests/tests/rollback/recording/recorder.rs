@@ -1,0 +1,221 @@
+//! What a recording holds, and what the recorder refuses.
+
+use std::io::{self, Write};
+
+use ecs_core::ErrorKind;
+
+use super::*;
+use crate::assert_error;
+
+#[test]
+fn replay_has_the_checksum_of_each_frame_at_any_thread_count() {
+    let Recorded { file, checksums } = record(100, plain);
+    for threads in [1, 2, 8] {
+        let mut replay = Replay::new(&file, game_on(threads, plain), &inputs()).unwrap();
+        assert_eq!((replay.frames(), replay.is_cut()), (0..=100, false));
+        let again: Vec<_> = replay.frames().map(|frame| replay.seek(frame).unwrap().checksum().unwrap()).collect();
+        assert_eq!(again, checksums);
+    }
+}
+
+#[test]
+fn recording_from_mid_game_keeps_pauses_and_unread_events_and_does_not_change_the_game() {
+    let [mut recorded, mut unrecorded] = [(); 2].map(|()| populated(plain));
+    let mut recorder = None;
+    for frame in 1..=90 {
+        for app in [&mut recorded, &mut unrecorded] {
+            give_input(&mut app.world, frame);
+            app.world.time_mut().set_paused(frame % 11 < 2);
+            app.world.time_mut().set_scale(1.0 + (frame / 30) as f32);
+        }
+        if frame == 7 {
+            recorder = Some(Recorder::new(Vec::new(), &mut recorded, &inputs()).unwrap());
+        }
+        match &mut recorder {
+            Some(recorder) => recorder.run(&mut recorded).unwrap(),
+            None => recorded.run().unwrap(),
+        }
+        unrecorded.run().unwrap();
+    }
+    let mut replay = open(&recorder.unwrap().finish(&mut recorded).unwrap(), plain);
+    assert_eq!(replay.frames(), 6..=90);
+    let world = replay.seek(90).unwrap();
+    assert_eq!(world.get::<Health>(hero()), Some(&Health(80)));
+    assert_eq!(world.checksum().unwrap(), unrecorded.world.checksum().unwrap());
+}
+
+#[derive(Resource, Clone, Serialize, Deserialize)]
+struct Wind(f32);
+
+#[system(for_each)]
+fn drift(ship: &mut Ship, wind: Res<Wind>) {
+    ship.at[1] += wind.0;
+}
+
+fn windy(app: &mut App) {
+    app.name_types(|types| types.resource::<Wind>("wind"));
+    app.world.insert_resource(Wind(0.0));
+    app.schedule.add(drift);
+}
+
+#[test]
+fn undeclared_input_is_traced_to_the_system_that_reads_it() {
+    let mut app = populated(windy);
+    let mut file = Vec::new();
+    let mut recorder = Recorder::new(&mut file, &mut app, &inputs()).unwrap();
+    recorder.run(&mut app).unwrap();
+    app.world.resource_mut::<Wind>().unwrap().0 = 1.0;
+    let words = ["ends after frame 1", "Wind", "recorder.rs", "recorder::drift", "`Inputs`"];
+    assert_error(recorder.run(&mut app), ErrorKind::UndeclaredInput, &words);
+    recorder.run(&mut app).unwrap();
+    assert_eq!(app.world.time().frame(), 3);
+    assert_error(recorder.finish(&mut app), ErrorKind::UndeclaredInput, &words);
+    assert_eq!(open(&file, windy).seek(1).unwrap().time().frame(), 1);
+}
+
+#[test]
+fn each_kind_of_change_between_frames_is_refused() {
+    #[derive(Event, Clone)]
+    struct Ping;
+    #[system]
+    fn nothing() {}
+
+    let changes: [Change; 17] = [
+        |app| _ = app.world.spawn(Spark(1)),
+        |app| _ = app.world.spawn_batch([Spark(1)]),
+        |app| _ = app.world.despawn(hero()),
+        |app| _ = app.world.insert(hero(), Spark(1)),
+        |app| _ = app.world.insert(hero(), Health(1)),
+        |app| _ = app.world.remove::<Health>(hero()),
+        |app| _ = app.world.instantiate(hero()),
+        |app| app.world.get_mut::<Health>(hero()).unwrap().0 = 1,
+        |app| app.world.query_mut::<&mut Health>().iter_mut().for_each(|health| health.0 = 1),
+        |app| _ = app.world.remove_resource::<Wind>(),
+        |app| app.world.send_event(Ping),
+        |app| app.world.set_seed(5),
+        |app| app.world.run_system(nothing).unwrap(),
+        |app| app.run().unwrap(),
+        |app| _ = app.schedule.add(nothing),
+        |app| app.world = World::new(),
+        |app| {
+            let snapshot = app.world.snapshot(&mut app.schedule).unwrap();
+            app.world.restore(&mut app.schedule, &snapshot).unwrap();
+        },
+    ];
+    for (number, change) in changes.into_iter().enumerate() {
+        let mut app = populated(windy);
+        let mut recorder = Recorder::new(Vec::new(), &mut app, &inputs()).unwrap();
+        recorder.run(&mut app).unwrap();
+        change(&mut app);
+        _ = recorder.run(&mut app);
+        let kind = recorder.finish(&mut app).map(drop).map_err(|error| error.kind());
+        assert_eq!(kind, Err(ErrorKind::UndeclaredInput), "change {number}");
+    }
+}
+
+#[test]
+fn reading_drawing_and_saving_between_frames_are_no_input() {
+    #[derive(Component)]
+    #[component(view)]
+    struct Sprite;
+    #[system]
+    fn dress(bare: Query<Entity, (With<Ship>, Without<Sprite>)>, mut commands: Commands, mut count: Host<u32>) {
+        for entity in &bare {
+            commands.insert(entity, Sprite);
+            *count += 1;
+        }
+    }
+
+    let mut app = populated(plain);
+    app.view.add(dress);
+    app.insert_host(0_u32);
+    let (mut recorder, types) = (Recorder::new(Vec::new(), &mut app, &inputs()).unwrap(), app.save_types().clone());
+    for _ in 0..5 {
+        recorder.run(&mut app).unwrap();
+        app.run_view().unwrap();
+        app.world.remove::<Sprite>(hero()).unwrap();
+        assert_eq!(app.world.query::<&Ship>().count(), 40);
+        app.world.snapshot(&mut app.schedule).unwrap();
+        app.world.save(&mut app.schedule, &types, ecs_core::save::Format::Binary).unwrap();
+    }
+    assert_eq!(app.host::<u32>(), Some(&44));
+    let mut replay = open(&recorder.finish(&mut app).unwrap(), plain);
+    assert_eq!(replay.seek(5).unwrap().checksum().unwrap(), app.world.checksum().unwrap());
+}
+
+#[test]
+fn host_data_that_reaches_the_game_is_refused() {
+    #[system]
+    fn poll(pad: Host<f32>, mut stick: ResMut<Stick>) {
+        stick.0 = *pad;
+    }
+    #[system]
+    fn blow(mut wind: ResMut<Wind>) {
+        wind.0 += 1.0;
+    }
+
+    let mut app = populated(|app| _ = app.schedule.add(poll));
+    assert_error(
+        Recorder::new(Vec::new(), &mut app, &inputs()),
+        ErrorKind::UndeclaredInput,
+        &["poll", "f32", "declare"],
+    );
+
+    let mut app = populated(windy);
+    app.world.leave_out_resource::<Wind>();
+    app.view.add(blow);
+    assert_error(
+        Recorder::new(Vec::new(), &mut app, &inputs()),
+        ErrorKind::UndeclaredInput,
+        &["blow", "Wind", "drift"],
+    );
+}
+
+#[test]
+fn full_disk_leaves_the_game_running_and_the_file_readable() {
+    struct Disk<'a>(&'a mut Vec<u8>, usize);
+    impl Write for Disk<'_> {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            match bytes.len().min(self.1 - self.0.len()) {
+                0 => Err(io::ErrorKind::StorageFull.into()),
+                fits => self.0.write(&bytes[..fits]),
+            }
+        }
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+
+    let whole = record(50, plain);
+    let (mut app, mut file, mut errors) = (populated(plain), Vec::new(), Vec::new());
+    let mut recorder = Recorder::new(Disk(&mut file, whole.file.len() - 301), &mut app, &inputs()).unwrap();
+    for frame in 1..=50 {
+        give_input(&mut app.world, frame);
+        errors.extend(recorder.run(&mut app).err().map(|error| (frame, error)));
+    }
+    assert_eq!(app.world.checksum().unwrap(), whole.checksums[50]);
+    let [(frame, error)] = errors.try_into().unwrap();
+    assert_error(Err::<(), _>(error), ErrorKind::Io, &["cannot write the recording", "storage"]);
+    let mut replay = open(&file, plain);
+    assert_eq!((replay.frames(), replay.is_cut()), (0..=frame - 1, true));
+    assert_eq!(replay.seek(frame - 1).unwrap().checksum().unwrap(), whole.checksums[frame as usize - 1]);
+}
+
+#[test]
+fn frame_of_a_crash_is_in_the_file_and_can_be_looked_into() {
+    #[system]
+    fn crash(time: Time) {
+        assert!(time.frame() < 4, "out of luck");
+    }
+
+    let change: Change = |app| _ = app.schedule.add(crash);
+    let (mut app, mut file) = (populated(change), Vec::new());
+    let mut recorder = Recorder::new(&mut file, &mut app, &inputs()).unwrap();
+    assert_error((0..9).try_for_each(|_| recorder.run(&mut app)), ErrorKind::Panic, &["out of luck"]);
+    drop(recorder);
+    let mut replay = open(&file, change);
+    assert_eq!((replay.frames(), replay.is_cut()), (0..=4, true));
+    assert_eq!(replay.seek_system(4, "steer", |world| world.time().frame()).unwrap(), 4);
+    assert_error(open(&file, change).ignore_checksums().seek(4), ErrorKind::Panic, &["frame 4", "out of luck"]);
+    assert_eq!(open(&file, plain).ignore_checksums().seek(4).unwrap().time().frame(), 4);
+}
