@@ -32,5 +32,6 @@ page!(rollback, "docs/rollback.md");
 page!(views, "docs/views.md");
 page!(saves, "docs/saves.md");
 page!(testing, "docs/testing.md");
+page!(debugging, "docs/debugging.md");
 page!(inspect, "docs/inspect.md");
 page!(readme, "README.md");

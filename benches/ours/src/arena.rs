@@ -3,47 +3,62 @@
 use bench_harness::arena::{self, Flight, Form, Recruit};
 use bench_harness::glam::Vec3;
 use bench_harness::{Case, Digest, Threads};
+use ecs_core::app::App;
 use ecs_core::prelude::*;
 use ecs_core::transform::{LocalToWorld, LocalTransform, propagate_transforms};
+use serde::{Deserialize, Serialize};
 
-use crate::components::{Position, Velocity};
 use crate::new_world;
 
-#[derive(Component)]
+#[derive(Component, Clone, Copy, Serialize, Deserialize)]
+struct Position(Vec3);
+
+#[derive(Component, Clone, Copy, Serialize, Deserialize)]
+struct Velocity(Vec3);
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Flight")]
+struct SavedFlight {
+    frames: u32,
+    burns: bool,
+}
+
+#[derive(Component, Clone, Serialize, Deserialize)]
 struct Seat(u32);
 
-#[derive(Component, Clone, PartialEq)]
+#[derive(Component, Clone, PartialEq, Serialize, Deserialize)]
 struct Health(i32);
 
-#[derive(Component)]
+#[derive(Component, Clone, Serialize, Deserialize)]
 struct Aim(Entity);
 
-#[derive(Component)]
+#[derive(Component, Clone, Serialize, Deserialize)]
 struct Cooldown(u32);
 
-#[derive(Component)]
+#[derive(Component, Clone, Serialize, Deserialize)]
 struct Burning(u32);
 
-#[derive(Component)]
+#[derive(Component, Clone, Serialize, Deserialize)]
 struct Tag<const NUMBER: u8>;
 
-#[derive(Component)]
+#[derive(Component, Clone, Serialize, Deserialize)]
 struct Shot {
     target: Entity,
+    #[serde(with = "SavedFlight")]
     flight: Flight,
 }
 
 /// A unit's health bar.
-#[derive(Component)]
+#[derive(Component, Clone, Serialize, Deserialize)]
 struct Bar;
 
-#[derive(Event)]
+#[derive(Event, Clone, Serialize, Deserialize)]
 struct Hit {
     target: Entity,
     burns: bool,
 }
 
-#[derive(Resource)]
+#[derive(Resource, Clone, Serialize, Deserialize)]
 struct Roster(Vec<Entity>);
 
 #[system(for_each)]
@@ -191,8 +206,16 @@ fn digest(world: &mut World) -> Digest {
     units.chain(shots).chain(nodes.iter().map(|node| arena::node_digest(node.position(), node.0.x_axis.x))).sum()
 }
 
-pub fn case(units: u32, form: Form, threads: Threads) -> Case {
-    let (mut world, mut schedule) = (new_world(threads), Schedule::new());
+/// The game once it has warmed up. The flat one can be saved.
+pub fn app(units: u32, form: Form, threads: Threads) -> App {
+    let mut app = App::new(new_world(threads));
+    app.name_types(|types| {
+        let types = types.component::<Position>("position").component::<Velocity>("velocity").component::<Seat>("seat");
+        let types = types.component::<Health>("health").component::<Aim>("aim").component::<Cooldown>("cooldown");
+        let types = types.component::<Tag<0>>("tag0").component::<Tag<1>>("tag1").component::<Tag<2>>("tag2");
+        types.component::<Burning>("burning").component::<Shot>("shot").event::<Hit>("hit").resource::<Roster>("roster")
+    });
+    let App { world, schedule, .. } = &mut app;
     world.insert_resource(Roster(Vec::new()));
     world.run_system(begin(form, units)).unwrap();
     schedule.add((steer, advance, fire, land, burn, suffer));
@@ -200,6 +223,11 @@ pub fn case(units: u32, form: Form, threads: Threads) -> Case {
         Form::Flat => schedule.add(replace_the_dead(form)),
         Form::Tree => schedule.add((place, show_health, replace_the_dead(form), flush, propagate_transforms)),
     };
-    (0..arena::WARM_UP_FRAMES).for_each(|_| schedule.run(&mut world).unwrap());
+    (0..arena::WARM_UP_FRAMES).for_each(|_| schedule.run(world).unwrap());
+    app
+}
+
+pub(crate) fn case(units: u32, form: Form, threads: Threads) -> Case {
+    let App { world, mut schedule, .. } = app(units, form, threads);
     Case::repeated(world, move |world| schedule.run(world).unwrap(), digest)
 }

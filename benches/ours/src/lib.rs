@@ -1,6 +1,6 @@
 //! The workloads in ecs-core, through its public API alone.
 
-mod arena;
+pub mod arena;
 mod links;
 pub mod systems;
 

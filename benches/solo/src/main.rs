@@ -10,6 +10,7 @@ mod idle;
 mod instructions;
 mod jobs;
 mod links;
+mod recording;
 mod rollback;
 mod split;
 mod switches;
@@ -53,6 +54,13 @@ const STUDIES: &[Study] = &[
     Study { id: "game-scenes", title: "Loading a scene", run: game::scenes },
     Study { id: "idle", title: "A nearly empty world at 60 frames a second", run: idle::run },
     Study { id: "rollback", title: "Snapshot and restore of 100,000 entities", run: rollback::run },
+    Study { id: "recording-cost", title: "A frame of the arena, while it is recorded", run: recording::cost },
+    Study { id: "recording-hour", title: "An hour's recording of 1,000 units", run: recording::hour },
+    Study {
+        id: "recording-questions",
+        title: "A recording of 10,000 frames of 10,000 units",
+        run: recording::questions,
+    },
     Study { id: "changes-writer", title: "A writer's loop, with readers and without", run: changes::writer },
     Study { id: "changes-memory", title: "Memory of the readers of 1,000,000 positions", run: changes::memory },
     Study { id: "changes-index", title: "100,000 shuffled look-ups among 100,000 entities", run: changes::index },

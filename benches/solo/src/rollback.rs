@@ -1,4 +1,4 @@
-//! A snapshot and a restore, against a plain copy of the same entities' bytes.
+//! A snapshot and a restore of a world in which every value changes, against a plain copy of the same entities' bytes.
 
 use std::hint::black_box;
 
@@ -68,9 +68,12 @@ impl Game {
         }
     }
 
-    /// Each run follows a structural change, as it does in a real game.
+    /// Each run follows a structural change and a write to every value, so no chunk of values is skipped.
     fn case(self, run: fn(&mut Self) -> ecs_core::Result) -> Case {
         let churn = |game: &mut Self| {
+            for (position, velocity) in &mut game.world.query_mut::<(&mut Position, &mut Velocity)>() {
+                (position.0[0], velocity.0[0]) = (position.0[0] + 1.0, velocity.0[0] + 1.0);
+            }
             let last = game.world.query::<Entity>().iter().next().expect("the world has entities");
             let bundle = game.world.remove::<Velocity>(last).expect("each has a velocity");
             game.world.insert(last, bundle).expect("it is alive");

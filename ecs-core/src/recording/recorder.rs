@@ -14,8 +14,8 @@ use ecs_core::{Error, ErrorKind, Result, Time};
 use super::file::{Clock, FrameInput, InputIndex, Record, Writer};
 use super::inputs::{Input, Inputs};
 
-/// A checksum of a world in which everything moves takes a few frames' time.
-const FRAMES_BETWEEN_CHECKSUMS: u32 = 256;
+/// A checksum of a world in which everything moves takes about ten frames' time.
+const FRAMES_BETWEEN_CHECKSUMS: u32 = 1024;
 
 /// Takes the place of [`App::run`] while a game is recorded. See the [module](super) for an example.
 ///
@@ -87,7 +87,7 @@ impl<W: Write> Recorder<W> {
         Ok(recorder)
     }
 
-    /// Sets how many frames lie between two checksums: 256 until set, and at least 1. A replay that goes another way is
+    /// Sets how many frames lie between two checksums: 1,024 until set, and at least 1. A replay that goes another way is
     /// noticed at the next one.
     pub fn set_checksum_interval(&mut self, frames: u32) {
         self.interval = frames.max(1);

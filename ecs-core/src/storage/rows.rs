@@ -278,7 +278,9 @@ fn fill_hole_in_extras((table, log): (&mut Table, &mut Mutex<WriteLog>), at: Loc
     let (hole, last) = (at.row.get(), table.len() - 1);
     if table.is_logged() {
         table.columns.iter().for_each(|column| column.unlog([hole, last]));
-        [hole, last].into_iter().for_each(|row| unshared(log).note_row(at.table, row));
+        if !unshared(log).note_hole(at.table, [hole, last]) {
+            table.stop_logging();
+        }
     }
     if table.has(Traits::ENABLEABLE) {
         let enableable = table.columns.iter_mut().filter(|column| column.info().is_enableable());

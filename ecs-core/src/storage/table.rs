@@ -166,9 +166,10 @@ impl Table {
         is_logged
     }
 
-    /// For a change to all rows. The write log then forgets the table.
+    /// For a change to all rows, or to many. The write log then forgets the table.
     pub(super) fn stop_logging(&mut self) {
         if std::mem::take(self.is_logged.get_mut()) {
+            *self.has_extras.get_mut() = self.traits.has(Traits::ENABLEABLE) || !self.presences.is_empty();
             self.columns.iter().for_each(|column| column.unlog((0..column.capacity()).step_by(CHUNK_ROWS)));
         }
     }

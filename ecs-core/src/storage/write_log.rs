@@ -56,6 +56,8 @@ impl ChunkState {
 #[derive(Default)]
 pub(crate) struct TableLog {
     pub(super) len: usize,
+    /// How many rows have left since then.
+    holes: usize,
     pub(crate) ids: Vec<ChunkState>,
     pub(crate) columns: Vec<Vec<ChunkState>>,
     /// One for each of the table's presences. That of view data has no chunks.
@@ -108,6 +110,7 @@ impl TableLog {
         if !table.start_logging() {
             *self = Self::default();
         }
+        self.holes = 0;
         let chunks = table.len().div_ceil(CHUNK_ROWS);
         if self.len != table.len() {
             self.ids.truncate(self.len.min(table.len()) / CHUNK_ROWS);
@@ -151,7 +154,7 @@ impl TableLog {
             *self = Self::default();
         }
         self.fit(table);
-        self.len = table.len();
+        (self.len, self.holes) = (table.len(), 0);
         let chunks = |count: usize| (0..count).map(ChunkIndex::new);
         for column in table.columns() {
             column.log_whole();
@@ -165,11 +168,15 @@ impl TableLog {
 }
 
 impl WriteLog {
-    /// Notes that a row of a logged table holds another entity, or none.
-    pub(super) fn note_row(&mut self, table: TableId, row: usize) {
-        if let Some(state) = self.tables.get_mut(table.get()).and_then(|log| log.ids.get_mut(row / CHUNK_ROWS)) {
-            state.epoch = WriteEpoch::UNKNOWN;
+    /// Notes that a hole in a logged table is filled with its last row. Gives whether the table is still worth logging: a
+    /// checksum now and then should not slow each despawn.
+    pub(super) fn note_hole(&mut self, table: TableId, rows: [usize; 2]) -> bool {
+        let Some(log) = self.tables.get_mut(table.get()) else { return true };
+        for row in rows {
+            log.ids.get_mut(row / CHUNK_ROWS).into_iter().for_each(|state| state.epoch = WriteEpoch::UNKNOWN);
         }
+        log.holes += 1;
+        log.holes <= log.len / 4
     }
 
     pub(super) fn update(&mut self, from: ReadView<'_>, options: &RunOptions) {
