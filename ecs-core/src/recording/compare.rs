@@ -215,7 +215,8 @@ impl Replay {
     /// # Errors
     /// If the recording lacks one of the frames, or a checksum cannot be computed.
     pub fn notes(&mut self, frames: RangeInclusive<u64>) -> Result<Vec<u8>> {
-        let entries = frames.clone().map(|frame| self.entries(frame)).collect::<Result<_>>()?;
+        let entries =
+            self.unchecked(|replay| frames.clone().map(|frame| replay.entries(frame)).collect::<Result<_>>())?;
         Notes::Checksums(*frames.start(), entries).to_bytes()
     }
 
@@ -224,7 +225,11 @@ impl Replay {
     /// # Errors
     /// If the notes are damaged, or as for `notes`.
     pub fn compare_notes(&mut self, notes: &[u8]) -> Result<Comparison> {
-        match Notes::from_bytes(notes)? {
+        self.unchecked(|replay| replay.answer(Notes::from_bytes(notes)?))
+    }
+
+    fn answer(&mut self, notes: Notes) -> Result<Comparison> {
+        match notes {
             Notes::Checksums(first, frames) => {
                 self.check_has(first)?;
                 for (frame, theirs) in (first..).zip(&frames) {
@@ -273,7 +278,7 @@ impl Replay {
             let (actor, system) = (update.actor(), update.system().map(str::to_owned));
             entries.push(world.checksum().map(|checksum| Entry { actor, system, checksum }));
         };
-        self.unchecked(|replay| replay.look_into(frame, Detail::Updates, look))?;
+        self.look_into(frame, Detail::Updates, look)?;
         entries.into_iter().collect()
     }
 
@@ -281,16 +286,13 @@ impl Replay {
     /// system may differ only in what it records.
     fn values_after(&mut self, blame: &Blame, number: u32) -> Result<Vec<Values>> {
         let mut seen = Vec::new();
-        self.unchecked(|replay| {
-            replay.look_into(blame.frame, Detail::Updates, &mut |update, world| {
-                let is_its_commands =
-                    update.kind() == UpdateKind::Commands && update.system() == blame.system.as_deref();
-                if update.number() == number || (seen.len() == 1 && is_its_commands) {
-                    seen.push(all_values(world));
-                }
-            })?;
-            seen.extend((seen.len() < 2).then(|| all_values(replay.seek(blame.frame)?)));
-            seen.into_iter().collect()
-        })
+        self.look_into(blame.frame, Detail::Updates, &mut |update, world| {
+            let is_its_commands = update.kind() == UpdateKind::Commands && update.system() == blame.system.as_deref();
+            if update.number() == number || (seen.len() == 1 && is_its_commands) {
+                seen.push(all_values(world));
+            }
+        })?;
+        seen.extend((seen.len() < 2).then(|| all_values(self.seek(blame.frame)?)));
+        seen.into_iter().collect()
     }
 }

@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 
 const MAGIC: &[u8; 8] = b"\x89ECSplay";
 const VERSION: u32 = 1;
+/// The fixed steps of one frame, as for a save.
+const MOST_STEPS: f64 = (1 << 24) as f64;
 const HEAD: usize = MAGIC.len() + 4;
 
 /// The settings of the game's time that a host can change.
@@ -30,7 +32,8 @@ impl Clock {
     }
 
     fn is_valid(self) -> bool {
-        (0.0..=1e6).contains(&self.scale)
+        let covered = self.max_catch_up.as_secs_f64().min(self.delta.as_secs_f64() * f64::from(self.scale));
+        (0.0..=1e6).contains(&self.scale) && covered <= self.fixed_delta.as_secs_f64() * MOST_STEPS
     }
 
     pub(super) fn set(self, time: &mut Time) {

@@ -8,6 +8,7 @@ use ecs_core::prelude::*;
 use ecs_core::{Error, ErrorKind, Result};
 
 use super::Replay;
+use super::replay::Checks;
 
 /// A component, or with `None` the life of the entity itself.
 type Subject = Option<&'static ComponentInfo>;
@@ -172,8 +173,11 @@ impl Replay {
         let life = self.why_alive_or_gone(entity, frame)?;
         let despawn = life.update.as_ref().filter(|_| life.new.is_none());
         let (frame, is_gone) = (despawn.map_or(frame, Update::frame), despawn.is_some());
-        let mut changes =
-            self.latest_changes(entity, frame, &|one| one.is_some(), &|change| !is_gone || change.new.is_some())?;
+        let place = |update: &Update| (update.frame(), update.number());
+        let counts = |change: &ValueChange| {
+            change.new.is_some() || despawn.is_none_or(|despawn| change.update().map(place) < Some(place(despawn)))
+        };
+        let mut changes = self.latest_changes(entity, frame, &|one| one.is_some(), &counts)?;
         changes.retain(|change| change.new.is_some());
         changes.insert(if is_gone { changes.len() } else { 0 }, life);
         Ok(changes)
@@ -239,7 +243,7 @@ impl Replay {
     }
 
     /// Shows `look` the world before the frames, with no update, and then within them, until it says that it has seen enough.
-    /// How the last frame ends is no error.
+    /// The last frame may be that of a crash, so its failure is an error only in a mended game.
     fn scan(
         &mut self,
         frames: RangeInclusive<u64>,
@@ -247,18 +251,27 @@ impl Replay {
         look: &mut dyn FnMut(&World, Option<&Update>) -> Result<bool>,
     ) -> Result {
         let (mut is_done, mut ending) = (look(self.seek(frames.start() - 1)?, None), Ok(()));
+        let mut last = *frames.start();
         for frame in frames {
             if is_done.clone()? {
                 break;
             }
             ending?;
+            last = frame;
             ending = self.step(frame, detail, &mut |update, world| {
                 if matches!(is_done, Ok(false)) {
                     is_done = look(world, Some(update));
                 }
             })?;
         }
-        is_done.map(drop)
+        let is_done = is_done?;
+        match ending {
+            Err(error) if error.kind() == ErrorKind::Diverged || (self.checks == Checks::FailuresOnly && !is_done) => {
+                Err(error)
+            }
+            Err(_) => Ok(()),
+            Ok(()) => self.check_past(last),
+        }
     }
 
     /// The latest change that `counts` of each subject that `picks` wants, or else the value that it has had from the start.

@@ -8,12 +8,16 @@ use ecs_core::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+/// Of one type, before one frame.
+const MOST_EVENTS: u64 = 1 << 24;
+
 /// One declared type, for code that does not know it.
 #[derive(Clone)]
 pub(super) struct Input {
     pub(super) name: String,
     pub(super) type_name: &'static str,
     pub(super) is_written_by: fn(&DirectWrite) -> bool,
+    pub(super) is_left_out: fn(&World) -> bool,
     /// What a recorder keeps for it.
     pub(super) new_state: fn() -> Box<dyn Any>,
     /// Follows each frame.
@@ -47,6 +51,12 @@ fn encode<T: DeserializeOwned>(value: &impl Serialize) -> postcard::Result<Vec<u
     decode::<T>(&bytes).map(|_| bytes)
 }
 
+/// An event without fields takes no bytes, so the length of a list does not limit their number.
+fn check_count<B: AsRef<[u8]>>(list: B) -> postcard::Result<B> {
+    let (count, _) = postcard::take_from_bytes::<u64>(list.as_ref())?;
+    if count <= MOST_EVENTS { Ok(list) } else { Err(postcard::Error::SerializeBufferFull) }
+}
+
 fn unread<'w, E: Event>(world: &'w World, cursor: &'w mut dyn Any) -> &'w [E] {
     world.events(cursor.downcast_mut().expect("`new_state` has made it")).read_all()
 }
@@ -64,6 +74,7 @@ impl Inputs {
             name: name.to_owned(),
             type_name: type_name::<R>(),
             is_written_by: DirectWrite::is_resource::<R>,
+            is_left_out: World::is_resource_left_out::<R>,
             new_state: || Box::new(()),
             catch_up: |_, _| (),
             encode: |world, _| encode::<Option<R>>(&world.resource::<R>()),
@@ -84,10 +95,13 @@ impl Inputs {
             name: name.to_owned(),
             type_name: type_name::<E>(),
             is_written_by: DirectWrite::is_event::<E>,
+            is_left_out: World::is_event_left_out::<E>,
             new_state: || Box::new(EventCursor::<E>::new()),
             catch_up: |world, cursor| _ = unread::<E>(world, cursor),
-            encode: |world, cursor| encode::<Vec<E>>(&unread::<E>(world, cursor)),
-            apply: |world, bytes| decode::<Vec<E>>(bytes).map(|events| world.send_event_batch(events)),
+            encode: |world, cursor| encode::<Vec<E>>(&unread::<E>(world, cursor)).and_then(check_count),
+            apply: |world, bytes| {
+                check_count(bytes).and_then(decode::<Vec<E>>).map(|events| world.send_event_batch(events))
+            },
         })
     }
 

@@ -7,7 +7,7 @@ use std::io::Write;
 use std::path::Path;
 
 use ecs_core::app::App;
-use ecs_core::inspect::DirectWrite;
+use ecs_core::inspect::{DirectWrite, Revision};
 use ecs_core::save::Format;
 use ecs_core::{Error, ErrorKind, Result, Time};
 
@@ -28,7 +28,8 @@ pub struct Recorder<W: Write = File> {
     interval: u32,
     /// The frames since the latest checksum.
     unchecked: u32,
-    has_run: bool,
+    /// Of the app's schedule and its view.
+    revisions: [Revision; 2],
     /// Why the recording has ended, and whether a call has returned that.
     failure: Option<(Error, bool)>,
 }
@@ -39,6 +40,10 @@ fn cannot_write(error: impl fmt::Display) -> Error {
 
 fn undeclared(deed: impl fmt::Display, cure: &str) -> Error {
     Error::new(ErrorKind::UndeclaredInput, format!("{deed} between frames, which a replay would miss; {cure}"))
+}
+
+fn revisions(app: &mut App) -> [Revision; 2] {
+    [app.schedule.revision(), app.view.revision()]
 }
 
 fn check_undeclared(write: &DirectWrite, app: &mut App) -> Result {
@@ -76,13 +81,21 @@ impl<W: Write> Recorder<W> {
 
     fn start(open: impl FnOnce() -> Result<W>, app: &mut App, inputs: &Inputs) -> Result<Self> {
         app.schedule.check_isolated(&mut app.view, &app.world)?;
+        if let Some(Input { type_name, .. }) = inputs.0.iter().find(|input| (input.is_left_out)(&app.world)) {
+            let cure = "a replay could not wind it back; name it for saves instead";
+            return Err(Error::new(
+                ErrorKind::NotSavable,
+                format!("the input `{type_name}` is left out of the game, so {cure}"),
+            ));
+        }
         let types = app.save_types().clone();
         let (save, checksum) = (app.world.save(&mut app.schedule, &types, Format::Binary)?, app.world.checksum()?);
         let (mut writer, names) = (Writer::new(open()?), inputs.0.iter().map(|input| input.name.clone()).collect());
         writer.write(&Record::Start { inputs: names, save: &save, checksum }).map_err(cannot_write)?;
         let inputs = inputs.0.iter().map(|input| (input.clone(), (input.new_state)())).collect();
         let (time, interval) = (app.world.time(), FRAMES_BETWEEN_CHECKSUMS);
-        let mut recorder = Self { writer, inputs, time, interval, unchecked: 0, has_run: false, failure: None };
+        let mut recorder =
+            Self { writer, inputs, time, interval, unchecked: 0, revisions: revisions(app), failure: None };
         recorder.await_input(app);
         Ok(recorder)
     }
@@ -119,9 +132,12 @@ impl<W: Write> Recorder<W> {
     pub fn finish(mut self, app: &mut App) -> Result<W> {
         self.attempt(|recorder| {
             // What the host has done since the last frame is in no replay.
-            let is_as_left = app.world.log_direct_writes(false).is_empty() && app.world.time() == recorder.time;
-            if recorder.unchecked > 0 && is_as_left {
-                recorder.write(&Record::Checksum(app.world.checksum()?))?;
+            let writes = app.world.log_direct_writes(false);
+            if recorder.unchecked > 0 && writes.is_some_and(|writes| writes.iter().all(DirectWrite::is_left_out)) {
+                let time = std::mem::replace(app.world.time_mut(), recorder.time);
+                let checksum = app.world.checksum();
+                *app.world.time_mut() = time;
+                recorder.write(&Record::Checksum(checksum?))?;
             }
             recorder.write(&Record::End)?;
             recorder.writer.sink.flush().map_err(cannot_write)
@@ -144,13 +160,22 @@ impl<W: Write> Recorder<W> {
 
     fn await_input(&mut self, app: &mut App) {
         self.inputs.iter_mut().for_each(|(input, state)| (input.catch_up)(&app.world, &mut **state));
-        self.time = app.world.time();
+        (self.time, self.revisions) = (app.world.time(), revisions(app));
         app.world.log_direct_writes(true);
     }
 
     fn write_input(&mut self, app: &mut App) -> Result {
         let (mut inputs, time) = (Vec::new(), app.world.time());
-        for write in app.world.log_direct_writes(false) {
+        let writes = app.world.log_direct_writes(false);
+        let Some(writes) =
+            writes.filter(|_| (time.frame(), time.elapsed()) == (self.time.frame(), self.time.elapsed()))
+        else {
+            return Err(undeclared(
+                "the host has run a frame, or replaced the world or its clock",
+                "begin a new recording for that",
+            ));
+        };
+        for write in writes {
             match self.inputs.iter_mut().enumerate().find(|(_, (input, _))| (input.is_written_by)(&write)) {
                 None => check_undeclared(&write, app)?,
                 Some((index, (input, state))) => {
@@ -162,10 +187,11 @@ impl<W: Write> Recorder<W> {
                 }
             }
         }
-        if (time.frame(), time.elapsed()) != (self.time.frame(), self.time.elapsed()) {
-            return Err(undeclared("the host has replaced the world or its clock", "begin a new recording for that"));
+        let [game, view] = revisions(app);
+        if view != self.revisions[1] {
+            app.schedule.check_isolated(&mut app.view, &app.world)?;
         }
-        if std::mem::replace(&mut self.has_run, true) && app.schedule.is_edited() {
+        if game != self.revisions[0] {
             return Err(undeclared(
                 "the host has edited the schedule",
                 "switch systems by `run_if` on a declared input",

@@ -209,6 +209,14 @@ impl Replay {
         if has_begun { Ok(outcome) } else { outcome.map(Ok) }
     }
 
+    /// Plays on to the next checksum, if it has not yet, so that no answer about `frame` comes from another game.
+    pub(super) fn check_past(&mut self, frame: u64) -> Result {
+        let next =
+            (frame..=*self.frames().end()).find(|&one| self.recorded(one).is_some_and(|one| one.checksum.is_some()));
+        next.filter(|&next| self.checks == Checks::All && next > self.checked)
+            .map_or(Ok(()), |next| self.seek(next).map(drop))
+    }
+
     /// The first frame after the latest snapshot that is from before `frame`.
     pub(super) fn first_of_stretch(&self, frame: u64) -> u64 {
         self.snapshots.range(..frame).next_back().map_or(self.start, |(&at, _)| at) + 1

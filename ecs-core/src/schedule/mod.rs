@@ -38,6 +38,7 @@ use frame::Frame;
 pub use graph::{Graph, NodeKind};
 pub(crate) use memory::{RunnerKey, Visit};
 pub use nodes::{GraphEdge, GraphNode};
+pub use outside::Revision;
 use plan::Plan;
 use skips::LatestFrame;
 use slot::{GroupCondition, Owner, Slot};

@@ -3,11 +3,17 @@
 use std::sync::Arc;
 
 use super::Schedule;
+use super::plan::Plan;
 use super::view::runners;
 use crate::access::{Access, Data, Mode};
 use crate::error::{Error, ErrorKind, Result};
 use crate::system::Runner;
+use crate::util::index::UniqueId;
 use crate::world::{DirectWrite, World};
+
+/// What a schedule consists of at one time, from [`Schedule::revision`]. Those of schedules that cannot run are all equal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Revision(UniqueId);
 
 fn access_of(runner: &Runner) -> Access {
     let mut access = Access::default();
@@ -17,16 +23,25 @@ fn access_of(runner: &Runner) -> Access {
 }
 
 impl Schedule {
-    /// The paths of the systems that can change the game, and that read what the host has written. One that writes it too
-    /// does not count, for it may only be filling it for the host.
+    /// The paths of the systems that can change the game, and that read what the host has written, or what other systems
+    /// make of it. One that writes it too does not count, for it may only be filling it for the host.
     pub fn readers_of(&mut self, write: &DirectWrite, world: &World) -> Vec<String> {
         write.written.data().map_or_else(Vec::new, |data| self.readers_of_data(data, world))
     }
 
     fn readers_of_data(&mut self, data: Data, world: &World) -> Vec<String> {
-        let readers = runners(&mut self.slots, &mut self.conditions)
-            .filter(|runner| runner.may_change_game(world) && access_of(runner).mode_of(data) == Some(Mode::Read));
-        readers.map(|runner| runner.name.to_string()).collect()
+        let (mut reached, mut readers) = (vec![data], Vec::new());
+        let mut systems: Vec<_> =
+            runners(&mut self.slots, &mut self.conditions).map(|runner| (access_of(runner), &*runner)).collect();
+        while let Some(data) = reached.pop() {
+            for (access, runner) in systems.extract_if(.., |(access, _)| access.mode_of(data) == Some(Mode::Read)) {
+                match runner.may_change_game(world) {
+                    true => readers.push(runner.name.to_string()),
+                    false => reached.extend(access.written()),
+                }
+            }
+        }
+        readers
     }
 
     /// Checks that its frames depend on no host data, and on nothing that `view` writes.
@@ -62,8 +77,9 @@ impl Schedule {
         Ok(())
     }
 
-    /// Whether systems were added, removed, replaced or switched since its last frame, or it has run none.
-    pub fn is_edited(&self) -> bool {
-        self.plan.as_ref().is_none_or(|plan| plan.purpose.is_none())
+    /// Gives another value once systems were added, removed, replaced or switched, and for any other schedule.
+    pub fn revision(&mut self) -> Revision {
+        let plan = Plan::get(&mut self.plan, &mut self.slots, &mut self.conditions, &self.refused, &self.states);
+        Revision(plan.map_or(UniqueId::NONE, |plan| plan.id))
     }
 }

@@ -90,6 +90,7 @@ impl Step {
 }
 
 pub(super) struct Plan {
+    pub(super) id: UniqueId,
     /// The timeline of the world that all runners are attached to.
     pub(super) attached_to: UniqueId,
     /// `None` until it first runs.
@@ -211,6 +212,7 @@ impl Plan {
         }
         Ok(Self {
             attached_to: UniqueId::NONE,
+            id: UniqueId::new(),
             purpose: None,
             removed: hooks.step(&Owner::Removed, false),
             startup,

@@ -10,7 +10,9 @@ use crate::event::{Event, EventQueue};
 use crate::storage::{RawVec, ResourceRef};
 use crate::system::clone_local;
 use crate::system::explicit::job_data_clones;
-use crate::world::World;
+use crate::world::{World, Written};
+
+const LEFT_OUT: Written = Written::Other("left a type out of the game");
 
 impl World {
     /// Leaves the values of a component out of snapshots and checksums, and lets a save do without it.
@@ -30,6 +32,7 @@ impl World {
     /// world.leave_out_component(Voice::default);
     /// assert!(world.snapshot(()).is_ok());
     /// ```
+    #[track_caller]
     pub fn leave_out_component<T: Component>(&mut self, stand_in: impl Fn() -> T + Send + Sync + 'static) {
         const {
             assert!(
@@ -43,18 +46,34 @@ impl World {
             assert!(!T::TRAITS.has(Traits::VIEW), "view data is left out already");
         };
         let fill = Arc::new(move |values: &mut RawVec| values.push(stand_in()));
-        self.copy_rules.left_out_components.insert(TypeId::of::<T>(), (ComponentInfo::of::<T>(), fill));
+        if self.copy_rules.left_out_components.insert(TypeId::of::<T>(), (ComponentInfo::of::<T>(), fill)).is_none() {
+            self.note_direct_write(LEFT_OUT);
+        }
     }
 
     /// Leaves a resource out of snapshots and checksums, and lets a save do without it. A restore does not touch it.
+    #[track_caller]
     pub fn leave_out_resource<R: Resource>(&mut self) {
-        self.copy_rules.left_out_resources.insert(TypeId::of::<R>());
+        if self.copy_rules.left_out_resources.insert(TypeId::of::<R>()) {
+            self.note_direct_write(LEFT_OUT);
+        }
+    }
+
+    /// Whether [`leave_out_resource`](Self::leave_out_resource) was called for it.
+    pub fn is_resource_left_out<R: Resource>(&self) -> bool {
+        self.leaves_out_resource(TypeId::of::<R>())
     }
 
     /// Leaves the events of one type out of snapshots and checksums, and lets a save do without them. A restore
     /// touches neither them nor their readers.
+    #[track_caller]
     pub fn leave_out_events<E: Event>(&mut self) {
         self.leave_out_resource::<EventQueue<E>>();
+    }
+
+    /// Whether [`leave_out_events`](Self::leave_out_events) was called for it.
+    pub fn is_event_left_out<E: Event>(&self) -> bool {
+        self.is_resource_left_out::<EventQueue<E>>()
     }
 
     /// Leaves each `Local<T>` out of snapshots, and lets a save do without them. A restore does not touch them.

@@ -2,6 +2,7 @@
 
 use std::any::TypeId;
 use std::fmt;
+use std::mem::discriminant;
 use std::panic::Location;
 use std::sync::Arc;
 
@@ -78,14 +79,14 @@ impl fmt::Debug for DirectWrite {
 
 impl World {
     /// Starts or stops logging the calls that may change the game, and gives those that were logged since the last call:
-    /// the first for each type. It is meant for the time between two frames.
+    /// the first for each type, or `None` if it was not logging. It is meant for the time between two frames.
     ///
     /// A mutable borrow counts as a write. Views, view data and the settings of the clock do not count.
     #[inline]
-    pub fn log_direct_writes(&mut self, on: bool) -> Vec<DirectWrite> {
+    pub fn log_direct_writes(&mut self, on: bool) -> Option<Vec<DirectWrite>> {
         // Structural changes then test no flag of their own.
         self.deaths.is_on |= on;
-        std::mem::replace(&mut self.direct_writes, on.then(Vec::new)).unwrap_or_default()
+        std::mem::replace(&mut self.direct_writes, on.then(Vec::new))
     }
 
     #[inline(always)]
@@ -111,7 +112,9 @@ impl World {
             _ => false,
         };
         if let Some(log) = self.direct_writes.as_mut().filter(|_| !self.view.is_running)
-            && log.iter().all(|known| known.written.data() != written.data())
+            && log.iter().all(|known| {
+                discriminant(&known.written) != discriminant(&written) || known.written.data() != written.data()
+            })
         {
             log.push(DirectWrite { written, is_left_out, location });
         }

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
@@ -9,7 +10,6 @@ use super::borrow::{erase_look, with_look};
 use super::{CommandRecord, RecordedBuffer, World};
 use crate::component::ComponentInfo;
 use crate::error::FirstPanic;
-use crate::util::defer::defer;
 use crate::util::index::UniqueId;
 
 /// What is done in one update.
@@ -139,13 +139,11 @@ impl World {
         let stepping = Box::new(Stepping { detail, next_number: 0, current: None, commands: Vec::new() });
         let (outer, outer_look) =
             (self.stepping.replace(stepping), LOOK.replace(Some((self.id(), erase_look(guarded)))));
-        let outcome = {
-            let _restore = defer(|| LOOK.set(outer_look));
-            run(self)
-        };
+        let outcome = catch_unwind(AssertUnwindSafe(|| run(self)));
+        LOOK.set(outer_look);
         self.stepping = outer;
         panic.resume();
-        outcome
+        outcome.unwrap_or_else(|payload| resume_unwind(payload))
     }
 
     #[inline(always)]

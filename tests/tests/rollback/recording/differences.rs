@@ -76,3 +76,32 @@ fn input_from_a_static_is_traced_to_its_system() {
     assert!(found.system().is_some_and(|system| system.ends_with("gust")), "{found}");
     assert_eq!((found.frame(), found.entity(), found.field()), (20, Some(hero()), Some("fuel")));
 }
+
+#[test]
+fn no_answer_comes_from_a_game_that_misses_the_next_checksum() {
+    let mut app = populated(plain);
+    let mut recorder = Recorder::new(Vec::new(), &mut app, &inputs()).unwrap();
+    (0..100).for_each(|_| recorder.run(&mut app).unwrap());
+    app.world.time_mut().set_paused(true);
+    let file = recorder.finish(&mut app).unwrap();
+    assert!(app.world.time().is_paused());
+    for frame in [80, 100] {
+        assert_error(open(&file, changed).why::<Ship>(hero(), frame), ErrorKind::Diverged, &["frames 1 to 100"]);
+        assert!(open(&file, plain).why::<Ship>(hero(), frame).is_ok());
+    }
+    assert_error(open(&file, changed).first_where(World::is_empty), ErrorKind::Diverged, &["frames 1 to 100"]);
+}
+
+#[test]
+fn notes_play_each_frame_once() {
+    static FRAMES: AtomicU32 = AtomicU32::new(0);
+    #[system]
+    fn count() {
+        FRAMES.fetch_add(1, Relaxed);
+    }
+
+    let mut replay = replay_of(50, |app| _ = app.schedule.add(count));
+    FRAMES.store(0, Relaxed);
+    replay.notes(1..=50).unwrap();
+    assert_eq!(FRAMES.load(Relaxed), 50);
+}

@@ -80,7 +80,7 @@ fn each_kind_of_change_between_frames_is_refused() {
     #[system]
     fn nothing() {}
 
-    let changes: [Change; 17] = [
+    let changes: [Change; 20] = [
         |app| _ = app.world.spawn(Spark(1)),
         |app| _ = app.world.spawn_batch([Spark(1)]),
         |app| _ = app.world.despawn(hero()),
@@ -97,19 +97,25 @@ fn each_kind_of_change_between_frames_is_refused() {
         |app| app.run().unwrap(),
         |app| _ = app.schedule.add(nothing),
         |app| app.world = World::new(),
+        |app| app.schedule = game(windy).schedule,
+        |app| app.world.leave_out_component(|| Health(0)),
+        |app| {
+            app.world.send_event(Hit(hero()));
+            app.world.keep_events::<Hit>(3, 3);
+        },
         |app| {
             let snapshot = app.world.snapshot(&mut app.schedule).unwrap();
             app.world.restore(&mut app.schedule, &snapshot).unwrap();
         },
     ];
-    for (number, change) in changes.into_iter().enumerate() {
+    for ((number, change), frames) in changes.into_iter().enumerate().flat_map(|change| [(change, 0), (change, 1)]) {
         let mut app = populated(windy);
         let mut recorder = Recorder::new(Vec::new(), &mut app, &inputs()).unwrap();
-        recorder.run(&mut app).unwrap();
+        (0..frames).for_each(|_| recorder.run(&mut app).unwrap());
         change(&mut app);
         _ = recorder.run(&mut app);
         let kind = recorder.finish(&mut app).map(drop).map_err(|error| error.kind());
-        assert_eq!(kind, Err(ErrorKind::UndeclaredInput), "change {number}");
+        assert_eq!(kind, Err(ErrorKind::UndeclaredInput), "change {number}, after {frames} frames");
     }
 }
 
@@ -163,7 +169,9 @@ fn host_data_that_reaches_the_game_is_refused() {
 
     let mut app = populated(windy);
     app.world.leave_out_resource::<Wind>();
+    let mut recorder = Recorder::new(Vec::new(), &mut app, &inputs()).unwrap();
     app.view.add(blow);
+    assert_error(recorder.run(&mut app), ErrorKind::UndeclaredInput, &["blow", "Wind", "drift"]);
     assert_error(
         Recorder::new(Vec::new(), &mut app, &inputs()),
         ErrorKind::UndeclaredInput,
@@ -217,5 +225,26 @@ fn frame_of_a_crash_is_in_the_file_and_can_be_looked_into() {
     assert_eq!((replay.frames(), replay.is_cut()), (0..=4, true));
     assert_eq!(replay.seek_system(4, "steer", |world| world.time().frame()).unwrap(), 4);
     assert_error(open(&file, change).ignore_checksums().seek(4), ErrorKind::Panic, &["frame 4", "out of luck"]);
+    assert_error(open(&file, change).ignore_checksums().first_where(World::is_empty), ErrorKind::Panic, &["frame 4"]);
     assert_eq!(open(&file, plain).ignore_checksums().seek(4).unwrap().time().frame(), 4);
+}
+
+#[test]
+fn left_out_data_cannot_be_an_input_nor_reach_the_game_through_other_such_data() {
+    #[derive(Resource)]
+    struct Fan(f32);
+    #[system]
+    fn blow(fan: Res<Fan>, mut wind: ResMut<Wind>) {
+        wind.0 = fan.0;
+    }
+
+    let mut app = populated(windy);
+    app.world.leave_out_resource::<Wind>();
+    app.world.leave_out_resource::<Fan>();
+    app.schedule.add(blow);
+    let refused = Recorder::new(Vec::new(), &mut app, &inputs().resource::<Wind>("wind"));
+    assert_error(refused, ErrorKind::NotSavable, &["Wind", "left out"]);
+    let mut recorder = Recorder::new(Vec::new(), &mut app, &inputs()).unwrap();
+    app.world.insert_resource(Fan(1.0));
+    assert_error(recorder.run(&mut app), ErrorKind::UndeclaredInput, &["Fan", "drift"]);
 }

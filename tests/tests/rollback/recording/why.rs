@@ -28,6 +28,8 @@ fn wrong_writer_is_named_with_both_values() {
 #[system(for_each)]
 fn sweep(entity: Entity, _: &Ship, time: Time, mut commands: Commands) {
     match time.frame() {
+        50 => commands.insert(entity, Spark(1000)),
+        60 => commands.remove::<Spark>(entity),
         100 => commands.insert(entity, Health(1)),
         101 if entity == hero() => commands.despawn(entity),
         _ => {}
