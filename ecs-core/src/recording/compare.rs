@@ -126,7 +126,7 @@ impl Notes {
 
 /// The first update that makes the two frames differ, with the number of the update that each has got to by then. An
 /// update that changes nothing need not be in both.
-fn first_to_differ<'a>(sides: [&'a [Entry]; 2]) -> Option<(&'a Entry, [usize; 2])> {
+fn first_to_differ(sides: [&[Entry]; 2]) -> Option<(&Entry, [usize; 2])> {
     let mut next = [0, 0];
     loop {
         let entries = [0, 1].map(|side| sides[side].get(next[side]));

@@ -284,23 +284,18 @@ impl Replay {
     ) -> Result<Vec<ValueChange>> {
         self.check_has(frame)?;
         let (start, mut last, mut found) = (*self.frames().start(), frame, Vec::<ValueChange>::new());
-        let latest = |list: &mut Vec<ValueChange>, change: ValueChange| match list
-            .iter_mut()
-            .find(|one| one.component == change.component)
-        {
-            Some(earlier) => *earlier = change,
-            None => list.push(change),
+        let latest = |list: &mut Vec<ValueChange>, change: ValueChange| {
+            if counts(&change) {
+                list.retain(|earlier| earlier.component != change.component);
+                list.push(change);
+            }
         };
         // Stretch by stretch, backwards, it finds the frames by checksums alone.
         loop {
             let (first, mut stretch) = (self.first_of_stretch(last), Vec::new());
             let mut watch = Watch { entity, picks, keeps_texts: false, known: Vec::new() };
             self.scan(first..=last, Detail::Updates, &mut |world, update| {
-                watch
-                    .look(world, update, &mut |change| {
-                        counts(&change).then(|| latest(&mut stretch, change)).unwrap_or(())
-                    })
-                    .map(|()| false)
+                watch.look(world, update, &mut |change| latest(&mut stretch, change)).map(|()| false)
             })?;
             stretch.retain(|change| found.iter().all(|later| later.component != change.component));
             let is_open =
@@ -320,11 +315,7 @@ impl Replay {
                 |subject| found.iter().any(|one| one.component == subject && one.update().map(Update::frame) == frame);
             let mut watch = Watch { entity, picks: &is_here, keeps_texts: true, known: Vec::new() };
             self.scan(frame.unwrap_or(start + 1)..=frame.unwrap_or(start), Detail::Commands, &mut |world, update| {
-                watch
-                    .look(world, update, &mut |change| {
-                        counts(&change).then(|| latest(&mut exact, change)).unwrap_or(())
-                    })
-                    .map(|()| false)
+                watch.look(world, update, &mut |change| latest(&mut exact, change)).map(|()| false)
             })?;
         }
         exact.sort_by_key(|change| change.component.map(ComponentInfo::name));
