@@ -276,6 +276,13 @@ fn test_kit_passes_a_game_that_uses_everything() {
     assert_rollback_exact(setup, 30);
 }
 
+/// It is not leaked, for LeakSanitizer would report that.
+fn new_counter() -> &'static AtomicU32 {
+    static COUNTERS: [AtomicU32; 64] = [const { AtomicU32::new(0) }; 64];
+    static TAKEN: AtomicU32 = AtomicU32::new(0);
+    &COUNTERS[TAKEN.fetch_add(1, Relaxed) as usize]
+}
+
 #[test]
 #[should_panic(expected = "a checksum has missed a change: a `Copy` component shows something")]
 fn test_kit_finds_a_copy_component_that_changes_without_a_write() {
@@ -288,7 +295,7 @@ fn test_kit_finds_a_copy_component_that_changes_without_a_write() {
     }
 
     let setup = |world: &mut World, schedule: &mut Schedule| {
-        world.spawn(Clock(Box::leak(Box::default())));
+        world.spawn(Clock(new_counter()));
         schedule.add(tick);
     };
     assert_rollback_exact(setup, 5);
@@ -304,7 +311,7 @@ fn test_kit_finds_state_that_a_snapshot_misses() {
 
     let setup = |world: &mut World, schedule: &mut Schedule| {
         world.spawn(Plain(0));
-        schedule.add(count(Box::leak(Box::default())));
+        schedule.add(count(new_counter()));
     };
     assert_rollback_exact(setup, 5);
 }
