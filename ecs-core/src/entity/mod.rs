@@ -116,10 +116,8 @@ impl std::str::FromStr for Entity {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let (index, generation) = text.trim().split_once('v').unwrap_or_default();
-        let bits = index.parse().ok().zip(generation.parse().ok());
-        let entity = bits.and_then(|(index, generation): (u32, u32)| {
-            Self::from_bits(u64::from(generation) << 32 | u64::from(index))
-        });
+        let parts = index.parse().ok().zip(generation.parse::<std::num::NonZeroU32>().ok());
+        let entity = parts.map(|(index, generation)| Self::new(index, generation.get()));
         entity.filter(|entity| !entity.is_placeholder()).ok_or_else(|| {
             Error::other(format!("\"{text}\" is no entity; give its slot and its generation, as in 7v1"))
         })

@@ -86,10 +86,6 @@ impl World {
     pub fn include_local<T: Clone + Send + 'static>(&mut self) {
         self.copy_rules.locals.insert(TypeId::of::<T>(), Some(clone_local::<T>));
     }
-
-    pub(crate) fn leaves_out_resource(&self, id: TypeId) -> bool {
-        self.copy_rules.left_out_resources.contains(&id)
-    }
 }
 
 /// A type, by the part that it plays.

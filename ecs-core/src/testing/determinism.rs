@@ -28,7 +28,7 @@ impl Divergence {
         self.frame
     }
 
-    /// The first system whose work differs, if one of that frame is to blame.
+    /// The first system whose work or commands differ, if one is to blame.
     pub fn system(&self) -> Option<&str> {
         self.system.as_deref()
     }

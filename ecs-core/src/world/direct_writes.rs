@@ -108,7 +108,7 @@ impl World {
         let is_left_out = match written.data() {
             Some(Data::Component(info)) if info.is_view() => return,
             Some(Data::Component(info)) => self.leaves_out_component(info),
-            Some(Data::Resource(resource)) => self.copy_rules.left_out_resources.contains(&resource.id()),
+            Some(Data::Resource(resource)) => self.leaves_out_resource(resource.id()),
             _ => false,
         };
         if let Some(log) = self.direct_writes.as_mut().filter(|_| !self.view.is_running)

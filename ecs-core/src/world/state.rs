@@ -33,6 +33,10 @@ impl CopyRules {
     pub(crate) fn leaves_out(&self, queue: &QueueType) -> bool {
         self.left_out_resources.contains(&queue.resource.id())
     }
+
+    pub(crate) fn is_sent_by_views(&self, queue: &QueueType) -> bool {
+        self.sent_by_views.contains(&queue.resource.id())
+    }
 }
 
 /// The state that a world keeps outside its storage and its pending commands.
@@ -50,6 +54,15 @@ pub(crate) struct Counters {
 }
 
 impl World {
+    /// Whether the component's values are no part of the game, so that a view may write them.
+    pub(crate) fn leaves_out_component(&self, info: &ComponentInfo) -> bool {
+        info.is_view() || self.copy_rules.left_out_components.contains_key(&info.id)
+    }
+
+    pub(crate) fn leaves_out_resource(&self, id: TypeId) -> bool {
+        self.copy_rules.left_out_resources.contains(&id)
+    }
+
     /// Waits for every job, and fails if the world holds the results of a frame that nobody knows to have failed.
     #[track_caller]
     pub(crate) fn check_fit_to_copy(&self, what: &str) -> Result {

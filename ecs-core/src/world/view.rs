@@ -60,11 +60,6 @@ impl World {
         Version(version.0 - 1)
     }
 
-    /// Whether a view may write the component's values.
-    pub(crate) fn leaves_out_component(&self, info: &ComponentInfo) -> bool {
-        info.is_view() || self.copy_rules.left_out_components.contains_key(&info.id)
-    }
-
     /// Voids the commands that must not play here. If a view has one, none of its commands play.
     #[inline]
     pub(super) fn refuse_commands(&mut self, due: &mut [RecordedBuffer]) {

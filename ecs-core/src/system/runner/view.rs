@@ -32,12 +32,12 @@ impl Params {
                 _ => {}
             }
         }
-        let is_left_out = |id| world.copy_rules.left_out_resources.contains(&id);
         let written = self.resources.iter().filter(|(one, mode)| *mode == Mode::Write && !self.hosts.contains(one));
-        if let Some((resource, _)) = written.into_iter().find(|(resource, _)| !is_left_out(resource.id())) {
+        if let Some((resource, _)) = written.into_iter().find(|(resource, _)| !world.leaves_out_resource(resource.id()))
+        {
             return Some(format!("writes `{}`; read it, or call `World::leave_out_resource` for it", resource.name()));
         }
-        if let Some(queue) = self.events.written_queues().find(|queue| !is_left_out(queue.resource.id())) {
+        if let Some(queue) = self.events.written_queues().find(|queue| !world.copy_rules.leaves_out(queue)) {
             return Some(format!("sends `{}`; call `World::leave_out_events` for those", (queue.event_name)()));
         }
         let point = self.recorders.iter().find_map(|recorder| recorder.point);
@@ -71,7 +71,7 @@ impl Runner {
         let readers = self.conditions.iter().chain([self]).flat_map(|runner| &runner.params.events.readers);
         let mut sources =
             readers.filter(|reader| reader.declared.is_verdict).map(|reader| (reader.declared.outlet)().source);
-        let is_of_view = |source: &QueueType| world.copy_rules.sent_by_views.contains(&source.resource.id());
+        let is_of_view = |source: &QueueType| world.copy_rules.is_sent_by_views(source);
         let (kind, message) = match (change, sources.find(|source| !(source.can_clone)() || is_of_view(source))) {
             (Some(change), _) => (ErrorKind::View, format!("a view cannot change the game, but this system {change}")),
             (None, Some(source)) if is_of_view(source) => (
@@ -108,7 +108,7 @@ impl Runner {
         let Params { events, resources, .. } = &mut self.params;
         for reader in &mut events.readers {
             let declared: &QueueType = reader.declared;
-            let hears_game = is_view && !world.copy_rules.sent_by_views.contains(&declared.resource.id());
+            let hears_game = is_view && !world.copy_rules.is_sent_by_views(declared);
             let outlet = (hears_game && (declared.is_verdict || (declared.can_clone)())).then(declared.outlet);
             let queue = outlet.map_or(declared, |outlet| outlet.queue);
             let old = resources.iter_mut().find(|(resource, _)| *resource == reader.queue.resource);

@@ -47,15 +47,16 @@ fn play(
     recorder: &mut Option<Recorder>,
     times: &mut FrameTimes,
 ) -> Result<(), Box<dyn Error>> {
-    let mut run_frame = |app: &mut App| match times
-        .measure(|| recorder.as_mut().map(|recorder| recorder.run(app)).unwrap_or_else(|| app.run()))
-    {
-        // A full disk is no reason to end the game.
-        Err(error) if error.kind() == ErrorKind::Io => {
-            eprintln!("warning: {error}");
-            Ok(())
+    let mut run_frame = |app: &mut App| {
+        let Some(recorder) = recorder else { return times.measure(|| app.run()) };
+        match times.measure(|| recorder.run(app)) {
+            // A full disk is no reason to end the game.
+            Err(error) if error.kind() == ErrorKind::Io => {
+                eprintln!("warning: {error}");
+                Ok(())
+            }
+            outcome => outcome,
         }
-        outcome => outcome,
     };
     if flags.window {
         #[cfg(feature = "window")]
