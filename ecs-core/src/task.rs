@@ -40,7 +40,7 @@ use std::any::type_name;
 use std::hash::Hash;
 use std::sync::{Arc, OnceLock};
 
-use crate::component::{Component, Sparse, StateHash, StateHasher};
+use crate::component::{Component, Sparse, StateHash, StateHasher, built_in_component};
 use crate::entity::{Entity, MapEntities};
 use crate::error::{Result, catch};
 use crate::jobs::{Executor, spawn_in_background};
@@ -139,7 +139,7 @@ impl<I: TaskInput> MapEntities for Task<I> {
     }
 }
 
-impl<I: TaskInput> Component for Task<I> {
+built_in_component!([I: TaskInput] Task<I> {
     type Storage = Sparse;
 
     fn map_entity_fields(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
@@ -157,7 +157,7 @@ impl<I: TaskInput> Component for Task<I> {
     fn debug_text(&self) -> Option<String> {
         Some(format!("{self:?}"))
     }
-}
+});
 
 /// The parameter that starts tasks and takes their results, in any system. See the [module](self) for an example.
 #[derive(Clone, Copy)]

@@ -197,7 +197,7 @@ fn expand(input: &DeriveInput, model: &Model, mistakes: &mut Mistakes) -> TokenS
 
     quote! {
         #[automatically_derived]
-        impl #parameters #core::Component for #name #arguments #bounds {
+        unsafe impl #parameters #core::Component for #name #arguments #bounds {
             type Storage = #storage;
             #requirements
             #first_id

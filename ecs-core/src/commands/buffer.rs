@@ -12,7 +12,7 @@ use super::{Playback, Shape, TakenFlag};
 use crate::component::ComponentInfo;
 use crate::entity::{Entity, NewIds};
 use crate::error::{Error, ErrorKind, FirstPanic, Result};
-use crate::jobs::Rank;
+use crate::jobs::{PieceBuffer, Rank};
 use crate::simd::prefetch;
 use crate::storage::{RawSlice, RawVec};
 use crate::world::{
@@ -177,17 +177,6 @@ impl CommandBuffer {
         }
     }
 
-    /// Adds the commands of a later piece of the same loop.
-    pub(crate) fn append(&mut self, mut later: Self) {
-        if self.bytes.is_empty() {
-            mem::swap(&mut self.bytes, &mut later.bytes);
-        }
-        self.bytes.append(&mut later.bytes);
-        self.names_view_data |= later.names_view_data;
-        later.segments.drain(..).for_each(|segment| self.count(segment.kind, segment.count));
-        self.placeholders.given.append(&mut later.placeholders.given);
-    }
-
     /// Takes the commands out, to leave them with the world until their point comes. An empty buffer remains.
     pub(crate) fn take(
         &mut self,
@@ -264,6 +253,27 @@ impl CommandBuffer {
         self.spawned.clear();
         self.names_view_data = false;
         panic.resume();
+    }
+}
+
+impl PieceBuffer for CommandBuffer {
+    fn is_unused(&self) -> bool {
+        self.is_empty()
+    }
+
+    fn is_worth_keeping(&self) -> bool {
+        (1..=SMALL_BYTES).contains(&self.bytes.capacity())
+    }
+
+    fn append(&mut self, later: &mut Self) {
+        if self.bytes.is_empty() {
+            mem::swap(&mut self.bytes, &mut later.bytes);
+        }
+        self.bytes.append(&mut later.bytes);
+        self.names_view_data |= mem::take(&mut later.names_view_data);
+        later.segments.drain(..).for_each(|segment| self.count(segment.kind, segment.count));
+        self.placeholders.given.append(&mut later.placeholders.given);
+        later.placeholders.clear();
     }
 }
 

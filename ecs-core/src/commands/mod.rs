@@ -14,6 +14,7 @@ use std::marker::PhantomData;
 use crate::component::{Bundle, Component, EnableableComponent};
 use crate::entity::{Entity, Location, MapEntities};
 use crate::error::Result;
+use crate::jobs::PieceBuffer;
 use crate::query::QueryFilter;
 use crate::util::impls::impl_debug;
 use crate::world::{PlayReport, World};
@@ -235,8 +236,8 @@ impl<'w, P> Commands<'w, P> {
         self.buffer.placeholders.loop_tag(self.tag)
     }
 
-    pub(crate) fn append_piece(&mut self, piece: CommandBuffer) {
-        self.buffer.append(piece);
+    pub(crate) fn append_piece(&mut self, mut piece: CommandBuffer) {
+        PieceBuffer::append(self.buffer, &mut piece);
     }
 
     /// Records a command that notes exactly one id with its playback.

@@ -1,6 +1,6 @@
 //! The tags that the world itself understands.
 
-use super::{Component, InTable, Traits};
+use super::{InTable, Traits, built_in_component};
 
 /// Takes an entity out of every query that does not require this tag or say [`Allow<Disabled>`](crate::Allow).
 /// Direct access still works.
@@ -20,14 +20,14 @@ pub struct Despawned(pub(crate) ());
 
 macro_rules! marker {
     ($($name:ident: $traits:expr),*) => {$(
-        impl Component for $name {
+        built_in_component!([] $name {
             type Storage = InTable;
             const TRAITS: Traits = $traits;
 
             fn cloner() -> Option<fn(&Self) -> Self> {
                 Some(Self::clone)
             }
-        }
+        });
     )*};
 }
 // `Prefab` is a component by an impl in `relationship`, which keeps the tag on all parts of a template.

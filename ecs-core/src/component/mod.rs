@@ -97,7 +97,7 @@ impl Traits {
     }
 }
 
-/// Data that an entity can have. Derive it; the hidden items of this trait are not for use by hand.
+/// Data that an entity can have. Derive it.
 ///
 /// ```
 /// use ecs_core::prelude::*;
@@ -110,13 +110,18 @@ impl Traits {
 /// #[write_group(Position)]
 /// struct OnRails(f32);
 /// ```
+///
+/// # Safety
+/// Not for implementing by hand. The hidden items must agree with each other as the derive makes them, and be the same for
+/// a type and its supertypes.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a component",
     label = "not a component",
     note = "add `#[derive(Component)]` to a type of your own; wrap any other in a struct that has it",
     note = "a query fetches an entity's id as `Entity`, with no `&`"
 )]
-pub trait Component: Sized + Send + Sync + 'static {
+#[allow(unsafe_code)]
+pub unsafe trait Component: Sized + Send + Sync + 'static {
     #[doc(hidden)]
     type Storage: StorageKind + Holds<Self>;
 
@@ -174,6 +179,16 @@ pub trait Component: Sized + Send + Sync + 'static {
         true
     }
 }
+
+/// Implements `Component` for a type of the library that needs more than the derive offers.
+macro_rules! built_in_component {
+    ([$($generics:tt)*] $type:ty { $($items:tt)* }) => {
+        #[allow(unsafe_code)]
+        // SAFETY: one impl covers all its generic forms, and none requires a component or is in a write group.
+        unsafe impl<$($generics)*> $crate::component::Component for $type { $($items)* }
+    };
+}
+pub(crate) use built_in_component;
 
 /// A component with an enabled bit, from `#[component(enableable)]`.
 #[diagnostic::on_unimplemented(

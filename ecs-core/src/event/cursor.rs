@@ -25,7 +25,8 @@ use crate::world::{EventNumber, Position, World};
 /// ```
 pub struct EventCursor<E> {
     position: Option<Arc<Position>>,
-    event: PhantomData<fn() -> E>,
+    /// Invariant, for a supertype of `E` has another queue.
+    event: PhantomData<fn(E) -> E>,
 }
 
 impl<E> EventCursor<E> {

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::hash::Hash;
 
-use crate::component::{Component, InTable, StateHasher, Traits};
+use crate::component::{InTable, StateHasher, Traits, built_in_component};
 use crate::entity::{Entity, MapEntities};
 use crate::relationship::owner_hooks;
 use crate::world::{Hooks, World};
@@ -33,7 +33,7 @@ impl LinkedGroup {
     }
 }
 
-impl Component for LinkedGroup {
+built_in_component!([] LinkedGroup {
     type Storage = InTable;
     const TRAITS: Traits = Traits::HOOKED;
 
@@ -59,4 +59,4 @@ impl Component for LinkedGroup {
     fn debug_text(&self) -> Option<String> {
         Some(format!("{self:?}"))
     }
-}
+});

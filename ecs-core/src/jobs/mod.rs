@@ -25,7 +25,7 @@ pub(crate) use executor::{Executor, inside_job};
 pub use handle::JobHandle;
 pub(crate) use job::{Blame, Blockers, FrameId, Job, Jobs, Origin, Rank};
 pub use options::RunOptions;
-pub(crate) use pieces::Pieces;
+pub(crate) use pieces::{PieceBuffer, Pieces};
 pub(crate) use pool::{Pool, PoolOwner};
 pub(crate) use queue::Affinity;
 pub(crate) use split::Workers;

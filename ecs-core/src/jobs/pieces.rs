@@ -6,23 +6,68 @@ use crate::util::lock::{lock, unshared};
 use crate::util::sort::sort_by_key;
 
 /// Results that arrive in any order, and leave in the order of their pieces.
-pub(crate) struct Pieces<T>(Mutex<Vec<(usize, T)>>);
+pub(crate) struct Pieces<T>(Mutex<Gathered<T>>);
+
+struct Gathered<T> {
+    results: Vec<(usize, T)>,
+    /// An empty buffer of an earlier run, so that a loop of one piece allocates nothing.
+    spare: Option<T>,
+}
 
 impl<T> Default for Pieces<T> {
     fn default() -> Self {
-        Self(Mutex::new(Vec::new()))
+        Self(Mutex::new(Gathered { results: Vec::new(), spare: None }))
     }
 }
 
 impl<T> Pieces<T> {
     pub(crate) fn push(&self, piece: usize, result: T) {
-        lock(&self.0).push((piece, result));
+        lock(&self.0).results.push((piece, result));
     }
 
     #[inline]
-    pub(crate) fn drain(&mut self) -> impl Iterator<Item = T> + use<T> {
-        let mut results = std::mem::take(unshared(&mut self.0));
-        sort_by_key(&mut results, |(piece, _)| *piece);
-        results.into_iter().map(|(_, result)| result)
+    pub(crate) fn drain(&mut self) -> impl Iterator<Item = T> {
+        let results = &mut unshared(&mut self.0).results;
+        sort_by_key(results, |(piece, _)| *piece);
+        results.drain(..).map(|(_, result)| result)
+    }
+}
+
+/// What a piece records into.
+pub(crate) trait PieceBuffer: Default {
+    fn is_unused(&self) -> bool;
+
+    /// Whether it has memory, and so little that any system may keep it between its runs.
+    fn is_worth_keeping(&self) -> bool;
+
+    /// Leaves `later` empty.
+    fn append(&mut self, later: &mut Self);
+}
+
+impl<T: PieceBuffer> Pieces<T> {
+    /// An empty buffer, which the piece gives to `end`.
+    pub(crate) fn begin(&self) -> T {
+        lock(&self.0).spare.take().unwrap_or_default()
+    }
+
+    pub(crate) fn end(&self, piece: usize, buffer: T) {
+        if !buffer.is_unused() {
+            self.push(piece, buffer);
+        } else if buffer.is_worth_keeping() {
+            lock(&self.0).spare = Some(buffer);
+        }
+    }
+
+    /// Moves what the pieces have recorded to the end of `whole`.
+    #[inline]
+    pub(crate) fn append_to(&mut self, whole: &mut T) {
+        let mut emptied = None;
+        for mut piece in self.drain() {
+            whole.append(&mut piece);
+            emptied = emptied.or(Some(piece).filter(T::is_worth_keeping));
+        }
+        if emptied.is_some() {
+            unshared(&mut self.0).spare = emptied;
+        }
     }
 }

@@ -170,7 +170,7 @@ impl Executor {
         let wanted_helpers = self.width().min(pieces) - 1;
 
         let mut queue = lock(&self.queue);
-        // Workers are started first: nothing may unwind once the loop is in the queue.
+        // Nothing may unwind once the loop is in the queue. `announce` does not, and `work` catches each panic.
         while queue.workers < wanted_helpers && self.start_worker(&mut queue) {}
         queue.loops.push(OpenLoop { shared: address, job, has_pieces: true, helpers: 0, most_helpers: wanted_helpers });
         self.announce(&mut queue, 0);

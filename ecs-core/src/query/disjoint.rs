@@ -42,7 +42,10 @@ fn disturbed(
     let mut contested = writer.terms.iter().filter(|term| is_noticed(term)).map(|term| term.component);
     contested.find(|&component| {
         // Rows with and without a sparse component share the versions of their chunk, and a loop borrows a split chunk whole.
+        // A filter of targets may read a row's links before a sparse component has ruled that row out.
+        let follows = |leaf: &FilterExpr| matches!(leaf, FilterExpr::Target(filter) if filter.holder == component);
         let by_chunk = component.is_split()
+            || reader.branches.iter().any(|branch| branch.condition.has_leaf(&follows))
             || uses.iter().any(|other| other.component == component && other.usage == Use::ReadVersion);
         writer.branches.iter().any(|ours| {
             reader.branches.iter().any(|theirs| can_share_table([ours, theirs], (component, by_chunk), rules))

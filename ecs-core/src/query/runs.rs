@@ -168,7 +168,14 @@ pub(crate) struct RunList {
 impl RunList {
     pub(crate) fn refill(&mut self, runs: impl Iterator<Item = Run>) {
         self.clear();
-        runs.for_each(|run| self.push(run));
+        // Pushing to a `SmallVec` one by one takes several times as long.
+        self.runs.extend(runs.filter(|run| run.len() > 0));
+        let mut rows = 0;
+        self.rows_before.extend(self.runs.iter().map(|run| {
+            rows += run.len();
+            rows - run.len()
+        }));
+        self.rows = rows;
     }
 
     #[inline]

@@ -7,7 +7,9 @@ use std::marker::PhantomData;
 use super::list::{Iter, LinkList};
 use super::parts::set_template;
 use super::{check_link, has_just_died, is_living};
-use crate::component::{Component, ComponentInfo, PartsOf, Policy, Prefab, Relationship, Sparse, StateHasher, Traits};
+use crate::component::{
+    ComponentInfo, PartsOf, Policy, Prefab, Relationship, Sparse, StateHasher, Traits, built_in_component,
+};
 use crate::entity::Entity;
 use crate::error::{Result, accumulate};
 use crate::storage::{RawSlice, Selection, Storage, Version};
@@ -43,7 +45,7 @@ impl<R: Relationship> Sources<R> {
     }
 }
 
-impl<R: Relationship> Component for Sources<R> {
+built_in_component!([R: Relationship] Sources<R> {
     type Storage = Sparse;
     const TRAITS: Traits = Traits::INDEX.with(Traits::IMMUTABLE).with(Traits::HOOKED);
 
@@ -78,7 +80,7 @@ impl<R: Relationship> Component for Sources<R> {
     fn debug_text(&self) -> Option<String> {
         Some(format!("{:?}", Vec::from_iter(Self::iter(Some(self)))))
     }
-}
+});
 
 const fn kind<R: Relationship>() -> &'static LinkKind {
     &const {

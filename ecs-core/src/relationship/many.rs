@@ -8,7 +8,7 @@ use super::index::{list_source, repair, unlist_source};
 use super::list::LinkList;
 use super::{check_link, has_just_died, holder_hooks, is_living};
 use crate::commands::{ApplyToPair, ApplyWith, Commands};
-use crate::component::{Component, ComponentInfo, Link, Sparse, StateHasher, Traits};
+use crate::component::{ComponentInfo, Link, Sparse, StateHasher, Traits, built_in_component};
 use crate::entity::Entity;
 use crate::error::Result;
 use crate::query::{Wraps, wrapped_data};
@@ -132,7 +132,7 @@ impl<'de, K: serde::Deserialize<'de>> serde::Deserialize<'de> for Links<K> {
     }
 }
 
-impl<K: Link> Component for Links<K> {
+built_in_component!([K: Link] Links<K> {
     type Storage = Sparse;
     const TRAITS: Traits = Traits::LINKS.with(Traits::IMMUTABLE).with(Traits::HOOKED);
 
@@ -161,7 +161,7 @@ impl<K: Link> Component for Links<K> {
         let text = |(target, data): (Entity, &K)| format!("{target}: {}", data.debug_text().as_deref().unwrap_or(".."));
         Some(format!("{{{}}}", Vec::from_iter(self.iter().map(text)).join(", ")))
     }
-}
+});
 
 impl<K> crate::system::misuse::Frozen for Links<K> {}
 

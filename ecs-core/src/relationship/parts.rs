@@ -5,7 +5,7 @@ use std::any::Any;
 use hashbrown::HashSet;
 
 use super::is_living;
-use crate::component::{Bundle, Component, ComponentInfo, InTable, PartsOf, Prefab, Traits};
+use crate::component::{Bundle, Component, ComponentInfo, InTable, PartsOf, Prefab, Traits, built_in_component};
 use crate::entity::Entity;
 use crate::error::Result;
 use crate::storage::Selection;
@@ -73,7 +73,7 @@ impl World {
     }
 }
 
-impl Component for Prefab {
+built_in_component!([] Prefab {
     type Storage = InTable;
     const TRAITS: Traits = Traits::HIDES.with(Traits::HOOKED);
 
@@ -101,7 +101,7 @@ impl Component for Prefab {
     fn cloner() -> Option<fn(&Self) -> Self> {
         Some(Self::clone)
     }
-}
+});
 
 /// The parts of a living entity, last first.
 fn parts(world: &World, entity: Entity) -> Vec<Entity> {

@@ -51,12 +51,12 @@ pub(super) struct Hooked {
 #[repr(C)] // What a routine run reads comes first, to span few cache lines.
 pub(super) struct Slot {
     pub(super) cell: RunnerCell,
-    /// The group at whose end its plain commands are played.
-    pub(super) group: TypeId,
     /// The jobs of its latest update, if that left any.
     pub(super) jobs: Jobs,
     /// If the system begins a fused job: for each member, itself first, the earlier members that it depends on.
     pub(super) fused: Vec<Members>,
+    /// The group at whose end its plain commands are played.
+    pub(super) group: TypeId,
     /// The systems that an explicit order makes it wait for.
     pub(super) after: Vec<SlotIndex>,
     pub(super) id: SystemId,

@@ -106,6 +106,9 @@ impl Storage {
                 table.ids_in(chunk).iter().zip(places).for_each(|(&entity, at)| self.entities.place(entity, at));
             }
             self.restore_chunk_meta(id, table);
+            if table.len > 0 && self.tables.is_transient(id) {
+                self.tables.note_stranded_rows();
+            }
         }
         let first_new = log.vacant.len();
         log.vacant.extend(

@@ -11,6 +11,10 @@ use crate::component::{ComponentInfo, Name, Traits};
 use crate::entity::{Entity, TableId, WhichIds};
 use crate::error::FirstPanic;
 
+/// The capacities that grow fourfold, to copy less. Smaller columns lie side by side in slabs, where spare room costs cache,
+/// and larger ones can be remapped.
+const FAST_GROWTH: Range<u32> = 256..8192;
+
 const UNSTAMPED: (ChunkIndex, Version) = (ChunkIndex::NONE, Version::NEVER);
 
 /// Between operations, each column holds one value for each of `entities`.
@@ -251,7 +255,8 @@ impl Table {
     fn grow(&mut self, additional: usize) {
         let needed = self.len().saturating_add(additional);
         assert!(u32::try_from(needed).is_ok(), "a table cannot hold {needed} entities");
-        let capacity = needed.max((self.capacity as usize).saturating_mul(2)).min(u32::MAX as usize);
+        let factor = if FAST_GROWTH.contains(&self.capacity) { 4 } else { 2 };
+        let capacity = needed.max((self.capacity as usize).saturating_mul(factor)).min(u32::MAX as usize);
         self.entities.reserve_exact(capacity - self.len());
         for column in self.columns.iter_mut().filter(|column| column.capacity() < capacity) {
             column.set_capacity(capacity);

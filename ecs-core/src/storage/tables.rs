@@ -311,11 +311,16 @@ impl Tables {
         let (word, bit) = (&mut self.occupied[table.get() / 64], 1 << (table.get() % 64));
         if (*word & bit == 0) != (self.list[table.get()].len() == 0) {
             *word ^= bit;
-            // Rows only pass through the first table of an archetype with shared values, so no query need hear of them.
-            if self[table].primary != table || !self[table].has(Traits::SHARED) || self.has_stranded_rows {
+            if !self.is_transient(table) || self.has_stranded_rows {
                 self.occupancy_epoch.advance();
             }
         }
+    }
+
+    /// Whether it is the first table of an archetype with shared values. Rows only pass through that, so no query need
+    /// hear of them.
+    pub(super) fn is_transient(&self, table: TableId) -> bool {
+        self[table].primary == table && self[table].has(Traits::SHARED)
     }
 
     /// For rows that stay in such a table, because the comparison of their values has panicked.

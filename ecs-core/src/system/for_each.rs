@@ -299,9 +299,9 @@ impl ForEach {
     #[inline]
     pub(super) fn check_skip(&self, context: &Context<'_>) -> Result<(), Abort> {
         let no_rows =
-            KernelRows { runs: &[], rows: 0, number: 0, stamps: false, masks: None, variant: LoopShape::BASELINE };
+            || KernelRows { runs: &[], rows: 0, number: 0, stamps: false, masks: None, variant: LoopShape::BASELINE };
         // SAFETY: it only fetches the parameters.
-        let fetch = || unsafe { self.kernel.run(context, &no_rows, LoopShape::BASELINE) };
+        let fetch = || unsafe { self.kernel.run(context, &no_rows(), LoopShape::BASELINE) };
         match context.params.may_skip.then(fetch) {
             Some(skip @ Err(Abort::Skip(_))) => skip,
             _ => Ok(()),

@@ -85,7 +85,8 @@ close |handle, sent, number| if let Some(outbox) = handle.outbox.as_ref().filter
 /// ```
 pub struct ReadEvents<E> {
     unread: Unread,
-    event: PhantomData<fn() -> E>,
+    /// Invariant, for a supertype of `E` has another queue, which the job has not claimed.
+    event: PhantomData<fn(E) -> E>,
 }
 
 /// A reader, and the first event that it had not read when its system's update began.

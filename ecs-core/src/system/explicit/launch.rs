@@ -10,7 +10,7 @@ use super::state::{Scheduled, SystemState};
 use crate::access::{AccessSet, Mode};
 use crate::commands::{CommandBuffer, RecordingInfo, TakenFlag};
 use crate::error::{Result, both};
-use crate::jobs::{Affinity, Blockers, JobHandle, Jobs, Origin, Pieces, Rank};
+use crate::jobs::{Affinity, Blockers, JobHandle, Jobs, Origin, PieceBuffer, Pieces, Rank};
 use crate::query::{QueryInfo, QueryState};
 use crate::storage::Version;
 use crate::util::lock::lock;
@@ -117,7 +117,7 @@ impl Payload {
             for (writer, buffer) in buffers.iter_mut().enumerate() {
                 buffer.source = RecordingInfo { taken: job.first_flag.nth(writer), cleans_up };
             }
-            job.recorded.drain().for_each(|(writer, piece)| buffers[writer].append(piece));
+            job.recorded.drain().for_each(|(writer, mut piece)| buffers[writer].append(&mut piece));
             for (buffer, &point) in buffers.iter_mut().zip(&self.points).filter(|(buffer, _)| !buffer.is_empty()) {
                 let recorded = buffer.take(
                     pending,

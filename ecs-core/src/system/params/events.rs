@@ -4,9 +4,10 @@ use std::any::Any;
 use std::cell::UnsafeCell;
 use std::sync::Arc;
 
+use crate::commands::SMALL_BYTES;
 use crate::error::{Result, catch};
 use crate::event::{Event, EventQueue};
-use crate::jobs::Pieces;
+use crate::jobs::{PieceBuffer, Pieces};
 use crate::util::index::index_type;
 use crate::world::{EventNumber, JobWorld, Position, QueueType, World};
 
@@ -62,6 +63,20 @@ pub(crate) struct Outgoing<E> {
 impl<E> Default for Outgoing<E> {
     fn default() -> Self {
         Self { whole: UnsafeCell::default(), pieces: Pieces::default(), was_large: false }
+    }
+}
+
+impl<E> PieceBuffer for Vec<E> {
+    fn is_unused(&self) -> bool {
+        self.is_empty()
+    }
+
+    fn is_worth_keeping(&self) -> bool {
+        (1..=SMALL_BYTES).contains(&(self.capacity() * size_of::<E>()))
+    }
+
+    fn append(&mut self, later: &mut Self) {
+        Self::append(self, later);
     }
 }
 

@@ -272,7 +272,7 @@ impl<E: Event> Sender for Outgoing<E> {
     fn deliver(&mut self, world: JobWorld<'_>) {
         // Old events are dropped by how many are new, so all pieces arrive as one.
         let sent = self.whole.get_mut();
-        self.pieces.drain().for_each(|piece| sent.extend(piece));
+        self.pieces.append_to(sent);
         let is_large = size_of_val(sent.as_slice()) > SMALL_BYTES;
         if !sent.is_empty() {
             let mut queue =

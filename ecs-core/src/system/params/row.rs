@@ -205,14 +205,14 @@ macro_rules! piece_param {
 }
 
 piece_param!([P: PlaybackPoint] Commands<'_, P> => Commands<'w, P>, (CommandBuffer, Tag),
-    begin |index, context| (CommandBuffer::default(), context.tag(*index)),
+    begin |index, context| (context.params.recorders[index.get()].pieces.begin(), context.tag(*index)),
     row |piece, entity| Commands::new(&mut piece.0, piece.1.for_row(entity)),
-    end |(buffer, _), number| if !buffer.is_empty() { context.params.recorders[index.get()].pieces.push(number, buffer) });
+    end |(buffer, _), number| context.params.recorders[index.get()].pieces.end(number, buffer));
 
 piece_param!([E: Event] EventWriter<'_, E> => EventWriter<'w, E>, Vec<E>,
-    begin |index, context| Vec::new(),
+    begin |index, context| context.params.events.outgoing(*index).pieces.begin(),
     row |sent, _| EventWriter { sent },
-    end |sent, number| if !sent.is_empty() { context.params.events.outgoing(*index).pieces.push(number, sent) });
+    end |sent, number| context.params.events.outgoing(*index).pieces.end(number, sent));
 
 piece_param!([] Rng => Rng, u64,
     begin |index, context| context.params.random.of(*index),

@@ -155,6 +155,7 @@ impl Runner {
     pub(crate) fn add_condition(&mut self, condition: Self) {
         self.params.main_thread |= condition.params.main_thread;
         self.conditions.push(condition);
+        (self.rows_epoch, self.routine_at) = (RowsEpoch::NONE, RowsEpoch::NONE);
     }
 
     pub(crate) fn take_conditions(&mut self) -> Vec<Self> {
@@ -429,7 +430,7 @@ impl Runner {
         for (step, recorder) in (0..).zip(&mut self.params.recorders) {
             let point = recorder.point_in(group);
             let buffer = recorder.buffer.get_mut();
-            recorder.pieces.drain().for_each(|piece| buffer.append(piece));
+            recorder.pieces.append_to(buffer);
             if !succeeded {
                 // The system's own error comes first, and a `Drop` must not leave the next buffer full.
                 FirstPanic::default().run(|| buffer.clear());

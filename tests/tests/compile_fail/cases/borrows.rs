@@ -172,13 +172,16 @@ mod jobs {
 // A subtype is another component, with a column of its own that nobody has claimed.
 mod subtypes {
     use super::*;
-    use ecs_core::handles::{Lookup, WriteHandle};
+    use ecs_core::{EventCursor, handles::{Lookup, WriteHandle}};
 
     #[derive(Component)] struct Holds<T>(T);
+    #[derive(Event)] struct Ping<T>(T);
     type Claimed = Holds<for<'a> fn(&'a u8)>;
     type Other = Holds<fn(&'static u8)>;
 
     fn lookup(l: Lookup<Claimed>) -> Lookup<Other> { l } //~ [l] E0308
     fn handle(h: WriteHandle<Claimed>) -> WriteHandle<Other> { h } //~ [h] E0308
+    fn events(r: ReadEvents<Ping<for<'a> fn(&'a u8)>>) -> ReadEvents<Ping<fn(&'static u8)>> { r } //~ [r] E0308
+    fn cursor(c: EventCursor<Ping<for<'a> fn(&'a u8)>>) -> EventCursor<Ping<fn(&'static u8)>> { c } //~ [c] E0308
     fn walk(p: Propagate<(), Claimed>) -> Propagate<(), Other> { p } //~ [p] E0308
 }

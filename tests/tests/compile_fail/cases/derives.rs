@@ -15,7 +15,7 @@ struct Underived;
 #[derive(Component)] #[component(on_add = no_hook)] struct BadHook; //~ [no_hook] Hook
 #[derive(Component)] #[write_group] struct NoTarget; //~ [#[write_group]] `#[write_group(Position)]`
 #[derive(Component)] #[write_group(Position, Underived)] struct BadTarget; //~ [Underived] add `#[derive(Component)]`
-struct Fickle; impl Component for Fickle { type Storage = ecs_core::__private::InTable; const WRITE_GROUP_TARGETS: &'static [fn() -> &'static ecs_core::ComponentInfo] = &[]; } //~ [&] E0326
+struct ByHand; impl Component for ByHand { type Storage = ecs_core::__private::InTable; } //~ [impl] E0200
 #[derive(Component)] struct NoEntities(#[entities] Underived); //~ [Underived] MapEntities
 #[derive(Component)] #[repr(C, packed)] struct Packed(#[entities] Entity); //~ [Entity] use a plain struct
 #[derive(Component)] #[entities] struct Misplaced(Entity); //~ [#[entities]] on a field
