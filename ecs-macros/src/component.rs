@@ -35,6 +35,8 @@ pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     let model = parse(input, &mut mistakes);
     validate(&model, &mut mistakes);
     let model = model.view.into_iter().fold(model, |model, view| as_view_data(model, view, &mut mistakes));
+    // `validate` has reported those of a sparse component, which the core would refuse too.
+    let model = Model { targets: if model.sparse.is_some() { Vec::new() } else { model.targets }, ..model };
     let expansion = expand(input, &model, &mut mistakes);
     quote!(#mistakes #expansion)
 }

@@ -85,7 +85,7 @@ pub(crate) fn may_hold_locals(spelled: &Type) -> bool {
 pub(crate) fn local_facts(spelled: &Type, ty: &TokenStream, core: &Core) -> Option<TokenStream> {
     may_hold_locals(spelled).then_some(())?;
     let import = core.import(&["ProbeLocal"]);
-    Some(quote!({ #import (&&&&&&#core::__private::Probe::<#ty>::NEW).__local_facts() }))
+    Some(quote!({ #import (&&&&&&&&#core::__private::Probe::<#ty>::NEW).__local_facts() }))
 }
 
 /// Refuses the terms of one query if they name a component twice and write it.

@@ -97,7 +97,8 @@ trait ChangeList<T>: Sync {
 }
 
 impl<'w, T> Changes<'w, T> {
-    /// At most one for each entity: first the removals, by id, and then the others in the order of iteration.
+    /// At most one for each entity: first the removals, by id, and then the others in the order of iteration. In a view, an
+    /// entity that has lost its view data to a restore or a load is removed and added.
     pub fn read(&self) -> impl ExactSizeIterator<Item = Change<'w, T>> + DoubleEndedIterator + Clone + use<'w, T> {
         let list = self.0;
         list.entries().iter().map(move |&entry| list.change(entry))
@@ -141,12 +142,19 @@ struct ChangesWatch<T: Component + Comparable> {
     entries: Vec<Entry>,
     /// The unseen rows that the current run accounts for. By its end, the system may have hidden or revealed others.
     known: RowSet,
+    renewed: Vec<Entity>,
     is_new: bool,
 }
 
 impl<T: Component + Comparable> Default for ChangesWatch<T> {
     fn default() -> Self {
-        Self { shadow: Shadow::new(true), entries: Vec::new(), known: RowSet::default(), is_new: true }
+        Self {
+            shadow: Shadow::new(true),
+            entries: Vec::new(),
+            known: RowSet::default(),
+            renewed: Vec::new(),
+            is_new: true,
+        }
     }
 }
 
@@ -174,12 +182,16 @@ impl<T: Component + Comparable> Watch for ChangesWatch<T> {
     }
 
     fn prepare(&mut self, grant: Grant<'_>, synced: Version, _: &mut [QueryState]) {
-        let Self { shadow, entries, known, .. } = self;
+        let Self { shadow, entries, known, renewed, .. } = self;
         shadow.align(grant, synced, None);
+        for &entity in renewed.iter() {
+            shadow.find(grant.storage, entity).into_iter().for_each(|at| shadow.unsee(at));
+        }
         clear_list(entries);
         known.clear();
         for (index, gone) in (0..).map(DepartedIndex::new).zip(&shadow.departed) {
-            match shadow.find(grant.storage, gone.entity).inspect(|&at| known.insert(at)) {
+            let is_same_entity = |_: &Location| renewed.binary_search(&gone.entity).is_err();
+            match shadow.find(grant.storage, gone.entity).filter(is_same_entity).inspect(|&at| known.insert(at)) {
                 None => entries.push(Entry::Removed(index)),
                 Some(at) if differs(&gone.value, shadow.value(at), T::hash_fields) => {
                     entries.push(Entry::Changed(index, at));
@@ -204,6 +216,11 @@ impl<T: Component + Comparable> Watch for ChangesWatch<T> {
         self.is_new = false;
         self.shadow.unseen.remove_all(&self.known);
         self.shadow.forget_departed();
+        clear_list(&mut self.renewed);
+    }
+
+    fn renewed(&mut self) -> Option<&mut Vec<Entity>> {
+        Some(&mut self.renewed)
     }
 
     fn kind(&self) -> Option<WatchKind> {

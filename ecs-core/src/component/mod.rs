@@ -77,6 +77,11 @@ impl Traits {
         let split = if is_split::<T>() { Self::SPLIT } else { Self::NONE };
         assert_can_split::<T>();
         assert!(!is_view::<T>() || <T::Storage as StorageKind>::IS_SPARSE, "view data is sparse");
+        let goes_by_table = !T::WRITE_GROUP_TARGETS.is_empty() || T::TRAITS.has(Self::HIDES);
+        assert!(
+            !(goes_by_table && storage.has(Self::SPARSE)),
+            "a sparse component cannot hide, or be in a write group"
+        );
         Self(T::TRAITS.0 & !Self::COMPUTED.0).with(storage).with(requires).with(split)
     }
 

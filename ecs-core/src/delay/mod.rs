@@ -116,9 +116,10 @@ fn put_off((delay, mut command): (Duration, ErasedCommand), playback: &mut Playb
         return playback.world.keep_failure(placeholder.dead("delay a command that names"));
     }
     let due = playback.world.time().now().after(delay);
-    let latest = playback.report.delayed.last_mut().filter(|(moment, _)| *moment == due);
+    let buffers = playback.report.delayed.buffers(playback.world);
+    let latest = buffers.last_mut().filter(|(moment, _)| *moment == due);
     match latest.and_then(|(_, buffer)| (&mut **buffer as &mut dyn Any).downcast_mut()) {
         Some(ErasedBuffer(commands)) => commands.push(command),
-        None => playback.report.delayed.push((due, Box::new(ErasedBuffer(vec![command])))),
+        None => buffers.push((due, Box::new(ErasedBuffer(vec![command])))),
     }
 }

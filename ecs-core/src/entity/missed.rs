@@ -95,8 +95,13 @@ fn missed(field: &str) -> Error {
 
 /// A type that is aligned to less than an id and a pointer can hold neither.
 #[inline(always)]
+pub(crate) fn may_hold_ids<T>() -> bool {
+    size_of::<T>() > 0 && align_of::<T>() >= align_of::<Entity>().min(align_of::<usize>())
+}
+
+#[inline(always)]
 pub(crate) fn is_watched<T>() -> bool {
-    size_of::<T>() > 0 && align_of::<T>() >= align_of::<Entity>().min(align_of::<usize>()) && BUDGET.get() > 0
+    may_hold_ids::<T>() && BUDGET.get() > 0
 }
 
 /// Called by `Entity`'s `Debug` and `Display`.

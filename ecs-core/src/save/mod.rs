@@ -55,7 +55,7 @@ use std::path::Path;
 use crate::entity::Entity;
 use crate::error::{Error, ErrorKind, Result, catch};
 use crate::schedule::Schedule;
-use crate::snapshot::Schedules;
+use crate::snapshot::{Schedules, game_schedules};
 use crate::world::World;
 
 use envelope::Envelope;
@@ -94,7 +94,8 @@ impl World {
     /// If a failure has not been returned yet, a type is neither in `types` nor left out, a value does not fit the
     /// format, or a command that is not plain data waits for a later frame.
     pub fn save<'a>(&mut self, schedules: impl Schedules<'a>, types: &SaveTypes, format: Format) -> Result<Vec<u8>> {
-        self.save_some(Some(schedules.into_list()), None, types, format)
+        self.check_observers_since(0, "a loaded game would lack it")?;
+        self.save_some(Some(game_schedules(schedules, "`World::save`")?), None, types, format)
     }
 
     /// Like [`save`](Self::save), to a file in the [format of its name](Format::from_path). The file is replaced in one
@@ -127,7 +128,8 @@ impl World {
     /// If the save is damaged or from a newer release, or holds a type, a field or a `Local` that the program has no
     /// place for. Then nothing changes.
     pub fn load<'a>(&mut self, schedules: impl Schedules<'a>, types: &SaveTypes, save: &[u8]) -> Result {
-        self.adopting_cursors(|world| world.load_game(schedules.into_list(), types, save))
+        let schedules = game_schedules(schedules, "`World::load`")?;
+        self.adopting_cursors(|world| world.load_game(schedules, types, save))
     }
 
     /// Like [`load`](Self::load), from a file.

@@ -17,6 +17,7 @@ mod slot;
 mod states;
 mod text;
 mod view;
+mod view_data;
 mod with_commands;
 mod write_groups;
 
@@ -44,6 +45,7 @@ use skips::LatestFrame;
 use slot::{GroupCondition, Owner, Slot};
 use states::States;
 use view::Purpose;
+use view_data::ViewDataOwners;
 pub use write_groups::Clash;
 
 /// Systems in their update order. A frame gives the result of running them one after another in that order, while
@@ -81,6 +83,8 @@ pub struct Schedule {
     plan: Option<Plan>,
     latest: LatestFrame,
     cost: FrameCost,
+    /// Set from a run as a view until the next frame.
+    view_data: Option<ViewDataOwners>,
 }
 
 impl Schedule {
@@ -252,6 +256,7 @@ impl Schedule {
         let plan = Plan::get(&mut self.plan, &mut self.slots, &mut self.conditions, &self.refused, &self.states)?;
         if plan.purpose != Some(Purpose::Game) {
             plan.prepare_for(Purpose::Game, (&mut self.slots, &mut self.conditions), world)?;
+            self.view_data = None;
         }
         let detached = detached && !world.job_tracker.executor().is_on_shared_pool();
         nesting::frame(world, lent, |world| {
@@ -313,7 +318,10 @@ impl World {
         slots[0].check()?;
         let runner = slots[0].runner();
         runner.check_for_game()?;
-        runner.params.random.runs = self.seed.next_lone_run();
+        // Only a call that draws numbers counts, so that one peer can look at the world or dress it, and another not.
+        if runner.takes_rng() {
+            runner.params.random.runs = self.seed.next_lone_run();
+        }
         runner.attach_alone(self);
 
         // A program may run no frame that would return these.

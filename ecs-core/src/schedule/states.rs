@@ -10,6 +10,7 @@ use super::slot::{ConditionIndex, GroupCondition, Hooked, Owner, Slot, SlotIndex
 use crate::error::{Error, ErrorKind, Result};
 use crate::state::{AnyState, StateValue};
 use crate::system::{HookEvent, IntoSystems, SystemGroup, SystemSink};
+use crate::util::index::UniqueId;
 use crate::world::World;
 
 /// What the schedule was told.
@@ -100,6 +101,16 @@ pub(super) struct Machine {
     /// Any value of the type, and the initial one if the schedule `changes_it`.
     pub(super) sample: AnyState,
     pub(super) changes_it: bool,
+    /// Whether a request needs a look: to grant it, or to find that nobody does.
+    pub(super) minds_requests: bool,
+    /// Whether the latest frame began with a request, and no schedule to grant it.
+    pub(super) has_unowned_request: bool,
+}
+
+impl Machine {
+    fn new(sample: &AnyState, changes_it: bool) -> Self {
+        Self { sample: sample.clone(), changes_it, minds_requests: true, has_unowned_request: false }
+    }
 }
 
 pub(super) struct StatePlan {
@@ -110,6 +121,8 @@ pub(super) struct StatePlan {
     pub(super) all_steps: Vec<Step>,
     /// What the latest frame was in.
     pub(super) current: Vec<AnyState>,
+    /// The timeline of that frame.
+    pub(super) timeline: UniqueId,
     /// Whether the plan's steps are those of `current`.
     pub(super) is_selected: bool,
     /// Whether, in addition, `current` has a state for each machine, and no hook is still due for those.
@@ -123,7 +136,7 @@ impl StatePlan {
         let find = |machines: &[Machine], state| machines.iter().position(|machine| machine.sample.has_type_of(state));
         for initial in &states.initial {
             match find(&machines, initial).map(|place| &machines[place].sample) {
-                None => machines.push(Machine { sample: initial.clone(), changes_it: true }),
+                None => machines.push(Machine::new(initial, true)),
                 Some(first) if first == initial => {}
                 Some(first) => {
                     let message = format!("`add_state` was given both `{first}` and `{initial}` to begin in; keep one");
@@ -140,7 +153,7 @@ impl StatePlan {
             let Step::InStates(gate) = step else { return };
             for state in &gate.states {
                 if machines.iter().all(|machine| !machine.sample.has_type_of(state)) {
-                    machines.push(Machine { sample: state.clone(), changes_it: false });
+                    machines.push(Machine::new(state, false));
                 }
             }
         });
@@ -152,7 +165,15 @@ impl StatePlan {
         });
         Ok((!machines.is_empty()).then(|| {
             let (hooks, all_steps) = (hooks.collect(), steps.to_vec());
-            Box::new(Self { machines, hooks, all_steps, current: Vec::new(), is_selected: false, is_settled: false })
+            Box::new(Self {
+                machines,
+                hooks,
+                all_steps,
+                current: Vec::new(),
+                timeline: UniqueId::NONE,
+                is_selected: false,
+                is_settled: false,
+            })
         }))
     }
 
@@ -160,7 +181,7 @@ impl StatePlan {
     #[inline]
     pub(super) fn is_at_rest(&self, world: &World) -> bool {
         let mut states = self.current.iter().zip(&self.machines);
-        self.is_settled && states.all(|(state, machine)| state.is_current(world, machine.changes_it))
+        self.is_settled && states.all(|(state, machine)| state.is_current(world, machine.minds_requests))
     }
 
     /// Entries and exits let events pass in each frame, once they have had their turn.

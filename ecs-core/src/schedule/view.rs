@@ -108,6 +108,13 @@ impl Schedule {
         self.view(world, &lent_values(data)?)
     }
 
+    /// Fails for a view. Wound back with the game, it would never hear that a mispredicted entity is gone.
+    pub(crate) fn check_is_game(&self, call: &str) -> Result {
+        let message =
+            || format!("{call} was given a view, which is no part of the game; pass only the game's schedules");
+        if self.view_data.is_some() { Err(Error::new(ErrorKind::View, message())) } else { Ok(()) }
+    }
+
     fn view(&mut self, world: &mut World, lent: &[LentValue<'_>]) -> Result {
         world.job_tracker.executor().may_wait("a `Schedule`")?;
         if nesting::is_inside(world) {
@@ -136,6 +143,8 @@ impl Schedule {
         if plan.attached_to != world.timeline {
             plan.attach(slots, conditions, world);
         }
+        let view_data = self.view_data.get_or_insert_default();
+        view_data.report_losses(slots, conditions, world);
         let fed = catch("the `Clone` or `Drop` of an event", || world.feed_views());
 
         let (game, mut panic, mut outcome) = (world.enter_view(), FirstPanic::default(), Ok(()));
@@ -143,6 +152,7 @@ impl Schedule {
         world.job_tracker.wait_for_all();
         let settled = world.leave_view(game);
         runners(slots, conditions).for_each(|runner| runner.leave_view(settled));
+        view_data.note(slots, conditions, world);
         self.latest = super::LatestFrame { tick: Some(world.time().frame()), took_step: false };
         panic.resume();
         both(fed, outcome)

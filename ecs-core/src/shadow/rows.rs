@@ -339,6 +339,15 @@ impl<P: Projection> Shadow<P> {
         entity
     }
 
+    /// Makes a row unseen, as if its entity had left it and come back.
+    pub(crate) fn unsee(&mut self, at: Location)
+    where
+        P::Value: Clone,
+    {
+        self.depart(at, self.entity(at), self.value(at).clone());
+        self.unseen.insert(at);
+    }
+
     pub(super) fn depart(&mut self, at: Location, entity: Entity, value: P::Value) {
         let sets = self.marks.iter_mut().enumerate();
         let marks = sets.filter_map(|(index, set)| set.remove(at).then(|| MarkIndex::new(index))).collect();

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::sync::Mutex;
 
-use super::Schedules;
 use super::rules::{Role, checked_clone, not_clone};
 use super::systems::{self, RunnerCopy};
+use super::{Schedules, game_schedules};
 use crate::component::{ComponentInfo, Rule};
 use crate::error::{Error, ErrorKind, FirstPanic, Result, catch};
 use crate::jobs::Workers;
@@ -72,8 +72,9 @@ impl World {
     #[track_caller]
     pub fn snapshot_into<'a>(&mut self, schedules: impl Schedules<'a>, snapshot: &mut Snapshot) -> Result {
         self.check_fit_to_copy("`World::snapshot`")?;
+        let schedules = game_schedules(schedules, "`World::snapshot`")?;
         // The cursors in a snapshot read nothing, so no events wait for them.
-        collecting_cursors(|| self.capture(schedules.into_list(), snapshot)).0
+        collecting_cursors(|| self.capture(schedules, snapshot)).0
     }
 
     /// Puts the world and the systems of `schedules` back as they were at the snapshot. No hook runs.
@@ -82,12 +83,13 @@ impl World {
     /// `Changes`, and everything by `ChunkChanged`. The snapshot may be from another world that plays the same game.
     ///
     /// # Errors
-    /// If the snapshot holds nothing or was taken with another number of schedules; then nothing changes. If the
-    /// `Clone` or `Drop` of a component panics, the world is left without entities.
+    /// If the snapshot holds nothing, was taken with other schedules or in another order, or is from before a frame that
+    /// added an observer; then nothing changes. If the `Clone` or `Drop` of a component panics, the world is left without entities.
     #[track_caller]
     pub fn restore<'a>(&mut self, schedules: impl Schedules<'a>, snapshot: &Snapshot) -> Result {
         self.read_view("`World::restore`")?;
-        self.adopting_cursors(|world| world.go_back(schedules.into_list(), snapshot))
+        let schedules = game_schedules(schedules, "`World::restore`")?;
+        self.adopting_cursors(|world| world.go_back(schedules, snapshot))
     }
 
     #[track_caller]
@@ -129,6 +131,10 @@ impl World {
                 "the snapshot was taken with {taken} schedules, but {given} were given; pass the same ones"
             )));
         }
+        if systems::is_misplaced(&rest.schedules, &mut schedules, self) {
+            return Err(invalid("the snapshot was taken with these schedules in another order; keep to one".into()));
+        }
+        self.check_observers_since(rest.counters.time.frame(), "a restore would not take it away")?;
         let resources = rest.resources.iter().map(BoxedResource::view);
         let resources = clone_resources(resources.filter(|resource| !self.leaves_out_resource(resource.id())))?;
         let pending = self.clone_commands(&mut rest.pending)?;

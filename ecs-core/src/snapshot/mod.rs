@@ -32,6 +32,7 @@ mod systems;
 mod values;
 mod watches;
 
+use crate::error::Result;
 use crate::schedule::Schedule;
 
 pub use crate::component::{StateHash, StateHasher};
@@ -53,6 +54,12 @@ pub(crate) use {
 pub trait Schedules<'a>: sealed::Sealed<'a> {}
 
 impl<'a, S: sealed::Sealed<'a>> Schedules<'a> for S {}
+
+/// The schedules that `call` was given, unless one is a view.
+pub(crate) fn game_schedules<'a>(schedules: impl Schedules<'a>, call: &str) -> Result<Vec<&'a mut Schedule>> {
+    let list = schedules.into_list();
+    list.iter().try_for_each(|schedule| schedule.check_is_game(call)).map(|()| list)
+}
 
 mod sealed {
     pub trait Sealed<'a> {

@@ -8,7 +8,9 @@ use crate::error::Result;
 use crate::schedule::{RunnerKey, Schedule, Visit};
 use crate::shadow::Extent;
 use crate::storage::Version;
-use crate::system::{DoneTrackers, LocalIndex, LocalType, Progress, RandomKey, Runner, WatchMemory, clone_local};
+use crate::system::{
+    DoneTrackers, LocalIndex, LocalType, Progress, RandomKey, Runner, SystemKind, WatchMemory, clone_local,
+};
 use crate::world::{CloneLocal, EventNumber, ReaderKind, World};
 
 /// A `Local`'s `Option<T>`, apart from its system.
@@ -106,6 +108,24 @@ fn cloner(local: &LocalType, world: &World) -> Option<CloneLocal> {
         &known!(bool, char, u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64);
     let known = || KNOWN.iter().find(|(id, _)| *id == local.id).map(|&(_, clone)| clone);
     local.clone.or_else(known).or_else(|| *world.copy_rules.locals.get(&local.id)?)
+}
+
+/// Whether some schedule has no system of the copies in its own place, but one of those in another.
+pub(super) fn is_misplaced(copies: &[Vec<RunnerCopy>], schedules: &mut [&mut Schedule], world: &World) -> bool {
+    let shares_system = |schedule: &mut Schedule, copies: &[RunnerCopy]| {
+        let mut shares = false;
+        // It fails only for a `Local` that the restore is about to replace.
+        _ = schedule.visit_runners(world, &mut |Visit { key, runner, .. }| {
+            let is_system = !matches!(runner.kind, SystemKind::Playback(_));
+            shares = shares || (is_system && copies.iter().any(|copy| copy.key == key));
+            Ok(())
+        });
+        shares
+    };
+    copies.len() > 1
+        && schedules.iter_mut().zip(copies).any(|(schedule, own)| {
+            !shares_system(schedule, own) && copies.iter().any(|others| shares_system(schedule, others))
+        })
 }
 
 /// Clones what each runner of the schedule is to remember. One that was added since the copies starts anew.

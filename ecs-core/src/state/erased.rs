@@ -16,6 +16,9 @@ use crate::world::World;
 /// How often the states may change in one step, and how often the scoped entities of one may have to go.
 pub(crate) const MOST_ROUNDS: usize = 64;
 
+/// A state that holds data can end with ever new values. After this many, those are forgotten that no late command can name.
+const ENDED_PER_SWEEP: usize = 64;
+
 /// It is not `Eq`, or it would be a state itself, and hide the methods of the one inside.
 #[derive(Clone, Debug)]
 pub(crate) struct AnyState(Arc<dyn ErasedState>);
@@ -36,6 +39,9 @@ pub(crate) trait ErasedState: Any + Debug + Send + Sync {
     fn insert_if_missing(&self, world: &mut World);
 
     fn despawn_scoped(&self, world: &mut World) -> Result;
+
+    /// For the state of the frame before. Fails if a new resource has taken its place, and left its scoped entities.
+    fn check_not_replaced(&self, world: &World) -> Result;
 
     /// Takes the resource's request, and says whether there was one. If it `is_granted`, the state is then being left.
     fn take_request(&self, world: &mut World, is_granted: bool) -> bool;
@@ -72,8 +78,7 @@ impl<S: StateValue> ErasedState for S {
     fn despawn_scoped(&self, world: &mut World) -> Result {
         // A hook of one that goes may spawn another.
         for _ in 0..MOST_ROUNDS {
-            let scoped = world.query_filtered::<(Entity, &Scoped<S>), Allow<Disabled>>();
-            let ours: Vec<_> = scoped.iter().filter(|(_, scope)| scope.0 == *self).map(|(entity, _)| entity).collect();
+            let ours = scoped_to(self, world);
             if ours.is_empty() {
                 return Ok(());
             }
@@ -82,6 +87,18 @@ impl<S: StateValue> ErasedState for S {
         let message =
             format!("hooks keep spawning entities with `Scoped({self:?})` as that state ends; let one of them stop");
         Err(Error::new(ErrorKind::HookLoop, message))
+    }
+
+    fn check_not_replaced(&self, world: &World) -> Result {
+        let is_new = |state: &State<S>| state.current != *self && state.ended.is_empty();
+        if !world.resource::<State<S>>().is_some_and(is_new) || scoped_to(self, world).is_empty() {
+            return Ok(());
+        }
+        let message = format!(
+            "the `State<{}>` was replaced, so the entities with `Scoped({self:?})` have stayed; call `State::set` to change it",
+            self.path()
+        );
+        Err(Error::new(ErrorKind::Order, message))
     }
 
     fn take_request(&self, world: &mut World, is_granted: bool) -> bool {
@@ -94,14 +111,22 @@ impl<S: StateValue> ErasedState for S {
 
     fn arrive(&self, world: &mut World) {
         let frame = world.time().frame();
+        let is_long = |state: &State<S>| state.ended.len() % ENDED_PER_SWEEP == ENDED_PER_SWEEP - 1;
+        let is_swept = world.resource::<State<S>>().is_some_and(is_long);
+        let oldest = if is_swept { world.oldest_frame_with_commands().unwrap_or(frame) } else { 0 };
         if let Some(state) = world.resource_mut::<State<S>>()
             && let Some(destination) = state.destination.take()
         {
             let old = std::mem::replace(&mut state.current, destination);
-            state.ended.retain(|(ended, _)| *ended != old);
+            state.ended.retain(|(ended, frame)| *ended != old && *frame > oldest);
             state.ended.push((old, frame));
         }
     }
+}
+
+fn scoped_to<S: StateValue>(state: &S, world: &World) -> Vec<Entity> {
+    let scoped = world.query_filtered::<(Entity, &Scoped<S>), Allow<Disabled>>();
+    scoped.iter().filter(|(_, scope)| scope.0 == *state).map(|(entity, _)| entity).collect()
 }
 
 impl AnyState {
@@ -120,10 +145,19 @@ impl AnyState {
     /// The error for a world that lacks the resource.
     pub(crate) fn missing(&self) -> Error {
         let message = format!(
-            "a system runs only in `{self}`, but the world has no `State<{}>`; call `Schedule::add_state`, or insert a `State::new(..)`",
+            "a system runs only in `{self}`, but the world has no `State<{}>`; call `Schedule::add_state` on the game's schedule, and run a frame of that first",
             self.0.path()
         );
         Error::new(ErrorKind::MissingResource, message)
+    }
+
+    /// The error for a request that nobody grants.
+    pub(crate) fn unowned(&self) -> Error {
+        let message = format!(
+            "another `{}` was asked for, but no schedule changes that state; call `Schedule::add_state`",
+            self.0.path()
+        );
+        Error::new(ErrorKind::Order, message)
     }
 }
 

@@ -47,7 +47,7 @@ pub struct State<S: StateValue> {
     /// The request that is being granted. It outlasts a frame only if an exit has failed.
     destination: Option<S>,
     requested: Option<S>,
-    /// Each state that has been left, with the latest frame in which it was. The most recent comes last.
+    /// The states that have been left, each with the latest frame in which it was. The most recent comes last.
     ended: Vec<(S, u64)>,
 }
 

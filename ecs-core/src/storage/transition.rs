@@ -94,6 +94,9 @@ impl Transition {
         // What is left of a despawned entity takes nothing new.
         let adds = kind == TransitionKind::Insert && !before.contains(&ComponentInfo::of::<Despawned>());
         let required = Requirement::missing(if adds { set } else { &[] }, &|info| before.contains(&info));
+        let is_announced = |kind| set.iter().any(|part| part.requires_any(kind));
+        let is_required = |kind| required.iter().any(|one| one.info().traits.has(kind));
+        assert!([Traits::SHARED, Traits::SPARSE].into_iter().all(|kind| !is_required(kind) || is_announced(kind)));
         let lacks = |part: &&'static ComponentInfo| !part.is_sparse() && !before.contains(part);
         match kind {
             TransitionKind::Insert => {

@@ -22,19 +22,25 @@ struct Queue {
     next: Arrival,
 }
 
-pub(super) struct DelayedCommands {
+pub(super) struct DelayQueue {
     queue: Mutex<Queue>,
     /// The first nanosecond of each clock at which any is due. It is all that a frame looks at until then.
     earliest: [AtomicU64; 2],
+    /// How often all were cancelled.
+    cancellations: AtomicU64,
 }
 
-impl Default for DelayedCommands {
+impl Default for DelayQueue {
     fn default() -> Self {
-        Self { queue: Mutex::default(), earliest: [const { AtomicU64::new(u64::MAX) }; 2] }
+        Self {
+            queue: Mutex::default(),
+            earliest: [const { AtomicU64::new(u64::MAX) }; 2],
+            cancellations: AtomicU64::new(0),
+        }
     }
 }
 
-impl DelayedCommands {
+impl DelayQueue {
     pub(super) fn push(&self, due: Moment, frame: u64, system: Arc<str>, buffer: Box<dyn PendingBuffer>) {
         let (Queue { buffers, next }, clock) = (&mut *lock(&self.queue), usize::from(due.in_steps));
         buffers[clock].insert((due.nanos, *next), (frame, system, buffer));
@@ -54,6 +60,10 @@ impl DelayedCommands {
         }
         self.earliest[clock].store(buffers.keys().next().map_or(u64::MAX, |(nanos, _)| *nanos), Relaxed);
         due
+    }
+
+    pub(super) fn oldest_frame(&self) -> Option<u64> {
+        lock(&self.queue).buffers.iter().flat_map(BTreeMap::values).map(|(frame, ..)| *frame).min()
     }
 
     pub(super) fn take_all(&self) -> impl Iterator<Item = RecordedBuffer> {
@@ -76,6 +86,26 @@ impl World {
     #[track_caller]
     pub fn cancel_delayed_commands(&mut self) {
         self.note_direct_write(Written::Other("cancelled the delayed commands"));
+        self.pending().delayed.cancellations.fetch_add(1, Relaxed);
         drop(self.pending().delayed.take_all());
+    }
+}
+
+/// The commands that the playback of one buffer has put off, on their way to the queue.
+#[derive(Default)]
+pub(crate) struct PutOff {
+    buffers: Vec<(Moment, Box<dyn PendingBuffer>)>,
+    /// The queue's count when the latest was added.
+    cancellations: u64,
+}
+
+impl PutOff {
+    /// Those that no later command has cancelled.
+    pub(crate) fn buffers(&mut self, world: &World) -> &mut Vec<(Moment, Box<dyn PendingBuffer>)> {
+        let cancellations = world.pending().delayed.cancellations.load(Relaxed);
+        if std::mem::replace(&mut self.cancellations, cancellations) != cancellations {
+            self.buffers.clear();
+        }
+        &mut self.buffers
     }
 }

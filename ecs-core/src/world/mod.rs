@@ -136,6 +136,8 @@ pub struct World {
     direct_writes: Option<Vec<DirectWrite>>,
     view: ViewState,
     confirmation: Confirmation,
+    /// The types of state that a schedule changes, of those that have run here.
+    pub(crate) owned_states: Vec<&'static str>,
     /// Where the readers of the systems in `run_system` are, by the system's name.
     pub(crate) lone_readers: BTreeMap<Arc<str>, Vec<Arc<Position>>>,
     skipped_commands: Vec<(Arc<str>, u64)>,
@@ -194,6 +196,7 @@ impl World {
             direct_writes: None,
             view: ViewState::default(),
             confirmation: Confirmation::default(),
+            owned_states: Vec::new(),
             lone_readers: BTreeMap::new(),
             skipped_commands: Vec::new(),
             skipped_places: hashbrown::HashMap::new(),

@@ -2,12 +2,14 @@
 
 use std::any::TypeId;
 use std::marker::PhantomData;
+use std::panic::Location;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
 
 use super::{Hook, World, Written};
 use crate::component::{Component, ComponentInfo, Prefab, Traits};
+use crate::error::{Error, ErrorKind, Result};
 use crate::util::impls::impl_debug;
 use crate::util::index::UniqueId;
 
@@ -47,6 +49,8 @@ pub(super) struct Observing {
     /// On add, on replace, on remove.
     pub(super) hooks: [Option<Box<Callback>>; 3],
     pub(super) sees_prefabs: bool,
+    /// The frame and the call that added it, unless that was between frames.
+    added_in: Option<(u64, &'static Location<'static>)>,
 }
 
 /// Names an observer in its world, for [`World::remove_observer`].
@@ -67,7 +71,7 @@ impl<T: Component> Observer<T> {
             )
         };
         let sees_prefabs = TypeId::of::<T>() == TypeId::of::<Prefab>();
-        Self(Observing { id: UniqueId::NONE, hooks: [None, None, None], sees_prefabs }, PhantomData)
+        Self(Observing { id: UniqueId::NONE, hooks: [None, None, None], sees_prefabs, added_in: None }, PhantomData)
     }
 
     /// Runs `hook` after an entity has gained the component.
@@ -130,14 +134,26 @@ impl Observers {
 }
 
 impl World {
-    /// Adds an observer. It is part of the program and not of the game, so a restore or a load leaves it in place.
+    /// Adds an observer. It is part of the program and not of the game, so a restore or a load leaves it in place. While
+    /// the world has one that was added during a frame, it cannot be saved, or restored to before that frame.
     #[track_caller]
     pub fn observe<T: Component>(&mut self, observer: Observer<T>) -> ObserverId {
         let (component, id) = (ComponentInfo::of::<T>(), UniqueId::new());
         self.note_direct_write(Written::Other("added an observer"));
         self.storage_mut().observe(component);
-        self.observers.0.entry(component.id).or_default().push(Arc::new(Observing { id, ..observer.0 }));
+        let added_in = self.time.is_in_frame().then_some((self.time.frame(), Location::caller()));
+        self.observers.0.entry(component.id).or_default().push(Arc::new(Observing { id, added_in, ..observer.0 }));
         ObserverId(component.id, id)
+    }
+
+    /// Fails if the world has an observer that a frame after this one added.
+    pub(crate) fn check_observers_since(&self, frame: u64, harm: &str) -> Result {
+        let added = self.observers.0.values().flatten().filter_map(|observer| observer.added_in);
+        let Some((_, call)) = added.filter(|(added_in, _)| *added_in > frame).min() else { return Ok(()) };
+        let message = format!(
+            "the observer from {call} was added during a frame, so {harm}; add it in the set-up or in a plugin"
+        );
+        Err(Error::new(ErrorKind::NotCopyable, message))
     }
 
     /// Removes an observer, and says whether the world had it.

@@ -4,7 +4,7 @@ use std::any::{Any, TypeId};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use super::delayed::DelayedCommands;
+use super::delayed::{DelayQueue, PutOff};
 use super::{CommandKind, CommandRecord, Moment, World};
 use crate::component::ComponentInfo;
 use crate::entity::{Entity, NewIds, missed};
@@ -63,8 +63,7 @@ pub(crate) struct PlayReport {
     pub(crate) earlier_ids: Vec<Arc<NewIds>>,
     /// Whether its commands can have put no placeholder in the world.
     pub(crate) has_resolved_all: bool,
-    /// The commands that it has put off.
-    pub(crate) delayed: Vec<(Moment, Box<dyn PendingBuffer>)>,
+    pub(crate) delayed: PutOff,
 }
 
 /// Gives a copy of one value that a command holds.
@@ -169,7 +168,7 @@ impl Waiting {
 #[derive(Default)]
 pub(crate) struct PendingCommands {
     pending: Mutex<Waiting>,
-    pub(super) delayed: DelayedCommands,
+    pub(super) delayed: DelayQueue,
     /// Read after waiting for the recorders, which is what orders it.
     has_pending: AtomicBool,
     /// Held while `pending` is lent out.
@@ -275,6 +274,12 @@ impl World {
         pending.into_iter().chain(self.job_tracker.oldest_recorder()).min().map(Version)
     }
 
+    /// The earliest frame whose commands, delayed ones too, may still be played. No job is in flight.
+    pub(crate) fn oldest_frame_with_commands(&self) -> Option<u64> {
+        let waiting = lock(&self.pending().pending).0.iter().map(|(_, buffers)| buffers[0].frame).min();
+        waiting.into_iter().chain(self.pending().delayed.oldest_frame()).chain(self.playing_commands_of).min()
+    }
+
     /// Waits for the recorders of the points that `plays` picks and, if they recorded anything, for every job. Then
     /// plays their commands. Errors are left for the frame to collect.
     pub(crate) fn play_back(&mut self, plays: &dyn Fn(PlaybackKey) -> bool) {
@@ -313,6 +318,8 @@ impl World {
             let mut played = catch("one of its commands", || {
                 let ((), checked) = missed::watch(buffer.may_hold_placeholders(), || {
                     buffer.play(self, &mut report);
+                    // Dropping what was cancelled runs the user's code.
+                    report.delayed.buffers(self);
                     report.earlier_ids.iter().for_each(|ids| self.spread_new_ids(ids, played_at, None));
                 });
                 checked
@@ -338,7 +345,7 @@ impl World {
             }
             self.return_failures(earlier);
             let dropped_links = std::mem::replace(&mut self.dropped_links, outer_links);
-            for (due, commands) in report.delayed {
+            for (due, commands) in report.delayed.buffers(self).drain(..) {
                 self.pending().delayed.push(due, frame, system.clone(), commands);
             }
             self.count_skipped(system, report.skipped + dropped_links);

@@ -14,7 +14,7 @@ use super::readers::{Branches, parting};
 use super::{EventNumber, MOST_WAITING, QueueType, Readers, World};
 use crate::component::StateHasher;
 use crate::entity::{Entity, NewIds, WhichIds};
-use crate::error::{Result, accumulate};
+use crate::error::{Error, ErrorKind, Result, accumulate};
 use crate::util::lock::lock;
 
 /// A frame counts as confirmed once this many have followed it.
@@ -73,10 +73,14 @@ struct UndoNumber(u64);
 /// The events that a view has heard and a restore has undone, by frame and hash. A replay may bring them back.
 type Undone = BTreeMap<(u64, u64, UndoNumber), Box<dyn AnyEvent>>;
 
-fn hash_of(event: &dyn AnyEvent) -> u64 {
+fn hashed(event: &dyn AnyEvent) -> StateHasher {
     let mut hasher = StateHasher::new();
     event.hash(&mut hasher);
-    hasher.finish()
+    hasher
+}
+
+fn hash_of(event: &dyn AnyEvent) -> u64 {
+    hashed(event).finish()
 }
 
 impl Prediction {
@@ -103,6 +107,8 @@ struct Feed {
     /// What the next view is to hear, for each `Verdict`.
     due: [Vec<Dated>; 3],
     has_lost: bool,
+    /// The type of a field that could not be hashed in an undone event, until a view is told.
+    opaque_field: Option<&'static str>,
 }
 
 impl Feed {
@@ -127,7 +133,9 @@ impl Feed {
         let kept = self.live.iter().rposition(|one| !is_undone(one)).map_or(0, |last| last + 1);
         self.fresh = self.fresh.saturating_sub(self.live.len() - kept);
         for Prediction { frame, event, .. } in self.live.drain(kept..).filter(|one| one.is_heard) {
-            self.undone.insert((frame, hash_of(&*event), self.next_undo), event);
+            let hasher = hashed(&*event);
+            self.opaque_field = self.opaque_field.or(hasher.opaque());
+            self.undone.insert((frame, hasher.finish(), self.next_undo), event);
             self.next_undo.0 += 1;
         }
     }
@@ -255,8 +263,9 @@ impl World {
         let feeds = &self.readers().feeds;
         let mut list = lock(&feeds.list);
         let place = list.iter().position(|feed| feed.source.resource == outlet.source.resource).unwrap_or_else(|| {
-            let (outlets, live, fresh, undone, next_undo, due, has_lost) = Default::default();
-            let mut feed = Feed { source: outlet.source, outlets, live, fresh, undone, next_undo, due, has_lost };
+            let (outlets, live, fresh, undone, next_undo, due, has_lost, opaque_field) = Default::default();
+            let mut feed =
+                Feed { source: outlet.source, outlets, live, fresh, undone, next_undo, due, has_lost, opaque_field };
             feed.add_from_queue(self, self.first_for_view(outlet.source), 0..0);
             list.push(feed);
             list.len() - 1
@@ -279,6 +288,13 @@ impl World {
             due.iter_mut().for_each(|unread| drop(unread.drain(..unread.len().saturating_sub(UNREAD_VERDICTS))));
             if std::mem::take(&mut feed.has_lost) {
                 accumulate(&mut outcome, Err(feed.source.loss(None)));
+            }
+            if let Some(field) = feed.opaque_field.take() {
+                let event = (feed.source.event_name)();
+                let message = format!(
+                    "a view cannot tell whether a replayed `{event}` is the one that it has heard, for `{field}` in it cannot be compared; derive `Debug` or `Hash` for that"
+                );
+                accumulate(&mut outcome, Err(Error::new(ErrorKind::NotCopyable, message)));
             }
         }
         batches.into_iter().filter(|(_, events)| !events.is_empty()).for_each(|(send, events)| send(self, events));

@@ -5,7 +5,7 @@ use super::{World, Written};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Seed {
     pub(crate) value: u64,
-    /// The calls of `run_system` since the seed was set. Their systems are fresh, and cannot count their own runs.
+    /// The calls of `run_system` with an `Rng` since the seed was set. Their systems are fresh, and cannot count their own runs.
     pub(crate) lone_runs: u64,
 }
 

@@ -354,3 +354,20 @@ fn they_hear_a_parallel_loops_commands_in_row_order_and_see_its_writes() {
         assert!(log.take().split(' ').eq((1..=500).map(|number| number.to_string())));
     }
 }
+
+#[test]
+fn an_observer_from_a_frame_is_neither_lost_by_a_save_nor_doubled_by_a_rollback() {
+    #[system(group = Startup)]
+    fn set_up(world: &mut World) {
+        world.observe(Observer::<Mass>::new());
+    }
+
+    let (mut world, mut game) = (World::new(), Schedule::new());
+    let before = world.snapshot(game.add(set_up)).unwrap();
+    game.run(&mut world).unwrap();
+    let words = ["observers.rs:", "during a frame", "in the set-up"];
+    assert_error(world.save(&mut game, &SaveTypes::new(), FORMATS[0]), ErrorKind::NotCopyable, &words);
+    assert_error(world.restore(&mut game, &before), ErrorKind::NotCopyable, &words);
+    let after = world.snapshot(&mut game).unwrap();
+    world.restore(&mut game, &after).unwrap();
+}

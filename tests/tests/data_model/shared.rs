@@ -122,3 +122,24 @@ fn shared_values_are_those_of_the_entities_that_match() -> ecs_core::Result {
     assert_eq!(world.query::<&Engine>().shared_values::<Fleet>(), [&Fleet(1)]);
     Ok(())
 }
+
+#[test]
+fn a_row_that_a_panic_left_unplaced_is_known_to_queries_after_a_restore_in_another_world() {
+    #[derive(Component, Clone)]
+    #[component(shared)]
+    struct Fussy(u8);
+    impl PartialEq for Fussy {
+        fn eq(&self, other: &Self) -> bool {
+            assert!(self.0 != 13 && other.0 != 13);
+            self.0 == other.0
+        }
+    }
+
+    let (mut first, mut second) = (World::new(), World::new());
+    first.spawn(Fussy(1));
+    ecs_tests::panic_message(|| _ = first.spawn(Fussy(13)));
+    second.restore((), &first.snapshot(()).unwrap()).unwrap();
+    let (unplaced, _) = second.query::<(Entity, &Fussy)>().iter().find(|(_, fussy)| fussy.0 == 13).unwrap();
+    second.despawn(unplaced).unwrap();
+    assert_eq!(second.query::<&Fussy>().iter().take(5).count(), 1);
+}

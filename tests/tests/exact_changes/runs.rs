@@ -398,3 +398,12 @@ fn placeholder_that_is_replaced_in_a_resource_is_a_change() {
     rig.world.insert_resource(Boss(None));
     assert_eq!([(); 3].map(|()| rig.frame()), ["false", "true", "false"]);
 }
+
+#[test]
+fn a_reader_of_changes_cannot_take_turns_between_worlds() {
+    let (mut worlds, mut schedule) = ([World::new(), World::new()], Schedule::new());
+    schedule.add(idle.run_if(any_changed));
+    worlds.iter_mut().try_for_each(|world| schedule.run(world)).unwrap();
+    let words = ["idle", "a schedule for each world"];
+    ecs_tests::assert_error(schedule.run(&mut worlds[0]), ecs_core::ErrorKind::Order, &words);
+}

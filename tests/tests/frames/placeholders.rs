@@ -243,3 +243,19 @@ fn placeholder_that_a_later_closure_stores_or_a_local_in_a_tuple_keeps_becomes_r
     (0..2).for_each(|_| schedule.run(&mut world).unwrap());
     assert!(world.contains(world.resource::<Youngest>().unwrap().0));
 }
+
+#[test]
+fn a_placeholder_in_a_local_that_cannot_translate_it_is_an_error() {
+    #[derive(Default, Clone, Debug)]
+    struct Memory {
+        sword: Option<Entity>,
+    }
+    #[system]
+    fn forge(mut memory: Local<Memory>, mut commands: Commands) {
+        memory.sword.get_or_insert_with(|| commands.spawn(Sword).placeholder());
+    }
+
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    schedule.add(forge).run(&mut world).unwrap();
+    assert_error(schedule.run(&mut world), ErrorKind::NotCopyable, &["forge", "Memory", "MapEntities"]);
+}

@@ -458,3 +458,11 @@ fn a_sparse_tag_does_not_let_a_loop_watch_the_chunk_that_it_switches() {
     let in_order = seen(World::with_threads(1));
     ecs_tests::each_world().for_each(|world| assert_eq!(seen(world), in_order));
 }
+
+#[test]
+fn a_sparse_component_does_not_keep_a_filter_of_targets_from_a_writer_of_the_links() {
+    #[system]
+    fn both(_: Query<LinksMut<Likes>, With<Scent>>, _: Query<Entity, (TargetMatches<Likes, ()>, Without<Scent>)>) {}
+
+    assert_eq!(World::new().run_system(both).unwrap_err().kind(), ecs_core::ErrorKind::Conflict);
+}

@@ -18,6 +18,7 @@ mod save_limits;
 mod saves;
 mod snapshots;
 mod test_kit;
+mod view_data;
 mod view_events;
 mod views;
 mod whole_game;

@@ -451,3 +451,20 @@ fn systems_forget_the_tables_that_a_restore_has_removed_and_keep_the_others() {
         }
     }
 }
+
+#[test]
+fn schedules_in_another_order_are_refused() {
+    #[system(group = Startup)]
+    fn launch(mut commands: Commands) {
+        commands.spawn(());
+    }
+
+    let (mut world, mut game, mut other) = (World::new(), Schedule::new(), Schedule::new());
+    game.add((launch, flush)).run(&mut world).unwrap();
+    other.add(flush);
+    let snapshot = world.snapshot([&mut game, &mut other]).unwrap();
+    assert_error(world.restore([&mut other, &mut game], &snapshot), ErrorKind::InvalidSnapshot, &["another order"]);
+    world.restore([&mut game, &mut other], &snapshot).unwrap();
+    game.run(&mut world).unwrap();
+    assert_eq!(world.len(), 1);
+}

@@ -336,3 +336,24 @@ mod placeholders {
         }
     }
 }
+
+#[test]
+fn a_replayed_event_that_cannot_be_compared_is_an_error() {
+    #[derive(Clone)]
+    enum Sound {
+        Hit,
+    }
+    #[derive(Event, Clone)]
+    struct Play(Sound);
+    #[system]
+    fn hear(mut played: EventReader<Play>) {
+        assert!(played.read().all(|play| matches!(play.0, Sound::Hit)));
+    }
+
+    let (mut world, mut view) = (World::new(), Schedule::new());
+    let before = world.snapshot(()).unwrap();
+    world.send_event(Play(Sound::Hit));
+    view.add(hear).run_view(&mut world).unwrap();
+    world.restore((), &before).unwrap();
+    assert_error(view.run_view(&mut world), ErrorKind::NotCopyable, &["Play`", "Sound`", "derive `Debug` or `Hash`"]);
+}

@@ -87,3 +87,18 @@ fn a_condition_that_counts_gets_each_event_once() {
         assert_eq!(logs, ["", "x"]);
     });
 }
+
+#[test]
+fn a_condition_that_joins_a_group_after_a_frame_sees_the_world() {
+    #[system(group = Door)]
+    fn open(mut commands: Commands) {
+        commands.despawn_matching::<With<Health>>();
+    }
+
+    let (mut world, mut schedule) = (World::with_threads(1), Schedule::new());
+    world.spawn(Health);
+    let is_second_frame = |time: Time| time.frame() == 2;
+    schedule.add(open).run_group_if::<Door, _>(is_second_frame).run(&mut world).unwrap();
+    schedule.run_group_if::<Door, _>(changed).run(&mut world).unwrap();
+    assert!(world.is_empty());
+}

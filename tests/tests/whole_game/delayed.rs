@@ -150,3 +150,18 @@ fn a_checksum_tells_two_delays_apart_and_a_damaged_save_is_refused() {
         &["`due_ns`"],
     );
 }
+
+#[test]
+fn a_cancellation_takes_the_delays_that_were_recorded_before_it() {
+    #[system(group = Startup)]
+    fn end_level(mut commands: Commands) {
+        commands.after(ms(20)).spawn(Number(1));
+        commands.queue(World::cancel_delayed_commands);
+        commands.after(ms(20)).spawn(Number(2));
+    }
+
+    let (mut world, mut schedule) = of_10_ms(World::new());
+    schedule.add(end_level);
+    (0..5).try_for_each(|_| schedule.run(&mut world)).unwrap();
+    assert_eq!(numbers(&world), [2]);
+}

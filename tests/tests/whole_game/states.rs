@@ -361,3 +361,46 @@ fn startup_sees_the_same_time_with_states_as_without() {
     run(Schedule::new().add_state(Menu).add(show), &mut world, 1);
     assert_eq!(log.take(), "16");
 }
+
+#[test]
+fn to_replace_the_resource_of_a_state_with_scoped_entities_is_an_error() {
+    let (mut world, mut game) = (World::new(), Schedule::new());
+    game.add_state(Menu).run(&mut world).unwrap();
+    world.spawn(Scoped(Menu));
+    world.insert_resource(State::new(Level));
+    assert_error(game.run(&mut world), ErrorKind::Order, &["Scoped(Menu)", "State::set"]);
+}
+
+#[test]
+fn a_request_that_no_schedule_grants_is_an_error() {
+    let (mut world, mut follower) = (World::new(), Schedule::new());
+    world.insert_resource(State::new(Menu));
+    follower.add(request(Level).in_state(Menu));
+    assert_error((0..3).try_for_each(|_| follower.run(&mut world)), ErrorKind::Order, &["Screen", "add_state"]);
+
+    let mut owner = Schedule::new();
+    owner.add_state(Menu).run(&mut world).unwrap();
+    world.resource_mut::<State<Screen>>().unwrap().set(Credits);
+    (0..3).try_for_each(|_| follower.run(&mut world)).unwrap();
+}
+
+#[test]
+fn a_state_with_data_remembers_only_the_ends_that_a_late_command_can_name() {
+    #[derive(Clone, Debug, PartialEq, Eq)]
+    struct Turn(u32);
+    #[system]
+    fn next(mut turn: ResMut<State<Turn>>, time: Time, mut commands: Commands) {
+        let number = turn.get().0;
+        if number == 1 {
+            commands.after(time.delta() * 200).spawn(Scoped(Turn(1)));
+        }
+        turn.set(Turn(number + 1));
+    }
+
+    let (mut world, mut game) = (World::new(), Schedule::new());
+    game.add_state(Turn(0)).add(next);
+    (0..1000).try_for_each(|_| game.run(&mut world)).unwrap();
+    let turn = world.resource::<State<Turn>>().unwrap();
+    assert_eq!((world.len(), turn.previous()), (0, Some(&Turn(998))));
+    assert!(format!("{turn:?}").matches("Turn").count() < 70);
+}

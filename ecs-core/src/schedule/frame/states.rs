@@ -19,6 +19,7 @@ impl Frame<'_> {
     #[cold]
     pub(super) fn change_states(&mut self, plan: &mut Plan) {
         let Some(states) = plan.states.as_deref_mut() else { return };
+        self.check_use_of_states(states);
         let mut entered = Vec::new();
         for round in 0.. {
             if !self.settle(states, &mut entered) {
@@ -44,6 +45,30 @@ impl Frame<'_> {
         if !std::mem::replace(&mut states.is_selected, true) || states.current != current {
             states.current.clone_from(&current);
             plan.select(&|gate| allows(&gate.states, &current), self.slots, self.conditions);
+        }
+    }
+
+    /// Finds a `State` that was replaced, and a request that no schedule grants.
+    fn check_use_of_states(&mut self, states: &mut StatePlan) {
+        let world = &mut *self.world;
+        let is_same_game = std::mem::replace(&mut states.timeline, world.timeline) == world.timeline;
+        for machine in &mut states.machines {
+            let (path, before) = (machine.sample.path(), states.current.iter().filter(|_| is_same_game));
+            let is_owned = world.owned_states.contains(&path);
+            if machine.changes_it {
+                world.owned_states.extend((!is_owned).then_some(path));
+                for old in before.filter(|old| old.has_type_of(&machine.sample)) {
+                    old.check_not_replaced(world).unwrap_or_else(|error| world.keep_failure(error));
+                }
+                continue;
+            }
+            machine.minds_requests = !is_owned && !self.is_view;
+            let has_request = machine.minds_requests
+                && machine.sample.read(world).is_some_and(|(current, _)| !current.is_current(world, true));
+            // The first time, the schedule that grants it may have yet to run.
+            if std::mem::replace(&mut machine.has_unowned_request, has_request) && has_request && is_same_game {
+                world.keep_failure(machine.sample.unowned());
+            }
         }
     }
 

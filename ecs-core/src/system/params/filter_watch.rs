@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::QueryIndex;
 use super::watch::{DoneTrackers, SharedTracker, Watch, WatchKind, WatchMemory};
 use crate::access::Data;
+use crate::entity::Entity;
 use crate::query::{ExactFilter, QueryState};
 use crate::shadow::{Baseline, ChangeKind, Extent, MarkIndex};
 use crate::storage::{Grant, Version};
@@ -20,11 +21,12 @@ pub(super) struct FilterWatch {
     marks: Option<MarkIndex>,
     /// Whether its next run is to mark every row first.
     is_first_run: bool,
+    renewed: Vec<Entity>,
 }
 
 impl FilterWatch {
     pub(super) fn new(filter: ExactFilter, query: QueryIndex) -> Self {
-        Self { filter, query, tracker: None, marks: None, is_first_run: true }
+        Self { filter, query, tracker: None, marks: None, is_first_run: true, renewed: Vec::new() }
     }
 
     fn join(&mut self) -> (&SharedTracker, MarkIndex) {
@@ -54,6 +56,9 @@ impl Watch for FilterWatch {
         if std::mem::take(&mut self.is_first_run) {
             tracker.mark_all(marks);
         }
+        if !self.renewed.is_empty() {
+            tracker.mark(grant, marks, &std::mem::take(&mut self.renewed));
+        }
         tracker.prefetch(grant, marks);
         queries[self.query.get()].list_rows(self.filter, &tracker.marks(marks)[0]);
     }
@@ -76,6 +81,10 @@ impl Watch for FilterWatch {
         let [marked, hidden] = tracker.marks(marks);
         std::mem::swap(marked, hidden);
         hidden.clear();
+    }
+
+    fn renewed(&mut self) -> Option<&mut Vec<Entity>> {
+        Some(&mut self.renewed)
     }
 
     fn leave_world(&mut self) {

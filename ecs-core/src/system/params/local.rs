@@ -1,10 +1,11 @@
 //! [`Local`], and what the macros find out about its type.
 
 use std::any::{Any, TypeId, type_name};
+use std::fmt::Debug;
 
 use super::Params;
 use crate::component::probe::Probe;
-use crate::entity::{Entity, MapEntities, MapSide};
+use crate::entity::{Entity, MapEntities, MapSide, missed};
 use crate::util::impls::impl_deref;
 use crate::world::CloneLocal;
 
@@ -78,6 +79,15 @@ fn map_local_keys<T: MapSide<0> + 'static>(slot: &mut (dyn Any + Send), map: &mu
     slot.downcast_mut::<Option<T>>().expect("a slot keeps its type").map_side(map);
 }
 
+/// For a type that cannot translate its ids, and gives them away when it is printed.
+fn check_local<T: Debug + 'static>(slot: &mut (dyn Any + Send), map: &mut dyn FnMut(Entity) -> Entity) {
+    missed::check_debug(slot.downcast_ref::<Option<T>>().expect("a slot keeps its type"), type_name::<T>(), map);
+}
+
+fn local_checker<T: Debug + 'static>() -> Option<MapLocal> {
+    missed::may_hold_ids::<T>().then_some(check_local::<T>)
+}
+
 /// What a macro can find out about the type in a `Local`, and generic code cannot.
 #[doc(hidden)]
 pub struct LocalFacts(TypeId, Option<CloneLocal>, Option<MapLocal>);
@@ -103,11 +113,13 @@ macro_rules! probe_local {
     }
 
 probe_local! {
-        [Clone + MapEntities] &&&&&Probe<Local<'_, T>> => Some(clone_local::<T>), local_mapper::<T>();
-        [Clone + MapSide<0>] &&&&Probe<Local<'_, T>> => Some(clone_local::<T>), Some(map_local_keys::<T>);
-        [Clone] &&&Probe<Local<'_, T>> => Some(clone_local::<T>), None;
-        [MapEntities] &&Probe<Local<'_, T>> => None, local_mapper::<T>();
-        [MapSide<0>] &Probe<Local<'_, T>> => None, Some(map_local_keys::<T>);
+        [Clone + MapEntities] &&&&&&&Probe<Local<'_, T>> => Some(clone_local::<T>), local_mapper::<T>();
+        [Clone + MapSide<0>] &&&&&&Probe<Local<'_, T>> => Some(clone_local::<T>), Some(map_local_keys::<T>);
+        [Clone + Debug] &&&&&Probe<Local<'_, T>> => Some(clone_local::<T>), local_checker::<T>();
+        [Clone] &&&&Probe<Local<'_, T>> => Some(clone_local::<T>), None;
+        [MapEntities] &&&Probe<Local<'_, T>> => None, local_mapper::<T>();
+        [MapSide<0>] &&Probe<Local<'_, T>> => None, Some(map_local_keys::<T>);
+        [Debug] &Probe<Local<'_, T>> => None, local_checker::<T>();
 }
 
 impl<T> ProbeLocal for Probe<T> {}

@@ -13,7 +13,7 @@ pub(crate) struct RandomKey {
     /// How often its body was started. The rest follows from the world and the system, so only this is state.
     pub(crate) runs: u64,
     seed_and_name: u64,
-    parameters: usize,
+    pub(crate) parameters: usize,
 }
 
 impl Default for RandomKey {

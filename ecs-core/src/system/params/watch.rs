@@ -33,6 +33,11 @@ pub(crate) trait Watch: Any + Send + Sync {
     /// Notes that the system has done its work on what `prepare` found, and whether it may have written the data since.
     fn commit(&mut self, _grant: Grant<'_>, _has_written: bool) {}
 
+    /// The entities that its next run is to take for new ones, in order, if it reports entities.
+    fn renewed(&mut self) -> Option<&mut Vec<Entity>> {
+        None
+    }
+
     /// Precedes the first run in another world.
     fn leave_world(&mut self) {}
 

@@ -2,6 +2,8 @@
 
 use std::any::Any;
 
+use crate::entity::missed;
+use crate::error::{Result, accumulate, catch};
 use crate::storage::Version;
 use crate::system::{LocalType, Runner};
 
@@ -27,15 +29,20 @@ impl Runner {
         each.map(|((name, local), slot)| (name.as_str(), *local, slot.get_mut()))
     }
 
-    /// Replaces the placeholders in its `Local`s whose entities have been spawned since it last looked.
+    /// Replaces the placeholders in its `Local`s whose entities have been spawned since it last looked. It fails if one is
+    /// seen to stay.
     #[inline]
-    pub(crate) fn translate_locals(&mut self) {
-        let Some(inbox) = &self.id_inbox else { return };
+    pub(crate) fn translate_locals(&mut self) -> Result {
+        let Some(inbox) = &self.id_inbox else { return Ok(()) };
+        let mut outcome = Ok(());
         for ids in inbox.take() {
             for (local, slot) in self.locals() {
-                local.map_entities.inspect(|map_entities| map_entities(&mut **slot, &mut |id| ids.translate(id)));
+                let Some(map_entities) = local.map_entities else { continue };
+                let translate = || missed::watch(true, || map_entities(&mut **slot, &mut |id| ids.translate(id))).1;
+                accumulate(&mut outcome, catch("the `MapEntities` or `Debug` of a `Local`", translate));
             }
         }
+        outcome
     }
 
     pub(crate) fn conditions_mut(&mut self) -> &mut [Self] {

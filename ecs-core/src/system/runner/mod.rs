@@ -166,6 +166,11 @@ impl Runner {
         !self.conditions.is_empty()
     }
 
+    /// Whether it or one of its conditions does.
+    pub(crate) fn takes_rng(&self) -> bool {
+        self.params.random.parameters > 0 || self.conditions.iter().any(Self::takes_rng)
+    }
+
     /// Fails if its parameters conflict. A runner must have passed this before `prepare`.
     pub(crate) fn check(&self) -> Result {
         self.conditions.iter().try_for_each(Self::check)?;
@@ -249,7 +254,8 @@ impl Runner {
 
     /// The runner has entered the world, and is about to get other `Local`s.
     pub(crate) fn set_progress(&mut self, progress: Progress, world: &World) {
-        self.translate_locals();
+        // The values that could hold a placeholder are about to go.
+        _ = self.translate_locals();
         self.id_inbox.iter().for_each(|inbox| inbox.note_run(world.version));
         Progress { since: self.since, has_updated: self.has_updated, runs: self.params.random.runs } = progress;
         (self.timeline, self.rows_epoch, self.routine_at) = (world.timeline, RowsEpoch::NONE, RowsEpoch::NONE);
@@ -334,7 +340,7 @@ impl Runner {
     fn call_tracked(&mut self, now: Version, call: impl FnOnce(&mut Self) -> Result<(), Abort>) -> Result<bool> {
         if let Some(inbox) = &self.id_inbox {
             inbox.note_run(now);
-            self.translate_locals();
+            self.translate_locals()?;
         }
         let had_updated = self.has_updated;
         let outcome = catch("it", || Ok(call(self))).unwrap_or_else(|panic| Err(Abort::Fail(panic)));

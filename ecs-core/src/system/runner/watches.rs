@@ -4,14 +4,34 @@ use std::any::TypeId;
 
 use super::{RunMode, Runner, SystemKind};
 use crate::access::{DataAccess, Mode};
+use crate::entity::Entity;
 use crate::error::{Result, catch};
-use crate::storage::{Grant, Version};
+use crate::storage::{Grant, Storage, Version};
 use crate::system::{Params, SharedTracker, WatchSlot};
 use crate::world::{JobWorld, World};
 
 impl Runner {
     pub(crate) fn has_watches(&self) -> bool {
         !self.params.watches.is_empty()
+    }
+
+    /// Whether it or one of its conditions reads changes.
+    pub(crate) fn compares_with_last_run(&self) -> bool {
+        self.params.watches.iter().any(|slot| slot.watch.kind().is_some())
+            || self.conditions.iter().any(Self::compares_with_last_run)
+    }
+
+    /// See `Watch::renewed`.
+    pub(crate) fn renew_in_watches(&mut self, entities: &[Entity], storage: &Storage) {
+        self.for_each_watch(&mut |slot| {
+            if let Some(renewed) = slot.watch.renewed() {
+                renewed.extend_from_slice(entities);
+                // A system may go without a run for any length of time.
+                renewed.retain(|&entity| storage.locate(entity).is_some());
+                renewed.sort_unstable();
+                renewed.dedup();
+            }
+        });
     }
 
     /// Tells its watches, and those of its conditions, whether the system may write their data.

@@ -4,6 +4,7 @@ use std::sync::{Arc, Weak};
 
 use hashbrown::HashMap;
 
+use crate::error::{Error, ErrorKind};
 use crate::storage::{RowsEpoch, Version};
 use crate::system::{HookEvent, Runner};
 use crate::util::index::UniqueId;
@@ -43,6 +44,11 @@ struct Parked {
 impl Runner {
     /// Readies the system for a world, which from now on keeps events for it. Waits for the jobs that send those.
     pub(crate) fn attach(&mut self, world: &World) {
+        let has_been_here = self.worlds.others.as_ref().is_some_and(|others| others.contains_key(&world.id()));
+        if has_been_here && self.compares_with_last_run() {
+            let message = "it reads changes, and has run on another world since its last frame in this one; build a schedule for each world";
+            world.keep_failure(Error::new(ErrorKind::Order, message).in_system(&self.name));
+        }
         self.enter(world);
         self.params.random.start(world.time().frame());
         if self.is_spent() {
@@ -61,7 +67,8 @@ impl Runner {
         if self.is_in(world) {
             return;
         }
-        if self.world != UniqueId::NONE && (self.run_mode != RunMode::EveryFrame || self.has_readers()) {
+        let is_remembered = self.run_mode != RunMode::EveryFrame || self.has_readers() || self.compares_with_last_run();
+        if self.world != UniqueId::NONE && is_remembered {
             let parked = Parked {
                 world: self.worlds.current.clone(),
                 has_updated: self.has_updated,
@@ -76,7 +83,8 @@ impl Runner {
             self.has_updated = known.as_ref().map_or(self.run_mode.starts_as_done(), |known| known.has_updated);
             self.give_positions(known.map(|known| known.positions).unwrap_or_default());
         }
-        self.translate_locals();
+        // A placeholder of the last world means nothing here, translated or not.
+        _ = self.translate_locals();
         if self.world != UniqueId::NONE {
             self.leave_trackers();
         }
