@@ -35,6 +35,24 @@ use crate::util::tuples::for_each_tuple;
 use crate::world::{Detail, Update, World};
 
 /// A part of a game: a `fn(&mut App) -> Result`, or a struct of settings that implements this.
+///
+/// ```
+/// use ecs_core::app::{App, Plugin};
+/// use ecs_core::{Result, prelude::*};
+///
+/// #[derive(Resource)] struct Gravity(f32);
+/// struct Physics { gravity: f32 }
+///
+/// impl Plugin for Physics {
+///     fn build(&self, app: &mut App) -> Result {
+///         app.world.insert_resource(Gravity(self.gravity));
+///         Ok(())
+///     }
+/// }
+///
+/// App::default().add(Physics { gravity: 1.6 })?;
+/// # Ok::<(), ecs_core::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a plugin",
     note = "a plugin is a `fn(app: &mut App) -> ecs_core::Result`, or a type that implements `Plugin`"
@@ -85,6 +103,13 @@ impl Plugins for Vec<Box<dyn Plugin>> {
     }
 }
 
+/// For plugins that are to serve another app too.
+impl Plugins for &dyn Plugins {
+    fn try_for_each(&self, visit: &mut dyn FnMut(&dyn Plugin) -> Result) -> Result {
+        (**self).try_for_each(visit)
+    }
+}
+
 macro_rules! plugins_tuple {
     ($($T:ident $t:ident $i:tt),*) => {
         impl<$($T: Plugins),*> Plugins for ($($T,)*) {
@@ -97,7 +122,8 @@ macro_rules! plugins_tuple {
 }
 for_each_tuple!(plugins_tuple);
 
-/// A world with its schedule and its view, the host's data and the names for saves, for plugins to add to.
+/// A world with its schedule and its view, the host's data and the names for saves, for plugins to add to. See the
+/// [module](self) for an example.
 #[derive(Debug)]
 pub struct App {
     /// For resources, entities, observers and indexes.
@@ -121,6 +147,12 @@ struct KnownPlugin {
     outcome: Option<Result>,
 }
 
+impl Default for App {
+    fn default() -> Self {
+        Self::new(World::new())
+    }
+}
+
 impl App {
     /// An app on this world, with empty schedules.
     pub fn new(world: World) -> Self {
@@ -141,14 +173,6 @@ impl App {
     /// If one fails, or some need each other in a cycle. Also if one that holds settings is there already, for these
     /// would be ignored. What was added until then stays.
     pub fn add(&mut self, plugins: impl Plugins) -> Result {
-        self.add_each(&plugins)
-    }
-
-    /// Like [`add`](Self::add), for plugins that are to serve another app too.
-    ///
-    /// # Errors
-    /// As for `add`.
-    pub fn add_each(&mut self, plugins: &dyn Plugins) -> Result {
         plugins.try_for_each(&mut |plugin| self.add_one(plugin, size_of_val(plugin) > 0))
     }
 
@@ -173,7 +197,7 @@ impl App {
         let Some(place) = self.plugins.iter().position(|known| known.id == id && known.name == name) else {
             let place = self.plugins.len();
             self.plugins.push(KnownPlugin { id, name: name.to_owned(), outcome: None });
-            let outcome = plugin.build(self).map_err(|error| error.at(format_args!("plugin `{name}`")));
+            let outcome = plugin.build(self).map_err(|error| error.context(format_args!("plugin `{name}`")));
             self.plugins.get_mut(place).into_iter().for_each(|known| known.outcome = Some(outcome.clone()));
             return outcome;
         };

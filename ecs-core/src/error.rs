@@ -146,12 +146,12 @@ impl Error {
         }
     }
 
-    /// The same error, whose text also says when it came, as in "while loading the level".
+    /// The same error, with `context` and a colon before its message, as in "loading the level: ..".
     #[cold]
     #[must_use]
-    pub fn during(mut self, when: impl fmt::Display) -> Self {
+    pub fn context(mut self, context: impl fmt::Display) -> Self {
         let details = Arc::make_mut(&mut self.0);
-        details.message = format!("{} ({when})", details.message);
+        details.message = format!("{context}: {}", details.message);
         self
     }
 
@@ -216,14 +216,6 @@ impl Error {
         if job.is_some() && self.0.job.is_none() {
             Arc::make_mut(&mut self.0).job = job.cloned();
         }
-        self
-    }
-
-    /// Puts `place` before the message.
-    #[cold]
-    pub(crate) fn at(mut self, place: fmt::Arguments<'_>) -> Self {
-        let details = Arc::make_mut(&mut self.0);
-        details.message = format!("{place}: {}", details.message);
         self
     }
 

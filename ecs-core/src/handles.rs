@@ -4,7 +4,7 @@
 //! [`JobData`]: crate::JobData
 
 pub use crate::system::explicit::{
-    CommandWriter, Handles, JobDataRef, JobOutput, Lookup, LookupMut, Optional, ParallelHandles, ReadData, ReadEvents,
-    ReadHandle, ReadLookup, ReadResource, RowOutput, SendEvents, TablelessHandles, WriteData, WriteHandle, WriteLookup,
+    CommandWriter, Handles, JobDataRef, JobOutput, Lookup, LookupMut, Optional, ParallelHandles, ReadData, ReadHandle,
+    ReadLookup, ReadResource, RowOutput, SendEvents, TablelessHandles, WriteData, WriteHandle, WriteLookup,
     WriteResource, WriteTarget,
 };

@@ -68,7 +68,7 @@ pub mod relationship;
 
 pub mod change;
 pub mod hierarchy;
-pub mod prefab;
+mod prefab;
 
 mod delay;
 pub mod task;

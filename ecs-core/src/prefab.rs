@@ -1,24 +1,4 @@
 //! Copies of an entity, with its subtree and its linked group.
-//!
-//! Any living entity can be copied. The tag [`Prefab`] keeps a template out of queries, and is left off its copies.
-//!
-//! ```
-//! use ecs_core::prelude::*;
-//!
-//! #[derive(Component, Clone)] struct Health(u32);
-//! #[derive(Component, Clone)] struct Aims(Entity);
-//!
-//! let mut world = World::new();
-//! let tank = world.spawn(Health(100));
-//! let turret = world.spawn(Parent(tank));
-//! world.insert(tank, Aims(turret))?;
-//! world.insert_linked(tank, Prefab)?;
-//!
-//! let wreck = world.instantiate_with(tank, Health(5))?;
-//! assert_eq!(world.query::<&Health>().single()?.0, 5);
-//! assert!(world.hierarchy().children(wreck).eq([world.get::<Aims>(wreck).unwrap().0]));
-//! # Ok::<(), ecs_core::Error>(())
-//! ```
 
 use std::marker::PhantomData;
 

@@ -20,7 +20,7 @@ mod testing;
 mod transform;
 
 // `inspect` is also where some types of lower floors are exported.
-use ecs_core::{inspect as query, inspect as schedule, inspect as snapshot, inspect as trace, inspect as world};
+use ecs_core::{inspect as query, inspect as schedule, inspect as trace, inspect as world};
 
 const ON_THE_PUBLIC_API: [&str; 4] = ["inspect", "recording", "testing", "transform"];
 

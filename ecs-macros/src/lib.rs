@@ -52,6 +52,8 @@ fn derive(tokens: TokenStream, expand: impl FnOnce(&DeriveInput) -> proc_macro2:
 /// | `#[relationship]` | Links to the entity in its only field, or in the one marked `#[target]` |
 /// | `#[relationship(acyclic, cascade, part)]` | Refuses cycles; dies with its target; is also copied and saved with that |
 /// | `#[component(sparse)]` | Is kept outside the tables, so it comes and goes without moving the entity |
+/// | `#[component(split)]` | Is stored word by word, so that loops over it vectorise |
+/// | `#[component(view)]` | Is for views alone, and no part of the game |
 /// | `#[component(enableable)]` | Can be switched on and off without moving the entity |
 /// | `#[component(shared)]` | Its value, compared by `PartialEq`, sorts entities into tables |
 /// | `#[component(cleanup)]` | Outlasts the despawning of its entity |
@@ -100,7 +102,7 @@ pub fn derive_bundle(input: TokenStream) -> TokenStream {
 }
 
 /// Makes a type the name of a group of systems. `#[system_group(..)]` takes `group = G`, `before = G`, `after = G`,
-/// `first`, `last` and `crate = path`.
+/// `first`, `last`, `in_state = S` and `crate = path`.
 #[proc_macro_derive(SystemGroup, attributes(system_group))]
 pub fn derive_system_group(input: TokenStream) -> TokenStream {
     derive(input, group::derive)
@@ -144,6 +146,7 @@ pub fn derive_query_data(input: TokenStream) -> TokenStream {
 /// | `before = s`, `after = s` | Orders it, and makes the later one wait. Both may repeat |
 /// | `first`, `last` | Runs at the start or end of its group |
 /// | `run_if = f` | Runs only when `f`, a function of read-only parameters, is true. It may repeat |
+/// | `in_state = S` | Runs only in that state. It may repeat |
 /// | `main_thread` | Runs on the thread that runs the schedule |
 /// | `body = name` | Also makes the body a plain function of that name, for tests. In an impl, write `Self::name` |
 /// | `crate = path` | Where `ecs_core` is, if it is renamed or re-exported |

@@ -296,7 +296,8 @@ fn watcher_that_is_paused_queues_nothing() -> Result {
     let (mut world, mut schedule) = (World::with_threads(1), Schedule::new());
     let mut entities = world.spawn_batch(std::iter::repeat_n(Watched([0; 8]), 8));
     schedule.add((notice().named("awake"), notice().named("paused"), follow)).run(&mut world)?;
-    schedule.disable_where(|name| name != "awake");
+    schedule.set_enabled(notice().named("paused"), false)?;
+    schedule.set_enabled(follow, false)?;
     let mut start = 0;
     for frame in 0..10_000 {
         world.despawn(entities[frame % 8])?;

@@ -76,7 +76,7 @@ fn cases<T: Value>() -> [Case; 4] {
         move |world| digest(world),
     );
     let (mut world, _) = filled();
-    world.options_mut().skips_unchanged = false;
+    world.options_mut().skip_unchanged = false;
     let snapshot = Case::repeated(
         (world.snapshot(()).unwrap(), world),
         |(snapshot, world)| world.snapshot_into((), snapshot).unwrap(),

@@ -2,7 +2,7 @@
 //!
 //! | To learn | Take |
 //! | --- | --- |
-//! | Which entities have gained a component, or have another value | The filters [`Added`] and [`Changed`] |
+//! | Which entities have gained a component, or have another value | The filters [`Added`](crate::Added) and [`Changed`](crate::Changed) |
 //! | That, with the old values and the removals | [`Changes`] |
 //! | Whether a resource has another value | [`ResChange`], or the condition [`resource_changed`] |
 //! | Which entities have a value | An [`Index`] |
@@ -15,7 +15,6 @@ mod entries;
 mod index;
 mod resource;
 
-pub use crate::query::{Added, Changed};
 pub use crate::shadow::Comparable;
 pub use changes::{Change, Changes};
 pub use entries::IndexEntries;

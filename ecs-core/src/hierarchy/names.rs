@@ -72,7 +72,7 @@ impl Names<'_> {
     pub fn find_under(&self, top: Entity, path: &str) -> Result<Entity> {
         let found =
             self.only(&self.descend(vec![top], path), path, "check the spelling, and begin with a child's name");
-        found.map_err(|error| error.at(format_args!("under entity {}", self.names.label(top))))
+        found.map_err(|error| error.context(format_args!("under entity {}", self.names.label(top))))
     }
 
     /// A name may have a `/` of its own, so each child's is compared with the start of the path.

@@ -16,7 +16,7 @@ pub struct RunOptions {
     /// Lets neighbouring `for_each` systems run tile by tile, while their rows are in cache. On by default.
     pub fusion: bool,
     /// Lets snapshots, restores and checksums skip the chunks that were not written. On by default.
-    pub skips_unchanged: bool,
+    pub skip_unchanged: bool,
     /// Sends every job to the pool and splits every loop, however cheap they are. Off by default.
     pub force_parallel: bool,
     /// Like `force_parallel`, and takes ready jobs and the pieces of a loop in an order drawn from this seed.
@@ -25,7 +25,7 @@ pub struct RunOptions {
 
 impl Default for RunOptions {
     fn default() -> Self {
-        Self { tuned_loop: true, fusion: true, skips_unchanged: true, force_parallel: false, shuffle: None }
+        Self { tuned_loop: true, fusion: true, skip_unchanged: true, force_parallel: false, shuffle: None }
     }
 }
 

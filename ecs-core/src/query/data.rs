@@ -22,6 +22,21 @@ use crate::util::tuples::for_each_tuple;
 /// What a [`Query`](super::Query) yields: `&T`, `&mut T`, an `Option` of either, [`Entity`], [`Has<T>`],
 /// [`Enabled<T>`], [`EnabledMut<T>`], [`Copied<T>`](super::Copied), [`CopiedMut<T>`](super::CopiedMut), [`Target`](super::Target), or a tuple of these.
 ///
+/// A struct of them can derive it:
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[derive(Component)] struct Health(u32);
+///
+/// #[derive(QueryData)]
+/// struct Unit<'w> { id: Entity, health: &'w Health }
+///
+/// let mut world = World::new();
+/// let knight = world.spawn(Health(3));
+/// assert!(world.query::<Unit>().iter().all(|unit| unit.id == knight && unit.health.0 == 3));
+/// ```
+///
 /// # Safety
 /// Not for implementing by hand. `describe` must declare `WIDTH` terms, `locate` must take that many columns in the
 /// same order, and items must use each column only as declared.

@@ -7,6 +7,22 @@ use crate::component::{Component, ComponentInfo, EnableableComponent, differs_by
 use crate::util::tuples::for_each_tuple;
 
 /// The second argument of a [`Query`](super::Query). A tuple of filters must all hold.
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[derive(Component)] struct Burning;
+/// #[derive(Component)] struct Poisoned;
+/// #[derive(Component)] struct Immune;
+///
+/// type Hurt = (Or<(With<Burning>, With<Poisoned>)>, Without<Immune>);
+///
+/// let mut world = World::new();
+/// let victim = world.spawn(Burning);
+/// world.spawn((Poisoned, Immune));
+/// assert_eq!(world.query_filtered::<Entity, Hurt>().single()?, victim);
+/// # Ok::<(), ecs_core::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a query filter, or a tuple of up to 16 filters",
     label = "not a filter",

@@ -18,7 +18,7 @@ use crate::entity::{Entity, Location, Locator};
 use crate::error::{Error, ErrorKind, Result};
 use crate::jobs::{LoopCosts, Workers};
 use crate::simd::{Loop, Rows};
-use crate::storage::{Address, Grant, MarkedVersion, Storage, Version};
+use crate::storage::{Address, Grant, Storage, Version, timeline};
 use crate::util::{inlined, some};
 
 /// The entities that have the data `D` and pass the filter `F`.
@@ -275,7 +275,7 @@ impl<'w, D: QueryData, F> Query<'w, D, F> {
 
     /// Makes [`ChunkChanged`](super::ChunkChanged) look for changes since `version`.
     #[must_use]
-    pub fn changed_since(mut self, version: MarkedVersion) -> Self {
+    pub fn changed_since(mut self, version: timeline::Version) -> Self {
         self.grant.since = self.grant.storage.timeline.since(version);
         self.finder.scope.since = self.grant.since;
         self

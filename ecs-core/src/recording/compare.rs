@@ -71,6 +71,7 @@ impl fmt::Display for FirstDifference {
 
 /// How a comparison goes on after [`Replay::compare_notes`].
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
 pub enum Comparison {
     /// Give these notes to the other replay.
     Reply(Vec<u8>),

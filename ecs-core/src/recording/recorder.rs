@@ -132,7 +132,7 @@ impl<W: Write> Recorder<W> {
     pub fn finish(mut self, app: &mut App) -> Result<W> {
         self.attempt(|recorder| {
             // What the host has done since the last frame is in no replay.
-            let writes = app.world.log_direct_writes(false);
+            let writes = app.world.take_direct_writes();
             if recorder.unchecked > 0 && writes.is_some_and(|writes| writes.iter().all(DirectWrite::is_left_out)) {
                 let time = std::mem::replace(app.world.time_mut(), recorder.time);
                 let checksum = app.world.checksum();
@@ -149,8 +149,8 @@ impl<W: Write> Recorder<W> {
         if self.failure.is_none()
             && let Err(error) = step(self)
         {
-            let message = format!("the recording ends after frame {}: {error}", self.time.frame());
-            self.failure = Some((Error::new(error.kind(), message), false));
+            self.failure =
+                Some((error.context(format_args!("the recording ends after frame {}", self.time.frame())), false));
         }
     }
 
@@ -161,12 +161,12 @@ impl<W: Write> Recorder<W> {
     fn await_input(&mut self, app: &mut App) {
         self.inputs.iter_mut().for_each(|(input, state)| (input.catch_up)(&app.world, &mut **state));
         (self.time, self.revisions) = (app.world.time(), revisions(app));
-        app.world.log_direct_writes(true);
+        app.world.log_direct_writes();
     }
 
     fn write_input(&mut self, app: &mut App) -> Result {
         let (mut inputs, time) = (Vec::new(), app.world.time());
-        let writes = app.world.log_direct_writes(false);
+        let writes = app.world.take_direct_writes();
         let Some(writes) =
             writes.filter(|_| (time.frame(), time.elapsed()) == (self.time.frame(), self.time.elapsed()))
         else {

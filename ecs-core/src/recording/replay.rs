@@ -58,8 +58,7 @@ impl Replay {
     pub fn open(path: impl AsRef<Path>, app: App, inputs: &Inputs) -> Result<Self> {
         let path = path.as_ref();
         let file = std::fs::read(path).map_err(|error| Error::new(ErrorKind::Io, format!("cannot read it: {error}")));
-        file.and_then(|file| Self::new(file, app, inputs))
-            .map_err(|error| Error::new(error.kind(), format!("{}: {error}", path.display())))
+        file.and_then(|file| Self::new(file, app, inputs)).map_err(|error| error.context(path.display()))
     }
 
     /// Loads the start of a recording into an app that is set up as the recorded one was, on any number of threads.
@@ -265,7 +264,7 @@ impl Replay {
         }
         let may_fail = self.checks == Checks::None || (self.checks == Checks::All && recorded.has_failed);
         if let Some(error) = run(&mut self.app).err().filter(|_| !may_fail) {
-            return Err(error.during(format_args!("in frame {} of the replay", before + 1)));
+            return Err(error.context(format_args!("in frame {} of the replay", before + 1)));
         }
         self.check(before + 1)?;
         self.at = Some(before + 1);

@@ -59,7 +59,7 @@ use crate::snapshot::{Schedules, game_schedules};
 use crate::world::World;
 
 use envelope::Envelope;
-pub use file::write_atomically;
+use file::write_atomically;
 use input::Purpose;
 use read::Reading;
 #[cfg(feature = "scene")]
@@ -79,7 +79,7 @@ pub enum Format {
 
 impl Format {
     /// JSON for a name that ends in `.json`, and binary for any other.
-    pub fn from_path(path: impl AsRef<Path>) -> Self {
+    fn from_path(path: impl AsRef<Path>) -> Self {
         let is_json = path.as_ref().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
         if is_json { Self::Json } else { Self::Binary }
     }
@@ -98,7 +98,7 @@ impl World {
         self.save_some(Some(game_schedules(schedules, "`World::save`")?), None, types, format)
     }
 
-    /// Like [`save`](Self::save), to a file in the [format of its name](Format::from_path). The file is replaced in one
+    /// Like [`save`](Self::save), to a file: as JSON if its name ends in `.json`, and else binary. It is replaced in one
     /// step, so a crash leaves the old save or the new one.
     ///
     /// # Errors
@@ -144,8 +144,7 @@ impl World {
     ) -> Result {
         let path = path.as_ref();
         let save = std::fs::read(path).map_err(|error| file::failed("read", path, &error))?;
-        self.load(schedules, types, &save)
-            .map_err(|error| Error::new(error.kind(), format!("{}: {error}", path.display())))
+        self.load(schedules, types, &save).map_err(|error| error.context(path.display()))
     }
 
     /// Adds the entities of any save to this world, and gives the new id for each saved one.

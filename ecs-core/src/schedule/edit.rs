@@ -108,11 +108,6 @@ impl Schedule {
         Ok(())
     }
 
-    /// Disables each system whose path `picks` picks. Playback steps stay.
-    pub fn disable_where(&mut self, mut picks: impl FnMut(&str) -> bool) {
-        self.disable(&mut |_, name| picks(name));
-    }
-
     /// Disables each system that is neither in the group `G` nor in a group within it. Playback steps stay.
     ///
     /// # Errors
@@ -124,17 +119,13 @@ impl Schedule {
             let message = format!("the schedule has no system in `{}`; add those first", group.name);
             return Err(Error::new(ErrorKind::MissingSystem, message));
         }
-        self.disable(&mut |index, _| !inside.contains(&index));
-        Ok(())
-    }
-
-    fn disable(&mut self, picks: &mut dyn FnMut(SlotIndex, &str) -> bool) {
         for (index, slot) in self.slots.iter_mut().enumerate() {
             let is_system = slot.hook.is_none() && !matches!(slot.runner().kind, SystemKind::Playback(_));
-            if is_system && slot.is_enabled && picks(SlotIndex::new(index), &slot.id.name) {
+            if is_system && slot.is_enabled && !inside.contains(&SlotIndex::new(index)) {
                 (slot.is_enabled, self.plan) = (false, None);
             }
         }
+        Ok(())
     }
 
     pub(super) fn find(&self, target: Target) -> Result<SlotIndex> {

@@ -42,14 +42,14 @@ impl Snapshot {
     }
 
     /// The world's [`frame`](crate::Time::frame) when it was taken, or `None` if it holds nothing.
-    pub fn tick(&self) -> Option<u64> {
+    pub fn frame(&self) -> Option<u64> {
         lock(&self.rest).as_ref().map(|rest| rest.counters.time.frame())
     }
 }
 
 impl fmt::Debug for Snapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Snapshot").field("tick", &self.tick()).field("entities", &self.image.len()).finish()
+        f.debug_struct("Snapshot").field("frame", &self.frame()).field("entities", &self.image.len()).finish()
     }
 }
 

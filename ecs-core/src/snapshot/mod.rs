@@ -38,7 +38,6 @@ use crate::schedule::Schedule;
 pub use crate::component::{StateHash, StateHasher};
 pub use copy::Snapshot;
 pub use diff::Difference;
-#[doc(hidden)]
 pub use values::ValueRef;
 #[cfg(feature = "serde")]
 pub(crate) use {

@@ -129,8 +129,8 @@ impl fmt::Display for Role {
 /// Runs the user's `Clone`. A `JobData` is `Clone` too, but its clones share one value, which no restore would reach.
 pub(super) fn checked_clone<T>(role: Role, clone: impl FnOnce() -> T) -> Result<T> {
     let before = job_data_clones();
-    let copy = catch("its `Clone`", || Ok(clone()))
-        .map_err(|error| Error::new(error.kind(), format!("cannot copy {role}: {error}")))?;
+    let copy =
+        catch("its `Clone`", || Ok(clone())).map_err(|error| error.context(format_args!("cannot copy {role}")))?;
     if job_data_clones() == before {
         return Ok(copy);
     }

@@ -36,7 +36,7 @@ pub trait StateValue: Clone + Eq + Debug + Send + Sync + 'static {}
 
 impl<S: Clone + Eq + Debug + Send + Sync + 'static> StateValue for S {}
 
-/// The resource that holds the state of one type, and the request for another.
+/// The resource that holds the state of one type, and the request for another. See the [module](self) for an example.
 ///
 /// [`Schedule::add_state`](crate::Schedule::add_state) gives it to each world that lacks it.
 #[derive(Resource, Clone, Debug, PartialEq, Eq)]

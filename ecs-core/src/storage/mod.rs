@@ -61,7 +61,7 @@ pub(crate) use sparse::SparseSet;
 use sparse::SparseSets;
 pub use table::Table;
 pub(crate) use tables::Tables;
-pub(crate) use timeline::{Timeline, Version as MarkedVersion};
+pub(crate) use timeline::Timeline;
 use transition::Transitions;
 pub(crate) use write_log::{ChunkState, WriteLog};
 
@@ -108,7 +108,7 @@ impl ChunkIndex {
     }
 }
 
-/// What a write is stamped with. Users get it as a `MarkedVersion`, which also knows its timeline.
+/// What a write is stamped with. Users get it as a `timeline::Version`, which also knows its timeline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Version(pub(crate) u64);
 

@@ -15,117 +15,117 @@ use crate::entity::{Entity, WhichIds};
 use crate::error::{Error, ErrorKind, FirstPanic};
 use crate::util::sort::sort_by_key;
 
+/// What the world does with a resource whose type it does not know.
+trait AnyResource: Any + Send + Sync {
+    fn type_name(&self) -> &'static str;
+    fn can_clone(&self) -> bool;
+    fn try_clone(&self) -> Option<BoxedResource>;
+    fn hash(&self, hasher: &mut StateHasher);
+    fn text(&self) -> Option<String>;
+    fn holds_nothing(&self) -> bool;
+    fn map_placeholders(&mut self, map: &mut dyn FnMut(Entity) -> Entity);
+    fn drop_old(&mut self, given: &dyn Any);
+}
+
+impl<R: Resource> AnyResource for R {
+    fn type_name(&self) -> &'static str {
+        type_name::<R>()
+    }
+
+    fn can_clone(&self) -> bool {
+        R::cloner().is_some()
+    }
+
+    fn try_clone(&self) -> Option<BoxedResource> {
+        R::cloner().map(|clone| BoxedResource::new(clone(self)))
+    }
+
+    fn hash(&self, hasher: &mut StateHasher) {
+        self.hash_fields(hasher);
+    }
+
+    fn text(&self) -> Option<String> {
+        self.debug_text()
+    }
+
+    fn holds_nothing(&self) -> bool {
+        self.is_blank()
+    }
+
+    fn map_placeholders(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
+        self.map_entity_fields(&mut |id| WhichIds::Placeholders.map(id, map));
+    }
+
+    fn drop_old(&mut self, given: &dyn Any) {
+        R::DROP_OLD.into_iter().for_each(|drop| drop(self, given));
+    }
+}
+
 /// A resource whose type the code does not know.
 pub(crate) struct BoxedResource {
-    /// An `UnsafeCell<R>`.
-    value: Box<dyn Any + Send>,
-    info: &'static ResourceInfo,
+    value: Box<UnsafeCell<dyn AnyResource>>,
+    /// These two are known while a job is writing the value.
+    name: &'static str,
+    is_queue: bool,
     /// The version at which it was last lent for writing.
     written: AtomicU64,
 }
 
-/// Each pointer is to an `R`.
-struct ResourceInfo {
-    id: TypeId,
-    name: fn() -> &'static str,
-    clone: unsafe fn(*const u8) -> Option<BoxedResource>,
-    hash: unsafe fn(*const u8, &mut StateHasher),
-    debug_text: unsafe fn(*const u8) -> Option<String>,
-    is_blank: unsafe fn(*const u8) -> bool,
-    map_placeholders: unsafe fn(*mut u8, &mut dyn FnMut(Entity) -> Entity),
-    drop_old: Option<unsafe fn(*mut u8, &dyn Any)>,
-    can_clone: fn() -> bool,
-}
-
 impl BoxedResource {
     pub(crate) fn new<R: Resource>(resource: R) -> Self {
-        let info = &const {
-            ResourceInfo {
-                id: TypeId::of::<R>(),
-                name: type_name::<R>,
-                // SAFETY: the caller lends us an `R`.
-                clone: |value| R::cloner().map(|clone| Self::new(clone(unsafe { &*value.cast::<R>() }))),
-                // SAFETY: as above.
-                hash: |value, hasher| unsafe { &*value.cast::<R>() }.hash_fields(hasher),
-                // SAFETY: as above.
-                debug_text: |value| unsafe { &*value.cast::<R>() }.debug_text(),
-                // SAFETY: as above.
-                is_blank: |value| unsafe { &*value.cast::<R>() }.is_blank(),
-                // SAFETY: the caller lends us an `R`, and nobody else.
-                map_placeholders: |value, map| unsafe {
-                    (*value.cast::<R>()).map_entity_fields(&mut |id| WhichIds::Placeholders.map(id, map))
-                },
-                drop_old: match R::DROP_OLD {
-                    Some(_) => Some(|value, given| {
-                        // SAFETY: as above.
-                        R::DROP_OLD.into_iter().for_each(|drop| drop(unsafe { &mut *value.cast() }, given))
-                    }),
-                    None => None,
-                },
-                can_clone: || R::cloner().is_some(),
-            }
-        };
-        Self { value: Box::new(UnsafeCell::new(resource)), info, written: AtomicU64::new(0) }
+        let (name, is_queue) = (type_name::<R>(), R::DROP_OLD.is_some());
+        Self { value: Box::new(UnsafeCell::new(resource)), name, is_queue, written: AtomicU64::new(0) }
     }
 
     /// `R` is its type.
     #[inline(always)]
     fn pointer<R>(&self) -> Option<NonNull<R>> {
-        NonNull::new(UnsafeCell::raw_get(NonNull::from(&*self.value).cast::<UnsafeCell<R>>().as_ptr()))
+        NonNull::new(self.value.get().cast())
     }
 
-    /// Only one that lies in a `Resources` can be written through a shared reference, and that lends none out.
     pub(crate) fn view(&self) -> ResourceRef<'_> {
-        ResourceRef(self)
+        // SAFETY: only one that lies in a `Resources` can be written through a shared reference, and that lends none out.
+        ResourceRef(unsafe { &*self.value.get() })
     }
 }
 
 /// A resource that nobody is writing.
 #[derive(Clone, Copy)]
-pub(crate) struct ResourceRef<'a>(&'a BoxedResource);
+pub(crate) struct ResourceRef<'a>(&'a dyn AnyResource);
 
 impl<'a> ResourceRef<'a> {
     pub(crate) fn id(self) -> TypeId {
-        self.0.info.id
+        (self.0 as &dyn Any).type_id()
     }
 
     pub(crate) fn name(self) -> &'static str {
-        (self.0.info.name)()
+        self.0.type_name()
     }
 
     pub(crate) fn can_clone(self) -> bool {
-        (self.0.info.can_clone)()
+        self.0.can_clone()
     }
 
     pub(crate) fn is_blank(self) -> bool {
-        // SAFETY: the function is for this value's type, and nobody is writing it.
-        unsafe { (self.0.info.is_blank)(self.address()) }
+        self.0.holds_nothing()
     }
 
     /// `None` if the type is not `Clone`.
     pub(crate) fn try_clone(self) -> Option<BoxedResource> {
-        // SAFETY: the function is for this value's type, and nobody is writing it.
-        unsafe { (self.0.info.clone)(self.address()) }
+        self.0.try_clone()
     }
 
     pub(crate) fn hash(self, hasher: &mut StateHasher) {
-        // SAFETY: as above.
-        unsafe { (self.0.info.hash)(self.address(), hasher) }
+        self.0.hash(hasher);
     }
 
     /// `None` if the type is not `Debug`.
     pub(crate) fn debug_text(self) -> Option<String> {
-        // SAFETY: as above.
-        unsafe { (self.0.info.debug_text)(self.address()) }
+        self.0.text()
     }
 
     pub(crate) fn downcast<R: Resource>(self) -> &'a R {
-        // SAFETY: nobody is writing it.
-        unsafe { &*self.0.value.downcast_ref::<UnsafeCell<R>>().expect("the caller has compared the ids").get() }
-    }
-
-    fn address(self) -> *const u8 {
-        std::ptr::from_ref(&*self.0.value).cast()
+        (self.0 as &dyn Any).downcast_ref().expect("the caller has compared the ids")
     }
 }
 
@@ -170,21 +170,19 @@ impl Resources {
                 }
                 new
             };
-            // SAFETY: the function is for this value's type, and the value is borrowed mutably.
-            unsafe { (slot.info.map_placeholders)(std::ptr::from_mut(&mut *slot.value).cast(), map) };
+            slot.value.get_mut().map_placeholders(map);
         }
     }
 
     pub(crate) fn has_queues(&self) -> bool {
-        self.slots.values().any(|slot| slot.info.drop_old.is_some())
+        self.slots.values().any(|slot| slot.is_queue)
     }
 
     /// Calls each `DROP_OLD`, by the resources' names, for that may run a user's `Drop`.
     pub(crate) fn drop_old(&mut self, given: &dyn Any) {
-        let mut queues: Vec<_> = self.slots.values_mut().filter_map(|slot| Some((slot.info.drop_old?, slot))).collect();
-        sort_by_key(&mut queues, |(_, slot)| (slot.info.name)());
-        // SAFETY: the function is for this value's type, and the value is borrowed mutably.
-        queues.into_iter().for_each(|(drop, slot)| unsafe { drop(std::ptr::from_mut(&mut *slot.value).cast(), given) });
+        let mut queues: Vec<_> = self.slots.values_mut().filter(|slot| slot.is_queue).collect();
+        sort_by_key(&mut queues, |slot| slot.name);
+        queues.into_iter().for_each(|slot| slot.value.get_mut().drop_old(given));
     }
 
     pub(crate) fn contains(&self, resource: TypeId) -> bool {
@@ -203,7 +201,7 @@ impl Resources {
     /// # Safety
     /// Nobody writes any of them while the result lives.
     pub(super) unsafe fn read_all(&self) -> Vec<ResourceRef<'_>> {
-        let mut all: Vec<_> = self.slots.values().map(ResourceRef).collect();
+        let mut all: Vec<_> = self.slots.values().map(BoxedResource::view).collect();
         sort_by_key(&mut all, |resource| resource.name());
         all
     }
@@ -212,28 +210,29 @@ impl Resources {
     pub(crate) fn replace(&mut self, new: Vec<BoxedResource>, stays: impl Fn(TypeId) -> bool) -> Self {
         let mut old = Self { slots: self.slots.extract_if(|id, _| !stays(*id)).collect() };
         for resource in new {
-            let id = resource.info.id;
+            let id = resource.view().id();
             old.slots.extend(self.slots.insert(id, resource).map(|replaced| (id, replaced)));
         }
         old
     }
 
     pub(crate) fn names(&self) -> Vec<&'static str> {
-        let mut names: Vec<_> = self.slots.values().map(|slot| (slot.info.name)()).collect();
+        let mut names: Vec<_> = self.slots.values().map(|slot| slot.name).collect();
         sort_by_key(&mut names, |name| *name);
         names
     }
 
     pub(crate) fn remove<R: Resource>(&mut self) -> Option<R> {
-        let cell = self.slots.remove(&TypeId::of::<R>())?.value.downcast::<UnsafeCell<R>>();
-        Some(cell.ok()?.into_inner())
+        let value = Box::into_raw(self.slots.remove(&TypeId::of::<R>())?.value);
+        // SAFETY: each resource lies under its own type.
+        Some(unsafe { Box::from_raw(value.cast::<UnsafeCell<R>>()) }.into_inner())
     }
 }
 
 impl Drop for Resources {
     fn drop(&mut self) {
         let mut slots: Vec<BoxedResource> = self.slots.drain().map(|(_, slot)| slot).collect();
-        sort_by_key(&mut slots, |slot| slot.view().name());
+        sort_by_key(&mut slots, |slot| slot.name);
         let mut panic = FirstPanic::default();
         slots.into_iter().for_each(|slot| panic.run(|| drop(slot)));
         panic.resume();

@@ -180,7 +180,7 @@ impl WriteLog {
     }
 
     pub(super) fn update(&mut self, from: ReadView<'_>, options: &RunOptions) {
-        if !options.skips_unchanged {
+        if !options.skip_unchanged {
             (self.tables, self.vacant, self.vacant_chunks) = Default::default();
         }
         let (storage, latest) = (from.storage(), self.latest.upgrade());

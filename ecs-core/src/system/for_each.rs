@@ -188,12 +188,12 @@ pub(crate) struct ForEach {
     kernel: Box<dyn Kernel>,
     /// The structure for which `runs` holds, if nothing else can change them.
     runs_epoch: RowsEpoch,
+    /// Set while its rows are scattered. Then `runs` has their spans.
+    masks: Option<Box<RowMasks>>,
     pub(super) runs: RunList,
     pub(super) tuner: Tuner,
     pub(super) fallible: bool,
     may_mask: bool,
-    /// Set while its rows are scattered. Then `runs` has their spans.
-    masks: Option<Box<RowMasks>>,
 }
 
 impl ForEach {

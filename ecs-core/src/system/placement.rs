@@ -160,7 +160,7 @@ impl GroupInfo {
     }
 }
 
-/// Each of its systems runs once, at the start of the first frame after it was added.
+/// Each of its systems runs once, at the start of the first frame after it was added. [`FixedStep`] has an example.
 #[derive(Clone, Copy, Debug)]
 pub struct Startup;
 
@@ -177,6 +177,22 @@ pub struct Simulation;
 pub struct Presentation;
 
 /// Runs at the start of [`Simulation`], once for each whole fixed step that has accumulated.
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[derive(Component)] struct Age(u32);
+///
+/// #[system(group = Startup)] fn plant(mut commands: Commands) { commands.spawn(Age(0)); }
+/// #[system(for_each, group = FixedStep)] fn grow(age: &mut Age) { age.0 += 1; }
+///
+/// let mut world = World::new();
+/// let step = world.time().fixed_delta();
+/// world.time_mut().set_delta(3 * step);
+/// Schedule::new().add((plant, grow)).run(&mut world)?;
+/// assert_eq!(world.query::<&Age>().single()?.0, 3);
+/// # Ok::<(), ecs_core::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct FixedStep;
 

@@ -46,5 +46,5 @@ fn from_panic(payload: Box<dyn Any + Send>) -> Error {
 
 #[cold]
 pub(super) fn on_entity(error: Error, entity: String) -> Error {
-    error.at(format_args!("on entity {entity}"))
+    error.context(format_args!("on entity {entity}"))
 }

@@ -85,7 +85,7 @@ pub fn assert_deterministic(setup: impl Fn(&mut World, &mut Schedule), frames: u
 /// As for that, or if a plugin fails.
 #[track_caller]
 pub fn assert_plugins_deterministic(plugins: impl Plugins, frames: u64) {
-    assert_no_divergence(&|app| app.add_each(&plugins), frames);
+    assert_no_divergence(&|app| app.add(&plugins as &dyn Plugins), frames);
 }
 
 #[track_caller]
@@ -154,7 +154,7 @@ pub(super) fn game(setup: Setup<'_>, threads: usize, shuffle: Option<u64>) -> Re
     let mut app = App::new(World::with_threads(threads));
     setup(&mut app)?;
     app.world.options_mut().shuffle = shuffle;
-    app.world.options_mut().skips_unchanged = threads > 1;
+    app.world.options_mut().skip_unchanged = threads > 1;
     Ok(app)
 }
 

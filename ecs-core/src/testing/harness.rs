@@ -73,34 +73,14 @@ impl Harness {
         &mut self.app.world
     }
 
-    /// The schedule, to change or to ask.
-    pub fn schedule_mut(&mut self) -> &mut Schedule {
-        &mut self.app.schedule
+    /// The world, the schedule, the view and the host's data, to look at.
+    pub fn app(&self) -> &App {
+        &self.app
     }
 
-    /// The systems that [`run_view`](Self::run_view) runs. Plugins add theirs here.
-    pub fn view_mut(&mut self) -> &mut Schedule {
-        &mut self.app.view
-    }
-
-    /// The world and the schedule at once, as a mod's set-up, a graph or a snapshot needs them.
-    pub fn parts_mut(&mut self) -> (&mut World, &mut Schedule) {
-        (&mut self.app.world, &mut self.app.schedule)
-    }
-
-    /// Lends `value` to every frame from now on, for the systems that take a [`Host`]. It replaces one of its type.
-    pub fn insert_host<T: 'static>(&mut self, value: T) {
-        self.app.insert_host(value);
-    }
-
-    /// The value that [`insert_host`](Self::insert_host) was given, as the systems have left it.
-    pub fn host<T: 'static>(&self) -> Option<&T> {
-        self.app.host()
-    }
-
-    /// Like [`host`](Self::host), to change the value.
-    pub fn host_mut<T: 'static>(&mut self) -> Option<&mut T> {
-        self.app.host_mut()
+    /// Like [`app`](Self::app), to change them or to run the view.
+    pub fn app_mut(&mut self) -> &mut App {
+        &mut self.app
     }
 
     /// Lets a whole game pass with the warnings that contain `text`, such as those about another author's mod.
@@ -136,14 +116,6 @@ impl Harness {
             }
         }
         self.check_warnings()
-    }
-
-    /// Runs the view once, with the host's data.
-    ///
-    /// # Errors
-    /// As for [`Schedule::run_view`].
-    pub fn run_view(&mut self) -> Result {
-        self.app.run_view()
     }
 
     fn run_step(&mut self) -> Result {

@@ -47,7 +47,7 @@ pub fn assert_rollback_exact(setup: impl Fn(&mut World, &mut Schedule), frames: 
 /// As for that, or if a plugin or the view fails.
 #[track_caller]
 pub fn assert_plugins_rollback_exact(plugins: impl Plugins, frames: u64) {
-    assert_same(&|app| app.add_each(&plugins), frames);
+    assert_same(&|app| app.add(&plugins as &dyn Plugins), frames);
 }
 
 #[track_caller]
@@ -75,9 +75,9 @@ fn play(setup: Setup<'_>, frames: u64) -> Result {
         compare(&straight, &rolled, when)?;
         // A chunk that a restore has wrongly skipped may have kept its hash too.
         if frame % LONGEST_ROLLBACK == 0 || frame == frames {
-            rolled.world.options_mut().skips_unchanged = false;
+            rolled.world.options_mut().skip_unchanged = false;
             compare(&straight, &rolled, when)?;
-            rolled.world.options_mut().skips_unchanged = true;
+            rolled.world.options_mut().skip_unchanged = true;
         }
     }
     Ok(())
@@ -87,7 +87,7 @@ fn play(setup: Setup<'_>, frames: u64) -> Result {
 fn advance(app: &mut App, ring: &mut VecDeque<Snapshot>) -> Result {
     let is_full = ring.len() as u64 == LONGEST_ROLLBACK;
     let mut snapshot =
-        ring.pop_back_if(|oldest| is_full || oldest.tick() >= Some(app.world.time().frame())).unwrap_or_default();
+        ring.pop_back_if(|oldest| is_full || oldest.frame() >= Some(app.world.time().frame())).unwrap_or_default();
     app.world.snapshot_into(&mut app.schedule, &mut snapshot)?;
     ring.push_front(snapshot);
     app.run()

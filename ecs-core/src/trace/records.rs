@@ -78,8 +78,8 @@ pub struct FrameSpan {
 }
 
 impl FrameSpan {
-    /// The frame's [`Time::tick`](crate::Time::tick).
-    pub fn tick(&self) -> u64 {
+    /// The frame's [number](crate::Time::frame).
+    pub fn frame(&self) -> u64 {
         self.tick
     }
 

@@ -78,15 +78,20 @@ impl fmt::Debug for DirectWrite {
 }
 
 impl World {
-    /// Starts or stops logging the calls that may change the game, and gives those that were logged since the last call:
-    /// the first for each type, or `None` if it was not logging. It is meant for the time between two frames.
+    /// Begins a new log of the calls that may change the game. It is meant for the time between two frames.
     ///
     /// A mutable borrow counts as a write. Views, view data and the settings of the clock do not count.
     #[inline]
-    pub fn log_direct_writes(&mut self, on: bool) -> Option<Vec<DirectWrite>> {
+    pub fn log_direct_writes(&mut self) {
         // Structural changes then test no flag of their own.
-        self.deaths.is_on |= on;
-        std::mem::replace(&mut self.direct_writes, on.then(Vec::new))
+        self.deaths.is_on = true;
+        self.direct_writes = Some(Vec::new());
+    }
+
+    /// Ends that log, and gives its first call for each type. `None` if the world was not logging.
+    #[inline]
+    pub fn take_direct_writes(&mut self) -> Option<Vec<DirectWrite>> {
+        self.direct_writes.take()
     }
 
     #[inline(always)]

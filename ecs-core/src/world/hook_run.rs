@@ -432,7 +432,7 @@ impl World {
 
     #[cold]
     fn note_hook_error(&mut self, component: &ComponentInfo, error: Error) {
-        let error = Error::new(error.kind(), format!("component `{component}`: {error}"));
+        let error = error.context(format_args!("component `{component}`"));
         self.hooks.error = self.hooks.error.take().into_iter().chain([error]).reduce(Error::and);
     }
 }

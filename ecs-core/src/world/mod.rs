@@ -40,7 +40,7 @@ use rayon::ThreadPool;
 
 use crate::error::Result;
 use crate::jobs::{Executor, Pool, PoolOwner, RunOptions, Workers};
-use crate::storage::{MarkedVersion, Storage, Version};
+use crate::storage::{Storage, Version, timeline};
 use crate::trace::WaitCause;
 use crate::util::index::UniqueId;
 
@@ -228,7 +228,7 @@ impl World {
 
     /// A moment that [`Query::changed_since`](crate::Query::changed_since) can look for later changes from.
     #[inline]
-    pub fn mark_version(&mut self) -> MarkedVersion {
+    pub fn mark_version(&mut self) -> timeline::Version {
         let marked = self.storage().timeline.mark(self.version);
         self.has_marks = true;
         self.advance_version();

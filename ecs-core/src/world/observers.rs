@@ -15,7 +15,7 @@ use crate::util::index::UniqueId;
 
 pub(super) type Callback = dyn Fn(Hook<'_>) + Send + Sync;
 
-/// [Hooks](Hook) for the component `T`, which may be another crate's. [`World::observe`] adds them to one world.
+/// [Hooks](Hook) for the component `T`, which may be another crate's. [`World::add_observer`] adds them to one world.
 ///
 /// They hear of each change from then on, in the order in which they were added: after the type's own `on_add`, and
 /// before its `on_replace` and `on_remove`. One with `on_add` and `on_remove` but no `on_replace` runs the pair when a
@@ -33,14 +33,14 @@ pub(super) type Callback = dyn Fn(Hook<'_>) + Send + Sync;
 ///
 /// let mut world = World::new();
 /// world.insert_resource(Alive(0));
-/// world.observe(Observer::<Enemy>::new().on_add(count(1)).on_remove(count(-1)));
+/// world.add_observer(Observer::<Enemy>::new().on_add(count(1)).on_remove(count(-1)));
 ///
 /// let enemies = world.spawn_batch([Enemy, Enemy]);
 /// world.despawn(enemies[0])?;
 /// assert_eq!(world.resource::<Alive>().unwrap().0, 1);
 /// # Ok::<(), ecs_core::Error>(())
 /// ```
-#[must_use = "add it with `World::observe`"]
+#[must_use = "add it with `World::add_observer`"]
 pub struct Observer<T>(Observing, PhantomData<fn() -> T>);
 
 /// An observer, for code that does not know its component.
@@ -137,7 +137,7 @@ impl World {
     /// Adds an observer. It is part of the program and not of the game, so a restore or a load leaves it in place. While
     /// the world has one that was added during a frame, it cannot be saved, or restored to before that frame.
     #[track_caller]
-    pub fn observe<T: Component>(&mut self, observer: Observer<T>) -> ObserverId {
+    pub fn add_observer<T: Component>(&mut self, observer: Observer<T>) -> ObserverId {
         let (component, id) = (ComponentInfo::of::<T>(), UniqueId::new());
         self.note_direct_write(Written::Other("added an observer"));
         self.storage_mut().observe(component);
@@ -158,7 +158,8 @@ impl World {
 
     /// Removes an observer, and says whether the world had it.
     #[track_caller]
-    pub fn remove_observer(&mut self, ObserverId(component, id): ObserverId) -> bool {
+    pub fn remove_observer(&mut self, observer: ObserverId) -> bool {
+        let ObserverId(component, id) = observer;
         self.note_direct_write(Written::Other("removed an observer"));
         let Some(observers) = self.observers.0.get_mut(&component) else { return false };
         observers.iter().position(|observer| observer.id == id).map(|place| observers.remove(place)).is_some()

@@ -28,6 +28,7 @@ pub enum UpdateKind {
 
 /// How often a [stepped frame](crate::Schedule::run_stepped) shows the world.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Detail {
     /// After each update.
     Updates,

@@ -227,7 +227,7 @@ impl Time {
     }
 
     /// The backlog as a share of one step, from 0 to 1, to interpolate by between the last two steps.
-    pub fn step_share(&self) -> f32 {
+    pub fn step_fraction(&self) -> f32 {
         ((self.elapsed - self.stepped) as f64 / self.step.nanos as f64).min(1.0) as f32
     }
 

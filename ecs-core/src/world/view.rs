@@ -34,7 +34,7 @@ impl World {
     }
 
     /// Sets how far each view is ahead of the latest frame, for a host that runs whole frames and keeps the time that is
-    /// left over. A view's [`elapsed`](Time::elapsed) and [`step_share`](Time::step_share) include it, under the game's
+    /// left over. A view's [`elapsed`](Time::elapsed) and [`step_fraction`](Time::step_fraction) include it, under the game's
     /// pause and scale.
     pub fn set_view_lead(&mut self, lead: Duration) {
         self.view.lead = lead;

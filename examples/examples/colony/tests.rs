@@ -42,7 +42,7 @@ fn hurt(test: &mut Harness, name: &str, amount: i32) -> Result<Entity> {
 #[test]
 fn a_unit_dies_once_however_often_it_is_hit() -> Result {
     let mut test = Harness::new(combat::suffer);
-    test.schedule_mut().add_state(Screen::Level).add_state(Clock::Running);
+    test.app_mut().schedule.add_state(Screen::Level).add_state(Clock::Running);
     let victim = test.world_mut().spawn(Health { now: 3, most: 3 });
     test.world_mut().send_event_batch(vec![Damage { victim, by: None, amount: 2 }; 3]);
     test.run(1, FRAME)?;
@@ -107,12 +107,12 @@ fn quitting_leaves_nothing_behind() -> Result {
     test.run(1, FRAME)?;
     let at_menu = test.world().len();
     press(&mut test, Input::Confirm, 1500)?;
-    assert_eq!(test.host(), Some(&Physics::of(test.world())));
+    assert_eq!(test.app().host(), Some(&Physics::of(test.world())));
     press(&mut test, Input::Pause, 2)?;
     press(&mut test, Input::Quit, 2)?;
     assert_eq!((screen(test.world()), test.world().len()), (Some(Screen::Menu), at_menu));
-    assert_eq!(test.host(), Some(&Renderer::of(test.world())));
-    assert!(test.host::<Physics>().unwrap().0.is_empty() && !test.world().time().is_paused());
+    assert_eq!(test.app().host(), Some(&Renderer::of(test.world())));
+    assert!(test.app().host::<Physics>().unwrap().0.is_empty() && !test.world().time().is_paused());
     Ok(())
 }
 
@@ -166,7 +166,7 @@ fn it_goes_on_exactly_from_a_save_made_during_a_task_and_a_change_of_state() -> 
     };
     let types = test.save_types();
     let saves = [test.save(&types, Format::Binary)?, test.save(&types, Format::Json)?];
-    let (world, schedule) = test.parts_mut();
+    let ecs_core::app::App { world, schedule, .. } = test.app_mut();
     let snapshot = world.snapshot(schedule)?;
     let expected = go_on(&mut test)?;
     for save in saves {
@@ -174,7 +174,7 @@ fn it_goes_on_exactly_from_a_save_made_during_a_task_and_a_change_of_state() -> 
         later.load(&types, &save)?;
         assert_eq!(go_on(&mut later)?, expected);
     }
-    let (world, schedule) = test.parts_mut();
+    let ecs_core::app::App { world, schedule, .. } = test.app_mut();
     world.restore(schedule, &snapshot)?;
     assert_eq!(go_on(&mut test)?, expected);
     Ok(())

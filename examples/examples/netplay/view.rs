@@ -73,7 +73,7 @@ fn fade_flashes(entity: Entity, flash: &mut Flash, time: Time, mut commands: Com
 
 #[system(for_each)]
 fn interpolate(position: &Position, sprite: &mut Sprite, time: Time) {
-    sprite.trail.push(position.before.lerp(position.now, time.step_share()));
+    sprite.trail.push(position.before.lerp(position.now, time.step_fraction()));
     sprite.trail.drain(..sprite.trail.len().saturating_sub(TRAIL_POINTS));
 }
 

@@ -99,8 +99,9 @@ fn count<T: Component>(world: &World) -> i32 {
 }
 
 fn observe<T: Component>(world: &mut World) {
-    world
-        .observe(Observer::<T>::new().on_add(|_| HEARD.set(HEARD.get() + 1)).on_remove(|_| HEARD.set(HEARD.get() - 1)));
+    world.add_observer(
+        Observer::<T>::new().on_add(|_| HEARD.set(HEARD.get() + 1)).on_remove(|_| HEARD.set(HEARD.get() - 1)),
+    );
 }
 
 type Case = (&'static str, fn(&mut World, &[Entity]) -> Result);

@@ -35,7 +35,7 @@ fn follow<T: Component>(world: &mut World, has_on_replace: bool) -> Box<dyn Fn(&
     if has_on_replace {
         observer = observer.on_replace(expect("replacement", |known, entity| known.contains(&entity)));
     }
-    world.observe(observer);
+    world.add_observer(observer);
     Box::new(move |world| *known.lock().unwrap() == world.query_filtered::<Entity, With<T>>().iter().collect())
 }
 

@@ -47,7 +47,7 @@ fn logged_world() -> (World, Log) {
 #[test]
 fn they_run_in_order_of_adding_inside_the_types_own_hooks() -> Result {
     let (mut world, log) = logged_world();
-    ["a", "b"].into_iter().for_each(|name| _ = world.observe(all::<Hooked>(name)));
+    ["a", "b"].into_iter().for_each(|name| _ = world.add_observer(all::<Hooked>(name)));
     let entity = world.spawn(Hooked(0));
     world.insert(entity, Hooked(1))?;
     world.remove::<Hooked>(entity)?;
@@ -58,10 +58,10 @@ fn they_run_in_order_of_adding_inside_the_types_own_hooks() -> Result {
 #[test]
 fn the_order_of_adding_holds_across_the_components_of_one_change() {
     let (mut world, log) = logged_world();
-    world.observe(pair::<Wet>("a"));
-    world.observe(pair::<Hooked>("b"));
-    world.observe(pair::<Mass>("c"));
-    world.observe(pair::<Wet>("d"));
+    world.add_observer(pair::<Wet>("a"));
+    world.add_observer(pair::<Hooked>("b"));
+    world.add_observer(pair::<Mass>("c"));
+    world.add_observer(pair::<Wet>("d"));
     let entity = world.spawn((Mass(0), Wet(0), Hooked(0)));
     world.despawn(entity).unwrap();
     assert_eq!(log.take(), "+own +a +b +c +d -a -b -c -d -own");
@@ -72,8 +72,8 @@ fn they_hear_another_crates_component_on_entities_that_were_there_before() {
     let (mut world, log) = logged_world();
     world.spawn_batch([Height(0), Height(1)]);
     world.spawn((Red(0), Wet(0)));
-    world.observe(pair::<Height>("height"));
-    world.observe(pair::<Wet>("wet"));
+    world.add_observer(pair::<Height>("height"));
+    world.add_observer(pair::<Wet>("wet"));
     assert_eq!(log.take(), "");
     world.despawn_matching::<()>();
     assert_eq!(log.take(), "-height -height -wet");
@@ -83,10 +83,10 @@ fn they_hear_another_crates_component_on_entities_that_were_there_before() {
 fn a_replacement_runs_the_pair_only_for_an_observer_without_on_replace() {
     let (mut world, log) = logged_world();
     let entity = world.spawn(Mass(0));
-    world.observe(pair::<Mass>("pair"));
-    world.observe(all::<Mass>("all"));
-    world.observe(Observer::<Mass>::new().on_add(say("add")));
-    world.observe(Observer::<Mass>::new().on_remove(say("remove")));
+    world.add_observer(pair::<Mass>("pair"));
+    world.add_observer(all::<Mass>("all"));
+    world.add_observer(Observer::<Mass>::new().on_add(say("add")));
+    world.add_observer(Observer::<Mass>::new().on_remove(say("remove")));
     world.insert(entity, Mass(1)).unwrap();
     assert_eq!(log.take(), "-pair =all +pair");
 }
@@ -94,7 +94,7 @@ fn a_replacement_runs_the_pair_only_for_an_observer_without_on_replace() {
 #[test]
 fn a_second_hook_for_one_moment_runs_after_the_first() {
     let (mut world, log) = logged_world();
-    world.observe(Observer::<Mass>::new().on_add(say(1)).on_add(say(2)));
+    world.add_observer(Observer::<Mass>::new().on_add(say(1)).on_add(say(2)));
     world.spawn(Mass(0));
     assert_eq!(log.take(), "1 2");
 }
@@ -103,8 +103,8 @@ fn a_second_hook_for_one_moment_runs_after_the_first() {
 fn writing_moving_hiding_and_dropping_the_world_run_none() -> Result {
     let (mut world, log) = logged_world();
     let entity = world.spawn((Mass(0), Wet(0)));
-    world.observe(all::<Mass>("mass"));
-    world.observe(all::<Wet>("wet"));
+    world.add_observer(all::<Mass>("mass"));
+    world.add_observer(all::<Wet>("wet"));
     world.get_mut::<Mass>(entity).unwrap().0 = 1;
     world.insert(entity, (Red(0), Disabled))?;
     assert_error(world.remove::<(Mass, Sound)>(entity), ErrorKind::MissingComponent, &[]);
@@ -116,14 +116,14 @@ fn writing_moving_hiding_and_dropping_the_world_run_none() -> Result {
 #[test]
 fn a_removed_observer_hears_no_more_and_the_others_keep_their_order() {
     let (mut world, log) = logged_world();
-    let ids = ["a", "b", "c"].map(|name| world.observe(pair::<Mass>(name)));
+    let ids = ["a", "b", "c"].map(|name| world.add_observer(pair::<Mass>(name)));
     let mut other = World::new();
-    other.observe(pair::<Mass>("other"));
+    other.add_observer(pair::<Mass>("other"));
     assert_eq!(
         [other.remove_observer(ids[0]), world.remove_observer(ids[0]), world.remove_observer(ids[0])],
         [false, true, false]
     );
-    world.observe(pair::<Mass>("d"));
+    world.add_observer(pair::<Mass>("d"));
     world.spawn(Mass(0));
     assert_eq!(log.take(), "+b +c +d");
 }
@@ -132,7 +132,7 @@ fn a_removed_observer_hears_no_more_and_the_others_keep_their_order() {
 fn removing_an_observer_drops_what_it_has_captured() {
     let (mut world, captured) = (World::new(), Arc::new(()));
     let clone = captured.clone();
-    let id = world.observe(Observer::<Mass>::new().on_add(move |_| _ = Arc::strong_count(&clone)));
+    let id = world.add_observer(Observer::<Mass>::new().on_add(move |_| _ = Arc::strong_count(&clone)));
     world.spawn(Mass(0));
     world.remove_observer(id);
     assert_eq!(Arc::strong_count(&captured), 1);
@@ -145,10 +145,10 @@ fn an_observer_can_replace_itself_in_the_middle_of_a_batch() {
     let hand_over = |mut hook: Hook| {
         hook.queue(|world| {
             assert!(world.remove_observer(*ID.get().unwrap()));
-            world.observe(pair::<Mass>("next"));
+            world.add_observer(pair::<Mass>("next"));
         });
     };
-    ID.set(world.observe(pair::<Mass>("once").on_add(hand_over))).unwrap();
+    ID.set(world.add_observer(pair::<Mass>("once").on_add(hand_over))).unwrap();
     world.spawn_batch((0..3).map(Mass));
     assert_eq!(log.take(), "+once +next +next");
 }
@@ -158,7 +158,7 @@ fn one_that_a_command_adds_hears_the_commands_after_it() {
     let (mut world, log) = logged_world();
     let record = |commands: &mut Commands| {
         commands.spawn(Mass(0));
-        commands.queue(|world| _ = world.observe(pair::<Mass>("late")));
+        commands.queue(|world| _ = world.add_observer(pair::<Mass>("late")));
         commands.spawn_batch([Mass(1), Mass(2)]);
     };
     play(&mut world, record).unwrap();
@@ -168,12 +168,12 @@ fn one_that_a_command_adds_hears_the_commands_after_it() {
 #[test]
 fn queued_changes_follow_all_hooks_of_the_change_and_precede_its_return() {
     let (mut world, log) = logged_world();
-    world.observe(Observer::<Mass>::new().on_add(|mut hook| {
+    world.add_observer(Observer::<Mass>::new().on_add(|mut hook| {
         let entity = hook.entity();
         hook.queue(move |world| world.insert(entity, Wet(0)).unwrap());
     }));
-    world.observe(pair::<Wet>("wet"));
-    world.observe(pair::<Mass>("mass"));
+    world.add_observer(pair::<Wet>("wet"));
+    world.add_observer(pair::<Mass>("mass"));
     world.spawn(Mass(0));
     assert_eq!(log.take(), "+mass +wet");
 }
@@ -181,8 +181,8 @@ fn queued_changes_follow_all_hooks_of_the_change_and_precede_its_return() {
 #[test]
 fn they_skip_prefabs_unless_asked_and_hear_the_copies() -> Result {
     let (mut world, log) = logged_world();
-    world.observe(all::<Hooked>("game"));
-    world.observe(all::<Hooked>("editor").with_prefabs());
+    world.add_observer(all::<Hooked>("game"));
+    world.add_observer(all::<Hooked>("editor").with_prefabs());
     let prefab = world.spawn((Hooked(0), Prefab));
     world.insert(prefab, Hooked(1))?;
     assert_eq!(log.take(), "+own +editor =editor =own");
@@ -198,8 +198,8 @@ fn the_prefab_tag_counts_as_losing_the_component_all_down_the_tree() -> Result {
     let (mut world, log) = logged_world();
     let [root, outside] = [world.spawn(Mass(0)), world.spawn(())];
     let child = world.spawn((Wet(0), Parent(root)));
-    world.observe(pair::<Mass>("mass"));
-    world.observe(pair::<Wet>("wet"));
+    world.add_observer(pair::<Mass>("mass"));
+    world.add_observer(pair::<Wet>("wet"));
     world.insert(root, Prefab)?;
     assert_eq!(log.take(), "-mass -wet");
     world.spawn((Wet(0), Parent(root)));
@@ -216,8 +216,8 @@ fn the_prefab_tag_counts_as_losing_the_component_all_down_the_tree() -> Result {
 #[test]
 fn an_entity_that_joins_a_prefab_is_not_lost_to_an_observer_as_it_gains_a_component() -> Result {
     let (mut world, log) = logged_world();
-    world.observe(pair::<Mass>("mass"));
-    world.observe(pair::<Wet>("wet"));
+    world.add_observer(pair::<Mass>("mass"));
+    world.add_observer(pair::<Wet>("wet"));
     let [prefab, entity] = [world.spawn(Prefab), world.spawn(Mass(0))];
     world.insert(entity, (Parent(prefab), Mass(1), Wet(0)))?;
     assert_eq!(log.take(), "+mass -mass");
@@ -232,7 +232,7 @@ fn an_entity_that_joins_a_prefab_is_not_lost_to_an_observer_as_it_gains_a_compon
 #[test]
 fn an_entity_that_leaves_a_prefab_with_a_new_value_is_added_for_an_observer_with_on_replace() -> Result {
     let (mut world, log) = logged_world();
-    world.observe(all::<Mass>("mass"));
+    world.add_observer(all::<Mass>("mass"));
     let [prefab, outside] = [world.spawn(Prefab), world.spawn(())];
     let entity = world.spawn((Mass(0), Parent(prefab)));
     world.insert(entity, (Parent(outside), Mass(1)))?;
@@ -244,8 +244,8 @@ fn an_entity_that_leaves_a_prefab_with_a_new_value_is_added_for_an_observer_with
 fn a_cleanup_component_is_heard_when_it_goes_and_not_at_the_despawn() {
     let (mut world, log) = logged_world();
     let entity = world.spawn((Sound(0), Mass(0)));
-    world.observe(pair::<Sound>("sound"));
-    world.observe(pair::<Mass>("mass"));
+    world.add_observer(pair::<Sound>("sound"));
+    world.add_observer(pair::<Mass>("mass"));
     world.clear();
     assert_eq!(log.take(), "-mass");
     world.remove::<Sound>(entity).unwrap();
@@ -255,7 +255,7 @@ fn a_cleanup_component_is_heard_when_it_goes_and_not_at_the_despawn() {
 #[test]
 fn a_despawned_prefabs_cleanup_component_is_not_removed_without_having_been_added() -> Result {
     let (mut world, log) = logged_world();
-    world.observe(pair::<Sound>("sound"));
+    world.add_observer(pair::<Sound>("sound"));
     let prefab = world.spawn((Sound(0), Prefab));
     world.despawn(prefab)?;
     world.remove::<Sound>(prefab)?;
@@ -268,7 +268,7 @@ fn a_despawn_is_heard_for_each_descendant() {
     let (mut world, log) = logged_world();
     let root = world.spawn(Mass(0));
     world.spawn_batch([0, 1].map(|number| (Wet(number), Parent(root))));
-    world.observe(pair::<Wet>("wet"));
+    world.add_observer(pair::<Wet>("wet"));
     world.despawn(root).unwrap();
     assert_eq!(log.take(), "-wet -wet");
 }
@@ -281,8 +281,8 @@ fn a_restore_and_a_load_run_none_and_leave_them_in_place() -> Result {
     let (snapshot, save) = (source.snapshot(())?, source.save((), &types, FORMATS[0])?);
     let (mut world, log) = logged_world();
     world.spawn((Red(0), Mass(0)));
-    world.observe(pair::<Mass>("mass"));
-    world.observe(pair::<Wet>("wet"));
+    world.add_observer(pair::<Mass>("mass"));
+    world.add_observer(pair::<Wet>("wet"));
     for by_save in [false, true, false] {
         if by_save {
             world.load((), &types, &save)?
@@ -300,8 +300,8 @@ fn a_restore_and_a_load_run_none_and_leave_them_in_place() -> Result {
 #[test]
 fn a_panic_becomes_an_error_and_the_change_and_the_other_observers_go_on() {
     let (mut world, log) = logged_world();
-    world.observe(Observer::<Mass>::new().on_add(|_| panic!("too heavy")).on_remove(|_| panic!("too light")));
-    world.observe(pair::<Mass>("next"));
+    world.add_observer(Observer::<Mass>::new().on_add(|_| panic!("too heavy")).on_remove(|_| panic!("too light")));
+    world.add_observer(pair::<Mass>("next"));
     let entity = world.spawn(Mass(0));
     assert_error(world.complete_all(), ErrorKind::Panic, &["Mass", "too heavy"]);
     assert_error(world.despawn(entity), ErrorKind::Panic, &["Mass", "too light"]);
@@ -320,7 +320,7 @@ fn observers_and_hooks_share_one_depth_limit() {
         Echo
     );
     let (mut mixed, mut hooked) = (World::new(), World::new());
-    mixed.observe(Observer::<Wet>::new().on_add(spawn::<Cloud>));
+    mixed.add_observer(Observer::<Wet>::new().on_add(spawn::<Cloud>));
     let [first, second] = [mixed.spawn(()), hooked.spawn(())];
     assert_error(mixed.insert(first, Wet(0)), ErrorKind::HookLoop, &["Wet", "64"]);
     assert_error(hooked.insert(second, Echo(0)), ErrorKind::HookLoop, &["64"]);
@@ -331,7 +331,7 @@ fn observers_and_hooks_share_one_depth_limit() {
 #[test]
 fn what_an_observer_spawns_during_a_clear_goes_too() {
     let mut world = World::new();
-    world.observe(Observer::<Wet>::new().on_remove(|mut hook| hook.queue(|world| _ = world.spawn(Wet(0)))));
+    world.add_observer(Observer::<Wet>::new().on_remove(|mut hook| hook.queue(|world| _ = world.spawn(Wet(0)))));
     world.spawn(Wet(0));
     world.clear();
     assert!(world.is_empty() && world.query::<&Wet>().is_empty());
@@ -347,7 +347,7 @@ fn they_hear_a_parallel_loops_commands_in_row_order_and_see_its_writes() {
     for mut world in each_world() {
         let log = Log::of(&mut world);
         world.spawn_batch((0..500).map(Mass));
-        world.observe(
+        world.add_observer(
             Observer::<Wet>::new().on_add(|hook| say(hook.world().get::<Mass>(hook.entity()).unwrap().0)(hook)),
         );
         world.run_system(soak).unwrap();
@@ -359,7 +359,7 @@ fn they_hear_a_parallel_loops_commands_in_row_order_and_see_its_writes() {
 fn an_observer_from_a_frame_is_neither_lost_by_a_save_nor_doubled_by_a_rollback() {
     #[system(group = Startup)]
     fn set_up(world: &mut World) {
-        world.observe(Observer::<Mass>::new());
+        world.add_observer(Observer::<Mass>::new());
     }
 
     let (mut world, mut game) = (World::new(), Schedule::new());

@@ -198,7 +198,7 @@ fn assert_refused<Part: Component + Default, Whole: Component + Default>(names: 
     let mut world = World::new();
     let [free, bound] = [world.spawn((Part::default(), Cargo(0), Red(0))), world.spawn((Whole::default(), Red(0)))];
     world.remove::<Cargo>(free).unwrap();
-    world.observe(Observer::<Part>::new().on_remove(|_| panic!("a hook ran")));
+    world.add_observer(Observer::<Part>::new().on_remove(|_| panic!("a hook ran")));
     let (checksum, words) = (world.checksum().unwrap(), [names[0], names[1], &bound.to_string()]);
     assert_error(world.remove::<Part>(bound), ErrorKind::Required, &words);
     assert_error(world.remove_batch::<Part>([free, bound]), ErrorKind::Required, &words);

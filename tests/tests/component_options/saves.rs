@@ -92,7 +92,7 @@ fn filled_in_parts_are_announced_by_load_entities_but_not_by_load() -> Result {
     let save = world.save((), &base().component::<Plain>("it"), Format::Binary)?;
     let (log, types) = (Log::default(), base().component::<Ship>("it"));
     let heard = log.clone();
-    world.observe(Observer::<Mass>::new().on_add(move |hook| heard.push(hook.world().has::<Wet>(hook.entity()))));
+    world.add_observer(Observer::<Mass>::new().on_add(move |hook| heard.push(hook.world().has::<Wet>(hook.entity()))));
     world.load((), &types, &save)?;
     assert_eq!(log.take(), "");
     world.load_entities(&types, &save)?;

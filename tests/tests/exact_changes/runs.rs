@@ -170,7 +170,8 @@ fn pause_of_ten_thousand_frames_loses_nothing() -> Result {
 
     let mut rig = Rig::new((list::<Changed<Health>>(), follow, awake));
     let [early, gone, busy, _] = rig.start([1, 2, 3, 4]);
-    rig.schedule.disable_where(|name| !name.contains("awake"));
+    rig.schedule.set_enabled(list::<Changed<Health>>(), false)?;
+    rig.schedule.set_enabled(follow, false)?;
     rig.set(early, 10);
     rig.world.despawn(gone)?;
     for frame in 1..=10_000 {

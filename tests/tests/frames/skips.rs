@@ -225,14 +225,14 @@ fn the_trace_and_the_report_show_the_skips_of_the_frames_that_are_kept() -> Resu
                 && report.to_string().contains("(frames: 5)")
         );
         assert!(report.to_html().contains("the condition at"));
-        assert!(world.trace().skips().iter().map(|skip| skip.tick()).eq([1, 3, 5, 7, 9]));
+        assert!(world.trace().skips().iter().map(|skip| skip.frame()).eq([1, 3, 5, 7, 9]));
         assert_eq!(to_chrome_trace(&world.trace()).matches("did not run").count(), 5);
     }
     let (mut world, mut schedule) = (World::new(), Schedule::new());
     world.start_trace(3);
     schedule.add(idle.run_if(|| false));
     (0..50).try_for_each(|_| schedule.run(&mut world))?;
-    assert!(world.stop_trace().skips().iter().map(|skip| skip.tick()).eq(48..=50));
+    assert!(world.stop_trace().skips().iter().map(|skip| skip.frame()).eq(48..=50));
     assert!(Report::new(&mut schedule, &mut world)?.to_string().contains("did not run"));
     Ok(())
 }

@@ -35,7 +35,7 @@ fn nothing_is_recorded_before_the_start_or_after_the_stop() {
     assert!(world.trace().jobs().is_empty());
     world.start_trace(10);
     run(&mut schedule, &mut world, 1);
-    assert_eq!(world.stop_trace().frames().iter().map(|frame| frame.tick()).collect::<Vec<_>>(), [2]);
+    assert_eq!(world.stop_trace().frames().iter().map(|frame| frame.frame()).collect::<Vec<_>>(), [2]);
     run(&mut schedule, &mut world, 1);
     assert!(world.trace().jobs().is_empty() && world.trace().frames().is_empty());
 }
@@ -86,7 +86,7 @@ fn a_long_trace_keeps_only_the_latest_frames() {
     world.start_trace(3);
     run(Schedule::new().add((warm, take_stock)), &mut world, 50);
     let trace = world.trace();
-    assert_eq!(trace.frames().iter().map(|frame| frame.tick()).collect::<Vec<_>>(), [48, 49, 50]);
+    assert_eq!(trace.frames().iter().map(|frame| frame.frame()).collect::<Vec<_>>(), [48, 49, 50]);
     assert_eq!((trace.jobs().len(), trace.waits().len()), (6, 3));
 }
 

@@ -10,7 +10,7 @@ use crate::{MANY, living, sources, spawn, targets};
 
 /// Logs each entity that loses its `Red`, from a queued change, so that the depth of hooks counts too.
 fn log_deaths(world: &mut World) -> Log {
-    world.observe(Observer::<Red>::new().on_remove(|mut hook| {
+    world.add_observer(Observer::<Red>::new().on_remove(|mut hook| {
         let entity = hook.entity();
         hook.queue(move |world| world.resource::<Log>().unwrap().push(entity));
     }));
@@ -65,7 +65,7 @@ fn a_clique_dies_once_by_every_way_to_despawn() {
 fn a_hook_of_an_unlinked_source_still_finds_the_dead_target() {
     let mut world = World::new();
     let log = Log::of(&mut world);
-    world.observe(Observer::<Chases>::new().on_remove(|hook| {
+    world.add_observer(Observer::<Chases>::new().on_remove(|hook| {
         let (world, Chases(prey, data)) = (hook.world(), *hook.world().get(hook.entity()).unwrap());
         world.resource::<Log>().unwrap().push(format!("{data}:{prey}:{}", world.contains(prey)));
     }));
@@ -80,7 +80,7 @@ fn a_source_that_a_hook_relinks_during_the_cascade_is_spared() {
     let mut world = World::new();
     let [doomed, refuge] = spawn(&mut world);
     let (_, spared) = (world.spawn((TiedTo(doomed, 0), Red)), world.spawn(TiedTo(doomed, 0)));
-    world.observe(Observer::<Red>::new().on_remove(move |mut hook| {
+    world.add_observer(Observer::<Red>::new().on_remove(move |mut hook| {
         hook.queue(move |world| world.insert(spared, TiedTo(refuge, 0)).unwrap());
     }));
     world.despawn(doomed).unwrap();
@@ -100,7 +100,7 @@ fn a_hook_may_change_a_list_that_still_names_the_dead_target() {
         let mut world = World::with_threads(1);
         let [first, cat, dead, new] = spawn(&mut world);
         world.link(first, dead, Likes(0)).and(world.link(cat, dead, Likes(0))).unwrap();
-        world.observe(Observer::<Links<Likes>>::new().on_remove(move |mut hook| {
+        world.add_observer(Observer::<Links<Likes>>::new().on_remove(move |mut hook| {
             if hook.entity() == first {
                 hook.queue(move |world| change(world, [cat, dead, new]));
             }
@@ -113,7 +113,7 @@ fn a_hook_may_change_a_list_that_still_names_the_dead_target() {
 #[test]
 fn a_hook_that_panics_does_not_stop_the_cascade() {
     let mut world = World::with_threads(1);
-    world.observe(Observer::<Red>::new().on_remove(|_| panic!("no")));
+    world.add_observer(Observer::<Red>::new().on_remove(|_| panic!("no")));
     let top = world.spawn(());
     let middle = world.spawn((TiedTo(top, 0), Red));
     let bottom = world.spawn(Needs::held(&[(middle, 0)]));
@@ -128,7 +128,7 @@ fn what_a_hook_links_during_clear_goes_too() {
     let [post] = spawn(&mut world);
     world.insert(post, Grave).unwrap();
     world.spawn(Red);
-    world.observe(Observer::<Red>::new().on_remove(|mut hook| {
+    world.add_observer(Observer::<Red>::new().on_remove(|mut hook| {
         hook.queue(|world| {
             let new = world.spawn(Grave);
             world.spawn((Grave, Chases(new, 0), Likes::held(&[(new, 0)])));

@@ -85,7 +85,7 @@ impl Game {
             _ => {
                 let inner = Arc::new(Mutex::new(Ok(())));
                 let slot = inner.clone();
-                let observer = world.observe(Observer::<Fuse>::new().on_remove(move |mut hook| {
+                let observer = world.add_observer(Observer::<Fuse>::new().on_remove(move |mut hook| {
                     let (slot, direct) = (slot.clone(), direct.clone());
                     hook.queue(move |world| *slot.lock().unwrap() = direct(world));
                 }));
@@ -420,7 +420,7 @@ fn observe<K: Kind>(game: &mut Game) {
         assert!(living_targets.all(|target| sources::<K>(world, target).contains(&entity)));
         assert!(sources::<K>(world, entity).into_iter().all(|source| targets::<K>(world, source).contains(&entity)));
     };
-    game.world.observe(Observer::<K::Held>::new().on_add(check).on_remove(check).with_prefabs());
+    game.world.add_observer(Observer::<K::Held>::new().on_add(check).on_remove(check).with_prefabs());
     let count = |place: usize, sign: isize| {
         move |mut hook: Hook| {
             let links = targets::<K>(hook.world(), hook.entity()).len() as isize;
@@ -429,8 +429,8 @@ fn observe<K: Kind>(game: &mut Game) {
     };
     let counter = |place| Observer::<K::Held>::new().on_add(count(place, 1)).on_remove(count(place, -1));
     game.world.insert_resource(Heard::default());
-    game.world.observe(counter(0));
-    game.world.observe(counter(1).with_prefabs());
+    game.world.add_observer(counter(0));
+    game.world.add_observer(counter(1).with_prefabs());
 }
 
 fn change_any(game: &mut Game) {

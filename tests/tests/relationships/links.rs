@@ -152,7 +152,7 @@ fn an_observer_hears_of_each_change_to_a_list_of_links() {
             hook.world().resource::<Log>().unwrap().push(format!("{what}{count}"));
         }
     };
-    world.observe(Observer::<Links<Likes>>::new().on_add(note("+")).on_remove(note("-")));
+    world.add_observer(Observer::<Links<Likes>>::new().on_add(note("+")).on_remove(note("-")));
     let [cat, ann, bob, cy] = spawn(&mut world);
     [ann, bob, cy].into_iter().for_each(|target| world.link(cat, target, Likes(0)).unwrap());
     assert_eq!(log.take(), "+1 -1 +2 -2 +3");
@@ -293,6 +293,6 @@ fn unlinking_the_last_link_returns_the_error_of_an_observer() {
     let [ann, bob, cat] = crate::spawn(&mut world);
     [bob, cat].into_iter().try_for_each(|target| world.link(ann, target, Knows)).unwrap();
     let observer = ecs_core::Observer::<ecs_core::relationship::Links<Knows>>::new();
-    world.observe(observer.on_replace(|_| panic!("replaced")).on_remove(|_| panic!("removed")));
+    world.add_observer(observer.on_replace(|_| panic!("replaced")).on_remove(|_| panic!("removed")));
     assert_eq!([bob, cat].map(|target| world.unlink::<Knows>(ann, target).is_err()), [true, true]);
 }

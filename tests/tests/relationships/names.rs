@@ -145,7 +145,7 @@ fn a_for_each_system_finds_a_name_that_was_given_earlier_in_the_frame() {
 fn a_hook_finds_a_name_that_has_just_come() {
     let mut world = World::new();
     let log = Log::of(&mut world);
-    world.observe(ecs_core::Observer::<Name>::new().on_add(move |mut hook| {
+    world.add_observer(ecs_core::Observer::<Name>::new().on_add(move |mut hook| {
         hook.queue(|world| {
             let found = world.find("tank").unwrap();
             world.resource::<Log>().unwrap().push(found);

@@ -142,7 +142,7 @@ fn state(world: &mut World) -> Vec<u8> {
 fn random_changes_snapshots_and_restores_give_what_they_would_from_scratch() {
     for seed in 0..if cfg!(debug_assertions) { 6 } else { 60 } {
         let (mut rng, mut world, mut scratch) = (Rng::new(seed), new_world([1, 2, 8][seed as usize % 3]), new_world(1));
-        scratch.options_mut().skips_unchanged = false;
+        scratch.options_mut().skip_unchanged = false;
         let mut kept: [(Snapshot, Snapshot, Vec<u8>); 3] = Default::default();
         let mut sprites = BTreeMap::new();
         for step in 0..400 {

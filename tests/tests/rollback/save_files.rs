@@ -65,13 +65,15 @@ fn links_are_followed_and_the_mode_is_kept() {
     let [slot, latest, synced, circle] = ["slot", "latest", "synced", "circle"].map(|name| folder.join(name));
     symlink("latest", &slot).unwrap();
     symlink(&synced, &latest).unwrap();
-    ecs_core::save::write_atomically(&slot, b"first").unwrap();
+    let (mut world, types) = (World::new(), SaveTypes::new());
+    world.save_file((), &types, &slot).unwrap();
     fs::set_permissions(&synced, fs::Permissions::from_mode(0o600)).unwrap();
-    ecs_core::save::write_atomically(&slot, b"second").unwrap();
+    world.spawn(());
+    world.save_file((), &types, &slot).unwrap();
     assert!(slot.is_symlink() && latest.is_symlink());
-    assert_eq!(fs::read(&synced).unwrap(), b"second");
+    assert_eq!(fs::read(&synced).unwrap(), world.save((), &types, ecs_core::save::Format::Binary).unwrap());
     assert_eq!(fs::metadata(&synced).unwrap().permissions().mode() & 0o777, 0o600);
 
     symlink(&circle, &circle).unwrap();
-    assert_error(ecs_core::save::write_atomically(&circle, b""), ErrorKind::Io, &["circle"]);
+    assert_error(world.save_file((), &types, &circle), ErrorKind::Io, &["circle"]);
 }

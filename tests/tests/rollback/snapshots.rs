@@ -295,7 +295,7 @@ fn clone_that_panics_at_any_point_leaks_nothing_and_can_be_retried() {
         let tried = world.snapshot_into((), &mut snapshot).and_then(|()| world.restore((), &snapshot));
         assert_error(tried, ErrorKind::Panic, &["out of clones"]);
         assert_eq!(world.len(), world.query::<&Fragile<1>>().count());
-        if snapshot.tick().is_some() {
+        if snapshot.frame().is_some() {
             world.restore((), &snapshot).unwrap();
         }
         assert_eq!(world.len(), 3);
@@ -333,7 +333,7 @@ fn enabled_flags_and_due_hooks_of_systems_are_restored() {
     let snapshot = world.snapshot(&mut schedule).unwrap();
     for _ in 0..2 {
         (0..2).for_each(|_| schedule.run(&mut world).unwrap());
-        schedule.disable_where(|system| system == "play");
+        schedule.set_enabled(note(2).named("play"), false).unwrap();
         (0..2).for_each(|_| schedule.run(&mut world).unwrap());
         assert_eq!(world.resource(), Some(&Input(1223)));
         world.restore(&mut schedule, &snapshot).unwrap();

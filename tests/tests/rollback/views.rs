@@ -345,7 +345,7 @@ fn copies_and_saves_of_an_entity_lack_its_view_data() {
 fn view_has_its_own_delta_and_the_share_of_a_step() {
     #[system]
     fn look(time: Time, mut seen: Host<Vec<(u64, u128, f32)>>) {
-        seen.push((time.frame(), time.delta().as_millis(), time.step_share()));
+        seen.push((time.frame(), time.delta().as_millis(), time.step_fraction()));
     }
 
     let (mut world, mut view, mut seen) = (World::new(), Schedule::new(), Vec::<(u64, u128, f32)>::new());

@@ -86,13 +86,13 @@ fn host_data_is_lent_to_each_frame() -> Result {
         (screen.1, *frames) = (screen.1 + 1, *frames + 2);
     }
     let mut test = Harness::new(draw);
-    test.insert_host(Screen("old".into(), 0));
-    test.insert_host(0_u32);
-    test.insert_host(Screen("new".into(), 0));
-    test.host_mut::<Screen>().unwrap().1 = 10;
+    test.app_mut().insert_host(Screen("old".into(), 0));
+    test.app_mut().insert_host(0_u32);
+    test.app_mut().insert_host(Screen("new".into(), 0));
+    test.app_mut().host_mut::<Screen>().unwrap().1 = 10;
     test.run_steps(3)?;
-    assert_eq!(test.host::<Screen>().map(|screen| (&*screen.0, screen.1)), Some(("new", 13)));
-    assert_eq!(test.host::<u32>(), Some(&6));
+    assert_eq!(test.app().host::<Screen>().map(|screen| (&*screen.0, screen.1)), Some(("new", 13)));
+    assert_eq!(test.app().host::<u32>(), Some(&6));
     Ok(())
 }
 
@@ -134,7 +134,7 @@ fn a_cursor_of_the_games_own_does_not_take_events_from_the_log() -> Result {
         world.events(&mut cursor).read_all();
     }
     let mut test = Harness::for_game(install);
-    test.schedule_mut().add(listen);
+    test.app_mut().schedule.add(listen);
     test.run_steps(5000)?;
     assert_eq!(test.take_events::<Stepped>().len(), 5000);
     Ok(())
@@ -149,7 +149,7 @@ fn a_log_with_a_gap_panics_until_the_test_accepts_that() -> Result {
         world.spawn(Corpse);
     }
     let mut test = Harness::for_game(install);
-    test.schedule_mut().add(restart);
+    test.app_mut().schedule.add(restart);
     test.run_steps(3)?;
     assert!(panic_message(|| test.take_commands()).contains("accept_gap"));
     assert!(panic_message(|| test.take_events::<Stepped>().len()).contains("accept_gap"));
@@ -168,7 +168,7 @@ fn n_steps_are_n_steps_when_a_startup_system_sets_their_length() -> Result {
     }
     for millis in [5, 50] {
         let mut test = Harness::for_game(install);
-        test.schedule_mut().add(set_step(millis));
+        test.app_mut().schedule.add(set_step(millis));
         test.run_steps(10)?;
         assert_eq!(steps(&test), 10);
     }
@@ -179,10 +179,10 @@ fn n_steps_are_n_steps_when_a_startup_system_sets_their_length() -> Result {
 fn events_that_a_restore_or_another_world_has_replaced_are_a_gap() -> Result {
     for restores in [true, false] {
         let mut test = Harness::for_game(install);
-        let (world, schedule) = test.parts_mut();
+        let ecs_core::app::App { world, schedule, .. } = test.app_mut();
         let start = world.snapshot(schedule)?;
         test.run_steps(2)?;
-        let (world, schedule) = test.parts_mut();
+        let ecs_core::app::App { world, schedule, .. } = test.app_mut();
         if !restores {
             *world = World::new();
         }

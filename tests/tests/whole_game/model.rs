@@ -68,7 +68,7 @@ fn game(threads: usize) -> (World, Schedule) {
     }
     let (mut world, mut schedule) = (forced_world(threads), Schedule::new());
     world.time_mut().set_delta(ms(10));
-    world.observe(Observer::<Seed>::new().on_add(|mut hook| {
+    world.add_observer(Observer::<Seed>::new().on_add(|mut hook| {
         let &Seed(number, scope) = hook.world().get(hook.entity()).unwrap();
         hook.queue(move |world| _ = world.spawn((Number(number), Scoped(scope))));
     }));

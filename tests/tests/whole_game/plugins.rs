@@ -125,7 +125,7 @@ fn counting(app: &mut App) -> Result {
     app.insert_host(0_u32);
     app.world.insert_resource(Born(0));
     let tally = |mut hook: Hook| hook.queue(|world| world.resource_mut::<Born>().unwrap().0 += 1);
-    app.world.observe(Observer::<Number>::new().on_add(tally));
+    app.world.add_observer(Observer::<Number>::new().on_add(tally));
     app.world.index::<Parity>();
     app.name_types(|types| types.component::<Number>("number").resource::<Born>("born"));
     app.schedule.add(count);
@@ -136,7 +136,7 @@ fn counting(app: &mut App) -> Result {
 fn the_harness_takes_plugins_with_all_that_they_add() {
     let mut test = Harness::for_plugins(counting).unwrap();
     test.run(3, ms(10)).unwrap();
-    assert_eq!((test.host::<u32>(), test.world().resource::<Born>().unwrap().0), (Some(&3), 3));
+    assert_eq!((test.app().host::<u32>(), test.world().resource::<Born>().unwrap().0), (Some(&3), 3));
     assert_eq!(test.world_mut().index::<Parity>().get(&Parity(1)).len(), 2);
     let save = test.save(&test.save_types(), Format::Json).unwrap();
     let mut later = Harness::for_plugins(counting).unwrap();

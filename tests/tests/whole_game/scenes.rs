@@ -139,7 +139,7 @@ fn it_loads_as_prefabs_too_and_beside_other_entities() {
 fn hooks_run_in_the_order_of_the_file_once_all_of_it_exists() {
     let mut world = World::new();
     let log = Log::of(&mut world);
-    world.observe(Observer::<Name>::new().on_add(|hook| {
+    world.add_observer(Observer::<Name>::new().on_add(|hook| {
         let name = hook.world().get::<Name>(hook.entity()).unwrap();
         hook.world().resource::<Log>().unwrap().push(format!("{name}:{}", hook.world().len()));
     }));

@@ -339,7 +339,7 @@ fn what_a_hook_scopes_to_a_state_as_it_ends_goes_too() {
     for (generations, is_endless) in [(3, false), (1000, true)] {
         let (mut world, mut schedule) = (World::new(), Schedule::new());
         world.spawn((Number(generations), Scoped(Level)));
-        world.observe(ecs_core::Observer::<Number>::new().on_remove(|mut hook| {
+        world.add_observer(ecs_core::Observer::<Number>::new().on_remove(|mut hook| {
             let heir = hook.world().get::<Number>(hook.entity()).unwrap().0.checked_sub(1);
             hook.queue(move |world| _ = world.spawn_batch(heir.map(|left| (Number(left), Scoped(Level)))));
         }));

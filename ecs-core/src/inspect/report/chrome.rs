@@ -19,11 +19,11 @@ pub fn to_chrome_trace(trace: &Trace) -> String {
         events.push(event("M", "thread_name", "", track, json!({ "args": { "name": name } })));
     }
     let mut skips: HashMap<u64, Vec<&Skip>> = HashMap::new();
-    trace.skips().iter().for_each(|skip| skips.entry(skip.tick()).or_default().push(skip));
+    trace.skips().iter().for_each(|skip| skips.entry(skip.frame()).or_default().push(skip));
     for frame in trace.frames() {
-        let skips = skips.get(&frame.tick()).into_iter().flatten();
+        let skips = skips.get(&frame.frame()).into_iter().flatten();
         let facts = json!({ "skipped": Value::from_iter(skips.map(ToString::to_string)) });
-        events.push(slice(&format!("frame {}", frame.tick()), "frame", frame_track, frame.time(), facts));
+        events.push(slice(&format!("frame {}", frame.frame()), "frame", frame_track, frame.time(), facts));
     }
     for job in trace.jobs() {
         let name = job.job().map_or_else(|| job.system().to_owned(), |name| format!("{}, job {name}", job.system()));

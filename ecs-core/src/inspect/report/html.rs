@@ -34,7 +34,7 @@ fn data(report: &Report) -> Value {
     let trace = &report.trace;
     let shown = &trace.frames()[trace.frames().len().saturating_sub(TIMELINE_FRAMES)..];
     let from = shown.first().map(|frame| frame.time().start).unwrap_or_default();
-    let frames = shown.iter().map(|frame| spanning(&frame.tick().to_string(), 0, frame.time(), json!({})));
+    let frames = shown.iter().map(|frame| spanning(&frame.frame().to_string(), 0, frame.time(), json!({})));
     let jobs = trace.jobs().iter().filter(|job| job.time().end >= from);
     let jobs = jobs.map(|job| spanning(job.system(), job.thread(), job.time(), job_facts(job)));
     let waits = trace.waits().iter().filter(|wait| wait.time().end >= from);

@@ -24,6 +24,29 @@ use crate::world::{JobWorld, QueueType, Time, World};
 
 /// What a `#[system]` function can take. Its type alone says what the system reads and writes.
 ///
+/// A struct of parameters can derive it:
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[derive(Component)] struct Enemy;
+///
+/// #[derive(SystemParam)]
+/// struct Spawner<'w> { enemies: Query<'w, &'static Enemy>, commands: Commands<'w> }
+///
+/// #[system]
+/// fn keep_one_enemy(mut spawner: Spawner) {
+///     if spawner.enemies.is_empty() {
+///         spawner.commands.spawn(Enemy);
+///     }
+/// }
+///
+/// let mut world = World::new();
+/// world.run_system(keep_one_enemy)?;
+/// assert_eq!(world.len(), 1);
+/// # Ok::<(), ecs_core::Error>(())
+/// ```
+///
 /// # Safety
 /// Not for implementing by hand. `fetch` may touch only what `declare` has declared.
 #[diagnostic::on_unimplemented(

@@ -48,7 +48,7 @@ impl Runner {
     pub(crate) fn conflict_under(&self, rules: &PrecedenceRules) -> Option<Error> {
         let error = self.params.check(self.is_for_each(), rules).err()?;
         let cause = "a rule of `World::precedence` lets two members both write; give that pair a rule with `wins_over`";
-        Some(Error::new(error.kind(), format!("{cause}, or change the system: {error}")))
+        Some(error.context(format_args!("{cause}, or change the system")))
     }
 
     /// The system's queries, with those of the jobs that it has scheduled last.

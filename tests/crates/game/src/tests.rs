@@ -16,7 +16,7 @@ fn modded(install_mod: fn(&mut World, &mut Schedule)) -> Harness {
         install(world, schedule);
         install_mod(world, schedule);
     });
-    test.insert_host(Window::default());
+    test.app_mut().insert_host(Window::default());
     test
 }
 
@@ -35,7 +35,7 @@ fn position(test: &Harness, entity: Entity) -> i32 {
 #[test]
 fn the_graph_foresees_the_clash_and_the_frame_reports_it() -> Result {
     let mut test = modded(test_frost_mod::install);
-    let (world, schedule) = test.parts_mut();
+    let ecs_core::app::App { world, schedule, .. } = test.app_mut();
     let graph = schedule.graph(world)?;
     let [clash] = graph.clashes() else { panic!("{graph}") };
     assert!(clash.systems().eq(["test_game::fly", "test_frost_mod::trudge"]) && graph.warnings().is_empty());
@@ -68,7 +68,7 @@ fn a_crate_that_knows_both_has_the_last_word() -> Result {
     test.world_mut().precedence::<Flying>().writes_with::<Chilled>();
     test.run_steps(1)?;
     assert_eq!(position(&test, bat), 60 + 30 + 5);
-    let (world, schedule) = test.parts_mut();
+    let ecs_core::app::App { world, schedule, .. } = test.app_mut();
     let graph = schedule.graph(world)?;
     assert!(graph.clashes().is_empty() && graph.waits_for(trudge, fly) && !graph.waits_for(fly, walk));
     Ok(())
@@ -81,7 +81,7 @@ fn the_test_fails_if_the_engine_forgets_its_filter() -> Result {
         position.0 += speed.0;
     }
     let mut test = Harness::for_game(install);
-    test.schedule_mut().replace(walk, walk_all)?;
+    test.app_mut().schedule.replace(walk, walk_all)?;
     let error = test.run_steps(1).unwrap_err().to_string();
     assert!(error.contains("`test_game::Flying` turns no system away"), "{error}");
     Ok(())
@@ -140,10 +140,10 @@ fn one_call_says_why_a_system_did_not_run() -> Result {
     let mut test = modded(test_frost_mod::install_over_all);
     test.world_mut().insert_resource(Paused(true));
     test.run_steps(1)?;
-    let why = test.schedule_mut().why_skipped(fly)?.unwrap();
+    let why = test.app_mut().schedule.why_skipped(fly)?.unwrap();
     assert_eq!(why.to_string(), "the condition `test_game::playing` was false");
-    assert!(matches!(test.schedule_mut().why_skipped(follow)?, Some(SkipReason::NoSingle(_))));
-    assert!(test.schedule_mut().why_skipped(trudge)?.is_none());
+    assert!(matches!(test.app_mut().schedule.why_skipped(follow)?, Some(SkipReason::NoSingle(_))));
+    assert!(test.app_mut().schedule.why_skipped(trudge)?.is_none());
     Ok(())
 }
 

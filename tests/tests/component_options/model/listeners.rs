@@ -55,7 +55,7 @@ impl Listeners {
         let (kind, has_on_replace, asks) = (T::kinds()[0], rng.range(0..2) == 0, rng.range(0..3) == 0);
         let observer = Observer::<T>::new().on_add(note("add")).on_remove(note("remove"));
         let observer = if has_on_replace { observer.on_replace(note("replace")) } else { observer };
-        let id = world.observe(if asks { observer.with_prefabs() } else { observer });
+        let id = world.add_observer(if asks { observer.with_prefabs() } else { observer });
         self.list.push(Listener { id, kind, has_on_replace, sees_prefabs: asks || kind == Kind::Prefab });
     }
 
