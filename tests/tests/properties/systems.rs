@@ -1,26 +1,17 @@
 //! The systems that random schedules are made of. Whatever one reads goes into what it writes, in an order-sensitive
 //! way, so any wrong order shows in the end.
 
+pub mod changes;
+pub mod data;
+pub mod gameplay;
+pub mod links;
+pub mod notes;
+pub mod storage;
+
 use ecs_core::prelude::*;
 use ecs_core::{EndOfGroup, QueryFilter, Result};
 
-#[derive(Component, Debug, PartialEq, Clone, Copy)]
-pub struct Value<const N: u8>(pub u64);
-
-#[derive(Component)]
-#[write_group(Value<0>)]
-pub struct Tag;
-
-#[derive(Component)]
-#[component(enableable)]
-#[write_group(Value<1>)]
-pub struct Switch;
-
-#[derive(Component)]
-pub struct Link(pub Entity);
-
-#[derive(Resource)]
-pub struct Total<const N: u8>(pub u64);
+use data::{Link, Switch, Tag, Total, Value};
 
 pub fn mix(state: u64, input: u64) -> u64 {
     (state.rotate_left(23) ^ input).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(31)
@@ -117,9 +108,17 @@ fn explicit<const W: u8, const R: u8, P: PlaybackPoint>(
     Ok(())
 }
 
-type Changed<const N: u8> = ChunkChanged<Value<N>>;
+type Touched<const N: u8> = ChunkChanged<Value<N>>;
 
-pub const MENU: &[fn() -> System] = &[
+type Menu = &'static [fn() -> System];
+
+/// Every system, those of [`BASIC`] first. One that is listed twice is drawn twice as often.
+pub fn menu() -> Vec<fn() -> System> {
+    [BASIC, storage::MENU, links::MENU, changes::MENU, gameplay::MENU].concat()
+}
+
+/// So few types that a short schedule of these is full of conflicts.
+pub const BASIC: Menu = &[
     rows::<0, 1, ()>,
     rows::<1, 2, ()>,
     rows::<2, 0, ()>,
@@ -128,14 +127,14 @@ pub const MENU: &[fn() -> System] = &[
     rows::<1, 0, FilterWriteGroup>,
     rows::<1, 2, With<Switch>>,
     rows::<2, 1, Without<Tag>>,
-    rows::<2, 0, Changed<0>>,
-    rows::<0, 1, (Changed<1>, Without<Switch>)>,
+    rows::<2, 0, Touched<0>>,
+    rows::<0, 1, (Touched<1>, Without<Switch>)>,
     whole::<0, With<Tag>>,
     whole::<1, Off<Switch>>,
-    whole::<2, Changed<2>>,
+    whole::<2, Touched<2>>,
     tally::<0, 0, Without<Tag>>,
-    tally::<1, 1, Changed<1>>,
-    tally::<2, 1, Or<(Changed<0>, With<Switch>)>>,
+    tally::<1, 1, Touched<1>>,
+    tally::<2, 1, Or<(Touched<0>, With<Switch>)>>,
     follow::<0, 2>,
     follow::<2, 1>,
     toggle::<0>,
