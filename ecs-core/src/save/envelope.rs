@@ -6,9 +6,11 @@ use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use super::binary::{self, Shape, ShapeBuilder, version_1};
 use super::document::{Document, Game, Table, VERSION};
+use super::json_keys::{given_twice, repeated_keys};
 use super::numbers::NumberKinds;
 use super::{Format, invalid, unsavable};
 use crate::error::{Error, ErrorKind, Result};
@@ -34,9 +36,12 @@ struct JsonFile<'a> {
 /// What every version of the JSON form has.
 #[derive(Deserialize)]
 #[serde(expecting = "an object with `format` and `version`")]
-struct JsonHead {
+struct JsonHead<'a> {
     format: String,
     version: u64,
+    /// The only maps outside the values.
+    #[serde(borrow)]
+    numbers: Option<&'a RawValue>,
 }
 
 pub(super) fn seal(document: Document<'_>, format: Format) -> Result<Vec<u8>> {
@@ -83,14 +88,19 @@ impl<'a> Envelope<'a> {
             return open_binary(save);
         }
         let text = decode_text(save)?;
-        let head: JsonHead = serde_json::from_str(&text).map_err(|error| bad_json(&text, &error))?;
+        let head: JsonHead<'_> = serde_json::from_str(&text).map_err(|error| bad_json(&text, &error))?;
         if head.format != JSON_FORMAT {
             return Err(invalid(format_args!(
                 "its `format` is \"{}\", where a save has \"{JSON_FORMAT}\"",
                 head.format
             )));
         }
-        Ok(Self { version: check_version(head.version)?, body: Body::Json(text) })
+        let version = check_version(head.version)?;
+        if let Some(key) = head.numbers.and_then(|numbers| repeated_keys(numbers.get()).first().copied()) {
+            let line = line_of(&text, key).unwrap_or_default();
+            return Err(invalid(format_args!("`numbers` on line {line}: {}", given_twice(key))));
+        }
+        Ok(Self { version, body: Body::Json(text) })
     }
 
     pub(super) fn len(&self) -> usize {
@@ -132,9 +142,13 @@ impl<'a> Envelope<'a> {
     /// The line on which a part of the JSON text begins.
     pub(super) fn line_of(&self, part: &str) -> Option<usize> {
         let Body::Json(text) = &self.body else { return None };
-        let before = text.get(..part.as_ptr().addr().checked_sub(text.as_ptr().addr())?)?;
-        Some(before.matches('\n').count() + 1)
+        line_of(text, part)
     }
+}
+
+fn line_of(text: &str, part: &str) -> Option<usize> {
+    let before = text.get(..part.as_ptr().addr().checked_sub(text.as_ptr().addr())?)?;
+    Some(before.matches('\n').count() + 1)
 }
 
 fn open_binary(save: &[u8]) -> Result<Envelope<'_>> {

@@ -1,7 +1,8 @@
 //! Takes the values off a list, and says why one does not fit its type.
 
 use std::any::type_name;
-use std::collections::BTreeSet;
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::marker::PhantomData;
 
 use serde::Serialize;
@@ -10,6 +11,7 @@ use serde::de::{DeserializeOwned, DeserializeSeed};
 use super::Format;
 use super::binary::{self, Shape};
 use super::guard::{Checks, Refusal};
+use super::json_keys::{given_twice, repeated_keys, unescaped};
 use super::leaves::{Comparison, Leaf, Walk};
 use super::payload::{Description, Fault, List};
 use super::place::{Place, Step};
@@ -39,6 +41,8 @@ pub(super) struct Input<'a> {
     non_finite: u64,
     /// For each of the checks' `unread_fields`: the fault, should it turn out to be lost.
     unread_faults: Vec<Fault>,
+    /// The part of the JSON text that a fault is about, if that is less than the value.
+    fault_text: Cell<Option<&'a str>>,
 }
 
 /// Each costs another reading of one value.
@@ -59,6 +63,7 @@ impl<'a> Input<'a> {
             unread,
             non_finite: 0,
             unread_faults: Vec::new(),
+            fault_text: Cell::new(None),
         }
     }
 
@@ -86,8 +91,19 @@ impl<'a> Input<'a> {
         Some(values.get(self.taken.checked_sub(1)?)?)
     }
 
-    #[inline]
+    /// Where in the JSON text the fault lies.
+    pub(super) fn fault_text(&self) -> Option<&'a str> {
+        self.fault_text.get().or(self.text())
+    }
+
+    /// For a type that cannot be written, such as the old one of a migration.
     pub(super) fn next<T: DeserializeOwned>(&mut self) -> Result<T, Fault> {
+        let value = self.read();
+        self.check_keys(None).and(value)
+    }
+
+    #[inline]
+    fn read<T: DeserializeOwned>(&mut self) -> Result<T, Fault> {
         (self.taken, self.latest, self.non_finite) = (self.taken + 1, self.unread, self.checks.non_finite.get());
         let seed = self.checks.guard(PhantomData::<T>);
         #[cfg(feature = "scene")]
@@ -115,7 +131,7 @@ impl<'a> Input<'a> {
     /// Like `next`, and checks that nothing was lost where the guard could not see.
     #[inline]
     pub(super) fn next_whole<T: Serialize + DeserializeOwned>(&mut self) -> Result<T, Fault> {
-        match self.next() {
+        match self.read() {
             Ok(value) => self.check_whole(&value).map(|()| value),
             Err(fault) => self.retry(fault),
         }
@@ -125,7 +141,8 @@ impl<'a> Input<'a> {
     #[cold]
     fn retry<T: Serialize + DeserializeOwned>(&mut self, fault: Fault) -> Result<T, Fault> {
         let field = self.checks.refused_field.take().filter(|_| self.checks.unread_fields.len() < MAX_UNREAD_FIELDS);
-        let Some(field) = field else { return Err(fault) };
+        // A field that is given twice needs another cure than a type that has changed.
+        let Some(field) = field else { return self.check_keys(None).and(Err(fault)) };
         self.checks.unread_fields.push(field);
         self.unread_faults.push(fault);
         _ = (
@@ -135,6 +152,28 @@ impl<'a> Input<'a> {
         );
         (self.taken, self.unread) = (self.taken - 1, self.latest);
         self.next_whole()
+    }
+
+    /// Fails if the latest value is JSON with a key twice, unless the loaded value has kept both, as a list of pairs may.
+    fn check_keys(&self, write: Option<&Write<'_>>) -> Result<(), Fault> {
+        let repeated = self.text().filter(|_| self.purpose != Purpose::Translate).map(repeated_keys);
+        let Some(repeated) = repeated.filter(|keys| !keys.is_empty()) else { return Ok(()) };
+        let (mut list, mut kept) = (List::new(Format::Json), BTreeMap::<_, usize>::new());
+        write.map_or(Ok(()), |write| write(&mut list, &mut Description::default()))?;
+        if let List::Json(values) = &list {
+            let keys = values.iter().flat_map(|value| repeated_keys(value.get()));
+            keys.for_each(|key| *kept.entry(unescaped(key)).or_default() += 1);
+        }
+        for key in repeated {
+            match kept.get_mut(&*unescaped(key)) {
+                Some(count @ 1..) => *count -= 1,
+                _ => {
+                    self.fault_text.set(Some(key));
+                    return Err(given_twice(key));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Fails unless each field that was passed over stands in the same place when the loaded value is written.
@@ -176,6 +215,9 @@ impl<'a> Input<'a> {
         #[cfg(feature = "scene")]
         if let Some(text) = self.ron().filter(|_| self.checks.has_buffered.take()) {
             return super::scene::value::check_fields(text, value, &self.checks);
+        }
+        if self.text().is_some() {
+            self.check_keys(Some(&|list, description| list.push(value, description)))?;
         }
         if !self.unread_faults.is_empty() && self.purpose != Purpose::Translate {
             self.check_unread(&|list, description| list.push(value, description))?;

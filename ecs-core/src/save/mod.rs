@@ -30,6 +30,7 @@ mod file;
 mod guard;
 mod ids;
 mod input;
+mod json_keys;
 mod json_values;
 mod leaves;
 mod left_out;

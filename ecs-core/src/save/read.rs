@@ -118,7 +118,7 @@ impl<'a> Reading<'a> {
                 .to_owned(),
             Err(fault) => fault,
         };
-        let line = source.input.text().filter(|_| self.purpose.get() == Purpose::Load);
+        let line = source.input.fault_text().filter(|_| self.purpose.get() == Purpose::Load);
         let line = line.and_then(|text| self.envelope.line_of(text)).map(|line| format!(" on line {line}"));
         Err(invalid(format_args!(
             "{}{}: {fault}",

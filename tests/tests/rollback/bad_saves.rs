@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use ecs_core::ErrorKind;
 use ecs_core::prelude::*;
 use ecs_core::save::{Format, SaveTypes};
@@ -193,6 +195,81 @@ fn an_edit_counts_as_a_change_and_a_new_layout_does_not() {
 fn text_in_another_encoding_is_refused_with_its_line() {
     let latin: Vec<u8> = std::str::from_utf8(JSON).unwrap().chars().map(|letter| letter as u8).collect();
     assert_error(load(&latin), ErrorKind::InvalidSave, &["line ", "save it as UTF-8"]);
+}
+
+#[test]
+fn json_with_a_key_or_a_field_twice_is_refused_with_its_name_and_line() {
+    #[derive(Component, Resource, Clone, Serialize, Deserialize)]
+    struct Shop {
+        gold: u8,
+        shelves: Vec<BTreeMap<String, BTreeMap<u8, u8>>>,
+        #[serde(flatten)]
+        rest: BTreeMap<String, u8>,
+    }
+
+    let types = || SaveTypes::new().component::<Shop>("shop").resource::<Shop>("shop");
+    let migrating = SaveTypes::new().component::<Red>("red").resource::<Input>("input").migrate("shop", |_: Shop| Red);
+    let shelf = BTreeMap::from([("axe".into(), [(7, 1)].into()), ("bow".into(), [(7, 1)].into())]);
+    let shop = Shop { gold: 3, shelves: vec![shelf; 2], rest: [("tax".into(), 1)].into() };
+    let (mut with_component, mut with_resource) = (World::new(), World::new());
+    with_component.spawn(shop.clone());
+    with_resource.insert_resource(shop);
+    let [component, resource] = [with_component, with_resource]
+        .map(|mut world| String::from_utf8(world.save((), &types(), Format::Json).unwrap()).unwrap());
+    for (save, types) in [(&component, types()), (&resource, types()), (&component, migrating)] {
+        for (first, again, words) in [
+            (r#""axe":{"7":1}"#, r#""axe":{"7":1}"#, r#"the key "axe" is given twice; keep one"#),
+            (r#""axe":{"7":1}"#, r#""\u0061xe":{}"#, r#""\u0061xe" is given twice"#),
+            (r#""7":1"#, r#""7":2"#, r#""7" is given twice"#),
+            (r#""gold":3"#, r#""gold":4"#, r#""gold" is given twice"#),
+            (r#""tax":1"#, r#""tax":1"#, r#""tax" is given twice"#),
+            (r#""numbers": {"#, r#""shop": {}, "shop": {}"#, r#""shop" is given twice"#),
+            (r#""version": 2"#, r#""version": 2"#, "duplicate field `version`"),
+            (r#""type": "shop""#, r#""type": "shop""#, "duplicate field `type`"),
+        ] {
+            let (before, after) = save.split_once(first).unwrap();
+            let addition = if first.ends_with('{') { format!("\n{again},") } else { format!(",\n{again}") };
+            let outcome = World::new().load((), &types, [before, first, &addition, after].concat().as_bytes());
+            let line = format!("line {}", before.matches('\n').count() + 2);
+            assert_error(outcome, ErrorKind::InvalidSave, &[words, &line]);
+        }
+    }
+}
+
+#[test]
+fn json_may_have_a_key_twice_if_the_type_keeps_both() {
+    /// A list of pairs that is written as a map.
+    #[derive(Component, Debug, PartialEq)]
+    struct Headers(Vec<(String, u8)>);
+
+    impl Serialize for Headers {
+        fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            serializer.collect_map(self.0.iter().cloned())
+        }
+    }
+    impl<'de> Deserialize<'de> for Headers {
+        fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+            deserializer.deserialize_map(Self(Vec::new()))
+        }
+    }
+    impl<'de> serde::de::Visitor<'de> for Headers {
+        type Value = Self;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("a map")
+        }
+
+        fn visit_map<A: serde::de::MapAccess<'de>>(self, mut entries: A) -> Result<Self, A::Error> {
+            std::iter::from_fn(|| entries.next_entry().transpose()).collect::<Result<_, _>>().map(Self)
+        }
+    }
+
+    let (mut world, types) = (World::new(), SaveTypes::new().component::<Headers>("headers"));
+    let headers = || Headers(vec![("via".into(), 1), ("via".into(), 2)]);
+    let entity = world.spawn(headers());
+    let save = world.save((), &types, Format::Json).unwrap();
+    world.load((), &types, &save).unwrap();
+    assert_eq!(world.get(entity), Some(&headers()));
 }
 
 #[derive(Component, Serialize, Deserialize)]
