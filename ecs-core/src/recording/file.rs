@@ -3,6 +3,7 @@
 //! A record is its length (4 bytes), a CRC-32 of that length, its postcard bytes, and a CRC-32 of those that goes on from the
 //! record before. So a damaged length is not taken for a cut, and a missing record is noticed. Numbers are little-endian.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::time::Duration;
 
@@ -185,10 +186,19 @@ fn check_head(file: &[u8]) -> Result {
     }
 }
 
+/// An input that came again and again would get past the limit on the events of one frame.
+fn all_differ<T: Ord>(inputs: impl IntoIterator<Item = T>) -> bool {
+    let mut seen = BTreeSet::new();
+    inputs.into_iter().all(|input| seen.insert(input))
+}
+
 pub(super) fn read(file: &[u8]) -> Result<Contents> {
     check_head(file)?;
     let mut reader = Reader { file, at: HEAD, crc: 0 };
     let mut contents = match reader.next() {
+        Ok(Some(Record::Start { inputs, .. })) if !all_differ(&inputs) => {
+            return Err(invalid(format_args!("it is damaged from byte {HEAD} on: it names an input twice")));
+        }
         Ok(Some(Record::Start { inputs, save, checksum })) => {
             Contents { inputs, save: save.to_vec(), checksum, frames: Vec::new(), is_cut: true }
         }
@@ -213,7 +223,8 @@ pub(super) fn read(file: &[u8]) -> Result<Contents> {
         match (record, contents.frames.last_mut()) {
             (Record::Frame(input), _)
                 if input.clock.is_none_or(Clock::is_valid)
-                    && input.inputs.iter().all(|(index, _)| index.0 < contents.inputs.len()) =>
+                    && input.inputs.iter().all(|(index, _)| index.0 < contents.inputs.len())
+                    && all_differ(input.inputs.iter().map(|(index, _)| index.0)) =>
             {
                 contents.frames.push(RecordedFrame { input, has_failed: false, checksum: None });
             }

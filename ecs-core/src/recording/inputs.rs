@@ -5,11 +5,20 @@ use std::fmt;
 
 use ecs_core::inspect::DirectWrite;
 use ecs_core::prelude::*;
+use ecs_core::save::read_postcard;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 /// Of one type, before one frame.
-const MOST_EVENTS: u64 = 1 << 24;
+pub(super) const MOST_EVENTS: u64 = 1 << 24;
+/// The elements that an input may have beyond one for each byte, as in a save.
+const EMPTY_ELEMENTS: usize = 1 << 20;
+
+/// Why an input cannot be stored or read.
+pub(super) enum Fault {
+    TooManyEvents(u64),
+    Value(String),
+}
 
 /// One declared type, for code that does not know it.
 #[derive(Clone)]
@@ -22,8 +31,8 @@ pub(super) struct Input {
     pub(super) new_state: fn() -> Box<dyn Any>,
     /// Follows each frame.
     pub(super) catch_up: fn(&World, &mut dyn Any),
-    pub(super) encode: fn(&World, &mut dyn Any) -> postcard::Result<Vec<u8>>,
-    pub(super) apply: fn(&mut World, &[u8]) -> postcard::Result<()>,
+    pub(super) encode: fn(&World, &mut dyn Any) -> Result<Vec<u8>, Fault>,
+    pub(super) apply: fn(&mut World, &[u8]) -> Result<(), Fault>,
 }
 
 /// The resources and events through which a host gives a game its input. The settings of the clock need no declaring.
@@ -37,24 +46,23 @@ pub(super) struct Input {
 #[must_use = "each method gives back the list with one more type"]
 pub struct Inputs(pub(super) Vec<Input>);
 
-/// Only the bytes of a whole value count as one.
-fn decode<T: DeserializeOwned>(bytes: &[u8]) -> postcard::Result<T> {
-    match postcard::take_from_bytes(bytes)? {
-        (value, []) => Ok(value),
-        _ => Err(postcard::Error::DeserializeBadEncoding),
+/// `events` have a limit of their own, so they do not count as elements.
+fn decode<T: DeserializeOwned>(bytes: &[u8], events: usize) -> Result<T, Fault> {
+    read_postcard(bytes, bytes.len() + EMPTY_ELEMENTS + events).map_err(|error| Fault::Value(error.to_string()))
+}
+
+/// An event without fields takes no bytes, so the length of a list does not limit their number.
+fn decode_events<E: DeserializeOwned>(list: &[u8]) -> Result<Vec<E>, Fault> {
+    match postcard::take_from_bytes::<u64>(list).map_or(0, |(count, _)| count) {
+        count @ ..=MOST_EVENTS => decode(list, count as usize),
+        count => Err(Fault::TooManyEvents(count)),
     }
 }
 
 /// A value that would not be read back is refused now, and not at the replay.
-fn encode<T: DeserializeOwned>(value: &impl Serialize) -> postcard::Result<Vec<u8>> {
-    let bytes = postcard::to_allocvec(value)?;
-    decode::<T>(&bytes).map(|_| bytes)
-}
-
-/// An event without fields takes no bytes, so the length of a list does not limit their number.
-fn check_count<B: AsRef<[u8]>>(list: B) -> postcard::Result<B> {
-    let (count, _) = postcard::take_from_bytes::<u64>(list.as_ref())?;
-    if count <= MOST_EVENTS { Ok(list) } else { Err(postcard::Error::SerializeBufferFull) }
+fn encode<T>(value: &impl Serialize, read_back: fn(&[u8]) -> Result<T, Fault>) -> Result<Vec<u8>, Fault> {
+    let bytes = postcard::to_allocvec(value).map_err(|error| Fault::Value(error.to_string()))?;
+    read_back(&bytes).map(|_| bytes)
 }
 
 fn unread<'w, E: Event>(world: &'w World, cursor: &'w mut dyn Any) -> &'w [E] {
@@ -77,9 +85,9 @@ impl Inputs {
             is_left_out: World::is_resource_left_out::<R>,
             new_state: || Box::new(()),
             catch_up: |_, _| (),
-            encode: |world, _| encode::<Option<R>>(&world.resource::<R>()),
+            encode: |world, _| encode(&world.resource::<R>(), |bytes| decode::<Option<R>>(bytes, 0)),
             apply: |world, bytes| {
-                match decode::<Option<R>>(bytes)? {
+                match decode::<Option<R>>(bytes, 0)? {
                     Some(resource) => world.insert_resource(resource),
                     None => drop(world.remove_resource::<R>()),
                 }
@@ -98,10 +106,8 @@ impl Inputs {
             is_left_out: World::is_event_left_out::<E>,
             new_state: || Box::new(EventCursor::<E>::new()),
             catch_up: |world, cursor| _ = unread::<E>(world, cursor),
-            encode: |world, cursor| encode::<Vec<E>>(&unread::<E>(world, cursor)).and_then(check_count),
-            apply: |world, bytes| {
-                check_count(bytes).and_then(decode::<Vec<E>>).map(|events| world.send_event_batch(events))
-            },
+            encode: |world, cursor| encode(&unread::<E>(world, cursor), decode_events::<E>),
+            apply: |world, bytes| decode_events::<E>(bytes).map(|events| world.send_event_batch(events)),
         })
     }
 

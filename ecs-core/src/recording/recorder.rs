@@ -12,7 +12,7 @@ use ecs_core::save::Format;
 use ecs_core::{Error, ErrorKind, Result, Time};
 
 use super::file::{Clock, FrameInput, InputIndex, Record, Writer};
-use super::inputs::{Input, Inputs};
+use super::inputs::{Fault, Input, Inputs, MOST_EVENTS};
 
 /// A checksum of a world in which everything moves takes about ten frames' time.
 const FRAMES_BETWEEN_CHECKSUMS: u32 = 1024;
@@ -36,6 +36,18 @@ pub struct Recorder<W: Write = File> {
 
 fn cannot_write(error: impl fmt::Display) -> Error {
     Error::new(ErrorKind::Io, format!("cannot write the recording: {error}"))
+}
+
+fn cannot_store(input: &Input, fault: Fault) -> Error {
+    let (fault, cure) = match fault {
+        Fault::TooManyEvents(count) => {
+            (format!("{count} events, and the limit is {MOST_EVENTS}"), "spread them over several frames")
+        }
+        Fault::Value(fault) => {
+            (fault, "give it plain fields, without serde's `flatten`, `untagged`, `tag` or `skip_serializing_if`")
+        }
+    };
+    Error::new(ErrorKind::NotSavable, format!("cannot store the input `{}` ({fault}); {cure}", input.type_name))
 }
 
 fn undeclared(deed: impl fmt::Display, cure: &str) -> Error {
@@ -179,10 +191,7 @@ impl<W: Write> Recorder<W> {
             match self.inputs.iter_mut().enumerate().find(|(_, (input, _))| (input.is_written_by)(&write)) {
                 None => check_undeclared(&write, app)?,
                 Some((index, (input, state))) => {
-                    let bytes = (input.encode)(&app.world, &mut **state).map_err(|error| {
-                        let cure = "give it plain fields, without serde's `flatten`, `untagged`, `tag` or `skip_serializing_if`";
-                        Error::new(ErrorKind::NotSavable, format!("cannot store the input `{}` ({error}); {cure}", input.type_name))
-                    })?;
+                    let bytes = (input.encode)(&app.world, &mut **state).map_err(|fault| cannot_store(input, fault))?;
                     inputs.push((InputIndex(index), bytes));
                 }
             }

@@ -11,10 +11,11 @@ use ecs_core::snapshot::Snapshot;
 use ecs_core::{Error, ErrorKind, Result, World};
 
 use super::file::{self, Contents, RecordedFrame, invalid};
-use super::inputs::{Input, Inputs};
+use super::inputs::{Fault, Input, Inputs, MOST_EVENTS};
 
 const FRAMES_BETWEEN_SNAPSHOTS: u64 = 64;
 const DEFAULT_BUDGET: usize = 256 << 20;
+const DAMAGED: &str = "no recorder writes that, so play only the frames before it";
 
 /// What a replay does about a game that goes another way than the recorded one.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -255,12 +256,16 @@ impl Replay {
         recorded.input.clock.into_iter().for_each(|clock| clock.set(self.app.world.time_mut()));
         for (index, bytes) in &recorded.input.inputs {
             let Input { name, type_name, apply, .. } = &self.inputs[index.0];
-            apply(&mut self.app.world, bytes).map_err(|error| {
-                let cure = "keep the old type under this name, and give the new one another";
-                invalid(format_args!(
-                    "its input \"{name}\" for frame {} is no `{type_name}` ({error}); {cure}",
-                    before + 1
-                ))
+            apply(&mut self.app.world, bytes).map_err(|fault| {
+                let fault = match fault {
+                    Fault::TooManyEvents(count) => {
+                        format!("has {count} events, and the limit is {MOST_EVENTS}; {DAMAGED}")
+                    }
+                    Fault::Value(fault) => format!(
+                        "is no `{type_name}` ({fault}); keep the old type under this name, and give the new one another"
+                    ),
+                };
+                invalid(format_args!("its input \"{name}\" for frame {} {fault}", before + 1))
             })?;
         }
         let may_fail = self.checks == Checks::None || (self.checks == Checks::All && recorded.has_failed);

@@ -38,6 +38,7 @@ mod links;
 mod numbers;
 mod payload;
 mod place;
+mod plain;
 mod read;
 mod read_game;
 mod required;
@@ -62,6 +63,7 @@ use crate::world::World;
 use envelope::Envelope;
 pub use file::write_atomically;
 use input::Purpose;
+pub use plain::read_postcard;
 use read::Reading;
 #[cfg(feature = "scene")]
 pub use scene::{Scene, SpawnedScene};

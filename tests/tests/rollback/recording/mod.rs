@@ -2,6 +2,7 @@
 
 mod bad_files;
 mod differences;
+mod limits;
 mod recorder;
 mod seeking;
 mod why;
