@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 const MAGIC: &[u8; 8] = b"\x89ECSplay";
 const VERSION: u32 = 1;
 /// The fixed steps of one frame, as for a save.
-const MOST_STEPS: f64 = (1 << 24) as f64;
+const MOST_STEPS: u64 = 1 << 24;
 const HEAD: usize = MAGIC.len() + 4;
 
 /// The settings of the game's time that a host can change.
@@ -33,8 +33,7 @@ impl Clock {
     }
 
     fn is_valid(self) -> bool {
-        let covered = self.max_catch_up.as_secs_f64().min(self.delta.as_secs_f64() * f64::from(self.scale));
-        (0.0..=1e6).contains(&self.scale) && covered <= self.fixed_delta.as_secs_f64() * MOST_STEPS
+        (0.0..=1e6).contains(&self.scale)
     }
 
     pub(super) fn set(self, time: &mut Time) {
@@ -43,6 +42,16 @@ impl Clock {
         time.set_max_catch_up(self.max_catch_up);
         time.set_scale(self.scale);
         time.set_paused(self.is_paused);
+    }
+}
+
+/// Fails if the next frame would seem to hang. A `Clock` alone cannot tell, for it lacks the backlog.
+pub(super) fn check_steps(time: Time) -> Result<(), String> {
+    let catch_up = time.max_catch_up().mul_f64(time.scale().max(1.0).into());
+    let due = (time.fixed_backlog() + time.delta()).min(catch_up).as_nanos() / time.fixed_delta().as_nanos();
+    match due <= MOST_STEPS.into() {
+        true => Ok(()),
+        false => Err(format!("frame {} would take {due} fixed steps, and the limit is {MOST_STEPS}", time.frame() + 1)),
     }
 }
 

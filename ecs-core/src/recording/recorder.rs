@@ -11,7 +11,7 @@ use ecs_core::inspect::{DirectWrite, Revision};
 use ecs_core::save::Format;
 use ecs_core::{Error, ErrorKind, Result, Time};
 
-use super::file::{Clock, FrameInput, InputIndex, Record, Writer};
+use super::file::{Clock, FrameInput, InputIndex, Record, Writer, check_steps};
 use super::inputs::{Fault, Input, Inputs, MOST_EVENTS};
 
 /// A checksum of a world in which everything moves takes about ten frames' time.
@@ -207,6 +207,10 @@ impl<W: Write> Recorder<W> {
             ));
         }
         let clock = Some(Clock::of(time)).filter(|clock| *clock != Clock::of(self.time));
+        if clock.is_some() {
+            let cure = "lower the delta, the scale or `Time::set_max_catch_up`";
+            check_steps(time).map_err(|fault| Error::new(ErrorKind::NotSavable, format!("{fault}; {cure}")))?;
+        }
         self.write(&Record::Frame(FrameInput { clock, inputs }))
     }
 

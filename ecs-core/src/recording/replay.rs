@@ -10,7 +10,7 @@ use ecs_core::inspect::{Detail, Update, UpdateKind};
 use ecs_core::snapshot::Snapshot;
 use ecs_core::{Error, ErrorKind, Result, World};
 
-use super::file::{self, Contents, RecordedFrame, invalid};
+use super::file::{self, Contents, RecordedFrame, check_steps, invalid};
 use super::inputs::{Fault, Input, Inputs, MOST_EVENTS};
 
 const FRAMES_BETWEEN_SNAPSHOTS: u64 = 64;
@@ -253,7 +253,12 @@ impl Replay {
         let before = self.at.take().expect("a seek has found the world's frame");
         self.keep_snapshot(before)?;
         let recorded = &self.contents.frames[(before - self.start) as usize];
-        recorded.input.clock.into_iter().for_each(|clock| clock.set(self.app.world.time_mut()));
+        if let Some(clock) = recorded.input.clock {
+            let mut time = self.app.world.time();
+            clock.set(&mut time);
+            check_steps(time).map_err(|fault| invalid(format_args!("{fault}; {DAMAGED}")))?;
+            *self.app.world.time_mut() = time;
+        }
         for (index, bytes) in &recorded.input.inputs {
             let Input { name, type_name, apply, .. } = &self.inputs[index.0];
             apply(&mut self.app.world, bytes).map_err(|fault| {

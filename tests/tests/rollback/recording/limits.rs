@@ -101,3 +101,61 @@ fn input_with_endless_nesting_or_an_absurd_count_is_refused() {
     let deep = (0..100).fold(Plan::End, |plan, _| Plan::Then(plan.into()));
     assert_error(record_after(game(), |world| world.insert_resource(deep)), ErrorKind::NotSavable, &["100 levels"]);
 }
+
+/// The record of a frame with a new clock and no other input. The lengths are in seconds.
+fn frame_at(delta: u64, fixed_delta: u64, max_catch_up: u64, scale: f32) -> Vec<u8> {
+    let lengths = [delta, fixed_delta, max_catch_up].map(|seconds| [varint(seconds), vec![0]].concat());
+    [&[1, 1][..], &lengths.concat(), &scale.to_le_bytes(), &[0, 0]].concat()
+}
+
+#[test]
+fn clock_with_a_scale_that_no_time_has_is_refused() {
+    for scale in [-1.0, 2e6, f32::INFINITY, f32::NAN] {
+        let outcome = play(&[start_of(game()), frame_at(1, 1, 1, scale)]);
+        assert_error(outcome, ErrorKind::InvalidRecording, &["damaged", "after 0 frames"]);
+    }
+}
+
+#[test]
+fn clock_that_owes_more_steps_than_the_limit_is_not_played() {
+    let mut stalled = game();
+    let types = stalled.save_types().clone();
+    let save = stalled.world.save((), &types, ecs_core::save::Format::Json).unwrap();
+    let save = String::from_utf8(save).unwrap().replace("\"elapsed_ns\": 0", "\"elapsed_ns\": 1000000000000000000");
+    stalled.world.load((), &types, save.as_bytes()).unwrap();
+
+    play(&[start_of(game()), frame_at(u64::MAX, 1, 3, 2.0)]).unwrap();
+    for (app, frame) in [
+        (game(), frame_at((1 << 24) + 1, 1, u64::MAX, 1.0)),
+        // The scale multiplies the catch-up too.
+        (game(), frame_at(1000, 1, 1000, 1e6)),
+        // A step is cut to 10 s.
+        (game(), frame_at(u64::MAX, u64::MAX, u64::MAX, 1.0)),
+        // The backlog counts.
+        (stalled, frame_at(0, 1, u64::MAX, 1.0)),
+    ] {
+        let words = ["frame 1 would take", "limit is 16777216"];
+        assert_error(play(&[start_of(app), frame]), ErrorKind::InvalidRecording, &words);
+    }
+}
+
+#[test]
+fn clock_that_owes_more_steps_than_the_limit_ends_the_recording() {
+    /// The frame runs all the same, and the test cannot wait for it.
+    #[system(group = Initialization)]
+    fn give_up(world: &mut World) {
+        world.time_mut().set_max_catch_up(Duration::ZERO);
+    }
+
+    let record = |steps: u64| {
+        let mut app = game();
+        app.schedule.add(give_up);
+        record_after(app, |world| {
+            world.time_mut().set_fixed_delta(Duration::from_secs(1));
+            world.time_mut().set_delta(Duration::from_secs(steps));
+            world.time_mut().set_max_catch_up(Duration::MAX);
+        })
+    };
+    record(1 << 24).unwrap();
+    assert_error(record((1 << 24) + 1), ErrorKind::NotSavable, &["16777217 fixed steps", "set_max_catch_up"]);
+}
