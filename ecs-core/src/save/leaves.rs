@@ -168,9 +168,20 @@ impl<'de> Visitor<'de> for Walk<'_> {
                 return if is_empty { self.leaf(Leaf::Empty) } else { Ok(()) };
             }
             is_empty = false;
+            shorten(&mut key);
             let link = self.place.then(Step::Name(&key));
             entries.next_value_seed(Walk { place: link.place(), depth: self.depth, visit: self.visit })?;
         }
+    }
+}
+
+/// A key is hashed or copied again for each leaf below it, so a long one would cost the square of the file's size.
+fn shorten(key: &mut String) {
+    const LONGEST: usize = 256;
+    if key.len() > LONGEST {
+        let hash = crc32fast::hash(key.as_bytes());
+        key.truncate(key.floor_char_boundary(LONGEST));
+        *key += &format!("...{hash:x}");
     }
 }
 

@@ -308,6 +308,54 @@ fn endless_nesting_and_absurd_counts_are_refused() {
     assert_error(self::load(&tables), ErrorKind::InvalidSave, &["byte 25", "count"]);
 }
 
+/// A binary save of `body`, with a shape whose nodes are each a kind, a name, a first part and a number of parts.
+fn save_with_shape(nodes: &[(u8, &str, u8, u8)], body: &[u8]) -> Vec<u8> {
+    let mut save = [&BINARY[..8], &[2], &[0; 11], &[nodes.len() as u8]].concat();
+    for &(kind, name, first_part, parts) in nodes {
+        save.extend([&[0, 1, kind, name.len() as u8], name.as_bytes(), &[first_part, parts]].concat());
+    }
+    resealed([&save, body, &[0; 4]].concat())
+}
+
+#[test]
+fn unknown_field_in_a_shape_is_not_followed_round_a_loop() {
+    let [text, sequence, map, tuple, record, field, end] = [15, 19, 20, 21, 22, 23, 24];
+    let start = [(record, "", 1, 1), (field, "shapes", 2, 2), (map, "", 4, 2), (end, "", 0, 0), (text, "", 0, 0)];
+    let list_with =
+        |name, at: u8| [(sequence, "", at + 1, 1), (record, "", at + 2, 1), (field, name, at + 3, 2)].to_vec();
+    let in_node = [list_with("x", 5), vec![(tuple, "", 8, 1), (end, "", 0, 0)]].concat();
+    let in_form = [
+        list_with("forms", 5),
+        vec![(sequence, "", 10, 1), (end, "", 0, 0), (record, "", 11, 1), (field, "x", 12, 2)],
+        vec![(tuple, "", 12, 1), (end, "", 0, 0)],
+    ];
+    for nodes in [in_node, in_form.concat()] {
+        let save = save_with_shape(&[&start[..], &nodes].concat(), b"\x01\x01a\x01\x01\0");
+        assert_error(load(&save), ErrorKind::InvalidSave, &["malformed at byte", "unknown field `x`"]);
+    }
+}
+
+#[test]
+fn long_name_in_a_shape_is_refused_before_each_value_copies_it() {
+    let types = SaveTypes::new().component::<Nest>("nest");
+    let save = nest_save(&types, Format::Binary, &[1]);
+    let at = save.windows(4).position(|bytes| bytes == b"\x03End").unwrap();
+    let save = resealed([&save[..at], &[0x81, 2], &[b'E'; 257], &save[at + 4..]].concat());
+    assert_error(World::new().load_entities(&types, &save), ErrorKind::InvalidSave, &["more than 256 bytes"]);
+}
+
+#[test]
+fn long_json_key_is_not_paid_for_by_each_value_below_it() {
+    #[derive(Component, Serialize, Deserialize)]
+    struct Pages(BTreeMap<String, Vec<u8>>);
+
+    let (mut world, types) = (World::new(), SaveTypes::new().component::<Pages>("pages"));
+    // With the whole key hashed for each number, this seems to hang.
+    world.spawn(Pages([("é".repeat(1_000_000), vec![0; 20_000])].into()));
+    let save = world.save((), &types, Format::Json).unwrap();
+    world.load((), &types, &save).unwrap();
+}
+
 fn damage_bytes(save: &mut Vec<u8>, rng: &mut Rng) {
     let at = rng.range(20..save.len() - 4);
     match rng.range(0..6) {

@@ -8,6 +8,9 @@ use std::cell::Cell;
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
+/// A name is stored once, and each value may get a copy of it for one byte.
+const LONGEST_NAME: usize = 256;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct NodeIndex(u32);
 
@@ -69,6 +72,8 @@ impl Kind {
 
 /// One thing that may stand at a node.
 #[derive(Serialize, Deserialize)]
+// No guard reads a document, so passing over a field would follow a loop in the document's shape for ever.
+#[serde(deny_unknown_fields)]
 pub(super) struct Form {
     pub(super) kind: Kind,
     /// Of a field or a variant.
@@ -86,6 +91,7 @@ pub(super) struct Form {
 
 /// A place in a value.
 #[derive(Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(super) struct ShapeNode {
     /// Whether each value here begins with the index of its form. If not, there is one form at most.
     pub(super) is_tagged: bool,
@@ -120,6 +126,9 @@ impl TryFrom<Vec<ShapeNode>> for Shape {
                 && u64::from(form.first_part.0) + u64::from(form.parts) <= nodes.len() as u64
                 && (node.is_tagged || (node.forms.len() == 1 && !form.kind.needs_tag()))
         };
+        if nodes.iter().flat_map(|node| &node.forms).any(|form| form.name.len() > LONGEST_NAME) {
+            return Err("a field or a variant has a name of more than 256 bytes; give it a shorter one");
+        }
         let mut each = nodes.iter().enumerate();
         let is_whole =
             !nodes.is_empty() && each.all(|(at, node)| node.forms.iter().all(|form| is_sound(at, node, form)));
