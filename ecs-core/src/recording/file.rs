@@ -3,6 +3,7 @@
 //! A record is its length (4 bytes), a CRC-32 of that length, its postcard bytes, and a CRC-32 of those that goes on from the
 //! record before. So a damaged length is not taken for a cut, and a missing record is noticed. Numbers are little-endian.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use serde::{Deserialize, Serialize};
 const MAGIC: &[u8; 8] = b"\x89ECSplay";
 const VERSION: u32 = 1;
 /// The fixed steps of one frame, as for a save.
-const MOST_STEPS: f64 = (1 << 24) as f64;
+const MOST_STEPS: u64 = 1 << 24;
 const HEAD: usize = MAGIC.len() + 4;
 
 /// The settings of the game's time that a host can change.
@@ -32,8 +33,7 @@ impl Clock {
     }
 
     fn is_valid(self) -> bool {
-        let covered = self.max_catch_up.as_secs_f64().min(self.delta.as_secs_f64() * f64::from(self.scale));
-        (0.0..=1e6).contains(&self.scale) && covered <= self.fixed_delta.as_secs_f64() * MOST_STEPS
+        (0.0..=1e6).contains(&self.scale)
     }
 
     pub(super) fn set(self, time: &mut Time) {
@@ -42,6 +42,16 @@ impl Clock {
         time.set_max_catch_up(self.max_catch_up);
         time.set_scale(self.scale);
         time.set_paused(self.is_paused);
+    }
+}
+
+/// Fails if the next frame would seem to hang. A `Clock` alone cannot tell, for it lacks the backlog.
+pub(super) fn check_steps(time: Time) -> Result<(), String> {
+    let catch_up = time.max_catch_up().mul_f64(time.scale().max(1.0).into());
+    let due = (time.fixed_backlog() + time.delta()).min(catch_up).as_nanos() / time.fixed_delta().as_nanos();
+    match due <= MOST_STEPS.into() {
+        true => Ok(()),
+        false => Err(format!("frame {} would take {due} fixed steps, and the limit is {MOST_STEPS}", time.frame() + 1)),
     }
 }
 
@@ -185,10 +195,19 @@ fn check_head(file: &[u8]) -> Result {
     }
 }
 
+/// An input that came again and again would get past the limit on the events of one frame.
+fn all_differ<T: Ord>(inputs: impl IntoIterator<Item = T>) -> bool {
+    let mut seen = BTreeSet::new();
+    inputs.into_iter().all(|input| seen.insert(input))
+}
+
 pub(super) fn read(file: &[u8]) -> Result<Contents> {
     check_head(file)?;
     let mut reader = Reader { file, at: HEAD, crc: 0 };
     let mut contents = match reader.next() {
+        Ok(Some(Record::Start { inputs, .. })) if !all_differ(&inputs) => {
+            return Err(invalid(format_args!("it is damaged from byte {HEAD} on: it names an input twice")));
+        }
         Ok(Some(Record::Start { inputs, save, checksum })) => {
             Contents { inputs, save: save.to_vec(), checksum, frames: Vec::new(), is_cut: true }
         }
@@ -213,7 +232,8 @@ pub(super) fn read(file: &[u8]) -> Result<Contents> {
         match (record, contents.frames.last_mut()) {
             (Record::Frame(input), _)
                 if input.clock.is_none_or(Clock::is_valid)
-                    && input.inputs.iter().all(|(index, _)| index.0 < contents.inputs.len()) =>
+                    && input.inputs.iter().all(|(index, _)| index.0 < contents.inputs.len())
+                    && all_differ(input.inputs.iter().map(|(index, _)| index.0)) =>
             {
                 contents.frames.push(RecordedFrame { input, has_failed: false, checksum: None });
             }

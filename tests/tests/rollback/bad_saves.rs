@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use ecs_core::ErrorKind;
 use ecs_core::prelude::*;
 use ecs_core::save::{Format, SaveTypes};
@@ -195,6 +197,81 @@ fn text_in_another_encoding_is_refused_with_its_line() {
     assert_error(load(&latin), ErrorKind::InvalidSave, &["line ", "save it as UTF-8"]);
 }
 
+#[test]
+fn json_with_a_key_or_a_field_twice_is_refused_with_its_name_and_line() {
+    #[derive(Component, Resource, Clone, Serialize, Deserialize)]
+    struct Shop {
+        gold: u8,
+        shelves: Vec<BTreeMap<String, BTreeMap<u8, u8>>>,
+        #[serde(flatten)]
+        rest: BTreeMap<String, u8>,
+    }
+
+    let types = || SaveTypes::new().component::<Shop>("shop").resource::<Shop>("shop");
+    let migrating = SaveTypes::new().component::<Red>("red").resource::<Input>("input").migrate("shop", |_: Shop| Red);
+    let shelf = BTreeMap::from([("axe".into(), [(7, 1)].into()), ("bow".into(), [(7, 1)].into())]);
+    let shop = Shop { gold: 3, shelves: vec![shelf; 2], rest: [("tax".into(), 1)].into() };
+    let (mut with_component, mut with_resource) = (World::new(), World::new());
+    with_component.spawn(shop.clone());
+    with_resource.insert_resource(shop);
+    let [component, resource] = [with_component, with_resource]
+        .map(|mut world| String::from_utf8(world.save((), &types(), Format::Json).unwrap()).unwrap());
+    for (save, types) in [(&component, types()), (&resource, types()), (&component, migrating)] {
+        for (first, again, words) in [
+            (r#""axe":{"7":1}"#, r#""axe":{"7":1}"#, r#"the key "axe" is given twice; keep one"#),
+            (r#""axe":{"7":1}"#, r#""\u0061xe":{}"#, r#""\u0061xe" is given twice"#),
+            (r#""7":1"#, r#""7":2"#, r#""7" is given twice"#),
+            (r#""gold":3"#, r#""gold":4"#, r#""gold" is given twice"#),
+            (r#""tax":1"#, r#""tax":1"#, r#""tax" is given twice"#),
+            (r#""numbers": {"#, r#""shop": {}, "shop": {}"#, r#""shop" is given twice"#),
+            (r#""version": 2"#, r#""version": 2"#, "duplicate field `version`"),
+            (r#""type": "shop""#, r#""type": "shop""#, "duplicate field `type`"),
+        ] {
+            let (before, after) = save.split_once(first).unwrap();
+            let addition = if first.ends_with('{') { format!("\n{again},") } else { format!(",\n{again}") };
+            let outcome = World::new().load((), &types, [before, first, &addition, after].concat().as_bytes());
+            let line = format!("line {}", before.matches('\n').count() + 2);
+            assert_error(outcome, ErrorKind::InvalidSave, &[words, &line]);
+        }
+    }
+}
+
+#[test]
+fn json_may_have_a_key_twice_if_the_type_keeps_both() {
+    /// A list of pairs that is written as a map.
+    #[derive(Component, Debug, PartialEq)]
+    struct Headers(Vec<(String, u8)>);
+
+    impl Serialize for Headers {
+        fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            serializer.collect_map(self.0.iter().cloned())
+        }
+    }
+    impl<'de> Deserialize<'de> for Headers {
+        fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+            deserializer.deserialize_map(Self(Vec::new()))
+        }
+    }
+    impl<'de> serde::de::Visitor<'de> for Headers {
+        type Value = Self;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("a map")
+        }
+
+        fn visit_map<A: serde::de::MapAccess<'de>>(self, mut entries: A) -> Result<Self, A::Error> {
+            std::iter::from_fn(|| entries.next_entry().transpose()).collect::<Result<_, _>>().map(Self)
+        }
+    }
+
+    let (mut world, types) = (World::new(), SaveTypes::new().component::<Headers>("headers"));
+    let headers = || Headers(vec![("via".into(), 1), ("via".into(), 2)]);
+    let entity = world.spawn(headers());
+    let save = world.save((), &types, Format::Json).unwrap();
+    world.load((), &types, &save).unwrap();
+    assert_eq!(world.get(entity), Some(&headers()));
+}
+
 #[derive(Component, Serialize, Deserialize)]
 enum Nest {
     End,
@@ -229,6 +306,54 @@ fn endless_nesting_and_absurd_counts_are_refused() {
     assert_error(load(Format::Binary, &[&[0, 1][..], &absurd].concat()), ErrorKind::InvalidSave, &["more elements"]);
     let tables = resealed([&BINARY[..20], &absurd, &[0; 4]].concat());
     assert_error(self::load(&tables), ErrorKind::InvalidSave, &["byte 25", "count"]);
+}
+
+/// A binary save of `body`, with a shape whose nodes are each a kind, a name, a first part and a number of parts.
+fn save_with_shape(nodes: &[(u8, &str, u8, u8)], body: &[u8]) -> Vec<u8> {
+    let mut save = [&BINARY[..8], &[2], &[0; 11], &[nodes.len() as u8]].concat();
+    for &(kind, name, first_part, parts) in nodes {
+        save.extend([&[0, 1, kind, name.len() as u8], name.as_bytes(), &[first_part, parts]].concat());
+    }
+    resealed([&save, body, &[0; 4]].concat())
+}
+
+#[test]
+fn unknown_field_in_a_shape_is_not_followed_round_a_loop() {
+    let [text, sequence, map, tuple, record, field, end] = [15, 19, 20, 21, 22, 23, 24];
+    let start = [(record, "", 1, 1), (field, "shapes", 2, 2), (map, "", 4, 2), (end, "", 0, 0), (text, "", 0, 0)];
+    let list_with =
+        |name, at: u8| [(sequence, "", at + 1, 1), (record, "", at + 2, 1), (field, name, at + 3, 2)].to_vec();
+    let in_node = [list_with("x", 5), vec![(tuple, "", 8, 1), (end, "", 0, 0)]].concat();
+    let in_form = [
+        list_with("forms", 5),
+        vec![(sequence, "", 10, 1), (end, "", 0, 0), (record, "", 11, 1), (field, "x", 12, 2)],
+        vec![(tuple, "", 12, 1), (end, "", 0, 0)],
+    ];
+    for nodes in [in_node, in_form.concat()] {
+        let save = save_with_shape(&[&start[..], &nodes].concat(), b"\x01\x01a\x01\x01\0");
+        assert_error(load(&save), ErrorKind::InvalidSave, &["malformed at byte", "unknown field `x`"]);
+    }
+}
+
+#[test]
+fn long_name_in_a_shape_is_refused_before_each_value_copies_it() {
+    let types = SaveTypes::new().component::<Nest>("nest");
+    let save = nest_save(&types, Format::Binary, &[1]);
+    let at = save.windows(4).position(|bytes| bytes == b"\x03End").unwrap();
+    let save = resealed([&save[..at], &[0x81, 2], &[b'E'; 257], &save[at + 4..]].concat());
+    assert_error(World::new().load_entities(&types, &save), ErrorKind::InvalidSave, &["more than 256 bytes"]);
+}
+
+#[test]
+fn long_json_key_is_not_paid_for_by_each_value_below_it() {
+    #[derive(Component, Serialize, Deserialize)]
+    struct Pages(BTreeMap<String, Vec<u8>>);
+
+    let (mut world, types) = (World::new(), SaveTypes::new().component::<Pages>("pages"));
+    // With the whole key hashed for each number, this seems to hang.
+    world.spawn(Pages([("é".repeat(1_000_000), vec![0; 20_000])].into()));
+    let save = world.save((), &types, Format::Json).unwrap();
+    world.load((), &types, &save).unwrap();
 }
 
 fn damage_bytes(save: &mut Vec<u8>, rng: &mut Rng) {
