@@ -81,6 +81,8 @@ pub(super) enum Record<'a> {
     /// Of the world after the latest frame.
     Checksum(u64),
     End,
+    /// Takes the place of the last frame's checksum if the host has written inputs since: those, and the checksum with them.
+    LastInput(FrameInput, u64),
 }
 
 fn crc(before: u32, bytes: &[u8]) -> u32 {
@@ -133,7 +135,17 @@ pub(super) struct Contents {
     pub(super) save: Vec<u8>,
     pub(super) checksum: u64,
     pub(super) frames: Vec<RecordedFrame>,
+    pub(super) last_input: Option<(FrameInput, u64)>,
     pub(super) is_cut: bool,
+}
+
+impl Contents {
+    fn is_valid(&self, input: &FrameInput) -> bool {
+        self.last_input.is_none()
+            && input.clock.is_none_or(Clock::is_valid)
+            && input.inputs.iter().all(|(index, _)| index.0 < self.inputs.len())
+            && all_differ(input.inputs.iter().map(|(index, _)| index.0))
+    }
 }
 
 pub(super) fn invalid(fault: impl std::fmt::Display) -> Error {
@@ -209,7 +221,7 @@ pub(super) fn read(file: &[u8]) -> Result<Contents> {
             return Err(invalid(format_args!("it is damaged from byte {HEAD} on: it names an input twice")));
         }
         Ok(Some(Record::Start { inputs, save, checksum })) => {
-            Contents { inputs, save: save.to_vec(), checksum, frames: Vec::new(), is_cut: true }
+            Contents { inputs, save: save.to_vec(), checksum, frames: Vec::new(), last_input: None, is_cut: true }
         }
         Ok(None) => return Err(invalid(format_args!("it is cut at byte {}, inside its first save", file.len()))),
         other => {
@@ -229,17 +241,18 @@ pub(super) fn read(file: &[u8]) -> Result<Contents> {
         else {
             break;
         };
-        match (record, contents.frames.last_mut()) {
-            (Record::Frame(input), _)
-                if input.clock.is_none_or(Clock::is_valid)
-                    && input.inputs.iter().all(|(index, _)| index.0 < contents.inputs.len())
-                    && all_differ(input.inputs.iter().map(|(index, _)| index.0)) =>
-            {
+        match record {
+            Record::Frame(input) if contents.is_valid(&input) => {
                 contents.frames.push(RecordedFrame { input, has_failed: false, checksum: None });
             }
-            (Record::Failed, Some(frame)) => frame.has_failed = true,
-            (Record::Checksum(checksum), Some(frame)) => frame.checksum = Some(checksum),
-            (Record::End, _) => contents.is_cut = false,
+            Record::LastInput(input, checksum) if contents.is_valid(&input) => {
+                contents.last_input = Some((input, checksum));
+            }
+            Record::Failed if let Some(frame) = contents.frames.last_mut() => frame.has_failed = true,
+            Record::Checksum(checksum) if let Some(frame) = contents.frames.last_mut() => {
+                frame.checksum = Some(checksum)
+            }
+            Record::End => contents.is_cut = false,
             _ => return Err(damaged("a record holds what no recorder writes")),
         }
     }

@@ -25,7 +25,9 @@ pub struct Recorder<W: Write = File> {
     inputs: Vec<(Input, Box<dyn Any>)>,
     /// As the latest frame has left it.
     time: Time,
+    /// The frames between two checksums. They double up to the longest, so that a short recording has several too.
     interval: u32,
+    longest_interval: u32,
     /// The frames since the latest checksum.
     unchecked: u32,
     /// Of the app's schedule and its view.
@@ -105,17 +107,25 @@ impl<W: Write> Recorder<W> {
         let (mut writer, names) = (Writer::new(open()?), inputs.0.iter().map(|input| input.name.clone()).collect());
         writer.write(&Record::Start { inputs: names, save: &save, checksum }).map_err(cannot_write)?;
         let inputs = inputs.0.iter().map(|input| (input.clone(), (input.new_state)())).collect();
-        let (time, interval) = (app.world.time(), FRAMES_BETWEEN_CHECKSUMS);
-        let mut recorder =
-            Self { writer, inputs, time, interval, unchecked: 0, revisions: revisions(app), failure: None };
+        let (time, longest_interval) = (app.world.time(), FRAMES_BETWEEN_CHECKSUMS);
+        let mut recorder = Self {
+            writer,
+            inputs,
+            time,
+            interval: 1,
+            longest_interval,
+            unchecked: 0,
+            revisions: revisions(app),
+            failure: None,
+        };
         recorder.await_input(app);
         Ok(recorder)
     }
 
-    /// Sets how many frames lie between two checksums: 1,024 until set, and at least 1. A replay that goes another way is
+    /// Sets how many frames lie between two checksums: at least 1. Until set they double from 1 to 1,024. A replay that goes another way is
     /// noticed at the next one.
     pub fn set_checksum_interval(&mut self, frames: u32) {
-        self.interval = frames.max(1);
+        (self.interval, self.longest_interval) = (frames.max(1), frames.max(1));
     }
 
     /// Runs one frame of the app that the recording began with.
@@ -124,7 +134,7 @@ impl<W: Write> Recorder<W> {
     /// That of the frame. Otherwise, once, why the recording has ended: the host has changed something that is no declared
     /// input, or the sink has failed. The frame runs all the same, as do later ones, and what was written can be replayed.
     pub fn run(&mut self, app: &mut App) -> Result {
-        self.attempt(|recorder| recorder.write_input(app));
+        self.attempt(|recorder| recorder.take_input(app).and_then(|input| recorder.write(&Record::Frame(input))));
         let outcome = app.run();
         self.attempt(|recorder| recorder.write_outcome(app, outcome.is_ok()));
         outcome?;
@@ -143,13 +153,15 @@ impl<W: Write> Recorder<W> {
     /// If the recording has ended before, or the sink fails.
     pub fn finish(mut self, app: &mut App) -> Result<W> {
         self.attempt(|recorder| {
-            // What the host has done since the last frame is in no replay.
-            let writes = app.world.take_direct_writes();
-            if recorder.unchecked > 0 && writes.is_some_and(|writes| writes.iter().all(DirectWrite::is_left_out)) {
+            // After a change that is no input, no replay could reach the world's checksum.
+            if let Some(input) = recorder.take_input(app).ok().filter(|_| recorder.unchecked > 0) {
                 let time = std::mem::replace(app.world.time_mut(), recorder.time);
                 let checksum = app.world.checksum();
                 *app.world.time_mut() = time;
-                recorder.write(&Record::Checksum(checksum?))?;
+                recorder.write(&match input.inputs.is_empty() {
+                    true => Record::Checksum(checksum?),
+                    false => Record::LastInput(FrameInput { clock: None, ..input }, checksum?),
+                })?;
             }
             recorder.write(&Record::End)?;
             recorder.writer.sink.flush().map_err(cannot_write)
@@ -176,15 +188,15 @@ impl<W: Write> Recorder<W> {
         app.world.log_direct_writes();
     }
 
-    fn write_input(&mut self, app: &mut App) -> Result {
+    fn take_input(&mut self, app: &mut App) -> Result<FrameInput> {
         let (mut inputs, time) = (Vec::new(), app.world.time());
         let writes = app.world.take_direct_writes();
         let Some(writes) =
             writes.filter(|_| (time.frame(), time.elapsed()) == (self.time.frame(), self.time.elapsed()))
         else {
             return Err(undeclared(
-                "the host has run a frame, or replaced the world or its clock",
-                "begin a new recording for that",
+                "the host has loaded a save, restored a snapshot, run a frame, or replaced the world or its clock",
+                "finish the recording before that, and begin a new one after it",
             ));
         };
         for write in writes {
@@ -211,7 +223,7 @@ impl<W: Write> Recorder<W> {
             let cure = "lower the delta, the scale or `Time::set_max_catch_up`";
             check_steps(time).map_err(|fault| Error::new(ErrorKind::NotSavable, format!("{fault}; {cure}")))?;
         }
-        self.write(&Record::Frame(FrameInput { clock, inputs }))
+        Ok(FrameInput { clock, inputs })
     }
 
     fn write_outcome(&mut self, app: &mut App, has_succeeded: bool) -> Result {
@@ -223,7 +235,7 @@ impl<W: Write> Recorder<W> {
         }
         self.unchecked += 1;
         if self.unchecked >= self.interval {
-            self.unchecked = 0;
+            (self.unchecked, self.interval) = (0, self.longest_interval.min(self.interval.saturating_mul(2)));
             self.write(&Record::Checksum(app.world.checksum()?))?;
         }
         self.await_input(app);

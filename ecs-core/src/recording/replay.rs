@@ -10,7 +10,7 @@ use ecs_core::inspect::{Detail, Update, UpdateKind};
 use ecs_core::snapshot::Snapshot;
 use ecs_core::{Error, ErrorKind, Result, World};
 
-use super::file::{self, Contents, RecordedFrame, check_steps, invalid};
+use super::file::{self, Contents, FrameInput, RecordedFrame, check_steps, invalid};
 use super::inputs::{Fault, Input, Inputs, MOST_EVENTS};
 
 const FRAMES_BETWEEN_SNAPSHOTS: u64 = 64;
@@ -211,8 +211,8 @@ impl Replay {
 
     /// Plays on to the next checksum, if it has not yet, so that no answer about `frame` comes from another game.
     pub(super) fn check_past(&mut self, frame: u64) -> Result {
-        let next =
-            (frame..=*self.frames().end()).find(|&one| self.recorded(one).is_some_and(|one| one.checksum.is_some()));
+        let is_checked = |&one: &u64| self.checksum_after(one).is_some() || self.last_input_after(one).is_some();
+        let next = (frame.max(self.start + 1)..=*self.frames().end()).find(is_checked);
         next.filter(|&next| self.checks == Checks::All && next > self.checked)
             .map_or(Ok(()), |next| self.seek(next).map(drop))
     }
@@ -252,26 +252,7 @@ impl Replay {
         let before = self.at.take().expect("a seek has found the world's frame");
         self.keep_snapshot(before)?;
         let recorded = &self.contents.frames[(before - self.start) as usize];
-        if let Some(clock) = recorded.input.clock {
-            let mut time = self.app.world.time();
-            clock.set(&mut time);
-            check_steps(time).map_err(|fault| invalid(format_args!("{fault}; {DAMAGED}")))?;
-            *self.app.world.time_mut() = time;
-        }
-        for (index, bytes) in &recorded.input.inputs {
-            let Input { name, type_name, apply, .. } = &self.inputs[index.0];
-            apply(&mut self.app.world, bytes).map_err(|fault| {
-                let fault = match fault {
-                    Fault::TooManyEvents(count) => {
-                        format!("has {count} events, and the limit is {MOST_EVENTS}; {DAMAGED}")
-                    }
-                    Fault::Value(fault) => format!(
-                        "is no `{type_name}` ({fault}); keep the old type under this name, and give the new one another"
-                    ),
-                };
-                invalid(format_args!("its input \"{name}\" for frame {} {fault}", before + 1))
-            })?;
-        }
+        give_input(&mut self.app.world, &self.inputs, &recorded.input, before + 1)?;
         let may_fail = self.checks == Checks::None || (self.checks == Checks::All && recorded.has_failed);
         if let Some(error) = run(&mut self.app).err().filter(|_| !may_fail) {
             return Err(error.context(format_args!("in frame {} of the replay", before + 1)));
@@ -284,20 +265,37 @@ impl Replay {
         Ok(())
     }
 
+    fn checksum_after(&self, frame: u64) -> Option<u64> {
+        self.recorded(frame).map_or(Some(self.contents.checksum), |frame| frame.checksum)
+    }
+
+    /// The inputs that followed that frame and the checksum with them, if it is the last.
+    fn last_input_after(&self, frame: u64) -> Option<&(FrameInput, u64)> {
+        self.contents.last_input.as_ref().filter(|_| frame == *self.frames().end())
+    }
+
     /// Compares the world with the recorded one after that frame, if there is a checksum of that.
-    fn check(&self, frame: u64) -> Result {
-        let checksum_after = |frame| self.recorded(frame).map_or(Some(self.contents.checksum), |frame| frame.checksum);
-        match checksum_after(frame).filter(|_| self.checks == Checks::All) {
-            Some(recorded) if recorded != self.app.world.checksum()? => {
-                let place = match (self.start..frame).rfind(|&frame| checksum_after(frame).is_some()) {
-                    Some(agreed) => format!("in one of the frames {} to {frame}", agreed + 1),
-                    None => "as soon as its save is loaded".to_owned(),
-                };
-                let cure = "the game has changed, or has an input that was not declared; find the system with `Replay::first_difference`, or play on with `ignore_checksums`";
-                Err(Error::new(ErrorKind::Diverged, format!("the replay differs from the recording {place}: {cure}")))
+    fn check(&mut self, frame: u64) -> Result {
+        let agrees = match (self.checksum_after(frame), self.last_input_after(frame).cloned()) {
+            _ if self.checks != Checks::All => true,
+            (Some(recorded), _) => recorded == self.app.world.checksum()?,
+            (None, Some((input, recorded))) if let Some(before) = self.snapshot()? => {
+                give_input(&mut self.app.world, &self.inputs, &input, frame + 1)?;
+                let checksum = self.app.world.checksum()?;
+                self.app.world.restore(&mut self.app.schedule, &before)?;
+                recorded == checksum
             }
-            _ => Ok(()),
+            (None, _) => true,
+        };
+        if agrees {
+            return Ok(());
         }
+        let place = match (self.start..frame).rfind(|&frame| self.checksum_after(frame).is_some()) {
+            Some(agreed) => format!("in one of the frames {} to {frame}", agreed + 1),
+            None => "as soon as its save is loaded".to_owned(),
+        };
+        let cure = "the game has changed, or has an input that was not declared; find the system with `Replay::first_difference`, or play on with `ignore_checksums`";
+        Err(Error::new(ErrorKind::Diverged, format!("the replay differs from the recording {place}: {cure}")))
     }
 
     fn snapshot(&mut self) -> Result<Option<Snapshot>> {
@@ -321,6 +319,31 @@ impl Replay {
         }
         Ok(())
     }
+}
+
+/// Does what the host did before that frame.
+fn give_input(world: &mut World, inputs: &[Input], input: &FrameInput, frame: u64) -> Result {
+    if let Some(clock) = input.clock {
+        let mut time = world.time();
+        clock.set(&mut time);
+        check_steps(time).map_err(|fault| invalid(format_args!("{fault}; {DAMAGED}")))?;
+        *world.time_mut() = time;
+    }
+    for (index, bytes) in &input.inputs {
+        let Input { name, type_name, apply, .. } = &inputs[index.0];
+        apply(world, bytes).map_err(|fault| {
+            let fault = match fault {
+                Fault::TooManyEvents(count) => {
+                    format!("has {count} events, and the limit is {MOST_EVENTS}; {DAMAGED}")
+                }
+                Fault::Value(fault) => format!(
+                    "is no `{type_name}` ({fault}); keep the old type under this name, and give the new one another"
+                ),
+            };
+            invalid(format_args!("its input \"{name}\" for frame {frame} {fault}"))
+        })?;
+    }
+    Ok(())
 }
 
 impl fmt::Debug for Replay {

@@ -8,6 +8,7 @@ mod checksums;
 mod chunks;
 mod counters;
 mod fixtures;
+mod fixtures_2;
 mod game;
 mod loaded_entities;
 mod outsiders;

@@ -65,6 +65,8 @@ fn a_value_that_does_not_fit_says_where() {
     entity_refused("(components: { \"aims\": (0, 1) }), //!", &["\"aims\""]);
     entity_refused("(components: { \"spot\": (1e40, 0) }), //!", &["too large"]);
     entity_refused("(components: { \"number\": Number(1) }), //!", &["without the name of a type"]);
+    entity_refused("(components: { number: 1 }), //!", &["put it in quotes"]);
+    entity_refused("(components: { \"ecs.u8\": 1 }), //!", &["is no component"]);
     entity_refused("(name: king), //!", &["double quotes"]);
     entity_refused("(components: { \"number\": 1 }, off: [\"number\"]), //!", &["enableable"]);
 }

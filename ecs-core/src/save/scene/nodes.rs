@@ -241,6 +241,12 @@ impl<'a> Flattening<'a> {
                 Ok(Some(Kind { name, saved, component, decode }))
             }
             Found::Discarded => Ok(None),
+            Found::Type(saved, _) if saved.component.is_none() => Err(self.scene.mistake(
+                place,
+                format_args!(
+                    "\"{name:.80}\" is no component, and a scene holds nothing else; set it up in the program"
+                ),
+            )),
             _ => {
                 let known = self.types.all().into_iter().filter(|saved| writable(saved).is_some());
                 let (hint, cure) = (

@@ -66,7 +66,8 @@ pub(super) fn explain(error: &ron::Error) -> String {
         }
         ExpectedNamedStructLike("Scene") => "the file is empty or is no scene; begin it with `(entities: [`".to_owned(),
         Eof => "the file ends too early; look for a bracket or a quote that is not closed".to_owned(),
-        ExpectedInteger | ExpectedFloat | ExpectedString | ExpectedChar | ExpectedBoolean | ExpectedArray => {
+        ExpectedString => format!("{error}; put it in quotes, without the name of a type around it"),
+        ExpectedInteger | ExpectedFloat | ExpectedChar | ExpectedBoolean | ExpectedArray => {
             format!("{error}; write such a value, without the name of a type around it")
         }
         Message(text) => format!("{text:.400}"),

@@ -28,7 +28,7 @@ pub struct Truth {
 impl Truth {
     pub fn of(game: &Game) -> ecs_core::Result<Self> {
         let (notes, mut options) = (Notes::new(FRAMES), RunOptions::default());
-        (options.fusion, options.skips_unchanged) = (false, false);
+        (options.fusion, options.skip_unchanged) = (false, false);
         let mut app = game.set_up(1, options, &notes);
         game.start(&mut app.world)?;
         let mut checksums = vec![app.world.checksum()?];

@@ -158,10 +158,10 @@ pub fn install(world: &mut World, schedule: &mut Schedule) {
         schedule.on_enter(mode, announce(Fact::StateEntered).named(format!("enter {mode:?}")));
         schedule.on_exit(mode, announce(Fact::StateLeft).named(format!("leave {mode:?}")));
     }
-    world.observe(Observer::<Late>::new().on_add(|hook| {
+    world.add_observer(Observer::<Late>::new().on_add(|hook| {
         note(hook.world(), Fact::DelayPlayed, hook.entity(), hook.world().time().elapsed().as_nanos() as u64);
     }));
-    world.observe(Observer::<Scoped<Mode>>::new().on_remove(|hook| {
+    world.add_observer(Observer::<Scoped<Mode>>::new().on_remove(|hook| {
         note(hook.world(), Fact::ScopeEnded, hook.entity(), 0);
     }));
 }

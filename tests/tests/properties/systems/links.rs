@@ -110,8 +110,8 @@ pub fn install(world: &mut World, schedule: &mut Schedule) {
         })
     }
     schedule.add(heirs);
-    world.observe(outlived(Fact::LinkMended, |chases: &Chases| chases.0));
-    world.observe(outlived(Fact::Cascaded, |tether: &Tether| tether.0));
+    world.add_observer(outlived(Fact::LinkMended, |chases: &Chases| chases.0));
+    world.add_observer(outlived(Fact::Cascaded, |tether: &Tether| tether.0));
 }
 
 pub const MENU: Menu = &[

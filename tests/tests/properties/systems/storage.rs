@@ -111,9 +111,9 @@ fn observer<T: Number>() -> Observer<T> {
 }
 
 pub fn observe(world: &mut World) {
-    world.observe(observer::<Spark>());
-    world.observe(observer::<Chases>());
-    world.observe(Observer::<Motor>::new().on_add(|hook| {
+    world.add_observer(observer::<Spark>());
+    world.add_observer(observer::<Chases>());
+    world.add_observer(Observer::<Motor>::new().on_add(|hook| {
         // Nothing gives a `Motor` together with a `Ball`.
         if hook.world().read::<Ball>(hook.entity()).unwrap() == Ball::default() {
             note(hook.world(), Fact::RequiredPartCame, hook.entity(), 0);
