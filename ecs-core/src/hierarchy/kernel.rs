@@ -24,9 +24,6 @@ use crate::util::inlined;
 /// In nodes.
 const PREFETCH_DISTANCE: usize = 8;
 
-/// The rows of so few nodes stay in the cache, so loading them ahead only costs time.
-const CACHED_NODES: usize = 8192;
-
 /// Rows of one chunk that have no links.
 pub(super) struct LoneRows {
     pub(super) table: TableSlot,
@@ -229,7 +226,6 @@ impl<'w, D: ReadOnlyQueryData, W: Component, F: Fn(Option<&W>, D::Item<'w>) -> W
     unsafe fn block<const PLACED: bool>(&self, plan: &Plan, block: BlockIndex, next: &[Node]) {
         let (all, nodes, number) = (plan.nodes.as_slice(), &plan.nodes[plan.nodes_of(block)], self.number);
         let (finder, all_changed) = (Finder { ..self.finder }, PLACED && self.all_changed);
-        let prefetches = PLACED && plan.len() > CACHED_NODES;
         for (index, node) in nodes.iter().enumerate() {
             let Some((table, row)) = finder.locate::<PLACED>(node) else { continue };
             let is_outdated = |above: &Node| above.outdated_in.load(Relaxed) == number;
@@ -240,7 +236,7 @@ impl<'w, D: ReadOnlyQueryData, W: Component, F: Fn(Option<&W>, D::Item<'w>) -> W
                 node.outdated_in.store(number, Relaxed);
             }
             let ahead = index + PREFETCH_DISTANCE;
-            if prefetches
+            if PLACED
                 && let Some(ahead) = nodes.get(ahead).or_else(|| next.get(ahead - nodes.len()))
                 && let Some((table, row)) = finder.locate::<PLACED>(ahead)
             {

@@ -1,7 +1,7 @@
 //! The three components.
 
 use ecs_core::prelude::*;
-use glam::{Affine3A, Mat4, Quat, Vec3, Vec3A, Vec3Swizzles, Vec4, Vec4Swizzles};
+use glam::{Affine3A, Mat3A, Mat4, Quat, Vec3};
 
 /// An entity's pose, relative to its parent if it has one. A point is scaled, then rotated, then moved. It brings a
 /// [`LocalToWorld`] along.
@@ -52,19 +52,7 @@ impl LocalTransform {
     /// The matrix that takes the entity's points to its parent's space.
     #[inline]
     pub fn to_affine(&self) -> Affine3A {
-        // It has the bits of `Mat3A::from_quat(rotation) * scale`, which computes the nine entries one by one.
-        let rotation = Vec4::from(self.rotation);
-        let (axis, w) = (Vec3A::from_vec4(rotation), Vec3A::from_vec4(rotation.wwww()));
-        let doubled = axis + axis;
-        let (squares, products, turns) = (axis * doubled, axis.xxy() * doubled.yzz(), w * doubled.zyx());
-        let diagonal = (Vec3A::ONE - (squares.yxx() + squares.zzy())) * self.scale;
-        let (sums, differences) = ((products + turns) * self.scale, (products - turns) * self.scale);
-        Affine3A::from_cols(
-            Vec3A::new(diagonal.x, sums.x, differences.y),
-            Vec3A::new(differences.x, diagonal.y, sums.z),
-            Vec3A::new(sums.y, differences.z, diagonal.z),
-            self.position.into(),
-        )
+        Affine3A { matrix3: Mat3A::from_quat(self.rotation) * self.scale, translation: self.position.into() }
     }
 }
 

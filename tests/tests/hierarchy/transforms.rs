@@ -149,15 +149,3 @@ fn glam_comes_with_integer_and_double_vectors() {
     assert_eq!(IVec2::new(1, 2).as_uvec2(), UVec2::new(1, 2));
     assert_eq!(Vec3::X.as_dvec3(), DVec3::X);
 }
-
-proptest::proptest! {
-    #[test]
-    fn a_pose_has_the_bits_of_glams_matrix(axis in proptest::array::uniform3(-9.0f32..9.0), scale in -9.0f32..9.0) {
-        let position = Vec3::from(axis);
-        for rotation in [Quat::from_scaled_axis(position), Quat::IDENTITY] {
-            let glams = Affine3A::from_mat3_translation(ecs_core::transform::glam::Mat3::from_quat(rotation) * scale, position);
-            let ours = LocalTransform { position, rotation, scale }.to_affine();
-            assert_eq!(ours.to_cols_array().map(f32::to_bits), glams.to_cols_array().map(f32::to_bits));
-        }
-    }
-}
