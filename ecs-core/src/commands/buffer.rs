@@ -265,6 +265,10 @@ impl PieceBuffer for CommandBuffer {
         (1..=SMALL_BYTES).contains(&self.bytes.capacity())
     }
 
+    fn reset(&mut self) {
+        self.placeholders.clear();
+    }
+
     fn append(&mut self, later: &mut Self) {
         if self.bytes.is_empty() {
             mem::swap(&mut self.bytes, &mut later.bytes);
@@ -273,7 +277,7 @@ impl PieceBuffer for CommandBuffer {
         self.names_view_data |= mem::take(&mut later.names_view_data);
         later.segments.drain(..).for_each(|segment| self.count(segment.kind, segment.count));
         self.placeholders.given.append(&mut later.placeholders.given);
-        later.placeholders.clear();
+        later.reset();
     }
 }
 

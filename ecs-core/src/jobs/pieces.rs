@@ -40,7 +40,10 @@ pub(crate) trait PieceBuffer: Default {
     /// Whether it has memory, and so little that any system may keep it between its runs.
     fn is_worth_keeping(&self) -> bool;
 
-    /// Leaves `later` empty.
+    /// Makes one that `is_unused` as new, but for its memory.
+    fn reset(&mut self) {}
+
+    /// Leaves `later` as new, but for its memory.
     fn append(&mut self, later: &mut Self);
 }
 
@@ -50,10 +53,11 @@ impl<T: PieceBuffer> Pieces<T> {
         lock(&self.0).spare.take().unwrap_or_default()
     }
 
-    pub(crate) fn end(&self, piece: usize, buffer: T) {
+    pub(crate) fn end(&self, piece: usize, mut buffer: T) {
         if !buffer.is_unused() {
             self.push(piece, buffer);
         } else if buffer.is_worth_keeping() {
+            buffer.reset();
             lock(&self.0).spare = Some(buffer);
         }
     }

@@ -57,8 +57,8 @@ use std::path::Path;
 use crate::entity::Entity;
 use crate::error::{Error, ErrorKind, Result, catch};
 use crate::schedule::Schedule;
-use crate::snapshot::{Schedules, game_schedules};
-use crate::world::World;
+use crate::snapshot::Schedules;
+use crate::world::{ObserverEdits, World};
 
 use envelope::Envelope;
 use file::write_atomically;
@@ -97,8 +97,9 @@ impl World {
     /// If a failure has not been returned yet, a type is neither in `types` nor left out, a value does not fit the
     /// format, or a command that is not plain data waits for a later frame.
     pub fn save<'a>(&mut self, schedules: impl Schedules<'a>, types: &SaveTypes, format: Format) -> Result<Vec<u8>> {
-        self.check_observers_since(0, "a loaded game would lack it")?;
-        self.save_some(Some(game_schedules(schedules, "`World::save`")?), None, types, format)
+        self.observer_edits.check_same(&ObserverEdits::default(), "a save")?;
+        let schedules = self.game_schedules(schedules, "`World::save`")?;
+        self.save_some(Some(schedules), None, types, format)
     }
 
     /// Like [`save`](Self::save), to a file: as JSON if its name ends in `.json`, and else binary. It is replaced in one
@@ -131,7 +132,7 @@ impl World {
     /// If the save is damaged or from a newer release, or holds a type, a field or a `Local` that the program has no
     /// place for. Then nothing changes.
     pub fn load<'a>(&mut self, schedules: impl Schedules<'a>, types: &SaveTypes, save: &[u8]) -> Result {
-        let schedules = game_schedules(schedules, "`World::load`")?;
+        let schedules = self.game_schedules(schedules, "`World::load`")?;
         self.adopting_cursors(|world| world.load_game(schedules, types, save))
     }
 

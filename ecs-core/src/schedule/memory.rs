@@ -46,7 +46,7 @@ impl Schedule {
             let former_keys = former.collect();
             let belongs_to_state = slot.hook.as_ref().is_some_and(|hook| matches!(hook.owner, Owner::State(_)));
             let runner = slot.runner();
-            runner.translate_locals().map_err(|error| error.in_system(&name))?;
+            runner.translate_locals();
             visit(Visit {
                 key: RunnerKey { code, name: name.clone(), condition: 0 },
                 former_keys,

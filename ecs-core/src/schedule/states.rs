@@ -42,6 +42,11 @@ impl Schedule {
         self.add_state_hooks(AnyState::new(state), HookEvent::Stop, systems)
     }
 
+    /// Tells the world which states it changes, for a request may come by a restore or a load, before its first frame there.
+    pub(crate) fn own_states_in(&self, world: &mut World) {
+        world.owned_states.extend(self.states.initial.iter().map(|state| state.path()));
+    }
+
     fn add_state_hooks(&mut self, state: AnyState, event: HookEvent, systems: impl IntoSystems) -> &mut Self {
         let owner = self.states.owner(state);
         systems.push_systems(&mut SystemSink(&mut |hook| self.add_hook(owner.clone(), None, event, hook)));

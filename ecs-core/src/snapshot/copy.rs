@@ -3,17 +3,18 @@
 use std::fmt;
 use std::sync::Mutex;
 
+use super::Schedules;
 use super::rules::{Role, checked_clone, not_clone};
 use super::systems::{self, RunnerCopy};
-use super::{Schedules, game_schedules};
 use crate::component::{ComponentInfo, Rule};
 use crate::error::{Error, ErrorKind, FirstPanic, Result, catch};
 use crate::jobs::Workers;
 use crate::schedule::Schedule;
 use crate::storage::{BoxedResource, Image, RawSlice, RawVec, ReadView, ResourceRef, Storage};
+use crate::util::index::UniqueId;
 use crate::util::lock::{lock, unshared};
 use crate::world::change::Bulk;
-use crate::world::{Counters, RecordedBuffer, World, collecting_cursors};
+use crate::world::{Counters, ObserverEdits, RecordedBuffer, World, collecting_cursors};
 
 /// A copy of a game between two frames, from which it goes on bit for bit.
 ///
@@ -33,6 +34,8 @@ struct Rest {
     schedules: Vec<Vec<RunnerCopy>>,
     /// A restore leaves the world's rules, but must know which of them the snapshot's rows have not met.
     precedence: Vec<Rule>,
+    /// With the world that has them.
+    observers: (UniqueId, ObserverEdits),
 }
 
 impl Snapshot {
@@ -72,7 +75,7 @@ impl World {
     #[track_caller]
     pub fn snapshot_into<'a>(&mut self, schedules: impl Schedules<'a>, snapshot: &mut Snapshot) -> Result {
         self.check_fit_to_copy("`World::snapshot`")?;
-        let schedules = game_schedules(schedules, "`World::snapshot`")?;
+        let schedules = self.game_schedules(schedules, "`World::snapshot`")?;
         // The cursors in a snapshot read nothing, so no events wait for them.
         collecting_cursors(|| self.capture(schedules, snapshot)).0
     }
@@ -83,12 +86,12 @@ impl World {
     /// `Changes`, and everything by `ChunkChanged`. The snapshot may be from another world that plays the same game.
     ///
     /// # Errors
-    /// If the snapshot holds nothing, was taken with other schedules or in another order, or is from before a frame that
-    /// added an observer; then nothing changes. If the `Clone` or `Drop` of a component panics, the world is left without entities.
+    /// If the snapshot holds nothing, was taken with another number or order of schedules, or is from before a frame that
+    /// added or removed an observer; then nothing changes. If the `Clone` or `Drop` of a component panics, the world is left without entities.
     #[track_caller]
     pub fn restore<'a>(&mut self, schedules: impl Schedules<'a>, snapshot: &Snapshot) -> Result {
         self.read_view("`World::restore`")?;
-        let schedules = game_schedules(schedules, "`World::restore`")?;
+        let schedules = self.game_schedules(schedules, "`World::restore`")?;
         self.adopting_cursors(|world| world.go_back(schedules, snapshot))
     }
 
@@ -104,6 +107,7 @@ impl World {
             pending: self.pending().with_pending(|pending| self.clone_commands(pending))?,
             schedules: schedules.into_iter().map(|schedule| systems::capture(schedule, self)).collect::<Result<_>>()?,
             precedence: self.storage().tables().precedence().as_slice().to_vec(),
+            observers: (self.id(), self.observer_edits.clone()),
         };
         catch("the `Drop` of a value in the earlier snapshot", || {
             drop(unshared(&mut snapshot.rest).take());
@@ -134,7 +138,9 @@ impl World {
         if systems::is_misplaced(&rest.schedules, &mut schedules, self) {
             return Err(invalid("the snapshot was taken with these schedules in another order; keep to one".into()));
         }
-        self.check_observers_since(rest.counters.time.frame(), "a restore would not take it away")?;
+        if rest.observers.0 == self.id() {
+            self.observer_edits.check_same(&rest.observers.1, "a restore")?;
+        }
         let resources = rest.resources.iter().map(BoxedResource::view);
         let resources = clone_resources(resources.filter(|resource| !self.leaves_out_resource(resource.id())))?;
         let pending = self.clone_commands(&mut rest.pending)?;

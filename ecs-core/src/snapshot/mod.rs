@@ -34,6 +34,7 @@ mod watches;
 
 use crate::error::Result;
 use crate::schedule::Schedule;
+use crate::world::World;
 
 pub use crate::component::{StateHash, StateHasher};
 pub use copy::Snapshot;
@@ -54,10 +55,18 @@ pub trait Schedules<'a>: sealed::Sealed<'a> {}
 
 impl<'a, S: sealed::Sealed<'a>> Schedules<'a> for S {}
 
-/// The schedules that `call` was given, unless one is a view.
-pub(crate) fn game_schedules<'a>(schedules: impl Schedules<'a>, call: &str) -> Result<Vec<&'a mut Schedule>> {
-    let list = schedules.into_list();
-    list.iter().try_for_each(|schedule| schedule.check_is_game(call)).map(|()| list)
+impl World {
+    /// The schedules that `call` was given, unless one is a view.
+    pub(crate) fn game_schedules<'a>(
+        &mut self,
+        given: impl Schedules<'a>,
+        call: &str,
+    ) -> Result<Vec<&'a mut Schedule>> {
+        let list = given.into_list();
+        list.iter().try_for_each(|schedule| schedule.check_is_game(call))?;
+        list.iter().for_each(|schedule| schedule.own_states_in(self));
+        Ok(list)
+    }
 }
 
 mod sealed {

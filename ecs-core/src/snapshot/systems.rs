@@ -8,9 +8,7 @@ use crate::error::Result;
 use crate::schedule::{RunnerKey, Schedule, Visit};
 use crate::shadow::Extent;
 use crate::storage::Version;
-use crate::system::{
-    DoneTrackers, LocalIndex, LocalType, Progress, RandomKey, Runner, SystemKind, WatchMemory, clone_local,
-};
+use crate::system::{DoneTrackers, LocalIndex, LocalType, Progress, RandomKey, Runner, WatchMemory, clone_local};
 use crate::world::{CloneLocal, EventNumber, ReaderKind, World};
 
 /// A `Local`'s `Option<T>`, apart from its system.
@@ -110,22 +108,27 @@ fn cloner(local: &LocalType, world: &World) -> Option<CloneLocal> {
     local.clone.or_else(known).or_else(|| *world.copy_rules.locals.get(&local.id)?)
 }
 
-/// Whether some schedule has no system of the copies in its own place, but one of those in another.
+/// Whether two of the schedules would find more of their systems among the copies if they changed places.
 pub(super) fn is_misplaced(copies: &[Vec<RunnerCopy>], schedules: &mut [&mut Schedule], world: &World) -> bool {
-    let shares_system = |schedule: &mut Schedule, copies: &[RunnerCopy]| {
-        let mut shares = false;
-        // It fails only for a `Local` that the restore is about to replace.
-        _ = schedule.visit_runners(world, &mut |Visit { key, runner, .. }| {
-            let is_system = !matches!(runner.kind, SystemKind::Playback(_));
-            shares = shares || (is_system && copies.iter().any(|copy| copy.key == key));
+    if schedules.len() < 2 {
+        return false;
+    }
+    let keys_of = |schedule: &mut &mut Schedule| {
+        let mut keys = Vec::new();
+        let visited = schedule.visit_runners(world, &mut |visit| {
+            keys.push(visit.key);
             Ok(())
         });
-        shares
+        visited.map(|()| keys).expect("the visitor does not fail")
     };
-    copies.len() > 1
-        && schedules.iter_mut().zip(copies).any(|(schedule, own)| {
-            !shares_system(schedule, own) && copies.iter().any(|others| shares_system(schedule, others))
-        })
+    let keys: Vec<Vec<RunnerKey>> = schedules.iter_mut().map(keys_of).collect();
+    let found = |schedule: usize, place: usize| {
+        keys[schedule].iter().filter(|key| copies[place].iter().any(|copy| copy.key == **key)).count()
+    };
+    let mut differing = (0..keys.len()).filter(|&one| !keys[one].iter().eq(copies[one].iter().map(|copy| &copy.key)));
+    differing.any(|one| {
+        (0..keys.len()).any(|other| found(one, other) + found(other, one) > found(one, one) + found(other, other))
+    })
 }
 
 /// Clones what each runner of the schedule is to remember. One that was added since the copies starts anew.

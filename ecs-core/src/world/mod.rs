@@ -57,6 +57,7 @@ pub use hooks::{Hook, Hooks};
 pub(crate) use job_tracker::JobTracker;
 pub(crate) use new_ids::IdInbox;
 use new_ids::IdInboxes;
+pub(crate) use observers::ObserverEdits;
 use observers::Observers;
 pub use observers::{Observer, ObserverId};
 pub(crate) use pending::{
@@ -122,6 +123,7 @@ pub struct World {
     queries: QueryCache,
     pub(crate) hooks: HookState,
     observers: Observers,
+    pub(crate) observer_edits: ObserverEdits,
     /// The links that the commands being played did not make, because their targets had just died.
     pub(crate) dropped_links: u64,
     /// The frame that recorded the commands which are being played.
@@ -136,8 +138,8 @@ pub struct World {
     direct_writes: Option<Vec<DirectWrite>>,
     view: ViewState,
     confirmation: Confirmation,
-    /// The types of state that a schedule changes, of those that have run here.
-    pub(crate) owned_states: Vec<&'static str>,
+    /// The types of state that a schedule changes, of those that the world has met.
+    pub(crate) owned_states: hashbrown::HashSet<&'static str>,
     /// Where the readers of the systems in `run_system` are, by the system's name.
     pub(crate) lone_readers: BTreeMap<Arc<str>, Vec<Arc<Position>>>,
     skipped_commands: Vec<(Arc<str>, u64)>,
@@ -187,6 +189,7 @@ impl World {
             queries: QueryCache::default(),
             hooks: HookState::default(),
             observers: Observers::default(),
+            observer_edits: ObserverEdits::default(),
             dropped_links: 0,
             playing_commands_of: None,
             unplanned_runs: 0,
@@ -196,7 +199,7 @@ impl World {
             direct_writes: None,
             view: ViewState::default(),
             confirmation: Confirmation::default(),
-            owned_states: Vec::new(),
+            owned_states: hashbrown::HashSet::new(),
             lone_readers: BTreeMap::new(),
             skipped_commands: Vec::new(),
             skipped_places: hashbrown::HashMap::new(),

@@ -1,6 +1,7 @@
 //! Hooks that are added to a world at run time.
 
 use std::any::TypeId;
+use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::panic::Location;
 use std::sync::Arc;
@@ -49,8 +50,6 @@ pub(super) struct Observing {
     /// On add, on replace, on remove.
     pub(super) hooks: [Option<Box<Callback>>; 3],
     pub(super) sees_prefabs: bool,
-    /// The frame and the call that added it, unless that was between frames.
-    added_in: Option<(u64, &'static Location<'static>)>,
 }
 
 /// Names an observer in its world, for [`World::remove_observer`].
@@ -71,7 +70,7 @@ impl<T: Component> Observer<T> {
             )
         };
         let sees_prefabs = TypeId::of::<T>() == TypeId::of::<Prefab>();
-        Self(Observing { id: UniqueId::NONE, hooks: [None, None, None], sees_prefabs, added_in: None }, PhantomData)
+        Self(Observing { id: UniqueId::NONE, hooks: [None, None, None], sees_prefabs }, PhantomData)
     }
 
     /// Runs `hook` after an entity has gained the component.
@@ -133,27 +132,43 @@ impl Observers {
     }
 }
 
+/// The observers that frames have added or removed, each with the call.
+#[derive(Clone, Default)]
+pub(crate) struct ObserverEdits(BTreeMap<UniqueId, &'static Location<'static>>);
+
+impl ObserverEdits {
+    /// Fails unless the same observers were there for both. `call` cannot make up for the difference.
+    pub(crate) fn check_same(&self, other: &Self, call: &str) -> Result {
+        let mut all = self.0.iter().chain(&other.0);
+        let Some((_, place)) = all.find(|(id, _)| self.0.contains_key(id) != other.0.contains_key(id)) else {
+            return Ok(());
+        };
+        let message = format!(
+            "an observer was added or removed during a frame, at {place}, and {call} does not cover observers; do that in the set-up or in a plugin"
+        );
+        Err(Error::new(ErrorKind::NotCopyable, message))
+    }
+}
+
 impl World {
-    /// Adds an observer. It is part of the program and not of the game, so a restore or a load leaves it in place. While
-    /// the world has one that was added during a frame, it cannot be saved, or restored to before that frame.
+    /// Adds an observer. It is part of the program and not of the game, so a restore or a load leaves it in place. Once
+    /// a frame has added or removed one, the world cannot be saved, or restored to before that frame.
     #[track_caller]
     pub fn add_observer<T: Component>(&mut self, observer: Observer<T>) -> ObserverId {
         let (component, id) = (ComponentInfo::of::<T>(), UniqueId::new());
         self.note_direct_write(Written::Other("added an observer"));
         self.storage_mut().observe(component);
-        let added_in = self.time.is_in_frame().then_some((self.time.frame(), Location::caller()));
-        self.observers.0.entry(component.id).or_default().push(Arc::new(Observing { id, added_in, ..observer.0 }));
+        self.note_observer_edit(id);
+        self.observers.0.entry(component.id).or_default().push(Arc::new(Observing { id, ..observer.0 }));
         ObserverId(component.id, id)
     }
 
-    /// Fails if the world has an observer that a frame after this one added.
-    pub(crate) fn check_observers_since(&self, frame: u64, harm: &str) -> Result {
-        let added = self.observers.0.values().flatten().filter_map(|observer| observer.added_in);
-        let Some((_, call)) = added.filter(|(added_in, _)| *added_in > frame).min() else { return Ok(()) };
-        let message = format!(
-            "the observer from {call} was added during a frame, so {harm}; add it in the set-up or in a plugin"
-        );
-        Err(Error::new(ErrorKind::NotCopyable, message))
+    /// A removal cancels an addition.
+    #[track_caller]
+    fn note_observer_edit(&mut self, id: UniqueId) {
+        if self.observer_edits.0.remove(&id).is_none() && self.time.is_in_frame() {
+            self.observer_edits.0.insert(id, Location::caller());
+        }
     }
 
     /// Removes an observer, and says whether the world had it.
@@ -162,6 +177,9 @@ impl World {
         let ObserverId(component, id) = observer;
         self.note_direct_write(Written::Other("removed an observer"));
         let Some(observers) = self.observers.0.get_mut(&component) else { return false };
-        observers.iter().position(|observer| observer.id == id).map(|place| observers.remove(place)).is_some()
+        let Some(place) = observers.iter().position(|observer| observer.id == id) else { return false };
+        let _removed = observers.remove(place);
+        self.note_observer_edit(id);
+        true
     }
 }

@@ -371,3 +371,17 @@ fn an_observer_from_a_frame_is_neither_lost_by_a_save_nor_doubled_by_a_rollback(
     let after = world.snapshot(&mut game).unwrap();
     world.restore(&mut game, &after).unwrap();
 }
+
+#[test]
+fn a_rollback_to_before_a_frame_that_removed_an_observer_is_refused() {
+    #[system]
+    fn stop_listening(#[arg] observer: ObserverId, world: &mut World) {
+        world.remove_observer(observer);
+    }
+
+    let mut world = World::new();
+    let observer = world.add_observer(Observer::<Mass>::new());
+    let before = world.snapshot(()).unwrap();
+    Schedule::new().add(stop_listening(observer)).run(&mut world).unwrap();
+    assert_error(world.restore((), &before), ErrorKind::NotCopyable, &["removed during a frame"]);
+}

@@ -405,6 +405,7 @@ fn a_reader_of_changes_cannot_take_turns_between_worlds() {
     let (mut worlds, mut schedule) = ([World::new(), World::new()], Schedule::new());
     schedule.add(idle.run_if(any_changed));
     worlds.iter_mut().try_for_each(|world| schedule.run(world)).unwrap();
+    worlds[0].snapshot(&mut schedule).unwrap();
     let words = ["idle", "a schedule for each world"];
     ecs_tests::assert_error(schedule.run(&mut worlds[0]), ecs_core::ErrorKind::Order, &words);
 }

@@ -257,5 +257,8 @@ fn a_placeholder_in_a_local_that_cannot_translate_it_is_an_error() {
 
     let (mut world, mut schedule) = (World::new(), Schedule::new());
     schedule.add(forge).run(&mut world).unwrap();
+    // The failure is the system's, whoever looks at the `Local` first.
+    world.leave_out_component(|| Sword);
+    world.snapshot(&mut schedule).unwrap();
     assert_error(schedule.run(&mut world), ErrorKind::NotCopyable, &["forge", "Memory", "MapEntities"]);
 }

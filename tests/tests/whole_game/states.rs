@@ -382,6 +382,10 @@ fn a_request_that_no_schedule_grants_is_an_error() {
     owner.add_state(Menu).run(&mut world).unwrap();
     world.resource_mut::<State<Screen>>().unwrap().set(Credits);
     (0..3).try_for_each(|_| follower.run(&mut world)).unwrap();
+
+    let mut elsewhere = World::new();
+    elsewhere.restore(&mut owner, &world.snapshot(&mut Schedule::new()).unwrap()).unwrap();
+    (0..3).try_for_each(|_| follower.run(&mut elsewhere)).unwrap();
 }
 
 #[test]

@@ -41,7 +41,9 @@ impl Frame<'_> {
             states.machines.iter().filter(|machine| !current.iter().any(|one| one.has_type_of(&machine.sample)));
         missing.for_each(|machine| self.world.keep_failure(machine.sample.missing()));
         // A hook that a failure has held back gets its turn in the next frame.
-        states.is_settled = current.len() == states.machines.len() && !self.has_failed();
+        states.is_settled = current.len() == states.machines.len()
+            && !self.has_failed()
+            && states.machines.iter().all(|machine| !machine.has_unowned_request);
         if !std::mem::replace(&mut states.is_selected, true) || states.current != current {
             states.current.clone_from(&current);
             plan.select(&|gate| allows(&gate.states, &current), self.slots, self.conditions);
@@ -54,15 +56,14 @@ impl Frame<'_> {
         let is_same_game = std::mem::replace(&mut states.timeline, world.timeline) == world.timeline;
         for machine in &mut states.machines {
             let (path, before) = (machine.sample.path(), states.current.iter().filter(|_| is_same_game));
-            let is_owned = world.owned_states.contains(&path);
             if machine.changes_it {
-                world.owned_states.extend((!is_owned).then_some(path));
+                world.owned_states.insert(path);
                 for old in before.filter(|old| old.has_type_of(&machine.sample)) {
                     old.check_not_replaced(world).unwrap_or_else(|error| world.keep_failure(error));
                 }
                 continue;
             }
-            machine.minds_requests = !is_owned && !self.is_view;
+            machine.minds_requests = !world.owned_states.contains(path) && !self.is_view;
             let has_request = machine.minds_requests
                 && machine.sample.read(world).is_some_and(|(current, _)| !current.is_current(world, true));
             // The first time, the schedule that grants it may have yet to run.

@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use crate::entity::missed;
-use crate::error::{Result, accumulate, catch};
+use crate::error::{accumulate, catch};
 use crate::storage::Version;
 use crate::system::{LocalType, Runner};
 
@@ -29,20 +29,21 @@ impl Runner {
         each.map(|((name, local), slot)| (name.as_str(), *local, slot.get_mut()))
     }
 
-    /// Replaces the placeholders in its `Local`s whose entities have been spawned since it last looked. It fails if one is
-    /// seen to stay.
+    /// Replaces the placeholders in its `Local`s whose entities have been spawned since it last looked. One that is seen to
+    /// stay fails its next run, whoever has made this call.
     #[inline]
-    pub(crate) fn translate_locals(&mut self) -> Result {
-        let Some(inbox) = &self.id_inbox else { return Ok(()) };
-        let mut outcome = Ok(());
-        for ids in inbox.take() {
-            for (local, slot) in self.locals() {
-                let Some(map_entities) = local.map_entities else { continue };
-                let translate = || missed::watch(true, || map_entities(&mut **slot, &mut |id| ids.translate(id))).1;
-                accumulate(&mut outcome, catch("the `MapEntities` or `Debug` of a `Local`", translate));
-            }
+    pub(crate) fn translate_locals(&mut self) {
+        let batches = self.id_inbox.as_ref().map(|inbox| inbox.take()).unwrap_or_default();
+        if batches.is_empty() {
+            return;
         }
-        outcome
+        let (mut outcome, map) = (Ok(()), &mut |id| batches.iter().fold(id, |id, ids| ids.translate(id)));
+        for (local, slot) in self.locals() {
+            let Some(map_entities) = local.map_entities else { continue };
+            let translate = || missed::watch(true, || map_entities(&mut **slot, map)).1;
+            accumulate(&mut outcome, catch("the `MapEntities` or `Debug` of a `Local`", translate));
+        }
+        self.local_failure = self.local_failure.take().or(outcome.err());
     }
 
     pub(crate) fn conditions_mut(&mut self) -> &mut [Self] {

@@ -22,7 +22,7 @@ use super::params::{Abort, Context, Exclusive, Params, SystemFn};
 use crate::access::AccessSet;
 use crate::commands::{RecordingInfo, TakenFlag};
 use crate::component::PrecedenceRules;
-use crate::error::{FirstPanic, Result, both, catch};
+use crate::error::{Error, FirstPanic, Result, both, catch};
 use crate::jobs::{Executor, JobCost, Rank};
 use crate::storage::{RowsEpoch, Version};
 use crate::trace::{JobKind, SkipReason};
@@ -95,6 +95,8 @@ pub(crate) struct Runner {
     pub(crate) write_groups: WriteGroupFacts,
     /// Set if a `Local` can hold ids.
     pub(super) id_inbox: Option<Arc<IdInbox>>,
+    /// From the translation of its `Local`s, until its next run returns it.
+    local_failure: Option<Error>,
     /// The world that `since` is from. `NONE` until it has come to one.
     pub(super) world: UniqueId,
     /// That world's timeline at the time.
@@ -139,6 +141,7 @@ impl Runner {
             worlds: Worlds::default(),
             write_groups: WriteGroupFacts::NONE,
             id_inbox: None,
+            local_failure: None,
             since: Version::NEVER,
             has_updated: false,
             is_watching: false,
@@ -254,8 +257,8 @@ impl Runner {
 
     /// The runner has entered the world, and is about to get other `Local`s.
     pub(crate) fn set_progress(&mut self, progress: Progress, world: &World) {
-        // The values that could hold a placeholder are about to go.
-        _ = self.translate_locals();
+        self.translate_locals();
+        (self.local_failure, self.worlds.has_returned) = (None, false);
         self.id_inbox.iter().for_each(|inbox| inbox.note_run(world.version));
         Progress { since: self.since, has_updated: self.has_updated, runs: self.params.random.runs } = progress;
         (self.timeline, self.rows_epoch, self.routine_at) = (world.timeline, RowsEpoch::NONE, RowsEpoch::NONE);
@@ -340,7 +343,8 @@ impl Runner {
     fn call_tracked(&mut self, now: Version, call: impl FnOnce(&mut Self) -> Result<(), Abort>) -> Result<bool> {
         if let Some(inbox) = &self.id_inbox {
             inbox.note_run(now);
-            self.translate_locals()?;
+            self.translate_locals();
+            self.local_failure.take().map_or(Ok(()), Err)?;
         }
         let had_updated = self.has_updated;
         let outcome = catch("it", || Ok(call(self))).unwrap_or_else(|panic| Err(Abort::Fail(panic)));

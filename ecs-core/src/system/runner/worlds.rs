@@ -33,6 +33,8 @@ pub(super) struct Worlds {
     /// This reference dies with the current world.
     current: Weak<Readers>,
     others: Option<Box<HashMap<UniqueId, Parked>>>,
+    /// Whether it has come back to the current one, and has had no frame, restore or load there since.
+    pub(super) has_returned: bool,
 }
 
 struct Parked {
@@ -44,12 +46,11 @@ struct Parked {
 impl Runner {
     /// Readies the system for a world, which from now on keeps events for it. Waits for the jobs that send those.
     pub(crate) fn attach(&mut self, world: &World) {
-        let has_been_here = self.worlds.others.as_ref().is_some_and(|others| others.contains_key(&world.id()));
-        if has_been_here && self.compares_with_last_run() {
+        self.enter(world);
+        if std::mem::take(&mut self.worlds.has_returned) && self.compares_with_last_run() {
             let message = "it reads changes, and has run on another world since its last frame in this one; build a schedule for each world";
             world.keep_failure(Error::new(ErrorKind::Order, message).in_system(&self.name));
         }
-        self.enter(world);
         self.params.random.start(world.time().frame());
         if self.is_spent() {
             self.take_positions();
@@ -80,11 +81,12 @@ impl Runner {
             }
             others.insert(self.world, parked);
             let known = others.remove(&world.id());
+            self.worlds.has_returned = known.is_some();
             self.has_updated = known.as_ref().map_or(self.run_mode.starts_as_done(), |known| known.has_updated);
             self.give_positions(known.map(|known| known.positions).unwrap_or_default());
         }
-        // A placeholder of the last world means nothing here, translated or not.
-        _ = self.translate_locals();
+        self.translate_locals();
+        self.local_failure = None;
         if self.world != UniqueId::NONE {
             self.leave_trackers();
         }
