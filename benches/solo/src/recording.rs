@@ -1,7 +1,5 @@
 //! What recording the arena costs, and what it costs to ask a recording.
 
-use std::fs::File;
-use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -68,7 +66,7 @@ fn seconds<T>(work: impl FnOnce() -> ecs_core::Result<T>) -> Result<(f64, T)> {
     Ok((start.elapsed().as_secs_f64(), value))
 }
 
-fn play(app: &mut App, mut recorder: Option<&mut Recorder<impl Write>>, frames: u32) -> ecs_core::Result {
+fn play(app: &mut App, mut recorder: Option<&mut Recorder>, frames: u32) -> ecs_core::Result {
     (0..frames).try_for_each(|_| {
         app.world.insert_resource(Pads([app.world.time().frame(); 2]));
         match &mut recorder {
@@ -85,29 +83,26 @@ fn median(values: impl Iterator<Item = f64>) -> f64 {
 }
 
 pub fn cost(rounds: usize) -> Result<String> {
-    let mut table =
-        report::header(&["Units", "Threads", "A frame", "Recorded", "Under 1.05×", "Through a `BufWriter`"]);
+    let mut table = report::header(&["Units", "Threads", "A frame", "Recorded", "Under 1.05×"]);
     for (units, threads) in [1_000, 20_000, 200_000].into_iter().flat_map(|units| [(units, 1), (units, 2)]) {
-        let mut apps = [(); 3].map(|()| game(units, if threads == 1 { Threads::One } else { Threads::Many }));
-        let files = ["direct", "buffered"].map(ScratchFile::new);
-        let mut direct = Recorder::create(&files[0].0, &mut apps[1], &inputs())?;
-        let mut buffered = Recorder::new(BufWriter::new(File::create(&files[1].0)?), &mut apps[2], &inputs())?;
-        let mut stretches = vec![[0.0; 3]; (rounds * 20_000 / units as usize).clamp(1, 50)];
+        let [mut plain, mut recorded] =
+            [(); 2].map(|()| game(units, if threads == 1 { Threads::One } else { Threads::Many }));
+        let file = ScratchFile::new("cost");
+        let mut recorder = Recorder::create(&file.0, &mut recorded, &inputs())?;
+        let mut stretches = vec![[0.0; 2]; (rounds * 10_000 / units as usize).clamp(1, 50)];
         for times in &mut stretches {
             for _ in 0..STRETCH / TURN {
-                times[0] += seconds(|| play(&mut apps[0], None::<&mut Recorder>, TURN))?.0;
-                times[1] += seconds(|| play(&mut apps[1], Some(&mut direct), TURN))?.0;
-                times[2] += seconds(|| play(&mut apps[2], Some(&mut buffered), TURN))?.0;
+                times[0] += seconds(|| play(&mut plain, None, TURN))?.0;
+                times[1] += seconds(|| play(&mut recorded, Some(&mut recorder), TURN))?.0;
             }
         }
-        if apps[0].world.checksum()? != apps[1].world.checksum()? {
+        if plain.world.checksum()? != recorded.world.checksum()? {
             return Err("recording has changed the game".into());
         }
         let frame = median(stretches.iter().map(|times| times[0])) / f64::from(STRETCH);
-        let ratios = [1, 2].map(|which| median(stretches.iter().map(|times| times[which] / times[0])));
-        let ([direct, buffered], verdict) = (ratios.map(report::ratio), report::verdict(ratios[0] < 1.05));
-        table +=
-            &report::line(&[units.to_string(), threads.to_string(), report::time(frame), direct, verdict, buffered]);
+        let ratio = median(stretches.iter().map(|times| times[1] / times[0]));
+        let (shown, verdict) = (report::ratio(ratio), report::verdict(ratio < 1.05));
+        table += &report::line(&[units.to_string(), threads.to_string(), report::time(frame), shown, verdict]);
     }
     Ok(table)
 }

@@ -12,9 +12,10 @@ use super::Entity;
 use crate::error::{Error, ErrorKind, Result};
 use crate::util::defer::defer;
 
-/// How many bytes of text or hash are looked at: of one field, and in one playback. A prefab has no second limit.
+/// How many bytes of text or hash are looked at: of one field, and of all fields of one type in one playback. A
+/// prefab has no second limit.
 const BYTES_PER_FIELD: usize = 1 << 14;
-const BYTES_PER_WATCH: usize = 1 << 14;
+const BYTES_PER_TYPE: usize = 1 << 14;
 
 /// Ids, each with the type of its field.
 #[derive(Default)]
@@ -37,8 +38,10 @@ impl Listing {
 }
 
 thread_local! {
-    /// The bytes that the innermost watch may still look at.
+    /// The bytes of each type that the innermost watch may look at.
     static BUDGET: Cell<usize> = const { Cell::new(0) };
+    /// Those that it has looked at, so that one large type does not hide the ids in another.
+    static SPENT: RefCell<Vec<(&'static str, usize)>> = const { RefCell::new(Vec::new()) };
     /// The type of the first field in which it has found a missed id.
     static FOUND: Cell<Option<&'static str>> = const { Cell::new(None) };
     /// Set while a watch changes no id, and only lists them.
@@ -51,7 +54,9 @@ thread_local! {
 /// watch, which may be another world's, from seeing anything.
 #[inline]
 pub(crate) fn watch<T>(is_on: bool, translate: impl FnOnce() -> T) -> (T, Result) {
-    let (budget, found) = (BUDGET.replace(if is_on { BYTES_PER_WATCH } else { 0 }), FOUND.take());
+    let (budget, found) = (BUDGET.replace(if is_on { BYTES_PER_TYPE } else { 0 }), FOUND.take());
+    let mut spent = is_on.then(|| SPENT.take());
+    let _outer_spent = defer(|| spent.take().into_iter().for_each(|spent| SPENT.set(spent)));
     let _outer = (defer(|| BUDGET.set(budget)), defer(|| FOUND.set(found)));
     (translate(), FOUND.get().map_or(Ok(()), |field| Err(missed(field))))
 }
@@ -101,7 +106,20 @@ pub(crate) fn may_hold_ids<T>() -> bool {
 
 #[inline(always)]
 pub(crate) fn is_watched<T>() -> bool {
-    may_hold_ids::<T>() && BUDGET.get() > 0
+    may_hold_ids::<T>() && BUDGET.get() > 0 && spend(type_name::<T>(), 0) < BUDGET.get()
+}
+
+/// Adds to the bytes that were looked at of a type, and gives their sum.
+fn spend(name: &'static str, bytes: usize) -> usize {
+    SPENT.with_borrow_mut(|spent| {
+        let index =
+            spent.iter().position(|(known, _)| std::ptr::eq(*known, name) || *known == name).unwrap_or_else(|| {
+                spent.push((name, 0));
+                spent.len() - 1
+            });
+        spent[index].1 = spent[index].1.saturating_add(bytes);
+        spent[index].1
+    })
 }
 
 /// Called by `Entity`'s `Debug` and `Display`.
@@ -118,7 +136,7 @@ struct Sample {
 
 impl Sample {
     fn judge(self, name: &'static str, map: &mut dyn FnMut(Entity) -> Entity) {
-        BUDGET.set(BUDGET.get().saturating_sub(self.bytes.clamp(1, BYTES_PER_FIELD)));
+        spend(name, self.bytes.clamp(1, BYTES_PER_FIELD));
         LISTED.with_borrow_mut(|listed| listed.as_mut().map(|listed| listed.add(&self.ids, name)));
         if self.ids.into_iter().any(|id| map(id) != id) {
             FOUND.set(Some(name));

@@ -15,6 +15,6 @@ pub use answers::{Verdict, Writer, explain_match, writers};
 pub use report::{LoopSummary, Report, SyncPoint, to_chrome_trace, to_dot, to_mermaid};
 
 pub use crate::query::{Mismatch, QueryInfo};
-pub use crate::schedule::{Clash, GraphEdge, GraphNode, NodeKind, Revision};
+pub use crate::schedule::{Clash, GraphEdge, GraphNode, NodeKind};
 pub use crate::trace::{FrameSpan, Holdup, JobKind, JobSpan, LoopVersion, Skip, SkipReason, Trace, Wait, WaitCause};
-pub use crate::world::{Detail, DirectWrite, EntityInfo, TableInfo, Update, UpdateKind};
+pub use crate::world::{Detail, DirectWrite, EntityInfo, Revision, TableInfo, Update, UpdateKind};

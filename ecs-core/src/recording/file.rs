@@ -33,7 +33,7 @@ impl Clock {
     }
 
     fn is_valid(self) -> bool {
-        (0.0..=1e6).contains(&self.scale)
+        (0.0..=1e6).contains(&self.scale) && Time::FIXED_DELTAS.contains(&self.fixed_delta)
     }
 
     pub(super) fn set(self, time: &mut Time) {
@@ -47,9 +47,8 @@ impl Clock {
 
 /// Fails if the next frame would seem to hang. A `Clock` alone cannot tell, for it lacks the backlog.
 pub(super) fn check_steps(time: Time) -> Result<(), String> {
-    let catch_up = time.max_catch_up().mul_f64(time.scale().max(1.0).into());
-    let due = (time.fixed_backlog() + time.delta()).min(catch_up).as_nanos() / time.fixed_delta().as_nanos();
-    match due <= MOST_STEPS.into() {
+    let due = time.due_steps();
+    match due <= MOST_STEPS {
         true => Ok(()),
         false => Err(format!("frame {} would take {due} fixed steps, and the limit is {MOST_STEPS}", time.frame() + 1)),
     }

@@ -44,6 +44,7 @@ mod field;
 mod file;
 mod history;
 mod inputs;
+mod pace;
 mod recorder;
 mod replay;
 

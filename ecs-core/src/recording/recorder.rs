@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::fmt;
 use std::fs::File;
-use std::io::Write;
+use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use ecs_core::app::App;
@@ -13,19 +13,24 @@ use ecs_core::{Error, ErrorKind, Result, Time};
 
 use super::file::{Clock, FrameInput, InputIndex, Record, Writer, check_steps};
 use super::inputs::{Fault, Input, Inputs, MOST_EVENTS};
+use super::pace::Pace;
 
 /// A checksum of a world in which everything moves takes about ten frames' time.
 const FRAMES_BETWEEN_CHECKSUMS: u32 = 1024;
+/// The first intervals are shorter, so that a short recording has several checksums too.
+const INTERVAL_GROWTH: u32 = 32;
 
 /// Takes the place of [`App::run`] while a game is recorded. See the [module](super) for an example.
 ///
-/// It writes each frame's input before that frame runs, so a crash loses nothing. Its memory does not grow.
-pub struct Recorder<W: Write = File> {
+/// It writes each frame's input and flushes the sink before that frame runs, so the frame of a crash is in the file. A game
+/// that keeps up more than 2,000 frames a second is flushed twice a millisecond, and after a failure. Its memory does not grow.
+pub struct Recorder<W: Write = BufWriter<File>> {
     writer: Writer<W>,
+    pace: Pace,
     inputs: Vec<(Input, Box<dyn Any>)>,
     /// As the latest frame has left it.
     time: Time,
-    /// The frames between two checksums. They double up to the longest, so that a short recording has several too.
+    /// The frames between two checksums.
     interval: u32,
     longest_interval: u32,
     /// The frames since the latest checksum.
@@ -61,10 +66,10 @@ fn revisions(app: &mut App) -> [Revision; 2] {
 }
 
 fn check_undeclared(write: &DirectWrite, app: &mut App) -> Result {
-    let readers = app.schedule.readers_of(write, &app.world);
-    if write.is_left_out() && readers.is_empty() {
-        return Ok(());
+    if write.is_left_out() {
+        return app.schedule.check_isolated(&mut app.view, &mut app.world);
     }
+    let readers = app.schedule.readers_of(write);
     let cure = "let it write only resources and events that `Inputs` declares, and let systems do the rest";
     match readers.is_empty() {
         true => Err(undeclared(write, cure)),
@@ -79,7 +84,11 @@ impl Recorder {
     /// As for `new`.
     pub fn create(path: impl AsRef<Path>, app: &mut App, inputs: &Inputs) -> Result<Self> {
         let path = path.as_ref();
-        let open = || File::create(path).map_err(|error| cannot_write(format_args!("{}: {error}", path.display())));
+        let open = || {
+            File::create(path)
+                .map(BufWriter::new)
+                .map_err(|error| cannot_write(format_args!("{}: {error}", path.display())))
+        };
         Self::start(open, app, inputs)
     }
 }
@@ -94,7 +103,9 @@ impl<W: Write> Recorder<W> {
     }
 
     fn start(open: impl FnOnce() -> Result<W>, app: &mut App, inputs: &Inputs) -> Result<Self> {
-        app.schedule.check_isolated(&mut app.view, &app.world)?;
+        app.schedule.check_isolated(&mut app.view, &mut app.world)?;
+        // What earlier frames have read is in the save.
+        _ = app.world.check_direct_reads();
         if let Some(Input { type_name, .. }) = inputs.0.iter().find(|input| (input.is_left_out)(&app.world)) {
             let cure = "a replay could not wind it back; name it for saves instead";
             return Err(Error::new(
@@ -110,6 +121,7 @@ impl<W: Write> Recorder<W> {
         let (time, longest_interval) = (app.world.time(), FRAMES_BETWEEN_CHECKSUMS);
         let mut recorder = Self {
             writer,
+            pace: Pace::default(),
             inputs,
             time,
             interval: 1,
@@ -118,12 +130,13 @@ impl<W: Write> Recorder<W> {
             revisions: revisions(app),
             failure: None,
         };
+        recorder.flush()?;
         recorder.await_input(app);
         Ok(recorder)
     }
 
-    /// Sets how many frames lie between two checksums: at least 1. Until set they double from 1 to 1,024. A replay that goes another way is
-    /// noticed at the next one.
+    /// Sets how many frames lie between two checksums: at least 1. Until set they are 1, 32, and then 1,024. A replay
+    /// that goes another way is noticed at the next one.
     pub fn set_checksum_interval(&mut self, frames: u32) {
         (self.interval, self.longest_interval) = (frames.max(1), frames.max(1));
     }
@@ -134,7 +147,11 @@ impl<W: Write> Recorder<W> {
     /// That of the frame. Otherwise, once, why the recording has ended: the host has changed something that is no declared
     /// input, or the sink has failed. The frame runs all the same, as do later ones, and what was written can be replayed.
     pub fn run(&mut self, app: &mut App) -> Result {
-        self.attempt(|recorder| recorder.take_input(app).and_then(|input| recorder.write(&Record::Frame(input))));
+        self.attempt(|recorder| {
+            let input = recorder.take_input(app)?;
+            recorder.write(&Record::Frame(input))?;
+            if recorder.pace.allows_flush() { recorder.flush() } else { Ok(()) }
+        });
         let outcome = app.run();
         self.attempt(|recorder| recorder.write_outcome(app, outcome.is_ok()));
         outcome?;
@@ -164,7 +181,7 @@ impl<W: Write> Recorder<W> {
                 })?;
             }
             recorder.write(&Record::End)?;
-            recorder.writer.sink.flush().map_err(cannot_write)
+            recorder.flush()
         });
         self.failure.map_or(Ok(self.writer.sink), |(error, _)| Err(error))
     }
@@ -173,6 +190,8 @@ impl<W: Write> Recorder<W> {
         if self.failure.is_none()
             && let Err(error) = step(self)
         {
+            // The error that has ended the recording says more than one from here.
+            _ = self.flush();
             self.failure =
                 Some((error.context(format_args!("the recording ends after frame {}", self.time.frame())), false));
         }
@@ -180,6 +199,10 @@ impl<W: Write> Recorder<W> {
 
     fn write(&mut self, record: &Record<'_>) -> Result {
         self.writer.write(record).map_err(cannot_write)
+    }
+
+    fn flush(&mut self) -> Result {
+        self.writer.sink.flush().map_err(cannot_write)
     }
 
     fn await_input(&mut self, app: &mut App) {
@@ -210,7 +233,7 @@ impl<W: Write> Recorder<W> {
         }
         let [game, view] = revisions(app);
         if view != self.revisions[1] {
-            app.schedule.check_isolated(&mut app.view, &app.world)?;
+            app.schedule.check_isolated(&mut app.view, &mut app.world)?;
         }
         if game != self.revisions[0] {
             return Err(undeclared(
@@ -232,12 +255,17 @@ impl<W: Write> Recorder<W> {
         }
         if !has_succeeded {
             self.write(&Record::Failed)?;
+            self.flush()?;
         }
         self.unchecked += 1;
-        if self.unchecked >= self.interval {
-            (self.unchecked, self.interval) = (0, self.longest_interval.min(self.interval.saturating_mul(2)));
+        // A frame that has read outside data is in the file already, so a checksum must tell whether its replay holds.
+        let reads = app.world.check_direct_reads();
+        if self.unchecked >= self.interval || reads.is_err() {
+            (self.unchecked, self.interval) =
+                (0, self.longest_interval.min(self.interval.saturating_mul(INTERVAL_GROWTH)));
             self.write(&Record::Checksum(app.world.checksum()?))?;
         }
+        reads?;
         self.await_input(app);
         Ok(())
     }

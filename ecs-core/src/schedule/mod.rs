@@ -39,7 +39,6 @@ use frame::Frame;
 pub use graph::{Graph, NodeKind};
 pub(crate) use memory::{RunnerKey, Visit};
 pub use nodes::{GraphEdge, GraphNode};
-pub use outside::Revision;
 use plan::Plan;
 use skips::LatestFrame;
 use slot::{GroupCondition, Owner, Slot};
@@ -258,6 +257,10 @@ impl Schedule {
             plan.prepare_for(Purpose::Game, (&mut self.slots, &mut self.conditions), world)?;
             self.view_data = None;
         }
+        if plan.checked_outside != world.outside.revision {
+            outside::follow_outside_data((&mut self.slots, &mut self.conditions), world, World::note_outside_read)?;
+            plan.checked_outside = world.outside.revision;
+        }
         let detached = detached && !world.job_tracker.executor().is_on_shared_pool();
         nesting::frame(world, lent, |world| {
             let (tick, plan) = (world.time().frame() + 1, self.plan.as_mut().expect("it was just made"));
@@ -316,6 +319,9 @@ impl World {
         let mut slots = [Slot::new(system)];
         slots[0].group = TypeId::of::<RunSystem>();
         slots[0].check()?;
+        if self.guards_outside_data() {
+            outside::follow_outside_data((&mut slots, &mut []), self, Self::note_outside_read)?;
+        }
         let runner = slots[0].runner();
         runner.check_for_game()?;
         // Only a call that draws numbers counts, so that one peer can look at the world or dress it, and another not.

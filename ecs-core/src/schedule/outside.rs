@@ -1,19 +1,14 @@
 //! Which systems let data from outside the game into it.
 
-use std::sync::Arc;
-
 use super::Schedule;
 use super::plan::Plan;
+use super::slot::{GroupCondition, Slot};
 use super::view::runners;
-use crate::access::{Access, Data, Mode};
+use crate::access::{Access, Data};
 use crate::error::{Error, ErrorKind, Result};
 use crate::system::Runner;
 use crate::util::index::UniqueId;
-use crate::world::{DirectWrite, World};
-
-/// What a schedule consists of at one time, from [`Schedule::revision`]. Those of schedules that cannot run are all equal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Revision(UniqueId);
+use crate::world::{DirectWrite, Outsider, Revision, World};
 
 fn access_of(runner: &Runner) -> Access {
     let mut access = Access::default();
@@ -22,62 +17,72 @@ fn access_of(runner: &Runner) -> Access {
     access
 }
 
-impl Schedule {
-    /// The paths of the systems that can change the game, and that read what the host has written, or what other systems
-    /// make of it. One that writes it too does not count, for it may only be filling it for the host.
-    pub fn readers_of(&mut self, write: &DirectWrite, world: &World) -> Vec<String> {
-        write.written.data().map_or_else(Vec::new, |data| self.readers_of_data(data, world))
-    }
+/// One that writes a value can read it too.
+fn can_read(runner: &Runner, access: &Access, data: Data) -> bool {
+    access.mode_of(data).is_some() && !runner.only_sends(data)
+}
 
-    fn readers_of_data(&mut self, data: Data, world: &World) -> Vec<String> {
-        let (mut reached, mut readers) = (vec![data], Vec::new());
-        let mut systems: Vec<_> =
-            runners(&mut self.slots, &mut self.conditions).map(|runner| (access_of(runner), &*runner)).collect();
-        while let Some(data) = reached.pop() {
-            for (access, runner) in systems.extract_if(.., |(access, _)| access.mode_of(data) == Some(Mode::Read)) {
-                match runner.may_change_game(world) {
-                    true => readers.push(runner.name.to_string()),
-                    false => reached.extend(access.written()),
-                }
+/// Notes what a system writes that is in a view, or takes host data.
+pub(super) fn note_outside_writes(runner: &Runner, is_view: bool, world: &mut World) {
+    let place = if is_view { "is in a view" } else { "takes host data" };
+    for data in access_of(runner).written() {
+        let deed = format!("`{}` {place} and writes {data}", runner.name).into();
+        world.note_outside_write(data, &Outsider { deed, is_view });
+    }
+}
+
+/// Follows the world's outside data through the systems that cannot change the game, and gives `found` those that can.
+pub(super) fn follow_outside_data(
+    (slots, conditions): (&mut [Slot], &mut [GroupCondition]),
+    world: &mut World,
+    found: fn(&World, &Outsider, &dyn std::fmt::Display, Data) -> Result,
+) -> Result {
+    let systems: Vec<_> = runners(slots, conditions).map(|runner| (access_of(runner), &*runner)).collect();
+    let mut next = 0;
+    while let Some((data, outsider)) = world.outside.get(next) {
+        for (access, runner) in systems.iter().filter(|(access, runner)| can_read(runner, access, data)) {
+            match runner.may_change_game(world) {
+                true => found(world, &outsider, &format_args!("`{}` can change the game and", runner.name), data)?,
+                false => access.written().for_each(|written| world.note_outside_write(written, &outsider)),
             }
         }
-        readers
+        next += 1;
+    }
+    Ok(())
+}
+
+impl Schedule {
+    /// The paths of the systems that can read what the host has written.
+    pub fn readers_of(&mut self, write: &DirectWrite) -> Vec<String> {
+        let reads =
+            |runner: &&mut Runner| write.written.data().is_some_and(|data| can_read(runner, &access_of(runner), data));
+        runners(&mut self.slots, &mut self.conditions).filter(reads).map(|runner| runner.name.to_string()).collect()
     }
 
-    /// Checks that its frames depend on no host data, and on nothing that `view` writes.
+    /// Checks that its systems depend on no host data, on nothing that `view` writes, and on no left-out data that the host
+    /// has written while the world [logged](World::log_direct_writes) that. For reads through the world itself, see
+    /// [`World::check_direct_reads`].
     ///
     /// # Errors
-    /// If a system takes a `Host` and can change the game, or a system that can change the game reads what such a system or
-    /// the view writes.
-    pub fn check_isolated(&mut self, view: &mut Self, world: &World) -> Result {
-        let refuse =
-            |system: &Arc<str>, message: String| Err(Error::new(ErrorKind::UndeclaredInput, message).in_system(system));
-        let mut outsiders = Vec::new();
+    /// If a system that can change the game takes such data, or what other systems make of it.
+    pub fn check_isolated(&mut self, view: &mut Self, world: &mut World) -> Result {
         for runner in runners(&mut self.slots, &mut self.conditions).filter(|runner| !runner.params.hosts.is_empty()) {
             if runner.may_change_game(world) {
                 let host = runner.params.hosts[0].name();
                 let cure = "copy what the game needs into a resource between frames and declare that as an input, or move the system to the view";
-                return refuse(&runner.name, format!("it takes `{host}` and can change the game; {cure}"));
+                let message = format!("it takes `{host}` and can change the game; {cure}");
+                return Err(Error::new(ErrorKind::UndeclaredInput, message).in_system(&runner.name));
             }
-            outsiders.push((runner.name.clone(), access_of(runner)));
+            note_outside_writes(runner, false, world);
         }
-        let in_view = runners(&mut view.slots, &mut view.conditions);
-        outsiders.extend(in_view.map(|runner| (runner.name.clone(), access_of(runner))));
-        for (writer, access) in &outsiders {
-            for data in access.written() {
-                if let Some(reader) = self.readers_of_data(data, world).first() {
-                    let cure = "let the host write it between frames, and declare it as an input";
-                    return refuse(
-                        writer,
-                        format!("it is outside the game, but writes {data}, which `{reader}` reads; {cure}"),
-                    );
-                }
-            }
-        }
-        Ok(())
+        runners(&mut view.slots, &mut view.conditions).for_each(|runner| note_outside_writes(runner, true, world));
+        follow_outside_data((&mut self.slots, &mut self.conditions), world, |_, outsider, reader, data| {
+            Err(outsider.reaches(ErrorKind::UndeclaredInput, reader, data))
+        })
     }
 
-    /// Gives another value once systems were added, removed, replaced or switched, and for any other schedule.
+    /// Gives another value once systems were added, removed, replaced or switched, and for any other schedule. Those of
+    /// schedules that cannot run are all equal.
     pub fn revision(&mut self) -> Revision {
         let plan = Plan::get(&mut self.plan, &mut self.slots, &mut self.conditions, &self.refused, &self.states);
         Revision(plan.map_or(UniqueId::NONE, |plan| plan.id))

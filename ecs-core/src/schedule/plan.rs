@@ -95,6 +95,8 @@ pub(super) struct Plan {
     pub(super) attached_to: UniqueId,
     /// `None` until it first runs.
     pub(super) purpose: Option<Purpose>,
+    /// The revision of the world's outside data that the systems have been checked against.
+    pub(super) checked_outside: UniqueId,
     /// The stop hooks of the systems that were removed.
     pub(super) removed: Option<Step>,
     pub(super) startup: Vec<Step>,
@@ -214,6 +216,7 @@ impl Plan {
             attached_to: UniqueId::NONE,
             id: UniqueId::new(),
             purpose: None,
+            checked_outside: UniqueId::NONE,
             removed: hooks.step(&Owner::Removed, false),
             startup,
             startup_systems: Vec::new(),

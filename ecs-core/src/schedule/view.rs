@@ -3,7 +3,7 @@
 use super::frame::Frame;
 use super::plan::Plan;
 use super::slot::{GroupCondition, Slot};
-use super::{Schedule, nesting};
+use super::{Schedule, nesting, outside};
 use crate::error::{Error, ErrorKind, FirstPanic, Result, both, catch};
 use crate::system::{HostData, LentValue, Runner, lend, lent_values};
 use crate::util::index::UniqueId;
@@ -37,6 +37,9 @@ impl Plan {
         runners(slots, conditions).filter(|_| is_view).for_each(|runner| runner.note_view_events(world));
         let check = |runner: &mut Runner| if is_view { runner.check_for_view(world) } else { runner.check_for_game() };
         runners(slots, conditions).map(check).chain(is_view.then(|| self.check_for_view())).fold(Ok(()), both)?;
+        runners(slots, conditions)
+            .filter(|_| is_view)
+            .for_each(|runner| outside::note_outside_writes(runner, true, world));
         catch("the `Clone` of an event", || {
             for runner in runners(slots, conditions).filter(|runner| runner.has_readers()) {
                 runner.enter(world);

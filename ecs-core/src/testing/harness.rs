@@ -180,9 +180,7 @@ impl Harness {
     /// As for that.
     #[cfg(feature = "serde")]
     pub fn load(&mut self, types: &SaveTypes, save: &[u8]) -> Result {
-        self.app.world.load(&mut self.app.schedule, types, save)?;
-        self.logs.note_replacement();
-        Ok(())
+        self.app.world.load(&mut self.app.schedule, types, save)
     }
 
     /// The commands that the systems have recorded since the last call, played or not.

@@ -4,6 +4,7 @@ use std::any::{Any, TypeId, type_name};
 use std::collections::HashMap;
 
 use ecs_core::CommandRecord;
+use ecs_core::inspect::Revision;
 use ecs_core::prelude::*;
 
 /// A world that logs its events keeps at least this many of a type, once it drops any.
@@ -16,8 +17,8 @@ pub(super) struct Logs {
     cursors: HashMap<TypeId, (Box<dyn Any + Send + Sync>, u64)>,
     /// How many frames the harness has run.
     frames: u64,
-    /// The world's own count after the latest of them.
-    world_frame: u64,
+    /// The world's, when it was last looked at.
+    revision: Option<Revision>,
     /// The value of `frames` when the world's events were last replaced. Those not taken by then are gone.
     replaced_at: u64,
     /// Set when systems may have run on a world that was not logging.
@@ -37,7 +38,7 @@ impl Logs {
     }
 
     pub(super) fn end_frame(&mut self, world: &mut World) {
-        (self.frames, self.world_frame) = (self.frames + 1, world.time().frame());
+        self.frames += 1;
         self.collect(world);
     }
 
@@ -47,16 +48,10 @@ impl Logs {
         (self.has_gap, self.replaced_at) = (false, 0);
     }
 
-    /// A frame that the test ran by itself moves the count forward, and loses nothing.
     fn notice_replacement(&mut self, world: &World) {
-        let frame = world.time().frame();
-        if frame < std::mem::replace(&mut self.world_frame, frame) || !world.logs_commands() {
-            self.note_replacement();
+        if self.revision.replace(world.revision()) != Some(world.revision()) || !world.logs_commands() {
+            self.replaced_at = self.frames;
         }
-    }
-
-    pub(super) fn note_replacement(&mut self) {
-        self.replaced_at = self.frames;
     }
 
     fn collect(&mut self, world: &mut World) {

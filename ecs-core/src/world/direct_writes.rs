@@ -6,7 +6,7 @@ use std::mem::discriminant;
 use std::panic::Location;
 use std::sync::Arc;
 
-use super::{QueueType, World};
+use super::{Outsider, QueueType, World};
 use crate::access::{Data, ResourceType};
 use crate::component::{ComponentInfo, Resource};
 use crate::query::Description;
@@ -85,10 +85,12 @@ impl World {
     pub fn log_direct_writes(&mut self) {
         // Structural changes then test no flag of their own.
         self.deaths.is_on = true;
+        self.expect_replays();
         self.direct_writes = Some(Vec::new());
     }
 
-    /// Ends that log, and gives its first call for each type. `None` if the world was not logging.
+    /// Ends that log, and gives its first call for each type. A left-out type is only in the first log that meets it. `None`
+    /// if the world was not logging.
     #[inline]
     pub fn take_direct_writes(&mut self) -> Option<Vec<DirectWrite>> {
         self.direct_writes.take()
@@ -111,17 +113,23 @@ impl World {
     #[cold]
     fn add_direct_write(&mut self, written: Written, location: &'static Location<'static>) {
         let is_left_out = match written.data() {
+            _ if self.view.is_running => return,
+            Some(data) if self.outside.has(data, false) => return,
             Some(Data::Component(info)) if info.is_view() => return,
             Some(Data::Component(info)) => self.leaves_out_component(info),
             Some(Data::Resource(resource)) => self.leaves_out_resource(resource.id()),
             _ => false,
         };
-        if let Some(log) = self.direct_writes.as_mut().filter(|_| !self.view.is_running)
+        let write = DirectWrite { written, is_left_out, location };
+        if let Some(data) = written.data().filter(|_| is_left_out) {
+            self.note_outside_write(data, &Outsider { deed: write.to_string().into(), is_view: false });
+        }
+        if let Some(log) = &mut self.direct_writes
             && log.iter().all(|known| {
                 discriminant(&known.written) != discriminant(&written) || known.written.data() != written.data()
             })
         {
-            log.push(DirectWrite { written, is_left_out, location });
+            log.push(write);
         }
     }
 }

@@ -96,6 +96,11 @@ impl World {
         if const { B::PART_TRAITS.has(Traits::VIEW) } {
             PartsOf::<B>::SET.list().iter().try_for_each(|part| self.check_direct_read(part))?;
         }
+        if self.guards_outside_data() {
+            for part in &PartsOf::<B>::SET.list() {
+                self.note_direct_read(Data::Component(part));
+            }
+        }
         self.check_removal(at, &PartsOf::<B>::SET)?;
         let mut taken = None;
         self.apply_keeping_failure(Take { entity, at, taken: &mut taken });

@@ -14,6 +14,7 @@ mod hooks;
 mod job_tracker;
 mod new_ids;
 mod observers;
+mod outside;
 mod pending;
 mod precedence;
 mod predictions;
@@ -60,6 +61,8 @@ use new_ids::IdInboxes;
 pub(crate) use observers::ObserverEdits;
 use observers::Observers;
 pub use observers::{Observer, ObserverId};
+use outside::OutsideData;
+pub(crate) use outside::Outsider;
 pub(crate) use pending::{
     CommandView, CopyValue, FailureFlag, PendingBuffer, PendingCommands, PlayReport, PlaybackKey, RecordedBuffer,
 };
@@ -73,6 +76,7 @@ pub(crate) use readers::{
 };
 pub use record::{CommandKind, CommandRecord};
 pub(crate) use seed::Seed;
+pub use state::Revision;
 pub(crate) use state::{CloneLocal, CopyRules, Counters};
 pub(crate) use steps::Look;
 use steps::Stepping;
@@ -136,6 +140,7 @@ pub struct World {
     stepping: Option<Box<Stepping>>,
     /// Set while they are logged.
     direct_writes: Option<Vec<DirectWrite>>,
+    pub(crate) outside: OutsideData,
     view: ViewState,
     confirmation: Confirmation,
     /// The types of state that a schedule changes, of those that the world has met.
@@ -197,6 +202,7 @@ impl World {
             id_inboxes: IdInboxes::default(),
             stepping: None,
             direct_writes: None,
+            outside: OutsideData::default(),
             view: ViewState::default(),
             confirmation: Confirmation::default(),
             owned_states: hashbrown::HashSet::new(),

@@ -242,7 +242,13 @@ impl World {
     /// From here on, frames wait to be confirmed.
     pub(crate) fn expect_rollbacks(&mut self) {
         self.confirm_old_frames();
-        self.confirmation.can_roll_back = true;
+        if !std::mem::replace(&mut self.confirmation.can_roll_back, true) {
+            self.guard_outside_data();
+        }
+    }
+
+    pub(super) fn can_roll_back(&self) -> bool {
+        self.confirmation.can_roll_back
     }
 
     fn confirm_old_frames(&mut self) -> u64 {

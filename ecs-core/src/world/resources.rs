@@ -1,7 +1,7 @@
 //! Adds and removes resources.
 
 use super::{World, Written};
-use crate::access::ResourceType;
+use crate::access::{Data, ResourceType};
 use crate::component::Resource;
 
 impl World {
@@ -22,6 +22,7 @@ impl World {
     /// Takes a resource out of the world.
     #[track_caller]
     pub fn remove_resource<R: Resource>(&mut self) -> Option<R> {
+        self.note_direct_read(Data::Resource(ResourceType::of::<R>()));
         self.note_direct_write(Written::Resource(ResourceType::of::<R>()));
         self.storage_mut().resources.remove()
     }

@@ -9,6 +9,7 @@ use super::{EventNumber, QueueType, ReaderKind, ReadersBefore, RecordedBuffer, S
 use crate::component::ComponentInfo;
 use crate::error::Result;
 use crate::storage::{Fill, Timeline, Version};
+use crate::util::index::UniqueId;
 
 /// Clones the `Option<T>` behind a `Local<T>`.
 pub type CloneLocal = fn(&(dyn Any + Send)) -> Box<dyn Any + Send>;
@@ -53,7 +54,16 @@ pub(crate) struct Counters {
     pub(crate) lone_readers: Vec<(Arc<str>, &'static QueueType, EventNumber)>,
 }
 
+/// Tells whether something is still the same, from [`World::revision`] or [`Schedule::revision`](crate::Schedule::revision).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Revision(pub(crate) UniqueId);
+
 impl World {
+    /// Gives another value after a restore or a load, and for any other world.
+    pub fn revision(&self) -> Revision {
+        Revision(self.timeline)
+    }
+
     /// Whether the component's values are no part of the game, so that a view may write them.
     pub(crate) fn leaves_out_component(&self, info: &ComponentInfo) -> bool {
         info.is_view() || self.copy_rules.left_out_components.contains_key(&info.id)

@@ -1,12 +1,11 @@
 //! The game's clock.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 const DEFAULT_DELTA: Seconds = Seconds::of(Duration::from_nanos(16_666_667));
 /// A third of a second: twenty default steps.
 const DEFAULT_CATCH_UP: u64 = 20 * DEFAULT_DELTA.nanos;
-const SHORTEST_STEP: Duration = Duration::from_micros(100);
-const LONGEST_STEP: Duration = Duration::from_secs(10);
 const LARGEST_SCALE: f32 = 1e6;
 
 /// No number of nanoseconds is a sixtieth of a second, so a backlog that misses a whole step by less than this share of
@@ -58,7 +57,7 @@ pub struct Time {
     /// The scale that `frame` has.
     applied_scale: f32,
     is_paused: bool,
-    /// Set while `frame` lacks a pause or a scale that was set during a frame.
+    /// Set while `frame` lacks a delta, a pause or a scale that was set during a frame.
     is_outdated: bool,
     /// Whether a schedule with fixed systems is running on this world, so that the others must leave the steps to it.
     steps_are_claimed: bool,
@@ -164,6 +163,9 @@ impl Default for Time {
 }
 
 impl Time {
+    /// The lengths that a fixed step can have: from a microsecond to a hundred years.
+    pub const FIXED_DELTAS: RangeInclusive<Duration> = Duration::from_micros(1)..=Duration::from_hours(100 * 8766);
+
     /// The length of this frame or step.
     #[inline]
     pub fn delta(&self) -> Duration {
@@ -239,7 +241,7 @@ impl Time {
     /// Sets the length of the frames to come, before the pause and the scale.
     pub fn set_delta(&mut self, delta: Duration) {
         self.unscaled = Seconds::of(delta).nanos;
-        self.rescale();
+        self.note_new_speed();
     }
 
     /// Stops or resumes the game's time, from the next frame on. Frames still run, with a delta of zero and no fixed step.
@@ -279,15 +281,22 @@ impl Time {
         scaled(self.catch_up, self.applied_scale.max(1.0))
     }
 
-    /// How many fixed steps the next frame would take.
-    #[cfg(feature = "serde")]
-    pub(crate) fn due_steps(&self) -> u64 {
+    /// How many fixed steps the next frame would take, when asked between frames.
+    pub fn due_steps(&self) -> u64 {
         (self.elapsed - self.stepped).saturating_add(self.frame.nanos).min(self.scaled_catch_up()) / self.step.nanos
     }
 
-    /// Sets the length of a fixed step, which is kept between 0.1 ms and 10 s.
+    /// Sets the length of a fixed step.
+    ///
+    /// # Panics
+    /// Unless it is among the [`FIXED_DELTAS`](Self::FIXED_DELTAS).
+    #[track_caller]
     pub fn set_fixed_delta(&mut self, delta: Duration) {
-        self.step = Seconds::of(delta.clamp(SHORTEST_STEP, LONGEST_STEP));
+        assert!(
+            Self::FIXED_DELTAS.contains(&delta),
+            "a fixed step cannot last {delta:?}; give a length from 1 µs to 100 years, or stop the steps with `set_paused`"
+        );
+        self.step = Seconds::of(delta);
     }
 
     /// Sets how much time the fixed steps of one frame may cover: a third of a second until set, and never less than
@@ -346,9 +355,8 @@ impl Time {
             steps_are_claimed,
         } = parts;
         let step = Duration::from_nanos(fixed_delta);
-        let is_valid = stepped <= elapsed
-            && (SHORTEST_STEP..=LONGEST_STEP).contains(&step)
-            && (0.0..=LARGEST_SCALE).contains(&scale);
+        let is_valid =
+            stepped <= elapsed && Self::FIXED_DELTAS.contains(&step) && (0.0..=LARGEST_SCALE).contains(&scale);
         is_valid.then(|| {
             let (step, steps) = (Seconds::of(step), steps.unwrap_or(stepped / fixed_delta));
             let mut time = Self {

@@ -262,3 +262,22 @@ fn a_placeholder_in_a_local_that_cannot_translate_it_is_an_error() {
     world.snapshot(&mut schedule).unwrap();
     assert_error(schedule.run(&mut world), ErrorKind::NotCopyable, &["forge", "Memory", "MapEntities"]);
 }
+
+#[test]
+fn large_fields_of_one_type_do_not_hide_a_missed_id_in_another() {
+    #[derive(Debug)]
+    #[expect(dead_code, reason = "only `Debug` reads it")]
+    struct Text(String);
+    #[derive(Debug)]
+    #[expect(dead_code, reason = "only `Debug` reads it")]
+    struct Mount(Entity);
+    #[derive(Component)]
+    struct Tank(Text, Mount);
+    #[system]
+    fn build(mut commands: Commands) {
+        let gun = commands.spawn(Sword).placeholder();
+        commands.spawn(Tank(Text("x".repeat(20_000)), Mount(gun)));
+    }
+
+    assert_error(World::new().run_system(build), ErrorKind::NotCopyable, &["Mount", "MapEntities"]);
+}

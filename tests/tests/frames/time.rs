@@ -114,3 +114,41 @@ fn a_frame_inside_a_fixed_step_leaves_the_rest_of_that_step_in_it() {
     let (mut world, mut schedule) = game();
     assert_eq!(steps(&mut world, schedule.add(inner), 1, 2 * sixtieth()), [1, 2]);
 }
+
+#[test]
+fn step_has_the_length_that_was_asked_for() {
+    let minute = Duration::from_secs(60);
+    for (step, delta, frames, count) in [
+        (minute, minute / 6, 12, 2),
+        (Duration::from_micros(20), minute / 6000, 1, 500),
+        (*Time::FIXED_DELTAS.end(), minute, 9, 0),
+    ] {
+        let (mut world, mut schedule) = game();
+        world.time_mut().set_fixed_delta(step);
+        assert_eq!(steps(&mut world, &mut schedule, frames, delta).len(), count);
+    }
+}
+
+#[test]
+#[should_panic(expected = "a fixed step cannot last 0ns")]
+fn step_of_no_length_is_refused() {
+    World::new().time_mut().set_fixed_delta(Duration::ZERO);
+}
+
+#[test]
+fn frame_keeps_its_delta_when_a_system_sets_another() {
+    #[system]
+    fn slow_down(world: &mut World) {
+        world.time_mut().set_delta(Duration::from_secs(1));
+    }
+    #[system]
+    fn add_up(time: Time, mut sum: Local<Duration>) {
+        *sum += time.delta();
+        assert_eq!(*sum, time.elapsed());
+    }
+
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    schedule.add((slow_down, add_up));
+    (0..3).for_each(|_| schedule.run(&mut world).unwrap());
+    assert_eq!(world.time().elapsed().as_millis(), 2016);
+}

@@ -555,3 +555,43 @@ fn host_can_filter_by_view_data_in_with_commands() {
     world.with_commands(|_, mut commands: Commands| commands.remove_matching::<With<Glow>, Glow>()).unwrap();
     assert_eq!(world.query::<&Glow>().iter().count(), 0);
 }
+
+#[test]
+fn game_that_is_rolled_back_cannot_take_what_a_view_writes() {
+    #[derive(Resource)]
+    struct Camera(u32);
+    #[derive(Resource, Clone)]
+    struct Aim(u32);
+    #[system]
+    fn pan(mut camera: ResMut<Camera>) {
+        camera.0 += 1;
+    }
+    #[system]
+    fn aim(camera: Res<Camera>, mut aim: ResMut<Aim>) {
+        aim.0 = camera.0;
+    }
+    #[system]
+    fn aim_directly(world: &mut World) {
+        world.insert_resource(Aim(world.resource::<Camera>().unwrap().0));
+    }
+
+    for is_direct in [false, true] {
+        let (mut world, mut game, mut view) = (World::new(), Schedule::new(), Schedule::new());
+        world.insert_resource(Camera(0));
+        world.insert_resource(Aim(0));
+        world.leave_out_resource::<Camera>();
+        _ = if is_direct { game.add(aim_directly) } else { game.add(aim) };
+        view.add(pan).run_view(&mut world).unwrap();
+        // A game that plays alone loses nothing by it.
+        game.run(&mut world).unwrap();
+        assert_eq!(world.resource::<Aim>().unwrap().0, 1);
+
+        world.snapshot(&mut game).unwrap();
+        for _ in 0..2 {
+            assert_error(game.run(&mut world), ErrorKind::View, &["pan", "Camera", "between frames"]);
+        }
+        view.run_view(&mut world).unwrap();
+        world.run_system(aim).unwrap();
+        assert_eq!(world.resource::<Aim>().unwrap().0, 2);
+    }
+}

@@ -16,7 +16,7 @@ const SECOND: Duration = Duration::from_secs(1);
 struct Corpse;
 #[derive(Resource, Clone, Serialize, Deserialize)]
 struct Steps(u32);
-#[derive(Event, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Event, Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Stepped(u32);
 
 #[system(group = FixedStep)]
@@ -192,5 +192,16 @@ fn events_that_a_restore_or_another_world_has_replaced_are_a_gap() -> Result {
         test.accept_gap();
         assert_eq!(test.take_events::<Stepped>().len(), 3);
     }
+    Ok(())
+}
+
+#[test]
+fn restore_to_a_later_frame_is_a_gap_too() -> Result {
+    let (mut test, mut ahead) = (Harness::for_game(install), Harness::for_game(install));
+    ahead.run_steps(5)?;
+    let later = ahead.app_mut().world.snapshot(())?;
+    test.run_steps(1)?;
+    test.app_mut().world.restore((), &later)?;
+    assert!(panic_message(|| _ = test.take_events::<Stepped>()).contains("replaced events that were not taken"));
     Ok(())
 }

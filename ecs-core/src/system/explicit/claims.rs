@@ -30,6 +30,8 @@ pub struct Claims {
     pub(super) others: Vec<DataAccess>,
     /// Resources that the world may lack.
     pub(super) optional: Vec<DataAccess>,
+    /// The queues to which the job only adds what others have sent.
+    pub(super) delivered: Vec<Data>,
     /// The resource whose elements the job goes through, and so cannot do without.
     pub(super) elements: Option<Data>,
     pub(super) readers: Vec<Unread>,
@@ -73,6 +75,7 @@ impl Claims {
             if let Data::Component(component) = access.data {
                 world.check_direct_read(component)?;
             }
+            world.note_direct_read(access.data);
             if access_set[..index]
                 .iter()
                 .any(|other| other.data == access.data && other.mode.conflicts_with(access.mode))
@@ -83,6 +86,7 @@ impl Claims {
                 return Err(Error::new(ErrorKind::Conflict, message));
             }
         }
+        self.delivered.iter().for_each(|&queue| access_set.push(DataAccess::everywhere(queue, Mode::Write)));
         query.inspect(|query| query.add_filter_access(access_set));
         Ok(())
     }

@@ -146,8 +146,8 @@ impl SystemState<'_> {
             (std::mem::take(&mut self.outboxes), self.failed.clone(), Claims::default());
         for &Outbox { queue, open_queue, .. } in &outboxes {
             open_queue(self.world);
-            if claims.others.iter().all(|known| known.data != queue) {
-                claims.others.push(DataAccess::everywhere(queue, Mode::Write));
+            if !claims.delivered.contains(&queue) {
+                claims.delivered.push(queue);
             }
         }
         let is_in_world = |job: &&Job| job.executor().id() == self.world.id();

@@ -54,6 +54,13 @@ impl Runner {
             || self.params.change_to_game(world).is_some()
     }
 
+    /// Whether `data` is a queue to which it sends events, and which neither it nor a condition reads.
+    pub(crate) fn only_sends(&self, data: Data) -> bool {
+        let is_it = |queue: &QueueType| Data::Resource(queue.resource) == data;
+        let mut readers = self.conditions.iter().chain([self]).flat_map(|runner| &runner.params.events.readers);
+        self.params.events.written_queues().any(is_it) && !readers.any(|reader| is_it(reader.declared))
+    }
+
     /// Fails if it or a condition names what only a view has.
     pub(crate) fn check_for_game(&self) -> Result {
         let named = self.conditions.iter().chain([self]).find_map(|runner| runner.params.named_view_data());

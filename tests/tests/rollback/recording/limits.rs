@@ -109,9 +109,9 @@ fn frame_at(delta: u64, fixed_delta: u64, max_catch_up: u64, scale: f32) -> Vec<
 }
 
 #[test]
-fn clock_with_a_scale_that_no_time_has_is_refused() {
-    for scale in [-1.0, 2e6, f32::INFINITY, f32::NAN] {
-        let outcome = play(&[start_of(game()), frame_at(1, 1, 1, scale)]);
+fn clock_with_a_scale_or_a_step_that_no_time_has_is_refused() {
+    for (step, scale) in [(1, -1.0), (1, 2e6), (1, f32::INFINITY), (1, f32::NAN), (0, 1.0), (u64::MAX, 1.0)] {
+        let outcome = play(&[start_of(game()), frame_at(1, step, 1, scale)]);
         assert_error(outcome, ErrorKind::InvalidRecording, &["damaged", "after 0 frames"]);
     }
 }
@@ -129,8 +129,6 @@ fn clock_that_owes_more_steps_than_the_limit_is_not_played() {
         (game(), frame_at((1 << 24) + 1, 1, u64::MAX, 1.0)),
         // The scale multiplies the catch-up too.
         (game(), frame_at(1000, 1, 1000, 1e6)),
-        // A step is cut to 10 s.
-        (game(), frame_at(u64::MAX, u64::MAX, u64::MAX, 1.0)),
         // The backlog counts.
         (stalled, frame_at(0, 1, u64::MAX, 1.0)),
     ] {

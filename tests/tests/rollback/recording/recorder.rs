@@ -248,3 +248,140 @@ fn left_out_data_cannot_be_an_input_nor_reach_the_game_through_other_such_data()
     app.world.insert_resource(Fan(1.0));
     assert_error(recorder.run(&mut app), ErrorKind::UndeclaredInput, &["Fan", "drift"]);
 }
+
+#[derive(Resource)]
+struct Keys(Vec<u32>);
+#[derive(Component)]
+struct Pressed(u32);
+#[derive(Event, Clone)]
+struct Click;
+
+fn with_outside_data(change: Change) -> App {
+    let mut app = populated(plain);
+    app.world.insert_resource(Keys(Vec::new()));
+    app.world.insert(hero(), Pressed(0)).unwrap();
+    app.world.leave_out_resource::<Keys>();
+    app.world.leave_out_component(|| Pressed(0));
+    app.world.leave_out_events::<Click>();
+    change(&mut app);
+    app
+}
+
+fn write_outside_data(world: &mut World) {
+    world.insert_resource(Keys(vec![1]));
+    world.get_mut::<Pressed>(hero()).into_iter().for_each(|pressed| pressed.0 += 1);
+    world.send_event(Click);
+}
+
+#[test]
+fn left_out_data_that_the_host_writes_is_refused_however_the_game_takes_it() {
+    #[system]
+    fn drain(mut keys: ResMut<Keys>, mut stick: ResMut<Stick>) {
+        stick.0 += keys.0.drain(..).count() as f32;
+    }
+    #[system(for_each)]
+    fn release(pressed: &mut Pressed, ship: &mut Ship) {
+        ship.at[0] += std::mem::take(&mut pressed.0) as f32;
+    }
+    #[system]
+    fn echo(mut heard: EventReader<Click>, mut sent: EventWriter<Click>, _: ResMut<Stick>) {
+        sent.send_batch(heard.read().next().cloned());
+    }
+    #[system]
+    fn directly(#[arg] read: fn(&mut World), world: &mut World) {
+        if world.time().frame() == 2 {
+            read(world);
+        }
+    }
+    #[system]
+    fn by_command(mut commands: Commands) {
+        commands.queue(|world| _ = world.resource::<Keys>());
+    }
+    #[system]
+    fn by_job(state: &mut SystemState) -> ecs_core::Result {
+        state.schedule(state.read_resource::<Keys>(), state.dependency(), |_| ()).map(drop)
+    }
+
+    let games: [(&str, Change); 15] = [
+        ("Keys", |app| _ = app.schedule.add(drain)),
+        ("Pressed", |app| _ = app.schedule.add(release)),
+        ("Click", |app| _ = app.schedule.add(echo)),
+        ("Keys", |app| _ = app.schedule.add(by_command)),
+        ("Keys", |app| _ = app.schedule.add(by_job)),
+        ("Keys", |app| _ = app.schedule.add(directly(|world| _ = world.resource::<Keys>()))),
+        ("Keys", |app| _ = app.schedule.add(directly(|world| _ = world.resource_mut::<Keys>()))),
+        ("Keys", |app| _ = app.schedule.add(directly(|world| _ = world.remove_resource::<Keys>()))),
+        ("Keys", |app| _ = app.schedule.add(directly(|world| world.run_system(drain).unwrap()))),
+        ("Keys", |app| _ = app.schedule.add(directly(|world| Schedule::new().add(drain).run(world).unwrap()))),
+        ("Pressed", |app| _ = app.schedule.add(directly(|world| _ = world.get::<Pressed>(hero())))),
+        ("Pressed", |app| _ = app.schedule.add(directly(|world| _ = world.get_mut::<Pressed>(hero())))),
+        ("Pressed", |app| _ = app.schedule.add(directly(|world| _ = world.remove::<Pressed>(hero())))),
+        ("Pressed", |app| _ = app.schedule.add(directly(|world| _ = world.query::<&Pressed>().count()))),
+        ("Click", |app| _ = app.schedule.add(directly(|world| _ = world.events::<Click>(&mut EventCursor::new())))),
+    ];
+    for (name, change) in games {
+        let mut app = with_outside_data(change);
+        let mut recorder = Recorder::new(Vec::new(), &mut app, &inputs()).unwrap();
+        recorder.run(&mut app).unwrap();
+        write_outside_data(&mut app.world);
+        assert_error(recorder.run(&mut app), ErrorKind::UndeclaredInput, &[name, "left out", "recorder.rs", "events"]);
+        recorder.run(&mut app).unwrap();
+    }
+}
+
+#[test]
+fn frame_that_has_read_outside_data_does_not_pass_for_a_good_one() {
+    #[system]
+    fn steer(world: &mut World) {
+        world.get_mut::<Health>(hero()).unwrap().0 += world.resource::<Keys>().unwrap().0.len() as i32;
+    }
+
+    let change: Change = |app| _ = app.schedule.add(steer);
+    let (mut app, mut file) = (with_outside_data(change), Vec::new());
+    let mut recorder = Recorder::new(&mut file, &mut app, &inputs()).unwrap();
+    (0..5).for_each(|_| recorder.run(&mut app).unwrap());
+    write_outside_data(&mut app.world);
+    assert_error(recorder.run(&mut app), ErrorKind::UndeclaredInput, &["ends after frame 5"]);
+    let mut replay = Replay::new(&file, with_outside_data(change), &inputs()).unwrap();
+    replay.seek(5).unwrap();
+    assert_error(replay.seek(6), ErrorKind::Diverged, &[]);
+}
+
+#[test]
+fn left_out_data_that_stays_outside_the_game_is_no_input() {
+    #[system]
+    fn send(mut clicks: EventWriter<Click>, _: ResMut<Stick>) {
+        clicks.send(Click);
+    }
+    #[system(for_each)]
+    fn show(pressed: &mut Pressed, keys: Res<Keys>) {
+        pressed.0 += keys.0.len() as u32;
+    }
+    #[system]
+    fn count(world: &mut World) {
+        assert!(world.has::<Pressed>(hero()) && world.get::<Health>(hero()).is_some());
+    }
+
+    let change: Change = |app| _ = app.schedule.add((send, show, count));
+    let mut app = with_outside_data(change);
+    let mut recorder = Recorder::new(Vec::new(), &mut app, &inputs()).unwrap();
+    for _ in 0..5 {
+        write_outside_data(&mut app.world);
+        recorder.run(&mut app).unwrap();
+        assert_eq!(app.world.resource::<Keys>().unwrap().0, [1]);
+    }
+    let mut replay = Replay::new(recorder.finish(&mut app).unwrap(), with_outside_data(change), &inputs()).unwrap();
+    assert_eq!(replay.seek(5).unwrap().checksum().unwrap(), app.world.checksum().unwrap());
+}
+
+#[test]
+fn buffered_file_has_the_frame_of_a_crash() {
+    let path = std::env::temp_dir().join(format!("crash-{}.play", std::process::id()));
+    let mut app = populated(plain);
+    let mut recorder = Recorder::create(&path, &mut app, &inputs()).unwrap();
+    (0..20).for_each(|_| recorder.run(&mut app).unwrap());
+    // The recorder is still open, as it is at an abort.
+    let replay = Replay::open(&path, game(plain), &inputs()).unwrap();
+    std::fs::remove_file(&path).unwrap();
+    assert_eq!((replay.frames(), replay.is_cut()), (0..=20, true));
+}
