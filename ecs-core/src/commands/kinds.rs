@@ -197,12 +197,13 @@ unsafe impl Command for Apply {
     }
 }
 
-pub(super) struct Queue<F>(pub(super) F);
+/// A closure, which no snapshot or save can hold.
+pub(crate) struct Queue<F>(pub(crate) F);
 
 // SAFETY: an opaque shape promises nothing.
-unsafe impl<F: FnOnce(&mut World) + Send + 'static> Command for Queue<F> {
+unsafe impl<F: FnOnce(&mut Playback<'_>) + Send + 'static> Command for Queue<F> {
     fn play(self, playback: &mut Playback<'_>) {
-        self.0(playback.world);
+        self.0(playback);
     }
 }
 
@@ -259,15 +260,5 @@ unsafe impl<B: Bundle> Command for ApplyWith<B> {
             bundle.map_part_entities(&mut |entity| ids.resolve(entity));
             change(world, entity, bundle)
         });
-    }
-}
-
-/// A command whose function does with the rest as it likes. It is never waiting between two frames.
-pub(crate) struct Deferred<T>(pub(crate) T, pub(crate) fn(T, &mut Playback<'_>));
-
-// SAFETY: an opaque shape promises nothing.
-unsafe impl<T: Send + 'static> Command for Deferred<T> {
-    fn play(self, playback: &mut Playback<'_>) {
-        self.1(self.0, playback);
     }
 }

@@ -22,7 +22,7 @@ use crate::world::{PlayReport, World};
 use buffer::Command;
 pub use buffer::CommandBuffer;
 pub(crate) use buffer::{RecordingInfo, SMALL_BYTES};
-pub(crate) use kinds::{ApplyToPair, ApplyWith, CopyPlayer, Deferred, Instantiate};
+pub(crate) use kinds::{ApplyToPair, ApplyWith, CopyPlayer, Instantiate, Queue};
 pub(crate) use placeholders::{Resolver, Tag};
 pub use points::*;
 use shape::Shape;
@@ -188,7 +188,7 @@ impl<'w, P> Commands<'w, P> {
     /// Runs a closure on the world. To work on an entity that these commands spawn, use [`queue_on`](Self::queue_on).
     #[inline]
     pub fn queue(&mut self, change: impl FnOnce(&mut World) + Send + 'static) {
-        self.push(kinds::Queue(change));
+        self.push(Queue(move |playback: &mut Playback<'_>| change(&mut *playback.world)));
     }
 
     /// Runs a closure on the world and an entity, as a command of your own. Placeholders become real ids, in `data`
@@ -269,7 +269,7 @@ impl Playback<'_> {
         }
         play(self);
         if is_stepped {
-            self.world.end_command();
+            self.world.show_detail();
         }
     }
 

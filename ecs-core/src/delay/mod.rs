@@ -5,7 +5,7 @@ mod erased;
 use std::any::Any;
 use std::time::Duration;
 
-use crate::commands::{Commands, Deferred, Playback};
+use crate::commands::{Commands, Playback, Queue};
 use crate::component::{Bundle, ComponentInfo, ComponentSet, EnableableComponent, PartsOf};
 use crate::entity::Entity;
 use crate::storage::RawVec;
@@ -96,14 +96,15 @@ impl DelayedCommands<'_> {
     ) {
         let placeholder = matches!(kind, CommandKind::Spawn | CommandKind::Instantiate).then_some(Entity::DANGLING);
         let command = ErasedCommand { kind, target, placeholder, components, values };
-        self.commands.push(Deferred((self.delay, command), put_off));
+        let delay = self.delay;
+        self.commands.push(Queue(move |playback: &mut Playback<'_>| put_off(delay, command, playback)));
     }
 }
 
 impl_debug!([] DelayedCommands<'_>, |this| delay = this.delay);
 
 /// Starts the delay. No later playback looks into a delayed command, so its placeholders must become ids now.
-fn put_off((delay, mut command): (Duration, ErasedCommand), playback: &mut Playback<'_>) {
+fn put_off(delay: Duration, mut command: ErasedCommand, playback: &mut Playback<'_>) {
     let mut unknown = None;
     let mut resolve = |entity| {
         let id: Entity = playback.ids.resolve(entity);

@@ -137,6 +137,7 @@ impl World {
     /// Sets how long events of one type are kept although no reader waits for them: for at least `frames` frames after
     /// the one in which they were sent, and after that for as long as they are among the `latest`. The defaults are 16
     /// and 1,024.
+    #[track_caller]
     pub fn keep_events<E: Event>(&mut self, frames: u32, latest: u32) {
         self.open_event_queue::<E, false>();
         let queue = self.resource_mut::<EventQueue<E>>().expect("the queue was just opened");

@@ -6,6 +6,7 @@ use std::slice;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::EventQueue;
+use crate::util::impls::impl_debug;
 use crate::world::{EventNumber, Position};
 
 /// Reads the events that this reader has not read yet, oldest first. Other readers get them too.
@@ -77,11 +78,7 @@ impl<'w, E> EventReader<'w, E> {
     }
 }
 
-impl<E> fmt::Debug for EventReader<'_, E> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("EventReader").field("unread", &self.len()).field("lost", &self.lost).finish()
-    }
-}
+impl_debug!([E] EventReader<'_, E>, |this| unread = this.len(), lost = this.lost);
 
 /// The iterator of [`EventReader::read`].
 #[must_use = "an event counts as read only once the iterator has yielded it"]

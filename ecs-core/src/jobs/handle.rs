@@ -61,13 +61,8 @@ impl JobHandle {
         for job in self.awaited() {
             job.executor().wait(job);
         }
-        let mut earliest: Option<&Job> = None;
-        for job in self.awaited() {
-            if job.outcome().is_err() && earliest.is_none_or(|kept| job.origin().rank < kept.origin().rank) {
-                earliest = Some(job);
-            }
-        }
-        earliest.map_or(Ok(()), Job::outcome)
+        let failed = self.awaited().filter(|job| job.error().is_some());
+        failed.min_by_key(|job| job.origin().rank).map_or(Ok(()), Job::outcome)
     }
 
     /// The jobs that a job scheduled after this handle waits for.

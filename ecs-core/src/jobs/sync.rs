@@ -46,19 +46,18 @@ pub(super) fn sleep<'a, T>(condvar: &Condvar, guard: MutexGuard<'a, T>) -> Mutex
     condvar.wait(guard).unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Polls for about as long as it takes to wake a sleeping thread, and says whether `happened` came true.
-pub(super) fn spin_until(happened: impl Fn() -> bool) -> bool {
+/// Polls for about as long as it takes to wake a sleeping thread, or until `happened` comes true.
+pub(super) fn spin_until(happened: impl Fn() -> bool) {
     for _ in 0..48 {
         for _ in 0..8 {
             // Pausing first keeps us off the lock's cache line while another thread queues a run of jobs.
             (0..4).for_each(|_| std::hint::spin_loop());
             if happened() {
-                return true;
+                return;
             }
         }
         thread::yield_now();
     }
-    false
 }
 
 #[cfg(test)]

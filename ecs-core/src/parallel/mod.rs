@@ -5,10 +5,9 @@ mod lend;
 mod source;
 mod threads;
 
-use std::fmt;
-
 use crate::jobs::{LoopCosts, Workers};
 use crate::query::{Query, QueryData};
+use crate::util::impls::impl_debug;
 
 pub use lend::Lend;
 use source::fold_batches;
@@ -120,11 +119,7 @@ impl<'w, S: Source> ParLoop<'w, S> {
     }
 }
 
-impl<S: Source> fmt::Debug for ParLoop<'_, S> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ParLoop").field("rows", &self.source.rows()).field("batch_size", &self.batch_size).finish()
-    }
-}
+impl_debug!([S: Source] ParLoop<'_, S>, |this| rows = this.source.rows(), batch_size = this.batch_size);
 
 impl<D: QueryData, F> Query<'_, D, F> {
     /// Begins a parallel loop over the entities. What the query writes counts as changed from here on.

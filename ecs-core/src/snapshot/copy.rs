@@ -1,6 +1,5 @@
 //! Taking a snapshot, and going back to it.
 
-use std::fmt;
 use std::sync::Mutex;
 
 use super::Schedules;
@@ -11,6 +10,7 @@ use crate::error::{Error, ErrorKind, FirstPanic, Result, catch};
 use crate::jobs::Workers;
 use crate::schedule::Schedule;
 use crate::storage::{BoxedResource, Image, RawSlice, RawVec, ReadView, ResourceRef, Storage};
+use crate::util::impls::impl_debug;
 use crate::util::index::UniqueId;
 use crate::util::lock::{lock, unshared};
 use crate::world::change::Bulk;
@@ -50,11 +50,7 @@ impl Snapshot {
     }
 }
 
-impl fmt::Debug for Snapshot {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Snapshot").field("frame", &self.frame()).field("entities", &self.image.len()).finish()
-    }
-}
+impl_debug!([] Snapshot, |this| frame = this.frame(), entities = this.image.len());
 
 impl World {
     /// Copies the world, and what the systems of `schedules` remember, once every job has finished.
@@ -200,16 +196,9 @@ impl World {
             }
             Ok(copy)
         };
-        let duplicate = |RecordedBuffer { point, rank, frame, system, buffer, .. }: &mut RecordedBuffer| {
-            let buffer = buffer.duplicate(&copy).map_err(|error| error.in_system(system))?;
-            Ok(RecordedBuffer {
-                point: *point,
-                rank: *rank,
-                frame: *frame,
-                system: system.clone(),
-                buffer,
-                failed: None,
-            })
+        let duplicate = |recorded: &mut RecordedBuffer| {
+            let buffer = recorded.buffer.duplicate(&copy).map_err(|error| error.in_system(&recorded.system))?;
+            Ok(RecordedBuffer { system: recorded.system.clone(), buffer, failed: None, ..*recorded })
         };
         pending.iter_mut().map(duplicate).collect()
     }

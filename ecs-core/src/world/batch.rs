@@ -120,6 +120,7 @@ impl World {
         self.insert_clones::<(F, Absent<Despawned>), _>(bundle)
     }
 
+    #[track_caller]
     fn insert_clones<F: QueryFilter + 'static, B: Bundle + Clone>(&mut self, bundle: B) -> usize {
         self.change_matching::<F>(
             self.goes_one_by_one::<B>(),
@@ -180,11 +181,12 @@ impl World {
     /// their systems have removed them.
     #[track_caller]
     pub fn clear(&mut self) {
-        let mut panic = FirstPanic::default();
+        let (mut panic, logged) = (FirstPanic::default(), self.direct_write_count());
         panic.run(|| _ = self.despawn_matching::<(Allow<Disabled>, Allow<Prefab>)>());
         panic.run(|| self.despawn_all_with_hooks());
         // What hooks have spawned since goes without hooks, so that this ends.
         self.despawn_all(&mut panic);
+        self.locate_direct_write(logged);
         panic.resume();
     }
 
@@ -241,11 +243,12 @@ impl World {
                 self.keep_failure(error);
             }
         } else {
-            let mut panic = FirstPanic::default();
+            let (mut panic, logged) = (FirstPanic::default(), self.direct_write_count());
             // A table that takes in the rows of an earlier one is changed with them, which does them no harm.
             for table in query.runs().map(|run| run.table).collect::<Vec<_>>() {
                 whole_table(self, table, self.storage().tables()[table].len(), &mut panic);
             }
+            self.locate_direct_write(logged);
             panic.resume();
         }
         count
@@ -270,11 +273,14 @@ impl World {
         if !batch.is_empty() {
             self.job_tracker.wait_for_all();
         }
+        let logged = self.direct_write_count();
         #[allow(clippy::manual_try_fold, reason = "an error must not stop the rest of the batch")]
-        batch.into_iter().fold(Ok(()), |outcome, (entity, item)| match self.storage().locate(entity) {
+        let outcome = batch.into_iter().fold(Ok(()), |outcome, (entity, item)| match self.storage().locate(entity) {
             Some(at) => both(outcome, change(self, entity, at, item)),
             None => outcome,
-        })
+        });
+        self.locate_direct_write(logged);
+        outcome
     }
 }
 

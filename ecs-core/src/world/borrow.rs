@@ -1,12 +1,12 @@
 //! The one place that lends out the storage and its values: to a structural change, to a direct call, or to a job.
 #![allow(unsafe_code)]
 
-use std::cell::UnsafeCell;
+use std::cell::{Cell, UnsafeCell};
 use std::panic::Location;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use super::steps::{LOOK, Look};
+use super::steps::Look;
 use super::{PendingCommands, Readers, Time, World, Written};
 use crate::access::{Data, DataAccess, Mode, ResourceType};
 use crate::component::words::{with_value, with_value_mut};
@@ -277,10 +277,19 @@ impl World {
     }
 }
 
-/// For `LOOK`, whose setter must take the pointer out again before the callback's borrow ends.
-pub(super) fn erase_look(look: &mut Look<'_>) -> NonNull<Look<'static>> {
+thread_local! {
+    /// The callback of the innermost stepped frame on this thread's stack, with its world. A world that is swapped out in
+    /// the middle of that frame thus takes no pointer along.
+    static LOOK: Cell<Option<(UniqueId, NonNull<Look<'static>>)>> = const { Cell::new(None) };
+}
+
+/// Lets `with_look` reach the callback while `run` runs.
+pub(super) fn lend_look<T>(world: UniqueId, look: &mut Look<'_>, run: impl FnOnce() -> T) -> T {
     // SAFETY: only the lifetime changes, and the result is no reference.
-    unsafe { std::mem::transmute::<NonNull<Look<'_>>, NonNull<Look<'static>>>(NonNull::from(look)) }
+    let erased = unsafe { std::mem::transmute::<NonNull<Look<'_>>, NonNull<Look<'static>>>(NonNull::from(look)) };
+    let outer = LOOK.replace(Some((world, erased)));
+    let _restore = defer(|| LOOK.set(outer));
+    run()
 }
 
 /// Lends the callback of the stepped frame that this thread is running on that world, if there is one.
@@ -288,7 +297,7 @@ pub(super) fn with_look(world: UniqueId, call: impl FnOnce(&mut Look<'_>)) {
     let taken = LOOK.take();
     let _restore = defer(|| LOOK.set(taken));
     if let Some((_, mut look)) = taken.filter(|(id, _)| *id == world) {
-        // SAFETY: `World::stepped` is further up this thread's stack, and nobody else has the pointer until it is put back.
+        // SAFETY: `lend_look` is further up this thread's stack, and nobody else has the pointer until it is put back.
         call(unsafe { look.as_mut() });
     }
 }

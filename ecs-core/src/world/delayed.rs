@@ -55,7 +55,7 @@ impl DelayQueue {
         while let Some(first) = buffers.first_entry().filter(|first| first.key().0 <= now.nanos) {
             let ((nanos, _), (frame, system, buffer)) = first.remove_entry();
             // With the lowest rank, whatever they find dead has died since they were recorded.
-            let (point, rank) = (PlaybackKey::Due(Moment { nanos, ..now }), Rank { update: 0, step: 0 });
+            let (point, rank) = (PlaybackKey::Due(Moment { nanos, ..now }), Rank::EARLIEST);
             due.push(RecordedBuffer { point, rank, frame, system, buffer, failed: None });
         }
         self.earliest[clock].store(buffers.keys().next().map_or(u64::MAX, |(nanos, _)| *nanos), Relaxed);
@@ -93,13 +93,13 @@ impl World {
 
 /// The commands that the playback of one buffer has put off, on their way to the queue.
 #[derive(Default)]
-pub(crate) struct PutOff {
+pub(crate) struct NewDelays {
     buffers: Vec<(Moment, Box<dyn PendingBuffer>)>,
     /// The queue's count when the latest was added.
     cancellations: u64,
 }
 
-impl PutOff {
+impl NewDelays {
     /// Those that no later command has cancelled.
     pub(crate) fn buffers(&mut self, world: &World) -> &mut Vec<(Moment, Box<dyn PendingBuffer>)> {
         let cancellations = world.pending().delayed.cancellations.load(Relaxed);

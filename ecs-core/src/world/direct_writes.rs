@@ -104,6 +104,20 @@ impl World {
         }
     }
 
+    #[inline]
+    pub(crate) fn direct_write_count(&self) -> usize {
+        self.direct_writes.as_ref().map_or(0, Vec::len)
+    }
+
+    /// Gives the caller's location to the write that followed the first `count`. A closure has logged it with its own.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn locate_direct_write(&mut self, count: usize) {
+        if let Some(write) = self.direct_writes.as_mut().and_then(|log| log.get_mut(count)) {
+            write.location = Location::caller();
+        }
+    }
+
     #[cold]
     pub(super) fn note_query_writes(&mut self, query: Arc<Description>, location: &'static Location<'static>) {
         let written = query.branches.iter().flat_map(|branch| branch.written());

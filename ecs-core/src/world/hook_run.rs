@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::World;
 use super::change::{Action, Actions, Change, Despawn, Notify};
 use super::derived::{Followed, Linked, Repair};
-use super::hooks::{FollowUps, Hook, Moment, hooks_of};
-use super::observers::Observing;
+use super::hooks::{FollowUps, Hook, HookPoint, hooks_of};
+use super::observers::ErasedObserver;
+use super::{World, Written};
 use crate::component::{ComponentInfo, Prefab, Traits};
 use crate::entity::{Entity, Location, Row};
 use crate::error::{Error, ErrorKind, FirstPanic, Result, catch};
@@ -49,7 +49,7 @@ struct HookRun {
     joins_cascade: bool,
 }
 
-type Heard = (Arc<Observing>, &'static ComponentInfo, usize);
+type Heard = (Arc<ErasedObserver>, &'static ComponentInfo, usize);
 
 impl HookRun {
     #[inline]
@@ -61,14 +61,14 @@ impl HookRun {
 
     fn call(&mut self, world: &mut World, entity: Entity, component: &'static ComponentInfo, hook: &dyn Fn(Hook<'_>)) {
         let called = catch("a hook", || {
-            hook(Hook::new(world, entity, component, &mut self.follow_ups));
+            hook(Hook { world: &*world, entity, component, follow_ups: &mut self.follow_ups });
             Ok(())
         });
         world.note_hook_outcome(component, called);
     }
 
     #[inline]
-    fn call_own(&mut self, world: &mut World, entity: Entity, actions: &Actions, moment: Moment) {
+    fn call_own(&mut self, world: &mut World, entity: Entity, actions: &Actions, moment: HookPoint) {
         for &(component, action, hooks) in actions {
             let all = [hooks.on_add, hooks.on_replace, hooks.on_remove];
             if let Some(hook) = moment.pick(all.map(|hook| hook.is_some()), action).and_then(|place| all[place]) {
@@ -83,7 +83,7 @@ impl HookRun {
         world: &mut World,
         entity: Entity,
         components: &mut dyn Iterator<Item = &'static ComponentInfo>,
-        pick: &dyn Fn(&Observing, &'static ComponentInfo) -> Option<usize>,
+        pick: &dyn Fn(&ErasedObserver, &'static ComponentInfo) -> Option<usize>,
     ) {
         let mut heard = SmallVec::<[Heard; 4]>::new();
         for component in components {
@@ -98,7 +98,7 @@ impl HookRun {
         }
     }
 
-    fn tell_observers(&mut self, world: &mut World, entity: Entity, actions: &Actions, moments: &[Moment]) {
+    fn tell_observers(&mut self, world: &mut World, entity: Entity, actions: &Actions, moments: &[HookPoint]) {
         let is_prefab = world.has::<Prefab>(entity);
         self.call_observers(world, entity, &mut actions.iter().map(|action| action.0), &|observer, component| {
             let action = action_on(actions, component).filter(|_| observer.sees_prefabs || !is_prefab)?;
@@ -109,17 +109,17 @@ impl HookRun {
     #[inline]
     fn before(&mut self, world: &mut World, entity: Entity, actions: &Actions) {
         if !world.observers.is_empty() {
-            self.tell_observers(world, entity, actions, &[Moment::Before]);
+            self.tell_observers(world, entity, actions, &[HookPoint::Before]);
         }
-        self.call_own(world, entity, actions, Moment::Before);
+        self.call_own(world, entity, actions, HookPoint::Before);
     }
 
     #[inline]
     fn after(&mut self, world: &mut World, entity: Entity, actions: &Actions) {
-        self.call_own(world, entity, actions, Moment::AfterReplacing);
-        self.call_own(world, entity, actions, Moment::AfterAdding);
+        self.call_own(world, entity, actions, HookPoint::AfterReplacing);
+        self.call_own(world, entity, actions, HookPoint::AfterAdding);
         if !world.observers.is_empty() {
-            self.tell_observers(world, entity, actions, &[Moment::AfterReplacing, Moment::AfterAdding]);
+            self.tell_observers(world, entity, actions, &[HookPoint::AfterReplacing, HookPoint::AfterAdding]);
         }
     }
 
@@ -132,11 +132,12 @@ impl HookRun {
         components.push(tag);
         self.call_observers(world, entity, &mut components.into_iter(), &|observer, component| {
             let has = observer.hooks.each_ref().map(Option::is_some);
-            let is_told = action_on(actions, component)
-                .is_some_and(|action| action != Action::Replace || Moment::AfterReplacing.pick(has, action).is_some());
+            let is_told = action_on(actions, component).is_some_and(|action| {
+                action != Action::Replace || HookPoint::AfterReplacing.pick(has, action).is_some()
+            });
             let (moment, action) = match is_prefab == (component == tag) {
-                true => (Moment::AfterAdding, Action::Add),
-                false => (Moment::Before, Action::Remove),
+                true => (HookPoint::AfterAdding, Action::Add),
+                false => (HookPoint::Before, Action::Remove),
             };
             moment.pick(has, action).filter(|_| !is_told && (component == tag || !observer.sees_prefabs))
         });
@@ -256,6 +257,10 @@ impl World {
     #[track_caller]
     fn apply_between_hooks(&mut self, change: impl Change) -> (Entity, Result) {
         let (mut run, mut actions) = (HookRun::begin(self), Actions::new());
+        // Here, and not in the closure, the log still learns who the caller is.
+        if !change.is_view_only() {
+            self.note_direct_write(Written::ENTITIES);
+        }
         let mut change = Some(change);
         let known = change.as_ref().and_then(|change| change.list_actions(self.storage(), &mut actions));
         let mut make = |world: &mut Self| world.apply(change.take().expect("it is made once"), Notify::Never).0;
@@ -372,7 +377,7 @@ impl World {
     pub(crate) fn run_arrival_hooks(&mut self, entities: &[Entity]) -> bool {
         let (mut run, mut actions) = (HookRun::begin(self), Actions::new());
         for &entity in entities {
-            if self.list_hooked(entity, Action::Add, &mut actions) {
+            if self.list_arrival(entity, &mut actions) {
                 run.follow(self, entity, &mut actions, None);
             }
         }
@@ -384,7 +389,7 @@ impl World {
             }
         }
         for &entity in entities {
-            if self.list_hooked(entity, Action::Add, &mut actions) {
+            if self.list_arrival(entity, &mut actions) {
                 run.after(self, entity, &actions);
             }
         }
@@ -393,16 +398,16 @@ impl World {
         changes
     }
 
-    /// Says whether the entity has hooked components, and if so sets `actions` to `action` for each.
+    /// Says whether the entity has hooked components, and if so sets `actions` to the adding of each.
     #[inline]
-    fn list_hooked(&self, entity: Entity, action: Action, actions: &mut Actions) -> bool {
+    fn list_arrival(&self, entity: Entity, actions: &mut Actions) -> bool {
         let storage = self.storage();
         let Some(at) = storage.locate(entity).filter(|&at| storage.any_has(Selection::Row(at), Traits::HOOKED)) else {
             return false;
         };
         let hooked = storage.sorted_components_at(at, |info| storage.tables().is_hooked(info));
         actions.clear();
-        actions.extend(hooked.into_iter().map(|info| (info, action, hooks_of(info))));
+        actions.extend(hooked.into_iter().map(|info| (info, Action::Add, hooks_of(info))));
         true
     }
 

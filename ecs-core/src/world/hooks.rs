@@ -36,22 +36,13 @@ pub(super) type FollowUps = Vec<(&'static ComponentInfo, Box<dyn FnOnce(&mut Wor
 /// assert_eq!(world.resource::<Alive>().unwrap().0, 1);
 /// ```
 pub struct Hook<'w> {
-    world: &'w World,
-    entity: Entity,
-    component: &'static ComponentInfo,
-    follow_ups: &'w mut FollowUps,
+    pub(super) world: &'w World,
+    pub(super) entity: Entity,
+    pub(super) component: &'static ComponentInfo,
+    pub(super) follow_ups: &'w mut FollowUps,
 }
 
 impl<'w> Hook<'w> {
-    pub(super) fn new(
-        world: &'w World,
-        entity: Entity,
-        component: &'static ComponentInfo,
-        follow_ups: &'w mut FollowUps,
-    ) -> Self {
-        Self { world, entity, component, follow_ups }
-    }
-
     pub(super) fn reborrow(&mut self) -> Hook<'_> {
         Hook { follow_ups: self.follow_ups, ..*self }
     }
@@ -101,13 +92,13 @@ pub(super) fn hooks_of(component: &ComponentInfo) -> &'static Hooks {
 
 /// A point in a change at which hooks run.
 #[derive(Clone, Copy)]
-pub(super) enum Moment {
+pub(super) enum HookPoint {
     Before,
     AfterReplacing,
     AfterAdding,
 }
 
-impl Moment {
+impl HookPoint {
     /// The place of the hook that an action calls now, among on add, on replace and on remove, given which of those exist.
     ///
     /// A pair of `on_add` and `on_remove` keeps a total or an index, which a new value must not get past.

@@ -34,7 +34,6 @@ mod trace;
 mod view;
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::sync::Arc;
 
 use rayon::ThreadPool;
@@ -43,6 +42,7 @@ use crate::error::Result;
 use crate::jobs::{Executor, Pool, PoolOwner, RunOptions, Workers};
 use crate::storage::{Storage, Version, timeline};
 use crate::trace::WaitCause;
+use crate::util::impls::impl_debug;
 use crate::util::index::UniqueId;
 
 pub(crate) use borrow::JobWorld;
@@ -293,16 +293,7 @@ impl Default for World {
     }
 }
 
-impl fmt::Debug for World {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let tables = self.storage().tables().as_slice().len();
-        f.debug_struct("World")
-            .field("entities", &self.len())
-            .field("tables", &tables)
-            .field("tick", &self.time.frame())
-            .finish()
-    }
-}
+impl_debug!([] World, |this| entities = this.len(), tables = this.tables().len(), frame = this.time.frame());
 
 impl Drop for World {
     fn drop(&mut self) {

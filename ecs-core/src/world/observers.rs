@@ -42,10 +42,10 @@ pub(super) type Callback = dyn Fn(Hook<'_>) + Send + Sync;
 /// # Ok::<(), ecs_core::Error>(())
 /// ```
 #[must_use = "add it with `World::add_observer`"]
-pub struct Observer<T>(Observing, PhantomData<fn() -> T>);
+pub struct Observer<T>(ErasedObserver, PhantomData<fn() -> T>);
 
 /// An observer, for code that does not know its component.
-pub(super) struct Observing {
+pub(super) struct ErasedObserver {
     pub(super) id: UniqueId,
     /// On add, on replace, on remove.
     pub(super) hooks: [Option<Box<Callback>>; 3],
@@ -70,7 +70,7 @@ impl<T: Component> Observer<T> {
             )
         };
         let sees_prefabs = TypeId::of::<T>() == TypeId::of::<Prefab>();
-        Self(Observing { id: UniqueId::NONE, hooks: [None, None, None], sees_prefabs }, PhantomData)
+        Self(ErasedObserver { id: UniqueId::NONE, hooks: [None, None, None], sees_prefabs }, PhantomData)
     }
 
     /// Runs `hook` after an entity has gained the component.
@@ -118,7 +118,7 @@ impl_debug!([T] Observer<T>);
 
 /// For each component, in the order of adding.
 #[derive(Default)]
-pub(super) struct Observers(HashMap<TypeId, Vec<Arc<Observing>>>);
+pub(super) struct Observers(HashMap<TypeId, Vec<Arc<ErasedObserver>>>);
 
 impl Observers {
     #[inline(always)]
@@ -127,7 +127,7 @@ impl Observers {
     }
 
     #[inline]
-    pub(super) fn of(&self, component: &ComponentInfo) -> &[Arc<Observing>] {
+    pub(super) fn of(&self, component: &ComponentInfo) -> &[Arc<ErasedObserver>] {
         self.0.get(&component.id).map_or(&[], Vec::as_slice)
     }
 }
@@ -159,7 +159,7 @@ impl World {
         self.note_direct_write(Written::Other("added an observer"));
         self.storage_mut().observe(component);
         self.note_observer_edit(id);
-        self.observers.0.entry(component.id).or_default().push(Arc::new(Observing { id, ..observer.0 }));
+        self.observers.0.entry(component.id).or_default().push(Arc::new(ErasedObserver { id, ..observer.0 }));
         ObserverId(component.id, id)
     }
 

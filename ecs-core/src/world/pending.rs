@@ -4,7 +4,7 @@ use std::any::{Any, TypeId};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use super::delayed::{DelayQueue, PutOff};
+use super::delayed::{DelayQueue, NewDelays};
 use super::{CommandKind, CommandRecord, Moment, World};
 use crate::component::ComponentInfo;
 use crate::entity::{Entity, NewIds, missed};
@@ -63,7 +63,7 @@ pub(crate) struct PlayReport {
     pub(crate) earlier_ids: Vec<Arc<NewIds>>,
     /// Whether its commands can have put no placeholder in the world.
     pub(crate) has_resolved_all: bool,
-    pub(crate) delayed: PutOff,
+    pub(crate) delayed: NewDelays,
 }
 
 /// Gives a copy of one value that a command holds.
@@ -175,36 +175,19 @@ pub(crate) struct PendingCommands {
     visitor: Mutex<()>,
     spares: Mutex<Vec<Box<dyn PendingBuffer>>>,
     /// Changed only while no job is in flight.
-    is_logging: AtomicBool,
-    log: Mutex<Vec<(Rank, CommandRecord)>>,
+    pub(super) is_logging: AtomicBool,
+    pub(super) log: Mutex<Vec<(Rank, CommandRecord)>>,
 }
 
 impl PendingCommands {
     pub(crate) fn push(&self, mut recorded: RecordedBuffer) {
-        if self.is_logging() {
+        if self.is_logging.load(Relaxed) {
             let rank = recorded.rank;
             lock(&self.log).extend(recorded.records().into_iter().map(|record| (rank, record)));
         }
         let mut pending = lock(&self.pending);
         pending.push(recorded);
         self.has_pending.store(true, Relaxed);
-    }
-
-    pub(super) fn is_logging(&self) -> bool {
-        self.is_logging.load(Relaxed)
-    }
-
-    pub(super) fn set_logging(&self, on: bool) {
-        self.is_logging.store(on, Relaxed);
-        if !on {
-            self.take_log();
-        }
-    }
-
-    pub(super) fn take_log(&self) -> Vec<CommandRecord> {
-        let mut log = std::mem::take(&mut *lock(&self.log));
-        sort_by_key(&mut log, |(rank, _)| *rank);
-        log.into_iter().map(|(_, record)| record).collect()
     }
 
     pub(super) fn replace_pending(&self, new: Vec<RecordedBuffer>) -> Vec<RecordedBuffer> {

@@ -40,25 +40,30 @@ impl World {
 
 impl<M: Component> Precedence<'_, M> {
     /// Only the writers of `M` run where it meets `Other`.
+    #[track_caller]
     pub fn wins_over<Other: Component>(self) {
         self.set(Some(member::<Other>()), Claim::Wins);
     }
 
     /// Only the writers of `M` run where it meets any member of one of its groups, unless that one wins over all too.
+    #[track_caller]
     pub fn wins_over_all(self) {
         self.set(None, Claim::Wins);
     }
 
     /// The writers of both run, in update order, where `M` meets `Other`.
+    #[track_caller]
     pub fn writes_with<Other: Component>(self) {
         self.set(Some(member::<Other>()), Claim::Shares);
     }
 
     /// The writers of both run where `M` meets any member of one of its groups, unless that one wins over all.
+    #[track_caller]
     pub fn writes_with_all(self) {
         self.set(None, Claim::Shares);
     }
 
+    #[track_caller]
     fn set(self, other: Option<&'static ComponentInfo>, claim: Claim) {
         let (rule, now) = (Rule { member: member::<M>(), other, claim }, self.world.version);
         if !self.world.storage().tables().precedence().has(rule) {

@@ -2,10 +2,13 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::World;
 use crate::component::{Component, ComponentInfo};
 use crate::entity::Entity;
+use crate::util::lock::lock;
+use crate::util::sort::sort_by_key;
 
 /// What a command does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -98,17 +101,22 @@ impl World {
     /// ```
     pub fn log_commands(&mut self, on: bool) {
         self.job_tracker.wait_for_all();
-        self.pending().set_logging(on);
+        self.pending().is_logging.store(on, Relaxed);
+        if !on {
+            self.take_command_log();
+        }
     }
 
     /// Whether [`log_commands`](Self::log_commands) is on.
     pub fn logs_commands(&self) -> bool {
-        self.pending().is_logging()
+        self.pending().is_logging.load(Relaxed)
     }
 
     /// The commands logged since the last call, played or not, in the order of the in-order run.
     pub fn take_command_log(&mut self) -> Vec<CommandRecord> {
         self.job_tracker.wait_for_all();
-        self.pending().take_log()
+        let mut log = std::mem::take(&mut *lock(&self.pending().log));
+        sort_by_key(&mut log, |(rank, _)| *rank);
+        log.into_iter().map(|(_, record)| record).collect()
     }
 }

@@ -1,16 +1,13 @@
 //! Shows the world to a caller after each update of a frame.
 
-use std::cell::Cell;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::ptr::NonNull;
 use std::sync::Arc;
 
-use super::borrow::{erase_look, with_look};
+use super::borrow::{lend_look, with_look};
 use super::{CommandRecord, RecordedBuffer, World};
 use crate::component::ComponentInfo;
 use crate::error::FirstPanic;
-use crate::util::index::UniqueId;
 
 /// What is done in one update.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,12 +105,6 @@ impl fmt::Display for Update {
 
 pub(crate) type Look<'a> = dyn FnMut(&Update, &World) + 'a;
 
-thread_local! {
-    /// The callback of the innermost stepped frame on this thread's stack, with its world. A world that is swapped out in
-    /// the middle of that frame thus takes no pointer along.
-    pub(super) static LOOK: Cell<Option<(UniqueId, NonNull<Look<'static>>)>> = const { Cell::new(None) };
-}
-
 /// How far a stepped frame has got.
 pub(super) struct Stepping {
     detail: Detail,
@@ -138,10 +129,8 @@ impl World {
             }
         };
         let stepping = Box::new(Stepping { detail, next_number: 0, current: None, commands: Vec::new() });
-        let (outer, outer_look) =
-            (self.stepping.replace(stepping), LOOK.replace(Some((self.id(), erase_look(guarded)))));
-        let outcome = catch_unwind(AssertUnwindSafe(|| run(self)));
-        LOOK.set(outer_look);
+        let outer = self.stepping.replace(stepping);
+        let outcome = lend_look(self.id(), guarded, || catch_unwind(AssertUnwindSafe(|| run(self))));
         self.stepping = outer;
         panic.resume();
         outcome.unwrap_or_else(|payload| resume_unwind(payload))
@@ -204,7 +193,7 @@ impl World {
         })
     }
 
-    /// Precedes one command of such a buffer. `end_command` follows it.
+    /// Precedes one command of such a buffer. `show_detail` follows it.
     #[cold]
     pub(crate) fn begin_command(&mut self) {
         if let Some(Stepping { current: Some(update), commands, .. }) = self.stepping.as_deref_mut() {
@@ -213,11 +202,7 @@ impl World {
     }
 
     #[cold]
-    pub(crate) fn end_command(&mut self) {
-        self.show_detail();
-    }
-
-    fn show_detail(&self) {
+    pub(crate) fn show_detail(&self) {
         if let Some(Stepping { detail: Detail::Commands, current: Some(update), .. }) = self.stepping.as_deref() {
             with_look(self.id(), |look| look(update, self));
         }

@@ -16,7 +16,7 @@ use std::time::Duration;
 ///
 /// In a scene it is written in seconds, as `(every: 0.3)` or `(after: 2)`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(try_from = "Written"))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Timer {
     /// Never zero, so that a timer always has something left to finish.
     length_ns: u64,
@@ -81,7 +81,7 @@ impl Timer {
 #[cfg(feature = "serde")]
 #[derive(Default, serde::Deserialize)]
 #[serde(default, rename = "Timer")]
-struct Written {
+struct TimerFields {
     length_ns: u64,
     passed_ns: u64,
     repeats: bool,
@@ -90,10 +90,32 @@ struct Written {
 }
 
 #[cfg(feature = "serde")]
-impl TryFrom<Written> for Timer {
+impl<'de> serde::Deserialize<'de> for Timer {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        /// A format without field names must be asked for exactly the fields that were written.
+        #[derive(Default, serde::Deserialize)]
+        #[serde(default, rename = "Timer")]
+        struct Compact {
+            length_ns: u64,
+            passed_ns: u64,
+            repeats: bool,
+        }
+
+        let written = if deserializer.is_human_readable() {
+            <TimerFields as serde::Deserialize>::deserialize(deserializer)?
+        } else {
+            let Compact { length_ns, passed_ns, repeats } = serde::Deserialize::deserialize(deserializer)?;
+            TimerFields { length_ns, passed_ns, repeats, ..TimerFields::default() }
+        };
+        Self::try_from(written).map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(feature = "serde")]
+impl TryFrom<TimerFields> for Timer {
     type Error = &'static str;
 
-    fn try_from(Written { length_ns, passed_ns, repeats, every, after }: Written) -> Result<Self, Self::Error> {
+    fn try_from(TimerFields { length_ns, passed_ns, repeats, every, after }: TimerFields) -> Result<Self, Self::Error> {
         let length = Duration::try_from_secs_f64(every + after).ok();
         let timer = match (length_ns != 0, every != 0.0, after != 0.0) {
             (true, false, false) => Some(Self { length_ns, passed_ns, repeats }),

@@ -20,7 +20,7 @@ pub(super) struct ViewState {
 }
 
 /// What a view's run changes of the game, until [`World::leave_view`] gives it back.
-pub(crate) struct GameAside {
+pub(crate) struct SuspendedGame {
     time: Time,
     version: Version,
     commands: Waiting,
@@ -44,16 +44,16 @@ impl World {
     ///
     /// The view's systems count versions on from the game's, which the game will use again. So none of them may take one
     /// of those as seen: see `Storage::settled`.
-    pub(crate) fn enter_view(&mut self) -> GameAside {
+    pub(crate) fn enter_view(&mut self) -> SuspendedGame {
         let time = self.time.for_view(self.view.delta, self.view.lead);
         self.storage().settle_at(Some(Version(self.version.0 - 1)));
         self.view.is_running = true;
         let commands = self.pending().swap_waiting(Waiting::default());
-        GameAside { time: std::mem::replace(&mut self.time, time), version: self.version, commands }
+        SuspendedGame { time: std::mem::replace(&mut self.time, time), version: self.version, commands }
     }
 
     /// Gives the latest version that no write will get again.
-    pub(crate) fn leave_view(&mut self, GameAside { time, version, commands }: GameAside) -> Version {
+    pub(crate) fn leave_view(&mut self, SuspendedGame { time, version, commands }: SuspendedGame) -> Version {
         (self.time, self.version, self.view.is_running) = (time, version, false);
         self.storage().settle_at(None);
         drop(self.pending().swap_waiting(commands));

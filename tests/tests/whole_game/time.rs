@@ -131,3 +131,9 @@ proptest! {
         prop_assert_eq!(serde_json::from_str::<Timer>(&serde_json::to_string(&timer).unwrap()).unwrap(), timer);
     }
 }
+
+#[test]
+fn a_timer_is_read_from_a_format_without_field_names() {
+    let timer = ecs_core::save::read_postcard::<Timer>(&[5, 0, 1], 10).unwrap();
+    assert_eq!(timer, Timer::every(Duration::from_nanos(5)));
+}

@@ -29,6 +29,6 @@ pub(super) fn sleep<'a, T>(condvar: &Condvar, guard: MutexGuard<'a, T>) -> Mutex
 }
 
 /// One poll: a spin may end at any moment, so more would only repeat the same cases.
-pub(super) fn spin_until(happened: impl Fn() -> bool) -> bool {
-    happened()
+pub(super) fn spin_until(happened: impl Fn() -> bool) {
+    happened();
 }

@@ -385,3 +385,21 @@ fn buffered_file_has_the_frame_of_a_crash() {
     std::fs::remove_file(&path).unwrap();
     assert_eq!((replay.frames(), replay.is_cut()), (0..=20, true));
 }
+
+#[test]
+fn a_refused_batch_is_named_by_the_line_of_the_host() {
+    let changes: [Change; 5] = [
+        |app| _ = app.world.despawn_batch([hero()]),
+        |app| _ = app.world.insert_batch([(hero(), Spark(1))]),
+        |app| _ = app.world.despawn_matching::<With<Ship>>(),
+        |app| app.world.clear(),
+        |app| app.world.keep_events::<Hit>(3, 3),
+    ];
+    for change in changes {
+        let mut app = populated(plain);
+        let mut recorder = Recorder::new(Vec::new(), &mut app, &inputs()).unwrap();
+        change(&mut app);
+        _ = recorder.run(&mut app);
+        assert_error(recorder.finish(&mut app).map(drop), ErrorKind::UndeclaredInput, &[file!()]);
+    }
+}
