@@ -133,16 +133,12 @@ impl Access {
 
     /// Whether it may write a component or a resource that `other` reads or writes.
     pub(crate) fn writes_data_of(&self, other: &Self) -> bool {
-        let is_used = |resource: ResourceType| other.resources.iter().any(|(used, _)| *used == resource);
-        self.whole_world
-            || self.components_written().any(|written| other.components_read().any(|read| read == written))
-            || at_least(&self.resources, Mode::Write).any(is_used)
+        self.whole_world || self.written().any(|data| other.mode_of(data).is_some())
     }
 
     /// Whether both use one component or resource.
     pub(crate) fn shares_data_with(&self, other: &Self) -> bool {
-        self.components_read().any(|ours| other.components_read().any(|theirs| ours == theirs))
-            || self.resources.iter().any(|(ours, _)| other.resources.iter().any(|(theirs, _)| ours == theirs))
+        self.listed().any(|(data, _)| other.mode_of(data).is_some())
     }
 
     #[inline(always)]

@@ -215,7 +215,7 @@ impl<T: Component + Comparable> Watch for ChangesWatch<T> {
     fn commit(&mut self, _: Grant<'_>, _: bool) {
         self.is_new = false;
         self.shadow.unseen.remove_all(&self.known);
-        self.shadow.forget_departed();
+        clear_list(&mut self.shadow.departed);
         clear_list(&mut self.renewed);
     }
 

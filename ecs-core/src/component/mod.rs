@@ -30,8 +30,7 @@ pub use requirement::Requirement;
 pub use resource::Resource;
 pub(crate) use set::{ComponentList, ComponentSet, PartsOf};
 pub use state_hash::{StateHash, StateHasher};
-use storage_kind::HasColumn;
-use storage_kind::sealed::Holds;
+use storage_kind::{HasColumn, Holds};
 pub use storage_kind::{InTable, Sparse, Split, StorageKind};
 pub(crate) use vtable::Constructor;
 

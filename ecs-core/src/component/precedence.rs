@@ -19,7 +19,7 @@ pub(crate) struct Rule {
 }
 
 /// At most one rule for each pair, and one for each member against all.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct PrecedenceRules {
     rules: Vec<Rule>,
     revision: UniqueId,

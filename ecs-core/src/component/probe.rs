@@ -21,7 +21,10 @@ impl<T: ?Sized> Probe<T> {
 
 #[doc(hidden)]
 pub trait ProbeClone<T> {
-    fn __cloner(&self) -> Option<fn(&T) -> T>;
+    #[inline(always)]
+    fn __cloner(&self) -> Option<fn(&T) -> T> {
+        None
+    }
 }
 
 impl<T: Clone> ProbeClone<T> for Probe<T> {
@@ -31,12 +34,7 @@ impl<T: Clone> ProbeClone<T> for Probe<T> {
     }
 }
 
-impl<T> ProbeClone<T> for &Probe<T> {
-    #[inline(always)]
-    fn __cloner(&self) -> Option<fn(&T) -> T> {
-        None
-    }
-}
+impl<T> ProbeClone<T> for &Probe<T> {}
 
 #[doc(hidden)]
 pub trait ProbeCopy {

@@ -159,9 +159,9 @@ macro_rules! state_hash {
 
 state_hash! {
     [] u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize => |value, hasher| value.hash(hasher);
-        [] (), bool, char, str, String, std::time::Duration => |value, hasher| value.hash(hasher);
-        // The rest of a placeholder tells which update took it, and schedules outside the game count among those.
-        [] Entity => |id, hasher| hasher.__word(if id.is_placeholder() { id.index().into() } else { id.to_bits() });
+    [] (), bool, char, str, String, std::time::Duration => |value, hasher| value.hash(hasher);
+    // The rest of a placeholder tells which update took it, and schedules outside the game count among those.
+    [] Entity => |id, hasher| hasher.__word(if id.is_placeholder() { id.index().into() } else { id.to_bits() });
     // The bits of a NaN may differ from one loop shape to another, so all count as one.
     [] f32, f64 => |value, hasher| (if value.is_nan() { !0 } else { value.to_bits() }).hash(hasher);
     [T: StateHash + ?Sized] &T, Box<T>, Arc<T> => |value, hasher| (**value).state_hash(hasher);
@@ -216,8 +216,8 @@ macro_rules! probe_hash {
 probe_hash! {
     [StateHash] &&&Probe<T> => |field, hasher| field.state_hash(hasher);
     [Hash] &&Probe<T> => |field, hasher| hasher.hash(field);
-        [Debug] &Probe<T> => |field, hasher| hasher.debug(field, type_name::<T>());
-        [] Probe<T> => |_, hasher| hasher.refuse(type_name::<T>());
+    [Debug] &Probe<T> => |field, hasher| hasher.debug(field, type_name::<T>());
+    [] Probe<T> => |_, hasher| hasher.refuse(type_name::<T>());
 }
 
 /// Finds a `StateHash` that the user wrote for the whole type.

@@ -1,8 +1,8 @@
 //! Where a component's values are kept, as a type, so that a loop is compiled for that place alone.
 
-/// [`InTable`], [`Sparse`] or [`Split`].
+/// [`InTable`], [`Sparse`] or [`Split`]. No other crate can name it, and so none can implement it.
 #[doc(hidden)]
-pub trait StorageKind: sealed::Sealed + 'static {
+pub trait StorageKind: 'static {
     const IS_SPARSE: bool = false;
     const IS_SPLIT: bool = false;
 
@@ -40,27 +40,17 @@ pub trait HasColumn: StorageKind {}
 impl HasColumn for InTable {}
 impl HasColumn for Split {}
 
-pub(super) mod sealed {
-    use super::{InTable, Sparse, Split};
+/// A kind of storage that can hold `T`. Unsafe code relies on a split component being `Copy`.
+#[diagnostic::on_unimplemented(
+    message = "`{T}` is not `Copy`, so it cannot be split",
+    note = "derive `Clone` and `Copy` for it, or drop `split`"
+)]
+pub trait Holds<T> {}
 
-    pub trait Sealed {}
-
-    impl Sealed for InTable {}
-    impl Sealed for Sparse {}
-    impl Sealed for Split {}
-
-    /// A kind of storage that can hold `T`. Unsafe code relies on a split component being `Copy`.
-    #[diagnostic::on_unimplemented(
-        message = "`{T}` is not `Copy`, so it cannot be split",
-        note = "derive `Clone` and `Copy` for it, or drop `split`"
-    )]
-    pub trait Holds<T> {}
-
-    impl<T> Holds<T> for InTable {}
-    impl<T> Holds<T> for Sparse {}
-    #[diagnostic::do_not_recommend]
-    impl<T: Copy> Holds<T> for Split {}
-}
+impl<T> Holds<T> for InTable {}
+impl<T> Holds<T> for Sparse {}
+#[diagnostic::do_not_recommend]
+impl<T: Copy> Holds<T> for Split {}
 
 /// In a column of the entity's table.
 #[doc(hidden)]

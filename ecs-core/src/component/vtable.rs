@@ -20,9 +20,8 @@ pub(crate) struct Vtable {
     pub(crate) is_copy: fn() -> bool,
     /// `(from, to, count)`, where `to` is uninitialised. After a panic it holds no value.
     pub(crate) clone: unsafe fn(*const u8, *mut u8, usize),
-    pub(crate) map_entities: unsafe fn(*mut u8, usize, WhichIds, &mut dyn FnMut(Entity) -> Entity),
-    /// Like `map_entities`, for some rows of a split column that begins at the pointer.
-    pub(crate) map_split_entities: Option<unsafe fn(*mut u8, Range<usize>, WhichIds, &mut dyn FnMut(Entity) -> Entity)>,
+    /// For some rows of the memory that begins at the pointer. The flag says whether that is a split column.
+    pub(crate) map_entities: unsafe fn(*mut u8, bool, Range<usize>, WhichIds, &mut dyn FnMut(Entity) -> Entity),
     /// Fills the list with the `FIRST_ID` of each of as many values.
     pub(crate) list_ids: Option<unsafe fn(*const u8, &mut [Entity])>,
     pub(crate) hash: unsafe fn(*const u8, &mut StateHasher),
@@ -49,12 +48,7 @@ impl Vtable {
                     slice::from_raw_parts_mut(to.cast(), count),
                 );
             },
-            map_entities: |first, count, which, map| {
-                // SAFETY: the caller lends us the values, and nobody else.
-                let values = unsafe { slice::from_raw_parts_mut(first.cast::<T>(), count) };
-                values.iter_mut().for_each(|value| value.map_entity_fields(&mut |id| which.map(id, map)));
-            },
-            map_split_entities: if is_split::<T>() { Some(map_split_entities::<T>) } else { None },
+            map_entities: map_entities::<T>,
             list_ids: if T::FIRST_ID.is_some() && !is_split::<T>() { Some(list_ids::<T>) } else { None },
             // SAFETY: the caller lends us a value.
             hash: |value, hasher| unsafe { (*value.cast::<T>()).hash_fields(hasher) },
@@ -67,17 +61,23 @@ impl Vtable {
 
 /// # Safety
 /// The caller lends us those rows, and nobody else.
-unsafe fn map_split_entities<T: Component>(
+unsafe fn map_entities<T: Component>(
     start: *mut u8,
+    is_split_column: bool,
     rows: Range<usize>,
     which: WhichIds,
     map: &mut dyn FnMut(Entity) -> Entity,
 ) {
+    let mut edit = |value: &mut T| value.map_entity_fields(&mut |id| which.map(id, map));
     for row in rows {
         // SAFETY: as the caller promises.
         unsafe {
-            with_value_mut(start.cast::<T>(), row, |value| value.map_entity_fields(&mut |id| which.map(id, map)))
-        };
+            if const { is_split::<T>() } && is_split_column {
+                with_value_mut(start.cast::<T>(), row, &mut edit);
+            } else {
+                edit(&mut *start.cast::<T>().add(row));
+            }
+        }
     }
 }
 

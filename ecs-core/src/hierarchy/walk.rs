@@ -196,7 +196,7 @@ impl<'w> WalkTable<'w> {
 
     /// The rows of a chunk that exist, and those of them that have a parent or a child.
     fn rows(&self, chunk: ChunkIndex) -> (RowMask, RowMask) {
-        let all = RowMask::MAX >> CHUNK_ROWS.saturating_sub(self.table.len() - chunk.first_row());
+        let all = chunk.mask(self.table.len());
         let sparse = self.sparse_holders.into_iter().chain(self.indexes).fold(0, |rows, some| rows | some.mask(chunk));
         (all, if self.holders.is_some() { all } else { sparse })
     }

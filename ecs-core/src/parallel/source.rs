@@ -11,7 +11,7 @@ use std::slice;
 use super::lend::Lend;
 use crate::jobs::{LoopCosts, Pieces, Workers};
 use crate::query::{Query, QueryData, RunList, Stamp};
-use crate::simd::{LoopShape, Rows};
+use crate::simd::{Loop, LoopShape, Rows};
 use crate::util::impls::impl_debug;
 use crate::util::inlined;
 
@@ -105,7 +105,7 @@ pub(super) fn fold_batches<S: Source, A: Send>(
 }
 
 /// # Safety
-/// `items` has as many rows as `rows`.
+/// `items` has as many rows as `rows`, and no split column.
 #[inline(always)]
 unsafe fn drive<R: Rows>(items: R, rows: Range<usize>, shape: LoopShape, mut body: impl FnMut(usize, R::Item)) {
     let mut next = rows.start;
@@ -114,7 +114,19 @@ unsafe fn drive<R: Rows>(items: R, rows: Range<usize>, shape: LoopShape, mut bod
         next += 1;
     });
     // SAFETY: as the caller promises.
-    unsafe { items.drive(rows.len(), shape, visit) };
+    unsafe { shape.run(OneSweep(items, rows.len(), visit)) };
+}
+
+struct OneSweep<R, F>(R, usize, F);
+
+impl<R: Rows, F: FnMut(R::Item)> Loop for OneSweep<R, F> {
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run<const SHAPE: u8>(self) {
+        // SAFETY: `drive` was promised the rows, and a loop without a tuner gets no shape with a stage.
+        unsafe { self.0.sweep::<SHAPE>(0..self.1, self.2) };
+    }
 }
 
 /// The items that a source which records nothing spells the same way.

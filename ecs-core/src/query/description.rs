@@ -272,7 +272,7 @@ impl Description {
     }
 
     pub(crate) fn names_sparse(&self) -> bool {
-        self.branches.iter().any(|branch| branch.named().iter().any(|info| info.is_sparse()))
+        self.branches.iter().any(|branch| branch.has_named(&ComponentInfo::is_sparse))
     }
 
     /// Whether every entity that matches has `component`.
@@ -280,15 +280,10 @@ impl Description {
         self.branches.iter().all(|branch| branch.requires(component))
     }
 
-    /// Whether the query asks for `Despawned` or a cleanup component.
+    /// Whether the query asks for a cleanup component, of which `Despawned` is one.
     pub(crate) fn finds_remains(&self) -> bool {
-        let mut finds = false;
-        for branch in &self.branches {
-            branch.condition.for_each_leaf(&mut |leaf| {
-                finds |= matches!(*leaf, FilterExpr::On(info) | FilterExpr::Present(info)
-                        if info.is_cleanup() || info == ComponentInfo::of::<crate::component::Despawned>());
-            });
-        }
-        finds
+        let is_cleanup =
+            |leaf: &FilterExpr| matches!(leaf, FilterExpr::On(info) | FilterExpr::Present(info) if info.is_cleanup());
+        self.branches.iter().any(|branch| branch.condition.has_leaf(&is_cleanup))
     }
 }

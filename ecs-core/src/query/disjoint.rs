@@ -57,15 +57,12 @@ fn disturbed(
 pub(crate) fn common_entity(branches: &[&Branch], members: &[&'static ComponentInfo]) -> Option<Vec<PresentComponent>> {
     let needs: Vec<_> = branches.iter().map(|branch| need(&branch.condition, &|| Formula::TRUE)).collect();
     let facts = satisfy(needs.iter().collect(), members.iter().map(|&member| (member, true)).collect())?;
-    let is_wanted_off =
-        |info| branches.iter().any(|branch| branch.condition.has_leaf(&|leaf| *leaf == FilterExpr::Off(info)));
-    Some(
-        facts
-            .into_iter()
-            .filter(|(_, has)| *has)
-            .map(|(info, _)| (info, members.contains(&info) || !is_wanted_off(info)))
-            .collect(),
-    )
+    let is_wanted_off = |info: &ComponentInfo| {
+        let is_off = |leaf: &FilterExpr| matches!(leaf, FilterExpr::Off(off) if *off == info);
+        branches.iter().any(|branch| branch.condition.has_leaf(&is_off))
+    };
+    let present = facts.into_iter().filter(|(_, has)| *has);
+    Some(present.map(|(info, _)| (info, members.contains(&info) || !is_wanted_off(info))).collect())
 }
 
 /// A formula over which components a table has.

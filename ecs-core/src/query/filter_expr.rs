@@ -4,7 +4,7 @@ use super::{ExactFilter, TargetFilter};
 use crate::component::ComponentInfo;
 
 /// A formula over an entity's components.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub enum FilterExpr {
     /// Present, and on if it is enableable.
     On(&'static ComponentInfo),

@@ -63,12 +63,8 @@ impl QueryInfo {
     }
 
     /// Why it turns away an entity with these components, each on or off. Empty if it matches.
-    pub(crate) fn mismatches(&self, held: &[PresentComponent], rules: &PrecedenceRules) -> Vec<Mismatch> {
-        self.mismatches_with_targets(held, rules, &|_, _| true)
-    }
-
     /// `any_target` says whether a link in that component leads to an entity that the other query matches.
-    pub(crate) fn mismatches_with_targets(
+    pub(crate) fn mismatches(
         &self,
         held: &[PresentComponent],
         rules: &PrecedenceRules,
@@ -177,13 +173,11 @@ impl fmt::Display for Mismatch {
                 )
             }
             Self::NoAlternative(lists) => {
-                let lists: Vec<_> = lists.iter().map(|reasons| joined(reasons, " and ")).collect();
+                let joined =
+                    |reasons: &Vec<Self>| reasons.iter().map(Self::to_string).collect::<Vec<_>>().join(" and ");
+                let lists: Vec<_> = lists.iter().map(joined).collect();
                 write!(f, "no alternative fits ({})", lists.join("; "))
             }
         }
     }
-}
-
-fn joined(reasons: &[Mismatch], separator: &str) -> String {
-    reasons.iter().map(Mismatch::to_string).collect::<Vec<_>>().join(separator)
 }

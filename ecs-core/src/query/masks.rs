@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{QueryState, RowScope, Run, RunList};
-use crate::storage::{CHUNK_ROWS, ChunkIndex, Grant, RowMask};
+use crate::storage::{CHUNK_ROWS, ChunkIndex, Grant};
 
 const WORD_ROWS: usize = 64;
 
@@ -44,8 +44,7 @@ impl RowMasks {
                 None => (from < chunks).then(|| ChunkIndex::new(from)),
             };
             while let Some(chunk) = first_candidate(next) {
-                let rows = chunk.first_row()..table.len().min(chunk.first_row() + CHUNK_ROWS);
-                let all = RowMask::MAX >> (CHUNK_ROWS - rows.len());
+                let (rows, all) = (chunk.rows(table.len()), chunk.mask(table.len()));
                 let mask = test.map_or(all, |test| test.mask(scope, active.table, chunk, all));
                 next = chunk.get() + 1;
                 if mask != 0 {

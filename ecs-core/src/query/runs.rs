@@ -116,8 +116,7 @@ impl<'a> RunCursor<'a> {
         let scope = RowScope { state: self.state, storage: self.storage, since: self.since };
         let chunk_count = table.len().div_ceil(CHUNK_ROWS);
         let load = |partial: &mut PartialTable, chunk: ChunkIndex| {
-            let missing_rows = CHUNK_ROWS.saturating_sub(table.len() - chunk.first_row());
-            partial.pending = test.mask(scope, partial.active.table, chunk, RowMask::MAX >> missing_rows);
+            partial.pending = test.mask(scope, partial.active.table, chunk, chunk.mask(table.len()));
             partial.next_chunk = chunk.get() + 1;
         };
         while partial.pending == 0 {

@@ -93,10 +93,6 @@ impl<'w, R, D: ReadOnlyQueryData<Item<'w>: fmt::Debug>, F> fmt::Debug for Target
     }
 }
 
-/// The finder of the query for the targets, which is good for as long as the access to the rows.
-#[derive(Clone, Copy)]
-pub struct TargetPointers(EntityFinder<'static>);
-
 pub struct TargetRows<'w, R, Item> {
     links: Values<R>,
     first: usize,
@@ -141,7 +137,8 @@ macro_rules! target_term {
             type Ref<'w: 's, 's> = $item;
             type Slices<'w> = ();
             type Rows<'w> = TargetRows<'w, R, $item>;
-            type Pointers = (Values<R>, TargetPointers);
+            // The finder is good for as long as the access to the rows.
+            type Pointers = (Values<R>, EntityFinder<'static>);
             const WIDTH: usize = 1;
 
             fn describe(builder: &mut QueryBuilder) {
@@ -156,13 +153,13 @@ macro_rules! target_term {
                 // SAFETY: our term is next. The query is current, and it and the storage outlive the use of pointers.
                 unsafe {
                     let finder = EntityFinder::new(&*std::ptr::from_ref(query), &*std::ptr::from_ref(storage), since);
-                    (<$link>::locate(columns), TargetPointers(finder))
+                    (<$link>::locate(columns), finder)
                 }
             }
 
             #[inline(always)]
-            unsafe fn rows<'w>((links, pointers): Self::Pointers, first: usize, _: usize) -> Self::Rows<'w> {
-                TargetRows { links, first, finder: pointers.0, item: PhantomData }
+            unsafe fn rows<'w>((links, finder): Self::Pointers, first: usize, _: usize) -> Self::Rows<'w> {
+                TargetRows { links, first, finder, item: PhantomData }
             }
 
             unsafe fn slices<'w>(_: Self::Pointers, _: usize, _: usize) -> Self::Slices<'w> {
@@ -235,14 +232,6 @@ impl TargetFilter {
         }
     }
 }
-
-impl PartialEq for TargetFilter {
-    fn eq(&self, other: &Self) -> bool {
-        (self.holder, self.query) == (other.holder, other.query)
-    }
-}
-
-impl Eq for TargetFilter {}
 
 /// # Safety
 /// Nobody is writing the links of the entity in that row.

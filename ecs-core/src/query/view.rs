@@ -54,7 +54,7 @@ pub struct Query<'w, D, F = ()> {
 
 /// All that the usual look-up needs, by value, so that a loop of look-ups keeps it in registers.
 #[derive(Clone, Copy)]
-pub(super) struct EntityFinder<'w> {
+pub struct EntityFinder<'w> {
     scope: RowScope<'w>,
     locator: Locator<'w>,
     /// Empty if being in a matched table is not enough. It lets a look-up reach its first term with one load.

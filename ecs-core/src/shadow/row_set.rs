@@ -40,7 +40,7 @@ impl RowSet {
     /// Adds the rows of a table from `first` up to `end`.
     pub(crate) fn insert_rows(&mut self, table: TableId, first: usize, end: usize) {
         for chunk in (first / CHUNK_ROWS..end.div_ceil(CHUNK_ROWS)).rev().map(ChunkIndex::new) {
-            self.add_mask(table, chunk, rows_below(end, chunk) & !rows_below(first, chunk));
+            self.add_mask(table, chunk, chunk.mask(end) & !chunk.mask(first));
         }
     }
 
@@ -98,13 +98,6 @@ impl RowSet {
 #[inline]
 fn bit(at: Location) -> RowMask {
     1 << (at.row.get() % CHUNK_ROWS)
-}
-
-/// The rows of `chunk` that come before row `end` of its table.
-#[inline]
-pub(super) fn rows_below(end: usize, chunk: ChunkIndex) -> RowMask {
-    let count = end.saturating_sub(chunk.first_row());
-    if count < CHUNK_ROWS { (1 << count) - 1 } else { RowMask::MAX }
 }
 
 /// The place of the first mask that has a row.

@@ -9,7 +9,6 @@ use std::mem;
 use smallvec::SmallVec;
 
 use super::compare::suspects;
-use super::row_set::rows_below;
 use super::sparse::SparseTable;
 use super::{Projection, RowSet, rows_of};
 use crate::component::{Component, ComponentInfo, StorageKind, Traits};
@@ -136,7 +135,7 @@ impl<P: Projection> Shadow<P> {
             }
         });
         self.unseen = unseen;
-        self.forget_departed();
+        clear_list(&mut self.departed);
     }
 
     pub(super) fn all_rows(&self) -> RowSet {
@@ -148,11 +147,6 @@ impl<P: Projection> Shadow<P> {
             table.masks().for_each(|(chunk, mask)| rows.add_mask(TableId::new(id), chunk, mask));
         }
         rows
-    }
-
-    /// Empties `departed`.
-    pub(crate) fn forget_departed(&mut self) {
-        clear_list(&mut self.departed);
     }
 
     /// Catches up with the tables. The grant may read the component everywhere, and no write up to `synced` is to come.
@@ -247,14 +241,14 @@ impl<P: Projection> Shadow<P> {
         let mut room = Vec::new();
         grant.workers.options.widened(inlined!(|| {
             while let Some(chunk) = first_written(next) {
-                let rows = chunk.first_row()..kept.min(chunk.first_row() + CHUNK_ROWS);
+                let rows = chunk.rows(kept);
                 if has_moved && !is_same(&self.tables[now.id.get()].entities[rows.clone()], &now.entities[rows.clone()])
                 {
                     rows.clone().filter_map(|row| self.replace_if_moved(now, row)).for_each(&mut follow);
                 }
                 let (old, new) =
                     (&mut self.tables[now.id.get()].values[rows.clone()], now.values.slice(rows, &mut room));
-                let all = rows_below(kept, chunk);
+                let all = chunk.mask(kept);
                 if let Some(sets) = marking.filter(|_| P::take_if_all_differ(old, new)) {
                     let seen = all & !self.unseen.mask(now.id, chunk);
                     sets.iter().for_each(|set| self.marks[set.get()].add_mask(now.id, chunk, seen));

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use smallvec::SmallVec;
 
 use super::row_set::first_filled;
-use super::{Baseline, Comparable, Extent, MarkIndex, RowSet, Shadow, SharedBaseline, Whole, differs};
+use super::{Baseline, Comparable, Extent, MarkIndex, RowSet, Shadow, SharedBaseline, Whole, clear_list, differs};
 use crate::component::Component;
 use crate::entity::Entity;
 use crate::simd::prefetch;
@@ -78,7 +78,7 @@ impl<T: Component + Comparable> Tracker for TrackerOf<T> {
         shadow.align(grant, synced, Some(&of_changes));
         if shadow.departed.is_empty() {
             // Gives back the room of an earlier burst.
-            shadow.forget_departed();
+            clear_list(&mut shadow.departed);
         }
         while let Some(gone) = shadow.departed.last() {
             if let Some(at) = shadow.find(grant.storage, gone.entity) {

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::cache::{StoreFence, streamed_bytes};
-use super::shape::{Loop, LoopShape, ShapeKind};
+use super::shape::ShapeKind;
 use super::stage::{Stage, ValueStage};
 use crate::component::words::LANES;
 use crate::util::inlined;
@@ -84,28 +84,6 @@ pub trait Rows: Sized {
     unsafe fn sweep<const SHAPE: u8>(self, rows: Range<usize>, mut body: impl FnMut(Self::Item)) {
         // SAFETY: as the caller promises.
         unsafe { (self,).sweep::<SHAPE>(rows, inlined!(|(item,)| body(item))) };
-    }
-
-    /// Calls `body` for each row, in order, in one version of the loop.
-    ///
-    /// # Safety
-    /// There are `len` rows, and no split column.
-    #[inline(always)]
-    unsafe fn drive(self, len: usize, shape: LoopShape, body: impl FnMut(Self::Item)) {
-        // SAFETY: as the caller promises.
-        unsafe { shape.run(OneSweep(self, len, body)) };
-    }
-}
-
-struct OneSweep<R, F>(R, usize, F);
-
-impl<R: Rows, F: FnMut(R::Item)> Loop for OneSweep<R, F> {
-    type Output = ();
-
-    #[inline(always)]
-    unsafe fn run<const SHAPE: u8>(self) {
-        // SAFETY: `drive` was promised the rows, and a loop without a tuner gets no shape with a stage.
-        unsafe { self.0.sweep::<SHAPE>(0..self.1, self.2) };
     }
 }
 

@@ -49,7 +49,8 @@ unsafe fn write_with_sparse(
     // SAFETY: as the caller promises. Each value goes to the set of its own type.
     unsafe {
         let put = inlined!(|info: &ComponentInfo, from| {
-            sets[table.presence(info).expect("it was just marked").set].insert(entity, (info, from), &mut panic);
+            let (stored, place) = sets[table.presence(info).expect("it was just marked").set].entry(entity);
+            stored.put(place, info, from, &mut panic);
         });
         write_values((table, row), parts, values, (now, replace), put);
     }
@@ -207,8 +208,9 @@ impl Storage {
             values.take_apart(inlined!(|info: &'static ComponentInfo, from, _| {
                 let presence = tables.presence_for(rows.table(), info, sparse);
                 presence.insert(first, now);
+                let (stored, place) = sparse[presence.set].entry(entity);
                 // SAFETY: the value is given away, to the set of its own type.
-                unsafe { sparse[presence.set].insert(entity, (info, from), &mut panic) };
+                unsafe { stored.put(place, info, from, &mut panic) };
             }));
             return panic.resume();
         }
@@ -264,7 +266,8 @@ impl Storage {
         // bundle is nothing but its parts.
         unsafe {
             let take = inlined!(|info: &ComponentInfo, to| {
-                sparse[table.presence(info).expect("the row has it").set].take(entity, info, to);
+                let (stored, place) = sparse[table.presence(info).expect("the row has it").set].vacate(entity);
+                stored.swap_remove_to(place, info, to);
             });
             read_bundle(table, row, parts, &mut bundle, take);
             set.for_each(inlined!(|info: &ComponentInfo| if info.is_sparse() {
@@ -291,9 +294,10 @@ impl Storage {
             &mut inlined!(|info: &ComponentInfo, offset| if let Some(presence) = table.presence_mut(info)
                 && presence.remove(from.row.get(), now)
             {
+                let (stored, place) = self.sparse[presence.set].vacate(entity);
                 // SAFETY: a bundle is nothing but its parts, and this one has one, at this offset.
                 unsafe {
-                    self.sparse[presence.set].take(entity, info, bundle.as_mut_ptr().cast::<u8>().add(offset));
+                    stored.swap_remove_to(place, info, bundle.as_mut_ptr().cast::<u8>().add(offset));
                     *taken = Some(bundle.assume_init_read());
                 }
             }),

@@ -101,16 +101,11 @@ impl Storage {
                 let mut chunks = 0..table.len().div_ceil(CHUNK_ROWS);
                 while let Some(chunk) = table.columns[column].first_changed(chunks.clone(), before) {
                     let (first, mut had_one) = (chunk.first_row(), false);
-                    table.map_entities(
-                        column,
-                        first..table.len().min(first + CHUNK_ROWS),
-                        WhichIds::Placeholders,
-                        &mut |id| {
-                            let real = ids.translate(id);
-                            had_one |= real != id;
-                            real
-                        },
-                    );
+                    table.map_entities(column, chunk.rows(table.len()), WhichIds::Placeholders, &mut |id| {
+                        let real = ids.translate(id);
+                        had_one |= real != id;
+                        real
+                    });
                     if had_one {
                         table.columns[column].stamp_row(first, now);
                     }

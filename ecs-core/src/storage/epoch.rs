@@ -20,6 +20,13 @@ impl LayoutEpoch {
     pub(crate) const NONE: Self = Self(UniqueId::NONE);
 }
 
+/// A new epoch.
+impl Default for LayoutEpoch {
+    fn default() -> Self {
+        Self(UniqueId::new())
+    }
+}
+
 /// The tables and all their columns share the counter. It changes only under `&mut Storage`.
 #[derive(Clone, Default)]
 pub(super) struct OccupancyEpoch(Arc<AtomicU64>);

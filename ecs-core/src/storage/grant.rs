@@ -5,10 +5,10 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr::NonNull;
 
-use super::{Cell, ChunkIndex, Column, Presence, RawSlice, ResourceRef, SparseSet, Storage, Version, offsets};
+use super::{Cell, ChunkIndex, Column, Presence, RawSlice, ResourceRef, SparseSet, Storage, Table, Version, offsets};
 use crate::access::{Data, DataAccess, Mode, ResourceType, TableSet};
 use crate::component::words::{Words, with_value};
-use crate::component::{Component, ComponentInfo, Resource, is_split};
+use crate::component::{Component, ComponentInfo, Name, Resource, is_split};
 use crate::entity::{Entity, Location, TableId};
 use crate::jobs::Workers;
 use crate::util::sort::sort_by_key;
@@ -184,6 +184,25 @@ impl Storage {
     }
 }
 
+impl Table {
+    /// The id in `row` for a message, with the entity's name if it has one.
+    #[cold]
+    pub(crate) fn label(&self, row: usize) -> String {
+        let entity = self.entities[row];
+        let Some(names) = self.find(ComponentInfo::of::<Name>()) else { return entity.to_string() };
+        // SAFETY: the row exists, and names are never written in place.
+        let name = unsafe { &*self.column(names).value(row).cast::<Name>() };
+        format!("{entity} {:?}", name.as_str())
+    }
+
+    /// The value of a shared component for all rows, which is that of the first.
+    pub(crate) fn shared_value(&self, component: &ComponentInfo) -> Option<RawSlice<'_>> {
+        let column = self.column(self.find(component).filter(|_| component.is_shared() && self.len() > 0)?);
+        // SAFETY: the first row exists, and shared values are never written in place.
+        Some(unsafe { RawSlice::new(column.info(), column.value(0), 1) })
+    }
+}
+
 /// A storage in which nothing is being written, so that all of it may be read.
 #[derive(Clone, Copy)]
 pub(crate) struct ReadView<'a>(&'a Storage);
@@ -214,8 +233,7 @@ impl<'a> ReadView<'a> {
         let table = &self.0.tables[table];
         table.presences().iter().map(move |presence| {
             let set = self.0.set_of(presence);
-            // SAFETY: nothing is being written.
-            SparseColumn { presence, values: unsafe { set.values() }, set, entities: table.entities() }
+            SparseColumn { presence, values: set.values(self), set, entities: table.entities() }
         })
     }
 

@@ -1,8 +1,9 @@
 //! Tables, columns, chunks and resources.
 //!
 //! A shared `&Storage` has a fixed structure. It gives raw pointers to values, and whoever follows one must have the
-//! right to that column, which a [`Grant`] proves. Structural changes need `&mut Storage`. Each
-//! finishes its bookkeeping before it runs a user's `Drop`.
+//! right to that column, which a [`Grant`] proves. Structural changes need `&mut Storage`. A user's `Drop` cannot
+//! reach the storage, and its panic waits until the change is whole.
+
 mod allocation;
 mod caches;
 mod cell;
@@ -106,6 +107,13 @@ impl ChunkIndex {
     pub(crate) fn rows(self, len: usize) -> Range<usize> {
         self.first_row()..len.min(self.first_row() + CHUNK_ROWS)
     }
+
+    /// The same rows as bits.
+    #[inline]
+    pub(crate) fn mask(self, len: usize) -> RowMask {
+        let count = len.saturating_sub(self.first_row());
+        if count < CHUNK_ROWS { (1 << count) - 1 } else { RowMask::MAX }
+    }
 }
 
 /// What a write is stamped with. Users get it as a `timeline::Version`, which also knows its timeline.
@@ -138,7 +146,7 @@ impl Storage {
     pub(crate) fn new() -> Self {
         Self {
             entities: Allocator::new(),
-            tables: Tables::new(),
+            tables: Tables::default(),
             sparse: SparseSets::default(),
             link_logs: LinkLogs::default(),
             transitions: Transitions::default(),

@@ -57,11 +57,6 @@ impl Presence {
         Self { id: info.id, info, traits, set, count: 0, edits: 0, chunks: Vec::new() }
     }
 
-    /// An empty one for another table.
-    pub(super) fn twin(&self) -> Self {
-        Self::new(self.info, self.traits, self.set)
-    }
-
     #[inline(always)]
     pub(crate) fn info(&self) -> &'static ComponentInfo {
         self.info

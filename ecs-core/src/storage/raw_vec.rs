@@ -104,6 +104,18 @@ impl RawVec {
         }
     }
 
+    /// Like `put`, for each of `values` and the next of `indices`.
+    pub(super) fn put_each(&mut self, mut values: Self, indices: impl Iterator<Item = usize>) {
+        let (info, count, mut panic) = (values.info(), values.len, FirstPanic::default());
+        assert!(info == self.info());
+        let first = values.release();
+        for (from, index) in (0..count).zip(indices) {
+            // SAFETY: the vector has given these values away.
+            unsafe { self.put(index, info, first.add(from * info.layout.size()), &mut panic) };
+        }
+        panic.resume();
+    }
+
     /// Drops one value, and moves the last into its place.
     #[inline(always)]
     pub(super) fn swap_remove(&mut self, index: usize, panic: &mut FirstPanic) {
@@ -174,16 +186,21 @@ impl RawVec {
     }
 
     pub(crate) fn map_entities(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
-        // SAFETY: we own that many values.
-        unsafe { (self.info().vtable.map_entities)(self.memory.value(0), self.len, WhichIds::All, map) }
+        self.map_entities_in(0..self.len, map);
     }
 
-    /// # Safety
-    /// `other` points to a value of this type, which nobody else is using.
-    pub(super) unsafe fn swap(&mut self, index: usize, other: *mut u8) {
-        assert!(index < self.len);
+    pub(super) fn map_entities_in(&mut self, rows: Range<usize>, map: &mut dyn FnMut(Entity) -> Entity) {
+        assert!(rows.end <= self.len);
+        // SAFETY: we own those values.
+        unsafe { (self.info().vtable.map_entities)(self.start(), false, rows, WhichIds::All, map) }
+    }
+
+    pub(super) fn swap(&mut self, index: usize, other: &mut Self, theirs: usize) {
+        assert!(self.info() == other.info() && index < self.len && theirs < other.len);
         // SAFETY: these are two values of one type, in different allocations.
-        unsafe { ptr::swap_nonoverlapping(self.memory.value(index), other, self.info().layout.size()) }
+        unsafe {
+            ptr::swap_nonoverlapping(self.memory.value(index), other.memory.value(theirs), self.info().layout.size())
+        }
     }
 
     /// # Safety

@@ -16,19 +16,21 @@ use crate::error::{Error, ErrorKind, FirstPanic};
 use crate::util::sort::sort_by_key;
 
 /// What the world does with a resource whose type it does not know.
-trait AnyResource: Any + Send + Sync {
-    fn type_name(&self) -> &'static str;
+pub(crate) trait AnyResource: Any + Send + Sync {
+    fn name(&self) -> &'static str;
     fn can_clone(&self) -> bool;
+    /// `None` if the type is not `Clone`.
     fn try_clone(&self) -> Option<BoxedResource>;
     fn hash(&self, hasher: &mut StateHasher);
-    fn text(&self) -> Option<String>;
-    fn holds_nothing(&self) -> bool;
+    /// `None` if the type is not `Debug`.
+    fn debug_text(&self) -> Option<String>;
+    fn is_blank(&self) -> bool;
     fn map_placeholders(&mut self, map: &mut dyn FnMut(Entity) -> Entity);
     fn drop_old(&mut self, given: &dyn Any);
 }
 
 impl<R: Resource> AnyResource for R {
-    fn type_name(&self) -> &'static str {
+    fn name(&self) -> &'static str {
         type_name::<R>()
     }
 
@@ -44,12 +46,12 @@ impl<R: Resource> AnyResource for R {
         self.hash_fields(hasher);
     }
 
-    fn text(&self) -> Option<String> {
-        self.debug_text()
+    fn debug_text(&self) -> Option<String> {
+        Resource::debug_text(self)
     }
 
-    fn holds_nothing(&self) -> bool {
-        self.is_blank()
+    fn is_blank(&self) -> bool {
+        Resource::is_blank(self)
     }
 
     fn map_placeholders(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
@@ -85,47 +87,20 @@ impl BoxedResource {
 
     pub(crate) fn view(&self) -> ResourceRef<'_> {
         // SAFETY: only one that lies in a `Resources` can be written through a shared reference, and that lends none out.
-        ResourceRef(unsafe { &*self.value.get() })
+        unsafe { &*self.value.get() }
     }
 }
 
 /// A resource that nobody is writing.
-#[derive(Clone, Copy)]
-pub(crate) struct ResourceRef<'a>(&'a dyn AnyResource);
+pub(crate) type ResourceRef<'a> = &'a dyn AnyResource;
 
-impl<'a> ResourceRef<'a> {
-    pub(crate) fn id(self) -> TypeId {
-        (self.0 as &dyn Any).type_id()
+impl dyn AnyResource {
+    pub(crate) fn id(&self) -> TypeId {
+        (self as &dyn Any).type_id()
     }
 
-    pub(crate) fn name(self) -> &'static str {
-        self.0.type_name()
-    }
-
-    pub(crate) fn can_clone(self) -> bool {
-        self.0.can_clone()
-    }
-
-    pub(crate) fn is_blank(self) -> bool {
-        self.0.holds_nothing()
-    }
-
-    /// `None` if the type is not `Clone`.
-    pub(crate) fn try_clone(self) -> Option<BoxedResource> {
-        self.0.try_clone()
-    }
-
-    pub(crate) fn hash(self, hasher: &mut StateHasher) {
-        self.0.hash(hasher);
-    }
-
-    /// `None` if the type is not `Debug`.
-    pub(crate) fn debug_text(self) -> Option<String> {
-        self.0.text()
-    }
-
-    pub(crate) fn downcast<R: Resource>(self) -> &'a R {
-        (self.0 as &dyn Any).downcast_ref().expect("the caller has compared the ids")
+    pub(crate) fn downcast<R: Resource>(&self) -> &R {
+        (self as &dyn Any).downcast_ref().expect("the caller has compared the ids")
     }
 }
 
@@ -162,7 +137,11 @@ impl Resources {
 
     /// Replaces the ids in the resources that were written at `since` or later. One that changes is stamped `now`.
     pub(super) fn map_written(&mut self, since: Version, now: Version, map: &dyn Fn(Entity) -> Entity) {
-        for slot in self.slots.values_mut().filter(|slot| slot.written.load(Relaxed) >= since.0) {
+        let mut written: Vec<_> =
+            self.slots.values_mut().filter(|slot| slot.written.load(Relaxed) >= since.0).collect();
+        // The search for missed ids has one budget for all, so the order decides what it finds.
+        sort_by_key(&mut written, |slot| slot.name);
+        for slot in written {
             let map = &mut |id| {
                 let new = map(id);
                 if new != id {

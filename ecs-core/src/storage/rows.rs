@@ -7,9 +7,11 @@ use std::mem;
 use std::ops::Range;
 use std::sync::Mutex;
 
-use super::{CHUNK_ROWS, ChunkIndex, ColumnIndex, Presence, RawSlice, RawVec, Table, Tables, Version, WriteLog};
+use super::{
+    CHUNK_ROWS, ChunkIndex, Column, ColumnIndex, Presence, RawSlice, RawVec, Table, Tables, Version, WriteLog,
+};
 use crate::component::{ComponentInfo, Traits};
-use crate::entity::{Allocator, Entity, Location, Row, TableId};
+use crate::entity::{Allocator, Entity, Location, Row, TableId, WhichIds};
 use crate::error::FirstPanic;
 use crate::jobs::{RowCost, RunOptions, Workers};
 use crate::util::inlined;
@@ -267,7 +269,7 @@ fn carry_bits(
 
 fn carry_presence(from: &Presence, destination: &mut Table, new_row: usize, now: Version) {
     if destination.presence(from.info()).is_none() {
-        destination.add_presence(from.twin());
+        destination.add_presence(Presence::new(from.info(), from.traits, from.set));
     }
     destination.presence_mut(from.info()).expect("it was just added").insert(new_row, now);
 }
@@ -298,6 +300,57 @@ fn close_row(tables: &mut Tables, entities: &mut Allocator, at: Location) {
         Some(&moved) => entities.relocate(moved, at),
         None if rows.is_empty() => tables.note_occupancy(at.table),
         None => {}
+    }
+}
+
+impl Table {
+    /// Replaces the ids in some values of a column.
+    #[inline(always)]
+    pub(super) fn map_entities(
+        &mut self,
+        column: usize,
+        rows: Range<usize>,
+        which: WhichIds,
+        map: &mut dyn FnMut(Entity) -> Entity,
+    ) {
+        assert!(rows.end <= self.len());
+        let memory = &self.columns[column].memory;
+        // SAFETY: the rows exist, and the table is borrowed mutably.
+        unsafe { (memory.info.vtable.map_entities)(memory.value(0), memory.is_split, rows, which, map) }
+    }
+
+    /// Exchanges `values[index]` with the value in `row`, if the table has that component.
+    pub(super) fn swap_value(&mut self, row: usize, values: &mut RawVec, index: usize) {
+        if let Some(column) = self.find(values.info()).filter(|_| row < self.len()) {
+            // SAFETY: the row holds a value of this type, and the table is borrowed mutably.
+            unsafe { values.swap_with_row(index, &self.column(column).memory, row) };
+        }
+    }
+
+    /// Drops `count` values past the table's end, in the columns that `chosen` picks.
+    ///
+    /// # Safety
+    /// Those values exist, and nothing else owns them.
+    pub(super) unsafe fn drop_leftovers(&self, count: usize, chosen: impl Fn(usize) -> bool, panic: &mut FirstPanic) {
+        for (index, column) in self.columns.iter().enumerate() {
+            if let Some(drop) = column.info().vtable.drop
+                && chosen(index)
+            {
+                // SAFETY: `drop` is for this column's type, and the caller gives us the values.
+                unsafe { drop(column.value(self.len()), count, panic) };
+            }
+        }
+    }
+
+    /// Drops every row. The ids and the sparse values are the caller's business.
+    pub(super) fn clear(&mut self, panic: &mut FirstPanic) {
+        let rows = self.len();
+        self.stop_logging();
+        self.entities.clear();
+        self.columns_to_restamp().iter_mut().for_each(Column::enable_all);
+        self.presences_mut().iter_mut().for_each(Presence::clear);
+        // SAFETY: the rows existed, and the table no longer counts them.
+        unsafe { self.drop_leftovers(rows, |_| true, panic) };
     }
 }
 

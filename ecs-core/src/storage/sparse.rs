@@ -1,5 +1,4 @@
 //! The values of sparse components. They lie outside the tables, in an order that no result depends on.
-#![allow(unsafe_code)]
 
 use std::any::TypeId;
 use std::ops::{Index, IndexMut};
@@ -7,9 +6,9 @@ use std::ptr::NonNull;
 
 use hashbrown::HashMap;
 
-use super::{RawSlice, RawVec};
+use super::{RawSlice, RawVec, ReadView};
 use crate::component::ComponentInfo;
-use crate::entity::{Entity, SlotMap, WhichIds};
+use crate::entity::{Entity, SlotMap};
 use crate::error::FirstPanic;
 use crate::util::index::index_type;
 
@@ -43,11 +42,8 @@ impl SparseSet {
         &self.entities
     }
 
-    /// The values in the order of `entities`.
-    ///
-    /// # Safety
-    /// Nobody writes them while the set is borrowed.
-    pub(super) unsafe fn values(&self) -> RawSlice<'_> {
+    /// The values in the order of `entities`. The view proves that nobody is writing them.
+    pub(super) fn values<'a>(&'a self, _: ReadView<'a>) -> RawSlice<'a> {
         self.values.view()
     }
 
@@ -64,83 +60,47 @@ impl SparseSet {
         NonNull::new(self.values.start().wrapping_add(self.place(entity)? * size))
     }
 
-    /// Adds or replaces the entity's value.
-    ///
-    /// # Safety
-    /// `from` gives away a value of `info`, which is the set's type.
+    /// Gives the entity's place, which is new if it had none. The caller must `put` a value there.
     #[inline(always)]
-    pub(super) unsafe fn insert(
-        &mut self,
-        entity: Entity,
-        (info, from): (&ComponentInfo, *const u8),
-        panic: &mut FirstPanic,
-    ) {
-        let place = self.places.get_mut(entity);
-        let mut index = place.get();
-        if *place == ValueIndex::NONE {
-            index = self.values.len();
-            *place = ValueIndex::new(index);
-            self.entities.push(entity);
-        }
-        // SAFETY: as the caller promises.
-        unsafe { self.values.put(index, info, from, panic) };
+    pub(super) fn entry(&mut self, entity: Entity) -> (&mut RawVec, usize) {
+        (&mut self.values, place_for(&mut self.places, &mut self.entities, entity))
     }
 
     /// Gives each of `entities` the next of `values`.
-    pub(super) fn extend(&mut self, entities: impl IntoIterator<Item = Entity>, mut values: RawVec) {
-        let (info, count, mut panic) = (values.info(), values.len(), FirstPanic::default());
-        assert!(info == self.info());
-        let first = values.release();
-        for (entity, index) in entities.into_iter().zip(0..count) {
-            // SAFETY: the vector has given these values away.
-            unsafe { self.insert(entity, (info, first.add(index * info.layout.size())), &mut panic) };
-        }
-        panic.resume();
+    pub(super) fn extend(&mut self, entities: impl IntoIterator<Item = Entity>, values: RawVec) {
+        let places = entities.into_iter().map(|entity| place_for(&mut self.places, &mut self.entities, entity));
+        self.values.put_each(values, places);
     }
 
-    /// Forgets the entity, and gives its place, whose value the caller must replace with the last.
+    /// Forgets the entity, and gives its place, whose value the caller must replace with the last. Panics if it has none.
     #[inline(always)]
-    fn vacate(&mut self, entity: Entity) -> usize {
+    pub(super) fn vacate(&mut self, entity: Entity) -> (&mut RawVec, usize) {
         let place = std::mem::replace(self.places.known_mut(entity), ValueIndex::NONE);
         let last = self.entities.pop().expect("the entity has a value");
         if let Some(hole) = self.entities.get_mut(place.get()) {
             (*hole, *self.places.known_mut(last)) = (last, place);
         }
-        place.get()
+        (&mut self.values, place.get())
     }
 
-    /// Drops the entity's value. Panics if it has none, as does `take`.
+    /// Drops the entity's value.
     #[inline(always)]
     pub(super) fn remove(&mut self, entity: Entity, panic: &mut FirstPanic) {
-        let place = self.vacate(entity);
-        self.values.swap_remove(place, panic);
-    }
-
-    /// # Safety
-    /// `to` has room for a value of `info`, which is the set's type.
-    #[inline(always)]
-    pub(super) unsafe fn take(&mut self, entity: Entity, info: &ComponentInfo, to: *mut u8) {
-        let place = self.vacate(entity);
-        // SAFETY: as the caller promises.
-        unsafe { self.values.swap_remove_to(place, info, to) };
+        let (values, place) = self.vacate(entity);
+        values.swap_remove(place, panic);
     }
 
     /// Exchanges `values[index]` with the entity's value, if it has one. The entity may be dead.
     pub(super) fn swap_value(&mut self, entity: Entity, values: &mut RawVec, index: usize) {
-        assert!(values.info() == self.info());
-        if self.place(entity).is_some_and(|place| self.entities[place] == entity)
-            && let Some(value) = self.value(entity, self.info().layout.size())
-        {
-            // SAFETY: that is a value of this type, and the set is borrowed mutably.
-            unsafe { values.swap(index, value.as_ptr()) };
+        if let Some(place) = self.place(entity).filter(|&place| self.entities[place] == entity) {
+            values.swap(index, &mut self.values, place);
         }
     }
 
     /// Replaces the ids in the entity's value.
     pub(super) fn map_entities(&mut self, entity: Entity, map: &mut dyn FnMut(Entity) -> Entity) {
-        if let Some(value) = self.value(entity, self.info().layout.size()) {
-            // SAFETY: that is a value of this type, and the set is borrowed mutably.
-            unsafe { (self.info().vtable.map_entities)(value.as_ptr(), 1, WhichIds::All, map) };
+        if let Some(place) = self.place(entity) {
+            self.values.map_entities_in(place..place + 1, map);
         }
     }
 
@@ -155,6 +115,18 @@ impl SparseSet {
         self.entities.shrink_to_fit();
         self.values.shrink_to_fit();
     }
+}
+
+#[inline(always)]
+fn place_for(places: &mut SlotMap<ValueIndex>, owners: &mut Vec<Entity>, entity: Entity) -> usize {
+    let place = places.get_mut(entity);
+    let mut index = place.get();
+    if *place == ValueIndex::NONE {
+        index = owners.len();
+        *place = ValueIndex::new(index);
+        owners.push(entity);
+    }
+    index
 }
 
 /// A set for each sparse component that the storage has ever had.

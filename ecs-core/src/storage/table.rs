@@ -1,14 +1,12 @@
 //! The entities of one archetype, with a column for each component.
 
-#![allow(unsafe_code)]
-
 use std::any::TypeId;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::{CHUNK_ROWS, ChunkIndex, Column, ColumnIndex, Presence, RawSlice, RawVec, Version};
-use crate::component::{ComponentInfo, Name, Traits};
-use crate::entity::{Entity, TableId, WhichIds};
+use super::{CHUNK_ROWS, ChunkIndex, Column, ColumnIndex, Presence, Version};
+use crate::component::{ComponentInfo, Traits};
+use crate::entity::{Entity, TableId};
 use crate::error::FirstPanic;
 
 /// The capacities that grow fourfold, to copy less. Smaller columns lie side by side in slabs, where spare room costs cache,
@@ -188,51 +186,6 @@ impl Table {
         }
     }
 
-    /// The id in `row` for a message, with the entity's name if it has one.
-    #[cold]
-    pub(crate) fn label(&self, row: usize) -> String {
-        let entity = self.entities[row];
-        let Some(names) = self.find(ComponentInfo::of::<Name>()) else { return entity.to_string() };
-        // SAFETY: the row exists, and names are never written in place.
-        let name = unsafe { &*self.column(names).value(row).cast::<Name>() };
-        format!("{entity} {:?}", name.as_str())
-    }
-
-    /// The value of a shared component for all rows, which is that of the first.
-    pub(crate) fn shared_value(&self, component: &ComponentInfo) -> Option<RawSlice<'_>> {
-        let column = self.column(self.find(component).filter(|_| component.is_shared() && self.len() > 0)?);
-        // SAFETY: the first row exists, and shared values are never written in place.
-        Some(unsafe { RawSlice::new(column.info(), column.value(0), 1) })
-    }
-
-    /// Replaces the ids in some values of a column.
-    #[inline(always)]
-    pub(super) fn map_entities(
-        &mut self,
-        column: usize,
-        rows: Range<usize>,
-        which: WhichIds,
-        map: &mut dyn FnMut(Entity) -> Entity,
-    ) {
-        assert!(rows.end <= self.len());
-        let (column, count) = (&self.columns[column], rows.len());
-        // SAFETY: the rows exist, and the table is borrowed mutably.
-        unsafe {
-            match column.info().vtable.map_split_entities {
-                Some(map_split) => map_split(column.value(0), rows, which, map),
-                None => (column.info().vtable.map_entities)(column.value(rows.start), count, which, map),
-            }
-        }
-    }
-
-    /// Exchanges `values[index]` with the value in `row`, if the table has that component.
-    pub(super) fn swap_value(&mut self, row: usize, values: &mut RawVec, index: usize) {
-        if let Some(column) = self.find(values.info()).filter(|_| row < self.len()) {
-            // SAFETY: the row holds a value of this type, and the table is borrowed mutably.
-            unsafe { values.swap_with_row(index, &self.column(column).memory, row) };
-        }
-    }
-
     /// The room for ids and values.
     pub(crate) fn allocated_bytes(&self) -> usize {
         let values = self.columns.iter().map(|column| column.capacity() * column.info().layout.size());
@@ -294,33 +247,6 @@ impl Table {
         for column in &self.columns {
             if count != 1 && first == 0 { column.stamp_whole(now) } else { column.stamp_arrivals(first, count, now) }
         }
-    }
-
-    /// Drops `count` values past the table's end, in the columns that `chosen` picks.
-    ///
-    /// # Safety
-    /// Those values exist, and nothing else owns them.
-    pub(super) unsafe fn drop_leftovers(&self, count: usize, chosen: impl Fn(usize) -> bool, panic: &mut FirstPanic) {
-        for (index, column) in self.columns.iter().enumerate() {
-            if let Some(drop) = column.info().vtable.drop
-                && chosen(index)
-            {
-                // SAFETY: `drop` is for this column's type, and the caller gives us the values.
-                unsafe { drop(column.value(self.len()), count, panic) };
-            }
-        }
-    }
-
-    /// Drops every row. The ids and the sparse values are the caller's business.
-    pub(super) fn clear(&mut self, panic: &mut FirstPanic) {
-        let rows = self.len();
-        self.stop_logging();
-        self.entities.clear();
-        self.stamped = UNSTAMPED;
-        self.columns.iter_mut().for_each(Column::enable_all);
-        self.presences_mut().iter_mut().for_each(Presence::clear);
-        // SAFETY: the rows existed, and the table no longer counts them.
-        unsafe { self.drop_leftovers(rows, |_| true, panic) };
     }
 }
 

@@ -16,7 +16,6 @@ use super::{ComponentRecord, Presence, SparseSets, Table, Version, WriteLog, off
 use crate::component::{ComponentInfo, PrecedenceRules, Rule, Traits};
 use crate::entity::TableId;
 use crate::error::FirstPanic;
-use crate::util::index::UniqueId;
 use crate::util::sort::sort_by_key;
 
 /// Up to this many tables of one archetype are simply compared in turn.
@@ -25,6 +24,7 @@ pub(super) const FEW_SIBLINGS: usize = 64;
 /// A query that has slept through more truncations than this matches all tables anew.
 const REMEMBERED_CUTS: usize = 16;
 
+#[derive(Default)]
 pub(crate) struct Tables {
     list: Vec<Table>,
     layout_epoch: LayoutEpoch,
@@ -58,26 +58,6 @@ fn sort_components(components: &mut [&'static ComponentInfo]) -> Box<[TypeId]> {
 }
 
 impl Tables {
-    pub(super) fn new() -> Self {
-        Self {
-            reserved: HashMap::new(),
-            list: Vec::new(),
-            layout_epoch: LayoutEpoch(UniqueId::new()),
-            cuts: Vec::new(),
-            has_stranded_rows: false,
-            primaries: HashTable::new(),
-            hasher: DefaultHashBuilder::default(),
-            siblings: HashMap::new(),
-            occupied: Vec::new(),
-            occupancy_epoch: OccupancyEpoch::default(),
-            records: HashMap::new(),
-            precedence: PrecedenceRules::NONE,
-            may_have_clashes: false,
-            observed: HashSet::new(),
-            write_log: Mutex::default(),
-        }
-    }
-
     #[inline]
     pub(crate) fn precedence(&self) -> &PrecedenceRules {
         &self.precedence
@@ -85,7 +65,7 @@ impl Tables {
 
     pub(super) fn set_precedence(&mut self, rule: Rule, now: Version) {
         self.precedence.set(rule);
-        (self.layout_epoch, self.cuts) = (LayoutEpoch(UniqueId::new()), Vec::new());
+        (self.layout_epoch, self.cuts) = (LayoutEpoch::default(), Vec::new());
         self.stamp_rows_under(rule, now);
     }
 
@@ -254,7 +234,7 @@ impl Tables {
         self.cuts.drain(..self.cuts.len().saturating_sub(REMEMBERED_CUTS - 1));
         self.cuts.push((self.layout_epoch, count));
         self.cuts.iter_mut().for_each(|(_, kept)| *kept = count.min(*kept));
-        self.layout_epoch = LayoutEpoch(UniqueId::new());
+        self.layout_epoch = LayoutEpoch::default();
         self.primaries.retain(|table| table.get() < count);
         self.siblings.retain(|_, siblings| {
             siblings.retain(|table| table.get() < count);
@@ -273,7 +253,7 @@ impl Tables {
     pub(super) fn shrink_to_fit(&mut self) {
         (self.records, self.reserved) = Default::default();
         // Queries know the old records.
-        (self.layout_epoch, self.cuts) = (LayoutEpoch(UniqueId::new()), Vec::new());
+        (self.layout_epoch, self.cuts) = (LayoutEpoch::default(), Vec::new());
         for table in &mut self.list {
             table.shrink_to_fit();
             Self::register(&mut self.records, &self.occupancy_epoch, table);

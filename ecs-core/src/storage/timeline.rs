@@ -14,9 +14,11 @@ const MOST_ANCESTORS: usize = 4096;
 ///
 /// If a restore or a load has undone that moment, or it is from another world, everything counts as changed since.
 #[derive(Clone, Copy)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(transparent))]
 pub struct Version {
     number: u64,
     /// `NONE` in one that was loaded. It differs between peers, so comparisons and checksums leave it out.
+    #[cfg_attr(feature = "serde", serde(skip))]
     timeline: UniqueId,
 }
 
@@ -88,19 +90,5 @@ impl Hash for Version {
 impl fmt::Debug for Version {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Version").field(&self.number).finish()
-    }
-}
-
-#[cfg(feature = "serde")]
-impl serde::Serialize for Version {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.number.serialize(serializer)
-    }
-}
-
-#[cfg(feature = "serde")]
-impl<'de> serde::Deserialize<'de> for Version {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        u64::deserialize(deserializer).map(|number| Self { number, timeline: UniqueId::NONE })
     }
 }

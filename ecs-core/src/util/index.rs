@@ -30,8 +30,8 @@ macro_rules! index_type {
 pub(crate) use index_type;
 
 /// A number that this process hands out once. Later ones are greater. It is only ever compared, so it never
-/// reaches a result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// reaches a result. The default is `NONE`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct UniqueId(u64);
 
 impl UniqueId {

@@ -1,4 +1,4 @@
-//! Locks that ignore poison. No user code runs under ours, so poison carries no news.
+//! Locks that ignore poison. Where a user's code runs under one, its panic leaves the data fit for use.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -110,7 +110,7 @@ impl World {
             entity.components.iter().all(|(held, _)| *held != holder)
                 || targets.any(|target| self.mismatches(query, &target).is_empty())
         };
-        query.mismatches_with_targets(&entity.components, self.storage().tables().precedence(), &any_target)
+        query.mismatches(&entity.components, self.storage().tables().precedence(), &any_target)
     }
 }
 

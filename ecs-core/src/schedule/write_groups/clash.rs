@@ -77,7 +77,7 @@ pub(super) fn on_entity(
         let Some(overriders) = own().next().and_then(|_| query.branch().overriders(held, rules)) else { continue };
         if overriders.is_empty() {
             running.push(query.branch());
-        } else if !QueryInfo(query.query.clone()).mismatches(held, rules).is_empty() {
+        } else if !QueryInfo(query.query.clone()).mismatches(held, rules, &|_, _| true).is_empty() {
             for member in own() {
                 exclusions.extend(overriders.iter().map(|&overrider| Exclusion { writer, member, overrider }));
             }

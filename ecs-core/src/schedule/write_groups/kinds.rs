@@ -7,7 +7,7 @@ use crate::access::{Data, Mode};
 use crate::component::ComponentInfo;
 use crate::entity::TableId;
 use crate::query::PresentComponent;
-use crate::storage::{CHUNK_ROWS, ChunkIndex, RowMask, Table};
+use crate::storage::{CHUNK_ROWS, ChunkIndex, Table};
 use crate::world::World;
 
 /// Entities with the same components, and the same of them on.
@@ -64,7 +64,7 @@ pub(super) fn kinds_in(
     for chunk in (0..table.len().div_ceil(CHUNK_ROWS)).map(ChunkIndex::new) {
         // Entry `n` has the rows with `n` or more members on, among the columns so far.
         at_least.fill(0);
-        at_least[0] = RowMask::MAX >> CHUNK_ROWS.saturating_sub(table.len() - chunk.first_row());
+        at_least[0] = chunk.mask(table.len());
         masks.clear();
         masks.extend(switches.iter().map(|switch| on_rows(switch, chunk)));
         for (_, on) in switches.iter().zip(&masks).filter(|(switch, _)| members.contains(switch)) {
