@@ -87,7 +87,8 @@ impl FrameCost {
     pub(crate) fn has_jumped(&mut self, stopwatch: Stopwatch) -> bool {
         let (nanos, slack) = (stopwatch.nanos(), 2 * HAND_OVER_NANOS as u64);
         let before = std::mem::replace(&mut self.0, nanos);
-        nanos > before + before / 2 + slack
+        // The first frame has timed everything, and has none to be compared with.
+        before > 0 && nanos > before + before / 2 + slack
     }
 }
 

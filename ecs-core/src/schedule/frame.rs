@@ -3,7 +3,7 @@ mod hooks;
 mod jobs;
 mod states;
 
-use self::hooks::Lookahead;
+use self::hooks::PeekedConditions;
 use super::plan::{Plan, SecondRun, Step};
 use super::slot::{ConditionIndex, GroupCondition, Slot, SlotIndex};
 use super::states::Gate;
@@ -12,7 +12,7 @@ use crate::error::{Error, Result, accumulate, both};
 use crate::jobs::{Job, Jobs};
 use crate::storage::Version;
 use crate::system::explicit::UpdateArgs;
-use crate::system::{Runner, SystemKind};
+use crate::system::{Runner, SystemKind, fused};
 use crate::trace::{SkipReason, WaitCause};
 use crate::world::{JobWorld, PlaybackKey, StepsTaken, World};
 
@@ -28,7 +28,7 @@ pub(super) struct Frame<'a> {
     /// `None` during `Startup`, and for a system that runs alone.
     clash_check: Option<&'a mut ClashCheck>,
     has_fixed_systems: bool,
-    lookahead: Lookahead,
+    peeked: PeekedConditions,
     /// Whether jobs may outlive the call.
     detached: bool,
     /// The errors taken from the world before somebody got the chance to replace that world.
@@ -45,22 +45,20 @@ impl<'a> Frame<'a> {
     /// Every runner among `slots` and `conditions` has passed its check.
     #[inline]
     fn new(world: &'a mut World, slots: &'a mut [Slot], conditions: &'a mut [GroupCondition], detached: bool) -> Self {
-        let ((steps, clash_check, has_fixed_systems, lookahead, halted, took_step, fuses, is_view), outcome) =
-            (Default::default(), Ok(()));
         Self {
             world,
             slots,
             conditions,
-            steps,
-            clash_check,
-            has_fixed_systems,
-            lookahead,
+            steps: &[],
+            clash_check: None,
+            has_fixed_systems: false,
+            peeked: PeekedConditions::default(),
             detached,
-            outcome,
-            halted,
-            took_step,
-            fuses,
-            is_view,
+            outcome: Ok(()),
+            halted: None,
+            took_step: false,
+            fuses: false,
+            is_view: false,
         }
     }
 
@@ -123,7 +121,7 @@ impl<'a> Frame<'a> {
 
     #[inline(always)]
     fn run_to_end(mut self, plan: &'a mut Plan) -> (Result, bool) {
-        if Runner::is_enough_to_fuse(self.world.len()) && !self.world.is_stepped() {
+        if self.world.len() >= fused::FEWEST_ROWS && !self.world.is_stepped() {
             self.plan_fusion(plan);
         }
         (self.steps, self.clash_check) = (&plan.steps, Some(&mut plan.clash_check));
@@ -400,7 +398,7 @@ impl<'a> Frame<'a> {
         });
         self.world.advance_version();
         if is_open == Some(true) {
-            self.lookahead.note_open(index);
+            self.peeked.note_open(index);
         }
         is_open
     }

@@ -1,6 +1,5 @@
 //! Decides which neighbouring `for_each` systems run as one job.
 
-use super::Warning;
 use super::graph::{Fusion, Graph, NOT_NEIGHBOURS};
 use super::plan::{Plan, Step};
 use super::reach::Reach;
@@ -10,20 +9,18 @@ use crate::system::fused::Members;
 use crate::world::World;
 
 /// The graph of a plan, with the decision for each slot.
-pub(super) fn graph(
-    plan: &Plan,
-    slots: &mut [Slot],
-    conditions: &mut [GroupCondition],
-    world: &mut World,
-    repeats: &[Warning],
-) -> Graph {
-    let graph = Graph::new(plan, slots, conditions, world, repeats);
+pub(super) fn graph(plan: &Plan, slots: &mut [Slot], conditions: &mut [GroupCondition], world: &mut World) -> Graph {
+    let graph = Graph::new(plan, slots, conditions, world);
     let orders: Vec<Vec<SlotIndex>> = slots.iter().map(|slot| slot.after.clone()).collect();
     let runners: Vec<&Runner> = slots.iter_mut().map(|slot| &*slot.runner()).collect();
     let apart = Fusion { needs: Vec::new(), obstacle: Some(NOT_NEIGHBOURS.to_owned()) };
     let mut planner =
         Planner { decisions: vec![apart; runners.len()], runners, orders, graph: &graph, reach: None, world };
-    planner.plan_steps(&plan.steps);
+    Step::visit_all(&plan.steps, &mut |step| {
+        if let Step::Systems(systems) = step {
+            planner.plan_neighbours(systems);
+        }
+    });
     Graph { fusion: planner.decisions, ..graph }
 }
 
@@ -38,16 +35,6 @@ struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    fn plan_steps(&mut self, steps: &[Step]) {
-        for step in steps {
-            match step {
-                Step::Systems(systems) => self.plan_neighbours(systems),
-                Step::Conditional(_, steps) | Step::Fixed(steps) => self.plan_steps(steps),
-                _ => {}
-            }
-        }
-    }
-
     fn plan_neighbours(&mut self, mut rest: &[SlotIndex]) {
         while !rest.is_empty() {
             let mut suited = 1;

@@ -153,19 +153,9 @@ pub struct Graph {
 
 impl Graph {
     /// A graph with no decisions about fusion, which `fusion::graph` adds.
-    pub(super) fn new(
-        plan: &Plan,
-        slots: &mut [Slot],
-        conditions: &mut [GroupCondition],
-        world: &mut World,
-        repeats: &[Warning],
-    ) -> Self {
+    pub(super) fn new(plan: &Plan, slots: &mut [Slot], conditions: &mut [GroupCondition], world: &mut World) -> Self {
         let mut builder = GraphBuilder {
-            graph: Self {
-                warnings: [&plan.warnings, repeats].concat(),
-                nodes_of: vec![Vec::new(); slots.len()],
-                ..Self::default()
-            },
+            graph: Self { warnings: plan.warnings.clone(), nodes_of: vec![Vec::new(); slots.len()], ..Self::default() },
             slots,
             conditions,
             world,
@@ -179,11 +169,6 @@ impl Graph {
         builder.graph.startup_nodes = builder.graph.nodes.len();
         builder.add_steps(&plan.steps);
         builder.graph
-    }
-
-    /// For each node in turn, the nodes that it waits for directly.
-    pub(super) fn direct_waits(&self) -> impl ExactSizeIterator<Item = impl Iterator<Item = NodeIndex>> {
-        self.nodes.iter().map(|node| node.waits.iter().map(|(earlier, _)| *earlier))
     }
 
     /// Why `later` does not run fused with `earlier`, the system just before it, or `None` if it does.

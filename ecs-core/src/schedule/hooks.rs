@@ -44,7 +44,7 @@ impl Schedule {
             // The frame's thread has to know their outcome, to launch the hooks.
             if slot.runner().has_conditions() {
                 let mut condition = GroupCondition::new(owner.clone(), group, slot.id.name.clone());
-                slot.runner().take_conditions().into_iter().for_each(|test| condition.runner().add_condition(test));
+                slot.runner().conditions.drain(..).for_each(|test| condition.runner().add_condition(test));
                 self.conditions.push(condition);
             }
             hooks.into_iter().for_each(|(event, hook)| self.add_hook(owner.clone(), None, event, hook));

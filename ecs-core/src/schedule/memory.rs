@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::sync::Arc;
 
 use super::Schedule;
-use super::slot::{GroupCondition, Owner, Slot};
+use super::slot::{GroupCondition, Owner, Slot, runners};
 use crate::error::Result;
 use crate::system::Runner;
 use crate::util::index::UniqueId;
@@ -36,8 +36,7 @@ impl Schedule {
     /// Visits each system, each run condition and each group condition, in the order of adding. Each has what it
     /// remembers about `world`.
     pub(crate) fn visit_runners(&mut self, world: &World, visit: &mut dyn FnMut(Visit<'_>) -> Result) -> Result {
-        self.slots.iter_mut().for_each(|slot| slot.runner().enter(world));
-        self.conditions.iter_mut().for_each(|condition| condition.runner().enter(world));
+        runners(&mut self.slots, &mut self.conditions).for_each(|runner| runner.enter(world));
         share_trackers(&mut self.slots, &mut self.conditions);
         for slot in &mut self.slots {
             let (code, name, mut is_enabled) = (slot.id.code, slot.id.name.clone(), slot.is_enabled);
@@ -74,8 +73,8 @@ impl Schedule {
 
 /// Gives all `Changed` and `Added` filters of one component one tracker. The runners have entered their world.
 pub(super) fn share_trackers(slots: &mut [Slot], conditions: &mut [GroupCondition]) {
-    let runners = slots.iter_mut().map(Slot::runner).chain(conditions.iter_mut().map(GroupCondition::runner));
-    let mut watching: Vec<_> = runners.filter(|runner| runner.has_watches() || runner.has_conditions()).collect();
+    let mut watching: Vec<_> =
+        runners(slots, conditions).filter(|runner| runner.has_watches() || runner.has_conditions()).collect();
     let mut trackers = Vec::new();
     // The trackers that are in use come first, wherever their systems are.
     for may_add in [false, true] {
@@ -85,7 +84,7 @@ pub(super) fn share_trackers(slots: &mut [Slot], conditions: &mut [GroupConditio
 
 fn visit_conditions(owner: &mut Runner, code: TypeId, visit: &mut dyn FnMut(Visit<'_>) -> Result) -> Result {
     let name = owner.name.clone();
-    (1..).zip(owner.conditions_mut()).try_for_each(|(condition, runner)| {
+    (1..).zip(&mut owner.conditions).try_for_each(|(condition, runner)| {
         visit(Visit {
             key: RunnerKey { code, name: name.clone(), condition },
             former_keys: Vec::new(),

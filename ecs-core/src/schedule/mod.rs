@@ -47,6 +47,8 @@ use view::Purpose;
 use view_data::ViewDataOwners;
 pub use write_groups::Clash;
 
+const ADD_ONCE: &str = "remove one `add`, or give one another name with `named`";
+
 /// Systems in their update order. A frame gives the result of running them one after another in that order, while
 /// those that do not conflict run at the same time.
 ///
@@ -73,7 +75,6 @@ pub struct Schedule {
     /// In the order in which they were added.
     slots: Vec<Slot>,
     added: HashSet<SystemId>,
-    repeats: Vec<Warning>,
     /// The systems that could not be added as they were given. No frame runs until each is removed.
     refused: Vec<(SystemId, Error)>,
     conditions: Vec<GroupCondition>,
@@ -129,15 +130,9 @@ impl Schedule {
             (has_hooks, "hooks"),
             (!first.runner().has_same_conditions(system.cell.runner()), "other conditions"),
         ];
-        let cure = "remove one `add`, or give one another name with `named`";
         match differences.into_iter().find(|(differs, _)| *differs) {
-            Some((_, what)) => self.refuse(&system.id, format!("`{name}` was added twice, with {what}; {cure}")),
-            None => {
-                let warning = Warning(format!("`{name}` was added twice, and runs once; {cure}"));
-                if !self.repeats.contains(&warning) {
-                    self.repeats.push(warning);
-                }
-            }
+            Some((_, what)) => self.refuse(&system.id, format!("`{name}` was added twice, with {what}; {ADD_ONCE}")),
+            None => first.was_added_twice = true,
         }
     }
 
@@ -245,7 +240,7 @@ impl Schedule {
         world.job_tracker.executor().may_wait("`Schedule::graph`")?;
         let plan = Plan::get(&mut self.plan, &mut self.slots, &mut self.conditions, &self.refused, &self.states)?;
         plan.select_all(&mut self.slots, &mut self.conditions);
-        let mut graph = fusion::graph(plan, &mut self.slots, &mut self.conditions, world, &self.repeats);
+        let mut graph = fusion::graph(plan, &mut self.slots, &mut self.conditions, world);
         write_groups::describe(&mut graph, plan, &mut self.slots, world, self.latest.tick.is_some());
         Ok(graph)
     }
@@ -325,7 +320,7 @@ impl World {
         let runner = slots[0].runner();
         runner.check_for_game()?;
         // Only a call that draws numbers counts, so that one peer can look at the world or dress it, and another not.
-        if runner.takes_rng() {
+        if runner.params.random.parameters > 0 {
             runner.params.random.runs = self.seed.next_lone_run();
         }
         runner.attach_alone(self);

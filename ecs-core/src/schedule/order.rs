@@ -148,15 +148,14 @@ impl<'a> Order<'a> {
 
     fn push(&mut self, member: Member, name: &'a str, parent: OrderIndex, placement: &Placement) -> OrderIndex {
         let index = OrderIndex::new(self.nodes.len());
-        let (children, earlier, later) = Default::default();
         self.nodes.push(OrderNode {
             member,
             name,
             parent,
             priority: placement.priority,
-            children,
-            earlier,
-            later,
+            children: Vec::new(),
+            earlier: Vec::new(),
+            later: Vec::new(),
             unmet: 0,
         });
         for (side, target) in &placement.constraints {

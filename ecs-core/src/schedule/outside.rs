@@ -2,8 +2,7 @@
 
 use super::Schedule;
 use super::plan::Plan;
-use super::slot::{GroupCondition, Slot};
-use super::view::runners;
+use super::slot::{GroupCondition, Slot, runners};
 use crate::access::{Access, Data};
 use crate::error::{Error, ErrorKind, Result};
 use crate::system::Runner;

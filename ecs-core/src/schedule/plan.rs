@@ -5,11 +5,12 @@ use std::any::TypeId;
 use hashbrown::HashMap;
 
 use super::order::{Member, Order, OrderIndex};
-use super::slot::{ConditionIndex, GroupCondition, Owner, Slot, SlotIndex};
+use super::skips::groups_around;
+use super::slot::{ConditionIndex, GroupCondition, Owner, Slot, SlotIndex, runners};
 use super::states::{self, Gate, IdleReaders, StatePlan, States};
 use super::view::Purpose;
 use super::write_groups::ClashCheck;
-use super::{Warning, hooks};
+use super::{ADD_ONCE, Warning, hooks};
 use crate::commands::{
     BeginFixedStep, BeginInitialization, BeginPresentation, BeginSimulation, EndFixedStep, EndInitialization,
     EndSimulation,
@@ -18,7 +19,7 @@ use crate::error::{Error, Result};
 use crate::state::AnyState;
 use crate::storage::LayoutEpoch;
 use crate::system::{
-    FixedStep, Initialization, PlaybackScope, Presentation, RunMode, Simulation, SystemId, SystemKind,
+    FixedStep, GroupInfo, Initialization, PlaybackScope, Presentation, RunMode, Simulation, SystemId, SystemKind,
 };
 use crate::trace::SkipReason;
 use crate::util::index::UniqueId;
@@ -51,7 +52,7 @@ pub(super) struct SecondRun {
     pub(super) system: SlotIndex,
     /// Whether a system between its two turns may write what it uses.
     pub(super) follows_writer: bool,
-    /// Whether the system makes this run only after the first, because its group has a condition of its own.
+    /// Whether the system makes this run only after the first, because it or a group around it may be closed.
     pub(super) needs_first_run: bool,
     /// False for one more before the hooks of `Presentation`.
     pub(super) is_last: bool,
@@ -183,11 +184,11 @@ impl Plan {
         slots.iter_mut().try_for_each(Slot::check)?;
         conditions.iter_mut().try_for_each(|condition| condition.runner().check())?;
         let order = Order::new(slots)?;
-        let hooks = OwnerIndex::new(slots, conditions, [&order.group_states[..], &states.of_groups].concat());
+        let owners = OwnerIndex::new(slots, conditions, [&order.group_states[..], &states.of_groups].concat());
         let [startup_group, frame_groups @ ..] = Order::ROOTS;
         let (mut startup, mut steps) = (Vec::new(), Vec::new());
-        add_steps(&mut startup, &order, &hooks, slots, conditions, startup_group);
-        frame_groups.into_iter().for_each(|group| add_steps(&mut steps, &order, &hooks, slots, conditions, group));
+        add_steps(&mut startup, &order, &owners, slots, startup_group);
+        frame_groups.into_iter().for_each(|group| add_steps(&mut steps, &order, &owners, slots, group));
         let has_fixed_systems = !order.systems_in_group(TypeId::of::<FixedStep>()).is_empty()
             || steps.iter().any(|step| matches!(step, Step::Fixed(_)) && step.has_hooks());
         let (in_startup, Order { waits, mut warnings, .. }) = (order.systems_in(startup_group), order);
@@ -212,12 +213,14 @@ impl Plan {
                 Warning(format!("the commands of `{system}` are played at the end of the frame; add `playback::<{point}>` to choose the place"))
             }));
         }
+        let repeated = slots.iter().filter(|slot| slot.was_added_twice).map(|slot| &slot.id.name);
+        warnings.extend(repeated.map(|name| Warning(format!("`{name}` was added twice, and runs once; {ADD_ONCE}"))));
         Ok(Self {
             attached_to: UniqueId::NONE,
             id: UniqueId::new(),
             purpose: None,
             checked_outside: UniqueId::NONE,
-            removed: hooks.step(&Owner::Removed, false),
+            removed: owners.step(&Owner::Removed, false),
             startup,
             startup_systems: Vec::new(),
             has_fixed_systems,
@@ -231,20 +234,13 @@ impl Plan {
     }
 }
 
-fn add_steps(
-    steps: &mut Vec<Step>,
-    order: &Order,
-    hooks: &OwnerIndex,
-    slots: &[Slot],
-    conditions: &[GroupCondition],
-    node: OrderIndex,
-) {
+fn add_steps(steps: &mut Vec<Step>, order: &Order, owners: &OwnerIndex, slots: &[Slot], node: OrderIndex) {
     // A system joins the step before it, unless hooks or their conditions may come between, or its turn is to be noted.
     if let (Member::System(slot), Some(Step::Systems(earlier))) = (order.node(node).member, steps.last_mut())
         && slots[slot.get()].is_enabled
         && !slots[slot.get()].repeats_before_presentation
         && slots[slot.get()].placement.states.is_empty()
-        && hooks.is_empty()
+        && owners.hooks.is_empty()
     {
         return earlier.push(slot);
     }
@@ -252,10 +248,10 @@ fn add_steps(
         Member::System(slot) => (Owner::System(slots[slot.get()].id.clone()), slots[slot.get()].is_enabled),
         Member::Group(group) => (Owner::Group(group), true),
     };
-    let mut inner = Vec::from_iter(hooks.step(&owner, is_enabled));
+    let mut inner = Vec::from_iter(owners.step(&owner, is_enabled));
     let states = match order.node(node).member {
         Member::System(slot) => slots[slot.get()].placement.states.clone(),
-        Member::Group(group) => hooks.states_of(group),
+        Member::Group(group) => owners.states_of(group),
     };
     let gated = |steps| match states.is_empty() {
         true => steps,
@@ -274,23 +270,19 @@ fn add_steps(
             let repeats =
                 group == TypeId::of::<Presentation>() && slots.iter().any(|slot| slot.repeats_before_presentation);
             if repeats && !inner.is_empty() {
-                inner.splice(..0, second_runs(order, hooks, slots, conditions, false));
+                inner.splice(..0, second_runs(order, owners, slots, false));
             }
             inner.extend(built_in.map(|&(_, begin, _)| Step::Playback(vec![vec![PlaybackKey::Named(begin)]])));
             if repeats {
-                inner.extend(second_runs(order, hooks, slots, conditions, true));
+                inner.extend(second_runs(order, owners, slots, true));
             }
-            order
-                .node(node)
-                .children
-                .iter()
-                .for_each(|&child| add_steps(&mut inner, order, hooks, slots, conditions, child));
+            order.node(node).children.iter().for_each(|&child| add_steps(&mut inner, order, owners, slots, child));
             let end = built_in.and_then(|&(.., end)| end).map(PlaybackKey::Named);
             push(&mut inner, Step::Playback(vec![[PlaybackKey::Group(group)].into_iter().chain(end).collect()]));
         }
     }
 
-    if let Some(&condition) = hooks.conditions.get(&owner) {
+    if let Some(&condition) = owners.conditions.get(&owner) {
         inner = vec![Step::Conditional(condition, inner)];
     }
     if owner == Owner::Group(TypeId::of::<FixedStep>()) {
@@ -299,13 +291,7 @@ fn add_steps(
     gated(inner).into_iter().for_each(|step| push(steps, step));
 }
 
-fn second_runs(
-    order: &Order,
-    owners: &OwnerIndex,
-    slots: &[Slot],
-    conditions: &[GroupCondition],
-    is_last: bool,
-) -> Vec<Step> {
+fn second_runs(order: &Order, owners: &OwnerIndex, slots: &[Slot], is_last: bool) -> Vec<Step> {
     let [_, initialization, simulation, _] = Order::ROOTS;
     let earlier = [order.systems_in(initialization), order.systems_in(simulation)].concat();
     let again = |(position, &system): (usize, &SlotIndex)| {
@@ -314,17 +300,18 @@ fn second_runs(
             let later = &slots[later.get()];
             later.is_enabled && (later.kind == SystemKind::SystemState || later.access().writes_data_of(slot.access()))
         };
-        let is_own = |condition: &GroupCondition| match &condition.owner {
-            Owner::System(id) => *id == slot.id,
-            _ => condition.group.id == slot.group && slot.group != TypeId::of::<Simulation>(),
+        let is_gated = |group: GroupInfo| {
+            let has_condition = owners.conditions.contains_key(&Owner::Group(group.id));
+            group.id != TypeId::of::<Simulation>() && (has_condition || !owners.states_of(group.id).is_empty())
         };
         (slot.repeats_before_presentation && slot.is_enabled).then(|| {
-            let has_group_states = slot.group != TypeId::of::<Simulation>() && !owners.states_of(slot.group).is_empty();
-            let has_states = has_group_states || !slot.placement.states.is_empty();
+            let needs_first_run = !slot.placement.states.is_empty()
+                || owners.conditions.contains_key(&Owner::System(slot.id.clone()))
+                || groups_around(slot.placement.group).into_iter().any(is_gated);
             Step::SecondRun(SecondRun {
                 system,
                 follows_writer: earlier[position + 1..].iter().any(may_write),
-                needs_first_run: conditions.iter().any(is_own) || has_states,
+                needs_first_run,
                 is_last,
             })
         })
@@ -363,10 +350,6 @@ impl OwnerIndex {
         self.group_states.iter().filter(|(owner, _)| *owner == group).map(|(_, state)| state.clone()).collect()
     }
 
-    fn is_empty(&self) -> bool {
-        self.hooks.is_empty()
-    }
-
     /// The step that tells the hooks of `owner` whether it runs, if it has any.
     fn step(&self, owner: &Owner, runs: bool) -> Option<Step> {
         self.hooks.get(owner).map(|hooks| Step::Hooks { hooks: hooks.clone(), runs })
@@ -394,8 +377,7 @@ impl FusionKey {
         }
         let (layout, count) = (world.storage().tables().layout_epoch(), world.storage().tables().as_slice().len());
         if self.tables != Some((layout, count)) && self.gains.iter().filter(|gains| **gains).count() > 1 {
-            let runners = slots.iter_mut().map(Slot::runner).chain(conditions.iter_mut().map(GroupCondition::runner));
-            let matched = runners.map(|runner| runner.matched_tables(world)).sum();
+            let matched = runners(slots, conditions).map(|runner| runner.matched_tables(world)).sum();
             changed |= self.tables.replace((layout, count)).is_none_or(|(known, _)| known != layout);
             changed |= std::mem::replace(&mut self.matched, matched) != matched;
         }

@@ -15,11 +15,12 @@ pub(super) struct Reach {
 
 impl Reach {
     pub(super) fn new(graph: &Graph) -> Self {
-        let count = graph.direct_waits().len();
+        let count = graph.nodes.len();
         let edges: Vec<(usize, usize)> = graph
-            .direct_waits()
+            .nodes
+            .iter()
             .enumerate()
-            .flat_map(|(later, waits)| waits.map(move |earlier| (later, earlier.get())))
+            .flat_map(|(later, node)| node.waits.iter().map(move |(earlier, _)| (later, earlier.get())))
             .filter(|&(_, earlier)| earlier >= graph.startup_nodes)
             .collect();
         let mut related = closure(count, edges.iter().copied());

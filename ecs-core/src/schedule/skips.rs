@@ -111,7 +111,7 @@ impl Schedule {
 }
 
 /// From `group` outwards.
-fn groups_around(mut group: GroupInfo) -> Vec<GroupInfo> {
+pub(super) fn groups_around(mut group: GroupInfo) -> Vec<GroupInfo> {
     let mut groups: Vec<GroupInfo> = Vec::new();
     while groups.iter().all(|known| known.id != group.id) {
         groups.push(group);

@@ -70,6 +70,7 @@ pub(super) struct Slot {
     has_conflict: bool,
     pub(super) repeats_before_presentation: bool,
     pub(super) is_enabled: bool,
+    pub(super) was_added_twice: bool,
     /// A system that takes `&mut SystemState` may write more than its `access` says.
     pub(super) kind: SystemKind,
     /// How the world stood at its turn in this frame, until the second turn that it may get.
@@ -99,6 +100,7 @@ impl Slot {
             id,
             placement,
             is_enabled: true,
+            was_added_twice: false,
             former_ids: Vec::new(),
             hook: None,
             has_arguments,
@@ -206,4 +208,12 @@ impl GroupCondition {
     pub(super) fn runner(&mut self) -> &mut Runner {
         unshared(&mut self.runner)
     }
+}
+
+/// The runners of all systems, and then those that hold conditions.
+pub(super) fn runners<'a>(
+    slots: &'a mut [Slot],
+    conditions: &'a mut [GroupCondition],
+) -> impl Iterator<Item = &'a mut Runner> {
+    slots.iter_mut().map(Slot::runner).chain(conditions.iter_mut().map(GroupCondition::runner))
 }

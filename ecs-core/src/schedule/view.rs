@@ -2,7 +2,7 @@
 
 use super::frame::Frame;
 use super::plan::Plan;
-use super::slot::{GroupCondition, Slot};
+use super::slot::{GroupCondition, Slot, runners};
 use super::{Schedule, nesting, outside};
 use crate::error::{Error, ErrorKind, FirstPanic, Result, both, catch};
 use crate::system::{HostData, LentValue, Runner, lend, lent_values};
@@ -15,13 +15,6 @@ pub(super) enum Purpose {
     Game,
     /// A view of this world, while that leaves out so many types.
     View(UniqueId, usize),
-}
-
-pub(super) fn runners<'a>(
-    slots: &'a mut [Slot],
-    conditions: &'a mut [GroupCondition],
-) -> impl Iterator<Item = &'a mut Runner> {
-    slots.iter_mut().map(Slot::runner).chain(conditions.iter_mut().map(GroupCondition::runner))
 }
 
 impl Plan {

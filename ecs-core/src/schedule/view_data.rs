@@ -1,8 +1,7 @@
 //! Finds the entities whose view data a restore or a load has dropped. Their ids may live on, so readers of changes would
 //! not notice, and a view that dresses what is `Added` would leave them bare.
 
-use super::slot::{GroupCondition, Slot};
-use super::view::runners;
+use super::slot::{GroupCondition, Slot, runners};
 use crate::component::ComponentInfo;
 use crate::entity::Entity;
 use crate::util::index::UniqueId;

@@ -119,7 +119,7 @@ impl System {
 
     #[doc(hidden)]
     pub fn __main_thread(mut self) -> Self {
-        self.cell.runner().params.pin_to_main_thread();
+        self.cell.runner().params.main_thread = true;
         self
     }
 

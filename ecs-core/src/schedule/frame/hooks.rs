@@ -10,14 +10,14 @@ use crate::world::PlaybackKey;
 
 /// What a frame has found out ahead of their turn about the conditions of systems and groups that have hooks.
 #[derive(Default)]
-pub(super) struct Lookahead {
+pub(super) struct PeekedConditions {
     /// Whether all that the conditions have stopped so far is known to have run its stop hooks.
     is_current: bool,
     /// The conditions that were found open.
     open: Vec<bool>,
 }
 
-impl Lookahead {
+impl PeekedConditions {
     /// A condition that opens after the look ahead shows that the state has changed since.
     #[inline]
     pub(super) fn note_open(&mut self, condition: ConditionIndex) {
@@ -32,7 +32,7 @@ impl Frame<'_> {
         let now = if runs { HookEvent::Start } else { HookEvent::Stop };
         for &index in hooks {
             let is_now = self.slots[index.get()].hook.as_ref().is_some_and(|hook| hook.event == now);
-            if is_now && runs && !self.lookahead.is_current && self.is_due(index) {
+            if is_now && runs && !self.peeked.is_current && self.is_due(index) {
                 self.run_stops_first(index);
             }
             if self.halted.is_some() {
@@ -68,7 +68,7 @@ impl Frame<'_> {
     /// Precedes a start hook, so that one state is left before the next is entered, wherever each has its turn.
     #[cold]
     fn run_stops_first(&mut self, start: SlotIndex) {
-        self.lookahead = Lookahead { is_current: true, open: vec![false; self.conditions.len()] };
+        self.peeked = PeekedConditions { is_current: true, open: vec![false; self.conditions.len()] };
         let mut state = Access::default();
         self.declare_conditions_around(start, self.steps, &mut state);
         self.stop_closed(self.steps, &state, false);
@@ -95,7 +95,7 @@ impl Frame<'_> {
         let mut systems = self.slots.iter().filter(|slot| slot.is_enabled && slot.hook.is_none());
         let can_peek = inputs.shares_data_with(state) || !systems.any(|slot| slot.access().writes_data_of(&inputs));
         // A later start may be of the state that this condition goes by.
-        self.lookahead.is_current &= can_peek;
+        self.peeked.is_current &= can_peek;
         can_peek
     }
 
@@ -106,7 +106,7 @@ impl Frame<'_> {
                 Step::Conditional(condition, steps) if steps.iter().any(Step::has_hooks) => {
                     let is_open =
                         if self.can_peek(*condition, state) { self.peek(*condition, in_fixed_step) } else { None };
-                    self.lookahead.open[condition.get()] = is_open == Some(true);
+                    self.peeked.open[condition.get()] = is_open == Some(true);
                     if is_open == Some(false) {
                         self.stop_steps(steps)
                     } else {

@@ -134,7 +134,7 @@ impl Frame<'_> {
             self.world.job_tracker.executor().has_pool() && (self.detached || !self.world.job_tracker.is_clear());
         self.fuses = self.world.options().fusion && !overlaps;
         if self.fuses && plan.fusion.refresh(self.slots, self.conditions, self.world) {
-            let graph = fusion::graph(plan, self.slots, self.conditions, self.world, &[]);
+            let graph = fusion::graph(plan, self.slots, self.conditions, self.world);
             self.slots.iter_mut().zip(graph.fusion).for_each(|(slot, fusion)| slot.fused = fusion.needs);
         }
     }

@@ -34,7 +34,7 @@ impl Frame<'_> {
                 break;
             }
         }
-        self.lookahead = Default::default();
+        self.peeked = Default::default();
 
         let current = self.current_states(states);
         let missing =

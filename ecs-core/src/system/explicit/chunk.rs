@@ -114,7 +114,8 @@ impl<'a> Chunks<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn chunk<'s>(&'s self, part: &'s ChunkRows, table: &'s Table) -> Chunk<'s> {
+    pub(super) fn chunk<'s>(&'s self, part: &'s ChunkRows) -> Chunk<'s> {
+        let table = &self.grant.storage.tables()[part.run.table];
         Chunk { grant: &self.grant, table, part, columns: self.columns }
     }
 }

@@ -36,7 +36,7 @@ pub struct Claims {
     pub(super) elements: Option<Data>,
     pub(super) readers: Vec<Unread>,
     pub(super) outboxes: Vec<Outbox>,
-    pub(super) job_data: Vec<(Arc<Tracker>, Mode)>,
+    pub(super) job_data: Vec<(Arc<JobDataTracker>, Mode)>,
     /// The point of each command writer. `None` is the end of the system's group.
     pub(super) points: Vec<Option<TypeId>>,
     /// The worlds that the handles were taken from, each with the name of the handle's type.
@@ -120,7 +120,7 @@ pub(super) fn from_another_world(what: &str) -> Error {
 
 /// Knows who uses one `JobData`. Within a world the dependency tracker orders the jobs; this keeps guards and other
 /// worlds out.
-pub(super) struct Tracker {
+pub(super) struct JobDataTracker {
     pub(super) id: UniqueId,
     pub(super) name: &'static str,
     pub(super) usage: Mutex<Usage>,
@@ -139,9 +139,9 @@ pub(super) struct Usage {
 }
 
 /// A job's hold on a `JobData`, from its scheduling to its end.
-pub(super) struct Lease(Arc<Tracker>, Mode);
+pub(super) struct Lease(Arc<JobDataTracker>, Mode);
 
-impl Tracker {
+impl JobDataTracker {
     pub(super) fn lease(self: &Arc<Self>, world: UniqueId, mode: Mode) -> Result<Lease> {
         let (mut usage, name) = (lock(&self.usage), self.name);
         if usage.leases > 0 && usage.world != Some(world) {

@@ -9,7 +9,7 @@ use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use super::claims::{Claims, Tracker};
+use super::claims::{Claims, JobDataTracker};
 use super::handles::{JobCall, JobContext};
 use super::{Handles, ParallelHandles, TablelessHandles, WriteTarget};
 use crate::access::{Data, DataAccess, Mode};
@@ -37,7 +37,7 @@ use crate::util::lock::lock;
 /// ```
 pub struct JobData<T> {
     value: Arc<SharedValue<T>>,
-    tracker: Arc<Tracker>,
+    tracker: Arc<JobDataTracker>,
 }
 
 struct SharedValue<T>(UnsafeCell<T>);
@@ -48,7 +48,7 @@ unsafe impl<T: Send + Sync> Sync for SharedValue<T> {}
 impl<T: Send + Sync + 'static> JobData<T> {
     /// Wraps a value.
     pub fn new(value: T) -> Self {
-        let tracker = Tracker { id: UniqueId::new(), name: type_name::<T>(), usage: Mutex::default() };
+        let tracker = JobDataTracker { id: UniqueId::new(), name: type_name::<T>(), usage: Mutex::default() };
         Self { value: Arc::new(SharedValue(UnsafeCell::new(value))), tracker: Arc::new(tracker) }
     }
 

@@ -52,7 +52,7 @@ declare |handle, claims| {
 },
 open |_, _| Vec::new(),
 item |sent, _| EventWriter { sent },
-close |handle, sent, number| if let Some(outbox) = handle.outbox.as_ref().filter(|_| !sent.is_empty()) {
+close |handle, sent, _, number| if let Some(outbox) = handle.outbox.as_ref().filter(|_| !sent.is_empty()) {
     lock(outbox).pieces.push(number, sent);
 });
 

@@ -311,7 +311,7 @@ macro_rules! safe_handle {
         declare |$declared:pat_param, $claims:pat_param| $declare:expr,
         open |$opened:pat_param, $job:pat_param| $open:expr,
         item |$kept:pat_param, $call:pat_param| $make:expr
-        $(, close |$closed:pat_param, $ended:pat_param, $number:pat_param| $close:expr)?
+        $(, close |$closed:pat_param, $ended:pat_param, $ending:pat_param, $number:pat_param| $close:expr)?
     ) => {
         #[allow(unsafe_code)]
         // SAFETY: as the macro's caller says.
@@ -334,7 +334,7 @@ macro_rules! safe_handle {
                 $make
             }
 
-            $(fn close(&self, $ended: Self::Piece<'_>, _: &JobContext<'_>, $number: usize) {
+            $(fn close(&self, $ended: Self::Piece<'_>, $ending: &JobContext<'_>, $number: usize) {
                 let $closed = self;
                 $close
             })?
@@ -391,37 +391,21 @@ impl<P> std::fmt::Debug for CommandWriter<P> {
     }
 }
 
-pub struct WriterPiece(CommandBuffer, Tag);
+safe_handle!([P: PlaybackPoint] CommandWriter<P> => Commands<'a, P>, (CommandBuffer, Tag),
+declare |handle, claims| {
+    handle.position = claims.points.len();
+    claims.worlds.push((handle.world, type_name::<P>()));
+    claims.points.push(Some(TypeId::of::<P>()).filter(|point| *point != TypeId::of::<EndOfGroup>()));
+},
+open |handle, job| {
+    let number = u64::from(job.step) << 32 | handle.position as u64;
+    (CommandBuffer::default(), Tag::new(job.grant.now, number, job.first_flag.nth(handle.position)))
+},
+item |(buffer, tag), call| Commands::new(buffer, call.key.map_or(*tag, |key| tag.for_key(key))),
+close |handle, (buffer, _), job, number| if !buffer.is_empty() {
+    job.recorded.push(number, (handle.position, buffer));
+});
 
-// SAFETY: each piece records into a buffer of its own.
-unsafe impl<P: PlaybackPoint> Handles for CommandWriter<P> {
-    type Item<'a> = Commands<'a, P>;
-    type Piece<'j> = WriterPiece;
-
-    fn declare(&mut self, claims: &mut Claims) {
-        self.position = claims.points.len();
-        claims.worlds.push((self.world, type_name::<P>()));
-        claims.points.push(Some(TypeId::of::<P>()).filter(|point| *point != TypeId::of::<EndOfGroup>()));
-    }
-
-    fn open(&self, job: &JobContext<'_>) -> WriterPiece {
-        let number = u64::from(job.step) << 32 | self.position as u64;
-        WriterPiece(CommandBuffer::default(), Tag::new(job.grant.now, number, job.first_flag.nth(self.position)))
-    }
-
-    #[inline(always)]
-    unsafe fn item<'a>(WriterPiece(buffer, tag): &'a mut WriterPiece, call: JobCall<'a>) -> Self::Item<'a> {
-        Commands::new(buffer, call.key.map_or(*tag, |key| tag.for_key(key)))
-    }
-
-    fn close(&self, WriterPiece(buffer, _): WriterPiece, job: &JobContext<'_>, number: usize) {
-        if !buffer.is_empty() {
-            job.recorded.push(number, (self.position, buffer));
-        }
-    }
-}
-// SAFETY: as above.
-unsafe impl<P: PlaybackPoint> ParallelHandles for CommandWriter<P> {}
 impl<P: PlaybackPoint> TablelessHandles for CommandWriter<P> {}
 
 macro_rules! handles_tuple {

@@ -12,7 +12,6 @@ use super::handles::{JobCall, JobContext};
 use super::{Chunk, Handles, JobOutput, ParallelHandles, TablelessHandles};
 use crate::error::Result;
 use crate::jobs::Pieces;
-use crate::query::{Piece, Stamp};
 use crate::util::inlined;
 use crate::util::lock::lock;
 
@@ -97,13 +96,9 @@ unsafe fn run_chunks<H: Handles, R: JobOutput>(
 ) -> Result {
     let is_parallel = share.is_some();
     let Range { start: number, end } = share.unwrap_or(0..chunks.parts.len());
-    let (query, parts) = (job.query.expect("a chunk job has a query"), &chunks.parts[number..end]);
-    let (width, runs) = (query.description().terms.len(), parts.iter().map(|part| part.run));
-    // SAFETY: the runs are those of the job's query.
-    let mut runs = unsafe { Piece::new(query, job.grant, width, runs, Stamp::Nothing) };
     let mut piece = handles.open(job);
     let outcome = job.grant.workers.options.widened(inlined!(|| {
-        for chunk in parts.iter().zip(&mut runs).map(|(part, (_, columns))| chunks.chunk(part, columns.table())) {
+        for chunk in chunks.parts[number..end].iter().map(|part| chunks.chunk(part)) {
             let call = JobCall { chunk: Some(chunk), key: is_parallel.then_some(chunk.first_index() as u32) };
             // SAFETY: as the caller promises.
             (*body)(chunk, unsafe { H::item(&mut piece, call) }).into_result()?;

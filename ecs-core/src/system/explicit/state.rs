@@ -346,18 +346,17 @@ impl Runner {
         let (name, mut history, mut jobs) = (self.name.clone(), std::mem::take(&mut self.history), Jobs::new());
         let outcome = self.holding(world, |runner, world| {
             let (time, now) = (world.time(), world.version);
-            let (history, (failed, outboxes, next_name, dependency, taken)) = (&mut history, Default::default());
             let mut state = SystemState {
                 world,
                 name: &name,
-                history,
+                history: &mut history,
                 args,
                 jobs: Jobs::new(),
-                failed,
-                outboxes,
-                next_name,
-                dependency,
-                taken,
+                failed: FailureFlag::default(),
+                outboxes: Vec::new(),
+                next_name: None,
+                dependency: JobHandle::default(),
+                taken: RefCell::default(),
             };
             let outcome = runner.call_exclusive(time, now, Exclusive::SystemState, &mut state);
             let outcome = outcome.and_then(|()| state.deliver_events());

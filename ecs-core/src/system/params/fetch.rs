@@ -316,7 +316,7 @@ impl<E: Event> Sender for Outgoing<E> {
 
 system_param!([T: 'static] Option<Host<'_, T>> => Option<Host<'w, T>>, (),
     |params| {
-        params.pin_to_main_thread();
+        params.main_thread = true;
         // The users of a value then take their turns in update order.
         params.add_resource::<Host<'static, T>>(Mode::Write);
         params.hosts.push(ResourceType::of::<Host<'static, T>>());

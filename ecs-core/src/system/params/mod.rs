@@ -157,10 +157,6 @@ impl Params {
         RecorderIndex::new(self.recorders.len() - 1)
     }
 
-    pub(crate) fn pin_to_main_thread(&mut self) {
-        self.main_thread = true;
-    }
-
     pub(crate) fn declare(&self, access: &mut Access) {
         for query in &self.queries {
             let (description, has_targets) = (query.description(), !query.description().targets.is_empty());

@@ -23,7 +23,7 @@ pub(crate) type Members = u32;
 /// Half of a small second-level cache.
 const TILE_BYTES: usize = 256 << 10;
 /// Below this the rows stay in the cache anyway.
-const FEWEST_ROWS: usize = 4096;
+pub(crate) const FEWEST_ROWS: usize = 4096;
 /// A body that takes longer for a row hardly waits for memory. The times of a debug build say nothing about that.
 const HEAVIEST_ROW_NANOS: f32 = if cfg!(debug_assertions) { f32::INFINITY } else { 1000.0 };
 
@@ -49,12 +49,6 @@ impl Runner {
         let Body::ForEach(for_each) = &self.body else { return false };
         for_each.matching_rows() >= FEWEST_ROWS
             && for_each.tuner.cost().nanos_for(1).is_some_and(|nanos| nanos < HEAVIEST_ROW_NANOS)
-    }
-
-    /// Whether a world of this size can have a system that gains from fusion.
-    #[inline(always)]
-    pub(crate) fn is_enough_to_fuse(entities: usize) -> bool {
-        entities >= FEWEST_ROWS
     }
 
     /// A component that this `for_each` system reads on other entities, and that `other` writes.
@@ -101,13 +95,13 @@ pub(crate) fn update(members: &mut [&mut Runner], needs: &[Members], world: JobW
     let reread = reread_members(members);
     let (mut loops, mut skips, mut skipped): (_, _, Members) = (Vec::new(), Vec::new(), 0);
     for (position, member) in members.iter_mut().enumerate() {
+        let (since, had_updated) = (member.since, member.has_updated);
         member.begin_run();
-        let since = member.since;
         let (for_each, params) = member.for_each();
         for_each.find_runs(own_query(params), at(position).grant);
         let context = Context::declared(params, at(position), since);
         if let Err(skip) = for_each.check_skip(&context) {
-            skips.push((position, skip));
+            skips.push((position, skip, had_updated));
             skipped |= 1 << position;
         } else {
             for_each.stamp(own_query(params), at(position).grant);
@@ -138,7 +132,10 @@ pub(crate) fn update(members: &mut [&mut Runner], needs: &[Members], world: JobW
     });
 
     let failed = failed.into_inner();
-    skips.into_iter().for_each(|(position, skip)| _ = members[position].finish(Err(skip)));
+    for (position, skip, had_updated) in skips {
+        members[position].has_updated = had_updated;
+        _ = members[position].finish(Err(skip));
+    }
     for (position, member) in members.iter_mut().enumerate() {
         let (for_each, _) = member.for_each();
         for_each.tuner.end(for_each.runs.rows(), false);

@@ -45,8 +45,4 @@ impl Runner {
         }
         self.local_failure = self.local_failure.take().or(outcome.err());
     }
-
-    pub(crate) fn conditions_mut(&mut self) -> &mut [Self] {
-        &mut self.conditions
-    }
 }

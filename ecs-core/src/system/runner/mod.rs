@@ -76,7 +76,7 @@ pub(crate) enum SystemKind {
 #[repr(C)] // What a routine run reads lies together, from the end of `params` to the start of `body`.
 pub(crate) struct Runner {
     pub(crate) name: Arc<str>,
-    pub(super) conditions: Vec<Runner>,
+    pub(crate) conditions: Vec<Runner>,
     /// Empty unless it takes `&mut SystemState`.
     pub(crate) history: JobHistory,
     pub(crate) kind: SystemKind,
@@ -156,22 +156,12 @@ impl Runner {
     }
 
     pub(crate) fn add_condition(&mut self, condition: Self) {
-        self.params.main_thread |= condition.params.main_thread;
         self.conditions.push(condition);
         (self.rows_epoch, self.routine_at) = (RowsEpoch::NONE, RowsEpoch::NONE);
     }
 
-    pub(crate) fn take_conditions(&mut self) -> Vec<Self> {
-        std::mem::take(&mut self.conditions)
-    }
-
     pub(crate) fn has_conditions(&self) -> bool {
         !self.conditions.is_empty()
-    }
-
-    /// Whether it or one of its conditions does.
-    pub(crate) fn takes_rng(&self) -> bool {
-        self.params.random.parameters > 0 || self.conditions.iter().any(Self::takes_rng)
     }
 
     /// Fails if its parameters conflict. A runner must have passed this before `prepare`.
@@ -367,7 +357,12 @@ impl Runner {
     /// Runs the body of a routine system. It may unwind.
     #[inline(always)]
     pub(crate) fn call(&mut self, world: JobWorld<'_>) -> Result {
+        let had_updated = self.has_updated;
         let outcome = self.call_body(world);
+        // As in `call_tracked`. Saves hold this, so it must not depend on which of the two ran.
+        if matches!(outcome, Err(Abort::Skip(_) | Abort::Refuse(_))) {
+            self.has_updated = had_updated;
+        }
         if outcome.is_ok() || self.finish(outcome)? {
             self.since = world.grant.now;
         }
