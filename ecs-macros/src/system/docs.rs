@@ -109,7 +109,7 @@ fn takeovers(model: &Model) -> Vec<String> {
 
 /// What a parameter is seen to write, if it gives way to write groups.
 fn open_writes(parameter: &Type) -> Option<Vec<&Type>> {
-    if let Some([_, output]) = spelling::arguments(parameter, "Propagate").as_deref() {
+    if let Some([_, output, ..]) = spelling::arguments(parameter, "Propagate").as_deref() {
         return Some(vec![output]);
     }
     match ["Query", "Single"].iter().find_map(|name| spelling::arguments(parameter, name))?[..] {
@@ -189,6 +189,7 @@ where
                 open: Query<(&mut A, &B), FilterWriteGroup>,
                 _: Option<Single<&mut C, (With<B>, FilterWriteGroup)>>,
                 (walk, set): (Propagate<&B, D>, QuerySet<(Query<&mut E>, Query<Mover, FilterWriteGroup>)>),
+                along: Propagate<&B, I, Follows>,
                 closed: Query<&mut F>,
                 unsure: Query<&mut G, Or<(FilterWriteGroup, With<B>)>>,
                 hidden: Query<&mut H, Alias>,
@@ -200,6 +201,7 @@ where
             "A write group can take over `C` in `Option<Single<&mut C, (With<B>, FilterWriteGroup)>>`",
             "A write group can take over `D` in `walk`",
             "It filters by write group in `set`",
+            "A write group can take over `I` in `along`",
         ];
         assert_eq!(facts(&model(quote!(), item)), expected);
     }
