@@ -14,6 +14,7 @@ pub(crate) struct Borrowing<'a> {
     pub(crate) fields: Vec<&'a Field>,
     pub(crate) members: Vec<Member>,
     pub(crate) generics: StaticGenerics,
+    pub(crate) is_valid: bool,
 }
 
 impl<'a> Borrowing<'a> {
@@ -36,7 +37,7 @@ impl<'a> Borrowing<'a> {
         let mut generics = StaticGenerics::new(&input.generics);
         let names = input.generics.type_params().map(|parameter| &parameter.ident);
         generics.predicates.extend(quote!(#(#names: 'static,)*));
-        Self { input, fields: fields.iter().collect(), members: hygiene::members(fields), generics }
+        Self { input, fields: fields.iter().collect(), members: hygiene::members(fields), generics, is_valid: true }
     }
 
     /// The types of the fields, at `'static`.
@@ -57,14 +58,16 @@ impl<'a> Borrowing<'a> {
         quote!(#name<#(#lifetimes,)* #arguments>)
     }
 
-    /// Leaves the fields out, for the impl that stands in after a mistake.
-    pub(crate) fn forget_fields(&mut self) {
-        (self.fields, self.members) = Default::default();
+    /// Leaves the fields out if there is a mistake, for the impl that then stands in.
+    pub(crate) fn forget_fields_after(&mut self, mistakes: &Mistakes) {
+        if !mistakes.is_empty() {
+            (self.fields, self.members, self.is_valid) = (Vec::new(), Vec::new(), false);
+        }
     }
 
     /// The struct, made of one value for each field.
-    pub(crate) fn construct(&self, values: impl Iterator<Item = TokenStream>, is_valid: bool) -> TokenStream {
+    pub(crate) fn construct(&self, values: impl Iterator<Item = TokenStream>) -> TokenStream {
         let (name, members) = (&self.input.ident, &self.members);
-        if is_valid { quote!(#name { #(#members: #values),* }) } else { quote!(loop {}) }
+        if self.is_valid { quote!(#name { #(#members: #values),* }) } else { quote!(loop {}) }
     }
 }

@@ -8,18 +8,16 @@ use syn::{Data, DeriveInput, Fields, Type, WherePredicate, parse_quote};
 
 use crate::field_types::FieldTypes;
 use crate::fields::{field_names, is_packed};
-use crate::hygiene;
-use crate::options::{self, Core, Mistakes};
+use crate::options::{Core, Mistakes};
+use crate::{hygiene, impls};
 
-pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
-    let (mut mistakes, mut core) = (Mistakes::default(), Core::default());
-    options::read(input, "bundle", &mut mistakes, |setting| setting.core_or_unknown(&mut core, ""));
-    let expansion = match validate(input, &mut mistakes) {
+pub(crate) fn derive(input: &DeriveInput, mistakes: &mut Mistakes) -> TokenStream {
+    let core = Core::read(input, "bundle", mistakes);
+    match validate(input, mistakes) {
         Some(fields) => expand(input, fields, &core),
         // This impl only prevents further errors. It must not return, for a user can silence `compile_error!`.
         None => implement(input, &Fields::Unit, &core, &[], &quote!(loop {}), &quote!()),
-    };
-    quote!(#mistakes #expansion)
+    }
 }
 
 fn validate<'a>(input: &'a DeriveInput, mistakes: &mut Mistakes) -> Option<&'a Fields> {
@@ -92,7 +90,7 @@ fn implement(
     map: &TokenStream,
 ) -> TokenStream {
     let (name, standard) = (&input.ident, core.standard());
-    let mut generics = options::bounded(input, core.storable());
+    let mut generics = impls::bounded(input, core.storable());
     if !generics.params.is_empty() {
         let is_bundle = |ty: &Type| -> WherePredicate { parse_quote!(#ty: #core::Bundle) };
         generics.make_where_clause().predicates.extend(fields.iter().map(|field| is_bundle(&field.ty)));

@@ -30,15 +30,17 @@ struct Model {
     relationship: Option<ToOne>,
 }
 
-pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
-    let mut mistakes = Mistakes::default();
-    let model = parse(input, &mut mistakes);
-    validate(&model, &mut mistakes);
-    let model = model.view.into_iter().fold(model, |model, view| as_view_data(model, view, &mut mistakes));
+pub(crate) fn derive(input: &DeriveInput, mistakes: &mut Mistakes) -> TokenStream {
+    let mut model = parse(input, mistakes);
+    validate(&model, mistakes);
+    if let Some(view) = model.view {
+        make_view_data(&mut model, view, mistakes);
+    }
     // `validate` has reported those of a sparse component, which the core would refuse too.
-    let model = Model { targets: if model.sparse.is_some() { Vec::new() } else { model.targets }, ..model };
-    let expansion = expand(input, &model, &mut mistakes);
-    quote!(#mistakes #expansion)
+    if model.sparse.is_some() {
+        model.targets.clear();
+    }
+    expand(input, &model, mistakes)
 }
 
 fn parse(input: &DeriveInput, mistakes: &mut Mistakes) -> Model {
@@ -57,8 +59,7 @@ fn parse(input: &DeriveInput, mistakes: &mut Mistakes) -> Model {
         "on_remove" => setting.once(&mut model.hooks[2]),
         _ => setting.core_or_unknown(&mut model.core, KNOWN),
     });
-    options::refuse_inside(input, "write_group", mistakes);
-    for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("write_group")) {
+    for attribute in options::on_type(input, "write_group", mistakes) {
         match attribute.parse_args_with(Punctuated::<Type, Token![,]>::parse_terminated) {
             Ok(targets) if !targets.is_empty() => model.targets.extend(targets),
             _ => mistakes.on(attribute, "name the components that this one takes over: `#[write_group(Position)]`"),
@@ -70,49 +71,44 @@ fn parse(input: &DeriveInput, mistakes: &mut Mistakes) -> Model {
 }
 
 fn validate(model: &Model, mistakes: &mut Mistakes) {
-    if let (Some(enableable), Some(_)) = (model.enableable, model.shared) {
-        mistakes.add(enableable, "a shared component cannot be enableable; put the bit on a tag beside it");
-    }
-    if let Some(sparse) = model.sparse {
-        let clashes = [
-            (
-                model.enableable.is_some(),
-                "enableable, for it has no column to keep the bit in; remove and insert it, or drop `sparse`",
-            ),
-            (model.shared.is_some(), "shared, for a shared value decides its entity's table; drop one of the two"),
-            (
-                !model.targets.is_empty(),
-                "in a write group, for those are matched table by table; make it `enableable` instead",
-            ),
-        ];
-        for (_, reason) in clashes.into_iter().filter(|(applies, _)| *applies) {
-            mistakes.add(sparse, format!("a sparse component cannot be {reason}"));
+    let Model { enableable, shared, sparse, split, cleanup, .. } = *model;
+    let mut refuse = |option: Option<Span>, clashes: bool, message: &str| {
+        if let Some(span) = option.filter(|_| clashes) {
+            mistakes.add(span, message);
         }
+    };
+    refuse(enableable, shared.is_some(), "a shared component cannot be enableable; put the bit on a tag beside it");
+    for (clashes, reason) in [
+        (
+            enableable.is_some(),
+            "enableable, for it has no column to keep the bit in; remove and insert it, or drop `sparse`",
+        ),
+        (shared.is_some(), "shared, for a shared value decides its entity's table; drop one of the two"),
+        (
+            !model.targets.is_empty(),
+            "in a write group, for those are matched table by table; make it `enableable` instead",
+        ),
+    ] {
+        refuse(sparse, clashes, &format!("a sparse component cannot be {reason}"));
     }
-    if let Some(split) = model.split {
-        let clashes = [
-            (model.sparse.is_some(), "sparse, for it then has no column to split"),
-            (model.shared.is_some(), "shared, for all rows of its column then have one value"),
-            (model.relationship.is_some(), "a relationship, for links are followed one by one"),
-        ];
-        for (_, reason) in clashes.into_iter().filter(|(applies, _)| *applies) {
-            mistakes.add(split, format!("a split component cannot be {reason}; drop `split`"));
-        }
+    for (clashes, reason) in [
+        (sparse.is_some(), "sparse, for it then has no column to split"),
+        (shared.is_some(), "shared, for all rows of its column then have one value"),
+        (model.relationship.is_some(), "a relationship, for links are followed one by one"),
+    ] {
+        refuse(split, clashes, &format!("a split component cannot be {reason}; drop `split`"));
     }
-    let clashes = [
-        (model.enableable, "enableable, for its link would stay indexed while it is off; insert and remove it"),
-        (model.shared, "shared, for that would make a table for each target; drop `shared`"),
-        (model.cleanup, "a cleanup component, for links end with their entities; keep the id in a plain one"),
-    ];
-    for (span, reason) in
-        clashes.into_iter().filter_map(|(span, reason)| Some((span.filter(|_| model.relationship.is_some())?, reason)))
-    {
-        mistakes.add(span, format!("a relationship cannot be {reason}"));
+    for (option, reason) in [
+        (enableable, "enableable, for its link would stay indexed while it is off; insert and remove it"),
+        (shared, "shared, for that would make a table for each target; drop `shared`"),
+        (cleanup, "a cleanup component, for links end with their entities; keep the id in a plain one"),
+    ] {
+        refuse(option, model.relationship.is_some(), &format!("a relationship cannot be {reason}"));
     }
 }
 
 /// Makes it sparse, and drops what view data cannot be, so that each mistake gives one error.
-fn as_view_data(mut model: Model, view: Span, mistakes: &mut Mistakes) -> Model {
+fn make_view_data(model: &mut Model, view: Span, mistakes: &mut Mistakes) {
     let clashes = [
         (model.enableable.take().is_some(), "be enableable, for it is sparse; remove and insert it"),
         (model.shared.take().is_some(), "be shared, for a shared value decides the game's order; drop `shared`"),
@@ -134,7 +130,7 @@ fn as_view_data(mut model: Model, view: Span, mistakes: &mut Mistakes) -> Model 
     for (_, reason) in clashes.into_iter().filter(|(applies, _)| *applies) {
         mistakes.add(view, format!("view data cannot {reason}"));
     }
-    Model { sparse: Some(view), ..model }
+    model.sparse = Some(view);
 }
 
 fn expand(input: &DeriveInput, model: &Model, mistakes: &mut Mistakes) -> TokenStream {

@@ -2,33 +2,39 @@
 
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote, quote_spanned};
-use syn::{Data, DeriveInput, Field, Fields, Generics};
+use syn::{Data, DeriveInput, Field, Fields, Generics, Variant};
 
-use crate::hygiene;
 use crate::options::{self, Core, Mistakes};
+use crate::{hygiene, impls};
 
 /// The generics for the impl. `clone` is where the user promised that the type is `Clone`.
 pub(crate) fn generics(input: &DeriveInput, core: &Core, clone: Option<Span>) -> Generics {
     let (storable, standard) = (core.storable(), core.standard());
     let clone = clone.map(|_| quote!(+ #standard::clone::Clone));
-    options::bounded(input, quote!(#storable #clone))
+    impls::bounded(input, quote!(#storable #clone))
 }
 
 /// A method called `name` that translates the ids in each field.
 pub(crate) fn map_method(input: &DeriveInput, core: &Core, name: &TokenStream, mistakes: &mut Mistakes) -> TokenStream {
-    for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("entities")) {
+    for attribute in options::named(&input.attrs, "entities") {
         mistakes.on(attribute, "`#[entities]` goes on a field; move it to each one that holds entities");
     }
-    let arms: Vec<TokenStream> = match &input.data {
-        Data::Struct(data) if !is_packed(input) => vec![arm(quote!(Self), &data.fields, core)],
-        Data::Enum(data) => data
-            .variants
-            .iter()
-            .map(|syn::Variant { ident, fields, .. }| arm(quote!(Self::#ident), fields, core))
-            .collect(),
-        Data::Struct(data) => unreachable_fields(data.fields.iter(), mistakes),
-        Data::Union(data) => unreachable_fields(data.fields.named.iter(), mistakes),
+    let map_field = |field: &Field, name: &Ident| {
+        let ty = &field.ty;
+        if options::named(&field.attrs, "entities").is_empty() {
+            let probe = quote!(#core::__private::Probe::<#ty>::NEW);
+            quote!(if (&&&&#probe).__map_field(#name, __map) { (&&&#probe).__show_ids(#name, __map); })
+        } else {
+            quote_spanned!(hygiene::at(ty)=> <#ty as #core::MapEntities>::map_entities(#name, __map);)
+        }
     };
+    let arms = match_arms(input, |_| quote!(), map_field).unwrap_or_else(|fields| {
+        for field in fields.iter().filter(|field| !options::named(&field.attrs, "entities").is_empty()) {
+            let cure = "use a plain struct or an enum";
+            mistakes.on(&field.ty, format!("`#[entities]` cannot reach into a union or a packed struct; {cure}"));
+        }
+        Vec::new()
+    });
     let (standard, import) = (core.standard(), core.import(&["ProbeEntities", "ProbeMissed"]));
     quote! {
         #[inline]
@@ -68,27 +74,17 @@ pub(crate) fn methods(input: &DeriveInput, core: &Core, clone: Option<Span>, mis
     }
 }
 
-/// The fields of a union or a packed struct cannot be borrowed, so those go in as a whole.
 fn hash(input: &DeriveInput, core: &Core) -> TokenStream {
+    // A tag keeps the trait's empty method.
+    if matches!(&input.data, Data::Struct(data) if data.fields.is_empty()) {
+        return TokenStream::new();
+    }
     let probe = |ty: &dyn quote::ToTokens, value: &dyn quote::ToTokens| quote!((&&&&#core::__private::Probe::<#ty>::NEW).__hash_field(#value, __hasher););
-    let arm = |path: TokenStream, fields: &Fields, variant: Option<u64>| {
-        let (members, names) = (hygiene::members(fields), field_names(fields));
-        let variant = variant.map(|variant| quote!(__hasher.__word(#variant);));
-        let visits = fields.iter().zip(&names).map(|(field, name)| probe(&field.ty, name));
-        quote!(#path { #(#members: #names),* } => { #variant #(#visits)* })
-    };
-    let arms: Vec<TokenStream> = match &input.data {
-        // A tag keeps the trait's empty method.
-        Data::Struct(data) if data.fields.is_empty() => return TokenStream::new(),
-        Data::Struct(data) if !is_packed(input) => vec![arm(quote!(Self), &data.fields, None)],
-        Data::Enum(data) => (data.variants.iter().zip(0..))
-            .map(|(syn::Variant { ident, fields, .. }, index)| arm(quote!(Self::#ident), fields, Some(index)))
-            .collect(),
-        Data::Struct(_) | Data::Union(_) => {
-            let whole = probe(&quote!(Self), &quote!(self));
-            vec![quote!(_ => { #whole })]
-        }
-    };
+    let arms = match_arms(input, |index| quote!(__hasher.__word(#index);), |field, name| probe(&field.ty, name));
+    let arms = arms.unwrap_or_else(|_| {
+        let whole = probe(&quote!(Self), &quote!(self));
+        vec![quote!(_ => { #whole })]
+    });
     let import = core.import(&["ProbeHash", "ProbeOwnHash"]);
     quote! {
         #[inline]
@@ -104,16 +100,34 @@ fn hash(input: &DeriveInput, core: &Core) -> TokenStream {
     }
 }
 
+/// The arms of a `match self`. Each has a statement for its variant's index, if it has one, and then one for each field.
+/// The fields of a union or a packed struct cannot be borrowed, so those come back as the error.
+fn match_arms(
+    input: &DeriveInput,
+    visit_variant: impl Fn(u64) -> TokenStream,
+    visit_field: impl Fn(&Field, &Ident) -> TokenStream,
+) -> Result<Vec<TokenStream>, Vec<&Field>> {
+    let arm = |path: TokenStream, fields: &Fields, variant: Option<TokenStream>| {
+        let (members, names) = (hygiene::members(fields), field_names(fields));
+        let visits = fields.iter().zip(&names).map(|(field, name)| visit_field(field, name));
+        quote!(#path { #(#members: #names),* } => { #variant #(#visits)* })
+    };
+    match &input.data {
+        Data::Struct(data) if !is_packed(input) => Ok(vec![arm(quote!(Self), &data.fields, None)]),
+        Data::Enum(data) => Ok((data.variants.iter().zip(0..))
+            .map(|(Variant { ident, fields, .. }, index)| arm(quote!(Self::#ident), fields, Some(visit_variant(index))))
+            .collect()),
+        Data::Struct(data) => Err(data.fields.iter().collect()),
+        Data::Union(data) => Err(data.fields.named.iter().collect()),
+    }
+}
+
 pub(crate) fn field_names(fields: &Fields) -> Vec<Ident> {
     (0..fields.len()).map(|index| format_ident!("__field{index}")).collect()
 }
 
 pub(crate) fn is_packed(input: &DeriveInput) -> bool {
-    let lists = input
-        .attrs
-        .iter()
-        .filter(|attribute| attribute.path().is_ident("repr"))
-        .filter_map(|repr| repr.meta.require_list().ok());
+    let lists = options::named(&input.attrs, "repr").into_iter().filter_map(|repr| repr.meta.require_list().ok());
     lists.map(|list| list.tokens.clone()).any(says_packed)
 }
 
@@ -123,33 +137,6 @@ fn says_packed(tokens: TokenStream) -> bool {
         TokenTree::Group(group) => says_packed(group.stream()),
         other => other.to_string() == "packed",
     })
-}
-
-fn arm(path: TokenStream, fields: &Fields, core: &Core) -> TokenStream {
-    let members = hygiene::members(fields);
-    let names = field_names(fields);
-    let visits = fields.iter().zip(&names).map(|(field, name)| {
-        let ty = &field.ty;
-        if is_marked(field) {
-            quote_spanned!(hygiene::at(ty)=> <#ty as #core::MapEntities>::map_entities(#name, __map);)
-        } else {
-            let probe = quote!(#core::__private::Probe::<#ty>::NEW);
-            quote!(if (&&&&#probe).__map_field(#name, __map) { (&&&#probe).__show_ids(#name, __map); })
-        }
-    });
-    quote!(#path { #(#members: #names),* } => { #(#visits)* })
-}
-
-fn unreachable_fields<'a>(fields: impl Iterator<Item = &'a Field>, mistakes: &mut Mistakes) -> Vec<TokenStream> {
-    for field in fields.filter(|field| is_marked(field)) {
-        mistakes
-            .on(&field.ty, "`#[entities]` cannot reach into a union or a packed struct; use a plain struct or an enum");
-    }
-    Vec::new()
-}
-
-fn is_marked(field: &Field) -> bool {
-    field.attrs.iter().any(|attribute| attribute.path().is_ident("entities"))
 }
 
 /// The constant that reads a struct's first field of a type called `Entity`, if it has one.

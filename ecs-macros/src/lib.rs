@@ -9,18 +9,17 @@ mod bundle;
 mod component;
 mod field_types;
 mod fields;
-mod group;
 mod hygiene;
+mod impls;
 mod lifetimes;
-mod map_entities;
 mod options;
-mod playback_point;
+mod placement;
 mod print;
 mod probes;
 mod query_data;
 mod relationship;
 mod require;
-mod resource;
+mod simple;
 mod spelling;
 mod system;
 mod system_param;
@@ -29,18 +28,24 @@ use proc_macro::TokenStream;
 use quote::quote;
 use syn::{DeriveInput, parse_macro_input};
 
+use options::Mistakes;
+
 /// The longest tuple for which `ecs-core` implements its traits.
 const MAX_TUPLE: usize = 16;
 
-/// Expands a derive in a scope of its own.
-fn derive(tokens: TokenStream, expand: impl FnOnce(&DeriveInput) -> proc_macro2::TokenStream) -> TokenStream {
+/// Expands a derive in a scope of its own, after the mistakes that it finds.
+fn derive(
+    tokens: TokenStream,
+    expand: impl FnOnce(&DeriveInput, &mut Mistakes) -> proc_macro2::TokenStream,
+) -> TokenStream {
     let given = tokens.clone().into();
     let mut input = parse_macro_input!(tokens as DeriveInput);
     hygiene::mark_declared_names(&mut input);
-    let expansion = expand(&input);
+    let mut mistakes = Mistakes::default();
+    let expansion = expand(&input, &mut mistakes);
     let allowed = hygiene::allowed_lints(input.attrs.iter().chain(options::inner_attributes(&input)));
     let reserved = hygiene::reserve_variables(&expansion, given);
-    quote!(#allowed const _: () = { #reserved #expansion };).into()
+    quote!(#allowed const _: () = { #reserved #mistakes #expansion };).into()
 }
 
 /// Makes a type a component.
@@ -78,21 +83,21 @@ pub fn derive_link(input: TokenStream) -> TokenStream {
 /// for a component.
 #[proc_macro_derive(Resource, attributes(resource, entities))]
 pub fn derive_resource(input: TokenStream) -> TokenStream {
-    derive(input, |input| resource::derive_as("Resource", input))
+    derive(input, |input, mistakes| simple::resource_or_event("Resource", input, mistakes))
 }
 
 /// Makes a type an event. `#[event(..)]` takes `clone` and `crate = path`, and fields take `#[entities]`, as for a
 /// component.
 #[proc_macro_derive(Event, attributes(event, entities))]
 pub fn derive_event(input: TokenStream) -> TokenStream {
-    derive(input, |input| resource::derive_as("Event", input))
+    derive(input, |input, mistakes| simple::resource_or_event("Event", input, mistakes))
 }
 
 /// Lets the entity ids in a struct or an enum be translated. Fields take `#[entities]`, as in a component, and
 /// `#[map_entities(crate = path)]` says where `ecs_core` is.
 #[proc_macro_derive(MapEntities, attributes(map_entities, entities))]
 pub fn derive_map_entities(input: TokenStream) -> TokenStream {
-    derive(input, map_entities::derive)
+    derive(input, simple::map_entities)
 }
 
 /// Makes a struct of components and bundles a bundle. `#[bundle(crate = path)]` says where `ecs_core` is.
@@ -105,13 +110,13 @@ pub fn derive_bundle(input: TokenStream) -> TokenStream {
 /// `first`, `last`, `in_state = S` and `crate = path`.
 #[proc_macro_derive(SystemGroup, attributes(system_group))]
 pub fn derive_system_group(input: TokenStream) -> TokenStream {
-    derive(input, group::derive)
+    derive(input, simple::system_group)
 }
 
 /// Makes a type the name of a playback point. `#[playback_point(crate = path)]` says where `ecs_core` is.
 #[proc_macro_derive(PlaybackPoint, attributes(playback_point))]
 pub fn derive_playback_point(input: TokenStream) -> TokenStream {
-    derive(input, playback_point::derive)
+    derive(input, simple::playback_point)
 }
 
 /// Makes a struct of system parameters a system parameter, with all their access.

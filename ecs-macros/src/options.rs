@@ -4,7 +4,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::meta::ParseNestedMeta;
 use syn::parse::Parse;
-use syn::{Attribute, Data, DeriveInput, Error, Generics, Path, Result, parse_quote};
+use syn::{Attribute, Data, DeriveInput, Error, Path, Result};
 
 use crate::hygiene;
 
@@ -42,6 +42,13 @@ impl ToTokens for Mistakes {
 pub(crate) struct Core(Option<Path>);
 
 impl Core {
+    /// Reads a `#[name(..)]` whose only option is `crate = path`.
+    pub(crate) fn read(input: &DeriveInput, name: &str, mistakes: &mut Mistakes) -> Self {
+        let mut core = Self::default();
+        read(input, name, mistakes, |setting| setting.core_or_unknown(&mut core, ""));
+        core
+    }
+
     /// The path to the standard `core`, whose own name may belong to another crate.
     pub(crate) fn standard(&self) -> TokenStream {
         quote!(#self::__private::core)
@@ -135,17 +142,21 @@ pub(crate) fn read(
     mistakes: &mut Mistakes,
     mut accept: impl FnMut(Setting<'_>) -> Result<()>,
 ) {
-    refuse_inside(input, name, mistakes);
-    for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident(name)) {
+    for attribute in on_type(input, name, mistakes) {
         mistakes.check(attribute.parse_nested_meta(|meta| accept(Setting::new(meta))));
     }
 }
 
-/// Refuses a list of options on a field or variant, where it would have no effect.
-pub(crate) fn refuse_inside(input: &DeriveInput, name: &str, mistakes: &mut Mistakes) {
-    for attribute in inner_attributes(input).into_iter().filter(|attribute| attribute.path().is_ident(name)) {
+/// Each `#[name(..)]` on the type. It refuses one on a field or variant, where it would have no effect.
+pub(crate) fn on_type<'a>(input: &'a DeriveInput, name: &str, mistakes: &mut Mistakes) -> Vec<&'a Attribute> {
+    for attribute in named(inner_attributes(input), name) {
         mistakes.on(attribute, format!("`#[{name}(..)]` is about the whole type; move it above the type"));
     }
+    named(&input.attrs, name)
+}
+
+pub(crate) fn named<'a>(attributes: impl IntoIterator<Item = &'a Attribute>, name: &str) -> Vec<&'a Attribute> {
+    attributes.into_iter().filter(|attribute| attribute.path().is_ident(name)).collect()
 }
 
 /// The attributes of the type's variants and fields.
@@ -157,14 +168,4 @@ pub(crate) fn inner_attributes(input: &DeriveInput) -> Vec<&Attribute> {
             .collect(),
         Data::Union(data) => data.fields.named.iter().flat_map(|field| &field.attrs).collect(),
     }
-}
-
-/// The type's generics, with a further bound on the type itself if it has any.
-pub(crate) fn bounded(input: &DeriveInput, bound: TokenStream) -> Generics {
-    let mut generics = input.generics.clone();
-    if !generics.params.is_empty() {
-        let (name, (_, arguments, _)) = (&input.ident, input.generics.split_for_impl());
-        generics.make_where_clause().predicates.push(parse_quote!(#name #arguments: #bound));
-    }
-    generics
 }

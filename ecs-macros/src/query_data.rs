@@ -17,7 +17,6 @@ struct Model<'a> {
     types: Vec<TokenStream>,
     core: Core,
     is_mutable: bool,
-    is_valid: bool,
     /// The names of the generated structs, which the compiler's messages show.
     slices: Ident,
     rows: Ident,
@@ -25,34 +24,22 @@ struct Model<'a> {
     stage: Ident,
 }
 
-pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
-    let (mut mistakes, mut core, mut mutable) = (Mistakes::default(), Core::default(), None);
-    options::read(input, "query_data", &mut mistakes, |setting| match setting.name.as_str() {
+pub(crate) fn derive(input: &DeriveInput, mistakes: &mut Mistakes) -> TokenStream {
+    let (mut core, mut mutable) = (Core::default(), None);
+    options::read(input, "query_data", mistakes, |setting| match setting.name.as_str() {
         "mutable" => setting.flag(&mut mutable),
         _ => setting.core_or_unknown(&mut core, "`mutable` and "),
     });
-    let mut data = Borrowing::parse(input, "QueryData", &mut mistakes);
-    validate(&data, mutable.is_some(), &mut mistakes);
-    if !mistakes.is_empty() {
-        data.forget_fields();
-    }
+    let mut data = Borrowing::parse(input, "QueryData", mistakes);
+    validate(&data, mutable.is_some(), mistakes);
+    data.forget_fields_after(mistakes);
     let FieldTypes { items, generic_checks, types } =
         data.field_types(&core, |ty| field_checks(&core, ty, mutable.is_some()));
     let [slices, rows, view, stage] =
         ["Slices", "Rows", "Ref", "Stage"].map(|suffix| format_ident!("__{}{suffix}", input.ident));
-    let model = Model {
-        data,
-        types,
-        core,
-        is_mutable: mutable.is_some(),
-        is_valid: mistakes.is_empty(),
-        slices,
-        rows,
-        view,
-        stage,
-    };
+    let model = Model { data, types, core, is_mutable: mutable.is_some(), slices, rows, view, stage };
     let (slices, data) = (expand_slices(&model), expand_data(&model, &generic_checks));
-    quote!(#mistakes #items #slices #data)
+    quote!(#items #slices #data)
 }
 
 fn validate(data: &Borrowing<'_>, is_mutable: bool, mistakes: &mut Mistakes) {
@@ -74,20 +61,20 @@ fn field_checks(core: &Core, ty: &Type, is_mutable: bool) -> Vec<TokenStream> {
     checks
 }
 
-/// A struct like the user's, in which each field has the type `<Field as QueryData>::#associated`, or the stage of that.
-fn mirror(model: &Model<'_>, name: &Ident, lifetimes: &TokenStream, associated: &TokenStream) -> TokenStream {
+/// A struct like the user's, in which each field has the type that `field_type` makes of `<Field as QueryData>`.
+fn mirror(model: &Model<'_>, name: &Ident, field_type: impl Fn(TokenStream) -> TokenStream) -> TokenStream {
     let (data, core) = (&model.data, &model.core);
     let StaticGenerics { parameters, predicates, .. } = &data.generics;
-    let is_stage = *name == model.stage;
     let fields = data.fields.iter().zip(&model.types).map(|(field, ty)| {
         let (visibility, name, colon) =
             (hygiene::generated(&field.vis), &field.ident, field.ident.as_ref().map(|_| quote!(:)));
-        let ty = quote!(<#ty as #core::QueryData>::#associated);
-        let ty = if is_stage { quote!(<#ty as #core::__private::Rows>::Stage) } else { ty };
+        let ty = field_type(quote!(<#ty as #core::QueryData>));
         quote!(#visibility #name #colon #ty)
     });
-    let marker = data.marker(lifetimes);
-    let lifetimes = if *name == model.view { quote!('__w: '__s, '__s) } else { quote!('__w) };
+    let (lifetimes, marker) = match *name == model.view {
+        true => (quote!('__w: '__s, '__s), data.marker(&quote!(&'__w (), &'__s ()))),
+        false => (quote!('__w), data.marker(&quote!(&'__w ()))),
+    };
     let visibility = hygiene::generated(&data.input.vis);
     let head = quote!(#visibility struct #name<#lifetimes, #parameters>);
     if is_named(data) {
@@ -112,23 +99,23 @@ fn expand_slices(model: &Model<'_>) -> TokenStream {
     let StaticGenerics { parameters, arguments, predicates } = &data.generics;
     let (members, private, item) = (&data.members, quote!(#core::__private), data.at(quote!('__w)));
     let standard = core.standard();
-    let slices = mirror(model, slices, &quote!(&'__w ()), &quote!(Slices<'__w>));
-    let definition = mirror(model, name, &quote!(&'__w ()), &quote!(Rows<'__w>));
+    let slices = mirror(model, slices, |field| quote!(#field::Slices<'__w>));
+    let definition = mirror(model, name, |field| quote!(#field::Rows<'__w>));
     let rows = members.iter().map(|member| quote!(unsafe { #private::Rows::row(&mut self.#member, __index) }));
-    let row = data.construct(rows, model.is_valid);
-    let stage_definition = mirror(model, stage, &quote!(&'__w ()), &quote!(Rows<'__w>));
+    let row = data.construct(rows);
+    let stage_definition = mirror(model, stage, |field| quote!(<#field::Rows<'__w> as #private::Rows>::Stage));
     let empty_stage = construct_mirror(data, stage, members.iter().map(|_| quote!(#private::Stage::empty())));
     let staged_rows = members.iter().map(|member| {
         quote!(unsafe { #private::Rows::staged_row::<__SHAPE>(&mut self.#member, __at, &mut __stage.#member, false) })
     });
-    let staged_row = data.construct(staged_rows, model.is_valid);
+    let staged_row = data.construct(staged_rows);
     let any_field = |flag: TokenStream| quote!(const #flag: #standard::primitive::bool = false #(| <<#types as #core::QueryData>::Rows<'__w> as #private::Rows>::#flag)*;);
     let flags = [quote!(IS_SPLIT), quote!(COPIES)].map(any_field);
 
     // As a tuple, the columns reach the loop as separate arguments, which are known not to alias.
     let sweep = (1..=MAX_TUPLE).contains(&members.len()).then(|| {
         let items = (0..members.len()).map(Index::from).map(|index| quote!(__items.#index));
-        let item = data.construct(items, true);
+        let item = data.construct(items);
         quote! {
             #[inline(always)]
             unsafe fn sweep<const __SHAPE: #standard::primitive::u8>(
@@ -195,7 +182,7 @@ fn expand_data(model: &Model<'_>, generic_checks: &TokenStream) -> TokenStream {
     let looped = construct_mirror(data, rows, for_each_field(quote!(rows), quote!(__start, __len)));
 
     let (view_item, view_type, read, uses) = if model.is_mutable {
-        let definition = mirror(model, view, &quote!(&'__w (), &'__s ()), &quote!(Ref<'__w, '__s>));
+        let definition = mirror(model, view, |field| quote!(#field::Ref<'__w, '__s>));
         let read = construct_mirror(data, view, for_each_field(quote!(read), quote!(__row)));
         // A field that is read only through the view is not dead.
         let members = &data.members;
@@ -203,7 +190,7 @@ fn expand_data(model: &Model<'_>, generic_checks: &TokenStream) -> TokenStream {
         (definition, quote!(#view<'__w, '__s, #arguments>), read, uses)
     } else {
         // `read_item` compiles only for a field that writes nothing, which is what makes this impl sound.
-        let read = data.construct(for_each_field(quote!(read_item), quote!(__row)), model.is_valid);
+        let read = data.construct(for_each_field(quote!(read_item), quote!(__row)));
         let read_only = quote! {
             #[automatically_derived]
             unsafe impl<#parameters> #core::ReadOnlyQueryData for #any where #predicates {

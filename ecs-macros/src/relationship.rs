@@ -1,10 +1,10 @@
 //! `#[relationship]` on a component, and `#[derive(Link)]`.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
-use syn::spanned::Spanned;
+use quote::{quote, quote_spanned};
 use syn::{Data, DeriveInput, Generics, Member, Meta};
 
+use crate::impls::implement;
 use crate::options::{self, Core, Mistakes, Setting};
 use crate::{fields, hygiene};
 
@@ -26,11 +26,10 @@ pub(crate) struct ToOne {
 impl ToOne {
     /// `None` unless the type has the attribute.
     pub(crate) fn parse(input: &DeriveInput, mistakes: &mut Mistakes) -> Option<Self> {
-        options::refuse_inside(input, "relationship", mistakes);
-        let attributes = || input.attrs.iter().filter(|attribute| attribute.path().is_ident("relationship"));
-        let span = hygiene::at(attributes().next()?.path());
+        let attributes = options::on_type(input, "relationship", mistakes);
+        let span = hygiene::at(attributes.first()?.path());
         let mut rules = Rules::default();
-        for attribute in attributes().filter(|attribute| !matches!(attribute.meta, Meta::Path(_))) {
+        for attribute in attributes.iter().filter(|attribute| !matches!(attribute.meta, Meta::Path(_))) {
             mistakes.check(attribute.parse_nested_meta(|meta| {
                 let setting = Setting::new(meta);
                 match setting.name.as_str() {
@@ -50,48 +49,38 @@ impl ToOne {
     }
 
     pub(crate) fn expand(&self, input: &DeriveInput, generics: &Generics, core: &Core) -> TokenStream {
-        let (name, (parameters, arguments, bounds), standard) =
-            (&input.ident, generics.split_for_impl(), core.standard());
+        let standard = core.standard();
         let target = self
             .target
             .as_ref()
             .map_or_else(|| quote!(#core::Entity::DANGLING), |(member, span)| quote_spanned!(*span=> self.#member));
         let targets = quote!(#standard::iter::once(<Self as #core::relationship::ToOne>::target(__holder)));
         let kind = expand_kind(input, generics, core, &self.rules, (&quote!(Self), true), &targets, &quote!());
-        quote! {
-            #kind
-
-            #[automatically_derived]
-            impl #parameters #core::relationship::ToOne for #name #arguments #bounds {
-                #[inline]
-                fn target(&self) -> #core::Entity {
-                    #target
-                }
-            }
-        }
+        let method = quote!(#[inline] fn target(&self) -> #core::Entity { #target });
+        let to_one = implement(input, generics, quote!(#core::relationship::ToOne), method);
+        quote!(#kind #to_one)
     }
 }
 
 fn find_target(input: &DeriveInput) -> Option<(Member, Span)> {
     let Data::Struct(data) = &input.data else { return None };
-    let is_marked = |field: &syn::Field| field.attrs.iter().any(|attribute| attribute.path().is_ident("target"));
+    let is_marked = |field: &syn::Field| !options::named(&field.attrs, "target").is_empty();
     let mut candidates =
         data.fields.iter().zip(data.fields.members()).filter(|(field, _)| data.fields.len() == 1 || is_marked(field));
     let (field, member) = candidates.next().filter(|_| candidates.next().is_none() && !fields::is_packed(input))?;
-    Some((member, hygiene::at(&field.ty).located_at(field.ty.span())))
+    Some((member, hygiene::at(&field.ty)))
 }
 
-pub(crate) fn derive_link(input: &DeriveInput) -> TokenStream {
-    let (mut mistakes, mut core, mut clone, mut rules) = (Mistakes::default(), Core::default(), None, Rules::default());
-    options::read(input, "relationship", &mut mistakes, |setting| match setting.name.as_str() {
+pub(crate) fn derive_link(input: &DeriveInput, mistakes: &mut Mistakes) -> TokenStream {
+    let (mut core, mut clone, mut rules) = (Core::default(), None, Rules::default());
+    options::read(input, "relationship", mistakes, |setting| match setting.name.as_str() {
         "acyclic" => setting.flag(&mut rules.acyclic),
         "cascade" => setting.flag(&mut rules.cascade),
         "clone" => setting.flag(&mut clone),
         _ => setting.core_or_unknown(&mut core, "`acyclic`, `cascade`, `clone` and "),
     });
-    let (name, generics, standard) = (&input.ident, fields::generics(input, &core, clone), core.standard());
-    let (parameters, arguments, bounds) = generics.split_for_impl();
-    let methods = fields::methods(input, &core, clone, &mut mistakes);
+    let (generics, standard) = (fields::generics(input, &core, clone), core.standard());
+    let methods = fields::methods(input, &core, clone, mistakes);
     let edits = quote! {
         #[inline]
         fn __links_to(__holder: &Self::Holder, __target: #core::Entity) -> #standard::primitive::bool {
@@ -104,15 +93,8 @@ pub(crate) fn derive_link(input: &DeriveInput) -> TokenStream {
     };
     let holder = quote!(#core::relationship::Links<Self>);
     let kind = expand_kind(input, &generics, &core, &rules, (&holder, false), &quote!(__holder.targets()), &edits);
-    quote! {
-        #mistakes
-        #kind
-
-        #[automatically_derived]
-        impl #parameters #core::relationship::Link for #name #arguments #bounds {
-            #methods
-        }
-    }
+    let link = implement(input, &generics, quote!(#core::relationship::Link), methods);
+    quote!(#kind #link)
 }
 
 fn expand_kind(
@@ -122,34 +104,31 @@ fn expand_kind(
     rules: &Rules,
     (holder, is_to_one): (&TokenStream, bool),
     targets: &TokenStream,
-    edits: &dyn ToTokens,
+    edits: &TokenStream,
 ) -> TokenStream {
-    let (name, (parameters, arguments, bounds), standard) = (&input.ident, generics.split_for_impl(), core.standard());
+    let standard = core.standard();
     let policy = match (rules.part, rules.cascade) {
         (Some(_), _) => quote!(Part),
         (_, Some(_)) => quote!(Cascade),
         _ => quote!(Unlink),
     };
     let is_acyclic = rules.acyclic.is_some();
-    let marker =
-        is_acyclic.then(|| quote!(impl #parameters #core::relationship::Acyclic for #name #arguments #bounds {}));
-    quote! {
-        #[automatically_derived]
-        impl #parameters #core::relationship::Relationship for #name #arguments #bounds {
-            type Holder = #holder;
-            const POLICY: #core::__private::Policy = #core::__private::Policy::#policy;
-            const IS_ACYCLIC: #standard::primitive::bool = #is_acyclic;
-            const IS_TO_ONE: #standard::primitive::bool = #is_to_one;
+    let marker = is_acyclic.then(|| implement(input, generics, quote!(#core::relationship::Acyclic), quote!()));
+    let items = quote! {
+        type Holder = #holder;
+        const POLICY: #core::__private::Policy = #core::__private::Policy::#policy;
+        const IS_ACYCLIC: #standard::primitive::bool = #is_acyclic;
+        const IS_TO_ONE: #standard::primitive::bool = #is_to_one;
 
-            #[inline]
-            fn __targets(
-                __holder: &Self::Holder,
-            ) -> impl #standard::iter::DoubleEndedIterator<Item = #core::Entity> + #standard::iter::ExactSizeIterator {
-                #targets
-            }
-
-            #edits
+        #[inline]
+        fn __targets(
+            __holder: &Self::Holder,
+        ) -> impl #standard::iter::DoubleEndedIterator<Item = #core::Entity> + #standard::iter::ExactSizeIterator {
+            #targets
         }
-        #marker
-    }
+
+        #edits
+    };
+    let relationship = implement(input, generics, quote!(#core::relationship::Relationship), items);
+    quote!(#relationship #marker)
 }

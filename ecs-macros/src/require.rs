@@ -23,10 +23,9 @@ impl Parse for Required {
 }
 
 pub(crate) fn parse(input: &DeriveInput, mistakes: &mut Mistakes) -> Vec<Required> {
-    options::refuse_inside(input, "require", mistakes);
     let mut all: Vec<Required> = Vec::new();
     let spelling = |required: &Required| required.ty.to_token_stream().to_string();
-    for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("require")) {
+    for attribute in options::on_type(input, "require", mistakes) {
         let list = attribute.parse_args_with(Punctuated::<Required, Token![,]>::parse_terminated);
         let Some(list) = list.ok().filter(|list| !list.is_empty()) else {
             mistakes

@@ -1,12 +1,12 @@
 //! What the spelling of a type gives away. It serves early errors and docs only: meaning comes from traits, and what an alias
 //! hides is still refused later.
 
-use proc_macro2::{Ident, TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use proc_macro2::{Ident, TokenTree};
+use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::{GenericArgument, Pat, PathArguments, Type, TypeReference};
 
-use crate::options::{Core, Mistakes};
+use crate::options::Mistakes;
 
 /// The type without the parentheses, visible or not, that a `macro_rules` may have put around it.
 pub(crate) fn bare(ty: &Type) -> &Type {
@@ -79,13 +79,6 @@ pub(crate) fn may_hold_locals(spelled: &Type) -> bool {
         ["Query", "Single", "Res", "ResMut", "Option", "Commands", "Time", "Rng", "EventReader", "EventWriter"];
     let Type::Path(path) = bare(spelled) else { return false };
     path.path.segments.last().is_some_and(|segment| !OTHERS.iter().any(|other| segment.ident == other))
-}
-
-/// An expression that finds how to clone a parameter and to translate its ids, unless its spelling rules out a `Local`.
-pub(crate) fn local_facts(spelled: &Type, ty: &TokenStream, core: &Core) -> Option<TokenStream> {
-    may_hold_locals(spelled).then_some(())?;
-    let import = core.import(&["ProbeLocal"]);
-    Some(quote!({ #import (&&&&&&&&#core::__private::Probe::<#ty>::NEW).__local_facts() }))
 }
 
 /// Refuses the terms of one query if they name a component twice and write it.

@@ -7,25 +7,21 @@ use syn::{DeriveInput, Index};
 use crate::borrowing::Borrowing;
 use crate::field_types::FieldTypes;
 use crate::lifetimes::StaticGenerics;
-use crate::options::{self, Core, Mistakes};
+use crate::options::{Core, Mistakes};
 use crate::{hygiene, probes, spelling};
 
-pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
-    let (mut mistakes, mut core) = (Mistakes::default(), Core::default());
-    options::read(input, "system_param", &mut mistakes, |setting| setting.core_or_unknown(&mut core, ""));
-    let mut model = Borrowing::parse(input, "SystemParam", &mut mistakes);
+pub(crate) fn derive(input: &DeriveInput, mistakes: &mut Mistakes) -> TokenStream {
+    let core = Core::read(input, "system_param", mistakes);
+    let mut model = Borrowing::parse(input, "SystemParam", mistakes);
     for field in &model.fields {
-        spelling::check_single_is_static(&field.ty, &mut mistakes);
-        spelling::check_aliasing(&spelling::query_terms(&field.ty), &mut mistakes);
+        spelling::check_single_is_static(&field.ty, mistakes);
+        spelling::check_aliasing(&spelling::query_terms(&field.ty), mistakes);
     }
-    if !mistakes.is_empty() {
-        model.forget_fields();
-    }
-    let expansion = expand(&model, &core, mistakes.is_empty());
-    quote!(#mistakes #expansion)
+    model.forget_fields_after(mistakes);
+    expand(&model, &core)
 }
 
-fn expand(model: &Borrowing<'_>, core: &Core, is_valid: bool) -> TokenStream {
+fn expand(model: &Borrowing<'_>, core: &Core) -> TokenStream {
     let FieldTypes { items, generic_checks, types } = model.field_types(core, |ty| {
         [vec![quote!(#core::__private::param_field::<#ty>)], probes::query_terms(core, spelling::query_terms(ty))]
             .concat()
@@ -37,13 +33,13 @@ fn expand(model: &Borrowing<'_>, core: &Core, is_valid: bool) -> TokenStream {
         let index = Index::from(index);
         quote!(unsafe { <#ty as #core::SystemParam>::fetch(&__state.#index, __context) }?)
     });
-    let locals = model.fields.iter().zip(&types).filter_map(|(field, ty)| spelling::local_facts(&field.ty, ty, core));
+    let locals = model.fields.iter().zip(&types).filter_map(|(field, ty)| probes::local_facts(&field.ty, ty, core));
     let names = model.fields.iter().map(|field| field.ident.as_ref().map(spelling::saved_name).unwrap_or_default());
     let counts: Vec<_> = types.iter().map(|ty| quote!(<#ty as #core::SystemParam>::__LOCALS)).collect();
-    let value = model.construct(fetches, is_valid);
+    let value = model.construct(fetches);
     // The compiler compares this type with the trait's, so an `Ok` that is reached through it is the real one.
     let result = quote!(#standard::result::Result<Self::Item<'__w>, #private::Abort>);
-    let row_param = is_valid.then(|| expand_row_param(model, core, &types));
+    let row_param = model.is_valid.then(|| expand_row_param(model, core, &types));
     quote! {
         #items
         #row_param
@@ -98,7 +94,7 @@ fn expand_row_param(model: &Borrowing<'_>, core: &Core, types: &[TokenStream]) -
     let fields: Vec<_> = types.iter().map(|ty| quote!(<#ty as #private::RowParam>)).collect();
     let indices: Vec<_> = (0..types.len()).map(Index::from).collect();
     let rows = indices.iter().map(|index| quote!(unsafe { #private::Rows::row(&mut self.#index, __index) }));
-    let (row, usize) = (model.construct(rows, true), quote!(#standard::primitive::usize));
+    let (row, usize) = (model.construct(rows), quote!(#standard::primitive::usize));
     let (state, piece) = (quote!(<Self as #private::RowParam>::State), quote!(<Self as #private::RowParam>::Piece));
     let result = quote!(#standard::result::Result<#piece<'__w>, #private::Abort>);
     quote! {

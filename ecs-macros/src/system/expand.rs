@@ -94,7 +94,7 @@ fn system(model: &Model, generic_arguments: &TokenStream) -> TokenStream {
     let unplaced = unplaced_system(model, generic_arguments);
     let locals = (model.parameter_types().filter(|_| options.for_each.is_none()))
         .flat_map(spelling::members)
-        .filter_map(|ty| spelling::local_facts(ty, &to_static(ty, &model.function.sig.generics), core));
+        .filter_map(|ty| probes::local_facts(ty, &to_static(ty, &model.function.sig.generics), core));
     let names = local_names(model);
     let placed = quote!(#unplaced.__place(#place) #main_thread #names #(.__note_local(#locals))*);
     let system = conditions.iter().fold(placed, |system, name| quote!(#core::IntoSystem::run_if(#system, #name)));

@@ -12,8 +12,8 @@ use quote::quote;
 use syn::parse::Parser;
 use syn::{AttrStyle, Expr, FnArg, ItemFn, Meta, Pat, PatType, Type};
 
-use crate::group::Placement;
 use crate::options::{Core, Mistakes, Setting};
+use crate::placement::Placement;
 use plain::BodyName;
 
 const KNOWN: &str = "`for_each`, `filter = F`, `group = G`, `before = s`, `after = s`, `first`, `last`, `in_state = S`, `run_if = f`, `main_thread`, `body = name` and ";

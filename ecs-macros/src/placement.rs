@@ -1,11 +1,11 @@
-//! `#[derive(SystemGroup)]`, and the options of placement that systems have too.
+//! The options that place a system or a group in the update order.
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::parse::Parse;
-use syn::{DeriveInput, Expr, Result, Type};
+use syn::{Expr, Result, Type};
 
-use crate::options::{self, Core, Mistakes, Setting};
+use crate::options::{Core, Mistakes, Setting};
 
 /// Where something asks to be in the update order. `T` is how it names its neighbours.
 pub(crate) struct Placement<T> {
@@ -54,28 +54,5 @@ impl<T: Parse> Placement<T> {
         let (before, after) = (self.before.iter().map(before), self.after.iter().map(after));
         let (standard, states) = (core.standard(), &self.states);
         quote!(<#core::__private::Placement as #standard::default::Default>::default() #group #first #last #(#before)* #(#after)* #(.in_state(#states))*)
-    }
-}
-
-pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
-    let (mut mistakes, mut core, mut placement) = (Mistakes::default(), Core::default(), Placement::<Type>::default());
-    options::read(input, "system_group", &mut mistakes, |setting| {
-        let known = "`group = G`, `before = G`, `after = G`, `first`, `last`, `in_state = S` and ";
-        placement.parse(&setting).unwrap_or_else(|| setting.core_or_unknown(&mut core, known))
-    });
-    placement.validate(&input.ident, &mut mistakes);
-
-    let placement =
-        placement.expand(&core, |group| quote!(.before_group::<#group>()), |group| quote!(.after_group::<#group>()));
-    let (name, generics) = (&input.ident, options::bounded(input, quote!('static)));
-    let (parameters, arguments, bounds) = generics.split_for_impl();
-    quote! {
-        #mistakes
-        #[automatically_derived]
-        impl #parameters #core::SystemGroup for #name #arguments #bounds {
-            fn placement() -> #core::__private::Placement {
-                #placement
-            }
-        }
     }
 }
