@@ -1,4 +1,4 @@
-//! Computes the rows of a walk.
+//! Computes the rows of a walk, stage by stage, behind the system parameter that declares their access.
 //!
 //! A pivot is an entity with inputs whose output is missing or hidden. It is computed when a descendant needs it, and its
 //! value lasts for one walk.
@@ -6,29 +6,105 @@
 
 use std::marker::PhantomData;
 use std::ptr::NonNull;
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, OnceLock};
 
 use smallvec::SmallVec;
 
+use super::outdated::{Queries, UnlinkedRows, WalkCache, WalkTable, find_tables, queue_dependents};
 use super::plan::{BLOCK_NODES, BlockIndex, Node, NodeIndex, Plan};
-use super::walk::{TableSlot, WalkTable};
-use crate::component::Component;
+use crate::component::{Component, ComponentInfo, StorageKind, ToOne};
 use crate::entity::Locator;
 use crate::jobs::RowCost;
-use crate::query::ReadOnlyQueryData;
+use crate::query::{Description, FilterWriteGroup, Present, QueryInfo, QueryState, ReadOnlyQueryData};
+use crate::relationship::{HiddenToo, Sources};
 use crate::simd::{Rows, prefetch};
-use crate::storage::{CHUNK_ROWS, ChunkIndex, Column, Grant, RowMask, Version, offsets};
+use crate::storage::{CHUNK_ROWS, Column, Grant, RowMask, Version, offsets};
+use crate::system::{QueryIndex, system_param};
 use crate::util::inlined;
+use crate::util::lock::lock;
 
 /// In nodes.
 const PREFETCH_DISTANCE: usize = 8;
 
-/// Rows of one chunk that have no links.
-pub(super) struct LoneRows {
-    pub(super) table: TableSlot,
-    pub(super) chunk: ChunkIndex,
-    pub(super) rows: RowMask,
+/// The system parameter behind `Propagate`.
+pub struct Walker<'w, D, W, R> {
+    queries: Queries<'w>,
+    pub(super) grant: Grant<'w>,
+    cache: &'w Mutex<WalkCache>,
+    /// Invariant, for a supertype of `W` is another component, which the system has not declared.
+    types: PhantomData<fn(D, W, R) -> (D, W, R)>,
+}
+
+/// The cache is no `Local`, for a snapshot need not hold it.
+pub struct WalkerState([QueryIndex; 4], Mutex<WalkCache>);
+
+// A walk touches only what its four queries declare. The second writes the output wherever there is one.
+system_param!([D: ReadOnlyQueryData + 'static, W: Component, R: ToOne] Walker<'_, D, W, R> => Walker<'w, D, W, R>, WalkerState,
+|params| {
+    const { assert!(!<W::Storage as StorageKind>::IS_SPARSE, "a walk writes whole columns, so its output cannot be sparse") };
+    const { assert!(!<W::Storage as StorageKind>::IS_SPLIT, "a walk lends each parent's output, so that cannot be split") };
+    const { assert!(R::IS_ACYCLIC, "a walk needs `#[relationship(acyclic)]`") };
+    let inputs = Description::of::<D, HiddenToo>();
+    let owned = Description::not_overridden(ComponentInfo::of::<W>(), &inputs);
+    let outputs = Description::of::<&mut W, (Present<W>, HiddenToo)>();
+    let links = Description::of::<(Option<&R>, Option<&Sources<R>>), HiddenToo>();
+    let (first, queries) = (params.queries.len(), [inputs, outputs, owned, links].map(|query| params.add_query(query, true)));
+    params.summaries.push((first..params.queries.len(), QueryInfo::of::<(D, &mut W), FilterWriteGroup>()));
+    WalkerState(queries, Mutex::default())
+},
+|state, context| {
+    let all @ [inputs, _, owned, links] = state.0.map(|index| &context.params.queries[index.get()]);
+    context.grant().check(|| all.into_iter().flat_map(QueryState::access_set));
+    Ok(Walker { queries: Queries { inputs, owned, links }, grant: context.grant(), cache: &state.1, types: PhantomData })
+});
+
+impl<'w, D: ReadOnlyQueryData, W: Component, R: ToOne> Walker<'w, D, W, R> {
+    pub(super) fn run(&mut self, since: Version, compute: impl Fn(Option<&W>, D::Item<'w>) -> W + Sync) {
+        // No chunk of an entity shows that its target has changed.
+        let since = if self.queries.inputs.description().targets.is_empty() { since } else { Version::NEVER };
+        // The cache is taken out, so that no lock is held across `compute`. A panic costs only the cache.
+        let mut cache = std::mem::take(&mut *lock(self.cache));
+        self.walk(self.grant.changed_since(since), &mut cache, &compute);
+        *lock(self.cache) = cache;
+    }
+
+    fn walk(&self, grant: Grant<'w>, cache: &mut WalkCache, compute: &(impl Fn(Option<&W>, D::Item<'w>) -> W + Sync)) {
+        let types = [ComponentInfo::of::<W>(), ComponentInfo::of::<R>(), ComponentInfo::of::<Sources<R>>()];
+        let tables = find_tables(self.queries, grant, types, &mut cache.slots);
+        if !cache.find_changes(&tables, grant.since) {
+            return;
+        }
+        let visits_all = cache.prepare::<R>(&tables, grant);
+        let WalkCache { plan, costs: [unlinked_cost, cost], slots, changed, writable, unlinked, due, number, .. } =
+            cache;
+        let chunks = (changed.as_slice(), writable.as_slice());
+        // SAFETY: the inputs are those of this walker's query for `D`.
+        let pointers = Vec::from_iter(tables.iter().map(|table| unsafe { Pointers::new(table, chunks, grant.now) }));
+        let by_id = Vec::from_iter(slots.iter().map(|slot| pointers.get(slot.get())));
+        let kernel = Kernel::<'_, 'w, D, W, _> {
+            tables: &pointers,
+            finder: Finder { by_id: &by_id, locator: grant.storage.locator() },
+            pivots: Pivots::new(),
+            compute,
+            number: *number,
+            all_changed: !changed.contains(&false),
+            grant,
+            items: PhantomData,
+        };
+        // SAFETY: the tables are from this walker's queries, whose access the system has. A chunk is listed once, and a
+        // block once in its own stage. The nodes know their rows if all are visited.
+        unsafe {
+            kernel.run_unlinked(unlinked, unlinked_cost);
+            for stage in 0..plan.stages.len() {
+                match visits_all {
+                    true => kernel.run_blocks::<true>(plan, &plan.stages[stage], cost),
+                    false => kernel.run_blocks::<false>(plan, &due[stage], cost),
+                }
+                queue_dependents(plan, due, stage, *number);
+            }
+        }
+    }
 }
 
 /// One table, ready for the loop.
@@ -82,22 +158,22 @@ fn unset<T>(len: usize) -> Box<[OnceLock<T>]> {
 
 impl<'a, D: ReadOnlyQueryData, W> Pointers<'a, D, W> {
     /// # Safety
-    /// The place's inputs are those of a query for `D`.
-    unsafe fn new(place: &WalkTable<'a>, (changed, writable): (&'a [bool], &'a [RowMask]), now: Version) -> Self {
+    /// The table's inputs are those of a query for `D`.
+    unsafe fn new(table: &WalkTable<'a>, (changed, writable): (&'a [bool], &'a [RowMask]), now: Version) -> Self {
         let inputs = || {
-            place.written.map(|[inputs, owned]| Inputs {
+            table.written.map(|[inputs, owned]| Inputs {
                 // SAFETY: as the caller promises.
                 pointers: unsafe { D::locate(&mut inputs.columns(now)) },
-                masks: if inputs.is_whole() && owned.is_whole() { &[] } else { &writable[place.chunks()] },
+                masks: if inputs.is_whole() && owned.is_whole() { &[] } else { &writable[table.chunks()] },
             })
         };
-        let first = place.written.and_then(|[inputs, _]| inputs.read_components().find_map(|info| place.column(info)));
+        let first = table.written.and_then(|[inputs, _]| inputs.read_components().find_map(|info| table.column(info)));
         Self {
-            outputs: place.output.map(|column| column.data().cast()),
-            followed: place.output.map(|column| column.data().cast()).filter(|_| !place.has_pivots),
-            written: inputs().zip(place.output).filter(|_| !place.has_pivots),
-            pivots: inputs().filter(|_| place.has_pivots),
-            changed: &changed[place.chunks()],
+            outputs: table.output.map(|column| column.data().cast()),
+            followed: table.output.map(|column| column.data().cast()).filter(|_| !table.has_pivots),
+            written: inputs().zip(table.output).filter(|_| !table.has_pivots),
+            pivots: inputs().filter(|_| table.has_pivots),
+            changed: &changed[table.chunks()],
             first_input: first.map_or((std::ptr::null(), 0), |column| (column.value(0), column.info().layout.size())),
         }
     }
@@ -117,19 +193,6 @@ fn prefetch_value<W>(value: *mut W) {
     prefetch(value.wrapping_add(1).cast::<u8>().wrapping_sub(1));
 }
 
-/// What a walk has found out before it computes anything.
-#[derive(Clone, Copy)]
-pub(super) struct Findings<'a> {
-    pub(super) places: &'a [WalkTable<'a>],
-    /// For each table id, its place among those.
-    pub(super) slots: &'a [TableSlot],
-    /// For each of their chunks.
-    pub(super) changed: &'a [bool],
-    pub(super) writable: &'a [RowMask],
-    /// The number of the walk.
-    pub(super) number: u32,
-}
-
 /// Finds the rows of nodes. A loop has a copy, which its stores cannot reach.
 struct Finder<'a, D: ReadOnlyQueryData, W> {
     by_id: &'a [Option<&'a Pointers<'a, D, W>>],
@@ -145,13 +208,15 @@ impl<'a, D: ReadOnlyQueryData, W> Finder<'a, D, W> {
     }
 }
 
-pub(super) struct Kernel<'a, 'w, D: ReadOnlyQueryData, W, F> {
+/// The tables are those of the grant's storage, each once. Their inputs are those of a query for `D`, and their outputs
+/// hold `W`. For `'w` it may read the former and write the latter, which are not among them.
+struct Kernel<'a, 'w, D: ReadOnlyQueryData, W, F> {
     tables: &'a [Pointers<'a, D, W>],
     finder: Finder<'a, D, W>,
     pivots: Pivots<W>,
     compute: &'a F,
     number: u32,
-    /// Whether every chunk has, so that no node needs a test or a mark.
+    /// Whether every chunk has changed, so that no node needs a test or a mark.
     all_changed: bool,
     grant: Grant<'a>,
     items: PhantomData<&'w ()>,
@@ -162,39 +227,12 @@ unsafe impl<D: ReadOnlyQueryData, W: Component, F: Sync> Sync for Kernel<'_, '_,
 
 impl<'w, D: ReadOnlyQueryData, W: Component, F: Fn(Option<&W>, D::Item<'w>) -> W + Sync> Kernel<'_, 'w, D, W, F> {
     /// # Safety
-    /// The places are tables of the grant's storage, each once. Their inputs are those of a query for `D`, and their
-    /// outputs hold `W`. For `'w` the caller may read the former and write the latter, which are not among them.
-    pub(super) unsafe fn with(
-        findings: Findings<'_>,
-        grant: Grant<'_>,
-        compute: &F,
-        run: impl FnOnce(&Kernel<'_, 'w, D, W, F>),
-    ) {
-        let Findings { places, slots, changed, writable, number } = findings;
-        // SAFETY: as the caller promises.
-        let tables: Vec<_> =
-            places.iter().map(|place| unsafe { Pointers::new(place, (changed, writable), grant.now) }).collect();
-        let by_id: Vec<_> = slots.iter().map(|slot| tables.get(slot.get())).collect();
-        let (finder, pivots) = (Finder { by_id: &by_id, locator: grant.storage.locator() }, Pivots::new());
-        run(&Kernel {
-            tables: &tables,
-            finder,
-            pivots,
-            compute,
-            number,
-            all_changed: !changed.contains(&false),
-            grant,
-            items: PhantomData,
-        });
-    }
-
-    /// # Safety
     /// The rows exist, and no chunk is listed twice.
-    pub(super) unsafe fn run_lone(&self, lone: &[LoneRows], cost: &mut RowCost) {
-        let rows = lone.iter().map(|lone| lone.rows.count_ones() as usize).sum();
-        self.grant.workers.split_measured(cost, rows, lone.len(), &|some| {
-            for LoneRows { table, chunk, rows } in &lone[some] {
-                let (table, first) = (&self.tables[table.get()], chunk.first_row());
+    unsafe fn run_unlinked(&self, unlinked: &[UnlinkedRows], cost: &mut RowCost) {
+        let rows = unlinked.iter().map(|chunk| chunk.rows.count_ones() as usize).sum();
+        self.grant.workers.split_measured(cost, rows, unlinked.len(), &|some| {
+            for UnlinkedRows { slot, chunk, rows } in &unlinked[some] {
+                let (table, first) = (&self.tables[slot.get()], chunk.first_row());
                 // SAFETY: the rows are this thread's alone.
                 let compute = |offset| unsafe { self.write(table, first + offset, || None) };
                 if *rows == RowMask::MAX { (0..CHUNK_ROWS).for_each(compute) } else { offsets(*rows).for_each(compute) }
@@ -204,7 +242,7 @@ impl<'w, D: ReadOnlyQueryData, W: Component, F: Fn(Option<&W>, D::Item<'w>) -> W
 
     /// # Safety
     /// The blocks are of one stage, each once. With `PLACED`, each node is at its entity's row, or nowhere.
-    pub(super) unsafe fn run_blocks<const PLACED: bool>(&self, plan: &Plan, blocks: &[BlockIndex], cost: &mut RowCost) {
+    unsafe fn run_blocks<const PLACED: bool>(&self, plan: &Plan, blocks: &[BlockIndex], cost: &mut RowCost) {
         let run = |some: std::ops::Range<usize>| {
             for index in some {
                 let next = blocks.get(index + 1).map_or(0..0, |&next| plan.nodes_of(next));

@@ -19,11 +19,11 @@ mod edit;
 mod group;
 mod kernel;
 mod names;
+mod outdated;
 mod plan;
 mod propagate;
 mod row_cache;
 mod view;
-mod walk;
 
 use ecs_macros::Component;
 

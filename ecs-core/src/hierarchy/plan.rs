@@ -1,7 +1,7 @@
 //! The linked entities, in an order in which each comes after its parent, and in blocks that threads can take.
 //!
 //! A node's parent is earlier in its block, or in a block of an earlier *stage*. So the blocks of one stage are
-//! independent. The plan goes by ids, so only a change of links touches it: the subtree is struck out, and
+//! independent. The plan goes by ids, so only a change of links touches it: the subtree is removed, and
 //! added again. It is a cache, and nothing that a walk does depends on its order.
 
 use std::any::TypeId;
@@ -19,11 +19,11 @@ pub(super) const BLOCK_NODES: usize = 128;
 pub(super) const NOWHERE: Location = Location { table: TableId::NONE, row: Row::NONE };
 
 index_type! {
-    /// A node's place in the plan, which also tells its block.
+    /// A node's index in the plan, which also tells its block.
     pub(super) NodeIndex
 }
 index_type! {
-    /// A block's place in the plan.
+    /// A block's index in the plan.
     pub(super) BlockIndex
 }
 
@@ -35,7 +35,7 @@ impl NodeIndex {
 }
 
 pub(super) struct Node {
-    /// `DANGLING` if the node is struck out, or not used yet.
+    /// `DANGLING` if the node is removed, or not used yet.
     pub(super) entity: Entity,
     /// Where the entity was at the last update of the `RowCache`, unless its block is unplaced.
     pub(super) at: Location,
@@ -69,24 +69,24 @@ pub(super) struct Plan {
     pub(super) stages: Vec<Vec<BlockIndex>>,
     /// The blocks that have gained nodes since the last update of the `RowCache`.
     pub(super) unplaced: Vec<BlockIndex>,
-    places: SlotMap<NodeIndex>,
+    index_of: SlotMap<NodeIndex>,
     used: usize,
-    struck_out: usize,
+    removed: usize,
     /// The history that it was made in, and how far it has read the log of links there.
     caught_up: Option<(HistoryEpoch, u64)>,
 }
 
 impl Default for Plan {
     fn default() -> Self {
-        let (nodes, blocks, stages, unplaced, used, struck_out, caught_up) = Default::default();
-        Self { nodes, blocks, stages, unplaced, places: SlotMap::new(NodeIndex::NONE), used, struck_out, caught_up }
+        let (nodes, blocks, stages, unplaced, used, removed, caught_up) = Default::default();
+        Self { nodes, blocks, stages, unplaced, index_of: SlotMap::new(NodeIndex::NONE), used, removed, caught_up }
     }
 }
 
 impl Plan {
     /// How many entities it has.
     pub(super) fn len(&self) -> usize {
-        self.used - self.struck_out
+        self.used - self.removed
     }
 
     pub(super) fn nodes_of(&self, block: BlockIndex) -> Range<usize> {
@@ -95,13 +95,13 @@ impl Plan {
 
     #[inline]
     pub(super) fn find(&self, entity: Entity) -> Option<NodeIndex> {
-        Some(self.places.get(entity))
-            .filter(|place| self.nodes.get(place.get()).is_some_and(|node| node.entity == entity))
+        Some(self.index_of.get(entity))
+            .filter(|index| self.nodes.get(index.get()).is_some_and(|node| node.entity == entity))
     }
 
     #[inline]
     pub(super) fn node_mut(&mut self, entity: Entity) -> Option<&mut Node> {
-        self.find(entity).map(|place| &mut self.nodes[place.get()])
+        self.find(entity).map(|index| &mut self.nodes[index.get()])
     }
 
     /// Catches up with the links of `R`, which the grant may read.
@@ -109,10 +109,10 @@ impl Plan {
         let history = grant.storage.history_epoch();
         let position = self.caught_up.filter(|(known, _)| *known == history).map(|(_, position)| position);
         let (relinked, end) = grant.storage.link_logs.read(TypeId::of::<R>(), position.unwrap_or(0));
-        // A new plan costs no more than a few times what striking out those nodes did.
-        match relinked.filter(|_| position.is_some() && self.struck_out <= self.len() / 2 + BLOCK_NODES) {
+        // A new plan costs no more than a few times what removing those nodes did.
+        match relinked.filter(|_| position.is_some() && self.removed <= self.len() / 2 + BLOCK_NODES) {
             Some(relinked) => {
-                relinked.iter().for_each(|&entity| self.strike_out::<R>(grant, entity));
+                relinked.iter().for_each(|&entity| self.remove_subtree::<R>(grant, entity));
                 relinked.iter().for_each(|&entity| self.add_again::<R>(grant, entity));
             }
             None => self.rebuild::<R>(grant),
@@ -121,9 +121,9 @@ impl Plan {
     }
 
     fn rebuild<R: ToOne>(&mut self, grant: Grant<'_>) {
-        // `find` checks what `places` says, so that need not be emptied.
+        // `find` checks what `index_of` says, so that need not be emptied.
         self.nodes.clear();
-        (self.blocks, self.stages, self.unplaced, self.used, self.struck_out) = Default::default();
+        (self.blocks, self.stages, self.unplaced, self.used, self.removed) = Default::default();
         for table in
             grant.storage.tables().as_slice().iter().filter(|table| table.find(ComponentInfo::of::<R>()).is_none())
         {
@@ -136,15 +136,15 @@ impl Plan {
     }
 
     /// Takes out an entity whose link has changed, with the descendants that it has now. The others are in the log too.
-    fn strike_out<R: ToOne>(&mut self, grant: Grant<'_>, top: Entity) {
-        let Some(parent) = self.find(top).map(|place| self.nodes[place.get()].parent) else { return };
+    fn remove_subtree<R: ToOne>(&mut self, grant: Grant<'_>, top: Entity) {
+        let Some(parent) = self.find(top).map(|index| self.nodes[index.get()].parent) else { return };
         let root = self.nodes.get(parent.get()).filter(|node| node.parent == NodeIndex::NONE).map(|node| node.entity);
         let (mut next, mut pending) =
             (Some(top), Vec::from_iter(root.filter(|&root| grant.get::<Sources<R>>(root).is_none())));
         while let Some(entity) = next.take().or_else(|| pending.pop()) {
-            if let Some(place) = self.find(entity).filter(|_| entity != Entity::DANGLING) {
-                self.nodes[place.get()] = Node::unused();
-                self.struck_out += 1;
+            if let Some(index) = self.find(entity).filter(|_| entity != Entity::DANGLING) {
+                self.nodes[index.get()] = Node::unused();
+                self.removed += 1;
                 pending.extend(Sources::<R>::iter(grant.get(entity)));
             }
         }
@@ -171,8 +171,8 @@ impl Plan {
         let (mut next, mut path) = (Some((top, parent)), smallvec::SmallVec::<[_; 8]>::new());
         while let Some((entity, parent)) = next {
             if self.find(entity).is_none() {
-                let place = self.add(entity, parent);
-                path.extend(grant.get::<Sources<R>>(entity).map(|children| (place, Sources::iter(Some(children)))));
+                let index = self.add(entity, parent);
+                path.extend(grant.get::<Sources<R>>(entity).map(|children| (index, Sources::iter(Some(children)))));
             }
             next = path.last_mut().and_then(|(parent, children)| Some((children.next()?, *parent)));
             if path.last().is_some_and(|(_, children)| children.len() == 0) {
@@ -183,11 +183,11 @@ impl Plan {
 
     fn add(&mut self, entity: Entity, parent: NodeIndex) -> NodeIndex {
         // A dead root may be left in the plan. It must go before its slot is taken, or nothing could find it again.
-        if let Some(old) = self.nodes.get_mut(self.places.get(entity).get())
+        if let Some(old) = self.nodes.get_mut(self.index_of.get(entity).get())
             && old.entity.index() == entity.index()
         {
             *old = Node::unused();
-            self.struck_out += 1;
+            self.removed += 1;
         }
         let block = match self.blocks.get(parent.block().get()) {
             None => self.block_with_room(0),
@@ -201,15 +201,15 @@ impl Plan {
                 block
             }
         };
-        let place = NodeIndex::new(self.nodes_of(block).end);
+        let index = NodeIndex::new(self.nodes_of(block).end);
         self.blocks[block.get()].len += 1;
-        self.nodes[place.get()] = Node { entity, parent, ..Node::unused() };
+        self.nodes[index.get()] = Node { entity, parent, ..Node::unused() };
         if !std::mem::replace(&mut self.blocks[block.get()].is_unplaced, true) {
             self.unplaced.push(block);
         }
-        *self.places.get_mut(entity) = place;
+        *self.index_of.get_mut(entity) = index;
         self.used += 1;
-        place
+        index
     }
 
     fn block_with_room(&mut self, stage: usize) -> BlockIndex {

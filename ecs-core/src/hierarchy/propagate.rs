@@ -1,12 +1,12 @@
 //! [`Propagate`], the system parameter that walks from parents to children.
-use std::fmt;
 
 use super::Parent;
-use super::walk::Walker;
+use super::kernel::Walker;
 use crate::component::{Acyclic, Component, ComponentInfo, ToOne};
 use crate::query::ReadOnlyQueryData;
 use crate::storage::Version;
 use crate::system::derived_param;
+use crate::util::impls::impl_debug;
 
 /// Computes the component `W` of each entity from its own data `D` and its parent's `W`, parents first, on as many
 /// threads as pay off. The result is the same on any number. An entity's parent is the target of its `R`, which may be any
@@ -68,11 +68,7 @@ impl<'w, D: ReadOnlyQueryData, W: Component, R: ToOne> Propagate<'w, D, W, R> {
     }
 }
 
-impl<D: ReadOnlyQueryData, W: Component, R: ToOne> fmt::Debug for Propagate<'_, D, W, R> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Propagate").field("output", &ComponentInfo::of::<W>()).finish_non_exhaustive()
-    }
-}
+impl_debug!([D: ReadOnlyQueryData, W: Component, R: ToOne] Propagate<'_, D, W, R>, |_this| output = ComponentInfo::of::<W>());
 
 derived_param!([D: ReadOnlyQueryData + 'static, W: Component, R: ToOne] Propagate<'_, D, W, R> => Propagate<'w, D, W, R>,
     |walker: Walker<'static, D, W, R>| Ok(Propagate(walker)));
