@@ -6,11 +6,11 @@
 
 // This module uses only the public API of the others.
 
-mod answers;
+mod matching;
 #[cfg(feature = "report")]
 mod report;
 
-pub use answers::{Verdict, Writer, explain_match, writers};
+pub use matching::{Verdict, Writer, explain_match, writers};
 #[cfg(feature = "report")]
 pub use report::{LoopSummary, Report, SyncPoint, to_chrome_trace, to_dot, to_mermaid};
 

@@ -1,9 +1,8 @@
 //! The graph as text for Graphviz and for Mermaid.
 
 use disqualified::ShortName;
-use std::collections::{HashMap, HashSet};
 
-use super::{GraphNode, NodeKind};
+use super::{GraphNode, NodeKind, grouped};
 use ecs_core::Graph;
 
 /// The graph in Graphviz's DOT language. An arrow leads to the node that waits, and names the reasons.
@@ -58,13 +57,9 @@ fn is_stop(node: GraphNode<'_>) -> bool {
 
 /// One arrow from each node that `node` waits for, with all its reasons.
 pub(super) fn arrows(node: GraphNode<'_>) -> Vec<(usize, String)> {
-    let mut arrows: Vec<(usize, String)> = Vec::new();
-    let (mut seen, mut places) = (HashSet::new(), HashMap::new());
-    for edge in node.edges().filter(|edge| seen.insert((edge.earlier(), edge.label()))) {
-        match *places.entry(edge.earlier()).or_insert(arrows.len()) {
-            place if place < arrows.len() => arrows[place].1 += &format!(", {}", ShortName(edge.label())),
-            _ => arrows.push((edge.earlier(), ShortName(edge.label()).to_string())),
-        }
-    }
-    arrows
+    let arrows = grouped(node.edges(), |edge| edge.earlier()).map(|edges| {
+        let labels = grouped(&edges, |&edge| edge.label()).map(|alike| ShortName(alike[0].label()).to_string());
+        (edges[0].earlier(), Vec::from_iter(labels).join(", "))
+    });
+    arrows.collect()
 }

@@ -1,10 +1,9 @@
 //! Which version of each `for_each` loop ran, and what a row cost in it.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::time::Duration;
 
-use super::{JobKind, LoopVersion, Trace};
+use super::{JobKind, JobSpan, LoopVersion, Trace, grouped};
 
 /// The traced runs of one `for_each` system in the version that it has settled on.
 #[derive(Clone, Debug)]
@@ -46,22 +45,23 @@ impl fmt::Display for LoopSummary {
 
 /// The loops that had rows, in the order of their first runs.
 pub(super) fn summaries(trace: &Trace) -> Vec<LoopSummary> {
-    let (mut all, mut places) = (Vec::new(), HashMap::new());
-    for job in trace.jobs().iter().filter(|job| job.kind() != JobKind::Help) {
-        let (Some(version), Some(rows @ 1..)) = (job.loop_version(), job.rows()) else { continue };
-        let empty = || LoopSummary { system: job.system().to_owned(), version, runs: 0, rows: 0, time: Duration::ZERO };
-        let place = *places.entry(job.system()).or_insert_with(|| {
-            all.push(empty());
-            all.len() - 1
-        });
-        let summary = &mut all[place];
-        if version != summary.version && version != LoopVersion::Trial {
-            *summary = empty();
-        }
-        if version == summary.version {
-            (summary.runs, summary.rows, summary.time) =
-                (summary.runs + 1, summary.rows + rows, summary.time + job.own_time());
-        }
+    let jobs = trace.jobs().iter().filter(|job| job.kind() != JobKind::Help);
+    let runs = jobs.filter_map(|job| Some((job, job.loop_version()?, job.rows().filter(|&rows| rows > 0)?)));
+    grouped(runs, |&(job, ..)| job.system()).map(summary).collect()
+}
+
+/// Each run comes with its version and its rows.
+fn summary(mut runs: Vec<(&JobSpan, LoopVersion, usize)>) -> LoopSummary {
+    if runs.iter().any(|&(_, version, _)| version != LoopVersion::Trial) {
+        runs.retain(|&(_, version, _)| version != LoopVersion::Trial);
     }
-    all
+    let latest = runs.chunk_by(|one, next| one.1 == next.1).next_back().expect("a group is not empty");
+    let (job, version, _) = latest[0];
+    LoopSummary {
+        system: job.system().to_owned(),
+        version,
+        runs: latest.len(),
+        rows: latest.iter().map(|(.., rows)| rows).sum(),
+        time: latest.iter().map(|(job, ..)| job.own_time()).sum(),
+    }
 }

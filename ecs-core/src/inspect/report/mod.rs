@@ -9,6 +9,7 @@ mod sync_points;
 
 use std::collections::HashMap;
 use std::fmt;
+use std::hash::Hash;
 use std::time::Duration;
 
 use super::{
@@ -91,7 +92,7 @@ impl Report {
         Self { history: html::history(history), ..self }
     }
 
-    /// The sync points, dearest first. The end of the frame, which every `run` has, comes last.
+    /// The sync points, most expensive first. The end of the frame, which every `run` has, comes last.
     pub fn sync_points(&self) -> &[SyncPoint] {
         &self.sync_points
     }
@@ -113,18 +114,23 @@ impl Report {
     }
 }
 
+/// Gathers the items with equal keys. The groups are in the order of their first items, and none is empty.
+fn grouped<T, K: Hash + Eq>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> impl Iterator<Item = Vec<T>> {
+    let (mut groups, mut indexes) = (Vec::<Vec<T>>::new(), HashMap::new());
+    for item in items {
+        let index = *indexes.entry(key(&item)).or_insert(groups.len());
+        match groups.get_mut(index) {
+            Some(group) => group.push(item),
+            None => groups.push(vec![item]),
+        }
+    }
+    groups.into_iter()
+}
+
 /// The failures of one system count as one reason, for their texts may differ from frame to frame.
 fn counted(skips: &[Skip]) -> Vec<(Skip, usize)> {
-    let (mut counts, mut places) = (Vec::<(Skip, usize)>::new(), HashMap::new());
-    for skip in skips {
-        let reason = (!matches!(skip.reason(), SkipReason::Failed(_))).then(|| skip.reason().to_string());
-        let place = *places.entry((skip.system(), reason)).or_insert_with(|| {
-            counts.push((skip.clone(), 0));
-            counts.len() - 1
-        });
-        counts[place].1 += 1;
-    }
-    counts
+    let reason = |skip: &Skip| (!matches!(skip.reason(), SkipReason::Failed(_))).then(|| skip.reason().to_string());
+    grouped(skips, |&skip| (skip.system(), reason(skip))).map(|group| (group[0].clone(), group.len())).collect()
 }
 
 impl fmt::Display for Report {

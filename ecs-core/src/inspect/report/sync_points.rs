@@ -1,12 +1,11 @@
 //! Ranks the places where a thread stopped by what they cost.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 use std::fmt;
 use std::panic::Location;
 use std::time::Duration;
 
-use super::{Holdup, JobKind, Trace, Wait, WaitCause};
+use super::{Holdup, JobKind, Trace, Wait, WaitCause, grouped};
 
 /// All the stops of a trace that have one system, cause and place in the source. Times are means for one frame.
 #[derive(Clone, Debug)]
@@ -104,27 +103,29 @@ impl fmt::Display for SyncPoint {
     }
 }
 
-/// The dearest first. The end of the frame comes last whatever it costs, for every `run` has one.
+/// The most expensive first. The end of the frame comes last whatever it costs, for every `run` has one.
 pub(super) fn ranked(trace: &Trace) -> Vec<SyncPoint> {
     let (frames, threads) = (trace.frames().len().max(1) as u32, trace.parallelism().max(1) as u32);
     let busy = BusyTimes::new(trace);
-    let (mut points, mut places) = (Vec::<SyncPoint>::new(), HashMap::new());
-    for wait in trace.waits().iter().filter(|wait| wait.cause() != WaitCause::Dependency) {
-        let index = *places.entry((wait.cause(), wait.system(), wait.location())).or_insert_with(|| {
-            let (first, zero) = (wait.clone(), Duration::ZERO);
-            points.push(SyncPoint { first, holdups: Vec::new(), count: 0, stopped: zero, cost: zero });
-            points.len() - 1
-        });
-        let (point, stopped) = (&mut points[index], wait.time().end - wait.time().start);
-        point.count += 1;
-        point.stopped += stopped / frames;
-        point.cost += (stopped * threads).saturating_sub(busy.during(wait)) / threads / frames;
-        for holdup in wait.holdups() {
-            if !point.holdups.contains(holdup) {
-                point.holdups.push(holdup.clone());
+    let stops = trace.waits().iter().filter(|wait| wait.cause() != WaitCause::Dependency);
+    let stopped = |wait: &Wait| wait.time().end - wait.time().start;
+    let idle = |wait: &Wait| (stopped(wait) * threads).saturating_sub(busy.during(wait));
+    let point = |waits: Vec<&Wait>| {
+        let mut holdups = Vec::new();
+        for holdup in waits.iter().flat_map(|wait| wait.holdups()) {
+            if !holdups.contains(holdup) {
+                holdups.push(holdup.clone());
             }
         }
-    }
+        SyncPoint {
+            first: waits[0].clone(),
+            holdups,
+            count: waits.len(),
+            stopped: waits.iter().map(|wait| stopped(wait) / frames).sum(),
+            cost: waits.iter().map(|wait| idle(wait) / threads / frames).sum(),
+        }
+    };
+    let mut points = Vec::from_iter(grouped(stops, |&wait| (wait.cause(), wait.system(), wait.location())).map(point));
     points.sort_by_key(|point| (point.cause() == WaitCause::EndOfFrame, Reverse((point.cost, point.stopped))));
     points
 }

@@ -32,7 +32,7 @@ function drawOverview() {
     html('h2', {}, 'Where to look first'),
     note('Click a system anywhere on this page to see what it waits for, and why.'),
     part('Longest on the critical path', longest.map(node => [link(node), `: ${time(node.time)}`])),
-    part('Dearest sync points', data.syncPoints.slice(0, 3).map(point => [point.system && [systemLink(point.system), ', '], prose(point.cause), `: ${time(point.cost)}`])));
+    part('Most expensive sync points', data.syncPoints.slice(0, 3).map(point => [point.system && [systemLink(point.system), ', '], prose(point.cause), `: ${time(point.cost)}`])));
 }
 
 function drawDetails() {

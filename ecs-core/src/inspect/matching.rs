@@ -104,10 +104,7 @@ impl fmt::Display for Writer {
 /// # Errors
 /// If the entity is dead.
 pub fn writers<T: Component>(graph: &Graph, world: &World, entity: Entity) -> Result<Vec<Writer>> {
-    writers_of(ComponentInfo::of::<T>(), graph, world, entity)
-}
-
-fn writers_of(component: &'static ComponentInfo, graph: &Graph, world: &World, entity: Entity) -> Result<Vec<Writer>> {
+    let component = ComponentInfo::of::<T>();
     let has_component = world.entity_info(entity)?.components().iter().any(|(info, _)| *info == component);
     let mut writers = Vec::new();
     for node in graph.nodes() {
