@@ -151,7 +151,7 @@ struct Member {
     /// The sparse components to copy.
     sparse: Vec<&'static ComponentInfo>,
     /// Whether a component is left out that another requires.
-    has_gaps: bool,
+    lacks_required: bool,
 }
 
 /// The members that link to another by one kind, in the order of linking. All are given by position.
@@ -182,14 +182,20 @@ impl Template {
             let at = locate(world, original);
             let (kept, left_out): (ComponentList, ComponentList) =
                 world.storage().components_at(at).partition(|info| is_copied(info) && !joins_prefab(info));
-            let has_gaps = kept.iter().flat_map(|info| info.required()).any(|required| left_out.contains(&required));
+            let lacks_required =
+                kept.iter().flat_map(|info| info.required()).any(|required| left_out.contains(&required));
             let left_out: ComponentList = left_out.into_iter().filter(|info| !info.is_sparse()).collect();
             let plan = *known.entry((at.table, left_out)).or_insert_with(|| {
                 let keep = |info: &ComponentInfo| kept.contains(&info);
                 world.apply_silently(Bulk(|storage: &mut Storage, _| plans.push(storage.clone_plan(at.table, keep))));
                 plans.len() - 1
             });
-            Member { original, plan, sparse: kept.into_iter().filter(|info| info.is_sparse()).collect(), has_gaps }
+            Member {
+                original,
+                plan,
+                sparse: kept.into_iter().filter(|info| info.is_sparse()).collect(),
+                lacks_required,
+            }
         };
         let members = originals.iter().map(member).collect();
         Ok(Self { members, positions, plans, indexes })
@@ -210,8 +216,8 @@ impl Template {
                 (kind.add_index)(storage, copies[*target], &sources, now);
             }
             copies.iter().for_each(|&copy| storage.tidy(storage.locate(copy).expect("the copy is alive").table, now));
-            let with_gaps = self.members.iter().zip(&*copies).filter(|(member, _)| member.has_gaps);
-            with_gaps.for_each(|(_, &copy)| storage.add_required(copy, now));
+            let incomplete = self.members.iter().zip(&*copies).filter(|(member, _)| member.lacks_required);
+            incomplete.for_each(|(_, &copy)| storage.add_required(copy, now));
         }));
     }
 }

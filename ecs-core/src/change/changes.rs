@@ -228,11 +228,10 @@ impl<T: Component + Comparable> Watch for ChangesWatch<T> {
     }
 
     fn capture(&mut self, grant: Grant<'_>, extent: Extent, _: &mut DoneTrackers) -> Option<WatchMemory> {
-        let baseline = Some((!self.is_new).then(|| self.shadow.capture(grant, extent))?);
-        Some(WatchMemory {
+        (!self.is_new).then(|| WatchMemory {
             watched: ComponentInfo::of::<T>().id,
             kind: WatchKind::Changes,
-            baseline,
+            baseline: Some(self.shadow.capture(grant, extent)),
             marked: Vec::new(),
         })
     }

@@ -96,14 +96,14 @@ impl DelayedCommands<'_> {
     ) {
         let placeholder = matches!(kind, CommandKind::Spawn | CommandKind::Instantiate).then_some(Entity::DANGLING);
         let command = ErasedCommand { kind, target, placeholder, components, values };
-        self.commands.push(Deferred((self.delay, command), put_off));
+        self.commands.push(Deferred((self.delay, command), start_delay));
     }
 }
 
 impl_debug!([] DelayedCommands<'_>, |this| delay = this.delay);
 
-/// Starts the delay. No later playback looks into a delayed command, so its placeholders must become ids now.
-fn put_off((delay, mut command): (Duration, ErasedCommand), playback: &mut Playback<'_>) {
+/// No later playback looks into a delayed command, so its placeholders must become ids now.
+fn start_delay((delay, mut command): (Duration, ErasedCommand), playback: &mut Playback<'_>) {
     let mut unknown = None;
     let mut resolve = |entity| {
         let id: Entity = playback.ids.resolve(entity);

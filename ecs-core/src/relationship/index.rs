@@ -5,7 +5,7 @@ use std::hash::Hash;
 use std::marker::PhantomData;
 
 use super::list::{Iter, LinkList};
-use super::parts::set_template;
+use super::parts::set_prefab_tag;
 use super::{check_link, has_just_died, is_living};
 use crate::component::{
     ComponentInfo, PartsOf, Policy, Prefab, Relationship, Sparse, StateHasher, Traits, built_in_component,
@@ -50,22 +50,7 @@ built_in_component!([R: Relationship] Sources<R> {
     const TRAITS: Traits = Traits::INDEX.with(Traits::IMMUTABLE).with(Traits::HOOKED);
 
     fn hooks() -> Option<&'static dyn Any> {
-        Some(
-            &const {
-                Hooks::derived(
-                    &const {
-                        DerivedHooks {
-                            admit: |_, _, _| Ok(()),
-                            linked: |world, target, linked| linked.extend(Self::iter(world.get(target))),
-                            follow: follow_target::<R>,
-                            lists_parts: matches!(R::POLICY, Policy::Part),
-                            kind: Some(kind::<R>()),
-                            to_one: None,
-                        }
-                    },
-                )
-            },
-        )
+        Some(&const { Hooks::derived(index_hooks::<R>()) })
     }
 
     fn cloner() -> Option<fn(&Self) -> Self> {
@@ -98,6 +83,19 @@ const fn kind<R: Relationship>() -> &'static LinkKind {
                 storage.insert(row_of(storage, target), &mut Some(Sources::<R>::of(sources)), now)
             },
             drop_link: drop_link::<R>,
+        }
+    }
+}
+
+const fn index_hooks<R: Relationship>() -> &'static DerivedHooks {
+    &const {
+        DerivedHooks {
+            admit: |_, _, _| Ok(()),
+            linked: |world, target, linked| linked.extend(Sources::<R>::iter(world.get(target))),
+            follow: follow_target::<R>,
+            lists_parts: matches!(R::POLICY, Policy::Part),
+            kind: Some(kind::<R>()),
+            to_one: None,
         }
     }
 }
@@ -197,7 +195,7 @@ fn admit<R: Relationship>(world: &mut World, source: Entity, value: RawSlice<'_>
 }
 
 /// What the kind's policy does to a source whose target is gone.
-pub(super) fn repair<R: Relationship>(source: Entity, target: Entity) -> Repair {
+fn repair<R: Relationship>(source: Entity, target: Entity) -> Repair {
     let run = |world: &mut World, source, target| match R::POLICY {
         _ if !is_linked::<R>(world, source, target) => Ok(()),
         Policy::Unlink => unlink::<R>(world, source, target),
@@ -262,7 +260,7 @@ fn follow_source<R: Relationship>(world: &mut World, change: &Followed<'_>) -> R
     if let Some(&target) = new.first().filter(|_| R::POLICY == Policy::Part) {
         let is_part = world.has::<Prefab>(target);
         if is_part || old.first().is_some_and(|&old| world.has::<Prefab>(old)) {
-            set_template(world, vec![source], is_part);
+            set_prefab_tag(world, vec![source], is_part);
         }
     }
     outcome

@@ -4,11 +4,11 @@ use std::any::{Any, type_name};
 use std::fmt;
 use std::hash::Hash;
 
-use super::index::{list_source, repair, unlist_source};
+use super::index::{list_source, unlist_source};
 use super::list::LinkList;
 use super::{check_link, has_just_died, holder_hooks, is_living};
 use crate::commands::{ApplyToPair, ApplyWith, Commands};
-use crate::component::{ComponentInfo, Link, Sparse, StateHasher, Traits, built_in_component};
+use crate::component::{ComponentInfo, Link, Policy, Sparse, StateHasher, Traits, built_in_component};
 use crate::entity::Entity;
 use crate::error::Result;
 use crate::query::{Wraps, wrapped_data};
@@ -227,7 +227,7 @@ impl World {
         }
         if let Err(refusal) = check_link::<K>(self, source, target) {
             return match has_just_died(self, target) {
-                true if repair::<K>(source, target).despawns => self.despawn_out_of_line(source),
+                true if K::POLICY != Policy::Unlink => self.despawn_out_of_line(source),
                 true => {
                     self.dropped_links += 1;
                     Ok(())

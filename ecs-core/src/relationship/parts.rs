@@ -22,7 +22,7 @@ pub(crate) const fn owner_hooks<T: Component>(linked: fn(&World, Entity, &mut Li
         match action {
             Action::Despawn => world.hooks.repairs.extend(old.iter().map(repair)),
             Action::Add | Action::Replace if world.has::<Prefab>(entity) => {
-                set_template(world, parts(world, entity), true)
+                set_prefab_tag(world, parts(world, entity), true)
             }
             _ => {}
         }
@@ -87,7 +87,7 @@ built_in_component!([] Prefab {
                     world.note_retagged(entity);
                 }
                 if action != Action::Despawn {
-                    set_template(world, parts(world, entity), world.has::<Prefab>(entity));
+                    set_prefab_tag(world, parts(world, entity), world.has::<Prefab>(entity));
                 }
                 Ok(())
             },
@@ -116,11 +116,11 @@ fn parts(world: &World, entity: Entity) -> Vec<Entity> {
 
 /// Adds or removes the tag on these entities, taken from the back, and on all their parts. It runs no hook of
 /// its own, but the observers hear of it.
-pub(super) fn set_template(world: &mut World, mut pending: Vec<Entity>, is_template: bool) {
+pub(super) fn set_prefab_tag(world: &mut World, mut pending: Vec<Entity>, is_prefab: bool) {
     while let Some(entity) = pending.pop() {
-        if is_living(world, entity) && world.has::<Prefab>(entity) != is_template {
+        if is_living(world, entity) && world.has::<Prefab>(entity) != is_prefab {
             let row = Selection::Row(world.storage().locate(entity).expect("the entity is alive"));
-            match is_template {
+            match is_prefab {
                 true => world.apply_silently(Insert(row, &mut Some(Prefab))),
                 false => world.apply_silently(Remove(row, PartsOf::<Prefab>::SET)),
             }
