@@ -97,14 +97,14 @@ impl DelayedCommands<'_> {
         let placeholder = matches!(kind, CommandKind::Spawn | CommandKind::Instantiate).then_some(Entity::DANGLING);
         let command = ErasedCommand { kind, target, placeholder, components, values };
         let delay = self.delay;
-        self.commands.push(Queue(move |playback: &mut Playback<'_>| put_off(delay, command, playback)));
+        self.commands.push(Queue(move |playback: &mut Playback<'_>| start_delay(delay, command, playback)));
     }
 }
 
 impl_debug!([] DelayedCommands<'_>, |this| delay = this.delay);
 
-/// Starts the delay. No later playback looks into a delayed command, so its placeholders must become ids now.
-fn put_off(delay: Duration, mut command: ErasedCommand, playback: &mut Playback<'_>) {
+/// No later playback looks into a delayed command, so its placeholders must become ids now.
+fn start_delay(delay: Duration, mut command: ErasedCommand, playback: &mut Playback<'_>) {
     let mut unknown = None;
     let mut resolve = |entity| {
         let id: Entity = playback.ids.resolve(entity);
