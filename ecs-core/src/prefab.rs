@@ -24,6 +24,7 @@ impl World {
     /// # Errors
     /// If the entity or a member of a [`LinkedGroup`] is dead, a component is not `Clone`, or one holds the id of a copied
     /// entity in a type without [`MapEntities`](crate::MapEntities). Then nothing is spawned.
+    #[track_caller]
     pub fn instantiate(&mut self, prefab: Entity) -> Result<Entity> {
         self.instantiate_with(prefab, ())
     }
@@ -32,21 +33,29 @@ impl World {
     ///
     /// # Errors
     /// As for `instantiate`.
+    #[track_caller]
     pub fn instantiate_with(&mut self, prefab: Entity, overrides: impl Bundle) -> Result<Entity> {
-        Instantiator::default().instantiate(self, prefab, &mut Some(overrides))
+        let logged = self.direct_write_count();
+        let copy = Instantiator::default().instantiate(self, prefab, &mut Some(overrides));
+        self.locate_direct_write(logged);
+        copy
     }
 
     /// Makes a copy for each bundle of overrides, faster than one by one. `vec![(); n]` gives `n` plain copies.
     ///
     /// # Errors
     /// As for [`instantiate`](Self::instantiate).
+    #[track_caller]
     pub fn instantiate_batch(
         &mut self,
         prefab: Entity,
         overrides: impl IntoIterator<Item: Bundle>,
     ) -> Result<Vec<Entity>> {
-        let mut instantiator = Instantiator::default();
-        overrides.into_iter().map(|bundle| instantiator.instantiate(self, prefab, &mut Some(bundle))).collect()
+        let (mut instantiator, logged) = (Instantiator::default(), self.direct_write_count());
+        let copies =
+            overrides.into_iter().map(|bundle| instantiator.instantiate(self, prefab, &mut Some(bundle))).collect();
+        self.locate_direct_write(logged);
+        copies
     }
 }
 

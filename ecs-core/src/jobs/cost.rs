@@ -3,11 +3,9 @@
 use std::panic::Location;
 use std::sync::Mutex;
 
+use super::Sharing;
 use crate::util::lock::lock;
 use crate::util::stopwatch::Stopwatch;
-
-/// Work shorter than this is done before a sleeping thread would be of any help.
-pub(super) const HAND_OVER_NANOS: f32 = 15_000.0;
 
 /// Reading the clock on every run would show in the time, and the more so the shorter the work is.
 const RUNS_BETWEEN_SAMPLES: u8 = 7;
@@ -53,14 +51,14 @@ impl JobCost {
 
     /// A job that was never measured is not cheap.
     #[inline]
-    pub(crate) fn is_cheap(&self) -> bool {
-        self.0.value.is_some_and(|nanos| nanos < HAND_OVER_NANOS)
+    pub(crate) fn is_cheap(&self, sharing: Sharing) -> bool {
+        self.0.value.is_some_and(|nanos| nanos < sharing.shortest_nanos())
     }
 
     /// Whether the job is cheap and its next run need not be timed. A yes counts as that run.
     #[inline(always)]
     pub(crate) fn take_untimed_cheap_run(&mut self) -> bool {
-        self.is_cheap() && !self.0.wants_sample()
+        self.is_cheap(Sharing::Eager) && !self.0.wants_sample()
     }
 
     /// A stopwatch for `finish`, if this run is to be timed. Without a pool there is nothing to decide, so none is.
@@ -84,8 +82,8 @@ pub(crate) struct FrameCost(u64);
 
 impl FrameCost {
     #[inline]
-    pub(crate) fn has_jumped(&mut self, stopwatch: Stopwatch) -> bool {
-        let (nanos, slack) = (stopwatch.nanos(), 2 * HAND_OVER_NANOS as u64);
+    pub(crate) fn has_jumped(&mut self, nanos: u64) -> bool {
+        let slack = 2 * Sharing::Eager.shortest_nanos() as u64;
         let before = std::mem::replace(&mut self.0, nanos);
         // The first frame has timed everything, and has none to be compared with.
         before > 0 && nanos > before + before / 2 + slack

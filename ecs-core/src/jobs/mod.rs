@@ -13,6 +13,7 @@ mod pieces;
 mod pool;
 mod queue;
 mod shares;
+mod sharing;
 mod split;
 mod submission;
 #[cfg_attr(all(test, loom), path = "models/sync.rs")]
@@ -28,5 +29,6 @@ pub use options::RunOptions;
 pub(crate) use pieces::{PieceBuffer, Pieces};
 pub(crate) use pool::{Pool, PoolOwner};
 pub(crate) use queue::Affinity;
+pub(crate) use sharing::{Sharing, SharingTrial};
 pub(crate) use split::Workers;
 pub(crate) use submission::Submission;

@@ -1,5 +1,7 @@
 //! Switches for how work is run.
 
+use super::Sharing;
+
 /// How a world runs its work. No setting changes a result, which tests and benchmarks use them to show.
 ///
 /// ```
@@ -21,11 +23,20 @@ pub struct RunOptions {
     pub force_parallel: bool,
     /// Like `force_parallel`, and takes ready jobs and the pieces of a loop in an order drawn from this seed.
     pub shuffle: Option<u64>,
+    /// A schedule sets it for the length of a frame.
+    pub(crate) sharing: Sharing,
 }
 
 impl Default for RunOptions {
     fn default() -> Self {
-        Self { tuned_loop: true, fusion: true, skip_unchanged: true, force_parallel: false, shuffle: None }
+        Self {
+            tuned_loop: true,
+            fusion: true,
+            skip_unchanged: true,
+            force_parallel: false,
+            shuffle: None,
+            sharing: Sharing::Eager,
+        }
     }
 }
 

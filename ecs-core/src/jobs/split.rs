@@ -6,7 +6,6 @@ use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
-use super::cost::HAND_OVER_NANOS;
 use super::executor::Locked;
 use super::job::{JobId, Running};
 use super::queue::Wanted;
@@ -39,7 +38,7 @@ impl Workers<'_> {
             return 1;
         }
         let worthwhile = match cost.nanos_for(rows).filter(|_| !self.options.is_forced()) {
-            Some(nanos) if nanos < HAND_OVER_NANOS => return 1,
+            Some(nanos) if nanos < self.options.sharing.shortest_nanos() => return 1,
             Some(nanos) => (nanos / MIN_PIECE_NANOS) as usize,
             None if self.options.is_forced() => usize::MAX,
             None => self.executor.width() * UNMEASURED_PIECES_PER_THREAD,

@@ -108,14 +108,14 @@ impl Branch {
     }
 
     pub(crate) fn names(&self, component: &ComponentInfo) -> bool {
-        self.has_named(&|named| named == component)
+        self.has_named(|named| named == component)
     }
 
     /// Like a search of `named`, with no allocation.
-    pub(super) fn has_named(&self, accept: &dyn Fn(&ComponentInfo) -> bool) -> bool {
+    pub(super) fn has_named(&self, accept: impl Fn(&ComponentInfo) -> bool) -> bool {
         self.terms.iter().any(|term| accept(term.component))
             || self.tolerated.iter().chain(&self.allowed).any(|info| accept(info))
-            || self.condition.has_leaf(&|leaf| leaf.component().is_some_and(accept))
+            || self.condition.has_leaf(&|leaf| leaf.component().is_some_and(&accept))
     }
 
     pub(crate) fn writes(&self, component: &ComponentInfo) -> bool {
@@ -266,13 +266,13 @@ impl Description {
     }
 
     pub(super) fn view_data(&self) -> Option<&'static ComponentInfo> {
-        let own = self.branches.iter().find(|branch| branch.has_named(&ComponentInfo::is_view));
+        let own = self.branches.iter().find(|branch| branch.has_named(ComponentInfo::is_view));
         let own = own.and_then(|branch| branch.named().into_iter().find(|info| info.is_view()));
         own.or_else(|| self.targets.iter().find_map(|target| target.view_data()))
     }
 
     pub(crate) fn names_sparse(&self) -> bool {
-        self.branches.iter().any(|branch| branch.has_named(&ComponentInfo::is_sparse))
+        self.branches.iter().any(|branch| branch.has_named(ComponentInfo::is_sparse))
     }
 
     /// Whether every entity that matches has `component`.

@@ -11,7 +11,7 @@ impl Branch {
 
     /// Whether it is a writer for some member: it names that one, and writes one of its targets.
     pub(crate) fn writes_for_a_member(&self) -> bool {
-        self.has_named(&|member| self.writes_target_of(member))
+        self.has_named(|member| member.is_member() && self.writes_target_of(member))
     }
 
     /// Whether it names `member`, and writes one of its targets.

@@ -75,8 +75,8 @@ impl Schedule {
     /// If `old` is not in the schedule, or `new` is another system that already is. Then nothing changes.
     pub fn replace<Marker>(&mut self, old: impl SystemName<Marker>, new: impl IntoSystem) -> Result {
         let (index, mut new) = (self.find(old.neighbour().0)?, new.into_system());
-        let old = &self.slots[index.get()];
-        if new.id != old.id && self.added.contains(&new.id) {
+        let (old, is_flush) = (&self.slots[index.get()], new.cell.runner().is_flush());
+        if !is_flush && new.id != old.id && self.added.contains(&new.id) {
             let message = format!("`{}` is in the schedule already; remove it, or give it another name", new.id.name);
             return Err(Error::new(ErrorKind::Order, message));
         }
@@ -99,7 +99,7 @@ impl Schedule {
         positions.extend(old_condition.into_iter().flat_map(|condition| condition.runner().take_positions()));
         new.cell.runner().give_positions(positions);
         self.forget(&old_id);
-        self.added.insert(new.id.clone());
+        self.added.extend((!is_flush).then(|| new.id.clone()));
         let mut slot = self.unpack(new);
         (slot.is_enabled, slot.former_ids) = (is_enabled, former_ids);
         let replaced = std::mem::replace(&mut self.slots[index.get()], slot);

@@ -27,10 +27,10 @@ use std::fmt;
 use hashbrown::HashSet;
 
 use crate::error::{Error, ErrorKind, Result, both};
-use crate::jobs::FrameCost;
+use crate::jobs::{FrameCost, Sharing, SharingTrial};
 use crate::system::{
-    GroupInfo, HostData, IntoSystem, IntoSystems, LentValue, PlaybackScope, RunCondition, System, SystemGroup,
-    SystemId, SystemKind, SystemSink, condition_runner, lent_values,
+    GroupInfo, HostData, IntoSystem, IntoSystems, LentValue, RunCondition, System, SystemGroup, SystemId, SystemSink,
+    condition_runner, lent_values,
 };
 use crate::util::stopwatch::Stopwatch;
 use crate::world::{Detail, Look, Update, World};
@@ -83,6 +83,7 @@ pub struct Schedule {
     plan: Option<Plan>,
     latest: LatestFrame,
     cost: FrameCost,
+    trial: SharingTrial,
     /// Set from a run as a view until the next frame.
     view_data: Option<ViewDataOwners>,
 }
@@ -104,9 +105,7 @@ impl Schedule {
     }
 
     fn add_one(&mut self, mut system: System) {
-        if system.cell.runner().kind == SystemKind::Playback(PlaybackScope::Plain)
-            || self.added.insert(system.id.clone())
-        {
+        if system.cell.runner().is_flush() || self.added.insert(system.id.clone()) {
             let slot = self.unpack(system);
             self.slots.push(slot);
         } else {
@@ -128,6 +127,7 @@ impl Schedule {
             (!first.placement.has_same_order(&system.placement), "another order"),
             (first.placement.states != system.placement.states, "other states"),
             (has_hooks, "hooks"),
+            (first.repeats_before_presentation != system.repeats_before_presentation, "a second turn for only one"),
             (!first.runner().has_same_conditions(system.cell.runner()), "other conditions"),
         ];
         match differences.into_iter().find(|(differs, _)| *differs) {
@@ -261,8 +261,13 @@ impl Schedule {
             let (tick, plan) = (world.time().frame() + 1, self.plan.as_mut().expect("it was just made"));
             let span = world.job_tracker.tracer().is_on().then(|| world.job_tracker.tracer().frame(tick));
             let stopwatch = (!detached && world.job_tracker.executor().has_pool()).then(Stopwatch::start);
+            let sharing = if detached { Sharing::Eager } else { self.trial.sharing() };
+            let outer = std::mem::replace(&mut world.options_mut().sharing, sharing);
             let (outcome, took_step) = Frame::run_plan(world, &mut self.slots, &mut self.conditions, plan, detached);
-            if stopwatch.is_some_and(|stopwatch| self.cost.has_jumped(stopwatch)) {
+            world.options_mut().sharing = outer;
+            if let Some(nanos) = stopwatch.map(Stopwatch::nanos)
+                && self.cost.has_jumped(nanos) | self.trial.record(nanos, world.job_tracker.executor().width())
+            {
                 self.slots.iter_mut().for_each(|slot| slot.runner().sample_next_run());
             }
             self.latest = LatestFrame { tick: Some(tick), took_step };

@@ -5,7 +5,7 @@ use super::plan::Plan;
 use super::slot::{GroupCondition, Slot, runners};
 use super::{Schedule, nesting, outside};
 use crate::error::{Error, ErrorKind, FirstPanic, Result, both, catch};
-use crate::system::{HostData, LentValue, Runner, lend, lent_values};
+use crate::system::{HostData, LentValue, lend, lent_values};
 use crate::util::index::UniqueId;
 use crate::world::World;
 
@@ -27,12 +27,14 @@ impl Plan {
         world: &mut World,
     ) -> Result {
         let is_view = purpose != Purpose::Game;
-        runners(slots, conditions).filter(|_| is_view).for_each(|runner| runner.note_view_events(world));
-        let check = |runner: &mut Runner| if is_view { runner.check_for_view(world) } else { runner.check_for_game() };
-        runners(slots, conditions).map(check).chain(is_view.then(|| self.check_for_view())).fold(Ok(()), both)?;
-        runners(slots, conditions)
-            .filter(|_| is_view)
-            .for_each(|runner| outside::note_outside_writes(runner, true, world));
+        if is_view {
+            runners(slots, conditions).for_each(|runner| runner.note_view_events(world));
+            let checks = runners(slots, conditions).map(|runner| runner.check_for_view(world));
+            checks.chain([self.check_for_view()]).fold(Ok(()), both)?;
+            runners(slots, conditions).for_each(|runner| outside::note_outside_writes(runner, true, world));
+        } else {
+            runners(slots, conditions).map(|runner| runner.check_for_game()).fold(Ok(()), both)?;
+        }
         catch("the `Clone` of an event", || {
             for runner in runners(slots, conditions).filter(|runner| runner.has_readers()) {
                 runner.enter(world);

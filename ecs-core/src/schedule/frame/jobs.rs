@@ -5,7 +5,7 @@ use std::any::TypeId;
 use super::{BODY, Frame};
 use crate::access::AccessSet;
 use crate::error::{Error, Result};
-use crate::jobs::{Affinity, Origin};
+use crate::jobs::{Affinity, Origin, Sharing};
 use crate::schedule::fusion;
 use crate::schedule::plan::Plan;
 use crate::schedule::slot::{Slot, SlotIndex};
@@ -173,7 +173,9 @@ impl Frame<'_> {
 fn prefers_in_place(world: &World, runner: &Runner, detached: bool) -> bool {
     let workers = world.workers();
     !workers.executor.has_pool()
-        || (runner.cost.is_cheap() && !workers.options.is_forced() && (!detached || runner.params.main_thread))
+        || (runner.cost.is_cheap(workers.options.sharing)
+            && !workers.options.is_forced()
+            && (!detached || runner.params.main_thread))
 }
 
 /// One update of a prepared system.
@@ -192,7 +194,7 @@ impl Work for SystemWork<'_> {
         let runner = self.cell.runner();
         let affinity = match runner.params.main_thread {
             true => Affinity::this_thread(),
-            false if runner.cost.is_cheap() && !self.is_forced => Affinity::Cheap,
+            false if runner.cost.is_cheap(Sharing::Eager) && !self.is_forced => Affinity::Cheap,
             false => Affinity::Pool,
         };
         let (system, points) = (runner.name.clone(), runner.points(self.group));

@@ -178,7 +178,7 @@ impl SystemState<'_> {
             .collect();
 
         let step = self.jobs.len();
-        let is_cheap = lock(costs).job.is_cheap() && !world.options().is_forced();
+        let is_cheap = lock(costs).job.is_cheap(world.options().sharing) && !world.options().is_forced();
         let origin = Origin { job: Some(name.clone()), ..world.origin(self.name.clone(), step as u32) };
         let info = query.as_ref().map(|query| QueryInfo(query.description.clone()));
         let payload = Payload {

@@ -160,6 +160,11 @@ impl Runner {
         (self.rows_epoch, self.routine_at) = (RowsEpoch::NONE, RowsEpoch::NONE);
     }
 
+    /// A schedule can have any number of these.
+    pub(crate) fn is_flush(&self) -> bool {
+        self.kind == SystemKind::Playback(PlaybackScope::Plain)
+    }
+
     pub(crate) fn has_conditions(&self) -> bool {
         !self.conditions.is_empty()
     }
