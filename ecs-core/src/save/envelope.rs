@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 
 use super::binary::{self, Shape, ShapeBuilder, version_1};
 use super::document::{Document, Game, Table, VERSION};
-use super::json_keys::{given_twice, repeated_keys};
+use super::keys::{given_twice, repeated_keys};
 use super::numbers::NumberKinds;
 use super::{Format, invalid, unsavable};
 use crate::error::{Error, ErrorKind, Result};

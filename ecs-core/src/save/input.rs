@@ -11,7 +11,7 @@ use serde::de::{DeserializeOwned, DeserializeSeed};
 use super::Format;
 use super::binary::{self, Shape};
 use super::guard::{Checks, Refusal};
-use super::json_keys::{given_twice, repeated_keys, unescaped};
+use super::keys::{given_twice, normalised, repeated_keys};
 use super::leaves::{Comparison, Leaf, Walk};
 use super::payload::{Description, Fault, List};
 use super::place::{Place, Step};
@@ -162,10 +162,10 @@ impl<'a> Input<'a> {
         write.map_or(Ok(()), |write| write(&mut list, &mut Description::default()))?;
         if let List::Json(values) = &list {
             let keys = values.iter().flat_map(|value| repeated_keys(value.get()));
-            keys.for_each(|key| *kept.entry(unescaped(key)).or_default() += 1);
+            keys.for_each(|key| *kept.entry(normalised(key)).or_default() += 1);
         }
         for key in repeated {
-            match kept.get_mut(&*unescaped(key)) {
+            match kept.get_mut(&*normalised(key)) {
                 Some(count @ 1..) => *count -= 1,
                 _ => {
                     self.fault_text.set(Some(key));

@@ -14,6 +14,7 @@ mod loaded_entities;
 mod outsiders;
 mod random_refactors;
 mod recording;
+mod repeated_keys;
 mod save_files;
 mod save_limits;
 mod saves;

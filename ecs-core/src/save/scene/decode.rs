@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use super::keys::repeated_key;
 use super::names::{Names, NodeIndex};
 use super::nodes::{self, Node, Part};
 use super::references::{self, References};
@@ -19,6 +18,7 @@ use crate::save::SaveTypes;
 use crate::save::arrivals::Arrivals;
 use crate::save::guard::Checks;
 use crate::save::input::{Input, Purpose};
+use crate::save::keys::repeated_keys;
 use crate::save::links::{LinkCheck, LoadedTable};
 use crate::save::payload::List;
 use crate::save::saved_type::Source;
@@ -157,8 +157,7 @@ fn read_value(scene: &Scene, types: &SaveTypes, Part { kind, text, .. }: &Part<'
         let line = scene.line_of(text) + source.input.checks.fault_line.get();
         mistake(&scene.file, line, format_args!("\"{}\": {fault}", kind.name))
     })?;
-    repeated_key(text).map_or(Ok(()), |key| {
-        let fault = format_args!("\"{}\": the key `{key:.80}` is given twice; keep one", kind.name);
-        Err(mistake(&scene.file, scene.line_of(key), fault))
+    repeated_keys(text).first().map_or(Ok(()), |key| {
+        Err(scene.mistake(key, format_args!("\"{}\": the key `{key:.80}` is given twice; keep one", kind.name)))
     })
 }

@@ -1,7 +1,6 @@
 //! Scenes: entities in a RON file that a designer writes. docs/scenes.md describes the format.
 
 mod decode;
-mod keys;
 mod names;
 mod nodes;
 pub(super) mod references;
