@@ -12,12 +12,12 @@ use super::binary::Shape;
 use super::numbers::NumberKinds;
 use super::payload::{List, Single};
 use crate::entity::Entity;
+use crate::system::WatchKind;
 
 pub(super) const VERSION: u32 = 2;
 
-/// The rows that one entry of `changed` and `toggled` stands for.
-pub(super) const CHUNK_ROWS: usize = 128;
-const _: () = assert!(CHUNK_ROWS == crate::storage::CHUNK_ROWS, "convert the marks of saves to the new size");
+// One entry of `changed` and `toggled` stands for this many rows.
+const _: () = assert!(crate::storage::CHUNK_ROWS == 128, "convert the versions in saves to the new size");
 
 /// The `point` of delayed commands, by whether they go by the fixed steps.
 pub(super) fn clock_name(in_steps: bool) -> &'static str {
@@ -178,6 +178,7 @@ pub(super) struct System<'a> {
 #[serde(deny_unknown_fields)]
 pub(super) struct Watch {
     pub(super) r#type: String,
+    #[serde(with = "SavedWatchKind")]
     pub(super) kind: WatchKind,
     /// A place in the game's `shadows`. `None` if it knows its resource as that is, and the save is binary.
     pub(super) shadow: Option<u64>,
@@ -185,9 +186,9 @@ pub(super) struct Watch {
     pub(super) marked: Vec<Entity>,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum WatchKind {
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "WatchKind", rename_all = "snake_case")]
+enum SavedWatchKind {
     Added,
     Changed,
     Changes,

@@ -146,7 +146,8 @@ impl<'a> Envelope<'a> {
     }
 }
 
-fn line_of(text: &str, part: &str) -> Option<usize> {
+/// The line on which `part`, which lies in `text`, begins, from 1.
+pub(super) fn line_of(text: &str, part: &str) -> Option<usize> {
     let before = text.get(..part.as_ptr().addr().checked_sub(text.as_ptr().addr())?)?;
     Some(before.matches('\n').count() + 1)
 }

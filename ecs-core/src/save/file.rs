@@ -14,8 +14,7 @@ const MAX_LINKS: usize = 40;
 ///
 /// # Errors
 /// If that fails, or `path` is write-protected or something other than a file. Then it is as it was.
-pub(super) fn write_atomically(path: impl AsRef<Path>, contents: &[u8]) -> Result {
-    let path = path.as_ref();
+pub(super) fn write_atomically(path: &Path, contents: &[u8]) -> Result {
     writable_target(path).and_then(|target| replace(&target, contents)).map_err(|error| failed("write", path, &error))
 }
 

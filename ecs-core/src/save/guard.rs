@@ -1,7 +1,6 @@
 //! Stands between a format and the user's `Deserialize`. It bounds the depth and the number of elements, refuses a field
 //! that would be dropped, reads JSON's floats, and knows where in the value a fault lies.
 
-use crate::util::inlined;
 use std::any::type_name;
 use std::cell::{Cell, RefCell};
 use std::fmt::{self, Write as _};
@@ -15,6 +14,7 @@ use serde_json::value::RawValue;
 
 use super::numbers::{NumberKinds, json_float};
 use super::place::Step;
+use crate::util::inlined;
 
 pub(super) const MAX_DEPTH: u8 = 100;
 pub(super) const TOO_DEEP: &str = "it is nested more than 100 levels deep";

@@ -11,6 +11,7 @@ use super::invalid;
 use crate::entity::Entity;
 use crate::error::Result;
 use crate::storage::RawVec;
+use crate::util::defer::defer;
 
 /// The slot and the generation: as text such as `7v1` in a readable format, and as two numbers in any other.
 impl Serialize for Entity {
@@ -166,16 +167,10 @@ impl Translation {
     }
 
     fn reading(&self, mode: Mode, read: impl FnOnce() -> Result<RawVec>) -> Result<(RawVec, usize, usize)> {
-        /// Takes the reader back, also after a panic.
-        struct Lent<'a>(&'a RefCell<Reader>, Option<Reader>);
-        impl Drop for Lent<'_> {
-            fn drop(&mut self) {
-                self.0.replace(READER.replace(self.1.take()).unwrap_or_default());
-            }
-        }
-        let lent = Lent(&self.0, READER.replace(Some(Reader { mode, saved: 0, unsaved: 0, ..self.0.take() })));
+        let outer = READER.replace(Some(Reader { mode, saved: 0, unsaved: 0, ..self.0.take() }));
+        let take_back = defer(|| _ = self.0.replace(READER.replace(outer).unwrap_or_default()));
         let values = read();
-        drop(lent);
+        drop(take_back);
         let reader = self.0.borrow();
         Ok((values?, reader.saved, reader.unsaved))
     }

@@ -14,7 +14,7 @@ use super::guard::{Checks, Refusal};
 use super::keys::{given_twice, normalised, repeated_keys};
 use super::leaves::{Comparison, Leaf, Walk};
 use super::payload::{Description, Fault, List};
-use super::place::{Place, Step};
+use super::place::Place;
 
 /// Why a list is read.
 #[derive(Clone, Copy, PartialEq)]
@@ -179,8 +179,7 @@ impl<'a> Input<'a> {
     /// Fails unless each field that was passed over stands in the same place when the loaded value is written.
     fn check_unread(&self, write: &Write<'_>) -> Result<(), Fault> {
         let note = |found: &mut BTreeSet<(usize, Vec<String>)>, place: Place<'_>| {
-            let steps: Vec<String> =
-                place.steps().map(|step| if let Step::Name(name) = step { name } else { "*" }.into()).collect();
+            let steps: Vec<String> = place.names().map(str::to_owned).collect();
             for (depth, step) in steps.iter().enumerate() {
                 let field = self.checks.unread_fields.iter().position(|field| field == step);
                 found.extend(field.map(|field| (field, steps[depth..].to_vec())));
@@ -216,16 +215,17 @@ impl<'a> Input<'a> {
         if let Some(text) = self.ron().filter(|_| self.checks.has_buffered.take()) {
             return super::scene::value::check_fields(text, value, &self.checks);
         }
+        let write: &Write<'_> = &|list, description| list.push(value, description);
         if self.text().is_some() {
-            self.check_keys(Some(&|list, description| list.push(value, description)))?;
+            self.check_keys(Some(write))?;
         }
         if !self.unread_faults.is_empty() && self.purpose != Purpose::Translate {
-            self.check_unread(&|list, description| list.push(value, description))?;
+            self.check_unread(write)?;
         }
         // Version 1 has no description, and must open as it did.
         let is_described = || self.shape.is_some() || self.checks.number_kinds.is_some();
         if self.checks.has_buffered.take() && self.purpose != Purpose::Translate && is_described() {
-            self.compare(&|list, description| list.push(value, description), type_name::<T>())?;
+            self.compare(write, type_name::<T>())?;
         }
         Ok(())
     }
@@ -301,11 +301,9 @@ impl<'a> Input<'a> {
 pub(super) fn read_json<'de, S: DeserializeSeed<'de>>(text: &'de str, seed: S) -> Result<S::Value, Fault> {
     let mut input = serde_json::Deserializer::from_str(text);
     input.disable_recursion_limit();
-    seed.deserialize(&mut input).map_err(without_place)
-}
-
-/// The place is counted from the start of the value, which would mislead.
-fn without_place(error: serde_json::Error) -> Fault {
-    let text = error.to_string();
-    text.strip_suffix(&format!(" at line {} column {}", error.line(), error.column())).unwrap_or(&text).to_owned()
+    seed.deserialize(&mut input).map_err(|error| {
+        // The place is counted from the start of the value, which would mislead.
+        let (text, place) = (error.to_string(), format!(" at line {} column {}", error.line(), error.column()));
+        text.strip_suffix(&place).unwrap_or(&text).to_owned()
+    })
 }

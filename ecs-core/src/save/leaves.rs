@@ -92,19 +92,11 @@ impl<'de> DeserializeSeed<'de> for Walk<'_> {
 }
 
 macro_rules! numbers {
-    ($($method:ident($value:ident: $type:ident) $number:expr;)*) => {$(
-        fn $method<E>(self, $value: $type) -> Result<(), E> {
-            self.leaf(Leaf::Number($number, stringify!($type)))
+    ($($make:ident: $($method:ident($type:ident))*;)*) => {$($(
+        fn $method<E>(self, number: $type) -> Result<(), E> {
+            self.leaf(Leaf::Number(Number::$make(number.into()), stringify!($type)))
         }
-    )*};
-}
-
-fn unsigned(magnitude: u128) -> Number {
-    Number::Integer { is_negative: false, magnitude }
-}
-
-fn signed(number: i128) -> Number {
-    Number::Integer { is_negative: number < 0, magnitude: number.unsigned_abs() }
+    )*)*};
 }
 
 impl<'de> Visitor<'de> for Walk<'_> {
@@ -115,10 +107,9 @@ impl<'de> Visitor<'de> for Walk<'_> {
     }
 
     numbers! {
-        visit_u8(n: u8) unsigned(n.into()); visit_u16(n: u16) unsigned(n.into()); visit_u32(n: u32) unsigned(n.into());
-        visit_i8(n: i8) signed(n.into()); visit_i16(n: i16) signed(n.into()); visit_i32(n: i32) signed(n.into());
-        visit_u64(n: u64) unsigned(n.into()); visit_u128(n: u128) unsigned(n); visit_f32(n: f32) Number::Float(n.into());
-        visit_i64(n: i64) signed(n.into()); visit_i128(n: i128) signed(n); visit_f64(n: f64) Number::Float(n);
+        unsigned: visit_u8(u8) visit_u16(u16) visit_u32(u32) visit_u64(u64) visit_u128(u128);
+        signed: visit_i8(i8) visit_i16(i16) visit_i32(i32) visit_i64(i64) visit_i128(i128);
+        Float: visit_f32(f32) visit_f64(f64);
     }
 
     fn visit_bool<E>(self, value: bool) -> Result<(), E> {
@@ -202,8 +193,7 @@ impl<'a> Comparison<'a> {
     /// `weight` is 1 for a leaf of the save, and -1 for one of the loaded value.
     pub(super) fn add(&mut self, place: Place<'_>, leaf: Leaf<'_>, weight: i64) {
         // Without indices, for a set may come in any order.
-        let mut names: Vec<&str> =
-            place.steps().map(|step| if let Step::Name(name) = step { name } else { "*" }).collect();
+        let mut names: Vec<&str> = place.names().collect();
         if matches!(leaf, Leaf::Empty) || names.iter().any(|name| self.discarded_fields.contains(name)) {
             return;
         }

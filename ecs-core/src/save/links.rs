@@ -3,7 +3,7 @@
 use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use super::invalid;
+use super::{SaveTypes, invalid};
 use crate::component::{ComponentInfo, Despawned, Traits};
 use crate::entity::Entity;
 use crate::error::{Error, Result};
@@ -65,7 +65,7 @@ pub(super) struct LinkCheck<'a> {
     /// The saved id for one that a holder has, and the reverse. The lists and the tables have the saved ones.
     pub(super) saved_id: &'a dyn Fn(Entity) -> Entity,
     pub(super) loaded_id: &'a dyn Fn(Entity) -> Entity,
-    pub(super) name: &'a dyn Fn(&ComponentInfo) -> String,
+    pub(super) types: &'a SaveTypes,
     /// The error for a cycle of the links with this name, which the entity lies on or below.
     pub(super) on_loop: &'a dyn Fn(&str, Entity) -> Error,
     /// Puts the sources of one target in another order than the lists and the tables give.
@@ -95,12 +95,16 @@ impl LinkCheck<'_> {
         for kind in holders.into_iter().filter_map(ComponentInfo::link_kind) {
             let mut sources = self.sources(kind, tables, &is_living, &mut dead)?;
             if let Some(entity) = kind.is_acyclic.then(|| find_loop(&sources)).flatten() {
-                return Err((self.on_loop)(&(self.name)((kind.holder)()), entity));
+                return Err((self.on_loop)(self.name(kind), entity));
             }
             sources.values_mut().for_each(|list| (self.reorder)(list));
             tables.iter_mut().for_each(|table| self.add_index(kind, table, &sources));
         }
         Ok(dead)
+    }
+
+    fn name(&self, kind: &LinkKind) -> &str {
+        self.types.of_type((kind.holder)().id).map_or("", |saved| &saved.name)
     }
 
     /// The sources of each target that has any, in order.
@@ -112,7 +116,7 @@ impl LinkCheck<'_> {
         dead: &mut Vec<DeadLink>,
     ) -> Result<HashMap<Entity, Linked>> {
         let (holder, mut links, mut targets) = ((kind.holder)(), Vec::new(), Linked::new());
-        let (name, list_name) = ((self.name)(holder), index_name(&(self.name)(holder)));
+        let (name, list_name) = (self.name(kind), index_name(self.name(kind)));
         let despawned = |entity| {
             invalid(format_args!(
                 "entity {entity} has \"ecs.despawned\", so it can have no \"{name}\" and no \"{list_name}\""

@@ -60,8 +60,6 @@ use crate::schedule::Schedule;
 use crate::snapshot::Schedules;
 use crate::world::{ObserverEdits, World};
 
-use envelope::Envelope;
-use file::write_atomically;
 use input::Purpose;
 pub use plain::read_postcard;
 use read::Reading;
@@ -78,14 +76,6 @@ pub enum Format {
     Binary,
     /// For people to read and edit.
     Json,
-}
-
-impl Format {
-    /// JSON for a name that ends in `.json`, and binary for any other.
-    fn from_path(path: impl AsRef<Path>) -> Self {
-        let is_json = path.as_ref().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
-        if is_json { Self::Json } else { Self::Binary }
-    }
 }
 
 impl World {
@@ -113,7 +103,9 @@ impl World {
         types: &SaveTypes,
         path: impl AsRef<Path>,
     ) -> Result {
-        write_atomically(&path, &self.save(schedules, types, Format::from_path(&path))?)
+        let path = path.as_ref();
+        let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+        file::write_atomically(path, &self.save(schedules, types, if is_json { Format::Json } else { Format::Binary })?)
     }
 
     /// Saves these entities with their descendants and linked groups, for [`load_entities`](Self::load_entities).
@@ -161,10 +153,7 @@ impl World {
     /// As for [`load`](Self::load).
     pub fn load_entities(&mut self, types: &SaveTypes, save: &[u8]) -> Result<BTreeMap<Entity, Entity>> {
         self.read_view("`World::load_entities`")?;
-        let envelope = Envelope::open(save)?;
-        let document = envelope.document()?;
-        let types = types.with_left_out(self);
-        Reading::new(&types, &envelope, &document, Purpose::Load).add_to_world(self)
+        Reading::open(save, &types.with_left_out(self), Purpose::Load, |reading| reading.add_to_world(self))
     }
 
     fn save_some(
@@ -182,14 +171,13 @@ impl World {
             Ok((envelope::seal(document, format)?, non_finite))
         })?;
         let read_back = catch("loading a value", || {
-            let envelope = Envelope::open(&save)?;
-            let document = envelope.document()?;
-            let reading = Reading::new(&types, &envelope, &document, Purpose::ReadBack);
-            match &mut schedules {
-                Some(schedules) => drop(reading.game(schedules, self)?),
-                None => drop(reading.tables(None)?),
-            }
-            reading.check_non_finite(&non_finite)
+            Reading::open(&save, &types, Purpose::ReadBack, |reading| {
+                match &mut schedules {
+                    Some(schedules) => drop(reading.game(schedules, self)?),
+                    None => drop(reading.tables(None)?),
+                }
+                reading.check_non_finite(&non_finite)
+            })
         });
         read_back.map(|()| save).map_err(|error| {
             let fault = error.to_string();
@@ -199,11 +187,9 @@ impl World {
 
     fn load_game(&mut self, mut schedules: Vec<&mut Schedule>, types: &SaveTypes, save: &[u8]) -> Result {
         self.read_view("`World::load`")?;
-        let envelope = Envelope::open(save)?;
-        let document = envelope.document()?;
-        let types = types.with_left_out(self);
-        let reading = Reading::new(&types, &envelope, &document, Purpose::Load);
-        let game = catch("loading a value", || reading.game(&mut schedules, self))?;
+        let game = Reading::open(save, &types.with_left_out(self), Purpose::Load, |reading| {
+            catch("loading a value", || reading.game(&mut schedules, self))
+        })?;
         catch("the `Drop` of a value that the loaded game replaced", || {
             game.install(self, schedules);
             Ok(())

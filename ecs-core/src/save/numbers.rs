@@ -13,6 +13,14 @@ pub(super) enum Number {
 }
 
 impl Number {
+    pub(super) fn unsigned(magnitude: u128) -> Self {
+        Self::Integer { is_negative: false, magnitude }
+    }
+
+    pub(super) fn signed(number: i128) -> Self {
+        Self::Integer { is_negative: number < 0, magnitude: number.unsigned_abs() }
+    }
+
     fn parse(text: &str) -> Option<Self> {
         match text.strip_prefix('-').unwrap_or(text).parse() {
             Ok(magnitude) => Some(Self::Integer { is_negative: text.starts_with('-'), magnitude }),
@@ -63,11 +71,11 @@ impl<'de> Deserialize<'de> for Number {
             }
 
             fn visit_u128<E>(self, magnitude: u128) -> Result<Number, E> {
-                Ok(Number::Integer { is_negative: false, magnitude })
+                Ok(Number::unsigned(magnitude))
             }
 
             fn visit_i128<E>(self, number: i128) -> Result<Number, E> {
-                Ok(Number::Integer { is_negative: number < 0, magnitude: number.unsigned_abs() })
+                Ok(Number::signed(number))
             }
 
             fn visit_f64<E>(self, number: f64) -> Result<Number, E> {

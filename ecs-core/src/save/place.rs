@@ -33,6 +33,11 @@ impl<'a> Place<'a> {
     pub(super) fn steps(self) -> impl Iterator<Item = Step<'a>> {
         std::iter::successors(self.0, |link| link.0.0).map(|link| link.1)
     }
+
+    /// Likewise, with `*` for any index or element.
+    pub(super) fn names(self) -> impl Iterator<Item = &'a str> {
+        self.steps().map(|step| if let Step::Name(name) = step { name } else { "*" })
+    }
 }
 
 impl Link<'_> {

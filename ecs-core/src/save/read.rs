@@ -7,7 +7,7 @@ use std::fmt;
 use hashbrown::{HashMap, HashSet};
 
 use super::arrivals::Arrivals;
-use super::document::{CHUNK_ROWS, Column, Document, Table};
+use super::document::{Column, Document, Table};
 use super::envelope::Envelope;
 use super::guard::Checks;
 use super::ids::Translation;
@@ -22,7 +22,7 @@ use super::{SaveTypes, invalid};
 use crate::component::Traits;
 use crate::entity::Entity;
 use crate::error::{Result, catch};
-use crate::storage::{ChunkMeta, LoadedColumn, RawVec, Version};
+use crate::storage::{CHUNK_ROWS, ChunkMeta, LoadedColumn, RawVec, Version};
 use crate::world::World;
 
 /// An element of a collection takes a byte at least, unless it is empty and of version 1. This many may be.
@@ -55,18 +55,27 @@ impl<'a, P> Known<'a, P> {
     }
 }
 
-impl<'a> Reading<'a> {
-    pub(super) fn new(
-        types: &'a SaveTypes,
-        envelope: &'a Envelope<'a>,
-        document: &'a Document<'a>,
+impl Reading<'_> {
+    /// Parses a save, and lends it to `read`. The `types` include those that the world leaves out.
+    pub(super) fn open<T>(
+        save: &[u8],
+        types: &SaveTypes,
         purpose: Purpose,
-    ) -> Self {
-        let (version, budget) = (envelope.version, Cell::new(envelope.len() + EMPTY_ELEMENTS));
+        read: impl FnOnce(&Reading<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let envelope = &Envelope::open(save)?;
+        let document = &envelope.document()?;
         let doubles = document.numbers.iter().filter(|(_, kinds)| kinds.values().flatten().any(|kind| kind == "f64"));
-        let (purpose, types_with_doubles) = (Cell::new(purpose), doubles.map(|(name, _)| name.as_str()).collect());
-        let non_finite = Default::default();
-        Self { types, envelope, document, version, purpose, budget, non_finite, types_with_doubles }
+        read(&Reading {
+            types,
+            envelope,
+            document,
+            version: envelope.version,
+            purpose: Cell::new(purpose),
+            budget: Cell::new(envelope.len() + EMPTY_ELEMENTS),
+            non_finite: RefCell::default(),
+            types_with_doubles: doubles.map(|(name, _)| name.as_str()).collect(),
+        })
     }
 
     /// `None` if the name is discarded. `role` is the name of the method that adds such a type.
@@ -169,7 +178,7 @@ impl<'a> Reading<'a> {
             is_partial: document.game.is_none(),
             saved_id: &|id| saved_ids.as_ref().map_or(id, |ids| ids.get(&id).copied().unwrap_or(Entity::DANGLING)),
             loaded_id: &|id| translation.map_or(id, |ids| ids.translate(id)),
-            name: &|holder| self.types.of_type(holder.id).map_or_else(String::new, |saved| saved.name.to_string()),
+            types: self.types,
             on_loop: &|name, entity| {
                 invalid(format_args!("the links \"{name}\" of entity {entity} go round in a loop"))
             },

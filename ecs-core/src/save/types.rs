@@ -150,7 +150,7 @@ impl SaveTypes {
     #[track_caller]
     pub fn playback_point<P: PlaybackPoint>(mut self, name: &str) -> Self {
         let decode: Decode = Arc::new(|_, _| Err("a playback point has no value".into()));
-        self.add_erased(TypeId::of::<P>(), name, |_, _, _| Ok(()), decode).is_point = true;
+        self.add_erased(TypeId::of::<P>(), name, encode_nothing, decode).is_point = true;
         self
     }
 

@@ -5,8 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use hashbrown::HashSet;
 
-use super::document::{Game, Shadow, Watch, WatchKind as SavedKind};
-use super::payload::List;
+use super::document::{Game, Shadow, Watch};
 use super::read::Reading;
 use super::write::{Writing, unlisted};
 use super::{Format, invalid};
@@ -16,13 +15,6 @@ use crate::shadow::{Baseline, Extent, SharedBaseline};
 use crate::snapshot::Role;
 use crate::system::{WatchKind, WatchMemory};
 use crate::util::lock::lock;
-
-const KINDS: [(WatchKind, SavedKind); 4] = [
-    (WatchKind::Added, SavedKind::Added),
-    (WatchKind::Changed, SavedKind::Changed),
-    (WatchKind::Changes, SavedKind::Changes),
-    (WatchKind::Resource, SavedKind::Resource),
-];
 
 /// The shadows of a save so far, each with what it was written from.
 pub(super) type WrittenShadows = Vec<(SharedBaseline, Shadow<'static>)>;
@@ -71,7 +63,6 @@ impl Writing<'_> {
                 shadows.push((baseline, Shadow { r#type: saved.name.to_string(), is_whole, unseen, departed, values }));
             }
         }
-        let kind = KINDS.iter().find(|(ours, _)| *ours == kind).expect("every kind is listed").1;
         Ok(Some(Watch { r#type: saved.name.to_string(), kind, shadow: shadow.map(|index| index as u64), marked }))
     }
 }
@@ -85,13 +76,11 @@ impl Reading<'_> {
         read: &mut [Option<SharedBaseline>],
         place: &str,
     ) -> Result<Option<WatchMemory>> {
-        let Watch { r#type: name, kind, shadow, marked } = watch;
-        let kind = KINDS.iter().find(|(_, saved)| saved == kind).expect("every kind is listed").0;
+        let &Watch { r#type: ref name, kind, shadow, ref marked } = watch;
         let is_resource = kind == WatchKind::Resource;
         let old_value = |_| format!("an old value of \"{name}\" in `shadows`");
         let decode = |shadow: &Shadow<'_>| -> Result<Baseline> {
-            let (values, most): (&List<'_>, _) =
-                (&shadow.values, if is_resource { 1 } else { shadow.departed.len() as u64 });
+            let (values, most) = (&shadow.values, if is_resource { 1 } else { shadow.departed.len() as u64 });
             if values.len() > most || (values.len() < most && !is_resource) {
                 return Err(invalid(format_args!(
                     "a shadow of \"{name}\" has {} values, and needs {most}",

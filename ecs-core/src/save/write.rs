@@ -133,7 +133,7 @@ impl<'a> Writing<'a> {
             }
         }
         columns.sort_by(|left, right| left.r#type.cmp(&right.r#type));
-        let table = Table { entities: rows.iter().map(|&row| all[row]).collect(), columns, digest: None };
+        let table = Table { entities: ids(&rows), columns, digest: None };
         Ok(Some(Table { digest: (self.format == Format::Json).then(|| table.current_digest()).flatten(), ..table }))
     }
 

@@ -77,7 +77,7 @@ pub(super) fn decode(
         is_partial: true,
         saved_id: &|id| id,
         loaded_id: &|id| id,
-        name: &|holder| types.of_type(holder.id).map_or_else(String::new, |saved| saved.name.to_string()),
+        types,
         on_loop: &|name, entity| {
             scene.mistake(
                 nodes[places[&entity]].place,

@@ -13,6 +13,7 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::envelope::line_of;
 use super::{SaveTypes, file};
 use crate::entity::Entity;
 use crate::error::{Error, ErrorKind, Result};
@@ -53,21 +54,7 @@ impl Scene {
     /// # Errors
     /// If it is larger than 256 MiB, or is not text. Its other mistakes are found when it is spawned.
     pub fn new(file: &str, contents: impl AsRef<[u8]>) -> Result<Self> {
-        Self::from_bytes(file, contents.as_ref())
-    }
-
-    /// Reads a file.
-    ///
-    /// # Errors
-    /// As for [`new`](Self::new), or if the file cannot be read.
-    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
-        let (path, mut bytes) = (path.as_ref(), Vec::new());
-        let read = std::fs::File::open(path).and_then(|file| file.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes));
-        read.map_err(|error| file::failed("read", path, &error))?;
-        Self::from_bytes(&path.display().to_string(), &bytes)
-    }
-
-    fn from_bytes(file: &str, bytes: &[u8]) -> Result<Self> {
+        let bytes = contents.as_ref();
         if bytes.len() > MOST_BYTES {
             let line = bytes[..MOST_BYTES].iter().filter(|&&byte| byte == b'\n').count() + 1;
             return Err(mistake(
@@ -84,10 +71,20 @@ impl Scene {
         Ok(Self { file: file.into(), text: text.replace("\r\n", "\n").replace('\r', "\n").into() })
     }
 
+    /// Reads a file.
+    ///
+    /// # Errors
+    /// As for [`new`](Self::new), or if the file cannot be read.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        let (path, mut bytes) = (path.as_ref(), Vec::new());
+        let read = std::fs::File::open(path).and_then(|file| file.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes));
+        read.map_err(|error| file::failed("read", path, &error))?;
+        Self::new(&path.display().to_string(), bytes)
+    }
+
     /// The line on which a part of the text begins, from 1.
     fn line_of(&self, part: &str) -> usize {
-        let offset = part.as_ptr().addr().saturating_sub(self.text.as_ptr().addr());
-        self.text.get(..offset).unwrap_or_default().matches('\n').count() + 1
+        line_of(&self.text, part).unwrap_or(1)
     }
 
     /// `part` is a part of the text.
