@@ -1,14 +1,78 @@
-//! Checks and decodes the commands that wait in a save.
+//! The commands that wait for a later frame, on their way to and from a save.
 
 use super::document::{Buffer, Command, Value, clock_name};
-use super::invalid;
 use super::links::SourceList;
+use super::payload::Single;
 use super::read::Reading;
+use super::write::Writing;
+use super::{invalid, unsavable};
 use crate::component::{ComponentInfo, Despawned};
 use crate::delay::{ErasedBuffer, ErasedCommand};
+use crate::entity::Entity;
 use crate::error::Result;
 use crate::jobs::Rank;
-use crate::world::{CommandKind, Moment, PlaybackKey, RecordedBuffer};
+use crate::world::{CommandKind, CommandView, Moment, PlaybackKey, RecordedBuffer};
+
+impl Writing<'_> {
+    pub(super) fn buffer(
+        &self,
+        RecordedBuffer { point, frame, system, buffer, .. }: &mut RecordedBuffer,
+    ) -> Result<Buffer<'static>> {
+        let named = match *point {
+            PlaybackKey::Named(id) => {
+                self.types.of_type(id).filter(|saved| saved.is_point).map(|saved| (&*saved.name, None))
+            }
+            PlaybackKey::Due(due) => Some((clock_name(due.in_steps), Some(due.nanos))),
+            PlaybackKey::Group(_) => None,
+        };
+        let Some((point, due_ns)) = named else {
+            let fault =
+                "its commands wait for a playback point that has no name; add that with `SaveTypes::playback_point`";
+            return Err(unsavable(fault).in_system(system));
+        };
+        let mut commands = Vec::new();
+        buffer.outline(&mut |outline| commands.push(self.command(&outline)));
+        let commands = commands.into_iter().filter_map(Result::transpose).collect::<Result<_>>();
+        let commands = commands.map_err(|error| error.in_system(system))?;
+        Ok(Buffer { system: system.to_string(), point: point.to_owned(), due_ns, frame: Some(*frame), commands })
+    }
+
+    fn command(&self, outline: &CommandView<'_>) -> Result<Option<Command<'static>>> {
+        let [entity, placeholder] = [outline.target, outline.placeholder].map(|id| id.unwrap_or(Entity::DANGLING));
+        let components = || {
+            let mut values = Vec::new();
+            for (index, &info) in outline.components.iter().enumerate() {
+                let (saved, component) = self.component(info)?;
+                let place = |_| format!("`{info}` in a command");
+                (outline.lend)(index, &mut |value| {
+                    let list =
+                        self.list(saved, &place, |list, description| (component.write)(value, &[0], list, description));
+                    values.push(list.map(|list| Value { r#type: saved.name.to_string(), value: Single(list) }));
+                });
+            }
+            values.into_iter().collect::<Result<Vec<_>>>()
+        };
+        // No saved entity has a component that is not in the list.
+        let listed = outline.components.iter().filter_map(|info| self.component(info).ok());
+        let mut names = listed.map(|(saved, _)| saved.name.to_string());
+        Ok(Some(match outline.kind {
+            CommandKind::Spawn => Command::Spawn { placeholder, components: components()? },
+            CommandKind::Instantiate => Command::Instantiate { placeholder, prefab: entity, components: components()? },
+            CommandKind::Despawn => Command::Despawn { entity },
+            CommandKind::Insert => Command::Insert { entity, components: components()? },
+            CommandKind::Remove => Command::Remove { entity, types: names.collect() },
+            CommandKind::Enable | CommandKind::Disable => {
+                let on = outline.kind == CommandKind::Enable;
+                return Ok(names.next().map(|r#type| Command::SetEnabled { entity, r#type, on }));
+            }
+            CommandKind::Edit | CommandKind::Other => {
+                return Err(unsavable(
+                    "a command that is not a spawn, instantiate, despawn, insert, remove or set_enabled is still to be played; record it with `Commands` that play within the frame",
+                ));
+            }
+        }))
+    }
+}
 
 impl Reading<'_> {
     pub(super) fn pending(&self, buffers: &[Buffer<'_>], latest_frame: u64) -> Result<Vec<RecordedBuffer>> {

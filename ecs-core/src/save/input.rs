@@ -10,9 +10,10 @@ use serde::de::{DeserializeOwned, DeserializeSeed};
 
 use super::Format;
 use super::binary::{self, Shape};
+use super::comparison::Comparison;
 use super::guard::{Checks, Refusal};
 use super::keys::{given_twice, normalised, repeated_keys};
-use super::leaves::{Comparison, Leaf, Walk};
+use super::leaves::{Leaf, Walk};
 use super::payload::{Description, Fault, List};
 use super::place::Place;
 

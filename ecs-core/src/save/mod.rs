@@ -23,6 +23,7 @@ mod arrivals;
 mod binary;
 mod built_in;
 mod commands;
+mod comparison;
 mod document;
 mod edits;
 mod envelope;
@@ -36,6 +37,7 @@ mod leaves;
 mod left_out;
 mod links;
 mod numbers;
+mod pairing;
 mod payload;
 mod place;
 mod plain;
@@ -46,9 +48,11 @@ mod saved_type;
 #[cfg(feature = "scene")]
 mod scene;
 mod systems;
+mod translation;
 mod types;
 mod watches;
 mod write;
+mod write_game;
 
 use std::collections::BTreeMap;
 use std::fmt;
