@@ -44,7 +44,7 @@ struct JsonHead<'a> {
     numbers: Option<&'a RawValue>,
 }
 
-pub(super) fn seal(document: Document<'_>, format: Format) -> Result<Vec<u8>> {
+pub(super) fn encode(document: Document<'_>, format: Format) -> Result<Vec<u8>> {
     if format == Format::Json {
         let Document { tables, game, numbers, .. } = document;
         let file = JsonFile { format: JSON_FORMAT.into(), version: VERSION, tables, game, numbers };
@@ -165,14 +165,14 @@ fn open_binary(save: &[u8]) -> Result<Envelope<'_>> {
             save.len()
         )));
     }
-    let (sealed, checksum) = save.split_at(save.len() - 4);
-    if u64::from(crc32fast::hash(sealed)) != number(checksum) {
+    let (checked, checksum) = save.split_at(save.len() - 4);
+    if u64::from(crc32fast::hash(checked)) != number(checksum) {
         return Err(invalid(format_args!(
             "it is damaged: its first {} bytes do not match their checksum",
-            sealed.len()
+            checked.len()
         )));
     }
-    Ok(Envelope { version: check_version(number(&head[8..12]))?, body: Body::Binary(&sealed[HEAD..]) })
+    Ok(Envelope { version: check_version(number(&head[8..12]))?, body: Body::Binary(&checked[HEAD..]) })
 }
 
 fn check_version(version: u64) -> Result<u32> {

@@ -19,13 +19,12 @@
 //! # Ok::<(), ecs_core::Error>(())
 //! ```
 
-mod arrivals;
 mod binary;
 mod built_in;
 mod commands;
 mod comparison;
+mod digest;
 mod document;
-mod edits;
 mod envelope;
 mod file;
 mod guard;
@@ -36,11 +35,12 @@ mod keys;
 mod leaves;
 mod left_out;
 mod links;
+mod lone_value;
+mod new_entities;
 mod numbers;
 mod pairing;
 mod payload;
 mod place;
-mod plain;
 mod read;
 mod read_game;
 mod required;
@@ -65,7 +65,7 @@ use crate::snapshot::Schedules;
 use crate::world::{ObserverEdits, World};
 
 use input::Purpose;
-pub use plain::read_postcard;
+pub use lone_value::read_postcard;
 use read::Reading;
 #[cfg(feature = "scene")]
 pub use scene::{Scene, SpawnedScene};
@@ -172,7 +172,7 @@ impl World {
         let writing = Writing::new(self, self.read_view("`World::save`")?, &types, format);
         let (save, non_finite) = catch("saving a value", || {
             let (document, non_finite) = writing.document(schedules.as_deref_mut(), entities)?;
-            Ok((envelope::seal(document, format)?, non_finite))
+            Ok((envelope::encode(document, format)?, non_finite))
         })?;
         let read_back = catch("loading a value", || {
             Reading::open(&save, &types, Purpose::ReadBack, |reading| {

@@ -6,12 +6,12 @@ use std::fmt;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::arrivals::Arrivals;
 use super::document::{Column, Document, Table};
 use super::envelope::Envelope;
 use super::guard::Checks;
 use super::input::{Input, Purpose};
 use super::links::{CHILDREN, DeadLink, LinkCheck, LoadedTable, PARENT, holder_name};
+use super::new_entities::NewEntities;
 use super::numbers::NumberKinds;
 use super::payload::{Fault, List};
 use super::saved_type::{AsComponent, Decoder, SavedType, Source};
@@ -293,7 +293,7 @@ impl Reading<'_> {
         let translation = Translation::new(ids.iter().copied());
         let (new_ids, ids) = (Vec::from_iter(ids.iter().map(|&(_, new)| new)), BTreeMap::from_iter(ids));
         let (tables, dead_links) = catch("loading a value", || self.tables(Some(&translation)))?;
-        Arrivals::new(tables, dead_links, new_ids, &|old| ids[&old])?.spawn(world);
+        NewEntities::new(tables, dead_links, new_ids, &|old| ids[&old])?.spawn(world);
         Ok(ids)
     }
 }

@@ -8,7 +8,7 @@ use hashbrown::HashSet;
 use super::document::{Game, Value};
 use super::invalid;
 use super::read::Reading;
-use super::required::MissingParts;
+use super::required::MissingRequired;
 use super::types::Found;
 use crate::error::{FirstPanic, Result};
 use crate::event::{QueueHeader, Retention};
@@ -32,12 +32,12 @@ pub(super) struct LoadedGame {
     /// The resources that the saved world is known to have lacked.
     absent: HashSet<TypeId>,
     pending: Vec<RecordedBuffer>,
-    memories: Vec<Vec<RunnerState>>,
+    runner_states: Vec<Vec<RunnerState>>,
 }
 
 impl LoadedGame {
     pub(super) fn install(self, world: &mut World, schedules: Vec<&mut Schedule>) {
-        let Self { mut storage, counters, resources, absent, pending, memories } = self;
+        let Self { mut storage, counters, resources, absent, pending, runner_states } = self;
         let readers = world.readers_before_jump();
         let mut old_resources = None;
         world.apply_silently(Bulk(|current: &mut Storage, _| {
@@ -49,7 +49,7 @@ impl LoadedGame {
         let mut panic = FirstPanic::default();
         panic.run(|| world.jump_to(counters, pending, readers));
         panic.run(|| world.begin_history());
-        panic.run(|| install_memories(memories, schedules, world));
+        panic.run(|| install_memories(runner_states, schedules, world));
         panic.run(|| drop(storage));
         panic.run(|| drop(old_resources));
         panic.resume();
@@ -82,9 +82,9 @@ impl Reading<'_> {
             )));
         }
         let mut storage = Storage::for_loading(slots as usize, &game.free);
-        let missing = MissingParts::make(&tables, |entity| entity);
-        let (pending, memories) =
-            (self.pending(&game.pending, game.time.tick)?, self.memories(game, schedules, world, &missing)?);
+        let missing = MissingRequired::make(&tables, |entity| entity);
+        let (pending, runner_states) =
+            (self.pending(&game.pending, game.time.tick)?, self.runner_states(game, schedules, world, &missing)?);
         let mut siblings = LoadedSiblings::default();
         for table in tables {
             storage.adopt_loaded(&table.entities, table.columns, &mut siblings, counters.version);
@@ -101,7 +101,7 @@ impl Reading<'_> {
             resources,
             absent: absent_resources.chain(absent_events).collect(),
             pending,
-            memories,
+            runner_states,
         })
     }
 

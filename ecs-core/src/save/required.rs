@@ -9,9 +9,9 @@ use crate::storage::{RawVec, Selection, Storage, Version};
 use crate::util::sort::sort_by_key;
 
 /// The values are made before a world is touched, for a constructor may panic.
-pub(super) struct MissingParts(Vec<(Entity, Vec<RawVec>)>);
+pub(super) struct MissingRequired(Vec<(Entity, Vec<RawVec>)>);
 
-impl MissingParts {
+impl MissingRequired {
     pub(super) fn make(tables: &[LoadedTable], loaded_id: impl Fn(Entity) -> Entity) -> Self {
         let mut all = Vec::new();
         for table in tables {

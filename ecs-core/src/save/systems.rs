@@ -9,7 +9,7 @@ use super::invalid;
 use super::pairing::{Identity, pair};
 use super::read::Reading;
 use super::read_game::count;
-use super::required::MissingParts;
+use super::required::MissingRequired;
 use super::types::Found;
 use crate::error::Result;
 use crate::schedule::Schedule;
@@ -21,16 +21,16 @@ use crate::util::lock::lock;
 use crate::world::{EventNumber, MOST_WAITING, World};
 
 /// A system or a condition of the program.
-struct Present {
+struct CurrentSystem {
     identity: Identity,
-    locals: Vec<PresentLocal>,
+    locals: Vec<CurrentLocal>,
     queues: Vec<TypeId>,
     has_watches: bool,
     /// What it remembers if the save does not know it.
     blank: RunnerState,
 }
 
-struct PresentLocal {
+struct CurrentLocal {
     id: TypeId,
     parameter: String,
     is_left_out: bool,
@@ -38,17 +38,17 @@ struct PresentLocal {
 
 impl Reading<'_> {
     /// What each runner of each schedule is to remember.
-    pub(super) fn memories(
+    pub(super) fn runner_states(
         &self,
         game: &Game<'_>,
         schedules: &mut [&mut Schedule],
         world: &World,
-        missing: &MissingParts,
+        missing: &MissingRequired,
     ) -> Result<Vec<Vec<RunnerState>>> {
-        let present = present(schedules, game, world)?;
+        let current = current_systems(schedules, game, world)?;
         // The rule stays in the program, so it must spare what that program saves.
         let is_discarded = |name: &String| {
-            self.types.discarded_systems.contains(name) && present.iter().all(|ours| ours.identity.name != *name)
+            self.types.discarded_systems.contains(name) && current.iter().all(|ours| ours.identity.name != *name)
         };
         let (saved, identities): (Vec<_>, Vec<_>) = (game.schedules.iter().enumerate())
             .flat_map(|(schedule, systems)| systems.iter().map(move |system| (schedule, system)))
@@ -61,26 +61,26 @@ impl Reading<'_> {
                 (system, Identity { schedule, name, condition: system.condition, function, has_locals })
             })
             .unzip();
-        let ours: Vec<&Identity> = present.iter().map(|present| &present.identity).collect();
+        let ours: Vec<&Identity> = current.iter().map(|current| &current.identity).collect();
         let matches = pair(&ours, &identities.iter().collect::<Vec<_>>(), self.version > 1);
 
         let claimed: HashSet<usize> = matches.iter().flatten().copied().collect();
-        let new = present.iter().zip(&matches).filter(|(_, found)| found.is_none());
+        let new = current.iter().zip(&matches).filter(|(_, found)| found.is_none());
         let new_readers: HashMap<TypeId, &str> =
             new.flat_map(|(new, _)| new.queues.iter().map(|&queue| (queue, &*new.identity.name))).collect();
         for (_, gone) in saved.iter().enumerate().filter(|(index, _)| self.version > 1 && !claimed.contains(index)) {
-            self.check_leaves_nothing(gone, &new_readers, game, world)?;
+            self.check_nothing_is_lost(gone, &new_readers, game, world)?;
         }
 
         drop(new_readers);
 
-        let mut memories: Vec<Vec<RunnerState>> = schedules.iter().map(|_| Vec::new()).collect();
+        let mut runner_states: Vec<Vec<RunnerState>> = schedules.iter().map(|_| Vec::new()).collect();
         let mut shadows = vec![None; game.shadows.len()];
-        for (present, found) in present.into_iter().zip(matches) {
-            let schedule = present.identity.schedule;
-            memories[schedule].push(match found {
-                Some(index) => self.memory(saved[index], &present, game, world, &mut shadows)?,
-                None => present.blank,
+        for (current, found) in current.into_iter().zip(matches) {
+            let schedule = current.identity.schedule;
+            runner_states[schedule].push(match found {
+                Some(index) => self.runner_state(saved[index], &current, game, world, &mut shadows)?,
+                None => current.blank,
             });
         }
         // A reader knows nothing of what the load fills in.
@@ -89,11 +89,11 @@ impl Reading<'_> {
                 unseen.extend(missing.lacking(values.info().id));
             }
         }
-        Ok(memories)
+        Ok(runner_states)
     }
 
     /// Fails if a system that is gone had a `Local`, or events to read that a new system may be meant to get.
-    fn check_leaves_nothing(
+    fn check_nothing_is_lost(
         &self,
         gone: &System<'_>,
         new_readers: &HashMap<TypeId, &str>,
@@ -120,10 +120,10 @@ impl Reading<'_> {
         for (event, next) in &gone.readers {
             let events = game.events.iter().find(|events| events.r#type == *event);
             let has_unread = events.is_some_and(|events| *next < events.first.saturating_add(events.values.len()));
-            let heir = self.queue_named(event).and_then(|queue| new_readers.get(&queue.resource.id()));
-            if let Some(heir) = heir.filter(|_| has_unread && gone.condition == 0) {
+            let new_reader = self.queue_named(event).and_then(|queue| new_readers.get(&queue.resource.id()));
+            if let Some(new_reader) = new_reader.filter(|_| has_unread && gone.condition == 0) {
                 return Err(invalid(format_args!(
-                    "{} is gone with events \"{event}\" still to read, and the new system `{heir}` reads such; use `SaveTypes::rename_system` if they are one, or else `discard_system`",
+                    "{} is gone with events \"{event}\" still to read, and the new system `{new_reader}` reads such; use `SaveTypes::rename_system` if they are one, or else `discard_system`",
                     describe(gone)
                 )));
             }
@@ -140,10 +140,10 @@ impl Reading<'_> {
         }
     }
 
-    fn memory(
+    fn runner_state(
         &self,
         system: &System<'_>,
-        present: &Present,
+        current: &CurrentSystem,
         game: &Game<'_>,
         world: &World,
         shadows: &mut [Option<SharedBaseline>],
@@ -167,19 +167,19 @@ impl Reading<'_> {
         let readers = system.readers.iter().filter_map(reader).collect();
         // A type that the system no longer watches need not be known.
         let is_watched =
-            |watch: &&Watch| !matches!(self.types.find(&watch.r#type), Found::Unknown) || present.has_watches;
+            |watch: &&Watch| !matches!(self.types.find(&watch.r#type), Found::Unknown) || current.has_watches;
         let watches = system.watches.iter().filter(is_watched);
         let watches = watches.filter_map(|watch| self.watch(watch, game, shadows, &place).transpose());
-        let (locals, watches) = (self.locals(system, present, world)?, watches.collect::<Result<_>>()?);
+        let (locals, watches) = (self.locals(system, current, world)?, watches.collect::<Result<_>>()?);
         Ok(RunnerState { progress, is_enabled: system.enabled, locals, readers, watches })
     }
 
     /// Each goes to the parameter of its name. Without names, as in version 1 and in conditions, it goes to the next
     /// parameter of its type.
-    fn locals(&self, system: &System<'_>, present: &Present, world: &World) -> Result<Vec<LocalValue>> {
+    fn locals(&self, system: &System<'_>, current: &CurrentSystem, world: &World) -> Result<Vec<LocalValue>> {
         let (place, mut values) = (describe(system), Vec::<LocalValue>::new());
         for local in &system.locals {
-            let name_today = |name| self.types.local_name(&[&system.name, &present.identity.name], name);
+            let name_today = |name| self.types.local_name(&[&system.name, &current.identity.name], name);
             // The rule to discard it stays in the program, so it yields to a parameter that takes the value as it is.
             let is_discarded = name_today(&local.name).is_none();
             let parameter = name_today(&local.name).unwrap_or(&local.name);
@@ -188,7 +188,7 @@ impl Reading<'_> {
                 continue;
             }
             let Some(mut known) = self.look_up(&local.r#type, "local", |saved| saved.local, &place)? else { continue };
-            let all = (0..present.locals.len()).map(LocalIndex::new).map(|index| (index, &present.locals[index.get()]));
+            let all = (0..current.locals.len()).map(LocalIndex::new).map(|index| (index, &current.locals[index.get()]));
             let named = all.filter(|(_, ours)| self.version == 1 || ours.parameter == parameter);
             let mut free = named.clone().filter(|&(index, _)| values.iter().all(|value| value.index != index));
             let may_change_type = self.version > 1 && !is_discarded && !parameter.is_empty() && named.count() == 1;
@@ -196,7 +196,7 @@ impl Reading<'_> {
             // Where several share a name, only their order tells them apart, so none may have come or gone.
             let is_ambiguous = || {
                 let old = system.locals.iter().filter(|other| other.name == local.name && other.r#type == local.r#type);
-                let new = present.locals.iter().filter(|ours| ours.parameter == parameter && ours.id == known.saved.id);
+                let new = current.locals.iter().filter(|ours| ours.parameter == parameter && ours.id == known.saved.id);
                 new.count() > old.count()
             };
             let found = found.filter(|_| self.version == 1 || !is_ambiguous());
@@ -242,7 +242,7 @@ fn describe_local(parameter: &str, saved_type: &str) -> String {
     }
 }
 
-fn present(schedules: &mut [&mut Schedule], game: &Game<'_>, world: &World) -> Result<Vec<Present>> {
+fn current_systems(schedules: &mut [&mut Schedule], game: &Game<'_>, world: &World) -> Result<Vec<CurrentSystem>> {
     let mut all = Vec::new();
     for (schedule, runners) in schedules.iter_mut().enumerate() {
         runners.visit_runners(world, &mut |visit| {
@@ -251,12 +251,12 @@ fn present(schedules: &mut [&mut Schedule], game: &Game<'_>, world: &World) -> R
             let may_set_up = visit.belongs_to_state || !matches!(visit.runner.run_mode, RunMode::Hook(_));
             blank.progress.has_updated |= may_set_up && game.time.tick > 0;
             let (name, function) = (system_name(&visit.key.name), function_name(visit.runner.function));
-            let locals = visit.runner.named_locals().map(|(parameter, local, _)| PresentLocal {
+            let locals = visit.runner.named_locals().map(|(parameter, local, _)| CurrentLocal {
                 id: local.id,
                 parameter: parameter.to_owned(),
                 is_left_out: is_left_out(local.id, world),
             });
-            all.push(Present {
+            all.push(CurrentSystem {
                 identity: Identity { schedule, name, condition: visit.key.condition, function, has_locals: false },
                 locals: locals.collect(),
                 queues: visit.runner.readers().iter().map(|reader| reader.queue.resource.id()).collect(),

@@ -7,7 +7,7 @@ use hashbrown::HashSet;
 
 use super::document::{Game, Shadow, Watch};
 use super::read::Reading;
-use super::write::{Writing, unlisted};
+use super::write::{Writing, unnamed_type};
 use super::{Format, invalid};
 use crate::access::Data;
 use crate::error::Result;
@@ -35,9 +35,9 @@ impl Writing<'_> {
             saved.filter(|saved| if is_resource { saved.resource.is_some() } else { saved.component.is_some() })
         else {
             return match baseline.as_deref().map(lock).as_deref() {
-                Some(Baseline::Resource(Some(_))) => Err(unlisted(Role::Resource(data.name()), "resource")),
+                Some(Baseline::Resource(Some(_))) => Err(unnamed_type(Role::Resource(data.name()), "resource")),
                 Some(Baseline::Rows { departed, .. }) if !departed.is_empty() => {
-                    Err(unlisted(Role::Component(data.name()), "component"))
+                    Err(unnamed_type(Role::Component(data.name()), "component"))
                 }
                 _ => Ok(None),
             };

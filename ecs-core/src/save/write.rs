@@ -79,7 +79,7 @@ impl<'a> Writing<'a> {
             true => {
                 unsavable(format_args!("the relationship `{info}` has no name; add it with `SaveTypes::component`"))
             }
-            false => unlisted(Role::Component(info.name()), "component"),
+            false => unnamed_type(Role::Component(info.name()), "component"),
         })
     }
 
@@ -195,7 +195,7 @@ impl<'a> Writing<'a> {
     }
 }
 
-pub(super) fn unlisted(role: Role, method: &str) -> Error {
+pub(super) fn unnamed_type(role: Role, method: &str) -> Error {
     unsavable(format_args!(
         "{role} has no name; add it with `SaveTypes::{method}`, or leave it out with {}",
         role.leave_out()

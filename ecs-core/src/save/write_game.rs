@@ -7,7 +7,7 @@ use super::document::{Events, Game, Local, System, Time, Value, function_name, s
 use super::payload::Single;
 use super::saved_type::SavedType;
 use super::watches::WrittenShadows;
-use super::write::{Writing, unlisted};
+use super::write::{Writing, unnamed_type};
 use crate::error::{Result, catch};
 use crate::schedule::{Schedule, Visit};
 use crate::snapshot::{Role, capture_watches, is_left_out, reader_positions};
@@ -92,7 +92,7 @@ impl Writing<'_> {
             }
         }
         match unsaved.into_iter().find(|resource| !self.world.leaves_out_resource(resource.id())).map(Role::of) {
-            Some(role) => Err(unlisted(role, if matches!(role, Role::Event(_)) { "event" } else { "resource" })),
+            Some(role) => Err(unnamed_type(role, if matches!(role, Role::Event(_)) { "event" } else { "resource" })),
             None => Ok(()),
         }
     }
@@ -112,7 +112,7 @@ impl Writing<'_> {
                         (part.value)(&**slot).map(|value| self.value(saved, value, &role)).transpose()
                     }
                     None if is_left_out(local.id, self.world) => Ok(None),
-                    None => Err(unlisted(role, "local")),
+                    None => Err(unnamed_type(role, "local")),
                 };
                 let value = value.map_err(|error| error.in_system(&key.name))?;
                 locals.extend(value.map(|Value { r#type, value }| Local { name: parameter.to_owned(), r#type, value }));

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use super::names::{Names, NodeIndex};
-use super::nodes::{self, Node, Part};
+use super::nodes::{self, Node, NodeComponent};
 use super::references::{self, References};
 use super::{Scene, SpawnedScene, mistake, syntax};
 use crate::component::{Component, ComponentInfo, ComponentList, Name, Prefab};
@@ -15,11 +15,11 @@ use crate::entity::Entity;
 use crate::error::{Result, catch};
 use crate::hierarchy::Parent;
 use crate::save::SaveTypes;
-use crate::save::arrivals::Arrivals;
 use crate::save::guard::Checks;
 use crate::save::input::{Input, Purpose};
 use crate::save::keys::repeated_keys;
 use crate::save::links::{LinkCheck, LoadedTable};
+use crate::save::new_entities::NewEntities;
 use crate::save::payload::List;
 use crate::save::saved_type::Source;
 use crate::storage::{CHUNK_ROWS, ChunkMeta, LoadedColumn, RawVec, Version};
@@ -37,7 +37,7 @@ pub(super) fn decode(
     types: &SaveTypes,
     world: &World,
     as_prefabs: bool,
-) -> Result<(Arrivals, SpawnedScene)> {
+) -> Result<(NewEntities, SpawnedScene)> {
     let file = syntax::parse(scene)?;
     let (mut nodes, names) = nodes::flatten(scene, &file, types)?;
     nodes.iter_mut().for_each(|node| node.is_prefab |= as_prefabs);
@@ -59,7 +59,7 @@ pub(super) fn decode(
     references::with(References::Read(Rc::new(find)), || {
         for (index, (node, &(table, row))) in nodes.iter().zip(&rows).enumerate() {
             let columns = &mut tables[table.get()].columns;
-            for part in &node.parts {
+            for part in &node.components {
                 reading.set([NodeIndex::new(index), part.written_on]);
                 let column = column_of(columns, part.kind.component.info);
                 read_value(scene, types, part, &mut column.values)?;
@@ -89,7 +89,7 @@ pub(super) fn decode(
     };
     let dead_links = check.run(&mut tables)?;
     let roots = ids.iter().zip(&names.parents).filter(|(_, parent)| parent.is_none()).map(|(&id, _)| id).collect();
-    Ok((Arrivals::new(tables, dead_links, ids.to_vec(), &|id| id)?, SpawnedScene { roots, ids, names }))
+    Ok((NewEntities::new(tables, dead_links, ids.to_vec(), &|id| id)?, SpawnedScene { roots, ids, names }))
 }
 
 /// Gives tables with ids and empty columns, and each node's table and row.
@@ -101,7 +101,7 @@ fn sort_into_tables(nodes: &[Node<'_>], names: &Names, world: &World) -> (Vec<Lo
             parent.map(|_| ComponentInfo::of::<Parent>()),
             node.is_prefab.then(ComponentInfo::of::<Prefab>),
         ];
-        let mut components: ComponentList = node.parts.iter().map(|part| part.kind.component.info).collect();
+        let mut components: ComponentList = node.components.iter().map(|part| part.kind.component.info).collect();
         for info in implied.into_iter().flatten() {
             components.extend((!components.contains(&info)).then_some(info));
         }
@@ -143,7 +143,12 @@ fn fill<T: Component>(columns: &mut [LoadedColumn], row: usize, value: Option<T>
     }
 }
 
-fn read_value(scene: &Scene, types: &SaveTypes, Part { kind, text, .. }: &Part<'_>, values: &mut RawVec) -> Result {
+fn read_value(
+    scene: &Scene,
+    types: &SaveTypes,
+    NodeComponent { kind, text, .. }: &NodeComponent<'_>,
+    values: &mut RawVec,
+) -> Result {
     // Each element takes some text, so they need no budget of their own.
     let (list, budget) = (List::Ron(vec![(*text).into()]), Cell::new(usize::MAX));
     let checks = Checks {

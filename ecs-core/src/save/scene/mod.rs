@@ -148,8 +148,8 @@ impl World {
 
     fn add_scene(&mut self, scene: &Scene, types: &SaveTypes, as_prefabs: bool) -> Result<SpawnedScene> {
         self.read_view("`World::spawn_scene`")?;
-        let (arrivals, spawned) = decode::decode(scene, types, self, as_prefabs)?;
-        arrivals.spawn(self);
+        let (new_entities, spawned) = decode::decode(scene, types, self, as_prefabs)?;
+        new_entities.spawn(self);
         Ok(spawned)
     }
 

@@ -40,7 +40,7 @@ impl Names {
     }
 
     /// Lets the node be found under its parent. Gives the sibling that has the name already, if one does.
-    pub(super) fn file(&mut self, name: NameIndex, node: NodeIndex) -> Option<NodeIndex> {
+    pub(super) fn insert(&mut self, name: NameIndex, node: NodeIndex) -> Option<NodeIndex> {
         let nodes = &mut self.written[name.get()].1;
         nodes.extend((nodes.last() != Some(&node)).then_some(node));
         Some(*self.children.entry((self.parents[node.get()], name)).or_insert(node)).filter(|&first| first != node)

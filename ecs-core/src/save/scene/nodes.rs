@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 
 use super::names::{NameIndex, Names, NodeIndex};
-use super::references::NOBODY;
+use super::references::DANGLING_NAME;
 use super::syntax::{Entry, File, Text};
 use super::{Scene, nearest};
 use crate::component::{ComponentInfo, Despawned, Name};
@@ -24,7 +24,7 @@ pub(super) struct Node<'a> {
     pub(super) name: Option<&'a str>,
     /// What references can call it.
     keys: [Option<NameIndex>; 2],
-    pub(super) parts: Vec<Part<'a>>,
+    pub(super) components: Vec<NodeComponent<'a>>,
     pub(super) is_prefab: bool,
     /// A part of the file, for errors.
     pub(super) place: &'a str,
@@ -34,8 +34,8 @@ pub(super) struct Node<'a> {
 
 /// One component of one entity.
 #[derive(Clone, Copy)]
-pub(super) struct Part<'a> {
-    pub(super) kind: Kind<'a>,
+pub(super) struct NodeComponent<'a> {
+    pub(super) kind: ComponentType<'a>,
     pub(super) text: &'a str,
     /// Where its references are looked up. In a copy, that is an entity of the prefab.
     pub(super) written_on: NodeIndex,
@@ -44,7 +44,7 @@ pub(super) struct Part<'a> {
 
 /// What the name of a type means.
 #[derive(Clone, Copy)]
-pub(super) struct Kind<'a> {
+pub(super) struct ComponentType<'a> {
     pub(super) name: &'a str,
     pub(super) saved: &'a SavedType,
     pub(super) component: &'a AsComponent,
@@ -120,17 +120,18 @@ impl<'a> Flattening<'a> {
         let (level, outer) = parent
             .map_or((0, &*self.scene.text), |parent| (self.nodes[parent.get()].level, self.nodes[parent.get()].place));
         let place = entry.place().unwrap_or(outer);
-        let mut node = Node { name: None, keys: [None; 2], parts: Vec::new(), is_prefab, place, level: level + 1 };
+        let mut node = Node { name: None, keys: [None; 2], components: Vec::new(), is_prefab, place, level: level + 1 };
         let base = entry.prefab.as_ref().map(|name| self.prefab(name)).transpose()?;
         if let Some((base, _)) = base {
-            (node.name, node.parts) = (self.nodes[base.get()].name, self.nodes[base.get()].parts.clone());
+            (node.name, node.components) = (self.nodes[base.get()].name, self.nodes[base.get()].components.clone());
         }
         if let Some(name) = &entry.name {
             node.name = Some(&name.value);
-            node.parts.retain(|inherited| inherited.kind.component.info != ComponentInfo::of::<Name>());
+            node.components.retain(|inherited| inherited.kind.component.info != ComponentInfo::of::<Name>());
         }
-        self.add_parts(&mut node.parts, entry, index)?;
-        let explicit_parent = node.parts.iter().find(|part| part.kind.component.info == ComponentInfo::of::<Parent>());
+        self.add_components(&mut node.components, entry, index)?;
+        let explicit_parent =
+            node.components.iter().find(|part| part.kind.component.info == ComponentInfo::of::<Parent>());
         if let Some(part) = explicit_parent.filter(|_| parent.is_some()) {
             return Err(self
                 .scene
@@ -170,7 +171,7 @@ impl<'a> Flattening<'a> {
                 Node { is_prefab, place, level, ..node },
                 self.names.parents[original].map(|parent| shifted(parent.get())),
             )?;
-            keys.into_iter().flatten().for_each(|name| _ = self.names.file(name, shifted(original)));
+            keys.into_iter().flatten().for_each(|name| _ = self.names.insert(name, shifted(original)));
         }
         Ok(())
     }
@@ -192,7 +193,7 @@ impl<'a> Flattening<'a> {
             return Err(self.scene.mistake(source, message));
         }
         let index = self.names.index_of(name);
-        self.names.file(index, node).map_or(Ok(index), |first| {
+        self.names.insert(index, node).map_or(Ok(index), |first| {
             let line = self.scene.line_of(self.nodes[first.get()].place);
             Err(self.scene.mistake(
                 source,
@@ -202,12 +203,17 @@ impl<'a> Flattening<'a> {
     }
 
     /// The entry's components replace those of its prefab.
-    fn add_parts(&self, parts: &mut Vec<Part<'a>>, entry: &'a Entry<'a>, written_on: NodeIndex) -> Result {
-        parts.reserve_exact(entry.components.0.len());
+    fn add_components(
+        &self,
+        components: &mut Vec<NodeComponent<'a>>,
+        entry: &'a Entry<'a>,
+        written_on: NodeIndex,
+    ) -> Result {
+        components.reserve_exact(entry.components.0.len());
         for (name, text) in &entry.components.0 {
             let Some(kind) = self.kind(name, text)? else { continue };
-            let part = Part { kind, text, written_on, is_off: false };
-            match parts.iter_mut().find(|earlier| earlier.kind.saved.id == kind.saved.id) {
+            let part = NodeComponent { kind, text, written_on, is_off: false };
+            match components.iter_mut().find(|earlier| earlier.kind.saved.id == kind.saved.id) {
                 Some(earlier) if earlier.written_on == written_on => {
                     let line = self.scene.line_of(earlier.text);
                     return Err(self
@@ -215,12 +221,12 @@ impl<'a> Flattening<'a> {
                         .mistake(text, format_args!("this entity has \"{name}\" already, on line {line}; keep one")));
                 }
                 Some(inherited) => *inherited = part,
-                None => parts.push(part),
+                None => components.push(part),
             }
         }
         for Text { value: name, source } in &entry.off {
             let Some(kind) = self.kind(name, source)? else { continue };
-            let part = parts
+            let part = components
                 .iter_mut()
                 .find(|part| part.kind.saved.id == kind.saved.id && kind.component.info.is_enableable());
             let cure = "list only enableable components that this entity has";
@@ -231,14 +237,14 @@ impl<'a> Flattening<'a> {
     }
 
     /// `None` if the name is discarded.
-    fn kind(&self, name: &'a str, place: &str) -> Result<Option<Kind<'a>>> {
+    fn kind(&self, name: &'a str, place: &str) -> Result<Option<ComponentType<'a>>> {
         let writable = |saved: &'a SavedType| {
             let sealed = [ComponentInfo::of::<SourceList>(), ComponentInfo::of::<Despawned>()];
             saved.component.as_ref().filter(|component| !sealed.contains(&component.info))
         };
         match self.types.find(name) {
             Found::Type(saved, decode) if let Some(component) = writable(saved) => {
-                Ok(Some(Kind { name, saved, component, decode }))
+                Ok(Some(ComponentType { name, saved, component, decode }))
             }
             Found::Discarded => Ok(None),
             Found::Type(saved, _) if saved.component.is_none() => Err(self.scene.mistake(
@@ -260,5 +266,5 @@ impl<'a> Flattening<'a> {
 }
 
 pub(super) fn is_usable_name(name: &str) -> bool {
-    !(name.is_empty() || name.contains('/') || name == NOBODY)
+    !(name.is_empty() || name.contains('/') || name == DANGLING_NAME)
 }

@@ -11,15 +11,15 @@ use crate::save::payload::Fault;
 use crate::util::defer::defer;
 
 /// Stands for [`Entity::DANGLING`], and so is no entity's name.
-pub(super) const NOBODY: &str = "dangling";
+pub(super) const DANGLING_NAME: &str = "dangling";
 
 pub(super) type Find = Rc<dyn Fn(&str) -> Result<Entity, Fault>>;
-pub(super) type Call = Rc<dyn Fn(Entity) -> Result<String, Fault>>;
+pub(super) type NameOf = Rc<dyn Fn(Entity) -> Result<String, Fault>>;
 
 #[derive(Clone)]
 pub(super) enum References {
     Read(Find),
-    Write(Call),
+    Write(NameOf),
 }
 
 thread_local! {
@@ -38,8 +38,8 @@ pub(crate) fn is_reading() -> bool {
 
 /// `None` unless a scene is being written.
 pub(crate) fn name_of(entity: Entity) -> Option<Result<String, Fault>> {
-    let Some(References::Write(call)) = CURRENT.with_borrow(Clone::clone) else { return None };
-    Some(if entity == Entity::DANGLING { Ok(NOBODY.to_owned()) } else { call(entity) })
+    let Some(References::Write(name_of)) = CURRENT.with_borrow(Clone::clone) else { return None };
+    Some(if entity == Entity::DANGLING { Ok(DANGLING_NAME.to_owned()) } else { name_of(entity) })
 }
 
 pub(crate) struct NameVisitor;
@@ -53,7 +53,7 @@ impl Visitor<'_> for NameVisitor {
 
     fn visit_str<E: de::Error>(self, path: &str) -> Result<Entity, E> {
         match CURRENT.with_borrow(Clone::clone) {
-            Some(References::Read(find)) if path != NOBODY => find(path).map_err(E::custom),
+            Some(References::Read(find)) if path != DANGLING_NAME => find(path).map_err(E::custom),
             _ => Ok(Entity::DANGLING),
         }
     }

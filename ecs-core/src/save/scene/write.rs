@@ -7,7 +7,7 @@ use std::rc::Rc;
 use hashbrown::{HashMap, HashSet};
 
 use super::nodes::{MOST_LEVELS, is_usable_name};
-use super::references::{self, NOBODY, References};
+use super::references::{self, DANGLING_NAME, References};
 use super::syntax::VERSION;
 use super::value;
 use crate::component::{ComponentInfo, Name, Prefab, Traits};
@@ -16,7 +16,7 @@ use crate::error::{Result, catch};
 use crate::hierarchy::Parent;
 use crate::relationship::is_living;
 use crate::save::payload::{Description, List};
-use crate::save::write::unlisted;
+use crate::save::write::unnamed_type;
 use crate::save::{SaveTypes, unsavable};
 use crate::snapshot::Role;
 use crate::world::World;
@@ -25,7 +25,7 @@ use crate::world::World;
 struct Entry {
     /// Its `Name`, if that tells it from its siblings.
     name: Option<String>,
-    /// What references call it: that name if no other entity has it, and else an id.
+    /// What references name_of it: that name if no other entity has it, and else an id.
     reference: String,
     /// Whether it stands among the `children` of its parent.
     is_nested: bool,
@@ -41,15 +41,15 @@ pub(super) fn write(world: &World, roots: &[Entity], types: &SaveTypes) -> Resul
     let all = world.linked_to_any(&Vec::from_iter(roots.iter().rev().copied()));
     let (entries, levels) = lay_out(world, &all);
     let (entries, mentioned) = (Rc::new(entries), Rc::new(RefCell::new(HashSet::new())));
-    let call = {
+    let name_of = {
         let (entries, mentioned) = (entries.clone(), mentioned.clone());
         move |entity| {
             mentioned.borrow_mut().insert(entity);
-            Ok(entries.get(&entity).map_or(NOBODY, |entry| &entry.reference).to_owned())
+            Ok(entries.get(&entity).map_or(DANGLING_NAME, |entry| &entry.reference).to_owned())
         }
     };
     let (mut bodies, mut referenced) = (Vec::new(), HashSet::new());
-    references::with(References::Write(Rc::new(call)), || {
+    references::with(References::Write(Rc::new(name_of)), || {
         for &(entity, _) in &levels {
             bodies.push(catch("writing a value", || body(world, types, entity, &entries))?);
             let is_outside = |target: &&Entity| !entries.contains_key(*target) && is_living(world, **target);
@@ -160,7 +160,7 @@ fn body(world: &World, types: &SaveTypes, entity: Entity, entries: &Entries) -> 
             if world.leaves_out_component(info) {
                 continue;
             }
-            return Err(unlisted(Role::Component(info.name()), "component"));
+            return Err(unnamed_type(Role::Component(info.name()), "component"));
         };
         let mut list = List::Ron(Vec::new());
         (component.write)(value, &[0], &mut list, &mut Description::default()).map_err(|fault| {

@@ -1,7 +1,7 @@
 //! Adds decoded entities to a world that has others.
 
 use super::links::{DeadLink, LoadedTable};
-use super::required::MissingParts;
+use super::required::MissingRequired;
 use crate::entity::Entity;
 use crate::error::{Result, catch};
 use crate::storage::Storage;
@@ -9,15 +9,15 @@ use crate::world::World;
 use crate::world::change::Bulk;
 
 /// Entities that have passed every check, so that spawning them cannot fail.
-pub(super) struct Arrivals {
+pub(super) struct NewEntities {
     tables: Vec<LoadedTable>,
     dead_links: Vec<DeadLink>,
-    missing: MissingParts,
+    missing: MissingRequired,
     /// In the order in which their hooks run.
     ids: Vec<Entity>,
 }
 
-impl Arrivals {
+impl NewEntities {
     /// Table by table, the entities will get the world's upcoming ids. `new_id` gives each that one.
     pub(super) fn new(
         mut tables: Vec<LoadedTable>,
@@ -25,7 +25,7 @@ impl Arrivals {
         ids: Vec<Entity>,
         new_id: &dyn Fn(Entity) -> Entity,
     ) -> Result<Self> {
-        let missing = catch("making a required component", || Ok(MissingParts::make(&tables, new_id)))?;
+        let missing = catch("making a required component", || Ok(MissingRequired::make(&tables, new_id)))?;
         tables.retain(|table| !table.entities.is_empty());
         Ok(Self { tables, dead_links, missing, ids })
     }
