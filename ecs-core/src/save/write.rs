@@ -83,14 +83,13 @@ impl<'a> Writing<'a> {
         })
     }
 
-    /// An empty table is saved too, for it fixes where its future entities come in the order of iteration.
+    /// An empty table of a whole game is saved too, for it fixes where its future entities come in the order of
+    /// iteration. So its types need names as well.
     fn table(&self, id: TableId, only: Option<&HashSet<Entity>>) -> Result<Option<Table<'static>>> {
         let is_saved = |entity: &Entity| only.is_none_or(|only| only.contains(entity));
         let all = self.read_view.storage().tables()[id].entities();
         let rows: Vec<usize> = (0..all.len()).filter(|&row| is_saved(&all[row])).collect();
-        if rows.is_empty()
-            && (only.is_some() || self.read_view.columns(id).any(|(column, _)| self.component(column.info()).is_err()))
-        {
+        if rows.is_empty() && only.is_some() {
             return Ok(None);
         }
         let (mut columns, chunks) = (Vec::new(), if only.is_some() { 0 } else { all.len().div_ceil(CHUNK_ROWS) });

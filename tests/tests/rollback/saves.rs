@@ -134,6 +134,23 @@ fn type_without_a_name_is_an_error_unless_left_out() {
 }
 
 #[test]
+fn empty_table_needs_names_too_and_keeps_its_place() {
+    let (few, mut world) = (SaveTypes::new().component::<Red>("red"), World::new());
+    let entity = world.spawn((Red, Blue));
+    world.remove::<Blue>(entity).unwrap();
+    for format in FORMATS {
+        assert_error(world.save((), &few, format), ErrorKind::NotSavable, &["Blue`", "SaveTypes::component"]);
+        world.save_entities(&[entity], &few, format).unwrap();
+        assert_eq!(reloaded(&mut world, &types(), &types(), format).checksum().unwrap(), world.checksum().unwrap());
+    }
+    world.leave_out_component(|| Blue);
+    let save = world.save((), &few, Format::Binary).unwrap();
+    let checksum = world.checksum().unwrap();
+    world.load((), &few, &save).unwrap();
+    assert_eq!(world.checksum().unwrap(), checksum);
+}
+
+#[test]
 fn left_out_component_comes_back_as_its_stand_in() {
     #[derive(Component, Debug, Default, PartialEq)]
     #[component(enableable)]
