@@ -2,6 +2,7 @@
 
 use std::any::TypeId;
 use std::fmt;
+use std::sync::Arc;
 
 use hashbrown::HashSet;
 
@@ -70,7 +71,7 @@ impl Reading<'_> {
             .game
             .as_ref()
             .ok_or_else(|| invalid("it holds only some entities, and no game; use `World::load_entities`"))?;
-        let (resources, counters, (tables, dead_links)) =
+        let (resources, mut counters, (tables, dead_links)) =
             (self.resources(game)?, self.counters(game)?, self.tables(None)?);
 
         let ids = || tables.iter().flat_map(|table| &table.entities).chain(&game.free);
@@ -83,8 +84,10 @@ impl Reading<'_> {
         }
         let mut storage = Storage::for_loading(slots as usize, &game.free);
         let missing = MissingRequired::make(&tables, |entity| entity);
-        let (pending, runner_states) =
-            (self.pending(&game.pending, game.time.tick)?, self.runner_states(game, schedules, world, &missing)?);
+        let (pending, runner_states) = (
+            self.pending(&game.pending, game.time.tick)?,
+            self.runner_states(game, schedules, world, &missing, &mut counters)?,
+        );
         let mut siblings = LoadedSiblings::default();
         for table in tables {
             storage.adopt_loaded(&table.entities, table.columns, &mut siblings, counters.version);
@@ -187,6 +190,7 @@ impl Reading<'_> {
             has_marks: false,
             skipped_commands: skipped.collect::<Result<_>>()?,
             lone_readers: game.lone_readers.iter().filter_map(lone_reader).collect(),
+            ran_before_load: Arc::default(),
         })
     }
 }

@@ -18,7 +18,7 @@ use crate::snapshot::{LocalValue, RunnerState, is_left_out};
 use crate::storage::Version;
 use crate::system::{LocalIndex, Progress, RunMode};
 use crate::util::lock::lock;
-use crate::world::{EventNumber, MOST_WAITING, World};
+use crate::world::{Counters, EventNumber, MOST_WAITING, World};
 
 /// A system or a condition of the program.
 struct CurrentSystem {
@@ -37,13 +37,14 @@ struct CurrentLocal {
 }
 
 impl Reading<'_> {
-    /// What each runner of each schedule is to remember.
+    /// What each runner of each schedule is to remember. The other systems that had run are noted in `counters`.
     pub(super) fn runner_states(
         &self,
         game: &Game<'_>,
         schedules: &mut [&mut Schedule],
         world: &World,
         missing: &MissingRequired,
+        counters: &mut Counters,
     ) -> Result<Vec<Vec<RunnerState>>> {
         let current = current_systems(schedules, game, world)?;
         // The rule stays in the program, so it must spare what that program saves.
@@ -68,11 +69,13 @@ impl Reading<'_> {
         let new = current.iter().zip(&matches).filter(|(_, found)| found.is_none());
         let new_readers: HashMap<TypeId, &str> =
             new.flat_map(|(new, _)| new.queues.iter().map(|&queue| (queue, &*new.identity.name))).collect();
-        for (_, gone) in saved.iter().enumerate().filter(|(index, _)| self.version > 1 && !claimed.contains(index)) {
-            self.check_nothing_is_lost(gone, &new_readers, game, world)?;
+        let unclaimed = (0..saved.len()).filter(|index| !claimed.contains(index));
+        for index in unclaimed.clone().filter(|_| self.version > 1) {
+            self.check_nothing_is_lost(saved[index], &new_readers, game, world)?;
         }
-
         drop(new_readers);
+        let had_run = unclaimed.filter(|&index| saved[index].updated && saved[index].condition == 0);
+        counters.ran_before_load = had_run.map(|index| identities[index].name.clone()).collect();
 
         let mut runner_states: Vec<Vec<RunnerState>> = schedules.iter().map(|_| Vec::new()).collect();
         let mut shadows = vec![None; game.shadows.len()];

@@ -142,6 +142,8 @@ pub struct World {
     pub(crate) owned_states: hashbrown::HashSet<&'static str>,
     /// Where the readers of the systems in `run_system` are, by the system's name.
     pub(crate) lone_readers: BTreeMap<Arc<str>, Vec<Arc<Position>>>,
+    /// The systems that had run in the loaded game, and were in no schedule that the load was given.
+    pub(crate) ran_before_load: Arc<[String]>,
     skipped_commands: Vec<(Arc<str>, u64)>,
     /// Each system's place among those. It is filled again when it is found empty.
     skipped_places: hashbrown::HashMap<Arc<str>, usize>,
@@ -201,6 +203,7 @@ impl World {
             confirmation: Confirmation::default(),
             owned_states: hashbrown::HashSet::new(),
             lone_readers: BTreeMap::new(),
+            ran_before_load: Arc::default(),
             skipped_commands: Vec::new(),
             skipped_places: hashbrown::HashMap::new(),
             pool: owner,

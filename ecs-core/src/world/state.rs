@@ -51,6 +51,7 @@ pub(crate) struct Counters {
     pub(crate) skipped_commands: Vec<(Arc<str>, u64)>,
     /// The readers of the systems in `run_system`, each with that system's name.
     pub(crate) lone_readers: Vec<(Arc<str>, &'static QueueType, EventNumber)>,
+    pub(crate) ran_before_load: Arc<[String]>,
 }
 
 impl World {
@@ -83,17 +84,20 @@ impl World {
             has_marks: self.has_marks,
             skipped_commands: self.skipped_commands.clone(),
             lone_readers: readers.filter(|(_, queue, _)| !self.copy_rules.leaves_out(queue)).collect(),
+            ran_before_load: self.ran_before_load.clone(),
         }
     }
 
     /// Follows the replacing of the storage. Versions from before this call mean nothing after it, so a new timeline begins.
     pub(crate) fn jump_to(&mut self, counters: Counters, pending: Vec<RecordedBuffer>, readers: ReadersBefore) {
         let feeds = self.move_readers_after_jump(readers);
-        let Counters { mut time, seed, version, timeline, has_marks, skipped_commands, lone_readers } = counters;
+        let Counters { mut time, seed, version, timeline, has_marks, skipped_commands, lone_readers, ran_before_load } =
+            counters;
         let (timeline, rules) = (timeline.branch(version, has_marks), &self.copy_rules);
         time.set_phase(self.time.phase());
         (self.time, self.seed, self.version, self.skipped_commands) = (time, seed, version, skipped_commands);
         self.skipped_places.clear();
+        self.ran_before_load = ran_before_load;
         self.lone_readers.retain(|_, positions| {
             positions.retain(|position| rules.leaves_out(position.queue));
             !positions.is_empty()

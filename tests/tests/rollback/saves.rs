@@ -108,6 +108,57 @@ fn renamed_system_keeps_its_locals_and_a_renamed_startup_system_does_not_run_aga
 }
 
 #[test]
+fn schedule_that_a_load_was_not_given_does_not_set_the_game_up_again() -> ecs_core::Result {
+    #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+    struct Level;
+
+    #[system]
+    fn build(mut commands: Commands) {
+        commands.spawn(Blue);
+    }
+
+    #[system(group = Startup)]
+    fn set_up(mut commands: Commands) {
+        commands.spawn(Red);
+    }
+
+    let types = types().resource::<ecs_core::state::State<Level>>("level");
+    let game = || {
+        let mut schedule = Schedule::new();
+        schedule.add(set_up).add_state(Level).on_enter(Level, build);
+        schedule
+    };
+    let (mut world, mut first) = (World::new(), game());
+    first.run(&mut world)?;
+    for format in FORMATS {
+        let save = world.save(&mut first, &types, format)?;
+        for schedule in [&mut game(), &mut first] {
+            let mut later = World::new();
+            later.load((), &types, &save)?;
+            schedule.run(&mut later)?;
+            assert_eq!(later.len(), 2);
+            // One that the saved game never had still runs.
+            Schedule::new().add(set_up.named("other")).run(&mut later)?;
+            assert_eq!(later.len(), 3);
+        }
+
+        // The next save keeps the knowledge, and a restore to before the load drops it.
+        let (mut later, mut schedule) = (World::new(), game());
+        let before = later.snapshot(())?;
+        later.load((), &types, &save)?;
+        let again = later.save(&mut schedule, &types, format)?;
+        later.load(&mut schedule, &types, &again)?;
+        schedule.run(&mut later)?;
+        assert_eq!(later.len(), 2);
+        later.load((), &types, &save)?;
+        later.restore((), &before)?;
+        game().run(&mut later)?;
+        assert_eq!(later.len(), 2);
+    }
+    Ok(())
+}
+
+#[test]
 fn load_removes_only_the_resources_that_the_saved_game_lacked() {
     #[derive(Resource, Serialize, Deserialize)]
     struct AddedInAnUpdate;

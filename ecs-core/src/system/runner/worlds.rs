@@ -8,6 +8,7 @@ use crate::error::{Error, ErrorKind};
 use crate::storage::{RowsEpoch, Version};
 use crate::system::{HookEvent, Runner};
 use crate::util::index::UniqueId;
+use crate::util::portable_name::portable_name;
 use crate::world::{Position, ReaderKind, Readers, World};
 
 /// When a system is due.
@@ -85,6 +86,9 @@ impl Runner {
             self.has_updated = known.as_ref().map_or(self.run_mode.starts_as_done(), |known| known.has_updated);
             self.give_positions(known.map(|known| known.positions).unwrap_or_default());
         }
+        // A startup system or an entry must not set up a loaded game a second time.
+        self.has_updated |=
+            !self.worlds.has_returned && world.ran_before_load.iter().any(|name| *name == portable_name(&self.name));
         self.translate_locals();
         self.local_failure = None;
         if self.world != UniqueId::NONE {
