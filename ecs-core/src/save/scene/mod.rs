@@ -22,7 +22,7 @@ use crate::world::World;
 
 use names::Names;
 
-const MOST_BYTES: usize = 256 << 20;
+const MAX_BYTES: usize = 256 << 20;
 
 /// The text of a scene, to spawn any number of times. Its clones share the text.
 ///
@@ -55,8 +55,8 @@ impl Scene {
     /// If it is larger than 256 MiB, or is not text. Its other mistakes are found when it is spawned.
     pub fn new(file: &str, contents: impl AsRef<[u8]>) -> Result<Self> {
         let bytes = contents.as_ref();
-        if bytes.len() > MOST_BYTES {
-            let line = bytes[..MOST_BYTES].iter().filter(|&&byte| byte == b'\n').count() + 1;
+        if bytes.len() > MAX_BYTES {
+            let line = bytes[..MAX_BYTES].iter().filter(|&&byte| byte == b'\n').count() + 1;
             return Err(mistake(
                 file,
                 line,
@@ -77,7 +77,7 @@ impl Scene {
     /// As for [`new`](Self::new), or if the file cannot be read.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let (path, mut bytes) = (path.as_ref(), Vec::new());
-        let read = std::fs::File::open(path).and_then(|file| file.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes));
+        let read = std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
         read.map_err(|error| file::failed("read", path, &error))?;
         Self::new(&path.display().to_string(), bytes)
     }

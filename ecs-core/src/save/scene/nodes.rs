@@ -14,9 +14,9 @@ use crate::save::links::SourceList;
 use crate::save::saved_type::{AsComponent, Decoder, SavedType};
 use crate::save::types::Found;
 
-pub(super) const MOST_LEVELS: usize = 64;
+pub(super) const MAX_LEVELS: usize = 64;
 /// With the copies of prefabs, by which a small file could ask for any amount.
-const MOST: Size = Size { entities: 1 << 22, components: 1 << 25, bytes: 1 << 30 };
+const MAX_SIZE: Size = Size { entities: 1 << 22, components: 1 << 25, bytes: 1 << 30 };
 
 #[derive(Clone)]
 pub(super) struct Node<'a> {
@@ -99,7 +99,10 @@ impl<'a> Flattening<'a> {
         for (index, entry) in file.prefabs.iter().chain(&file.entities).enumerate() {
             let before = total;
             add(&mut total, entry, &prefabs);
-            if total.entities > MOST.entities || total.components > MOST.components || total.bytes > MOST.bytes {
+            if total.entities > MAX_SIZE.entities
+                || total.components > MAX_SIZE.components
+                || total.bytes > MAX_SIZE.bytes
+            {
                 let message = "with its copies of prefabs, the scene goes past the limit of 4,194,304 entities, 33,554,432 components or 1 GiB of values; split it, or make the copies in the game";
                 return Err(self.scene.mistake(entry.place().unwrap_or(&self.scene.text), message));
             }
@@ -149,9 +152,9 @@ impl<'a> Flattening<'a> {
     }
 
     fn push(&mut self, node: Node<'a>, parent: Option<NodeIndex>) -> Result {
-        if node.level > MOST_LEVELS {
+        if node.level > MAX_LEVELS {
             let message = format!(
-                "children go more than {MOST_LEVELS} levels deep; list the deeper ones at the top, with an \"ecs.parent\""
+                "children go more than {MAX_LEVELS} levels deep; list the deeper ones at the top, with an \"ecs.parent\""
             );
             return Err(self.scene.mistake(node.place, message));
         }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::{DeserializeOwned, DeserializeSeed};
 
 use super::nearest;
-use super::nodes::MOST_LEVELS;
+use super::nodes::MAX_LEVELS;
 use crate::save::guard::{Checks, Refusal};
 use crate::save::leaves::{Leaf, Walk};
 use crate::save::payload::Fault;
@@ -18,7 +18,7 @@ use crate::save::place::{Place, Step};
 pub(super) fn options() -> ron::Options {
     // An entity with its list of children takes RON four levels. The rest is for a value of the deepest one.
     // In a debug build a level takes 5 KiB of stack.
-    let options = ron::Options::default().with_recursion_limit(4 * MOST_LEVELS + 64);
+    let options = ron::Options::default().with_recursion_limit(4 * MAX_LEVELS + 64);
     options.with_default_extension(Extensions::IMPLICIT_SOME | Extensions::UNWRAP_NEWTYPES)
 }
 
@@ -62,7 +62,7 @@ pub(super) fn explain(error: &ron::Error) -> String {
         }
         DuplicateStructField { field, .. } => format!("the field `{field}` is given twice; keep one"),
         ExceededRecursionLimit | ExpectedRawValue => {
-            format!("it is nested too deeply; children may go {MOST_LEVELS} levels deep, and a value 24, so flatten it")
+            format!("it is nested too deeply; children may go {MAX_LEVELS} levels deep, and a value 24, so flatten it")
         }
         ExpectedNamedStructLike("Scene") => "the file is empty or is no scene; begin it with `(entities: [`".to_owned(),
         Eof => "the file ends too early; look for a bracket or a quote that is not closed".to_owned(),
@@ -94,7 +94,7 @@ fn find_dropped_field(
     checks: &Checks<'_>,
 ) -> Result<(), Fault> {
     /// Each costs another reading.
-    const MOST_SUSPECTS: usize = 64;
+    const MAX_SUSPECTS: usize = 64;
     let fields = |text| {
         let mut fields = BTreeSet::new();
         let mut note = |place: Place<'_>, leaf: Leaf<'_>| {
@@ -105,7 +105,7 @@ fn find_dropped_field(
     };
     let (given, kept) = (fields(text)?, fields(written)?);
     for field in
-        given.difference(&kept).filter(|field| !checks.discarded_fields.contains(&field.as_str())).take(MOST_SUSPECTS)
+        given.difference(&kept).filter(|field| !checks.discarded_fields.contains(&field.as_str())).take(MAX_SUSPECTS)
     {
         let ends = text.match_indices(field).map(|(start, _)| start + field.len());
         let mut keys = ends.filter(|&end| text[end..].trim_start_matches('"').trim_start().starts_with(':'));

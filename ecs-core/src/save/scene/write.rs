@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::nodes::{MOST_LEVELS, is_usable_name};
+use super::nodes::{MAX_LEVELS, is_usable_name};
 use super::references::{self, DANGLING_NAME, References};
 use super::syntax::VERSION;
 use super::value;
@@ -25,7 +25,7 @@ use crate::world::World;
 struct Entry {
     /// Its `Name`, if that tells it from its siblings.
     name: Option<String>,
-    /// What references name_of it: that name if no other entity has it, and else an id.
+    /// What references call it: that name if no other entity has it, and else an id.
     reference: String,
     /// Whether it stands among the `children` of its parent.
     is_nested: bool,
@@ -112,7 +112,7 @@ fn lay_out(world: &World, all: &[Entity]) -> (Entries, Vec<(Entity, usize)>) {
         let mut pending = vec![(top, 0)];
         while let Some((entity, level)) = pending.pop() {
             levels.push((entity, level));
-            match level + 1 < MOST_LEVELS {
+            match level + 1 < MAX_LEVELS {
                 true => pending.extend(
                     Vec::from_iter(hierarchy.children(entity)).into_iter().rev().map(|child| (child, level + 1)),
                 ),
