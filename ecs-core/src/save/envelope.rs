@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 
 use super::binary::{self, Shape, ShapeBuilder, version_1};
 use super::document::{Document, Game, Table, VERSION};
-use super::json_keys::{given_twice, repeated_keys};
+use super::keys::{given_twice, repeated_keys};
 use super::numbers::NumberKinds;
 use super::{Format, invalid, unsavable};
 use crate::error::{Error, ErrorKind, Result};
@@ -44,7 +44,7 @@ struct JsonHead<'a> {
     numbers: Option<&'a RawValue>,
 }
 
-pub(super) fn seal(document: Document<'_>, format: Format) -> Result<Vec<u8>> {
+pub(super) fn encode(document: Document<'_>, format: Format) -> Result<Vec<u8>> {
     if format == Format::Json {
         let Document { tables, game, numbers, .. } = document;
         let file = JsonFile { format: JSON_FORMAT.into(), version: VERSION, tables, game, numbers };
@@ -146,7 +146,8 @@ impl<'a> Envelope<'a> {
     }
 }
 
-fn line_of(text: &str, part: &str) -> Option<usize> {
+/// The line on which `part`, which lies in `text`, begins, from 1.
+pub(super) fn line_of(text: &str, part: &str) -> Option<usize> {
     let before = text.get(..part.as_ptr().addr().checked_sub(text.as_ptr().addr())?)?;
     Some(before.matches('\n').count() + 1)
 }
@@ -164,14 +165,14 @@ fn open_binary(save: &[u8]) -> Result<Envelope<'_>> {
             save.len()
         )));
     }
-    let (sealed, checksum) = save.split_at(save.len() - 4);
-    if u64::from(crc32fast::hash(sealed)) != number(checksum) {
+    let (checked, checksum) = save.split_at(save.len() - 4);
+    if u64::from(crc32fast::hash(checked)) != number(checksum) {
         return Err(invalid(format_args!(
             "it is damaged: its first {} bytes do not match their checksum",
-            sealed.len()
+            checked.len()
         )));
     }
-    Ok(Envelope { version: check_version(number(&head[8..12]))?, body: Body::Binary(&sealed[HEAD..]) })
+    Ok(Envelope { version: check_version(number(&head[8..12]))?, body: Body::Binary(&checked[HEAD..]) })
 }
 
 fn check_version(version: u64) -> Result<u32> {
