@@ -163,7 +163,7 @@ impl Reading<'_> {
             is_paused: game.time.paused,
         });
         let time = time.ok_or_else(|| {
-            invalid("in `time`, `stepped_ns` is beyond `elapsed_ns`, `fixed_delta_ns` is not from 0.1 ms to 10 s, or `scale` is not from 0 to 1,000,000")
+            invalid("in `time`, `stepped_ns` is beyond `elapsed_ns`, `fixed_delta_ns` is not from 1 µs to 100 years, or `scale` is not from 0 to 1,000,000")
         })?;
         let due = time.due_steps();
         if due > MAX_DUE_STEPS {

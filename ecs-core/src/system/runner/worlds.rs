@@ -87,8 +87,10 @@ impl Runner {
             self.give_positions(known.map(|known| known.positions).unwrap_or_default());
         }
         // A startup system or an entry must not set up a loaded game a second time.
-        self.has_updated |=
-            !self.worlds.has_returned && world.ran_before_load.iter().any(|name| *name == portable_name(&self.name));
+        if !self.worlds.has_returned && !world.ran_before_load.is_empty() {
+            let own = portable_name(&self.name);
+            self.has_updated |= world.ran_before_load.iter().any(|name| *name == own);
+        }
         self.translate_locals();
         self.local_failure = None;
         if self.world != UniqueId::NONE {
