@@ -17,6 +17,7 @@ use crate::Result;
 const STRETCH: u32 = 1024;
 /// The games take turns this often, so that all meet the same noise.
 const TURN: u32 = 16;
+const SIZES: [u32; 3] = [1_000, 20_000, 200_000];
 const FRAMES: u64 = 10_000;
 const UNITS: u32 = 10_000;
 const HOUR: u32 = 60 * 60 * 60;
@@ -82,27 +83,32 @@ fn median(values: impl Iterator<Item = f64>) -> f64 {
     values[values.len() / 2]
 }
 
+/// For each of the first stretches of a new recording, the seconds of the plain game and of the recorded one.
+fn stretches(units: u32, threads: Threads, count: usize) -> Result<Vec<[f64; 2]>> {
+    let ([mut plain, mut recorded], file) = ([(); 2].map(|()| game(units, threads)), ScratchFile::new("cost"));
+    let (mut recorder, mut stretches) = (Recorder::create(&file.0, &mut recorded, &inputs())?, vec![[0.0; 2]; count]);
+    for times in &mut stretches {
+        for _ in 0..STRETCH / TURN {
+            times[0] += seconds(|| play(&mut plain, None, TURN))?.0;
+            times[1] += seconds(|| play(&mut recorded, Some(&mut recorder), TURN))?.0;
+        }
+    }
+    match plain.world.checksum()? == recorded.world.checksum()? {
+        true => Ok(stretches),
+        false => Err("recording has changed the game".into()),
+    }
+}
+
 pub fn cost(rounds: usize) -> Result<String> {
     let mut table = report::header(&["Units", "Threads", "A frame", "Recorded", "Under 1.05×"]);
-    for (units, threads) in [1_000, 20_000, 200_000].into_iter().flat_map(|units| [(units, 1), (units, 2)]) {
-        let [mut plain, mut recorded] =
-            [(); 2].map(|()| game(units, if threads == 1 { Threads::One } else { Threads::Many }));
-        let file = ScratchFile::new("cost");
-        let mut recorder = Recorder::create(&file.0, &mut recorded, &inputs())?;
-        let mut stretches = vec![[0.0; 2]; (rounds * 10_000 / units as usize).clamp(1, 50)];
-        for times in &mut stretches {
-            for _ in 0..STRETCH / TURN {
-                times[0] += seconds(|| play(&mut plain, None, TURN))?.0;
-                times[1] += seconds(|| play(&mut recorded, Some(&mut recorder), TURN))?.0;
-            }
-        }
-        if plain.world.checksum()? != recorded.world.checksum()? {
-            return Err("recording has changed the game".into());
-        }
-        let frame = median(stretches.iter().map(|times| times[0])) / f64::from(STRETCH);
-        let ratio = median(stretches.iter().map(|times| times[1] / times[0]));
-        let (shown, verdict) = (report::ratio(ratio), report::verdict(ratio < 1.05));
-        table += &report::line(&[units.to_string(), threads.to_string(), report::time(frame), shown, verdict]);
+    for (units, threads) in SIZES.into_iter().flat_map(|units| [(units, Threads::One), (units, Threads::Many)]) {
+        // Two games differ by a few percent in where their memory lies, so one pair is not enough.
+        let pairs = (0..(rounds * 10_000 / units as usize).clamp(1, 50)).map(|_| stretches(units, threads, 3));
+        let times = pairs.collect::<Result<Vec<_>>>()?.concat();
+        let frame = median(times.iter().map(|times| times[0])) / f64::from(STRETCH);
+        let ratio = median(times.iter().map(|times| times[1] / times[0]));
+        let cells = [units.to_string(), threads.count().to_string(), report::time(frame), report::ratio(ratio)];
+        table += &report::line(&[&cells[..], &[report::verdict(ratio < 1.05)]].concat());
     }
     Ok(table)
 }

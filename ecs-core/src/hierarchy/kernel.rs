@@ -5,6 +5,8 @@
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, OnceLock};
@@ -14,7 +16,7 @@ use smallvec::SmallVec;
 use super::outdated::{Queries, UnlinkedRows, WalkCache, WalkTable, find_tables, queue_dependents};
 use super::plan::{BLOCK_NODES, BlockIndex, Node, NodeIndex, Plan};
 use crate::component::{Component, ComponentInfo, StorageKind, ToOne};
-use crate::entity::Locator;
+use crate::entity::{Locator, Row};
 use crate::jobs::RowCost;
 use crate::query::{Description, FilterWriteGroup, Present, QueryInfo, QueryState, ReadOnlyQueryData};
 use crate::relationship::{HiddenToo, Sources};
@@ -24,8 +26,10 @@ use crate::system::{QueryIndex, system_param};
 use crate::util::inlined;
 use crate::util::lock::lock;
 
-/// In nodes.
-const PREFETCH_DISTANCE: usize = 8;
+/// In rows.
+const PREFETCH_DISTANCE: usize = 16;
+/// The rows that are due in this many blocks are listed, and then computed.
+const BATCH_BLOCKS: usize = 4;
 
 /// The system parameter behind `Propagate`.
 pub struct Walker<'w, D, W, R> {
@@ -88,7 +92,6 @@ impl<'w, D: ReadOnlyQueryData, W: Component, R: ToOne> Walker<'w, D, W, R> {
             pivots: Pivots::new(),
             compute,
             number: *number,
-            all_changed: !changed.contains(&false),
             grant,
             items: PhantomData,
         };
@@ -128,17 +131,18 @@ struct Inputs<'a, D: ReadOnlyQueryData> {
 }
 
 impl<D: ReadOnlyQueryData> Inputs<'_, D> {
-    /// The data of a row, if that is to be computed.
-    ///
-    /// # Safety
-    /// The row exists, and nobody writes the inputs for `'w`.
+    /// Whether the row is to be computed.
     #[inline(always)]
-    unsafe fn of<'w>(&self, row: usize) -> Option<D::Item<'w>> {
-        if self.masks.get(row / CHUNK_ROWS).is_some_and(|mask| mask >> (row % CHUNK_ROWS) & 1 == 0) {
-            return None;
-        }
-        // SAFETY: as the caller promises, and the row matches.
-        Some(unsafe { D::rows(self.pointers, row, 1).row(0) })
+    fn has(&self, row: usize) -> bool {
+        self.masks.get(row / CHUNK_ROWS).is_none_or(|mask| mask >> (row % CHUNK_ROWS) & 1 == 1)
+    }
+
+    /// # Safety
+    /// It `has` the row, which exists, and nobody writes the inputs for `'w`.
+    #[inline(always)]
+    unsafe fn item<'w>(&self, row: usize) -> D::Item<'w> {
+        // SAFETY: as the caller promises.
+        unsafe { D::rows(self.pointers, row, 1).row(0) }
     }
 }
 
@@ -178,6 +182,13 @@ impl<'a, D: ReadOnlyQueryData, W> Pointers<'a, D, W> {
         }
     }
 
+    /// Says whether the walk writes the row, and if so marks it as changed.
+    #[inline(always)]
+    fn claim(&self, row: usize, now: Version) -> bool {
+        let written = self.written.as_ref().filter(|(inputs, _)| inputs.has(row));
+        written.map(|(_, column)| column.stamp_row_once(row, now)).is_some()
+    }
+
     /// The order of a tree need not be that of its rows, so the processor cannot guess which come next.
     #[inline(always)]
     fn prefetch(&self, row: usize) {
@@ -191,6 +202,13 @@ impl<'a, D: ReadOnlyQueryData, W> Pointers<'a, D, W> {
 fn prefetch_value<W>(value: *mut W) {
     prefetch(value.cast());
     prefetch(value.wrapping_add(1).cast::<u8>().wrapping_sub(1));
+}
+
+/// A row that is to be computed.
+struct DueRow<'a, D: ReadOnlyQueryData, W> {
+    table: &'a Pointers<'a, D, W>,
+    row: Row,
+    parent: NodeIndex,
 }
 
 /// Finds the rows of nodes. A loop has a copy, which its stores cannot reach.
@@ -216,8 +234,6 @@ struct Kernel<'a, 'w, D: ReadOnlyQueryData, W, F> {
     pivots: Pivots<W>,
     compute: &'a F,
     number: u32,
-    /// Whether every chunk has changed, so that no node needs a test or a mark.
-    all_changed: bool,
     grant: Grant<'a>,
     items: PhantomData<&'w ()>,
 }
@@ -225,7 +241,7 @@ struct Kernel<'a, 'w, D: ReadOnlyQueryData, W, F> {
 // SAFETY: the pointers lead to components, which are `Send + Sync`, and only unsafe methods follow them.
 unsafe impl<D: ReadOnlyQueryData, W: Component, F: Sync> Sync for Kernel<'_, '_, D, W, F> {}
 
-impl<'w, D: ReadOnlyQueryData, W: Component, F: Fn(Option<&W>, D::Item<'w>) -> W + Sync> Kernel<'_, 'w, D, W, F> {
+impl<'a, 'w, D: ReadOnlyQueryData, W: Component, F: Fn(Option<&W>, D::Item<'w>) -> W + Sync> Kernel<'a, 'w, D, W, F> {
     /// # Safety
     /// The rows exist, and no chunk is listed twice.
     unsafe fn run_unlinked(&self, unlinked: &[UnlinkedRows], cost: &mut RowCost) {
@@ -233,8 +249,12 @@ impl<'w, D: ReadOnlyQueryData, W: Component, F: Fn(Option<&W>, D::Item<'w>) -> W
         self.grant.workers.split_measured(cost, rows, unlinked.len(), &|some| {
             for UnlinkedRows { slot, chunk, rows } in &unlinked[some] {
                 let (table, first) = (&self.tables[slot.get()], chunk.first_row());
-                // SAFETY: the rows are this thread's alone.
-                let compute = |offset| unsafe { self.write(table, first + offset, || None) };
+                let compute = |offset| {
+                    if table.claim(first + offset, self.grant.now) {
+                        // SAFETY: the rows are this thread's alone.
+                        unsafe { self.write(table, first + offset, None) };
+                    }
+                };
                 if *rows == RowMask::MAX { (0..CHUNK_ROWS).for_each(compute) } else { offsets(*rows).for_each(compute) }
             }
         });
@@ -243,69 +263,84 @@ impl<'w, D: ReadOnlyQueryData, W: Component, F: Fn(Option<&W>, D::Item<'w>) -> W
     /// # Safety
     /// The blocks are of one stage, each once. With `PLACED`, each node is at its entity's row, or nowhere.
     unsafe fn run_blocks<const PLACED: bool>(&self, plan: &Plan, blocks: &[BlockIndex], cost: &mut RowCost) {
-        let run = |some: std::ops::Range<usize>| {
-            for index in some {
-                let next = blocks.get(index + 1).map_or(0..0, |&next| plan.nodes_of(next));
-                // SAFETY: no two blocks share an entity, and their ancestors in other blocks are of earlier stages.
-                unsafe { self.block::<PLACED>(plan, blocks[index], &plan.nodes[next]) };
-            }
-        };
+        // SAFETY: no two blocks share an entity, and their ancestors in other blocks are of earlier stages.
+        let run = |some: Range<usize>| unsafe { self.run_share::<PLACED>(plan, &blocks[some]) };
         match blocks.len() {
             count @ ..2 => run(0..count),
             count => self.grant.workers.split_measured(cost, count * BLOCK_NODES, count, &run),
         }
     }
 
-    /// `next` are the nodes that will probably follow, to load their rows ahead.
-    ///
     /// # Safety
-    /// The block's entities are this thread's alone, and nobody is writing their ancestors in other blocks.
-    #[inline(never)]
-    unsafe fn block<const PLACED: bool>(&self, plan: &Plan, block: BlockIndex, next: &[Node]) {
-        let (all, nodes, number) = (plan.nodes.as_slice(), &plan.nodes[plan.nodes_of(block)], self.number);
-        let (finder, all_changed) = (Finder { ..self.finder }, PLACED && self.all_changed);
-        for (index, node) in nodes.iter().enumerate() {
-            let Some((table, row)) = finder.locate::<PLACED>(node) else { continue };
-            let is_outdated = |above: &Node| above.outdated_in.load(Relaxed) == number;
-            if !all_changed {
-                if !table.changed[row / CHUNK_ROWS] && !all.get(node.parent.get()).is_some_and(is_outdated) {
-                    continue;
-                }
-                node.outdated_in.store(number, Relaxed);
+    /// The blocks' entities are this thread's alone, and nobody is writing their ancestors in other blocks.
+    unsafe fn run_share<const PLACED: bool>(&self, plan: &Plan, blocks: &[BlockIndex]) {
+        let mut rows = [const { MaybeUninit::uninit() }; BATCH_BLOCKS * BLOCK_NODES];
+        for blocks in blocks.chunks(BATCH_BLOCKS) {
+            let mut count = 0;
+            for &block in blocks {
+                count += self.list::<PLACED>(&plan.nodes, plan.nodes_of(block), &mut rows[count..]);
             }
-            let ahead = index + PREFETCH_DISTANCE;
-            if PLACED
-                && let Some(ahead) = nodes.get(ahead).or_else(|| next.get(ahead - nodes.len()))
-                && let Some((table, row)) = finder.locate::<PLACED>(ahead)
-            {
-                table.prefetch(row);
-            }
-            // SAFETY: as the caller promises. A parent comes before its children, and is another entity.
-            unsafe {
-                let followed = inlined!(|| {
-                    let (table, row) = finder.locate::<PLACED>(all.get(node.parent.get())?)?;
-                    match table.followed {
-                        Some(outputs) => Some(outputs.add(row).as_ref()),
-                        None => self.pivot_value(plan, node.parent),
-                    }
-                });
-                self.write(table, row, followed);
-            }
+            // SAFETY: as the caller promises. `list` has filled so many, in the order of the plan.
+            unsafe { self.compute_listed::<PLACED>(plan, rows[..count].assume_init_ref()) };
         }
     }
 
+    /// Puts the nodes that are out of date into `due`, and says how many. Where still and moving entities share chunks, no
+    /// processor could predict which, so it takes no branch on that.
+    #[inline(never)]
+    fn list<const PLACED: bool>(
+        &self,
+        all: &[Node],
+        nodes: Range<usize>,
+        due: &mut [MaybeUninit<DueRow<'a, D, W>>],
+    ) -> usize {
+        let (finder, number, mut count) = (Finder { ..self.finder }, self.number, 0);
+        for node in &all[nodes] {
+            let Some((table, row)) = finder.locate::<PLACED>(node) else { continue };
+            let follows = all.get(node.parent.get()).unwrap_or(node).outdated_in.load(Relaxed) == number;
+            let is_due = table.changed[row / CHUNK_ROWS] | follows;
+            node.outdated_in.store(u32::from(is_due) * number, Relaxed);
+            due[count].write(DueRow { table, row: Row::new(row), parent: node.parent });
+            count += usize::from(is_due);
+        }
+        count
+    }
+
     /// # Safety
-    /// The row exists, and nothing else refers to its output.
+    /// The rows are this thread's alone, and the walk is done with their ancestors, but for those that come before them here.
+    #[inline(never)]
+    unsafe fn compute_listed<const PLACED: bool>(&self, plan: &Plan, rows: &[DueRow<'a, D, W>]) {
+        self.grant.workers.options.widened(inlined!(|| {
+            let (all, finder, now) = (plan.nodes.as_slice(), Finder { ..self.finder }, self.grant.now);
+            rows.iter().take(PREFETCH_DISTANCE).for_each(|ahead| ahead.table.prefetch(ahead.row.get()));
+            for (index, &DueRow { table, row, parent }) in rows.iter().enumerate() {
+                if let Some(ahead) = rows.get(index + PREFETCH_DISTANCE) {
+                    ahead.table.prefetch(ahead.row.get());
+                }
+                if !table.claim(row.get(), now) {
+                    continue;
+                }
+                // SAFETY: as the caller promises. A parent is another entity.
+                unsafe {
+                    let followed = match all.get(parent.get()).and_then(|parent| finder.locate::<PLACED>(parent)) {
+                        Some((Pointers { followed: Some(outputs), .. }, row)) => Some(outputs.add(row).as_ref()),
+                        Some(_) => self.pivot_value(plan, parent),
+                        None => None,
+                    };
+                    self.write(table, row.get(), followed);
+                }
+            }
+        }));
+    }
+
+    /// # Safety
+    /// The row exists and was claimed, and nothing else refers to its output.
     #[inline(always)]
-    unsafe fn write<'s>(&'s self, table: &Pointers<'_, D, W>, row: usize, parent: impl FnOnce() -> Option<&'s W>) {
+    unsafe fn write(&self, table: &Pointers<'_, D, W>, row: usize, parent: Option<&W>) {
         // SAFETY: as the caller promises, and nobody writes the inputs.
         unsafe {
-            if let Some((inputs, column)) = &table.written
-                && let Some(item) = inputs.of(row)
-            {
-                column.stamp_row_once(row, self.grant.now);
-                *table.outputs.unwrap_unchecked().add(row).as_ptr() = (self.compute)(parent(), item);
-            }
+            let item = table.written.as_ref().unwrap_unchecked().0.item(row);
+            *table.outputs.unwrap_unchecked().add(row).as_ptr() = (self.compute)(parent, item);
         }
     }
 
@@ -328,7 +363,7 @@ impl<'w, D: ReadOnlyQueryData, W: Component, F: Fn(Option<&W>, D::Item<'w>) -> W
             let (mut unknown, mut value) = (SmallVec::<[_; 4]>::new(), None);
             while let Some((table, row)) = plan.nodes.get(node.get()).and_then(|node| self.finder.locate::<false>(node))
             {
-                let item = table.pivots.as_ref().and_then(|inputs| inputs.of(row));
+                let item = table.pivots.as_ref().filter(|inputs| inputs.has(row)).map(|inputs| inputs.item(row));
                 if let Some(outputs) = table.outputs.filter(|_| item.is_none()) {
                     value = Some(outputs.add(row).as_ref());
                     break;

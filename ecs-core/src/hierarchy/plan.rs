@@ -41,7 +41,7 @@ pub(super) struct Node {
     pub(super) at: Location,
     /// `NONE` for a root.
     pub(super) parent: NodeIndex,
-    /// The number of the last walk that found it out of date.
+    /// The number of the last walk that visited it, if that found it out of date.
     pub(super) outdated_in: AtomicU32,
 }
 

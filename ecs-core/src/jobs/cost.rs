@@ -9,7 +9,7 @@ use crate::util::stopwatch::Stopwatch;
 
 /// Reading the clock on every run would show in the time, and the more so the shorter the work is.
 const RUNS_BETWEEN_SAMPLES: u8 = 7;
-const RUNS_BETWEEN_TINY_SAMPLES: u8 = 63;
+const RUNS_BETWEEN_TINY_SAMPLES: u8 = 255;
 const TINY_NANOS: f32 = 5_000.0;
 
 /// The lower of the last two samples, so that one interruption does not make cheap work look expensive.

@@ -132,10 +132,7 @@ impl Column {
             return chunks.into_iter().next().map(ChunkIndex::new);
         }
         let versions = self.chunks.get(chunks.clone())?;
-        // Eight at a time, with one branch: the top bit of a difference says that it was negative.
-        let unchanged = |eight: &&[ChangeStamp; 8]| {
-            eight.iter().fold(0, |bits, version| bits | since.0.wrapping_sub(version.get().0)) >> 63 == 0
-        };
+        let unchanged = |eight: &&[ChangeStamp; 8]| !ChangeStamp::any_after(eight, since);
         let skipped = versions.as_chunks::<8>().0.iter().take_while(unchanged).count() * 8;
         let offset = versions[skipped..].iter().position(|version| version.get() > since)?;
         Some(ChunkIndex::new(chunks.start + skipped + offset))

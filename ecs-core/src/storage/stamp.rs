@@ -18,6 +18,12 @@ impl ChangeStamp {
         Version(self.0.load(Relaxed) & !LOGGED)
     }
 
+    /// It takes one branch. No version reaches the bit below `LOGGED`, so that is the sign of a difference.
+    #[inline(always)]
+    pub(super) fn any_after(stamps: &[Self; 8], since: Version) -> bool {
+        stamps.iter().fold(0, |bits, stamp| bits | since.0.wrapping_sub(stamp.0.load(Relaxed))) & LOGGED >> 1 != 0
+    }
+
     #[inline(always)]
     pub(super) fn set(&self, now: Version) {
         self.0.store(now.0, Relaxed);

@@ -88,7 +88,7 @@ impl<P: RowParam, Filter, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
         let stamp = if batch.stamps { Stamp::Whole } else { Stamp::Nothing };
         // SAFETY: the state is from this system's `Params`.
         let mut piece = unsafe { P::begin_piece(state, context) }?;
-        let mut outcome = Ok(());
+        let (mut outcome, is_wide) = (Ok(()), batch.variant.is_wide());
         let lookahead = match const { P::LOOKS_UP } && batch.variant.looks_ahead() {
             true => Lookahead::new(query, &context.params.queries[1], grant.storage),
             false => None,
@@ -135,7 +135,7 @@ impl<P: RowParam, Filter, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
                     visit!(item, row);
                     row += 1;
                 });
-                if const { cfg!(target_arch = "x86_64") && SHAPE == ShapeKind::Copy as u8 } && batch.variant.is_wide() {
+                if const { cfg!(target_arch = "x86_64") && SHAPE == ShapeKind::Copy as u8 } && is_wide {
                     rows.sweep::<{ ShapeKind::Wide as u8 }>(run.rows(), visit);
                 } else {
                     rows.sweep::<SHAPE>(run.rows(), visit);
@@ -217,8 +217,9 @@ impl ForEach {
         if self.runs_epoch == grant.storage.rows_epoch()
             && let Some(shape) = self.tuner.routine(grant.workers)
         {
+            let batch = self.only_batch(context);
             // SAFETY: one piece has all rows.
-            return catch_rows(|| unsafe { self.kernel.run(context, &self.only_batch(context), shape) });
+            return catch_rows(|| unsafe { self.kernel.run(context, &batch, shape) });
         }
         self.run_measured(context)
     }
