@@ -24,6 +24,7 @@ const LINES: &[Line] = &[
     ("A rollback and a frame, among 5,000 tables", "Tables that the frame makes", [0, 1], rollback),
     ("A load", "Shared values", [500, 5_000], load_shared_values),
     ("The first frame", "Systems with a start hook", [200, 2_000], first_frame_with_hooks),
+    ("A frame with all systems on the pool", "Systems in a group, and as many after it", [100, 1_000], after_a_group),
     ("`Report::new`", "Playbacks", [200, 2_000], report_of_playbacks),
     ("A loop over 100,000 rows, half of them", "By a flag (0) or by their bits (1)", [0, 1], every_second_row),
 ];
@@ -161,6 +162,19 @@ fn first_frame_with_hooks(systems: u32) -> Result<Case> {
     };
     let run = |(world, schedule): &mut (World, Schedule)| schedule.run(world).unwrap();
     checked(Case::fresh(make, run, |(world, _)| Digest::of(world.len() as u32)), Digest::of(systems))
+}
+
+fn after_a_group(systems: u32) -> Result<Case> {
+    #[derive(SystemGroup)]
+    struct Early;
+
+    let (mut world, mut schedule) = (new_world(Threads::Many), Schedule::new());
+    world.options_mut().force_parallel = true;
+    for number in 0..systems {
+        schedule.add(idle.named(format!("early {number}")).in_group::<Early>());
+        schedule.add(idle.named(format!("late {number}")).after_group::<Early>());
+    }
+    leaving(0, world, move |world| schedule.run(world).unwrap())
 }
 
 fn report_of_playbacks(playbacks: u32) -> Result<Case> {

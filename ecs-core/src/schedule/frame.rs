@@ -1,6 +1,7 @@
 //! Walks a plan on the caller's thread: each system runs in place, or is queued behind those that it conflicts with.
 mod hooks;
 mod jobs;
+mod order;
 mod states;
 
 use self::hooks::PeekedConditions;
@@ -39,6 +40,8 @@ pub(super) struct Frame<'a> {
     /// Whether to follow the slots' decisions about fusion.
     fuses: bool,
     is_view: bool,
+    /// A system among the neighbours that are being submitted, and what stands for the jobs that it is ordered after.
+    joined: Option<(SlotIndex, Jobs)>,
 }
 
 impl<'a> Frame<'a> {
@@ -59,6 +62,7 @@ impl<'a> Frame<'a> {
             took_step: false,
             fuses: false,
             is_view: false,
+            joined: None,
         }
     }
 
@@ -401,16 +405,6 @@ impl<'a> Frame<'a> {
             self.peeked.note_open(index);
         }
         is_open
-    }
-
-    /// The jobs of the systems that these are ordered after.
-    #[inline(always)]
-    fn jobs_before(&self, systems: &[SlotIndex]) -> Jobs {
-        let mut jobs = Jobs::new();
-        for earlier in systems.iter().flat_map(|system| &self.slots[system.get()].after) {
-            self.slots[earlier.get()].jobs.iter().for_each(|job| jobs.push(job.clone()));
-        }
-        jobs
     }
 
     #[cold]

@@ -430,6 +430,17 @@ impl Storage {
         is_spent
     }
 
+    /// Follows a change to all shared values of a table. Each set of values must stay in one table, as it would after a load.
+    #[cold]
+    pub(super) fn merge_with_equal_sibling(&mut self, table: TableId, now: Version) {
+        let Self { tables, entities, .. } = self;
+        if let Some(sibling) = (tables[table].len() > 0).then(|| tables.sibling_that_agrees(table)).flatten() {
+            let moves: Vec<_> = (0..tables[table].columns.len()).map(ColumnIndex::new).collect();
+            // SAFETY: siblings have the same columns in the same order.
+            unsafe { move_rows(tables, entities, Selection::Table(table), (sibling, &moves), now) };
+        }
+    }
+
     /// Empties a primary table into its siblings, by the rows' shared values.
     #[cold]
     fn place_shared(&mut self, table: TableId, now: Version) {

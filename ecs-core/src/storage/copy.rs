@@ -92,6 +92,7 @@ impl Storage {
     /// Translates the placeholders in the chunks and resources that were written at `since` or later. A chunk that had one
     /// counts as changed. With `only`, no other columns can have one.
     pub(crate) fn translate_written(&mut self, ids: &NewIds, [since, now]: [Version; 2], only: Option<&[TypeId]>) {
+        let mut reshared = Vec::new();
         for id in self.tables.ids() {
             let (table, before) = (&mut self.tables[id], Version(since.0.saturating_sub(1)));
             for column in 0..table.columns.len() {
@@ -108,6 +109,9 @@ impl Storage {
                     });
                     if had_one {
                         table.columns[column].stamp_row(first, now);
+                        reshared.extend(
+                            (first == 0 && table.columns[column].info().traits.has(Traits::SHARED)).then_some(id),
+                        );
                     }
                     chunks.start = chunk.get() + 1;
                 }
@@ -128,5 +132,6 @@ impl Storage {
             }
         }
         self.resources.map_written(since, now, &|id| ids.translate(id));
+        reshared.into_iter().for_each(|table| self.merge_with_equal_sibling(table, now));
     }
 }

@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex};
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet, HashTable};
 
 use super::epoch::{LayoutEpoch, OccupancyEpoch};
-use super::{ComponentRecord, Presence, SparseSets, Table, Version, WriteLog, offsets};
+use super::{ComponentRecord, Presence, RawSlice, SparseSets, Table, Version, WriteLog, offsets};
 use crate::component::{ComponentInfo, PrecedenceRules, Rule, Traits};
 use crate::entity::TableId;
 use crate::error::FirstPanic;
@@ -210,22 +210,27 @@ impl Tables {
 
     /// The sibling with the shared values of a primary table's first row, or else an empty one.
     pub(super) fn sibling_for_first_row(&mut self, primary: TableId) -> TableId {
-        let (ours, siblings) = (&self[primary], || self.siblings(primary).iter().copied());
+        let empty = || self.siblings(primary).iter().copied().find(|&sibling| self[sibling].len() == 0);
+        self.sibling_that_agrees(primary).or_else(empty).unwrap_or_else(|| self.add_sibling(primary))
+    }
+
+    /// Another table of the archetype that has the shared values of this one's first row.
+    pub(super) fn sibling_that_agrees(&self, table: TableId) -> Option<TableId> {
+        let (ours, primary) = (&self[table], self[table].primary);
         let values: Vec<_> = ours.components().filter_map(|info| ours.shared_value(info)).collect();
-        let agrees = |sibling: &Table| {
-            values.iter().all(|&value| sibling.shared_value(value.info()).is_some_and(|theirs| theirs.all_share(value)))
+        let agrees = |&id: &TableId| {
+            let has = |&value: &RawSlice<'_>| {
+                self[id].shared_value(value.info()).is_some_and(|theirs| theirs.all_share(value))
+            };
+            id != table && values.iter().all(has)
         };
         // After a burst of values, most siblings are empty.
-        let found = if self.siblings(primary).len() > FEW_SIBLINGS
-            && self.occupied_tables().count() < self.siblings(primary).len()
+        if self.siblings(primary).len() > FEW_SIBLINGS && self.occupied_tables().count() < self.siblings(primary).len()
         {
-            self.occupied_tables().find(|&id| id != primary && self[id].primary == primary && agrees(&self[id]))
+            self.occupied_tables().find(|&id| id != primary && self[id].primary == primary && agrees(&id))
         } else {
-            siblings().find(|&sibling| agrees(&self[sibling]))
-        };
-        found
-            .or_else(|| siblings().find(|&sibling| self[sibling].len() == 0))
-            .unwrap_or_else(|| self.add_sibling(primary))
+            self.siblings(primary).iter().copied().find(agrees)
+        }
     }
 
     /// Drops all tables but the first `count`, which begins a new layout epoch.

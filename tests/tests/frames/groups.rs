@@ -248,3 +248,20 @@ fn local_lasts_in_a_schedule_and_is_fresh_in_run_system() -> Result {
     }
     Ok(())
 }
+
+#[test]
+fn closed_outer_group_covers_a_second_turn() -> Result {
+    #[derive(SystemGroup)]
+    struct Outer;
+    #[derive(SystemGroup)]
+    #[system_group(group = Outer)]
+    struct Inner;
+
+    let (mut world, mut schedule) = (World::with_threads(1), Schedule::new());
+    world.insert_resource(Open(false));
+    schedule.add(say::<'a'>.in_group::<Inner>().repeat_before_presentation()).run_group_if::<Outer, _>(is_open);
+    assert_eq!(frames(&mut world, &mut schedule, 2), "|");
+    world.insert_resource(Open(true));
+    assert_eq!(frames(&mut world, &mut schedule, 2), "a|a");
+    Ok(())
+}

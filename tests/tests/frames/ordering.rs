@@ -146,3 +146,40 @@ fn order_against_first_or_last_advises_what_either_side_can_do() {
     assert_refused((late::<'A'>.before(mid::<'B'>), mid::<'B'>), &["is `last`", "mark both or neither"]);
     assert_refused((late::<'A'>.before(early::<'B'>), early::<'B'>), &["is `last`", "is `first`", "mark both alike"]);
 }
+
+#[test]
+fn many_systems_after_a_large_group_wait_for_all_of_it_and_are_skipped_for_its_failure() -> ecs_core::Result {
+    use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+    #[derive(SystemGroup)]
+    struct Early;
+    #[derive(Resource, Default)]
+    struct Runs([AtomicU64; 2]);
+    #[system(group = Early)]
+    fn early(#[arg] fails: bool, runs: Res<Runs>, time: Time) {
+        assert!(!fails || time.frame() != 4, "out of luck");
+        std::thread::yield_now();
+        runs.0[0].fetch_add(1, Relaxed);
+    }
+    #[system]
+    fn late(runs: Res<Runs>, time: Time) {
+        assert_eq!(runs.0[0].load(Relaxed), 40 * time.frame());
+        runs.0[1].fetch_add(1, Relaxed);
+    }
+
+    for mut world in ecs_tests::each_world() {
+        let mut schedule = Schedule::new();
+        world.insert_resource(Runs::default());
+        for number in 0..40 {
+            schedule.add(late.named(format!("late {number}")).after_group::<Early>());
+            schedule.add(early(number == 17).named(format!("early {number}")));
+        }
+        (0..3).try_for_each(|_| schedule.run(&mut world))?;
+        let error = schedule.run(&mut world).unwrap_err();
+        assert_eq!((error.system(), error.others().len()), (Some("early 17"), 0));
+        assert_eq!(world.resource::<Runs>().unwrap().0[1].load(Relaxed), 3 * 40);
+        let reason = schedule.why_skipped(late.named("late 39"))?.expect("it was skipped");
+        assert!(reason.to_string().contains("early 17"), "{reason}");
+    }
+    Ok(())
+}

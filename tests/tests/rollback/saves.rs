@@ -325,3 +325,46 @@ fn value_that_a_format_would_lose_is_refused_when_saving() {
 fn one_name_for_two_types_panics() {
     _ = SaveTypes::new().component::<Red>("red").component::<Target>("red");
 }
+
+#[test]
+fn save_of_a_system_that_was_always_skipped_does_not_depend_on_threads() {
+    #[derive(Component)]
+    struct Absent;
+    #[system]
+    fn steer(_: Single<&Absent>) {}
+
+    let [alone, shared] = [World::with_threads(1), ecs_tests::forced_world(2)].map(|mut world| {
+        let mut schedule = Schedule::new();
+        schedule.add(steer);
+        (0..3).for_each(|_| schedule.run(&mut world).unwrap());
+        String::from_utf8(world.save(&mut schedule, &SaveTypes::new(), Format::Json).unwrap()).unwrap()
+    });
+    assert_eq!(alone, shared);
+}
+
+#[test]
+fn shared_values_that_a_placeholder_makes_equal_end_in_one_table() -> ecs_core::Result {
+    #[derive(Component, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
+    #[component(shared)]
+    struct Squad(Entity);
+    #[derive(Resource, serde::Serialize, serde::Deserialize)]
+    struct Leader(Entity);
+    #[system]
+    fn recruit(mut leader: ResMut<Leader>, mut commands: Commands) {
+        leader.0 = commands.spawn(()).placeholder();
+        commands.spawn(Squad(leader.0));
+    }
+    #[system]
+    fn join(world: &mut World) {
+        world.spawn(Squad(world.resource::<Leader>().unwrap().0));
+    }
+
+    let (mut world, mut loaded) = (World::new(), World::new());
+    world.insert_resource(Leader(Entity::DANGLING));
+    Schedule::new().add((recruit, join)).run(&mut world)?;
+    assert_eq!(Vec::from_iter(world.tables().map(|table| table.rows()).filter(|&rows| rows > 1)), [2]);
+    let types = SaveTypes::new().component::<Squad>("squad").resource::<Leader>("leader");
+    loaded.load((), &types, &world.save((), &types, Format::Binary)?)?;
+    assert_eq!(loaded.checksum()?, world.checksum()?);
+    Ok(())
+}

@@ -128,3 +128,30 @@ fn removing_a_system_mends_a_cycle() {
         assert_eq!(frame(&mut schedule, &mut world), "a");
     });
 }
+
+#[test]
+fn second_add_warns_only_while_the_system_is_there_and_must_agree_on_a_second_turn() -> ecs_core::Result {
+    #[system]
+    fn idle() {}
+
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    assert_eq!(schedule.add((idle, idle)).graph(&mut world)?.warnings().len(), 1);
+    schedule.remove(idle)?;
+    assert_eq!(schedule.graph(&mut world)?.warnings(), []);
+    let refused = schedule.add((idle, idle.repeat_before_presentation())).run(&mut world);
+    ecs_tests::assert_error(refused, ErrorKind::Order, &["added twice", "second turn"]);
+    Ok(())
+}
+
+#[test]
+fn flush_can_replace_several_systems() -> ecs_core::Result {
+    #[system]
+    fn idle() {}
+
+    let mut schedule = Schedule::new();
+    schedule.add((idle.named("first"), idle.named("second")));
+    schedule.replace(idle.named("first"), flush)?;
+    schedule.replace(idle.named("second"), flush)?;
+    assert!(schedule.graph(&mut World::new())?.order().is_empty());
+    Ok(())
+}

@@ -21,6 +21,7 @@ impl Frame<'_> {
             return self.step_neighbours(rest);
         }
         let mut batch = JobBatch::default();
+        self.joined = None;
         while !self.skip_if_halted(rest) {
             rest = &rest[self.run_streak(rest)..];
             let Some(&first) = rest.first() else { return };
@@ -84,6 +85,7 @@ impl Frame<'_> {
         // Of a playback step, each system's commands are an update of their own.
         let is_playback = matches!(slot.kind, SystemKind::Playback(_));
         let begun = if is_playback { None } else { self.world.begin_update(UpdateKind::System, Some(&slot.id.name)) };
+        self.joined = None;
         self.submit_system(&mut JobBatch::default(), index);
         self.world.end_update(begun);
     }
@@ -106,7 +108,7 @@ impl Frame<'_> {
             if runner.write_groups.may_clash {
                 self.look_for_clashes(batch, index);
             }
-            let after = self.jobs_before(&[index]);
+            let after = self.joined_jobs_before(batch, index);
             let Slot { cell, group, jobs, .. } = &mut self.slots[index.get()];
             let work = SystemWork { cell, group: *group, is_forced: self.world.options().is_forced() };
             if let Some(job) = self.world.submit(batch, work, &after, in_place) {
