@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 
-/// One stretch has one checksum, so a median of single frames would miss it.
-const STRETCH: u32 = 1024;
+/// The frames that are timed. They have five checksums, which a median of single frames would miss.
+const STRETCH: u32 = 6144;
 /// The games take turns this often, so that all meet the same noise.
 const TURN: u32 = 16;
 const SIZES: [u32; 3] = [1_000, 20_000, 200_000];
@@ -83,18 +83,16 @@ fn median(values: impl Iterator<Item = f64>) -> f64 {
     values[values.len() / 2]
 }
 
-/// For each of the first stretches of a new recording, the seconds of the plain game and of the recorded one.
-fn stretches(units: u32, threads: Threads, count: usize) -> Result<Vec<[f64; 2]>> {
+/// The seconds of the plain game and of the recorded one, from the start of a recording.
+fn stretch(units: u32, threads: Threads) -> Result<[f64; 2]> {
     let ([mut plain, mut recorded], file) = ([(); 2].map(|()| game(units, threads)), ScratchFile::new("cost"));
-    let (mut recorder, mut stretches) = (Recorder::create(&file.0, &mut recorded, &inputs())?, vec![[0.0; 2]; count]);
-    for times in &mut stretches {
-        for _ in 0..STRETCH / TURN {
-            times[0] += seconds(|| play(&mut plain, None, TURN))?.0;
-            times[1] += seconds(|| play(&mut recorded, Some(&mut recorder), TURN))?.0;
-        }
+    let (mut recorder, mut times) = (Recorder::create(&file.0, &mut recorded, &inputs())?, [0.0; 2]);
+    for _ in 0..STRETCH / TURN {
+        times[0] += seconds(|| play(&mut plain, None, TURN))?.0;
+        times[1] += seconds(|| play(&mut recorded, Some(&mut recorder), TURN))?.0;
     }
     match plain.world.checksum()? == recorded.world.checksum()? {
-        true => Ok(stretches),
+        true => Ok(times),
         false => Err("recording has changed the game".into()),
     }
 }
@@ -103,8 +101,8 @@ pub fn cost(rounds: usize) -> Result<String> {
     let mut table = report::header(&["Units", "Threads", "A frame", "Recorded", "Under 1.05×"]);
     for (units, threads) in SIZES.into_iter().flat_map(|units| [(units, Threads::One), (units, Threads::Many)]) {
         // Two games differ by a few percent in where their memory lies, so one pair is not enough.
-        let pairs = (0..(rounds * 10_000 / units as usize).clamp(1, 50)).map(|_| stretches(units, threads, 3));
-        let times = pairs.collect::<Result<Vec<_>>>()?.concat();
+        let pairs = (0..(rounds * 10_000 / units as usize).clamp(1, 50)).map(|_| stretch(units, threads));
+        let times = pairs.collect::<Result<Vec<_>>>()?;
         let frame = median(times.iter().map(|times| times[0])) / f64::from(STRETCH);
         let ratio = median(times.iter().map(|times| times[1] / times[0]));
         let cells = [units.to_string(), threads.count().to_string(), report::time(frame), report::ratio(ratio)];

@@ -91,7 +91,7 @@ impl World {
     pub fn index<K: IndexKey>(&mut self) -> Arc<IndexEntries<K>> {
         self.assert_direct_read::<K::Component>();
         let access_set = [DataAccess::everywhere(Data::Component(ComponentInfo::of::<K::Component>()), Mode::Read)];
-        self.note_direct_read(access_set[0].data);
+        self.note_read(access_set[0].data);
         // Later writes get a later version, so the next call need not look at these chunks again.
         let synced = self.version;
         self.advance_version();

@@ -42,6 +42,7 @@ impl<E> EventCursor<E> {
 
 impl World {
     /// A reader of the events that `cursor` has not seen, once the jobs that send them have finished.
+    #[track_caller]
     pub fn events<'w, E: Event>(&'w self, cursor: &'w mut EventCursor<E>) -> EventReader<'w, E> {
         const { assert!(!E::IS_VERDICT, "only a system in a view can read `Confirmed` and `Cancelled`") };
         let (queue, readers) = (self.resource::<EventQueue<E>>(), self.readers());

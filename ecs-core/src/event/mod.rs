@@ -140,7 +140,8 @@ impl World {
     #[track_caller]
     pub fn keep_events<E: Event>(&mut self, frames: u32, latest: u32) {
         self.open_event_queue::<E, false>();
-        let queue = self.resource_mut::<EventQueue<E>>().expect("the queue was just opened");
+        self.note_direct_write(Written::Resource(EventQueue::<E>::TYPE.resource));
+        let (queue, ..) = self.resource_for_sending::<EventQueue<E>>().expect("the queue was just opened");
         queue.header.retention = Retention { frames, latest };
     }
 

@@ -32,7 +32,7 @@ const SAMPLES: usize = 8;
 const TRIAL_FRAMES: u32 = SAMPLES as u32 + 4;
 /// The pause between trials doubles while they confirm the choice.
 const SHORTEST_PAUSE: u32 = 64;
-const LONGEST_PAUSE: u32 = 2048;
+const MOST_CONFIRMATIONS: u32 = 5;
 /// A frame that could take longer on one thread is always shared, so that no trial makes a game stutter.
 const LONGEST_ALONE_NANOS: u64 = 4_000_000;
 
@@ -45,6 +45,8 @@ pub(crate) struct SharingTrial {
     confirmations: u32,
     /// The times of the latest frames.
     samples: [u64; SAMPLES],
+    /// Since `sharing` was last decided. Most frames may be short, and those with a fixed step long.
+    longest: u64,
     /// Set during a trial: the time to beat, and how many frames have missed it by far.
     trial: Option<(u64, u32)>,
 }
@@ -59,8 +61,8 @@ impl SharingTrial {
     #[inline]
     pub(crate) fn record(&mut self, nanos: u64, threads: usize) -> bool {
         self.samples[self.frames as usize % SAMPLES] = nanos;
-        self.frames += 1;
-        let is_due = self.frames >= LONGEST_PAUSE.min(SHORTEST_PAUSE << self.confirmations);
+        (self.frames, self.longest) = (self.frames + 1, self.longest.max(nanos));
+        let is_due = self.frames >= SHORTEST_PAUSE << self.confirmations;
         let is_too_long = self.sharing == Sharing::Reluctant && nanos > LONGEST_ALONE_NANOS;
         (is_due || is_too_long || self.trial.is_some()) && self.decide(nanos, threads, is_too_long)
     }
@@ -72,7 +74,7 @@ impl SharingTrial {
         let (median, is_eager) = (sorted[SAMPLES / 2], self.sharing == Sharing::Eager);
         let switches = match &mut self.trial {
             _ if is_too_long => {
-                self.trial = None;
+                (self.trial, self.confirmations) = (None, MOST_CONFIRMATIONS);
                 true
             }
             Some((to_beat, misses)) => {
@@ -82,18 +84,20 @@ impl SharingTrial {
                 }
                 // Close results go to sharing, which leaves more room for a frame that grows.
                 let has_won = *misses < 3 && median * if is_eager { 19 } else { 21 } < *to_beat * 20;
-                self.confirmations = if has_won { 0 } else { (self.confirmations + 1).min(8) };
+                self.confirmations = if has_won { 0 } else { (self.confirmations + 1).min(MOST_CONFIRMATIONS) };
                 self.trial = None;
                 !has_won
             }
             None => {
                 let shares_any = median as f32 > Sharing::Eager.shortest_nanos();
-                let may_try = !is_eager || (shares_any && median.saturating_mul(threads as u64) < LONGEST_ALONE_NANOS);
+                let may_try =
+                    !is_eager || (shares_any && self.longest.saturating_mul(threads as u64) < LONGEST_ALONE_NANOS);
                 self.trial = may_try.then_some((median, 0));
                 may_try
             }
         };
-        (self.frames, self.sharing) = (0, if switches { self.sharing.other() } else { self.sharing });
+        (self.frames, self.longest) = (0, 0);
+        self.sharing = if switches { self.sharing.other() } else { self.sharing };
         switches
     }
 }
@@ -131,6 +135,12 @@ mod tests {
         for (threads, micros) in [(2, 2_500), (16, 300), (2, 10)] {
             assert_eq!(reluctant_frames(&mut SharingTrial::default(), threads, [micros, 1]), 0);
         }
+    }
+
+    #[test]
+    fn short_frames_among_long_ones_are_never_tried() {
+        let mut trial = SharingTrial::default();
+        assert!((0..10_000).all(|frame| !trial.record(if frame % 5 == 0 { 2_500_000 } else { 50_000 }, 8)));
     }
 
     #[test]

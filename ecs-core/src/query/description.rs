@@ -251,6 +251,12 @@ impl Description {
         uses
     }
 
+    /// Its uses of values and their versions, on the targets of links too.
+    pub(crate) fn values_used(&self) -> impl Iterator<Item = Term> {
+        let uses = self.uses().into_iter().chain(self.target_uses());
+        uses.filter(|term| matches!(term.usage, Use::Read | Use::Write | Use::ReadVersion))
+    }
+
     /// The components that every matching entity has. Each branch names them, so the first is enough.
     pub(crate) fn required(&self) -> Vec<&'static ComponentInfo> {
         let mut required = self.branches[0].named();

@@ -3,11 +3,11 @@
 use std::time::{Duration, Instant};
 
 /// A flush to a file takes a few microseconds, which is under 1% of this.
-const SPACING: Duration = Duration::from_micros(500);
+const SPACING: Duration = Duration::from_millis(1);
 /// The frames that a host may run back to back to catch up, each with its own flush.
 const BURST: u32 = 64;
 
-/// Allows a flush before each frame, unless the game keeps up more than 2,000 frames a second.
+/// Allows a flush before each frame, unless the game keeps up more than 1,000 frames a second.
 #[derive(Default)]
 pub(super) struct Pace {
     /// When the flushes so far would end, had each waited for its turn.
@@ -46,7 +46,7 @@ mod tests {
     }
 
     #[test]
-    fn game_at_full_speed_flushes_twice_a_millisecond() {
-        assert_eq!(flushes(50_000, |frame| Duration::from_micros(20) * frame), 2_000 + BURST as usize);
+    fn game_at_full_speed_flushes_once_a_millisecond() {
+        assert_eq!(flushes(50_000, |frame| Duration::from_micros(20) * frame), 1_000 + BURST as usize);
     }
 }

@@ -16,14 +16,14 @@ use super::inputs::{Fault, Input, Inputs, MOST_EVENTS};
 use super::pace::Pace;
 
 /// A checksum of a world in which everything moves takes about ten frames' time.
-const FRAMES_BETWEEN_CHECKSUMS: u32 = 1024;
+const FRAMES_BETWEEN_CHECKSUMS: u32 = 2048;
 /// The first intervals are shorter, so that a short recording has several checksums too.
 const INTERVAL_GROWTH: u32 = 32;
 
 /// Takes the place of [`App::run`] while a game is recorded. See the [module](super) for an example.
 ///
 /// It writes each frame's input and flushes the sink before that frame runs, so the frame of a crash is in the file. A game
-/// that keeps up more than 2,000 frames a second is flushed twice a millisecond, and after a failure. Its memory does not grow.
+/// that keeps up more than 1,000 frames a second is flushed once a millisecond, and after a failure. Its memory does not grow.
 pub struct Recorder<W: Write = BufWriter<File>> {
     writer: Writer<W>,
     pace: Pace,
@@ -103,9 +103,8 @@ impl<W: Write> Recorder<W> {
     }
 
     fn start(open: impl FnOnce() -> Result<W>, app: &mut App, inputs: &Inputs) -> Result<Self> {
+        app.world.forget_direct_writes();
         app.schedule.check_isolated(&mut app.view, &mut app.world)?;
-        // What earlier frames have read is in the save.
-        _ = app.world.check_direct_reads();
         if let Some(Input { type_name, .. }) = inputs.0.iter().find(|input| (input.is_left_out)(&app.world)) {
             let cure = "a replay could not wind it back; name it for saves instead";
             return Err(Error::new(
@@ -135,7 +134,7 @@ impl<W: Write> Recorder<W> {
         Ok(recorder)
     }
 
-    /// Sets how many frames lie between two checksums: at least 1. Until set they are 1, 32, and then 1,024. A replay
+    /// Sets how many frames lie between two checksums: at least 1. Until set they are 1, 32, 1,024, and then 2,048. A replay
     /// that goes another way is noticed at the next one.
     pub fn set_checksum_interval(&mut self, frames: u32) {
         (self.interval, self.longest_interval) = (frames.max(1), frames.max(1));
@@ -259,7 +258,7 @@ impl<W: Write> Recorder<W> {
         }
         self.unchecked += 1;
         // A frame that has read outside data is in the file already, so a checksum must tell whether its replay holds.
-        let reads = app.world.check_direct_reads();
+        let reads = app.world.check_outside_reads();
         if self.unchecked >= self.interval || reads.is_err() {
             (self.unchecked, self.interval) =
                 (0, self.longest_interval.min(self.interval.saturating_mul(INTERVAL_GROWTH)));

@@ -75,7 +75,11 @@ impl Reading<'_> {
         }
         drop(new_readers);
         let had_run = unclaimed.filter(|&index| saved[index].updated && saved[index].condition == 0);
-        counters.ran_before_load = had_run.map(|index| identities[index].name.clone()).collect();
+        // A stop hook or an exit counts as run until it is due, so its name says nothing about an entry.
+        let due = saved.iter().zip(&identities).filter(|(system, _)| !system.updated && system.condition == 0);
+        let due: HashSet<_> = due.map(|(_, identity)| &identity.name).collect();
+        counters.ran_before_load =
+            had_run.map(|index| &identities[index].name).filter(|name| !due.contains(name)).cloned().collect();
 
         let mut runner_states: Vec<Vec<RunnerState>> = schedules.iter().map(|_| Vec::new()).collect();
         let mut shadows = vec![None; game.shadows.len()];

@@ -31,7 +31,7 @@ impl Plan {
             runners(slots, conditions).for_each(|runner| runner.note_view_events(world));
             let checks = runners(slots, conditions).map(|runner| runner.check_for_view(world));
             checks.chain([self.check_for_view()]).fold(Ok(()), both)?;
-            runners(slots, conditions).for_each(|runner| outside::note_outside_writes(runner, true, world));
+            outside::note_writes_of_view(slots, world);
         } else {
             runners(slots, conditions).map(|runner| runner.check_for_game()).fold(Ok(()), both)?;
         }

@@ -139,7 +139,7 @@ impl Resources {
     pub(super) fn map_written(&mut self, since: Version, now: Version, map: &dyn Fn(Entity) -> Entity) {
         let mut written: Vec<_> =
             self.slots.values_mut().filter(|slot| slot.written.load(Relaxed) >= since.0).collect();
-        // The search for missed ids has one budget for all, so the order decides what it finds.
+        // The search for missed ids has one budget for each type of field, so the order decides what it finds.
         sort_by_key(&mut written, |slot| slot.name);
         for slot in written {
             let map = &mut |id| {

@@ -78,7 +78,7 @@ impl World {
     pub fn get<T: Component>(&self, entity: Entity) -> Option<&T> {
         assert_not_split::<T>();
         self.assert_direct_read::<T>();
-        self.note_direct_read(Data::Component(ComponentInfo::of::<T>()));
+        self.note_read(Data::Component(ComponentInfo::of::<T>()));
         let cell = self.wait_for_cell(entity, ComponentInfo::of::<T>(), Mode::Read)?;
         // SAFETY: the row holds a `T`, its writers have finished, and nothing can write while the world is borrowed.
         Some(unsafe { &*cell.value() })
@@ -91,7 +91,7 @@ impl World {
         assert_mutable::<T>();
         assert_not_split::<T>();
         self.assert_direct_read::<T>();
-        self.note_direct_read(Data::Component(ComponentInfo::of::<T>()));
+        self.note_read(Data::Component(ComponentInfo::of::<T>()));
         self.note_direct_write(Written::Component(ComponentInfo::of::<T>()));
         let cell = self.wait_for_cell(entity, ComponentInfo::of::<T>(), Mode::Write)?;
         cell.stamp(self.version);
@@ -104,7 +104,7 @@ impl World {
     #[track_caller]
     pub fn read<T: Component + Copy>(&self, entity: Entity) -> Option<T> {
         self.assert_direct_read::<T>();
-        self.note_direct_read(Data::Component(ComponentInfo::of::<T>()));
+        self.note_read(Data::Component(ComponentInfo::of::<T>()));
         let (start, row) = self.wait_for_cell(entity, ComponentInfo::of::<T>(), Mode::Read)?.place();
         // SAFETY: as for `get`.
         Some(unsafe { with_value(start, row, |value: &T| *value) })
@@ -140,7 +140,7 @@ impl World {
     #[inline]
     #[track_caller]
     pub fn resource<R: Resource>(&self) -> Option<&R> {
-        self.note_direct_read(Data::Resource(ResourceType::of::<R>()));
+        self.note_read(Data::Resource(ResourceType::of::<R>()));
         // SAFETY: its writers have finished, and nothing can write while the world is borrowed.
         self.wait_for_resource(Mode::Read).map(|resource| unsafe { resource.as_ref() })
     }
@@ -149,7 +149,7 @@ impl World {
     #[inline]
     #[track_caller]
     pub fn resource_mut<R: Resource>(&mut self) -> Option<&mut R> {
-        self.note_direct_read(Data::Resource(ResourceType::of::<R>()));
+        self.note_read(Data::Resource(ResourceType::of::<R>()));
         self.note_direct_write(Written::Resource(ResourceType::of::<R>()));
         // SAFETY: its users have finished, and the world is borrowed mutably.
         self.wait_for_resource(Mode::Write).map(|mut resource| unsafe { resource.as_mut() })
@@ -219,9 +219,7 @@ impl World {
         if let Some(component) = state.view_data {
             self.assert_not_in_frame(component);
         }
-        if self.guards_outside_data() {
-            self.note_query_reads(state);
-        }
+        self.note_query_reads(&state.description);
         if !self.job_tracker.is_clear() {
             self.job_tracker.wait_for_query(state);
         }

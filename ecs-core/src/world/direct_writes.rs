@@ -85,7 +85,7 @@ impl World {
     pub fn log_direct_writes(&mut self) {
         // Structural changes then test no flag of their own.
         self.deaths.is_on = true;
-        self.expect_replays();
+        self.outside.expect_replays();
         self.direct_writes = Some(Vec::new());
     }
 

@@ -98,7 +98,7 @@ impl World {
         }
         if self.guards_outside_data() {
             for part in &PartsOf::<B>::SET.list() {
-                self.note_direct_read(Data::Component(part));
+                self.note_read(Data::Component(part));
             }
         }
         self.check_removal(at, &PartsOf::<B>::SET)?;

@@ -61,7 +61,11 @@ impl HookRun {
 
     fn call(&mut self, world: &mut World, entity: Entity, component: &'static ComponentInfo, hook: &dyn Fn(Hook<'_>)) {
         let called = catch("a hook", || {
-            hook(Hook { world: &*world, entity, component, follow_ups: &mut self.follow_ups });
+            let (world, queued) = (&*world, self.follow_ups.len());
+            let reads =
+                world.postponing_reads(|| hook(Hook { world, entity, component, follow_ups: &mut self.follow_ups }));
+            // A hook that queues nothing leaves the game as it is, whatever it has read.
+            reads.into_iter().filter(|_| self.follow_ups.len() > queued).for_each(|read| world.note_read_at(read));
             Ok(())
         });
         world.note_hook_outcome(component, called);

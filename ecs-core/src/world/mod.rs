@@ -39,7 +39,7 @@ use std::sync::Arc;
 use rayon::ThreadPool;
 
 use crate::error::Result;
-use crate::jobs::{Executor, Pool, PoolOwner, RunOptions, Workers};
+use crate::jobs::{Executor, Pool, PoolOwner, RunOptions, Sharing, Workers};
 use crate::storage::{Storage, Version, timeline};
 use crate::trace::WaitCause;
 use crate::util::impls::impl_debug;
@@ -229,8 +229,10 @@ impl World {
     }
 
     /// How the world runs its work.
+    #[inline]
     pub fn options(&self) -> RunOptions {
-        self.options
+        // The sharing depends on timing, which no system may see.
+        RunOptions { sharing: Sharing::Eager, ..self.options }
     }
 
     /// Changes how the world runs its work, from the next job on.

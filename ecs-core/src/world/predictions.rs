@@ -235,25 +235,26 @@ impl World {
     /// Frames that have not been played yet are not confirmed. Without this call, a frame is confirmed after 256 more,
     /// or at once in a world that has never taken or restored a snapshot.
     /// A restore to before a confirmed frame begins a new history, whose events views hear anew.
+    ///
+    /// From the first call on, the game may not take what a view writes, for that differs between peers.
     pub fn confirm_frame(&mut self, frame: u64) {
+        self.outside.expect_peers();
+        self.confirm_up_to(frame);
+    }
+
+    fn confirm_up_to(&mut self, frame: u64) {
         self.confirmation.confirmed = self.confirmation.confirmed.max(frame.min(self.time.frame()));
     }
 
     /// From here on, frames wait to be confirmed.
     pub(crate) fn expect_rollbacks(&mut self) {
         self.confirm_old_frames();
-        if !std::mem::replace(&mut self.confirmation.can_roll_back, true) {
-            self.guard_outside_data();
-        }
-    }
-
-    pub(super) fn can_roll_back(&self) -> bool {
-        self.confirmation.can_roll_back
+        self.confirmation.can_roll_back = true;
     }
 
     fn confirm_old_frames(&mut self) -> u64 {
         let predicted = if self.confirmation.can_roll_back { MOST_PREDICTED_FRAMES } else { 0 };
-        self.confirm_frame(self.time.frame().saturating_sub(predicted));
+        self.confirm_up_to(self.time.frame().saturating_sub(predicted));
         self.confirmation.confirmed
     }
 

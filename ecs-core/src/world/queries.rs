@@ -67,9 +67,7 @@ impl World {
         let state = self.described_query(desc)?;
         let mut access_set = AccessSet::new();
         state.add_filter_access(&mut access_set);
-        for access in &access_set {
-            self.note_direct_read(access.data);
-        }
+        self.note_query_reads(&state.description);
         let runs = RunCursor::new(&state, state.active(), self.wait_for_grant(&access_set));
         Ok(runs.flat_map(|run| &self.storage().tables()[run.table].entities()[run.rows()]).copied().collect())
     }

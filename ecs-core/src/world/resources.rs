@@ -22,7 +22,7 @@ impl World {
     /// Takes a resource out of the world.
     #[track_caller]
     pub fn remove_resource<R: Resource>(&mut self) -> Option<R> {
-        self.note_direct_read(Data::Resource(ResourceType::of::<R>()));
+        self.note_read(Data::Resource(ResourceType::of::<R>()));
         self.note_direct_write(Written::Resource(ResourceType::of::<R>()));
         self.storage_mut().resources.remove()
     }

@@ -163,8 +163,13 @@ impl World {
     #[cold]
     fn show_end(&mut self) {
         if let Some(update) = self.stepping.as_mut().and_then(|stepping| stepping.current.take()) {
-            with_look(self.id(), |look| look(&Update { command: None, hook: None, ..update }, self));
+            self.show(&Update { command: None, hook: None, ..update });
         }
+    }
+
+    /// The callback is outside the game, and may read anything.
+    fn show(&self, update: &Update) {
+        self.postponing_reads(|| with_look(self.id(), |look| look(update, self)));
     }
 
     /// Follows a move of the clock.
@@ -204,7 +209,7 @@ impl World {
     #[cold]
     pub(crate) fn show_detail(&self) {
         if let Some(Stepping { detail: Detail::Commands, current: Some(update), .. }) = self.stepping.as_deref() {
-            with_look(self.id(), |look| look(update, self));
+            self.show(update);
         }
     }
 

@@ -11,6 +11,8 @@ const LARGEST_SCALE: f32 = 1e6;
 /// No number of nanoseconds is a sixtieth of a second, so a backlog that misses a whole step by less than this share of
 /// one counts as exactly that step. At the default step it is a microsecond.
 const ROUNDING_SHARE: u64 = 1 << 14;
+/// That share of ten seconds. More could be a whole frame.
+const LARGEST_ROUNDING: u64 = 10_000_000_000 / ROUNDING_SHARE;
 
 /// A length of time, with the conversion that inner loops want done already.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -281,9 +283,15 @@ impl Time {
         scaled(self.catch_up, self.applied_scale.max(1.0))
     }
 
-    /// How many fixed steps the next frame would take, when asked between frames.
+    #[inline]
+    fn rounding(&self) -> u64 {
+        (self.step.nanos / ROUNDING_SHARE).min(LARGEST_ROUNDING)
+    }
+
+    /// How many fixed steps the next frame would take, when asked between frames. Among thousands it may be one too few.
     pub fn due_steps(&self) -> u64 {
-        (self.elapsed - self.stepped).saturating_add(self.frame.nanos).min(self.scaled_catch_up()) / self.step.nanos
+        let backlog = (self.elapsed - self.stepped).saturating_add(self.frame.nanos);
+        backlog.min(self.scaled_catch_up().max(self.step.nanos)).saturating_add(self.rounding()) / self.step.nanos
     }
 
     /// Sets the length of a fixed step.
@@ -456,7 +464,7 @@ impl Time {
     pub(crate) fn next_step(&mut self, StepsTaken { count, covered }: &mut StepsTaken) -> bool {
         let (step, backlog) = (self.step.nanos, self.elapsed - self.stepped);
         // A step may be up to a nanosecond too long, which adds up in a frame of thousands.
-        let rounding = (step / ROUNDING_SHARE).max((*count).min(step / 4));
+        let rounding = self.rounding().max((*count).min(step / 4));
         self.in_step = backlog >= step - rounding;
         if self.in_step && *covered > 0 && covered.saturating_add(step - rounding) > self.scaled_catch_up() {
             self.stepped = self.elapsed - (backlog.saturating_add(rounding) % step).saturating_sub(rounding);
@@ -464,7 +472,7 @@ impl Time {
         } else if self.in_step {
             self.stepped += if backlog > step + rounding { step } else { backlog };
             self.steps += 1;
-            (*count, *covered) = (*count + 1, *covered + step);
+            (*count, *covered) = (*count + 1, covered.saturating_add(step));
         }
         self.in_step
     }

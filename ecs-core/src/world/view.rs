@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::pending::Waiting;
-use super::{CommandKind, CommandView, RecordedBuffer, Time, World};
+use super::{CommandKind, CommandView, Outsider, RecordedBuffer, Time, World};
+use crate::access::Data;
 use crate::component::{Component, ComponentInfo, is_view};
 use crate::error::{Error, ErrorKind, FirstPanic, Result};
 use crate::storage::Version;
@@ -70,12 +71,15 @@ impl World {
 
     #[cold]
     fn refuse_commands_slowly(&mut self, due: &mut [RecordedBuffer]) {
-        let mut has_refused = false;
-        for recorded in due.iter_mut().filter(|one| self.view.is_running || one.buffer.names_view_data()) {
+        let (mut has_refused, is_view) = (false, self.view.is_running);
+        for recorded in due.iter_mut().filter(|one| is_view || one.buffer.names_view_data()) {
             let mut checked = Ok(());
             recorded.buffer.outline(&mut |command| {
                 if checked.is_ok() {
                     checked = self.check_command(&command);
+                }
+                if checked.is_ok() && is_view {
+                    command.components.iter().for_each(|info| self.note_edit_by_view(&recorded.system, info));
                 }
             });
             if let Err(error) = checked {
@@ -84,8 +88,16 @@ impl World {
                 has_refused = true;
             }
         }
-        if has_refused && self.view.is_running {
+        if has_refused && is_view {
             due.iter_mut().for_each(RecordedBuffer::void);
+        }
+    }
+
+    fn note_edit_by_view(&mut self, system: &str, component: &'static ComponentInfo) {
+        let data = Data::Component(component);
+        if !component.is_view() && !self.outside.has(data, true) {
+            let deed = format!("`{system}` is in a view and edits {data}").into();
+            self.note_outside_write(data, &Outsider { deed, is_view: true });
         }
     }
 

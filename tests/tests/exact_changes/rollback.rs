@@ -131,11 +131,19 @@ fn old_parent_that_is_dead_goes_through_a_save() -> Result {
 
 #[test]
 fn old_value_of_a_type_with_no_name_is_refused_by_name() -> Result {
-    let mut rig = Rig::new(follow);
-    let [entity] = rig.start([1]);
-    rig.world.despawn(entity)?;
-    let saved = rig.world.save(&mut rig.schedule, &SaveTypes::new(), Format::Json);
-    assert_error(saved, ErrorKind::NotSavable, &["Health", "follow", "SaveTypes::component"]);
+    // It leaves no table behind, which the save would refuse first.
+    #[derive(Component, Clone, PartialEq)]
+    #[component(sparse)]
+    struct Curse(u32);
+    #[system]
+    fn lift(_: ecs_core::change::Changes<Curse>) {}
+
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    let entity = world.spawn(Curse(1));
+    schedule.add(lift).run(&mut world)?;
+    world.despawn(entity)?;
+    let saved = world.save(&mut schedule, &SaveTypes::new(), Format::Json);
+    assert_error(saved, ErrorKind::NotSavable, &["Curse", "lift", "SaveTypes::component"]);
     Ok(())
 }
 

@@ -152,3 +152,21 @@ fn frame_keeps_its_delta_when_a_system_sets_another() {
     (0..3).for_each(|_| schedule.run(&mut world).unwrap());
     assert_eq!(world.time().elapsed().as_millis(), 2016);
 }
+
+#[test]
+fn long_step_does_not_come_a_frame_early() {
+    let (mut world, mut schedule) = game();
+    world.time_mut().set_fixed_delta(Duration::from_secs(300));
+    let delta = Duration::from_millis(10);
+    assert_eq!(steps(&mut world, &mut schedule, 29_999, delta).len(), 0);
+    assert_eq!(world.time().due_steps(), 1);
+    assert_eq!(steps(&mut world, &mut schedule, 1, delta), [1]);
+}
+
+#[test]
+fn longest_steps_do_not_overflow() {
+    let (mut world, mut schedule) = game();
+    world.time_mut().set_fixed_delta(Duration::from_nanos(u64::MAX / 6 + 1));
+    world.time_mut().set_max_catch_up(Duration::MAX);
+    assert_eq!(steps(&mut world, &mut schedule, 2, Duration::MAX).len(), 6);
+}

@@ -557,7 +557,7 @@ fn host_can_filter_by_view_data_in_with_commands() {
 }
 
 #[test]
-fn game_that_is_rolled_back_cannot_take_what_a_view_writes() {
+fn game_with_peers_cannot_take_what_a_view_writes() {
     #[derive(Resource)]
     struct Camera(u32);
     #[derive(Resource, Clone)]
@@ -582,16 +582,80 @@ fn game_that_is_rolled_back_cannot_take_what_a_view_writes() {
         world.leave_out_resource::<Camera>();
         _ = if is_direct { game.add(aim_directly) } else { game.add(aim) };
         view.add(pan).run_view(&mut world).unwrap();
-        // A game that plays alone loses nothing by it.
+        // A game that plays alone loses nothing by it, even with a checkpoint.
+        world.snapshot(&mut game).unwrap();
         game.run(&mut world).unwrap();
         assert_eq!(world.resource::<Aim>().unwrap().0, 1);
 
-        world.snapshot(&mut game).unwrap();
-        for _ in 0..2 {
-            assert_error(game.run(&mut world), ErrorKind::View, &["pan", "Camera", "between frames"]);
-        }
+        world.confirm_frame(1);
+        assert_error(game.run(&mut world), ErrorKind::View, &["pan", "Camera", "between frames"]);
+        assert_error(
+            game.run_stepped(&mut world, ecs_core::inspect::Detail::Updates, |_, _| ()),
+            ErrorKind::View,
+            &["pan"],
+        );
         view.run_view(&mut world).unwrap();
         world.run_system(aim).unwrap();
         assert_eq!(world.resource::<Aim>().unwrap().0, 2);
     }
+}
+
+#[derive(Component)]
+#[component(enableable, on_remove = stop_voice)]
+struct Voice(u32);
+
+fn stop_voice(hook: Hook) {
+    assert!(hook.world().get::<Voice>(hook.entity()).is_some());
+}
+
+#[system(for_each)]
+fn fade(entity: Entity, _: &Voice, mut commands: Commands) {
+    commands.edit(entity, |voice: &mut Voice| voice.0 += 1);
+}
+
+/// A world with peers, in which a view has edited the voices.
+fn with_faded_voices() -> ecs_core::Result<(World, Vec<Entity>)> {
+    let mut world = World::new();
+    world.leave_out_component(|| Voice(0));
+    let voices = world.spawn_batch([Voice(0), Voice(0)]);
+    world.confirm_frame(0);
+    Schedule::new().add(fade).run_view(&mut world).map(|()| (world, voices))
+}
+
+#[test]
+fn game_with_peers_may_set_up_count_switch_and_release_what_a_view_writes() -> ecs_core::Result {
+    #[system(for_each, group = Startup)]
+    fn set_up(voice: &mut Voice, _: Commands) {
+        voice.0 = 7;
+    }
+    #[system(for_each, filter = With<Voice>)]
+    fn silence(entity: Entity, mut commands: Commands) {
+        commands.despawn(entity);
+    }
+    #[system(for_each)]
+    fn listen(_: &Voice, _: Commands) {}
+
+    let ((mut world, voices), mut game) = (with_faded_voices()?, Schedule::new());
+    game.add((set_up, silence, listen)).set_enabled(listen, false)?;
+    game.run_stepped(&mut world, ecs_core::inspect::Detail::Updates, |_, world| _ = world.get::<Voice>(voices[0]))?;
+    assert!(world.is_empty());
+    game.set_enabled(listen, true)?;
+    assert_error(game.run(&mut world), ErrorKind::View, &["fade", "edits", "Voice", "listen"]);
+    Ok(())
+}
+
+#[test]
+fn hook_that_changes_the_game_cannot_read_what_a_view_writes() -> ecs_core::Result {
+    #[system]
+    fn silence(voices: Query<Entity, With<Voice>>, mut commands: Commands) {
+        voices.iter().for_each(|voice| commands.despawn(voice));
+    }
+
+    let (mut world, _) = with_faded_voices()?;
+    world.add_observer(ecs_core::Observer::<Voice>::new().on_remove(|mut hook| {
+        let echoes = hook.world().get::<Voice>(hook.entity()).unwrap().0;
+        hook.queue(move |world| _ = world.spawn_batch((0..echoes).map(|_| ())));
+    }));
+    assert_error(Schedule::new().add(silence).run(&mut world), ErrorKind::View, &["fade", "Voice", "views.rs"]);
+    Ok(())
 }

@@ -75,7 +75,7 @@ impl Claims {
             if let Data::Component(component) = access.data {
                 world.check_direct_read(component)?;
             }
-            world.note_direct_read(access.data);
+            world.note_read(access.data);
             if access_set[..index]
                 .iter()
                 .any(|other| other.data == access.data && other.mode.conflicts_with(access.mode))
@@ -87,6 +87,7 @@ impl Claims {
             }
         }
         self.delivered.iter().for_each(|&queue| access_set.push(DataAccess::everywhere(queue, Mode::Write)));
+        query.inspect(|query| world.note_query_reads(&query.description));
         query.inspect(|query| query.add_filter_access(access_set));
         Ok(())
     }

@@ -10,7 +10,7 @@ use super::state::{Scheduled, SystemState};
 use crate::access::{AccessSet, Mode};
 use crate::commands::{CommandBuffer, RecordingInfo, TakenFlag};
 use crate::error::{Result, both};
-use crate::jobs::{Affinity, Blockers, JobHandle, Jobs, Origin, PieceBuffer, Pieces, Rank};
+use crate::jobs::{Affinity, Blockers, JobHandle, Jobs, Origin, PieceBuffer, Pieces, Rank, Sharing};
 use crate::query::{QueryInfo, QueryState};
 use crate::storage::Version;
 use crate::util::lock::lock;
@@ -178,7 +178,8 @@ impl SystemState<'_> {
             .collect();
 
         let step = self.jobs.len();
-        let is_cheap = lock(costs).job.is_cheap(world.options().sharing) && !world.options().is_forced();
+        let (cost, options) = (lock(costs).job, *world.workers().options);
+        let is_cheap = |sharing| cost.is_cheap(sharing) && !options.is_forced();
         let origin = Origin { job: Some(name.clone()), ..world.origin(self.name.clone(), step as u32) };
         let info = query.as_ref().map(|query| QueryInfo(query.description.clone()));
         let payload = Payload {
@@ -198,8 +199,8 @@ impl SystemState<'_> {
 
         // The system's explicit order holds for each of its jobs, whichever handle that was given.
         let earlier: Blockers = after.jobs().iter().chain(&self.args.after).cloned().collect();
-        let in_place = !world.job_tracker.executor().has_pool() || is_cheap && !self.args.detached;
-        let affinity = if is_cheap { Affinity::Cheap } else { Affinity::Pool };
+        let in_place = !world.job_tracker.executor().has_pool() || is_cheap(options.sharing) && !self.args.detached;
+        let affinity = if is_cheap(Sharing::Eager) { Affinity::Cheap } else { Affinity::Pool };
         let desc = JobDesc {
             system: self.name.clone(),
             job: origin.job.clone(),

@@ -54,11 +54,17 @@ impl Runner {
             || self.params.change_to_game(world).is_some()
     }
 
-    /// Whether `data` is a queue to which it sends events, and which neither it nor a condition reads.
-    pub(crate) fn only_sends(&self, data: Data) -> bool {
-        let is_it = |queue: &QueueType| Data::Resource(queue.resource) == data;
-        let mut readers = self.conditions.iter().chain([self]).flat_map(|runner| &runner.params.events.readers);
-        self.params.events.written_queues().any(is_it) && !readers.any(|reader| is_it(reader.declared))
+    /// Whether it or a condition can read the values of `data`. One that writes a value can read it too, but one that sends
+    /// events cannot.
+    pub(crate) fn can_read(&self, data: Data) -> bool {
+        self.conditions.iter().chain([self]).any(|Runner { params, .. }| {
+            params
+                .descriptions()
+                .flat_map(|query| query.values_used())
+                .any(|term| Data::Component(term.component) == data)
+                || params.watches.iter().any(|slot| slot.watch.data() == data)
+                || params.resources.iter().any(|&(resource, _)| Data::Resource(resource) == data)
+        })
     }
 
     /// Fails if it or a condition names what only a view has.

@@ -403,3 +403,27 @@ fn a_refused_batch_is_named_by_the_line_of_the_host() {
         assert_error(recorder.finish(&mut app).map(drop), ErrorKind::UndeclaredInput, &[file!()]);
     }
 }
+
+#[test]
+fn refusal_does_not_bar_the_next_recording() {
+    #[system]
+    fn steer(keys: Res<Keys>, mut stick: ResMut<Stick>) {
+        stick.0 = keys.0.len() as f32;
+    }
+    #[system]
+    fn press(mut keys: ResMut<Keys>) {
+        keys.0.push(1);
+    }
+
+    let mut app = with_outside_data(|app| _ = app.schedule.add(steer));
+    app.view.add(press);
+    assert_error(Recorder::new(Vec::new(), &mut app, &inputs()), ErrorKind::UndeclaredInput, &["press", "steer"]);
+    app.view.remove(press).unwrap();
+    for _ in 0..2 {
+        let mut recorder = Recorder::new(Vec::new(), &mut app, &inputs()).unwrap();
+        recorder.run(&mut app).unwrap();
+        write_outside_data(&mut app.world);
+        assert_error(recorder.run(&mut app), ErrorKind::UndeclaredInput, &["Keys", "steer"]);
+        write_outside_data(&mut app.world);
+    }
+}
