@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorKind, FirstPanic, Result};
 use crate::hierarchy::LinkedGroup;
 use crate::relationship::is_living;
 use crate::storage::{ClonePlan, RowSource, Selection, Storage};
-use crate::world::change::{Bulk, Despawn, Insert};
+use crate::world::change::{Despawn, Insert};
 use crate::world::{LinkKind, Linked, World};
 
 impl World {
@@ -178,7 +178,7 @@ impl Template {
         let positions: HashMap<Entity, usize> = originals.iter().copied().zip(0..).collect();
         let visit =
             |storage: &mut Storage, _| originals.iter().for_each(|&id| storage.map_entities_of(id, &mut |id| id));
-        missed::foresee(|| world.apply_silently(Bulk(visit)), |id| positions.contains_key(&id))?;
+        missed::check_before(|| world.change_storage(visit), |id| positions.contains_key(&id))?;
         let indexes = inner_sources(world, &originals, &positions, overridden);
         let (mut plans, mut known) = (Vec::new(), HashMap::new());
         let member = |&original: &Entity| {
@@ -196,7 +196,7 @@ impl Template {
             let left_out: ComponentList = left_out.into_iter().filter(|info| !info.is_sparse()).collect();
             let plan = *known.entry((at.table, left_out)).or_insert_with(|| {
                 let keep = |info: &ComponentInfo| kept.contains(&info);
-                world.apply_silently(Bulk(|storage: &mut Storage, _| plans.push(storage.clone_plan(at.table, keep))));
+                world.change_storage(|storage, _| plans.push(storage.clone_plan(at.table, keep)));
                 plans.len() - 1
             });
             Member {
@@ -212,7 +212,7 @@ impl Template {
 
     /// Runs no hook. The links to entities outside the group are indexed when the copy is announced.
     fn copy(&self, world: &mut World, copies: &mut Vec<Entity>) {
-        world.apply_silently(Bulk(|storage: &mut Storage, now| {
+        world.change_storage(|storage, now| {
             for member in &self.members {
                 let copy = storage.copy(member.original, &self.plans[member.plan], now);
                 copies.push(copy);
@@ -224,10 +224,12 @@ impl Template {
                 let sources: Linked = sources.iter().map(|&source| copies[source]).collect();
                 (kind.add_index)(storage, copies[*target], &sources, now);
             }
-            copies.iter().for_each(|&copy| storage.tidy(storage.locate(copy).expect("the copy is alive").table, now));
+            copies
+                .iter()
+                .for_each(|&copy| storage.finish_arrivals(storage.locate(copy).expect("the copy is alive").table, now));
             let incomplete = self.members.iter().zip(&*copies).filter(|(member, _)| member.lacks_required);
             incomplete.for_each(|(_, &copy)| storage.add_required(copy, now));
-        }));
+        });
     }
 }
 

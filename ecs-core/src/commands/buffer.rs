@@ -8,7 +8,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use super::placeholders::{Placeholders, Resolver, translate};
-use super::{Playback, Shape, TakenFlag};
+use super::{CommandLayout, Playback, TakenFlag};
 use crate::component::ComponentInfo;
 use crate::entity::{Entity, NewIds};
 use crate::error::{Error, ErrorKind, FirstPanic, Result};
@@ -20,9 +20,9 @@ use crate::world::{
 };
 
 /// # Safety
-/// `SHAPE` describes the type, for listing and copying a buffer read memory at the offsets that it gives.
+/// `LAYOUT` describes the type, for listing and copying a buffer read memory at the offsets that it gives.
 pub(crate) unsafe trait Command: Sized + Send + 'static {
-    const SHAPE: Shape = Shape::OPAQUE;
+    const LAYOUT: CommandLayout = CommandLayout::OPAQUE;
 
     fn play(self, playback: &mut Playback<'_>);
 
@@ -39,7 +39,7 @@ struct CommandVtable {
     play: unsafe fn(&mut RawCommands, &mut Playback<'_>),
     drop: unsafe fn(&mut RawCommands, &mut FirstPanic),
     size: usize,
-    shape: Shape,
+    layout: CommandLayout,
 }
 
 impl CommandVtable {
@@ -59,7 +59,7 @@ impl CommandVtable {
                     }
                 },
                 size: size_of::<C>(),
-                shape: C::SHAPE,
+                layout: C::LAYOUT,
             }
         }
     }
@@ -154,7 +154,7 @@ impl CommandBuffer {
 
     #[inline(always)]
     pub(super) fn push<C: Command>(&mut self, command: C) {
-        if const { C::SHAPE.names_view_data } {
+        if const { C::LAYOUT.names_view_data } {
             self.names_view_data = true;
         }
         self.bytes.reserve(size_of::<C>());
@@ -208,7 +208,7 @@ impl CommandBuffer {
     /// Plays the commands until one panics, if there is a world, and drops the rest. Then resumes the first panic.
     fn consume(&mut self, destination: Option<(&mut World, &mut PlayReport)>) {
         let (world, mut report) = destination.unzip();
-        let has_closure = || self.segments.iter().any(|segment| !segment.kind.shape.is_copy);
+        let has_closure = || self.segments.iter().any(|segment| !segment.kind.layout.is_copy);
         if let Some(report) = report.as_mut().filter(|_| !self.placeholders.learnt.is_empty() && has_closure()) {
             report.earlier_ids.clone_from(&self.placeholders.learnt);
         }
@@ -224,13 +224,13 @@ impl CommandBuffer {
         }
         for Segment { kind, count } in self.segments.drain(..) {
             batch.left = count;
-            runs_any_code |= matches!(kind.shape.kind, CommandKind::Other | CommandKind::Edit);
+            runs_any_code |= matches!(kind.layout.kind, CommandKind::Other | CommandKind::Edit);
             if let Some(playback) = playback.as_mut().filter(|_| !panic.happened()) {
-                if let Some(offset) = kind.shape.target.filter(|_| count > 1 && playback.world.len() > CACHED_ENTITIES)
+                if let Some(offset) = kind.layout.target.filter(|_| count > 1 && playback.world.len() > CACHED_ENTITIES)
                 {
                     let locator = playback.world.storage().locator();
                     for index in 0..count.min(MOST_PREFETCHED) {
-                        // SAFETY: the next `count` commands are of this kind, whose shape says where the target is.
+                        // SAFETY: the next `count` commands are of this kind, whose layout says where the target is.
                         let target =
                             unsafe { batch.next.add(index * kind.size + offset).cast::<Entity>().read_unaligned() };
                         prefetch(locator.address(target));
@@ -304,19 +304,19 @@ impl PendingBuffer for CommandBuffer {
 
     fn outline(&mut self, visit: &mut dyn FnMut(CommandView<'_>)) {
         let (mut given, learnt) = (self.placeholders.given.clone().into_iter(), self.placeholders.learnt.clone());
-        for (CommandVtable { shape, .. }, parts, commands) in self.by_segment() {
+        for (CommandVtable { layout, .. }, parts, commands) in self.by_segment() {
             let components: Vec<_> = parts.iter().map(|(info, _)| *info).collect();
             for command in commands {
-                // SAFETY: the command's shape says that it has these fields there.
+                // SAFETY: the command's layout says that it has these fields there.
                 let (target, on) = unsafe {
-                    let target = shape.target.map(|offset| command.add(offset).cast::<Entity>().read_unaligned());
-                    (target, shape.switch.map(|offset| command.add(offset).cast::<bool>().read()))
+                    let target = layout.target.map(|offset| command.add(offset).cast::<Entity>().read_unaligned());
+                    (target, layout.switch.map(|offset| command.add(offset).cast::<bool>().read()))
                 };
-                let kind = if on == Some(false) { CommandKind::Disable } else { shape.kind };
+                let kind = if on == Some(false) { CommandKind::Disable } else { layout.kind };
                 let placeholder =
                     if matches!(kind, CommandKind::Spawn | CommandKind::Instantiate) { given.next() } else { None };
                 let lend = |index: usize, read: &mut dyn FnMut(RawSlice<'_>)| {
-                    if let (Some(bundle), (info, offset)) = (shape.bundle, parts[index]) {
+                    if let (Some(bundle), (info, offset)) = (layout.bundle, parts[index]) {
                         let translate_and_read = |value: &mut RawVec| {
                             value.map_entities(&mut |entity| translate(&learnt, entity));
                             read(value.view());
@@ -331,7 +331,7 @@ impl PendingBuffer for CommandBuffer {
                     target,
                     placeholder,
                     components: &components,
-                    is_confined: shape.is_confined,
+                    is_confined: layout.is_confined,
                     lend: &lend,
                 });
             }
@@ -344,12 +344,12 @@ impl PendingBuffer for CommandBuffer {
             (self.placeholders.clone(), self.source, self.names_view_data);
         twin.bytes.reserve(self.bytes.len());
         for (kind, parts, commands) in self.by_segment() {
-            if !kind.shape.is_copy {
+            if !kind.layout.is_copy {
                 let message = "a closure that it has recorded is still to be played, and cannot be copied; record it with `Commands` that play within the frame";
                 return Err(Error::new(ErrorKind::NotCopyable, message));
             }
             let values: Vec<_> =
-                parts.iter().filter_map(|&(info, offset)| Some((info, kind.shape.bundle? + offset))).collect();
+                parts.iter().filter_map(|&(info, offset)| Some((info, kind.layout.bundle? + offset))).collect();
             for command in commands {
                 let copies: Result<Vec<_>> = (values.iter())
                     // SAFETY: the command has that value there, and we have the buffer to ourselves.
@@ -384,7 +384,7 @@ impl CommandBuffer {
         self.segments.iter().map(move |&Segment { kind, count }| {
             let (first, mut parts) = (next, Vec::new());
             next = next.wrapping_add(count * kind.size);
-            (kind.shape.parts)(&mut |info, offset| parts.push((info, offset)));
+            (kind.layout.parts)(&mut |info, offset| parts.push((info, offset)));
             (kind, parts, (0..count).map(move |index| first.wrapping_add(index * kind.size)))
         })
     }

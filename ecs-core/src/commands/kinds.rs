@@ -5,7 +5,7 @@ use std::any::type_name;
 use std::marker::PhantomData;
 use std::mem::offset_of;
 
-use super::{Command, Playback, Shape};
+use super::{Command, CommandLayout, Playback};
 use crate::component::{Bundle, Component, ComponentInfo, ComponentSet, PartsOf};
 use crate::entity::{Entity, MapEntities};
 use crate::error::{Error, ErrorKind, Result};
@@ -14,9 +14,10 @@ use crate::world::{CommandKind, World};
 
 pub(super) struct Spawn<B>(pub(super) B);
 
-// SAFETY: the shape gives the offsets of the command's own fields.
+// SAFETY: the layout gives the offsets of the command's own fields.
 unsafe impl<B: Bundle> Command for Spawn<B> {
-    const SHAPE: Shape = Shape { bundle: Some(offset_of!(Self, 0)), ..Shape::naming::<B>(CommandKind::Spawn) };
+    const LAYOUT: CommandLayout =
+        CommandLayout { bundle: Some(offset_of!(Self, 0)), ..CommandLayout::naming::<B>(CommandKind::Spawn) };
 
     #[inline]
     fn play(mut self, playback: &mut Playback<'_>) {
@@ -54,9 +55,10 @@ unsafe impl<B: Bundle> Command for Spawn<B> {
 
 pub(super) struct Despawn(pub(super) Entity);
 
-// SAFETY: the shape gives the offsets of the command's own fields.
+// SAFETY: the layout gives the offsets of the command's own fields.
 unsafe impl Command for Despawn {
-    const SHAPE: Shape = Shape { target: Some(offset_of!(Self, 0)), ..Shape::naming::<()>(CommandKind::Despawn) };
+    const LAYOUT: CommandLayout =
+        CommandLayout { target: Some(offset_of!(Self, 0)), ..CommandLayout::naming::<()>(CommandKind::Despawn) };
 
     #[inline]
     fn play(self, playback: &mut Playback<'_>) {
@@ -66,9 +68,10 @@ unsafe impl Command for Despawn {
 
 pub(super) struct Insert<B>(pub(super) Entity, pub(super) B);
 
-// SAFETY: the shape gives the offsets of the command's own fields.
+// SAFETY: the layout gives the offsets of the command's own fields.
 unsafe impl<B: Bundle> Command for Insert<B> {
-    const SHAPE: Shape = Shape::targeted::<B>(CommandKind::Insert, offset_of!(Self, 0), offset_of!(Self, 1)).confined();
+    const LAYOUT: CommandLayout =
+        CommandLayout::targeted::<B>(CommandKind::Insert, offset_of!(Self, 0), offset_of!(Self, 1)).confined();
 
     #[inline]
     fn play(self, playback: &mut Playback<'_>) {
@@ -88,9 +91,10 @@ pub(crate) trait CopyPlayer: Default + 'static {
     fn play(&mut self, playback: &mut Playback<'_>, prefab: Entity, overrides: &mut impl RowSource);
 }
 
-// SAFETY: the shape gives the offsets of the command's own fields.
+// SAFETY: the layout gives the offsets of the command's own fields.
 unsafe impl<B: Bundle, P: CopyPlayer> Command for Instantiate<B, P> {
-    const SHAPE: Shape = Shape::targeted::<B>(CommandKind::Instantiate, offset_of!(Self, 0), offset_of!(Self, 1));
+    const LAYOUT: CommandLayout =
+        CommandLayout::targeted::<B>(CommandKind::Instantiate, offset_of!(Self, 0), offset_of!(Self, 1));
 
     fn play(self, playback: &mut Playback<'_>) {
         Self::play_batch([self].into_iter(), playback);
@@ -107,10 +111,12 @@ unsafe impl<B: Bundle, P: CopyPlayer> Command for Instantiate<B, P> {
 
 pub(super) struct InsertMatching<B>(pub(super) B, pub(super) fn(&mut World, B));
 
-// SAFETY: the shape gives the offsets of the command's own fields.
+// SAFETY: the layout gives the offsets of the command's own fields.
 unsafe impl<B: Bundle> Command for InsertMatching<B> {
-    const SHAPE: Shape =
-        Shape { bundle: Some(offset_of!(Self, 0)), ..Shape::naming::<B>(CommandKind::Other).confined() };
+    const LAYOUT: CommandLayout = CommandLayout {
+        bundle: Some(offset_of!(Self, 0)),
+        ..CommandLayout::naming::<B>(CommandKind::Other).confined()
+    };
 
     fn play(mut self, playback: &mut Playback<'_>) {
         self.0.map_part_entities(&mut |entity| playback.ids.resolve(entity));
@@ -122,7 +128,7 @@ pub(super) struct RemoveMatching<B>(pub(super) fn(&mut World), pub(super) Phanto
 
 // SAFETY: the command holds no value, and is otherwise `Copy`.
 unsafe impl<B: Bundle> Command for RemoveMatching<B> {
-    const SHAPE: Shape = Shape::naming::<B>(CommandKind::Other).confined();
+    const LAYOUT: CommandLayout = CommandLayout::naming::<B>(CommandKind::Other).confined();
 
     fn play(self, playback: &mut Playback<'_>) {
         self.0(playback.world);
@@ -131,10 +137,12 @@ unsafe impl<B: Bundle> Command for RemoveMatching<B> {
 
 pub(super) struct Remove<B>(pub(super) Entity, pub(super) PhantomData<B>);
 
-// SAFETY: the shape gives the offsets of the command's own fields.
+// SAFETY: the layout gives the offsets of the command's own fields.
 unsafe impl<B: Bundle> Command for Remove<B> {
-    const SHAPE: Shape =
-        Shape { target: Some(offset_of!(Self, 0)), ..Shape::naming::<B>(CommandKind::Remove).confined() };
+    const LAYOUT: CommandLayout = CommandLayout {
+        target: Some(offset_of!(Self, 0)),
+        ..CommandLayout::naming::<B>(CommandKind::Remove).confined()
+    };
 
     #[inline]
     fn play(self, playback: &mut Playback<'_>) {
@@ -147,12 +155,12 @@ unsafe impl<B: Bundle> Command for Remove<B> {
 
 pub(super) struct SetEnabled<T>(pub(super) Entity, pub(super) bool, pub(super) PhantomData<T>);
 
-// SAFETY: the shape gives the offsets of the command's own fields.
+// SAFETY: the layout gives the offsets of the command's own fields.
 unsafe impl<T: Component> Command for SetEnabled<T> {
-    const SHAPE: Shape = Shape {
+    const LAYOUT: CommandLayout = CommandLayout {
         target: Some(offset_of!(Self, 0)),
         switch: Some(offset_of!(Self, 1)),
-        ..Shape::naming::<T>(CommandKind::Enable)
+        ..CommandLayout::naming::<T>(CommandKind::Enable)
     };
 
     fn play(self, playback: &mut Playback<'_>) {
@@ -162,10 +170,13 @@ unsafe impl<T: Component> Command for SetEnabled<T> {
 
 pub(super) struct Edit<T, F>(pub(super) Entity, pub(super) F, pub(super) PhantomData<T>);
 
-// SAFETY: the shape gives the offsets of the command's own fields.
+// SAFETY: the layout gives the offsets of the command's own fields.
 unsafe impl<T: Component, F: FnOnce(&mut T) + Send + 'static> Command for Edit<T, F> {
-    const SHAPE: Shape =
-        Shape { target: Some(offset_of!(Self, 0)), is_copy: false, ..Shape::naming::<T>(CommandKind::Edit).confined() };
+    const LAYOUT: CommandLayout = CommandLayout {
+        target: Some(offset_of!(Self, 0)),
+        is_copy: false,
+        ..CommandLayout::naming::<T>(CommandKind::Edit).confined()
+    };
 
     fn play(self, playback: &mut Playback<'_>) {
         playback.on_target_or_remains(self.0, World::takes::<T>, |Playback { world, ids, .. }, entity, _| {
@@ -190,7 +201,7 @@ pub(super) struct Apply(pub(super) fn(&mut World));
 
 // SAFETY: the command is `Copy`.
 unsafe impl Command for Apply {
-    const SHAPE: Shape = Shape::plain::<Self>();
+    const LAYOUT: CommandLayout = CommandLayout::plain::<Self>();
 
     fn play(self, playback: &mut Playback<'_>) {
         self.0(playback.world);
@@ -200,7 +211,7 @@ unsafe impl Command for Apply {
 /// A closure, which no snapshot or save can hold.
 pub(crate) struct Queue<F>(pub(crate) F);
 
-// SAFETY: an opaque shape promises nothing.
+// SAFETY: an opaque layout promises nothing.
 unsafe impl<F: FnOnce(&mut Playback<'_>) + Send + 'static> Command for Queue<F> {
     fn play(self, playback: &mut Playback<'_>) {
         self.0(playback);
@@ -209,11 +220,11 @@ unsafe impl<F: FnOnce(&mut Playback<'_>) + Send + 'static> Command for Queue<F> 
 
 pub(super) struct QueueOn<T, F>(pub(super) Entity, pub(super) T, pub(super) F);
 
-// SAFETY: the shape gives the offsets of the command's own fields.
+// SAFETY: the layout gives the offsets of the command's own fields.
 unsafe impl<T: MapEntities + Send + 'static, F: FnOnce(&mut World, Entity, T) -> Result + Send + 'static> Command
     for QueueOn<T, F>
 {
-    const SHAPE: Shape = Shape { target: Some(offset_of!(Self, 0)), ..Shape::OPAQUE };
+    const LAYOUT: CommandLayout = CommandLayout { target: Some(offset_of!(Self, 0)), ..CommandLayout::OPAQUE };
 
     fn play(self, playback: &mut Playback<'_>) {
         let Self(target, mut data, change) = self;
@@ -238,9 +249,9 @@ pub(crate) struct ApplyToPair(
     pub(crate) fn(&mut World, Entity, Entity) -> Result,
 );
 
-// SAFETY: the shape gives the offsets of the command's own fields.
+// SAFETY: the layout gives the offsets of the command's own fields.
 unsafe impl Command for ApplyToPair {
-    const SHAPE: Shape = Shape { target: Some(offset_of!(Self, 0)), ..Shape::plain::<Self>() };
+    const LAYOUT: CommandLayout = CommandLayout { target: Some(offset_of!(Self, 0)), ..CommandLayout::plain::<Self>() };
 
     fn play(self, playback: &mut Playback<'_>) {
         playback.on_target(self.0, |Playback { world, ids, .. }, entity, _| self.2(world, entity, ids.resolve(self.1)));
@@ -250,9 +261,10 @@ unsafe impl Command for ApplyToPair {
 /// A change to one entity, with a bundle as its data.
 pub(crate) struct ApplyWith<B>(pub(crate) Entity, pub(crate) B, pub(crate) fn(&mut World, Entity, B) -> Result);
 
-// SAFETY: the shape gives the offsets of the command's own fields.
+// SAFETY: the layout gives the offsets of the command's own fields.
 unsafe impl<B: Bundle> Command for ApplyWith<B> {
-    const SHAPE: Shape = Shape::targeted::<B>(CommandKind::Other, offset_of!(Self, 0), offset_of!(Self, 1));
+    const LAYOUT: CommandLayout =
+        CommandLayout::targeted::<B>(CommandKind::Other, offset_of!(Self, 0), offset_of!(Self, 1));
 
     fn play(self, playback: &mut Playback<'_>) {
         let Self(target, mut bundle, change) = self;

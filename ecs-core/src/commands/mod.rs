@@ -2,9 +2,9 @@
 
 mod buffer;
 mod kinds;
+mod layout;
 mod placeholders;
 mod points;
-mod shape;
 mod taken;
 
 use std::fmt;
@@ -23,9 +23,9 @@ use buffer::Command;
 pub use buffer::CommandBuffer;
 pub(crate) use buffer::{RecordingInfo, SMALL_BYTES};
 pub(crate) use kinds::{ApplyToPair, ApplyWith, CopyPlayer, Instantiate, Queue};
+use layout::CommandLayout;
 pub(crate) use placeholders::{Resolver, Tag};
 pub use points::*;
-use shape::Shape;
 pub(crate) use taken::TakenFlag;
 
 /// Records changes that are made later, in the order of the in-order run, whatever threads recorded them.

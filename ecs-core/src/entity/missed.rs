@@ -62,7 +62,7 @@ pub(crate) fn watch<T>(is_on: bool, translate: impl FnOnce() -> T) -> (T, Result
 }
 
 /// Fails if a translation would miss an id that `is_translated`. `visit` goes over the values and changes no id.
-pub(crate) fn foresee(visit: impl FnOnce(), is_translated: impl Fn(Entity) -> bool) -> Result {
+pub(crate) fn check_before(visit: impl FnOnce(), is_translated: impl Fn(Entity) -> bool) -> Result {
     let _stop = defer(|| LISTED.set(None));
     LISTED.set(Some(Listing::default()));
     let unlimited = || {
@@ -135,7 +135,7 @@ struct Sample {
 }
 
 impl Sample {
-    fn judge(self, name: &'static str, map: &mut dyn FnMut(Entity) -> Entity) {
+    fn report(self, name: &'static str, map: &mut dyn FnMut(Entity) -> Entity) {
         spend(name, self.bytes.clamp(1, BYTES_PER_FIELD));
         LISTED.with_borrow_mut(|listed| listed.as_mut().map(|listed| listed.add(&self.ids, name)));
         if self.ids.into_iter().any(|id| map(id) != id) {
@@ -173,12 +173,12 @@ pub(crate) fn check_debug(field: &dyn Debug, name: &'static str, map: &mut dyn F
     PRINTED.set(Some(Vec::new()));
     // The error only says that the sample is full.
     _ = write!(sample, "{field:?}");
-    Sample { ids: PRINTED.take().unwrap_or_default(), ..sample }.judge(name, map);
+    Sample { ids: PRINTED.take().unwrap_or_default(), ..sample }.report(name, map);
 }
 
 #[cold]
 pub(crate) fn check_hash(hash: &dyn Fn(&mut dyn Hasher), name: &'static str, map: &mut dyn FnMut(Entity) -> Entity) {
     let mut sample = Sample::default();
     hash(&mut sample);
-    sample.judge(name, map);
+    sample.report(name, map);
 }

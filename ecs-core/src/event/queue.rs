@@ -13,7 +13,7 @@ use crate::access::ResourceType;
 use crate::component::{Resource, StateHasher};
 use crate::entity::Entity;
 use crate::util::index::UniqueId;
-use crate::world::{AnyEvent, Branches, Dated, EventNumber, MOST_WAITING, QueueType, Readers, Time};
+use crate::world::{AnyEvent, Branches, EventNumber, FrameEvent, MOST_WAITING, QueueType, Readers, Time};
 
 /// While no frame runs, no event grows old. The queue then looks for events to drop each time it has got this many,
 /// and keeps at least as many.
@@ -145,7 +145,7 @@ impl<E: Event, const FOR_VIEW: bool> EventQueue<E, FOR_VIEW> {
         self.header.first_after(frame).unwrap_or_else(|| self.end()).max(self.first_recent())
     }
 
-    fn copies(&self, first: EventNumber) -> (EventNumber, Vec<Dated>) {
+    fn copies(&self, first: EventNumber) -> (EventNumber, Vec<FrameEvent>) {
         let first = first.max(self.header.first);
         let events = (first.0..).map(EventNumber).zip(self.since(first));
         (first, events.map(|(number, event)| (self.header.frame_of(number), event.copy())).collect())

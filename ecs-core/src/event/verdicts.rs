@@ -5,7 +5,7 @@ use std::any::Any;
 use super::{Event, EventQueue};
 use crate::component::StateHasher;
 use crate::entity::Entity;
-use crate::world::{AnyEvent, Dated, Outlet, Verdict, World};
+use crate::world::{AnyEvent, FrameEvent, Outlet, Verdict, World};
 
 impl<E: Event> AnyEvent for E {
     fn copy(&self) -> Box<dyn AnyEvent> {
@@ -22,7 +22,7 @@ impl<E: Event> AnyEvent for E {
 }
 
 /// Sends events of the type `E` to the view's queue of `Heard`.
-fn send<E: Event, Heard: Event>(world: &mut World, events: Vec<Dated>, wrap: fn(u64, E) -> Heard) {
+fn send<E: Event, Heard: Event>(world: &mut World, events: Vec<FrameEvent>, wrap: fn(u64, E) -> Heard) {
     let typed = |event: Box<dyn Any>| *event.downcast::<E>().expect("a feed has one type");
     world.append_events::<Heard, true>(events.into_iter().map(|(frame, event)| wrap(frame, typed(event))));
 }

@@ -21,15 +21,15 @@ use std::sync::Arc;
 use crossbeam_utils::CachePadded;
 
 use super::Pool;
-use super::job::{Blame, FrameId, Job, JobId, Origin, Rank, Running};
-use super::queue::{JobQueue, Task, Wanted};
+use super::job::{FailureCause, FrameId, Job, JobId, Origin, Rank, Running};
+use super::queue::{JobQueue, ReadyJob, Wanted};
 use super::sync::{self, AtomicBool, AtomicU64, Condvar, Mutex, MutexGuard, Ordering::Relaxed, lock};
 use crate::error::{Error, ErrorKind, Result, catch};
 use crate::trace::Tracer;
 use crate::util::index::UniqueId;
 
-/// A backlog of this many jobs for each thread at work counts as a crowd.
-const CROWD_PER_THREAD: usize = 4;
+/// A backlog of this many jobs for each thread at work is a long one.
+const LONG_BACKLOG_PER_THREAD: usize = 4;
 
 pub(crate) struct Executor {
     id: UniqueId,
@@ -48,7 +48,7 @@ pub(crate) struct Executor {
     /// One more than the latest frame in which a job failed.
     failed_frame: AtomicU64,
     /// That frame, and its earliest failure.
-    first_failure: Mutex<(FrameId, Option<Blame>)>,
+    first_failure: Mutex<(FrameId, Option<FailureCause>)>,
 }
 
 pub(super) type Locked<'a> = MutexGuard<'a, JobQueue>;
@@ -139,7 +139,7 @@ impl Executor {
     /// The error of work that depends on all of a frame that has failed.
     #[cold]
     pub(crate) fn skipped(&self) -> Error {
-        Blame::error(lock(&self.first_failure).1.as_ref())
+        FailureCause::error(lock(&self.first_failure).1.as_ref())
     }
 
     pub(crate) fn set_shuffle(&self, seed: Option<u64>) {
@@ -228,19 +228,19 @@ impl Executor {
 
     /// Runs one job, or helps with one loop. `Err` says that there was nothing to do.
     fn work_once<'a>(self: &'a Arc<Self>, mut queue: Locked<'a>, wanted: Wanted<'_>) -> Result<Locked<'a>, Locked<'a>> {
-        let Some(Task { job, skip }) = queue.take(wanted) else {
+        let Some(ReadyJob { job, skip }) = queue.take(wanted) else {
             return self.help_with_loop(queue, wanted);
         };
         // We may have been counted on for a job other than the one that we took.
         self.start_workers(&mut queue, 0);
-        let in_crowd = queue.backlog() >= CROWD_PER_THREAD * (queue.workers + 1);
+        let has_long_backlog = queue.backlog() >= LONG_BACKLOG_PER_THREAD * (queue.workers + 1);
         drop(queue);
 
         let id = job.id();
-        let outcome =
-            Running { executor: self.id, job: id }.during_queued(in_crowd, || catch("it", || job.run(skip.as_ref())));
+        let outcome = Running { executor: self.id, job: id }
+            .during_queued(has_long_backlog, || catch("it", || job.run(skip.as_ref())));
         job.finish(outcome);
-        let failed = job.blame();
+        let failed = job.cause();
         drop(job);
 
         let mut queue = lock(&self.queue);
@@ -301,7 +301,7 @@ impl Executor {
                 *first = (origin.frame, None);
             }
             if first.0 == origin.frame {
-                Blame::new(origin.rank, &error).merge_into(&mut first.1);
+                FailureCause::new(origin.rank, &error).merge_into(&mut first.1);
             }
             drop(first);
             self.keep_failure(origin.rank, error);

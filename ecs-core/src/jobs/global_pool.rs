@@ -11,7 +11,7 @@ use rayon::ThreadPoolBuilder;
 /// The stack of a main thread on Linux, so that a system which runs in place also runs on the pool.
 const STACK_BYTES: usize = 8 << 20;
 
-type Errand = Box<dyn FnOnce() + Send>;
+type RelayTask = Box<dyn FnOnce() + Send>;
 
 /// The pool's threads by their index. Each enters itself when it next looks for work.
 static MEMBERS: LazyLock<Arc<[OnceLock<ThreadId>]>> = LazyLock::new(|| match rayon::current_thread_index() {
@@ -19,11 +19,11 @@ static MEMBERS: LazyLock<Arc<[OnceLock<ThreadId>]>> = LazyLock::new(|| match ray
     Some(_) => thread::Builder::new().spawn(start).ok().and_then(|outsider| outsider.join().ok()).unwrap_or_default(),
 });
 
-/// The way to a thread that is in no pool, and sleeps between errands.
-static RELAY: LazyLock<Sender<Errand>> = LazyLock::new(|| {
-    let (sender, errands) = mpsc::channel::<Errand>();
-    // If it cannot start, the channel closes, and a sender gets its errand back.
-    _ = thread::Builder::new().name("ecs-relay".into()).spawn(move || errands.iter().for_each(|errand| errand()));
+/// The way to a thread that is in no pool, and sleeps between tasks.
+static RELAY: LazyLock<Sender<RelayTask>> = LazyLock::new(|| {
+    let (sender, tasks) = mpsc::channel::<RelayTask>();
+    // If it cannot start, the channel closes, and a sender gets its task back.
+    _ = thread::Builder::new().name("ecs-relay".into()).spawn(move || tasks.iter().for_each(|task| task()));
     sender
 });
 
@@ -61,11 +61,11 @@ pub(super) fn may_own_current_thread() -> bool {
     rayon::current_thread_index().is_some_and(|index| is_member(index) != Some(false))
 }
 
-/// Has `errand` called on a thread where rayon's free functions mean the global pool.
-pub(super) fn reach(errand: impl FnOnce() + Send + 'static) {
+/// Has `task` called on a thread where rayon's free functions mean the global pool.
+pub(super) fn reach(task: impl FnOnce() + Send + 'static) {
     if rayon::current_thread_index().is_none_or(|index| is_member(index) == Some(true)) {
-        errand();
-    } else if let Err(SendError(errand)) = RELAY.send(Box::new(errand)) {
-        errand();
+        task();
+    } else if let Err(SendError(task)) = RELAY.send(Box::new(task)) {
+        task();
     }
 }

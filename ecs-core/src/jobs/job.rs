@@ -50,9 +50,9 @@ pub(crate) struct Origin {
 
 /// The failure for which work is skipped. Unlike the error, it holds nothing of the user's, so it may go under a lock.
 #[derive(Clone)]
-pub(crate) struct Blame(Arc<(Rank, Option<Arc<str>>)>);
+pub(crate) struct FailureCause(Arc<(Rank, Option<Arc<str>>)>);
 
-impl Blame {
+impl FailureCause {
     #[cold]
     pub(super) fn new(rank: Rank, error: &Error) -> Self {
         Self(Arc::new((rank, error.failed_system())))
@@ -67,8 +67,8 @@ impl Blame {
     }
 
     #[cold]
-    pub(crate) fn error(blame: Option<&Self>) -> Error {
-        Error::skipped(blame.and_then(|blame| blame.0.1.clone()))
+    pub(crate) fn error(cause: Option<&Self>) -> Error {
+        Error::skipped(cause.and_then(|cause| cause.0.1.clone()))
     }
 }
 
@@ -77,15 +77,15 @@ const SUCCEEDED: u8 = 1;
 const FAILED: u8 = 2;
 
 /// A job's code. It lies in the job's record, so that the thread that runs it has no memory to free.
-trait Work: Send + Sync {
+trait JobFn: Send + Sync {
     /// Calls the code, or with `skip` only drops it.
-    fn run_once(&self, skip: Option<&Blame>) -> Result;
+    fn run_once(&self, skip: Option<&FailureCause>) -> Result;
 }
 
-impl<F: FnOnce() -> Result + Send> Work for Mutex<Option<F>> {
-    fn run_once(&self, skip: Option<&Blame>) -> Result {
+impl<F: FnOnce() -> Result + Send> JobFn for Mutex<Option<F>> {
+    fn run_once(&self, skip: Option<&FailureCause>) -> Result {
         let work = lock(self).take();
-        work.filter(|_| skip.is_none()).map_or_else(|| Err(Blame::error(skip)), |work| work())
+        work.filter(|_| skip.is_none()).map_or_else(|| Err(FailureCause::error(skip)), |work| work())
     }
 }
 
@@ -100,7 +100,7 @@ struct JobRecord<W: ?Sized> {
 }
 
 #[derive(Clone)]
-pub(crate) struct Job(Arc<JobRecord<dyn Work>>);
+pub(crate) struct Job(Arc<JobRecord<dyn JobFn>>);
 
 /// The jobs of a handle or of a system, which is usually one.
 pub(crate) type Jobs = SmallVec<[Job; 1]>;
@@ -134,7 +134,7 @@ impl Job {
     }
 
     /// Runs the job's code, or with `skip` drops that. It may unwind.
-    pub(super) fn run(&self, skip: Option<&Blame>) -> Result {
+    pub(super) fn run(&self, skip: Option<&FailureCause>) -> Result {
         self.0.work.run_once(skip)
     }
 
@@ -173,8 +173,8 @@ impl Job {
 
     /// What those that depend on it are skipped for, if it has failed or was skipped.
     #[inline]
-    pub(crate) fn blame(&self) -> Option<Blame> {
-        self.error().map(|error| Blame::new(self.origin().rank, error))
+    pub(crate) fn cause(&self) -> Option<FailureCause> {
+        self.error().map(|error| FailureCause::new(self.origin().rank, error))
     }
 
     /// Meaningful once it has finished.
@@ -209,7 +209,7 @@ per_thread! {
     static RUNNING: Cell<Running> = Cell::new(Running::in_place(UniqueId::NONE));
 }
 per_thread! {
-    static IN_CROWD: Cell<bool> = Cell::new(false);
+    static HAS_LONG_BACKLOG: Cell<bool> = Cell::new(false);
 }
 
 impl Running {
@@ -224,15 +224,15 @@ impl Running {
     }
 
     /// Whether many jobs were waiting for their turn when this thread took its current one from the queue.
-    pub(super) fn is_in_crowd() -> bool {
-        IN_CROWD.with(Cell::get)
+    pub(super) fn has_long_backlog() -> bool {
+        HAS_LONG_BACKLOG.with(Cell::get)
     }
 
     /// Like `during`, for a job from the queue.
-    pub(super) fn during_queued<T>(self, in_crowd: bool, work: impl FnOnce() -> T) -> T {
-        let outer = IN_CROWD.with(|flag| flag.replace(in_crowd));
+    pub(super) fn during_queued<T>(self, has_long_backlog: bool, work: impl FnOnce() -> T) -> T {
+        let outer = HAS_LONG_BACKLOG.with(|flag| flag.replace(has_long_backlog));
         let result = self.during(work);
-        IN_CROWD.with(|flag| flag.set(outer));
+        HAS_LONG_BACKLOG.with(|flag| flag.set(outer));
         result
     }
 

@@ -24,7 +24,7 @@ pub(crate) use background::spawn_in_background;
 pub(crate) use cost::{FrameCost, JobCost, LoopCosts, RowCost};
 pub(crate) use executor::{Executor, inside_job};
 pub use handle::JobHandle;
-pub(crate) use job::{Blame, Blockers, FrameId, Job, Jobs, Origin, Rank};
+pub(crate) use job::{Blockers, FailureCause, FrameId, Job, Jobs, Origin, Rank};
 pub use options::RunOptions;
 pub(crate) use pieces::{PieceBuffer, Pieces};
 pub(crate) use pool::{Pool, PoolOwner};

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use smallvec::SmallVec;
 
 use super::Job;
-use super::job::{Blame, FrameId, JobId};
+use super::job::{FailureCause, FrameId, JobId};
 use super::split::OpenLoop;
 use super::sync::{ThreadId, thread};
 use crate::util::index::scramble;
@@ -27,14 +27,14 @@ impl Affinity {
 }
 
 /// A job that one thread has taken, and must run and then pass to `finish`.
-pub(super) struct Task {
+pub(super) struct ReadyJob {
     pub(super) job: Job,
-    pub(super) skip: Option<Blame>,
+    pub(super) skip: Option<FailureCause>,
 }
 
 struct JobNode {
     /// `None` once taken.
-    task: Option<Task>,
+    task: Option<ReadyJob>,
     frame: FrameId,
     affinity: Affinity,
     finished: bool,
@@ -114,7 +114,7 @@ impl JobQueue {
             // A job is marked finished before its thread takes the lock, so an unfinished one will see this edge.
             if blocker.is_finished() {
                 if blocker.failed_in(frame) {
-                    blocker.blame().into_iter().for_each(|blame| blame.merge_into(&mut skip));
+                    blocker.cause().into_iter().for_each(|cause| cause.merge_into(&mut skip));
                 }
             } else {
                 self.node(blocker.id()).dependents.push(id);
@@ -122,7 +122,7 @@ impl JobQueue {
             }
         }
         let unfinished_blockers = unfinished.len();
-        let task = Some(Task { job, skip });
+        let task = Some(ReadyJob { job, skip });
         self.nodes.push_back(JobNode {
             task,
             frame,
@@ -137,7 +137,7 @@ impl JobQueue {
         }
     }
 
-    pub(super) fn finish(&mut self, id: JobId, failed: Option<Blame>) {
+    pub(super) fn finish(&mut self, id: JobId, failed: Option<FailureCause>) {
         let node = self.node(id);
         node.finished = true;
         let frame = node.frame;
@@ -158,7 +158,7 @@ impl JobQueue {
     }
 
     /// Takes a ready job: one that only this thread can run, else a cheap one, else the oldest.
-    pub(super) fn take(&mut self, wanted: Wanted<'_>) -> Option<Task> {
+    pub(super) fn take(&mut self, wanted: Wanted<'_>) -> Option<ReadyJob> {
         if let Some(state) = &mut self.shuffle {
             *state = scramble(state.wrapping_add(1));
             self.pooled.rotate_left(*state as usize % self.pooled.len().max(1));

@@ -53,7 +53,7 @@ impl Workers<'_> {
     ///
     /// Only an unmeasured loop among many waiting jobs does, for the other threads then have work of their own.
     pub(crate) fn rows_to_probe(self, rows: usize, cost: RowCost) -> usize {
-        let probes = cost.nanos_for(rows).is_none() && !self.options.is_forced() && Running::is_in_crowd();
+        let probes = cost.nanos_for(rows).is_none() && !self.options.is_forced() && Running::has_long_backlog();
         if probes { rows.div_ceil(self.pieces_for(rows, cost)) } else { 0 }
     }
 

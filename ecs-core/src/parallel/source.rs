@@ -10,7 +10,7 @@ use std::slice;
 
 use super::lend::Lend;
 use crate::jobs::{LoopCosts, Pieces, Workers};
-use crate::query::{Query, QueryData, RunList, Stamp};
+use crate::query::{Query, QueryData, RunList, StampRows};
 use crate::simd::{Loop, LoopShape, Rows};
 use crate::util::impls::impl_debug;
 use crate::util::inlined;
@@ -166,7 +166,7 @@ unsafe impl<'q, D: QueryData, F> Source for QueryRows<'q, D, F> {
         let mut start = batch.rows.start;
         // SAFETY: we own the query, and no other call has these rows.
         unsafe {
-            for (rows, len) in self.query.rows(self.runs.part(batch.rows), Stamp::Nothing) {
+            for (rows, len) in self.query.rows(self.runs.part(batch.rows), StampRows::Nothing) {
                 drive(rows, start..start + len, batch.shape, &mut body);
                 start += len;
             }

@@ -287,7 +287,7 @@ impl Description {
     }
 
     /// Whether the query asks for a cleanup component, of which `Despawned` is one.
-    pub(crate) fn finds_remains(&self) -> bool {
+    pub(crate) fn asks_for_cleanup(&self) -> bool {
         let is_cleanup =
             |leaf: &FilterExpr| matches!(leaf, FilterExpr::On(info) | FilterExpr::Present(info) if info.is_cleanup());
         self.branches.iter().any(|branch| branch.condition.has_leaf(&is_cleanup))

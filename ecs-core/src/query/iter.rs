@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::vec;
 
 use super::narrowed::Narrowed;
-use super::{Piece, QueryData, QueryState, RunCursor, Stamp};
+use super::{Piece, QueryData, QueryState, RunCursor, StampRows};
 use crate::simd::Rows;
 use crate::storage::Grant;
 use crate::util::impls::impl_debug;
@@ -34,7 +34,7 @@ impl<'w, D: QueryData> RowCursor<'w, D> {
     /// # Safety
     /// The arguments are those of a `Query<D>`.
     #[inline(always)]
-    pub(super) unsafe fn new(state: &'w QueryState, grant: Grant<'w>, narrowed: Narrowed, stamp: Stamp) -> Self {
+    pub(super) unsafe fn new(state: &'w QueryState, grant: Grant<'w>, narrowed: Narrowed, stamp: StampRows) -> Self {
         // SAFETY: the list does not move, we hold it for as long as the piece, and the piece never lends it out.
         let active = narrowed.0.as_ref().map_or(state.active(), |list| unsafe { &*Arc::as_ptr(list) });
         // SAFETY: the state of a query is current.

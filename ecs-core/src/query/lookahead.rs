@@ -68,7 +68,7 @@ impl<'w> Lookahead<'w> {
     /// # Safety
     /// The runs are of `own`. Whenever the next is asked for, the caller may read their rows.
     #[inline(always)]
-    pub(crate) unsafe fn pace(this: Option<Self>, runs: &'w [Run]) -> impl Iterator<Item = Run> {
+    pub(crate) unsafe fn in_strides(this: Option<Self>, runs: &'w [Run]) -> impl Iterator<Item = Run> {
         let (mut runs, mut rest) = (runs.iter().copied(), None::<Run>);
         std::iter::from_fn(
             #[inline(always)]

@@ -43,7 +43,7 @@ pub use iter::{QueryIter, QueryIterMut, QuerySlices};
 pub(crate) use lookahead::Lookahead;
 pub(crate) use masks::{RowMasks, are_scattered};
 pub use piece::TableColumns;
-pub(crate) use piece::{Piece, Stamp};
+pub(crate) use piece::{Piece, StampRows};
 pub(crate) use row_test::RowScope;
 pub use runs::Run;
 pub(crate) use runs::{RunCursor, RunList};

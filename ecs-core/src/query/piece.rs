@@ -18,7 +18,7 @@ pub(crate) struct Piece<'w, I> {
     places: &'w [TermColumn],
     width: usize,
     now: Version,
-    stamp: Stamp,
+    stamp: StampRows,
 }
 
 impl<'w, I> Piece<'w, I> {
@@ -27,7 +27,7 @@ impl<'w, I> Piece<'w, I> {
     /// # Safety
     /// `state` is current for the grant's storage, and the runs are its own.
     #[inline(always)]
-    pub(crate) unsafe fn new(state: &'w QueryState, grant: Grant<'w>, width: usize, runs: I, stamp: Stamp) -> Self {
+    pub(crate) unsafe fn new(state: &'w QueryState, grant: Grant<'w>, width: usize, runs: I, stamp: StampRows) -> Self {
         debug_assert!(state.is_current(grant.storage.tables()) && width == state.description().terms.len());
         let scope = RowScope { state, storage: grant.storage, since: grant.since };
         Self {
@@ -65,7 +65,7 @@ pub struct TableColumns<'a> {
     terms: usize,
     targets: usize,
     pub(super) now: Version,
-    stamp: Stamp,
+    stamp: StampRows,
     run: Option<Run>,
     /// The address of the next term's values, where the caller had it at hand, if that term is required.
     known: Option<Address>,
@@ -73,7 +73,7 @@ pub struct TableColumns<'a> {
 
 /// What to mark as changed in each column that is located for writing.
 #[derive(Clone, Copy)]
-pub(crate) enum Stamp {
+pub(crate) enum StampRows {
     Nothing,
     Row(usize),
     /// The rows of the run.
@@ -94,7 +94,7 @@ impl<'a> TableColumns<'a> {
         now: Version,
     ) -> Self {
         let next = places.as_ptr().wrapping_add(matched.get() * width);
-        Self { scope, table, next, terms: 0, targets: 0, now, stamp: Stamp::Nothing, run: None, known: None }
+        Self { scope, table, next, terms: 0, targets: 0, now, stamp: StampRows::Nothing, run: None, known: None }
     }
 
     #[inline(always)]
@@ -103,7 +103,7 @@ impl<'a> TableColumns<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn stamping(self, stamp: Stamp) -> Self {
+    pub(super) fn stamping(self, stamp: StampRows) -> Self {
         Self { stamp, ..self }
     }
 
@@ -167,11 +167,11 @@ impl<'a> TableColumns<'a> {
         // SAFETY: a term with values has a column.
         let column = || unsafe { self.table.columns().get_unchecked(place.column.get()) };
         match self.stamp {
-            Stamp::Row(row) if WRITE => column().stamp_row(row, self.now),
-            Stamp::Run if WRITE => {
+            StampRows::Row(row) if WRITE => column().stamp_row(row, self.now),
+            StampRows::Run if WRITE => {
                 self.run.into_iter().for_each(|run| run.stamp_column(self.table, column(), self.now))
             }
-            Stamp::Whole if WRITE => column().stamp_whole(self.now),
+            StampRows::Whole if WRITE => column().stamp_whole(self.now),
             _ => {}
         }
         Values::in_column(Some(data.0.cast()))
@@ -184,9 +184,9 @@ impl<'a> TableColumns<'a> {
         let presence = self.table.presence(component).filter(|presence| !presence.is_empty());
         if let Some(presence) = presence.filter(|_| WRITE) {
             let rows = match self.stamp {
-                Stamp::Nothing => 0..0,
-                Stamp::Row(row) => row..row + 1,
-                Stamp::Run | Stamp::Whole => self.run.map_or(0..0, Run::rows),
+                StampRows::Nothing => 0..0,
+                StampRows::Row(row) => row..row + 1,
+                StampRows::Run | StampRows::Whole => self.run.map_or(0..0, Run::rows),
             };
             presence.stamp_rows(rows, self.now);
         }

@@ -11,7 +11,7 @@ use super::narrowed::Narrowed;
 use super::state::{ActiveTable, MatchIndex, TermColumn};
 use super::{
     Description, Piece, QueryData, QueryFilter, QueryIter, QueryIterMut, QuerySlices, QueryState, ReadOnlyQueryData,
-    RowScope, Run, RunCursor, RunList, Stamp, TableColumns,
+    RowScope, Run, RunCursor, RunList, StampRows, TableColumns,
 };
 use crate::component::{ComponentInfo, SharedComponent, probe};
 use crate::entity::{Entity, Location, Locator};
@@ -121,7 +121,7 @@ impl<'w, D: QueryData, F> Query<'w, D, F> {
     /// Iterates for reading.
     #[inline]
     pub fn iter(&self) -> QueryIter<'w, '_, D> {
-        QueryIter { cursor: self.row_cursor(self.narrowed.clone(), Stamp::Nothing), query: PhantomData }
+        QueryIter { cursor: self.row_cursor(self.narrowed.clone(), StampRows::Nothing), query: PhantomData }
     }
 
     /// Iterates for writing.
@@ -151,13 +151,13 @@ impl<'w, D: QueryData, F> Query<'w, D, F> {
     where
         D: ReadOnlyQueryData,
     {
-        QuerySlices(self.row_cursor(self.narrowed.clone(), Stamp::Run))
+        QuerySlices(self.row_cursor(self.narrowed.clone(), StampRows::Run))
     }
 
     /// Like [`iter_slices`](Self::iter_slices), for a query that writes.
     #[inline]
     pub fn iter_slices_mut(&mut self) -> QuerySlices<'_, D> {
-        QuerySlices(self.row_cursor(self.narrowed.clone(), Stamp::Run))
+        QuerySlices(self.row_cursor(self.narrowed.clone(), StampRows::Run))
     }
 
     /// Reads one entity, if it is alive and matches.
@@ -223,7 +223,7 @@ impl<'w, D: QueryData, F> Query<'w, D, F> {
     unsafe fn get_unchecked<'a>(&self, entity: Entity) -> Option<D::Item<'a>> {
         let (columns, row) = some!(self.find(entity));
         // SAFETY: the row matches, and the caller has it alone.
-        Some(unsafe { D::rows(D::locate(&mut columns.stamping(Stamp::Row(row))), row, 1).row(0) })
+        Some(unsafe { D::rows(D::locate(&mut columns.stamping(StampRows::Row(row))), row, 1).row(0) })
     }
 
     /// Whether the entity is alive and matches.
@@ -330,7 +330,7 @@ impl<'w, D: QueryData, F> Query<'w, D, F> {
     }
 
     #[inline(always)]
-    fn row_cursor(&self, narrowed: Narrowed, stamp: Stamp) -> RowCursor<'w, D> {
+    fn row_cursor(&self, narrowed: Narrowed, stamp: StampRows) -> RowCursor<'w, D> {
         // SAFETY: the state and the grant are this query's, and so is the list of tables.
         unsafe { RowCursor::new(self.state, self.grant, narrowed, stamp) }
     }
@@ -363,7 +363,7 @@ impl<'w, D: QueryData, F> Query<'w, D, F> {
     pub(crate) unsafe fn rows<'a>(
         &self,
         runs: impl Iterator<Item = Run>,
-        stamp: Stamp,
+        stamp: StampRows,
     ) -> impl Iterator<Item = (D::Rows<'a>, usize)> {
         // SAFETY: as the caller promises.
         unsafe {
@@ -406,7 +406,7 @@ impl<'s, D: QueryData, F, B: FnMut(D::Item<'s>)> Loop for ForEachLoop<'s, '_, D,
             let whole = |active: ActiveTable| Run::new(active, 0..tables.get_unchecked(active.table.get()).len());
             let run = |index: usize| tested.map_or_else(|| whole(active[index]), |runs| runs[index]);
             let runs = (0..tested.map_or(active.len(), <[Run]>::len)).map(run);
-            for (rows, len) in query.rows(runs, if is_stamped { Stamp::Nothing } else { Stamp::Whole }) {
+            for (rows, len) in query.rows(runs, if is_stamped { StampRows::Nothing } else { StampRows::Whole }) {
                 rows.sweep::<SHAPE>(0..len, inlined!(|item| body(item)));
             }
         }
@@ -469,7 +469,7 @@ impl<'w, D: QueryData, F> IntoIterator for Query<'w, D, F> {
     #[inline]
     fn into_iter(mut self) -> Self::IntoIter {
         let narrowed = std::mem::take(&mut self.narrowed);
-        QueryIterMut(self.row_cursor(narrowed, Stamp::Run))
+        QueryIterMut(self.row_cursor(narrowed, StampRows::Run))
     }
 }
 

@@ -13,7 +13,7 @@ use crate::component::{
 use crate::entity::Entity;
 use crate::error::{Result, accumulate};
 use crate::storage::{RawSlice, Selection, Storage, Version};
-use crate::world::change::{Action, Bulk};
+use crate::world::change::Action;
 use crate::world::{DerivedHooks, Followed, Hooks, LinkKind, Linked, Repair, ToOneIndex, World};
 
 /// The entities that link to this one by `R`, in the order of linking. Nobody outside can name it. It is sparse, so a
@@ -39,9 +39,9 @@ impl<R: Relationship> Sources<R> {
 
     /// Moves a source of `target` before another, or to the end.
     pub(crate) fn reorder(world: &mut World, target: Entity, source: Entity, next: Option<Entity>) {
-        world.apply_silently(Bulk(|storage: &mut Storage, now| {
+        world.change_storage(|storage, now| {
             storage.value_mut::<Self>(target, now).into_iter().for_each(|sources| sources.0.move_before(source, next));
-        }));
+        });
     }
 }
 
@@ -210,7 +210,7 @@ fn unlink<R: Relationship>(world: &mut World, source: Entity, target: Entity) ->
         return world.remove_at(world.storage().locate(source).expect("it has a link"), PartsOf::<R::Holder>::SET);
     }
     world.replace_in_place(source, ComponentInfo::of::<R::Holder>(), |world| {
-        world.apply_silently(Bulk(|storage: &mut Storage, now| drop_link::<R>(storage, [source, target], now)));
+        world.change_storage(|storage, now| drop_link::<R>(storage, [source, target], now));
     })
 }
 
@@ -233,7 +233,7 @@ fn follow_source<R: Relationship>(world: &mut World, change: &Followed<'_>) -> R
     }
     for &target in old {
         if new.is_empty() || !is_linked::<R>(world, source, target) {
-            world.apply_silently(Bulk(|storage: &mut Storage, now| unlist_source::<R>(storage, [source, target], now)));
+            world.change_storage(|storage, now| unlist_source::<R>(storage, [source, target], now));
         }
     }
     let mut outcome = Ok(());
@@ -243,19 +243,18 @@ fn follow_source<R: Relationship>(world: &mut World, change: &Followed<'_>) -> R
             continue;
         }
         match if is_new || !is_living(world, target) { check_link::<R>(world, source, target) } else { Ok(()) } {
-            Ok(()) => world
-                .apply_silently(Bulk(|storage: &mut Storage, now| list_source::<R>(storage, [source, target], now))),
+            Ok(()) => world.change_storage(|storage, now| list_source::<R>(storage, [source, target], now)),
             Err(_) if has_just_died(world, target) => {
                 world.dropped_links += u64::from(R::POLICY == Policy::Unlink);
                 world.hooks.repairs.push(repair::<R>(source, target));
             }
             Err(refusal) => {
-                world.apply_silently(Bulk(|storage: &mut Storage, now| drop_link::<R>(storage, [source, target], now)));
+                world.change_storage(|storage, now| drop_link::<R>(storage, [source, target], now));
                 accumulate(&mut outcome, Err(refusal));
             }
         }
     }
-    world.apply_silently(Bulk(|storage: &mut Storage, _| log_change::<R>(storage, source)));
+    world.change_storage(|storage, _| log_change::<R>(storage, source));
     // A part that becomes a root is a prefab of its own.
     if let Some(&target) = new.first().filter(|_| R::POLICY == Policy::Part) {
         let is_part = world.has::<Prefab>(target);

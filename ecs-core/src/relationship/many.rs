@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::query::{Wraps, wrapped_data};
 use crate::storage::Storage;
 use crate::util::impls::impl_deref;
-use crate::world::change::{Bulk, Notify, Take};
+use crate::world::change::{Notify, Take};
 use crate::world::{Hooks, World};
 
 /// An entity's links of the kind `K`, each to another target, in the order of linking.
@@ -275,7 +275,7 @@ impl World {
     ) -> Result<Option<K>> {
         let mut old = None;
         self.replace_in_place(source, ComponentInfo::of::<Links<K>>(), |world| {
-            world.apply_silently(Bulk(|storage: &mut Storage, now| old = edit(storage, now)));
+            world.change_storage(|storage, now| old = edit(storage, now));
         })?;
         Ok(old)
     }

@@ -4,9 +4,7 @@ use super::links::{DeadLink, LoadedTable};
 use super::required::MissingRequired;
 use crate::entity::Entity;
 use crate::error::{Result, catch};
-use crate::storage::Storage;
 use crate::world::World;
-use crate::world::change::Bulk;
 
 /// Entities that have passed every check, so that spawning them cannot fail.
 pub(super) struct NewEntities {
@@ -32,15 +30,15 @@ impl NewEntities {
 
     pub(super) fn spawn(self, world: &mut World) {
         let Self { tables, dead_links, missing, ids } = self;
-        world.apply_silently(Bulk(|storage: &mut Storage, now| {
+        world.change_storage(|storage, now| {
             let filled: Vec<_> = tables
                 .into_iter()
                 .map(|table| storage.spawn_loaded(table.entities.len(), table.columns, now))
                 .collect();
-            filled.into_iter().for_each(|table| storage.tidy_loaded(table, now));
+            filled.into_iter().for_each(|table| storage.finish_loaded(table, now));
             dead_links.into_iter().for_each(|link| link.drop_from(storage, now));
             missing.add_to(storage, now);
-        }));
+        });
         world.run_arrival_hooks(&ids);
     }
 }

@@ -16,7 +16,6 @@ use crate::event::{QueueHeader, Retention};
 use crate::schedule::Schedule;
 use crate::snapshot::{RunnerState, install_memories};
 use crate::storage::{BoxedResource, LoadedSiblings, Storage, Timeline, Version};
-use crate::world::change::Bulk;
 use crate::world::{Counters, EventNumber, QueueType, RecordedBuffer, Seed, Time, TimeParts, World};
 
 /// The fixed steps that the first frame after a load may owe: three days' worth, at 60 a second.
@@ -41,12 +40,12 @@ impl LoadedGame {
         let Self { mut storage, counters, resources, absent, pending, runner_states } = self;
         let readers = world.readers_before_jump();
         let mut old_resources = None;
-        world.apply_silently(Bulk(|current: &mut Storage, _| {
+        world.change_storage(|current, _| {
             old_resources = Some(current.resources.replace(resources, |id| !absent.contains(&id)));
             std::mem::swap(&mut storage.resources, &mut current.resources);
             storage.take_rules(current);
             std::mem::swap(&mut storage, current);
-        }));
+        });
         let mut panic = FirstPanic::default();
         panic.run(|| world.jump_to(counters, pending, readers));
         panic.run(|| world.begin_history());

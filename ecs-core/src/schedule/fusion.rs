@@ -81,7 +81,7 @@ impl Planner<'_> {
         };
         (!self.world.options().fusion)
             .then(|| "fusion is switched off".to_owned())
-            .or_else(|| untested().find_map(|runner| Some(format!("`{}` {}", runner.name, runner.bar_to_fusion()?))))
+            .or_else(|| untested().find_map(|runner| Some(format!("`{}` {}", runner.name, runner.fusion_obstacle()?))))
             .or_else(|| {
                 members
                     .iter()

@@ -33,7 +33,7 @@ use crate::system::{
     condition_runner, lent_values,
 };
 use crate::util::stopwatch::Stopwatch;
-use crate::world::{Detail, Look, Update, World};
+use crate::world::{Detail, StepCallback, Update, World};
 
 use frame::Frame;
 pub use graph::{Graph, NodeKind};
@@ -226,7 +226,7 @@ impl Schedule {
     pub(crate) fn stepped(
         &mut self,
         world: &mut World,
-        (detail, look): (Detail, &mut Look<'_>),
+        (detail, look): (Detail, &mut StepCallback<'_>),
         lent: Option<&[LentValue<'_>]>,
     ) -> Result {
         world.stepped(detail, look, |world| self.frame(world, false, lent))

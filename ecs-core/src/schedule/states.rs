@@ -102,7 +102,7 @@ impl Gate {
 }
 
 /// One type of state that the schedule goes by.
-pub(super) struct Machine {
+pub(super) struct StateType {
     /// Any value of the type, and the initial one if the schedule `changes_it`.
     pub(super) sample: AnyState,
     pub(super) changes_it: bool,
@@ -112,14 +112,14 @@ pub(super) struct Machine {
     pub(super) has_unowned_request: bool,
 }
 
-impl Machine {
+impl StateType {
     fn new(sample: &AnyState, changes_it: bool) -> Self {
         Self { sample: sample.clone(), changes_it, minds_requests: true, has_unowned_request: false }
     }
 }
 
 pub(super) struct StatePlan {
-    pub(super) machines: Vec<Machine>,
+    pub(super) state_types: Vec<StateType>,
     /// The entries and exits, in the order of adding.
     pub(super) hooks: Vec<(AnyState, SlotIndex)>,
     /// The steps of the plan, with their gates.
@@ -137,11 +137,13 @@ pub(super) struct StatePlan {
 impl StatePlan {
     /// `None` if the schedule has nothing to do with states.
     pub(super) fn new(states: &States, slots: &[Slot], steps: &[Step]) -> Result<Option<Box<Self>>> {
-        let mut machines: Vec<Machine> = Vec::new();
-        let find = |machines: &[Machine], state| machines.iter().position(|machine| machine.sample.has_type_of(state));
+        let mut state_types: Vec<StateType> = Vec::new();
+        let find = |state_types: &[StateType], state| {
+            state_types.iter().position(|state_type| state_type.sample.has_type_of(state))
+        };
         for initial in &states.initial {
-            match find(&machines, initial).map(|place| &machines[place].sample) {
-                None => machines.push(Machine::new(initial, true)),
+            match find(&state_types, initial).map(|place| &state_types[place].sample) {
+                None => state_types.push(StateType::new(initial, true)),
                 Some(first) if first == initial => {}
                 Some(first) => {
                     let message = format!("`add_state` was given both `{first}` and `{initial}` to begin in; keep one");
@@ -149,7 +151,7 @@ impl StatePlan {
                 }
             }
         }
-        if let Some(state) = states.with_hooks.iter().find(|state| find(&machines, state).is_none()) {
+        if let Some(state) = states.with_hooks.iter().find(|state| find(&state_types, state).is_none()) {
             let cure = "call `add_state`, or if another schedule changes the state, use `in_state` with `on_start` and `on_stop`";
             let message = format!("`{state}` has an entry or an exit, but this schedule lacks its type; {cure}");
             return Err(Error::new(ErrorKind::Order, message));
@@ -157,8 +159,8 @@ impl StatePlan {
         Step::visit_all(steps, &mut |step| {
             let Step::InStates(gate) = step else { return };
             for state in &gate.states {
-                if machines.iter().all(|machine| !machine.sample.has_type_of(state)) {
-                    machines.push(Machine::new(state, false));
+                if state_types.iter().all(|state_type| !state_type.sample.has_type_of(state)) {
+                    state_types.push(StateType::new(state, false));
                 }
             }
         });
@@ -168,10 +170,10 @@ impl StatePlan {
             }
             _ => None,
         });
-        Ok((!machines.is_empty()).then(|| {
+        Ok((!state_types.is_empty()).then(|| {
             let (hooks, all_steps) = (hooks.collect(), steps.to_vec());
             Box::new(Self {
-                machines,
+                state_types,
                 hooks,
                 all_steps,
                 current: Vec::new(),
@@ -185,8 +187,8 @@ impl StatePlan {
     /// Whether a frame has nothing to do about states.
     #[inline]
     pub(super) fn is_at_rest(&self, world: &World) -> bool {
-        let mut states = self.current.iter().zip(&self.machines);
-        self.is_settled && states.all(|(state, machine)| state.is_current(world, machine.minds_requests))
+        let mut states = self.current.iter().zip(&self.state_types);
+        self.is_settled && states.all(|(state, state_type)| state.is_current(world, state_type.minds_requests))
     }
 
     /// Entries and exits let events pass in each frame, once they have had their turn.
@@ -197,8 +199,8 @@ impl StatePlan {
     }
 
     pub(super) fn insert_missing(&self, world: &mut World) {
-        let ours = self.machines.iter().filter(|machine| machine.changes_it);
-        ours.for_each(|machine| machine.sample.insert_if_missing(world));
+        let ours = self.state_types.iter().filter(|state_type| state_type.changes_it);
+        ours.for_each(|state_type| state_type.sample.insert_if_missing(world));
     }
 }
 

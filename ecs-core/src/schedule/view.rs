@@ -38,7 +38,7 @@ impl Plan {
         catch("the `Clone` of an event", || {
             for runner in runners(slots, conditions).filter(|runner| runner.has_readers()) {
                 runner.enter(world);
-                runner.aim_readers(world, is_view);
+                runner.choose_queues(world, is_view);
             }
             Ok(())
         })?;
@@ -47,11 +47,11 @@ impl Plan {
     }
 
     fn check_for_view(&self) -> Result {
-        let mut machines = self.states.iter().flat_map(|states| &states.machines);
-        let message = match machines.find(|machine| machine.changes_it) {
-            Some(machine) => format!(
+        let mut state_types = self.states.iter().flat_map(|states| &states.state_types);
+        let message = match state_types.find(|state_type| state_type.changes_it) {
+            Some(state_type) => format!(
                 "a view cannot change the game, but `add_state` lets this one change `{}`; leave that to the game's schedule, and use `in_state` with `on_start` and `on_stop`",
-                machine.sample
+                state_type.sample
             ),
             None if self.has_fixed_systems => {
                 "a view takes no fixed step, but this one has systems in `FixedStep`; move them to another group".into()

@@ -311,7 +311,7 @@ impl<P: Projection> Shadow<P> {
             follow(entity);
         }
         let table = &mut self.tables[id.get()];
-        // Room for the next rows, but not for a crowd that has gone.
+        // Room for the next rows, but not for many that have gone.
         if table.entities.capacity() > 8 * len.max(CHUNK_ROWS) {
             table.entities.shrink_to(2 * len);
             table.values.shrink_to(2 * len);

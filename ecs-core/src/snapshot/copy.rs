@@ -9,11 +9,10 @@ use crate::component::{ComponentInfo, Rule};
 use crate::error::{Error, ErrorKind, FirstPanic, Result, catch};
 use crate::jobs::Workers;
 use crate::schedule::Schedule;
-use crate::storage::{BoxedResource, Image, RawSlice, RawVec, ReadView, ResourceRef, Storage};
+use crate::storage::{BoxedResource, Image, RawSlice, RawVec, ReadView, ResourceRef};
 use crate::util::impls::impl_debug;
 use crate::util::index::UniqueId;
 use crate::util::lock::{lock, unshared};
-use crate::world::change::Bulk;
 use crate::world::{Counters, ObserverEdits, RecordedBuffer, World, collecting_cursors};
 
 /// A copy of a game between two frames, from which it goes on bit for bit.
@@ -152,10 +151,10 @@ impl World {
             let readers = self.readers_before_jump();
             let (executor, options) = (self.job_tracker.executor().clone(), self.options());
             let workers = Workers { executor: &executor, options: &options };
-            self.apply_silently(Bulk(|storage: &mut Storage, _| {
+            self.change_storage(|storage, _| {
                 panic.run(|| storage.restore(&snapshot.image, workers, counters.version));
                 panic.run(|| drop(storage.resources.replace(resources, |id| left_out.contains(&id))));
-            }));
+            });
             panic.run(|| self.jump_to(counters, pending, readers));
             self.expect_rollbacks();
             new_rules.into_iter().for_each(|rule| self.storage().tables().stamp_rows_under(rule, self.version));

@@ -279,9 +279,9 @@ impl Storage {
             *taken = Some(bundle.assume_init_read());
         }
         if target != from.table {
-            self.tidy(target, now);
+            self.finish_arrivals(target, now);
         } else if set.has(Traits::CLEANUP) {
-            self.free_if_spent(from);
+            self.free_if_cleaned_up(from);
         }
     }
 
@@ -308,7 +308,7 @@ impl Storage {
     #[inline(always)]
     pub(crate) fn remove(&mut self, rows: Selection, set: &impl ComponentSet, now: Version) {
         if !set.has(Traits::SPARSE) {
-            return self.shed(rows, TransitionKind::Remove, set, now);
+            return self.remove_columns(rows, TransitionKind::Remove, set, now);
         }
         let Selection::Row(at) = rows else { unreachable!("sparse components are removed entity by entity") };
         let (Self { tables, sparse, .. }, mut panic) = (&mut *self, FirstPanic::default());
@@ -320,10 +320,10 @@ impl Storage {
             sparse[presence.set].remove(entity, &mut panic);
         }));
         if !set.is_lone_sparse() {
-            panic.run(|| self.shed(rows, TransitionKind::Remove, set, now));
+            panic.run(|| self.remove_columns(rows, TransitionKind::Remove, set, now));
         }
         if set.has(Traits::CLEANUP) {
-            self.locate(entity).map(|at| self.free_if_spent(at));
+            self.locate(entity).map(|at| self.free_if_cleaned_up(at));
         }
         panic.resume();
     }
@@ -367,13 +367,13 @@ impl Storage {
     fn strip(&mut self, at: Location, now: Version) {
         if !self.tables[at.table].has(Traits::DESPAWNED) {
             self.tables[at.table].columns.iter().for_each(|column| column.toggle(at.row.get(), true, now));
-            self.shed(Selection::Row(at), TransitionKind::Strip, &PartsOf::<()>::SET, now);
+            self.remove_columns(Selection::Row(at), TransitionKind::Strip, &PartsOf::<()>::SET, now);
         }
     }
 
     /// Follows a transition that leaves columns behind, and drops their values.
     #[inline(always)]
-    fn shed(&mut self, rows: Selection, kind: TransitionKind, set: &impl ComponentSet, now: Version) {
+    fn remove_columns(&mut self, rows: Selection, kind: TransitionKind, set: &impl ComponentSet, now: Version) {
         let Self { tables, entities, transitions, .. } = self;
         let (count, mut panic) = (rows.rows(tables).len(), FirstPanic::default());
         let &Transition { target, ref moves, .. } = transitions.get(tables, (rows.table(), kind), set);
@@ -388,27 +388,27 @@ impl Storage {
                 tables[rows.table()].drop_leftovers(count, |column| moves[column] == ColumnIndex::NONE, &mut panic);
             }
         }
-        self.tidy(target, now);
+        self.finish_arrivals(target, now);
         panic.resume();
     }
 
     /// Follows the arrival of rows. It frees the last ones while they are what is left of despawned entities with no
     /// cleanup component, or sorts them by their shared values.
     #[inline]
-    pub(crate) fn tidy(&mut self, table: TableId, now: Version) {
+    pub(crate) fn finish_arrivals(&mut self, table: TableId, now: Version) {
         if self.tables[table].has(Traits::CLEANUP.with(Traits::SHARED)) {
-            self.tidy_slowly(table, now);
+            self.finish_arrivals_slowly(table, now);
         }
     }
 
     #[cold]
-    fn tidy_slowly(&mut self, table: TableId, now: Version) {
-        let is_bare = self.is_bare(table);
-        if is_bare && self.tables[table].presences().iter().all(|presence| presence.is_empty()) {
+    fn finish_arrivals_slowly(&mut self, table: TableId, now: Version) {
+        let has_only_despawned = self.has_only_despawned(table);
+        if has_only_despawned && self.tables[table].presences().iter().all(|presence| presence.is_empty()) {
             free_rows(&mut self.tables, &mut self.entities, Selection::Table(table));
-        } else if is_bare {
+        } else if has_only_despawned {
             while let Some(last) = self.tables[table].len().checked_sub(1)
-                && self.free_if_spent(Location { table, row: Row::new(last) })
+                && self.free_if_cleaned_up(Location { table, row: Row::new(last) })
             {}
         } else if self.tables[table].has(Traits::SHARED) {
             self.place_shared(table, now);
@@ -416,14 +416,14 @@ impl Storage {
     }
 
     /// Whether `Despawned` is the table's only column.
-    fn is_bare(&self, table: TableId) -> bool {
+    fn has_only_despawned(&self, table: TableId) -> bool {
         *self.tables[table].types == [ComponentInfo::of::<Despawned>().id]
     }
 
     /// Frees what is left of a despawned entity if that has no cleanup component, and says whether it did.
     #[cold]
-    pub(super) fn free_if_spent(&mut self, at: Location) -> bool {
-        let is_spent = self.is_bare(at.table) && self.components_at(at).count() == 1;
+    pub(super) fn free_if_cleaned_up(&mut self, at: Location) -> bool {
+        let is_spent = self.has_only_despawned(at.table) && self.components_at(at).count() == 1;
         if is_spent {
             free_rows(&mut self.tables, &mut self.entities, Selection::Row(at));
         }

@@ -79,10 +79,10 @@ impl Storage {
         }
         self.append_loaded((target, ids.len()), RowIds::Given(ids), columns, (first > 0).then_some(now));
         self.add_loaded((target, first), others, first == 0, now);
-        self.tidy_loaded(target, now);
+        self.finish_loaded(target, now);
     }
 
-    /// Spawns `count` entities, which take the `upcoming_ids`. `tidy_loaded` must follow for the table that is returned.
+    /// Spawns `count` entities, which take the `upcoming_ids`. `finish_loaded` must follow for the table that is returned.
     pub(crate) fn spawn_loaded(&mut self, count: usize, columns: Vec<LoadedColumn>, now: Version) -> TableId {
         let (columns, others): (Vec<_>, _) = columns.into_iter().partition(LoadedColumn::is_of_table);
         let target = self.primary_for_loaded(&columns);
@@ -93,12 +93,12 @@ impl Storage {
     }
 
     /// An edit or a migration may have left despawned entities with no cleanup component anywhere in the table.
-    pub(crate) fn tidy_loaded(&mut self, table: TableId, now: Version) {
-        self.tidy(table, now);
+    pub(crate) fn finish_loaded(&mut self, table: TableId, now: Version) {
+        self.finish_arrivals(table, now);
         if self.tables[table].has(Traits::DESPAWNED) {
             (0..self.tables[table].len())
                 .rev()
-                .for_each(|row| _ = self.free_if_spent(Location { table, row: Row::new(row) }));
+                .for_each(|row| _ = self.free_if_cleaned_up(Location { table, row: Row::new(row) }));
         }
     }
 

@@ -31,6 +31,7 @@ mod table;
 mod tables;
 pub(crate) mod timeline;
 mod transition;
+mod translate;
 mod write_log;
 
 use std::ops::Range;
@@ -137,7 +138,7 @@ pub(crate) struct Storage {
     pub(crate) link_logs: LinkLogs,
     changes: u64,
     /// Counts the restores.
-    jumps: u64,
+    restores: u64,
     /// See `settled`. It is atomic only so that a view need not outdate the caches of rows.
     settled: AtomicU64,
 }
@@ -154,7 +155,7 @@ impl Storage {
             timeline: Timeline::new(),
             caches: Caches::default(),
             changes: 0,
-            jumps: 0,
+            restores: 0,
             settled: AtomicU64::new(u64::MAX),
         }
     }
@@ -190,7 +191,7 @@ impl Storage {
 
     #[inline]
     pub(crate) fn history_epoch(&self) -> HistoryEpoch {
-        HistoryEpoch(self.tables.layout_epoch(), self.jumps)
+        HistoryEpoch(self.tables.layout_epoch(), self.restores)
     }
 
     /// The latest version up to `version` that no write will get again. During a view that is the game's latest.

@@ -39,7 +39,7 @@ impl Storage {
     /// Makes the entities and tables those of the image. View data stays on the entities that live on, and is stamped
     /// `now`. After a panic there are no entities.
     pub(crate) fn restore(&mut self, image: &Image, workers: Workers<'_>, now: Version) {
-        self.jumps += 1;
+        self.restores += 1;
         let mut log = std::mem::take(unshared(&mut self.tables.write_log));
         log.update(ReadView::exclusive(self), workers.options);
         let (mut escaped, mut caught) = (FirstPanic::default(), FirstPanic::default());

@@ -22,14 +22,14 @@ use crate::util::sort::sort_by_key;
 pub(super) const FEW_SIBLINGS: usize = 64;
 
 /// A query that has slept through more truncations than this matches all tables anew.
-const REMEMBERED_CUTS: usize = 16;
+const REMEMBERED_TRUNCATIONS: usize = 16;
 
 #[derive(Default)]
 pub(crate) struct Tables {
     list: Vec<Table>,
     layout_epoch: LayoutEpoch,
     /// The latest epochs that ended only in a truncation, each with how many of its tables are still here.
-    cuts: Vec<(LayoutEpoch, usize)>,
+    truncations: Vec<(LayoutEpoch, usize)>,
     primaries: HashTable<TableId>,
     hasher: DefaultHashBuilder,
     /// The further tables of each archetype that has shared components.
@@ -65,7 +65,7 @@ impl Tables {
 
     pub(super) fn set_precedence(&mut self, rule: Rule, now: Version) {
         self.precedence.set(rule);
-        (self.layout_epoch, self.cuts) = (LayoutEpoch::default(), Vec::new());
+        (self.layout_epoch, self.truncations) = (LayoutEpoch::default(), Vec::new());
         self.stamp_rows_under(rule, now);
     }
 
@@ -194,7 +194,7 @@ impl Tables {
 
     /// How many of the first tables are as they were in an earlier epoch.
     pub(crate) fn kept_since(&self, epoch: LayoutEpoch) -> usize {
-        self.cuts.iter().find(|(ended, _)| *ended == epoch).map_or(0, |&(_, kept)| kept)
+        self.truncations.iter().find(|(ended, _)| *ended == epoch).map_or(0, |&(_, kept)| kept)
     }
 
     fn occupied_tables(&self) -> impl Iterator<Item = TableId> {
@@ -236,9 +236,9 @@ impl Tables {
     /// Drops all tables but the first `count`, which begins a new layout epoch.
     pub(super) fn truncate(&mut self, count: usize, panic: &mut FirstPanic) {
         let removed = self.list.split_off(count);
-        self.cuts.drain(..self.cuts.len().saturating_sub(REMEMBERED_CUTS - 1));
-        self.cuts.push((self.layout_epoch, count));
-        self.cuts.iter_mut().for_each(|(_, kept)| *kept = count.min(*kept));
+        self.truncations.drain(..self.truncations.len().saturating_sub(REMEMBERED_TRUNCATIONS - 1));
+        self.truncations.push((self.layout_epoch, count));
+        self.truncations.iter_mut().for_each(|(_, kept)| *kept = count.min(*kept));
         self.layout_epoch = LayoutEpoch::default();
         self.primaries.retain(|table| table.get() < count);
         self.siblings.retain(|_, siblings| {
@@ -258,7 +258,7 @@ impl Tables {
     pub(super) fn shrink_to_fit(&mut self) {
         (self.records, self.reserved) = Default::default();
         // Queries know the old records.
-        (self.layout_epoch, self.cuts) = (LayoutEpoch::default(), Vec::new());
+        (self.layout_epoch, self.truncations) = (LayoutEpoch::default(), Vec::new());
         for table in &mut self.list {
             table.shrink_to_fit();
             Self::register(&mut self.records, &self.occupancy_epoch, table);

@@ -11,7 +11,7 @@ use super::row_failure::{UnwindNote, catch_rows, on_entity};
 use super::{Abort, Body, Context, ParamList, Params, RowParam, System, SystemOutput};
 use crate::jobs::Pieces;
 use crate::query::{
-    Description, Lookahead, Piece, QueryFilter, QueryState, RowMasks, Run, RunCursor, RunList, Stamp, are_scattered,
+    Description, Lookahead, Piece, QueryFilter, QueryState, RowMasks, Run, RunCursor, RunList, StampRows, are_scattered,
 };
 use crate::simd::{Loop, LoopShape, RowPlace, Rows, ShapeKind, Stage, Tuner};
 use crate::storage::{Grant, RowsEpoch};
@@ -85,7 +85,7 @@ impl<P: RowParam, Filter, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
     unsafe fn run<const SHAPE: u8>(self) -> Result<(), Abort> {
         let (Inlined { state, body, .. }, context, batch) = self;
         let (query, grant) = (own_query(context.params), context.grant());
-        let stamp = if batch.stamps { Stamp::Whole } else { Stamp::Nothing };
+        let stamp = if batch.stamps { StampRows::Whole } else { StampRows::Nothing };
         // SAFETY: the state is from this system's `Params`.
         let mut piece = unsafe { P::begin_piece(state, context) }?;
         let (mut outcome, is_wide) = (Ok(()), batch.variant.is_wide());
@@ -95,7 +95,7 @@ impl<P: RowParam, Filter, R: SystemOutput, F: for<'w> Fn(P::Item<'w>) -> R> Loop
         };
         for (run, mut columns) in
             // SAFETY: the runs are from the system's own query, and ours alone. No item is alive between two of them.
-            unsafe { Piece::new(query, grant, P::TERMS, Lookahead::pace(lookahead, batch.runs), stamp) }
+            unsafe { Piece::new(query, grant, P::TERMS, Lookahead::in_strides(lookahead, batch.runs), stamp) }
         {
             // SAFETY: the run is in a table that the query matches, and is ours alone. The body works for every
             // lifetime, so it cannot keep an item.

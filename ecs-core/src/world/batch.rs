@@ -3,13 +3,13 @@
 use std::any::type_name;
 
 use super::World;
-use super::change::{Bulk, Despawn, Insert, Remove, Spawn, is_hooked};
+use super::change::{Despawn, Insert, Remove, Spawn, is_hooked};
 use super::entities::dead;
 use crate::component::{Bundle, Despawned, Disabled, PartsOf, Prefab, Traits};
 use crate::entity::{Entity, Location, Row, TableId};
 use crate::error::{Error, FirstPanic, Result, both};
 use crate::query::{Absent, Allow, QueryFilter};
-use crate::storage::{Selection, Storage};
+use crate::storage::Selection;
 
 impl World {
     /// Whether a change to these components takes more than moving the bytes of their columns.
@@ -40,9 +40,9 @@ impl World {
             spawned.extend(bundles.map(|bundle| self.spawn_from_batch(bundle)));
         } else {
             let (options, bundles) = (self.options, &mut Some(bundles));
-            self.apply_silently(Bulk(|storage: &mut Storage, now| {
+            self.change_storage(|storage, now| {
                 spawned.extend_from_slice(storage.spawn_batch(bundles, expected, &options, now))
-            }));
+            });
         }
     }
 

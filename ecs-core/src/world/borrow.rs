@@ -6,7 +6,7 @@ use std::panic::Location;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use super::steps::Look;
+use super::steps::StepCallback;
 use super::{PendingCommands, Readers, Time, World, Written};
 use crate::access::{Data, DataAccess, Mode, ResourceType};
 use crate::component::words::{with_value, with_value_mut};
@@ -278,24 +278,26 @@ impl World {
 thread_local! {
     /// The callback of the innermost stepped frame on this thread's stack, with its world. A world that is swapped out in
     /// the middle of that frame thus takes no pointer along.
-    static LOOK: Cell<Option<(UniqueId, NonNull<Look<'static>>)>> = const { Cell::new(None) };
+    static STEP_CALLBACK: Cell<Option<(UniqueId, NonNull<StepCallback<'static>>)>> = const { Cell::new(None) };
 }
 
-/// Lets `with_look` reach the callback while `run` runs.
-pub(super) fn lend_look<T>(world: UniqueId, look: &mut Look<'_>, run: impl FnOnce() -> T) -> T {
+/// Lets `with_step_callback` reach the callback while `run` runs.
+pub(super) fn lend_step_callback<T>(world: UniqueId, look: &mut StepCallback<'_>, run: impl FnOnce() -> T) -> T {
     // SAFETY: only the lifetime changes, and the result is no reference.
-    let erased = unsafe { std::mem::transmute::<NonNull<Look<'_>>, NonNull<Look<'static>>>(NonNull::from(look)) };
-    let outer = LOOK.replace(Some((world, erased)));
-    let _restore = defer(|| LOOK.set(outer));
+    let erased = unsafe {
+        std::mem::transmute::<NonNull<StepCallback<'_>>, NonNull<StepCallback<'static>>>(NonNull::from(look))
+    };
+    let outer = STEP_CALLBACK.replace(Some((world, erased)));
+    let _restore = defer(|| STEP_CALLBACK.set(outer));
     run()
 }
 
 /// Lends the callback of the stepped frame that this thread is running on that world, if there is one.
-pub(super) fn with_look(world: UniqueId, call: impl FnOnce(&mut Look<'_>)) {
-    let taken = LOOK.take();
-    let _restore = defer(|| LOOK.set(taken));
+pub(super) fn with_step_callback(world: UniqueId, call: impl FnOnce(&mut StepCallback<'_>)) {
+    let taken = STEP_CALLBACK.take();
+    let _restore = defer(|| STEP_CALLBACK.set(taken));
     if let Some((_, mut look)) = taken.filter(|(id, _)| *id == world) {
-        // SAFETY: `lend_look` is further up this thread's stack, and nobody else has the pointer until it is put back.
+        // SAFETY: `lend_step_callback` is further up this thread's stack, and nobody else has the pointer until it is put back.
         call(unsafe { look.as_mut() });
     }
 }

@@ -98,6 +98,13 @@ impl World {
         _ = self.apply(change, Notify::Never);
     }
 
+    /// Makes any change that no hook hears of, such as a batch of plain spawns, a copy of a prefab, a load or a restore.
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn change_storage(&mut self, change: impl FnOnce(&mut Storage, Version)) {
+        self.apply_silently(Bulk(change));
+    }
+
     /// [`apply`](Self::apply) for a call that has no `Result` to put a hook's error in.
     #[inline(always)]
     #[track_caller]
@@ -357,8 +364,7 @@ impl Change for Despawn {
     }
 }
 
-/// A change to many entities that no hook hears of: a batch of plain spawns, a copy of a prefab, a load or a restore.
-pub(crate) struct Bulk<F>(pub(crate) F);
+struct Bulk<F>(F);
 
 impl<F: FnOnce(&mut Storage, Version)> Change for Bulk<F> {
     #[inline(always)]

@@ -9,7 +9,7 @@ use super::{PlaybackKey, World};
 use crate::access::{Data, DataAccess, DependencyTracker, Mode, TableSet};
 use crate::entity::TableId;
 use crate::error::{Error, Result};
-use crate::jobs::{Affinity, Blame, Blockers, Executor, FrameId, Job, Origin, Rank, Submission};
+use crate::jobs::{Affinity, Blockers, Executor, FailureCause, FrameId, Job, Origin, Rank, Submission};
 use crate::query::QueryState;
 use crate::trace::{Holdup, Tracer, WaitCause};
 
@@ -76,8 +76,8 @@ impl JobTracker {
     pub(crate) fn wait_for_blockers(&self, blockers: &[Job]) -> Result {
         blockers.iter().for_each(|job| self.wait(job));
         let (failed, mut first) = (blockers.iter().filter(|job| job.failed_in(self.frame)), None);
-        failed.filter_map(Job::blame).for_each(|blame| blame.merge_into(&mut first));
-        first.map_or(Ok(()), |blame| Err(Blame::error(Some(&blame))))
+        failed.filter_map(Job::cause).for_each(|cause| cause.merge_into(&mut first));
+        first.map_or(Ok(()), |cause| Err(FailureCause::error(Some(&cause))))
     }
 
     /// Waits until the caller may touch this.

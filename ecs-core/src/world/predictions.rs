@@ -34,7 +34,7 @@ pub(crate) trait AnyEvent: Any + Send {
 }
 
 /// An event, with the frame that it counts for.
-pub(crate) type Dated = (u64, Box<dyn AnyEvent>);
+pub(crate) type FrameEvent = (u64, Box<dyn AnyEvent>);
 
 /// What a view hears of an event.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,7 +53,7 @@ pub struct Outlet {
     pub(crate) verdict: Verdict,
     /// The view's queue.
     pub(crate) queue: &'static QueueType,
-    pub(crate) send: fn(&mut World, Vec<Dated>),
+    pub(crate) send: fn(&mut World, Vec<FrameEvent>),
 }
 
 struct Prediction {
@@ -105,14 +105,14 @@ struct Feed {
     undone: Undone,
     next_undo: UndoNumber,
     /// What the next view is to hear, for each `Verdict`.
-    due: [Vec<Dated>; 3],
+    due: [Vec<FrameEvent>; 3],
     has_lost: bool,
     /// The type of a field that could not be hashed in an undone event, until a view is told.
     opaque_field: Option<&'static str>,
 }
 
 impl Feed {
-    fn add(&mut self, number: EventNumber, (frame, event): Dated) {
+    fn add(&mut self, number: EventNumber, (frame, event): FrameEvent) {
         let hash_when_sent = (!self.undone.is_empty()).then(|| hash_of(&*event));
         self.live.push_back(Prediction { number, frame, hash_when_sent, is_heard: false, event });
         self.fresh += 1;

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use hashbrown::HashMap;
 
 use super::predictions::{Feeds, FeedsBefore};
-use super::{Dated, Outlet, Time, World};
+use super::{FrameEvent, Outlet, Time, World};
 use crate::access::{Data, DataAccess, Mode, ResourceType};
 use crate::error::{Error, ErrorKind, Result, catch};
 use crate::storage::Grant;
@@ -56,7 +56,7 @@ pub(crate) struct QueueType {
     pub(crate) branches: fn(Grant<'_>) -> Branches,
     pub(crate) can_clone: fn() -> bool,
     /// Copies of the events from one on, as far as it keeps those, and the number of the first. The type is `Clone`.
-    pub(crate) copies: fn(Grant<'_>, EventNumber) -> (EventNumber, Vec<Dated>),
+    pub(crate) copies: fn(Grant<'_>, EventNumber) -> (EventNumber, Vec<FrameEvent>),
     /// How a view hears its events.
     pub(crate) outlet: fn() -> Outlet,
     /// Whether its events are `Confirmed` or `Cancelled` ones.

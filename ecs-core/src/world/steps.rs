@@ -4,7 +4,7 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
-use super::borrow::{lend_look, with_look};
+use super::borrow::{lend_step_callback, with_step_callback};
 use super::{CommandRecord, RecordedBuffer, World};
 use crate::component::ComponentInfo;
 use crate::error::FirstPanic;
@@ -103,7 +103,7 @@ impl fmt::Display for Update {
     }
 }
 
-pub(crate) type Look<'a> = dyn FnMut(&Update, &World) + 'a;
+pub(crate) type StepCallback<'a> = dyn FnMut(&Update, &World) + 'a;
 
 /// How far a stepped frame has got.
 pub(super) struct Stepping {
@@ -121,16 +121,21 @@ pub(crate) struct Begun(());
 
 impl World {
     /// Runs a frame in steps. A panic of `look` waits for the end of the frame.
-    pub(crate) fn stepped<T>(&mut self, detail: Detail, look: &mut Look<'_>, run: impl FnOnce(&mut Self) -> T) -> T {
+    pub(crate) fn stepped<T>(
+        &mut self,
+        detail: Detail,
+        look: &mut StepCallback<'_>,
+        run: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         let mut panic = FirstPanic::default();
-        let guarded: &mut Look<'_> = &mut |update, world| {
+        let guarded: &mut StepCallback<'_> = &mut |update, world| {
             if !panic.happened() {
                 panic.run(|| look(update, world));
             }
         };
         let stepping = Box::new(Stepping { detail, next_number: 0, current: None, commands: Vec::new() });
         let outer = self.stepping.replace(stepping);
-        let outcome = lend_look(self.id(), guarded, || catch_unwind(AssertUnwindSafe(|| run(self))));
+        let outcome = lend_step_callback(self.id(), guarded, || catch_unwind(AssertUnwindSafe(|| run(self))));
         self.stepping = outer;
         panic.resume();
         outcome.unwrap_or_else(|payload| resume_unwind(payload))
@@ -169,7 +174,7 @@ impl World {
 
     /// The callback is outside the game, and may read anything.
     fn show(&self, update: &Update) {
-        self.postponing_reads(|| with_look(self.id(), |look| look(update, self)));
+        self.postponing_reads(|| with_step_callback(self.id(), |look| look(update, self)));
     }
 
     /// Follows a move of the clock.

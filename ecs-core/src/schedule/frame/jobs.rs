@@ -23,7 +23,7 @@ impl Frame<'_> {
         let mut batch = JobBatch::default();
         self.joined = None;
         while !self.skip_if_halted(rest) {
-            rest = &rest[self.run_streak(rest)..];
+            rest = &rest[self.run_routine_systems(rest)..];
             let Some(&first) = rest.first() else { return };
             let count = if self.fuses { self.slots[first.get()].fused.len().max(1) } else { 1 };
             if count == 1 {
@@ -47,7 +47,7 @@ impl Frame<'_> {
     /// Runs systems from the front in place for as long as there is nothing to decide about them, and says how many it
     /// ran. They share the set-up that would otherwise cost a tiny system more than its work.
     #[inline(always)]
-    fn run_streak(&mut self, systems: &[SlotIndex]) -> usize {
+    fn run_routine_systems(&mut self, systems: &[SlotIndex]) -> usize {
         let (world, slots, fuses) = (&mut *self.world, &mut *self.slots, self.fuses);
         let (has_pool, rows_epoch) = (world.job_tracker.executor().has_pool(), world.storage().rows_epoch());
         if has_pool && (self.detached || world.options().is_forced()) {

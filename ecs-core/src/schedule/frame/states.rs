@@ -25,8 +25,8 @@ impl Frame<'_> {
             if !self.settle(states, &mut entered) {
                 break;
             }
-            let ours = states.machines.iter().filter(|machine| machine.changes_it);
-            if ours.filter(|machine| machine.sample.take_request(self.world, round < MOST_ROUNDS)).count() == 0 {
+            let ours = states.state_types.iter().filter(|state_type| state_type.changes_it);
+            if ours.filter(|state_type| state_type.sample.take_request(self.world, round < MOST_ROUNDS)).count() == 0 {
                 break;
             }
             if round == MOST_ROUNDS {
@@ -37,13 +37,15 @@ impl Frame<'_> {
         self.peeked = Default::default();
 
         let current = self.current_states(states);
-        let missing =
-            states.machines.iter().filter(|machine| !current.iter().any(|one| one.has_type_of(&machine.sample)));
-        missing.for_each(|machine| self.world.keep_failure(machine.sample.missing()));
+        let missing = states
+            .state_types
+            .iter()
+            .filter(|state_type| !current.iter().any(|one| one.has_type_of(&state_type.sample)));
+        missing.for_each(|state_type| self.world.keep_failure(state_type.sample.missing()));
         // A hook that a failure has held back gets its turn in the next frame.
-        states.is_settled = current.len() == states.machines.len()
+        states.is_settled = current.len() == states.state_types.len()
             && !self.has_failed()
-            && states.machines.iter().all(|machine| !machine.has_unowned_request);
+            && states.state_types.iter().all(|state_type| !state_type.has_unowned_request);
         if !std::mem::replace(&mut states.is_selected, true) || states.current != current {
             states.current.clone_from(&current);
             plan.select(&|gate| allows(&gate.states, &current), self.slots, self.conditions);
@@ -54,21 +56,21 @@ impl Frame<'_> {
     fn check_use_of_states(&mut self, states: &mut StatePlan) {
         let world = &mut *self.world;
         let is_same_game = std::mem::replace(&mut states.timeline, world.timeline) == world.timeline;
-        for machine in &mut states.machines {
-            let (path, before) = (machine.sample.path(), states.current.iter().filter(|_| is_same_game));
-            if machine.changes_it {
+        for state_type in &mut states.state_types {
+            let (path, before) = (state_type.sample.path(), states.current.iter().filter(|_| is_same_game));
+            if state_type.changes_it {
                 world.owned_states.insert(path);
-                for old in before.filter(|old| old.has_type_of(&machine.sample)) {
+                for old in before.filter(|old| old.has_type_of(&state_type.sample)) {
                     old.check_not_replaced(world).unwrap_or_else(|error| world.keep_failure(error));
                 }
                 continue;
             }
-            machine.minds_requests = !world.owned_states.contains(path) && !self.is_view;
-            let has_request = machine.minds_requests
-                && machine.sample.read(world).is_some_and(|(current, _)| !current.is_current(world, true));
+            state_type.minds_requests = !world.owned_states.contains(path) && !self.is_view;
+            let has_request = state_type.minds_requests
+                && state_type.sample.read(world).is_some_and(|(current, _)| !current.is_current(world, true));
             // The first time, the schedule that grants it may have yet to run.
-            if std::mem::replace(&mut machine.has_unowned_request, has_request) && has_request && is_same_game {
-                world.keep_failure(machine.sample.unowned());
+            if std::mem::replace(&mut state_type.has_unowned_request, has_request) && has_request && is_same_game {
+                world.keep_failure(state_type.sample.unowned());
             }
         }
     }
@@ -78,9 +80,9 @@ impl Frame<'_> {
     fn settle(&mut self, states: &StatePlan, entered: &mut Vec<AnyState>) -> bool {
         states.insert_missing(self.world);
         let (mut next, mut ending) = (Vec::new(), Vec::new());
-        for machine in &states.machines {
-            match machine.sample.read(self.world) {
-                Some((old, Some(new))) if machine.changes_it => {
+        for state_type in &states.state_types {
+            match state_type.sample.read(self.world) {
+                Some((old, Some(new))) if state_type.changes_it => {
                     ending.push(old);
                     entered.push(new.clone());
                     next.push(new);
@@ -117,7 +119,7 @@ impl Frame<'_> {
 
     fn current_states(&mut self, states: &StatePlan) -> Vec<AnyState> {
         states.insert_missing(self.world);
-        states.machines.iter().filter_map(|machine| Some(machine.sample.read(self.world)?.0)).collect()
+        states.state_types.iter().filter_map(|state_type| Some(state_type.sample.read(self.world)?.0)).collect()
     }
 
     /// Runs the exits of all other states, and the stop hooks of the systems that these states shut out, where due.

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use super::claims::Claims;
 use super::handles::{JobContext, safe_handle};
-use super::launch::Code;
+use super::launch::ClosureType;
 use super::{SystemState, TablelessHandles};
 use crate::access::{Data, DataAccess, Mode};
 use crate::error::Result;
@@ -157,7 +157,7 @@ impl SystemState<'_> {
             Ok(())
         };
         self.name_next_job("deliver events");
-        self.submit(None, claims, after, Code::of::<Outbox>(), Box::new(deliver)).map(drop)
+        self.submit(None, claims, after, ClosureType::of::<Outbox>(), Box::new(deliver)).map(drop)
     }
 }
 

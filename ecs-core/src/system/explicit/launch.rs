@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use super::claims::{Claims, ColumnClaim, Lease, from_another_world};
 use super::events::Unread;
 use super::handles::{Costs, JobContext};
-use super::state::{Scheduled, SystemState};
+use super::state::{PastJob, SystemState};
 use crate::access::{AccessSet, Mode};
 use crate::commands::{CommandBuffer, RecordingInfo, TakenFlag};
 use crate::error::{Result, both};
@@ -20,9 +20,9 @@ pub(super) type JobBody = Box<dyn FnOnce(&JobContext<'_>) -> Result + Send>;
 
 /// The type of a job's closure.
 #[derive(Clone, Copy)]
-pub(super) struct Code(pub(super) TypeId, fn() -> &'static str);
+pub(super) struct ClosureType(pub(super) TypeId, fn() -> &'static str);
 
-impl Code {
+impl ClosureType {
     pub(super) fn of<F: 'static>() -> Self {
         Self(TypeId::of::<F>(), type_name::<F>)
     }
@@ -112,7 +112,7 @@ impl Payload {
         let failed = self.unfinished.0.take();
 
         if let Some(system) = &self.system {
-            let cleans_up = job.query.is_some_and(|query| query.description().finds_remains());
+            let cleans_up = job.query.is_some_and(|query| query.description().asks_for_cleanup());
             let mut buffers: Vec<CommandBuffer> = self.points.iter().map(|_| CommandBuffer::default()).collect();
             for (writer, buffer) in buffers.iter_mut().enumerate() {
                 buffer.source = RecordingInfo { taken: job.first_flag.nth(writer), cleans_up };
@@ -139,7 +139,7 @@ impl SystemState<'_> {
         query: Option<Arc<QueryState>>,
         claims: Claims,
         after: JobHandle,
-        code: Code,
+        code: ClosureType,
         body: JobBody,
     ) -> Result<JobHandle> {
         let (step, given) = (self.jobs.len(), self.next_name.take());
@@ -150,7 +150,7 @@ impl SystemState<'_> {
         let name = given.or_else(kept).unwrap_or_else(|| code.job_name(step));
         let (access_set, points, info) = (Vec::new(), Vec::new(), None);
         let scheduled =
-            Scheduled { name: name.clone(), is_named, access_set, query: info, points, after, code: code.0, costs };
+            PastJob { name: name.clone(), is_named, access_set, query: info, points, after, code: code.0, costs };
         self.launch(query, claims, scheduled, body).map_err(|error| error.in_system(self.name).in_job(Some(&name)))
     }
 
@@ -159,10 +159,10 @@ impl SystemState<'_> {
         &mut self,
         query: Option<Arc<QueryState>>,
         mut claims: Claims,
-        scheduled: Scheduled,
+        scheduled: PastJob,
         body: JobBody,
     ) -> Result<JobHandle> {
-        let Scheduled { name, after, costs, .. } = &scheduled;
+        let PastJob { name, after, costs, .. } = &scheduled;
         let world = &mut *self.world;
         if after.jobs().iter().any(|job| job.executor().id() != world.id()) {
             return Err(from_another_world("the `JobHandle` passed as `after`"));
@@ -219,7 +219,7 @@ impl SystemState<'_> {
             .for_each(|(tracker, _)| tracker.note_writer(&job));
 
         self.outboxes.append(&mut claims.outboxes);
-        let scheduled = Scheduled { access_set: access_set.to_vec(), query: info, points, ..scheduled };
+        let scheduled = PastJob { access_set: access_set.to_vec(), query: info, points, ..scheduled };
         match self.history.jobs.get_mut(step) {
             Some(earlier) => *earlier = scheduled,
             None => self.history.jobs.push(scheduled),

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use super::claims::Claims;
 use super::events::Outbox;
 use super::handles::{Costs, JobContext};
-use super::launch::Code;
+use super::launch::ClosureType;
 use super::{
     Chunk, CommandWriter, Handles, ParallelHandles, ReadHandle, ReadLookup, ReadResource, TablelessHandles,
     WriteHandle, WriteLookup, WriteResource, WriteTarget, loops,
@@ -78,7 +78,7 @@ pub(crate) struct UpdateArgs<'a> {
 }
 
 /// A job of a system's latest update.
-pub(crate) struct Scheduled {
+pub(crate) struct PastJob {
     pub(crate) name: Arc<str>,
     /// Whether the system gave it that name.
     pub(super) is_named: bool,
@@ -94,7 +94,7 @@ pub(crate) struct Scheduled {
 /// The jobs that a system scheduled in its latest update that had any.
 #[derive(Default)]
 pub(crate) struct JobHistory {
-    pub(crate) jobs: Vec<Scheduled>,
+    pub(crate) jobs: Vec<PastJob>,
 }
 
 /// A query for explicit jobs, from [`SystemState::query`]. It stays valid in its world, and may be kept.
@@ -307,7 +307,7 @@ impl SystemState<'_> {
                 loops::elements_in_parallel(context, W::target(elements).as_mut(), &handles, job)
             })
         };
-        self.submit(None, claims, after, Code::of::<F>(), Box::new(body))
+        self.submit(None, claims, after, ClosureType::of::<F>(), Box::new(body))
     }
 
     fn schedule_with<F: 'static, H: Handles>(
@@ -321,7 +321,7 @@ impl SystemState<'_> {
         handles.declare(&mut claims);
         claims.query_world = query.map(|query| query.world);
         let query = query.map(|query| self.world.described_query(&query.desc)).transpose()?;
-        self.submit(query, claims, after, Code::of::<F>(), Box::new(move |context| body(context, handles)))
+        self.submit(query, claims, after, ClosureType::of::<F>(), Box::new(move |context| body(context, handles)))
     }
 
     fn take_component<T: Component>(&self, mode: Mode) -> UniqueId {

@@ -23,7 +23,7 @@ index_type! {
 
 /// The event writers and readers of one system.
 #[derive(Default)]
-pub(crate) struct EventPorts {
+pub(crate) struct EventParams {
     senders: Vec<Box<dyn Sender>>,
     pub(crate) readers: Vec<ReaderState>,
 }
@@ -80,7 +80,7 @@ impl<E> PieceBuffer for Vec<E> {
     }
 }
 
-impl EventPorts {
+impl EventParams {
     #[inline(always)]
     pub(crate) fn has_writers(&self) -> bool {
         !self.senders.is_empty()

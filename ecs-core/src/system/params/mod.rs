@@ -29,7 +29,7 @@ use crate::util::index::index_type;
 use crate::world::PlaybackKey;
 
 pub use context::{Abort, Context};
-use events::EventPorts;
+use events::EventParams;
 pub(crate) use events::{Outgoing, ReaderIndex, ReaderState, Sender};
 pub use fetch::{ProbeLocalCount, ReadOnlySystemParam, SystemFn, SystemParam};
 pub(crate) use fetch::{bind, derived_param, system_param, watch_param};
@@ -97,7 +97,7 @@ pub struct Params {
     pub(crate) recorders: Vec<Recorder>,
     /// Each is an `Option<T>`, which is filled on the first run.
     pub(crate) locals: Vec<UnsafeCell<Box<dyn Any + Send>>>,
-    pub(crate) events: EventPorts,
+    pub(crate) events: EventParams,
     pub(crate) local_types: Vec<LocalType>,
     /// The parameter of each, as in `timers.wave`. It is empty where no macro has seen one.
     pub(crate) local_names: Vec<String>,
@@ -136,7 +136,7 @@ impl Params {
 
     /// Whether a query asks for `Despawned` or a cleanup component.
     pub(crate) fn cleans_up(&self) -> bool {
-        self.queries.iter().any(|query| query.description().finds_remains())
+        self.queries.iter().any(|query| query.description().asks_for_cleanup())
     }
 
     pub(crate) fn add_resource<R: 'static>(&mut self, mode: Mode) {

@@ -29,7 +29,7 @@ const HEAVIEST_ROW_NANOS: f32 = if cfg!(debug_assertions) { f32::INFINITY } else
 
 impl Runner {
     /// Why the system can never be fused, if it cannot.
-    pub(crate) fn bar_to_fusion(&self) -> Option<&'static str> {
+    pub(crate) fn fusion_obstacle(&self) -> Option<&'static str> {
         let Body::ForEach(for_each) = &self.body else { return Some("is not a `for_each` system") };
         let bars = [
             (for_each.fallible, "returns a `Result`"),
@@ -81,7 +81,7 @@ impl Runner {
 /// members that it depends on. Gives the first failure of each member that had one, with its position.
 pub(crate) fn update(members: &mut [&mut Runner], needs: &[Members], world: JobWorld<'_>) -> Vec<(usize, Error)> {
     let workers = world.grant.workers;
-    debug_assert!(members.iter().all(|member| member.bar_to_fusion().is_none()
+    debug_assert!(members.iter().all(|member| member.fusion_obstacle().is_none()
         && members.iter().all(|other| std::ptr::eq(member, other) || member.reads_rows_written_by(other).is_none())));
     let at = |position: usize| {
         let mut world = world;

@@ -116,8 +116,8 @@ impl Runner {
     }
 
     /// Lets its readers follow the game's queues or, in a view, those that hear each event once. No job is in flight.
-    pub(crate) fn aim_readers(&mut self, world: &mut World, is_view: bool) {
-        self.conditions.iter_mut().for_each(|condition| condition.aim_readers(world, is_view));
+    pub(crate) fn choose_queues(&mut self, world: &mut World, is_view: bool) {
+        self.conditions.iter_mut().for_each(|condition| condition.choose_queues(world, is_view));
         let Params { events, resources, .. } = &mut self.params;
         for reader in &mut events.readers {
             let declared: &QueueType = reader.declared;

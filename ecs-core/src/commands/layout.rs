@@ -7,7 +7,7 @@ type VisitPart<'a> = &'a mut dyn FnMut(&'static ComponentInfo, usize);
 
 /// The layout of one type of command. All places are offsets into the command.
 #[derive(Clone, Copy)]
-pub(crate) struct Shape {
+pub(crate) struct CommandLayout {
     pub(super) kind: CommandKind,
     /// Where the command's target `Entity` is.
     pub(super) target: Option<usize>,
@@ -24,7 +24,7 @@ pub(crate) struct Shape {
     pub(super) names_view_data: bool,
 }
 
-impl Shape {
+impl CommandLayout {
     /// A command that may hold anything.
     pub(crate) const OPAQUE: Self = Self {
         kind: CommandKind::Other,
