@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 
-/// The frames that are timed. They have five checksums, which a median of single frames would miss.
+/// The frames that are timed. They have four checksums, which a median of single frames would miss.
 const STRETCH: u32 = 6144;
 /// The games take turns this often, so that all meet the same noise.
 const TURN: u32 = 16;

@@ -38,9 +38,10 @@ impl FilterExpr {
     }
 
     pub(crate) fn has_leaf(&self, accept: &dyn Fn(&Self) -> bool) -> bool {
-        let mut found = false;
-        self.for_each_leaf(&mut |leaf| found |= accept(leaf));
-        found
+        let (Self::All(parts) | Self::Any(parts)) = self else { return accept(self) };
+        parts
+            .iter()
+            .any(|part| if matches!(part, Self::All(_) | Self::Any(_)) { part.has_leaf(accept) } else { accept(part) })
     }
 
     /// The component that a leaf is about.

@@ -90,9 +90,15 @@ impl QueryState {
         Self::shared(Arc::new(description), random_access)
     }
 
+    #[cold]
+    fn of_targets(description: &Description) -> Box<[Self]> {
+        description.targets.iter().map(|target| Self::shared(target.clone(), true)).collect()
+    }
+
+    #[inline]
     fn shared(description: Arc<Description>, random_access: bool) -> Self {
         Self {
-            targets: description.targets.iter().map(|target| Self::shared(target.clone(), true)).collect(),
+            targets: if description.targets.is_empty() { Default::default() } else { Self::of_targets(&description) },
             view_data: description.view_data(),
             description,
             random_access,

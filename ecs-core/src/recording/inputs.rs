@@ -61,7 +61,7 @@ fn decode_events<E: DeserializeOwned>(list: &[u8]) -> Result<Vec<E>, Fault> {
 
 /// A value that would not be read back is refused now, and not at the replay.
 fn encode<T>(value: &impl Serialize, read_back: fn(&[u8]) -> Result<T, Fault>) -> Result<Vec<u8>, Fault> {
-    let bytes = postcard::to_allocvec(value).map_err(|error| Fault::Value(error.to_string()))?;
+    let bytes = postcard::to_extend(value, Vec::with_capacity(64)).map_err(|error| Fault::Value(error.to_string()))?;
     read_back(&bytes).map(|_| bytes)
 }
 

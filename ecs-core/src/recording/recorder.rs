@@ -18,7 +18,7 @@ use super::pace::Pace;
 /// A checksum of a world in which everything moves takes about ten frames' time.
 const FRAMES_BETWEEN_CHECKSUMS: u32 = 2048;
 /// The first intervals are shorter, so that a short recording has several checksums too.
-const INTERVAL_GROWTH: u32 = 32;
+const INTERVAL_GROWTH: u32 = 64;
 
 /// Takes the place of [`App::run`] while a game is recorded. See the [module](super) for an example.
 ///
@@ -134,7 +134,7 @@ impl<W: Write> Recorder<W> {
         Ok(recorder)
     }
 
-    /// Sets how many frames lie between two checksums: at least 1. Until set they are 1, 32, 1,024, and then 2,048. A replay
+    /// Sets how many frames lie between two checksums: at least 1. Until set they are 1, 64, and then 2,048. A replay
     /// that goes another way is noticed at the next one.
     pub fn set_checksum_interval(&mut self, frames: u32) {
         (self.interval, self.longest_interval) = (frames.max(1), frames.max(1));

@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::sync::Arc;
 
 use super::Schedule;
-use super::slot::{GroupCondition, Owner, Slot, runners};
+use super::slot::{GroupCondition, Owner, Slot, runners, runners_with_extras};
 use crate::error::Result;
 use crate::system::Runner;
 use crate::util::index::UniqueId;
@@ -73,8 +73,9 @@ impl Schedule {
 
 /// Gives all `Changed` and `Added` filters of one component one tracker. The runners have entered their world.
 pub(super) fn share_trackers(slots: &mut [Slot], conditions: &mut [GroupCondition]) {
-    let mut watching: Vec<_> =
-        runners(slots, conditions).filter(|runner| runner.has_watches() || runner.has_conditions()).collect();
+    let mut watching: Vec<_> = runners_with_extras(slots, conditions)
+        .filter(|runner| runner.has_watches() || runner.has_conditions())
+        .collect();
     let mut trackers = Vec::new();
     // The trackers that are in use come first, wherever their systems are.
     for may_add in [false, true] {

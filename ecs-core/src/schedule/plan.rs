@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 
 use super::order::{Member, Order, OrderIndex};
 use super::skips::groups_around;
-use super::slot::{ConditionIndex, GroupCondition, Owner, Slot, SlotIndex, runners};
+use super::slot::{ConditionIndex, GroupCondition, Owner, Slot, SlotIndex, runners, runners_with_extras};
 use super::states::{self, Gate, IdleReaders, StatePlan, States};
 use super::view::Purpose;
 use super::write_groups::ClashCheck;
@@ -206,7 +206,7 @@ impl Plan {
             _ => None,
         });
         let placed: Vec<PlaybackKey> = built_in.chain(added).map(PlaybackKey::Named).collect();
-        for runner in slots.iter_mut().map(Slot::runner) {
+        for runner in runners_with_extras(slots, &mut []) {
             let named = runner.params.recorders.iter().filter_map(|recorder| recorder.point);
             warnings.extend(named.filter(|(point, _)| !placed.contains(&PlaybackKey::Named(*point))).map(|(_, point)| {
                 let system = &runner.name;

@@ -68,6 +68,8 @@ pub(super) struct Slot {
     pub(super) has_arguments: bool,
     /// Whether its parameters conflict. This is found out when it is added, while they are still in the cache.
     has_conflict: bool,
+    /// Found out likewise, so that a new plan need not load the runners that it has nothing to do for.
+    pub(super) has_extras: bool,
     pub(super) repeats_before_presentation: bool,
     pub(super) is_enabled: bool,
     pub(super) was_added_twice: bool,
@@ -89,6 +91,7 @@ impl Slot {
         Self {
             kind: cell.runner().kind,
             has_conflict: cell.runner().check().is_err(),
+            has_extras: cell.runner().has_extras(),
             first_run: None,
             untraced_tick: None,
             latest_failure: None,
@@ -216,4 +219,13 @@ pub(super) fn runners<'a>(
     conditions: &'a mut [GroupCondition],
 ) -> impl Iterator<Item = &'a mut Runner> {
     slots.iter_mut().map(Slot::runner).chain(conditions.iter_mut().map(GroupCondition::runner))
+}
+
+/// Like `runners`, without the systems that have no [extras](Runner::has_extras).
+pub(super) fn runners_with_extras<'a>(
+    slots: &'a mut [Slot],
+    conditions: &'a mut [GroupCondition],
+) -> impl Iterator<Item = &'a mut Runner> {
+    let systems = slots.iter_mut().filter(|slot| slot.has_extras).map(Slot::runner);
+    systems.chain(conditions.iter_mut().map(GroupCondition::runner))
 }

@@ -2,7 +2,7 @@
 
 use super::frame::Frame;
 use super::plan::Plan;
-use super::slot::{GroupCondition, Slot, runners};
+use super::slot::{GroupCondition, Slot, runners, runners_with_extras};
 use super::{Schedule, nesting, outside};
 use crate::error::{Error, ErrorKind, FirstPanic, Result, both, catch};
 use crate::system::{HostData, LentValue, lend, lent_values};
@@ -33,10 +33,10 @@ impl Plan {
             checks.chain([self.check_for_view()]).fold(Ok(()), both)?;
             outside::note_writes_of_view(slots, world);
         } else {
-            runners(slots, conditions).map(|runner| runner.check_for_game()).fold(Ok(()), both)?;
+            runners_with_extras(slots, conditions).map(|runner| runner.check_for_game()).fold(Ok(()), both)?;
         }
         catch("the `Clone` of an event", || {
-            for runner in runners(slots, conditions).filter(|runner| runner.has_readers()) {
+            for runner in runners_with_extras(slots, conditions).filter(|runner| runner.has_readers()) {
                 runner.enter(world);
                 runner.choose_queues(world, is_view);
             }

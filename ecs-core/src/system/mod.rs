@@ -86,10 +86,12 @@ impl System {
             path = outer;
         }
         let name: Arc<str> = path.into();
+        // With the memory there first, the large runner is built in place.
+        let runner = Box::write(Box::new_uninit(), Runner::new(name.clone(), params, body));
         Self {
             placement: Placement::default(),
             hooks: Vec::new(),
-            cell: RunnerCell::new(Box::new(Runner::new(name.clone(), params, body))),
+            cell: RunnerCell::new(runner),
             id: SystemId { code, name, path },
             has_arguments: false,
             repeats_before_presentation: false,

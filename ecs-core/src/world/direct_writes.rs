@@ -42,6 +42,9 @@ pub struct DirectWrite {
     location: &'static Location<'static>,
 }
 
+/// A host seldom writes more types between two frames.
+pub(super) type DirectWrites = smallvec::SmallVec<[DirectWrite; 2]>;
+
 impl DirectWrite {
     /// Whether it has inserted, removed or borrowed this resource.
     pub fn is_resource<R: Resource>(&self) -> bool {
@@ -86,14 +89,14 @@ impl World {
         // Structural changes then test no flag of their own.
         self.deaths.is_on = true;
         self.outside.expect_replays();
-        self.direct_writes = Some(Vec::new());
+        self.direct_writes = Some(DirectWrites::new());
     }
 
     /// Ends that log, and gives its first call for each type. A left-out type is only in the first log that meets it. `None`
     /// if the world was not logging.
     #[inline]
-    pub fn take_direct_writes(&mut self) -> Option<Vec<DirectWrite>> {
-        self.direct_writes.take()
+    pub fn take_direct_writes(&mut self) -> Option<impl Iterator<Item = DirectWrite> + use<>> {
+        self.direct_writes.take().map(IntoIterator::into_iter)
     }
 
     #[inline(always)]
@@ -106,7 +109,7 @@ impl World {
 
     #[inline]
     pub(crate) fn direct_write_count(&self) -> usize {
-        self.direct_writes.as_ref().map_or(0, Vec::len)
+        self.direct_writes.as_ref().map_or(0, DirectWrites::len)
     }
 
     /// Gives the caller's location to the write that followed the first `count`. A closure has logged it with its own.

@@ -54,6 +54,7 @@ use deaths::Deaths;
 pub use derived::DerivedHooks;
 pub(crate) use derived::{Followed, LinkKind, Linked, Repair, ToOneIndex};
 pub use direct_writes::DirectWrite;
+use direct_writes::DirectWrites;
 pub(crate) use direct_writes::Written;
 use hook_run::HookState;
 pub use hooks::{Hook, Hooks};
@@ -139,7 +140,7 @@ pub struct World {
     /// Set during a stepped frame.
     stepping: Option<Box<Stepping>>,
     /// Set while they are logged.
-    direct_writes: Option<Vec<DirectWrite>>,
+    direct_writes: Option<DirectWrites>,
     pub(crate) outside: OutsideData,
     view: ViewState,
     confirmation: Confirmation,

@@ -50,9 +50,9 @@ impl ClashCheck {
     pub(crate) fn new(steps: &[Step], slots: &mut [Slot]) -> Self {
         let (mut order, mut writers) = (Vec::new(), Vec::new());
         Step::for_each_system(steps, &mut |index| {
-            let runner = slots[index.get()].runner();
-            if runner.may_write_for_a_member() {
-                writers.extend(SystemQuery::all_of(index, runner, Branch::writes_for_a_member));
+            let slot = &mut slots[index.get()];
+            if slot.has_extras && slot.runner().may_write_for_a_member() {
+                writers.extend(SystemQuery::all_of(index, slot.runner(), Branch::writes_for_a_member));
                 order.push(index);
             }
         });

@@ -165,6 +165,16 @@ impl Runner {
         self.kind == SystemKind::Playback(PlaybackScope::Plain)
     }
 
+    /// Whether it has conditions, readers, watches, commands or view data, or may write for a member of a write group.
+    pub(crate) fn has_extras(&self) -> bool {
+        self.has_conditions()
+            || self.has_readers()
+            || self.has_watches()
+            || !self.params.recorders.is_empty()
+            || self.params.queries.iter().any(|query| query.view_data.is_some())
+            || self.may_write_for_a_member()
+    }
+
     pub(crate) fn has_conditions(&self) -> bool {
         !self.conditions.is_empty()
     }

@@ -86,10 +86,10 @@ fn no_answer_comes_from_a_game_that_misses_the_next_checksum() {
     let file = recorder.finish(&mut app).unwrap();
     assert!(app.world.time().is_paused());
     for frame in [80, 100] {
-        assert_error(open(&file, changed).why::<Ship>(hero(), frame), ErrorKind::Diverged, &["frames 34 to 100"]);
+        assert_error(open(&file, changed).why::<Ship>(hero(), frame), ErrorKind::Diverged, &["frames 66 to 100"]);
         assert!(open(&file, plain).why::<Ship>(hero(), frame).is_ok());
     }
-    assert_error(open(&file, changed).first_where(World::is_empty), ErrorKind::Diverged, &["frames 34 to 100"]);
+    assert_error(open(&file, changed).first_where(World::is_empty), ErrorKind::Diverged, &["frames 66 to 100"]);
 }
 
 #[test]
@@ -115,14 +115,14 @@ fn a_short_recording_notices_another_game_early_and_at_its_end_after_a_last_inpu
 
     let mut app = populated(|_| ());
     let mut recorder = Recorder::new(Vec::new(), &mut app, &inputs()).unwrap();
-    (0..40).for_each(|_| recorder.run(&mut app).unwrap());
+    (0..70).for_each(|_| recorder.run(&mut app).unwrap());
     let checksum = app.world.checksum().unwrap();
     app.world.insert_resource(Stick(1.0));
     app.world.send_event(Hit(hero()));
     let file = recorder.finish(&mut app).unwrap();
 
-    assert_eq!(open(&file, |_| ()).seek(40).unwrap().checksum().unwrap(), checksum);
-    assert_error(open(&file, |app| _ = app.schedule.add(leak(2))).seek(33), ErrorKind::Diverged, &["frames 2 to 33"]);
-    let mut late = open(&file, |app| _ = app.schedule.add(leak(39)));
-    assert_error(late.why::<Ship>(hero(), 38), ErrorKind::Diverged, &["frames 34 to 40"]);
+    assert_eq!(open(&file, |_| ()).seek(70).unwrap().checksum().unwrap(), checksum);
+    assert_error(open(&file, |app| _ = app.schedule.add(leak(2))).seek(65), ErrorKind::Diverged, &["frames 2 to 65"]);
+    let mut late = open(&file, |app| _ = app.schedule.add(leak(69)));
+    assert_error(late.why::<Ship>(hero(), 68), ErrorKind::Diverged, &["frames 66 to 70"]);
 }
