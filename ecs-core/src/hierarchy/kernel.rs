@@ -92,6 +92,7 @@ impl<'w, D: ReadOnlyQueryData, W: Component, R: ToOne> Walker<'w, D, W, R> {
             pivots: Pivots::new(),
             compute,
             number: *number,
+            all_changed: !changed.contains(&false),
             grant,
             items: PhantomData,
         };
@@ -234,6 +235,8 @@ struct Kernel<'a, 'w, D: ReadOnlyQueryData, W, F> {
     pivots: Pivots<W>,
     compute: &'a F,
     number: u32,
+    /// Whether every chunk has changed, so that no node needs a test or a mark.
+    all_changed: bool,
     grant: Grant<'a>,
     items: PhantomData<&'w ()>,
 }
@@ -295,11 +298,19 @@ impl<'a, 'w, D: ReadOnlyQueryData, W: Component, F: Fn(Option<&W>, D::Item<'w>) 
         due: &mut [MaybeUninit<DueRow<'a, D, W>>],
     ) -> usize {
         let (finder, number, mut count) = (Finder { ..self.finder }, self.number, 0);
+        let all_changed = PLACED && self.all_changed;
         for node in &all[nodes] {
             let Some((table, row)) = finder.locate::<PLACED>(node) else { continue };
-            let follows = all.get(node.parent.get()).unwrap_or(node).outdated_in.load(Relaxed) == number;
-            let is_due = table.changed[row / CHUNK_ROWS] | follows;
-            node.outdated_in.store(u32::from(is_due) * number, Relaxed);
+            let is_due = all_changed || {
+                let follows = all.get(node.parent.get()).unwrap_or(node).outdated_in.load(Relaxed) == number;
+                let is_due = table.changed[row / CHUNK_ROWS] | follows;
+                // A walk of only some blocks finds few.
+                if !PLACED && !is_due {
+                    continue;
+                }
+                node.outdated_in.store(u32::from(is_due) * number, Relaxed);
+                is_due
+            };
             due[count].write(DueRow { table, row: Row::new(row), parent: node.parent });
             count += usize::from(is_due);
         }
