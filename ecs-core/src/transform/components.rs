@@ -1,7 +1,7 @@
 //! The three components.
 
 use ecs_core::prelude::*;
-use glam::{Affine3A, Mat3A, Quat, Vec3};
+use glam::{Affine3A, Mat3A, Mat4, Quat, Vec3};
 
 /// An entity's pose, relative to its parent if it has one. A point is scaled, then rotated, then moved. It brings a
 /// [`LocalToWorld`] along.
@@ -80,5 +80,11 @@ impl LocalToWorld {
     #[inline]
     pub fn position(&self) -> Vec3 {
         self.0.translation.into()
+    }
+
+    /// The same matrix with all four rows, as a renderer wants it.
+    #[inline]
+    pub fn to_mat4(&self) -> Mat4 {
+        self.0.into()
     }
 }

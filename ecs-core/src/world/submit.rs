@@ -37,6 +37,13 @@ pub(crate) struct JobDesc {
     pub(crate) is_fused: bool,
 }
 
+impl JobDesc {
+    /// For a cheap job of the library's own, which belongs to no system.
+    pub(crate) fn internal(name: &Arc<str>, step: u32) -> Self {
+        Self { system: name.clone(), job: None, step, affinity: Affinity::Cheap, points: Vec::new(), is_fused: false }
+    }
+}
+
 /// Queued jobs that cannot start until this is flushed, full or dropped. Until then the world must not wait for
 /// anything.
 ///

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use super::{BODY, Frame};
 use crate::access::AccessSet;
 use crate::error::Result;
-use crate::jobs::{Affinity, Jobs};
+use crate::jobs::Jobs;
 use crate::schedule::slot::SlotIndex;
 use crate::world::{JobBatch, JobDesc, JobWorld, Work};
 
@@ -57,14 +57,7 @@ impl Work for Join {
 
     fn describe(&mut self) -> JobDesc {
         static NAME: LazyLock<Arc<str>> = LazyLock::new(|| "an explicit order".into());
-        JobDesc {
-            system: NAME.clone(),
-            job: None,
-            step: BODY,
-            affinity: Affinity::Cheap,
-            points: Vec::new(),
-            is_fused: false,
-        }
+        JobDesc::internal(&NAME, BODY)
     }
 
     fn run_in_place(&mut self, _: JobWorld<'_>) -> Result {

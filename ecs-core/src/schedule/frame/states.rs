@@ -5,7 +5,6 @@ use std::sync::{Arc, LazyLock};
 use super::{BODY, Frame};
 use crate::access::AccessSet;
 use crate::error::{Error, ErrorKind, Result};
-use crate::jobs::Affinity;
 use crate::schedule::plan::{Plan, Step};
 use crate::schedule::slot::{Slot, SlotIndex};
 use crate::schedule::states::{IdleReaders, StatePlan};
@@ -203,14 +202,7 @@ impl Work for PassEvents<'_> {
 
     fn describe(&mut self) -> JobDesc {
         static NAME: LazyLock<Arc<str>> = LazyLock::new(|| "passing events".into());
-        JobDesc {
-            system: NAME.clone(),
-            job: None,
-            step: BODY,
-            affinity: Affinity::Cheap,
-            points: Vec::new(),
-            is_fused: false,
-        }
+        JobDesc::internal(&NAME, BODY)
     }
 
     fn run_in_place(&mut self, world: JobWorld<'_>) -> Result {
