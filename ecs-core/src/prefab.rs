@@ -69,7 +69,7 @@ impl<P> Commands<'_, P> {
 
     /// Records [`World::instantiate_with`].
     pub fn instantiate_with(&mut self, prefab: impl Into<Entity>, overrides: impl Bundle) -> PendingEntity {
-        self.push_spawning(Instantiate::<_, Instantiator>(self.target(prefab), overrides, PhantomData))
+        self.push_spawning(self.target(prefab), overrides, Instantiate::<_, Instantiator>(PhantomData))
     }
 
     /// Records [`World::instantiate_batch`].

@@ -3,9 +3,9 @@
 pub use core;
 
 pub use crate::component::probe::{
-    ABundleIsTakenApartSoItCannotImplementDrop, DebugText, Probe, ProbeClone, ProbeCopy, ProbeDebug, ProbeEntities,
-    ProbeMissed, same_shared_value,
+    ABundleIsTakenApartSoItCannotImplementDrop, DebugText, Probe, ProbeClone, ProbeCopy, ProbeDebug, same_shared_value,
 };
+pub use crate::component::probe_ids::{ProbeEntities, ProbeHiddenIds, ProbeMissed, ProbeNoIds};
 pub use crate::component::state_hash::{ProbeHash, ProbeOwnHash, StateHasher};
 pub use crate::component::{InTable, Policy, Requirement, Sparse, Split, Traits, WriteGroupTarget, assert_can_split};
 pub use crate::query::{QueryBuilder, Run, TableColumns};

@@ -19,11 +19,17 @@ pub(crate) fn map_method(input: &DeriveInput, core: &Core, name: &TokenStream, m
     for attribute in options::named(&input.attrs, "entities") {
         mistakes.on(attribute, "`#[entities]` goes on a field; move it to each one that holds entities");
     }
+    let standard = core.standard();
     let map_field = |field: &Field, name: &Ident| {
         let ty = &field.ty;
         if options::named(&field.attrs, "entities").is_empty() {
             let probe = quote!(#core::__private::Probe::<#ty>::NEW);
-            quote!(if (&&&&#probe).__map_field(#name, __map) { (&&&#probe).__show_ids(#name, __map); })
+            let refuse = quote_spanned!(hygiene::at(ty)=> __refuse_ids);
+            quote! {
+                if let #standard::option::Option::Some(__rest) = (&&&&#probe).__map_field(#name, __map) {
+                    (&&&(&&&#probe).__show_ids(#name, __rest, __map)).#refuse();
+                }
+            }
         } else {
             quote_spanned!(hygiene::at(ty)=> <#ty as #core::MapEntities>::map_entities(#name, __map);)
         }
@@ -35,7 +41,7 @@ pub(crate) fn map_method(input: &DeriveInput, core: &Core, name: &TokenStream, m
         }
         Vec::new()
     });
-    let (standard, import) = (core.standard(), core.import(&["ProbeEntities", "ProbeMissed"]));
+    let import = core.import(&["ProbeEntities", "ProbeHiddenIds", "ProbeMissed", "ProbeNoIds"]);
     quote! {
         #[inline]
         fn #name(&mut self, __map: &mut dyn #standard::ops::FnMut(#core::Entity) -> #core::Entity) {

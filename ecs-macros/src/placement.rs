@@ -14,7 +14,7 @@ pub(crate) struct Placement<T> {
     pub(crate) last: Option<Span>,
     pub(crate) before: Vec<T>,
     pub(crate) after: Vec<T>,
-    states: Vec<Expr>,
+    pub(crate) states: Vec<Expr>,
 }
 
 impl<T> Default for Placement<T> {

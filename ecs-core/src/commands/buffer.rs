@@ -7,8 +7,9 @@ use std::mem::{self, MaybeUninit};
 use std::ptr;
 use std::sync::Arc;
 
-use super::placeholders::{Placeholders, Resolver, translate};
-use super::{CommandLayout, Playback, TakenFlag};
+use super::layout::{Action, Command, CommandLayout};
+use super::placeholders::{Placeholders, Resolver};
+use super::{Playback, TakenFlag};
 use crate::component::ComponentInfo;
 use crate::entity::{Entity, NewIds};
 use crate::error::{Error, ErrorKind, FirstPanic, Result};
@@ -18,20 +19,6 @@ use crate::storage::{RawSlice, RawVec};
 use crate::world::{
     CommandKind, CommandView, CopyValue, PendingBuffer, PendingCommands, PlayReport, PlaybackKey, RecordedBuffer, World,
 };
-
-/// # Safety
-/// `LAYOUT` describes the type, for listing and copying a buffer read memory at the offsets that it gives.
-pub(crate) unsafe trait Command: Sized + Send + 'static {
-    const LAYOUT: CommandLayout = CommandLayout::OPAQUE;
-
-    fn play(self, playback: &mut Playback<'_>);
-
-    /// Must end as playing them one by one would.
-    #[inline]
-    fn play_batch(commands: impl ExactSizeIterator<Item = Self>, playback: &mut Playback<'_>) {
-        commands.for_each(|command| command.play(playback));
-    }
-}
 
 /// What a buffer knows about one type of command.
 struct CommandVtable {
@@ -43,23 +30,23 @@ struct CommandVtable {
 }
 
 impl CommandVtable {
-    const fn of<C: Command>() -> &'static Self {
+    const fn of<A: Action>() -> &'static Self {
         &const {
             Self {
                 play: |batch, playback| {
-                    if const { size_of::<C>() > LARGEST_BATCHED } {
-                        (0..batch.left).for_each(|_| play_first::<C>(batch, playback));
+                    if const { size_of::<Command<A>>() > LARGEST_BATCHED } {
+                        (0..batch.left).for_each(|_| play_first::<A>(batch, playback));
                     } else {
-                        C::play_batch(Drain(batch, PhantomData), playback);
+                        A::play_batch(Drain(batch, PhantomData), playback);
                     }
                 },
                 drop: |batch, panic| {
                     if batch.left > 0 {
-                        drop_rest::<C>(batch, panic);
+                        drop_rest::<Command<A>>(batch, panic);
                     }
                 },
-                size: size_of::<C>(),
-                layout: C::LAYOUT,
+                size: size_of::<Command<A>>(),
+                layout: CommandLayout::of::<A>(),
             }
         }
     }
@@ -75,13 +62,13 @@ const MOST_PREFETCHED: usize = 2048;
 /// Playing a batch keeps several copies of a command on the stack, so one that is larger than this is played alone.
 const LARGEST_BATCHED: usize = 4096;
 
-/// Made only for a batch of `C`s, like `Drain`.
+/// Made only for a batch of such commands, like `Drain`.
 #[inline(never)]
-fn play_first<C: Command>(batch: &mut RawCommands, playback: &mut Playback<'_>) {
-    let place = batch.next.cast::<C>();
-    (batch.left, batch.next) = (batch.left - 1, batch.next.wrapping_add(size_of::<C>()));
-    // SAFETY: the batch had another `C`, and no longer counts it.
-    unsafe { place.read_unaligned() }.play(playback);
+fn play_first<A: Action>(batch: &mut RawCommands, playback: &mut Playback<'_>) {
+    let place = batch.next.cast::<Command<A>>();
+    (batch.left, batch.next) = (batch.left - 1, batch.next.wrapping_add(size_of::<Command<A>>()));
+    // SAFETY: the batch had another, and no longer counts it.
+    A::play(unsafe { place.read_unaligned() }, playback);
 }
 
 #[inline(never)]
@@ -153,17 +140,17 @@ impl CommandBuffer {
     }
 
     #[inline(always)]
-    pub(super) fn push<C: Command>(&mut self, command: C) {
-        if const { C::LAYOUT.names_view_data } {
+    pub(super) fn push<A: Action>(&mut self, command: Command<A>) {
+        if const { CommandLayout::of::<A>().names_view_data } {
             self.names_view_data = true;
         }
-        self.bytes.reserve(size_of::<C>());
+        self.bytes.reserve(size_of::<Command<A>>());
         let (start, end) = (self.bytes.as_mut_ptr(), self.bytes.len());
-        self.count(CommandVtable::of::<C>(), 1);
+        self.count(CommandVtable::of::<A>(), 1);
         // SAFETY: the room was just reserved.
         unsafe {
-            start.add(end).cast::<C>().write_unaligned(command);
-            self.bytes.set_len(end + size_of::<C>());
+            start.add(end).cast::<Command<A>>().write_unaligned(command);
+            self.bytes.set_len(end + size_of::<Command<A>>());
         }
     }
 
@@ -290,8 +277,8 @@ impl PendingBuffer for CommandBuffer {
         self.bytes.capacity()
     }
 
-    fn learn(&mut self, ids: &Arc<NewIds>) {
-        self.placeholders.learnt.push(ids.clone());
+    fn learn(&mut self, ids: &[Arc<NewIds>]) {
+        ids.iter().for_each(|ids| ids.clone().add_to(&mut self.placeholders.learnt));
     }
 
     fn may_hold_placeholders(&self) -> bool {
@@ -318,14 +305,14 @@ impl PendingBuffer for CommandBuffer {
                 let lend = |index: usize, read: &mut dyn FnMut(RawSlice<'_>)| {
                     if let (Some(bundle), (info, offset)) = (layout.bundle, parts[index]) {
                         let translate_and_read = |value: &mut RawVec| {
-                            value.map_entities(&mut |entity| translate(&learnt, entity));
+                            value.map_entities(&mut |entity| NewIds::translate(&learnt, entity));
                             read(value.view());
                         };
                         // SAFETY: the command has that value there, and we have the buffer to ourselves.
                         unsafe { RawVec::lend_unaligned(info, command.add(bundle + offset), translate_and_read) }
                     }
                 };
-                let target = target.map(|target| translate(&learnt, target));
+                let target = target.map(|target| NewIds::translate(&learnt, target));
                 visit(CommandView {
                     kind,
                     target,

@@ -19,11 +19,10 @@ use crate::query::QueryFilter;
 use crate::util::impls::impl_debug;
 use crate::world::{PlayReport, World};
 
-use buffer::Command;
 pub use buffer::CommandBuffer;
 pub(crate) use buffer::{RecordingInfo, SMALL_BYTES};
 pub(crate) use kinds::{ApplyToPair, ApplyWith, CopyPlayer, Instantiate, Queue};
-use layout::CommandLayout;
+use layout::{Action, Command};
 pub(crate) use placeholders::{Resolver, Tag};
 pub use points::*;
 pub(crate) use taken::TakenFlag;
@@ -116,7 +115,7 @@ impl<'w, P> Commands<'w, P> {
     /// Spawns an entity. It gets its real id at playback.
     #[inline]
     pub fn spawn<B: Bundle>(&mut self, bundle: B) -> PendingEntity {
-        self.push_spawning(kinds::Spawn(bundle))
+        self.push_spawning((), bundle, kinds::Spawn(PhantomData))
     }
 
     /// Spawns an entity for each bundle.
@@ -127,7 +126,7 @@ impl<'w, P> Commands<'w, P> {
     /// Despawns an entity.
     #[inline]
     pub fn despawn(&mut self, entity: impl Into<Entity>) {
-        self.push(kinds::Despawn(self.target(entity)));
+        self.push(self.target(entity), (), kinds::Despawn);
     }
 
     /// Despawns each entity.
@@ -137,13 +136,13 @@ impl<'w, P> Commands<'w, P> {
 
     /// Despawns the entities that pass the filter at playback.
     pub fn despawn_matching<F: QueryFilter + 'static>(&mut self) {
-        self.push(kinds::Apply(|world| _ = world.despawn_matching::<F>()));
+        self.push((), (), kinds::Apply(|world| _ = world.despawn_matching::<F>()));
     }
 
     /// Adds the bundle's components to an entity, or replaces those that it has.
     #[inline]
     pub fn insert<B: Bundle>(&mut self, entity: impl Into<Entity>, bundle: B) {
-        self.push(kinds::Insert(self.target(entity), bundle));
+        self.push(self.target(entity), bundle, kinds::Insert(PhantomData));
     }
 
     /// Inserts each bundle on its entity.
@@ -153,13 +152,13 @@ impl<'w, P> Commands<'w, P> {
 
     /// Inserts a clone of the bundle on the entities that pass the filter at playback.
     pub fn insert_matching<F: QueryFilter + 'static>(&mut self, bundle: impl Bundle + Clone) {
-        self.push(kinds::InsertMatching(bundle, |world, bundle| _ = world.insert_matching::<F>(bundle)));
+        self.push((), bundle, kinds::InsertMatching(|world, bundle| _ = world.insert_matching::<F>(bundle)));
     }
 
     /// Drops those of the bundle's components that the entity has.
     #[inline]
     pub fn remove<B: Bundle>(&mut self, entity: impl Into<Entity>) {
-        self.push(kinds::Remove::<B>(self.target(entity), PhantomData));
+        self.push(self.target(entity), (), kinds::Remove::<B>(PhantomData));
     }
 
     /// Drops those of the bundle's components that each entity has.
@@ -169,26 +168,26 @@ impl<'w, P> Commands<'w, P> {
 
     /// Drops the components of `B` from the entities that pass the filter at playback.
     pub fn remove_matching<F: QueryFilter + 'static, B: Bundle>(&mut self) {
-        self.push(kinds::RemoveMatching::<B>(|world| _ = world.remove_matching::<F, B>(), PhantomData));
+        self.push((), (), kinds::RemoveMatching::<B>((|world| _ = world.remove_matching::<F, B>(), PhantomData)));
     }
 
     /// Switches a component on or off. If the entity lacks it at playback, the frame returns an error.
     #[inline]
     pub fn set_enabled<T: EnableableComponent>(&mut self, entity: impl Into<Entity>, on: bool) {
-        self.push(kinds::SetEnabled::<T>(self.target(entity), on, PhantomData));
+        self.push((self.target(entity), on), (), kinds::SetEnabled::<T>(PhantomData));
     }
 
     /// Changes a component in place, say to push to a `Vec` in it. Placeholders that `edit` stores in it become real
     /// ids. If the entity lacks the component at playback, the frame returns an error.
     #[inline]
     pub fn edit<T: Component>(&mut self, entity: impl Into<Entity>, edit: impl FnOnce(&mut T) + Send + 'static) {
-        self.push(kinds::Edit(self.target(entity), edit, PhantomData));
+        self.push(self.target(entity), (), kinds::Edit(edit, PhantomData));
     }
 
     /// Runs a closure on the world. To work on an entity that these commands spawn, use [`queue_on`](Self::queue_on).
     #[inline]
     pub fn queue(&mut self, change: impl FnOnce(&mut World) + Send + 'static) {
-        self.push(Queue(move |playback: &mut Playback<'_>| change(&mut *playback.world)));
+        self.push((), (), Queue(move |playback: &mut Playback<'_>| change(&mut *playback.world)));
     }
 
     /// Runs a closure on the world and an entity, as a command of your own. Placeholders become real ids, in `data`
@@ -217,12 +216,12 @@ impl<'w, P> Commands<'w, P> {
         data: T,
         change: impl FnOnce(&mut World, Entity, T) -> Result + Send + 'static,
     ) {
-        self.push(kinds::QueueOn(self.target(entity), data, change));
+        self.push(self.target(entity), (), kinds::QueueOn(data, change));
     }
 
     #[inline]
-    pub(crate) fn push(&mut self, command: impl Command) {
-        self.buffer.push(command);
+    pub(crate) fn push<A: Action>(&mut self, target: A::Target, values: A::Values, action: A) {
+        self.buffer.push(Command(target, values, action));
     }
 
     /// The id for a command of this buffer, which does not count as taking the buffer's own placeholder.
@@ -242,8 +241,13 @@ impl<'w, P> Commands<'w, P> {
 
     /// Records a command that notes exactly one id with its playback.
     #[inline]
-    pub(crate) fn push_spawning(&mut self, command: impl Command) -> PendingEntity {
-        self.push(command);
+    pub(crate) fn push_spawning<A: Action>(
+        &mut self,
+        target: A::Target,
+        values: A::Values,
+        action: A,
+    ) -> PendingEntity {
+        self.push(target, values, action);
         PendingEntity { placeholder: self.buffer.placeholders.next(self.tag), taken: self.tag.taken }
     }
 }

@@ -104,11 +104,6 @@ pub(crate) struct Resolver<'a> {
     pub(super) has_left_any: Cell<bool>,
 }
 
-/// Real ids, and placeholders that none of `learnt` has, stay as they are.
-pub(crate) fn translate(learnt: &[Arc<NewIds>], entity: Entity) -> Entity {
-    learnt.iter().fold(entity, |entity, ids| ids.translate(entity))
-}
-
 impl<'a> Resolver<'a> {
     /// `given` has the placeholder of each command that spawns, and `spawned` is empty.
     pub(crate) fn new(given: &'a [Entity], learnt: &'a [Arc<NewIds>], spawned: &'a mut Vec<Entity>) -> Self {
@@ -130,7 +125,7 @@ impl<'a> Resolver<'a> {
         if placeholder == Entity::DANGLING {
             return placeholder;
         }
-        let id = self.real_id(placeholder).unwrap_or_else(|| translate(self.learnt, placeholder));
+        let id = self.real_id(placeholder).unwrap_or_else(|| NewIds::translate(self.learnt, placeholder));
         self.has_left_any.set(self.has_left_any.get() || id.is_placeholder());
         id
     }

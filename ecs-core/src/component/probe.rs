@@ -4,12 +4,8 @@
 //! `&Probe<T>`. In generic code it sees only the declared bounds. It also sees the user's traits, so the methods'
 //! names begin with `__`.
 
-use std::any::{Any, type_name};
 use std::fmt::{Debug, Write};
-use std::hash::Hash;
 use std::marker::PhantomData;
-
-use crate::entity::{Entity, MapEntities, MapSide, missed};
 
 #[doc(hidden)]
 pub struct Probe<T: ?Sized>(PhantomData<T>);
@@ -79,73 +75,6 @@ pub(super) fn debug_text(value: &dyn Debug) -> String {
     // An error from a `Debug` impl only ends its text early.
     _ = write!(text, "{value:?}");
     text
-}
-
-/// Called on `&&&&Probe`, so that the impl with the most references comes first.
-#[doc(hidden)]
-pub trait ProbeEntities<T> {
-    /// Says whether ids may be left in the field that somebody wants to know of. Then `__show_ids` is to follow.
-    fn __map_field(&self, field: &mut T, map: &mut dyn FnMut(Entity) -> Entity) -> bool;
-}
-
-impl<T: MapEntities> ProbeEntities<T> for &&&Probe<T> {
-    #[inline(always)]
-    fn __map_field(&self, field: &mut T, map: &mut dyn FnMut(Entity) -> Entity) -> bool {
-        field.map_entities(map);
-        false
-    }
-}
-
-impl<T: MapSide<0>> ProbeEntities<T> for &&Probe<T> {
-    #[inline(always)]
-    fn __map_field(&self, field: &mut T, map: &mut dyn FnMut(Entity) -> Entity) -> bool {
-        missed::map_half::<T>(map, |map| field.map_side(map))
-    }
-}
-
-impl<T: MapSide<1>> ProbeEntities<T> for &Probe<T> {
-    #[inline(always)]
-    fn __map_field(&self, field: &mut T, map: &mut dyn FnMut(Entity) -> Entity) -> bool {
-        missed::map_half::<T>(map, |map| field.map_side(map))
-    }
-}
-
-/// A field of a generic type shows no traits, but may turn out to be one of the usual holders of ids.
-impl<T: 'static> ProbeEntities<T> for Probe<T> {
-    #[inline(always)]
-    fn __map_field(&self, field: &mut T, map: &mut dyn FnMut(Entity) -> Entity) -> bool {
-        #[inline(always)]
-        fn map_as<As: MapEntities + 'static>(field: &mut dyn Any, map: &mut dyn FnMut(Entity) -> Entity) -> bool {
-            field.downcast_mut::<As>().map(|field| field.map_entities(map)).is_some()
-        }
-        !(map_as::<Entity>(field, map) || map_as::<Option<Entity>>(field, map) || map_as::<Vec<Entity>>(field, map))
-            && missed::is_watched::<T>()
-    }
-}
-
-/// Notes a field in which an id is left that `map` would change. Called on `&&&Probe`.
-#[doc(hidden)]
-pub trait ProbeMissed<T> {
-    fn __show_ids(&self, field: &T, map: &mut dyn FnMut(Entity) -> Entity);
-}
-
-impl<T: Debug> ProbeMissed<T> for &&Probe<T> {
-    #[inline(always)]
-    fn __show_ids(&self, field: &T, map: &mut dyn FnMut(Entity) -> Entity) {
-        missed::check_debug(field, type_name::<T>(), map);
-    }
-}
-
-impl<T: Hash> ProbeMissed<T> for &Probe<T> {
-    #[inline(always)]
-    fn __show_ids(&self, field: &T, map: &mut dyn FnMut(Entity) -> Entity) {
-        missed::check_hash(&|mut hasher| field.hash(&mut hasher), type_name::<T>(), map);
-    }
-}
-
-impl<T> ProbeMissed<T> for Probe<T> {
-    #[inline(always)]
-    fn __show_ids(&self, _: &T, _: &mut dyn FnMut(Entity) -> Entity) {}
 }
 
 /// Tells whether a type has a `Drop` of its own. A derived bundle implements it, which conflicts with the impl below

@@ -66,10 +66,10 @@ impl PendingBuffer for ErasedBuffer {
         report.new_ids = hands_out_ids.then(|| Arc::new(NewIds::new(given, spawned)));
     }
 
-    fn learn(&mut self, ids: &Arc<NewIds>) {
+    fn learn(&mut self, ids: &[Arc<NewIds>]) {
         for ErasedCommand { target, values, .. } in &mut self.0 {
-            *target = target.map(|target| ids.translate(target));
-            values.iter_mut().for_each(|value| value.map_entities(&mut |entity| ids.translate(entity)));
+            *target = target.map(|target| NewIds::translate(ids, target));
+            values.iter_mut().for_each(|value| value.map_entities(&mut |entity| NewIds::translate(ids, entity)));
         }
     }
 

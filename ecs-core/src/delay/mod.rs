@@ -97,7 +97,7 @@ impl DelayedCommands<'_> {
         let placeholder = matches!(kind, CommandKind::Spawn | CommandKind::Instantiate).then_some(Entity::DANGLING);
         let command = ErasedCommand { kind, target, placeholder, components, values };
         let delay = self.delay;
-        self.commands.push(Queue(move |playback: &mut Playback<'_>| start_delay(delay, command, playback)));
+        self.commands.push((), (), Queue(move |playback: &mut Playback<'_>| start_delay(delay, command, playback)));
     }
 }
 

@@ -45,6 +45,9 @@ pub trait MapEntities {
 /// Translates one side of pairs whose other side has no `MapEntities`: 0 is the first, or a map's keys.
 #[doc(hidden)]
 pub trait MapSide<const SIDE: usize> {
+    /// The other side.
+    type Rest;
+
     fn map_side(&mut self, map: &mut dyn FnMut(Entity) -> Entity);
 }
 
@@ -96,6 +99,8 @@ impl<T: MapEntities + ?Sized> MapEntities for Box<T> {
 }
 
 impl<T: MapSide<SIDE> + ?Sized, const SIDE: usize> MapSide<SIDE> for Box<T> {
+    type Rest = T::Rest;
+
     fn map_side(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
         (**self).map_side(map);
     }
@@ -149,6 +154,8 @@ macro_rules! map_each_element {
         }
 
         impl<T: MapSide<SIDE>, const SIDE: usize, $($generics)*> MapSide<SIDE> for $collection {
+            type Rest = T::Rest;
+
             #[inline]
             fn map_side(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
                 self.iter_mut().for_each(|element| element.map_side(map));
@@ -176,6 +183,8 @@ macro_rules! map_tuple {
 for_each_tuple!(map_tuple);
 
 impl<A: MapEntities, B> MapSide<0> for (A, B) {
+    type Rest = B;
+
     #[inline]
     fn map_side(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
         self.0.map_entities(map);
@@ -183,6 +192,8 @@ impl<A: MapEntities, B> MapSide<0> for (A, B) {
 }
 
 impl<A, B: MapEntities> MapSide<1> for (A, B) {
+    type Rest = A;
+
     #[inline]
     fn map_side(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
         self.1.map_entities(map);
@@ -224,6 +235,8 @@ macro_rules! map_keyed {
         }
 
         impl<K: MapEntities + Clone + $($key)*, V, $($generics)*> MapSide<0> for $map {
+            type Rest = V;
+
             #[inline]
             fn map_side(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
                 let changes = changed_keys(self.keys(), map).into_iter();
@@ -233,6 +246,8 @@ macro_rules! map_keyed {
         }
 
         impl<K, V: MapEntities, $($generics)*> MapSide<1> for $map {
+            type Rest = K;
+
             #[inline]
             fn map_side(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
                 map_each(self.values_mut(), map);

@@ -7,6 +7,7 @@ mod new_ids;
 mod slot_map;
 
 use std::fmt;
+use std::marker::PhantomData;
 use std::num::NonZeroU64;
 
 use crate::error::{Error, ErrorKind};
@@ -29,17 +30,21 @@ const PLACEHOLDER_BIT: u32 = 1 << 31;
 /// assert_eq!(size_of::<Option<Entity>>(), 8);
 /// ```
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Entity(NonZeroU64);
+pub struct Entity(NonZeroU64, HoldsId);
+
+/// It is `RefUnwindSafe` but not `UnwindSafe`, as hardly any other `'static` type is. Each type around it inherits that,
+/// which tells a derive that there are ids inside: see `ProbeHiddenIds`.
+type HoldsId = PhantomData<&'static mut ()>;
 
 impl Entity {
     /// An id that is never alive, for a field whose entity is not known yet.
-    pub const DANGLING: Self = Self(NonZeroU64::MAX);
+    pub const DANGLING: Self = Self(NonZeroU64::MAX, PhantomData);
 
     /// A generation of 0, which no caller passes, gives a dead id. The allocator relies on no id having it.
     #[inline(always)]
     pub(crate) const fn new(index: u32, generation: u32) -> Self {
         match NonZeroU64::new((generation as u64) << 32 | index as u64) {
-            Some(bits) if generation != 0 => Self(bits),
+            Some(bits) if generation != 0 => Self(bits, PhantomData),
             _ => Self::DANGLING,
         }
     }

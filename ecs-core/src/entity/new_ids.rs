@@ -1,6 +1,6 @@
 //! The real ids that playback gave to some placeholders.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use hashbrown::HashMap;
 
@@ -34,10 +34,27 @@ impl NewIds {
         Self { placeholders, entities, by_placeholder: OnceLock::new() }
     }
 
-    /// Real ids, and placeholders from elsewhere, stay as they are.
+    /// Real ids, and placeholders that none of the list has, stay as they are.
     #[inline]
-    pub(crate) fn translate(&self, id: Entity) -> Entity {
-        if id.is_placeholder() && id != Entity::DANGLING { self.find(id).unwrap_or(id) } else { id }
+    pub(crate) fn translate(list: &[Arc<Self>], id: Entity) -> Entity {
+        let is_pending = id.is_placeholder() && id != Entity::DANGLING;
+        if is_pending { list.iter().find_map(|ids| ids.find(id)).unwrap_or(id) } else { id }
+    }
+
+    /// Keeps a list short by joining neighbours of like size, for the buffers of a long pause would each learn of all others.
+    pub(crate) fn add_to(self: Arc<Self>, list: &mut Vec<Arc<Self>>) {
+        const LONGEST_UNJOINED: usize = 16;
+        list.push(self);
+        while let [.., earlier, later] = &list[LONGEST_UNJOINED.min(list.len())..]
+            && earlier.entities.len() <= 2 * later.entities.len()
+        {
+            let (placeholders, entities) = earlier.pairs().chain(later.pairs()).unzip();
+            list.splice(list.len() - 2.., [Arc::new(Self::new(placeholders, entities))]);
+        }
+    }
+
+    fn pairs(&self) -> impl Iterator<Item = (Entity, Entity)> {
+        self.placeholders.iter().copied().zip(self.entities.iter().copied())
     }
 
     fn find(&self, placeholder: Entity) -> Option<Entity> {
@@ -45,7 +62,6 @@ impl NewIds {
         if self.placeholders.get(position) == Some(&placeholder) {
             return self.entities.get(position).copied();
         }
-        let pairs = || self.placeholders.iter().copied().zip(self.entities.iter().copied()).collect();
-        self.by_placeholder.get_or_init(pairs).get(&placeholder).copied()
+        self.by_placeholder.get_or_init(|| self.pairs().collect()).get(&placeholder).copied()
     }
 }

@@ -121,7 +121,7 @@ impl<E: Event, const FOR_VIEW: bool> EventQueue<E, FOR_VIEW> {
         self.events.extend(events);
         if !FOR_VIEW && readers.feeds.has_any() {
             let sent = &mut self.since(start).iter().map(|event| event as &dyn AnyEvent);
-            readers.feeds.hear(TypeId::of::<Self>(), (frame, start), sent);
+            readers.feeds.hear(TypeId::of::<Self>(), (frame, start), !time.is_in_frame(), sent);
         }
         if is_new_frame {
             self.forget_old_frames(time);

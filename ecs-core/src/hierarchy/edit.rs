@@ -113,7 +113,7 @@ impl World {
 impl<P> Commands<'_, P> {
     /// Records [`World::set_parent`].
     pub fn set_parent(&mut self, child: impl Into<Entity>, parent: impl Into<Entity>) {
-        self.push(ApplyToPair(self.target(child), self.target(parent), World::set_parent));
+        self.push(self.target(child), (), ApplyToPair(self.target(parent), World::set_parent));
     }
 
     /// Records [`World::remove_parent`].
@@ -123,18 +123,20 @@ impl<P> Commands<'_, P> {
 
     /// Records [`World::place_before`].
     pub fn place_before(&mut self, child: impl Into<Entity>, sibling: impl Into<Entity>) {
-        self.push(ApplyToPair(self.target(child), self.target(sibling), World::place_before));
+        self.push(self.target(child), (), ApplyToPair(self.target(sibling), World::place_before));
     }
 
     /// Records [`World::place_after`].
     pub fn place_after(&mut self, child: impl Into<Entity>, sibling: impl Into<Entity>) {
-        self.push(ApplyToPair(self.target(child), self.target(sibling), World::place_after));
+        self.push(self.target(child), (), ApplyToPair(self.target(sibling), World::place_after));
     }
 
     /// Records [`World::despawn_keeping_children`].
     pub fn despawn_keeping_children(&mut self, entity: impl Into<Entity>) {
-        self.push(ApplyToPair(self.target(entity), Entity::DANGLING, |world, entity, _| {
-            world.despawn_keeping_children(entity)
-        }));
+        self.push(
+            self.target(entity),
+            (),
+            ApplyToPair(Entity::DANGLING, |world, entity, _| world.despawn_keeping_children(entity)),
+        );
     }
 }

@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr::NonNull;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 use smallvec::SmallVec;
@@ -36,6 +36,8 @@ pub struct Walker<'w, D, W, R> {
     queries: Queries<'w>,
     pub(super) grant: Grant<'w>,
     cache: &'w Mutex<WalkCache>,
+    /// The system's `skipped_walks`, and the bit that is set there until this one has run.
+    skipped: (&'w AtomicU64, u64),
     /// Invariant, for a supertype of `W` is another component, which the system has not declared.
     types: PhantomData<fn(D, W, R) -> (D, W, R)>,
 }
@@ -60,7 +62,11 @@ system_param!([D: ReadOnlyQueryData + 'static, W: Component, R: ToOne] Walker<'_
 |state, context| {
     let all @ [inputs, _, owned, links] = state.0.map(|index| &context.params.queries[index.get()]);
     context.grant().check(|| all.into_iter().flat_map(QueryState::access_set));
-    Ok(Walker { queries: Queries { inputs, owned, links }, grant: context.grant(), cache: &state.1, types: PhantomData })
+    let skipped @ (walks, bit) = (&context.params.skipped_walks, 1 << (state.0[0].get() / all.len() % 64));
+    let before = walks.load(Relaxed);
+    walks.store(before | bit, Relaxed);
+    let grant = if before & bit == 0 { context.grant() } else { context.grant().changed_since(Version::NEVER) };
+    Ok(Walker { queries: Queries { inputs, owned, links }, grant, cache: &state.1, skipped, types: PhantomData })
 });
 
 impl<'w, D: ReadOnlyQueryData, W: Component, R: ToOne> Walker<'w, D, W, R> {
@@ -71,6 +77,8 @@ impl<'w, D: ReadOnlyQueryData, W: Component, R: ToOne> Walker<'w, D, W, R> {
         let mut cache = std::mem::take(&mut *lock(self.cache));
         self.walk(self.grant.changed_since(since), &mut cache, &compute);
         *lock(self.cache) = cache;
+        let (walks, bit) = self.skipped;
+        walks.store(walks.load(Relaxed) & !bit, Relaxed);
     }
 
     fn walk(&self, grant: Grant<'w>, cache: &mut WalkCache, compute: &(impl Fn(Option<&W>, D::Item<'w>) -> W + Sync)) {

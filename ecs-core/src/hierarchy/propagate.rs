@@ -16,7 +16,7 @@ use crate::util::impls::impl_debug;
 /// - A member of `W`'s write group takes an entity over, unless `D` names that member.
 /// - An ancestor that matches `D` but has no `W`, or is disabled, is computed for its children and not written.
 /// - Children follow any other `W` as it stands. An ancestor with neither `D` nor `W` is passed over.
-/// - Subtrees in which nothing has changed since the system last ran are skipped, chunk by chunk.
+/// - Subtrees in which nothing has changed since the system last ran are skipped, chunk by chunk, if it walked then.
 ///
 /// ```
 /// use ecs_core::hierarchy::Propagate;

@@ -8,13 +8,10 @@ use smallvec::SmallVec;
 use super::Executor;
 use super::sync::{AtomicU8, Ordering, per_thread};
 use crate::error::{Error, Result};
+pub(super) use crate::trace::JobId;
 use crate::util::index::UniqueId;
 use crate::util::lock::lock;
 use crate::util::sort::sort_by_key;
-
-/// Counts an executor's jobs. A job only ever waits for jobs with smaller ids, so there are no cycles.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct JobId(pub(crate) u64);
 
 impl JobId {
     /// For work that ran in place, and was never queued.

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use super::RowScope;
+use super::lookahead::{Lookahead, STRIDE};
 use super::runs::Run;
 use super::state::{MatchIndex, QueryState, TermColumn};
 use super::values::Values;
@@ -53,6 +54,44 @@ impl<'w, I: Iterator<Item = Run>> Iterator for Piece<'w, I> {
         let table = unsafe { self.tables.get_unchecked(run.table.get()) };
         let columns = TableColumns::new(self.scope, self.places, run.matched, self.width, table, self.now);
         Some((run, TableColumns { stamp: self.stamp, run: Some(run), ..columns }))
+    }
+}
+
+impl<'w> Lookahead<'w> {
+    /// # Safety
+    /// The run is of the loop's own query and longer than a stride, and the caller may read its rows.
+    #[inline(never)]
+    unsafe fn look_ahead(&self, run: Run) {
+        let Some((data, component)) = self.column(run) else { return };
+        let Some(list_ids) = component.vtable.list_ids else { return };
+        let mut ids = [Entity::DANGLING; 2 * STRIDE];
+        let ids = &mut ids[..(run.len() - STRIDE).min(2 * STRIDE)];
+        // SAFETY: those rows are in the run.
+        unsafe { list_ids(data.0.as_ptr().add((run.start() + STRIDE) * component.layout.size()), ids) };
+        self.load(ids);
+    }
+
+    /// The runs, cut into strides if there is anything to load between those.
+    ///
+    /// # Safety
+    /// The runs are of the loop's own query. Whenever the next is asked for, the caller may read their rows.
+    #[inline(always)]
+    pub(crate) unsafe fn in_strides(this: Option<Self>, runs: &'w [Run]) -> impl Iterator<Item = Run> {
+        let (mut runs, mut rest) = (runs.iter().copied(), None::<Run>);
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let Some(this) = &this else { return runs.next() };
+                let run = rest.take().or_else(|| runs.next())?;
+                let cut = run.start() + run.len().min(STRIDE);
+                if run.len() > STRIDE {
+                    // SAFETY: as the caller promises.
+                    unsafe { this.look_ahead(run) };
+                    rest = Some(run.with_rows(cut..run.rows().end));
+                }
+                Some(run.with_rows(run.start()..cut))
+            },
+        )
     }
 }
 

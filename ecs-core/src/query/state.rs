@@ -90,15 +90,9 @@ impl QueryState {
         Self::shared(Arc::new(description), random_access)
     }
 
-    #[cold]
-    fn of_targets(description: &Description) -> Box<[Self]> {
-        description.targets.iter().map(|target| Self::shared(target.clone(), true)).collect()
-    }
-
-    #[inline]
     fn shared(description: Arc<Description>, random_access: bool) -> Self {
         Self {
-            targets: if description.targets.is_empty() { Default::default() } else { Self::of_targets(&description) },
+            targets: description.targets.iter().map(|target| Self::shared(target.clone(), true)).collect(),
             view_data: description.view_data(),
             description,
             random_access,

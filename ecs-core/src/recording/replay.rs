@@ -7,6 +7,7 @@ use std::path::Path;
 
 use ecs_core::app::App;
 use ecs_core::inspect::{Detail, Update, UpdateKind};
+use ecs_core::save::Format;
 use ecs_core::snapshot::Snapshot;
 use ecs_core::{Error, ErrorKind, Result, World};
 
@@ -44,6 +45,8 @@ pub struct Replay {
     snapshots: BTreeMap<u64, Snapshot>,
     spacing: u64,
     budget: usize,
+    /// The size of the largest save of the game so far, which shows what its resources and values own.
+    saved_bytes: usize,
     /// From just before the frame that was last looked into.
     recent: Option<(u64, Snapshot)>,
     pub(super) checks: Checks,
@@ -77,7 +80,9 @@ impl Replay {
         let inputs = contents.inputs.iter().map(find).collect::<Result<_>>()?;
         let (spacing, budget, checks) = (FRAMES_BETWEEN_SNAPSHOTS, DEFAULT_BUDGET, Checks::All);
         let (start, at, snapshots, recent, checked) = Default::default();
-        let mut replay = Self { app, contents, inputs, start, at, snapshots, spacing, budget, recent, checks, checked };
+        let saved_bytes = contents.save.len();
+        let mut replay =
+            Self { app, contents, inputs, start, at, snapshots, spacing, budget, saved_bytes, recent, checks, checked };
         replay.load()?;
         replay.start = replay.app.world.time().frame();
         Ok(replay)
@@ -108,8 +113,8 @@ impl Replay {
         }
     }
 
-    /// Sets how much memory its snapshots may take, as if they shared nothing and their values owned none: 256 MiB until
-    /// set. Past that it keeps every other one, and a seek takes twice as long.
+    /// Sets how much memory its snapshots may take, as if each were as large as the game's tables or its save: 256 MiB
+    /// until set. Past that it keeps every other one, and a seek takes twice as long.
     pub fn set_memory_budget(&mut self, bytes: usize) -> &mut Self {
         self.budget = bytes;
         self
@@ -311,8 +316,14 @@ impl Replay {
         }
         let Some(snapshot) = self.snapshot()? else { return Ok(()) };
         self.snapshots.insert(frame, snapshot);
+        if self.snapshots.len().is_power_of_two() && frame > self.start {
+            let types = self.app.save_types().clone();
+            let save = self.app.world.save(&mut self.app.schedule, &types, Format::Binary);
+            self.saved_bytes = self.saved_bytes.max(save.map_or(0, |save| save.len()));
+        }
+        let tables: usize = self.app.world.tables().map(|table| table.used_bytes()).sum();
         // One more is kept for the frame that was last looked into.
-        let most = self.budget / self.app.world.tables().map(|table| table.used_bytes()).sum::<usize>().max(1 << 16);
+        let most = self.budget / tables.max(self.saved_bytes).max(1 << 16);
         while self.snapshots.len() >= most.max(2) {
             self.spacing *= 2;
             self.snapshots.retain(|at, _| (at - self.start).is_multiple_of(self.spacing));

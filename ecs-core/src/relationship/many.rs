@@ -287,16 +287,22 @@ impl<P> Commands<'_, P> {
     /// Records [`World::link`].
     pub fn link<K: Link>(&mut self, source: impl Into<Entity>, target: impl Into<Entity>, data: K) {
         let links = Links::from_iter([(self.target(target), data)]);
-        self.push(ApplyWith(self.target(source), links, |world, source, mut links: Links<K>| {
-            let target = links.targets().next().expect("it has one link");
-            world.link(source, target, links.0.remove(target).expect("it has that link"))
-        }));
+        self.push(
+            self.target(source),
+            links,
+            ApplyWith(|world, source, mut links: Links<K>| {
+                let target = links.targets().next().expect("it has one link");
+                world.link(source, target, links.0.remove(target).expect("it has that link"))
+            }),
+        );
     }
 
     /// Records [`World::unlink`].
     pub fn unlink<K: Link>(&mut self, source: impl Into<Entity>, target: impl Into<Entity>) {
-        self.push(ApplyToPair(self.target(source), self.target(target), |world, source, target| {
-            world.unlink::<K>(source, target).map(drop)
-        }));
+        self.push(
+            self.target(source),
+            (),
+            ApplyToPair(self.target(target), |world, source, target| world.unlink::<K>(source, target).map(drop)),
+        );
     }
 }

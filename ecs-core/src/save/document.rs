@@ -13,6 +13,7 @@ use super::numbers::NumberKinds;
 use super::payload::{List, Single};
 use crate::entity::Entity;
 use crate::system::WatchKind;
+use crate::world::TimeParts;
 
 pub(super) const VERSION: u32 = 2;
 
@@ -87,7 +88,7 @@ pub(super) struct Column<'a> {
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Game<'a> {
-    pub(super) time: Time,
+    pub(super) time: TimeParts,
     /// In hexadecimal, because many JSON tools round large numbers.
     pub(super) seed: String,
     pub(super) lone_runs: u64,
@@ -110,27 +111,6 @@ pub(super) struct Game<'a> {
     pub(super) lone_readers: Vec<(String, String, u64)>,
     #[serde(default, borrow)]
     pub(super) shadows: Vec<Shadow<'a>>,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Time {
-    pub(super) tick: u64,
-    pub(super) elapsed_ns: u64,
-    pub(super) stepped_ns: u64,
-    pub(super) delta_ns: u64,
-    pub(super) fixed_delta_ns: u64,
-    pub(super) max_catch_up_ns: u64,
-    /// The fixed steps so far, unless they follow from `stepped_ns`.
-    #[serde(default)]
-    pub(super) steps: Option<u64>,
-    #[serde(default)]
-    pub(super) steps_are_claimed: bool,
-    /// `None` is 1.
-    #[serde(default)]
-    pub(super) scale: Option<f32>,
-    #[serde(default)]
-    pub(super) paused: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -161,10 +141,15 @@ pub(super) struct System<'a> {
     pub(super) condition: u32,
     #[serde(default)]
     pub(super) function: String,
+    /// For a hook, an entry or an exit: when it runs.
+    #[serde(default)]
+    pub(super) hook: String,
     pub(super) enabled: bool,
     pub(super) updated: bool,
     pub(super) since: u64,
     pub(super) runs: u64,
+    #[serde(default)]
+    pub(super) skipped_walks: u64,
     #[serde(borrow)]
     pub(super) locals: Vec<Local<'a>>,
     /// Each is an event type, and the number of the next event to read.

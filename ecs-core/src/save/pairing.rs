@@ -13,6 +13,8 @@ pub(super) struct Identity {
     pub(super) condition: u32,
     /// That of a condition, unless it is a closure.
     pub(super) function: String,
+    /// When it runs, if it is a hook, an entry or an exit.
+    pub(super) hook: String,
     pub(super) has_locals: bool,
 }
 
@@ -20,14 +22,14 @@ pub(super) struct Identity {
 pub(super) fn pair(ours: &[&Identity], saved: &[&Identity], has_functions: bool) -> Vec<Option<usize>> {
     let partners = pair_schedules(ours, saved);
     let (mut found, mut is_taken) = (vec![None; ours.len()], vec![false; saved.len()]);
-    // Each round asks for less: first the path and the schedule, at last only the name.
-    for (modules, is_by_schedule) in
-        [None, Some(1), Some(0)].into_iter().flat_map(|modules| [(modules, true), (modules, false)])
-    {
+    // Each round asks for less: first the path, the schedule and a hook's owner, at last only the name.
+    let rounds = [None, Some(1), Some(0)].into_iter().flat_map(|modules| [(modules, true), (modules, false)]);
+    for ((modules, is_by_schedule), is_by_hook) in rounds.flat_map(|round| [(round, true), (round, false)]) {
         let key = |identity: &Identity, schedule: Option<usize>| {
             let which = if has_functions { identity.condition.min(1) } else { identity.condition };
             let function = if has_functions { identity.function.clone() } else { String::new() };
-            (path_end(&identity.name, modules), which, function, schedule.filter(|_| is_by_schedule))
+            let hook = is_by_hook.then(|| identity.hook.clone());
+            (path_end(&identity.name, modules), which, function, hook, schedule.filter(|_| is_by_schedule))
         };
         let mut groups: HashMap<_, [Vec<usize>; 2]> = HashMap::new();
         for (index, identity) in ours.iter().enumerate().filter(|&(index, _)| found[index].is_none()) {

@@ -16,7 +16,7 @@ use crate::event::{QueueHeader, Retention};
 use crate::schedule::Schedule;
 use crate::snapshot::{RunnerState, install_memories};
 use crate::storage::{BoxedResource, LoadedSiblings, Storage, Timeline, Version};
-use crate::world::{Counters, EventNumber, QueueType, RecordedBuffer, Seed, Time, TimeParts, World};
+use crate::world::{Counters, EventNumber, QueueType, RecordedBuffer, Seed, Time, World};
 
 /// The fixed steps that the first frame after a load may owe: three days' worth, at 60 a second.
 const MAX_DUE_STEPS: u64 = 1 << 24;
@@ -149,19 +149,9 @@ impl Reading<'_> {
     }
 
     fn counters(&self, game: &Game<'_>) -> Result<Counters> {
-        let time = Time::from_parts(TimeParts {
-            tick: count(game.time.tick, "`tick`")?,
-            elapsed: game.time.elapsed_ns,
-            stepped: game.time.stepped_ns,
-            delta: game.time.delta_ns,
-            fixed_delta: game.time.fixed_delta_ns,
-            max_catch_up: game.time.max_catch_up_ns,
-            steps: game.time.steps.map(|steps| count(steps, "`steps`")).transpose()?,
-            steps_are_claimed: game.time.steps_are_claimed,
-            scale: game.time.scale.unwrap_or(1.0),
-            is_paused: game.time.paused,
-        });
-        let time = time.ok_or_else(|| {
+        count(game.time.tick, "`tick`")?;
+        count(game.time.steps.unwrap_or(0), "`steps`")?;
+        let time = Time::from_parts(game.time).ok_or_else(|| {
             invalid("in `time`, `stepped_ns` is beyond `elapsed_ns`, `fixed_delta_ns` is not from 1 µs to 100 years, or `scale` is not from 0 to 1,000,000")
         })?;
         let due = time.due_steps();

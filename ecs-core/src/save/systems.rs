@@ -26,6 +26,7 @@ struct CurrentSystem {
     locals: Vec<CurrentLocal>,
     queues: Vec<TypeId>,
     has_watches: bool,
+    belongs_to_state: bool,
     /// What it remembers if the save does not know it.
     blank: RunnerState,
 }
@@ -51,15 +52,21 @@ impl Reading<'_> {
         let is_discarded = |name: &String| {
             self.types.discarded_systems.contains(name) && current.iter().all(|ours| ours.identity.name != *name)
         };
+        // Likewise, a save that has the new name is from after the renaming, and another system may have the old one.
+        let saved_names: HashSet<_> = game.schedules.iter().flatten().map(|system| &system.name).collect();
+        let is_due =
+            |new: &&String| self.types.system_names.contains_key(*new) || !saved_names.contains(&system_name(new));
         let (saved, identities): (Vec<_>, Vec<_>) = (game.schedules.iter().enumerate())
             .flat_map(|(schedule, systems)| systems.iter().map(move |system| (schedule, system)))
             .filter(|(_, system)| !is_discarded(&system.name))
             .map(|(schedule, system)| {
-                let name = system_name(self.types.system_names.get(&system.name).unwrap_or(&system.name));
+                let name =
+                    system_name(self.types.system_names.get(&system.name).filter(is_due).unwrap_or(&system.name));
                 let function = self.types.system_names.get(&system.function).map(|path| function_name(path));
                 let (function, has_locals) =
                     (function.unwrap_or_else(|| system.function.clone()), !system.locals.is_empty());
-                (system, Identity { schedule, name, condition: system.condition, function, has_locals })
+                let (condition, hook) = (system.condition, system.hook.clone());
+                (system, Identity { schedule, name, condition, function, hook, has_locals })
             })
             .unzip();
         let ours: Vec<&Identity> = current.iter().map(|current| &current.identity).collect();
@@ -159,9 +166,12 @@ impl Reading<'_> {
         if system.since > game.change_version {
             return Err(invalid(format_args!("`since` of {place} is after the game's `change_version`")));
         }
+        // Whether the entry or exit of another state was due says nothing about this one.
+        let has_moved = current.belongs_to_state && !system.hook.is_empty() && system.hook != current.identity.hook;
         let progress = Progress {
             since: Version(system.since),
-            has_updated: system.updated,
+            has_updated: if has_moved { current.blank.progress.has_updated } else { system.updated },
+            skipped_walks: system.skipped_walks,
             runs: count(system.runs, format_args!("`runs` of {place}"))?,
         };
         let reader = |(name, next): &(String, u64)| {
@@ -255,7 +265,8 @@ fn current_systems(schedules: &mut [&mut Schedule], game: &Game<'_>, world: &Wor
         runners.visit_runners(world, &mut |visit| {
             let mut blank = RunnerState::blank(&visit);
             // A startup system or an entry that was renamed must not set the game up a second time.
-            let may_set_up = visit.belongs_to_state || !matches!(visit.runner.run_mode, RunMode::Hook(_));
+            let belongs_to_state = visit.hook.is_some_and(|hook| hook.is_state());
+            let may_set_up = belongs_to_state || !matches!(visit.runner.run_mode, RunMode::Hook(_));
             blank.progress.has_updated |= may_set_up && game.time.tick > 0;
             let (name, function) = (system_name(&visit.key.name), function_name(visit.runner.function));
             let locals = visit.runner.named_locals().map(|(parameter, local, _)| CurrentLocal {
@@ -263,11 +274,13 @@ fn current_systems(schedules: &mut [&mut Schedule], game: &Game<'_>, world: &Wor
                 parameter: parameter.to_owned(),
                 is_left_out: is_left_out(local.id, world),
             });
+            let (condition, hook) = (visit.key.condition, visit.hook.map_or_else(String::new, |hook| hook.text()));
             all.push(CurrentSystem {
-                identity: Identity { schedule, name, condition: visit.key.condition, function, has_locals: false },
+                identity: Identity { schedule, name, condition, function, hook, has_locals: false },
                 locals: locals.collect(),
                 queues: visit.runner.readers().iter().map(|reader| reader.queue.resource.id()).collect(),
                 has_watches: visit.runner.has_watches(),
+                belongs_to_state,
                 blank,
             });
             Ok(())

@@ -280,7 +280,14 @@ impl SaveTypes {
         let encode: Encode = |value, list, description| {
             list.push(value.downcast_ref::<T>().expect("it was found by its id"), description)
         };
-        self.add_erased(TypeId::of::<T>(), name, encode, decoder(|input| input.next_whole::<T>()))
+        let (id, decode) = (TypeId::of::<T>(), decoder(|input| input.next_whole::<T>()));
+        // It may have been added as a playback point, which has no value.
+        if self.types.get(&id).is_some_and(|known| known.is_point && *known.name == *name) {
+            self.names.insert(name.into(), Meaning::Type(id, decode.clone()));
+        }
+        let saved = self.add_erased(id, name, encode, decode);
+        saved.encode = encode;
+        saved
     }
 
     #[track_caller]

@@ -49,13 +49,15 @@ impl<'a> Writing<'a> {
         }
         let only: Option<HashSet<Entity>> =
             only.map(|roots| roots.iter().copied().chain(self.world.linked_to_any(roots)).collect());
+        let storage = self.read_view.storage();
+        let mut places = Vec::from_iter(only.iter().flatten().filter_map(|&entity| storage.locate(entity)));
+        places.sort_unstable_by_key(|at| (at.table, at.row));
         for _ in 0..MAX_PASSES {
-            let tables = self
-                .read_view
-                .storage()
-                .tables()
-                .ids()
-                .filter_map(|table| self.table(table, only.as_ref()).transpose());
+            let whole = storage.tables().ids().take_while(|_| only.is_none());
+            let whole = whole.map(|table| (table, Vec::from_iter(0..storage.tables()[table].len())));
+            let some = places.chunk_by(|left, right| left.table == right.table);
+            let some = some.map(|places| (places[0].table, places.iter().map(|at| at.row.get()).collect()));
+            let tables = whole.chain(some).map(|(table, rows)| self.table(table, rows, only.as_ref()));
             let tables = tables.collect::<Result<_>>()?;
             let game = schedules.as_deref_mut().map(|schedules| self.game(schedules)).transpose()?;
             let mut descriptions = self.descriptions.borrow_mut();
@@ -85,13 +87,9 @@ impl<'a> Writing<'a> {
 
     /// An empty table of a whole game is saved too, for it fixes where its future entities come in the order of
     /// iteration. So its types need names as well.
-    fn table(&self, id: TableId, only: Option<&HashSet<Entity>>) -> Result<Option<Table<'static>>> {
+    fn table(&self, id: TableId, rows: Vec<usize>, only: Option<&HashSet<Entity>>) -> Result<Table<'static>> {
         let is_saved = |entity: &Entity| only.is_none_or(|only| only.contains(entity));
         let all = self.read_view.storage().tables()[id].entities();
-        let rows: Vec<usize> = (0..all.len()).filter(|&row| is_saved(&all[row])).collect();
-        if rows.is_empty() && only.is_some() {
-            return Ok(None);
-        }
         let (mut columns, chunks) = (Vec::new(), if only.is_some() { 0 } else { all.len().div_ceil(CHUNK_ROWS) });
         let ids = |rows: &[usize]| rows.iter().map(|&row| all[row]).collect::<Vec<_>>();
         for (column, values) in self.read_view.columns(id) {
@@ -101,7 +99,10 @@ impl<'a> Writing<'a> {
                 .push(Column { off, ..self.column(values, &rows, &|index| all[rows[index]], &chunk_meta, &is_saved)? });
         }
         for column in self.read_view.sparse_columns(id).filter(|column| !column.values.info().is_view()) {
-            let mut rows: Vec<_> = column.presence.rows().filter(|&row| is_saved(&all[row])).collect();
+            let mut rows: Vec<_> = match only {
+                Some(_) => rows.iter().copied().filter(|&row| column.presence.has(row)).collect(),
+                None => column.presence.rows().collect(),
+            };
             // A link from an entity that is not saved is no concern of this save, and its kind needs no name.
             let info = column.values.info();
             if let Some(kind) = info.link_kind().filter(|_| only.is_some() && info.traits.has(Traits::INDEX)) {
@@ -127,7 +128,7 @@ impl<'a> Writing<'a> {
         }
         columns.sort_by(|left, right| left.r#type.cmp(&right.r#type));
         let table = Table { entities: ids(&rows), columns, digest: None };
-        Ok(Some(Table { digest: (self.format == Format::Json).then(|| table.current_digest()).flatten(), ..table }))
+        Ok(Table { digest: (self.format == Format::Json).then(|| table.current_digest()).flatten(), ..table })
     }
 
     /// The values at `places`, each of the entity that `owner` gives for its index among those.

@@ -3,7 +3,7 @@
 use std::any::{Any, TypeId};
 use std::fmt;
 
-use super::document::{Events, Game, Local, System, Time, Value, function_name, system_name};
+use super::document::{Events, Game, Local, System, Value, function_name, system_name};
 use super::payload::Single;
 use super::saved_type::SavedType;
 use super::watches::WrittenShadows;
@@ -19,21 +19,10 @@ impl Writing<'_> {
         let lone_readers = lone_readers.iter().filter_map(|(system, queue, next)| {
             Some((system.to_string(), self.types.of_queue(queue.resource.id())?.0.name.to_string(), next.0))
         });
-        let (time, allocator) = (time.to_parts(), self.read_view.storage().allocator());
+        let allocator = self.read_view.storage().allocator();
         let mut shadows = WrittenShadows::new();
         let mut game = Game {
-            time: Time {
-                tick: time.tick,
-                elapsed_ns: time.elapsed,
-                stepped_ns: time.stepped,
-                delta_ns: time.delta,
-                fixed_delta_ns: time.fixed_delta,
-                max_catch_up_ns: time.max_catch_up,
-                steps: time.steps,
-                steps_are_claimed: time.steps_are_claimed,
-                scale: Some(time.scale).filter(|&scale| scale != 1.0),
-                paused: time.is_paused,
-            },
+            time: time.to_parts(),
             seed: format!("{:#x}", seed.value),
             lone_runs: seed.lone_runs,
             change_version: version.0,
@@ -99,7 +88,7 @@ impl Writing<'_> {
 
     fn systems(&self, schedule: &mut Schedule, shadows: &mut WrittenShadows) -> Result<Vec<System<'static>>> {
         let (mut systems, mut done) = (Vec::new(), Vec::new());
-        schedule.visit_runners(self.world, &mut |Visit { key, runner, is_enabled, .. }| {
+        schedule.visit_runners(self.world, &mut |Visit { key, runner, is_enabled, hook, .. }| {
             let named =
                 |(queue, next): (TypeId, EventNumber)| Some((self.types.of_queue(queue)?.0.name.to_string(), next.0));
             let readers = reader_positions(runner).into_iter().filter_map(named).collect();
@@ -129,10 +118,12 @@ impl Writing<'_> {
                 name: system_name(&key.name),
                 condition: key.condition,
                 function,
+                hook: hook.map_or_else(String::new, |hook| hook.text()),
                 enabled: *is_enabled,
                 updated: progress.has_updated,
                 since: progress.since.0,
                 runs: progress.runs,
+                skipped_walks: progress.skipped_walks,
                 locals,
                 readers,
                 watches: watches.map_err(|error| error.in_system(&key.name))?,

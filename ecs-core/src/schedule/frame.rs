@@ -10,7 +10,7 @@ use super::slot::{ConditionIndex, GroupCondition, Slot, SlotIndex};
 use super::states::Gate;
 use super::write_groups::ClashCheck;
 use crate::error::{Error, Result, accumulate, both};
-use crate::jobs::{Job, Jobs};
+use crate::jobs::Job;
 use crate::storage::Version;
 use crate::system::explicit::UpdateArgs;
 use crate::system::{Runner, SystemKind, fused};
@@ -40,8 +40,6 @@ pub(super) struct Frame<'a> {
     /// Whether to follow the slots' decisions about fusion.
     fuses: bool,
     is_view: bool,
-    /// A system among the neighbours that are being submitted, and what stands for the jobs that it is ordered after.
-    joined: Option<(SlotIndex, Jobs)>,
 }
 
 impl<'a> Frame<'a> {
@@ -62,7 +60,6 @@ impl<'a> Frame<'a> {
             took_step: false,
             fuses: false,
             is_view: false,
-            joined: None,
         }
     }
 

@@ -3,7 +3,8 @@
 use super::graph::{Fusion, Graph, NOT_NEIGHBOURS};
 use super::plan::{Plan, Step};
 use super::reach::Reach;
-use super::slot::{GroupCondition, Slot, SlotIndex};
+use super::slot::{GroupCondition, Slot, SlotIndex, runners};
+use crate::storage::LayoutEpoch;
 use crate::system::Runner;
 use crate::system::fused::Members;
 use crate::world::World;
@@ -99,5 +100,34 @@ impl Planner<'_> {
                 Some(format!("`{}` has not been measured to have many light rows, so fusion would not pay", idle.name))
             })
             .or_else(|| (members.len() == Members::BITS as usize).then(|| "the fused job before it is full".to_owned()))
+    }
+}
+
+/// What the current decisions about fusion were based on.
+#[derive(Default)]
+pub(super) struct FusionKey {
+    /// The world's layout, and how many tables it had.
+    tables: Option<(LayoutEpoch, usize)>,
+    /// How many tables all queries matched then. A new table that none matches changes no decision.
+    matched: usize,
+    gains: Vec<bool>,
+}
+
+impl FusionKey {
+    /// Brings the key up to date, and says whether the decisions have to be made again.
+    pub(super) fn refresh(&mut self, slots: &mut [Slot], conditions: &mut [GroupCondition], world: &World) -> bool {
+        let mut changed = false;
+        self.gains.resize(slots.len(), false);
+        for (known, slot) in self.gains.iter_mut().zip(&mut *slots) {
+            let gains = slot.runner().gains_from_fusion();
+            changed |= std::mem::replace(known, gains) != gains;
+        }
+        let (layout, count) = (world.storage().tables().layout_epoch(), world.storage().tables().as_slice().len());
+        if self.tables != Some((layout, count)) && self.gains.iter().filter(|gains| **gains).count() > 1 {
+            let matched = runners(slots, conditions).map(|runner| runner.matched_tables(world)).sum();
+            changed |= self.tables.replace((layout, count)).is_none_or(|(known, _)| known != layout);
+            changed |= std::mem::replace(&mut self.matched, matched) != matched;
+        }
+        changed
     }
 }

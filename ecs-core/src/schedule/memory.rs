@@ -4,7 +4,8 @@ use std::any::TypeId;
 use std::sync::Arc;
 
 use super::Schedule;
-use super::slot::{GroupCondition, Owner, Slot, runners, runners_with_extras};
+use super::slot::{GroupCondition, Hooked, Owner, Slot, runners, runners_with_extras};
+use super::states::States;
 use crate::error::Result;
 use crate::system::Runner;
 use crate::util::index::UniqueId;
@@ -29,7 +30,28 @@ pub(crate) struct Visit<'a> {
     /// Of a condition it means nothing.
     pub(crate) is_enabled: &'a mut bool,
     #[cfg_attr(not(feature = "serde"), expect(dead_code, reason = "only saves read it"))]
-    pub(crate) belongs_to_state: bool,
+    pub(crate) hook: Option<HookOwner<'a>>,
+}
+
+/// When a hook runs. Its text tells one from the others of its function.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "serde"), expect(dead_code, reason = "only saves read it"))]
+pub(crate) struct HookOwner<'a>(&'a Hooked, &'a States);
+
+#[cfg(feature = "serde")]
+impl HookOwner<'_> {
+    pub(crate) fn is_state(self) -> bool {
+        matches!(self.0.owner, Owner::State(_))
+    }
+
+    pub(crate) fn text(self) -> String {
+        let (Hooked { owner, event, group }, short) = (self.0, disqualified::ShortName);
+        match owner {
+            Owner::State(state) => format!("{event:?} {:?}", &*self.1.with_hooks[state.get()]),
+            Owner::System(id) => format!("{event:?} {}", short(&id.name)),
+            Owner::Group(_) | Owner::Removed => format!("{event:?} {}", short(group.map_or("", |group| group.name))),
+        }
+    }
 }
 
 impl Schedule {
@@ -43,15 +65,13 @@ impl Schedule {
             let former =
                 slot.former_ids.iter().map(|id| RunnerKey { code: id.code, name: id.name.clone(), condition: 0 });
             let former_keys = former.collect();
-            let belongs_to_state = slot.hook.as_ref().is_some_and(|hook| matches!(hook.owner, Owner::State(_)));
-            let runner = slot.runner();
-            runner.translate_locals();
+            slot.runner().translate_locals();
             visit(Visit {
                 key: RunnerKey { code, name: name.clone(), condition: 0 },
                 former_keys,
-                runner,
+                runner: slot.cell.runner(),
                 is_enabled: &mut is_enabled,
-                belongs_to_state,
+                hook: slot.hook.as_deref().map(|hook| HookOwner(hook, &self.states)),
             })?;
             // The plan leaves out disabled systems.
             if is_enabled != slot.is_enabled {
@@ -91,7 +111,7 @@ fn visit_conditions(owner: &mut Runner, code: TypeId, visit: &mut dyn FnMut(Visi
             former_keys: Vec::new(),
             runner,
             is_enabled: &mut true,
-            belongs_to_state: false,
+            hook: None,
         })
     })
 }

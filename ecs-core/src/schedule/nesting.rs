@@ -5,7 +5,6 @@
 
 use std::cell::Cell;
 
-use crate::storage::Version;
 use crate::system::{LentValue, lend};
 use crate::util::defer::defer;
 use crate::util::index::UniqueId;
@@ -44,9 +43,8 @@ pub(super) fn frame<T>(
         world.job_tracker.end_frame();
     }
     if !is_nested {
-        // A world that was swapped out of a system has kept that system's phase and version.
+        // A world that was swapped out of a system has kept that system's phase.
         world.time_mut().set_phase(Phase::BETWEEN_FRAMES);
-        world.since = Version::NEVER;
         world.note_direct_write(Written::Other("run a system, commands or another frame"));
         world.open_death_log();
     }

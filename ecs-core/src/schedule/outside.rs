@@ -59,6 +59,16 @@ pub(super) fn follow_outside_data(
     Ok(())
 }
 
+/// A state decides which systems run and which entities go, so the schedule itself takes it.
+pub(super) fn check_states(plan: &Plan, world: &World) -> Result {
+    let state_types = || plan.states.iter().flat_map(|states| &states.state_types);
+    let is_state = |data: Data| state_types().any(|state_type| Data::Resource(state_type.sample.resource()) == data);
+    let mut written = world.outside.written.iter().filter(|(data, _)| is_state(*data));
+    written.try_for_each(|(data, outsider)| {
+        world.note_outside_read(outsider, &"the game's schedule has that state, and so", *data)
+    })
+}
+
 impl Schedule {
     /// The paths of the systems that can read what the host has written.
     pub fn readers_of(&mut self, write: &DirectWrite) -> Vec<String> {

@@ -4,9 +4,10 @@ use std::any::TypeId;
 
 use hashbrown::HashMap;
 
+use super::fusion::FusionKey;
 use super::order::{Member, Order, OrderIndex};
 use super::skips::groups_around;
-use super::slot::{ConditionIndex, GroupCondition, Owner, Slot, SlotIndex, runners, runners_with_extras};
+use super::slot::{ConditionIndex, GroupCondition, Owner, Slot, SlotIndex, runners_with_extras};
 use super::states::{self, Gate, IdleReaders, StatePlan, States};
 use super::view::Purpose;
 use super::write_groups::ClashCheck;
@@ -17,7 +18,6 @@ use crate::commands::{
 };
 use crate::error::{Error, Result};
 use crate::state::AnyState;
-use crate::storage::LayoutEpoch;
 use crate::system::{
     FixedStep, GroupInfo, Initialization, PlaybackScope, Presentation, RunMode, Simulation, SystemId, SystemKind,
 };
@@ -353,34 +353,5 @@ impl OwnerIndex {
     /// The step that tells the hooks of `owner` whether it runs, if it has any.
     fn step(&self, owner: &Owner, runs: bool) -> Option<Step> {
         self.hooks.get(owner).map(|hooks| Step::Hooks { hooks: hooks.clone(), runs })
-    }
-}
-
-/// What the current decisions about fusion were based on.
-#[derive(Default)]
-pub(super) struct FusionKey {
-    /// The world's layout, and how many tables it had.
-    tables: Option<(LayoutEpoch, usize)>,
-    /// How many tables all queries matched then. A new table that none matches changes no decision.
-    matched: usize,
-    gains: Vec<bool>,
-}
-
-impl FusionKey {
-    /// Brings the key up to date, and says whether the decisions have to be made again.
-    pub(super) fn refresh(&mut self, slots: &mut [Slot], conditions: &mut [GroupCondition], world: &World) -> bool {
-        let mut changed = false;
-        self.gains.resize(slots.len(), false);
-        for (known, slot) in self.gains.iter_mut().zip(&mut *slots) {
-            let gains = slot.runner().gains_from_fusion();
-            changed |= std::mem::replace(known, gains) != gains;
-        }
-        let (layout, count) = (world.storage().tables().layout_epoch(), world.storage().tables().as_slice().len());
-        if self.tables != Some((layout, count)) && self.gains.iter().filter(|gains| **gains).count() > 1 {
-            let matched = runners(slots, conditions).map(|runner| runner.matched_tables(world)).sum();
-            changed |= self.tables.replace((layout, count)).is_none_or(|(known, _)| known != layout);
-            changed |= std::mem::replace(&mut self.matched, matched) != matched;
-        }
-        changed
     }
 }

@@ -18,7 +18,7 @@ use crate::world::World;
 pub(super) struct States {
     initial: Vec<AnyState>,
     /// By their `StateIndex`.
-    with_hooks: Vec<AnyState>,
+    pub(super) with_hooks: Vec<AnyState>,
     pub(super) of_groups: Vec<(TypeId, AnyState)>,
 }
 

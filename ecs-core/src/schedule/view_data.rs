@@ -1,4 +1,4 @@
-//! Finds the entities whose view data a restore or a load has dropped. Their ids may live on, so readers of changes would
+//! Finds the entities that lack their view data after a restore or a load, or in another world. Their ids may live on, so readers of changes would
 //! not notice, and a view that dresses what is `Added` would leave them bare.
 
 use super::slot::{GroupCondition, Slot, runners};
@@ -10,8 +10,8 @@ use crate::world::World;
 /// Who had view data after a view's latest run. It is kept only for a view that reads changes.
 #[derive(Default)]
 pub(super) struct ViewDataOwners {
-    /// The world and its timeline.
-    seen_in: Option<(UniqueId, UniqueId)>,
+    /// The world's timeline.
+    seen_in: Option<UniqueId>,
     /// Each component, with how many of `entities` are its owners.
     counts: Vec<(&'static ComponentInfo, usize)>,
     entities: Vec<Entity>,
@@ -20,7 +20,7 @@ pub(super) struct ViewDataOwners {
 impl ViewDataOwners {
     /// Precedes a run of the view, and lets its readers take those entities for new ones.
     pub(super) fn report_losses(&self, slots: &mut [Slot], conditions: &mut [GroupCondition], world: &World) {
-        if self.seen_in.is_some_and(|(id, timeline)| id == world.id() && timeline != world.timeline) {
+        if self.seen_in.is_some_and(|timeline| timeline != world.timeline) {
             let storage = world.storage();
             let infos = self.counts.iter().flat_map(|&(info, count)| std::iter::repeat_n(info, count));
             let has_lost = |&(&entity, info): &(&Entity, _)| {
@@ -35,7 +35,7 @@ impl ViewDataOwners {
     pub(super) fn note(&mut self, slots: &mut [Slot], conditions: &mut [GroupCondition], world: &World) {
         self.counts.clear();
         self.entities.clear();
-        self.seen_in = Some((world.id(), world.timeline));
+        self.seen_in = Some(world.timeline);
         if runners(slots, conditions).any(|runner| runner.compares_with_last_run()) {
             for set in world.storage().sparse_sets().filter(|set| set.info().is_view()) {
                 self.counts.push((set.info(), set.entities().len()));

@@ -77,13 +77,6 @@ impl LoopShape {
         if TUNED && kind.is_supported() { Self(kind) } else { Self::BASELINE }
     }
 
-    /// `detect`, but what this shape shows of the processor is not asked again.
-    #[inline]
-    pub(super) fn detect_other(self, kind: ShapeKind) -> Self {
-        let needs_more = self == Self::BASELINE || matches!(kind, ShapeKind::Wide | ShapeKind::Streaming);
-        if needs_more { Self::detect(kind) } else { Self(kind) }
-    }
-
     pub(super) fn kind(self) -> ShapeKind {
         self.0
     }

@@ -159,10 +159,9 @@ impl Tuner {
             ShapeKind::Wide.is_supported().then_some(ShapeKind::Wide),
             self.may_stream.then_some(ShapeKind::Streaming),
         ];
-        let copy = LoopShape::detect(ShapeKind::Copy);
         self.candidates = 0;
         for kind in kinds.into_iter().flatten() {
-            self.shapes[usize::from(self.candidates)] = copy.detect_other(kind);
+            self.shapes[usize::from(self.candidates)] = LoopShape::detect(kind);
             self.candidates += 1;
         }
     }

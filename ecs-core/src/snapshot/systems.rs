@@ -31,7 +31,7 @@ impl RunnerState {
     /// That of a runner which has just been added.
     pub(crate) fn blank(visit: &Visit<'_>) -> Self {
         let has_updated = visit.runner.run_mode.starts_as_done();
-        let progress = Progress { since: Version::NEVER, has_updated, runs: RandomKey::NOT_STARTED };
+        let progress = Progress { since: Version::NEVER, has_updated, runs: RandomKey::NOT_STARTED, skipped_walks: 0 };
         Self { progress, is_enabled: *visit.is_enabled, locals: Vec::new(), readers: Vec::new(), watches: Vec::new() }
     }
 

@@ -7,6 +7,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use super::{Scoped, State, StateValue};
+use crate::access::ResourceType;
 use crate::component::Disabled;
 use crate::entity::Entity;
 use crate::error::{Error, ErrorKind, Result};
@@ -26,6 +27,8 @@ pub(crate) struct AnyState(Arc<dyn ErasedState>);
 /// "The resource" is the `State` of this value's type.
 pub(crate) trait ErasedState: Any + Debug + Send + Sync {
     fn path(&self) -> &'static str;
+
+    fn resource(&self) -> ResourceType;
 
     fn equals(&self, other: &dyn Any) -> bool;
 
@@ -53,6 +56,10 @@ pub(crate) trait ErasedState: Any + Debug + Send + Sync {
 impl<S: StateValue> ErasedState for S {
     fn path(&self) -> &'static str {
         type_name::<S>()
+    }
+
+    fn resource(&self) -> ResourceType {
+        ResourceType::of::<State<S>>()
     }
 
     fn equals(&self, other: &dyn Any) -> bool {

@@ -2,12 +2,13 @@
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::ptr::NonNull;
 
 use super::{Cell, ChunkIndex, Column, Presence, RawSlice, ResourceRef, SparseSet, Storage, Table, Version, offsets};
 use crate::access::{Data, DataAccess, Mode, ResourceType, TableSet};
-use crate::component::words::{Words, with_value};
+use crate::component::words::{Words, with_value, with_value_mut};
 use crate::component::{Component, ComponentInfo, Name, Resource, is_split};
 use crate::entity::{Entity, Location, TableId};
 use crate::jobs::Workers;
@@ -109,6 +110,14 @@ impl<'w> Grant<'w> {
         self.cell::<T>(entity, Mode::Read).map(|cell| unsafe { &*cell.value() })
     }
 
+    /// Like `get`, but gives a copy, and so also works for a split component.
+    #[inline(always)]
+    pub(crate) fn read<T: Component + Copy>(self, entity: Entity) -> Option<T> {
+        let (start, row) = self.cell::<T>(entity, Mode::Read)?.place();
+        // SAFETY: as for `get`.
+        Some(unsafe { with_value(start, row, |value: &T| *value) })
+    }
+
     /// Where a resource lies. For a writer it counts as changed.
     #[inline(always)]
     pub(crate) fn resource_pointer<R: Resource>(self, mode: Mode) -> Option<NonNull<R>> {
@@ -121,6 +130,73 @@ impl<'w> Grant<'w> {
     pub(crate) fn resource<R: Resource>(self) -> Option<&'w R> {
         // SAFETY: the access set keeps other writers away, and whoever writes through this grant must rule out readers.
         self.resource_pointer(Mode::Read).map(|resource| unsafe { resource.as_ref() })
+    }
+}
+
+/// The right to write `T` on any entity.
+pub(crate) struct WriteGrant<'w, T>(&'w Grant<'w>, PhantomData<fn(T) -> T>);
+
+impl<'w, T: Component> WriteGrant<'w, T> {
+    /// # Safety
+    /// The work has every `T` to itself, and reads one only while this is not borrowed mutably.
+    #[inline(always)]
+    pub(crate) unsafe fn new(grant: &'w Grant<'w>) -> Self {
+        Self(grant, PhantomData)
+    }
+
+    /// Panics if `T` is split.
+    #[inline(always)]
+    pub(crate) fn get_mut(&mut self, entity: Entity) -> Option<&mut T> {
+        let cell = self.0.cell::<T>(entity, Mode::Write)?;
+        cell.stamp(self.0.now);
+        // SAFETY: the cell holds a `T`, and the reference borrows the right to it.
+        Some(unsafe { &mut *cell.value() })
+    }
+
+    #[inline(always)]
+    pub(crate) fn write(&mut self, entity: Entity, value: T) -> Option<()> {
+        let cell = self.0.cell::<T>(entity, Mode::Write)?;
+        cell.stamp(self.0.now);
+        let (start, row) = cell.place();
+        // SAFETY: as for `get_mut`.
+        unsafe { with_value_mut(start, row, |old| *old = value) };
+        Some(())
+    }
+}
+
+/// A box whose value a grant can lend, also for writing, while the box is shared.
+pub(super) struct SharedBox<T: ?Sized>(NonNull<T>);
+
+// SAFETY: it owns its value, as a `Box` does.
+unsafe impl<T: ?Sized + Send> Send for SharedBox<T> {}
+// SAFETY: a shared one hands out only a pointer, by which any thread may come to read or write the value.
+unsafe impl<T: ?Sized + Send + Sync> Sync for SharedBox<T> {}
+
+impl<T: ?Sized> SharedBox<T> {
+    pub(super) fn new(value: Box<T>) -> Self {
+        Self(NonNull::from(Box::leak(value)))
+    }
+
+    #[inline(always)]
+    pub(super) fn pointer(&self) -> NonNull<T> {
+        self.0
+    }
+
+    pub(super) fn get_mut(&mut self) -> &mut T {
+        // SAFETY: it owns the value, and is borrowed mutably.
+        unsafe { self.0.as_mut() }
+    }
+
+    pub(super) fn into_box(self) -> Box<T> {
+        // SAFETY: the pointer is from a box, and is not dropped here.
+        unsafe { Box::from_raw(ManuallyDrop::new(self).0.as_ptr()) }
+    }
+}
+
+impl<T: ?Sized> Drop for SharedBox<T> {
+    fn drop(&mut self) {
+        // SAFETY: the pointer is from a box.
+        drop(unsafe { Box::from_raw(self.0.as_ptr()) });
     }
 }
 
@@ -249,8 +325,8 @@ impl<'a> ReadView<'a> {
 
     /// The resources, sorted by name.
     pub(crate) fn resources(self) -> Vec<ResourceRef<'a>> {
-        // SAFETY: nothing is being written.
-        unsafe { self.0.resources.read_all() }
+        // SAFETY: the storage owns them, and nothing is being written.
+        self.0.resources.all().map(|resource| unsafe { resource.as_ref() }).collect()
     }
 }
 

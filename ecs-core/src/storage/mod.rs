@@ -34,6 +34,7 @@ mod transition;
 mod translate;
 mod write_log;
 
+use std::any::TypeId;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -48,7 +49,7 @@ pub(crate) use column::ChunkMeta;
 pub use column::Column;
 pub(crate) use copy::ClonePlan;
 pub(crate) use epoch::{HistoryEpoch, LayoutEpoch, RowsEpoch};
-pub(crate) use grant::{ColumnValues, Grant, ReadView, SparseColumn};
+pub(crate) use grant::{ColumnValues, Grant, ReadView, SparseColumn, WriteGrant};
 pub(crate) use image::{Fill, Image};
 use link_log::LinkLogs;
 #[cfg(feature = "serde")]
@@ -228,6 +229,10 @@ impl Storage {
     /// From now on, changes to the component count as hooked.
     pub(crate) fn observe(&mut self, component: &ComponentInfo) {
         self.tables.observe(component.id);
+    }
+
+    pub(crate) fn stop_observing(&mut self, component: TypeId) {
+        self.tables.stop_observing(component);
     }
 
     pub(crate) fn sparse_sets(&self) -> impl Iterator<Item = &SparseSet> {

@@ -1,15 +1,13 @@
 //! The resources of a world, by type.
 
-#![allow(unsafe_code)]
-
 use std::any::{Any, TypeId, type_name};
-use std::cell::UnsafeCell;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use hashbrown::HashMap;
 
 use super::Version;
+use super::grant::SharedBox;
 use crate::component::{Resource, StateHasher};
 use crate::entity::{Entity, WhichIds};
 use crate::error::{Error, ErrorKind, FirstPanic};
@@ -18,6 +16,7 @@ use crate::util::sort::sort_by_key;
 /// What the world does with a resource whose type it does not know.
 pub(crate) trait AnyResource: Any + Send + Sync {
     fn name(&self) -> &'static str;
+    fn is_queue(&self) -> bool;
     fn can_clone(&self) -> bool;
     /// `None` if the type is not `Clone`.
     fn try_clone(&self) -> Option<BoxedResource>;
@@ -32,6 +31,10 @@ pub(crate) trait AnyResource: Any + Send + Sync {
 impl<R: Resource> AnyResource for R {
     fn name(&self) -> &'static str {
         type_name::<R>()
+    }
+
+    fn is_queue(&self) -> bool {
+        R::DROP_OLD.is_some()
     }
 
     fn can_clone(&self) -> bool {
@@ -64,8 +67,21 @@ impl<R: Resource> AnyResource for R {
 }
 
 /// A resource whose type the code does not know.
-pub(crate) struct BoxedResource {
-    value: Box<UnsafeCell<dyn AnyResource>>,
+pub(crate) struct BoxedResource(Box<dyn AnyResource>);
+
+impl BoxedResource {
+    pub(crate) fn new<R: Resource>(resource: R) -> Self {
+        Self(Box::new(resource))
+    }
+
+    pub(crate) fn view(&self) -> ResourceRef<'_> {
+        &*self.0
+    }
+}
+
+/// A resource in a world.
+struct Slot {
+    value: SharedBox<dyn AnyResource>,
     /// These two are known while a job is writing the value.
     name: &'static str,
     is_queue: bool,
@@ -73,21 +89,10 @@ pub(crate) struct BoxedResource {
     written: AtomicU64,
 }
 
-impl BoxedResource {
-    pub(crate) fn new<R: Resource>(resource: R) -> Self {
-        let (name, is_queue) = (type_name::<R>(), R::DROP_OLD.is_some());
-        Self { value: Box::new(UnsafeCell::new(resource)), name, is_queue, written: AtomicU64::new(0) }
-    }
-
-    /// `R` is its type.
-    #[inline(always)]
-    fn pointer<R>(&self) -> Option<NonNull<R>> {
-        NonNull::new(self.value.get().cast())
-    }
-
-    pub(crate) fn view(&self) -> ResourceRef<'_> {
-        // SAFETY: only one that lies in a `Resources` can be written through a shared reference, and that lends none out.
-        unsafe { &*self.value.get() }
+impl Slot {
+    fn new(BoxedResource(value): BoxedResource, now: Version) -> Self {
+        let (name, is_queue) = (value.name(), value.is_queue());
+        Self { value: SharedBox::new(value), name, is_queue, written: AtomicU64::new(now.0) }
     }
 }
 
@@ -106,23 +111,22 @@ impl dyn AnyResource {
 
 #[derive(Default)]
 pub(crate) struct Resources {
-    slots: HashMap<TypeId, BoxedResource>,
+    slots: HashMap<TypeId, Slot>,
 }
-
-// SAFETY: resources are `Sync`, and a shared `Resources` only hands out raw pointers.
-unsafe impl Sync for Resources {}
 
 impl Resources {
     /// Whoever follows the pointer must have the right to this resource.
     #[inline]
     pub(crate) fn get<R: Resource>(&self) -> Option<NonNull<R>> {
-        self.slots.get(&TypeId::of::<R>())?.pointer()
+        self.slots.get(&TypeId::of::<R>()).map(|slot| slot.value.pointer().cast())
     }
 
     /// Like `get`, for a writer.
     #[inline]
     pub(crate) fn get_stamped<R: Resource>(&self, now: Version) -> Option<NonNull<R>> {
-        self.slots.get(&TypeId::of::<R>()).inspect(|slot| slot.written.store(now.0, Relaxed))?.pointer()
+        let slot = self.slots.get(&TypeId::of::<R>())?;
+        slot.written.store(now.0, Relaxed);
+        Some(slot.value.pointer().cast())
     }
 
     /// The version at which it was last inserted or lent for writing.
@@ -169,20 +173,14 @@ impl Resources {
     }
 
     pub(crate) fn insert<R: Resource>(&mut self, resource: R, now: Version) {
-        self.slots.insert(
-            TypeId::of::<R>(),
-            BoxedResource { written: AtomicU64::new(now.0), ..BoxedResource::new(resource) },
-        );
+        self.slots.insert(TypeId::of::<R>(), Slot::new(BoxedResource::new(resource), now));
     }
 
-    /// Sorted by name.
-    ///
-    /// # Safety
-    /// Nobody writes any of them while the result lives.
-    pub(super) unsafe fn read_all(&self) -> Vec<ResourceRef<'_>> {
-        let mut all: Vec<_> = self.slots.values().map(BoxedResource::view).collect();
-        sort_by_key(&mut all, |resource| resource.name());
-        all
+    /// Sorted by name. Whoever follows a pointer must have the right to its resource.
+    pub(super) fn all(&self) -> impl Iterator<Item = NonNull<dyn AnyResource>> {
+        let mut all: Vec<_> = self.slots.values().collect();
+        sort_by_key(&mut all, |slot| slot.name);
+        all.into_iter().map(|slot| slot.value.pointer())
     }
 
     /// Takes in `new`, keeps of the others those that `stays` picks, and gives back the rest.
@@ -190,7 +188,7 @@ impl Resources {
         let mut old = Self { slots: self.slots.extract_if(|id, _| !stays(*id)).collect() };
         for resource in new {
             let id = resource.view().id();
-            old.slots.extend(self.slots.insert(id, resource).map(|replaced| (id, replaced)));
+            old.slots.extend(self.slots.insert(id, Slot::new(resource, Version::NEVER)).map(|replaced| (id, replaced)));
         }
         old
     }
@@ -202,15 +200,14 @@ impl Resources {
     }
 
     pub(crate) fn remove<R: Resource>(&mut self) -> Option<R> {
-        let value = Box::into_raw(self.slots.remove(&TypeId::of::<R>())?.value);
-        // SAFETY: each resource lies under its own type.
-        Some(unsafe { Box::from_raw(value.cast::<UnsafeCell<R>>()) }.into_inner())
+        let value: Box<dyn Any> = self.slots.remove(&TypeId::of::<R>())?.value.into_box();
+        value.downcast().ok().map(|value| *value)
     }
 }
 
 impl Drop for Resources {
     fn drop(&mut self) {
-        let mut slots: Vec<BoxedResource> = self.slots.drain().map(|(_, slot)| slot).collect();
+        let mut slots: Vec<Slot> = self.slots.drain().map(|(_, slot)| slot).collect();
         sort_by_key(&mut slots, |slot| slot.name);
         let mut panic = FirstPanic::default();
         slots.into_iter().for_each(|slot| panic.run(|| drop(slot)));

@@ -4,6 +4,8 @@ use std::any::TypeId;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use hashbrown::HashSet;
+
 use super::{CHUNK_ROWS, ChunkIndex, Column, ColumnIndex, Presence, Version};
 use crate::component::{ComponentInfo, Traits};
 use crate::entity::{Entity, TableId};
@@ -176,14 +178,14 @@ impl Table {
         }
     }
 
-    pub(super) fn observe(&mut self, component: TypeId) {
-        if self.types.contains(&component) {
-            self.traits = self.traits.with(Traits::HOOKED);
-        }
-        if let Some(presence) = self.presences_mut().iter_mut().find(|presence| presence.id == component) {
-            presence.traits = presence.traits.with(Traits::HOOKED);
-            self.sparse_traits = self.sparse_traits.with(Traits::HOOKED);
-        }
+    pub(super) fn note_observed(&mut self, observed: &HashSet<TypeId>) {
+        let traits_of = |info: &ComponentInfo| {
+            info.traits.with(if observed.contains(&info.id) { Traits::HOOKED } else { Traits::NONE })
+        };
+        let sparse = if self.presences.is_empty() { Traits::NONE } else { Traits::SPARSE };
+        self.traits = self.components().map(traits_of).fold(sparse, Traits::with);
+        self.presences.iter_mut().for_each(|presence| presence.traits = traits_of(presence.info()));
+        self.sparse_traits = self.presences.iter().map(|presence| presence.traits).fold(Traits::NONE, Traits::with);
     }
 
     /// The room for ids and values.

@@ -77,8 +77,13 @@ impl Tables {
 
     pub(super) fn observe(&mut self, component: TypeId) {
         if self.observed.insert(component) {
-            self.list.iter_mut().for_each(|table| table.observe(component));
+            self.list.iter_mut().for_each(|table| table.note_observed(&self.observed));
         }
+    }
+
+    pub(super) fn stop_observing(&mut self, component: TypeId) {
+        self.observed.remove(&component);
+        self.list.iter_mut().for_each(|table| table.note_observed(&self.observed));
     }
 
     #[inline(always)]
@@ -86,7 +91,7 @@ impl Tables {
         !self.observed.is_empty()
     }
 
-    /// Whether it has hooks, or may have observers.
+    /// Whether it has hooks or observers.
     #[inline]
     pub(crate) fn is_hooked(&self, component: &ComponentInfo) -> bool {
         component.traits.has(Traits::HOOKED) || self.is_observed(component)
@@ -280,8 +285,8 @@ impl Tables {
 
     fn push(&mut self, mut table: Table) -> TableId {
         Self::register(&mut self.records, &self.occupancy_epoch, &mut table);
-        if let Some(&component) = table.types.iter().find(|component| self.observed.contains(*component)) {
-            table.observe(component);
+        if self.has_observed() {
+            table.note_observed(&self.observed);
         }
         self.may_have_clashes |= table.members().nth(1).is_some();
         self.list.push(table);

@@ -1,6 +1,7 @@
 //! Replaces placeholders with the ids that a playback has given them.
 
 use std::any::TypeId;
+use std::sync::Arc;
 
 use super::{CHUNK_ROWS, ChunkIndex, Storage, Version, offsets};
 use crate::component::Traits;
@@ -23,7 +24,12 @@ impl Storage {
 
     /// Translates the placeholders in the chunks and resources that were written at `since` or later. A chunk that had one
     /// counts as changed. With `only`, no other columns can have one.
-    pub(crate) fn translate_written(&mut self, ids: &NewIds, [since, now]: [Version; 2], only: Option<&[TypeId]>) {
+    pub(crate) fn translate_written(
+        &mut self,
+        ids: &[Arc<NewIds>],
+        [since, now]: [Version; 2],
+        only: Option<&[TypeId]>,
+    ) {
         let mut reshared = Vec::new();
         for id in self.tables.ids() {
             let (table, before) = (&mut self.tables[id], Version(since.0.saturating_sub(1)));
@@ -35,7 +41,7 @@ impl Storage {
                 while let Some(chunk) = table.columns[column].first_changed(chunks.clone(), before) {
                     let (first, mut had_one) = (chunk.first_row(), false);
                     table.map_entities(column, chunk.rows(table.len()), WhichIds::Placeholders, &mut |id| {
-                        let real = ids.translate(id);
+                        let real = NewIds::translate(ids, id);
                         had_one |= real != id;
                         real
                     });
@@ -53,7 +59,7 @@ impl Storage {
                 for chunk in chunks.filter(|&chunk| presence.version(chunk) > before) {
                     for row in offsets(presence.mask(chunk)).map(|offset| chunk.first_row() + offset) {
                         self.sparse[presence.set].map_entities(table.entities[row], &mut |id| {
-                            let real = ids.translate(id);
+                            let real = NewIds::translate(ids, id);
                             if real != id {
                                 presence.stamp_rows(row..row + 1, now);
                             }
@@ -63,7 +69,7 @@ impl Storage {
                 }
             }
         }
-        self.resources.map_written(since, now, &|id| ids.translate(id));
+        self.resources.map_written(since, now, &|id| NewIds::translate(ids, id));
         reshared.into_iter().for_each(|table| self.merge_with_equal_sibling(table, now));
     }
 }

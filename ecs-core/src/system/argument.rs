@@ -1,15 +1,8 @@
 //! The `#[arg]` values that a system keeps.
 #![allow(missing_docs, reason = "only the macros name these")]
-#![allow(unsafe_code)]
 
-/// An argument that has passed its check. It is `Send` and `Sync` whatever `T` is, so that a bad `T` is reported once,
-/// where the user wrote it, and not again for the closure that holds it.
+/// An argument that has passed its check.
 pub struct Argument<T>(T);
-
-// SAFETY: only `argument` makes one, of a `T` that is `Send` and `Sync`.
-unsafe impl<T> Send for Argument<T> {}
-// SAFETY: as above.
-unsafe impl<T> Sync for Argument<T> {}
 
 #[inline]
 pub fn argument<T: SharedArgument>(value: T) -> Argument<T> {

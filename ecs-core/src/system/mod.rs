@@ -86,8 +86,7 @@ impl System {
             path = outer;
         }
         let name: Arc<str> = path.into();
-        // With the memory there first, the large runner is built in place.
-        let runner = Box::write(Box::new_uninit(), Runner::new(name.clone(), params, body));
+        let runner = Box::new(Runner::new(name.clone(), params, body));
         Self {
             placement: Placement::default(),
             hooks: Vec::new(),

@@ -120,7 +120,8 @@ impl Harness {
 
     fn run_step(&mut self) -> Result {
         let time = self.app.world.time_mut();
-        time.set_delta(time.fixed_delta().saturating_sub(time.fixed_backlog()));
+        let due = time.fixed_delta().saturating_sub(time.fixed_backlog());
+        time.set_delta(Duration::try_from_secs_f64(due.as_secs_f64() / f64::from(time.scale())).unwrap_or(due));
         // A startup system may shorten the step, and no limit allows less than one.
         let limit = if time.frame() == 0 { Duration::ZERO } else { self.limit_for_all_steps() };
         self.run_frame(limit)

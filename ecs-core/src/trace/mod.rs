@@ -20,7 +20,7 @@ use crate::util::lock::lock;
 use log::Log;
 pub(crate) use member_spans::MemberSpans;
 pub use records::{FrameSpan, Holdup, JobKind, JobSpan, LoopVersion, Trace, Wait, WaitCause};
-pub(crate) use records::{JobNumber, SystemSpan};
+pub(crate) use records::{JobId, SystemSpan};
 pub use skip::{Skip, SkipReason};
 
 type SharedLog = Arc<Mutex<Log>>;
@@ -52,10 +52,10 @@ enum Open {
 /// A job that is in the queue.
 pub(crate) struct QueuedJob {
     pub(crate) system: Arc<str>,
-    pub(crate) number: JobNumber,
+    pub(crate) number: JobId,
     pub(crate) is_fused: bool,
     pub(crate) since: Option<Duration>,
-    pub(crate) blockers: Vec<JobNumber>,
+    pub(crate) blockers: Vec<JobId>,
     pub(crate) holdups: Vec<Holdup>,
 }
 
@@ -130,7 +130,7 @@ impl Tracer {
         &self,
         parts: Arc<[SystemSpan]>,
         kind: JobKind,
-        number: Option<JobNumber>,
+        number: Option<JobId>,
         is_fused: bool,
     ) -> Span {
         let open = self.open(|log, thread| {

@@ -9,9 +9,9 @@ use std::time::Duration;
 use super::Skip;
 use crate::access::Data;
 
-/// Tells the queued jobs of one world apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct JobNumber(pub(crate) u64);
+/// Counts an executor's jobs. A job only ever waits for jobs with smaller ids, so there are no cycles.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct JobId(pub(crate) u64);
 
 /// What happened in a world's latest frames, from [`World::trace`](crate::World::trace).
 ///
@@ -170,7 +170,7 @@ impl SystemSpan {
 #[derive(Clone, Debug)]
 pub struct JobSpan {
     /// Set for a queued job.
-    pub(super) number: Option<JobNumber>,
+    pub(super) number: Option<JobId>,
     pub(super) kind: JobKind,
     pub(super) thread: usize,
     pub(super) time: Range<Duration>,

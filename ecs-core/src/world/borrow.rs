@@ -5,6 +5,7 @@ use std::cell::{Cell, UnsafeCell};
 use std::panic::Location;
 use std::ptr::NonNull;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use super::steps::StepCallback;
 use super::{PendingCommands, Readers, Time, World, Written};
@@ -29,6 +30,8 @@ pub(super) struct Shared {
     storage: UnsafeCell<Storage>,
     pub(super) pending: PendingCommands,
     pub(super) readers: Arc<Readers>,
+    /// See `World::since`. It lies here so that a system can reset it in a world that it has swapped out.
+    pub(super) since: AtomicU64,
 }
 
 // SAFETY: `Storage` is `Sync`, and `World::storage_mut` lends it mutably only while nobody else can reach it.
@@ -36,7 +39,8 @@ unsafe impl Sync for Shared where Storage: Sync {}
 
 impl Shared {
     pub(super) fn new() -> Self {
-        Self { storage: UnsafeCell::new(Storage::new()), pending: PendingCommands::default(), readers: Arc::default() }
+        let (storage, since) = (UnsafeCell::new(Storage::new()), AtomicU64::new(Version::NEVER.0));
+        Self { storage, pending: PendingCommands::default(), readers: Arc::default(), since }
     }
 
     #[inline(always)]
@@ -259,7 +263,7 @@ impl World {
     #[inline(always)]
     unsafe fn grant<'a>(&'a self, held: Option<&'a [DataAccess]>) -> Grant<'a> {
         // SAFETY: as the caller promises.
-        unsafe { Grant::new(self.storage(), self.workers(), (self.version, self.since), held) }
+        unsafe { Grant::new(self.storage(), self.workers(), (self.version, self.since()), held) }
     }
 
     /// The time and options that a batch of `jobs` sees. Single jobs share one copy, to save an allocation. A larger

@@ -118,7 +118,8 @@ impl World {
         }
         self.storage_mut().resources.stamp_all(version);
         self.deaths.forget(version);
-        (self.timeline, self.has_marks, self.since) = (timeline.id, false, Version::NEVER);
+        (self.timeline, self.has_marks) = (timeline.id, false);
+        self.set_since(Version::NEVER);
         self.storage_mut().timeline = timeline;
         let undone = self.pending().replace_pending(pending);
         self.update_feeds_after_jump(feeds);

@@ -7,7 +7,8 @@ use smallvec::SmallVec;
 
 use super::change::{Action, Actions, Change, Despawn, Notify};
 use super::derived::{Followed, Linked, Repair};
-use super::hooks::{FollowUps, Hook, HookPoint, hooks_of};
+use super::follow_ups::{self, FollowUp};
+use super::hooks::{Hook, HookPoint, hooks_of};
 use super::observers::ErasedObserver;
 use super::{World, Written};
 use crate::component::{ComponentInfo, Prefab, Traits};
@@ -43,10 +44,12 @@ pub(crate) struct HookState {
 
 /// What the hooks of one change have queued so far.
 struct HookRun {
-    follow_ups: FollowUps,
+    follow_ups: Vec<FollowUp>,
     /// A `Drop` that panics during the change must not cost the follow-ups.
     panic: FirstPanic,
     joins_cascade: bool,
+    /// Whether the change is the death of an entity with links.
+    despawns: bool,
 }
 
 type Heard = (Arc<ErasedObserver>, &'static ComponentInfo, usize);
@@ -56,7 +59,7 @@ impl HookRun {
     #[track_caller]
     fn begin(world: &mut World) -> Self {
         world.job_tracker.wait_for_all();
-        Self { follow_ups: Vec::new(), panic: FirstPanic::default(), joins_cascade: false }
+        Self { follow_ups: Vec::new(), panic: FirstPanic::default(), joins_cascade: false, despawns: false }
     }
 
     fn call(&mut self, world: &mut World, entity: Entity, component: &'static ComponentInfo, hook: &dyn Fn(Hook<'_>)) {
@@ -160,6 +163,7 @@ impl HookRun {
         let mut has_refused = false;
         for (index, &(component, action, hooks)) in actions.iter().enumerate() {
             if let Some(derived) = hooks.derived {
+                self.despawns |= action == Action::Despawn;
                 let (is_new, old) =
                     (old.is_none(), old.map_or(&[][..], |(ranges, linked)| &linked[ranges[index].clone()]));
                 let mut outcome = Ok(());
@@ -173,10 +177,14 @@ impl HookRun {
         }
     }
 
-    /// Makes the repairs, which come before all that was queued: first the unlinking, then the cascade, parents first.
+    /// Makes the repairs: first the unlinking, then the cascade, parents first. After a death they come before all that was
+    /// queued. A link to a target that has just died counts as older than that death, so there they come last.
     #[inline(never)]
     fn repair(&mut self, world: &mut World) {
         let (depth, mut due) = (world.hooks.depth, std::mem::take(&mut world.hooks.repairs));
+        if !self.despawns && !self.follow_ups.is_empty() {
+            run_follow_ups(world, std::mem::take(&mut self.follow_ups));
+        }
         let mut make = |world: &mut World, Repair { component, source, target, run, .. }| {
             let mut outcome = Ok(());
             world.hooks.depth = depth + 1;
@@ -221,10 +229,10 @@ fn action_on(actions: &Actions, component: &ComponentInfo) -> Option<Action> {
     actions.iter().find(|(info, ..)| *info == component).map(|&(_, action, _)| action)
 }
 
-fn run_follow_ups(world: &mut World, follow_ups: FollowUps) {
+fn run_follow_ups(world: &mut World, queued: Vec<FollowUp>) {
     let depth = world.hooks.depth;
     world.hooks.follow_ups += 1;
-    for (component, follow_up) in follow_ups {
+    follow_ups::in_order(world.id(), queued, |FollowUp { component, change, .. }| {
         if depth >= MAX_DEPTH {
             world.hooks.runaway = true;
             let message = format!(
@@ -236,14 +244,14 @@ fn run_follow_ups(world: &mut World, follow_ups: FollowUps) {
             world.hooks.depth = depth + 1;
             let followed = world.for_hook(component, |world| {
                 catch("a change that a hook queued", || {
-                    follow_up(world);
+                    change(world);
                     Ok(())
                 })
             });
             world.hooks.depth = depth;
             world.note_hook_outcome(component, followed);
         }
-    }
+    });
 }
 
 impl World {

@@ -3,12 +3,10 @@
 use super::World;
 use super::change::Action;
 use super::derived::DerivedHooks;
+use super::follow_ups::FollowUp;
 use crate::component::{ComponentInfo, Traits};
 use crate::entity::Entity;
 use crate::util::impls::impl_debug;
-
-/// What hooks have queued, each with the component whose hook it was.
-pub(super) type FollowUps = Vec<(&'static ComponentInfo, Box<dyn FnOnce(&mut World)>)>;
 
 /// What a component's hook or [`Observer`](super::Observer) is given. It can read the world, and queue changes that are made before the call that
 /// triggered it returns.
@@ -39,7 +37,7 @@ pub struct Hook<'w> {
     pub(super) world: &'w World,
     pub(super) entity: Entity,
     pub(super) component: &'static ComponentInfo,
-    pub(super) follow_ups: &'w mut FollowUps,
+    pub(super) follow_ups: &'w mut Vec<FollowUp>,
 }
 
 impl<'w> Hook<'w> {
@@ -59,7 +57,7 @@ impl<'w> Hook<'w> {
 
     /// Changes the world, as soon as the change that triggered the hook is complete.
     pub fn queue(&mut self, change: impl FnOnce(&mut World) + 'static) {
-        self.follow_ups.push((self.component, Box::new(change)));
+        self.follow_ups.push(FollowUp { entity: self.entity, component: self.component, change: Box::new(change) });
     }
 }
 

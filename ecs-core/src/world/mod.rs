@@ -10,6 +10,8 @@ mod delayed;
 mod derived;
 mod direct_writes;
 mod entities;
+mod follow_ups;
+mod holder;
 mod hook_run;
 mod hooks;
 mod info;
@@ -34,7 +36,7 @@ mod trace;
 mod view;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, Weak};
 
 use rayon::ThreadPool;
 
@@ -56,6 +58,7 @@ pub(crate) use derived::{Followed, LinkKind, Linked, Repair, ToOneIndex};
 pub use direct_writes::DirectWrite;
 use direct_writes::DirectWrites;
 pub(crate) use direct_writes::Written;
+pub(crate) use holder::WeakWorld;
 use hook_run::HookState;
 pub use hooks::{Hook, Hooks};
 pub use info::{EntityInfo, TableInfo};
@@ -70,6 +73,7 @@ pub(crate) use outside::Outsider;
 pub(crate) use pending::{
     CommandView, CopyValue, FailureFlag, PendingBuffer, PendingCommands, PlayReport, PlaybackKey, RecordedBuffer,
 };
+pub(crate) use precedence::MemberWriters;
 pub use precedence::Precedence;
 use predictions::Confirmation;
 pub use predictions::Outlet;
@@ -118,8 +122,6 @@ pub struct World {
     pub(crate) seed: Seed,
     /// What a write is stamped with. It is newer than anything that a system has seen.
     pub(crate) version: Version,
-    /// What the world's own queries look for changes since: the last run of the system that holds the world.
-    pub(crate) since: Version,
     /// The id of the storage's timeline.
     pub(crate) timeline: UniqueId,
     /// Whether the user has marked a version in it.
@@ -146,6 +148,8 @@ pub struct World {
     confirmation: Confirmation,
     /// The types of state that a schedule changes, of those that the world has met.
     pub(crate) owned_states: hashbrown::HashSet<&'static str>,
+    /// Those of each schedule that has looked for a clash here.
+    member_writers: Mutex<Vec<Weak<MemberWriters>>>,
     /// Where the readers of the systems in `run_system` are, by the system's name.
     pub(crate) lone_readers: BTreeMap<Arc<str>, Vec<Arc<Position>>>,
     /// The systems that had run in the loaded game, and were in no schedule that the load was given.
@@ -192,7 +196,6 @@ impl World {
             time: Time::default(),
             seed: Seed::default(),
             version: Version::FIRST,
-            since: Version::NEVER,
             copy_rules: CopyRules::default(),
             queries: QueryCache::default(),
             hooks: HookState::default(),
@@ -209,6 +212,7 @@ impl World {
             view: ViewState::default(),
             confirmation: Confirmation::default(),
             owned_states: hashbrown::HashSet::new(),
+            member_writers: Mutex::default(),
             lone_readers: BTreeMap::new(),
             ran_before_load: Arc::default(),
             skipped_commands: Vec::new(),

@@ -40,10 +40,10 @@ impl World {
 
     /// Translates all that was written since the update that recorded the placeholders. That covers what other systems
     /// have copied from there. `only` is as for `translate_written`.
-    pub(super) fn spread_new_ids(&mut self, ids: &Arc<NewIds>, recorded: Version, only: Option<&[TypeId]>) {
+    pub(super) fn spread_new_ids(&mut self, ids: &[Arc<NewIds>], recorded: Version, only: Option<&[TypeId]>) {
         for inbox in lock(&self.id_inboxes.0).iter().filter_map(Weak::upgrade) {
             if inbox.latest_run.load(Relaxed) >= recorded.0 {
-                lock(&inbox.waiting).push(ids.clone());
+                ids.iter().for_each(|ids| ids.clone().add_to(&mut lock(&inbox.waiting)));
             }
         }
         if self.readers().feeds.has_any() {

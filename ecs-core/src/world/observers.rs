@@ -179,6 +179,10 @@ impl World {
         let Some(observers) = self.observers.0.get_mut(&component) else { return false };
         let Some(place) = observers.iter().position(|observer| observer.id == id) else { return false };
         let _removed = observers.remove(place);
+        if observers.is_empty() {
+            self.observers.0.remove(&component);
+            self.storage_mut().stop_observing(component);
+        }
         self.note_observer_edit(id);
         true
     }

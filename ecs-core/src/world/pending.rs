@@ -36,8 +36,8 @@ pub(crate) trait PendingBuffer: Any + Send {
 
     fn allocated_bytes(&self) -> usize;
 
-    /// Tells the buffer the ids that another buffer has handed out, for its commands may hold those placeholders.
-    fn learn(&mut self, ids: &Arc<NewIds>);
+    /// Tells the buffer the ids that other buffers have handed out, for its commands may hold those placeholders.
+    fn learn(&mut self, ids: &[Arc<NewIds>]);
 
     /// Whether the buffer's values may hold placeholders.
     fn may_hold_placeholders(&self) -> bool;
@@ -276,6 +276,7 @@ impl World {
         // Moving rows marks most chunks as written. So while all commands resolve their own placeholders, the search for
         // others keeps to the components that systems wrote before.
         let (mut written, mut is_first, follow_ups) = (None, true, self.hooks.follow_ups);
+        let mut handed_out = Vec::new();
         while let Some(mut recorded) = due.next() {
             let _stop = self.job_tracker.tracer().stop(WaitCause::Playback, Some(&recorded.system));
             self.job_tracker.wait_for_all();
@@ -288,6 +289,13 @@ impl World {
                 discard(recorded);
                 continue;
             }
+            let learnt = match handed_out.is_empty() {
+                true => Ok(()),
+                false => catch("a `MapEntities`", || {
+                    recorded.buffer.learn(&handed_out);
+                    Ok(())
+                }),
+            };
             let begun = self.begin_commands(&mut recorded);
             let RecordedBuffer { system, mut buffer, rank, frame, .. } = recorded;
             let _span = self.job_tracker.tracer().job(&system, JobKind::Playback, false);
@@ -303,27 +311,28 @@ impl World {
                     buffer.play(self, &mut report);
                     // Dropping what was cancelled runs the user's code.
                     report.delayed.buffers(self);
-                    report.earlier_ids.iter().for_each(|ids| self.spread_new_ids(ids, played_at, None));
+                    if !report.earlier_ids.is_empty() {
+                        self.spread_new_ids(&report.earlier_ids, played_at, None);
+                    }
                 });
                 checked
             });
             self.deaths.playing = outer;
             written.take_if(|_| !report.has_resolved_all || self.hooks.follow_ups != follow_ups);
-            if let Some(ids) = &report.new_ids {
+            if let Some(new_ids) = report.new_ids.take() {
+                let ids = std::slice::from_ref(&new_ids);
                 let translated = catch("a `MapEntities`", || {
                     let ((), checked) =
                         missed::watch(true, || self.spread_new_ids(ids, recorded_at, written.as_deref()));
                     let mut pending = lock(&self.pending().pending);
-                    due.as_mut_slice()
-                        .iter_mut()
-                        .chain(pending.recorded_from(rank.update))
-                        .for_each(|later| later.buffer.learn(ids));
+                    pending.recorded_from(rank.update).for_each(|later| later.buffer.learn(ids));
                     checked
                 });
                 played = both(played, translated);
+                new_ids.add_to(&mut handed_out);
             }
             self.playing_commands_of = outer_frame;
-            if let Err(error) = both(self.job_tracker.take_failures(), played) {
+            if let Err(error) = both(self.job_tracker.take_failures(), both(learnt, played)) {
                 self.keep_failure(error.in_system(&system));
             }
             self.return_failures(earlier);

@@ -1,10 +1,17 @@
-//! Lets a program say which member of a write group writes, where an entity has several.
+//! Lets a program say which member of a write group writes where an entity has several, and tells each schedule of the
+//! others' writers.
 
 use std::marker::PhantomData;
+use std::sync::{Arc, Weak};
 
 use super::World;
 use crate::component::{Claim, Component, ComponentInfo, Rule};
+use crate::query::Description;
 use crate::util::impls::impl_debug;
+use crate::util::lock::lock;
+
+/// The queries of one schedule that write for a member: each with its system, and the branch that does.
+pub(crate) type MemberWriters = [(Arc<str>, Arc<Description>, usize)];
 
 /// Says what the writers of the member `M` do on an entity that has another member too. See [`World::precedence`].
 ///
@@ -35,6 +42,24 @@ impl World {
     /// ```
     pub fn precedence<M: Component>(&mut self) -> Precedence<'_, M> {
         Precedence { world: self, member: PhantomData }
+    }
+
+    /// Lists a schedule's writers for as long as it keeps them. Sets `known` to all that are listed, and says whether that
+    /// has changed it. A view takes no part, for no frame may fail because one has run.
+    pub(crate) fn share_writers(&self, own: &Arc<MemberWriters>, known: &mut Vec<Weak<MemberWriters>>) -> bool {
+        if self.view.is_running {
+            return !std::mem::take(known).is_empty();
+        }
+        let mut all = lock(&self.member_writers);
+        all.retain(|writers| writers.strong_count() > 0);
+        if !all.iter().any(|writers| std::ptr::addr_eq(writers.as_ptr(), Arc::as_ptr(own))) {
+            all.push(Arc::downgrade(own));
+        }
+        let has_changed = all.len() != known.len() || !all.iter().zip(&*known).all(|(new, old)| new.ptr_eq(old));
+        if has_changed {
+            known.clone_from(&all);
+        }
+        has_changed
     }
 }
 

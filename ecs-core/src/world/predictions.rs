@@ -7,8 +7,8 @@ use std::any::{Any, TypeId};
 use std::collections::{BTreeMap, VecDeque};
 use std::hash::Hasher;
 use std::ops::Range;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 use super::readers::{Branches, parting};
 use super::{EventNumber, MOST_WAITING, QueueType, Readers, World};
@@ -63,6 +63,8 @@ struct Prediction {
     /// From before its placeholders were replaced, if it may be the replay of an event that was undone before then.
     hash_when_sent: Option<u64>,
     is_heard: bool,
+    /// Whether it was sent between two frames.
+    is_from_host: bool,
     event: Box<dyn AnyEvent>,
 }
 
@@ -71,7 +73,7 @@ struct Prediction {
 struct UndoNumber(u64);
 
 /// The events that a view has heard and a restore has undone, by frame and hash. A replay may bring them back.
-type Undone = BTreeMap<(u64, u64, UndoNumber), Box<dyn AnyEvent>>;
+type Undone = BTreeMap<(u64, u64, UndoNumber), Prediction>;
 
 fn hashed(event: &dyn AnyEvent) -> StateHasher {
     let mut hasher = StateHasher::new();
@@ -112,9 +114,9 @@ struct Feed {
 }
 
 impl Feed {
-    fn add(&mut self, number: EventNumber, (frame, event): FrameEvent) {
+    fn add(&mut self, number: EventNumber, (frame, event): FrameEvent, is_from_host: bool) {
         let hash_when_sent = (!self.undone.is_empty()).then(|| hash_of(&*event));
-        self.live.push_back(Prediction { number, frame, hash_when_sent, is_heard: false, event });
+        self.live.push_back(Prediction { number, frame, hash_when_sent, is_heard: false, is_from_host, event });
         self.fresh += 1;
         // It grows only while no view runs, and as far as events wait for any reader.
         if self.fresh + self.due[Verdict::Predicted as usize].len() > MOST_WAITING as usize {
@@ -126,18 +128,50 @@ impl Feed {
     fn add_from_queue(&mut self, world: &World, first: EventNumber, skipped: Range<u64>) {
         let (first, events) = world.read_queue(self.source, |grant| (self.source.copies)(grant, first));
         let events = (first.0..).map(EventNumber).zip(events).filter(|(_, (frame, _))| !skipped.contains(frame));
-        events.for_each(|(number, event)| self.add(number, event));
+        events.for_each(|(number, event)| self.add(number, event, false));
     }
 
     fn undo(&mut self, is_undone: impl Fn(&Prediction) -> bool) {
         let kept = self.live.iter().rposition(|one| !is_undone(one)).map_or(0, |last| last + 1);
         self.fresh = self.fresh.saturating_sub(self.live.len() - kept);
-        for Prediction { frame, event, .. } in self.live.drain(kept..).filter(|one| one.is_heard) {
-            let hasher = hashed(&*event);
+        for one in self.live.drain(kept..).filter(|one| one.is_heard) {
+            let hasher = hashed(&*one.event);
             self.opaque_field = self.opaque_field.or(hasher.opaque());
-            self.undone.insert((frame, hasher.finish(), self.next_undo), event);
+            self.undone.insert((one.frame, hasher.finish(), self.next_undo), one);
             self.next_undo.0 += 1;
         }
+    }
+
+    /// `undo` for a queue that is not wound back. No replay sends the host's events again, so they move to the next frame.
+    fn undo_frames_after(&mut self, frame: u64) {
+        let is_moved = |one: &Prediction| one.is_from_host && one.frame > frame;
+        let moved: VecDeque<_>;
+        (moved, self.live) = self.live.drain(..).partition(is_moved);
+        self.undo(|one| one.frame > frame);
+        self.live.extend(moved.into_iter().map(|one| Prediction { frame: frame + 1, ..one }));
+        self.fresh = self.live.len();
+    }
+
+    /// Takes back the undone events from `first` on that a restored queue has, but whose frames it has `forgotten`. They are
+    /// known by their number and their hash, or by their number alone once the queue has dropped them. Gives the next number.
+    fn redo(&mut self, world: &World, first: EventNumber, forgotten: u64) -> EventNumber {
+        let old = self.undone.range(..=(forgotten, u64::MAX, UndoNumber(u64::MAX)));
+        let mut old = Vec::from_iter(old.filter(|(_, one)| one.number >= first).map(|(&key, one)| (one.number, key)));
+        if old.is_empty() {
+            return first;
+        }
+        old.sort_by_key(|&(number, (.., undone))| (number, std::cmp::Reverse(undone)));
+        let (start, kept) = world.read_queue(self.source, |grant| (self.source.copies)(grant, first));
+        let mut next = first;
+        for alike in old.chunk_by(|left, right| left.0 == right.0) {
+            let (number, is_dropped) = (alike[0].0, alike[0].0 < start);
+            let hash = kept.get(number.0.wrapping_sub(start.0) as usize).map(|(_, event)| hash_of(&**event));
+            let found = alike.iter().find(|(_, key)| is_dropped || Some(key.1) == hash);
+            let Some(one) = found.and_then(|(_, key)| self.undone.remove(key)) else { break };
+            self.live.push_back(one);
+            (self.fresh, next) = (self.fresh + 1, EventNumber(number.0 + 1));
+        }
+        next
     }
 
     /// Gives up on the undone events of the frames up to `last`.
@@ -145,7 +179,7 @@ impl Feed {
         let mut cancelled: Vec<_> =
             self.undone.extract_if(..=(last, u64::MAX, UndoNumber(u64::MAX)), |_, _| true).collect();
         cancelled.sort_by_key(|&((frame, _, number), _)| (frame, number));
-        self.due[Verdict::Cancelled as usize].extend(cancelled.into_iter().map(|((frame, ..), event)| (frame, event)));
+        self.due[Verdict::Cancelled as usize].extend(cancelled.into_iter().map(|(_, one)| (one.frame, one.event)));
     }
 
     /// Settles the events of the frames up to `last`.
@@ -192,17 +226,21 @@ impl Feeds {
         &self,
         queue: TypeId,
         (frame, number): (u64, EventNumber),
+        is_from_host: bool,
         sent: &mut dyn Iterator<Item = &dyn AnyEvent>,
     ) {
         if let Some(feed) = lock(&self.list).iter_mut().find(|feed| feed.source.resource.id() == queue) {
-            (number.0..).map(EventNumber).zip(sent).for_each(|(number, event)| feed.add(number, (frame, event.copy())));
+            (number.0..)
+                .map(EventNumber)
+                .zip(sent)
+                .for_each(|(number, event)| feed.add(number, (frame, event.copy()), is_from_host));
         }
     }
 
-    pub(super) fn translate(&self, ids: &NewIds, first_frame: u64) {
+    pub(super) fn translate(&self, ids: &[Arc<NewIds>], first_frame: u64) {
         for feed in lock(&self.list).iter_mut() {
             for one in feed.live.iter_mut().rev().take_while(|one| one.frame >= first_frame) {
-                one.event.map_entities(&mut |id| WhichIds::Placeholders.map(id, &mut |id| ids.translate(id)));
+                one.event.map_entities(&mut |id| WhichIds::Placeholders.map(id, &mut |id| NewIds::translate(ids, id)));
             }
         }
     }
@@ -320,19 +358,19 @@ impl World {
         let (frame, confirmed) = (self.time.frame(), self.confirmation.confirmed);
         for (feed, old) in lock(&self.readers().feeds.list).iter_mut().zip(branches) {
             feed.confirm(confirmed);
-            // A queue that is left out is not wound back.
             if self.copy_rules.leaves_out(feed.source) {
-                feed.undo(|one| one.frame > frame);
+                feed.undo_frames_after(frame);
                 continue;
             }
             let first_after = |frame| self.read_queue(feed.source, |grant| (feed.source.first_after)(grant, frame));
             let first_unconfirmed = first_after(confirmed.min(frame));
+            let forgotten = self.read_queue(feed.source, feed.source.last_forgotten_frame).min(frame);
             if let Some(parting) = parting(&old, &self.read_queue(feed.source, feed.source.branches)) {
                 feed.undo(|one| one.number >= parting);
-                feed.add_from_queue(self, parting.max(first_unconfirmed), 0..0);
+                let next = feed.redo(self, parting, forgotten);
+                feed.add_from_queue(self, next.max(first_unconfirmed), 0..0);
             } else {
                 // Another world's queue decides on the frames that it remembers. Those never played here stay unheard.
-                let forgotten = self.read_queue(feed.source, feed.source.last_forgotten_frame).min(frame);
                 feed.undo(|one| one.frame > forgotten);
                 feed.live.iter_mut().for_each(|one| one.number = EventNumber(0));
                 feed.add_from_queue(self, first_after(forgotten).max(first_unconfirmed), old_frame + 1..frame + 1);

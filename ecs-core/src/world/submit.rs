@@ -7,7 +7,7 @@ use super::{JobWorld, PlaybackKey, World};
 use crate::access::{AccessSet, DataAccess};
 use crate::error::Result;
 use crate::jobs::{Affinity, Blockers, Job, Origin, Submission};
-use crate::trace::{JobKind, JobNumber, QueuedJob, WaitCause};
+use crate::trace::{JobKind, QueuedJob, WaitCause};
 
 /// Queueing this many jobs takes about as long as waking a thread.
 const LARGEST_BATCH: usize = 32;
@@ -121,9 +121,9 @@ impl World {
             .get_or_insert_with(|| (self.job_tracker.begin_batch(size, self.options.shuffle), self.world_ref(size)));
         let tracer = self.job_tracker.tracer();
         let note = tracer.is_on().then(|| {
-            let (system, number, since) = (desc.system.clone(), JobNumber(submission.next_id().0), tracer.now());
+            let (system, number, since) = (desc.system.clone(), submission.next_id(), tracer.now());
             let holdups = self.job_tracker.holdups(access_set, &blockers);
-            let blockers = blockers.iter().map(|job| JobNumber(job.id().0)).collect();
+            let blockers = blockers.iter().map(Job::id).collect();
             Box::new(QueuedJob { system, number, is_fused: desc.is_fused, since, blockers, holdups })
         });
         let (world, work) = (QueuedWorld::new(world_ref.clone(), self.version, access_set), work.into_queued());

@@ -1,7 +1,12 @@
 //! The game's clock.
 
+mod parts;
+
 use std::ops::RangeInclusive;
 use std::time::Duration;
+
+#[cfg(feature = "serde")]
+pub(crate) use parts::TimeParts;
 
 const DEFAULT_DELTA: Seconds = Seconds::of(Duration::from_nanos(16_666_667));
 /// A third of a second: twenty default steps.
@@ -102,44 +107,6 @@ pub(crate) struct StepsTaken {
     pub(crate) count: u64,
     /// In nanoseconds.
     covered: u64,
-}
-
-/// A `Time` between frames. Lengths of time are in nanoseconds.
-#[derive(Clone, Copy)]
-pub(crate) struct TimeParts {
-    pub(crate) tick: u64,
-    pub(crate) elapsed: u64,
-    pub(crate) stepped: u64,
-    pub(crate) delta: u64,
-    pub(crate) fixed_delta: u64,
-    pub(crate) max_catch_up: u64,
-    /// `None` if it is `stepped` divided by `fixed_delta`, as it is until the step changes or a stall drops some.
-    pub(crate) steps: Option<u64>,
-    pub(crate) scale: f32,
-    pub(crate) is_paused: bool,
-    #[cfg_attr(not(feature = "serde"), expect(dead_code, reason = "only saves read it"))]
-    pub(crate) steps_are_claimed: bool,
-}
-
-impl TimeParts {
-    /// What a checksum covers. The claim is left out, for it depends on which schedules run.
-    pub(crate) fn numbers(self) -> Vec<u64> {
-        let Self {
-            tick,
-            elapsed,
-            stepped,
-            delta,
-            fixed_delta,
-            max_catch_up,
-            steps,
-            scale,
-            is_paused,
-            steps_are_claimed: _,
-        } = self;
-        let speed = (is_paused || scale != 1.0).then_some([scale.to_bits().into(), is_paused.into()]);
-        let always = [tick, elapsed, stepped, delta, fixed_delta, max_catch_up];
-        always.into_iter().chain(steps).chain(speed.into_iter().flatten()).collect()
-    }
 }
 
 impl Default for Time {
@@ -311,77 +278,6 @@ impl Time {
     /// one step. Steps beyond that are dropped, so that the game does not race after a stall.
     pub fn set_max_catch_up(&mut self, limit: Duration) {
         self.catch_up = Seconds::of(limit).nanos;
-    }
-
-    /// All that lasts from one frame to the next.
-    pub(crate) fn to_parts(self) -> TimeParts {
-        let Self {
-            step,
-            unscaled: delta,
-            elapsed,
-            stepped,
-            catch_up,
-            tick,
-            steps,
-            scale,
-            is_paused,
-            steps_are_claimed,
-            frame: _,
-            applied_scale: _,
-            is_outdated: _,
-            in_frame: _,
-            in_step: _,
-        } = self;
-        let (fixed_delta, steps) = (step.nanos, Some(steps).filter(|&steps| steps != stepped / step.nanos));
-        TimeParts {
-            tick,
-            elapsed,
-            stepped,
-            delta,
-            fixed_delta,
-            max_catch_up: catch_up,
-            steps,
-            scale,
-            is_paused,
-            steps_are_claimed,
-        }
-    }
-
-    /// `None` if no `Time` has these parts.
-    #[cfg(feature = "serde")]
-    pub(crate) fn from_parts(parts: TimeParts) -> Option<Self> {
-        let TimeParts {
-            tick,
-            elapsed,
-            stepped,
-            delta,
-            fixed_delta,
-            max_catch_up: catch_up,
-            steps,
-            scale,
-            is_paused,
-            steps_are_claimed,
-        } = parts;
-        let step = Duration::from_nanos(fixed_delta);
-        let is_valid =
-            stepped <= elapsed && Self::FIXED_DELTAS.contains(&step) && (0.0..=LARGEST_SCALE).contains(&scale);
-        is_valid.then(|| {
-            let (step, steps) = (Seconds::of(step), steps.unwrap_or(stepped / fixed_delta));
-            let mut time = Self {
-                step,
-                elapsed,
-                stepped,
-                catch_up,
-                tick,
-                steps,
-                scale,
-                is_paused,
-                steps_are_claimed,
-                ..Self::default()
-            };
-            time.set_delta(Duration::from_nanos(delta));
-            time
-        })
     }
 
     /// What the systems of a view get.

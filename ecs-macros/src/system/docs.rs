@@ -77,6 +77,8 @@ fn facts(model: &Model) -> Vec<String> {
         let list: Vec<_> = list.iter().map(|value| code(&print::expression(value))).collect();
         facts.extend((!list.is_empty()).then(|| format!("Runs {words} {}", list.join(" and "))));
     }
+    let states: Vec<_> = placement.states.iter().map(|state| code(&print::expression(state))).collect();
+    facts.extend((!states.is_empty()).then(|| format!("Its states: {}", states.join(", "))));
     facts.extend(options.main_thread.map(|_| "Runs on the thread that runs the schedule".to_owned()));
     facts.extend(takeovers(model));
     facts.extend(options.body.as_ref().map(|body| format!("Its body is the plain function `{}`", body.name)));
@@ -152,7 +154,7 @@ mod tests {
     fn the_text_shows_the_signature_the_placement_and_the_takeovers() {
         let settings = quote! {
             for_each, filter = (With<T>, FilterWriteGroup), group = FixedStep, last, after = steer, after = push::<T>,
-            before = draw, run_if = |time: Time| time.tick() > 1, body = fall_one
+            before = draw, run_if = |time: Time| time.tick() > 1, in_state = Screen::Level, body = fall_one
         };
         let item = quote! {
             fn fall<T>(#[arg] ref pull: Vec<f32>, position: &mut Position, spin: Option<&mut Spin>, mass: &Mass) -> Result
@@ -177,6 +179,7 @@ where
 - Runs after `steer` and `push::<T>`.
 - Runs before `draw`.
 - Runs only if `|time: Time| time.tick() > 1`.
+- Its states: `Screen::Level`.
 - A write group can take over `Position` and `Spin` in its own row.
 - Its body is the plain function `fall_one`.";
         assert_eq!(lines(&model(settings, item)).join("\n"), expected);

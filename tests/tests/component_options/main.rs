@@ -6,6 +6,7 @@ mod model;
 mod naive;
 mod observed_trees;
 mod observers;
+mod queued_order;
 mod required;
 mod saves;
 mod sparse;

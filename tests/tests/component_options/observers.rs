@@ -385,3 +385,22 @@ fn a_rollback_to_before_a_frame_that_removed_an_observer_is_refused() {
     Schedule::new().add(stop_listening(observer)).run(&mut world).unwrap();
     assert_error(world.restore((), &before), ErrorKind::NotCopyable, &["removed during a frame"]);
 }
+
+#[test]
+fn removing_one_types_last_observer_leaves_the_other_hooks_of_its_tables() -> Result {
+    let (mut world, log) = logged_world();
+    let observers = [world.add_observer(pair::<Mass>("mass")), world.add_observer(pair::<Wet>("wet"))];
+    world.add_observer(pair::<Red>("red"));
+    let (red, hooked) = (world.spawn((Mass(0), Wet(0), Red(0))), world.spawn((Mass(0), Wet(0), Hooked(0))));
+    let plain = world.spawn((Mass(0), Wet(0)));
+    log.take();
+    assert_eq!(observers.map(|observer| world.remove_observer(observer)), [true; 2]);
+    world.despawn_batch([red, hooked, plain])?;
+    assert_eq!((log.take().as_str(), world.query::<&Wet>().count()), ("-red -own", 0));
+
+    let wet = world.spawn((Mass(0), Wet(0)));
+    world.add_observer(pair::<Wet>("again"));
+    world.despawn(wet)?;
+    assert_eq!(log.take(), "-again");
+    Ok(())
+}

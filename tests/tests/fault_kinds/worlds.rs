@@ -141,3 +141,25 @@ fn world_and_schedule_can_move_or_go_while_a_job_is_in_flight() -> Result {
     assert_eq!(log.take(), "1");
     Ok(())
 }
+
+#[test]
+fn world_that_a_system_has_swapped_out_forgets_that_systems_last_run() -> Result {
+    #[derive(Resource)]
+    struct Parked(World);
+    #[system]
+    fn park(world: &mut World, time: Time) {
+        if time.frame() == 2 {
+            assert_eq!(world.query_filtered::<(), ChunkChanged<A>>().count(), 0);
+            let old = std::mem::take(world);
+            world.insert_resource(Parked(old));
+        }
+    }
+
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    world.spawn(A(0));
+    schedule.add(park).run(&mut world)?;
+    schedule.run(&mut world)?;
+    let Parked(old) = world.remove_resource().unwrap();
+    assert_eq!(old.query_filtered::<(), ChunkChanged<A>>().count(), 1);
+    Ok(())
+}

@@ -724,3 +724,35 @@ proptest! {
         prop_assert!(outcome.is_ok() || active.len() > 2 || !active.iter().all(is_settled));
     }
 }
+
+#[test]
+fn writers_in_two_schedules_clash_while_both_exist() -> Result {
+    for in_a_job in [false, true] {
+        let (mut world, mut first, mut second) = (World::new(), Schedule::new(), Schedule::new());
+        let bat = world.spawn((Position(0), Rails, Wings));
+        _ = if in_a_job { first.add(steer_in_a_job::<Rails>) } else { first.add(steer::<Rails>) };
+        second.add(steer::<Wings>);
+        first.run(&mut world)?;
+        assert_error(second.run(&mut world), ErrorKind::Clash, &["steer", "Rails", "Wings", "precedence"]);
+        assert_error(first.run(&mut world), ErrorKind::Clash, &["Rails", "Wings"]);
+
+        // A member with no writer is a block.
+        drop(second);
+        first.run(&mut world)?;
+
+        world.precedence::<Wings>().wins_over::<Rails>();
+        Schedule::new().add(steer::<Wings>).run(&mut world)?;
+        assert_eq!(world.get::<Position>(bat).unwrap().0, 3);
+    }
+    Ok(())
+}
+
+#[test]
+fn writer_in_a_view_fails_no_frame() -> Result {
+    let (mut world, mut game, mut view) = (World::new(), Schedule::new(), Schedule::new());
+    world.leave_out_component(|| Position(0));
+    world.spawn((Position(0), Rails, Wings));
+    game.add(steer::<Rails>).run(&mut world)?;
+    view.add(steer::<Wings>).run_view(&mut world)?;
+    game.run(&mut world)
+}

@@ -281,3 +281,67 @@ fn large_fields_of_one_type_do_not_hide_a_missed_id_in_another() {
 
     assert_error(World::new().run_system(build), ErrorKind::NotCopyable, &["Mount", "MapEntities"]);
 }
+
+#[test]
+fn search_for_missed_ids_goes_through_the_resources_by_name() {
+    #[derive(Debug, Default)]
+    #[expect(dead_code, reason = "only `Debug` reads it")]
+    struct Note(String, Option<Entity>);
+    #[derive(Resource, Default)]
+    struct Armoury(Note);
+    #[derive(Resource, Default)]
+    struct Library(Note);
+    #[system]
+    fn write(mut armoury: ResMut<Armoury>, mut library: ResMut<Library>, mut commands: Commands) {
+        armoury.0 = Note(String::new(), Some(commands.spawn(Sword).placeholder()));
+        library.0 = Note("x".repeat(20_000), None);
+    }
+
+    // Each world hashes its resources in another order.
+    for _ in 0..32 {
+        let mut world = World::new();
+        world.insert_resource(Armoury::default());
+        world.insert_resource(Library::default());
+        assert_error(world.run_system(write), ErrorKind::NotCopyable, &["Note"]);
+    }
+}
+
+#[test]
+fn buffers_of_a_long_pause_cost_a_search_each_and_know_all_earlier_ids() -> Result {
+    const FRAMES: usize = 200;
+
+    #[derive(Default)]
+    struct Searches(usize);
+    impl MapEntities for Searches {
+        fn map_entities(&mut self, _: &mut dyn FnMut(Entity) -> Entity) {
+            self.0 += 1;
+        }
+    }
+    #[derive(Resource, Default)]
+    struct Orders(Searches, Vec<Entity>);
+
+    #[system]
+    fn order(mut commands: Commands<BeginFixedStep>, mut made: Local<Vec<Entity>>) {
+        made.push(commands.spawn(Sword).placeholder());
+        let older = made[made.len() / 2];
+        commands.spawn(Holds(older));
+        commands.queue(move |world| world.resource_mut::<Orders>().unwrap().1.push(older));
+    }
+    #[system(group = FixedStep)]
+    fn step() {}
+
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    world.insert_resource(Orders::default());
+    schedule.add((order, step));
+    world.time_mut().set_paused(true);
+    (0..FRAMES).try_for_each(|_| schedule.run(&mut world))?;
+    world.time_mut().set_paused(false);
+    schedule.run(&mut world)?;
+
+    let (swords, Orders(searches, queued)) = (swords(&world), world.resource().unwrap());
+    let expected = Vec::from_iter((1..=FRAMES).map(|made| swords[made / 2]));
+    assert_eq!(Vec::from_iter(world.query::<&Holds>().iter().map(|holds| holds.0))[..FRAMES], expected);
+    assert_eq!(queued[..FRAMES], expected);
+    assert!(searches.0 <= 4 * FRAMES, "{} searches", searches.0);
+    Ok(())
+}

@@ -323,3 +323,44 @@ fn restoring_another_timeline_of_the_same_size_brings_its_links() {
         assert_eq!(sums(&world, &nodes), expected);
     }
 }
+
+#[test]
+fn walk_catches_up_with_the_runs_that_did_not_call_it_also_after_a_restore_or_a_load() -> ecs_core::Result {
+    use ecs_core::save::{Format, SaveTypes};
+    use serde::{Deserialize, Serialize};
+
+    #[derive(Component, Clone, Serialize, Deserialize)]
+    struct Margin(i32);
+    #[derive(Component, Clone, Serialize, Deserialize)]
+    struct Left(i32);
+
+    #[system]
+    fn lay_out(time: Time, mut walk: Propagate<&Margin, Left>) {
+        if time.frame() > 2 {
+            walk.run(|parent, margin| Left(parent.map_or(0, |parent| parent.0) + margin.0));
+        }
+    }
+
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    let window = world.spawn((Margin(10), Left(0)));
+    let button = world.spawn((Margin(1), Left(0), Parent(window)));
+    schedule.add(lay_out).run(&mut world)?;
+    schedule.run(&mut world)?;
+    let types = SaveTypes::new().component::<Margin>("margin").component::<Left>("left");
+    let (snapshot, save) = (world.snapshot(&mut schedule)?, world.save(&mut schedule, &types, Format::Binary)?);
+    for way in 0..3 {
+        match way {
+            1 => world.restore(&mut schedule, &snapshot)?,
+            2 => world.load(&mut schedule, &types, &save)?,
+            _ => {}
+        }
+        schedule.run(&mut world)?;
+        assert_eq!(world.get::<Left>(button).unwrap().0, 11);
+
+        // From then on it skips again.
+        let walked = world.mark_version();
+        schedule.run(&mut world)?;
+        assert_eq!(world.query_filtered::<(), ChunkChanged<Left>>().changed_since(walked).count(), 0);
+    }
+    Ok(())
+}

@@ -1,6 +1,7 @@
 //! Snapshots, checksums, saves, views, recordings and the test kit.
 
 mod bad_saves;
+mod changed_states;
 mod changed_systems;
 mod changed_types;
 mod checksum_coverage;
@@ -22,6 +23,7 @@ mod snapshots;
 mod test_kit;
 mod view_data;
 mod view_events;
+mod view_jumps;
 mod views;
 mod whole_game;
 

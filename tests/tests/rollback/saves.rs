@@ -368,3 +368,17 @@ fn shared_values_that_a_placeholder_makes_equal_end_in_one_table() -> ecs_core::
     assert_eq!(loaded.checksum()?, world.checksum()?);
     Ok(())
 }
+
+#[test]
+fn type_can_be_both_a_playback_point_and_a_resource() {
+    #[derive(PlaybackPoint, Resource, Debug, PartialEq, Serialize, Deserialize)]
+    struct Turn(u32);
+
+    let point_first = SaveTypes::new().playback_point::<Turn>("turn").resource::<Turn>("turn");
+    let point_last = SaveTypes::new().resource::<Turn>("turn").playback_point::<Turn>("turn");
+    for (types, format) in [&point_first, &point_last].into_iter().flat_map(|types| FORMATS.map(|one| (types, one))) {
+        let mut world = World::new();
+        world.insert_resource(Turn(7));
+        assert_eq!(reloaded(&mut world, types, types, format).resource(), Some(&Turn(7)));
+    }
+}

@@ -149,3 +149,23 @@ fn setup_that_differs_is_frame_zero() {
     let found = find_divergence(setup, 10, 0).unwrap().unwrap();
     assert_eq!((found.frame(), found.system()), (0, None));
 }
+
+#[test]
+fn run_steps_takes_one_step_a_frame_at_any_scale() {
+    #[derive(Resource)]
+    struct Steps(u32);
+
+    #[system(group = FixedStep)]
+    fn step(mut steps: ResMut<Steps>) {
+        steps.0 += 1;
+    }
+
+    let taken = [0.5_f32, 2.0].map(|scale| {
+        let mut test = ecs_core::testing::Harness::new(step);
+        test.world_mut().insert_resource(Steps(0));
+        test.world_mut().time_mut().set_scale(scale);
+        test.run_steps(10).unwrap();
+        test.world().resource::<Steps>().unwrap().0
+    });
+    assert_eq!(taken, [10, 10]);
+}

@@ -659,3 +659,30 @@ fn hook_that_changes_the_game_cannot_read_what_a_view_writes() -> ecs_core::Resu
     assert_error(Schedule::new().add(silence).run(&mut world), ErrorKind::View, &["fade", "Voice", "views.rs"]);
     Ok(())
 }
+
+#[test]
+fn error_about_what_a_view_writes_names_the_games_job_or_its_state() -> ecs_core::Result {
+    use ecs_core::state::State;
+
+    #[derive(Resource)]
+    struct Camera;
+    #[derive(Clone, Debug, PartialEq, Eq)]
+    struct Menu;
+    #[system]
+    fn pan(_: ResMut<Camera>, _: ResMut<State<Menu>>) {}
+    #[system]
+    fn aim(state: &mut SystemState) -> ecs_core::Result {
+        state.schedule(state.read_resource::<Camera>(), state.dependency(), |_| ()).map(drop)
+    }
+
+    let mut world = World::new();
+    world.insert_resource(Camera);
+    world.insert_resource(State::new(Menu));
+    world.leave_out_resource::<Camera>();
+    world.leave_out_resource::<State<Menu>>();
+    Schedule::new().add(pan).run_view(&mut world)?;
+    world.confirm_frame(0);
+    assert_error(Schedule::new().add(aim).run(&mut world), ErrorKind::View, &["pan", "Camera", "views.rs"]);
+    assert_error(Schedule::new().add_state(Menu).run(&mut world), ErrorKind::View, &["pan", "has that state"]);
+    Ok(())
+}

@@ -181,3 +181,14 @@ fn size_has_a_limit_also_for_a_small_file_of_prefabs_within_prefabs() {
     refused(&format!("(prefabs: [(name: \"p0\"),\n{}])", String::from_iter(lines)), &["4,194,304 entities", "split"]);
     assert_error(spawn(vec![0; (256 << 20) + 1]).1, ErrorKind::InvalidScene, &["level.ron:1: ", "256 MiB"]);
 }
+
+#[test]
+fn copy_cannot_own_a_part_together_with_its_prefab() {
+    let text = r#"(
+        prefabs: [(name: "knight", components: { "ecs.linked_group": ["bar"] }), (name: "bar")],
+        entities: [(name: "Percival", prefab: "knight")],
+    )"#;
+    let spawned = World::new().spawn_scene(&Scene::new("castle.ron", text).unwrap(), &SaveTypes::new());
+    let message = spawned.unwrap_err().to_string();
+    assert!(["castle.ron:2", "\"bar\"", "make that a child"].iter().all(|part| message.contains(part)), "{message}");
+}

@@ -13,7 +13,7 @@ use super::{Scene, SpawnedScene, mistake, syntax};
 use crate::component::{Component, ComponentInfo, ComponentList, Name, Prefab};
 use crate::entity::Entity;
 use crate::error::{Result, catch};
-use crate::hierarchy::Parent;
+use crate::hierarchy::{LinkedGroup, Parent};
 use crate::save::SaveTypes;
 use crate::save::guard::Checks;
 use crate::save::input::{Input, Purpose};
@@ -45,14 +45,18 @@ pub(super) fn decode(
     let ids: Arc<[Entity]> = rows.iter().map(|&(table, row)| tables[table.get()].entities[row]).collect();
     let names = Arc::new(names);
 
-    // The entity that is being read, and the one on which its component was written.
-    let reading = Rc::new(Cell::new([NodeIndex::new(0); 2]));
+    // The entity that is being read, the one on which its component was written, and whether that is a linked group.
+    let reading = Rc::new(Cell::new((NodeIndex::new(0), NodeIndex::new(0), false)));
     let find = {
         let (names, ids, reading) = (names.clone(), ids.clone(), reading.clone());
         move |path: &str| {
-            let [node, written_on] = reading.get();
+            let (node, written_on, is_group) = reading.get();
             let target = names.find(Some(written_on), path)?;
             let is_copied_too = node != written_on && names.root_of(target) == names.root_of(written_on);
+            if is_group && node != written_on && !is_copied_too {
+                let cure = "make that a child, or copy the prefab with `World::instantiate`";
+                return Err(format!("a copy would own \"{path:.80}\" together with its prefab; {cure}"));
+            }
             Ok(ids[if is_copied_too { target.get() + node.get() - written_on.get() } else { target.get() }])
         }
     };
@@ -60,8 +64,9 @@ pub(super) fn decode(
         for (index, (node, &(table, row))) in nodes.iter().zip(&rows).enumerate() {
             let columns = &mut tables[table.get()].columns;
             for part in &node.components {
-                reading.set([NodeIndex::new(index), part.written_on]);
-                let column = column_of(columns, part.kind.component.info);
+                let info = part.kind.component.info;
+                reading.set((NodeIndex::new(index), part.written_on, info == ComponentInfo::of::<LinkedGroup>()));
+                let column = column_of(columns, info);
                 read_value(scene, types, part, &mut column.values)?;
                 column.chunk_meta[row / CHUNK_ROWS].off |= u128::from(part.is_off) << (row % CHUNK_ROWS);
             }

@@ -2,6 +2,7 @@
 
 use std::any::TypeId;
 
+use super::order::Joined;
 use super::{BODY, Frame};
 use crate::access::AccessSet;
 use crate::error::{Error, Result};
@@ -20,14 +21,13 @@ impl Frame<'_> {
         if self.world.is_stepped() {
             return self.step_neighbours(rest);
         }
-        let mut batch = JobBatch::default();
-        self.joined = None;
+        let (mut batch, mut joined) = (JobBatch::default(), None);
         while !self.skip_if_halted(rest) {
             rest = &rest[self.run_routine_systems(rest)..];
             let Some(&first) = rest.first() else { return };
             let count = if self.fuses { self.slots[first.get()].fused.len().max(1) } else { 1 };
             if count == 1 {
-                self.submit_system(&mut batch, first)
+                self.submit_system(&mut batch, &mut joined, first)
             } else {
                 self.submit_fused(&mut batch, &rest[..count])
             }
@@ -85,12 +85,11 @@ impl Frame<'_> {
         // Of a playback step, each system's commands are an update of their own.
         let is_playback = matches!(slot.kind, SystemKind::Playback(_));
         let begun = if is_playback { None } else { self.world.begin_update(UpdateKind::System, Some(&slot.id.name)) };
-        self.joined = None;
-        self.submit_system(&mut JobBatch::default(), index);
+        self.submit_system(&mut JobBatch::default(), &mut None, index);
         self.world.end_update(begun);
     }
 
-    fn submit_system(&mut self, batch: &mut JobBatch, index: SlotIndex) {
+    fn submit_system(&mut self, batch: &mut JobBatch, joined: &mut Option<Joined>, index: SlotIndex) {
         let slot = &mut self.slots[index.get()];
         let needs_no_wait = |slot: &mut Slot| {
             slot.is_finished()
@@ -108,7 +107,7 @@ impl Frame<'_> {
             if runner.write_groups.may_clash {
                 self.look_for_clashes(batch, index);
             }
-            let after = self.joined_jobs_before(batch, index);
+            let after = self.joined_jobs_before(batch, joined, index);
             let Slot { cell, group, jobs, .. } = &mut self.slots[index.get()];
             let work = SystemWork { cell, group: *group, is_forced: self.world.options().is_forced() };
             if let Some(job) = self.world.submit(batch, work, &after, in_place) {

@@ -1,8 +1,9 @@
 //! Fails a frame in which an entity has a clash.
 //!
-//! The frame looks at the turn of the last system that the clash stops, so two members may meet between such turns.
+//! The frame looks at the turn of the last system that the clash stops, so two members may meet between such turns. The
+//! systems of the world's other schedules count as earlier ones.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use hashbrown::HashMap;
 
@@ -19,7 +20,7 @@ use crate::storage::{LayoutEpoch, Tables};
 use crate::system::Runner;
 use crate::trace::WaitCause;
 use crate::util::sort::sort_by_key;
-use crate::world::World;
+use crate::world::{MemberWriters, World};
 
 /// Up to this many enabled bits, trying every setting once is cheaper than reading them in each frame.
 const MOST_SWITCHES_TRIED: usize = 6;
@@ -27,8 +28,12 @@ const MOST_SWITCHES_TRIED: usize = 6;
 pub(crate) struct ClashCheck {
     /// The systems that are or may become writers of a member, in update order.
     order: Vec<SlotIndex>,
-    /// Their queries that write for a member, in that order.
+    /// Their queries that write for a member, in that order, behind those of other schedules, which have no slot.
     writers: Vec<SystemQuery>,
+    /// What the world tells other schedules of this one, once that has looked for a clash.
+    shared: Option<Arc<MemberWriters>>,
+    /// The schedules that `writers` is from.
+    schedules: Vec<Weak<MemberWriters>>,
     /// The layout that `candidates` is for, and how many of its tables were looked at.
     seen: (LayoutEpoch, usize),
     /// For the turn of each system, the tables in which a clash could stop it.
@@ -56,7 +61,8 @@ impl ClashCheck {
                 order.push(index);
             }
         });
-        Self { order, writers, seen: (LayoutEpoch::NONE, 0), candidates: HashMap::new(), found: Vec::new() }
+        let (shared, schedules, candidates, found) = Default::default();
+        Self { order, writers, shared, schedules, seen: (LayoutEpoch::NONE, 0), candidates, found }
     }
 
     /// Follows the body of a system that schedules jobs.
@@ -69,6 +75,21 @@ impl ClashCheck {
             self.writers.retain(|writer| writer.slot != slot);
             self.writers.extend(new());
             sort_by_key(&mut self.writers, |writer| self.order.iter().position(|&slot| slot == writer.slot));
+            (self.shared, self.seen) = (None, (LayoutEpoch::NONE, 0));
+        }
+    }
+
+    fn meet_other_schedules(&mut self, world: &World) {
+        let is_own = |writer: &SystemQuery| writer.slot != SlotIndex::NONE;
+        let own = self.shared.get_or_insert_with(|| {
+            let own = self.writers.iter().filter(|writer| is_own(writer));
+            own.map(|writer| (writer.system.clone(), writer.query.clone(), writer.branch)).collect()
+        });
+        if world.share_writers(own, &mut self.schedules) {
+            self.writers.retain(is_own);
+            let others = self.schedules.iter().filter_map(Weak::upgrade).filter(|other| !Arc::ptr_eq(other, own));
+            let without_slot = |(system, query, branch)| SystemQuery { slot: SlotIndex::NONE, system, query, branch };
+            self.writers.splice(..0, others.flat_map(|other| other.to_vec()).map(without_slot));
             self.seen = (LayoutEpoch::NONE, 0);
         }
     }
@@ -77,6 +98,7 @@ impl ClashCheck {
     #[cold]
     pub(crate) fn look(&mut self, turn: SlotIndex, world: &World) {
         let tables = world.storage().tables();
+        self.meet_other_schedules(world);
         self.refresh(tables);
         let Some(candidates) = self.candidates.get(&turn) else { return };
         let writer =

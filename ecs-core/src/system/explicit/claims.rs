@@ -46,6 +46,7 @@ pub struct Claims {
 
 impl Claims {
     /// Checks the handles against each other, the query and the world, and fills in the job's empty `access_set`.
+    #[track_caller]
     pub(super) fn check(&self, world: &World, query: Option<&QueryState>, access_set: &mut AccessSet) -> Result {
         if self.query_world.is_some_and(|id| id != world.id()) {
             return Err(from_another_world("the job's query"));
@@ -87,8 +88,10 @@ impl Claims {
             }
         }
         self.delivered.iter().for_each(|&queue| access_set.push(DataAccess::everywhere(queue, Mode::Write)));
-        query.inspect(|query| world.note_query_reads(&query.description));
-        query.inspect(|query| query.add_filter_access(access_set));
+        if let Some(query) = query {
+            world.note_query_reads(&query.description);
+            query.add_filter_access(access_set);
+        }
         Ok(())
     }
 }
@@ -129,7 +132,7 @@ pub(super) struct JobDataTracker {
 
 #[derive(Default)]
 pub(super) struct Usage {
-    pub(super) guards: usize,
+    guards: usize,
     /// Jobs that were scheduled and have not ended, and how many of them write.
     leases: usize,
     write_leases: usize,
@@ -141,6 +144,9 @@ pub(super) struct Usage {
 
 /// A job's hold on a `JobData`, from its scheduling to its end.
 pub(super) struct Lease(Arc<JobDataTracker>, Mode);
+
+/// Keeps writers from being scheduled.
+pub(super) struct CountedGuard<'a>(&'a JobDataTracker);
 
 impl JobDataTracker {
     pub(super) fn lease(self: &Arc<Self>, world: UniqueId, mode: Mode) -> Result<Lease> {
@@ -167,7 +173,7 @@ impl JobDataTracker {
     }
 
     #[track_caller]
-    pub(super) fn add_guard(&self) -> Result {
+    pub(super) fn add_guard(&self) -> Result<CountedGuard<'_>> {
         loop {
             let mut usage = lock(&self.usage);
             if usage.world.map_or_else(Executor::is_in_job, |world| Executor::running() == Some(world)) {
@@ -175,7 +181,7 @@ impl JobDataTracker {
             }
             if usage.write_leases == 0 {
                 usage.guards += 1;
-                return Ok(());
+                return Ok(CountedGuard(self));
             }
             let writer = usage.latest_writer.clone().filter(|job| !job.is_finished());
             drop(usage);
@@ -193,5 +199,11 @@ impl Drop for Lease {
         let mut usage = lock(&self.0.usage);
         usage.leases -= 1;
         usage.write_leases -= usize::from(self.1 == Mode::Write);
+    }
+}
+
+impl Drop for CountedGuard<'_> {
+    fn drop(&mut self) {
+        lock(&self.0.usage).guards -= 1;
     }
 }

@@ -1,20 +1,17 @@
 //! Data that jobs share, and that is no component.
-#![allow(unsafe_code)]
 
 use std::any::type_name;
-use std::cell::{Cell, UnsafeCell};
+use std::cell::Cell;
 use std::fmt;
-use std::ops::Deref;
-use std::ptr::{self, NonNull};
-use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
-use super::claims::{Claims, JobDataTracker};
-use super::handles::{JobCall, JobContext};
-use super::{Handles, ParallelHandles, TablelessHandles, WriteTarget};
+use super::claims::{Claims, CountedGuard, JobDataTracker};
+use super::handles::{JobContext, safe_handle};
+use super::{RowOutput, TablelessHandles, WriteTarget};
 use crate::access::{Data, DataAccess, Mode};
 use crate::component::{StateHash, StateHasher};
 use crate::error::Result;
+use crate::util::impls::impl_deref;
 use crate::util::index::UniqueId;
 use crate::util::lock::lock;
 
@@ -36,20 +33,16 @@ use crate::util::lock::lock;
 /// # Ok::<(), ecs_core::Error>(())
 /// ```
 pub struct JobData<T> {
-    value: Arc<SharedValue<T>>,
+    /// A reader holds the inner `Arc`, and a writer the lock. The tracker keeps them apart, so neither waits.
+    value: Arc<Mutex<Arc<T>>>,
     tracker: Arc<JobDataTracker>,
 }
-
-struct SharedValue<T>(UnsafeCell<T>);
-
-// SAFETY: the tracker and the world's dependency tracker admit one writer or many readers, as a `RwLock` does.
-unsafe impl<T: Send + Sync> Sync for SharedValue<T> {}
 
 impl<T: Send + Sync + 'static> JobData<T> {
     /// Wraps a value.
     pub fn new(value: T) -> Self {
         let tracker = JobDataTracker { id: UniqueId::new(), name: type_name::<T>(), usage: Mutex::default() };
-        Self { value: Arc::new(SharedValue(UnsafeCell::new(value))), tracker: Arc::new(tracker) }
+        Self { value: Arc::new(Mutex::new(Arc::new(value))), tracker: Arc::new(tracker) }
     }
 
     /// A handle that gives a job `&T`.
@@ -68,17 +61,25 @@ impl<T: Send + Sync + 'static> JobData<T> {
     /// Inside a job of the same world.
     #[track_caller]
     pub fn get(&self) -> Result<JobDataRef<'_, T>> {
-        self.tracker.add_guard().map(|()| JobDataRef(self))
+        self.tracker.add_guard().map(|counted| JobDataRef { value: self.share(), _counted: counted })
     }
 
-    fn declare(&self, claims: &mut Claims, mode: Mode) {
+    pub(super) fn declare(&self, claims: &mut Claims, mode: Mode) {
         claims.others.push(DataAccess::everywhere(Data::JobData(self.tracker.id, self.tracker.name), mode));
         claims.job_data.push((self.tracker.clone(), mode));
     }
 
-    fn pointer(&self) -> NonNull<T> {
-        NonNull::new(self.value.0.get()).expect("a cell has an address")
+    fn share(&self) -> Arc<T> {
+        lock(&self.value).clone()
     }
+
+    pub(super) fn lock(&self) -> MutexGuard<'_, Arc<T>> {
+        lock(&self.value)
+    }
+}
+
+pub(super) fn unshared<T>(value: &mut Arc<T>) -> &mut T {
+    Arc::get_mut(value).expect("a writer runs when no reader is left")
 }
 
 impl<E: Default + Send + Sync + 'static> JobData<Vec<E>> {
@@ -86,7 +87,7 @@ impl<E: Default + Send + Sync + 'static> JobData<Vec<E>> {
     ///
     /// When the job starts, the vector is filled anew with a default for each entity of the query, in its order.
     pub fn write_rows(&self) -> RowOutput<E> {
-        RowOutput { data: self.clone(), first: AtomicPtr::default() }
+        RowOutput::new(self.clone())
     }
 }
 
@@ -130,22 +131,13 @@ impl<T: StateHash + Send + Sync + 'static> StateHash for JobData<T> {
 }
 
 /// Reads a [`JobData`] outside the jobs.
-pub struct JobDataRef<'a, T>(&'a JobData<T>);
-
-impl<T> Deref for JobDataRef<'_, T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        // SAFETY: there was no writer when the guard was counted, and none is admitted until it is dropped.
-        unsafe { &*self.0.value.0.get() }
-    }
+pub struct JobDataRef<'a, T> {
+    value: Arc<T>,
+    /// Dropped last, so that a writer finds the value unshared.
+    _counted: CountedGuard<'a>,
 }
 
-impl<T> Drop for JobDataRef<'_, T> {
-    fn drop(&mut self) {
-        lock(&self.0.tracker.usage).guards -= 1;
-    }
-}
+impl_deref!([T] JobDataRef<'_, T> => T, value);
 
 impl<T: fmt::Debug> fmt::Debug for JobDataRef<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -153,52 +145,38 @@ impl<T: fmt::Debug> fmt::Debug for JobDataRef<'_, T> {
     }
 }
 
-macro_rules! data_handle {
-    ($(#[$doc:meta])* $name:ident, $mode:expr, $reference:ty, $borrow:ident) => {
-        $(#[$doc])*
-        #[derive(Debug)]
-        pub struct $name<T>(JobData<T>);
+/// Gives a job `&T` of a [`JobData`].
+#[derive(Debug)]
+pub struct ReadData<T>(JobData<T>);
 
-        impl<T> Clone for $name<T> {
-            fn clone(&self) -> Self {
-                Self(self.0.clone())
-            }
-        }
+/// Gives a job `&mut T` of a [`JobData`].
+#[derive(Debug)]
+pub struct WriteData<T>(JobData<T>);
 
-        // SAFETY: it claims the data, in the mode in which it borrows it, and keeps it alive.
-        unsafe impl<T: Send + Sync + 'static> Handles for $name<T> {
-            type Item<'a> = $reference;
-            type Piece<'j> = NonNull<T>;
-
-            fn declare(&mut self, claims: &mut Claims) {
-                self.0.declare(claims, $mode);
-            }
-
-            fn open(&self, _: &JobContext<'_>) -> NonNull<T> {
-                self.0.pointer()
-            }
-
-            #[inline(always)]
-            unsafe fn item<'a>(value: &'a mut NonNull<T>, _: JobCall<'a>) -> Self::Item<'a> {
-                // SAFETY: the job has the data, and the item borrows the piece.
-                unsafe { value.$borrow() }
-            }
-        }
-
-        impl<T: Send + Sync + 'static> TablelessHandles for $name<T> {}
-    };
+impl<T> Clone for ReadData<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
 }
-data_handle!(
-    /// Gives a job `&T` of a [`JobData`].
-    ReadData, Mode::Read, &'a T, as_ref
-);
-data_handle!(
-    /// Gives a job `&mut T` of a [`JobData`].
-    WriteData, Mode::Write, &'a mut T, as_mut
-);
 
-// SAFETY: it only reads.
-unsafe impl<T: Send + Sync + 'static> ParallelHandles for ReadData<T> {}
+impl<T> Clone for WriteData<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+safe_handle!([T: Send + Sync + 'static] ReadData<T> => &'a T, Arc<T>,
+    declare |handle, claims| handle.0.declare(claims, Mode::Read),
+    open |handle, _| handle.0.share(),
+    item |value, _| value);
+
+safe_handle!(serial [T: Send + Sync + 'static] WriteData<T> => &'a mut T, MutexGuard<'j, Arc<T>>,
+    declare |handle, claims| handle.0.declare(claims, Mode::Write),
+    open |handle, _| handle.0.lock(),
+    item |value, _| unshared(value));
+
+impl<T: Send + Sync + 'static> TablelessHandles for ReadData<T> {}
+impl<T: Send + Sync + 'static> TablelessHandles for WriteData<T> {}
 
 impl<T: Send + Sync + 'static> WriteTarget for WriteData<T> {
     type Target = T;
@@ -207,42 +185,3 @@ impl<T: Send + Sync + 'static> WriteTarget for WriteData<T> {
         item
     }
 }
-
-/// Gives a chunk job one output element for each row. See [`JobData::write_rows`].
-#[derive(Debug)]
-pub struct RowOutput<E> {
-    data: JobData<Vec<E>>,
-    /// The vector's elements, once the job has begun.
-    first: AtomicPtr<E>,
-}
-
-// SAFETY: it claims the data for writing, and gives each call the elements of its own rows.
-unsafe impl<E: Default + Send + Sync + 'static> Handles for RowOutput<E> {
-    type Item<'a> = &'a mut [E];
-    type Piece<'j> = *mut E;
-
-    fn declare(&mut self, claims: &mut Claims) {
-        self.data.declare(claims, Mode::Write);
-    }
-
-    unsafe fn begin(&mut self, rows: usize) {
-        // SAFETY: the job has the data to itself, and no piece has started.
-        let elements = unsafe { self.data.pointer().as_mut() };
-        elements.clear();
-        elements.resize_with(rows, E::default);
-        self.first = AtomicPtr::new(elements.as_mut_ptr());
-    }
-
-    fn open(&self, _: &JobContext<'_>) -> *mut E {
-        self.first.load(Relaxed)
-    }
-
-    #[inline(always)]
-    unsafe fn item<'a>(first: &'a mut *mut E, call: JobCall<'a>) -> &'a mut [E] {
-        let chunk = call.chunk();
-        // SAFETY: `begin` made an element for each row of the query, and no other call has these rows.
-        unsafe { &mut *ptr::slice_from_raw_parts_mut(first.add(chunk.first_index()), chunk.entities().len()) }
-    }
-}
-// SAFETY: calls have different rows.
-unsafe impl<E: Default + Send + Sync + 'static> ParallelHandles for RowOutput<E> {}

@@ -1,21 +1,22 @@
 //! Tokens that name what a job may reach. They hold no pointers, and turn into references only inside the job.
 #![allow(unsafe_code)]
 
-use std::any::{TypeId, type_name};
+use std::any::type_name;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 use std::slice;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
-use super::Chunk;
 use super::claims::{Claims, ColumnClaim};
+use super::{Chunk, JobData, Lookup, LookupMut};
 use crate::access::{Data, DataAccess, Mode, ResourceType};
-use crate::commands::{CommandBuffer, Commands, EndOfGroup, PlaybackPoint, Tag, TakenFlag};
+use crate::commands::{CommandBuffer, TakenFlag};
 use crate::component::{Component, ComponentInfo, Resource, assert_in_table, is_split};
 use crate::jobs::{JobCost, Pieces, RowCost};
 use crate::query::QueryState;
 use crate::random::Rng;
-use crate::storage::Grant;
+use crate::storage::{Grant, WriteGrant};
 use crate::util::index::UniqueId;
 use crate::util::tuples::for_each_tuple;
 use crate::world::JobWorld;
@@ -155,7 +156,6 @@ macro_rules! token {
         }
     )*};
 }
-pub(super) use token;
 
 token! {
     /// Gives a chunk job `&[T]`.
@@ -166,6 +166,10 @@ token! {
     ReadResource;
     /// Gives a job `&mut T` of a resource.
     WriteResource;
+    /// Gives a job a [`Lookup`].
+    ReadLookup;
+    /// Gives a job a [`LookupMut`].
+    WriteLookup;
 }
 
 /// Gives a job `None` where a table lacks the component, or the world the resource.
@@ -303,11 +307,99 @@ unsafe impl<R: Resource> ParallelHandles for ReadResource<R> {}
 // SAFETY: it only reads.
 unsafe impl<R: Resource> ParallelHandles for Optional<ReadResource<R>> {}
 
-/// Declares a handle that safe code can serve, on any number of threads: `[generics] type => its item, its piece`, then
-/// the bodies of its methods. Whoever calls it vouches that `open` reads only what `declare` has claimed.
+macro_rules! lookup_handle {
+    ($name:ident, $mode:expr, $item:ident, |$grant:ident| $make:expr) => {
+        // SAFETY: it claims the component in every table, and an item borrows the piece.
+        unsafe impl<T: Component> Handles for $name<T> {
+            type Item<'a> = $item<'a, T>;
+            type Piece<'j> = &'j JobContext<'j>;
+
+            fn declare(&mut self, claims: &mut Claims) {
+                self.declare_world(claims);
+                claims.others.push(DataAccess::everywhere(Data::Component(ComponentInfo::of::<T>()), $mode));
+            }
+
+            fn open<'j>(&'j self, job: &'j JobContext<'j>) -> Self::Piece<'j> {
+                job
+            }
+
+            #[inline(always)]
+            unsafe fn item<'a>(job: &'a mut Self::Piece<'_>, _: JobCall<'a>) -> Self::Item<'a> {
+                let $grant = &job.grant;
+                $make
+            }
+        }
+
+        impl<T: Component> TablelessHandles for $name<T> {}
+    };
+}
+lookup_handle!(ReadLookup, Mode::Read, Lookup, |grant| Lookup::new(grant));
+lookup_handle!(WriteLookup, Mode::Write, LookupMut, |grant| {
+    // SAFETY: the job has every `T`, and this is its only item for those. What that reads borrows it.
+    LookupMut(Lookup::new(grant), unsafe { WriteGrant::new(grant) })
+});
+
+// SAFETY: it only reads.
+unsafe impl<T: Component> ParallelHandles for ReadLookup<T> {}
+
+/// Gives a chunk job one output element for each row. See [`JobData::write_rows`].
+#[derive(Debug)]
+pub struct RowOutput<E> {
+    data: JobData<Vec<E>>,
+    /// The vector's elements, once the job has begun.
+    first: AtomicPtr<E>,
+}
+
+impl<E> RowOutput<E> {
+    pub(super) fn new(data: JobData<Vec<E>>) -> Self {
+        Self { data, first: AtomicPtr::default() }
+    }
+}
+
+// SAFETY: it claims the data for writing, and gives each call the elements of its own rows.
+unsafe impl<E: Default + Send + Sync + 'static> Handles for RowOutput<E> {
+    type Item<'a> = &'a mut [E];
+    type Piece<'j> = *mut E;
+
+    fn declare(&mut self, claims: &mut Claims) {
+        self.data.declare(claims, Mode::Write);
+    }
+
+    unsafe fn begin(&mut self, rows: usize) {
+        let mut value = self.data.lock();
+        let elements = super::data::unshared(&mut value);
+        elements.clear();
+        elements.resize_with(rows, E::default);
+        self.first = AtomicPtr::new(elements.as_mut_ptr());
+    }
+
+    fn open(&self, _: &JobContext<'_>) -> *mut E {
+        self.first.load(Relaxed)
+    }
+
+    #[inline(always)]
+    unsafe fn item<'a>(first: &'a mut *mut E, call: JobCall<'a>) -> &'a mut [E] {
+        let chunk = call.chunk();
+        // SAFETY: `begin` made an element for each row of the query, and no other call has these rows.
+        unsafe { slice::from_raw_parts_mut(first.add(chunk.first_index()), chunk.entities().len()) }
+    }
+}
+// SAFETY: calls have different rows.
+unsafe impl<E: Default + Send + Sync + 'static> ParallelHandles for RowOutput<E> {}
+
+/// Declares a handle that safe code can serve, on any number of threads unless it is `serial`:
+/// `[generics] type => its item, its piece`, then the bodies of its methods.
+/// Whoever calls it vouches that `open` reads only what `declare` has claimed.
 macro_rules! safe_handle {
+    ([$($generics:tt)*] $type:ty => $($rest:tt)*) => {
+        safe_handle!(serial [$($generics)*] $type => $($rest)*);
+
+        #[allow(unsafe_code)]
+        // SAFETY: each piece has only shared references, and what it owns.
+        unsafe impl<$($generics)*> $crate::system::explicit::ParallelHandles for $type {}
+    };
     (
-        [$($generics:tt)*] $type:ty => $item:ty, $piece:ty,
+        serial [$($generics:tt)*] $type:ty => $item:ty, $piece:ty,
         declare |$declared:pat_param, $claims:pat_param| $declare:expr,
         open |$opened:pat_param, $job:pat_param| $open:expr,
         item |$kept:pat_param, $call:pat_param| $make:expr
@@ -339,10 +431,6 @@ macro_rules! safe_handle {
                 $close
             })?
         }
-
-        #[allow(unsafe_code)]
-        // SAFETY: each piece has only shared references, and what it owns.
-        unsafe impl<$($generics)*> $crate::system::explicit::ParallelHandles for $type {}
     };
 }
 pub(super) use safe_handle;
@@ -362,51 +450,6 @@ impl<R: Resource> WriteTarget for WriteResource<R> {
         item
     }
 }
-
-/// Gives a job [`Commands`] that are played at `P`.
-pub struct CommandWriter<P> {
-    world: UniqueId,
-    /// The handle's place among the job's writers, once it is declared.
-    position: usize,
-    point: PhantomData<fn() -> P>,
-}
-
-impl<P> CommandWriter<P> {
-    pub(super) fn new(world: UniqueId) -> Self {
-        Self { world, position: 0, point: PhantomData }
-    }
-}
-
-impl<P> Clone for CommandWriter<P> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<P> Copy for CommandWriter<P> {}
-
-impl<P> std::fmt::Debug for CommandWriter<P> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "CommandWriter<{}>", type_name::<P>())
-    }
-}
-
-safe_handle!([P: PlaybackPoint] CommandWriter<P> => Commands<'a, P>, (CommandBuffer, Tag),
-declare |handle, claims| {
-    handle.position = claims.points.len();
-    claims.worlds.push((handle.world, type_name::<P>()));
-    claims.points.push(Some(TypeId::of::<P>()).filter(|point| *point != TypeId::of::<EndOfGroup>()));
-},
-open |handle, job| {
-    let number = u64::from(job.step) << 32 | handle.position as u64;
-    (CommandBuffer::default(), Tag::new(job.grant.now, number, job.first_flag.nth(handle.position)))
-},
-item |(buffer, tag), call| Commands::new(buffer, call.key.map_or(*tag, |key| tag.for_key(key))),
-close |handle, (buffer, _), job, number| if !buffer.is_empty() {
-    job.recorded.push(number, (handle.position, buffer));
-});
-
-impl<P: PlaybackPoint> TablelessHandles for CommandWriter<P> {}
 
 macro_rules! handles_tuple {
     ($($T:ident $t:ident $i:tt),*) => {

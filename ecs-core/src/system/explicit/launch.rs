@@ -134,6 +134,7 @@ impl Payload {
 
 impl SystemState<'_> {
     /// `body` gets the access of `claims`, which is found to be sound first.
+    #[track_caller]
     pub(super) fn submit(
         &mut self,
         query: Option<Arc<QueryState>>,
@@ -155,6 +156,7 @@ impl SystemState<'_> {
     }
 
     /// Fills in the rest of `scheduled`, which goes into the history.
+    #[track_caller]
     fn launch(
         &mut self,
         query: Option<Arc<QueryState>>,
@@ -192,7 +194,7 @@ impl SystemState<'_> {
             step: origin.rank.step,
             name: name.clone(),
             readers: claims.readers,
-            since: world.since,
+            since: world.since(),
             _leases: leases,
             unfinished: Unfinished(Some(self.failed.clone())),
         };

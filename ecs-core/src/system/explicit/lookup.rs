@@ -1,27 +1,14 @@
-//! Handles that reach a component on any entity.
-#![allow(unsafe_code)]
+//! What a job reaches a component on any entity by.
 
 use std::any::type_name;
 use std::fmt;
 use std::marker::PhantomData;
 
-use super::claims::Claims;
-use super::handles::{JobCall, JobContext, token};
-use super::{Handles, ParallelHandles, TablelessHandles};
-use crate::access::{Data, DataAccess, Mode};
-use crate::component::words::{with_value, with_value_mut};
-use crate::component::{Component, ComponentInfo, EnableableComponent, assert_not_split};
+use crate::access::Mode;
+use crate::component::{Component, EnableableComponent, assert_not_split};
 use crate::entity::Entity;
-use crate::storage::{Cell, Grant};
+use crate::storage::{Cell, Grant, WriteGrant};
 use crate::util::impls::impl_deref;
-use crate::util::index::UniqueId;
-
-token! {
-    /// Gives a job a [`Lookup`].
-    ReadLookup;
-    /// Gives a job a [`LookupMut`].
-    WriteLookup;
-}
 
 /// Reads `T` on any entity, whatever its enabled bit, tags or write groups.
 pub struct Lookup<'a, T> {
@@ -30,7 +17,12 @@ pub struct Lookup<'a, T> {
     component: PhantomData<fn(T) -> T>,
 }
 
-impl<T: Component> Lookup<'_, T> {
+impl<'a, T: Component> Lookup<'a, T> {
+    #[inline(always)]
+    pub(super) fn new(grant: &'a Grant<'a>) -> Self {
+        Self { grant, component: PhantomData }
+    }
+
     /// The component, if the entity is alive and has it.
     #[inline]
     pub fn get(&self, entity: Entity) -> Option<&T> {
@@ -45,9 +37,7 @@ impl<T: Component> Lookup<'_, T> {
     where
         T: Copy,
     {
-        let (start, row) = self.grant.cell::<T>(entity, Mode::Read)?.place();
-        // SAFETY: the row holds a `T`, which the job could write only through `&mut` of this look-up.
-        Some(unsafe { with_value(start, row, |value: &T| *value) })
+        self.grant.read(entity)
     }
 
     /// Whether the component is on, if the entity is alive and has it.
@@ -58,17 +48,14 @@ impl<T: Component> Lookup<'_, T> {
 }
 
 /// Reads and writes `T` on any entity. It derefs to a [`Lookup`].
-pub struct LookupMut<'a, T>(Lookup<'a, T>);
+pub struct LookupMut<'a, T>(pub(super) Lookup<'a, T>, pub(super) WriteGrant<'a, T>);
 
 impl<T: Component> LookupMut<'_, T> {
     /// The component, if the entity is alive and has it.
     #[inline]
     pub fn get_mut(&mut self, entity: Entity) -> Option<&mut T> {
         assert_not_split::<T>();
-        let cell = self.0.grant.cell::<T>(entity, Mode::Write)?;
-        cell.stamp(self.0.grant.now);
-        // SAFETY: the row holds a `T`, the job has every `T` to itself, and the reference borrows the look-up.
-        Some(unsafe { &mut *cell.value() })
+        self.1.get_mut(entity)
     }
 
     /// Overwrites the component, also a split one, and says whether the entity is alive and has it.
@@ -78,12 +65,7 @@ impl<T: Component> LookupMut<'_, T> {
     where
         T: Copy,
     {
-        let Some(cell) = self.0.grant.cell::<T>(entity, Mode::Write) else { return false };
-        cell.stamp(self.0.grant.now);
-        let (start, row) = cell.place();
-        // SAFETY: the row holds a `T`, the job has every `T` to itself, and the look-up is borrowed mutably.
-        unsafe { with_value_mut(start, row, |old| *old = value) };
-        true
+        self.1.write(entity, value).is_some()
     }
 
     /// Switches the component on or off, and says whether the entity is alive and has it.
@@ -109,34 +91,3 @@ impl<T> fmt::Debug for LookupMut<'_, T> {
         write!(f, "LookupMut<{}>", type_name::<T>())
     }
 }
-
-macro_rules! lookup_handle {
-    ($name:ident, $mode:expr, $item:ident, $wrap:path) => {
-        // SAFETY: it claims the component in every table, and an item borrows the piece.
-        unsafe impl<T: Component> Handles for $name<T> {
-            type Item<'a> = $item<'a, T>;
-            type Piece<'j> = &'j JobContext<'j>;
-
-            fn declare(&mut self, claims: &mut Claims) {
-                self.declare_world(claims);
-                claims.others.push(DataAccess::everywhere(Data::Component(ComponentInfo::of::<T>()), $mode));
-            }
-
-            fn open<'j>(&'j self, job: &'j JobContext<'j>) -> Self::Piece<'j> {
-                job
-            }
-
-            #[inline(always)]
-            unsafe fn item<'a>(job: &'a mut Self::Piece<'_>, _: JobCall<'a>) -> Self::Item<'a> {
-                $wrap(Lookup { grant: &job.grant, component: PhantomData })
-            }
-        }
-
-        impl<T: Component> TablelessHandles for $name<T> {}
-    };
-}
-lookup_handle!(ReadLookup, Mode::Read, Lookup, std::convert::identity);
-lookup_handle!(WriteLookup, Mode::Write, LookupMut, LookupMut);
-
-// SAFETY: it only reads.
-unsafe impl<T: Component> ParallelHandles for ReadLookup<T> {}

@@ -2,6 +2,7 @@
 
 mod chunk;
 mod claims;
+mod command_writer;
 mod data;
 mod events;
 mod handles;
@@ -11,13 +12,14 @@ mod loops;
 mod state;
 
 pub use chunk::Chunk;
+pub use command_writer::CommandWriter;
 pub(crate) use data::job_data_clones;
-pub use data::{JobData, JobDataRef, ReadData, RowOutput, WriteData};
+pub use data::{JobData, JobDataRef, ReadData, WriteData};
 pub use events::{ReadEvents, SendEvents};
 pub use handles::{
-    CommandWriter, Handles, Optional, ParallelHandles, ReadHandle, ReadResource, TablelessHandles, WriteHandle,
-    WriteResource, WriteTarget,
+    Handles, Optional, ParallelHandles, ReadHandle, ReadLookup, ReadResource, RowOutput, TablelessHandles, WriteHandle,
+    WriteLookup, WriteResource, WriteTarget,
 };
-pub use lookup::{Lookup, LookupMut, ReadLookup, WriteLookup};
+pub use lookup::{Lookup, LookupMut};
 pub(crate) use state::{JobHistory, UpdateArgs};
 pub use state::{JobOutput, JobQuery, SystemState};

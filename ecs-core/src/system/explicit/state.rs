@@ -231,6 +231,7 @@ impl SystemState<'_> {
     /// # Errors
     /// If two handles conflict, a resource is missing, a `JobData` is guarded or in another world's use, or a handle
     /// is from another world. Nothing is scheduled then.
+    #[track_caller]
     pub fn schedule<H: TablelessHandles, R: JobOutput, F>(
         &mut self,
         handles: H,
@@ -248,6 +249,7 @@ impl SystemState<'_> {
     /// # Errors
     /// As for [`schedule`](Self::schedule); or if a handle that is not optional names a component that the query does
     /// not require, or a write handle one that it only reads.
+    #[track_caller]
     pub fn schedule_chunks<H: Handles, R: JobOutput, F>(
         &mut self,
         query: &JobQuery,
@@ -264,6 +266,7 @@ impl SystemState<'_> {
     }
 
     /// Like [`schedule_chunks`](Self::schedule_chunks), with the chunks shared between threads.
+    #[track_caller]
     pub fn schedule_parallel<H: ParallelHandles, R: JobOutput, F>(
         &mut self,
         query: &JobQuery,
@@ -284,6 +287,7 @@ impl SystemState<'_> {
     ///
     /// # Errors
     /// As for [`schedule`](Self::schedule).
+    #[track_caller]
     pub fn schedule_parallel_for<W, E, H, R, F>(
         &mut self,
         mut elements: W,
@@ -310,6 +314,7 @@ impl SystemState<'_> {
         self.submit(None, claims, after, ClosureType::of::<F>(), Box::new(body))
     }
 
+    #[track_caller]
     fn schedule_with<F: 'static, H: Handles>(
         &mut self,
         query: Option<&JobQuery>,

@@ -244,7 +244,7 @@ system_param!([T: Default + Send + 'static] Local<'_, T> => Local<'w, T>, LocalI
 |params| params.add_local::<T>(),
 |index, context| {
     // SAFETY: the slot is this parameter's alone, and is fetched once.
-    let slot = unsafe { &mut *context.params.locals[index.get()].get() };
+    let slot = unsafe { &mut *context.params.locals[index.get()].value.get() };
     Ok(Local(slot.downcast_mut::<Option<T>>().expect("a slot keeps its type").get_or_insert_default()))
 });
 

@@ -1,6 +1,7 @@
 //! [`Local`], and what the macros find out about its type.
 
 use std::any::{Any, TypeId, type_name};
+use std::cell::UnsafeCell;
 use std::fmt::Debug;
 
 use super::Params;
@@ -33,6 +34,15 @@ impl<'w, T> Local<'w, T> {
 }
 
 impl_deref!(mut [T] Local<'_, T> => T, 0);
+
+/// One `Local` of a system.
+pub(crate) struct LocalSlot {
+    pub(crate) ty: LocalType,
+    /// Of its parameter, as in `timers.wave`. It is empty where no macro has seen one.
+    pub(crate) name: String,
+    /// An `Option<T>`, which is filled on the first run.
+    pub(crate) value: UnsafeCell<Box<dyn Any + Send>>,
+}
 
 /// The type of one `Local`.
 #[derive(Clone, Copy)]
@@ -102,24 +112,24 @@ pub trait ProbeLocal {
 }
 
 macro_rules! probe_local {
-        ($([$($bound:tt)*] $probe:ty => $clone:expr, $map:expr;)*) => {$(
-            impl<T: $($bound)* + Send + 'static> ProbeLocal for $probe {
-                #[inline(always)]
-                fn __local_facts(&self) -> Option<LocalFacts> {
-                    Some(LocalFacts(TypeId::of::<T>(), $clone, $map))
-                }
+    ($([$($bound:tt)*] $probe:ty => $clone:expr, $map:expr;)*) => {$(
+        impl<T: $($bound)* + Send + 'static> ProbeLocal for $probe {
+            #[inline(always)]
+            fn __local_facts(&self) -> Option<LocalFacts> {
+                Some(LocalFacts(TypeId::of::<T>(), $clone, $map))
             }
-        )*};
-    }
+        }
+    )*};
+}
 
 probe_local! {
-        [Clone + MapEntities] &&&&&&&Probe<Local<'_, T>> => Some(clone_local::<T>), local_mapper::<T>();
-        [Clone + MapSide<0>] &&&&&&Probe<Local<'_, T>> => Some(clone_local::<T>), Some(map_local_keys::<T>);
-        [Clone + Debug] &&&&&Probe<Local<'_, T>> => Some(clone_local::<T>), local_checker::<T>();
-        [Clone] &&&&Probe<Local<'_, T>> => Some(clone_local::<T>), None;
-        [MapEntities] &&&Probe<Local<'_, T>> => None, local_mapper::<T>();
-        [MapSide<0>] &&Probe<Local<'_, T>> => None, Some(map_local_keys::<T>);
-        [Debug] &Probe<Local<'_, T>> => None, local_checker::<T>();
+    [Clone + MapEntities] &&&&&&&Probe<Local<'_, T>> => Some(clone_local::<T>), local_mapper::<T>();
+    [Clone + MapSide<0>] &&&&&&Probe<Local<'_, T>> => Some(clone_local::<T>), Some(map_local_keys::<T>);
+    [Clone + Debug] &&&&&Probe<Local<'_, T>> => Some(clone_local::<T>), local_checker::<T>();
+    [Clone] &&&&Probe<Local<'_, T>> => Some(clone_local::<T>), None;
+    [MapEntities] &&&Probe<Local<'_, T>> => None, local_mapper::<T>();
+    [MapSide<0>] &&Probe<Local<'_, T>> => None, Some(map_local_keys::<T>);
+    [Debug] &Probe<Local<'_, T>> => None, local_checker::<T>();
 }
 
 impl<T> ProbeLocal for Probe<T> {}
@@ -129,7 +139,7 @@ impl Params {
     #[doc(hidden)]
     pub fn __note_local(&mut self, found: Option<LocalFacts>) {
         if let Some(LocalFacts(id, clone, map_entities)) = found {
-            for local in self.local_types.iter_mut().filter(|local| local.id == id) {
+            for local in self.locals.iter_mut().map(|slot| &mut slot.ty).filter(|local| local.id == id) {
                 (local.clone, local.map_entities) = (local.clone.or(clone), local.map_entities.or(map_entities));
             }
         }
@@ -139,13 +149,13 @@ impl Params {
     #[doc(hidden)]
     pub fn __name_locals(&mut self, parameters: &[(&str, usize)]) {
         let outer = parameters.iter().rev().flat_map(|&(name, count)| std::iter::repeat_n(name, count));
-        for (name, outer) in self.local_names.iter_mut().rev().zip(outer) {
+        for (LocalSlot { name, .. }, outer) in self.locals.iter_mut().rev().zip(outer) {
             let dot = if outer.is_empty() || name.is_empty() { "" } else { "." };
             *name = format!("{outer}{dot}{name}");
         }
     }
 
     pub(crate) fn keeps_ids(&self) -> bool {
-        self.local_types.iter().any(|local| local.map_entities.is_some())
+        self.locals.iter().any(|slot| slot.ty.map_entities.is_some())
     }
 }

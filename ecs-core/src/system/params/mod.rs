@@ -16,10 +16,11 @@ mod row;
 mod single;
 mod watch;
 
-use std::any::{Any, TypeId, type_name};
+use std::any::{TypeId, type_name};
 use std::cell::UnsafeCell;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use crate::access::{Access, AccessSet, Data, DataAccess, Mode, ResourceType};
 use crate::commands::{CommandBuffer, EndOfGroup, PlaybackPoint, TakenFlag};
@@ -37,7 +38,7 @@ use filter_watch::FilterWatch;
 pub use host::{Host, HostData};
 pub(crate) use host::{LentValue, lend, lent_values};
 pub use local::{Local, LocalFacts, ProbeLocal};
-pub(crate) use local::{LocalType, clone_local};
+pub(crate) use local::{LocalSlot, LocalType, clone_local};
 pub use query_set::QuerySet;
 pub use resource::{Res, ResMut};
 pub(crate) use rng::RandomKey;
@@ -95,15 +96,13 @@ pub struct Params {
     pub(crate) hosts: Vec<ResourceType>,
     pub(crate) watches: Vec<WatchSlot>,
     pub(crate) recorders: Vec<Recorder>,
-    /// Each is an `Option<T>`, which is filled on the first run.
-    pub(crate) locals: Vec<UnsafeCell<Box<dyn Any + Send>>>,
+    pub(crate) locals: Vec<LocalSlot>,
     pub(crate) events: EventParams,
-    pub(crate) local_types: Vec<LocalType>,
-    /// The parameter of each, as in `timers.wave`. It is empty where no macro has seen one.
-    pub(crate) local_names: Vec<String>,
     pub(crate) exclusives: Vec<Exclusive>,
     /// The flag of the first recorder in the current run. The others follow.
     pub(crate) first_flag: TakenFlag,
+    /// A bit for each `Propagate` that the latest run has not called, and that has therefore missed changes.
+    pub(crate) skipped_walks: AtomicU64,
     pub(crate) takes_time: bool,
     pub(super) takes_threads: bool,
     /// Whether it takes a `ReadEvents`.
@@ -145,9 +144,7 @@ impl Params {
 
     pub(crate) fn add_local<T: Send + 'static>(&mut self) -> LocalIndex {
         let local = LocalType::of::<T>();
-        self.locals.push(UnsafeCell::new((local.unset)()));
-        self.local_types.push(local);
-        self.local_names.push(String::new());
+        self.locals.push(LocalSlot { ty: local, name: String::new(), value: UnsafeCell::new((local.unset)()) });
         LocalIndex::new(self.locals.len() - 1)
     }
 

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 
+use crate::entity::NewIds;
 use crate::entity::missed;
 use crate::error::{accumulate, catch};
 use crate::storage::Version;
@@ -13,20 +14,19 @@ pub(crate) struct Progress {
     pub(crate) since: Version,
     pub(crate) has_updated: bool,
     pub(crate) runs: u64,
+    pub(crate) skipped_walks: u64,
 }
 
 impl Runner {
     /// Each `Local`'s `Option<T>`.
     pub(crate) fn locals(&mut self) -> impl Iterator<Item = (LocalType, &mut Box<dyn Any + Send>)> {
-        self.params.local_types.iter().copied().zip(self.params.locals.iter_mut().map(|slot| slot.get_mut()))
+        self.params.locals.iter_mut().map(|slot| (slot.ty, slot.value.get_mut()))
     }
 
     /// Like `locals`, with the name of each one's parameter.
     #[cfg(feature = "serde")]
     pub(crate) fn named_locals(&mut self) -> impl Iterator<Item = (&str, LocalType, &mut Box<dyn Any + Send>)> {
-        let crate::system::Params { local_names, local_types, locals, .. } = &mut self.params;
-        let each = local_names.iter().zip(&*local_types).zip(locals);
-        each.map(|((name, local), slot)| (name.as_str(), *local, slot.get_mut()))
+        self.params.locals.iter_mut().map(|slot| (slot.name.as_str(), slot.ty, slot.value.get_mut()))
     }
 
     /// Replaces the placeholders in its `Local`s whose entities have been spawned since it last looked. One that is seen to
@@ -37,7 +37,7 @@ impl Runner {
         if batches.is_empty() {
             return;
         }
-        let (mut outcome, map) = (Ok(()), &mut |id| batches.iter().fold(id, |id, ids| ids.translate(id)));
+        let (mut outcome, map) = (Ok(()), &mut |id| NewIds::translate(&batches, id));
         for (local, slot) in self.locals() {
             let Some(map_entities) = local.map_entities else { continue };
             let translate = || missed::watch(true, || map_entities(&mut **slot, map)).1;

@@ -15,6 +15,7 @@ mod write_groups;
 use std::any::TypeId;
 use std::panic::Location;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::explicit::JobHistory;
 use super::for_each::ForEach;
@@ -257,7 +258,8 @@ impl Runner {
     /// The runner must have entered the world.
     pub(crate) fn progress(&self, world: &World) -> Progress {
         let since = if self.timeline == world.timeline { self.since } else { Version::NEVER };
-        Progress { since, has_updated: self.has_updated, runs: self.params.random.runs }
+        let skipped_walks = self.params.skipped_walks.load(Relaxed);
+        Progress { since, has_updated: self.has_updated, runs: self.params.random.runs, skipped_walks }
     }
 
     /// The runner has entered the world, and is about to get other `Local`s.
@@ -265,7 +267,9 @@ impl Runner {
         self.translate_locals();
         (self.local_failure, self.worlds.has_returned) = (None, false);
         self.id_inbox.iter().for_each(|inbox| inbox.note_run(world.version));
-        Progress { since: self.since, has_updated: self.has_updated, runs: self.params.random.runs } = progress;
+        let Progress { since, has_updated, runs, skipped_walks } = progress;
+        (self.since, self.has_updated, self.params.random.runs) = (since, has_updated, runs);
+        self.params.skipped_walks = skipped_walks.into();
         (self.timeline, self.rows_epoch, self.routine_at) = (world.timeline, RowsEpoch::NONE, RowsEpoch::NONE);
     }
 
@@ -404,16 +408,18 @@ impl Runner {
     /// Lets the world's own queries see changes as this system does, while `run` has the world.
     pub(super) fn holding(&mut self, world: &mut World, run: impl FnOnce(&mut Self, &mut World) -> Result) -> Result {
         let _span = world.job_tracker.tracer().job(&self.name, JobKind::Body, false);
-        let outer = std::mem::replace(&mut world.since, self.since);
+        let outer = world.since();
+        world.set_since(self.since);
         let outcome = Executor::outside_jobs(|| run(self, world).and_then(|()| self.commit_watches_on(world)));
         if world.id() != self.world {
             // It has put another world in place of its own, and has had its turn in that one too.
             let has_updated = self.has_updated;
+            self.worlds.current.reset_since();
             self.enter(world);
             self.has_updated = has_updated;
         }
         let is_same_world = world.timeline == self.timeline;
-        world.since = if is_same_world { outer } else { Version::NEVER };
+        world.set_since(if is_same_world { outer } else { Version::NEVER });
         if outcome.is_ok() && is_same_world {
             self.since = world.version;
         }

@@ -65,7 +65,9 @@ impl Runner {
     /// Gives each reader the next of the positions for its type of event, if there is one.
     pub(crate) fn give_positions(&mut self, mut positions: Vec<Arc<Position>>) {
         self.for_each_reader(&mut |reader| {
-            let found = positions.iter().position(|position| position.queue.resource == reader.queue.resource);
+            // A new reader names the game's queue until it first runs in a view.
+            let queues = [reader.queue.resource, (reader.declared.outlet)().queue.resource];
+            let found = positions.iter().position(|position| queues.contains(&position.queue.resource));
             reader.position = found.map(|index| positions.remove(index));
         });
         // A condition that is new must see the events that wait for its system.

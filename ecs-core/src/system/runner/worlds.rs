@@ -1,6 +1,6 @@
 //! What a system remembers about each world, for a schedule that runs on several in turn.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 
@@ -9,7 +9,7 @@ use crate::storage::{RowsEpoch, Version};
 use crate::system::{HookEvent, Runner};
 use crate::util::index::UniqueId;
 use crate::util::portable_name::portable_name;
-use crate::world::{Position, ReaderKind, Readers, World};
+use crate::world::{Position, ReaderKind, WeakWorld, World};
 
 /// When a system is due.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,15 +31,14 @@ impl RunMode {
 /// What a runner has left behind in the worlds that it ran on before.
 #[derive(Default)]
 pub(super) struct Worlds {
-    /// This reference dies with the current world.
-    current: Weak<Readers>,
+    pub(super) current: WeakWorld,
     others: Option<Box<HashMap<UniqueId, Parked>>>,
     /// Whether it has come back to the current one, and has had no frame, restore or load there since.
     pub(super) has_returned: bool,
 }
 
 struct Parked {
-    world: Weak<Readers>,
+    world: WeakWorld,
     has_updated: bool,
     positions: Vec<Arc<Position>>,
 }
@@ -78,7 +77,7 @@ impl Runner {
             };
             let others = self.worlds.others.get_or_insert_default();
             if others.len() == others.capacity() {
-                others.retain(|_, parked| parked.world.strong_count() > 0);
+                others.retain(|_, parked| parked.world.is_alive());
             }
             others.insert(self.world, parked);
             let known = others.remove(&world.id());
@@ -97,7 +96,7 @@ impl Runner {
             self.leave_trackers();
         }
         self.id_inbox = self.params.keeps_ids().then(|| world.new_id_inbox());
-        self.worlds.current = Arc::downgrade(world.readers());
+        self.worlds.current = world.downgrade();
         (self.world, self.timeline, self.since) = (world.id(), UniqueId::NONE, Version::NEVER);
         (self.rows_epoch, self.routine_at) = (RowsEpoch::NONE, RowsEpoch::NONE);
     }

@@ -1,6 +1,7 @@
 //! Recordings, on a game of ships in which a test can plant a bug.
 
 mod bad_files;
+mod budget;
 mod differences;
 mod limits;
 mod recorder;

@@ -1,12 +1,106 @@
-//! Sets of components that are spawned, inserted and removed together.
+//! [`Component`] and [`Bundle`]: what the derives promise to the storage.
 #![allow(unsafe_code)]
 
+use std::any::Any;
 use std::mem::{MaybeUninit, offset_of};
 
 use super::probe::ABundleIsTakenApartSoItCannotImplementDrop;
-use super::{Component, ComponentInfo, Traits};
+use super::storage_kind::Holds;
+use super::{ComponentInfo, Requirement, StateHasher, StorageKind, Traits, WriteGroupTarget};
 use crate::entity::Entity;
 use crate::util::tuples::for_each_tuple;
+
+/// Data that an entity can have. Derive it.
+///
+/// ```
+/// use ecs_core::prelude::*;
+///
+/// #[derive(Component)]
+/// struct Position(f32);
+///
+/// #[derive(Component)]
+/// #[component(enableable)]
+/// #[write_group(Position)]
+/// struct OnRails(f32);
+/// ```
+///
+/// # Safety
+/// Not for implementing by hand. The hidden items must agree with each other as the derive makes them, and be the same for
+/// a type and its supertypes.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a component",
+    label = "not a component",
+    note = "add `#[derive(Component)]` to a type of your own; wrap any other in a struct that has it",
+    note = "a query fetches an entity's id as `Entity`, with no `&`"
+)]
+pub unsafe trait Component: Sized + Send + Sync + 'static {
+    #[doc(hidden)]
+    type Storage: StorageKind + Holds<Self>;
+
+    /// Reads an id that a system may well look up.
+    #[doc(hidden)]
+    const FIRST_ID: Option<fn(&Self) -> Entity> = None;
+
+    #[doc(hidden)]
+    const TRAITS: Traits = Traits::NONE;
+
+    #[doc(hidden)]
+    const REQUIREMENTS: &'static [Requirement] = &[];
+
+    /// The traits of all that it requires, at any depth. The name is the compiler's message.
+    #[doc(hidden)]
+    const REQUIREMENTS_MUST_NOT_FORM_A_CYCLE: Traits = Traits::NONE;
+
+    #[doc(hidden)]
+    const WRITE_GROUP_TARGETS: &'static [WriteGroupTarget] = &[];
+
+    /// The world knows the type behind this; components lie below the world.
+    #[doc(hidden)]
+    fn hooks() -> Option<&'static dyn Any> {
+        None
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    fn map_entity_fields(&mut self, _map: &mut dyn FnMut(Entity) -> Entity) {}
+
+    #[doc(hidden)]
+    #[inline]
+    fn cloner() -> Option<fn(&Self) -> Self> {
+        None
+    }
+
+    /// Only what a snapshot skips depends on it, and no unsafe code.
+    #[doc(hidden)]
+    fn is_copy() -> bool {
+        false
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    fn hash_fields(&self, _hasher: &mut StateHasher) {}
+
+    #[doc(hidden)]
+    fn debug_text(&self) -> Option<String> {
+        None
+    }
+
+    /// Whether two values of a shared component belong in one table.
+    #[doc(hidden)]
+    fn same_shared_value(&self, _other: &Self) -> bool {
+        true
+    }
+}
+
+/// Implements `Component` for a type of the library that needs more than the derive offers.
+macro_rules! built_in_component {
+    ([$($generics:tt)*] $type:ty { $($items:tt)* }) => {
+        #[allow(unsafe_code)]
+        // SAFETY: one impl covers all its generic forms, and none requires a component or is in a write group.
+        unsafe impl<$($generics)*> $crate::component::Component for $type { $($items)* }
+    };
+}
+pub(crate) use built_in_component;
 
 /// Components that travel together: `()`, one component, a tuple of bundles, or a struct that derives `Bundle`.
 ///
