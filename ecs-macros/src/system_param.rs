@@ -6,7 +6,7 @@ use syn::{DeriveInput, Index};
 
 use crate::borrowing::Borrowing;
 use crate::field_types::FieldTypes;
-use crate::lifetimes::StaticGenerics;
+use crate::lifetimes::{StaticGenerics, to_static};
 use crate::options::{Core, Mistakes};
 use crate::{hygiene, probes, spelling};
 
@@ -33,7 +33,13 @@ fn expand(model: &Borrowing<'_>, core: &Core) -> TokenStream {
         let index = Index::from(index);
         quote!(unsafe { <#ty as #core::SystemParam>::fetch(&__state.#index, __context) }?)
     });
-    let locals = model.fields.iter().zip(&types).filter_map(|(field, ty)| probes::local_facts(&field.ty, ty, core));
+    let locals = model.fields.iter().zip(&types).flat_map(|(field, ty)| match &spelling::members(&field.ty)[..] {
+        [only] if std::ptr::eq(*only, &field.ty) => vec![probes::local_facts(only, ty, core)],
+        members => Vec::from_iter(
+            members.iter().map(|ty| probes::local_facts(ty, &to_static(ty, &model.input.generics), core)),
+        ),
+    });
+    let locals = locals.flatten();
     let names = model.fields.iter().map(|field| field.ident.as_ref().map(spelling::saved_name).unwrap_or_default());
     let counts: Vec<_> = types.iter().map(|ty| quote!(<#ty as #core::SystemParam>::__LOCALS)).collect();
     let value = model.construct(fetches);

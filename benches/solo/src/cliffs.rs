@@ -22,6 +22,8 @@ const LINES: &[Line] = &[
     ("A skipped command", "Systems that once skipped one", [1, 20_000], skipped_command),
     ("A frame with a new child", "Nodes in other trees", [1_000, 100_000], new_child),
     ("A rollback and a frame, among 5,000 tables", "Tables that the frame makes", [0, 1], rollback),
+    ("A save of one entity", "Other entities", [10, 1_000_000], save_of_one),
+    ("The end of a pause", "Frames whose waiting commands took a placeholder", [1_000, 10_000], end_of_a_pause),
     ("A load", "Shared values", [500, 5_000], load_shared_values),
     ("The first frame", "Systems with a start hook", [200, 2_000], first_frame_with_hooks),
     ("A frame with all systems on the pool", "Systems in a group, and as many after it", [100, 1_000], after_a_group),
@@ -81,6 +83,32 @@ fn paused_frame(frames: u32) -> Result<Case> {
     schedule.add(play_at_once);
     (0..frames).try_for_each(|_| waiting.run(&mut world))?;
     leaving(0, world, move |world| schedule.run(world).unwrap())
+}
+
+fn save_of_one(others: u32) -> Result<Case> {
+    let (mut world, types) = (new_world(Threads::One), SaveTypes::new());
+    let one = world.spawn(());
+    world.spawn_batch((0..others).map(|_| ()));
+    leaving(others + 1, world, move |world| drop(world.save_entities(&[one], &types, Format::Binary).unwrap()))
+}
+
+/// The time includes the paused frames.
+fn end_of_a_pause(frames: u32) -> Result<Case> {
+    #[system]
+    fn order(mut commands: Commands<BeginFixedStep>) {
+        let ship = commands.spawn(()).placeholder();
+        commands.spawn(Parent(ship));
+        commands.despawn(ship);
+    }
+
+    let mut schedule = Schedule::new();
+    schedule.add(order);
+    leaving(0, new_world(Threads::One), move |world| {
+        for frame in 1..=frames {
+            world.time_mut().set_paused(frame < frames);
+            schedule.run(world).unwrap();
+        }
+    })
 }
 
 fn shared_spawn_and_look_up(archetypes: u32) -> Result<Case> {

@@ -278,7 +278,7 @@ impl PendingBuffer for CommandBuffer {
     }
 
     fn learn(&mut self, ids: &[Arc<NewIds>]) {
-        ids.iter().for_each(|ids| ids.clone().add_to(&mut self.placeholders.learnt));
+        NewIds::extend(&mut self.placeholders.learnt, ids);
     }
 
     fn may_hold_placeholders(&self) -> bool {

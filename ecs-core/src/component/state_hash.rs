@@ -160,8 +160,13 @@ macro_rules! state_hash {
 state_hash! {
     [] u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize => |value, hasher| value.hash(hasher);
     [] (), bool, char, str, String, std::time::Duration => |value, hasher| value.hash(hasher);
-    // The rest of a placeholder tells which update took it, and schedules outside the game count among those.
-    [] Entity => |id, hasher| hasher.__word(if id.is_placeholder() { id.index().into() } else { id.to_bits() });
+    // The rest of a placeholder tells which update took it, and schedules outside the game count among those. So does
+    // the index of one from a row of a loop, which has its top bit set.
+    [] Entity => |id, hasher| hasher.__word(match *id {
+        Entity::DANGLING => id.index().into(),
+        _ if id.is_placeholder() => id.index().min(1 << 31).into(),
+        _ => id.to_bits(),
+    });
     // The bits of a NaN may differ from one loop shape to another, so all count as one.
     [] f32, f64 => |value, hasher| (if value.is_nan() { !0 } else { value.to_bits() }).hash(hasher);
     [T: StateHash + ?Sized] &T, Box<T>, Arc<T> => |value, hasher| (**value).state_hash(hasher);

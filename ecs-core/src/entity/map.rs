@@ -203,7 +203,7 @@ impl<A, B: MapEntities> MapSide<1> for (A, B) {
 /// The keys that `map` changes, each with what it becomes. Keys cannot change in place, so the caller takes these out,
 /// and puts them back once all are out.
 #[inline]
-fn changed_keys<'a, K: MapEntities + Clone + Eq + 'a>(
+fn changed_keys<'a, K: MapEntities + Clone + 'a>(
     keys: impl Iterator<Item = &'a K>,
     map: &mut dyn FnMut(Entity) -> Entity,
 ) -> Vec<(K, K)> {
@@ -211,9 +211,14 @@ fn changed_keys<'a, K: MapEntities + Clone + Eq + 'a>(
         return Vec::new();
     }
     let change = |old: &K| {
-        let mut new = old.clone();
-        new.map_entities(map);
-        (new != *old).then(|| (old.clone(), new))
+        // The key's own `==` may ignore its ids.
+        let (mut new, mut differs) = (old.clone(), false);
+        new.map_entities(&mut |id| {
+            let mapped = map(id);
+            differs |= mapped != id;
+            mapped
+        });
+        differs.then(|| (old.clone(), new))
     };
     keys.filter_map(change).collect()
 }

@@ -42,10 +42,12 @@ impl NewIds {
     }
 
     /// Keeps a list short by joining neighbours of like size, for the buffers of a long pause would each learn of all others.
-    pub(crate) fn add_to(self: Arc<Self>, list: &mut Vec<Arc<Self>>) {
+    /// Several that come at once have been joined already.
+    pub(crate) fn extend(list: &mut Vec<Arc<Self>>, new: &[Arc<Self>]) {
         const LONGEST_UNJOINED: usize = 16;
-        list.push(self);
-        while let [.., earlier, later] = &list[LONGEST_UNJOINED.min(list.len())..]
+        list.extend_from_slice(new);
+        while new.len() == 1
+            && let [.., earlier, later] = &list[LONGEST_UNJOINED.min(list.len())..]
             && earlier.entities.len() <= 2 * later.entities.len()
         {
             let (placeholders, entities) = earlier.pairs().chain(later.pairs()).unzip();

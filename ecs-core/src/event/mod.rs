@@ -131,7 +131,11 @@ impl World {
         self.open_event_queue::<E, FOR_VIEW>();
         let (queue, time, readers) =
             self.resource_for_sending::<EventQueue<E, FOR_VIEW>>().expect("the queue was just opened");
-        queue.append(time, readers, events);
+        // An empty batch must leave no mark, for a checksum would see that.
+        let mut events = events.into_iter().peekable();
+        if events.peek().is_some() {
+            queue.append(time, readers, events);
+        }
     }
 
     /// Sets how long events of one type are kept although no reader waits for them: for at least `frames` frames after

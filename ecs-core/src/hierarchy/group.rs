@@ -1,9 +1,8 @@
 //! Parts of an entity that are not its children.
 
 use std::any::Any;
-use std::hash::Hash;
 
-use crate::component::{InTable, StateHasher, Traits, built_in_component};
+use crate::component::{InTable, StateHash, StateHasher, Traits, built_in_component};
 use crate::entity::{Entity, MapEntities};
 use crate::relationship::owner_hooks;
 use crate::world::{Hooks, World};
@@ -53,7 +52,7 @@ built_in_component!([] LinkedGroup {
     }
 
     fn hash_fields(&self, hasher: &mut StateHasher) {
-        self.0.hash(hasher);
+        self.0.state_hash(hasher);
     }
 
     fn debug_text(&self) -> Option<String> {

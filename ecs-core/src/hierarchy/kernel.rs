@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, OnceLock};
 
 use smallvec::SmallVec;
@@ -22,7 +22,8 @@ use crate::query::{Description, FilterWriteGroup, Present, QueryInfo, QueryState
 use crate::relationship::{HiddenToo, Sources};
 use crate::simd::{Rows, prefetch};
 use crate::storage::{CHUNK_ROWS, Column, Grant, RowMask, Version, offsets};
-use crate::system::{QueryIndex, system_param};
+use crate::system::{QueryIndex, WalkCall, WalkMemory, system_param};
+use crate::util::index::index_type;
 use crate::util::inlined;
 use crate::util::lock::lock;
 
@@ -34,16 +35,22 @@ const BATCH_BLOCKS: usize = 4;
 /// The system parameter behind `Propagate`.
 pub struct Walker<'w, D, W, R> {
     queries: Queries<'w>,
-    pub(super) grant: Grant<'w>,
+    grant: Grant<'w>,
     cache: &'w Mutex<WalkCache>,
-    /// The system's `skipped_walks`, and the bit that is set there until this one has run.
-    skipped: (&'w AtomicU64, u64),
+    memory: &'w WalkMemory,
+    /// In this run, or else in the one before.
+    pub(super) latest: WalkCall,
     /// Invariant, for a supertype of `W` is another component, which the system has not declared.
     types: PhantomData<fn(D, W, R) -> (D, W, R)>,
 }
 
+index_type! {
+    /// A walk's place among those of one system.
+    WalkIndex
+}
+
 /// The cache is no `Local`, for a snapshot need not hold it.
-pub struct WalkerState([QueryIndex; 4], Mutex<WalkCache>);
+pub struct WalkerState([QueryIndex; 4], Mutex<WalkCache>, WalkIndex);
 
 // A walk touches only what its four queries declare. The second writes the output wherever there is one.
 system_param!([D: ReadOnlyQueryData + 'static, W: Component, R: ToOne] Walker<'_, D, W, R> => Walker<'w, D, W, R>, WalkerState,
@@ -57,28 +64,33 @@ system_param!([D: ReadOnlyQueryData + 'static, W: Component, R: ToOne] Walker<'_
     let links = Description::of::<(Option<&R>, Option<&Sources<R>>), HiddenToo>();
     let (first, queries) = (params.queries.len(), [inputs, outputs, owned, links].map(|query| params.add_query(query, true)));
     params.summaries.push((first..params.queries.len(), QueryInfo::of::<(D, &mut W), FilterWriteGroup>()));
-    WalkerState(queries, Mutex::default())
+    params.walks.push(WalkMemory::default());
+    WalkerState(queries, Mutex::default(), WalkIndex::new(params.walks.len() - 1))
 },
 |state, context| {
     let all @ [inputs, _, owned, links] = state.0.map(|index| &context.params.queries[index.get()]);
     context.grant().check(|| all.into_iter().flat_map(QueryState::access_set));
-    let skipped @ (walks, bit) = (&context.params.skipped_walks, 1 << (state.0[0].get() / all.len() % 64));
-    let before = walks.load(Relaxed);
-    walks.store(before | bit, Relaxed);
-    let grant = if before & bit == 0 { context.grant() } else { context.grant().changed_since(Version::NEVER) };
-    Ok(Walker { queries: Queries { inputs, owned, links }, grant, cache: &state.1, skipped, types: PhantomData })
+    let (queries, memory) = (Queries { inputs, owned, links }, &context.params.walks[state.2.get()]);
+    let latest = memory.replace(WalkCall::NONE);
+    Ok(Walker { queries, grant: context.grant(), cache: &state.1, memory, latest, types: PhantomData })
 });
 
 impl<'w, D: ReadOnlyQueryData, W: Component, R: ToOne> Walker<'w, D, W, R> {
-    pub(super) fn run(&mut self, since: Version, compute: impl Fn(Option<&W>, D::Item<'w>) -> W + Sync) {
+    pub(super) fn run(
+        &mut self,
+        call: WalkCall,
+        may_skip: bool,
+        compute: impl Fn(Option<&W>, D::Item<'w>) -> W + Sync,
+    ) {
         // No chunk of an entity shows that its target has changed.
-        let since = if self.queries.inputs.description().targets.is_empty() { since } else { Version::NEVER };
+        let may_skip = may_skip && self.queries.inputs.description().targets.is_empty();
+        let since = if may_skip { self.grant.since } else { Version::NEVER };
         // The cache is taken out, so that no lock is held across `compute`. A panic costs only the cache.
         let mut cache = std::mem::take(&mut *lock(self.cache));
         self.walk(self.grant.changed_since(since), &mut cache, &compute);
         *lock(self.cache) = cache;
-        let (walks, bit) = self.skipped;
-        walks.store(walks.load(Relaxed) & !bit, Relaxed);
+        self.memory.replace(call);
+        self.latest = call;
     }
 
     fn walk(&self, grant: Grant<'w>, cache: &mut WalkCache, compute: &(impl Fn(Option<&W>, D::Item<'w>) -> W + Sync)) {

@@ -1,11 +1,12 @@
 //! [`Propagate`], the system parameter that walks from parents to children.
 
+use std::panic::Location;
+
 use super::Parent;
 use super::kernel::Walker;
 use crate::component::{Acyclic, Component, ComponentInfo, ToOne};
 use crate::query::ReadOnlyQueryData;
-use crate::storage::Version;
-use crate::system::derived_param;
+use crate::system::{WalkCall, derived_param};
 use crate::util::impls::impl_debug;
 
 /// Computes the component `W` of each entity from its own data `D` and its parent's `W`, parents first, on as many
@@ -43,12 +44,14 @@ impl<'w, D: ReadOnlyQueryData, W: Component, R: ToOne> Propagate<'w, D, W, R> {
     /// Sets each `W` that is out of date to `compute(the parent's W, the entity's D)`.
     ///
     /// What a closure captures may have changed too, so for one that captures anything it skips nothing. To skip all the
-    /// same, call [`run_changed`](Self::run_changed).
+    /// same, call [`run_changed`](Self::run_changed). Nor does it skip if the latest walk was called from another place.
+    #[track_caller]
     pub fn run(&mut self, compute: impl Fn(Option<&W>, D::Item<'w>) -> W + Sync)
     where
         R: Acyclic,
     {
-        if size_of_val(&compute) == 0 { self.run_changed(compute) } else { self.run_all(compute) }
+        let call = WalkCall::at(Location::caller());
+        self.0.run(call, size_of_val(&compute) == 0 && [call, WalkCall::UNKNOWN].contains(&self.0.latest), compute);
     }
 
     /// Like [`run`](Self::run), for a run in which all that `compute` has captured is as it was in the last.
@@ -56,7 +59,7 @@ impl<'w, D: ReadOnlyQueryData, W: Component, R: ToOne> Propagate<'w, D, W, R> {
     where
         R: Acyclic,
     {
-        self.0.run(self.0.grant.since, compute);
+        self.0.run(WalkCall::EXPLICIT, self.0.latest != WalkCall::NONE, compute);
     }
 
     /// Like [`run`](Self::run), but skips nothing.
@@ -64,7 +67,7 @@ impl<'w, D: ReadOnlyQueryData, W: Component, R: ToOne> Propagate<'w, D, W, R> {
     where
         R: Acyclic,
     {
-        self.0.run(Version::NEVER, compute);
+        self.0.run(WalkCall::EXPLICIT, false, compute);
     }
 }
 

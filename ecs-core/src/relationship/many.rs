@@ -8,7 +8,7 @@ use super::index::{list_source, unlist_source};
 use super::list::LinkList;
 use super::{check_link, has_just_died, holder_hooks, is_living};
 use crate::commands::{ApplyToPair, ApplyWith, Commands};
-use crate::component::{ComponentInfo, Link, Policy, Sparse, StateHasher, Traits, built_in_component};
+use crate::component::{ComponentInfo, Link, Policy, Sparse, StateHash, StateHasher, Traits, built_in_component};
 use crate::entity::Entity;
 use crate::error::Result;
 use crate::query::{Wraps, wrapped_data};
@@ -152,7 +152,7 @@ built_in_component!([K: Link] Links<K> {
     fn hash_fields(&self, hasher: &mut StateHasher) {
         (self.len() as u64).hash(hasher);
         for (target, data) in self.iter() {
-            target.hash(hasher);
+            target.state_hash(hasher);
             data.hash_fields(hasher);
         }
     }

@@ -149,7 +149,7 @@ pub(super) struct System<'a> {
     pub(super) since: u64,
     pub(super) runs: u64,
     #[serde(default)]
-    pub(super) skipped_walks: u64,
+    pub(super) walks: Vec<u32>,
     #[serde(borrow)]
     pub(super) locals: Vec<Local<'a>>,
     /// Each is an event type, and the number of the next event to read.

@@ -168,8 +168,9 @@ impl Reading<'_> {
             .iter()
             .map(|(system, skipped)| Ok((system.as_str().into(), count(*skipped, "a count in `skipped_commands`")?)));
         let lone_reader = |(system, event, next): &(String, String, u64)| {
-            let system = self.types.system_names.get(system).unwrap_or(system);
-            Some((system.as_str().into(), self.queue_named(event)?, EventNumber(*next)))
+            let system =
+                self.types.renamed_system(system, |new| game.lone_readers.iter().any(|reader| reader.0 == new));
+            Some((system.into(), self.queue_named(event)?, EventNumber(*next)))
         };
         Ok(Counters {
             time,

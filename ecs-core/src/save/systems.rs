@@ -52,16 +52,14 @@ impl Reading<'_> {
         let is_discarded = |name: &String| {
             self.types.discarded_systems.contains(name) && current.iter().all(|ours| ours.identity.name != *name)
         };
-        // Likewise, a save that has the new name is from after the renaming, and another system may have the old one.
-        let saved_names: HashSet<_> = game.schedules.iter().flatten().map(|system| &system.name).collect();
-        let is_due =
-            |new: &&String| self.types.system_names.contains_key(*new) || !saved_names.contains(&system_name(new));
+        let saved_names: HashSet<_> = game.schedules.iter().flatten().map(|system| &*system.name).collect();
         let (saved, identities): (Vec<_>, Vec<_>) = (game.schedules.iter().enumerate())
             .flat_map(|(schedule, systems)| systems.iter().map(move |system| (schedule, system)))
             .filter(|(_, system)| !is_discarded(&system.name))
             .map(|(schedule, system)| {
-                let name =
-                    system_name(self.types.system_names.get(&system.name).filter(is_due).unwrap_or(&system.name));
+                let is_reused = || current.iter().any(|ours| ours.identity.name == system.name);
+                let is_saved = |new: &str| saved_names.contains(&*system_name(new)) && is_reused();
+                let name = system_name(self.types.renamed_system(&system.name, is_saved));
                 let function = self.types.system_names.get(&system.function).map(|path| function_name(path));
                 let (function, has_locals) =
                     (function.unwrap_or_else(|| system.function.clone()), !system.locals.is_empty());
@@ -83,7 +81,10 @@ impl Reading<'_> {
         drop(new_readers);
         let had_run = unclaimed.filter(|&index| saved[index].updated && saved[index].condition == 0);
         // A stop hook or an exit counts as run until it is due, so its name says nothing about an entry.
-        let due = saved.iter().zip(&identities).filter(|(system, _)| !system.updated && system.condition == 0);
+        // In a game that has begun, the entry or exit of a state is due only in that it waits for a change.
+        let waits = |hook: &str| game.time.tick > 0 && (hook.starts_with("enter ") || hook.starts_with("exit "));
+        let is_due = |system: &System<'_>| !system.updated && system.condition == 0 && !waits(&system.hook);
+        let due = saved.iter().zip(&identities).filter(|(system, _)| is_due(system));
         let due: HashSet<_> = due.map(|(_, identity)| &identity.name).collect();
         counters.ran_before_load =
             had_run.map(|index| &identities[index].name).filter(|name| !due.contains(name)).cloned().collect();
@@ -171,7 +172,7 @@ impl Reading<'_> {
         let progress = Progress {
             since: Version(system.since),
             has_updated: if has_moved { current.blank.progress.has_updated } else { system.updated },
-            skipped_walks: system.skipped_walks,
+            walks: system.walks.clone(),
             runs: count(system.runs, format_args!("`runs` of {place}"))?,
         };
         let reader = |(name, next): &(String, u64)| {

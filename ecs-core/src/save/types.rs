@@ -241,6 +241,13 @@ impl SaveTypes {
         rule.map_or(Some(parameter), Option::as_deref)
     }
 
+    /// Today's path for a system in a save. A save that `has` the new one is from after the renaming, and then the old one is
+    /// another system's.
+    pub(super) fn renamed_system<'a>(&'a self, path: &'a str, has: impl Fn(&str) -> bool) -> &'a str {
+        let new = self.system_names.get(path).filter(|new| self.system_names.contains_key(*new) || !has(new));
+        new.map_or(path, String::as_str)
+    }
+
     /// For values of a type that were written under `name`.
     pub(super) fn discarded_fields_of(&self, name: &str, saved: &SavedType) -> Vec<&str> {
         let discarded = self.discarded_fields.iter().filter(|(owner, _)| owner == name || **owner == *saved.name);

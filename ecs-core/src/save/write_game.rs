@@ -123,7 +123,7 @@ impl Writing<'_> {
                 updated: progress.has_updated,
                 since: progress.since.0,
                 runs: progress.runs,
-                skipped_walks: progress.skipped_walks,
+                walks: progress.walks,
                 locals,
                 readers,
                 watches: watches.map_err(|error| error.in_system(&key.name))?,

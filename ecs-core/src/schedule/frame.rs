@@ -191,7 +191,9 @@ impl<'a> Frame<'a> {
             match step {
                 Step::Systems(systems) if ONCE => {
                     for &index in systems {
-                        if self.is_due(index) && !self.skip_if_halted(&[index]) {
+                        // A flush also parts the systems that were held back.
+                        let is_due = self.is_due(index) || self.slots[index.get()].runner().is_flush();
+                        if is_due && !self.skip_if_halted(&[index]) {
                             self.run_system(index);
                         }
                     }
@@ -217,6 +219,10 @@ impl<'a> Frame<'a> {
                             Step::for_each_system(steps, &mut |system| self.pass_turn(system));
                         }
                         self.stop_steps(steps);
+                        // The fixed steps go by, as behind a closed state, or the game would race when it resumes.
+                        if steps.iter().any(|step| matches!(step, Step::Fixed(_))) {
+                            self.run_steps::<false>(&[Step::Fixed(Vec::new())]);
+                        }
                     }
                     None => {}
                 },

@@ -7,7 +7,7 @@ use super::Schedule;
 use super::slot::{GroupCondition, Hooked, Owner, Slot, runners, runners_with_extras};
 use super::states::States;
 use crate::error::Result;
-use crate::system::Runner;
+use crate::system::{HookEvent, Runner};
 use crate::util::index::UniqueId;
 use crate::world::World;
 
@@ -29,7 +29,6 @@ pub(crate) struct Visit<'a> {
     pub(crate) runner: &'a mut Runner,
     /// Of a condition it means nothing.
     pub(crate) is_enabled: &'a mut bool,
-    #[cfg_attr(not(feature = "serde"), expect(dead_code, reason = "only saves read it"))]
     pub(crate) hook: Option<HookOwner<'a>>,
 }
 
@@ -37,6 +36,21 @@ pub(crate) struct Visit<'a> {
 #[derive(Clone, Copy)]
 #[cfg_attr(not(feature = "serde"), expect(dead_code, reason = "only saves read it"))]
 pub(crate) struct HookOwner<'a>(&'a Hooked, &'a States);
+
+/// Tells a hook from the others of its function, in schedules that were set up alike.
+#[derive(PartialEq, Eq)]
+pub(crate) struct HookId(Owner, HookEvent);
+
+impl HookOwner<'_> {
+    pub(crate) fn id(self) -> HookId {
+        HookId(self.0.owner.clone(), self.0.event)
+    }
+
+    /// Whether it is that hook. The stop hook of a removed system no longer knows whose it was.
+    pub(crate) fn is(self, HookId(owner, event): &HookId) -> bool {
+        self.0.event == *event && (self.0.owner == *owner || self.0.owner == Owner::Removed)
+    }
+}
 
 #[cfg(feature = "serde")]
 impl HookOwner<'_> {
@@ -46,10 +60,11 @@ impl HookOwner<'_> {
 
     pub(crate) fn text(self) -> String {
         let (Hooked { owner, event, group }, short) = (self.0, disqualified::ShortName);
+        let (of_state, of_others) = if *event == HookEvent::Start { ("enter", "start") } else { ("exit", "stop") };
         match owner {
-            Owner::State(state) => format!("{event:?} {:?}", &*self.1.with_hooks[state.get()]),
-            Owner::System(id) => format!("{event:?} {}", short(&id.name)),
-            Owner::Group(_) | Owner::Removed => format!("{event:?} {}", short(group.map_or("", |group| group.name))),
+            Owner::State(state) => format!("{of_state} {:?}", &*self.1.with_hooks[state.get()]),
+            Owner::System(id) => format!("{of_others} {}", short(&id.name)),
+            Owner::Group(_) | Owner::Removed => format!("{of_others} {}", short(group.map_or("", |group| group.name))),
         }
     }
 }
@@ -58,6 +73,7 @@ impl Schedule {
     /// Visits each system, each run condition and each group condition, in the order of adding. Each has what it
     /// remembers about `world`.
     pub(crate) fn visit_runners(&mut self, world: &World, visit: &mut dyn FnMut(Visit<'_>) -> Result) -> Result {
+        self.follow_game(world);
         runners(&mut self.slots, &mut self.conditions).for_each(|runner| runner.enter(world));
         share_trackers(&mut self.slots, &mut self.conditions);
         for slot in &mut self.slots {

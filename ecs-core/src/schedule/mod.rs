@@ -32,12 +32,13 @@ use crate::system::{
     GroupInfo, HostData, IntoSystems, LentValue, RunCondition, System, SystemGroup, SystemId, SystemSink,
     condition_runner, lent_values,
 };
+use crate::util::index::UniqueId;
 use crate::util::stopwatch::Stopwatch;
 use crate::world::{Detail, StepCallback, Update, World};
 
 use frame::Frame;
 pub use graph::{Graph, NodeKind};
-pub(crate) use memory::{RunnerKey, Visit};
+pub(crate) use memory::{HookId, RunnerKey, Visit};
 pub use nodes::{GraphEdge, GraphNode};
 use plan::Plan;
 use skips::LatestFrame;
@@ -79,6 +80,8 @@ pub struct Schedule {
     refused: Vec<(SystemId, Error)>,
     conditions: Vec<GroupCondition>,
     states: States,
+    /// The world that it has met last, and its timeline then.
+    game: (UniqueId, UniqueId),
     /// `None` after a change.
     plan: Option<Plan>,
     latest: LatestFrame,
@@ -247,6 +250,7 @@ impl Schedule {
 
     fn frame(&mut self, world: &mut World, detached: bool, lent: Option<&[LentValue<'_>]>) -> Result {
         world.job_tracker.executor().may_wait("a `Schedule`")?;
+        self.follow_game(world);
         let plan = Plan::get(&mut self.plan, &mut self.slots, &mut self.conditions, &self.refused, &self.states)?;
         if plan.purpose != Some(Purpose::Game) {
             plan.prepare_for(Purpose::Game, (&mut self.slots, &mut self.conditions), world)?;

@@ -70,6 +70,8 @@ pub(super) struct Slot {
     has_conflict: bool,
     /// Found out likewise, so that a new plan need not load the runners that it has nothing to do for.
     pub(super) has_extras: bool,
+    /// Whether it can record commands.
+    pub(super) records: bool,
     pub(super) repeats_before_presentation: bool,
     pub(super) is_enabled: bool,
     pub(super) was_added_twice: bool,
@@ -92,6 +94,7 @@ impl Slot {
             kind: cell.runner().kind,
             has_conflict: cell.runner().check().is_err(),
             has_extras: cell.runner().has_extras(),
+            records: !cell.runner().params.recorders.is_empty() || cell.runner().kind == SystemKind::SystemState,
             first_run: None,
             untraced_tick: None,
             latest_failure: None,

@@ -47,6 +47,21 @@ impl Schedule {
         world.owned_states.extend(self.states.initial.iter().map(|state| state.path()));
     }
 
+    /// A system cannot pass its own schedule to a load or a restore. That must run no entry or exit all the same.
+    #[inline]
+    pub(super) fn follow_game(&mut self, world: &World) {
+        if self.game.1 != world.timeline
+            && std::mem::replace(&mut self.game, (world.id(), world.timeline)).0 == world.id()
+        {
+            let is_of_state =
+                |slot: &&mut Slot| slot.hook.as_ref().is_some_and(|hook| matches!(hook.owner, Owner::State(_)));
+            // The next frame makes those due that wait for a change of the loaded states.
+            for runner in self.slots.iter_mut().filter(is_of_state).map(Slot::runner) {
+                runner.has_updated = world.time().frame() > 0 || runner.run_mode.starts_as_done();
+            }
+        }
+    }
+
     fn add_state_hooks(&mut self, state: AnyState, event: HookEvent, systems: impl IntoSystems) -> &mut Self {
         let owner = self.states.owner(state);
         systems.push_systems(&mut SystemSink(&mut |hook| self.add_hook(owner.clone(), None, event, hook)));

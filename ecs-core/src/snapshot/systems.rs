@@ -5,7 +5,7 @@ use std::any::{Any, TypeId};
 use super::rules::{Role, checked_clone, not_clone};
 use super::watches::{capture_watches, install_watches};
 use crate::error::Result;
-use crate::schedule::{RunnerKey, Schedule, Visit};
+use crate::schedule::{HookId, RunnerKey, Schedule, Visit};
 use crate::shadow::Extent;
 use crate::storage::Version;
 use crate::system::{DoneTrackers, LocalIndex, LocalType, Progress, RandomKey, Runner, WatchMemory, clone_local};
@@ -31,7 +31,7 @@ impl RunnerState {
     /// That of a runner which has just been added.
     pub(crate) fn blank(visit: &Visit<'_>) -> Self {
         let has_updated = visit.runner.run_mode.starts_as_done();
-        let progress = Progress { since: Version::NEVER, has_updated, runs: RandomKey::NOT_STARTED, skipped_walks: 0 };
+        let progress = Progress { since: Version::NEVER, has_updated, runs: RandomKey::NOT_STARTED, walks: Vec::new() };
         Self { progress, is_enabled: *visit.is_enabled, locals: Vec::new(), readers: Vec::new(), watches: Vec::new() }
     }
 
@@ -69,6 +69,7 @@ pub(crate) fn reader_positions(runner: &mut Runner) -> Vec<(TypeId, EventNumber)
 /// One runner in a snapshot.
 pub(super) struct RunnerCopy {
     key: RunnerKey,
+    hook: Option<HookId>,
     progress: Progress,
     is_enabled: bool,
     locals: Vec<(LocalType, CloneLocal, LocalValue)>,
@@ -78,7 +79,7 @@ pub(super) struct RunnerCopy {
 
 pub(super) fn capture(schedule: &mut Schedule, world: &World) -> Result<Vec<RunnerCopy>> {
     let (mut copies, mut done) = (Vec::new(), Vec::new());
-    schedule.visit_runners(world, &mut |Visit { key, runner, is_enabled, .. }| {
+    schedule.visit_runners(world, &mut |Visit { key, runner, is_enabled, hook, .. }| {
         let (progress, mut locals) = (runner.progress(world), Vec::new());
         for (index, (local, slot)) in
             runner.locals().enumerate().filter(|(_, (local, _))| !is_left_out(local.id, world))
@@ -92,7 +93,8 @@ pub(super) fn capture(schedule: &mut Schedule, world: &World) -> Result<Vec<Runn
         let watches = capture_watches(runner, world, &|_| Extent::Difference, &mut done)
             .map_err(|error| error.in_system(&key.name))?;
         let (readers, watches) = (reader_positions(runner), watches.into_iter().map(|(_, memory)| memory).collect());
-        copies.push(RunnerCopy { key, progress, is_enabled: *is_enabled, locals, readers, watches });
+        let hook = hook.map(|hook| hook.id());
+        copies.push(RunnerCopy { key, hook, progress, is_enabled: *is_enabled, locals, readers, watches });
         Ok(())
     })?;
     Ok(copies)
@@ -135,12 +137,18 @@ pub(super) fn is_misplaced(copies: &[Vec<RunnerCopy>], schedules: &mut [&mut Sch
 pub(super) fn recall(copies: &[RunnerCopy], schedule: &mut Schedule, world: &World) -> Result<Vec<RunnerState>> {
     let (mut memories, mut next) = (Vec::new(), 0);
     schedule.visit_runners(world, &mut |visit| {
+        let is_same = |copy: &RunnerCopy| match (visit.hook, &copy.hook) {
+            (Some(hook), Some(id)) => hook.is(id),
+            (hook, id) => hook.is_none() && id.is_none(),
+        };
         // Unless the schedule was edited, the first candidate is the one.
-        let found = (next..copies.len()).chain(0..next).find(|&index| copies[index].key == visit.key);
+        let found = (next..copies.len())
+            .chain(0..next)
+            .find(|&index| copies[index].key == visit.key && is_same(&copies[index]));
         let mut memory = RunnerState::blank(&visit);
         if let Some(index) = found {
             next = index + 1;
-            (memory.progress, memory.is_enabled) = (copies[index].progress, copies[index].is_enabled);
+            (memory.progress, memory.is_enabled) = (copies[index].progress.clone(), copies[index].is_enabled);
             memory.readers.clone_from(&copies[index].readers);
             memory.watches.clone_from(&copies[index].watches);
             for (local, clone, LocalValue { index, value }) in &copies[index].locals {

@@ -246,11 +246,11 @@ impl Storage {
         old.tables.observed.iter().for_each(|&component| self.tables.observe(component));
     }
 
-    /// Gives back spare rows. Tables stay, so that the order of iteration does not depend on this call.
+    /// Gives back spare rows, and the indexes. Tables stay, so that the order of iteration does not depend on this call.
     pub(crate) fn shrink_to_fit(&mut self) {
         self.entities.shrink_to_fit();
         self.tables.shrink_to_fit();
         self.sparse.shrink_to_fit();
-        self.transitions = Transitions::default();
+        (self.transitions, self.caches) = Default::default();
     }
 }

@@ -103,7 +103,10 @@ impl Transition {
                 after.extend(set.iter().copied().chain(required.iter().map(|one| one.info())).filter(lacks))
             }
             TransitionKind::Take if set.iter().any(lacks) => return None,
-            TransitionKind::Remove | TransitionKind::Take => after.retain(|info| !set.contains(info)),
+            TransitionKind::Remove | TransitionKind::Take => {
+                // Without its tag, what is left of a despawned entity would live again.
+                after.retain(|info| !set.contains(info) || info.traits.has(Traits::DESPAWNED));
+            }
             TransitionKind::Strip => {
                 after.retain(|info| info.is_cleanup());
                 after.push(ComponentInfo::of::<Despawned>());

@@ -130,7 +130,7 @@ impl Harness {
     /// A limit of catching up under which the next frame drops no step.
     fn limit_for_all_steps(&self) -> Duration {
         let time = self.app.world.time();
-        time.max_catch_up().max(time.delta() + time.fixed_backlog() + time.fixed_delta())
+        time.max_catch_up().max(time.delta().max(time.unscaled_delta()) + time.fixed_backlog() + time.fixed_delta())
     }
 
     fn run_frame(&mut self, max_catch_up: Duration) -> Result {

@@ -75,31 +75,46 @@ impl<P> KeepWorldPose for Commands<'_, P> {
 
 fn move_in_place(world: &mut World, child: Entity, parent: Option<Entity>) -> Result {
     let old_parent = world.hierarchy().parent(child);
-    let pose = match world.get::<LocalTransform>(child).copied().filter(|_| parent != old_parent) {
-        Some(local) => {
-            let into_parent = match parent {
-                Some(parent) => invert(&ancestry(world, Some(parent))).ok_or_else(|| Error::other(format!(
-                    "cannot keep the world pose of entity {child} under entity {parent}, whose matrix has no inverse; give it and its ancestors a scale other than zero along each axis, or use `set_parent`"
-                )))?,
-                None => DAffine3::IDENTITY,
-            };
-            Some(split(into_parent * product(&ancestry(world, old_parent)), local))
-        }
-        None => None,
-    };
+    let posed = if parent == old_parent { Vec::new() } else { nearest_with_transforms(world, child) };
+    let mut change = DAffine3::IDENTITY;
+    if !posed.is_empty() {
+        let into_parent = match parent {
+            Some(parent) => invert(&ancestry(world, Some(parent))).ok_or_else(|| Error::other(format!(
+                "cannot keep the world pose of entity {child} under entity {parent}, whose matrix has no inverse; give it and its ancestors a scale other than zero along each axis, or use `set_parent`"
+            )))?,
+            None => DAffine3::IDENTITY,
+        };
+        change = into_parent * product(&ancestry(world, old_parent));
+    }
     match parent {
         Some(parent) => world.set_parent(child, parent)?,
         None => world.remove_parent(child)?,
     }
-    // Under a parent that has just died, the child has died too.
-    match pose.filter(|_| world.contains(child) && !world.has::<Despawned>(child)) {
-        Some((local, rest)) if !rest.abs_diff_eq(DAffine3::IDENTITY, ROUNDING) => {
-            let post = world.get::<PostTransformMatrix>(child).map_or(rest, |post| rest * post.0.as_daffine3());
-            world.insert(child, (local, PostTransformMatrix(post.as_affine3a())))
+    for (entity, local) in posed {
+        match split(change, local) {
+            // Under a parent that has just died, the child has died too.
+            _ if !world.contains(entity) || world.has::<Despawned>(entity) => {}
+            (local, rest) if !rest.abs_diff_eq(DAffine3::IDENTITY, ROUNDING) => {
+                let post = world.get::<PostTransformMatrix>(entity).map_or(rest, |post| rest * post.0.as_daffine3());
+                world.insert(entity, (local, PostTransformMatrix(post.as_affine3a())))?;
+            }
+            (local, _) => world.insert(entity, local)?,
         }
-        Some((local, _)) => world.insert(child, local),
-        None => Ok(()),
     }
+    Ok(())
+}
+
+/// The entity with its transform or, if the walk passes over it, the descendants that take its place.
+fn nearest_with_transforms(world: &World, top: Entity) -> Vec<(Entity, LocalTransform)> {
+    let (mut found, mut due) = (Vec::new(), vec![top]);
+    while let Some(entity) = due.pop() {
+        match world.get::<LocalTransform>(entity) {
+            Some(&local) => found.push((entity, local)),
+            None if world.has::<LocalToWorld>(entity) => {}
+            None => due.extend(world.hierarchy().children(entity)),
+        }
+    }
+    found
 }
 
 /// The matrices that the children of `parent` would follow, were the transforms computed now. The nearest is first.

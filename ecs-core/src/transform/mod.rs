@@ -45,7 +45,7 @@ pub fn propagate_transforms() -> System {
 
 #[system(group = TransformGroup)]
 fn walk_transforms(mut walk: Propagate<(&LocalTransform, Option<&PostTransformMatrix>), LocalToWorld>) {
-    walk.run(
+    walk.run_changed(
         #[inline(always)]
         |parent, (local, post)| {
             let own = own_matrix(local, post);

@@ -20,6 +20,8 @@ struct Queue {
     /// One for each clock, by the nanosecond at which they are due.
     buffers: [BTreeMap<(u64, Arrival), Delayed>; 2],
     next: Arrival,
+    /// No buffer is from a later frame.
+    latest_frame: u64,
 }
 
 pub(super) struct DelayQueue {
@@ -42,10 +44,18 @@ impl Default for DelayQueue {
 
 impl DelayQueue {
     pub(super) fn push(&self, due: Moment, frame: u64, system: Arc<str>, buffer: Box<dyn PendingBuffer>) {
-        let (Queue { buffers, next }, clock) = (&mut *lock(&self.queue), usize::from(due.in_steps));
+        let (Queue { buffers, next, latest_frame }, clock) = (&mut *lock(&self.queue), usize::from(due.in_steps));
         buffers[clock].insert((due.nanos, *next), (frame, system, buffer));
-        next.0 += 1;
+        (next.0, *latest_frame) = (next.0 + 1, frame.max(*latest_frame));
         self.earliest[clock].fetch_min(due.nanos, Relaxed);
+    }
+
+    /// Lets no buffer count for a later frame than this.
+    pub(super) fn backdate(&self, last: u64) {
+        let Queue { buffers, latest_frame, .. } = &mut *lock(&self.queue);
+        if std::mem::replace(latest_frame, last) > last {
+            buffers.iter_mut().flat_map(BTreeMap::values_mut).for_each(|(frame, ..)| *frame = last.min(*frame));
+        }
     }
 
     /// Those of one clock that are due by `now`, earliest first.

@@ -14,6 +14,8 @@ use crate::entity::Entity;
 use crate::util::defer::defer;
 use crate::util::index::UniqueId;
 
+const DEEPEST_IN_ORDER: u32 = 16;
+
 /// A change that a hook has queued, with what the hook was called for.
 pub(super) struct FollowUp {
     pub(super) entity: Entity,
@@ -67,11 +69,13 @@ impl Waiting {
     }
 }
 
-/// Gives `make` the follow-ups of one change of that world, after those of outer changes that must come first.
-pub(super) fn in_order(world: UniqueId, follow_ups: Vec<FollowUp>, mut make: impl FnMut(FollowUp)) {
+/// Gives `make` the follow-ups of one change of that world, after those of outer changes that must come first. Those then
+/// nest, so at a great `depth` they are left to wait, or a long list of them would look like a loop.
+pub(super) fn in_order(world: UniqueId, depth: u32, follow_ups: Vec<FollowUp>, mut make: impl FnMut(FollowUp)) {
     let subject = |one: &FollowUp| (world, one.entity, one.component.id);
     let (earlier, own) = WAITING.with_borrow_mut(|waiting| {
-        let (first, earlier) = (waiting.list.len(), waiting.earlier(follow_ups.iter().map(subject)));
+        let subjects = follow_ups.iter().map(subject).take_while(|_| depth < DEEPEST_IN_ORDER);
+        let (first, earlier) = (waiting.list.len(), waiting.earlier(subjects));
         waiting.list.extend(follow_ups.into_iter().map(|one| Some((subject(&one), one))));
         (earlier, first..waiting.list.len())
     });

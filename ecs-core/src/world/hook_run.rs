@@ -232,7 +232,7 @@ fn action_on(actions: &Actions, component: &ComponentInfo) -> Option<Action> {
 fn run_follow_ups(world: &mut World, queued: Vec<FollowUp>) {
     let depth = world.hooks.depth;
     world.hooks.follow_ups += 1;
-    follow_ups::in_order(world.id(), queued, |FollowUp { component, change, .. }| {
+    follow_ups::in_order(world.id(), depth, queued, |FollowUp { component, change, .. }| {
         if depth >= MAX_DEPTH {
             world.hooks.runaway = true;
             let message = format!(

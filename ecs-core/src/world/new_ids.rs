@@ -43,7 +43,7 @@ impl World {
     pub(super) fn spread_new_ids(&mut self, ids: &[Arc<NewIds>], recorded: Version, only: Option<&[TypeId]>) {
         for inbox in lock(&self.id_inboxes.0).iter().filter_map(Weak::upgrade) {
             if inbox.latest_run.load(Relaxed) >= recorded.0 {
-                ids.iter().for_each(|ids| ids.clone().add_to(&mut lock(&inbox.waiting)));
+                NewIds::extend(&mut lock(&inbox.waiting), ids);
             }
         }
         if self.readers().feeds.has_any() {

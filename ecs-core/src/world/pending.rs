@@ -263,6 +263,16 @@ impl World {
         waiting.into_iter().chain(self.pending().delayed.oldest_frame()).chain(self.playing_commands_of).min()
     }
 
+    /// Lets what this frame has recorded so far count for the frame before, and so as older than a change of state that
+    /// follows. No job is in flight.
+    pub(crate) fn backdate_commands(&mut self) {
+        let last = self.time.frame().saturating_sub(1);
+        self.pending().delayed.backdate(last);
+        for (_, buffers) in &mut lock(&self.pending().pending).0 {
+            buffers.iter_mut().rev().take_while(|one| one.frame > last).for_each(|one| one.frame = last);
+        }
+    }
+
     /// Waits for the recorders of the points that `plays` picks and, if they recorded anything, for every job. Then
     /// plays their commands. Errors are left for the frame to collect.
     pub(crate) fn play_back(&mut self, plays: &dyn Fn(PlaybackKey) -> bool) {
@@ -329,7 +339,7 @@ impl World {
                     checked
                 });
                 played = both(played, translated);
-                new_ids.add_to(&mut handed_out);
+                NewIds::extend(&mut handed_out, ids);
             }
             self.playing_commands_of = outer_frame;
             if let Err(error) = both(self.job_tracker.take_failures(), both(learnt, played)) {

@@ -128,7 +128,7 @@ impl Feed {
     fn add_from_queue(&mut self, world: &World, first: EventNumber, skipped: Range<u64>) {
         let (first, events) = world.read_queue(self.source, |grant| (self.source.copies)(grant, first));
         let events = (first.0..).map(EventNumber).zip(events).filter(|(_, (frame, _))| !skipped.contains(frame));
-        events.for_each(|(number, event)| self.add(number, event, false));
+        events.for_each(|(number, (frame, event))| self.add(number, (frame, event), frame > world.time.frame()));
     }
 
     fn undo(&mut self, is_undone: impl Fn(&Prediction) -> bool) {
@@ -153,14 +153,15 @@ impl Feed {
     }
 
     /// Takes back the undone events from `first` on that a restored queue has, but whose frames it has `forgotten`. They are
-    /// known by their number and their hash, or by their number alone once the queue has dropped them. Gives the next number.
-    fn redo(&mut self, world: &World, first: EventNumber, forgotten: u64) -> EventNumber {
+    /// known by their number and their hash, or by their number alone once the queue has dropped them. Those that this restore
+    /// has undone, from `latest` on, are then the last choice. Gives the next number.
+    fn redo(&mut self, world: &World, first: EventNumber, forgotten: u64, latest: UndoNumber) -> EventNumber {
         let old = self.undone.range(..=(forgotten, u64::MAX, UndoNumber(u64::MAX)));
         let mut old = Vec::from_iter(old.filter(|(_, one)| one.number >= first).map(|(&key, one)| (one.number, key)));
         if old.is_empty() {
             return first;
         }
-        old.sort_by_key(|&(number, (.., undone))| (number, std::cmp::Reverse(undone)));
+        old.sort_by_key(|&(number, (.., undone))| (number, undone >= latest, std::cmp::Reverse(undone)));
         let (start, kept) = world.read_queue(self.source, |grant| (self.source.copies)(grant, first));
         let mut next = first;
         for alike in old.chunk_by(|left, right| left.0 == right.0) {
@@ -366,8 +367,9 @@ impl World {
             let first_unconfirmed = first_after(confirmed.min(frame));
             let forgotten = self.read_queue(feed.source, feed.source.last_forgotten_frame).min(frame);
             if let Some(parting) = parting(&old, &self.read_queue(feed.source, feed.source.branches)) {
+                let latest = feed.next_undo;
                 feed.undo(|one| one.number >= parting);
-                let next = feed.redo(self, parting, forgotten);
+                let next = feed.redo(self, parting, forgotten, latest);
                 feed.add_from_queue(self, next.max(first_unconfirmed), 0..0);
             } else {
                 // Another world's queue decides on the frames that it remembers. Those never played here stay unheard.

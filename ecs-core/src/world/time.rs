@@ -52,11 +52,13 @@ pub struct Time {
     /// What the pause and the scale make of `unscaled`.
     frame: Seconds,
     step: Seconds,
-    /// In nanoseconds, as are the next three.
+    /// In nanoseconds, as are the next four.
     unscaled: u64,
     /// What `stepped` lacks of it is still to be simulated.
     elapsed: u64,
     stepped: u64,
+    /// The sum of the steps. Unlike `stepped` it has no rounding and no dropped step, which depend on the frame rate.
+    simulated: u64,
     catch_up: u64,
     tick: u64,
     steps: u64,
@@ -117,6 +119,7 @@ impl Default for Time {
             unscaled: DEFAULT_DELTA.nanos,
             elapsed: 0,
             stepped: 0,
+            simulated: 0,
             catch_up: DEFAULT_CATCH_UP,
             tick: 0,
             steps: 0,
@@ -320,10 +323,10 @@ impl Time {
         self.steps
     }
 
-    /// What `elapsed` gives.
+    /// What a delay counts from.
     #[inline]
     pub(crate) fn now(&self) -> Moment {
-        Moment { in_steps: self.in_step, nanos: if self.in_step { self.stepped } else { self.elapsed } }
+        Moment { in_steps: self.in_step, nanos: if self.in_step { self.simulated } else { self.elapsed } }
     }
 
     #[inline]
@@ -367,7 +370,7 @@ impl Time {
             self.in_step = false;
         } else if self.in_step {
             self.stepped += if backlog > step + rounding { step } else { backlog };
-            self.steps += 1;
+            (self.steps, self.simulated) = (self.steps + 1, self.simulated.saturating_add(step));
             (*count, *covered) = (*count + 1, covered.saturating_add(step));
         }
         self.in_step

@@ -149,3 +149,30 @@ fn change_for_another_component_waits_until_the_one_before_it_is_whole() {
     world.spawn((Fuse, Flame));
     assert_eq!(log.take(), "smoke flame");
 }
+
+#[test]
+fn many_changes_that_one_hook_queues_are_no_loop() {
+    #[derive(Resource)]
+    struct Notes(u32);
+
+    #[derive(Component)]
+    #[component(on_add = fill, on_replace = note)]
+    struct Level(u32);
+
+    fn fill(mut hook: Hook) {
+        let entity = hook.entity();
+        for level in 1..=100 {
+            hook.queue(move |world| world.insert(entity, Level(level)).unwrap());
+        }
+    }
+
+    fn note(mut hook: Hook) {
+        hook.queue(|world| world.resource_mut::<Notes>().unwrap().0 += 1);
+    }
+
+    let mut world = World::new();
+    world.insert_resource(Notes(0));
+    let entity = world.spawn(());
+    world.insert(entity, Level(0)).unwrap();
+    assert_eq!((world.get::<Level>(entity).unwrap().0, world.resource::<Notes>().unwrap().0), (100, 100));
+}

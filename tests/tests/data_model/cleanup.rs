@@ -171,3 +171,18 @@ fn clear_leaves_cleanup_components_to_their_system() -> Result {
     assert_eq!((log.take().as_str(), world.len()), ("1", 0));
     Ok(())
 }
+
+#[test]
+fn removing_the_tag_too_does_not_bring_a_despawned_entity_back() -> Result {
+    #[system(for_each, filter = (With<Despawned>, With<Voice>))]
+    fn silence(entity: Entity, mut commands: Commands) {
+        commands.remove::<(Voice, Despawned)>(entity);
+    }
+
+    let mut world = World::with_threads(1);
+    let car = world.spawn((Health(1), Voice(1)));
+    world.despawn(car)?;
+    world.run_system(silence)?;
+    assert!(!world.contains(car), "an empty entity lives on for ever");
+    Ok(())
+}

@@ -158,3 +158,15 @@ fn index_is_right_again_after_a_panic_in_the_key() {
     world.get_mut::<Health>(second).unwrap().0 = 31;
     assert!(world.index().iter().eq([(&Band(3), &[first, second][..])]));
 }
+
+#[test]
+fn shrinking_gives_back_the_index_of_a_cleared_level() -> Result {
+    let mut world = World::with_threads(1);
+    world.spawn_batch((0..1000).map(|number| ecs_core::Name::new(format!("tile {number}"))));
+    world.find("tile 7")?;
+    let index = std::sync::Arc::downgrade(&world.index::<ecs_core::Name>());
+    world.clear();
+    world.shrink_to_fit();
+    assert_eq!(index.upgrade().map_or(0, |entries| entries.iter().count()), 0);
+    Ok(())
+}

@@ -345,3 +345,32 @@ fn buffers_of_a_long_pause_cost_a_search_each_and_know_all_earlier_ids() -> Resu
     assert!(searches.0 <= 4 * FRAMES, "{} searches", searches.0);
     Ok(())
 }
+
+#[test]
+fn placeholder_becomes_real_in_a_local_within_a_tuple_field_or_an_alias() -> Result {
+    #[derive(Clone, Default, MapEntities)]
+    struct Memory(Option<Entity>);
+    #[derive(SystemParam)]
+    struct Smithy<'w> {
+        pair: (Commands<'w>, Local<'w, Memory>),
+    }
+    type Pair<'w> = (Commands<'w>, Local<'w, Option<Entity>>);
+
+    #[system]
+    fn by_field(Smithy { pair: (mut commands, mut memory) }: Smithy, mut known: Host<Vec<Entity>>) {
+        known.extend(memory.0.replace(commands.spawn(Sword).placeholder()));
+    }
+    #[system]
+    fn by_alias((mut commands, mut memory): Pair, mut known: Host<Vec<Entity>>) {
+        known.extend(memory.replace(commands.spawn(Sword).placeholder()));
+    }
+
+    let (mut world, mut schedule, mut known) = (World::new(), Schedule::new(), Vec::<Entity>::new());
+    schedule.add((by_field, by_alias)).run_with(&mut world, &mut known)?;
+    let first = swords(&world);
+    schedule.run_with(&mut world, &mut known)?;
+    assert_eq!((known.len(), known), (2, first));
+    schedule.remove(by_alias)?;
+    world.leave_out_component(|| Sword);
+    world.snapshot(&mut schedule).map(drop)
+}

@@ -182,3 +182,23 @@ fn it_is_a_generator_for_rand() {
     rand_core::Rng::fill_bytes(&mut Rng::new(8), &mut bytes);
     assert_eq!(bytes, [same.u64().to_le_bytes(), same.u64().to_le_bytes()].concat()[..11]);
 }
+
+#[test]
+fn one_function_draws_other_numbers_as_a_system_and_as_each_entry() {
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    world.insert_resource(Log(Vec::new()));
+    schedule.add_state(1_u8).on_enter(1_u8, roll).on_enter(2_u8, roll).add(roll).run(&mut world).unwrap();
+    world.resource_mut::<ecs_core::state::State<u8>>().unwrap().set(2);
+    schedule.run(&mut world).unwrap();
+    assert_eq!(HashSet::<_>::from_iter(&world.resource::<Log>().unwrap().0).len(), 4);
+}
+
+#[test]
+fn used_schedule_draws_the_same_on_a_new_world_and_goes_on_in_the_old() {
+    let (mut worlds, mut schedule) = ([World::new(), World::new()], Schedule::new());
+    worlds.iter_mut().for_each(|world| world.insert_resource(Log(Vec::new())));
+    schedule.add(roll);
+    [0, 0, 1, 0, 1, 1].into_iter().for_each(|index| schedule.run(&mut worlds[index]).unwrap());
+    let [first, second] = worlds.each_ref().map(|world| &world.resource::<Log>().unwrap().0);
+    assert_eq!((first, HashSet::<_>::from_iter(first).len()), (second, 3));
+}

@@ -1,6 +1,7 @@
 //! Ids are translated at any depth, or the copy or the command is refused.
 
-use std::collections::{BTreeSet, HashMap};
+use std::cmp::Ordering;
+use std::collections::{BTreeSet, BinaryHeap, HashMap};
 
 use ecs_core::prelude::*;
 
@@ -126,4 +127,71 @@ fn last_part_of_a_large_prefab_is_checked_too() {
     world.spawn_batch((0..2000).map(|_| (Parent(hull), Printed(vec![Mount(stranger)]))));
     world.spawn((Parent(hull), Printed(vec![Mount(hull)])));
     assert!(world.instantiate(hull).unwrap_err().to_string().contains("Mount"));
+}
+
+/// The usual entry of a priority queue: compared by its priority alone.
+#[derive(MapEntities, Clone, Debug)]
+struct Threat {
+    priority: u32,
+    who: Entity,
+}
+
+impl PartialEq for Threat {
+    fn eq(&self, other: &Self) -> bool {
+        self.priority == other.priority
+    }
+}
+
+impl Eq for Threat {}
+
+impl PartialOrd for Threat {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Threat {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.priority.cmp(&other.priority)
+    }
+}
+
+#[derive(Component, Clone)]
+struct Threats(BinaryHeap<Threat>, BTreeSet<Threat>);
+
+fn threats(who: Entity) -> Threats {
+    let threat = Threat { priority: 1, who };
+    Threats(BinaryHeap::from([threat.clone()]), BTreeSet::from([threat]))
+}
+
+fn named_by(threats: &Threats) -> [Entity; 2] {
+    [threats.0.peek().unwrap().who, threats.1.first().unwrap().who]
+}
+
+#[derive(Component)]
+struct Wolf;
+
+#[test]
+fn placeholder_in_a_key_that_is_compared_without_it_becomes_real() -> ecs_core::Result {
+    #[system]
+    fn summon(mut commands: Commands) {
+        let wolf = commands.spawn(Wolf).placeholder();
+        commands.spawn(threats(wolf));
+    }
+
+    let mut world = World::with_threads(1);
+    world.run_system(summon)?;
+    let wolf = world.query_filtered::<Entity, With<Wolf>>().single()?;
+    assert_eq!(named_by(world.query::<&Threats>().single()?), [wolf; 2]);
+    Ok(())
+}
+
+#[test]
+fn copy_translates_an_id_in_a_key_that_is_compared_without_it() -> ecs_core::Result {
+    let mut world = World::with_threads(1);
+    let original = world.spawn(());
+    world.insert(original, threats(original))?;
+    let copy = world.instantiate(original)?;
+    assert_eq!(named_by(world.get::<Threats>(copy).unwrap()), [copy; 2]);
+    Ok(())
 }

@@ -149,3 +149,15 @@ fn glam_comes_with_integer_and_double_vectors() {
     assert_eq!(IVec2::new(1, 2).as_uvec2(), UVec2::new(1, 2));
     assert_eq!(Vec3::X.as_dvec3(), DVec3::X);
 }
+
+#[test]
+fn folder_without_a_transform_keeps_its_children_in_place() {
+    let mut world = World::with_threads(1);
+    let [from, to] = [Vec3::X, Vec3::Y].map(|at| world.spawn(LocalTransform::from_position(at)));
+    let folder = world.spawn(Parent(from));
+    let item = world.spawn((LocalTransform::from_position(Vec3::Z), Parent(folder)));
+    world.set_parent_in_place(folder, to).unwrap();
+    world.run_system(propagate_transforms).unwrap();
+    assert_eq!(world.get::<LocalToWorld>(item).unwrap().position(), Vec3::X + Vec3::Z);
+    assert!(!world.has::<LocalTransform>(folder));
+}

@@ -364,3 +364,27 @@ fn walk_catches_up_with_the_runs_that_did_not_call_it_also_after_a_restore_or_a_
     }
     Ok(())
 }
+
+#[test]
+fn walk_with_another_closure_skips_nothing() {
+    #[derive(Component)]
+    struct Margin(i32);
+    #[derive(Component)]
+    struct Left(i32);
+
+    #[system]
+    fn lay_out(time: Time, mut walk: Propagate<&Margin, Left>) {
+        if time.frame() < 4 {
+            walk.run(|parent, margin| Left(parent.map_or(0, |parent| parent.0) + margin.0));
+        } else {
+            walk.run(|parent, margin| Left(parent.map_or(0, |parent| parent.0) - margin.0));
+        }
+    }
+
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    let window = world.spawn((Margin(10), Left(0)));
+    let button = world.spawn((Margin(1), Left(0), Parent(window)));
+    schedule.add(lay_out);
+    (0..4).for_each(|_| schedule.run(&mut world).unwrap());
+    assert_eq!(world.get::<Left>(button).unwrap().0, -11);
+}

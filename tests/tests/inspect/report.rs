@@ -143,3 +143,28 @@ fn the_page_grows_with_the_systems_when_each_comes_after_a_group() {
     });
     assert!(large.len() < 10 * small.len() && large.contains("ordered after 300 systems in all"));
 }
+
+#[test]
+fn critical_path_counts_a_second_turn_once() {
+    use std::time::Duration;
+
+    #[derive(Resource)]
+    struct Board;
+
+    #[system]
+    fn slow(_: ResMut<Board>) {
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    #[system]
+    fn late(_: ResMut<Board>) {}
+
+    let (mut world, mut schedule) = (World::with_threads(1), Schedule::new());
+    world.insert_resource(Board);
+    schedule.add((slow.repeat_before_presentation(), late));
+    world.start_trace(4);
+    (0..4).for_each(|_| schedule.run(&mut world).unwrap());
+    let report = Report::new(&mut schedule, &mut world).unwrap();
+    let path: Duration = report.critical_path().iter().map(|node| node.1).sum();
+    let frames: Duration = world.trace().frames().iter().map(|frame| frame.time().end - frame.time().start).sum();
+    assert!(path <= frames / 4, "the path takes {path:?}, and a frame {:?}", frames / 4);
+}

@@ -1,4 +1,4 @@
-//! A load into a game whose states have gained entries and exits.
+//! A load or a restore runs no entry or exit, whichever schedules it is given, and whatever they have gained.
 
 use ecs_core::prelude::*;
 use ecs_core::save::{Format, SaveTypes};
@@ -57,4 +57,95 @@ fn load_runs_no_entry_when_a_new_state_shares_the_function() {
     assert_eq!(hook_calls_after_a_load(add, &[Level, Menu], &[Level, Menu]), 0);
     assert_eq!(hook_calls_after_a_load(add, &[Level, Menu], &[Shop, Level, Menu]), 0);
     assert_eq!(hook_calls_after_a_load(add, &[Shop], &[Level]), 0);
+}
+
+#[derive(Component, Clone, Serialize, Deserialize)]
+struct Hero(u32);
+
+#[system]
+fn build(mut commands: Commands) {
+    commands.spawn(Hero(1));
+}
+
+fn types() -> SaveTypes {
+    SaveTypes::new().resource::<State<Screen>>("screen").component::<Hero>("hero")
+}
+
+fn run(schedule: &mut Schedule, world: &mut World, frames: usize) {
+    (0..frames).for_each(|_| schedule.run(world).unwrap());
+}
+
+fn game_with_a_menu() -> (World, Schedule) {
+    let mut schedule = Schedule::new();
+    schedule.add_state(Screen::Menu).on_enter(Screen::Level, build);
+    (World::with_threads(1), schedule)
+}
+
+fn save_in_the_level() -> Vec<u8> {
+    let (mut world, mut schedule) = game_with_a_menu();
+    run(&mut schedule, &mut world, 1);
+    world.resource_mut::<State<Screen>>().unwrap().set(Screen::Level);
+    run(&mut schedule, &mut world, 2);
+    assert_eq!(world.len(), 1);
+    world.save(&mut schedule, &types(), Format::Binary).unwrap()
+}
+
+#[test]
+fn load_by_a_system_of_the_menu_runs_no_entry() {
+    #[system(in_state = Screen::Menu)]
+    fn continue_game(#[arg] ref save: Vec<u8>, world: &mut World) -> ecs_core::Result {
+        world.load((), &types(), save)
+    }
+
+    let (mut world, mut schedule) = game_with_a_menu();
+    schedule.add(continue_game(save_in_the_level()));
+    run(&mut schedule, &mut world, 3);
+    assert_eq!(*world.resource::<State<Screen>>().unwrap().get(), Screen::Level);
+    assert_eq!(world.len(), 1);
+}
+
+#[test]
+fn load_without_the_running_schedule_runs_no_entry() {
+    let (mut world, mut schedule) = game_with_a_menu();
+    run(&mut schedule, &mut world, 1);
+    world.load((), &types(), &save_in_the_level()).unwrap();
+    run(&mut schedule, &mut world, 1);
+    assert_eq!(world.len(), 1);
+
+    // Later changes of state run their entries as ever.
+    for screen in [Screen::Menu, Screen::Level] {
+        world.resource_mut::<State<Screen>>().unwrap().set(screen);
+        run(&mut schedule, &mut world, 1);
+    }
+    assert_eq!(world.len(), 2);
+}
+
+#[test]
+fn schedule_that_a_load_was_not_given_repeats_no_entry_that_two_states_share() {
+    let game = || {
+        let mut schedule = Schedule::new();
+        schedule.add_state(Screen::Level).on_enter(Screen::Level, build).on_enter(Screen::Shop, build);
+        schedule
+    };
+    let (mut world, mut first) = (World::with_threads(1), game());
+    run(&mut first, &mut world, 2);
+    let save = world.save(&mut first, &types(), Format::Binary).unwrap();
+
+    let mut later = World::with_threads(1);
+    later.load((), &types(), &save).unwrap();
+    run(&mut game(), &mut later, 1);
+    assert_eq!(later.len(), 1);
+}
+
+#[test]
+fn restore_runs_no_exit_that_was_added_since_and_shares_its_function() {
+    let (mut world, mut schedule) = (World::with_threads(1), Schedule::new());
+    schedule.add_state(Screen::Level).on_exit(Screen::Level, build);
+    run(&mut schedule, &mut world, 1);
+    let before = world.snapshot(&mut schedule).unwrap();
+
+    schedule.on_exit(Screen::Shop, build);
+    world.restore(&mut schedule, &before).unwrap();
+    run(&mut schedule, &mut world, 1);
+    assert_eq!(world.len(), 0);
 }

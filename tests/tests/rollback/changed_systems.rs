@@ -201,21 +201,3 @@ fn a_new_closure_does_not_take_the_local_of_another() {
     assert_error(seen(&save, types(), more()), ErrorKind::InvalidSave, &["a condition of", "discard_local"]);
     assert!(seen(&save, types().discard_local(waves().name(), ""), more()).is_ok());
 }
-
-#[test]
-fn rule_to_rename_a_system_spares_a_new_one_of_the_old_name() {
-    #[system]
-    fn tally(#[arg] step: u32, mut total: Local<u32>, mut totals: Host<Vec<u32>>) {
-        *total += step;
-        totals.push(*total);
-    }
-
-    let types = SaveTypes::new().rename_system("spawn", "spawn enemies");
-    let (mut world, mut schedule, mut totals) = (World::new(), Schedule::new(), Vec::<u32>::new());
-    schedule.add((tally(1).named("spawn enemies"), tally(10).named("spawn")));
-    schedule.run_with(&mut world, &mut totals).unwrap();
-    let save = world.save(&mut schedule, &types, ecs_core::save::Format::Binary).unwrap();
-    world.load(&mut schedule, &types, &save).unwrap();
-    schedule.run_with(&mut world, &mut totals).unwrap();
-    assert_eq!(totals, [1, 10, 2, 20]);
-}

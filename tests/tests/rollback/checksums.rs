@@ -119,3 +119,63 @@ fn own_state_hash_decides_what_counts() {
     assert_eq!(checksum_of(Cached(1, 2)), checksum_of(Cached(1, 3)));
     assert_ne!(checksum_of(Cached(1, 2)), checksum_of(Cached(2, 2)));
 }
+
+#[test]
+fn empty_batch_of_events_leaves_the_checksum_as_it_is() {
+    #[derive(Event, Clone)]
+    struct Key(u32);
+
+    let (mut world, mut schedule) = (World::with_threads(1), Schedule::new());
+    world.send_event(Key(1));
+    schedule.run(&mut world).unwrap();
+    let before = world.checksum().unwrap();
+    world.send_event_batch(Vec::<Key>::new());
+    assert_eq!(world.checksum().unwrap(), before);
+}
+
+#[test]
+fn placeholder_in_a_waiting_linked_group_counts_whatever_else_has_run() {
+    #[derive(Component, Clone)]
+    struct Hero(u32);
+
+    #[system]
+    fn order(mut later: Commands<BeginSimulation>) {
+        let health_bar = later.spawn(Hero(0)).placeholder();
+        later.spawn(LinkedGroup(vec![health_bar]));
+    }
+    #[system]
+    fn idle() {}
+
+    let [first, again] = [0, 5].map(|idle_runs| {
+        let (mut world, mut outside) = (World::with_threads(1), Schedule::new());
+        (0..idle_runs).for_each(|index| _ = outside.add(idle.named(format!("idle {index}"))));
+        outside.run(&mut world).unwrap();
+        Schedule::new().add(order).run(&mut world).unwrap();
+        world.checksum().unwrap()
+    });
+    assert_eq!(first, again);
+}
+
+#[test]
+fn placeholder_of_a_row_counts_whatever_else_has_run() {
+    #[derive(Component, Clone)]
+    struct Hero(u32);
+
+    #[system(for_each)]
+    fn order(hero: &Hero, mut later: Commands<BeginSimulation>) {
+        let squire = later.spawn(Disabled);
+        later.insert(squire, Hero(hero.0));
+    }
+    #[system]
+    fn idle() {}
+
+    let [first, again] = [0, 5].map(|idle_runs| {
+        let (mut world, mut outside) = (World::with_threads(1), Schedule::new());
+        world.spawn(Hero(1));
+        (0..idle_runs).for_each(|index| _ = outside.add(idle.named(format!("idle {index}"))));
+        outside.run(&mut world).unwrap();
+        Schedule::new().add(order).run(&mut world).unwrap();
+        world.checksum().unwrap()
+    });
+    assert_eq!(first, again);
+}

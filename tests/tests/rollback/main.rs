@@ -19,6 +19,7 @@ mod repeated_keys;
 mod save_files;
 mod save_limits;
 mod saves;
+mod shared_names;
 mod snapshots;
 mod test_kit;
 mod view_data;

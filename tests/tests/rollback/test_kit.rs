@@ -169,3 +169,23 @@ fn run_steps_takes_one_step_a_frame_at_any_scale() {
     });
     assert_eq!(taken, [10, 10]);
 }
+
+#[test]
+fn harness_drops_no_step_in_the_frame_that_ends_a_pause() {
+    #[system]
+    fn pause(#[arg] is_paused: bool, world: &mut World) {
+        world.time_mut().set_paused(is_paused);
+    }
+    #[system(group = FixedStep)]
+    fn step(mut commands: Commands) {
+        commands.spawn(());
+    }
+
+    let mut test = ecs_core::testing::Harness::new(step);
+    test.app_mut().schedule.add_state(true).on_enter(true, pause(true)).on_exit(true, pause(false));
+    test.run_steps(2).unwrap();
+    test.world_mut().clear();
+    test.world_mut().resource_mut::<ecs_core::state::State<bool>>().unwrap().set(false);
+    test.run(1, std::time::Duration::from_secs(1)).unwrap();
+    assert_eq!(test.world().len(), 60);
+}

@@ -124,3 +124,55 @@ fn view_that_dresses_by_changes_dresses_a_new_world_too() {
     });
     assert_eq!(dressed, [true, true]);
 }
+
+#[test]
+fn return_from_a_past_that_went_otherwise_cancels_the_events_of_that_past() {
+    #[derive(Resource, Clone)]
+    struct Choice(u64);
+
+    #[system]
+    fn send(time: Time, choice: Res<Choice>, mut notes: EventWriter<Note>) {
+        for _ in 0..200 {
+            notes.send(Note(choice.0 + time.frame()));
+        }
+    }
+
+    let (mut world, mut game, mut view) = (World::new(), Schedule::new(), Schedule::new());
+    world.insert_resource(Choice(0));
+    game.add(send);
+    view.add(listen_for_cancelled);
+    let mut play = |world: &mut World, game: &mut Schedule, frames: u32| {
+        for _ in 0..frames {
+            game.run(world).unwrap();
+            hear(&mut view, world);
+        }
+        world.snapshot(game).unwrap()
+    };
+    let past = play(&mut world, &mut game, 5);
+    let present = play(&mut world, &mut game, 40);
+
+    world.restore(&mut game, &past).unwrap();
+    world.insert_resource(Choice(500));
+    play(&mut world, &mut game, 3);
+    world.restore(&mut game, &present).unwrap();
+    world.confirm_frame(45);
+    let mut heard = hear(&mut view, &mut world);
+    heard.dedup();
+    assert_eq!(heard, [1506, 1507, 1508]);
+}
+
+#[test]
+fn host_event_from_before_the_first_view_is_never_cancelled() {
+    let (mut world, mut game, mut view) = (World::new(), Schedule::new(), Schedule::new());
+    world.leave_out_events::<Note>();
+    view.add(listen_for_cancelled);
+    let before = world.snapshot(&mut game).unwrap();
+    game.run(&mut world).unwrap();
+    world.send_event(Note(7));
+    hear(&mut view, &mut world);
+
+    world.restore(&mut game, &before).unwrap();
+    (0..2).for_each(|_| game.run(&mut world).unwrap());
+    world.confirm_frame(2);
+    assert_eq!(hear(&mut view, &mut world), Vec::<u64>::new());
+}

@@ -2,6 +2,7 @@
 
 mod conditions;
 mod editing;
+mod held_back;
 mod hooks;
 mod host;
 mod instances;

@@ -165,3 +165,30 @@ fn a_cancellation_takes_the_delays_that_were_recorded_before_it() {
     (0..5).try_for_each(|_| schedule.run(&mut world)).unwrap();
     assert_eq!(numbers(&world), [2]);
 }
+
+#[test]
+fn delay_of_a_fixed_system_ends_in_the_same_step_at_any_frame_rate() {
+    #[system(group = FixedStep)]
+    fn watch(time: Time, arrived: Query<&Number>, mut steps: Host<Vec<u64>>, mut commands: Commands) {
+        if time.tick() == 1 {
+            commands.after(ms(1000)).spawn(Number(0));
+        }
+        steps.extend(arrived.iter().map(|_| time.tick()));
+    }
+
+    // At two frames a second, steps are dropped.
+    for rate in [60.0, 30.0, 120.0, 2.0] {
+        let (mut world, mut schedule, mut steps) = (World::new(), Schedule::new(), Vec::<u64>::new());
+        world.time_mut().set_delta(std::time::Duration::from_secs_f64(1.0 / rate));
+        schedule.add(watch);
+        let types = SaveTypes::new().component::<Number>("number");
+        for frame in 0..150 {
+            schedule.run_with(&mut world, &mut steps).unwrap();
+            if frame == 2 {
+                let save = world.save(&mut schedule, &types, Format::Binary).unwrap();
+                world.load(&mut schedule, &types, &save).unwrap();
+            }
+        }
+        assert_eq!(steps[0], 61, "at {rate} frames a second");
+    }
+}

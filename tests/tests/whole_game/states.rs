@@ -408,3 +408,21 @@ fn a_state_with_data_remembers_only_the_ends_that_a_late_command_can_name() {
     assert_eq!((world.len(), turn.previous()), (0, Some(&Turn(998))));
     assert!(format!("{turn:?}").matches("Turn").count() < 70);
 }
+
+#[test]
+fn delayed_spawn_of_an_entry_goes_with_a_state_that_ends_in_the_same_frame() {
+    #[system]
+    fn show_hint_later(mut commands: Commands) {
+        commands.after(crate::ms(50)).spawn(Scoped(Screen::Menu));
+    }
+    #[system(group = Startup)]
+    fn skip_menu(mut screen: ResMut<State<Screen>>) {
+        screen.set(Screen::Level);
+    }
+
+    let (mut world, mut schedule) = (World::with_threads(1), Schedule::new());
+    schedule.add_state(Screen::Menu).on_enter(Screen::Menu, show_hint_later).add(skip_menu);
+    (0..10).for_each(|_| schedule.run(&mut world).unwrap());
+    assert_eq!(*world.resource::<State<Screen>>().unwrap().get(), Screen::Level);
+    assert_eq!(world.len(), 0);
+}

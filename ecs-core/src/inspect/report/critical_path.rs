@@ -19,21 +19,28 @@ pub(super) fn node_times(graph: &Graph, trace: &Trace) -> Vec<Duration> {
         };
         *spent.entry((job.system(), kind, job.step().unwrap_or(0))).or_default() += job.own_time();
     }
-    let (mut times, mut step) = (Vec::new(), 0);
+    let (mut keys, mut step) = (Vec::new(), 0);
     for (index, node) in nodes.iter().enumerate() {
         let is_like_previous =
             index > 0 && (nodes[index - 1].kind(), nodes[index - 1].name()) == (node.kind(), node.name());
         step = if is_like_previous { step + 1 } else { 0 };
+        keys.push((
+            node.name(),
+            if node.kind() == NodeKind::WholeWorld { NodeKind::Scheduler } else { node.kind() },
+            step,
+        ));
+    }
+    // The trace does not tell a system's second turn from its first, so they share its time.
+    let (mut times, mut turns) = (Vec::new(), HashMap::<_, u32>::new());
+    keys.iter().for_each(|key| *turns.entry(key).or_default() += 1);
+    for (node, key) in nodes.iter().zip(&keys) {
         let time = match node.kind() {
             // Removing what it takes keeps a later playback from counting that again.
             NodeKind::Playback => {
                 let recorders = node.edges().filter(|edge| edge.label() == "commands");
                 recorders.filter_map(|edge| spent.remove(&(nodes[edge.earlier()].name(), NodeKind::Playback, 0))).sum()
             }
-            kind => {
-                let kind = if kind == NodeKind::WholeWorld { NodeKind::Scheduler } else { kind };
-                spent.get(&(node.name(), kind, step)).copied().unwrap_or_default()
-            }
+            _ => spent.get(key).copied().unwrap_or_default() / turns[key],
         };
         times.push(time / trace.frames().len().max(1) as u32);
     }

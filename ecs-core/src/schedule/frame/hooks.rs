@@ -5,7 +5,7 @@ use crate::access::Access;
 use crate::schedule::hooks::HOOK_GROUP;
 use crate::schedule::plan::Step;
 use crate::schedule::slot::{ConditionIndex, SlotIndex};
-use crate::system::HookEvent;
+use crate::system::{HookEvent, Runner};
 use crate::world::PlaybackKey;
 
 /// What a frame has found out ahead of their turn about the conditions of systems and groups that have hooks.
@@ -22,6 +22,20 @@ impl PeekedConditions {
     #[inline]
     pub(super) fn note_open(&mut self, condition: ConditionIndex) {
         self.is_current &= self.open.get(condition.get()) == Some(&true);
+    }
+}
+
+/// What some conditions go by.
+#[derive(Default)]
+struct Inputs {
+    access: Access,
+    has_query: bool,
+}
+
+impl Inputs {
+    fn add(&mut self, conditions: &Runner) {
+        conditions.declare_conditions(&mut self.access);
+        self.has_query |= conditions.has_condition_with_query();
     }
 }
 
@@ -69,37 +83,40 @@ impl Frame<'_> {
     #[cold]
     fn run_stops_first(&mut self, start: SlotIndex) {
         self.peeked = PeekedConditions { is_current: true, open: vec![false; self.conditions.len()] };
-        let mut state = Access::default();
+        let mut state = Inputs::default();
         self.declare_conditions_around(start, self.steps, &mut state);
         self.stop_closed(self.steps, &state, false);
     }
 
     /// Adds what the conditions around a hook read, and says whether the hook is among the steps.
-    fn declare_conditions_around(&mut self, hook: SlotIndex, steps: &[Step], access: &mut Access) -> bool {
+    fn declare_conditions_around(&mut self, hook: SlotIndex, steps: &[Step], inputs: &mut Inputs) -> bool {
         steps.iter().any(|step| match step {
             Step::Hooks { hooks, .. } => hooks.contains(&hook),
-            Step::Conditional(condition, steps) if self.declare_conditions_around(hook, steps, access) => {
-                self.conditions[condition.get()].runner().declare_conditions(access);
+            Step::Conditional(condition, steps) if self.declare_conditions_around(hook, steps, inputs) => {
+                inputs.add(self.conditions[condition.get()].runner());
                 true
             }
-            Step::Fixed(steps) => self.declare_conditions_around(hook, steps, access),
+            Step::Fixed(steps) => self.declare_conditions_around(hook, steps, inputs),
             _ => false,
         })
     }
 
     /// Whether a condition's answer means something out of turn: it goes by the `state` that is being entered, or by
     /// data that no system writes. Other data may be half-way through its update.
-    fn can_peek(&mut self, condition: ConditionIndex, state: &Access) -> bool {
-        let mut inputs = Access::default();
-        self.conditions[condition.get()].runner().declare_conditions(&mut inputs);
+    fn can_peek(&mut self, condition: ConditionIndex, state: &Inputs) -> bool {
+        let mut inputs = Inputs::default();
+        inputs.add(self.conditions[condition.get()].runner());
+        // Commands may change what any query matches. If the start goes by a query too, they are its state.
+        let minds_commands = inputs.has_query && !state.has_query;
         let mut systems = self.slots.iter().filter(|slot| slot.is_enabled && slot.hook.is_none());
-        let can_peek = inputs.shares_data_with(state) || !systems.any(|slot| slot.access().writes_data_of(&inputs));
+        let can_peek = inputs.access.shares_data_with(&state.access)
+            || !systems.any(|slot| slot.access().writes_data_of(&inputs.access) || (minds_commands && slot.records));
         // A later start may be of the state that this condition goes by.
         self.peeked.is_current &= can_peek;
         can_peek
     }
 
-    fn stop_closed(&mut self, steps: &[Step], state: &Access, in_fixed_step: bool) {
+    fn stop_closed(&mut self, steps: &[Step], state: &Inputs, in_fixed_step: bool) {
         for step in steps {
             match step {
                 Step::Hooks { hooks, runs: false } => self.run_hooks(hooks, false),

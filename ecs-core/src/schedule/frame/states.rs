@@ -98,6 +98,7 @@ impl Frame<'_> {
             for old in &ending {
                 old.despawn_scoped(self.world).unwrap_or_else(|error| self.world.keep_failure(error));
             }
+            self.world.backdate_commands();
             ending.iter().for_each(|old| old.arrive(self.world));
             self.world.end_update(begun);
         }

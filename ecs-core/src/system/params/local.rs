@@ -61,13 +61,17 @@ pub(crate) struct LocalType {
 type MapLocal = fn(&mut (dyn Any + Send), &mut dyn FnMut(Entity) -> Entity);
 
 impl LocalType {
-    pub(super) const fn of<T: Send + 'static>() -> Self {
+    pub(super) fn of<T: Send + 'static>() -> Self {
+        // A generic system or an alias hides the type from the macros, but it may turn out to be a usual holder of ids.
+        fn mapper_if<T: 'static, As: MapEntities + 'static>() -> Option<MapLocal> {
+            (TypeId::of::<T>() == TypeId::of::<As>()).then_some(map_local::<As>)
+        }
         Self {
             id: TypeId::of::<T>(),
             name: type_name::<T>,
             unset: || Box::new(None::<T>),
             clone: None,
-            map_entities: None,
+            map_entities: mapper_if::<T, Option<Entity>>().or(mapper_if::<T, Vec<Entity>>()),
         }
     }
 }

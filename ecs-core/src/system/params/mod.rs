@@ -14,13 +14,13 @@ mod resource;
 mod rng;
 mod row;
 mod single;
+mod walk;
 mod watch;
 
 use std::any::{TypeId, type_name};
 use std::cell::UnsafeCell;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 
 use crate::access::{Access, AccessSet, Data, DataAccess, Mode, ResourceType};
 use crate::commands::{CommandBuffer, EndOfGroup, PlaybackPoint, TakenFlag};
@@ -45,6 +45,7 @@ pub(crate) use rng::RandomKey;
 pub(crate) use row::repeated_param;
 pub use row::{ParamList, RowParam};
 pub use single::Single;
+pub(crate) use walk::{WalkCall, WalkMemory};
 pub use watch::WatchIndex;
 pub(crate) use watch::{DoneTrackers, SharedTracker, Watch, WatchKind, WatchMemory, WatchSlot};
 
@@ -101,8 +102,8 @@ pub struct Params {
     pub(crate) exclusives: Vec<Exclusive>,
     /// The flag of the first recorder in the current run. The others follow.
     pub(crate) first_flag: TakenFlag,
-    /// A bit for each `Propagate` that the latest run has not called, and that has therefore missed changes.
-    pub(crate) skipped_walks: AtomicU64,
+    /// One for each `Propagate`.
+    pub(crate) walks: Vec<WalkMemory>,
     pub(crate) takes_time: bool,
     pub(super) takes_threads: bool,
     /// Whether it takes a `ReadEvents`.

@@ -13,12 +13,14 @@ pub(crate) struct RandomKey {
     /// How often its body was started. The rest follows from the world and the system, so only this is state.
     pub(crate) runs: u64,
     seed_and_name: u64,
+    /// Tells a hook from the systems and the earlier hooks of its name.
+    pub(crate) twin: u64,
     pub(crate) parameters: usize,
 }
 
 impl Default for RandomKey {
     fn default() -> Self {
-        Self { runs: Self::NOT_STARTED, seed_and_name: 0, parameters: 0 }
+        Self { runs: Self::NOT_STARTED, seed_and_name: 0, twin: 0, parameters: 0 }
     }
 }
 
@@ -32,6 +34,7 @@ impl RandomKey {
             self.runs = u64::from(frames as u32) << 20;
         }
     }
+
     #[inline]
     pub(crate) fn refresh(&mut self, seed: u64, name: &str) {
         if self.parameters > 0 {
@@ -46,6 +49,6 @@ impl RandomKey {
 
     #[inline]
     pub(super) fn of(&self, parameter: RngIndex) -> u64 {
-        split_mix(split_mix(self.seed_and_name, self.runs), parameter.get() as u64)
+        split_mix(split_mix(self.seed_and_name.wrapping_add(self.twin), self.runs), parameter.get() as u64)
     }
 }

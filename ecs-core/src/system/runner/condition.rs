@@ -122,6 +122,10 @@ impl Runner {
         self.conditions.iter().for_each(|condition| condition.params.declare(access));
     }
 
+    pub(crate) fn has_condition_with_query(&self) -> bool {
+        self.conditions.iter().any(|condition| !condition.params.queries.is_empty())
+    }
+
     /// Whether both are known to have the same conditions.
     pub(crate) fn has_same_conditions(&self, other: &Self) -> bool {
         let codes =

@@ -9,12 +9,12 @@ use crate::storage::Version;
 use crate::system::{LocalType, Runner};
 
 /// A runner's state, apart from its `Local`s and its conditions.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct Progress {
     pub(crate) since: Version,
     pub(crate) has_updated: bool,
     pub(crate) runs: u64,
-    pub(crate) skipped_walks: u64,
+    pub(crate) walks: Vec<u32>,
 }
 
 impl Runner {

@@ -15,11 +15,10 @@ mod write_groups;
 use std::any::TypeId;
 use std::panic::Location;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use super::explicit::JobHistory;
 use super::for_each::ForEach;
-use super::params::{Abort, Context, Exclusive, Params, SystemFn};
+use super::params::{Abort, Context, Exclusive, Params, SystemFn, WalkMemory};
 use crate::access::AccessSet;
 use crate::commands::{RecordingInfo, TakenFlag};
 use crate::component::PrecedenceRules;
@@ -258,8 +257,8 @@ impl Runner {
     /// The runner must have entered the world.
     pub(crate) fn progress(&self, world: &World) -> Progress {
         let since = if self.timeline == world.timeline { self.since } else { Version::NEVER };
-        let skipped_walks = self.params.skipped_walks.load(Relaxed);
-        Progress { since, has_updated: self.has_updated, runs: self.params.random.runs, skipped_walks }
+        let walks = self.params.walks.iter().map(WalkMemory::bits).collect();
+        Progress { since, has_updated: self.has_updated, runs: self.params.random.runs, walks }
     }
 
     /// The runner has entered the world, and is about to get other `Local`s.
@@ -267,9 +266,11 @@ impl Runner {
         self.translate_locals();
         (self.local_failure, self.worlds.has_returned) = (None, false);
         self.id_inbox.iter().for_each(|inbox| inbox.note_run(world.version));
-        let Progress { since, has_updated, runs, skipped_walks } = progress;
+        let Progress { since, has_updated, runs, walks } = progress;
         (self.since, self.has_updated, self.params.random.runs) = (since, has_updated, runs);
-        self.params.skipped_walks = skipped_walks.into();
+        for (index, walk) in self.params.walks.iter_mut().enumerate() {
+            *walk = walks.get(index).copied().map_or_else(WalkMemory::default, WalkMemory::from_bits);
+        }
         (self.timeline, self.rows_epoch, self.routine_at) = (world.timeline, RowsEpoch::NONE, RowsEpoch::NONE);
     }
 

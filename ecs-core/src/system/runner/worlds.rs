@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 
 use crate::error::{Error, ErrorKind};
 use crate::storage::{RowsEpoch, Version};
-use crate::system::{HookEvent, Runner};
+use crate::system::{HookEvent, RandomKey, Runner};
 use crate::util::index::UniqueId;
 use crate::util::portable_name::portable_name;
 use crate::world::{Position, ReaderKind, WeakWorld, World};
@@ -40,6 +40,7 @@ pub(super) struct Worlds {
 struct Parked {
     world: WeakWorld,
     has_updated: bool,
+    runs: u64,
     positions: Vec<Arc<Position>>,
 }
 
@@ -68,11 +69,15 @@ impl Runner {
         if self.is_in(world) {
             return;
         }
-        let is_remembered = self.run_mode != RunMode::EveryFrame || self.has_readers() || self.compares_with_last_run();
+        let is_remembered = self.run_mode != RunMode::EveryFrame
+            || self.has_readers()
+            || self.compares_with_last_run()
+            || self.params.random.parameters > 0;
         if self.world != UniqueId::NONE && is_remembered {
             let parked = Parked {
                 world: self.worlds.current.clone(),
                 has_updated: self.has_updated,
+                runs: self.params.random.runs,
                 positions: self.take_positions(),
             };
             let others = self.worlds.others.get_or_insert_default();
@@ -83,6 +88,7 @@ impl Runner {
             let known = others.remove(&world.id());
             self.worlds.has_returned = known.is_some();
             self.has_updated = known.as_ref().map_or(self.run_mode.starts_as_done(), |known| known.has_updated);
+            self.params.random.runs = known.as_ref().map_or(RandomKey::NOT_STARTED, |known| known.runs);
             self.give_positions(known.map(|known| known.positions).unwrap_or_default());
         }
         // A startup system or an entry must not set up a loaded game a second time.

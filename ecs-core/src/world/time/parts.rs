@@ -9,6 +9,7 @@ use super::Time;
     derive(serde::Serialize, serde::Deserialize),
     serde(rename = "Time", deny_unknown_fields)
 )]
+#[cfg_attr(not(feature = "serde"), expect(dead_code, reason = "only saves read some"))]
 pub(crate) struct TimeParts {
     pub(crate) tick: u64,
     elapsed_ns: u64,
@@ -20,8 +21,10 @@ pub(crate) struct TimeParts {
     #[cfg_attr(feature = "serde", serde(default))]
     pub(crate) steps: Option<u64>,
     #[cfg_attr(feature = "serde", serde(default))]
-    #[cfg_attr(not(feature = "serde"), expect(dead_code, reason = "only saves read it"))]
     steps_are_claimed: bool,
+    /// `None` if it is `stepped_ns`.
+    #[cfg_attr(feature = "serde", serde(default))]
+    simulated_ns: Option<u64>,
     /// `None` is 1.
     #[cfg_attr(feature = "serde", serde(default))]
     scale: Option<f32>,
@@ -30,7 +33,8 @@ pub(crate) struct TimeParts {
 }
 
 impl TimeParts {
-    /// What a checksum covers. The claim is left out, for it depends on which schedules run.
+    /// What a checksum covers. The claim is left out, for it depends on which schedules run, and so is the origin of
+    /// delays.
     pub(crate) fn numbers(self) -> Vec<u64> {
         let always =
             [self.tick, self.elapsed_ns, self.stepped_ns, self.delta_ns, self.fixed_delta_ns, self.max_catch_up_ns];
@@ -48,6 +52,7 @@ impl Time {
             tick,
             elapsed,
             stepped,
+            simulated,
             unscaled,
             step,
             catch_up,
@@ -70,6 +75,7 @@ impl Time {
             max_catch_up_ns: catch_up,
             steps: Some(steps).filter(|&steps| steps != stepped / step.nanos),
             steps_are_claimed,
+            simulated_ns: Some(simulated).filter(|&simulated| simulated != stepped),
             scale: Some(scale).filter(|&scale| scale != 1.0),
             paused: is_paused,
         }
@@ -91,6 +97,7 @@ impl Time {
                 step: Seconds::of(step),
                 elapsed: parts.elapsed_ns,
                 stepped: parts.stepped_ns,
+                simulated: parts.simulated_ns.unwrap_or(parts.stepped_ns),
                 catch_up: parts.max_catch_up_ns,
                 tick: parts.tick,
                 steps: parts.steps.unwrap_or(parts.stepped_ns / parts.fixed_delta_ns),
