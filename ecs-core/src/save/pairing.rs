@@ -18,19 +18,18 @@ pub(super) struct Identity {
     pub(super) has_locals: bool,
 }
 
-/// For each of `ours`, its place among `saved`. Version 1 knows its conditions by number, and not by function.
+/// For each of `ours`, its place among `saved`. Version 1 knows its conditions by number, and not by function, and
+/// does not tell hooks from systems.
 pub(super) fn pair(ours: &[&Identity], saved: &[&Identity], has_functions: bool) -> Vec<Option<usize>> {
     let partners = pair_schedules(ours, saved);
     let (mut found, mut is_taken) = (vec![None; ours.len()], vec![false; saved.len()]);
     // Each round asks for less: first the path, the schedule and a hook's owner, at last only the name.
-    // An older save does not tell hooks from systems.
-    let has_hooks = saved.iter().any(|identity| !identity.hook.is_empty());
     let rounds = [None, Some(1), Some(0)].into_iter().flat_map(|modules| [(modules, true), (modules, false)]);
     for ((modules, is_by_schedule), is_by_hook) in rounds.flat_map(|round| [(round, true), (round, false)]) {
         let key = |identity: &Identity, schedule: Option<usize>| {
             let which = if has_functions { identity.condition.min(1) } else { identity.condition };
             let function = if has_functions { identity.function.clone() } else { String::new() };
-            let hook = (is_by_hook && has_hooks).then(|| identity.hook.clone());
+            let hook = (is_by_hook && has_functions).then(|| identity.hook.clone());
             (path_end(&identity.name, modules), which, function, hook, schedule.filter(|_| is_by_schedule))
         };
         let mut groups: HashMap<_, [Vec<usize>; 2]> = HashMap::new();

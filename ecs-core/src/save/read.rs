@@ -263,6 +263,10 @@ impl Reading<'_> {
                     .ok_or_else(|| fault(format_args!("is off for entity {entity}, which is not in that table")))?;
                 chunk_meta[row / CHUNK_ROWS].off |= 1 << (row % CHUNK_ROWS);
             }
+            if let Some(entity) = column.off.first().filter(|_| !known.part.info.is_enableable()) {
+                let (info, cure) = (known.part.info, "load it as an enableable type, and convert that afterwards");
+                return Err(fault(format_args!("is off for entity {entity}, but `{info}` is not enableable; {cure}")));
+            }
             let place = |row: usize| match owners.get(row) {
                 Some(entity) => format!("\"{name}\" of entity {entity}"),
                 None => format!("\"{name}\" in table {index}"),

@@ -266,7 +266,7 @@ fn current_systems(schedules: &mut [&mut Schedule], game: &Game<'_>, world: &Wor
         runners.visit_runners(world, &mut |visit| {
             let mut blank = RunnerState::blank(&visit);
             // A startup system or an entry that was renamed must not set the game up a second time.
-            let belongs_to_state = visit.hook.is_some_and(|hook| hook.is_state());
+            let belongs_to_state = visit.hook.is_some_and(|hook| hook.state().is_some());
             let may_set_up = belongs_to_state || !matches!(visit.runner.run_mode, RunMode::Hook(_));
             blank.progress.has_updated |= may_set_up && game.time.tick > 0;
             let (name, function) = (system_name(&visit.key.name), function_name(visit.runner.function));

@@ -273,7 +273,9 @@ impl<'a> Frame<'a> {
     #[cold]
     fn keep_open(&mut self, condition: ConditionIndex, steps: &[Step]) {
         let condition = self.conditions[condition.get()].runner();
-        Step::for_each_system(steps, &mut |system| condition.keep_open_for(self.slots[system.get()].runner()));
+        Step::for_each_system(steps, &mut |system| {
+            self.slots[system.get()].with_finished_runner(|runner| condition.follow_turn_of(runner));
+        });
     }
 
     /// Lets the conditions of a system with hooks count their changes as seen, if it has run since they `opened`. It
@@ -380,6 +382,7 @@ impl<'a> Frame<'a> {
                 let _span = self.world.job_tracker.tracer().stop(WaitCause::WholeWorld, Some(&runner.name));
                 self.world.job_tracker.wait_for_all();
                 if self.world.job_tracker.has_frame_failed() {
+                    runner.hold_back_conditions(runner.conditions.len());
                     return Err(self.world.job_tracker.executor().skipped());
                 }
                 accumulate(&mut self.outcome, self.world.job_tracker.take_failures());

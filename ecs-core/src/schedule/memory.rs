@@ -7,6 +7,7 @@ use super::Schedule;
 use super::slot::{GroupCondition, Hooked, Owner, Slot, runners, runners_with_extras};
 use super::states::States;
 use crate::error::Result;
+use crate::state::AnyState;
 use crate::system::{HookEvent, Runner};
 use crate::util::index::UniqueId;
 use crate::world::World;
@@ -34,30 +35,29 @@ pub(crate) struct Visit<'a> {
 
 /// When a hook runs. Its text tells one from the others of its function.
 #[derive(Clone, Copy)]
-#[cfg_attr(not(feature = "serde"), expect(dead_code, reason = "only saves read it"))]
 pub(crate) struct HookOwner<'a>(&'a Hooked, &'a States);
 
-/// Tells a hook from the others of its function, in schedules that were set up alike.
-#[derive(PartialEq, Eq)]
-pub(crate) struct HookId(Owner, HookEvent);
+/// Tells a hook from the others of its function. Another schedule may number the same state otherwise.
+pub(crate) struct HookId(Owner, Option<AnyState>, HookEvent);
 
-impl HookOwner<'_> {
+impl<'a> HookOwner<'a> {
+    pub(crate) fn state(self) -> Option<&'a AnyState> {
+        if let Owner::State(state) = self.0.owner { Some(&self.1.with_hooks[state.get()]) } else { None }
+    }
+
     pub(crate) fn id(self) -> HookId {
-        HookId(self.0.owner.clone(), self.0.event)
+        HookId(self.0.owner.clone(), self.state().cloned(), self.0.event)
     }
 
     /// Whether it is that hook. The stop hook of a removed system no longer knows whose it was.
-    pub(crate) fn is(self, HookId(owner, event): &HookId) -> bool {
-        self.0.event == *event && (self.0.owner == *owner || self.0.owner == Owner::Removed)
+    pub(crate) fn is(self, HookId(owner, state, event): &HookId) -> bool {
+        let is_same_owner = state.is_some() || self.0.owner == *owner || self.0.owner == Owner::Removed;
+        self.0.event == *event && self.state() == state.as_ref() && is_same_owner
     }
 }
 
 #[cfg(feature = "serde")]
 impl HookOwner<'_> {
-    pub(crate) fn is_state(self) -> bool {
-        matches!(self.0.owner, Owner::State(_))
-    }
-
     pub(crate) fn text(self) -> String {
         let (Hooked { owner, event, group }, short) = (self.0, disqualified::ShortName);
         let (of_state, of_others) = if *event == HookEvent::Start { ("enter", "start") } else { ("exit", "stop") };

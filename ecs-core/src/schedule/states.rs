@@ -57,7 +57,7 @@ impl Schedule {
                 |slot: &&mut Slot| slot.hook.as_ref().is_some_and(|hook| matches!(hook.owner, Owner::State(_)));
             // The next frame makes those due that wait for a change of the loaded states.
             for runner in self.slots.iter_mut().filter(is_of_state).map(Slot::runner) {
-                runner.has_updated = world.time().frame() > 0 || runner.run_mode.starts_as_done();
+                runner.has_updated |= world.time().frame() > 0 || runner.run_mode.starts_as_done();
             }
         }
     }
@@ -112,6 +112,13 @@ impl Gate {
             }
             _ => {}
         });
+        // The condition of a disabled system with hooks has no step.
+        for slot in self.systems.iter().map(|system| &slots[system.get()]).filter(|slot| !slot.is_enabled) {
+            let own = conditions.iter().position(|one| matches!(&one.owner, Owner::System(id) if *id == slot.id));
+            readers
+                .conditions
+                .extend(own.filter(|&own| conditions[own].runner().has_readers()).map(ConditionIndex::new));
+        }
         readers
     }
 }

@@ -49,6 +49,9 @@ pub(crate) trait ErasedState: Any + Debug + Send + Sync {
     /// Takes the resource's request, and says whether there was one. If it `is_granted`, the state is then being left.
     fn take_request(&self, world: &mut World, is_granted: bool) -> bool;
 
+    /// Whether the resource is in a state that it has left in this frame, and stays there.
+    fn has_come_back(&self, world: &World) -> bool;
+
     /// Ends the leaving of the resource's state.
     fn arrive(&self, world: &mut World);
 }
@@ -114,6 +117,12 @@ impl<S: StateValue> ErasedState for S {
             state.destination = state.requested.take().filter(|_| is_granted);
         }
         has_request
+    }
+
+    fn has_come_back(&self, world: &World) -> bool {
+        world.resource::<State<S>>().is_some_and(|State { current, destination, ended, .. }| {
+            destination.is_none() && ended.iter().any(|(old, frame)| old == current && *frame == world.time().frame())
+        })
     }
 
     fn arrive(&self, world: &mut World) {

@@ -105,7 +105,7 @@ impl Storage {
                 let places = (chunk.first_row()..).map(|row| Location { table: id, row: Row::new(row) });
                 table.ids_in(chunk).iter().zip(places).for_each(|(&entity, at)| self.entities.place(entity, at));
             }
-            self.restore_chunk_meta(id, table);
+            self.restore_chunk_meta(id, table, now);
             if table.len > 0 && self.tables.is_transient(id) {
                 self.tables.note_stranded_rows();
             }
@@ -224,14 +224,18 @@ impl Storage {
     }
 
     /// In an empty table too: rows that came and went since may have left versions from a future that is being undone.
-    fn restore_chunk_meta(&mut self, id: TableId, image: &TableImage) {
+    /// Values that are left out have not gone back, so they count as changed, as after a load.
+    fn restore_chunk_meta(&mut self, id: TableId, image: &TableImage, now: Version) {
         let table = &mut self.tables[id];
         for (column, from) in table.columns_to_restamp().iter_mut().zip(&image.columns) {
             column.set_chunk_meta(&from.chunk_meta);
+            from.fill.iter().for_each(|_| column.stamp_whole(now));
         }
         table.presences_mut().iter_mut().filter(|one| !one.info().is_view()).for_each(|presence| presence.clear());
         for from in &image.sparse {
-            self.tables.presence_for(id, from.info, &mut self.sparse).set_chunk_meta(&from.chunk_meta);
+            let presence = self.tables.presence_for(id, from.info, &mut self.sparse);
+            presence.set_chunk_meta(&from.chunk_meta);
+            from.fill.iter().for_each(|_| presence.stamp_rows(0..image.len, now));
         }
     }
 

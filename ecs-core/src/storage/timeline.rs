@@ -87,6 +87,11 @@ impl Hash for Version {
     }
 }
 
+/// The number also counts what one peer alone has run or looked up.
+impl crate::component::StateHash for Version {
+    fn state_hash(&self, _: &mut crate::component::StateHasher) {}
+}
+
 impl fmt::Debug for Version {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Version").field(&self.number).finish()

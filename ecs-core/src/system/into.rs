@@ -84,7 +84,8 @@ pub trait IntoSystem: Sized + sealed::MakesSystem {
 
     /// Gives it a second turn at the start of [`Presentation`](super::Presentation), in frames in which a structural
     /// change or a later system may have outdated its work. It is for a system that derives what is drawn, and that
-    /// skips what has not changed, as [`Propagate`](crate::hierarchy::Propagate) does.
+    /// skips what has not changed, as [`Propagate`](crate::hierarchy::Propagate) does. A turn with nothing to do must change
+    /// nothing, for peers may differ in whether it comes.
     fn repeat_before_presentation(self) -> System {
         System { repeats_before_presentation: true, ..self.into_system() }
     }

@@ -161,3 +161,23 @@ fn folder_without_a_transform_keeps_its_children_in_place() {
     assert_eq!(world.get::<LocalToWorld>(item).unwrap().position(), Vec3::X + Vec3::Z);
     assert!(!world.has::<LocalTransform>(folder));
 }
+
+#[test]
+fn left_out_matrices_follow_a_rollback() -> ecs_core::Result {
+    let (mut world, mut schedule) = (World::with_threads(1), Schedule::new());
+    world.leave_out_component(LocalToWorld::default);
+    schedule.add(propagate_transforms);
+    let [pushed, shot] = [Vec3::X, Vec3::Y].map(|at| world.spawn(LocalTransform::from_position(at)));
+    schedule.run(&mut world)?;
+    let before = world.snapshot(&mut schedule)?;
+
+    // A wrong guess moves one and destroys the other.
+    world.get_mut::<LocalTransform>(pushed).unwrap().position = Vec3::Z;
+    world.despawn(shot)?;
+    schedule.run(&mut world)?;
+
+    world.restore(&mut schedule, &before)?;
+    (0..3).try_for_each(|_| schedule.run(&mut world))?;
+    assert_eq!([pushed, shot].map(|one| world.get::<LocalToWorld>(one).unwrap().position()), [Vec3::X, Vec3::Y]);
+    Ok(())
+}

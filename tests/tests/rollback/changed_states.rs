@@ -149,3 +149,79 @@ fn restore_runs_no_exit_that_was_added_since_and_shares_its_function() {
     run(&mut schedule, &mut world, 1);
     assert_eq!(world.len(), 0);
 }
+
+#[system]
+fn idle() {}
+
+#[test]
+fn entry_that_loads_a_level_saved_before_any_frame_runs_once() {
+    use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+    static LOADS: AtomicU32 = AtomicU32::new(0);
+
+    fn types() -> SaveTypes {
+        SaveTypes::new().component::<Hero>("hero")
+    }
+    #[system]
+    fn load_level(#[arg] ref save: Vec<u8>, world: &mut World) -> ecs_core::Result {
+        LOADS.fetch_add(1, Relaxed);
+        world.load((), &types(), save)
+    }
+
+    let mut editor = World::with_threads(1);
+    editor.spawn(Hero(1));
+    let level = editor.save((), &types(), Format::Binary).unwrap();
+
+    let (mut world, mut schedule) = (World::with_threads(1), Schedule::new());
+    schedule.add_state(Screen::Level).on_enter(Screen::Level, load_level(level));
+    run(&mut schedule, &mut world, 5);
+    assert_eq!(LOADS.load(Relaxed), 1);
+}
+
+#[test]
+fn snapshot_from_a_schedule_with_fewer_entries_runs_no_entry_again() {
+    let (mut server, mut game) = (World::with_threads(1), Schedule::new());
+    game.add_state(Screen::Level).on_enter(Screen::Level, build);
+    run(&mut game, &mut server, 2);
+    let snapshot = server.snapshot(&mut game).unwrap();
+
+    let (mut client, mut game) = (World::with_threads(1), Schedule::new());
+    game.add_state(Screen::Level).on_enter(Screen::Menu, idle).on_enter(Screen::Level, build);
+    client.restore(&mut game, &snapshot).unwrap();
+    run(&mut game, &mut client, 1);
+    assert_eq!(client.len(), 1);
+}
+
+#[test]
+fn load_by_a_startup_system_runs_no_entry() {
+    #[system(group = Startup)]
+    fn resume(#[arg] ref save: Vec<u8>, world: &mut World) -> ecs_core::Result {
+        world.load((), &types(), save)
+    }
+
+    let (mut world, mut schedule) = game_with_a_menu();
+    run(schedule.add(resume(save_in_the_level())), &mut world, 3);
+    assert_eq!(world.len(), 1);
+}
+
+#[test]
+fn restore_to_before_the_first_frame_runs_no_exit() {
+    #[derive(Resource, Clone)]
+    struct Exits(u32);
+    #[system]
+    fn leave_level(mut exits: ResMut<Exits>) {
+        exits.0 += 1;
+    }
+
+    let (mut world, mut schedule) = (World::with_threads(1), Schedule::new());
+    world.insert_resource(Exits(0));
+    schedule.add_state(Screen::Menu).on_exit(Screen::Level, leave_level);
+    let new_game = world.snapshot(()).unwrap();
+    schedule.run(&mut world).unwrap();
+    world.resource_mut::<State<Screen>>().unwrap().set(Screen::Level);
+    schedule.run(&mut world).unwrap();
+
+    world.restore((), &new_game).unwrap();
+    schedule.run(&mut world).unwrap();
+    assert_eq!(world.resource::<Exits>().unwrap().0, 0);
+}

@@ -161,3 +161,43 @@ fn version_from_before_a_snapshot_stays_exact_through_many_restores() -> Result 
     }
     Ok(())
 }
+
+#[test]
+fn chunk_changed_misses_no_left_out_value_across_a_restore() -> Result {
+    #[derive(Component)]
+    struct Tint(u32);
+    #[derive(Component)]
+    #[component(sparse)]
+    struct Glow(u32);
+
+    let mut world = World::with_threads(1);
+    world.leave_out_component(|| Tint(0));
+    world.leave_out_component(|| Glow(0));
+    let lamp = world.spawn((Tint(1), Glow(1)));
+    let drawn = world.mark_version();
+    let before = world.snapshot(())?;
+    world.get_mut::<Tint>(lamp).unwrap().0 = 2;
+    world.get_mut::<Glow>(lamp).unwrap().0 = 2;
+    world.restore((), &before)?;
+
+    assert_eq!((world.get::<Tint>(lamp).unwrap().0, world.get::<Glow>(lamp).unwrap().0), (2, 2));
+    let tints = world.query_filtered::<&Tint, ChunkChanged<Tint>>().changed_since(drawn).count();
+    let glows = world.query_filtered::<&Glow, ChunkChanged<Glow>>().changed_since(drawn).count();
+    assert_eq!((tints, glows), (1, 1));
+    Ok(())
+}
+
+#[test]
+fn version_in_a_resource_counts_whatever_else_a_peer_has_run() -> Result {
+    #[derive(Resource)]
+    struct LastLook(Option<Version>);
+
+    let [first, second] = [1, 3].map(|marks| {
+        let mut world = World::new();
+        let now = (0..marks).map(|_| world.mark_version()).max();
+        world.insert_resource(LastLook(now));
+        world.checksum()
+    });
+    assert_eq!(first?, second?);
+    Ok(())
+}

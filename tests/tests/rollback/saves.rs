@@ -382,3 +382,26 @@ fn type_can_be_both_a_playback_point_and_a_resource() {
         assert_eq!(reloaded(&mut world, types, types, format).resource(), Some(&Turn(7)));
     }
 }
+
+#[test]
+fn component_that_was_off_does_not_come_on_when_it_stops_being_enableable() {
+    #[derive(Component, Serialize, Deserialize)]
+    #[component(enableable)]
+    struct OldStunned(u32);
+    #[derive(Component, Serialize, Deserialize)]
+    #[component(sparse)]
+    struct Stunned(u32);
+
+    let (old, new) =
+        (SaveTypes::new().component::<OldStunned>("stunned"), SaveTypes::new().component::<Stunned>("stunned"));
+    for format in [Format::Binary, Format::Json] {
+        let mut world = World::with_threads(1);
+        let units = world.spawn_batch([OldStunned(3), OldStunned(0)]);
+        world.set_enabled::<OldStunned>(units[1], false).unwrap();
+        let save = world.save((), &old, format).unwrap();
+
+        for outcome in [World::new().load((), &new, &save), World::new().load_entities(&new, &save).map(drop)] {
+            ecs_tests::assert_error(outcome, ecs_core::ErrorKind::InvalidSave, &["stunned", "is not enableable"]);
+        }
+    }
+}

@@ -111,3 +111,26 @@ fn rule_to_rename_a_system_spares_a_new_one_of_the_old_name() {
     schedule.run_with(&mut world, &mut totals).unwrap();
     assert_eq!(totals, [1, 10, 2, 20]);
 }
+
+#[test]
+fn first_hook_of_a_game_does_not_take_the_local_of_the_system_with_its_function() {
+    #[system]
+    fn idle() {}
+
+    #[system]
+    fn tally(mut total: Local<u32>, mut seen: Host<Vec<u32>>) {
+        *total += 1;
+        seen.push(*total);
+    }
+
+    let (mut world, mut schedule, mut seen) = (World::with_threads(1), Schedule::new(), Vec::<u32>::new());
+    schedule.add((idle, tally));
+    (0..3).for_each(|_| schedule.run_with(&mut world, &mut seen).unwrap());
+    let save = world.save(&mut schedule, &SaveTypes::new(), Format::Binary).unwrap();
+
+    let (mut world, mut schedule, mut seen) = (World::with_threads(1), Schedule::new(), Vec::<u32>::new());
+    schedule.add(idle.on_start(tally)).add(tally);
+    world.load(&mut schedule, &SaveTypes::new(), &save).unwrap();
+    schedule.run_with(&mut world, &mut seen).unwrap();
+    assert_eq!(seen, [1, 4]);
+}

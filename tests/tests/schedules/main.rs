@@ -6,6 +6,7 @@ mod held_back;
 mod hooks;
 mod host;
 mod instances;
+mod missed_turns;
 mod startup;
 mod states;
 

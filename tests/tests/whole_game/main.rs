@@ -4,6 +4,7 @@ mod bundles;
 mod delayed;
 mod model;
 mod plugins;
+mod scene_fields;
 mod scene_mistakes;
 mod scenes;
 mod state_events;

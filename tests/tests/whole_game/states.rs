@@ -426,3 +426,33 @@ fn delayed_spawn_of_an_entry_goes_with_a_state_that_ends_in_the_same_frame() {
     assert_eq!(*world.resource::<State<Screen>>().unwrap().get(), Screen::Level);
     assert_eq!(world.len(), 0);
 }
+
+#[test]
+fn delayed_spawn_of_a_restarted_level_survives_a_change_of_another_state() {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    enum Round {
+        Intro,
+        Fight,
+    }
+    #[system]
+    fn go_back(mut screen: ResMut<State<Screen>>) {
+        screen.set(Screen::Level);
+    }
+    #[system]
+    fn begin_level(mut round: ResMut<State<Round>>, mut commands: Commands) {
+        round.set(Round::Intro);
+        commands.after(crate::ms(50)).spawn(Scoped(Screen::Level));
+    }
+
+    let (mut world, mut schedule) = (World::with_threads(1), Schedule::new());
+    schedule.add_state(Screen::Level).add_state(Round::Intro);
+    schedule.on_enter(Screen::Credits, go_back).on_enter(Screen::Level, begin_level);
+    schedule.run(&mut world).unwrap();
+    world.resource_mut::<State<Round>>().unwrap().set(Round::Fight);
+    (0..10).for_each(|_| schedule.run(&mut world).unwrap());
+    assert_eq!(world.len(), 1);
+
+    world.resource_mut::<State<Screen>>().unwrap().set(Screen::Credits);
+    (0..10).for_each(|_| schedule.run(&mut world).unwrap());
+    assert_eq!(world.len(), 1, "the wave of the restarted level is lost");
+}

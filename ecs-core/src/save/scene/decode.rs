@@ -167,7 +167,11 @@ fn read_value(
         let line = scene.line_of(text) + source.input.checks.fault_line.get();
         mistake(&scene.file, line, format_args!("\"{}\": {fault}", kind.name))
     })?;
-    repeated_keys(text).first().map_or(Ok(()), |key| {
-        Err(scene.mistake(key, format_args!("\"{}\": the key `{key:.80}` is given twice; keep one", kind.name)))
-    })
+    // The ids of all dead entities are written alike.
+    repeated_keys(text)
+        .into_iter()
+        .find(|key| key.trim_matches('"') != references::DANGLING_NAME)
+        .map_or(Ok(()), |key| {
+            Err(scene.mistake(key, format_args!("\"{}\": the key `{key:.80}` is given twice; keep one", kind.name)))
+        })
 }

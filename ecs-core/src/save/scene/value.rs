@@ -86,34 +86,46 @@ pub(crate) fn check_fields<T: Serialize + DeserializeOwned>(
 }
 
 /// A field that the value lacks when it is `written` may have been read under another name. It was dropped only if the
-/// value stays the same when the field is misspelt.
+/// value stays the same when the field is misspelt, and when it is given twice, which serde refuses for one that it reads.
 fn find_dropped_field(
     text: &str,
     written: &str,
     reread: &dyn Fn(&str) -> Option<String>,
     checks: &Checks<'_>,
 ) -> Result<(), Fault> {
-    /// Each costs another reading.
+    /// Of names, and of the places of each. A place costs another reading.
     const MAX_SUSPECTS: usize = 64;
+    // Each is a field's name, and then the steps back to the root.
     let fields = |text| {
         let mut fields = BTreeSet::new();
-        let mut note = |place: Place<'_>, leaf: Leaf<'_>| {
-            let names = place.steps().filter_map(|step| if let Step::Name(name) = step { Some(name) } else { None });
-            fields.extend(names.filter(|_| !matches!(leaf, Leaf::Empty)).map(str::to_owned));
+        let mut note = |place: Place<'_>, _: Leaf<'_>| {
+            let steps = Vec::from_iter(place.steps().map(|step| step.to_string()));
+            let named = place.steps().enumerate().filter(|(_, step)| matches!(step, Step::Name(_)));
+            fields.extend(named.map(|(depth, _)| steps[depth..].to_vec()));
         };
         read(text, Walk::new(Place::default(), &mut note), checks).map(|()| fields)
     };
     let (given, kept) = (fields(text)?, fields(written)?);
-    for field in
-        given.difference(&kept).filter(|field| !checks.discarded_fields.contains(&field.as_str())).take(MAX_SUSPECTS)
-    {
+    let mut lost = Vec::from_iter(given.difference(&kept));
+    lost.retain(|path| !path.iter().any(|step| checks.discarded_fields.contains(&step.as_str())));
+    // A dropped field takes those within it along, and is the one to name.
+    lost.sort_by_key(|path| path.len());
+    let mut seen = BTreeSet::new();
+    for field in lost.iter().map(|path| path[0].as_str()).filter(|field| seen.insert(*field)).take(MAX_SUSPECTS) {
         let ends = text.match_indices(field).map(|(start, _)| start + field.len());
-        let mut keys = ends.filter(|&end| text[end..].trim_start_matches('"').trim_start().starts_with(':'));
-        let is_dropped =
-            |&end: &usize| reread(&format!("{}_{}", &text[..end], &text[end..])).as_deref() == Some(written);
-        if let Some(end) = keys.next().filter(is_dropped) {
+        let keys = ends.filter(|&end| text[end..].trim_start_matches('"').trim_start().starts_with(':'));
+        let is_dropped = |&end: &usize| {
+            let (before, after) = text.split_at(end);
+            let quote = if after.starts_with('"') { "\"" } else { "" };
+            let twice = |value: &str| reread(&format!("{before}{quote}: {value}, {quote}{field}{after}"));
+            let is_same = |read: Option<String>| read.as_deref() == Some(written);
+            // Bad syntax does no harm in a comment.
+            is_same(twice("()")) && is_same(reread(&format!("{before}_{after}"))) && twice("?").is_none()
+        };
+        if let Some(end) = keys.take(MAX_SUSPECTS).find(is_dropped) {
             checks.fault_line.set(text[..end].matches('\n').count());
-            return Err(unknown("field", field, &Vec::from_iter(kept.iter().map(String::as_str))));
+            let known = BTreeSet::from_iter(kept.iter().map(|path| path[0].as_str()));
+            return Err(unknown("field", field, &Vec::from_iter(known.into_iter().filter(|known| *known != field))));
         }
     }
     Ok(())

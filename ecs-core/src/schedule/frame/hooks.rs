@@ -53,6 +53,8 @@ impl Frame<'_> {
                 return;
             }
             if !is_now {
+                // This enters a world that a system has just put in place.
+                self.is_due(index);
                 self.slots[index.get()].runner().has_updated = false;
             } else if self.is_due(index) && !self.is_in_its_states(index) {
                 // A hook belongs to one moment.

@@ -19,6 +19,13 @@ impl Frame<'_> {
     pub(super) fn change_states(&mut self, plan: &mut Plan) {
         let Some(states) = plan.states.as_deref_mut() else { return };
         self.check_use_of_states(states);
+        // A startup system has loaded a game: see `Schedule::follow_game`.
+        if plan.attached_to != self.world.timeline && self.world.time().frame() > 0 {
+            for (_, hook) in &states.hooks {
+                let runner = self.slots[hook.get()].runner();
+                runner.has_updated |= runner.is_in(self.world);
+            }
+        }
         let mut entered = Vec::new();
         for round in 0.. {
             if !self.settle(states, &mut entered) {
@@ -98,7 +105,10 @@ impl Frame<'_> {
             for old in &ending {
                 old.despawn_scoped(self.world).unwrap_or_else(|error| self.world.keep_failure(error));
             }
-            self.world.backdate_commands();
+            // The commands of a state that has begun again in this frame must stay newer than its end.
+            if !next.iter().any(|state| state.has_come_back(self.world)) {
+                self.world.backdate_commands();
+            }
             ending.iter().for_each(|old| old.arrive(self.world));
             self.world.end_update(begun);
         }

@@ -75,9 +75,18 @@ impl Runner {
 
     /// Lets the first `count` conditions, which were true in vain, be true again. One with a `Local` may have noted what
     /// it read, and must not get it twice.
-    pub(super) fn hold_back_conditions(&mut self, count: usize) {
+    pub(crate) fn hold_back_conditions(&mut self, count: usize) {
         let forgetful = self.conditions[..count].iter_mut().filter(|condition| condition.params.locals.is_empty());
         forgetful.for_each(Self::unread_events);
+    }
+
+    /// Follows the turn of a system behind these conditions. If they are its own and it could not run, they stay true for it.
+    pub(crate) fn follow_turn_of(&mut self, guarded: &Self) {
+        let was_skipped = matches!(guarded.skip_reason(), Some(SkipReason::NoSingle(_) | SkipReason::AfterFailure(_)));
+        if self.guards_one_system && was_skipped {
+            self.hold_back_conditions(self.conditions.len());
+        }
+        self.keep_open_for(guarded);
     }
 
     /// Notes that its conditions have seen all changes and events so far.
