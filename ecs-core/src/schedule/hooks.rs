@@ -91,14 +91,14 @@ pub(super) fn add_waits(slots: &mut [Slot]) {
 }
 
 /// One function may be the hook of several owners, and must not draw the same numbers for each.
-pub(super) fn number_twins(slots: &mut [Slot]) {
+pub(super) fn number_instances(slots: &mut [Slot]) {
     let draws = |slot: &mut Slot| slot.hook.is_some() && slot.runner().params.random.parameters > 0;
     if slots.iter_mut().any(draws) {
         let systems = slots.iter().filter(|slot| slot.hook.is_none());
         let mut counts: HashMap<_, u64> = systems.map(|slot| (slot.id.name.clone(), 1)).collect();
         for slot in slots.iter_mut().filter(|slot| slot.hook.is_some()) {
             let count = counts.entry(slot.id.name.clone()).or_default();
-            slot.runner().params.random.twin = std::mem::replace(count, *count + 1);
+            slot.runner().params.random.instance = std::mem::replace(count, *count + 1);
         }
     }
 }

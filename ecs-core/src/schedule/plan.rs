@@ -197,7 +197,7 @@ impl Plan {
         slots.iter_mut().for_each(|slot| (slot.after, slot.fused) = Default::default());
         waits.iter().for_each(|&(later, earlier)| slots[later.get()].after.push(earlier));
         hooks::add_waits(slots);
-        hooks::number_twins(slots);
+        hooks::number_instances(slots);
         // The reason outlasts the switch, until the system has a turn again.
         slots.iter_mut().filter(|slot| !slot.is_enabled).for_each(|slot| slot.runner().note_skip(SkipReason::Disabled));
 

@@ -1,5 +1,5 @@
-//! Finds the entities that lack their view data after a restore or a load, or in another world. Their ids may live on, so readers of changes would
-//! not notice, and a view that dresses what is `Added` would leave them bare.
+//! Finds the entities that lack their view data after a restore or a load, or in another world. Their ids may live on, so
+//! readers of changes would not notice, and a view that dresses what is `Added` would leave them bare.
 
 use super::slot::{GroupCondition, Slot, runners};
 use crate::component::ComponentInfo;

@@ -14,13 +14,13 @@ pub(crate) struct RandomKey {
     pub(crate) runs: u64,
     seed_and_name: u64,
     /// Tells a hook from the systems and the earlier hooks of its name.
-    pub(crate) twin: u64,
+    pub(crate) instance: u64,
     pub(crate) parameters: usize,
 }
 
 impl Default for RandomKey {
     fn default() -> Self {
-        Self { runs: Self::NOT_STARTED, seed_and_name: 0, twin: 0, parameters: 0 }
+        Self { runs: Self::NOT_STARTED, seed_and_name: 0, instance: 0, parameters: 0 }
     }
 }
 
@@ -49,6 +49,6 @@ impl RandomKey {
 
     #[inline]
     pub(super) fn of(&self, parameter: RngIndex) -> u64 {
-        split_mix(split_mix(self.seed_and_name.wrapping_add(self.twin), self.runs), parameter.get() as u64)
+        split_mix(split_mix(self.seed_and_name.wrapping_add(self.instance), self.runs), parameter.get() as u64)
     }
 }
