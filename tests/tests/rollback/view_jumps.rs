@@ -2,6 +2,7 @@
 
 use ecs_core::change::{Change, Changes};
 use ecs_core::prelude::*;
+use ecs_core::snapshot::Snapshot;
 use ecs_core::view::Cancelled;
 
 #[derive(Event, Clone)]
@@ -70,6 +71,15 @@ fn replaced_reader_in_a_view_gets_the_events_that_waited() {
     assert_eq!(hear(&mut view, &mut world), [1, 2, 3]);
 }
 
+/// Runs frames, with the view after each, and takes a snapshot at the end.
+fn play(world: &mut World, game: &mut Schedule, view: &mut Schedule, frames: u32) -> Snapshot {
+    for _ in 0..frames {
+        game.run(world).unwrap();
+        hear(view, world);
+    }
+    world.snapshot(game).unwrap()
+}
+
 #[test]
 fn look_at_the_past_and_return_repeats_and_cancels_no_event() {
     // With 200 events a frame, the queue has dropped the older ones.
@@ -77,18 +87,11 @@ fn look_at_the_past_and_return_repeats_and_cancels_no_event() {
         let (mut world, mut game, mut view) = (World::new(), Schedule::new(), Schedule::new());
         (0..senders).for_each(|sender| _ = game.add(send_frame.named(format!("sender {sender}"))));
         view.add((listen, listen_for_cancelled));
-        let mut play = |world: &mut World, game: &mut Schedule, frames: u32| {
-            for _ in 0..frames {
-                game.run(world).unwrap();
-                hear(&mut view, world);
-            }
-            world.snapshot(game).unwrap()
-        };
-        let past = play(&mut world, &mut game, 5);
-        let present = play(&mut world, &mut game, 40);
+        let past = play(&mut world, &mut game, &mut view, 5);
+        let present = play(&mut world, &mut game, &mut view, 40);
 
         world.restore(&mut game, &past).unwrap();
-        play(&mut world, &mut game, replayed);
+        play(&mut world, &mut game, &mut view, replayed);
         world.restore(&mut game, &present).unwrap();
         world.confirm_frame(45);
         assert_eq!(hear(&mut view, &mut world), Vec::<u64>::new());
@@ -141,19 +144,12 @@ fn return_from_a_past_that_went_otherwise_cancels_the_events_of_that_past() {
     world.insert_resource(Choice(0));
     game.add(send);
     view.add(listen_for_cancelled);
-    let mut play = |world: &mut World, game: &mut Schedule, frames: u32| {
-        for _ in 0..frames {
-            game.run(world).unwrap();
-            hear(&mut view, world);
-        }
-        world.snapshot(game).unwrap()
-    };
-    let past = play(&mut world, &mut game, 5);
-    let present = play(&mut world, &mut game, 40);
+    let past = play(&mut world, &mut game, &mut view, 5);
+    let present = play(&mut world, &mut game, &mut view, 40);
 
     world.restore(&mut game, &past).unwrap();
     world.insert_resource(Choice(500));
-    play(&mut world, &mut game, 3);
+    play(&mut world, &mut game, &mut view, 3);
     world.restore(&mut game, &present).unwrap();
     world.confirm_frame(45);
     let mut heard = hear(&mut view, &mut world);
